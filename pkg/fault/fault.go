@@ -1,0 +1,76 @@
+// Package fault is the one error type that crosses processes and reaches users.
+//
+//	return fault.New(fault.NotFound, "no spore named %q", name).Hint("spore define %s", name)
+//
+// A program matches on the Type, which is stable. A person reads the rest.
+package fault
+
+import (
+	"errors"
+	"fmt"
+	"syscall"
+)
+
+// Type names a kind of failure. A package declares the types that only it raises.
+type Type string
+
+// The types that many packages raise.
+const (
+	Usage    Type = "BAD_USAGE"
+	NotFound Type = "NOT_FOUND"
+	Exists   Type = "ALREADY_EXISTS"
+	TooLarge Type = "TOO_LARGE"
+	Denied   Type = "DENIED"
+	DiskFull Type = "DISK_FULL"
+	Internal Type = "INTERNAL"
+)
+
+// Error is a failure with a stable type, its cause and the next step to take.
+type Error struct {
+	Type    Type   `json:"type"`
+	Message string `json:"message"`
+	Next    string `json:"hint,omitempty"`
+	cause   error
+}
+
+// New formats its message as fmt.Errorf does, %w included.
+func New(kind Type, format string, args ...any) *Error {
+	cause := fmt.Errorf(format, args...)
+	return &Error{Type: kind, Message: cause.Error(), cause: cause}
+}
+
+// Hint returns e with the next step set.
+func (e *Error) Hint(format string, args ...any) *Error {
+	hinted := *e
+	hinted.Next = fmt.Sprintf(format, args...)
+	return &hinted
+}
+
+// Error is one line: the cause, then the next step.
+func (e *Error) Error() string {
+	if e.Next == "" {
+		return e.Message
+	}
+	return e.Message + "; " + e.Next
+}
+
+func (e *Error) Unwrap() error { return e.cause }
+
+// From finds the Error in err's chain, or gives err the fallback type. It returns nil for nil.
+func From(err error, fallback Type) *Error {
+	if err == nil {
+		return nil
+	}
+	if typed, ok := errors.AsType[*Error](err); ok {
+		return typed
+	}
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return New(DiskFull, "%w", err).Hint("free some disk space")
+	}
+	return New(fallback, "%w", err)
+}
+
+// Is reports whether err carries the given type.
+func Is(err error, kind Type) bool {
+	return err != nil && From(err, Internal).Type == kind
+}

@@ -1,0 +1,87 @@
+package protocol
+
+import "github.com/spore/spore/pkg/chat"
+
+// spore-agent starts inside the sandbox with the runner's connection on descriptor 3
+// and the sandbox's, which runs its commands, on 4. These are all that it may ask the runner.
+const (
+	// AgentStart gives a Setup.
+	AgentStart = "start"
+	// AgentRound asks for the model's next tool calls, and gives a Round.
+	AgentRound = "round"
+	// AgentBegin takes a CallNo just before the call runs, and gives a Permit.
+	AgentBegin = "begin"
+	// AgentEnd is a notification with the ToolResult of a permitted call.
+	AgentEnd = "end"
+)
+
+// Setup is the agent's surroundings. Paths are absolute, and the same inside as outside.
+type Setup struct {
+	Workspace string `json:"workspace"`
+	// Dir is where commands start and where relative paths begin.
+	Dir string `json:"dir"`
+	// Calls is this run's directory for call records and for streams that a call does not name.
+	Calls string `json:"calls"`
+	// Writable is what write, edit and wsexec may change, besides /tmp.
+	Writable []string `json:"writable"`
+	// Env is the whole environment of a command.
+	Env []string `json:"env"`
+	// MaxOutput caps each stream of a command, in bytes.
+	MaxOutput int64 `json:"maxOutput"`
+	// Images is how many images and PDFs read may take in during the run, and ImageBytes the size of each.
+	Images     int   `json:"images"`
+	ImageBytes int64 `json:"imageBytes"`
+}
+
+// Round is the tool calls of one reply. With Done, the run is over.
+type Round struct {
+	Calls []ToolCall `json:"calls,omitempty"`
+	Done  bool       `json:"done,omitempty"`
+}
+
+// CallNo counts a run's tool calls from 1.
+type CallNo int
+
+// ToolCall is a call as the runner has recorded it.
+type ToolCall struct {
+	No CallNo `json:"no"`
+	chat.Call
+}
+
+// Permit is the runner's word on a call. The runner itself records the result of one that it refuses.
+type Permit struct {
+	Refused bool `json:"refused,omitempty"`
+	// Env is added to this call's command: its token, and what carries it.
+	Env []string `json:"env,omitempty"`
+}
+
+// Outcome is how a tool call ended.
+type Outcome string
+
+// The outcomes.
+const (
+	OK       Outcome = "ok"
+	Exited   Outcome = "exit"    // a non-zero exit status, or a file tool's failure
+	Killed   Outcome = "killed"  // by a limit
+	Signaled Outcome = "signal"  // by anything else
+	NoSpawn  Outcome = "spawn"   // the command could not start
+	Refused  Outcome = "refused" // bad arguments, or not permitted
+)
+
+// ToolResult is what a call did.
+type ToolResult struct {
+	No CallNo `json:"no"`
+	// Text and Media are what the model sees.
+	Text    string       `json:"text"`
+	Media   []chat.Media `json:"media,omitempty"`
+	Outcome Outcome      `json:"outcome"`
+	// Error is one line, for people, on a call that is not OK.
+	Error   string `json:"error,omitempty"`
+	Exit    *int   `json:"exit,omitempty"`
+	OutPath string `json:"outPath,omitempty"`
+	ErrPath string `json:"errPath,omitempty"`
+	// Digest is the same for two calls whose results differ only in their number, paths and timing.
+	Digest string `json:"digest,omitempty"`
+	// Record is the call's full record as JSON: the text of its file under Calls.
+	Record string `json:"record,omitempty"`
+}

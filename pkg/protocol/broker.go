@@ -1,0 +1,148 @@
+// Package protocol is what the runner, the broker and the agent say to one another over package rpc.
+package protocol
+
+import (
+	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/money"
+	"github.com/spore/spore/pkg/price"
+)
+
+// The runner starts `spore-broker STATE_DIR` with its control connection on descriptor 3.
+// The broker exits when that closes.
+const (
+	// BrokerOpen takes a RunSpec and one file, the run's own connection. Closing that ends the run.
+	BrokerOpen = "open"
+)
+
+// What the runner sends on a run's connection. They take effect in the order sent.
+const (
+	// BrokerLoad takes a Prompt and one file of chat.Message as JSON lines, and replaces the context.
+	BrokerLoad = "load"
+	// BrokerCall takes a ModelCall and gives a ModelResult. A run has one at a time.
+	BrokerCall = "call"
+	// BrokerCancel cuts the call short; it then answers with what it has cost.
+	BrokerCancel = "cancel"
+)
+
+// What the broker sends on a run's connection.
+const (
+	// BrokerDelta is a chat.Delta of the reply.
+	BrokerDelta = "delta"
+	// BrokerRetry is a Retry. It voids the deltas that the call has sent so far.
+	BrokerRetry = "retry"
+)
+
+// The failures of a model call that the runner acts on.
+const (
+	// CostLimit means that a minimal reply does not fit in the run's, the tree's or a shared budget's limit.
+	CostLimit fault.Type = "COST_LIMIT"
+	// SpendLimit means the same of the day's or the month's.
+	SpendLimit      fault.Type = "SPEND_LIMIT"
+	ContextOverflow fault.Type = "CONTEXT_OVERFLOW"
+	Cancelled       fault.Type = "CANCELLED"
+)
+
+// API is a provider's wire format.
+type API string
+
+// The wire formats, and the scripted provider, which has none.
+const (
+	Messages  API = "messages"
+	Responses API = "responses"
+	Chat      API = "chat"
+	Script    API = "script"
+)
+
+// Route is all that the broker needs in order to call one model.
+type Route struct {
+	// Model is provider/id, as definitions name it, and ID is the part that the provider knows.
+	Model    string `json:"model"`
+	Provider string `json:"provider"`
+	ID       string `json:"id"`
+	API      API    `json:"api"`
+	// URL is the base that /messages, /responses or /chat/completions is added to.
+	URL string `json:"url,omitempty"`
+	Key string `json:"key,omitempty"`
+	// Version is the anthropic-version header, where the default will not do.
+	Version string `json:"version,omitempty"`
+	// Script is the text of a scripted provider's file.
+	Script string      `json:"script,omitempty"`
+	Price  price.Model `json:"price"`
+}
+
+// RunSpec opens a run: a turn's own agent, or one of its cells.
+type RunSpec struct {
+	ID string `json:"id"`
+	// Tree is the id shared by a turn's run and all of its cells.
+	Tree  string `json:"tree"`
+	Spore string `json:"spore"`
+	// Routes are the only models that the run may call.
+	Routes []Route `json:"routes"`
+	// Fallback lists the models to try, in order, when the one asked for is down or out of quota.
+	Fallback []string `json:"fallback,omitempty"`
+	// Budget names a limit that is shared with other processes.
+	Budget string `json:"budget,omitempty"`
+}
+
+// Prompt is the part of the context that comes before the messages.
+type Prompt struct {
+	System string      `json:"system"`
+	Tools  []chat.Tool `json:"tools,omitempty"`
+	// CacheKey is the same for every request that extends this context.
+	CacheKey string `json:"cacheKey"`
+	// Known is how many tokens the provider counted in the first KnownMessages messages, prompt included.
+	Known         int64 `json:"known,omitempty"`
+	KnownMessages int   `json:"knownMessages,omitempty"`
+	// CachedAt is when it counted them, in Unix milliseconds.
+	CachedAt int64 `json:"cachedAt,omitempty"`
+}
+
+// Ceilings are the hard limits that a call is admitted against. Zero is no limit.
+type Ceilings struct {
+	Run    money.Micros `json:"run,omitempty"`
+	Tree   money.Micros `json:"tree,omitempty"`
+	Budget money.Micros `json:"budget,omitempty"`
+	Day    money.Micros `json:"day,omitempty"`
+	Month  money.Micros `json:"month,omitempty"`
+}
+
+// ModelCall asks for the next reply.
+type ModelCall struct {
+	Model string `json:"model"`
+	// Append joins the context first, whatever becomes of the call. A reply joins it only this way.
+	Append []chat.Message `json:"append,omitempty"`
+	// Aside is a last user message for this call alone. It gets a reply with no tool calls and no deltas.
+	Aside string `json:"aside,omitempty"`
+	// Ordinal counts the conversation's earlier replies, and so is the scripted provider's place.
+	Ordinal  int      `json:"ordinal"`
+	Ceilings Ceilings `json:"ceilings"`
+	// Deadline is the run's hard wall in Unix milliseconds: no retry waits past it.
+	Deadline int64 `json:"deadline,omitempty"`
+}
+
+// ModelResult is a reply or a Failure. Either way, Charges lists what each attempt cost.
+type ModelResult struct {
+	Reply   chat.Message `json:"reply"`
+	Stop    chat.Stop    `json:"stop,omitempty"`
+	Failure *fault.Error `json:"failure,omitempty"`
+	Charges []Charge     `json:"charges,omitempty"`
+}
+
+// Charge is one request to a provider, as the ledger settled it.
+type Charge struct {
+	Model string       `json:"model"`
+	Usage chat.Usage   `json:"usage"`
+	Cost  money.Micros `json:"cost"`
+	// Estimated marks usage that the provider did not report in full.
+	Estimated bool  `json:"estimated,omitempty"`
+	Unpriced  bool  `json:"unpriced,omitempty"`
+	ElapsedMs int64 `json:"elapsedMs"`
+}
+
+// Retry says that a call is being made again, perhaps to another model.
+type Retry struct {
+	Model  string `json:"model"`
+	Why    string `json:"why"`
+	WaitMs int64  `json:"waitMs"`
+}

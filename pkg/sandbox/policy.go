@@ -1,0 +1,100 @@
+package sandbox
+
+import "time"
+
+// Mode is how much of the kernel's confinement a sandbox has.
+type Mode string
+
+// The modes. Nothing ever picks a weaker one by itself.
+const (
+	// Contained is namespaces, Landlock and seccomp.
+	Contained Mode = "contained"
+	// Uncontained is Landlock and seccomp without namespaces: `contain off`.
+	Uncontained Mode = "uncontained"
+	// Unsafe is no confinement at all: `--unsafe`.
+	Unsafe Mode = "unsafe"
+)
+
+// View is what a process may write. Every view reads the same files and shares the private /tmp.
+type View int
+
+// The views, each wider than the last.
+const (
+	ReadView  View = iota // exec
+	WriteView             // wsexec
+	AgentView             // the agent itself
+)
+
+// Access is the least view that may write a grant.
+type Access int
+
+// The kinds of access.
+const (
+	ReadOnly   Access = iota
+	Writable          // in WriteView and AgentView
+	AgentsOnly        // in AgentView
+)
+
+// Grant is a host file or directory, seen at the same path inside. One may lie within another, and
+// then overrides it. The directories above a grant hold nothing else, and cannot be written.
+type Grant struct {
+	Path   string `json:"path"`
+	Access Access `json:"access"`
+}
+
+// Policy is all that a sandbox allows, besides the system's own programs.
+type Policy struct {
+	Mode   Mode    `json:"mode"`
+	Grants []Grant `json:"grants"`
+	// Hide lists files and directories within grants that cannot be read.
+	Hide []string `json:"hide,omitempty"`
+	// Path is the search path inside. The toolchains that it leads to are readable and executable.
+	Path []string `json:"path,omitempty"`
+	// Private lists host directories that no system directory or toolchain may expose. Grants still can.
+	Private []string `json:"private,omitempty"`
+	// Programs maps a name to a host executable, which appears under that name in the sandbox's Dir.
+	Programs map[string]string `json:"programs,omitempty"`
+	// Files maps a name to the text of a read-only file in the sandbox's Dir.
+	Files map[string]string `json:"files,omitempty"`
+	// Listen lists the loopback host:port addresses inside whose listening sockets are handed out.
+	Listen []string `json:"listen,omitempty"`
+	// Hosts maps a name to the loopback address that it resolves to inside.
+	Hosts map[string]string `json:"hosts,omitempty"`
+
+	// Processes, RAM and FileSize are caps on the whole sandbox; zero is no cap.
+	Processes int   `json:"processes,omitempty"`
+	RAM       int64 `json:"ram,omitempty"`
+	FileSize  int64 `json:"fileSize,omitempty"`
+}
+
+// Command is a program to run inside. A bare name in Argv[0] is looked up in the policy's Path.
+type Command struct {
+	Argv []string `json:"argv"`
+	Env  []string `json:"env"`
+	Dir  string   `json:"dir"`
+	View View     `json:"view"`
+	// Timeout kills the command with all that it started; zero is none.
+	Timeout time.Duration `json:"timeout,omitempty"`
+	// Idle does the same once they have all gone that long with no output and no use of the CPU.
+	Idle time.Duration `json:"idle,omitempty"`
+}
+
+// Limit names what ended a command.
+type Limit string
+
+// The limits that end commands.
+const (
+	TimeLimit     Limit = "timeout"
+	IdleLimit     Limit = "idle"
+	RAMLimit      Limit = "ram"
+	ProcessLimit  Limit = "processes"
+	FileSizeLimit Limit = "largestFile"
+)
+
+// Exit is how a command's first process ended.
+type Exit struct {
+	// Code is the exit status, or 128 plus Signal.
+	Code   int   `json:"code"`
+	Signal int   `json:"signal,omitempty"`
+	Limit  Limit `json:"limit,omitempty"`
+}

@@ -1,0 +1,32 @@
+// Package sibling finds spore's other binaries.
+package sibling
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/spore/spore/pkg/fault"
+)
+
+// Missing is the type of the error for a binary that is not installed.
+const Missing fault.Type = "NOT_INSTALLED"
+
+// Path returns the binary with this name that lies beside the running one. A program that only
+// embeds the library gets the one beside the spore on its PATH, so that versions never mix.
+func Path(name string) (string, error) {
+	self, _ := os.Executable()
+	path := filepath.Join(filepath.Dir(self), name)
+	if _, err := os.Stat(path); err == nil {
+		return path, nil
+	}
+	if spore, err := exec.LookPath("spore"); err == nil {
+		if spore, err = filepath.EvalSymlinks(spore); err == nil {
+			path = filepath.Join(filepath.Dir(spore), name)
+			if _, err := os.Stat(path); err == nil {
+				return path, nil
+			}
+		}
+	}
+	return "", fault.New(Missing, "%s is missing", path).Hint("install all of spore's binaries in one directory")
+}
