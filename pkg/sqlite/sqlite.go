@@ -1,0 +1,163 @@
+// Package sqlite opens the WAL databases that many of spore's processes share.
+//
+//	err := db.Write(func(tx *sqlite.Tx) {
+//		tx.Exec("INSERT INTO note VALUES (?)", text)
+//		tx.Row("SELECT count(*) FROM note").Scan(&count)
+//	})
+//
+// A Tx keeps its first error, does nothing after it, and is then rolled back.
+// A commit survives the death of any process; only WriteSynced also waits for the disk.
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"sync"
+	"time"
+
+	driver "modernc.org/sqlite"
+	codes "modernc.org/sqlite/lib"
+
+	"github.com/spore/spore/pkg/fault"
+)
+
+// The ways a database can be unusable.
+const (
+	TooNew     fault.Type = "DATABASE_TOO_NEW"
+	Unreadable fault.Type = "DATABASE_UNREADABLE"
+)
+
+const patience = 30 * time.Second
+
+// DB is one connection. It is safe for concurrent use.
+type DB struct {
+	path       string
+	mu         sync.Mutex
+	pool       *sql.DB
+	conn       *sql.Conn
+	statements map[string]*sql.Stmt
+}
+
+// Schema is a database's layout: Step(n) is the SQL that takes it from version n-1 to n.
+type Schema struct {
+	Version int
+	Step    func(version int) string
+}
+
+// Open creates or migrates the database as need be. One from a newer release is refused untouched.
+func Open(path string, schema Schema) (*DB, error) {
+	source := url.URL{Scheme: "file", Path: path, RawQuery: fmt.Sprintf("_pragma=busy_timeout(%d)", patience.Milliseconds())}
+	pool, err := sql.Open("sqlite", source.String())
+	if err != nil {
+		return nil, err
+	}
+	db := &DB{path: path, pool: pool, statements: map[string]*sql.Stmt{}}
+	if db.conn, err = pool.Conn(context.Background()); err == nil {
+		err = db.migrate(schema)
+	}
+	if err != nil {
+		db.Close()
+		return nil, db.explain(err)
+	}
+	return db, nil
+}
+
+func (db *DB) migrate(schema Schema) error {
+	var version int
+	tx := &Tx{db: db}
+	tx.Row("PRAGMA user_version").Scan(&version)
+	if version > schema.Version {
+		return fault.New(TooNew, "%s has format %d, and this release reads up to %d", db.path, version, schema.Version).Hint("upgrade spore")
+	}
+	tx.Script("PRAGMA synchronous = NORMAL")
+	if tx.err != nil || version == schema.Version {
+		return tx.err
+	}
+	// The switch to WAL does not wait for other openers by itself.
+	for deadline := time.Now().Add(patience); ; time.Sleep(time.Millisecond) {
+		tx.Script("PRAGMA journal_mode = WAL")
+		if code(tx.err) != codes.SQLITE_BUSY || time.Now().After(deadline) {
+			break
+		}
+		tx.err = nil
+	}
+	if tx.err != nil {
+		return tx.err
+	}
+	return db.Write(func(tx *Tx) {
+		for tx.Row("PRAGMA user_version").Scan(&version); version < schema.Version; version++ {
+			tx.Script(fmt.Sprintf("%s;\nPRAGMA user_version = %d", schema.Step(version+1), version+1))
+		}
+	})
+}
+
+// Read runs body on one consistent snapshot.
+func (db *DB) Read(body func(*Tx)) error { return db.transact("BEGIN", body) }
+
+// Write runs body as the only writer, and commits unless the Tx has failed.
+func (db *DB) Write(body func(*Tx)) error { return db.transact("BEGIN IMMEDIATE", body) }
+
+// WriteSynced is a Write that also survives a loss of power.
+func (db *DB) WriteSynced(body func(*Tx)) error {
+	if err := db.Outside("PRAGMA synchronous = FULL"); err != nil {
+		return err
+	}
+	defer db.Outside("PRAGMA synchronous = NORMAL") //nolint:errcheck // staying at FULL is only slower
+	return db.Write(body)
+}
+
+// Outside runs a statement that cannot be part of a transaction, such as VACUUM INTO.
+func (db *DB) Outside(query string, args ...any) error {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	_, err := db.conn.ExecContext(context.Background(), query, args...)
+	return db.explain(err)
+}
+
+func (db *DB) transact(begin string, body func(*Tx)) error {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	tx := &Tx{db: db}
+	if tx.Exec(begin); tx.err == nil {
+		body(tx)
+	}
+	if tx.Exec("COMMIT"); tx.err != nil {
+		(&Tx{db: db}).Exec("ROLLBACK")
+	}
+	return db.explain(tx.err)
+}
+
+// Close releases the database. The last process to do so folds the WAL into the file.
+func (db *DB) Close() {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	for _, statement := range db.statements {
+		_ = statement.Close()
+	}
+	if db.conn != nil {
+		_ = db.conn.Close()
+	}
+	_ = db.pool.Close()
+}
+
+func code(err error) int {
+	if failure, ok := errors.AsType[*driver.Error](err); ok {
+		return failure.Code() & 0xff
+	}
+	return 0
+}
+
+func (db *DB) explain(err error) error {
+	switch code(err) {
+	case 0:
+		return err
+	case codes.SQLITE_FULL, codes.SQLITE_IOERR:
+		return fault.New(fault.DiskFull, "cannot write %s: %w", db.path, err).Hint("check the disk, and free some space")
+	case codes.SQLITE_NOTADB, codes.SQLITE_CORRUPT, codes.SQLITE_CANTOPEN:
+		return fault.New(Unreadable, "cannot read %s: %w", db.path, err)
+	}
+	return fmt.Errorf("%s: %w", db.path, err)
+}
