@@ -1,0 +1,81 @@
+package record
+
+import (
+	"slices"
+
+	"github.com/spore/spore/pkg/event"
+)
+
+// ControlKind is a way to steer a turn from outside.
+type ControlKind string
+
+// The kinds of control.
+const (
+	// Stop cancels every turn that holds or would take a message up to InboxTo.
+	Stop ControlKind = "stop"
+	// Wrap brings the soft wall of turn TurnNo forward to now, and leaves Amount nanoseconds to finish.
+	Wrap ControlKind = "wrap"
+	// Extend lifts both bounds of a Dimension of turn TurnNo by Amount rounds, micro-dollars or nanoseconds.
+	Extend ControlKind = "extend"
+)
+
+// Control is an order to the runner.
+type Control struct {
+	No        int64
+	Kind      ControlKind
+	TurnNo    int64
+	InboxTo   int64
+	Dimension event.Dimension
+	Amount    int64
+}
+
+// Order records a control.
+func (tx Tx) Order(c Control) {
+	tx.Exec("INSERT INTO control (at, kind, turnNo, inboxTo, dimension, amount) VALUES (?, ?, ?, ?, ?, ?)",
+		tx.now(), c.Kind, c.TurnNo, c.InboxTo, col(&c.Dimension), c.Amount)
+}
+
+// Controls returns, oldest first, the controls after number `after` that bear on a turn.
+func (tx Tx) Controls(turn Turn, after int64) (controls []Control) {
+	// InboxTo never falls, so the first row from before the turn's messages ends the search.
+	for row := range tx.Rows("SELECT controlNo, kind, turnNo, inboxTo, dimension, amount FROM control WHERE controlNo > ? ORDER BY controlNo DESC", after) {
+		var c Control
+		if !row.Scan(&c.No, &c.Kind, &c.TurnNo, &c.InboxTo, col(&c.Dimension), &c.Amount) || c.InboxTo <= turn.InboxFrom {
+			break
+		}
+		if c.Kind == Stop || c.TurnNo == turn.TurnNo {
+			controls = append(controls, c)
+		}
+	}
+	slices.Reverse(controls)
+	return controls
+}
+
+// Bound is a limit of a turn as it stood at some time, in rounds, dollars or milliseconds.
+type Bound struct {
+	Dimension event.Dimension `json:"dimension"`
+	Soft      float64         `json:"soft"`
+	Hard      float64         `json:"hard"`
+}
+
+// SetBound records a turn's limit; why is start, extend or wrap.
+func (tx Tx) SetBound(turnNo int64, bound Bound, why string) {
+	tx.Exec("INSERT INTO bound (turnNo, at, dimension, soft, hard, why) VALUES (?, ?, ?, ?, ?, ?)",
+		turnNo, tx.now(), bound.Dimension, bound.Soft, bound.Hard, why)
+}
+
+// Bounds returns the limits of the latest turn as they stand.
+func (tx Tx) Bounds(turnNo int64) map[event.Dimension]Bound {
+	bounds := map[event.Dimension]Bound{}
+	for row := range tx.Rows("SELECT turnNo, dimension, soft, hard FROM bound ORDER BY limitNo DESC") {
+		var owner int64
+		var bound Bound
+		if !row.Scan(&owner, &bound.Dimension, &bound.Soft, &bound.Hard) || owner < turnNo {
+			break
+		}
+		if _, newer := bounds[bound.Dimension]; !newer && owner == turnNo {
+			bounds[bound.Dimension] = bound
+		}
+	}
+	return bounds
+}

@@ -1,0 +1,54 @@
+package record
+
+import (
+	"bytes"
+	"encoding/json"
+
+	"github.com/spore/spore/pkg/event"
+)
+
+// Emit records an event, and returns its sequence number.
+func (tx Tx) Emit(run Run, payload event.Payload) int64 {
+	return tx.Exec("INSERT INTO event (at, runId, turnId, event, payload) VALUES (?, ?, ?, ?, ?)",
+		tx.now(), run.ID, run.TurnID, payload.EventName(), tx.encode(payload)).ID
+}
+
+// encode leaves <, > and & as they are, so that LIKE finds them.
+func (tx Tx) encode(value any) string {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	tx.Fail(encoder.Encode(value))
+	return string(bytes.TrimSuffix(text.Bytes(), []byte("\n")))
+}
+
+// LastSeq is the number of the latest event, or zero.
+func (tx Tx) LastSeq() (seq int64) {
+	tx.Row("SELECT max(seq) FROM event").Scan(col(&seq))
+	return seq
+}
+
+// Events returns, in order, at most limit events with a number greater than after.
+func (tx Tx) Events(after int64, limit int) (events []event.Event) {
+	for row := range tx.Rows("SELECT seq, at, runId, turnId, event, payload FROM event WHERE seq > ? ORDER BY seq LIMIT ?", after, limit) {
+		e := event.Event{V: event.Version}
+		row.Scan(&e.Seq, col(&e.At), &e.RunID, &e.TurnID, &e.Name, (*[]byte)(&e.Payload))
+		events = append(events, e)
+	}
+	return events
+}
+
+// Prune deletes the events and tool calls of the turns up to turnNo, and returns the ids of those
+// that still had any. It never takes the latest event, so no sequence number is used twice.
+func (tx Tx) Prune(turnNo int64) (turnIDs []string) {
+	var lastSeq int64
+	tx.Row("SELECT firstSeq - 1 FROM turn WHERE turnNo = ?", turnNo+1).Scan(&lastSeq)
+	for row := range tx.Rows("SELECT DISTINCT turnId FROM event WHERE seq <= ?", lastSeq) {
+		var id string
+		row.Scan(&id)
+		turnIDs = append(turnIDs, id)
+	}
+	tx.Exec("DELETE FROM event WHERE seq <= ?", lastSeq)
+	tx.Exec("DELETE FROM call WHERE turnNo <= ?", turnNo)
+	return turnIDs
+}

@@ -1,0 +1,85 @@
+package record
+
+import (
+	"time"
+
+	"github.com/spore/spore/pkg/event"
+)
+
+// Origin is the way a message came in.
+type Origin string
+
+// Person is the origin of a message from the command line or the library.
+const Person Origin = "person"
+
+// Message is a row of the inbox. It either waits or belongs to exactly one turn.
+type Message struct {
+	InboxNo int64        `json:"inboxNo"`
+	At      time.Time    `json:"at"`
+	Text    string       `json:"text"`
+	Files   []event.File `json:"files,omitempty"`
+	Origin  Origin       `json:"origin"`
+	// Source tells apart the senders of one origin: a chat, a schedule, a hook.
+	Source      string `json:"source,omitempty"`
+	RequestID   string `json:"requestId,omitempty"`
+	ReplyTo     string `json:"replyTo,omitempty"`
+	Traceparent string `json:"traceparent,omitempty"`
+	Terms
+	// TurnNo is zero while the message waits.
+	TurnNo int64 `json:"turnNo,omitempty"`
+}
+
+// Terms hold for a whole turn, so only messages with equal terms share one.
+type Terms struct {
+	Unsafe bool `json:"unsafe,omitempty"`
+	// Schema is the text of a JSON Schema for the answer.
+	Schema string `json:"schema,omitempty"`
+}
+
+const selectMessage = `SELECT inboxNo, at, text, files, origin, source, requestId, replyTo, traceparent, unsafe, schema, turnNo FROM message `
+
+func (m *Message) columns() []any {
+	return []any{
+		&m.InboxNo, col(&m.At), &m.Text, col(&m.Files), &m.Origin, col(&m.Source), col(&m.RequestID),
+		col(&m.ReplyTo), col(&m.Traceparent), &m.Unsafe, col(&m.Schema), col(&m.TurnNo),
+	}
+}
+
+// Append adds a message to the inbox, and returns its number.
+func (tx Tx) Append(m Message) int64 {
+	return tx.Exec(`INSERT INTO message (at, text, files, origin, source, requestId, replyTo, traceparent, unsafe, schema)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, tx.now(), m.Text, col(&m.Files), m.Origin, col(&m.Source),
+		col(&m.RequestID), col(&m.ReplyTo), col(&m.Traceparent), m.Unsafe, col(&m.Schema)).ID
+}
+
+// Requested finds the message that was sent under a request id.
+func (tx Tx) Requested(requestID string) (m Message, found bool) {
+	found = tx.Row(selectMessage+"WHERE requestId = ?", requestID).Scan(m.columns()...)
+	return m, found
+}
+
+// MessageAfter finds the first message with a greater number.
+func (tx Tx) MessageAfter(inboxNo int64) (m Message, found bool) {
+	found = tx.Row(selectMessage+"WHERE inboxNo > ? ORDER BY inboxNo LIMIT 1", inboxNo).Scan(m.columns()...)
+	return m, found
+}
+
+// OwnerOf is the number of the turn that took a message, or zero.
+func (tx Tx) OwnerOf(inboxNo int64) (turnNo int64) {
+	tx.Row("SELECT turnNo FROM message WHERE inboxNo = ?", inboxNo).Scan(col(&turnNo))
+	return turnNo
+}
+
+// Inbox returns the number of the last message taken by a turn, and of the last one sent.
+// Turns take messages in order, so those between the two wait.
+func (tx Tx) Inbox() (taken, sent int64) {
+	tx.Row("SELECT (SELECT inboxTo FROM turn ORDER BY turnNo DESC LIMIT 1), (SELECT max(inboxNo) FROM message)").Scan(col(&taken), col(&sent))
+	return taken, sent
+}
+
+// Take gives a turn the waiting messages up to inboxTo.
+func (tx Tx) Take(run Run, inboxTo int64) {
+	tx.Exec("UPDATE message SET turnNo = ?1 WHERE inboxNo > (SELECT inboxTo FROM turn WHERE turnNo = ?1) AND inboxNo <= ?2", run.TurnNo, inboxTo)
+	tx.Exec("UPDATE turn SET inboxTo = ? WHERE turnNo = ?", inboxTo, run.TurnNo)
+	tx.Emit(run, event.InboxRead{InboxTo: inboxTo})
+}

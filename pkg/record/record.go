@@ -1,0 +1,129 @@
+// Package record is a spore's state.sqlite: its inbox, turns, conversation, calls and events.
+//
+//	err := rec.Write(func(tx record.Tx) { tx.Emit(run, event.Round{Index: 1}) })
+//
+// Each method of Tx is one step, so that a caller can commit several as one.
+// Every commit rings the workspace's bell.
+package record
+
+import (
+	"embed"
+	"io/fs"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spore/spore/pkg/bell"
+	"github.com/spore/spore/pkg/sqlite"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// Version is the format of state.sqlite. The files of schema/N take a database from N-1 to N,
+// and never change once released.
+const Version = 1
+
+//go:embed schema
+var schemaFiles embed.FS
+
+func schemaStep(version int) string {
+	paths, _ := fs.Glob(schemaFiles, "schema/"+strconv.Itoa(version)+"/*.sql")
+	var step strings.Builder
+	for _, path := range paths {
+		text, _ := schemaFiles.ReadFile(path)
+		step.Write(text)
+	}
+	return step.String()
+}
+
+// Record is an open state.sqlite. It is safe for concurrent use.
+type Record struct {
+	Workspace workspace.Workspace
+	// Bell rings after each commit.
+	Bell     *bell.Bell
+	homeBell *bell.Bell
+	db       *sqlite.DB
+}
+
+// Tx is a transaction on the record.
+type Tx struct {
+	*sqlite.Tx
+	// Now is the time of everything that the transaction writes.
+	Now time.Time
+}
+
+// Open opens a workspace's record, and creates it if there is none.
+func Open(ws workspace.Workspace) (*Record, error) {
+	db, err := sqlite.Open(ws.Path(workspace.State), sqlite.Schema{Version: Version, Step: schemaStep})
+	if err != nil {
+		return nil, err
+	}
+	record := &Record{Workspace: ws, db: db}
+	if record.Bell, err = bell.Open(ws.Path(workspace.BellFile)); err == nil && ws.Home != "" {
+		record.homeBell, err = bell.Open(workspace.HomeBell(ws.Home))
+	}
+	if err != nil {
+		record.Close()
+		return nil, err
+	}
+	return record, nil
+}
+
+// Close releases the record.
+func (r *Record) Close() {
+	r.db.Close()
+	for _, open := range []*bell.Bell{r.Bell, r.homeBell} {
+		if open != nil {
+			open.Close()
+		}
+	}
+}
+
+// Read runs body on one consistent snapshot.
+func (r *Record) Read(body func(Tx)) error { return r.db.Read(within(body)) }
+
+// Write commits body, and wakes the followers.
+func (r *Record) Write(body func(Tx)) error { return r.rung(r.db.Write(within(body))) }
+
+// WriteSynced is a Write that also survives a loss of power.
+func (r *Record) WriteSynced(body func(Tx)) error { return r.rung(r.db.WriteSynced(within(body))) }
+
+func within(body func(Tx)) func(*sqlite.Tx) {
+	return func(tx *sqlite.Tx) { body(Tx{tx, time.Now().UTC().Truncate(time.Millisecond)}) }
+}
+
+func (r *Record) rung(err error) error {
+	if err == nil {
+		r.Ring()
+	}
+	return err
+}
+
+// Ring wakes the followers.
+func (r *Record) Ring() {
+	r.Bell.Ring()
+	if r.homeBell != nil {
+		r.homeBell.Ring()
+	}
+}
+
+// CopyTo writes a consistent copy of the database to a new file, even while a turn runs.
+func (r *Record) CopyTo(path string) error {
+	if err := r.db.Outside("VACUUM INTO ?", path); err != nil {
+		return err
+	}
+	return os.Chmod(path, 0o600)
+}
+
+func (tx Tx) now() string { return tx.Now.Format(sqlite.TimeLayout) }
+
+func col[T any](value *T) sqlite.Column[T] { return sqlite.Col(value) }
+
+// Run says whose rows are being written: a turn's own agent's, or a cell's.
+type Run struct {
+	ID     string
+	TurnID string
+	TurnNo int64
+	// Thread is 0 for the spore's own conversation, and else the cell's number.
+	Thread int64
+}

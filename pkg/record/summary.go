@@ -1,0 +1,67 @@
+package record
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+
+	"github.com/spore/spore/pkg/bell"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// Summary is where a spore stands.
+type Summary struct {
+	// Last is the latest turn, with only the start of its output.
+	Last    Turn  `json:"last"`
+	Waiting int64 `json:"waiting"`
+	LastSeq int64 `json:"lastSeq"`
+}
+
+// cachedSummary follows the stamp in the bell file, and holds until the bell next rings.
+type cachedSummary struct {
+	Version int        `json:"version"`
+	Stamp   bell.Stamp `json:"stamp"`
+	Summary
+}
+
+const summaryOutputRunes = 500
+
+// Summarize opens the database only if it has changed since the last call, which is what lets
+// a listing or a tick pass over a thousand spores.
+func Summarize(ws workspace.Workspace) (Summary, error) {
+	content, _ := os.ReadFile(ws.Path(workspace.BellFile))
+	if len(content) > bell.Size {
+		var cached cachedSummary
+		line, _, _ := bytes.Cut(content[bell.Size:], []byte("\n"))
+		if json.Unmarshal(line, &cached) == nil && cached.Version == Version && cached.Stamp == bell.Parse(content) {
+			return cached.Summary, nil
+		}
+	}
+	record, err := Open(ws)
+	if err != nil {
+		return Summary{}, err
+	}
+	defer record.Close()
+	return record.Summarize()
+}
+
+// Summarize reads the summary, and leaves it for the next caller.
+func (r *Record) Summarize() (Summary, error) {
+	cached := cachedSummary{Version: Version, Stamp: r.Bell.Stamp()}
+	err := r.Read(func(tx Tx) {
+		taken, sent := tx.Inbox()
+		cached.Summary = Summary{Last: tx.LastTurn(), Waiting: sent - taken, LastSeq: tx.LastSeq()}
+	})
+	if output := []rune(cached.Last.Output); len(output) > summaryOutputRunes {
+		cached.Last.Output = string(output[:summaryOutputRunes])
+	}
+	// A runner can die between a commit and its ring, so an open turn is never cached.
+	if err == nil && !cached.Last.Open() {
+		if file, err := os.OpenFile(r.Workspace.Path(workspace.BellFile), os.O_WRONLY, 0); err == nil {
+			line, _ := json.Marshal(cached)
+			_, _ = file.WriteAt(append(line, '\n'), bell.Size)
+			_ = file.Close()
+		}
+	}
+	return cached.Summary, err
+}

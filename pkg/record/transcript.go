@@ -1,0 +1,134 @@
+package record
+
+import (
+	"bufio"
+	"database/sql"
+	"io"
+	"slices"
+
+	"github.com/spore/spore/pkg/chat"
+)
+
+// EntryKind tells the conversation itself from what stands in for its older part.
+type EntryKind string
+
+// The kinds of entry.
+const (
+	MessageEntry    EntryKind = "message"
+	CompactionEntry EntryKind = "compaction"
+)
+
+// Entry is the outline of one row of the transcript.
+type Entry struct {
+	No     int64
+	TurnNo int64
+	Role   chat.Role
+	Tokens int64
+}
+
+// Context says which part of a thread's transcript the model sees.
+type Context struct {
+	// Summary is the compaction entry that comes first, if any. The messages from First on follow it.
+	Summary int64 `json:"summary,omitempty"`
+	First   int64 `json:"first,omitempty"`
+	// Signed is the first entry whose native form can be replayed. A provider's signature covers all
+	// that came before it, and so is void once that has changed.
+	Signed int64 `json:"signed,omitempty"`
+	// Prompt is the hash of the system prompt and tools that the signed entries were made under.
+	Prompt  string `json:"prompt,omitempty"`
+	Replies int    `json:"replies,omitempty"`
+	// Counted is the tokens that Model found in the first CountedMessages, at CountedAt Unix milliseconds.
+	Counted         int64  `json:"counted,omitempty"`
+	CountedMessages int    `json:"countedMessages,omitempty"`
+	CountedAt       int64  `json:"countedAt,omitempty"`
+	Model           string `json:"model,omitempty"`
+}
+
+// Context returns a thread's context.
+func (tx Tx) Context(thread int64) (state Context) {
+	tx.Row("SELECT state FROM context WHERE thread = ?", thread).Scan(col(&state))
+	return state
+}
+
+// SetContext records a thread's context.
+func (tx Tx) SetContext(thread int64, state Context) {
+	tx.Exec("REPLACE INTO context VALUES (?, ?)", thread, col(&state))
+}
+
+// Say adds a message to a run's thread.
+func (tx Tx) Say(run Run, round int, kind EntryKind, message chat.Message) Entry {
+	entry := Entry{TurnNo: run.TurnNo, Role: message.Role, Tokens: message.Tokens()}
+	native := message.Native
+	message.Native = ""
+	entry.No = tx.Exec("INSERT INTO entry VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+		run.Thread, run.TurnNo, round, tx.now(), kind, entry.Role, entry.Tokens, tx.encode(message), col(&native)).ID
+	return entry
+}
+
+// Replay writes a thread's context as JSON lines of chat.Message, and returns its outline.
+// It decodes nothing, since a long conversation is replayed at the start of every turn.
+func (tx Tx) Replay(thread int64, state Context, to io.Writer) (outline []Entry) {
+	const columns = "SELECT entryNo, turnNo, role, tokens, message, iif(entryNo >= ?1 AND native NOTNULL, json_quote(native), NULL) FROM entry "
+	lines := bufio.NewWriterSize(to, 64<<10)
+	replay := func(query string, args ...any) {
+		for row := range tx.Rows(query, args...) {
+			var entry Entry
+			var message, native sql.RawBytes
+			if !row.Scan(&entry.No, &entry.TurnNo, &entry.Role, &entry.Tokens, &message, &native) {
+				return
+			}
+			if native != nil {
+				message = slices.Concat([]byte(`{"native":`), native, []byte(","), message[1:])
+			}
+			_, _ = lines.Write(message)
+			_ = lines.WriteByte('\n')
+			outline = append(outline, entry)
+		}
+	}
+	if state.Summary != 0 {
+		replay(columns+"WHERE entryNo = ?2", state.Signed, state.Summary)
+	}
+	replay(columns+"WHERE thread = ?2 AND entryNo >= ?3 AND kind = 'message' ORDER BY entryNo", state.Signed, thread, state.First)
+	tx.Fail(lines.Flush())
+	return outline
+}
+
+// LastEntry is the number of the latest entry of any thread, or zero.
+func (tx Tx) LastEntry() (entryNo int64) {
+	tx.Row("SELECT max(entryNo) FROM entry").Scan(col(&entryNo))
+	return entryNo
+}
+
+// MessageAt returns the message of one entry.
+func (tx Tx) MessageAt(entryNo int64) (message chat.Message) {
+	tx.Row("SELECT message FROM entry WHERE entryNo = ?", entryNo).Scan(col(&message))
+	return message
+}
+
+// Said returns, oldest first, the last messages of a run, at most limit of them.
+func (tx Tx) Said(run Run, limit int) (messages []chat.Message) {
+	for row := range tx.Rows("SELECT turnNo, message FROM entry WHERE thread = ? AND kind = 'message' ORDER BY entryNo DESC LIMIT ?", run.Thread, limit) {
+		var turnNo int64
+		var message chat.Message
+		if !row.Scan(&turnNo, col(&message)) || turnNo != run.TurnNo {
+			break
+		}
+		messages = append(messages, message)
+	}
+	slices.Reverse(messages)
+	return messages
+}
+
+// Unanswered returns the calls of a thread's last reply that have no result, and their round.
+func (tx Tx) Unanswered(thread int64) (calls []chat.Call, round int) {
+	answered := 0
+	for row := range tx.Rows("SELECT role, round, iif(role = 'assistant', message, NULL) FROM entry WHERE thread = ? ORDER BY entryNo DESC", thread) {
+		var role chat.Role
+		var reply chat.Message
+		if !row.Scan(&role, &round, col(&reply)) || role != chat.ToolRole {
+			return reply.Calls[min(answered, len(reply.Calls)):], round
+		}
+		answered++
+	}
+	return nil, 0
+}

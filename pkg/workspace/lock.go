@@ -1,0 +1,100 @@
+package workspace
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Lock is the sole right to run a workspace's turns. It belongs to the open file, so a
+// child can inherit it, and the kernel releases it when its last holder dies.
+type Lock struct{ File *os.File }
+
+// Holder is what the lock file says while a runner holds it.
+type Holder struct {
+	PID       int       `json:"pid"`
+	StartedAt time.Time `json:"startedAt"`
+}
+
+// TryLock returns nil if another process holds the lock.
+func (w Workspace) TryLock() (*Lock, error) {
+	file, err := os.OpenFile(w.Path(LockFile), os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err = unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_WRLCK}); err == nil {
+		lock := &Lock{file}
+		lock.Sign(os.Getpid())
+		return lock, nil
+	}
+	_ = file.Close()
+	if err == unix.EAGAIN || err == unix.EACCES {
+		return nil, nil
+	}
+	return nil, &os.PathError{Op: "lock", Path: file.Name(), Err: err}
+}
+
+// Sign names the process whose death would free the lock.
+func (l *Lock) Sign(pid int) {
+	// One write of a fixed size, so that a reader never sees half of two holders.
+	line := []byte("                                                               \n")
+	holder, _ := json.Marshal(Holder{pid, time.Now().UTC().Truncate(time.Millisecond)})
+	copy(line, holder)
+	_, _ = l.File.WriteAt(line, 0)
+}
+
+// Release frees the lock, even if another process has a copy of the file.
+func (l *Lock) Release() {
+	_ = l.File.Truncate(0)
+	_ = unix.FcntlFlock(l.File.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_UNLCK})
+	_ = l.File.Close()
+}
+
+// Holder reports whether the lock is held, without taking it. The PID is zero if it is not known yet.
+func (w Workspace) Holder() (holder Holder, held bool) {
+	fd, err := unix.Open(w.Path(LockFile), unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return holder, false
+	}
+	file := os.NewFile(uintptr(fd), LockFile)
+	defer file.Close()
+	probe := unix.Flock_t{Type: unix.F_RDLCK}
+	if unix.FcntlFlock(uintptr(fd), unix.F_OFD_GETLK, &probe) != nil || probe.Type == unix.F_UNLCK {
+		return holder, false
+	}
+	_ = json.NewDecoder(io.LimitReader(file, 256)).Decode(&holder)
+	return holder, true
+}
+
+// handOver is how long a lock may be held by a process that it does not name yet.
+const handOver = 20 * time.Millisecond
+
+// WhileHeld returns a context that ends when the lock's present holder may have died.
+// A holder that releases the lock and lives on rings the bell instead.
+func (w Workspace) WhileHeld(ctx context.Context) (context.Context, context.CancelFunc) {
+	holder, _ := w.Holder()
+	fd, err := unix.PidfdOpen(holder.PID, unix.PIDFD_NONBLOCK)
+	if err != nil {
+		return context.WithTimeout(ctx, handOver)
+	}
+	process := os.NewFile(uintptr(fd), "pidfd")
+	ctx, cancel := context.WithCancel(ctx)
+	context.AfterFunc(ctx, func() { _ = process.Close() })
+	go func() {
+		defer cancel()
+		if again, held := w.Holder(); !held || again != holder {
+			return
+		}
+		if raw, err := process.SyscallConn(); err == nil {
+			_ = raw.Read(func(fd uintptr) bool {
+				ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
+				return ready > 0
+			})
+		}
+	}()
+	return ctx, cancel
+}
