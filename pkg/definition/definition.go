@@ -46,6 +46,8 @@ type Definition struct {
 	Tools    []string `json:"tools"`
 	// Schema is the path of a JSON Schema for the answer, as written.
 	Schema string `json:"schema,omitempty"`
+	// OnWrap is set only in a precursor.
+	OnWrap OnWrap `json:"onWrap,omitempty"`
 
 	Limits    Limits `json:"limits"`
 	Extend    Extend `json:"extend"`

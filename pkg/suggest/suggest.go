@@ -1,0 +1,34 @@
+// Package suggest finds what a mistyped word was meant to be.
+package suggest
+
+import (
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Nearest returns the known word that is fewest edits away, and whether it is near enough to be a slip.
+func Nearest(word string, known []string) (nearest string, near bool) {
+	const longest = 64 // keeps the quadratic distance cheap
+	word = strings.ToLower(word[:min(len(word), longest)])
+	least := 0
+	for _, candidate := range known {
+		lower := strings.ToLower(candidate)
+		distance := levenshtein.ComputeDistance(word, lower)
+		if len(word) > 2 && (strings.Contains(word, lower) || strings.Contains(lower, word)) {
+			distance = min(distance, 2)
+		}
+		if nearest == "" || distance < least {
+			nearest, least = candidate, distance
+		}
+	}
+	return nearest, nearest != "" && least <= max(2, len(word)/3)
+}
+
+// Hint is the next step for an unknown word: the likely one, or else all of them.
+func Hint(word string, known []string) string {
+	if nearest, near := Nearest(word, known); near {
+		return "did you mean " + nearest + "?"
+	}
+	return "choose from " + strings.Join(known, ", ")
+}
