@@ -1,0 +1,83 @@
+// Package cli is the voice that spore's binaries share: how they parse, print and fail.
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+
+	"github.com/alecthomas/kong"
+	"golang.org/x/term"
+
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/plain"
+)
+
+// Status is an exit status as an error, for a command that has already said all that it has to.
+type Status int
+
+// The statuses of any binary.
+const (
+	Failed  Status = 1
+	Refused Status = 2
+)
+
+func (s Status) Error() string { return "exit status " + strconv.Itoa(int(s)) }
+
+// Parse fills grammar from args. Help is printed, and ends the process; bad usage is a typed error.
+func Parse(program, description string, grammar any, args []string, options ...kong.Option) (*kong.Context, error) {
+	parser, err := kong.New(grammar, append(options, kong.Name(program), kong.Description(description),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}))...)
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := parser.Parse(args)
+	if err != nil {
+		if failure, ok := errors.AsType[*kong.ParseError](err); ok && failure.Context != nil && failure.Context.Selected() != nil {
+			program = failure.Context.Selected().FullPath()
+		}
+		return nil, fault.New(fault.Usage, "%w", err).Hint("see %s --help", program)
+	}
+	return parsed, nil
+}
+
+// Exit ends the process. An error is one line on stderr, and with asJSON an object on stdout too.
+func Exit(program string, err error, asJSON bool) {
+	if err == nil {
+		os.Exit(0)
+	}
+	if status, ok := errors.AsType[Status](err); ok {
+		os.Exit(int(status))
+	}
+	failure := fault.From(err, fault.Internal)
+	if asJSON {
+		_ = JSON(map[string]any{"error": failure})
+	}
+	Notef("%s: %s (%s)", program, err, failure.Type)
+	if failure.Type == fault.Internal {
+		os.Exit(int(Failed))
+	}
+	os.Exit(int(Refused))
+}
+
+// JSON prints a value as one line on stdout, in one write.
+func JSON(value any) error {
+	encoder := json.NewEncoder(os.Stdout)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// Notef prints one line on stderr, with any control sequences removed.
+func Notef(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, plain.Text(fmt.Sprintf(format, args...)))
+}
+
+// IsTerminal reports whether a person is at the other end of file.
+func IsTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// Colour reports whether file should get colour.
+func Colour(file *os.File) bool {
+	return IsTerminal(file) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+}
