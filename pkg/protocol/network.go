@@ -1,0 +1,116 @@
+package protocol
+
+import (
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/netrule"
+)
+
+// What the runner sends about the network on a run's connection.
+const (
+	// NetworkAuthority gives the PEM certificate of the CA with which the broker opens TLS.
+	NetworkAuthority = "network.authority"
+	// NetworkServe takes a NetworkSpec and listening sockets: the proxy's, then one for each of its Forwards.
+	NetworkServe = "network.serve"
+	// NetworkFetch takes a Fetch and a pipe for the reply's body, and gives the reply's status.
+	NetworkFetch = "network.fetch"
+	// NetworkClose ends every connection, and answers once they are all reported.
+	NetworkClose = "network.close"
+)
+
+// What the broker sends about the network on a run's connection.
+const (
+	// NetworkCaller takes a token and gives its CallNo, or an error. A forwarded connection has the empty token.
+	NetworkCaller = "network.caller"
+	// NetworkAsk takes a Connection to a host that no rule allows, and gives true to allow it for the rest of the run.
+	NetworkAsk = "network.ask"
+	// NetworkRecord takes a Connection. A refusal is answered before the client hears of it.
+	NetworkRecord = "network.record"
+)
+
+// Unreachable is the type of the error for a source that gave no usable reply.
+const Unreachable fault.Type = "UNREACHABLE"
+
+// NetworkSpec is a run's way out.
+type NetworkSpec struct {
+	Policy   netrule.Policy   `json:"policy"`
+	Forwards []netrule.Target `json:"forwards,omitempty"`
+	Secrets  []Secret         `json:"secrets,omitempty"`
+	// Ask says that NetworkAsk has someone to answer it.
+	Ask bool `json:"ask,omitempty"`
+}
+
+// Secret is a value that the proxy puts in place of a placeholder.
+type Secret struct {
+	Name        string `json:"name"`
+	Placeholder string `json:"placeholder"`
+	Value       string `json:"value"`
+	// TLS lists the hosts that get it over TLS, and Plain those that get it without as well.
+	TLS   []netrule.Pattern `json:"tls,omitempty"`
+	Plain []netrule.Pattern `json:"plain,omitempty"`
+}
+
+// Fetch is a request to a source, complete with its keys.
+type Fetch struct {
+	Source string            `json:"source"`
+	Call   CallNo            `json:"call,omitempty"`
+	Method string            `json:"method"`
+	URL    string            `json:"url"`
+	Header map[string]string `json:"header,omitempty"`
+	Body   []byte            `json:"body,omitempty"`
+	// Keys are scrubbed from the reply and from the record.
+	Keys []string `json:"keys,omitempty"`
+}
+
+// Via is the way by which a connection left.
+type Via string
+
+// The ways out.
+const (
+	ViaHTTP    Via = "http"    // a plain request to the proxy
+	ViaConnect Via = "connect" // a tunnel, or a request within one that was opened
+	ViaForward Via = "forward" // the same, on the port of a host:port rule
+	ViaSource  Via = "source"
+)
+
+// Connection is the record of one tunnel or, where requests are seen, of one request.
+type Connection struct {
+	// No counts within the run. A connection that lasts is reported twice, first as Open.
+	No   int64  `json:"no"`
+	Open bool   `json:"open,omitempty"`
+	Call CallNo `json:"callNo,omitempty"`
+	Via  Via    `json:"via"`
+	netrule.Target
+	// Address is the one that was dialled or refused.
+	Address string `json:"address,omitempty"`
+	// Private marks a target that only a rule with its port can allow.
+	Private bool   `json:"private,omitempty"`
+	Method  string `json:"method,omitempty"`
+	// Path has no query, where clients put credentials of their own.
+	Path   string `json:"path,omitempty"`
+	Status int    `json:"status,omitempty"`
+	// Sent and Received count a tunnel's bytes, or a request's bodies.
+	Sent       int64 `json:"sent"`
+	Received   int64 `json:"received"`
+	DurationMs int64 `json:"durationMs"`
+	Allowed    bool  `json:"allowed"`
+	// Rule is the one that decided, or the name of the source.
+	Rule string `json:"rule,omitempty"`
+	// Secrets names those that were swapped in.
+	Secrets []string `json:"secrets,omitempty"`
+	// Error is why it was refused or failed, and Allow is the rule that would have allowed it.
+	Error string `json:"error,omitempty"`
+	Allow string `json:"allow,omitempty"`
+}
+
+// Refusal is one line that says why the connection was refused, and what would allow it.
+func (c Connection) Refusal() string {
+	what := c.String()
+	if c.Method != "" {
+		what = c.Method + " " + what
+	}
+	text := "refused " + what + ": " + c.Error
+	if c.Allow != "" {
+		text += "; the user can allow it by adding `" + c.Allow + "` to network: in spore.cmk"
+	}
+	return text
+}

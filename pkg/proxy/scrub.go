@@ -1,0 +1,116 @@
+package proxy
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"html"
+	"io"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// needles are byte strings that must not reach the sandbox. Each is overwritten with as many asterisks,
+// so that lengths and offsets stay true.
+type needles [][]byte
+
+// spellings gives the ways in which a server commonly repeats a value.
+func spellings(value string) needles {
+	quoted, _ := json.Marshal(value)
+	inJSON := string(quoted[1 : len(quoted)-1])
+	forms := []string{
+		value, url.QueryEscape(value), url.PathEscape(value), html.EscapeString(value),
+		inJSON, strings.ReplaceAll(inJSON, "/", `\/`), strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value),
+	}
+	// Within longer base64, a value has one of three spellings, less the characters that it shares with its neighbours.
+	for offset := range 3 {
+		for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
+			encoded := encoding.EncodeToString(append(make([]byte, offset), value...))
+			if from, to := (offset*4+2)/3, (offset+len(value))*4/3; to-from >= 8 {
+				forms = append(forms, encoded[from:to])
+			}
+		}
+	}
+	slices.Sort(forms)
+	var all needles
+	for _, form := range slices.Compact(forms) {
+		if form != "" {
+			all = append(all, []byte(form))
+		}
+	}
+	return all
+}
+
+func (n needles) scrubString(text string) string {
+	if len(n) == 0 {
+		return text
+	}
+	s := scrubber{needles: n}
+	return string(s.next([]byte(text), true))
+}
+
+// scrubber hides needles in a stream that comes in pieces.
+type scrubber struct {
+	needles needles
+	held    []byte // as it came: an end that may be the start of a needle
+	hidden  int    // how much of held lies within a needle that began before it
+	out     []byte
+}
+
+// next returns what can be released, which is valid until it is called again.
+// It holds back only what might become a needle, so a streamed line is never delayed.
+func (s *scrubber) next(piece []byte, last bool) []byte {
+	s.held = append(s.held, piece...)
+	s.out = append(s.out[:0], s.held...)
+	release := len(s.held)
+	for _, needle := range s.needles {
+		for at := max(0, len(s.held)-len(needle)+1); at < release && !last; at++ {
+			if bytes.HasPrefix(needle, s.held[at:]) {
+				release = at
+			}
+		}
+	}
+	hidden := s.hidden
+	hide(s.out[:s.hidden])
+	for _, needle := range s.needles {
+		for from := 0; ; from++ {
+			at := bytes.Index(s.held[from:], needle)
+			if from += at; at < 0 || from >= release {
+				break
+			}
+			hide(s.out[from : from+len(needle)])
+			hidden = max(hidden, from+len(needle))
+		}
+	}
+	s.held, s.hidden = s.held[:copy(s.held, s.held[release:])], max(0, hidden-release)
+	return s.out[:release]
+}
+
+func hide(text []byte) {
+	for i := range text {
+		text[i] = '*'
+	}
+}
+
+// scrubbed reads through a scrubber.
+type scrubbed struct {
+	scrubber
+	source io.Reader
+	ready  []byte
+	err    error
+}
+
+func (s *scrubbed) Read(buffer []byte) (int, error) {
+	for len(s.ready) == 0 && len(buffer) > 0 {
+		if s.err != nil {
+			return 0, s.err
+		}
+		var n int
+		n, s.err = s.source.Read(buffer)
+		s.ready = s.next(buffer[:n], s.err == io.EOF) // a broken stream keeps its half of a needle
+	}
+	n := copy(buffer, s.ready)
+	s.ready = s.ready[n:]
+	return n, nil
+}
