@@ -1,0 +1,114 @@
+// Package config is the machine's configuration: config.json and the environment file.
+//
+//	c, err := config.Load()
+//	route, err := c.Route("anthropic/claude-sonnet-5-5", workspace)
+//
+// A Config is a snapshot. Its writers change the files atomically, under a lock, and then the snapshot.
+package config
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/money"
+	"github.com/spore/spore/pkg/textfile"
+	"github.com/spore/spore/pkg/units"
+)
+
+// Invalid is the type of the error for a configuration that cannot be used.
+const Invalid fault.Type = "BAD_CONFIG"
+
+// MaxSize is the limit on each file.
+const MaxSize = units.MB
+
+// Config is what holds for all of a user's spores.
+type Config struct {
+	// Dir holds the configuration, StateDir the ledger, and Home the workspaces. None need exist yet.
+	Dir, StateDir, Home string
+	// Contain is whether a turn gets namespaces of its own.
+	Contain bool
+	// Turns is how many run at once.
+	Turns                  int
+	LargestFile, FreeFloor int64
+	// SpendPerDay and SpendPerMonth are zero when there is no limit.
+	SpendPerDay, SpendPerMonth money.Micros
+
+	added     map[string]Provider
+	prices    map[string]Price
+	variables map[string]string
+}
+
+// Load reads the configuration. Missing files leave the defaults.
+func Load() (*Config, error) {
+	c, err := Locate()
+	if err != nil {
+		return nil, err
+	}
+	text, err := readIfAny(c.Path())
+	if err != nil {
+		return nil, err
+	}
+	if err := c.readSettings(text); err != nil {
+		return nil, err
+	}
+	if text, err = readIfAny(c.EnvironmentPath()); err != nil {
+		return nil, err
+	}
+	if c.variables, err = parseEnvironment(c.EnvironmentPath(), text); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// Locate gives the defaults and reads nothing, so that a broken file can still be found and mended.
+func Locate() (*Config, error) {
+	c := &Config{}
+	var err error
+	if c.Dir, err = baseDir("XDG_CONFIG_HOME", "~/.config"); err != nil {
+		return nil, err
+	}
+	if c.StateDir, err = baseDir("XDG_STATE_HOME", "~/.local/state"); err != nil {
+		return nil, err
+	}
+	return c, c.readSettings(nil)
+}
+
+// Path is where config.json is.
+func (c *Config) Path() string { return filepath.Join(c.Dir, "config.json") }
+
+// EnvironmentPath is where the file of keys is.
+func (c *Config) EnvironmentPath() string { return filepath.Join(c.Dir, "environment") }
+
+// baseDir ignores a relative path, as the XDG specification asks.
+func baseDir(variable, fallback string) (string, error) {
+	base := os.Getenv(variable)
+	if !filepath.IsAbs(base) {
+		base = fallback
+	}
+	return ExpandHome(filepath.Join(base, "spore"))
+}
+
+// ExpandHome replaces a leading ~ or $HOME.
+func ExpandHome(path string) (string, error) {
+	first, rest, _ := strings.Cut(path, "/")
+	if first != "~" && first != "$HOME" && first != "${HOME}" {
+		return path, nil
+	}
+	home := os.Getenv("HOME")
+	if !filepath.IsAbs(home) {
+		return "", fault.New(Invalid, "cannot find %s, as HOME is not an absolute path", path).Hint("set HOME")
+	}
+	return filepath.Join(home, rest), nil
+}
+
+func readIfAny(path string) ([]byte, error) {
+	text, err := textfile.Read(path, MaxSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return text, err
+}

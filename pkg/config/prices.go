@@ -1,0 +1,131 @@
+package config
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/money"
+	"github.com/spore/spore/pkg/price"
+	"github.com/spore/spore/pkg/units"
+)
+
+// Price is what the user says of a model, over the built-in table. A nil or zero field says nothing.
+type Price struct {
+	// The rates are for a million tokens. Those of the cache default to Input.
+	Input, Output, CacheRead, CacheWrite *money.Micros
+	// Window and MaxOutput are in tokens.
+	Window, MaxOutput int64
+}
+
+func (p *Price) settings() []setting {
+	rate := func(key string, into **money.Micros) setting {
+		parse := func(text string) (*money.Micros, error) {
+			amount, err := money.Parse(text)
+			return &amount, err
+		}
+		return bind(key, "", into, parse, func(amount *money.Micros) any {
+			if amount == nil {
+				return nil
+			}
+			return dollars(*amount)
+		})
+	}
+	tokens := func(key string, into *int64) setting {
+		return bind(key, "", into, units.ParseCount, func(n int64) any {
+			if n == 0 {
+				return nil
+			}
+			return n
+		})
+	}
+	return []setting{
+		rate("input", &p.Input), rate("output", &p.Output), rate("cacheRead", &p.CacheRead), rate("cacheWrite", &p.CacheWrite),
+		tokens("window", &p.Window), tokens("maxOutput", &p.MaxOutput),
+	}
+}
+
+func (p *Price) check() error {
+	if (p.Input == nil) != (p.Output == nil) || p.Input == nil && (p.CacheRead != nil || p.CacheWrite != nil) {
+		return errors.New("a price needs both input and output")
+	}
+	return nil
+}
+
+func (c *Config) readPrice(model string, entry json.RawMessage) error {
+	if _, _, err := definition.SplitModel(model); err != nil {
+		return err
+	}
+	var p Price
+	if err := readEntry(entry, p.settings()...); err != nil {
+		return err
+	}
+	c.prices[model] = p
+	return p.check()
+}
+
+// SetPrice stores what p says of a model. New rates replace all the old ones; the rest is kept.
+func (c *Config) SetPrice(model string, p Price) error {
+	if _, err := c.Price(model); err != nil {
+		return err
+	}
+	if err := p.check(); err != nil {
+		return fault.New(fault.Usage, "%s: %w", model, err).Hint("give --input and --output, in dollars per million tokens")
+	}
+	old := c.prices[model]
+	if p.Input == nil {
+		p.Input, p.Output, p.CacheRead, p.CacheWrite = old.Input, old.Output, old.CacheRead, old.CacheWrite
+	}
+	p.Window, p.MaxOutput = cmp.Or(p.Window, old.Window), cmp.Or(p.MaxOutput, old.MaxOutput)
+	var entry object
+	for _, s := range p.settings() {
+		if value := s.get(); value != nil {
+			entry = append(entry, member{key: s.key, value: literal(value)})
+		}
+	}
+	return c.write(entry.encode(), "prices", model)
+}
+
+// RemovePrice puts a model back to what the built-in table says.
+func (c *Config) RemovePrice(model string) error {
+	if _, set := c.prices[model]; !set {
+		return fault.New(fault.NotFound, "no price is set for %.80q", model)
+	}
+	return c.write(nil, "prices", model)
+}
+
+// PricedModels lists the models that the user has said something of.
+func (c *Config) PricedModels() []string { return slices.Sorted(maps.Keys(c.prices)) }
+
+// Price is what a model's calls are counted at. It needs no key.
+func (c *Config) Price(model string) (price.Model, error) {
+	name, _, err := definition.SplitModel(model)
+	if err != nil {
+		return price.Model{}, err
+	}
+	var known price.Model
+	if name != scriptProvider {
+		provider, err := c.Provider(name)
+		if err != nil {
+			return known, err
+		}
+		if !provider.Free {
+			known = price.Model{Unpriced: true}
+		}
+	}
+	return c.prices[model].over(known), nil
+}
+
+func (p Price) over(known price.Model) price.Model {
+	known.Window, known.MaxOutput = cmp.Or(p.Window, known.Window), cmp.Or(p.MaxOutput, known.MaxOutput)
+	if p.Input != nil {
+		write := *cmp.Or(p.CacheWrite, p.Input)
+		known.Rates = price.Rates{Input: *p.Input, Output: *p.Output, CacheRead: *cmp.Or(p.CacheRead, p.Input), CacheWrite: write, CacheWrite1h: write}
+		known.Tiers, known.Unpriced = nil, false
+	}
+	return known
+}

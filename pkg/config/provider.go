@@ -1,0 +1,201 @@
+package config
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/frontmatter"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/suggest"
+)
+
+// Provider is a server of models.
+type Provider struct {
+	Name string       `json:"-"`
+	API  protocol.API `json:"api,omitempty"`
+	URL  string       `json:"url,omitempty"`
+	// Free means that its models cost nothing unless they are given a price, and that it needs no key.
+	Free bool `json:"free,omitempty"`
+	// Version is the anthropic-version header, where the default will not do.
+	Version string `json:"version,omitempty"`
+	// Added is false for a preset that the configuration leaves alone.
+	Added bool `json:"-"`
+}
+
+// presets come in the order that a first model is looked for.
+func presets() []Provider {
+	chat := protocol.Chat
+	return []Provider{
+		{Name: "anthropic", API: protocol.Messages, URL: "https://api.anthropic.com/v1"},
+		{Name: "openai", API: protocol.Responses, URL: "https://api.openai.com/v1"},
+		{Name: "openrouter", API: chat, URL: "https://openrouter.ai/api/v1"},
+		{Name: "gemini", API: chat, URL: "https://generativelanguage.googleapis.com/v1beta/openai"},
+		{Name: "xai", API: chat, URL: "https://api.x.ai/v1"},
+		{Name: "deepseek", API: chat, URL: "https://api.deepseek.com"},
+		{Name: "groq", API: chat, URL: "https://api.groq.com/openai/v1"},
+		{Name: "mistral", API: chat, URL: "https://api.mistral.ai/v1"},
+		{Name: "fireworks", API: chat, URL: "https://api.fireworks.ai/inference/v1"},
+		{Name: "cerebras", API: chat, URL: "https://api.cerebras.ai/v1"},
+		{Name: "ollama", API: chat, URL: "http://127.0.0.1:11434/v1", Free: true},
+		{Name: "llama.cpp", API: chat, URL: "http://127.0.0.1:8080/v1", Free: true},
+	}
+}
+
+// Providers lists the presets, as the configuration has changed them, and then the others by name.
+func (c *Config) Providers() []Provider {
+	all := presets()
+	known := len(all)
+	for _, added := range c.added {
+		if i := indexOf(all[:known], added.Name); i >= 0 {
+			all[i] = added
+		} else {
+			all = append(all, added)
+		}
+	}
+	slices.SortFunc(all[known:], func(a, b Provider) int { return cmp.Compare(a.Name, b.Name) })
+	return all
+}
+
+func indexOf(providers []Provider, name string) int {
+	return slices.IndexFunc(providers, func(p Provider) bool { return p.Name == name })
+}
+
+// Provider finds one by name.
+func (c *Config) Provider(name string) (Provider, error) {
+	all := c.Providers()
+	if i := indexOf(all, name); i >= 0 {
+		return all[i], nil
+	}
+	names := []string{scriptProvider}
+	for _, provider := range all {
+		names = append(names, provider.Name)
+	}
+	unknown := fault.New(UnknownProvider, "no provider is named %.40q", name)
+	if nearest, near := suggest.Nearest(name, names); near && len(name) > 3 {
+		return Provider{}, unknown.Hint("did you mean %s? If not, add it with spore provider add", nearest)
+	}
+	return Provider{}, unknown.Hint("see spore provider ls, or add it with spore provider add")
+}
+
+// KeyNames are the variables that its key is looked for in, in order.
+func (p Provider) KeyNames() []string {
+	prefix := strings.Map(func(r rune) rune {
+		if r == '.' || r == '-' {
+			return '_'
+		}
+		return r
+	}, strings.ToUpper(p.Name))
+	return []string{prefix + "_API_KEY", prefix + "_API_SK"}
+}
+
+// NeedsKey reports whether a call is refused when no key is set.
+func (p Provider) NeedsKey() bool {
+	address, err := url.Parse(p.URL)
+	if p.Free || err != nil {
+		return !p.Free
+	}
+	ip, _ := netip.ParseAddr(address.Hostname())
+	return !ip.IsLoopback() && address.Hostname() != "localhost"
+}
+
+// KeyName is the variable that holds a provider's key, or empty if none does.
+func (c *Config) KeyName(p Provider) string {
+	for _, name := range p.KeyNames() {
+		if strings.TrimSpace(c.Env(name)) != "" {
+			return name
+		}
+	}
+	return ""
+}
+
+// AddProvider stores a provider, in place of any with its name. What it leaves empty of a preset stays.
+func (c *Config) AddProvider(p Provider) error {
+	trial := *c
+	trial.added = map[string]Provider{}
+	if err := trial.readProvider(p.Name, literal(p)); err != nil {
+		return fault.New(fault.Usage, "provider %.40q: %s", p.Name, err.Error())
+	}
+	return c.write(literal(trial.added[p.Name]), "providers", p.Name)
+}
+
+// RemoveProvider forgets an added provider, or puts a preset back as it was. Its prices go too.
+func (c *Config) RemoveProvider(name string) error {
+	p, err := c.Provider(name)
+	if err != nil {
+		return err
+	}
+	if !p.Added {
+		return fault.New(fault.Usage, "%s is built in, and unchanged", name).Hint("to keep it from being called, unset %s", p.KeyNames()[0])
+	}
+	for model := range c.prices {
+		if strings.HasPrefix(model, name+"/") {
+			if err := c.write(nil, "prices", model); err != nil {
+				return err
+			}
+		}
+	}
+	return c.write(nil, "providers", name)
+}
+
+func (c *Config) readProvider(name string, entry json.RawMessage) error {
+	if name == "" || name[0] < 'a' || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789._-") != "" {
+		return errors.New("a name is a lower-case letter, then letters, digits, dots, dashes or underscores")
+	}
+	if name == scriptProvider {
+		return errors.New("that name belongs to the scripted provider; choose another")
+	}
+	p := Provider{Name: name}
+	if known := presets(); indexOf(known, name) >= 0 {
+		p = known[indexOf(known, name)]
+	}
+	err := readEntry(entry,
+		bind("api", "", &p.API, frontmatter.OneOf[protocol.API]("chat", "responses", "messages"), nil),
+		bind("url", "", &p.URL, parseBaseURL, nil),
+		bind("free", "", &p.Free, parseSwitch, nil),
+		bind("version", "", &p.Version, parseVersion, nil))
+	if err != nil {
+		return err
+	}
+	if p.API == "" || p.URL == "" {
+		return errors.New("it needs an api (chat, responses or messages) and a url")
+	}
+	p.Added = true
+	c.added[name] = p
+	return nil
+}
+
+// parseBaseURL never quotes its input, which may hold a key.
+func parseBaseURL(text string) (string, error) {
+	address, err := url.Parse(text)
+	if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Hostname() == "" {
+		return "", errors.New("it is not an http or https address, such as http://127.0.0.1:8080/v1")
+	}
+	if address.User != nil || strings.ContainsAny(text, "?#") {
+		return "", errors.New("it cannot have a password, a query or a fragment; a key goes in the environment file")
+	}
+	base := strings.TrimRight(address.String(), "/")
+	for _, endpoint := range []string{"/chat/completions", "/responses", "/messages"} {
+		if strings.HasSuffix(strings.TrimRight(address.Path, "/"), endpoint) {
+			base = strings.TrimSuffix(base, endpoint)
+		}
+	}
+	return base, nil
+}
+
+func parseVersion(text string) (string, error) {
+	if !fitsHeader(text) {
+		return "", fmt.Errorf("%q is not a version, such as 2023-06-01", text)
+	}
+	return text, nil
+}
+
+func fitsHeader(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' })
+}

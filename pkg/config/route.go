@@ -1,0 +1,93 @@
+package config
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/textfile"
+	"github.com/spore/spore/pkg/units"
+)
+
+// Why a model is not ready to call.
+const (
+	UnknownProvider fault.Type = "UNKNOWN_PROVIDER"
+	MissingKey      fault.Type = "MISSING_KEY"
+)
+
+const (
+	scriptProvider = "script"
+	maxScript      = 4 * units.MB
+)
+
+// Route gathers all that a call to a model needs, its key included. A script is looked for in dir.
+func (c *Config) Route(model, dir string) (protocol.Route, error) {
+	name, id, err := definition.SplitModel(model)
+	if err != nil {
+		return protocol.Route{}, err
+	}
+	route := protocol.Route{Model: model, Provider: name, ID: id}
+	if route.Price, err = c.Price(model); err != nil {
+		return protocol.Route{}, err
+	}
+	if name == scriptProvider {
+		route.API = protocol.Script
+		route.Script, err = readScript(id, dir)
+		return route, err
+	}
+	provider, err := c.Provider(name)
+	if err != nil {
+		return protocol.Route{}, err
+	}
+	route.API, route.URL, route.Version = provider.API, provider.URL, provider.Version
+	variable := c.KeyName(provider)
+	if variable == "" && provider.NeedsKey() {
+		return protocol.Route{}, fault.New(MissingKey, "%s needs a key, and %s is not set", model, provider.KeyNames()[0]).
+			Hint("export it, or put it in %s", c.EnvironmentPath())
+	}
+	if route.Key = strings.TrimSpace(c.Env(variable)); !fitsHeader(route.Key) {
+		return protocol.Route{}, fault.New(MissingKey, "%s has a space or a character that no key has", variable).Hint("copy the key again")
+	}
+	return route, nil
+}
+
+// readScript keeps a script that lies in the workspace from being a link out of it, as the agent may have written it.
+func readScript(file, dir string) (string, error) {
+	path := file
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(dir, file)
+	}
+	var text []byte
+	inside, err := filepath.Rel(dir, path)
+	if err == nil && filepath.IsLocal(inside) {
+		text, err = textfile.ReadIn(dir, inside, maxScript)
+	} else {
+		text, err = textfile.Read(path, maxScript)
+	}
+	if err != nil {
+		return "", fault.From(err, Invalid).Hint("script/FILE names a file of replies, by its absolute path or from the workspace")
+	}
+	// The route travels as JSON, which carries only UTF-8.
+	lines, err := textfile.Lines(Invalid, path, text)
+	if err != nil {
+		return "", err
+	}
+	decoded := strings.Join(lines, "\n")
+	return decoded, nil
+}
+
+// AbsoluteModel makes the file of a script/FILE that was typed on a command line absolute, from the
+// working directory. Any other model comes back as it is.
+func AbsoluteModel(model string) (string, error) {
+	file, scripted := strings.CutPrefix(model, scriptProvider+"/")
+	if !scripted || file == "" {
+		return model, nil
+	}
+	file, err := ExpandHome(file)
+	if err == nil {
+		file, err = filepath.Abs(file)
+	}
+	return scriptProvider + "/" + file, err
+}
