@@ -1,0 +1,156 @@
+package wire
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+	"unicode"
+
+	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol"
+)
+
+const (
+	// anthropicVersion is the one that every Messages server knows.
+	anthropicVersion = "2023-06-01"
+	defaultStall     = 5 * time.Minute
+	// drainTime is how long a finished stream may take to close, so that its connection is used again.
+	drainTime    = 50 * time.Millisecond
+	maxErrorBody = 64 << 10
+)
+
+// Request is what differs between calls on one Context.
+type Request struct {
+	// MaxOutput caps the reply's tokens, reasoning included. Zero leaves that to the provider.
+	MaxOutput int64
+	// Aside is a last user message for this call alone. Its reply holds no calls.
+	Aside string
+	// Stall is the longest wait for an event that is not a keepalive. Zero is five minutes.
+	Stall time.Duration
+}
+
+// Call makes one attempt, and hands the text to delta, which may be nil, as it comes.
+// An error is an *Error, and the Reply then holds the text and the usage that were seen.
+func (c *Context) Call(ctx context.Context, client *http.Client, request Request, delta func(chat.Delta)) (Reply, error) {
+	reply, failure := c.attempt(ctx, client, request, delta)
+	reply.Message.Role, reply.Message.Model = chat.Assistant, c.route.Model
+	if !c.dialect.bills {
+		reply.Billed = nil
+	}
+	if request.Aside != "" {
+		reply.Message.Calls, reply.Message.Native = nil, ""
+	}
+	switch {
+	case failure == nil:
+		return reply, nil
+	case ctx.Err() != nil:
+		return reply, &Error{Fault: fault.New(protocol.Cancelled, "the call to %s was cut short: %w", c.route.Model, ctx.Err())}
+	case failure.rejected != noPart && c.shed(failure.rejected):
+		failure.Retryable, failure.TryOther = true, false
+	}
+	return reply, failure.from(c.route.Model, c.route.Key)
+}
+
+func (c *Context) attempt(ctx context.Context, client *http.Client, request Request, delta func(chat.Delta)) (Reply, *Error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stall := cmp.Or(request.Stall, defaultStall)
+	timer := time.AfterFunc(stall, cancel)
+	defer timer.Stop()
+	stalledOr := func(failure *Error) *Error {
+		if failure != nil && ctx.Err() != nil && failure.Fault.Type == NetError {
+			return transient(NetError, "the reply stalled: no data came for "+stall.String())
+		}
+		return failure
+	}
+
+	var sent atomic.Bool
+	post, failure := c.post(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		WroteRequest: func(wrote httptrace.WroteRequestInfo) { sent.Store(wrote.Err == nil) },
+	}), request)
+	if failure != nil {
+		return Reply{}, failure
+	}
+	direct := *client
+	direct.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	response, err := direct.Do(post)
+	if err != nil {
+		return Reply{Accepted: sent.Load()}, stalledOr(unreachable(err))
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode/100 != 2 {
+		body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody)) // The status alone will do.
+		return Reply{}, refusal(response, body)
+	}
+	reply, failure := decode(c.route.API, response.Body, delta, func() { timer.Reset(stall) })
+	if failure == nil {
+		timer.Reset(drainTime)
+		_, _ = io.CopyN(io.Discard, response.Body, maxErrorBody)
+	}
+	return reply, stalledOr(failure)
+}
+
+func (c *Context) post(ctx context.Context, request Request) (*http.Request, *Error) {
+	base, err := url.Parse(c.route.URL)
+	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
+		return nil, permanent(ProviderError, "the provider's URL is not an http or https address")
+	}
+	if strings.ContainsFunc(c.route.Key, unicode.IsControl) {
+		return nil, permanent(AuthInvalid, "the key holds a line break or another control character")
+	}
+	post, err := http.NewRequestWithContext(ctx, http.MethodPost, base.JoinPath(c.format.path()).String(), nil)
+	if err != nil {
+		return nil, permanent(ProviderError, err.Error())
+	}
+	history, ending := c.draft.bytes, c.ending(request)
+	body := func() io.ReadCloser {
+		return io.NopCloser(io.MultiReader(bytes.NewReader(history), bytes.NewReader(ending)))
+	}
+	post.Body, post.ContentLength = body(), int64(len(history)+len(ending))
+	post.GetBody = func() (io.ReadCloser, error) { return body(), nil }
+	c.setHeaders(post.Header)
+	return post, nil
+}
+
+func (c *Context) setHeaders(header http.Header) {
+	header.Set("Content-Type", "application/json")
+	header.Set("Accept", "text/event-stream")
+	header.Set("User-Agent", "spore")
+	if c.dialect.cacheHeader != "" && c.prompt.CacheKey != "" {
+		header.Set(c.dialect.cacheHeader, c.prompt.CacheKey)
+	}
+	messages := c.route.API == protocol.Messages
+	if messages {
+		header.Set("Anthropic-Version", cmp.Or(c.route.Version, anthropicVersion))
+	}
+	if c.route.Key == "" {
+		return
+	}
+	if messages {
+		header.Set("X-Api-Key", c.route.Key)
+	}
+	if !messages || !c.dialect.keyHeaderOnly {
+		header.Set("Authorization", "Bearer "+c.route.Key)
+	}
+}
+
+func unreachable(err error) *Error {
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapped.Err // The URL may hold a credential.
+	}
+	failure := transient(NetError, "no answer: "+err.Error())
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || errors.Is(err, http.ErrSchemeMismatch) {
+		failure.Retryable = false
+	}
+	return failure
+}
