@@ -35,8 +35,14 @@ const (
 	AgentsOnly        // in AgentView
 )
 
+// WritableIn reports whether a process with that view may write.
+func (a Access) WritableIn(view View) bool {
+	return a == Writable && view >= WriteView || a == AgentsOnly && view == AgentView
+}
+
 // Grant is a host file or directory, seen at the same path inside. One may lie within another, and
 // then overrides it. The directories above a grant hold nothing else, and cannot be written.
+// A symbolic link is granted as a link, not followed. A ReadOnly grant that does not exist is left out.
 type Grant struct {
 	Path   string `json:"path"`
 	Access Access `json:"access"`
@@ -60,6 +66,8 @@ type Policy struct {
 	Listen []string `json:"listen,omitempty"`
 	// Hosts maps a name to the loopback address that it resolves to inside.
 	Hosts map[string]string `json:"hosts,omitempty"`
+	// Home is the inner user's home in /etc/passwd, where ssh and Java look. It grants nothing.
+	Home string `json:"home,omitempty"`
 
 	// Processes, RAM and FileSize are caps on the whole sandbox; zero is no cap.
 	Processes int   `json:"processes,omitempty"`
@@ -77,6 +85,8 @@ type Command struct {
 	Timeout time.Duration `json:"timeout,omitempty"`
 	// Idle does the same once they have all gone that long with no output and no use of the CPU.
 	Idle time.Duration `json:"idle,omitempty"`
+	// Terminal makes the first terminal among its files its controlling one. See Sandbox.Terminal.
+	Terminal bool `json:"terminal,omitempty"`
 }
 
 // Limit names what ended a command.

@@ -1,0 +1,108 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// The kernel's caps stand a little above the policy's. spore-confine's watchdog then usually acts
+// first, and can end one whole command and say why; the kernel stops what is too fast for it.
+const (
+	spareTasks = 64
+	spareRAM   = 64 << 20
+)
+
+// taskLimit is the RLIMIT_NPROC for commands. It counts one user namespace only from Linux 5.14, and never binds root.
+func taskLimit(policy Policy, user identity) int {
+	var name unix.Utsname
+	_ = unix.Uname(&name)
+	if policy.Mode != Contained || policy.Processes == 0 || user.host.uid == 0 || strings.HasPrefix(string(name.Release[:]), "5.13.") {
+		return 0
+	}
+	return policy.Processes + spareTasks
+}
+
+// cgroup is a sandbox's own cgroup v2.
+type cgroup struct{ dir *os.File }
+
+// delegatedCgroup returns the cgroup under which this process may set limits, if the policy has any.
+func delegatedCgroup(policy Policy) string {
+	if policy.Processes == 0 && policy.RAM == 0 {
+		return ""
+	}
+	membership, _ := os.ReadFile("/proc/self/cgroup")
+	return findDelegated("/sys/fs/cgroup", string(membership))
+}
+
+// findDelegated looks at the parent, since a cgroup that holds processes cannot give its children controllers.
+func findDelegated(root, membership string) string {
+	_, own, found := strings.Cut("\n"+membership, "\n0::")
+	if !found {
+		return ""
+	}
+	parent := filepath.Join(root, filepath.Dir(strings.TrimSpace(own)))
+	enabled, _ := os.ReadFile(parent + "/cgroup.subtree_control")
+	controllers := strings.Fields(string(enabled))
+	if !slices.Contains(controllers, "memory") || !slices.Contains(controllers, "pids") || unix.Access(parent+"/cgroup.procs", unix.W_OK) != nil {
+		return ""
+	}
+	// Root may write anywhere, but leaving its service's cgroup would shed that service's limits.
+	if _, err := unix.Getxattr(parent, "user.delegate", nil); err != nil && os.Geteuid() == 0 {
+		return ""
+	}
+	return parent
+}
+
+// newCgroup returns nil where the limits cannot be set; the watchdog then works alone.
+func newCgroup(parent string, policy Policy) *cgroup {
+	if parent == "" {
+		return nil
+	}
+	removeAbandoned(parent)
+	path, err := os.MkdirTemp(parent, fmt.Sprintf("spore-%d-", os.Getpid()))
+	if err != nil {
+		return nil
+	}
+	set := func(file string, value int64) error {
+		return os.WriteFile(filepath.Join(path, file), strconv.AppendInt(nil, value, 10), 0o600)
+	}
+	if policy.Processes > 0 {
+		err = set("pids.max", int64(policy.Processes+2*spareTasks))
+	}
+	if policy.RAM > 0 {
+		err = errors.Join(err, set("memory.max", policy.RAM+spareRAM))
+		_ = set("memory.swap.max", 0) // absent without swap accounting
+	}
+	if err == nil {
+		if dir, err := os.Open(path); err == nil {
+			return &cgroup{dir}
+		}
+	}
+	_ = os.Remove(path)
+	return nil
+}
+
+// removeAbandoned removes the cgroups of killed owners. The kernel keeps any that still holds a process.
+func removeAbandoned(parent string) {
+	entries, _ := os.ReadDir(parent)
+	for _, entry := range entries {
+		var pid, serial int
+		if _, err := fmt.Sscanf(entry.Name(), "spore-%d-%d", &pid, &serial); err == nil && pid > 0 && errors.Is(unix.Kill(pid, 0), unix.ESRCH) {
+			_ = unix.Rmdir(filepath.Join(parent, entry.Name()))
+		}
+	}
+}
+
+func (c *cgroup) remove() error {
+	if c == nil {
+		return nil
+	}
+	return errors.Join(c.dir.Close(), os.Remove(c.dir.Name()))
+}

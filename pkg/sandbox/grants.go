@@ -1,0 +1,142 @@
+package sandbox
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spore/spore/pkg/fault"
+)
+
+func (l *layout) addGrants(user identity) error {
+	grants := slices.Clone(l.policy.Grants)
+	for i := range grants {
+		grants[i].Path = filepath.Clean(grants[i].Path)
+	}
+	// Outer grants go first, so that each is checked against what can be written around it.
+	slices.SortStableFunc(grants, func(a, b Grant) int { return strings.Compare(a.Path, b.Path) })
+	for _, grant := range grants {
+		if err := l.addGrant(grant, user); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *layout) addGrant(grant Grant, user identity) error {
+	if grant.Path == "/" {
+		return l.addRoot(grant.Access, user)
+	}
+	dir, links, err := l.resolve(filepath.Dir(grant.Path))
+	path := filepath.Join(dir, filepath.Base(grant.Path))
+	var info fs.FileInfo
+	if err == nil {
+		info, err = l.lstat(path)
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && grant.Access == ReadOnly:
+		return nil
+	case err != nil:
+		return fault.New(Failed, "cannot grant %q: %w", grant.Path, errors.Unwrap(err)).Hint("check the path, or take it out")
+	case path == "/dev" || path == "/run" || Within(path, "/proc") || Within(path, innerDir) || Within(path, "/dev/pts"):
+		return fault.New(Failed, "cannot grant %q, since the sandbox has its own", path).Hint("grant a narrower path")
+	case l.anyWritable(links) && (grant.Access != ReadOnly || !l.writable(path)):
+		return fault.New(Failed, "%q leads to %q through a link that the sandbox can change", grant.Path, path).Hint("remove the link, or grant its target")
+	}
+	l.addLinks(links)
+	mount := l.tree(path, fromGrant)
+	mount.Access = grant.Access
+	if earlier, twice := l.mounts[path]; twice && earlier.origin == fromGrant && earlier.Access != Writable {
+		mount.Access = earlier.Access
+	}
+	if mount.Access == ReadOnly && slices.Contains(systemDirs(), path) {
+		mount.origin = fromSystem // root's secrets stay closed
+	}
+	if info.Mode()&fs.ModeSymlink != 0 {
+		// Within a writable grant the link itself is mounted, so that it cannot be replaced.
+		if mount.Access = ReadOnly; !l.writable(dir) {
+			mount.Kind = LinkMount
+			mount.Source, err = os.Readlink(path)
+		}
+	}
+	if user.byRoot && !user.mapped && mount.Access != ReadOnly && mount.owner.uid != user.host.uid && info.Mode()&0o002 == 0 {
+		return fault.New(Failed, "%q belongs to user %d and another writable path to user %d, and owners cannot be mapped here", path, mount.owner.uid, user.host.uid).
+			Hint("give them one owner")
+	}
+	l.mounts[path] = mount
+	return err
+}
+
+// addRoot grants what lies in /, except what the sandbox has of its own.
+func (l *layout) addRoot(access Access, user identity) error {
+	entries, err := os.ReadDir("/")
+	for _, entry := range entries {
+		if err == nil && !slices.Contains([]string{"dev", "proc", "run", "sys", "tmp"}, entry.Name()) {
+			err = l.addGrant(Grant{Path: "/" + entry.Name(), Access: access}, user)
+		}
+	}
+	return err
+}
+
+// hideAll covers what the mounts would show and should not.
+func (l *layout) hideAll(user identity) {
+	for _, dir := range append(l.private, l.home) {
+		if dir == "" || dir == "/" {
+			continue
+		}
+		if holder, _ := l.holder(dir); holder.Path != dir && holder.FromHost() && holder.Path != "" && holder.origin != fromGrant {
+			l.cover(dir, EmptyMount)
+		}
+	}
+	if user.host.uid == 0 {
+		l.secrets = append(l.secrets, rootsOwn()...)
+	}
+	for _, path := range l.secrets {
+		if holder, found := l.holder(path); found && holder.origin != fromGrant && holder.Kind == TreeMount {
+			l.cover(path, MaskMount)
+		}
+	}
+	for _, path := range l.policy.Hide {
+		// A link is hidden by hiding what it leads to.
+		if resolved, _, err := l.resolve(path); err == nil {
+			if holder, found := l.holder(resolved); found && holder.FromHost() {
+				l.cover(resolved, MaskMount)
+			}
+		}
+	}
+}
+
+func (l *layout) cover(path string, kind MountKind) {
+	info, err := l.lstat(path)
+	if err != nil {
+		return
+	}
+	if !info.IsDir() {
+		kind = MaskMount
+	}
+	l.mounts[path] = Mount{Path: path, Kind: kind, IsDir: info.IsDir()}
+}
+
+// rootsOwn lists the system's settings that only their owner may read. It is for a sandbox that has to run as root.
+func rootsOwn() (paths []string) {
+	for dir, depth := range map[string]int{"/etc": 16, "/usr/local/etc": 16, "/opt": 4} {
+		_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.Type()&fs.ModeSymlink != 0 {
+				return nil
+			}
+			info, err := entry.Info()
+			closed := err == nil && (info.Mode()&0o004 == 0 || info.IsDir() && !isPublic(info))
+			if closed {
+				paths = append(paths, path)
+			}
+			if entry.IsDir() && (closed || strings.Count(path, "/") >= depth) {
+				return fs.SkipDir
+			}
+			return nil
+		})
+	}
+	return paths
+}

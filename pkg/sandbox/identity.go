@@ -1,0 +1,85 @@
+package sandbox
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// strangerID is the host user of a sandbox that root starts. It lies above the ranges that
+	// useradd and systemd hand out, so it owns nothing.
+	strangerID = 2_000_000_000
+	// ordinaryID stands in for root inside, since tar, Chromium and PostgreSQL treat uid 0 specially.
+	ordinaryID = 1000
+)
+
+type owner struct{ uid, gid int }
+
+func ownerOf(info fs.FileInfo) owner {
+	stat := info.Sys().(*syscall.Stat_t)
+	return owner{int(stat.Uid), int(stat.Gid)}
+}
+
+// identity is who the sandbox's processes are, to the host and to themselves.
+type identity struct {
+	host, inner owner
+	// byRoot says that this process may choose the host user.
+	byRoot bool
+	// mapped says that the host user is a stranger, who holds grants through idmapped mounts.
+	mapped bool
+}
+
+func chooseIdentity(policy Policy) identity {
+	self := owner{os.Geteuid(), os.Getegid()}
+	if self.uid != 0 || policy.Mode == Unsafe {
+		return identity{host: self, inner: self}
+	}
+	if policy.Mode == Uncontained {
+		user := mainOwner(policy, self)
+		return identity{host: user, inner: user, byRoot: user != self}
+	}
+	inner := owner{ordinaryID, ordinaryID}
+	if ids, _ := os.ReadFile("/proc/self/uid_map"); !strings.Contains(string(ids), "4294967295") || !mayMount() {
+		// Root in a container has few ids, or no right to map mounts.
+		return identity{host: self, inner: inner}
+	}
+	return identity{host: owner{strangerID, strangerID}, inner: inner, byRoot: true, mapped: true}
+}
+
+func mayMount() bool {
+	var sets [2]unix.CapUserData
+	err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0])
+	return err == nil && sets[0].Effective&(1<<unix.CAP_SYS_ADMIN) != 0
+}
+
+// actingAs is root's way with a file system that cannot map ids: to be the owner of the files.
+func actingAs(user owner) identity {
+	return identity{host: user, inner: owner{ordinaryID, ordinaryID}, byRoot: true}
+}
+
+// mainOwner is the owner of the first grant that can be written.
+func mainOwner(policy Policy, otherwise owner) owner {
+	for _, grant := range policy.Grants {
+		if grant.Access == ReadOnly {
+			continue
+		}
+		if info, err := os.Lstat(grant.Path); err == nil {
+			return ownerOf(info)
+		}
+	}
+	return otherwise
+}
+
+// accounts returns /etc/passwd and /etc/group, which name nobody else on the host.
+func (i identity) accounts(home string) (passwd, group string) {
+	if home == "" || strings.ContainsAny(home, ":\n") {
+		home = "/tmp"
+	}
+	return fmt.Sprintf("spore:x:%d:%d::%s:/bin/sh\nroot:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n", i.inner.uid, i.inner.gid, home),
+		fmt.Sprintf("spore:x:%d:\nroot:x:0:\nnogroup:x:65534:\n", i.inner.gid)
+}

@@ -1,0 +1,209 @@
+package sandbox
+
+import (
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// innerDir is a Contained sandbox's Dir.
+const innerDir = "/run/spore"
+
+// origin is why a host tree is visible.
+type origin int
+
+const (
+	fromSystem origin = iota
+	fromUser          // a toolchain under the user's home, or one of the policy's Programs
+	fromGrant
+)
+
+// layout works out what a sandbox sees. Each host tree stands at its real path, and the symbolic
+// links on the way to it are made again, so every name for it means what it does on the host.
+type layout struct {
+	policy  Policy
+	home    string
+	private []string
+	mounts  map[string]Mount
+	known   map[string]fs.FileInfo
+	scanned map[string]bool
+	secrets []string
+	env     []string
+	sorted  []Mount
+}
+
+func layOut(policy Policy, user identity) (*layout, error) {
+	l := &layout{policy: policy, mounts: map[string]Mount{}, known: map[string]fs.FileInfo{}, scanned: map[string]bool{}}
+	if home, err := os.UserHomeDir(); err == nil && filepath.IsAbs(home) {
+		l.home, _, _ = l.resolve(home)
+	}
+	for _, path := range policy.Private {
+		if resolved, _, err := l.resolve(path); err == nil {
+			l.private = append(l.private, resolved)
+		}
+	}
+	if err := l.addGrants(user); err != nil {
+		return nil, err
+	}
+	l.addSystem()
+	l.addToolchains()
+	if policy.Mode == Unsafe {
+		return l, nil
+	}
+	if err := l.addOwn(user); err != nil {
+		return nil, err
+	}
+	l.hideAll(user)
+	l.finish()
+	return l, nil
+}
+
+func (l *layout) lstat(path string) (fs.FileInfo, error) {
+	if info, seen := l.known[path]; seen {
+		return info, nil
+	}
+	info, err := os.Lstat(path)
+	if err == nil {
+		l.known[path] = info
+	}
+	return info, err
+}
+
+// resolve returns the real path of a file, and the links that lead there.
+func (l *layout) resolve(path string) (resolved string, links []Mount, err error) {
+	const maxLinks = 40
+	resolved = "/"
+	for rest := path; rest != ""; {
+		var name string
+		name, rest, _ = strings.Cut(rest, "/")
+		next := filepath.Join(resolved, name)
+		info, err := l.lstat(next)
+		if err != nil {
+			return "", nil, err
+		}
+		if info.Mode()&fs.ModeSymlink == 0 {
+			resolved = next
+			continue
+		}
+		target, err := os.Readlink(next)
+		if err != nil {
+			return "", nil, err
+		}
+		if links = append(links, Mount{Path: next, Kind: LinkMount, Source: target}); len(links) > maxLinks {
+			return "", nil, &os.PathError{Op: "open", Path: path, Err: syscall.ELOOP}
+		}
+		if rest = target + "/" + rest; filepath.IsAbs(target) {
+			resolved = "/"
+		}
+	}
+	return resolved, links, nil
+}
+
+// tree describes the file at a real path that lstat has seen.
+func (l *layout) tree(path string, from origin) Mount {
+	info := l.known[path]
+	mount := Mount{Path: path, Source: path, IsDir: info.IsDir(), origin: from, owner: ownerOf(info), public: isPublic(info)}
+	if info.Mode()&fs.ModeDevice != 0 {
+		mount.Kind = DeviceMount
+	}
+	return mount
+}
+
+func isPublic(info fs.FileInfo) bool {
+	return info.Mode()&0o004 != 0 && (info.Mode()&0o100 == 0 || info.Mode()&0o001 != 0)
+}
+
+// expose makes a path readable, unless it is missing, private, or reached through what the sandbox can write.
+func (l *layout) expose(path string, from origin) {
+	resolved, links, err := l.resolve(path)
+	if err != nil || l.isPrivate(resolved) || l.anyWritable(links) {
+		return
+	}
+	l.addLinks(links)
+	if holder, found := l.holder(resolved); !found || holder.origin == fromSystem && from == fromUser {
+		l.mounts[resolved] = l.tree(resolved, from)
+	}
+}
+
+func (l *layout) addLinks(links []Mount) {
+	for _, link := range links {
+		if _, taken := l.mounts[link.Path]; !taken {
+			l.mounts[link.Path] = link
+		}
+	}
+}
+
+// holder returns the nearest mount at or above a path.
+func (l *layout) holder(path string) (Mount, bool) {
+	for ; path != "/"; path = filepath.Dir(path) {
+		if mount, found := l.mounts[path]; found {
+			return mount, true
+		}
+	}
+	return Mount{}, false
+}
+
+func (l *layout) writable(path string) bool {
+	holder, _ := l.holder(path)
+	return holder.Access != ReadOnly
+}
+
+func (l *layout) anyWritable(links []Mount) bool {
+	return slices.ContainsFunc(links, func(link Mount) bool { return l.writable(link.Path) })
+}
+
+func (l *layout) isPrivate(path string) bool {
+	return slices.ContainsFunc(l.private, func(dir string) bool { return Within(path, dir) })
+}
+
+// Within reports whether a clean path is dir or lies below it.
+func Within(path, dir string) bool {
+	rest, found := strings.CutPrefix(path, dir)
+	return found && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
+}
+
+// finish orders the mounts, drops those that another already shows, and adds those that keep the rest in place.
+func (l *layout) finish() {
+	wanted := l.mounts
+	l.mounts = map[string]Mount{}
+	for _, path := range slices.Sorted(maps.Keys(wanted)) {
+		mount := wanted[path]
+		holder, held := l.holder(filepath.Dir(path))
+		switch {
+		case !held || holder.Kind == EmptyMount:
+		case holder.Kind == ScratchMount:
+			// The directories above a grant cannot be written, even under /tmp.
+			if name, _, deeper := strings.Cut(path[len(holder.Path)+1:], "/"); deeper {
+				l.place(Mount{Path: holder.Path + "/" + name, Kind: EmptyMount, IsDir: true})
+			}
+		case holder.Kind != TreeMount, mount.Kind == LinkMount, mount.Kind == ScratchMount:
+			continue
+		case mount.Kind == TreeMount && mount.origin == holder.origin && mount.origin != fromGrant:
+			continue
+		default:
+			mount.Covers = true
+			l.pin(holder, filepath.Dir(path))
+		}
+		l.place(mount)
+	}
+}
+
+// pin mounts each directory between a writable grant and dir on itself. Otherwise a command could
+// rename one, and so swap a protected file or bring a hidden one out for the next sandbox.
+func (l *layout) pin(grant Mount, dir string) {
+	if grant.Access == ReadOnly || dir == grant.Path {
+		return
+	}
+	l.pin(grant, filepath.Dir(dir))
+	grant.Path, grant.Source, grant.Covers = dir, dir, true
+	l.place(grant)
+}
+
+func (l *layout) place(mount Mount) {
+	l.mounts[mount.Path] = mount
+	l.sorted = append(l.sorted, mount)
+}

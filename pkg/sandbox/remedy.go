@@ -1,0 +1,68 @@
+package sandbox
+
+import (
+	"errors"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/fault"
+)
+
+// ABIVariable names the variable that caps the Landlock ABI, to try what an older kernel would do.
+const ABIVariable = "SPORE_LANDLOCK_ABI"
+
+func landlockABI(mode Mode) (int, error) {
+	if mode == Unsafe {
+		return 0, nil
+	}
+	version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
+	abi := int(version)
+	if text := os.Getenv(ABIVariable); text != "" {
+		limit, err := strconv.Atoi(text)
+		if err != nil || limit < 0 {
+			return 0, fault.New(fault.Usage, "%s is %q, not a version number", ABIVariable, text).Hint("unset it")
+		}
+		abi = min(abi, limit)
+	}
+	switch {
+	case errno == unix.EOPNOTSUPP:
+		return 0, fault.New(Failed, "Landlock is turned off in this kernel").Hint("add landlock to the lsm= boot parameter, and reboot")
+	case errno != 0 || abi < 1:
+		return 0, fault.New(Failed, "this kernel offers no Landlock").
+			Hint("use Linux 5.13 or newer with CONFIG_SECURITY_LANDLOCK; in a container, allow the landlock system calls")
+	}
+	return abi, nil
+}
+
+// explain gives a failure to build the remedy that fits this machine.
+func explain(err error, mode Mode, program string) *fault.Error {
+	if typed, ok := errors.AsType[*fault.Error](err); ok && (typed.Next != "" || typed.Type == fault.Usage) {
+		return typed
+	}
+	failure := fault.New(Failed, "cannot build the sandbox: %w", err)
+	if mode != Contained {
+		return failure.Hint("run `spore doctor`")
+	}
+	return failure.Hint("%s; or give up namespaces with `spore config set contain off`", remedy(machine{os.DirFS("/"), os.Geteuid() == 0}, program))
+}
+
+func disabledNamespace() string { return machine{files: os.DirFS("/")}.disabledNamespace() }
+
+func remedy(host machine, program string) string {
+	switch setting := host.disabledNamespace(); {
+	case setting != "":
+		return "allow namespaces with `sysctl -w " + setting + "=15000`"
+	case !host.root && host.sysctl("kernel.unprivileged_userns_clone") == "0":
+		return "allow user namespaces with `sysctl -w kernel.unprivileged_userns_clone=1`"
+	case host.has(".dockerenv") || host.has("run/.containerenv"):
+		return "start the container with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`"
+	case host.sysctl("kernel.apparmor_restrict_unprivileged_userns") == "1":
+		quoted := "'" + strings.ReplaceAll(program, "'", `'\''`) + "'"
+		return "let AppArmor allow its namespaces with `" + quoted +
+			" --apparmor | sudo tee /etc/apparmor.d/spore-confine && sudo apparmor_parser -r /etc/apparmor.d/spore-confine`"
+	}
+	return "check that nothing forbids or has used up namespaces here (systemd's RestrictNamespaces=, a seccomp filter, a chroot, the user.max_*_namespaces sysctls)"
+}

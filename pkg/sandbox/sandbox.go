@@ -1,0 +1,177 @@
+// Package sandbox builds a sandbox from a policy, and runs commands in it.
+//
+//	box, err := sandbox.Start(ctx, sandbox.Policy{Grants: []sandbox.Grant{{Path: dir, Access: sandbox.Writable}}})
+//	defer box.Close()
+//	process, err := box.Start(sandbox.Command{Argv: []string{"make"}, Env: box.Env(), Dir: dir, View: sandbox.WriteView}, nil, out, out)
+//	exit, err := process.Wait()
+//
+// This side decides what is visible, and as whom. spore-confine (pkg/confine) builds that and
+// stays as the parent of every command. The sandbox ends with the process that started it.
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/sandbox/label"
+	"github.com/spore/spore/pkg/sibling"
+)
+
+// Failed is the type of the error for a sandbox that cannot be built as its policy asks.
+const Failed fault.Type = "CONTAIN_FAILED"
+
+// Sandbox is a running sandbox.
+type Sandbox struct {
+	*Client
+	// Dir holds the policy's Programs and Files, and the door. Tmp is the private temporary
+	// directory. Both are paths inside.
+	Dir, Tmp string
+	// Door is the listening Unix socket that is reachable inside at Dir+"/door".
+	Door *os.File
+	// Listeners has a socket for each of the policy's Listen, if the sandbox is Contained.
+	Listeners []*os.File
+
+	plan    Plan
+	env     []string
+	confine *os.Process
+	cgroup  *cgroup
+	handed  chan []*os.File
+	asking  sync.Mutex // keeps handed files with their request
+	closed  func() error
+}
+
+// Start returns once the sandbox is built. An empty Mode is Contained. The context bounds only the building.
+func Start(ctx context.Context, policy Policy) (*Sandbox, error) {
+	policy.Mode = cmp.Or(policy.Mode, Contained)
+	if err := policy.check(); err != nil {
+		return nil, err
+	}
+	program, err := sibling.Path("spore-confine")
+	if err != nil {
+		return nil, err
+	}
+	box, err := start(ctx, program, policy, chooseIdentity(policy))
+	if unmapped, ok := errors.AsType[*noIDMapError](err); ok {
+		box, err = start(ctx, program, policy, actingAs(mainOwner(policy, unmapped.owner)))
+	}
+	switch {
+	case err == nil:
+		return box, nil
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	}
+	return nil, explain(err, policy.Mode, program)
+}
+
+func start(ctx context.Context, program string, policy Policy, user identity) (*Sandbox, error) {
+	abi, err := landlockABI(policy.Mode)
+	if err != nil {
+		return nil, err
+	}
+	box := &Sandbox{handed: make(chan []*os.File, 1), plan: Plan{
+		Mode: policy.Mode, Landlock: abi, Label: label.New(),
+		Processes: policy.Processes, TaskLimit: taskLimit(policy, user), RAM: policy.RAM, FileSize: policy.FileSize,
+	}}
+	box.closed = sync.OnceValue(box.end)
+	if err = box.launch(program, policy, user); err == nil {
+		err = box.build(ctx, program, policy, user)
+	}
+	if err != nil {
+		_ = box.Close()
+		return nil, err
+	}
+	return box, nil
+}
+
+// build works out the plan while spore-confine is still starting.
+func (s *Sandbox) build(ctx context.Context, program string, policy Policy, user identity) (err error) {
+	s.Dir, s.Tmp = innerDir, "/tmp"
+	if policy.Mode == Contained {
+		s.plan.Listen = policy.Listen
+	} else if err := s.makeScratch(policy, user); err != nil {
+		return err
+	}
+	s.plan.Dir, s.plan.Path = s.Dir, searchPath(policy)
+	s.env = []string{"PATH=" + joinPath(s.plan.Path), "TMPDIR=" + s.Tmp}
+	if policy.Mode != Contained {
+		s.env = append(s.env, "TMPPREFIX="+s.Tmp+"/zsh") // zsh ignores TMPDIR
+	}
+	laid, err := layOut(policy, user)
+	if err != nil {
+		return err
+	}
+	s.plan.Mounts, s.env = laid.sorted, append(s.env, laid.env...)
+	if s.plan.Passed = policy.Mode == Contained && user.byRoot; s.plan.Passed {
+		if err := s.sendTrees(program, user); err != nil {
+			return err
+		}
+	}
+	sockets, err := s.ask(ctx, MethodBuild, s.plan)
+	if err != nil {
+		return err
+	}
+	s.Door, s.Listeners = sockets[0], sockets[1:]
+	return nil
+}
+
+// ask calls a method that hands files back.
+func (s *Sandbox) ask(ctx context.Context, method string, params any) ([]*os.File, error) {
+	s.asking.Lock()
+	defer s.asking.Unlock()
+	if err := s.conn.Call(ctx, method, params, nil); err != nil {
+		return nil, err
+	}
+	return <-s.handed, nil
+}
+
+// Env returns PATH, TMPDIR and what the toolchains on the path need to find their files under another HOME.
+func (s *Sandbox) Env() []string { return slices.Clone(s.env) }
+
+// Delegate returns a new connection, for Connect, that may start only ReadView and WriteView commands.
+func (s *Sandbox) Delegate() (*os.File, error) {
+	ours, theirs, err := rpc.Pair()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = ours.Close() }()
+	if err := s.conn.Notify(MethodDelegate, nil, ours); err != nil {
+		_ = theirs.Close()
+		return nil, err
+	}
+	return theirs, nil
+}
+
+// Terminal opens a pseudo-terminal inside. The caller keeps the master and gives a command the other end.
+func (s *Sandbox) Terminal() (master, terminal *os.File, err error) {
+	ends, err := s.ask(context.Background(), MethodTerminal, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	return ends[0], ends[1], nil
+}
+
+// Done is closed once the sandbox has ended, by Close or because spore-confine died. Close is still due.
+func (s *Sandbox) Done() <-chan struct{} { return s.conn.Done() }
+
+// Close kills everything inside, and returns once none of it can run. It closes Door and Listeners too.
+func (s *Sandbox) Close() error { return s.closed() }
+
+func (s *Sandbox) end() (err error) {
+	if s.confine != nil {
+		// The kernel ends a PID namespace before it reports the death of its first process.
+		_ = s.confine.Kill()
+		_, _ = s.confine.Wait()
+		s.conn.Close()
+	}
+	if s.plan.Scratch != "" {
+		err = s.plan.Clear()
+	}
+	rpc.CloseFiles(append([]*os.File{s.Door}, s.Listeners...))
+	return errors.Join(err, s.cgroup.remove())
+}
