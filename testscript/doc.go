@@ -1,0 +1,29 @@
+// Package testscript drives spore's real binaries, on the real kernel, with the scripts in
+// testdata/SUITE/NAME.txtar. Each runs as the current user and, if that is root, again as nobody:
+//
+//	go test ./testscript -run Scripts/SUITE
+//	go test ./testscript -run Scripts/SUITE/NAME/user -v   # or /root; -testwork keeps $WORK
+//
+// The language is that of github.com/rogpeppe/go-internal/testscript. A script starts in $WORK,
+// with $HOME and the XDG directories under $WORK/home, and with $BIN, which holds everything in
+// cmd/ and testscript/programs/, ahead of the system's programs on $PATH. $TESTDATA is a copy of
+// testdata, and $HOST_PATH is the PATH of whoever ran the tests. No real provider has a key.
+// Variables named SPORE_TEST_* are passed in.
+// A script fails if it takes two minutes, or if a process that it started outlives it.
+//
+// The condition [root] is added, and these commands, where FILE may be stdout or stderr:
+//
+//	status N PROGRAM ARG...       run a program, which must exit with N
+//	[!] json FILE PATH [REGEXP]   the value at a gjson path exists, and matches as a whole;
+//	                              a path that starts with .. reads JSON lines as an array
+//	capture VAR FILE [PATH]       set a variable to a file's trimmed text, or to a value in its JSON
+//	await FILE [REGEXP]           wait until a file exists, and matches
+//	eventually [-stdout REGEXP] PROGRAM ARG...
+//	                              run a program until it succeeds, and its output matches
+//	[!] running REGEXP            wait until one of this script's processes matches, or none does,
+//	                              and print their ids; a command line reads like "spore-agent ARG"
+//	signal NAME REGEXP            wait for such processes and signal them; after KILL, wait for their end
+//
+// A wait gives up after 30 seconds. To add a command or a condition, put it in the commands or
+// conditions map from the init function of a new file.
+package testscript

@@ -1,0 +1,67 @@
+// Package process lists the descendants of a process, for the tests and the benchmarks.
+package process
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Process is a live process, as /proc showed it.
+type Process struct {
+	PID, Parent int
+	RSS         int64 // bytes
+}
+
+// Command returns the command line, with the program's directory left out.
+func (p Process) Command() string {
+	raw, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", p.PID)) // empty once it has exited
+	args := strings.Split(strings.TrimSuffix(string(raw), "\x00"), "\x00")
+	args[0] = filepath.Base(args[0])
+	return strings.Join(args, " ")
+}
+
+// Descendants returns the live processes under root, parents first. A process that detaches
+// stays among them only if root is a subreaper, or the first process of its PID namespace.
+func Descendants(root int) ([]Process, error) {
+	entries, err := os.ReadDir("/proc")
+	if err != nil {
+		return nil, err
+	}
+	children := map[int][]Process{}
+	for _, entry := range entries {
+		if p, ok := read(entry.Name()); ok {
+			children[p.Parent] = append(children[p.Parent], p)
+		}
+	}
+	found := slices.Clone(children[root])
+	for i := 0; i < len(found); i++ {
+		found = append(found, children[found[i].PID]...)
+	}
+	return found, nil
+}
+
+func read(name string) (Process, bool) {
+	pid, err := strconv.Atoi(name)
+	if err != nil {
+		return Process{}, false
+	}
+	raw, err := os.ReadFile("/proc/" + name + "/stat")
+	if err != nil {
+		return Process{}, false
+	}
+	// The fields of proc_pid_stat(5), counted from the end of the name, which may hold anything.
+	const state, parent, threads, rss = 0, 1, 17, 21
+	stat := string(raw)
+	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
+	// A dying process shows as a zombie while its last threads still hold its locks.
+	if len(fields) <= rss || fields[state] == "Z" && fields[threads] == "1" {
+		return Process{}, false
+	}
+	ppid, _ := strconv.Atoi(fields[parent])
+	pages, _ := strconv.ParseInt(fields[rss], 10, 64)
+	return Process{PID: pid, Parent: ppid, RSS: pages * int64(os.Getpagesize())}, true
+}
