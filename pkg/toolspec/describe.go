@@ -9,7 +9,7 @@ import (
 
 // Description is a call as people see it. Its text is the model's, and is not yet safe for a terminal.
 type Description struct {
-	// Title is one short line, such as "read data/q3.csv".
+	// Title is the start of Detail, in one short line that goes after the tool's name.
 	Title string
 	// Category is an ACP tool kind: read, edit, execute or other.
 	Category string
@@ -19,7 +19,7 @@ type Description struct {
 	Path string
 }
 
-// Describe works on any call. One with bad arguments has its tool's name for a title.
+// Describe works on any call. One with bad arguments has only a category.
 func Describe(call chat.Call) Description {
 	args, err := Parse(call)
 	if err != nil {
@@ -34,7 +34,7 @@ func Describe(call chat.Call) Description {
 	case Exec, WsExec:
 		described = Description{Category: "execute", Detail: args.Command, Path: args.Out}
 	}
-	described.Title = oneLine(call.Name + " " + strings.TrimSpace(described.Detail))
+	described.Title = oneLine(described.Detail)
 	return described
 }
 

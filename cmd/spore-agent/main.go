@@ -1,0 +1,49 @@
+// Command spore-agent runs a turn's tool calls inside its sandbox.
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/agent"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/sandbox"
+	"github.com/spore/spore/pkg/tool"
+)
+
+const (
+	runnerDescriptor  = 3
+	sandboxDescriptor = 4
+)
+
+func main() {
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "spore-agent:", err)
+		if fault.Is(err, fault.Usage) {
+			os.Exit(2)
+		}
+		os.Exit(1)
+	}
+}
+
+func run() error {
+	// Commands have the same user, and must not reach this process's memory or descriptors.
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+		return os.NewSyscallError("prctl", err)
+	}
+	runner, err := rpc.Inherited(runnerDescriptor)
+	if err != nil {
+		return err
+	}
+	socket, err := rpc.Inherited(sandboxDescriptor)
+	if err != nil {
+		return err
+	}
+	commands := sandbox.Connect(socket)
+	return agent.Run(rpc.Serve(runner, nil), func(command sandbox.Command, stdin, stdout, stderr *os.File) (tool.Process, error) {
+		return commands.Start(command, stdin, stdout, stderr)
+	})
+}

@@ -1,0 +1,100 @@
+// Package agent is the loop inside the sandbox: it asks the runner for a round, runs its tool calls, and asks again.
+//
+// It holds no key, no limit and no record, and the runner trusts it with none.
+package agent
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/tool"
+	"github.com/spore/spore/pkg/toolspec"
+)
+
+// Width is how many read-only calls run at once.
+const Width = 8
+
+// Run serves one run. It returns nil when the run is over or the runner has gone, without waiting for a call under way.
+func Run(runner *rpc.Conn, start tool.Starter) error {
+	ended := make(chan error, 1)
+	go func() { ended <- loop(runner, start) }()
+	select {
+	case <-runner.Done():
+		return nil
+	case err := <-ended:
+		if fault.Is(err, rpc.Closed) {
+			return nil
+		}
+		return err
+	}
+}
+
+func loop(runner *rpc.Conn, start tool.Starter) error {
+	var setup protocol.Setup
+	if err := runner.Call(context.Background(), protocol.AgentStart, nil, &setup); err != nil {
+		return err
+	}
+	box := tool.New(setup, start)
+	for {
+		var round protocol.Round
+		if err := runner.Call(context.Background(), protocol.AgentRound, nil, &round); err != nil || round.Done {
+			return err
+		}
+		for _, batch := range batches(round.Calls) {
+			if err := runTogether(runner, box, batch); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// batches keeps the model's order: a call that writes runs alone, and the calls between two such run together.
+func batches(calls []protocol.ToolCall) [][]protocol.ToolCall {
+	if len(calls) == 1 {
+		return [][]protocol.ToolCall{calls}
+	}
+	var all [][]protocol.ToolCall
+	afterReader := false
+	for _, call := range calls {
+		args, err := toolspec.Parse(call.Call)
+		reader := err != nil || !args.Writes()
+		if reader && afterReader {
+			all[len(all)-1] = append(all[len(all)-1], call)
+		} else {
+			all = append(all, []protocol.ToolCall{call})
+		}
+		afterReader = reader
+	}
+	return all
+}
+
+// runTogether asks leave for each call in order, and only once the call can start.
+func runTogether(runner *rpc.Conn, box *tool.Box, calls []protocol.ToolCall) error {
+	var running sync.WaitGroup
+	slots := make(chan struct{}, Width)
+	failures := make([]error, len(calls))
+	for i, call := range calls {
+		slots <- struct{}{}
+		var permit protocol.Permit
+		if err := runner.Call(context.Background(), protocol.AgentBegin, call.No, &permit); err != nil {
+			return err
+		}
+		run := func() {
+			if !permit.Refused {
+				failures[i] = runner.Notify(protocol.AgentEnd, box.Run(call, permit.Env))
+			}
+			<-slots
+		}
+		if i == len(calls)-1 {
+			run() // saves a lone call the hand-over between threads
+		} else {
+			running.Go(run)
+		}
+	}
+	running.Wait()
+	return errors.Join(failures...)
+}

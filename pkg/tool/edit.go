@@ -1,0 +1,166 @@
+package tool
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/units"
+)
+
+const (
+	maxEditBytes  = 32 * units.MB
+	matchesListed = 5
+)
+
+func (c *call) edit() error {
+	target, err := c.toWrite(c.args.Path)
+	if err != nil {
+		return err
+	}
+	defer target.close()
+	file, err := target.open(unix.O_RDONLY)
+	if err != nil {
+		return c.readError(c.args.Path, err)
+	}
+	defer file.Close()
+	if target.stat.Size > maxEditBytes {
+		return fmt.Errorf("%s is larger than %s, the most that edit takes; use sed under wsexec", c.args.Path, units.FormatSize(maxEditBytes))
+	}
+	before := make([]byte, target.stat.Size)
+	if _, err := io.ReadFull(file, before); err != nil {
+		return c.readError(c.args.Path, err)
+	}
+	c.record.Before = factsOf(target.path, target.stat)
+	c.record.Before.SHA256 = digest(before)
+
+	after, line, err := editBytes(before, c.args.Old, c.args.New)
+	if err != nil {
+		return fmt.Errorf("%s is unchanged: %w", c.args.Path, err)
+	}
+	if err := c.save(target, after); err != nil {
+		return err
+	}
+	c.result.Text = fmt.Sprintf("edited %s at line %d", c.args.Path, line)
+	return nil
+}
+
+// editBytes keeps the file's encoding, and refuses a change that would mix two.
+func editBytes(file []byte, old, replacement string) ([]byte, int, error) {
+	marked, mark := byteOrderMark(file)
+	text := string(file[mark:])
+	if marked != nil {
+		decoded, _ := marked.NewDecoder().String(text)
+		if again, _ := marked.NewEncoder().String(decoded); again != text {
+			return nil, 0, errors.New("it is not valid UTF-16, though it starts as if it were")
+		}
+		text = decoded
+	}
+	if !utf8.ValidString(text) && len(old+replacement) != utf8.RuneCountInString(old+replacement) {
+		return nil, 0, errors.New("it is not UTF-8, so old and new must be ASCII; iconv converts a file")
+	}
+	text, line, err := replaceOnce(text, old, replacement)
+	if err == nil && marked != nil {
+		text, err = marked.NewEncoder().String(text)
+	}
+	return append(slices.Clip(file[:mark]), text...), line, err
+}
+
+func toLF(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
+
+// replaceOnce replaces the one occurrence of old, and gives its line. LF and CRLF match each other,
+// new lines end as their neighbours do, and every other byte stays.
+func replaceOnce(text, old, replacement string) (string, int, error) {
+	if old == replacement {
+		return "", 0, errors.New("old and new are the same")
+	}
+	plain, plainOld, plainNew := toLF(text), toLF(old), toLF(replacement)
+	if plainOld == plainNew || !strings.Contains(plain, plainOld) {
+		// If it matches at all, the edit is about the line ends themselves.
+		at, err := findOnce(text, old)
+		if err != nil {
+			return "", 0, err
+		}
+		return text[:at] + replacement + text[at+len(old):], lineAt(text, at), nil
+	}
+	at, err := findOnce(plain, plainOld)
+	if err != nil {
+		return "", 0, err
+	}
+	head, tail := sharedEnds(plainOld, plainNew)
+	start := skipPlain(text, 0, at+head)
+	end := skipPlain(text, start, len(plainOld)-head-tail)
+	inserted := plainNew[head : len(plainNew)-tail]
+	if usesCRLF(text, start) {
+		inserted = strings.ReplaceAll(inserted, "\n", "\r\n")
+	}
+	return text[:start] + inserted + text[end:], lineAt(plain, at), nil
+}
+
+// findOnce counts occurrences that overlap as two, since either could be meant.
+func findOnce(text, old string) (int, error) {
+	var lines []string
+	at := -1
+	for len(lines) <= matchesListed {
+		next := strings.Index(text[at+1:], old)
+		if next < 0 {
+			break
+		}
+		at += 1 + next
+		lines = append(lines, strconv.Itoa(lineAt(text, at)))
+	}
+	switch {
+	case len(lines) == 1:
+		return at, nil
+	case len(lines) > matchesListed:
+		lines[matchesListed] = "…"
+	case len(lines) == 0:
+		first, _, _ := strings.Cut(strings.TrimSpace(old), "\n")
+		first = strings.TrimSpace(first)
+		if near := strings.Index(text, first); near >= 0 && first != "" {
+			return 0, fmt.Errorf("old does not occur in it, though it begins like line %d; read there and copy the text exactly, spaces included", lineAt(text, near))
+		}
+		return 0, errors.New("old does not occur in it; read the file and copy the text exactly")
+	}
+	return 0, fmt.Errorf("old occurs more than once, at lines %s; include more of the text around it", strings.Join(lines, ", "))
+}
+
+func lineAt(text string, offset int) int { return 1 + strings.Count(text[:offset], "\n") }
+
+// sharedEnds measures what two strings have in common at each end, without overlap.
+func sharedEnds(a, b string) (head, tail int) {
+	shorter := min(len(a), len(b))
+	for head < shorter && a[head] == b[head] {
+		head++
+	}
+	for head+tail < shorter && a[len(a)-1-tail] == b[len(b)-1-tail] {
+		tail++
+	}
+	return head, tail
+}
+
+// skipPlain moves count bytes on from an offset, where CRLF counts as one.
+func skipPlain(text string, offset, count int) int {
+	for range count {
+		if strings.HasPrefix(text[offset:], "\r\n") {
+			offset++
+		}
+		offset++
+	}
+	return offset
+}
+
+// usesCRLF goes by the end of the line at an offset, or of the line before if it has none.
+func usesCRLF(text string, offset int) bool {
+	end := strings.LastIndexByte(text[:offset], '\n')
+	if next := strings.IndexByte(text[offset:], '\n'); next >= 0 {
+		end = offset + next
+	}
+	return end > 0 && text[end-1] == '\r'
+}

@@ -1,0 +1,238 @@
+package tool
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"hash"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// inlineBytes is the most of a stream that the model sees.
+	inlineBytes = 4096
+	headBytes   = 1536
+	tailBytes   = 2048
+	chunkBytes  = 64 << 10
+)
+
+var (
+	errOutputCap = errors.New("the output passed its cap")
+	chunks       = sync.Pool{New: func() any { return new([chunkBytes]byte) }}
+)
+
+// stream copies one of a command's outputs from a pipe to a file. With the file itself, a command could
+// pass the cap, and change the file's mode through /dev/stdout. A short stream needs no file at all.
+type stream struct {
+	limit    int64
+	spool    string // the file under calls/, made when first needed
+	target   *place // the file that the call named, if any
+	pipe     *os.File
+	writeEnd *os.File
+	ended    chan struct{} // closed once nothing more will be read
+
+	mu      sync.Mutex
+	file    *os.File
+	path    string // of file
+	size    int64
+	lines   int64
+	head    []byte // the whole stream, until there is a file
+	tail    []byte
+	sum     hash.Hash
+	failure error
+	settled bool
+}
+
+// pipe returns a pipe whose one end is ours, and so polled, while a command's end blocks as programs expect.
+func pipe(ours int) (ends [2]*os.File, err error) {
+	var fds [2]int
+	if err := unix.Pipe2(fds[:], unix.O_CLOEXEC); err != nil {
+		return ends, os.NewSyscallError("pipe", err)
+	}
+	_, _ = unix.FcntlInt(uintptr(fds[ours]), unix.F_SETFL, unix.O_NONBLOCK)
+	return [2]*os.File{os.NewFile(uintptr(fds[0]), "pipe"), os.NewFile(uintptr(fds[1]), "pipe")}, nil
+}
+
+func newStream(spool string, target *place, limit int64) (*stream, error) {
+	ends, err := pipe(0)
+	if err != nil {
+		return nil, err
+	}
+	return &stream{
+		limit: limit, spool: spool, target: target, pipe: ends[0], writeEnd: ends[1],
+		ended: make(chan struct{}), sum: sha256.New(),
+	}, nil
+}
+
+// pump runs until the last writer has gone, which for a background server is long after the call.
+func (s *stream) pump(process Process) {
+	if raw, err := s.pipe.SyscallConn(); err == nil {
+		_ = raw.Read(func(fd uintptr) bool {
+			for {
+				s.mu.Lock()
+				n, err := s.readOnce(int(fd))
+				s.mu.Unlock()
+				if n <= 0 {
+					return !errors.Is(err, unix.EAGAIN)
+				}
+			}
+		})
+	}
+	s.mu.Lock()
+	failed := s.failure != nil
+	s.mu.Unlock()
+	if failed {
+		_ = process.Kill() // if that fails, the closed pipe still stops the writer
+	}
+	_ = s.pipe.Close()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	close(s.ended)
+	s.release()
+}
+
+// readOnce gives zero at the end of the stream, and once it has failed.
+func (s *stream) readOnce(fd int) (int, error) {
+	if s.failure != nil {
+		return 0, nil
+	}
+	chunk := chunks.Get().(*[chunkBytes]byte)
+	defer chunks.Put(chunk)
+	n, err := unix.Read(fd, chunk[:])
+	if n > 0 {
+		s.failure = s.take(chunk[:n])
+	}
+	return n, err
+}
+
+func (s *stream) take(data []byte) (full error) {
+	if room := s.limit - s.size; s.limit > 0 && int64(len(data)) > room {
+		data, full = data[:room], errOutputCap
+	}
+	if s.size+int64(len(data)) > inlineBytes {
+		if err := s.spill(); err != nil {
+			return err
+		}
+	}
+	if s.file != nil {
+		n, err := s.file.Write(data)
+		if err != nil {
+			data, full = data[:n], err
+		}
+	}
+	s.size += int64(len(data))
+	s.lines += int64(bytes.Count(data, []byte{'\n'}))
+	s.sum.Write(data)
+	s.head = append(s.head, data[:min(len(data), inlineBytes-len(s.head))]...)
+	fresh := data[max(0, len(data)-tailBytes):]
+	kept := s.tail[max(0, len(s.tail)+len(fresh)-tailBytes):]
+	s.tail = append(append(s.tail[:0], kept...), fresh...)
+	return full
+}
+
+// spill gives the stream a file. One that the call named and that exists stays as it is until the
+// command has ended, because the command may be reading it.
+func (s *stream) spill() (err error) {
+	switch {
+	case s.file != nil:
+		return nil
+	case s.target != nil && s.target.stat == nil:
+		return s.install()
+	}
+	if s.file, err = createCallFile(s.spool); err != nil {
+		return err
+	}
+	s.path = s.spool
+	_, err = s.file.Write(s.head)
+	return err
+}
+
+// install moves the stream to the file that the call named.
+func (s *stream) install() error {
+	var file *os.File
+	var err error
+	switch s.path {
+	case s.target.path:
+		return nil
+	case "":
+		file, err = s.target.replace(bytes.NewReader(s.head), s.size)
+	default:
+		if file, err = s.target.replace(s.file, s.size); err == nil {
+			_ = s.file.Close()
+			_ = os.Remove(s.spool)
+		}
+	}
+	if err == nil {
+		s.file, s.path = file, s.target.path
+	}
+	return err
+}
+
+// await waits for the stream's end until the deadline, and then takes what is in the pipe and no more.
+// It reports whether a background process still holds the pipe.
+func (s *stream) await(deadline time.Time) (held bool) {
+	timer := time.NewTimer(time.Until(deadline))
+	defer timer.Stop()
+	select {
+	case <-s.ended:
+		return false
+	case <-timer.C:
+	}
+	raw, err := s.pipe.SyscallConn()
+	if err != nil {
+		return false
+	}
+	_ = raw.Control(func(fd uintptr) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		waiting, _ := unix.IoctlGetInt(int(fd), unix.TIOCINQ)
+		for n := 1; waiting > 0 && n > 0; waiting -= n {
+			n, _ = s.readOnce(int(fd))
+		}
+		state := []unix.PollFd{{Fd: int32(fd)}}
+		_, _ = unix.Poll(state, 0)
+		held = s.failure == nil && state[0].Revents&unix.POLLHUP == 0
+	})
+	return held
+}
+
+func (s *stream) failed() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.failure
+}
+
+// settle puts the stream where it belongs, and describes it so far. With spare, a named file that exists is left alone.
+func (s *stream) settle(held, spare bool) output {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	out := output{held: held, spared: spare && s.target != nil && s.target.stat != nil}
+	if s.target != nil && !out.spared {
+		out.unsaved = s.install()
+	}
+	if _, replaced := printable(s.head); held || replaced > 0 {
+		out.unsaved = errors.Join(out.unsaved, s.spill())
+	}
+	out.facts = facts{Path: s.path, Bytes: s.size, SHA256: hex.EncodeToString(s.sum.Sum(nil))}
+	out.lines = s.lines
+	out.preview(s.head, s.tail)
+	s.target, s.settled = nil, true
+	s.release()
+	return out
+}
+
+// release closes the file once both the call and the pump are done with it.
+func (s *stream) release() {
+	select {
+	case <-s.ended:
+		if s.settled && s.file != nil {
+			_ = s.file.Close()
+		}
+	default:
+	}
+}

@@ -1,0 +1,134 @@
+package tool
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+func (c *call) write() error {
+	target, err := c.toWrite(c.args.Path)
+	if err != nil {
+		return err
+	}
+	defer target.close()
+	verb := "created"
+	if target.stat != nil {
+		verb, c.record.Before = "replaced", factsOf(target.path, target.stat)
+	}
+	if err := c.save(target, []byte(c.args.Content)); err != nil {
+		return err
+	}
+	c.result.Text = fmt.Sprintf("%s %s (%s)", verb, c.args.Path, plural(int64(len(c.args.Content)), "byte"))
+	return nil
+}
+
+func (c *call) save(target *place, content []byte) error {
+	file, err := target.replace(bytes.NewReader(content), int64(len(content)))
+	if err != nil {
+		return c.writeError(c.args.Path, err)
+	}
+	var stat unix.Stat_t
+	if err := errors.Join(unix.Fstat(int(file.Fd()), &stat), file.Close()); err != nil {
+		return c.writeError(c.args.Path, err)
+	}
+	c.record.File = factsOf(target.path, &stat)
+	c.record.File.SHA256 = digest(content)
+	c.result.Digest = c.record.File.SHA256
+	return nil
+}
+
+// replace gives the place new content, and returns the file open at its end. A reader sees all of the
+// old or all of the new, unless a new file could not stand for the old one: then it is written in place.
+func (p *place) replace(content io.ReaderAt, size int64) (*os.File, error) {
+	if p.stat == nil {
+		if err := p.makeParents(); err != nil {
+			return nil, err
+		}
+		return p.swapIn(content, size)
+	}
+	// A rename would get past a file's read-only mode, so ask for the file itself first.
+	old, err := p.open(unix.O_WRONLY)
+	if errors.Is(err, unix.ETXTBSY) {
+		return p.swapIn(content, size)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if p.stat.Nlink == 1 && !hasAttributes(old) {
+		// Refused for another owner, a read-only directory, or a file that is a mount of its own.
+		file, err := p.swapIn(content, size)
+		if !denied(err) && !errors.Is(err, unix.EBUSY) && !errors.Is(err, unix.EINVAL) {
+			_ = old.Close()
+			return file, err
+		}
+	}
+	if err := overwrite(old, content, size); err != nil {
+		_ = old.Close()
+		return nil, err
+	}
+	return old, nil
+}
+
+// hasAttributes looks for an ACL or a user's attributes. A security label is given to new files anyway.
+func hasAttributes(file *os.File) bool {
+	names := make([]byte, 1024)
+	n, err := unix.Flistxattr(int(file.Fd()), names)
+	if err != nil {
+		return errors.Is(err, unix.ERANGE)
+	}
+	return bytes.Contains(names[:n], []byte("user.")) || bytes.Contains(names[:n], []byte("system."))
+}
+
+func (p *place) swapIn(content io.ReaderAt, size int64) (*os.File, error) {
+	temporary := fmt.Sprintf(".spore-%016x", rand.Uint64())
+	mode := uint32(0o666)
+	if p.stat != nil {
+		mode = 0o600
+	}
+	file, err := openAt(p.dir, temporary, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, mode)
+	if err != nil {
+		return nil, err
+	}
+	_, err = io.Copy(file, io.NewSectionReader(content, 0, size))
+	if err == nil && p.stat != nil {
+		err = takeOver(file, p.stat)
+	}
+	if err == nil {
+		err = unix.Renameat(p.dir, temporary, p.dir, p.name)
+	}
+	if err != nil {
+		_ = file.Close()
+		_ = unix.Unlinkat(p.dir, temporary, 0)
+		return nil, err
+	}
+	return file, nil
+}
+
+// takeOver gives a file the owner and permissions of the one that it is about to replace, and makes it durable.
+func takeOver(file *os.File, old *unix.Stat_t) error {
+	if err := file.Chown(int(old.Uid), int(old.Gid)); err != nil {
+		return err
+	}
+	if err := file.Chmod(os.FileMode(old.Mode).Perm()); err != nil {
+		return err
+	}
+	return file.Sync()
+}
+
+// overwrite claims the space first, so that a full disk leaves the old content whole.
+func overwrite(file *os.File, content io.ReaderAt, size int64) error {
+	err := unix.Fallocate(int(file.Fd()), unix.FALLOC_FL_KEEP_SIZE, 0, size)
+	if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) || errors.Is(err, unix.EFBIG) {
+		return err
+	}
+	if _, err := io.Copy(file, io.NewSectionReader(content, 0, size)); err != nil {
+		return err
+	}
+	return file.Truncate(size)
+}
