@@ -15,7 +15,7 @@
 //
 //	status N PROGRAM ARG...       run a program, which must exit with N
 //	[!] json FILE PATH [REGEXP]   the value at a gjson path exists, and matches as a whole;
-//	                              a path that starts with .. reads JSON lines as an array
+//	                              a path that starts with .. reads JSON lines as an array; quote a #
 //	capture VAR FILE [PATH]       set a variable to a file's trimmed text, or to a value in its JSON
 //	await FILE [REGEXP]           wait until a file exists, and matches
 //	eventually [-stdout REGEXP] PROGRAM ARG...
@@ -23,6 +23,18 @@
 //	[!] running REGEXP            wait until one of this script's processes matches, or none does,
 //	                              and print their ids; a command line reads like "spore-agent ARG"
 //	signal NAME REGEXP            wait for such processes and signal them; after KILL, wait for their end
+//	mock [-api chat|responses|messages] [-by-history] [-bare] NAME FILE
+//	                              serve a strict provider on loopback
+//
+// A mock sets $NAME_URL and $NAME_API_KEY, and logs each mockprovider.Request as a line of NAME.log.
+// Unless -bare, it is added to spore, with the model NAME/m1 at $2 and $10 a million tokens.
+// FILE holds replies in JSON, with the fields of mockprovider.Reply and with $WORK expanded. They are
+// given as requests arrive or, with -by-history, by the number of replies that a request holds;
+// the last one repeats. "after" holds a reply back until a file exists.
+//
+//	{"calls": [{"name": "exec", "args": {"command": "ls"}}], "usage": {"input": 900, "output": 20}}
+//	{"status": 429, "delay": "50ms"}
+//	{"text": "done", "after": "go-ahead"}
 //
 // A wait gives up after 30 seconds. To add a command or a condition, put it in the commands or
 // conditions map from the init function of a new file.
