@@ -1,0 +1,181 @@
+package wire_test
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/mockprovider"
+	"github.com/spore/spore/pkg/money"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/wire"
+)
+
+func TestUsageClassesAreDisjoint(t *testing.T) {
+	eachAPI(t, func(t *testing.T, api protocol.API) {
+		usage := chat.Usage{Input: 11, Output: 13, Thinking: 17, CacheRead: 1900, CacheWrite: 230}
+		if api == protocol.Messages {
+			usage.CacheWrite1h = 29
+		}
+		answer := mockprovider.Reply{Text: "ok", Usage: &usage, Cost: 0.001285}
+		reply := newRig(t, api, "openrouter/m", answer).call()
+		same(t, "usage", reply.Usage, usage)
+		same(t, "final and accepted", reply.UsageFinal && reply.Accepted, true)
+		same(t, "bill", reply.Billed, new(money.Micros(1285)))
+		same(t, "an unknown server's bill", newRig(t, api, "lab/m", answer).call().Billed, nil)
+	})
+}
+
+func TestOnlyACompleteReplyHoldsCalls(t *testing.T) {
+	eachAPI(t, func(t *testing.T, api protocol.API) {
+		for stop, calls := range map[chat.Stop]int{chat.Complete: 1, chat.Truncated: 0, chat.Refused: 0} {
+			reply := newRig(t, api, "lab/m", mockprovider.Reply{Text: "so far", Calls: []chat.Call{readCall}, Stop: stop}).call()
+			same(t, "reply", []any{reply.Stop, reply.Message.Text, len(reply.Message.Calls), reply.Message.Native != ""},
+				[]any{stop, "so far", calls, calls > 0})
+		}
+	})
+}
+
+func TestBrokenStreamsKeepTheTextAndRunNoCall(t *testing.T) {
+	eachAPI(t, func(t *testing.T, api protocol.API) {
+		for _, test := range []struct {
+			reply mockprovider.Reply
+			want  string
+		}{
+			{mockprovider.Reply{Cut: true}, "ended before"},
+			{mockprovider.Reply{Hang: true}, "stalled"},
+			{mockprovider.Reply{ErrorType: "overloaded_error"}, "overloaded"},
+			{mockprovider.Reply{ErrorType: "rate_limit_error"}, "rate_limit"},
+		} {
+			test.reply.Text, test.reply.Calls = "so far", []chat.Call{readCall}
+			request, kind := wire.Request{}, wire.NetError
+			switch test.want {
+			case "stalled":
+				request.Stall = 400 * time.Millisecond
+			case "overloaded":
+				kind = wire.ProviderUnavailable
+			case "rate_limit":
+				kind = wire.RateLimit
+			}
+			reply, err := newRig(t, api, "lab/m", test.reply).try(request)
+			holds(t, failed(t, err, kind, true).Error(), test.want, true)
+			same(t, test.want, reply.Message, chat.Message{Role: chat.Assistant, Model: "lab/m", Text: "so far"})
+			same(t, "accepted, final, stop", []any{reply.Accepted, reply.UsageFinal, reply.Stop}, []any{true, false, chat.Stop("")})
+		}
+	})
+}
+
+func TestStallTimer(t *testing.T) {
+	t.Run("data holds it off", func(t *testing.T) {
+		r := newRig(t, protocol.Chat, "lab/m", mockprovider.Reply{Text: strings.Repeat("word ", 60), Pace: 20 * time.Millisecond})
+		_, err := r.try(wire.Request{Stall: time.Second})
+		same(t, "error", err, nil)
+	})
+	t.Run("silence before the headers", func(t *testing.T) {
+		reply, err := newRig(t, protocol.Chat, "lab/m", mockprovider.Reply{Delay: time.Hour}).try(wire.Request{Stall: 400 * time.Millisecond})
+		holds(t, failed(t, err, wire.NetError, true).Error(), "stalled", true)
+		same(t, "accepted", reply.Accepted, true)
+	})
+	t.Run("pings", func(t *testing.T) {
+		r := newRig(t, protocol.Messages, "lab/m")
+		r.server.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			for http.NewResponseController(w).Flush() == nil {
+				_, _ = w.Write([]byte("event: ping\n" + sse(`{"type":"ping"}`, `{"type":"keepalive"}`)))
+				time.Sleep(10 * time.Millisecond)
+			}
+		})
+		_, err := r.try(wire.Request{Stall: 100 * time.Millisecond})
+		holds(t, failed(t, err, wire.NetError, true).Error(), "stalled", true)
+	})
+}
+
+func TestCancelKeepsWhatWasSeen(t *testing.T) {
+	r := newRig(t, protocol.Messages, "lab/m", mockprovider.Reply{Text: "partly", Hang: true, Usage: &chat.Usage{Input: 70}})
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	reply, err := r.Call(ctx, r.server.Client(), wire.Request{}, func(chat.Delta) { cancel() })
+	same(t, "cause", errors.Is(failed(t, err, protocol.Cancelled, false), context.Canceled), true)
+	same(t, "reply", []any{reply.Message.Text, reply.Usage.Input, reply.Accepted}, []any{"partly", int64(70), true})
+}
+
+func TestAnUnsentRequestIsNotBilled(t *testing.T) {
+	r := newRig(t, protocol.Chat, "lab/m", ok)
+	client := &http.Client{Transport: &http.Transport{Proxy: func(*http.Request) (*url.URL, error) { return nil, errors.New("no route") }}}
+	reply, err := r.Call(t.Context(), client, wire.Request{}, nil)
+	same(t, "try another", failed(t, err, wire.NetError, true).TryOther, true)
+	same(t, "accepted", reply.Accepted, false)
+}
+
+func TestConnectionIsUsedAgain(t *testing.T) {
+	eachAPI(t, func(t *testing.T, api protocol.API) {
+		r, reused := newRig(t, api, "lab/m", mockprovider.Reply{Text: "ok", Pace: time.Millisecond}), false
+		ctx := httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{GotConn: func(c httptrace.GotConnInfo) { reused = reused || c.Reused }})
+		for range 5 {
+			_, err := r.Call(ctx, r.server.Client(), wire.Request{}, nil)
+			same(t, "error", err, nil)
+		}
+		same(t, "reused", reused, true)
+	})
+}
+
+func TestKeyStaysWithItsProvider(t *testing.T) {
+	eachAPI(t, func(t *testing.T, api protocol.API) {
+		elsewhere := newRig(t, api, "lab/m", ok)
+		redirect := mockprovider.Reply{Status: http.StatusTemporaryRedirect, Header: http.Header{"Location": {elsewhere.server.URL + "/messages"}}}
+		r := newRig(t, api, "lab/m", redirect, mockprovider.Reply{Error: "bad\x1b[2J\n" + strings.Repeat(key, 200)})
+		_, err := r.try(wire.Request{})
+		holds(t, failed(t, err, wire.ProviderError, false).Error(), "redirected", true)
+		same(t, "requests elsewhere", len(elsewhere.mock.Requests()), 0)
+
+		_, err = r.try(wire.Request{})
+		holds(t, err.Error(), "lab/m: bad [2J [key]", true)
+		holds(t, err.Error(), key[:4], false)
+
+		r.mock.Key = "another"
+		_, err = r.try(wire.Request{})
+		same(t, "error", failed(t, err, wire.AuthInvalid, false).Error(), "lab/m: HTTP 401: Incorrect API key provided: [key]; check the provider's key")
+	})
+}
+
+func TestCredentialsComeFromTheRouteAlone(t *testing.T) {
+	t.Setenv("ANTHROPIC_API_KEY", "ambient")
+	t.Setenv("OPENAI_API_KEY", "ambient")
+	for _, test := range []struct {
+		api                 protocol.API
+		model, key, version string
+		want                []string
+	}{
+		{protocol.Messages, "anthropic/m", key, "", []string{key, "", "2023-06-01"}},
+		{protocol.Messages, "anthropic/m", key, "2026-10-21", []string{key, "Bearer " + key, "2026-10-21"}},
+		{protocol.Messages, "lab/m", key, "", []string{key, "Bearer " + key, "2023-06-01"}},
+		{protocol.Messages, "anthropic/m", "", "", []string{"", "", "2023-06-01"}},
+		{protocol.Responses, "openai/m", key, "", []string{"", "Bearer " + key, ""}},
+		{protocol.Chat, "openai/m", "", "", []string{"", "", ""}},
+	} {
+		r := newRig(t, test.api, test.model, ok)
+		r.mock.Key, r.route.Key, r.route.Version = "", test.key, test.version
+		r.load(user("hello"))
+		r.call()
+		header := r.sent().Header
+		same(t, test.model, []string{header.Get("X-Api-Key"), header.Get("Authorization"), header.Get("Anthropic-Version")}, test.want)
+	}
+}
+
+func TestReplySizeIsCapped(t *testing.T) {
+	eachAPI(t, func(t *testing.T, api protocol.API) {
+		text := strings.Repeat(strings.Repeat("x", 1023)+" ", wire.MaxReplyBytes/1024+1)
+		for _, answer := range []mockprovider.Reply{{Text: text}, {Calls: []chat.Call{{Name: "read", Args: text}}}} {
+			reply, err := newRig(t, api, "lab/m", answer).try(wire.Request{})
+			holds(t, failed(t, err, wire.ProviderError, false).Error(), "limit of 4 MiB", true)
+			same(t, "kept within the cap", len(reply.Message.Text) <= wire.MaxReplyBytes, true)
+		}
+		reply, err := newRig(t, api, "lab/m", mockprovider.Reply{Text: text[:1<<20]}).try(wire.Request{})
+		same(t, "a large reply", []any{err, len(reply.Message.Text)}, []any{nil, 1 << 20})
+	})
+}
