@@ -27,11 +27,12 @@ func (l *layout) addGrants(user identity) error {
 }
 
 func (l *layout) addGrant(grant Grant, user identity) error {
-	if grant.Path == "/" {
-		return l.addRoot(grant.Access, user)
-	}
 	dir, links, err := l.resolve(filepath.Dir(grant.Path))
 	path := filepath.Join(dir, filepath.Base(grant.Path))
+	if grant.Follow && err == nil {
+		path, links, err = l.resolve(grant.Path)
+		dir = filepath.Dir(path)
+	}
 	var info fs.FileInfo
 	if err == nil {
 		info, err = l.lstat(path)
@@ -41,6 +42,8 @@ func (l *layout) addGrant(grant Grant, user identity) error {
 		return nil
 	case err != nil:
 		return fault.New(Failed, "cannot grant %q: %w", grant.Path, errors.Unwrap(err)).Hint("check the path, or take it out")
+	case path == "/":
+		return l.addRoot(grant.Access, user)
 	case path == "/dev" || path == "/run" || Within(path, "/proc") || Within(path, innerDir) || Within(path, "/dev/pts"):
 		return fault.New(Failed, "cannot grant %q, since the sandbox has its own", path).Hint("grant a narrower path")
 	case l.anyWritable(links) && (grant.Access != ReadOnly || !l.writable(path)):

@@ -46,6 +46,8 @@ func (a Access) WritableIn(view View) bool {
 type Grant struct {
 	Path   string `json:"path"`
 	Access Access `json:"access"`
+	// Follow grants what a symbolic link at Path leads to, as well as the link.
+	Follow bool `json:"follow,omitempty"`
 }
 
 // Policy is all that a sandbox allows, besides the system's own programs.

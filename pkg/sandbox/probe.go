@@ -44,7 +44,7 @@ func (r *Report) try(ctx context.Context) error {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	box, err := Start(ctx, Policy{
-		Mode: r.Mode, Grants: []Grant{{dir, Writable}}, Listen: []string{"127.0.0.1:3128"}, Processes: 512, RAM: 1 << 30,
+		Mode: r.Mode, Grants: []Grant{{Path: dir, Access: Writable}}, Listen: []string{"127.0.0.1:3128"}, Processes: 512, RAM: 1 << 30,
 	})
 	if err != nil {
 		return err

@@ -1,0 +1,46 @@
+// Spore-confine runs a command that sees only the system's programs and the paths that it is given.
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spore/spore/pkg/confine"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/sandbox"
+)
+
+// The statuses that are not the command's own, as env(1) has them.
+const (
+	failedStatus    = 125
+	cannotRunStatus = 126
+	notFoundStatus  = 127
+)
+
+func main() {
+	status, err := dispatch(os.Args[1:])
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "spore-confine:", err)
+		switch status = failedStatus; fault.From(err, fault.Internal).Type {
+		case sandbox.CannotRun:
+			status = cannotRunStatus
+		case sandbox.NoProgram:
+			status = notFoundStatus
+		}
+	}
+	os.Exit(status)
+}
+
+func dispatch(args []string) (int, error) {
+	if len(args) == 1 {
+		switch args[0] {
+		case sandbox.ServeArg:
+			return 0, confine.Serve(3)
+		case sandbox.HoldArg:
+			_, err := io.Copy(io.Discard, os.Stdin)
+			return 0, err
+		}
+	}
+	return run(args)
+}

@@ -1,0 +1,165 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/spore/spore/pkg/confine"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/sandbox"
+	"github.com/spore/spore/pkg/sandbox/foreground"
+	"github.com/spore/spore/pkg/units"
+	"github.com/spore/spore/pkg/version"
+)
+
+const description = `Run a command that sees only the system's programs and the paths that it is given.
+
+Example:
+
+	spore-confine --ro ~/src/lib --rw . -- make test`
+
+type flags struct {
+	RO   []string `name:"ro" placeholder:"PATH" sep:"none" help:"Let it read this file or directory."`
+	RW   []string `name:"rw" placeholder:"PATH" sep:"none" help:"Let it read and write this file or directory."`
+	Hide []string `placeholder:"PATH" sep:"none" help:"Keep this unreadable, within a path that is given."`
+	Env  []string `placeholder:"NAME[=VALUE]" sep:"none" help:"Pass a variable on, or set it."`
+
+	Processes   int    `placeholder:"N" help:"End it when it has more processes and threads than this."`
+	RAM         string `name:"ram" placeholder:"SIZE" help:"End it when it holds more memory than this, such as 2GB."`
+	LargestFile string `placeholder:"SIZE" help:"Let no file grow past this."`
+	Timeout     string `placeholder:"TIME" help:"End it after this long, such as 90s."`
+
+	Uncontained bool             `help:"Use Landlock and seccomp without namespaces, which protects less."`
+	AppArmor    bool             `name:"apparmor" help:"Print the AppArmor profile that Ubuntu needs, and exit."`
+	Version     kong.VersionFlag `help:"Print the version, and exit."`
+
+	Command []string `arg:"" optional:"" passthrough:"partial" help:"The program and its arguments."`
+}
+
+func run(args []string) (int, error) {
+	var given flags
+	parser, err := kong.New(&given, kong.Name("spore-confine"), kong.Description(description), kong.Vars{"version": version.String()})
+	if err != nil {
+		return 0, err
+	}
+	if _, err := parser.Parse(args); err != nil {
+		return 0, fault.New(fault.Usage, "%w", err).Hint("see spore-confine --help")
+	}
+	if given.AppArmor {
+		self, err := os.Executable()
+		if err == nil {
+			_, err = fmt.Print(confine.AppArmorProfile(filepath.Dir(self)))
+		}
+		return 0, err
+	}
+	// The command's words are taken as they came: the parser would spoil bytes that are not UTF-8.
+	command, err := given.command(args[len(args)-len(given.Command):])
+	if err != nil {
+		return 0, err
+	}
+	policy, err := given.policy()
+	if err != nil {
+		return 0, err
+	}
+	box, err := sandbox.Start(context.Background(), policy)
+	if typed, ok := errors.AsType[*fault.Error](err); ok {
+		return 0, typed.Hint("%s", strings.NewReplacer(
+			"`spore config set contain off`", "--uncontained", "run `spore config set contain on`", "leave out --uncontained").Replace(typed.Next))
+	} else if err != nil {
+		return 0, err
+	}
+	command.Env = given.environment(box)
+	exit, err := foreground.Run(box, command)
+	if exit.Limit != "" {
+		fmt.Fprintf(os.Stderr, "spore-confine: the command reached its --%s limit\n", strings.Replace(string(exit.Limit), "File", "-file", 1))
+	}
+	return exit.Code, err
+}
+
+func (f *flags) command(argv []string) (command sandbox.Command, err error) {
+	if len(argv) > 0 && argv[0] == "--" {
+		argv = argv[1:]
+	}
+	if len(argv) == 0 {
+		return command, fault.New(fault.Usage, "no command to run").Hint("try spore-confine --rw . -- ls")
+	}
+	command = sandbox.Command{Argv: argv, View: sandbox.WriteView}
+	command.Dir, _ = syscall.Getwd()
+	command.Timeout, err = parse("timeout", f.Timeout, units.ParseDuration)
+	return command, err
+}
+
+func (f *flags) policy() (policy sandbox.Policy, err error) {
+	policy = sandbox.Policy{Mode: sandbox.Contained, Path: filepath.SplitList(os.Getenv("PATH")), Processes: f.Processes}
+	if f.Uncontained {
+		policy.Mode = sandbox.Uncontained
+	}
+	for _, path := range slices.Concat(f.RO, f.RW, f.Hide) {
+		if _, err := os.Stat(path); err != nil {
+			return policy, fault.New(fault.NotFound, "cannot find %q: %w", path, errors.Unwrap(err)).Hint("check the path")
+		}
+	}
+	policy.Grants = append(grants(f.RO, sandbox.ReadOnly), grants(f.RW, sandbox.Writable)...)
+	for _, path := range f.Hide {
+		policy.Hide = append(policy.Hide, absolute(path))
+	}
+	if policy.RAM, err = parse("ram", f.RAM, units.ParseSize); err != nil {
+		return policy, err
+	}
+	policy.FileSize, err = parse("largest-file", f.LargestFile, units.ParseSize)
+	return policy, err
+}
+
+// grants follows links: whoever types a link's name means what it leads to.
+func grants(paths []string, access sandbox.Access) (list []sandbox.Grant) {
+	for _, path := range paths {
+		list = append(list, sandbox.Grant{Path: absolute(path), Access: access, Follow: true})
+	}
+	return list
+}
+
+// absolute starts from the real working directory, as the kernel does for "..".
+func absolute(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	dir, _ := syscall.Getwd()
+	return filepath.Join(dir, path)
+}
+
+func parse[T any](flag, text string, parser func(string) (T, error)) (value T, err error) {
+	if text == "" {
+		return value, nil
+	}
+	if value, err = parser(text); err != nil {
+		return value, fault.New(fault.Usage, "--%s: %w", flag, err)
+	}
+	return value, nil
+}
+
+// environment is built by name, since the caller's may hold keys.
+func (f *flags) environment(box *sandbox.Sandbox) (env []string) {
+	values := map[string]string{}
+	for _, entry := range slices.Concat(box.Env(), []string{"HOME=" + box.Tmp, "TERM", "COLORTERM", "NO_COLOR", "LANG", "LC_ALL", "LC_CTYPE", "TZ"}, f.Env) {
+		name, value, set := strings.Cut(entry, "=")
+		if !set {
+			value, set = os.LookupEnv(name)
+		}
+		if set {
+			values[name] = value
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		env = append(env, name+"="+values[name])
+	}
+	return env
+}

@@ -1,0 +1,211 @@
+package confine
+
+import (
+	"errors"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/sandbox"
+	"github.com/spore/spore/pkg/sandbox/label"
+)
+
+// command is a first process, and through its label all that it starts.
+type command struct {
+	pid     int
+	label   label.Label
+	view    sandbox.View
+	idle    time.Duration
+	timeout *time.Timer
+	ended   chan struct{}
+	exit    sandbox.Exit // under commands.mutex until ended is closed
+}
+
+// commands starts and ends a sandbox's commands.
+type commands struct {
+	plan *sandbox.Plan
+
+	// starting is held from before a fork until the child is listed, and guards the next three.
+	starting sync.Mutex
+	views    [sandbox.AgentView + 1]*view
+	inner    *nested
+	last     label.Label
+
+	mutex   sync.Mutex
+	running map[int]*command // by the first process, until it is reaped
+	agents  map[label.Label]bool
+
+	forked, watch chan struct{}
+}
+
+func newCommands(plan *sandbox.Plan) *commands {
+	return &commands{
+		plan: plan, running: map[int]*command{}, agents: map[label.Label]bool{},
+		forked: make(chan struct{}, 1), watch: make(chan struct{}, 1),
+	}
+}
+
+// prepare readies for the first command. Views wait until they are needed, except where making one may refuse the policy.
+func (c *commands) prepare() (err error) {
+	c.last = c.plan.Label
+	go c.reap()
+	go (&watchdog{commands: c}).run()
+	if c.plan.Mode == sandbox.Uncontained {
+		c.starting.Lock()
+		defer c.starting.Unlock()
+		for kind := sandbox.AgentView; kind >= sandbox.WriteView && err == nil; kind-- {
+			_, err = c.view(kind)
+		}
+	}
+	return err
+}
+
+func (c *commands) view(kind sandbox.View) (_ *view, err error) {
+	if c.views[kind] != nil {
+		return c.views[kind], nil
+	}
+	var inner *nested
+	if c.plan.Mode == sandbox.Contained && kind != sandbox.AgentView {
+		if c.inner == nil {
+			if c.inner, err = startNested(); err != nil {
+				return nil, doing("make the commands' PID namespace", err)
+			}
+		}
+		inner = c.inner
+	}
+	c.views[kind], err = newView(c.plan, kind, inner)
+	return c.views[kind], err
+}
+
+func (c *commands) start(spec sandbox.Command, fds []uintptr) (*command, error) {
+	c.starting.Lock()
+	defer c.starting.Unlock()
+	thread, err := c.view(spec.View)
+	if err != nil {
+		return nil, fault.From(err, sandbox.Failed)
+	}
+	if !c.plan.Label.Shares(c.last + 1) {
+		return nil, fault.New(fault.TooLarge, "this sandbox has run as many commands as it can")
+	}
+	c.last++
+	started := &command{label: c.last, view: spec.View, idle: spec.Idle, ended: make(chan struct{})}
+	if started.pid, err = c.forkAs(started, func() (pid int, err error) {
+		thread.do(func() { pid, err = fork(spec, c.plan.Path, fds) })
+		return pid, err
+	}); err != nil {
+		return nil, err
+	}
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.running[started.pid] = started
+	if spec.Timeout > 0 {
+		started.timeout = time.AfterFunc(spec.Timeout, func() { c.kill(started.label, sandbox.TimeLimit) })
+	}
+	wake(c.forked)
+	if spec.View == sandbox.AgentView {
+		c.agents[started.label] = true
+	}
+	if spec.Idle > 0 || spec.View != sandbox.AgentView && (c.plan.Processes > 0 || c.plan.RAM > 0) {
+		wake(c.watch)
+	}
+	return started, nil
+}
+
+// forkAs wears the command's label and limit for the length of the fork, so that the child has them
+// from its first instruction. This process and the agent keep a higher limit, and so can always make a thread.
+func (c *commands) forkAs(started *command, fork func() (int, error)) (int, error) {
+	if err := started.label.Wear(); err != nil {
+		return 0, err
+	}
+	defer func() { _ = c.plan.Label.Wear() }()
+	if c.plan.TaskLimit == 0 || started.view == sandbox.AgentView {
+		return fork()
+	}
+	var own unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_NPROC, &own); err != nil {
+		return 0, err
+	}
+	tasks := min(uint64(c.plan.TaskLimit), own.Max)
+	if err := unix.Setrlimit(unix.RLIMIT_NPROC, &unix.Rlimit{Cur: tasks, Max: own.Max}); err != nil {
+		return 0, err
+	}
+	defer func() { _ = unix.Setrlimit(unix.RLIMIT_NPROC, &own) }()
+	pid, err := fork()
+	if err == nil {
+		_ = lowerLimit(pid, unix.RLIMIT_NPROC, tasks) // it may have ended already
+	}
+	return pid, err
+}
+
+func wake(sleeper chan struct{}) {
+	select {
+	case sleeper <- struct{}{}:
+	default:
+	}
+}
+
+// reap collects first processes, and the orphans that fall to this process.
+func (c *commands) reap() {
+	for {
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, 0, nil)
+		if errors.Is(err, syscall.ECHILD) {
+			<-c.forked
+		} else if err == nil {
+			c.finish(pid, status)
+		}
+	}
+}
+
+func (c *commands) finish(pid int, status syscall.WaitStatus) {
+	c.starting.Lock()
+	defer c.starting.Unlock()
+	if c.inner != nil && pid == c.inner.pid {
+		os.Exit(1) // its namespace cannot be used again, so the sandbox is over
+	}
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	ended := c.running[pid]
+	if ended == nil {
+		return
+	}
+	delete(c.running, pid)
+	if ended.timeout != nil {
+		ended.timeout.Stop()
+	}
+	if ended.exit.Code = status.ExitStatus(); status.Signaled() {
+		ended.exit.Code, ended.exit.Signal = 128+int(status.Signal()), int(status.Signal())
+	}
+	if ended.exit.Limit == "" && c.plan.FileSize > 0 && ended.exit.Code == 128+int(syscall.SIGXFSZ) {
+		ended.exit.Limit = sandbox.FileSizeLimit
+	}
+	close(ended.ended)
+}
+
+// kill ends everything that wears a label. The limit, if any, goes on record as the cause.
+func (c *commands) kill(victim label.Label, limit sandbox.Limit) {
+	c.mutex.Lock()
+	for _, running := range c.running {
+		if running.label == victim && running.exit.Limit == "" {
+			running.exit.Limit = limit
+		}
+	}
+	c.mutex.Unlock()
+	label.Kill(func(other label.Label) bool { return other == victim })
+}
+
+func (c *commands) signal(target *command, signal syscall.Signal) error {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.running[target.pid] != target {
+		return nil
+	}
+	if err := syscall.Kill(-target.pid, signal); !errors.Is(err, syscall.ESRCH) {
+		return err
+	}
+	return nil
+}

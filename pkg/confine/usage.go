@@ -1,0 +1,137 @@
+package confine
+
+import (
+	"bytes"
+	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/sandbox"
+	"github.com/spore/spore/pkg/sandbox/label"
+)
+
+// group is what the processes of one command use.
+type group struct {
+	pids   []int
+	agent  bool
+	tasks  int64
+	ticks  int64
+	memory int64
+}
+
+// usage is what a whole sandbox uses.
+type usage struct {
+	groups map[label.Label]group
+	// tasks counts the commands' processes and threads, but not the agent's.
+	tasks, commands int
+}
+
+func (c *commands) measure() usage {
+	found, _ := label.Find(func(other label.Label) bool { return c.plan.Label.Shares(other) && other != c.plan.Label })
+	total := usage{groups: map[label.Label]group{}}
+	for pid, worn := range found {
+		// The fields of stat that follow the name, which may hold anything.
+		const userTime, systemTime, childUserTime, childSystemTime, threads, resident = 11, 12, 13, 14, 17, 21
+		stat := readProc(pid, "stat")
+		fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+		if len(fields) <= resident {
+			continue
+		}
+		g := total.groups[worn]
+		g.pids = append(g.pids, pid)
+		g.tasks += number(fields[threads])
+		g.ticks += number(fields[userTime]) + number(fields[systemTime]) + number(fields[childUserTime]) + number(fields[childSystemTime])
+		g.memory += number(fields[resident]) * int64(os.Getpagesize())
+		total.groups[worn] = g
+	}
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	for worn, g := range total.groups {
+		if g.agent = c.agents[worn]; !g.agent {
+			total.tasks += int(g.tasks)
+			total.commands++
+		}
+		total.groups[worn] = g
+	}
+	return total
+}
+
+// memory is the bytes that the sandbox holds and the kernel cannot drop. Resident sizes are cheap
+// but count shared and cached pages, so near the limit it measures again, and corrects the groups.
+func (c *commands) memory(total usage) int64 {
+	var files, resident int64
+	for _, mount := range c.plan.Mounts {
+		var fs unix.Statfs_t
+		if mount.Kind == sandbox.ScratchMount && unix.Statfs(mount.Path, &fs) == nil {
+			files += int64(fs.Blocks-fs.Bfree) * fs.Bsize
+		}
+	}
+	for _, g := range total.groups {
+		resident += g.memory
+	}
+	if files+resident <= c.plan.RAM {
+		return files + resident
+	}
+	var private, shared int64
+	for worn, g := range total.groups {
+		g.memory = 0
+		for _, pid := range g.pids {
+			sizes := readProc(pid, "smaps_rollup")
+			own, mapped := field(sizes, "\nPss_Anon:")+field(sizes, "\nSwapPss:"), field(sizes, "\nPss_Shmem:")
+			if len(sizes) == 0 { // it has made itself undumpable
+				sizes = readProc(pid, "status")
+				own, mapped = field(sizes, "\nRssAnon:"), field(sizes, "\nRssShmem:")
+			}
+			private, shared, g.memory = private+own<<10, shared+mapped<<10, g.memory+(own+mapped)<<10
+		}
+		total.groups[worn] = g
+	}
+	// A mapped file in /dev/shm is in both of the last two.
+	return private + max(shared, files)
+}
+
+func byTasks(g group) int64  { return g.tasks }
+func byMemory(g group) int64 { return g.memory }
+
+// largest is the command that uses the most. The agent's threads are not counted, so they never make it that.
+func (u usage) largest(size func(group) int64) (victim label.Label) {
+	most := int64(-1)
+	for worn, g := range u.groups {
+		if g.agent {
+			g.tasks = 0
+		}
+		if size(g) > most {
+			victim, most = worn, size(g)
+		}
+	}
+	return victim
+}
+
+// activity changes when the group computes, writes, or starts a process.
+func (g group) activity() uint64 {
+	sum := uint64(g.ticks)
+	for _, pid := range g.pids {
+		sum += uint64(pid)<<32 + uint64(field(readProc(pid, "io"), "\nwchar:"))
+	}
+	return sum
+}
+
+// readProc returns nothing for a process that has gone.
+func readProc(pid int, name string) []byte {
+	text, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/" + name)
+	return text
+}
+
+func field(text []byte, name string) int64 {
+	_, rest, _ := bytes.Cut(text, []byte(name))
+	for value := range bytes.FieldsSeq(rest) {
+		return number(value)
+	}
+	return 0
+}
+
+func number(digits []byte) int64 {
+	value, _ := strconv.ParseInt(string(digits), 10, 64)
+	return value
+}

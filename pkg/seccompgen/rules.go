@@ -1,0 +1,118 @@
+//go:build cgo
+
+package main
+
+import (
+	"math"
+	"slices"
+
+	seccomp "github.com/seccomp/libseccomp-golang"
+	"golang.org/x/sys/unix"
+)
+
+// rule makes a call fail when all of its conditions hold.
+type rule struct {
+	call  string
+	errno unix.Errno
+	when  []seccomp.ScmpCondition
+}
+
+func refuse(call string, when ...seccomp.ScmpCondition) rule { return rule{call, unix.EPERM, when} }
+
+func failAll(errno unix.Errno, calls ...string) (rules []rule) {
+	for _, call := range calls {
+		rules = append(rules, rule{call: call, errno: errno})
+	}
+	return rules
+}
+
+func masked(argument uint, mask, value uint64) seccomp.ScmpCondition {
+	return seccomp.ScmpCondition{Argument: argument, Op: seccomp.CompareMaskedEqual, Operand1: mask, Operand2: value}
+}
+
+// is compares 32 bits, since the kernel ignores the rest of an int.
+func is(argument uint, value uint64) seccomp.ScmpCondition {
+	return masked(argument, math.MaxUint32, value)
+}
+
+func has(argument uint, bits uint64) seccomp.ScmpCondition { return masked(argument, bits, bits) }
+
+func above(argument uint, value uint64) seccomp.ScmpCondition {
+	return seccomp.ScmpCondition{Argument: argument, Op: seccomp.CompareGreater, Operand1: value}
+}
+
+// always is what no confined command may do.
+func always() []rule {
+	return slices.Concat(
+		// A filter cannot see what these are asked. Programs fall back to older calls on ENOSYS.
+		failAll(unix.ENOSYS, "clone3", "openat2", "io_uring_setup", "io_uring_enter", "io_uring_register"),
+		// These reach state that no namespace divides, or parts of the kernel that ordinary programs never need.
+		failAll(unix.EPERM, "add_key", "request_key", "keyctl", "bpf", "perf_event_open", "userfaultfd", "syslog",
+			"fanotify_init", "open_by_handle_at", "quotactl", "quotactl_fd", "acct", "swapon", "swapoff", "reboot", "vhangup",
+			"kexec_load", "kexec_file_load", "init_module", "finit_module", "delete_module",
+			"setns", "mount", "umount2", "pivot_root", "open_tree", "move_mount", "mount_setattr", "fsopen", "fsmount", "fspick"),
+		[]rule{
+			refuse("clone", has(0, unix.CLONE_NEWUSER)),
+			refuse("unshare", has(0, unix.CLONE_NEWUSER)),
+			// These type into a terminal.
+			refuse("ioctl", is(1, unix.TIOCSTI)),
+			refuse("ioctl", is(1, unix.TIOCLINUX)),
+			// This limit is the label by which a command's processes are found.
+			refuse("setrlimit", is(0, unix.RLIMIT_LOCKS)),
+			refuse("prlimit64", is(1, unix.RLIMIT_LOCKS), above(2, 0)),
+			refuse("prlimit64", above(0, 0), above(2, 0)),
+		},
+		socketFamilies(),
+		setIDModes(),
+	)
+}
+
+// socketFamilies leaves Unix, IP and netlink. Others, such as vsock, pass through a network namespace.
+func socketFamilies() []rule {
+	rules := []rule{{"socket", unix.EAFNOSUPPORT, []seccomp.ScmpCondition{above(0, unix.AF_NETLINK)}}}
+	for family := uint64(unix.AF_INET + 1); family < unix.AF_NETLINK; family++ {
+		if family != unix.AF_INET6 {
+			rules = append(rules, rule{"socket", unix.EAFNOSUPPORT, []seccomp.ScmpCondition{is(0, family)}})
+		}
+	}
+	return rules
+}
+
+// setIDModes keeps a command from leaving a program on the host that runs as the files' owner.
+func setIDModes() (rules []rule) {
+	const tmpfile = 0o20000000 // O_TMPFILE without O_DIRECTORY, which differs between architectures
+	for _, bit := range []uint64{unix.S_ISUID, unix.S_ISGID} {
+		rules = append(rules,
+			refuse("chmod", has(1, bit)), refuse("fchmod", has(1, bit)), refuse("fchmodat", has(2, bit)),
+			refuse("creat", has(1, bit)), refuse("mknod", has(1, bit)), refuse("mknodat", has(2, bit)))
+		for _, creates := range []uint64{unix.O_CREAT, tmpfile} {
+			rules = append(rules, refuse("open", has(1, creates), has(2, bit)), refuse("openat", has(2, creates), has(3, bit)))
+		}
+	}
+	return rules
+}
+
+// withoutNamespaces is what namespaces and read-only mounts would have kept from the host.
+func withoutNamespaces() []rule {
+	return failAll(unix.EPERM, "shmget", "shmat", "shmctl", "semget", "semop", "semtimedop", "semctl",
+		"msgget", "msgsnd", "msgrcv", "msgctl", "mq_open", "mq_unlink")
+}
+
+// beforeSocketRights stands in for the rights that older versions of Landlock lack: to connect, and to truncate.
+func beforeSocketRights() []rule {
+	const socketType = 0xf
+	rules := []rule{
+		{"socket", unix.EACCES, []seccomp.ScmpCondition{is(0, unix.AF_UNIX)}},
+		// One end of a datagram pair can still send to any name.
+		refuse("socketpair", masked(1, socketType, unix.SOCK_DGRAM)),
+		refuse("socketpair", masked(1, socketType, unix.SOCK_RAW)),
+		refuse("truncate"),
+	}
+	// Neither of these modes asks Landlock for the right to write.
+	for _, mode := range []uint64{unix.O_RDONLY, unix.O_ACCMODE} {
+		rules = append(rules,
+			refuse("open", masked(1, unix.O_ACCMODE|unix.O_TRUNC, mode|unix.O_TRUNC)),
+			refuse("openat", masked(2, unix.O_ACCMODE|unix.O_TRUNC, mode|unix.O_TRUNC)))
+	}
+	return rules
+}
