@@ -56,7 +56,8 @@ func (c *Context) Call(ctx context.Context, client *http.Client, request Request
 	case ctx.Err() != nil:
 		return reply, &Error{Fault: fault.New(protocol.Cancelled, "the call to %s was cut short: %w", c.route.Model, ctx.Err())}
 	case failure.rejected != noPart && c.shed(failure.rejected):
-		failure.Retryable, failure.TryOther = true, false
+		failure = permanent(ProviderError, failure.Fault.Message)
+		failure.Retryable, failure.Fault.Next = true, "the next attempt leaves that part of the history out"
 	}
 	return reply, failure.from(c.route.Model, c.route.Key)
 }

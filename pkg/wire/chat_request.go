@@ -159,7 +159,7 @@ func (d *draft) chatCall(call chat.Call) *draft {
 }
 
 // others copies an object's members, except the null ones and those named.
-func (d *draft) others(object gjson.Result, except ...string) *draft {
+func (d *draft) others(object gjson.Result, except ...string) {
 	if object.IsObject() {
 		for name, value := range object.ForEach {
 			if value.Type != gjson.Null && !slices.Contains(except, name.Str) {
@@ -167,5 +167,4 @@ func (d *draft) others(object gjson.Result, except ...string) *draft {
 			}
 		}
 	}
-	return d
 }

@@ -107,8 +107,8 @@ func TestAnotherProvidersHistory(t *testing.T) {
 		return r
 	}
 	for _, api := range apis {
-		for _, call := range send(api, "lab/m").sent().Messages[1+strings.Count(string(api), "responses")].Calls {
-			same(t, call.ID, regexp.MustCompile(`^[\w-]{1,40}$`).MatchString(call.ID), true)
+		for _, m := range send(api, "lab/m").sent().Messages {
+			same(t, m.CallID, regexp.MustCompile(`^[\w-]{1,40}$`).MatchString(m.CallID), m.Role == chat.ToolRole)
 		}
 	}
 	mistral := send(protocol.Chat, "mistral/m")
@@ -168,6 +168,16 @@ func TestMedia(t *testing.T) {
 	r.load(user("look", image, chat.Media{Name: "huge.png", MIME: image.MIME, Data: make([]byte, 4<<20)}))
 	r.call()
 	same(t, "beside an image that is too large", mediaSent(r), []string{png})
+}
+
+func TestARequestTooLargeLosesItsMediaFirst(t *testing.T) {
+	r := newRig(t, protocol.Messages, "lab/m", mockprovider.Reply{Status: 413})
+	r.load(user("look", pdf))
+	_, err := r.try(wire.Request{})
+	holds(t, failed(t, err, wire.ProviderError, true).Error(), "leaves that part", true)
+	_, err = r.try(wire.Request{})
+	holds(t, failed(t, err, protocol.ContextOverflow, false).Error(), "HTTP 413", true)
+	same(t, "media", mediaSent(r), nil)
 }
 
 func TestRejectedMediaDoesNotEndTheConversation(t *testing.T) {
