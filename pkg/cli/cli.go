@@ -26,6 +26,16 @@ const (
 
 func (s Status) Error() string { return "exit status " + strconv.Itoa(int(s)) }
 
+type withStatus struct {
+	error
+	status Status
+}
+
+func (e withStatus) Unwrap() error { return e.error }
+
+// WithStatus sets the exit status of an error, which is otherwise Refused if it has a type.
+func WithStatus(err error, status Status) error { return withStatus{err, status} }
+
 // Parse fills grammar from args. Help is printed, and ends the process; bad usage is a typed error.
 func Parse(program, description string, grammar any, args []string, options ...kong.Option) (*kong.Context, error) {
 	parser, err := kong.New(grammar, append(options, kong.Name(program), kong.Description(description),
@@ -56,6 +66,9 @@ func Exit(program string, err error, asJSON bool) {
 		_ = JSON(map[string]any{"error": failure})
 	}
 	Notef("%s: %s (%s)", program, err, failure.Type)
+	if chosen, ok := errors.AsType[withStatus](err); ok {
+		os.Exit(int(chosen.status))
+	}
 	if failure.Type == fault.Internal {
 		os.Exit(int(Failed))
 	}

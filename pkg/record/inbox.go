@@ -12,6 +12,9 @@ type Origin string
 // Person is the origin of a message from the command line or the library.
 const Person Origin = "person"
 
+// Automatic reports whether no one waits for an answer, so that the agent may stay quiet.
+func (o Origin) Automatic() bool { return o == "schedule" || o == "hook" || o == "job" }
+
 // Message is a row of the inbox. It either waits or belongs to exactly one turn.
 type Message struct {
 	InboxNo int64        `json:"inboxNo"`

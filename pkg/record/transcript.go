@@ -9,13 +9,15 @@ import (
 	"github.com/spore/spore/pkg/chat"
 )
 
-// EntryKind tells the conversation itself from what stands in for its older part.
+// EntryKind tells the conversation itself from what spore adds to it.
 type EntryKind string
 
 // The kinds of entry.
 const (
 	MessageEntry    EntryKind = "message"
 	CompactionEntry EntryKind = "compaction"
+	// NoteEntry is spore's own word to the agent, such as the time or an order to wrap up.
+	NoteEntry EntryKind = "note"
 )
 
 // Entry is the outline of one row of the transcript.
@@ -88,7 +90,7 @@ func (tx Tx) Replay(thread int64, state Context, to io.Writer) (outline []Entry)
 	if state.Summary != 0 {
 		replay(columns+"WHERE entryNo = ?2", state.Signed, state.Summary)
 	}
-	replay(columns+"WHERE thread = ?2 AND entryNo >= ?3 AND kind = 'message' ORDER BY entryNo", state.Signed, thread, state.First)
+	replay(columns+"WHERE thread = ?2 AND entryNo >= ?3 AND kind != 'compaction' ORDER BY entryNo", state.Signed, thread, state.First)
 	tx.Fail(lines.Flush())
 	return outline
 }

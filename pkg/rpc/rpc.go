@@ -30,7 +30,8 @@ type Conn struct {
 	wire    *jsonrpc2.Conn
 	stream  *stream
 	table   Table
-	sending sync.Mutex // keeps a request next to its files
+	running chan struct{} // bounds a stranger's requests
+	sending sync.Mutex    // keeps a request next to its files
 }
 
 // Serve answers the table's methods on a connected Unix stream socket, which it takes over.
@@ -38,14 +39,22 @@ func Serve(socket *os.File, table Table) *Conn {
 	return Accept(socket, func(*Conn) Table { return table })
 }
 
+// ServeStranger is Serve for a program that an agent runs: its messages are small, and few run at once.
+func ServeStranger(socket *os.File, table Table) *Conn {
+	conn := &Conn{stream: newStream(socket, MaxStrangerMessage), running: make(chan struct{}, maxStrangerRequests)}
+	return conn.serve(func(*Conn) Table { return table })
+}
+
 // Accept is Serve for methods that call back: build gets the connection before any request is handled.
 func Accept(socket *os.File, build func(*Conn) Table) *Conn {
-	conn := &Conn{stream: newStream(socket)}
-	conn.wire = jsonrpc2.NewConn(context.Background(), conn.stream, dispatcher{conn},
-		jsonrpc2.SetLogger(log.New(io.Discard, "", 0)))
-	conn.table = build(conn)
-	close(conn.stream.ready)
-	return conn
+	return (&Conn{stream: newStream(socket, MaxMessage)}).serve(build)
+}
+
+func (c *Conn) serve(build func(*Conn) Table) *Conn {
+	c.wire = jsonrpc2.NewConn(context.Background(), c.stream, dispatcher{c}, jsonrpc2.SetLogger(log.New(io.Discard, "", 0)))
+	c.table = build(c)
+	close(c.stream.ready)
+	return c
 }
 
 // Call sends a request with copies of the files, and decodes the answer into result unless that is nil.

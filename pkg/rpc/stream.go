@@ -16,6 +16,11 @@ import (
 // MaxMessage caps one message. A peer that sends more loses the connection.
 const MaxMessage = 64 << 20
 
+// MaxStrangerMessage is the same for ServeStranger. Anything larger travels as a file.
+const MaxStrangerMessage = 256 << 10
+
+const maxStrangerRequests = 4
+
 // MaxFiles caps the files of one request.
 const MaxFiles = 64
 
@@ -52,10 +57,10 @@ type stream struct {
 	files   []*os.File
 }
 
-func newStream(socket *os.File) *stream {
+func newStream(socket *os.File, maxMessage int) *stream {
 	s := &stream{socket: socket, ready: make(chan struct{}), control: make([]byte, unix.CmsgSpace(4*MaxFiles))}
 	s.lines = bufio.NewScanner(s)
-	s.lines.Buffer(nil, MaxMessage)
+	s.lines.Buffer(nil, maxMessage)
 	return s
 }
 

@@ -119,7 +119,13 @@ func (d dispatcher) Handle(ctx context.Context, wire *jsonrpc2.Conn, request *js
 		answer(nil, err)
 	case method.short:
 		answer(finish())
-	default:
+	case d.running == nil:
 		go func() { answer(finish()) }()
+	default:
+		d.running <- struct{}{}
+		go func() {
+			answer(finish())
+			<-d.running
+		}()
 	}
 }

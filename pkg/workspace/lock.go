@@ -73,16 +73,17 @@ func (w Workspace) Holder() (holder Holder, held bool) {
 // handOver is how long a lock may be held by a process that it does not name yet.
 const handOver = 20 * time.Millisecond
 
-// WhileHeld returns a context that ends when the lock's present holder may have died.
+// WhileHeld returns a context that ends with ctx, or when the lock's present holder may have died.
 // A holder that releases the lock and lives on rings the bell instead.
-func (w Workspace) WhileHeld(ctx context.Context) (context.Context, context.CancelFunc) {
+func (w Workspace) WhileHeld(ctx context.Context) context.Context {
+	ctx, cancel := context.WithCancel(ctx)
 	holder, _ := w.Holder()
 	fd, err := unix.PidfdOpen(holder.PID, unix.PIDFD_NONBLOCK)
 	if err != nil {
-		return context.WithTimeout(ctx, handOver)
+		time.AfterFunc(handOver, cancel)
+		return ctx
 	}
 	process := os.NewFile(uintptr(fd), "pidfd")
-	ctx, cancel := context.WithCancel(ctx)
 	context.AfterFunc(ctx, func() { _ = process.Close() })
 	go func() {
 		defer cancel()
@@ -96,5 +97,5 @@ func (w Workspace) WhileHeld(ctx context.Context) (context.Context, context.Canc
 			})
 		}
 	}()
-	return ctx, cancel
+	return ctx
 }

@@ -63,7 +63,11 @@ func HomeBell(home string) string { return filepath.Join(home, homeBell) }
 
 // Hidden reports whether an entry is kept from the agent. Read access is enough to take a lock.
 func Hidden(entry string) bool {
-	return entry == LockFile || entry == BellFile || entry == SettingFile || strings.HasPrefix(entry, State)
+	switch entry {
+	case LockFile, BellFile, SettingFile, Out, Err:
+		return true
+	}
+	return strings.HasPrefix(entry, State)
 }
 
 // CheckName refuses all but a letter followed by letters, digits, - and _.

@@ -1,0 +1,53 @@
+// Command spore defines agents, talks to them and reads their records.
+package main
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/sibling"
+	"github.com/spore/spore/pkg/spore"
+)
+
+const description = `LLM agents for a Linux server, each in a directory of its own.
+
+  spore define q3
+  spore send q3 "summarize the reports in data/"`
+
+// globals are the flags of every verb. A verb's Run may take *globals and *spore.Host.
+type globals struct {
+	JSON bool `name:"json" help:"Print JSON."`
+}
+
+func main() {
+	var flags globals
+	err := run(&flags, os.Args[1:])
+	cli.Exit("spore", err, flags.JSON || slices.Contains(os.Args[1:], "--json"))
+}
+
+func run(flags *globals, args []string) error {
+	if len(args) == 0 || args[0] == "help" {
+		args = slices.Concat(args[min(1, len(args)):], []string{"--help"})
+	}
+	// Building every verb's grammar would cost each call more than a millisecond.
+	chosen := verbs
+	if index := slices.IndexFunc(verbs, func(v verb) bool { return v.name == args[0] }); index >= 0 {
+		chosen = verbs[index : index+1]
+	} else if !strings.HasPrefix(args[0], "-") && !strings.Contains(args[0], "/") {
+		if path, err := sibling.Path("spore-" + args[0]); err == nil {
+			return fault.From(syscall.Exec(path, append([]string{path}, args[1:]...), os.Environ()), sibling.Missing)
+		}
+	}
+	parsed, err := cli.Parse("spore", description, flags, args,
+		append(grammar(chosen), kong.BindSingletonProvider(spore.Open))...)
+	if err != nil {
+		return err
+	}
+	return parsed.Run(flags)
+}

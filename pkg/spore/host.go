@@ -1,0 +1,55 @@
+// Package spore is the library that every front end calls: the verbs of the spore command, with typed errors.
+//
+//	host, err := spore.Open()
+//	sent, err := host.Send("q3", spore.Message{Text: "summarize data/"})
+//	result, err := host.Follow(ctx, sent, spore.Observer{})
+//	fmt.Println(result.Turn.Output)
+//
+// Turns run in processes of their own, so spore's binaries must lie beside the caller's or on its PATH.
+package spore
+
+import (
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// Types of other packages that the verbs return.
+type (
+	// Error is every refusal. Match on its Type.
+	Error = fault.Error
+	// Event is one thing that a spore did; event.As decodes it.
+	Event = event.Event
+	// Turn is what a spore did about some messages.
+	Turn = record.Turn
+)
+
+// Host is one user's spores on this machine. It is safe for concurrent use.
+type Host struct {
+	Config *config.Config
+}
+
+// Open reads the user's configuration.
+func Open() (*Host, error) {
+	settings, err := config.Load()
+	if err != nil {
+		return nil, err
+	}
+	return &Host{Config: settings}, nil
+}
+
+// Workspace finds a spore by name; "." is the one that holds the current directory.
+func (h *Host) Workspace(name string) (workspace.Workspace, error) {
+	return workspace.Find(h.Config.Home, name)
+}
+
+// record opens a spore's record, which the caller closes.
+func (h *Host) record(name string) (*record.Record, error) {
+	ws, err := h.Workspace(name)
+	if err != nil {
+		return nil, err
+	}
+	return record.Open(ws)
+}
