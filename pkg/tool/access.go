@@ -118,8 +118,8 @@ func (b *Box) readError(path string, err error) error {
 
 func (b *Box) writeError(path string, err error) error {
 	switch {
-	case err == nil:
-		return nil
+	case err == nil || fault.Is(err, fault.Denied):
+		return err
 	case denied(err) || errors.Is(err, errProc):
 		return fault.New(fault.Denied, "cannot write %s: %w", path, cause(err)).
 			Hint("the sandbox or the file's mode denies it; writable: %s", b.writable())

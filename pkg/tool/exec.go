@@ -29,17 +29,11 @@ type plumbing struct {
 	in             *place
 	source         *os.File
 	stdout, stderr *stream
-	opened         []*place
 }
 
 func (c *call) exec() error {
 	c.record.Command = c.args.Command
 	var p plumbing
-	defer func() {
-		for _, opened := range p.opened {
-			opened.close()
-		}
-	}()
 	process, err := c.launch(&p)
 	if err != nil {
 		_ = p.source.Close()
@@ -80,8 +74,8 @@ func (c *call) exec() error {
 
 // mayBeInput reports whether a command could have read the file that its output replaces.
 // If such a command fails, that file is all that is left of the data.
-func (c *call) mayBeInput(target, in *place) bool {
-	return target != nil && (in != nil && target.sameFile(in) || strings.Contains(c.args.Command, target.name))
+func (c *call) mayBeInput(named *target, in *place) bool {
+	return named != nil && (in != nil && named.before.sameFile(in) || strings.Contains(c.args.Command, named.before.name))
 }
 
 func (p *plumbing) streams() []*stream {
@@ -128,7 +122,7 @@ func (c *call) plumb(p *plumbing) (err error) {
 		if p.in, err = c.toRead(path); err != nil {
 			return err
 		}
-		p.opened = append(p.opened, p.in)
+		defer p.in.close()
 		if p.source, err = p.in.open(unix.O_RDONLY); err != nil {
 			return c.readError(path, err)
 		}
@@ -148,15 +142,17 @@ func (c *call) outlet(p *plumbing, path, extension string) (*stream, error) {
 	case os.DevNull:
 		return nil, nil
 	}
-	target, err := c.toWrite(path)
+	named := &target{find: func() (*place, error) { return c.toWrite(path) }}
+	before, err := named.find()
 	if err != nil {
 		return nil, err
 	}
-	p.opened = append(p.opened, target)
-	if p.stdout != nil && p.stdout.target != nil && p.stdout.target.sameFile(target) {
+	before.close()
+	named.before = before
+	if p.stdout != nil && p.stdout.target != nil && p.stdout.target.before.sameFile(before) {
 		return p.stdout, nil
 	}
-	return newStream(c.callFile(extension), target, c.setup.MaxOutput)
+	return newStream(c.callFile(extension), named, c.setup.MaxOutput)
 }
 
 func (c *call) command() (sandbox.Command, error) {

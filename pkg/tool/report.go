@@ -37,6 +37,7 @@ type output struct {
 	binary  bool
 	held    bool  // a background process can still write to it
 	spared  bool  // the file that the call named was left alone
+	taken   bool  // the command wrote that file itself
 	unsaved error // the file that it belongs in could not be written
 }
 
@@ -148,7 +149,10 @@ func (c *call) section(label, named string, o *output) string {
 	}
 	text = addLine(text, o.Content)
 	if o.spared {
-		text = addLine(text, "note: "+named+" is unchanged, since the command failed and may need it as input")
+		text = addLine(text, "note: "+named+" was not replaced, since the command failed and may need it as input")
+	}
+	if o.taken {
+		text = addLine(text, "note: the command wrote "+named+" itself, so "+label+" was not saved over it")
 	}
 	if o.unsaved != nil {
 		if named == "" {

@@ -3,7 +3,6 @@ package tool
 import (
 	"bytes"
 	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"hash"
 	"os"
@@ -30,8 +29,8 @@ var (
 // pass the cap, and change the file's mode through /dev/stdout. A short stream needs no file at all.
 type stream struct {
 	limit    int64
-	spool    string // the file under calls/, made when first needed
-	target   *place // the file that the call named, if any
+	spool    string  // the file under calls/, made when first needed
+	target   *target // the file that the call named, if any
 	pipe     *os.File
 	writeEnd *os.File
 	ended    chan struct{} // closed once nothing more will be read
@@ -58,7 +57,7 @@ func pipe(ours int) (ends [2]*os.File, err error) {
 	return [2]*os.File{os.NewFile(uintptr(fds[0]), "pipe"), os.NewFile(uintptr(fds[1]), "pipe")}, nil
 }
 
-func newStream(spool string, target *place, limit int64) (*stream, error) {
+func newStream(spool string, target *target, limit int64) (*stream, error) {
 	ends, err := pipe(0)
 	if err != nil {
 		return nil, err
@@ -135,44 +134,6 @@ func (s *stream) take(data []byte) (full error) {
 	return full
 }
 
-// spill gives the stream a file. One that the call named and that exists stays as it is until the
-// command has ended, because the command may be reading it.
-func (s *stream) spill() (err error) {
-	switch {
-	case s.file != nil:
-		return nil
-	case s.target != nil && s.target.stat == nil:
-		return s.install()
-	}
-	if s.file, err = createCallFile(s.spool); err != nil {
-		return err
-	}
-	s.path = s.spool
-	_, err = s.file.Write(s.head)
-	return err
-}
-
-// install moves the stream to the file that the call named.
-func (s *stream) install() error {
-	var file *os.File
-	var err error
-	switch s.path {
-	case s.target.path:
-		return nil
-	case "":
-		file, err = s.target.replace(bytes.NewReader(s.head), s.size)
-	default:
-		if file, err = s.target.replace(s.file, s.size); err == nil {
-			_ = s.file.Close()
-			_ = os.Remove(s.spool)
-		}
-	}
-	if err == nil {
-		s.file, s.path = file, s.target.path
-	}
-	return err
-}
-
 // await waits for the stream's end until the deadline, and then takes what is in the pipe and no more.
 // It reports whether a background process still holds the pipe.
 func (s *stream) await(deadline time.Time) (held bool) {
@@ -205,25 +166,6 @@ func (s *stream) failed() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.failure
-}
-
-// settle puts the stream where it belongs, and describes it so far. With spare, a named file that exists is left alone.
-func (s *stream) settle(held, spare bool) output {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	out := output{held: held, spared: spare && s.target != nil && s.target.stat != nil}
-	if s.target != nil && !out.spared {
-		out.unsaved = s.install()
-	}
-	if _, replaced := printable(s.head); held || replaced > 0 {
-		out.unsaved = errors.Join(out.unsaved, s.spill())
-	}
-	out.facts = facts{Path: s.path, Bytes: s.size, SHA256: hex.EncodeToString(s.sum.Sum(nil))}
-	out.lines = s.lines
-	out.preview(s.head, s.tail)
-	s.target, s.settled = nil, true
-	s.release()
-	return out
 }
 
 // release closes the file once both the call and the pump are done with it.
