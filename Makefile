@@ -3,7 +3,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 MD2MAN  := github.com/cpuguy83/go-md2man/v2@v2.0.7
 PAGES   := $(patsubst man/%.md,build/man/%,$(wildcard man/*.[1-8].md))
 
-.PHONY: build test lint generate man clean
+.PHONY: build test bench lint generate man clean
 .DELETE_ON_ERROR:
 
 build:
@@ -11,6 +11,10 @@ build:
 
 test:
 	CGO_ENABLED=0 go test -trimpath ./...
+
+# ROWS=turn,round chooses rows, and RUNS=5 how often each is measured.
+bench: build
+	CGO_ENABLED=0 go run -trimpath ./testscript/bench -rows '$(ROWS)' $(if $(RUNS),-runs $(RUNS))
 
 lint:
 	golangci-lint run --allow-serial-runners ./...

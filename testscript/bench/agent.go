@@ -1,0 +1,177 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/mockprovider"
+)
+
+// An agent is one contender, with a home and a model of its own.
+type agent struct {
+	name, home, url string
+	env             []string
+	// prepare does what is not timed, and returns the arguments that a prompt is added to.
+	prepare func() ([]string, error)
+	// shell is the agent's call that runs echoCommand.
+	shell chat.Call
+
+	jobs  sync.Map // by the tag in their prompts
+	count atomic.Int64
+}
+
+// The output is not in the command, so a result that only quotes the command does not pass.
+const echoCommand, echoOutput = "echo hi$((6*7))", "hi42"
+
+var jobTag = regexp.MustCompile(`job-\d+-tag`)
+
+func (b *bench) newAgent(name string) (*agent, error) {
+	home, err := os.MkdirTemp(b.dir, name)
+	if err != nil {
+		return nil, err
+	}
+	a := &agent{name: name, home: home, env: []string{"HOME=" + home, "PATH=/usr/bin:/bin", "LAB_API_KEY=dummy-key-for-the-bench"}}
+	server := httptest.NewServer(a)
+	b.cleanups = append(b.cleanups, server.Close)
+	a.url = server.URL + "/v1"
+	return a, os.Mkdir(filepath.Join(home, "work"), 0o700)
+}
+
+func (a *agent) command(args ...string) *exec.Cmd {
+	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Env, cmd.Dir = a.env, filepath.Join(a.home, "work")
+	return cmd
+}
+
+func (a *agent) writeFile(name, text string) error {
+	path := filepath.Join(a.home, name)
+	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600))
+}
+
+// A job is one turn: so many shell rounds, then an answer.
+type job struct {
+	rounds int
+	// filler lengthens the answer.
+	filler string
+	// observe, if set, is called while the agent waits for each reply.
+	observe func(*mockprovider.Request)
+
+	cmd         *exec.Cmd
+	tag, answer string
+	start       time.Time
+	wall        time.Duration
+
+	mu sync.Mutex
+	// arrived is when each request was in, and parsed when the mock was ready to answer it.
+	arrived, parsed []time.Time
+	fault           error
+}
+
+// assign readies a job for run.
+func (a *agent) assign(j *job) error {
+	args, err := a.prepare()
+	if err != nil {
+		return err
+	}
+	number := a.count.Add(1)
+	j.tag, j.answer = fmt.Sprintf("job-%d-tag", number), fmt.Sprintf("finished %d.", number)
+	j.cmd = a.command(append(slices.Clone(args), j.tag)...)
+	a.jobs.Store(j.tag, j)
+	return nil
+}
+
+// run times an assigned job, and checks that it was really done.
+func (a *agent) run(j *job) error {
+	defer a.jobs.Delete(j.tag)
+	j.start = time.Now()
+	stdout, wall, err := execute(j.cmd)
+	j.wall = wall
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	switch {
+	case err != nil || j.fault != nil:
+		return errors.Join(err, j.fault)
+	case len(j.arrived) != j.rounds+1:
+		return fmt.Errorf("%s made %d requests for %d rounds", a.name, len(j.arrived), j.rounds)
+	case !strings.Contains(stdout, j.answer):
+		return fmt.Errorf("%s did not print its answer, but %q", a.name, stdout)
+	}
+	return nil
+}
+
+func (a *agent) turn(j *job) error {
+	if err := a.assign(j); err != nil {
+		return err
+	}
+	return a.run(j)
+}
+
+// ServeHTTP is the agent's model. It notes when a request is in, so that its own parsing can be left out.
+func (a *agent) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return
+	}
+	arrived := time.Now()
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	mock := mockprovider.Server{Reply: func(request *mockprovider.Request) mockprovider.Reply { return a.reply(request, arrived) }}
+	mock.ServeHTTP(w, r)
+}
+
+func (a *agent) reply(r *mockprovider.Request, arrived time.Time) mockprovider.Reply {
+	if r.NoCalls {
+		return mockprovider.Reply{Text: "A summary of the earlier turns."}
+	}
+	var results []string
+	for _, m := range slices.Backward(r.Messages) {
+		if m.Role == chat.ToolRole {
+			results = append(results, m.Text)
+		} else if found, ok := a.jobs.Load(jobTag.FindString(m.Text)); ok {
+			return a.advance(found.(*job), r, results, arrived)
+		}
+	}
+	return mockprovider.Reply{Status: http.StatusBadRequest, Error: "the request belongs to no job"}
+}
+
+func (a *agent) advance(j *job, r *mockprovider.Request, results []string, arrived time.Time) mockprovider.Reply {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.arrived, j.parsed = append(j.arrived, arrived), append(j.parsed, time.Now())
+	for _, result := range results {
+		if !strings.Contains(result, echoOutput) {
+			j.fault = fmt.Errorf("%s did not run the command: %s", a.name, result)
+		}
+	}
+	if j.observe != nil {
+		j.observe(r)
+	}
+	if len(results) >= j.rounds || j.fault != nil {
+		return mockprovider.Reply{Text: j.answer + j.filler}
+	}
+	call := a.shell
+	call.ID = fmt.Sprintf("call_%s_%d", strings.Trim(j.tag, "jobtag-"), len(results))
+	return mockprovider.Reply{Calls: []chat.Call{call}}
+}
+
+// roundTime is the mean time from the mock's being ready with one reply to the next request's arrival.
+func (j *job) roundTime() time.Duration {
+	var sum time.Duration
+	for i := range j.rounds {
+		sum += j.arrived[i+1].Sub(j.parsed[i])
+	}
+	return sum / time.Duration(j.rounds)
+}
