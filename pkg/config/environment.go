@@ -19,6 +19,17 @@ func (c *Config) Env(name string) string {
 	return c.variables[name]
 }
 
+// Stored reports whether the environment file sets a variable.
+func (c *Config) Stored(name string) bool { return c.variables[name] != "" }
+
+// CheckKey refuses a key that could not travel in a header. The error calls it what, and never shows it.
+func CheckKey(what, key string) error {
+	if !fitsHeader(key) {
+		return fault.New(MissingKey, "%s has a space or a character that no key has", what).Hint("copy the key again")
+	}
+	return nil
+}
+
 // KeyNames lists every variable that a provider's key is looked for in.
 func (c *Config) KeyNames() []string {
 	var names []string

@@ -47,10 +47,8 @@ func (c *Config) Route(model, dir string) (protocol.Route, error) {
 		return protocol.Route{}, fault.New(MissingKey, "%s needs a key, and %s is not set", model, provider.KeyNames()[0]).
 			Hint("export it, or put it in %s", c.EnvironmentPath())
 	}
-	if route.Key = strings.TrimSpace(c.Env(variable)); !fitsHeader(route.Key) {
-		return protocol.Route{}, fault.New(MissingKey, "%s has a space or a character that no key has", variable).Hint("copy the key again")
-	}
-	return route, nil
+	route.Key = strings.TrimSpace(c.Env(variable))
+	return route, CheckKey(variable, route.Key)
 }
 
 // readScript keeps a script that lies in the workspace from being a link out of it, as the agent may have written it.

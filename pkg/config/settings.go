@@ -143,20 +143,34 @@ func (c *Config) Get(key string) (any, error) {
 
 // Set stores a value. A relative home is taken from the working directory.
 func (c *Config) Set(key, text string) error {
-	trial := *c
-	s, err := trial.setting(key)
+	value, err := c.parse(key, text)
 	if err != nil {
 		return err
 	}
+	return c.write(literal(value), key)
+}
+
+// Check is Set without the storing.
+func (c *Config) Check(key, text string) error {
+	_, err := c.parse(key, text)
+	return err
+}
+
+func (c *Config) parse(key, text string) (any, error) {
+	trial := *c
+	s, err := trial.setting(key)
+	if err != nil {
+		return nil, err
+	}
 	if key == "home" && text != "" && text[0] != '~' && text[0] != '$' {
 		if text, err = filepath.Abs(text); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	if err := s.set(strings.TrimSpace(text)); err != nil {
-		return fault.New(fault.Usage, "%s: %s", key, err.Error())
+		return nil, fault.New(fault.Usage, "%s: %s", key, err.Error())
 	}
-	return c.write(literal(s.get()), key)
+	return s.get(), nil
 }
 
 // Remove puts a setting back to its default. It also removes an unknown key that makes the file invalid.

@@ -68,7 +68,12 @@ func ParsePrecursor(name string, text []byte) (*Definition, error) {
 	return parse(name, text, inPrecursor)
 }
 
-func parse(name string, text []byte, as kind) (*Definition, error) {
+// ParseTemplate is Parse for a spore.cmk whose name and model may still have to be filled in.
+func ParseTemplate(name string, text []byte) (*Definition, error) {
+	return parse(name, text, inSpore, "name", "model")
+}
+
+func parse(name string, text []byte, as kind, optional ...string) (*Definition, error) {
 	document, err := frontmatter.Parse(name, text)
 	if err != nil {
 		return nil, err
@@ -78,7 +83,8 @@ func parse(name string, text []byte, as kind) (*Definition, error) {
 	var rules []frontmatter.Rule
 	for _, f := range fields {
 		if f.in&as != 0 {
-			rules = append(rules, frontmatter.Rule{Key: f.key, Example: f.example, Required: f.required&as != 0, Set: f.set})
+			required := f.required&as != 0 && !slices.Contains(optional, f.key)
+			rules = append(rules, frontmatter.Rule{Key: f.key, Example: f.example, Required: required, Set: f.set})
 		}
 	}
 	if err := refuseMisplaced(document, fields, rules, as); err != nil {

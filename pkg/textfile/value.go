@@ -9,7 +9,10 @@ import (
 // Value reads the rest of a line as one value: quoted or bare, and perhaps followed by a comment.
 func Value(text string) (value, comment string) {
 	if value, rest, ok := Quoted(strings.TrimSpace(text)); ok && Blank(rest) {
-		return value, rest
+		if comment = strings.TrimSpace(rest); comment != "" {
+			comment = " # " + strings.TrimSpace(comment[1:])
+		}
+		return value, comment
 	}
 	for i := range text {
 		if CommentAt(text, i) {
