@@ -1,0 +1,62 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/fault"
+)
+
+// terminalAsker puts questions on stderr, and reads the answers from a terminal on stdin.
+type terminalAsker struct{}
+
+func (terminalAsker) Ask(question, offered string) (string, error) {
+	if offered != "" {
+		question += " [" + offered + "]"
+	}
+	answer, err := readAnswer(func(line *term.Terminal) (string, error) {
+		line.SetPrompt(question + " ")
+		return line.ReadLine()
+	})
+	return cmp.Or(answer, offered), err
+}
+
+func (terminalAsker) AskSecret(question string) (string, error) {
+	return readAnswer(func(line *term.Terminal) (string, error) { return line.ReadPassword(question + " ") })
+}
+
+func (terminalAsker) Say(text string) { cli.Notef("%s", text) }
+
+// readAnswer uses raw mode, in which Ctrl-C is only a key, so the terminal is always put back.
+func readAnswer(read func(*term.Terminal) (string, error)) (string, error) {
+	fd := int(os.Stdin.Fd())
+	before, err := term.MakeRaw(fd)
+	if err != nil {
+		return "", err
+	}
+	line := term.NewTerminal(struct {
+		io.Reader
+		io.Writer
+	}{byteByByte{os.Stdin}, os.Stderr}, "")
+	if width, height, err := term.GetSize(fd); err == nil && width > 0 {
+		_ = line.SetSize(width, height)
+	}
+	answer, err := read(line)
+	_ = term.Restore(fd, before)
+	if err != nil {
+		fmt.Fprintln(os.Stderr)
+		return "", fault.New(fault.Usage, "no answer was given")
+	}
+	return strings.TrimSpace(answer), nil
+}
+
+// byteByByte leaves what was typed ahead for the next question.
+type byteByByte struct{ io.Reader }
+
+func (b byteByByte) Read(into []byte) (int, error) { return b.Reader.Read(into[:min(len(into), 1)]) }

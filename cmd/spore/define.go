@@ -1,0 +1,83 @@
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/frontmatter"
+	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/textfile"
+)
+
+func init() {
+	register("define", managing, "Make a spore, or revise one with --definition.", &defineVerb{})
+}
+
+type defineVerb struct {
+	Name       string `arg:"" help:"A letter, then letters, digits, - or _."`
+	Model      string `placeholder:"PROVIDER/ID" help:"The model, in place of the default."`
+	Sporangium string `placeholder:"NAME" help:"The template to lay over the default one."`
+	Definition string `placeholder:"FILE" help:"The spore.cmk to use; - is stdin."`
+	From       string `placeholder:"SPORE" help:"Copy this spore's definition and precursors."`
+}
+
+func (v *defineVerb) Run(flags *globals, host *spore.Host) error {
+	options := spore.DefineOptions{Model: v.Model, Sporangium: v.Sporangium, Like: v.From}
+	if v.Definition != "" {
+		file, err := openArgument(v.Definition)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		options.DefinitionName = file.Name()
+		if options.Definition, err = textfile.ReadAll(file.Name(), file, frontmatter.MaxSize); err != nil {
+			return err
+		}
+	}
+	defined, err := host.Define(v.Name, options)
+	if err != nil {
+		return err
+	}
+	return reportDefined(flags, defined)
+}
+
+// openArgument opens a file that was named on the command line, where - is stdin and a pipe will do.
+func openArgument(path string) (*os.File, error) {
+	if path == "-" {
+		return os.Stdin, nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, textfile.OpenError(path, err)
+	}
+	return file, nil
+}
+
+func reportDefined(flags *globals, defined spore.Defined) error {
+	if flags.JSON {
+		return cli.JSON(defined)
+	}
+	did := "made"
+	if defined.Revised {
+		did = "revised"
+	}
+	printLine("%s %s in %s, on %s", did, defined.Name, defined.Dir, defined.Model)
+	if defined.NotReady != nil {
+		cli.Notef("spore: not ready to run: %s", defined.NotReady)
+	}
+	return nil
+}
+
+// printLine prints a line on stdout, with any control sequences removed.
+func printLine(format string, args ...any) { fmt.Println(plain.Text(fmt.Sprintf(format, args...))) }
+
+// outcome prints what a verb did: the value with --json, and otherwise the line.
+func (g *globals) outcome(value any, format string, args ...any) error {
+	if g.JSON {
+		return cli.JSON(value)
+	}
+	printLine(format, args...)
+	return nil
+}

@@ -1,0 +1,39 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/spore"
+)
+
+func init() {
+	register("doctor", machine, "Check that turns can run here, and say how to mend what is missing.", &doctorVerb{})
+}
+
+type doctorVerb struct{}
+
+func (doctorVerb) Run(flags *globals) error {
+	diagnosis := spore.Doctor(context.Background())
+	return reportDiagnosis(flags, diagnosis, diagnosis)
+}
+
+// reportDiagnosis prints asJSON or the findings, and exits 1 if a check failed.
+func reportDiagnosis(flags *globals, diagnosis spore.Diagnosis, asJSON any) error {
+	if flags.JSON {
+		if err := cli.JSON(asJSON); err != nil {
+			return err
+		}
+	} else {
+		for _, finding := range diagnosis.Findings {
+			printLine("%-4s  %s: %s", finding.Verdict, finding.Check, finding.Detail)
+			if finding.Remedy != "" {
+				printLine("      fix: %s", finding.Remedy)
+			}
+		}
+	}
+	if !diagnosis.OK {
+		return cli.Failed
+	}
+	return nil
+}

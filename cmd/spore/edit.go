@@ -1,0 +1,79 @@
+package main
+
+import (
+	"cmp"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"strings"
+
+	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+func init() {
+	register("edit", managing, "Open a spore's spore.cmk in your editor, and save it once it parses.", &editVerb{})
+}
+
+type editVerb struct {
+	Name string `arg:"" default:"." help:"The spore."`
+}
+
+func (v *editVerb) Run(flags *globals, host *spore.Host) error {
+	began, err := host.DefinitionText(v.Name)
+	if err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp("", "spore-edit-")
+	if err != nil {
+		return err
+	}
+	draft := filepath.Join(dir, workspace.Definition)
+	if err := os.WriteFile(draft, began, 0o600); err != nil {
+		return err
+	}
+	edited, err := v.editUntilValid(host, began, draft)
+	if text, _ := os.ReadFile(draft); err != nil && string(text) != string(began) {
+		cli.Notef("spore: nothing was saved; your draft is kept, for spore define %s --definition %s", v.Name, draft)
+		return err
+	}
+	_ = os.RemoveAll(dir)
+	if err != nil {
+		return err
+	}
+	return reportDefined(flags, edited)
+}
+
+func (v *editVerb) editUntilValid(host *spore.Host, began []byte, draft string) (spore.Defined, error) {
+	for {
+		if err := runEditor(draft); err != nil {
+			return spore.Defined{}, err
+		}
+		edited, err := host.Edit(v.Name, began, draft)
+		if err == nil || fault.Is(err, spore.EditConflict) || !cli.IsTerminal(os.Stdin) {
+			return edited, err
+		}
+		cli.Notef("%s", err)
+		if answer, ended := (terminalAsker{}).Ask("Edit it again?", "yes"); ended != nil || !strings.HasPrefix(strings.ToLower(answer), "y") {
+			return edited, err
+		}
+	}
+}
+
+// runEditor goes through the shell, as git does, since the variable may hold arguments.
+func runEditor(path string) error {
+	editor := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")
+	command := exec.Command("/bin/sh", "-c", editor+` "$@"`, editor, path)
+	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
+	// Ctrl-C is the editor's to handle.
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt)
+	defer signal.Stop(interrupts)
+	if err := command.Run(); err != nil {
+		return fault.New(fault.Usage, "the editor %q failed: %w", editor, err).Hint("VISUAL or EDITOR chooses another")
+	}
+	return nil
+}

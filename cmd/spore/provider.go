@@ -1,0 +1,154 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"text/tabwriter"
+
+	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/money"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/units"
+)
+
+func init() {
+	register("provider", machine, "List and add model providers, and set prices.", &providerVerb{})
+}
+
+type providerVerb struct {
+	Ls    providerLs    `cmd:"" default:"1" help:"List the providers, and which have a key."`
+	Add   providerAdd   `cmd:"" help:"Add a provider, or change a built-in one."`
+	Rm    providerRm    `cmd:"" help:"Remove an added provider and its prices."`
+	Price providerPrice `cmd:"" help:"Show or set what a model costs, in dollars per million tokens."`
+}
+
+type providerLs struct{}
+
+func (providerLs) Run(flags *globals, host *spore.Host) error {
+	if flags.JSON {
+		return cli.JSON(host.Providers())
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprintln(table, "PROVIDER\tAPI\tKEY\tURL")
+	for _, p := range host.Providers() {
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", p.Name, p.API, keyState(p), p.URL)
+	}
+	return table.Flush()
+}
+
+func keyState(p spore.ProviderStatus) string {
+	switch {
+	case p.HasKey:
+		return "in " + p.KeyVariable
+	case p.Ready:
+		return "none needed"
+	}
+	return "needs " + p.KeyVariable
+}
+
+type providerAdd struct {
+	Provider string `arg:"" help:"The name that its models start with."`
+	API      string `name:"api" placeholder:"API" help:"Its wire format: chat, responses or messages."`
+	URL      string `name:"url" placeholder:"URL" help:"Its base address, such as http://127.0.0.1:8080/v1."`
+	Free     bool   `help:"Its models cost nothing, and it needs no key."`
+	Version  string `name:"api-version" placeholder:"DATE" help:"The anthropic-version header, for a messages server that needs another."`
+}
+
+func (v *providerAdd) Run(flags *globals, host *spore.Host) error {
+	added, err := host.AddProvider(config.Provider{Name: v.Provider, API: protocol.API(v.API), URL: v.URL, Free: v.Free, Version: v.Version})
+	if err != nil {
+		return err
+	}
+	return flags.outcome(added, "%s is at %s; key: %s", added.Name, added.URL, keyState(added))
+}
+
+type providerRm struct {
+	Provider string `arg:"" help:"The provider. A built-in one goes back to how it was."`
+}
+
+func (v *providerRm) Run(flags *globals, host *spore.Host) error {
+	if err := host.Config.RemoveProvider(v.Provider); err != nil {
+		return err
+	}
+	return flags.outcome(map[string]string{"removed": v.Provider}, "removed %s", v.Provider)
+}
+
+type providerPrice struct {
+	Model      string `arg:"" help:"PROVIDER/ID."`
+	Input      string `placeholder:"USD" help:"Input tokens."`
+	Output     string `placeholder:"USD" help:"Output tokens, reasoning included."`
+	CacheRead  string `placeholder:"USD" help:"Tokens read from the cache; the default is --input."`
+	CacheWrite string `placeholder:"USD" help:"Tokens written to the cache; the default is --input."`
+	Window     string `placeholder:"TOKENS" help:"The size of its context, such as 128k."`
+	MaxOutput  string `placeholder:"TOKENS" help:"Its longest reply."`
+	Rm         bool   `help:"Forget what was set, and go back to the built-in table."`
+}
+
+func (v *providerPrice) Run(flags *globals, host *spore.Host) error {
+	model, err := config.AbsoluteModel(v.Model)
+	if err != nil {
+		return err
+	}
+	given, err := v.price()
+	switch {
+	case err != nil:
+	case v.Rm && given != config.Price{}:
+		err = fault.New(fault.Usage, "--rm goes with no other flag")
+	case v.Rm:
+		err = host.Config.RemovePrice(model)
+	case given != config.Price{}:
+		err = host.Config.SetPrice(model, given)
+	}
+	if err != nil {
+		return err
+	}
+	p, err := host.Config.Price(model)
+	if err != nil {
+		return err
+	}
+	shown := map[string]any{"model": model, "input": p.Input.USD(), "output": p.Output.USD(), "cacheRead": p.CacheRead.USD(),
+		"cacheWrite": p.CacheWrite.USD(), "window": p.Window, "maxOutput": p.MaxOutput, "unpriced": p.Unpriced}
+	line := fmt.Sprintf("input %s, output %s, cache read %s, cache write %s per million tokens", p.Input, p.Output, p.CacheRead, p.CacheWrite)
+	if p.Unpriced {
+		line = "unpriced, so counted at " + line
+	}
+	if len(p.Tiers) > 0 {
+		line += fmt.Sprintf(", and more above %d tokens", p.Tiers[0].Above)
+	}
+	if p.Window > 0 {
+		line += fmt.Sprintf("; window %d", p.Window)
+	}
+	return flags.outcome(shown, "%s: %s", model, line)
+}
+
+func (v *providerPrice) price() (config.Price, error) {
+	var refusal error
+	check := func(flag string, err error) {
+		if err != nil && refusal == nil {
+			refusal = fault.New(fault.Usage, "--%s: %w", flag, err)
+		}
+	}
+	rate := func(flag, text string) *money.Micros {
+		if text == "" {
+			return nil
+		}
+		amount, err := money.Parse(text)
+		check(flag, err)
+		return &amount
+	}
+	tokens := func(flag, text string) int64 {
+		if text == "" {
+			return 0
+		}
+		count, err := units.ParseCount(text)
+		check(flag, err)
+		return count
+	}
+	given := config.Price{Input: rate("input", v.Input), Output: rate("output", v.Output),
+		CacheRead: rate("cache-read", v.CacheRead), CacheWrite: rate("cache-write", v.CacheWrite),
+		Window: tokens("window", v.Window), MaxOutput: tokens("max-output", v.MaxOutput)}
+	return given, refusal
+}

@@ -1,0 +1,19 @@
+package main
+
+import "github.com/spore/spore/pkg/spore"
+
+func init() {
+	register("remake", managing, "Make a spore again, keeping its definition and files, and setting its record aside.", &remakeVerb{})
+}
+
+type remakeVerb struct {
+	Name string `arg:"" help:"The spore."`
+}
+
+func (v *remakeVerb) Run(flags *globals, host *spore.Host) error {
+	aside, err := host.Remake(v.Name)
+	if err != nil {
+		return err
+	}
+	return flags.outcome(map[string]string{"remade": v.Name, "aside": aside}, "remade %s; its old record is in %s", v.Name, aside)
+}

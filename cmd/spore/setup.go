@@ -1,0 +1,70 @@
+package main
+
+import (
+	"context"
+	"os"
+	"strings"
+
+	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/textfile"
+	"github.com/spore/spore/pkg/units"
+)
+
+func init() {
+	register("setup", machine, "The first run: a home, a provider, a model, a spend limit and a first spore.", &setupVerb{})
+}
+
+type setupVerb struct {
+	Home        string `placeholder:"DIR" help:"Where spores live."`
+	Provider    string `placeholder:"NAME" help:"The provider, and with it its usual model."`
+	Model       string `placeholder:"PROVIDER/ID" help:"The model that new spores run on."`
+	KeyFile     string `placeholder:"FILE" help:"Store the provider's key from this file; - is stdin."`
+	SpendPerDay string `placeholder:"USD" help:"What all your spores may spend in a day."`
+	Spore       string `default:"main" placeholder:"NAME" help:"The first spore, made if there is none."`
+	NoSpore     bool   `help:"Make no spore."`
+	Yes         bool   `short:"y" help:"Ask nothing, as when stdin is not a terminal."`
+}
+
+func (v *setupVerb) Run(flags *globals, host *spore.Host) (err error) {
+	options := spore.SetupOptions{Home: v.Home, Provider: v.Provider, Model: v.Model, SpendPerDay: v.SpendPerDay}
+	if !v.NoSpore {
+		options.First = v.Spore
+	}
+	if !v.Yes && !flags.JSON && cli.IsTerminal(os.Stdin) {
+		options.Asker = terminalAsker{}
+	}
+	if v.KeyFile != "" {
+		if options.Key, err = readKey(v.KeyFile); err != nil {
+			return err
+		}
+	}
+	done, err := host.Setup(context.Background(), options)
+	if err != nil {
+		return err
+	}
+	err = reportDiagnosis(flags, done.Diagnosis, done)
+	if done.Made != nil && !flags.JSON {
+		printLine("\nmade %s in %s; try: spore send %s \"what can you do here?\"", done.Made.Name, done.Made.Dir, done.Made.Name)
+	}
+	return err
+}
+
+func readKey(path string) (string, error) {
+	file, err := openArgument(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	text, err := textfile.ReadAll(file.Name(), file, 16*units.KB)
+	if err != nil {
+		return "", err
+	}
+	lines, err := textfile.Lines(fault.Usage, file.Name(), text)
+	key := strings.TrimSpace(strings.Join(lines, "\n"))
+	if err == nil && key == "" {
+		err = fault.New(fault.Usage, "%s holds no key", file.Name())
+	}
+	return key, err
+}

@@ -1,0 +1,153 @@
+// Package archive packs a directory as a gzipped tar, and unpacks one, trusting neither.
+//
+// Packing follows no link and waits on no FIFO, even while the tree changes. Unpacking writes only
+// directories, files and symbolic links, each in a directory that the archive itself made.
+package archive
+
+import (
+	"archive/tar"
+	"compress/gzip"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// maxDepth bounds the directories that are open at once.
+const maxDepth = 256
+
+// Omission is an entry that is not in the archive as it was on disk.
+type Omission struct {
+	Path string `json:"path"`
+	Why  string `json:"why"`
+	// Lost marks content that could not be read, as against a socket or a file that was being written.
+	Lost bool `json:"lost,omitempty"`
+}
+
+// Writer writes an archive whose entries all lie under one top directory.
+type Writer struct {
+	// Files and Bytes count the regular files so far.
+	Files, Bytes int64
+	Omitted      []Omission
+
+	top  string
+	gzip *gzip.Writer
+	tar  *tar.Writer
+}
+
+// NewWriter starts an archive.
+func NewWriter(to io.Writer, top string) (*Writer, error) {
+	compressed, _ := gzip.NewWriterLevel(to, gzip.BestSpeed)
+	w := &Writer{top: top, gzip: compressed, tar: tar.NewWriter(compressed)}
+	return w, w.tar.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: top + "/", Mode: 0o700})
+}
+
+// Close ends the archive.
+func (w *Writer) Close() error { return errors.Join(w.tar.Close(), w.gzip.Close()) }
+
+// Add packs the file or tree at source under the given name. Only source's own parents may be links.
+func (w *Writer) Add(name, source string) error { return w.add(name, unix.AT_FDCWD, source) }
+
+func (w *Writer) add(name string, dir int, entry string) error {
+	var stat unix.Stat_t
+	if err := unix.Fstatat(dir, entry, &stat, unix.AT_SYMLINK_NOFOLLOW); err != nil {
+		return w.unreadable(name, err)
+	}
+	switch stat.Mode & unix.S_IFMT {
+	case unix.S_IFREG, unix.S_IFDIR:
+	case unix.S_IFLNK:
+		return w.addLink(name, dir, entry)
+	default:
+		return w.Omit(name, "it is a socket, a FIFO or a device")
+	}
+	fd, err := unix.Openat(dir, entry, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return w.unreadable(name, err)
+	}
+	file := os.NewFile(uintptr(fd), name)
+	defer file.Close()
+	// What was opened decides, since the entry may have been swapped after the first look.
+	info, err := file.Stat()
+	if err != nil {
+		return w.unreadable(name, err)
+	}
+	header := &tar.Header{Name: path.Join(w.top, name), Mode: int64(info.Mode().Perm()), ModTime: info.ModTime(), Uid: int(stat.Uid), Gid: int(stat.Gid)}
+	switch {
+	case info.IsDir():
+		return w.addDir(header, file, fd)
+	case info.Mode().IsRegular():
+		return w.addFile(header, file, info)
+	}
+	return w.Omit(name, "it changed while it was read")
+}
+
+func (w *Writer) addLink(name string, dir int, entry string) error {
+	target := make([]byte, unix.PathMax)
+	length, err := unix.Readlinkat(dir, entry, target)
+	if err != nil {
+		return w.unreadable(name, err)
+	}
+	return w.tar.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: path.Join(w.top, name), Linkname: string(target[:length]), Mode: 0o777})
+}
+
+func (w *Writer) addDir(header *tar.Header, dir *os.File, fd int) error {
+	if strings.Count(header.Name, "/") > maxDepth {
+		return w.unreadable(dir.Name(), errors.New("it is nested too deeply"))
+	}
+	entries, err := dir.Readdirnames(-1)
+	if err != nil {
+		return w.unreadable(dir.Name(), err)
+	}
+	header.Typeflag, header.Name = tar.TypeDir, header.Name+"/"
+	if err := w.tar.WriteHeader(header); err != nil {
+		return err
+	}
+	slices.Sort(entries)
+	for _, entry := range entries {
+		if err := w.add(path.Join(dir.Name(), entry), fd, entry); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Writer) addFile(header *tar.Header, file *os.File, before fs.FileInfo) error {
+	header.Typeflag, header.Size = tar.TypeReg, before.Size()
+	if err := w.tar.WriteHeader(header); err != nil {
+		return err
+	}
+	// The header has promised a size, so a file that shrinks is padded.
+	if _, err := io.CopyN(w.tar, io.MultiReader(file, zeros{}), header.Size); err != nil {
+		return err
+	}
+	w.Files, w.Bytes = w.Files+1, w.Bytes+header.Size
+	if after, err := file.Stat(); err != nil || after.Size() != before.Size() || !after.ModTime().Equal(before.ModTime()) {
+		return w.Omit(file.Name(), "it changed while it was read, so its copy may be partial")
+	}
+	return nil
+}
+
+type zeros struct{}
+
+func (zeros) Read(into []byte) (int, error) {
+	clear(into)
+	return len(into), nil
+}
+
+// Omit notes an entry that is left out. It returns nil, as that does not stop the archive.
+func (w *Writer) Omit(name, why string) error {
+	w.Omitted = append(w.Omitted, Omission{Path: name, Why: why})
+	return nil
+}
+
+func (w *Writer) unreadable(name string, err error) error {
+	if !errors.Is(err, fs.ErrNotExist) {
+		w.Omitted = append(w.Omitted, Omission{Path: name, Why: err.Error(), Lost: true})
+	}
+	return nil
+}

@@ -1,0 +1,41 @@
+package record
+
+import (
+	"slices"
+
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/sqlite"
+)
+
+// Adopt readies a record that came from elsewhere. It must be sound, and have exactly this release's
+// layout, since a trigger could rewrite what the runner relies on. No waiting message stays unsafe.
+func (r *Record) Adopt() error {
+	pristine, err := sqlite.Open(":memory:", sqlite.Schema{Version: Version, Step: schemaStep})
+	if err != nil {
+		return err
+	}
+	defer pristine.Close()
+	var expected []string
+	if err := pristine.Read(func(tx *sqlite.Tx) { expected = layout(tx) }); err != nil {
+		return err
+	}
+	return r.Write(func(tx Tx) {
+		if !slices.Equal(layout(tx.Tx), expected) {
+			tx.Fail(fault.New(sqlite.Unreadable, "its tables are not those of format %d", Version))
+		}
+		var verdict string
+		if tx.Row("PRAGMA quick_check(1)").Scan(&verdict) && verdict != "ok" {
+			tx.Fail(fault.New(sqlite.Unreadable, "it is damaged: %.200q", verdict))
+		}
+		tx.Exec("UPDATE message SET unsafe = 0 WHERE unsafe AND (turnNo IS NULL OR inboxNo > (SELECT coalesce(max(inboxTo), 0) FROM turn))")
+	})
+}
+
+func layout(tx *sqlite.Tx) (statements []string) {
+	for row := range tx.Rows("SELECT sql FROM sqlite_schema WHERE sql IS NOT NULL AND sql NOT LIKE 'CREATE TABLE sqlite_stat%' ORDER BY sql") {
+		var statement string
+		row.Scan(&statement)
+		statements = append(statements, statement)
+	}
+	return statements
+}

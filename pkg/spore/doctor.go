@@ -1,0 +1,249 @@
+package spore
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/sandbox"
+	"github.com/spore/spore/pkg/sibling"
+	"github.com/spore/spore/pkg/units"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// Verdict is how a check came out.
+type Verdict string
+
+// The verdicts. Only Fail keeps a turn from running.
+const (
+	Pass Verdict = "ok"
+	Warn Verdict = "warn"
+	Fail Verdict = "fail"
+)
+
+// Finding is the result of one check.
+type Finding struct {
+	Check   string  `json:"check"`
+	Verdict Verdict `json:"verdict"`
+	Detail  string  `json:"detail"`
+	Remedy  string  `json:"remedy,omitempty"`
+}
+
+// Diagnosis is the state of this machine and of its spores.
+type Diagnosis struct {
+	// OK means that no check failed.
+	OK       bool           `json:"ok"`
+	Findings []Finding      `json:"findings"`
+	Sandbox  sandbox.Report `json:"sandbox"`
+}
+
+func (d *Diagnosis) pass(check, format string, args ...any) {
+	d.Findings = append(d.Findings, Finding{Check: check, Verdict: Pass, Detail: fmt.Sprintf(format, args...)})
+}
+
+func (d *Diagnosis) flag(check string, verdict Verdict, problem error) {
+	typed := fault.From(problem, fault.Internal)
+	d.Findings = append(d.Findings, Finding{Check: check, Verdict: verdict, Detail: typed.Message, Remedy: typed.Next})
+	d.OK = d.OK && verdict != Fail
+}
+
+func concern(format string, args ...any) *Error { return fault.New(fault.Usage, format, args...) }
+
+// Doctor builds a real sandbox, and checks all else that a turn needs. It calls no model.
+// It needs no Host, as a configuration that will not load is one of the things that it reports.
+func Doctor(ctx context.Context) Diagnosis {
+	host, err := Open()
+	if err == nil {
+		return host.Doctor(ctx)
+	}
+	var d Diagnosis
+	d.flag("config", Fail, err)
+	d.checkSandbox(ctx, true)
+	return d
+}
+
+// Doctor is the package's Doctor, for a configuration that has been read.
+func (h *Host) Doctor(ctx context.Context) Diagnosis {
+	d := Diagnosis{OK: true}
+	d.checkConfig(h.Config)
+	d.checkSandbox(ctx, h.Config.Contain)
+	d.checkDisk(h.Config)
+	d.checkSpores(h)
+	return d
+}
+
+func (d *Diagnosis) checkConfig(c *config.Config) {
+	d.pass("config", "%s", c.Dir)
+	if info, err := os.Stat(c.EnvironmentPath()); err == nil && info.Mode().Perm()&0o077 != 0 {
+		d.flag("keys", Warn, concern("%s is open to other users", c.EnvironmentPath()).Hint("chmod 600 %s", c.EnvironmentPath()))
+	}
+	var limits []string
+	if c.SpendPerDay > 0 {
+		limits = append(limits, c.SpendPerDay.String()+" a day")
+	}
+	if c.SpendPerMonth > 0 {
+		limits = append(limits, c.SpendPerMonth.String()+" a month")
+	}
+	if limits == nil {
+		limits = []string{"each turn has its own limit; spendPerDay and spendPerMonth are unset"}
+	}
+	d.pass("spend", "%s", strings.Join(limits, ", "))
+}
+
+func (d *Diagnosis) checkSandbox(ctx context.Context, contain bool) {
+	for _, program := range []string{"spore-broker", "spore-agent"} {
+		if _, err := sibling.Path(program); err != nil {
+			d.flag("programs", Fail, err)
+		}
+	}
+	mode, layers := sandbox.Contained, "namespaces, "
+	if !contain {
+		mode, layers = sandbox.Uncontained, "contain is off: no namespaces, only "
+	}
+	if d.Sandbox = sandbox.Probe(ctx, mode); d.Sandbox.Failure != nil {
+		d.flag("sandbox", Fail, d.Sandbox.Failure)
+		return
+	}
+	d.pass("sandbox", "%sLandlock ABI %d and seccomp", layers, d.Sandbox.Landlock)
+	for _, gap := range d.Sandbox.Gaps {
+		d.flag("sandbox", Warn, concern("%s", gap))
+	}
+	d.pass("limits", "processes by %s; ram by %s", d.Sandbox.Processes, d.Sandbox.RAM)
+}
+
+func (d *Diagnosis) checkDisk(c *config.Config) {
+	if err := writable(c.StateDir); err != nil {
+		d.flag("ledger", Fail, concern("%w", err).Hint("mend its permissions, or set XDG_STATE_HOME"))
+	}
+	free, err := freeSpace(c.Home)
+	if err == nil {
+		err = writable(c.Home)
+	}
+	switch shown := units.FormatSize(roundSize(free)); {
+	case err != nil:
+		d.flag("home", Fail, concern("%s cannot hold spores: %w", c.Home, err).Hint("spore config set home DIR"))
+	case free < c.FreeFloor:
+		d.flag("home", Fail, concern("%s has %s free, under the floor of %s", c.Home, shown, units.FormatSize(c.FreeFloor)).
+			Hint("free some space, or lower it with spore config set freeFloor SIZE"))
+	default:
+		d.pass("home", "%s, %s free; the floor is %s, and the largest file %s", c.Home, shown, units.FormatSize(c.FreeFloor), units.FormatSize(c.LargestFile))
+	}
+}
+
+func roundSize(size int64) int64 {
+	if size >= 10*units.GB {
+		return size / units.GB * units.GB
+	}
+	return size / units.MB * units.MB
+}
+
+// writable reports whether dir can be written, or made.
+func writable(dir string) error {
+	switch err := unix.Access(dir+"/", unix.W_OK|unix.X_OK); {
+	case os.IsNotExist(err) && dir != "/":
+		return writable(filepath.Dir(dir))
+	case err != nil:
+		return fmt.Errorf("cannot write in %s: %w", dir, err)
+	}
+	return nil
+}
+
+// modelUse is one model, and who would call it.
+type modelUse struct {
+	users    []string
+	notReady *Error
+	// needed means that some spore runs on it, rather than only offering it.
+	needed bool
+}
+
+func (d *Diagnosis) checkSpores(h *Host) {
+	uses := map[string]*modelUse{}
+	note := func(model, user, dir string, needed bool) {
+		if uses[model] == nil {
+			uses[model] = &modelUse{}
+		}
+		use := uses[model]
+		use.users = append(use.users, user)
+		if _, err := h.Config.Route(model, dir); err != nil {
+			use.notReady, use.needed = fault.From(err, fault.Usage), use.needed || needed
+		}
+	}
+	switch model, err := h.DefaultModel(); {
+	case fault.Is(err, NoModel):
+		d.flag("model", Warn, err)
+	case err != nil:
+		d.flag("sporangium", Fail, err)
+	default:
+		note(model, "new spores", h.Config.Dir, false)
+	}
+	all, err := workspace.List(h.Config.Home)
+	if err != nil {
+		d.flag("spores", Fail, err)
+	}
+	for _, ws := range all {
+		defined, err := h.examine(ws)
+		if err != nil {
+			d.flag("spore "+ws.Name, Fail, err)
+			continue
+		}
+		for _, model := range defined.AllModels() {
+			note(model, ws.Name, ws.Dir, model == defined.Model)
+		}
+		if h.UpgradeDue(ws) {
+			d.flag("spore "+ws.Name, Warn, concern("its reference.md is not the installed one").Hint("spore upgrade %s", ws.Name))
+		}
+	}
+	for _, model := range slices.Sorted(maps.Keys(uses)) {
+		d.checkModel(h.Config, model, uses[model])
+	}
+}
+
+func (h *Host) examine(ws workspace.Workspace) (*definition.Definition, error) {
+	if _, err := record.Summarize(ws); err != nil {
+		failure := fault.From(err, fault.Internal)
+		if failure.Next == "" {
+			failure = failure.Hint("spore remake %s sets the record aside and starts a new one", ws.Name)
+		}
+		return nil, failure
+	}
+	if _, err := ws.Settings(); err != nil {
+		return nil, err
+	}
+	defined, err := definition.Load(ws.Path(workspace.Definition))
+	if err == nil {
+		_, err = h.Config.PassEnv(defined.Env)
+	}
+	return defined, err
+}
+
+func (d *Diagnosis) checkModel(c *config.Config, model string, use *modelUse) {
+	const named = 3
+	users := strings.Join(use.users[:min(named, len(use.users))], ", ")
+	if len(use.users) > named {
+		users += fmt.Sprintf(" and %d more", len(use.users)-named)
+	}
+	if use.notReady != nil {
+		verdict := Warn
+		if use.needed {
+			verdict = Fail
+		}
+		d.flag("model", verdict, concern("%s (%s) is not ready to call: %s", model, users, use.notReady.Message).Hint("%s", use.notReady.Next))
+	}
+	switch price, _ := c.Price(model); {
+	case price.Unpriced:
+		d.flag("model", Warn, concern("%s (%s) is unpriced, so limits count it at the dearest known price", model, users).
+			Hint("spore provider price %s --input USD --output USD", model))
+	case use.notReady == nil:
+		d.pass("model", "%s (%s) is ready, at %s in and %s out per million tokens", model, users, price.Input, price.Output)
+	}
+}

@@ -1,0 +1,137 @@
+package spore
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/frontmatter"
+	"github.com/spore/spore/pkg/sporangium"
+	"github.com/spore/spore/pkg/textfile"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// Remake gives a spore a fresh record and its sporangium's files, and returns the directory in which it
+// set the old ones aside. The definition, data, home, precursors and schedules stay. It never opens the
+// old record, so it works on one that cannot be read.
+func (h *Host) Remake(name string) (aside string, err error) {
+	ws, lock, err := h.seize(name)
+	if err != nil {
+		return "", err
+	}
+	defer lock.Release()
+	staged, err := stage(filepath.Dir(ws.Dir))
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = removeTree(staged.Dir) }()
+	settings, _ := ws.Settings()
+	fresh, err := h.seedKeeping(ws, settings.Sporangium)
+	if err != nil {
+		return "", err
+	}
+	if err := fresh.layOutWithRecord(staged); err != nil {
+		return "", err
+	}
+	if aside, err = makeAside(ws.Dir); err != nil {
+		return "", err
+	}
+	if err := swapIn(ws, staged, aside); err != nil {
+		return "", fault.New(fault.Internal, "remaking %s: %w", ws.Name, err).Hint("what was set aside is in %s; run spore remake again", aside)
+	}
+	return aside, announce(ws)
+}
+
+// seedKeeping lets a broken definition be, as it is the user's to mend, and replaces only a missing one.
+func (h *Host) seedKeeping(ws workspace.Workspace, sporangiumName string) (seed, error) {
+	if _, err := os.Lstat(ws.Path(workspace.Definition)); err != nil {
+		return h.seed(ws.Name, DefineOptions{Sporangium: sporangiumName})
+	}
+	template, err := sporangium.Open(h.Config.Dir, sporangiumName)
+	return seed{template: template, settings: encodeSettings(callerPath(), sporangiumName)}, err
+}
+
+// makeAside never reuses the directory of an earlier remake.
+func makeAside(dir string) (string, error) {
+	for n, suffix := 2, ""; ; n, suffix = n+1, "."+strconv.Itoa(n) {
+		aside := dir + ".before-remake" + suffix
+		if err := os.Mkdir(aside, 0o700); !errors.Is(err, fs.ErrExist) {
+			return aside, err
+		}
+	}
+}
+
+// swapIn keeps a state.sqlite in place throughout, so that the spore can be found and remade after a crash.
+func swapIn(ws, staged workspace.Workspace, aside string) error {
+	if err := os.Link(ws.Path(workspace.State), filepath.Join(aside, workspace.State)); err != nil {
+		return err
+	}
+	old, err := os.ReadDir(ws.Dir)
+	if err != nil {
+		return err
+	}
+	kept := []string{workspace.Definition, workspace.Data, workspace.Home, workspace.Precursors, "schedules",
+		workspace.State, workspace.LockFile, workspace.BellFile}
+	for _, entry := range old {
+		name := entry.Name()
+		if _, absent := os.Lstat(staged.Path(name)); !slices.Contains(kept, name) && (absent == nil || sporangium.Runtime(name)) {
+			if err := os.Rename(ws.Path(name), filepath.Join(aside, name)); err != nil {
+				return err
+			}
+		}
+	}
+	fresh, err := os.ReadDir(staged.Dir)
+	if err != nil {
+		return err
+	}
+	for _, entry := range fresh {
+		if _, absent := os.Lstat(ws.Path(entry.Name())); absent != nil || entry.Name() == workspace.State {
+			if err := os.Rename(staged.Path(entry.Name()), ws.Path(entry.Name())); err != nil {
+				return err
+			}
+		}
+	}
+	return syncAll(aside, ws.Path(workspace.SettingFile), ws.Dir)
+}
+
+// Upgrade brings a spore's reference.md, and the format of its record, up to what is installed.
+// It reports whether the reference changed.
+func (h *Host) Upgrade(name string) (changed bool, err error) {
+	ws, err := h.Workspace(name)
+	if err != nil {
+		return false, err
+	}
+	if err := announce(ws); err != nil {
+		return false, err
+	}
+	installed, due, err := h.installedReference(ws)
+	if err != nil || !due {
+		return false, err
+	}
+	return true, textfile.Replace(ws.Path(workspace.Reference), installed, 0o644)
+}
+
+// UpgradeDue reports whether Upgrade would change a spore's reference.md. It reads three small files at most.
+func (h *Host) UpgradeDue(ws workspace.Workspace) bool {
+	_, due, err := h.installedReference(ws)
+	return due && err == nil
+}
+
+func (h *Host) installedReference(ws workspace.Workspace) (installed []byte, differs bool, err error) {
+	settings, err := ws.Settings()
+	if err != nil {
+		return nil, false, err
+	}
+	template, err := sporangium.Open(h.Config.Dir, settings.Sporangium)
+	if err != nil {
+		return nil, false, err
+	}
+	_, installed, err = template.Read(workspace.Reference)
+	current, _ := textfile.Read(ws.Path(workspace.Reference), frontmatter.MaxSize)
+	return installed, !bytes.Equal(current, installed), err
+}
