@@ -4,6 +4,8 @@ package main
 import (
 	"fmt"
 	"os"
+	"runtime"
+	"runtime/debug"
 
 	"golang.org/x/sys/unix"
 
@@ -34,6 +36,10 @@ func run() error {
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return os.NewSyscallError("prctl", err)
 	}
+	// The agent mostly waits, on a tiny heap: more threads only add wake-ups, and the default collector would double its memory.
+	runtime.GOMAXPROCS(1)
+	debug.SetGCPercent(25)
+
 	runner, err := rpc.Inherited(runnerDescriptor)
 	if err != nil {
 		return err
