@@ -59,13 +59,17 @@ func (c *Config) PassEnv(names []string) ([]string, error) {
 	if len(names) == 0 {
 		return nil, nil
 	}
-	keyNames, keys := c.KeyNames(), c.keyValues()
+	keyNames, keys, secrets := c.KeyNames(), c.keyValues(), c.entrusted()
 	var passed []string
 	for _, name := range names {
 		value := c.Env(name)
 		if slices.Contains(keyNames, name) || slices.ContainsFunc(keys, func(key string) bool { return strings.Contains(value, key) }) {
 			return nil, fault.New(fault.Denied, "env names %s, which holds a provider's key, and no key enters a sandbox", name).
 				Hint("remove it from env in spore.cmk")
+		}
+		if slices.ContainsFunc(secrets, func(secret string) bool { return secret != "" && strings.Contains(value, secret) }) {
+			return nil, fault.New(fault.Denied, "env names %s, which holds a secret or a source's key, and neither enters a sandbox", name).
+				Hint("remove it from env in spore.cmk, and list it under secrets or sources")
 		}
 		if value != "" {
 			passed = append(passed, name+"="+value)

@@ -61,4 +61,6 @@ type Definition struct {
 
 	// Env names the plain variables that are passed in.
 	Env []string `json:"env,omitempty"`
+
+	Reach
 }

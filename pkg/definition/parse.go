@@ -79,7 +79,7 @@ func parse(name string, text []byte, as kind, optional ...string) (*Definition, 
 		return nil, err
 	}
 	d := &Definition{Body: document.Body, Tools: []string{}, Processes: DefaultProcesses, RAM: DefaultRAM, History: DefaultHistory}
-	fields := d.fields()
+	fields := append(d.fields(), d.reachFields(document)...)
 	var rules []frontmatter.Rule
 	for _, f := range fields {
 		if f.in&as != 0 {

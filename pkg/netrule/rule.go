@@ -161,9 +161,7 @@ func ParseList(items []string) (List, error) {
 func (l List) String() string {
 	items := make([]string, len(l))
 	for i, rule := range l {
-		if items[i] = rule.String(); items[i][0] == '[' {
-			items[i] = `"` + items[i] + `"`
-		}
+		items[i] = rule.String()
 	}
 	return "network: [" + strings.Join(items, ", ") + "]"
 }

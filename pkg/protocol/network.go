@@ -11,7 +11,7 @@ const (
 	NetworkAuthority = "network.authority"
 	// NetworkServe takes a NetworkSpec and listening sockets: the proxy's, then one for each of its Forwards.
 	NetworkServe = "network.serve"
-	// NetworkFetch takes a Fetch and a pipe for the reply's body, and gives the reply's status.
+	// NetworkFetch takes a Fetch and a regular file for the reply's body, and gives the reply's status.
 	NetworkFetch = "network.fetch"
 	// NetworkClose ends every connection, and answers once they are all reported.
 	NetworkClose = "network.close"
@@ -42,6 +42,7 @@ type NetworkSpec struct {
 // Secret is a value that the proxy puts in place of a placeholder.
 type Secret struct {
 	Name        string `json:"name"`
+	Env         string `json:"env"`
 	Placeholder string `json:"placeholder"`
 	Value       string `json:"value"`
 	// TLS lists the hosts that get it over TLS, and Plain those that get it without as well.
@@ -114,3 +115,6 @@ func (c Connection) Refusal() string {
 	}
 	return text
 }
+
+// EventName makes a Connection the payload of an event.
+func (Connection) EventName() string { return "connection" }

@@ -54,14 +54,12 @@ func (p *Proxy) vet(target netrule.Target, addr netip.Addr) error {
 	if !netrule.Public(addr) {
 		return notPublic(target, addr.String())
 	}
-	own, err := net.InterfaceAddrs()
+	own, err := ownAddress(addr)
 	if err != nil {
-		return fmt.Errorf("list this machine's addresses: %w", err)
+		return fmt.Errorf("find the route to %s: %w", addr, err)
 	}
-	for _, address := range own {
-		if network, ok := address.(*net.IPNet); ok && network.IP.Equal(addr.AsSlice()) {
-			return notPublic(target, addr.String())
-		}
+	if own {
+		return notPublic(target, addr.String())
 	}
 	return nil
 }

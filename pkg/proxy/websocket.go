@@ -52,7 +52,7 @@ const (
 // frames scrubs a server's messages. It frames them anew, since a needle may span fragments while the end of
 // a message must never be held back.
 type frames struct {
-	source  *bufio.Reader
+	source  io.Reader
 	message scrubber
 	ready   bytes.Buffer
 	head    byte   // the first byte of the frame being read

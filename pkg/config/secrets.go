@@ -1,0 +1,170 @@
+package config
+
+import (
+	"encoding/json"
+	"fmt"
+	"hash/fnv"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/netrule"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/textfile"
+)
+
+// The bounds on a secret's length. A shorter one would be scrubbed out of replies by chance.
+const (
+	MinSecret = 6
+	MaxSecret = 16 << 10
+)
+
+// Secret is a value that only the proxy may use.
+type Secret struct {
+	Name string `json:"name"`
+	// Env is the variable that holds its placeholder.
+	Env string `json:"env"`
+	// For lists host patterns. One that begins with http:// gets the value without TLS too.
+	For   []string `json:"for"`
+	Value string   `json:"-"`
+}
+
+// storedSecret is an entry of secrets.json.
+type storedSecret struct {
+	Env   string   `json:"env"`
+	For   []string `json:"for"`
+	Value string   `json:"value"`
+}
+
+// SecretsPath is where the secrets are.
+func (c *Config) SecretsPath() string { return filepath.Join(c.Dir, "secrets.json") }
+
+// Secrets reads them all.
+func (c *Config) Secrets() ([]Secret, error) {
+	members, err := readObject(c.SecretsPath())
+	if err != nil {
+		return nil, err
+	}
+	secrets := make([]Secret, len(members))
+	for i, m := range members {
+		var stored storedSecret
+		if json.Unmarshal(m.value, &stored) != nil {
+			return nil, fault.New(Invalid, "%s:%d: the secret %.40q is malformed", c.SecretsPath(), m.line, m.key).Hint("set it again with spore secret set")
+		}
+		secrets[i] = Secret{m.key, stored.Env, stored.For, stored.Value}
+	}
+	return secrets, nil
+}
+
+// SetSecret stores a secret, in place of any with its name, in a file that only its owner can read.
+func (c *Config) SetSecret(s Secret) error {
+	if _, err := s.Bind(); err != nil {
+		return err
+	}
+	if err := os.Chmod(c.SecretsPath(), 0o600); err != nil && !os.IsNotExist(err) {
+		return textfile.OpenError(c.SecretsPath(), err)
+	}
+	return c.writeSecret(s.Name, literal(storedSecret{s.Env, s.For, s.Value}))
+}
+
+// RemoveSecret forgets one.
+func (c *Config) RemoveSecret(name string) error { return c.writeSecret(name, nil) }
+
+func (c *Config) writeSecret(name string, value json.RawMessage) error {
+	return textfile.Update(c.SecretsPath(), MaxSize, func(before []byte) ([]byte, error) {
+		members, err := parseFile(c.SecretsPath(), before)
+		if err != nil {
+			return nil, err
+		}
+		if _, exists := members.find(name); !exists && value == nil {
+			return nil, fault.New(fault.NotFound, "no secret named %.80q", name).Hint("see spore secret ls")
+		}
+		if members, err = members.with([]string{name}, value); err != nil {
+			return nil, err
+		}
+		after, err := json.MarshalIndent(members.encode(), "", "  ")
+		return append(after, '\n'), err
+	})
+}
+
+// Check validates all but the value.
+func (s Secret) Check() error {
+	_, err := s.bindHosts()
+	return err
+}
+
+// Bind gives the secret as the proxy takes it. The placeholder depends on the name alone,
+// so that a file in which an agent has saved it goes on working.
+func (s Secret) Bind() (protocol.Secret, error) {
+	bound, err := s.bindHosts()
+	if err != nil {
+		return bound, err
+	}
+	if len(s.Value) < MinSecret || len(s.Value) > MaxSecret || strings.ContainsFunc(s.Value, unicode.IsControl) {
+		return bound, fault.New(fault.Usage, "the value of secret %s must be one line of %d to %d bytes", s.Name, MinSecret, MaxSecret).
+			Hint("it is sent in an HTTP header")
+	}
+	digest := fnv.New64a()
+	_, _ = digest.Write([]byte(s.Name))
+	bound.Value, bound.Placeholder = s.Value, fmt.Sprintf("spore_placeholder_%016x", digest.Sum64())
+	return bound, nil
+}
+
+func (s Secret) bindHosts() (protocol.Secret, error) {
+	bound := protocol.Secret{Name: s.Name, Env: s.Env}
+	switch {
+	case len(s.Name) > 64 || !textfile.IsVariable(strings.ReplaceAll(s.Name, "-", "_")) || s.Name[0] == '-':
+		return bound, fault.New(fault.Usage, "%.80q cannot name a secret", s.Name).Hint("use a letter, then letters, digits, - and _")
+	case !textfile.IsVariable(s.Env):
+		return bound, fault.New(fault.Usage, "secret %s needs the name of a variable", s.Name).Hint("write it like --env GITHUB_TOKEN")
+	case slices.Contains([]string{"PATH", "HOME", "TMPDIR"}, s.Env) || strings.HasPrefix(s.Env, "SPORE_") || strings.HasSuffix(strings.ToUpper(s.Env), "_PROXY"):
+		return bound, fault.New(fault.Usage, "spore sets %s itself", s.Env).Hint("choose another variable")
+	case len(s.For) == 0:
+		return bound, fault.New(fault.Usage, "secret %s is bound to no host", s.Name).Hint("write it like --for api.github.com")
+	}
+	for _, text := range s.For {
+		host, plain := strings.CutPrefix(strings.ToLower(strings.TrimSpace(text)), "http://")
+		pattern, err := netrule.ParsePattern(strings.TrimSuffix(strings.TrimPrefix(host, "https://"), "/"))
+		switch {
+		case err != nil:
+			return bound, fault.New(fault.Usage, "secret %s: %w", s.Name, err).Hint("write it like --for api.github.com")
+		case pattern.Wild() && strings.Count(pattern.Host, ".") < 2:
+			return bound, fault.New(fault.Usage, "secret %s: %s would give it to anyone's server", s.Name, pattern).Hint("name a host, or *.example.com")
+		case plain:
+			bound.Plain = append(bound.Plain, pattern)
+		default:
+			bound.TLS = append(bound.TLS, pattern)
+		}
+	}
+	return bound, nil
+}
+
+// BindSecrets gives the named secrets as the proxy takes them. It reads nothing for no names.
+func (c *Config) BindSecrets(names []string) ([]protocol.Secret, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	secrets, err := c.Secrets()
+	if err != nil {
+		return nil, err
+	}
+	var all []protocol.Secret
+	for _, name := range names {
+		i := slices.IndexFunc(secrets, func(s Secret) bool { return s.Name == name })
+		if i < 0 {
+			return nil, fault.New(fault.NotFound, "no secret named %.80q", name).Hint("spore secret set %.80s --for HOST --env VAR", name)
+		}
+		bound, err := secrets[i].Bind()
+		if err != nil {
+			return nil, err
+		}
+		if i := slices.IndexFunc(all, func(other protocol.Secret) bool { return other.Env == bound.Env }); i >= 0 {
+			return nil, fault.New(fault.Usage, "the secrets %s and %s both use %s", all[i].Name, name, bound.Env).Hint("list only one of them")
+		}
+		all = append(all, bound)
+	}
+	return all, nil
+}

@@ -1,0 +1,194 @@
+package config
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/netrule"
+	"github.com/spore/spore/pkg/source"
+	"github.com/spore/spore/pkg/suggest"
+	"github.com/spore/spore/pkg/textfile"
+)
+
+// SourcesPath is where sources.json is.
+func (c *Config) SourcesPath() string { return filepath.Join(c.Dir, "sources.json") }
+
+// readObject takes a missing file for an empty one.
+func readObject(path string) (object, error) {
+	data, err := textfile.Read(path, MaxSize)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	return parseFile(path, data)
+}
+
+func (o object) find(key string) (member, bool) {
+	for _, m := range o {
+		if m.key == key {
+			return m, true
+		}
+	}
+	return member{}, false
+}
+
+// Sources reads the named sources, with their variables filled in. It reads nothing for no names.
+func (c *Config) Sources(names []string) ([]source.Source, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	members, err := readObject(c.SourcesPath())
+	if err != nil {
+		return nil, err
+	}
+	sources := make([]source.Source, len(names))
+	for i, name := range names {
+		m, ok := members.find(name)
+		if !ok {
+			return nil, fault.New(fault.NotFound, "no source named %.80q", name).Hint("add it to %s", c.SourcesPath())
+		}
+		if failure := fault.From(c.readSource(m, &sources[i]), Invalid); failure != nil {
+			return nil, fault.New(failure.Type, "%s:%d: source %s: %s", c.SourcesPath(), m.line, name, failure.Message).Hint("%s", failure.Next)
+		}
+	}
+	return sources, nil
+}
+
+// readSource quotes no URL or header in an error, since either may hold a key.
+func (c *Config) readSource(entry member, s *source.Source) error {
+	fields, err := parseObject(entry.value)
+	if err != nil {
+		return err
+	}
+	s.Name = entry.key
+	var address, method string
+	for _, m := range fields {
+		switch m.key {
+		case "url":
+			address, err = c.expand(m.text(), s)
+		case "query":
+			s.Query, err = c.expandAll(m, s)
+		case "headers":
+			s.Headers, err = c.expandAll(m, s)
+		case "method":
+			method = m.text()
+		case "methods":
+			s.Methods, err = m.list()
+		case "paths":
+			s.Paths, err = m.list()
+		case "requires":
+			s.Requires, err = m.list()
+		case "description":
+		default:
+			known := []string{"url", "query", "headers", "method", "methods", "paths", "requires", "description"}
+			err = fault.New(Invalid, "unknown key %.40q", m.key).Hint("%s", suggest.Hint(m.key, known))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if s.URL, err = url.Parse(address); err != nil || s.URL.Scheme != "http" && s.URL.Scheme != "https" || s.URL.Host == "" {
+		return fault.New(Invalid, "it has no valid url").Hint(`write "url": "https://host/path"`)
+	}
+	if s.URL.User != nil {
+		return fault.New(Invalid, "its url has a user").Hint("put credentials in headers")
+	}
+	for name, value := range s.Headers {
+		if !textfile.IsVariable(strings.ReplaceAll(name, "-", "_")) || strings.ContainsFunc(value, unicode.IsControl) {
+			return fmt.Errorf("the header %.40q needs a plain name and a value of one line", name)
+		}
+	}
+	s.Methods, err = sourceMethods(method, s.Methods)
+	return err
+}
+
+// sourceMethods puts the default first.
+func sourceMethods(preferred string, listed []string) ([]string, error) {
+	if preferred == "" && len(listed) > 0 && !slices.ContainsFunc(listed, func(method string) bool { return strings.EqualFold(method, "GET") }) {
+		preferred = listed[0]
+	}
+	var methods []string
+	for _, method := range append([]string{cmp.Or(preferred, "GET")}, listed...) {
+		if method = strings.ToUpper(strings.TrimSpace(method)); !netrule.IsMethod(method) {
+			return nil, fmt.Errorf("%.20q is not an HTTP method", method)
+		}
+		if !slices.Contains(methods, method) {
+			methods = append(methods, method)
+		}
+	}
+	return methods, nil
+}
+
+func (m member) list() (items []string, err error) {
+	if json.Unmarshal(m.value, &items) != nil {
+		return nil, fault.New(Invalid, "%s is not a list of strings", m.key).Hint(`write "%s": ["a", "b"]`, m.key)
+	}
+	return items, nil
+}
+
+func (c *Config) expandAll(m member, s *source.Source) (map[string]string, error) {
+	if string(m.value) == "null" {
+		return nil, nil
+	}
+	members, err := parseObject(m.value)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", m.key, err)
+	}
+	values := map[string]string{}
+	for _, inner := range members {
+		if strings.ContainsAny(string(inner.value[:1]), "{[n") {
+			return nil, fmt.Errorf("%s: %.40q is not a string or a number", m.key, inner.key)
+		}
+		if values[inner.key], err = c.expand(inner.text(), s); err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
+}
+
+// expand fills in each ${NAME}, and adds its value to the source's keys.
+func (c *Config) expand(text string, s *source.Source) (string, error) {
+	var filled strings.Builder
+	for {
+		before, rest, found := strings.Cut(text, "${")
+		if filled.WriteString(before); !found {
+			return filled.String(), nil
+		}
+		name, after, closed := strings.Cut(rest, "}")
+		if !closed || !textfile.IsVariable(name) {
+			return "", fault.New(Invalid, "a ${ is not followed by a variable's name and }").Hint("write it like ${SEARCH_KEY}")
+		}
+		value := strings.TrimSpace(c.Env(name))
+		if value == "" {
+			return "", fault.New(MissingKey, "%s is not set", name).Hint("set it in the environment or in %s", c.EnvironmentPath())
+		}
+		if len(value) >= MinSecret {
+			s.Keys = append(s.Keys, value)
+		}
+		filled.WriteString(value)
+		text = after
+	}
+}
+
+// entrusted lists the values of all secrets and of all sources' variables, as far as their files can be read.
+func (c *Config) entrusted() (values []string) {
+	secrets, _ := c.Secrets()
+	for _, secret := range secrets {
+		values = append(values, secret.Value)
+	}
+	members, _ := readObject(c.SourcesPath())
+	for _, m := range members {
+		var s source.Source
+		_ = c.readSource(m, &s)
+		values = append(values, s.Keys...)
+	}
+	return values
+}

@@ -1,0 +1,164 @@
+// Package egress joins a sandbox to the broker's proxy, from the side of the process that starts both.
+//
+//	link, err := egress.Plan(ctx, broker, spec, &policy)
+//	box, err := sandbox.Start(ctx, policy)
+//	err = link.Serve(box)
+//	env := append(link.Env(), link.ProxyEnv(token)...)
+//
+// It links no network code, and waits for the broker only if TLS may have to be opened.
+package egress
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"maps"
+	"net/netip"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/netrule"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/sandbox"
+)
+
+// insideAddress is where the proxy listens in a network namespace: on a port that no server prefers,
+// above those that the kernel hands out.
+const insideAddress = "127.0.0.1:61080"
+
+// containedDir is the Dir of a sandbox that has namespaces. Serve corrects the one file that names it for any other.
+const containedDir = "/run/spore"
+
+// The names of files and programs in the sandbox's Dir.
+const (
+	bundleFile     = "ca.pem"
+	wgetFile       = "wgetrc"
+	fetchFile      = "fetch.cjs"
+	ConnectProgram = "spore-connect"
+)
+
+//go:embed fetch.cjs
+var fetchScript string
+
+// Link is one sandbox's way out.
+type Link struct {
+	broker  *rpc.Conn
+	spec    protocol.NetworkSpec
+	address string
+	dir     string
+	bundled bool
+}
+
+// Plan adds to a sandbox's policy what the spec needs inside. The caller lends it spore-kit as ConnectProgram.
+func Plan(ctx context.Context, broker *rpc.Conn, spec protocol.NetworkSpec, policy *sandbox.Policy) (*Link, error) {
+	link := &Link{broker: broker, spec: spec, address: insideAddress}
+	files := map[string]string{fetchFile: fetchScript}
+	var authority string
+	if spec.Policy.LimitsMethods() || len(spec.Secrets) > 0 {
+		if err := broker.Call(ctx, protocol.NetworkAuthority, nil, &authority); err != nil {
+			return nil, err
+		}
+	}
+	if link.bundled = authority != "" || ownRoots(); link.bundled {
+		files[bundleFile], files[wgetFile] = authority+hostRoots(), wgetrc(containedDir)
+	}
+	maps.Copy(files, policy.Files)
+	policy.Files, policy.Listen, policy.Hosts = files, []string{insideAddress}, map[string]string{}
+	for _, target := range spec.Policy.Named {
+		// ::1 and the like are there already, any other address is added to the loopback device, and a name gets one.
+		inside := target
+		if target.Host == "localhost" {
+			inside.Host = "127.0.0.1"
+		} else if _, err := netip.ParseAddr(target.Host); err != nil {
+			if policy.Hosts[target.Host] == "" {
+				policy.Hosts[target.Host] = fmt.Sprintf("127.77.%d.%d", len(policy.Hosts)/250, len(policy.Hosts)%250+1)
+			}
+			inside.Host = policy.Hosts[target.Host]
+		}
+		policy.Listen, link.spec.Forwards = append(policy.Listen, inside.String()), append(link.spec.Forwards, target)
+	}
+	return link, nil
+}
+
+// wgetrc is needed because a wget that is built on GnuTLS reads no variable for its roots.
+func wgetrc(dir string) string { return "ca_certificate = " + filepath.Join(dir, bundleFile) + "\n" }
+
+// Serve hands the sandbox's listening sockets to the broker, and does not wait for it.
+func (l *Link) Serve(box *sandbox.Sandbox) error {
+	l.dir = box.Dir
+	if len(box.Listeners) > 0 {
+		return l.broker.Notify(protocol.NetworkServe, l.spec, box.Listeners...)
+	}
+	// With no network namespace the proxy is on the host's loopback, where only a token opens it.
+	listener, port, err := listenOnLoopback()
+	if err != nil {
+		return fmt.Errorf("listen for the proxy: %w", err)
+	}
+	defer listener.Close()
+	l.address, l.spec.Forwards = netrule.Target{Host: "127.0.0.1", Port: port}.String(), nil
+	if l.bundled {
+		if err := os.WriteFile(filepath.Join(l.dir, wgetFile), []byte(wgetrc(l.dir)), 0o600); err != nil {
+			return err
+		}
+	}
+	return l.broker.Notify(protocol.NetworkServe, l.spec, listener)
+}
+
+func listenOnLoopback() (*os.File, uint16, error) {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, 0, err
+	}
+	listener := os.NewFile(uintptr(fd), "proxy")
+	var bound unix.Sockaddr
+	if err = unix.Bind(fd, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}); err == nil {
+		err = unix.Listen(fd, unix.SOMAXCONN)
+	}
+	if err == nil {
+		bound, err = unix.Getsockname(fd)
+	}
+	if address, ok := bound.(*unix.SockaddrInet4); ok {
+		return listener, uint16(address.Port), nil
+	}
+	_ = listener.Close()
+	return nil, 0, err
+}
+
+// Env is the part of a command's environment that is the same for every call. It is valid after Serve.
+func (l *Link) Env() []string {
+	// The sandbox's loopback is its own, and a forward is already there.
+	env := assign("localhost,127.0.0.1,::1,0.0.0.0", "NO_PROXY no_proxy")
+	env = append(env,
+		"NODE_USE_ENV_PROXY=1",
+		`NODE_OPTIONS=--require "`+filepath.Join(l.dir, fetchFile)+`"`,
+		"GIT_HTTP_PROXY_AUTHMETHOD=basic", // or git first tries with no token
+		`GIT_SSH_COMMAND=ssh -o ProxyCommand='"`+filepath.Join(l.dir, ConnectProgram)+`" %h %p'`,
+	)
+	if l.bundled {
+		env = append(env, assign(filepath.Join(l.dir, bundleFile),
+			"SSL_CERT_FILE CURL_CA_BUNDLE GIT_SSL_CAINFO REQUESTS_CA_BUNDLE PIP_CERT NODE_EXTRA_CA_CERTS CARGO_HTTP_CAINFO AWS_CA_BUNDLE DENO_CERT")...)
+		env = append(env, "SYSTEM_WGETRC="+filepath.Join(l.dir, wgetFile))
+	}
+	for _, secret := range l.spec.Secrets {
+		env = append(env, secret.Env+"="+secret.Placeholder)
+	}
+	return env
+}
+
+// ProxyEnv is the variables that lead to the proxy, with the token that ties a connection to its call.
+func (l *Link) ProxyEnv(token string) []string {
+	proxy := url.URL{Scheme: "http", User: url.UserPassword("spore", token), Host: l.address}
+	return assign(proxy.String(), "HTTP_PROXY http_proxy HTTPS_PROXY https_proxy ALL_PROXY all_proxy")
+}
+
+func assign(value, names string) (env []string) {
+	for name := range strings.FieldsSeq(names) {
+		env = append(env, name+"="+value)
+	}
+	return env
+}

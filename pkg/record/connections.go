@@ -1,0 +1,37 @@
+package record
+
+import "github.com/spore/spore/pkg/netrule"
+
+// Traffic sums the rows of the connections view that went to one place and met one fate.
+type Traffic struct {
+	netrule.Target
+	// Source is set for calls to a source.
+	Source  string `json:"source,omitempty"`
+	Allowed bool   `json:"allowed"`
+	Private bool   `json:"private,omitempty"`
+	// Methods are those that were seen. Opaque says that some connections' requests were not.
+	Methods  []string `json:"methods,omitempty"`
+	Opaque   bool     `json:"opaque,omitempty"`
+	Count    int64    `json:"count"`
+	Sent     int64    `json:"sent"`
+	Received int64    `json:"received"`
+	// Error is the last one, and Allow is the rule that would lift a refusal.
+	Error string `json:"error,omitempty"`
+	Allow string `json:"allow,omitempty"`
+}
+
+// Traffic sums the connections of one turn, or of all that are retained if turnNo is zero. Refusals come last.
+func (tx Tx) Traffic(turnNo int64) (all []Traffic) {
+	for row := range tx.Rows(`SELECT host, port, iif(via = 'source', rule, NULL) AS source, allowed, max(private),
+		json_group_array(DISTINCT method ORDER BY method) FILTER (WHERE method IS NOT NULL), max(method IS NULL),
+		count(*), sum(sentBytes), sum(receivedBytes),
+		json_group_array(error ORDER BY seq) FILTER (WHERE error IS NOT NULL) ->> '$[#-1]', allowWith
+		FROM connections WHERE ?1 IN (0, turnNo) GROUP BY host, port, source, allowed, allowWith
+		ORDER BY allowed DESC, host, port`, turnNo) {
+		var t Traffic
+		row.Scan(&t.Host, &t.Port, col(&t.Source), &t.Allowed, &t.Private, col(&t.Methods), &t.Opaque,
+			&t.Count, &t.Sent, &t.Received, col(&t.Error), col(&t.Allow))
+		all = append(all, t)
+	}
+	return all
+}
