@@ -1,0 +1,16 @@
+package main
+
+import (
+	"github.com/spore/spore/pkg/runner"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+func init() { register(runner.Verb, hidden, "", &runnerCmd{}) }
+
+type runnerCmd struct {
+	Name string `arg:""`
+	Dir  string `arg:""`
+	Home string `arg:""`
+}
+
+func (c *runnerCmd) Run() error { return runner.Main(workspace.Workspace(*c)) }

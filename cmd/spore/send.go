@@ -1,0 +1,132 @@
+package main
+
+import (
+	"context"
+	"os"
+	"strings"
+
+	"github.com/spore/spore/pkg/answer"
+	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/textfile"
+)
+
+func init() {
+	register("send", talking, "Send a message, and print the answer.", &sendCmd{})
+	register("attach", talking, "Follow the running turn, or print the last one's answer.", &attachCmd{})
+}
+
+// messageFlags are what send and run share.
+type messageFlags struct {
+	Attach  []string `short:"a" sep:"none" placeholder:"FILE" help:"Send a file with the message. Repeat for more."`
+	Schema  string   `placeholder:"FILE" help:"Answer with one line of JSON that matches this JSON Schema."`
+	Unsafe  bool     `help:"Run this turn with no confinement at all."`
+	Verbose bool     `short:"v" help:"Show every event."`
+}
+
+func (f messageFlags) message(text string) (spore.Message, error) {
+	message := spore.Message{Text: text, Unsafe: f.Unsafe, Traceparent: os.Getenv("TRACEPARENT")}
+	for _, path := range f.Attach {
+		if path == "" {
+			return message, fault.New(fault.Usage, "--attach names no file")
+		}
+		message.Attachments = append(message.Attachments, spore.Attachment{Path: path})
+	}
+	if f.Schema == "" {
+		return message, nil
+	}
+	file, err := os.Open(f.Schema) // perhaps a pipe
+	if err != nil {
+		return message, textfile.OpenError(f.Schema, err)
+	}
+	defer file.Close()
+	content, err := textfile.ReadAll(f.Schema, file, answer.MaxSchemaBytes)
+	if err != nil {
+		return message, fault.From(err, fault.Usage)
+	}
+	schema, err := answer.Compile(f.Schema, content)
+	if err == nil {
+		message.Schema = schema.Text
+	}
+	return message, err
+}
+
+// compose joins the words of a message. A last word of "-", or none at all, adds stdin.
+func compose(words []string) (string, error) {
+	last := len(words) - 1
+	if last >= 0 && words[last] != "-" {
+		return strings.Join(words, " "), nil
+	}
+	if cli.IsTerminal(os.Stdin) {
+		cli.Notef("Type the message, and end it with Ctrl-D.")
+	}
+	input, err := textfile.ReadAll("the message on stdin", os.Stdin, spore.MaxMessageBytes)
+	if err != nil {
+		return "", fault.From(err, fault.Usage).Hint("send it as a file, with --attach")
+	}
+	text := strings.TrimSuffix(strings.TrimPrefix(string(input), "\ufeff"), "\n")
+	if last <= 0 {
+		return text, nil
+	}
+	return strings.Join(words[:last], " ") + "\n\n" + text, nil
+}
+
+type sendCmd struct {
+	Name    string   `arg:"" help:"The spore, or . for the one that you stand in."`
+	Message []string `arg:"" optional:"" help:"The message. With none, or with a last -, stdin is read."`
+	messageFlags
+	RequestID *string `placeholder:"ID" help:"Make the send safe to repeat: a second one follows or reprints the first."`
+	Detach    bool    `short:"d" help:"Return once the message is on disk."`
+}
+
+func (sendCmd) Help() string {
+	return `The turn runs in the background. Ctrl-C walks away from it, and spore attach comes back.
+
+  spore send q3 "compare with last quarter" --attach q2.csv
+  git log -20 | spore send q3 "write release notes" -`
+}
+
+func (c *sendCmd) Run(flags *globals, host *spore.Host) error {
+	ws, err := host.Workspace(c.Name) // before stdin is consumed
+	if err != nil {
+		return err
+	}
+	text, err := compose(c.Message)
+	if err != nil {
+		return err
+	}
+	message, err := c.message(text)
+	if err != nil {
+		return err
+	}
+	if c.RequestID != nil {
+		if message.RequestID = *c.RequestID; message.RequestID == "" {
+			return fault.New(fault.Usage, "--request-id is empty").Hint("give an id, or leave the flag out")
+		}
+	}
+	view := newTurnView(flags, ws.Name, c.Verbose)
+	if c.Detach {
+		sent, err := host.Send(ws.Name, message)
+		if err == nil {
+			view.sent(sent)
+		}
+		return err
+	}
+	return view.watch(func(ctx context.Context, observer spore.Observer) (spore.Result, error) {
+		return host.Ask(ctx, ws.Name, message, observer)
+	})
+}
+
+type attachCmd struct {
+	Name    string `arg:"" help:"The spore, or . for the one that you stand in."`
+	Backlog int64  `short:"n" default:"50" help:"Begin this many events back."`
+	After   *int64 `placeholder:"SEQ" help:"Begin after this event."`
+	Verbose bool   `short:"v" help:"Show every event."`
+}
+
+func (c *attachCmd) Run(flags *globals, host *spore.Host) error {
+	return exitIfIdle(newTurnView(flags, c.Name, c.Verbose).watch(func(ctx context.Context, observer spore.Observer) (spore.Result, error) {
+		return host.Attach(ctx, c.Name, spore.AttachOptions{After: c.After, Backlog: max(c.Backlog, 0)}, observer)
+	}))
+}

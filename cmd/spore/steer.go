@@ -1,0 +1,90 @@
+package main
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/units"
+)
+
+func init() {
+	register("stop", talking, "End the running turn now, and withdraw waiting messages.", &stopCmd{})
+	register("wrap", talking, "Have the running turn answer with what it has.", &wrapCmd{})
+	register("extend", talking, "Give the running turn more time, money or rounds.", &extendCmd{})
+	register("pause", machine, "Stop every turn, and let none start.", &pauseCmd{})
+	register("unpause", machine, "Let turns start again.", &unpauseCmd{})
+}
+
+// exitIfIdle makes "nothing is running" a failure and not a refusal, as pkill does.
+func exitIfIdle(err error) error {
+	if fault.Is(err, spore.NotRunning) {
+		return cli.WithStatus(err, cli.Failed)
+	}
+	return err
+}
+
+// acknowledge is quiet on success unless JSON was asked for.
+func acknowledge(flags *globals, err error, key string, value any) error {
+	if err != nil || !flags.JSON {
+		return exitIfIdle(err)
+	}
+	return cli.JSON(map[string]any{key: value})
+}
+
+type stopCmd struct {
+	Name string `arg:"" help:"The spore, or . for the one that you stand in."`
+}
+
+func (c *stopCmd) Run(flags *globals, host *spore.Host) error {
+	turn, err := host.Stop(context.Background(), c.Name)
+	return acknowledge(flags, err, "turn", turn)
+}
+
+type wrapCmd struct {
+	Name  string `arg:"" help:"The spore, or . for the one that you stand in."`
+	Grace string `arg:"" optional:"" help:"How long it has, such as 2m. The default is the gap between its soft and hard wall."`
+}
+
+func (c *wrapCmd) Run(flags *globals, host *spore.Host) (err error) {
+	var grace time.Duration
+	if c.Grace != "" {
+		if grace, err = units.ParseDuration(c.Grace); err != nil {
+			return fault.From(err, fault.Usage)
+		}
+	}
+	return acknowledge(flags, host.Wrap(c.Name, grace), "wrapping", true)
+}
+
+type extendCmd struct {
+	Name   string `arg:"" help:"The spore, or . for the one that you stand in."`
+	Limit  string `arg:"" enum:"wall,cost,rounds" help:"wall, cost or rounds."`
+	Amount string `arg:"" help:"How much more: 30m, 0.50 or 10."`
+}
+
+func (c *extendCmd) Run(flags *globals, host *spore.Host) error {
+	return acknowledge(flags, host.Extend(c.Name, event.Dimension(c.Limit), c.Amount), "extended", c.Limit)
+}
+
+type pauseCmd struct {
+	Why []string `arg:"" optional:"" help:"The reason, which refusals and spore ls repeat."`
+}
+
+func (c *pauseCmd) Run(flags *globals, host *spore.Host) error {
+	stopped, err := host.Pause(context.Background(), strings.Join(c.Why, " "))
+	if len(stopped) > 0 && !flags.JSON {
+		cli.Notef("stopped %s", strings.Join(stopped, ", "))
+	}
+	return acknowledge(flags, err, "stopped", stopped)
+}
+
+type unpauseCmd struct{}
+
+func (*unpauseCmd) Run(flags *globals, host *spore.Host) error {
+	woken, err := host.Unpause()
+	return acknowledge(flags, err, "woken", woken)
+}

@@ -1,0 +1,136 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/render"
+	"github.com/spore/spore/pkg/runner"
+	"github.com/spore/spore/pkg/spore"
+)
+
+// The exit statuses of a followed turn, besides cli's.
+const (
+	detached    cli.Status = 3
+	atSoftLimit cli.Status = 4
+)
+
+// turnView shows a turn: as JSON lines, live on a terminal, or as progress on stderr and the answer on stdout.
+type turnView struct {
+	name    string
+	json    bool
+	live    bool
+	printer *render.Printer
+	// streamed is the text of the latest reply that a live view has shown.
+	streamed strings.Builder
+}
+
+func newTurnView(flags *globals, name string, verbose bool) *turnView {
+	view := &turnView{name: name, json: flags.JSON, live: cli.IsTerminal(os.Stdout) && cli.IsTerminal(os.Stderr)}
+	view.printer = render.NewPrinter(os.Stderr, render.Options{Colour: cli.Colour(os.Stderr), Stream: view.live, Verbose: verbose})
+	return view
+}
+
+func (v *turnView) sent(sent spore.Sent) {
+	v.name = sent.Spore
+	if v.json {
+		_ = cli.JSON(struct {
+			Event string `json:"event"`
+			spore.Sent
+		}{"sent", sent})
+	}
+}
+
+func (v *turnView) event(e spore.Event) {
+	if v.json {
+		_ = cli.JSON(e)
+		return
+	}
+	v.printer.Print(e)
+	if !v.live || e.OfCell() {
+		return
+	}
+	if piece, ok := event.As[event.Stream](e); ok && piece.Kind == chat.MessageDelta {
+		v.streamed.WriteString(piece.Text)
+	} else if e.Name == (event.Round{}).EventName() || e.Name == (event.Retry{}).EventName() {
+		v.streamed.Reset()
+	}
+}
+
+// watch shows what follow sees, and turns the outcome into an exit status.
+func (v *turnView) watch(follow func(context.Context, spore.Observer) (spore.Result, error)) error {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second Ctrl-C is not caught
+	result, err := follow(ctx, spore.Observer{Sent: v.sent, Event: v.event})
+	v.printer.Finish()
+	switch {
+	case errors.Is(err, context.Canceled):
+		if v.json {
+			_ = cli.JSON(map[string]string{"event": "detached"})
+		}
+		cli.Notef("spore: the turn runs on; spore attach %[1]s follows it, and spore stop %[1]s ends it", v.name)
+		return detached
+	case fault.Is(err, runner.Crashed):
+		return cli.WithStatus(err, cli.Failed)
+	case err != nil:
+		return err
+	}
+	if err := v.print(result); err != nil {
+		return err
+	}
+	switch reason := result.Turn.StopReason; {
+	case reason.Concluded():
+		return nil
+	case reason.IsSoft():
+		return atSoftLimit
+	}
+	return cli.Failed
+}
+
+func (v *turnView) print(result spore.Result) error {
+	if v.json {
+		return cli.JSON(struct {
+			Event string `json:"event"`
+			spore.Result
+		}{"result", result})
+	}
+	turn := result.Turn
+	if output := turn.Output; output != "" && output != v.streamed.String() {
+		if cli.IsTerminal(os.Stdout) {
+			output = plain.Text(output)
+		}
+		if _, err := fmt.Println(strings.TrimSuffix(output, "\n")); err != nil {
+			return err
+		}
+	}
+	switch reason := turn.StopReason; {
+	case reason == event.Question:
+		cli.Notef("spore: that is a question; spore send %s answers it", v.name)
+	case reason.IsSoft():
+		cli.Notef("spore: answered at a soft limit, so the work may be unfinished (%s)", reason)
+	case reason == event.Failed:
+		cli.Notef("spore: %s (%s)", turn.Detail, turn.Error)
+	case reason.IsHard():
+		cli.Notef("spore: %s (%s)", turn.Detail, reason)
+	case reason == event.Cancelled:
+		cli.Notef("spore: %s", strings.TrimSuffix("the turn was cancelled: "+turn.Detail, ": "))
+	}
+	if turn.Continuation != "" {
+		cli.Notef("spore: what it had done is in %s", turn.Continuation)
+	}
+	if !result.Read {
+		cli.Notef("spore: the message waits unread for the next send; spore stop %s withdraws it", v.name)
+	}
+	return nil
+}

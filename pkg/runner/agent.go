@@ -1,0 +1,125 @@
+package runner
+
+import (
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/sandbox"
+	"github.com/spore/spore/pkg/sibling"
+)
+
+// AgentDied is the type of the error of a run whose agent or sandbox went before its end.
+const AgentDied fault.Type = "AGENT_DIED"
+
+const (
+	agentProgram = "spore-agent"
+	// maxOutput caps a command's stream where largestFile is no lower.
+	maxOutput = 2 << 30
+	heartbeat = 10 * time.Second
+)
+
+// withAgent makes spore-agent the program, unless another has been chosen.
+func withAgent(r *run) (err error) {
+	if r.program == nil {
+		r.program = r.startAgent
+		r.policy.Programs[agentProgram], err = sibling.Path(agentProgram)
+	}
+	return err
+}
+
+func (r *run) startAgent() error {
+	ours, theirs, err := rpc.Pair()
+	if err != nil {
+		return err
+	}
+	defer theirs.Close()
+	conn := rpc.Serve(ours, rpc.Table{
+		protocol.AgentStart: rpc.Ordered(r.setup),
+		protocol.AgentRound: rpc.Func(r.round),
+		protocol.AgentBegin: rpc.Func(r.beginCall),
+		protocol.AgentEnd:   rpc.Notice(r.endCall),
+	})
+	r.onEnd = append(r.onEnd, func(*record.Ending) { conn.Close() })
+	commands, err := r.box.Delegate()
+	if err != nil {
+		return err
+	}
+	defer commands.Close()
+	complaints, stderr, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer stderr.Close()
+	agent, err := r.box.Start(sandbox.Command{Argv: []string{filepath.Join(r.box.Dir, agentProgram)}, Dir: r.workDir, View: sandbox.AgentView},
+		nil, nil, stderr, theirs, commands)
+	if err != nil {
+		_ = complaints.Close()
+		return err
+	}
+	go r.mourn(agent, complaints)
+	if r.parent == nil {
+		r.every(heartbeat, r.beat)
+	}
+	return nil
+}
+
+// mourn ends the run if its agent does so first.
+func (r *run) mourn(agent *sandbox.Process, stderr *os.File) {
+	defer stderr.Close()
+	exit, err := agent.Wait()
+	if r.ended() {
+		return
+	}
+	death := fault.New(AgentDied, "the sandbox has died")
+	if err == nil {
+		_ = stderr.SetReadDeadline(time.Now().Add(50 * time.Millisecond))
+		said, _ := io.ReadAll(io.LimitReader(stderr, 4096))
+		death = fault.New(AgentDied, "spore-agent ended with status %d %s", exit.Code, plain.Line(string(said), 300))
+	}
+	r.fail(death.Hint("send again to go on"), AgentDied)
+}
+
+func (r *run) beat() {
+	beat := event.Heartbeat{Phase: "model", ElapsedMs: time.Since(r.budget.started).Milliseconds(), Tool: r.calls.running()}
+	if beat.Tool != "" {
+		beat.Phase = "tool"
+	}
+	r.commit(func(tx record.Tx) {
+		if !r.ended() {
+			tx.Emit(r.Run, beat)
+		}
+	})
+}
+
+func (r *run) setup(context.Context, rpc.None) (protocol.Setup, error) {
+	setup := protocol.Setup{
+		Workspace: r.dir, Dir: r.workDir, Calls: filepath.Join(r.dir, r.callsDir()), Writable: r.writable(), Env: r.env,
+		MaxOutput: maxOutput, Images: r.def.Images.Count, ImageBytes: r.def.Images.Bytes,
+	}
+	if r.policy.FileSize > 0 {
+		setup.MaxOutput = min(setup.MaxOutput, r.policy.FileSize)
+	}
+	return setup, nil
+}
+
+func (r *run) round(context.Context, rpc.None) (protocol.Round, error) {
+	r.step.Lock()
+	defer r.step.Unlock()
+	if r.calls.outstanding() {
+		r.fail(fault.New(AgentDied, "the agent left a call unanswered"), AgentDied)
+	}
+	if ending := r.calls.ending; ending.StopReason != "" {
+		r.end(ending)
+	}
+	calls := r.calls.offer(r.nextCalls())
+	return protocol.Round{Calls: calls, Done: len(calls) == 0}, nil
+}

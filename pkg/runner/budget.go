@@ -1,0 +1,166 @@
+package runner
+
+import (
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/money"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/units"
+)
+
+// budget is a run's limits and what it has used of them. Its cost includes its cells'.
+type budget struct {
+	mu      sync.Mutex
+	limits  definition.Limits
+	started time.Time
+	wall    *time.Timer
+	rounds  int
+	spent   money.Micros
+	usage   chat.Usage
+	// stuck is set for good once the run has stopped making progress.
+	stuck bool
+}
+
+// startClock begins the wall time, which ends the run wherever it is.
+func (r *run) startClock() {
+	b := r.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.started = time.Now()
+	b.wall = time.AfterFunc(b.limits.Wall.Hard, func() { r.halt(event.Wall) })
+	r.onEnd = append(r.onEnd, func(*record.Ending) { b.wall.Stop() })
+}
+
+// halt ends the run at one of its own hard limits.
+func (r *run) halt(dimension event.Dimension) {
+	b := r.budget
+	b.mu.Lock()
+	limit := map[event.Dimension]string{
+		event.Rounds: fmt.Sprintf("%d rounds", b.limits.Rounds.Hard),
+		event.Cost:   b.limits.Cost.Hard.String(),
+		event.Wall:   units.FormatDuration(b.limits.Wall.Hard.Round(time.Second)),
+	}[dimension]
+	b.mu.Unlock()
+	r.end(record.Ending{StopReason: dimension.Hard(), Detail: "stopped at the hard limit of " + limit})
+}
+
+func (b *budget) used() (rounds int, spent money.Micros, usage chat.Usage) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.rounds, b.spent, b.usage
+}
+
+func (b *budget) nextRound() int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.rounds++
+	return b.rounds
+}
+
+func (b *budget) charge(charge protocol.Charge) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.spent += charge.Cost
+	b.usage = b.usage.Plus(charge.Usage)
+}
+
+func (b *budget) markStuck() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.stuck = true
+}
+
+func (b *budget) hardCost() money.Micros {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.limits.Cost.Hard
+}
+
+func (b *budget) deadline() time.Time {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.started.Add(b.limits.Wall.Hard)
+}
+
+// crossed returns the soft limit and the hard one that bar another ordinary round, if any.
+func (b *budget) crossed() (soft, hard event.Dimension) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	switch {
+	case b.rounds >= b.limits.Rounds.Hard:
+		hard = event.Rounds
+	case b.spent >= b.limits.Cost.Hard:
+		hard = event.Cost
+	case time.Since(b.started) >= b.limits.Wall.Soft:
+		soft = event.Wall
+	case b.spent >= b.limits.Cost.Soft:
+		soft = event.Cost
+	case b.rounds >= b.limits.Rounds.Soft:
+		soft = event.Rounds
+	case b.stuck:
+		soft = event.Progress
+	}
+	return soft, hard
+}
+
+// wrap brings the soft wall forward to now, and the hard one to at most grace from now.
+func (b *budget) wrap(grace time.Duration) {
+	b.change(func(limits *definition.Limits, elapsed time.Duration) {
+		if grace == 0 {
+			grace = limits.Wall.Hard - limits.Wall.Soft
+		}
+		limits.Wall.Soft, limits.Wall.Hard = min(limits.Wall.Soft, elapsed), min(limits.Wall.Hard, elapsed+grace)
+	})
+}
+
+// extend lifts both bounds of a dimension, as far as the ceiling allows.
+func (b *budget) extend(dimension event.Dimension, amount int64, ceiling definition.Extend) {
+	b.change(func(limits *definition.Limits, _ time.Duration) {
+		switch dimension {
+		case event.Rounds:
+			lift(&limits.Rounds, int(amount), ceiling.Rounds)
+		case event.Cost:
+			lift(&limits.Cost, money.Micros(amount), ceiling.Cost)
+		case event.Wall:
+			lift(&limits.Wall, time.Duration(amount), ceiling.Wall)
+		}
+	})
+}
+
+func lift[T ~int | ~int64](bound *definition.Bound[T], amount, ceiling T) {
+	amount = max(0, min(amount, ceiling-bound.Hard))
+	bound.Soft, bound.Hard = bound.Soft+amount, bound.Hard+amount
+}
+
+func (b *budget) change(edit func(limits *definition.Limits, elapsed time.Duration)) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.wall == nil { // still waiting for a slot
+		edit(&b.limits, 0)
+		return
+	}
+	edit(&b.limits, time.Since(b.started))
+	b.wall.Reset(time.Until(b.started.Add(b.limits.Wall.Hard)))
+}
+
+// bound is a limit in the record's units.
+func (b *budget) bound(dimension event.Dimension) record.Bound {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	bound := record.Bound{Dimension: dimension}
+	switch limits := b.limits; dimension {
+	case event.Rounds:
+		bound.Soft, bound.Hard = float64(limits.Rounds.Soft), float64(limits.Rounds.Hard)
+	case event.Cost:
+		bound.Soft, bound.Hard = limits.Cost.Soft.USD(), limits.Cost.Hard.USD()
+	case event.Wall:
+		bound.Soft, bound.Hard = float64(limits.Wall.Soft.Milliseconds()), float64(limits.Wall.Hard.Milliseconds())
+	}
+	return bound
+}

@@ -1,0 +1,245 @@
+package runner
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/door"
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/toolspec"
+)
+
+const (
+	interrupted = "Interrupted: the turn ended before this call's result was recorded. It may have run, wholly or in part."
+	// maxEventArgs bounds the arguments that an event repeats. The calls view has them whole.
+	maxEventArgs   = 64 << 10
+	maxEventResult = 200
+)
+
+// call is a tool call that the model has asked for.
+type call struct {
+	protocol.ToolCall
+	// token names the call to the door and to the proxy, until ctx ends: with the run, or once its processes are killed.
+	token  string
+	ctx    context.Context
+	revoke context.CancelFunc
+	// env is added to the call's command.
+	env []string
+
+	row     int64
+	started time.Time
+	result  *protocol.ToolResult
+}
+
+// calls are a run's tool calls.
+type calls struct {
+	mu     sync.Mutex
+	last   protocol.CallNo
+	tokens map[string]*call
+	// open holds the round's calls whose results have not joined the conversation, in order.
+	open []*call
+	// hooks counts the calls that are in beforeCall, which runs without step.
+	hooks sync.WaitGroup
+
+	// These change under step. ending is set by ask and quiet, and takes effect when the round is over.
+	ending   record.Ending
+	progress progress
+	// lost is set once a result could not be recorded. A later one would then take its place.
+	lost bool
+}
+
+func (c *calls) offer(asked []chat.Call) (offered []protocol.ToolCall) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, request := range asked {
+		c.last++
+		offered = append(offered, protocol.ToolCall{No: c.last, Call: request})
+		c.open = append(c.open, &call{ToolCall: offered[len(offered)-1]})
+	}
+	return offered
+}
+
+func (c *calls) find(match func(*call) bool) *call {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if at := slices.IndexFunc(c.open, match); at >= 0 {
+		return c.open[at]
+	}
+	return nil
+}
+
+func (c *call) inFlight() bool { return c.token != "" && c.result == nil }
+
+func (c *calls) outstanding() bool { return c.find(func(*call) bool { return true }) != nil }
+
+// running names the tool of a call in flight, if there is one.
+func (c *calls) running() string {
+	if found := c.find((*call).inFlight); found != nil {
+		return found.Name
+	}
+	return ""
+}
+
+// holder returns the call that a token stands for, or nil.
+func (c *calls) holder(token string) *call {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if holder := c.tokens[token]; holder != nil && holder.ctx.Err() == nil {
+		return holder
+	}
+	return nil
+}
+
+// claim starts a call that was offered, once.
+func (r *run) claim(no protocol.CallNo) *call {
+	c := r.calls.find(func(c *call) bool { return c.No == no && c.token == "" })
+	if c == nil || r.ended() {
+		return nil
+	}
+	r.calls.mu.Lock()
+	defer r.calls.mu.Unlock()
+	c.token, c.started = door.NewToken(), time.Now()
+	c.ctx, c.revoke = context.WithCancel(r.ctx)
+	c.env = []string{door.TokenVariable + "=" + c.token}
+	if r.calls.tokens == nil {
+		r.calls.tokens = map[string]*call{}
+	}
+	r.calls.tokens[c.token] = c
+	return c
+}
+
+// beginCall records a call, and then decides whether it may run.
+func (r *run) beginCall(_ context.Context, no protocol.CallNo) (protocol.Permit, error) {
+	refused := protocol.Permit{Refused: true}
+	r.step.Lock()
+	c := r.claim(no)
+	if c == nil {
+		r.step.Unlock()
+		return refused, nil
+	}
+	r.commit(func(tx record.Tx) { r.recordStart(tx, c) })
+	r.calls.hooks.Add(1)
+	r.step.Unlock()
+
+	err := r.authorise(c)
+	r.calls.hooks.Done()
+	if r.ended() {
+		return refused, nil
+	}
+	if err != nil {
+		r.endCall(r.ctx, protocol.ToolResult{No: no, Text: "Refused: " + err.Error(), Outcome: protocol.Refused, Error: err.Error()})
+		return refused, nil
+	}
+	return protocol.Permit{Env: c.env}, nil
+}
+
+func (r *run) recordStart(tx record.Tx, c *call) {
+	rounds, _, _ := r.budget.used()
+	about := toolspec.Describe(c.Call)
+	c.row = tx.BeginCall(r.Run, rounds, c.ToolCall)
+	tx.Emit(r.Run, event.ToolStart{
+		Name: c.Name, Args: plain.Head(c.Args, maxEventArgs), CallID: c.ID, CallNo: int(c.No),
+		Title: about.Title, Category: about.Category, Detail: about.Detail,
+	})
+}
+
+func (r *run) authorise(c *call) error {
+	switch {
+	case len(r.def.Tools) == 0:
+		return fault.New(fault.Denied, "you have no tools")
+	case !slices.Contains(r.def.Tools, c.Name):
+		return fault.New(fault.Denied, "there is no tool %.40q", c.Name).Hint("yours are %s", strings.Join(r.def.Tools, ", "))
+	case c.Name == "quiet" && r.turn.awaited:
+		return fault.New(fault.Denied, "a person waits for your answer, so give one")
+	}
+	for _, check := range r.beforeCall {
+		if err := check(c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) endCall(_ context.Context, result protocol.ToolResult) {
+	r.step.Lock()
+	defer r.step.Unlock()
+	// A command that the end of the run killed has no result worth telling.
+	if c := r.calls.find(func(c *call) bool { return c.No == result.No && c.inFlight() }); c != nil && !r.ended() {
+		r.closeCall(c, result)
+	}
+}
+
+// abandonCalls closes the calls that the end of the run cut short.
+func (r *run) abandonCalls() {
+	r.calls.hooks.Wait()
+	for c := r.calls.find((*call).inFlight); c != nil; c = r.calls.find((*call).inFlight) {
+		r.closeCall(c, protocol.ToolResult{No: c.No, Text: interrupted, Outcome: protocol.Killed, Error: "interrupted"})
+	}
+}
+
+// closeCall records a result. Results join the conversation in the order of their calls.
+func (r *run) closeCall(c *call, result protocol.ToolResult) {
+	took := time.Since(c.started)
+	for _, after := range r.afterCall {
+		after(c, &result)
+	}
+	if result.Outcome == protocol.Killed || result.Outcome == protocol.Refused {
+		c.revoke()
+	}
+	if r.calls.progress.stalled(c.Call, result) {
+		r.budget.markStuck()
+	}
+	if text, err := toolspec.Ending(c.Call); err == nil && result.Outcome == protocol.OK && r.calls.ending.StopReason != event.Question {
+		switch c.Name {
+		case "ask":
+			r.calls.ending = record.Ending{StopReason: event.Question, Output: text}
+		case "quiet":
+			r.calls.ending = record.Ending{StopReason: event.Quiet, Because: text}
+		}
+	}
+	results := r.calls.finish(c, result)
+	if r.calls.lost {
+		return
+	}
+	r.calls.lost = !r.commit(func(tx record.Tx) {
+		r.recordEnd(tx, c, result, took)
+		for _, message := range results {
+			r.talk.say(tx, record.MessageEntry, message)
+		}
+	})
+}
+
+func (r *run) recordEnd(tx record.Tx, c *call, result protocol.ToolResult, took time.Duration) {
+	tx.EndCall(c.row, result, took)
+	if result.Outcome == protocol.Refused {
+		tx.Emit(r.Run, event.ToolBlock{Name: c.Name, CallID: c.ID, Reason: result.Error})
+	}
+	tx.Emit(r.Run, event.ToolEnd{
+		Name: c.Name, CallID: c.ID, CallNo: int(c.No), DurationMs: took.Milliseconds(),
+		Outcome: result.Outcome, Error: result.Error, Result: plain.Head(result.Text, maxEventResult),
+	})
+}
+
+// finish gives a call its result, and returns the results that are now next in order.
+func (c *calls) finish(done *call, result protocol.ToolResult) (next []chat.Message) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	done.result = &result
+	for ; len(c.open) > 0 && c.open[0].result != nil; c.open = c.open[1:] {
+		first := c.open[0]
+		next = append(next, chat.Message{
+			Role: chat.ToolRole, CallID: first.ID, Text: first.result.Text, Media: first.result.Media,
+			Failed: first.result.Outcome != protocol.OK,
+		})
+		first.result = &protocol.ToolResult{} // the token outlives the result
+	}
+	return next
+}

@@ -1,0 +1,77 @@
+package runner
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/toolspec"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+const continuationMessages = 40
+
+// writeContinuation leaves notes on a run that was cut short, from the record and the disk alone.
+// It returns their path, or nothing if they could not be written.
+func (r *run) writeContinuation(ending record.Ending) string {
+	var notes strings.Builder
+	rounds, spent, _ := r.budget.used()
+	fmt.Fprintf(&notes, "# Continuation\n\nEnded `%s` after %d rounds, %s and %s. %s\n\n## The request\n\n%s\n\n## The last steps\n\n",
+		ending.StopReason, rounds, spent, time.Since(r.budget.started).Round(time.Second), ending.Detail, plain.Head(r.request.text, maxQuotedRequest))
+
+	var said []chat.Message
+	_ = r.turn.rec.Read(func(tx record.Tx) { said = tx.Said(r.Run, continuationMessages) })
+	for _, message := range said {
+		switch {
+		case message.Role == chat.ToolRole:
+			fmt.Fprintf(&notes, "  - result: %s\n", plain.Line(message.Text, 200))
+		case message.Text != "":
+			fmt.Fprintf(&notes, "- %s: %s\n", message.Role, plain.Line(message.Text, 600))
+		}
+		for _, call := range message.Calls {
+			fmt.Fprintf(&notes, "- %s\n", plain.Line(toolspec.Describe(call).Title, 200))
+		}
+	}
+
+	changed := r.changedFiles(workspace.Data)
+	if len(changed.Files) > 0 {
+		notes.WriteString("\n## Files changed\n\n")
+	}
+	for _, file := range changed.Files {
+		fmt.Fprintf(&notes, "- %s (%d bytes)\n", file.Path, file.Bytes)
+	}
+	if changed.More > 0 {
+		fmt.Fprintf(&notes, "- and %d more\n", changed.More)
+	}
+
+	path := filepath.Join(r.callsDir(), "continuation.md")
+	if createIn(r.dir, path, plain.Text(notes.String())) != nil {
+		return ""
+	}
+	return filepath.Join(r.dir, path)
+}
+
+// createIn writes a new file beneath dir, in place of whatever an agent has put at its path.
+func createIn(dir, path, text string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if err := root.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	_ = root.Remove(path)
+	file, err := root.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = file.WriteString(text)
+	return err
+}

@@ -1,0 +1,132 @@
+package runner
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/toolspec"
+)
+
+// maxUnsentBytes is the most that rides in a call. Past it, a file is the cheaper way.
+const maxUnsentBytes = 1 << 20
+
+// conversation keeps the broker's context equal to the record's. It holds only an outline of the messages.
+type conversation struct {
+	run     *run
+	prompt  protocol.Prompt
+	state   record.Context
+	outline []record.Entry
+	// fixed is the size of the system prompt and the tools, in tokens.
+	fixed int64
+
+	unsent      []chat.Message
+	unsentBytes int
+}
+
+func (r *run) openConversation() error {
+	c := &conversation{run: r, prompt: protocol.Prompt{System: strings.Join(r.system, "\n\n"), Tools: toolspec.Specs(r.def.Tools)}}
+	r.talk = c
+	encoded, _ := json.Marshal(c.prompt)
+	sum := sha256.Sum256(encoded)
+	hash := hex.EncodeToString(sum[:12])
+	c.prompt.CacheKey, c.fixed = hash, chat.Tokens(string(encoded))
+
+	err := r.turn.rec.Read(func(tx record.Tx) {
+		c.state = tx.Context(r.Thread)
+		if c.state.Prompt != hash {
+			c.state.Prompt = hash
+			c.rebase(tx)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return c.load()
+}
+
+// rebase notes that what the existing messages were said under has changed.
+func (c *conversation) rebase(tx record.Tx) {
+	c.state.Signed = tx.LastEntry() + 1
+	c.state.Counted, c.state.CountedMessages = 0, 0
+}
+
+// load replaces the broker's context with the record's.
+func (c *conversation) load() error {
+	fd, err := unix.MemfdCreate("context", unix.MFD_CLOEXEC)
+	if err != nil {
+		return os.NewSyscallError("memfd_create", err)
+	}
+	file := os.NewFile(uintptr(fd), "context")
+	defer file.Close()
+	if err := c.run.turn.rec.Read(func(tx record.Tx) { c.outline = tx.Replay(c.run.Thread, c.state, file) }); err != nil {
+		return err
+	}
+	if _, err := file.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	c.unsent, c.unsentBytes = nil, 0
+	prompt := c.prompt
+	if c.state.Model == c.run.def.Model {
+		prompt.Known, prompt.KnownMessages, prompt.CachedAt = c.state.Counted, c.state.CountedMessages, c.state.CountedAt
+	}
+	return c.run.model.Call(c.run.ctx, protocol.BrokerLoad, prompt, nil, file)
+}
+
+func (c *conversation) say(tx record.Tx, kind record.EntryKind, message chat.Message) {
+	rounds, _, _ := c.run.budget.used()
+	c.outline = append(c.outline, tx.Say(c.run.Run, rounds, kind, message))
+	c.unsent = append(c.unsent, message)
+	c.unsentBytes += len(message.Text)
+	for _, media := range message.Media {
+		c.unsentBytes += len(media.Data)
+	}
+}
+
+func (c *conversation) note(tx record.Tx, text string) { c.say(tx, record.NoteEntry, note(text)) }
+
+// takeUnsent returns the messages that the broker does not have yet.
+func (c *conversation) takeUnsent() ([]chat.Message, error) {
+	if c.unsentBytes > maxUnsentBytes {
+		return nil, c.load()
+	}
+	unsent := c.unsent
+	c.unsent, c.unsentBytes = nil, 0
+	return unsent, nil
+}
+
+// replied notes a model call on the context as it stands, and the provider's count of it.
+func (c *conversation) replied(tx record.Tx, charges []protocol.Charge) {
+	c.state.Replies++
+	if len(charges) > 0 {
+		if last := charges[len(charges)-1]; !last.Estimated && last.Usage.Prompt() > 0 {
+			c.state.Counted, c.state.CountedMessages = last.Usage.Prompt(), len(c.outline)
+			c.state.CountedAt, c.state.Model = time.Now().UnixMilli(), last.Model
+		}
+	}
+	tx.SetContext(c.run.Thread, c.state)
+}
+
+// tokens is the size of the next request: the provider's last count, and a guess at the rest.
+func (c *conversation) tokens() int64 {
+	if c.state.Counted == 0 || c.state.CountedMessages > len(c.outline) {
+		return c.fixed + sumTokens(c.outline)
+	}
+	return c.state.Counted + sumTokens(c.outline[c.state.CountedMessages:])
+}
+
+func sumTokens(entries []record.Entry) (total int64) {
+	for _, entry := range entries {
+		total += entry.Tokens
+	}
+	return total
+}

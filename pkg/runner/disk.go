@@ -1,0 +1,58 @@
+package runner
+
+import (
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/units"
+)
+
+// The kernel has no event for a filling disk. At this pace, a fast one takes a quarter of the default floor.
+const diskCheck = 200 * time.Millisecond
+
+// withDiskFloor ends a run before it fills a disk. It watches from the first tool call on,
+// since a command can write long after its call has returned.
+func withDiskFloor(r *run) error {
+	var watch sync.Once
+	r.beforeCall = append(r.beforeCall, func(*call) error {
+		watch.Do(func() {
+			r.every(diskCheck, func() { r.fail(checkDisk(r.turn.config, r.writable()...), fault.DiskFull) })
+		})
+		return nil
+	})
+	return checkDisk(r.turn.config, r.dir)
+}
+
+func checkDisk(settings *config.Config, dirs ...string) error {
+	for _, dir := range dirs {
+		var disk unix.Statfs_t
+		if unix.Statfs(dir, &disk) != nil || disk.Blocks == 0 {
+			continue
+		}
+		if free := int64(disk.Bavail) * disk.Frsize; free < settings.FreeFloor {
+			return fault.New(fault.DiskFull, "the disk of %s has %d MB free, under the floor of %s", dir, free>>20, units.FormatSize(settings.FreeFloor)).
+				Hint("free some space, or lower the floor with spore config set freeFloor SIZE")
+		}
+	}
+	return nil
+}
+
+// every calls tick at intervals until the run ends.
+func (r *run) every(interval time.Duration, tick func()) {
+	go func() {
+		ticker := time.NewTicker(interval)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ticker.C:
+				tick()
+			case <-r.ctx.Done():
+				return
+			}
+		}
+	}()
+}

@@ -1,0 +1,12 @@
+package runner
+
+// withEnvironment builds the commands' environment by name. Nothing is inherited.
+func withEnvironment(r *run) error {
+	passed, err := r.turn.config.PassEnv(r.def.Env)
+	r.env = append(variables(r.turn.config, "TZ"), "HOME="+r.policy.Home, "LANG=C.UTF-8", "TERM=dumb", "SPORE_WORKSPACE="+r.dir)
+	r.onReady = append(r.onReady, func() error {
+		r.env = append(append(r.box.Env(), r.env...), passed...)
+		return nil
+	})
+	return err
+}

@@ -1,0 +1,143 @@
+package runner
+
+import (
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/textfile"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+const (
+	// maxInlineFile is the largest text attachment that the model sees without reading it.
+	maxInlineFile = 16 << 10
+	// spillEdge is how many characters of each end of a spilled message the model sees.
+	spillEdge = 2000
+)
+
+// listen takes the waiting messages that share the turn's terms, as many as the context has room for.
+func (t *turn) listen() (news heard, err error) {
+	r := t.root
+	room := r.contextLimit() / 2
+	var messages []record.Message
+	err = t.rec.Read(func(tx record.Tx) {
+		for after, left := t.taken, room; left > 0; after++ {
+			message, found := tx.MessageAfter(after)
+			if !found || message.Terms != t.terms {
+				break
+			}
+			messages = append(messages, message)
+			left -= chat.Tokens(message.Text) + 1
+		}
+	})
+	if err != nil || len(messages) == 0 {
+		return news, err
+	}
+	t.steer() // a stop that came before these messages must leave them to the next turn
+
+	first := t.taken == t.row.InboxFrom
+	if first {
+		news.said = append(news.said, speech{record.NoteEntry, note("It is " + time.Now().Format("Monday 2006-01-02 15:04 MST (-07:00)") + ".")})
+	}
+	intake := intake{dir: t.ws.Dir, room: room, images: r.def.Images.Count, imageBytes: r.def.Images.Bytes}
+	for _, message := range messages {
+		said, err := intake.present(message)
+		if err != nil {
+			return heard{}, err
+		}
+		news.said = append(news.said, said...)
+		t.awaited = t.awaited || !message.Origin.Automatic()
+	}
+	news.commit = func(tx record.Tx) {
+		t.taken = messages[len(messages)-1].InboxNo
+		tx.Take(r.Run, t.taken)
+		if rounds, _, _ := r.budget.used(); !first {
+			tx.Emit(r.Run, event.Interject{Round: rounds})
+		}
+	}
+	return news, nil
+}
+
+// intake turns messages into what the model sees, within a budget of tokens and images.
+type intake struct {
+	dir        string
+	room       int64
+	images     int
+	imageBytes int64
+}
+
+func (in *intake) present(message record.Message) (said []speech, err error) {
+	if message.Origin != record.Person {
+		from := strings.TrimSpace(fmt.Sprintf("%s %s", message.Origin, plain.Line(message.Source, 100)))
+		said = append(said, speech{record.NoteEntry, note("The next message is from: " + from + ".")})
+	}
+	shown := chat.Message{Role: chat.User, Text: message.Text}
+	if chat.Tokens(message.Text) > in.room && len(message.Text) > 3*spillEdge {
+		path := filepath.Join(workspace.Attachments, "message-"+strconv.FormatInt(message.InboxNo, 10)+".txt")
+		if err := createIn(in.dir, path, message.Text); err != nil {
+			return nil, err
+		}
+		shown.Text = fmt.Sprintf("%s\n%sThe middle is left out. The whole message, %d bytes, is in %s.\n%s",
+			plain.Head(message.Text, spillEdge), notePrefix, len(message.Text), filepath.Join(in.dir, path), plain.Tail(message.Text, spillEdge))
+	}
+	in.room -= chat.Tokens(shown.Text)
+	for _, file := range message.Files {
+		in.attach(&shown, file)
+	}
+	shown.Text = strings.TrimLeft(shown.Text, "\n")
+	return append(said, speech{record.MessageEntry, shown}), nil
+}
+
+// attach names a file, and adds its content if it is a short text or media that the definition allows.
+func (in *intake) attach(to *chat.Message, file event.File) {
+	to.Text += fmt.Sprintf("\n\n%sAttached, as data: %q (%d bytes)", notePrefix, filepath.Join(in.dir, file.Path), file.Bytes)
+	if file.MIME != "" {
+		data, err := textfile.ReadIn(in.dir, file.Path, min(in.imageBytes, chat.MaxMediaBytes))
+		if err != nil || in.images == 0 {
+			to.Text += ", not shown: it is past the definition's `images` limit."
+			return
+		}
+		in.images--
+		to.Media = append(to.Media, chat.Media{Name: filepath.Base(file.Path), MIME: file.MIME, Data: data})
+		return
+	}
+	data, err := textfile.ReadIn(in.dir, file.Path, maxInlineFile)
+	text := strings.TrimPrefix(string(data), "\ufeff")
+	if err != nil || !utf8.ValidString(text) || strings.ContainsRune(text, 0) || chat.Tokens(text) > in.room {
+		to.Text += ". Read it if you need it."
+		return
+	}
+	in.room -= chat.Tokens(text)
+	// A fence that the file does not hold keeps its text from passing as the sender's.
+	fence := "```"
+	for strings.Contains(text, fence) {
+		fence += fence
+	}
+	to.Text += fmt.Sprintf(":\n%s\n%s\n%s", fence, strings.TrimRight(text, "\r\n"), fence)
+}
+
+// dropStopped takes the messages that a stop found waiting, so that no later turn acts on them.
+func (t *turn) dropStopped(tx record.Tx) {
+	var upTo int64
+	for _, control := range tx.Controls(t.row, 0) {
+		if control.Kind == record.Stop {
+			upTo = max(upTo, control.InboxTo)
+		}
+	}
+	if upTo <= t.taken {
+		return
+	}
+	for ; t.taken < upTo; t.taken++ {
+		message, _ := tx.MessageAfter(t.taken)
+		tx.Say(t.row.Run(), 0, record.MessageEntry, chat.Message{Role: chat.User, Text: plain.Head(message.Text, spillEdge) + "\n" + notePrefix + "Withdrawn unread."})
+	}
+	tx.Take(t.row.Run(), upTo)
+}

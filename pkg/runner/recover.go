@@ -1,0 +1,60 @@
+package runner
+
+import (
+	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/record"
+)
+
+// Crashed is the type of the error of a turn whose runner died.
+const Crashed fault.Type = "CRASHED"
+
+// Recover ends the turn that a dead runner left open, if there is one. The caller holds the lock.
+func Recover(rec *record.Record, settings *config.Config) error {
+	return rec.Write(func(tx record.Tx) {
+		turn := tx.LastTurn()
+		if !turn.Open() {
+			return
+		}
+		ending := record.Ending{
+			StopReason: event.Failed, Error: Crashed,
+			Detail: "the runner died before it could record an end: it was killed, the disk filled or the machine stopped; send again to go on",
+		}
+		closeCalls(tx, turn.Run())
+		if turn.InboxTo > turn.InboxFrom {
+			for _, control := range tx.Controls(turn, 0) {
+				if control.Kind == record.Stop {
+					ending.StopReason, ending.Error, ending.Detail = event.Cancelled, "", ""
+				}
+			}
+			remark(tx, turn.Run(), ending)
+		}
+		tx.EndTurn(turn.TurnNo, ending)
+	})
+}
+
+// closeCalls answers the calls that have no result, without which no provider takes the conversation again.
+func closeCalls(tx record.Tx, run record.Run) {
+	calls, round := tx.Unanswered(run.Thread)
+	for _, call := range calls {
+		tx.Say(run, round, record.MessageEntry, chat.Message{Role: chat.ToolRole, CallID: call.ID, Text: interrupted, Failed: true})
+	}
+}
+
+// remark tells the next turn how this one ended, where the conversation does not show it.
+func remark(tx record.Tx, run record.Run, ending record.Ending) {
+	var text string
+	switch {
+	case ending.StopReason == event.Cancelled:
+		text = "The user stopped that turn. Do not resume its work unless you are asked to."
+	case ending.StopReason.IsHard():
+		text = "That turn was stopped at a hard limit (" + string(ending.StopReason) + ") before it could answer. The next has fresh limits."
+	case ending.StopReason == event.Failed:
+		text = "That turn failed (" + string(ending.Error) + ") before it could answer."
+	default:
+		return
+	}
+	tx.Say(run, 0, record.NoteEntry, note(text))
+}

@@ -1,0 +1,202 @@
+package runner
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/spore/spore/pkg/answer"
+	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/record"
+)
+
+// The replies that never pass as an answer.
+const (
+	ModelRefused fault.Type = "MODEL_REFUSED"
+	Truncated    fault.Type = "REPLY_TRUNCATED"
+	EmptyReply   fault.Type = "EMPTY_REPLY"
+)
+
+// maxRejections is how many replies in a row may be asked for again.
+const maxRejections = 3
+
+// heard is what joins the conversation between two rounds.
+type heard struct {
+	said []speech
+	// commit, if set, shares their transaction.
+	commit func(record.Tx)
+}
+
+type speech struct {
+	kind    record.EntryKind
+	message chat.Message
+}
+
+// course is how a run's rounds have gone so far.
+type course struct {
+	// wrapped is the limit that the agent has been told to wrap up for.
+	wrapped    event.Dimension
+	rejections int
+	// request is the latest message that the run was given.
+	request struct {
+		entryNo int64
+		text    string
+	}
+}
+
+// nextCalls calls the model until it asks for tools or the run ends. The caller holds step.
+func (r *run) nextCalls() []chat.Call {
+	for r.beginRound() {
+		result := r.callModel("")
+		for result.Failure != nil && result.Failure.Type == protocol.ContextOverflow && r.makeRoom(result) {
+			result = r.callModel("")
+		}
+		if calls := r.takeReply(result); len(calls) > 0 {
+			return calls
+		}
+	}
+	return nil
+}
+
+// beginRound brings the conversation up to date, and reports whether a model call may follow.
+func (r *run) beginRound() bool {
+	news, err := r.listen()
+	r.fail(err, fault.Internal)
+	soft, hard := r.budget.crossed()
+	if hard != "" {
+		r.halt(hard)
+	}
+	if r.ended() {
+		return false
+	}
+	r.commit(func(tx record.Tx) {
+		r.hear(tx, news)
+		r.advise(tx, soft)
+		tx.Emit(r.Run, event.Round{Index: r.budget.nextRound()})
+	})
+	if !r.ended() {
+		r.fail(r.compactIfDue(), fault.Internal)
+	}
+	return !r.ended()
+}
+
+func (r *run) hear(tx record.Tx, news heard) {
+	for _, speech := range news.said {
+		r.talk.say(tx, speech.kind, speech.message)
+		if speech.kind == record.MessageEntry {
+			r.request.entryNo, r.request.text = r.talk.outline[len(r.talk.outline)-1].No, speech.message.Text
+		}
+	}
+	if news.commit != nil {
+		news.commit(tx)
+	}
+	if rounds, _, _ := r.budget.used(); rounds == 0 && r.schema != nil {
+		r.talk.note(tx, "Your answer must be one JSON value, with no other text, that matches this JSON Schema:\n"+r.schema.Text)
+	}
+}
+
+// advise tells the agent when it has crossed a soft limit, or that the limit has been lifted.
+func (r *run) advise(tx record.Tx, soft event.Dimension) {
+	switch {
+	case soft != "" && r.wrapped == "":
+		why := "This turn has reached its limit of " + map[event.Dimension]string{event.Rounds: "rounds", event.Cost: "cost", event.Wall: "time"}[soft] + "."
+		if soft == event.Progress {
+			why = "Your calls keep failing or repeating themselves."
+		}
+		r.talk.note(tx, why+" Answer now with what you have, and say what is unfinished.")
+		tx.Emit(r.Run, event.Wrap{Dimension: soft})
+		r.wrapped = soft
+	case soft == "" && r.wrapped != "":
+		r.talk.note(tx, "The limit has been raised. Carry on with the task.")
+		r.wrapped = ""
+	}
+}
+
+// makeRoom answers a context overflow, and reports whether the call is worth making again.
+func (r *run) makeRoom(result protocol.ModelResult) bool {
+	shrunk, err := r.shrink()
+	r.fail(err, fault.Internal)
+	return shrunk && r.commit(func(tx record.Tx) { r.settle(tx, result.Charges) }) && !r.ended()
+}
+
+// takeReply records a model call, and either ends the run, returns the calls to make, or asks again.
+func (r *run) takeReply(result protocol.ModelResult) []chat.Call {
+	reply := result.Reply
+	output, flaw := r.judge(result)
+	r.rejections++
+	again := flaw != nil && flaw.Type != ModelRefused && r.rejections <= maxRejections
+	if flaw != nil {
+		reply.Calls, reply.Native = nil, ""
+	} else {
+		r.rejections = 0
+	}
+	r.commit(func(tx record.Tx) {
+		r.settle(tx, result.Charges)
+		if result.Failure != nil && len(result.Charges) == 0 && limitOf(result.Failure) != "" {
+			return
+		}
+		r.talk.replied(tx, result.Charges)
+		if result.Failure == nil && (strings.TrimSpace(reply.Text) != "" || len(reply.Calls) > 0) {
+			r.talk.say(tx, record.MessageEntry, reply)
+		}
+		if again {
+			r.talk.note(tx, "That did not pass: "+flaw.Error()+".")
+			tx.Emit(r.Run, event.Rejected{Why: flaw.Message})
+		}
+		if rounds, _, usage := r.budget.used(); r.parent == nil {
+			tx.Tally(r.TurnNo, rounds, usage)
+		}
+	})
+	switch {
+	case result.Failure != nil && limitOf(result.Failure) != "":
+		r.end(record.Ending{StopReason: limitOf(result.Failure).Hard(), Detail: result.Failure.Error()})
+	case result.Failure != nil:
+		r.fail(result.Failure, fault.Internal)
+	case again:
+	case flaw != nil:
+		r.end(record.Ending{StopReason: event.Failed, Error: flaw.Type, Detail: flaw.Message})
+	case len(reply.Calls) == 0 && r.wrapped != "":
+		r.end(record.Ending{StopReason: r.wrapped.Soft(), Output: output})
+	case len(reply.Calls) == 0:
+		r.end(record.Ending{StopReason: event.Answer, Output: output})
+	}
+	if r.ended() {
+		return nil
+	}
+	return reply.Calls
+}
+
+func limitOf(failure *fault.Error) event.Dimension {
+	switch failure.Type {
+	case protocol.CostLimit:
+		return event.Cost
+	case protocol.SpendLimit:
+		return event.Spend
+	}
+	return ""
+}
+
+// judge returns the answer that a reply gives, or its flaw with advice for the model.
+func (r *run) judge(result protocol.ModelResult) (output string, flaw *fault.Error) {
+	text := result.Reply.Text
+	switch {
+	case result.Failure != nil:
+	case result.Stop == chat.Refused:
+		return "", fault.New(ModelRefused, "the model refused: %s", cmp.Or(plain.Line(text, 300), "it gave no reason"))
+	case result.Stop == chat.Truncated:
+		return "", fault.New(Truncated, "the reply was cut off at the output limit").Hint("give it again shorter, and write long content to files in parts")
+	case len(result.Reply.Calls) > 0:
+	case strings.TrimSpace(text) == "":
+		return "", fault.New(EmptyReply, "the reply was empty").Hint("give your answer or call a tool")
+	case r.schema != nil:
+		line, err := r.schema.Check(text)
+		if err != nil {
+			return "", fault.From(err, answer.Invalid).Hint("reply with the corrected JSON alone")
+		}
+		return line, nil
+	}
+	return text, nil
+}

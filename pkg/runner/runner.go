@@ -1,0 +1,104 @@
+// Package runner takes a spore's waiting messages through turns, and then exits.
+//
+// It holds the lock, the record and the clock, and starts every other piece. It is the one piece
+// that is not confined, so it runs nothing from the workspace, and opens what an agent can
+// write only through os.Root.
+//
+// A turn supervises a run: a policy, limits, a program and perhaps a parent. What a run has
+// beyond that comes from the list in features.go.
+package runner
+
+import (
+	"context"
+	"io"
+	"os"
+	"os/signal"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// Main is the process that Wake starts.
+func Main(ws workspace.Workspace) error {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	defer stop()
+	dropInherited()
+	lock := &workspace.Lock{File: os.NewFile(lockDescriptor, workspace.LockFile)}
+	lock.Sign(os.Getpid())
+
+	rec, err := record.Open(ws)
+	if err != nil {
+		return err
+	}
+	defer rec.Close()
+	_, _ = io.Copy(io.Discard, os.Stdin) // the sender closes it once its message is in
+
+	for lock != nil {
+		seen, err := drain(ctx, rec)
+		lock.Release()
+		rec.Ring()
+		if err != nil || ctx.Err() != nil {
+			return err
+		}
+		// A sender that found the lock held has left its message to this process.
+		var taken, sent int64
+		if err := rec.Read(func(tx record.Tx) { taken, sent = tx.Inbox() }); err != nil || sent <= max(taken, seen) {
+			_, _ = rec.Summarize()
+			return err
+		}
+		if lock, err = ws.TryLock(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// drain runs turns while they make progress, and returns the last message that it has seen.
+func drain(ctx context.Context, rec *record.Record) (seen int64, err error) {
+	for ctx.Err() == nil {
+		var first record.Message
+		var last record.Turn
+		var waiting bool
+		err := rec.Read(func(tx record.Tx) {
+			last = tx.LastTurn()
+			_, seen = tx.Inbox()
+			first, waiting = tx.MessageAfter(last.InboxTo)
+		})
+		if err != nil || !waiting && !last.Open() {
+			return seen, err
+		}
+		settings, err := config.Load()
+		if err != nil {
+			return seen, err
+		}
+		if last.Open() {
+			if err := Recover(rec, settings); err != nil {
+				return seen, err
+			}
+			continue
+		}
+		// A turn that could not start leaves its messages waiting, for the next sender to try again.
+		if took, err := takeTurn(ctx, rec, settings, first); err != nil || !took {
+			return seen, err
+		}
+	}
+	return seen, nil
+}
+
+// dropInherited closes what the sender's shell left open, such as the pipe of a $(...) or the lock
+// of a flock, which a turn would otherwise hold. Whatever Go has opened is close-on-exec, and stays.
+func dropInherited() {
+	syscall.CloseOnExec(lockDescriptor)
+	open, _ := os.ReadDir("/proc/self/fd")
+	for _, entry := range open {
+		fd, _ := strconv.Atoi(entry.Name())
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > lockDescriptor && err == nil && flags&unix.FD_CLOEXEC == 0 {
+			_ = unix.Close(fd)
+		}
+	}
+}

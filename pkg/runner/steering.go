@@ -1,0 +1,42 @@
+package runner
+
+import (
+	"sync"
+	"time"
+
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/record"
+)
+
+// steering is how far a turn has read the orders from outside.
+type steering struct {
+	sync.Mutex
+	obeyed int64
+}
+
+// steer carries out the new orders.
+func (t *turn) steer() {
+	t.steering.Lock()
+	defer t.steering.Unlock()
+	r := t.root
+	var controls []record.Control
+	r.fail(t.rec.Read(func(tx record.Tx) { controls = tx.Controls(t.row, t.steering.obeyed) }), fault.Internal)
+	for _, control := range controls {
+		t.steering.obeyed = control.No
+		switch control.Kind {
+		case record.Stop:
+			r.end(record.Ending{StopReason: event.Cancelled})
+		case record.Wrap:
+			r.budget.wrap(time.Duration(control.Amount))
+			r.commit(func(tx record.Tx) { tx.SetBound(r.TurnNo, r.budget.bound(event.Wall), "wrap") })
+		case record.Extend:
+			r.budget.extend(control.Dimension, control.Amount, r.def.Extend)
+			bound := r.budget.bound(control.Dimension)
+			r.commit(func(tx record.Tx) {
+				tx.SetBound(r.TurnNo, bound, "extend")
+				tx.Emit(r.Run, event.Unwrap(bound))
+			})
+		}
+	}
+}

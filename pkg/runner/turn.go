@@ -1,0 +1,159 @@
+package runner
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"time"
+
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/sandbox"
+	"github.com/spore/spore/pkg/slot"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// turn is what the runs of one turn share.
+type turn struct {
+	ws     workspace.Workspace
+	rec    *record.Record
+	config *config.Config
+	row    record.Turn
+	terms  record.Terms
+	mode   sandbox.Mode
+	broker *broker
+	root   *run
+
+	// taken is the last message that has joined the conversation.
+	taken int64
+	// awaited is set once the turn holds a message whose sender expects an answer.
+	awaited  bool
+	steering steering
+	// unsettled is set once a model call has ended with no word of its cost.
+	unsettled atomic.Bool
+}
+
+// takeTurn runs one turn to its recorded end, and reports whether it took any message.
+func takeTurn(ctx context.Context, rec *record.Record, settings *config.Config, first record.Message) (bool, error) {
+	t := &turn{ws: rec.Workspace, rec: rec, config: settings, terms: first.Terms, taken: first.InboxNo - 1}
+	t.mode = Confinement(settings, first.Unsafe)
+	t.row = record.Turn{TurnID: newID(), Confinement: string(t.mode)}
+	def, broken := definition.Load(t.ws.Path(workspace.Definition))
+	if broken != nil {
+		def = &definition.Definition{}
+	}
+	t.row.Model = def.Model
+	err := rec.Write(func(tx record.Tx) {
+		tx.BeginTurn(&t.row, first)
+		t.root = newRun(t, nil, t.row.Run(), def, t.ws.Dir)
+		for _, dimension := range []event.Dimension{event.Rounds, event.Cost, event.Wall} {
+			tx.SetBound(t.row.TurnNo, t.root.budget.bound(dimension), "start")
+		}
+	})
+	if err != nil {
+		return false, err
+	}
+	t.root.listen = t.listen
+	defer context.AfterFunc(ctx, func() { t.root.end(record.Ending{StopReason: event.Cancelled}) })()
+	files := t.follow()
+	t.root.fail(broken, StartFailed)
+	t.steer()
+
+	place := t.admit()
+	defer place.Close()
+	ending := t.root.supervise()
+	if t.broker != nil {
+		defer t.broker.close()
+	}
+	files.finish(ending)
+	if err := t.finish(ending); err != nil {
+		return false, err
+	}
+	return t.taken > t.row.InboxFrom, t.prune()
+}
+
+// Confinement is the mode that a message's turn runs in.
+func Confinement(settings *config.Config, unsafe bool) sandbox.Mode {
+	switch {
+	case unsafe:
+		return sandbox.Unsafe
+	case !settings.Contain:
+		return sandbox.Uncontained
+	}
+	return sandbox.Contained
+}
+
+// newID sorts by time, and is unique among all of a user's spores.
+func newID() string {
+	var random [5]byte
+	_, _ = rand.Read(random[:])
+	return fmt.Sprintf("%08x%s", time.Now().Unix(), hex.EncodeToString(random[:]))
+}
+
+// admit waits for one of the machine's slots, and starts the broker. The result may be nil.
+func (t *turn) admit() *os.File {
+	if t.root.ended() {
+		return nil
+	}
+	waited := false
+	place, err := slot.Take(t.root.ctx, filepath.Join(t.config.StateDir, "slots"), t.config.Turns, func() {
+		waited = true
+		t.root.emit(event.Queued{Slots: t.config.Turns})
+	})
+	if err == nil && waited {
+		err = t.rec.Write(func(tx record.Tx) { tx.Admit(t.row.TurnNo) })
+	}
+	if _, paused := Paused(t.config); paused {
+		t.root.end(record.Ending{StopReason: event.Cancelled, Detail: "spores are paused"})
+	}
+	if err == nil {
+		t.broker, err = startBroker(t.config, t.mode)
+	}
+	t.root.fail(err, StartFailed)
+	return place
+}
+
+// finish commits the end of the turn, and leaves the conversation fit to go on.
+func (t *turn) finish(ending record.Ending) error {
+	delivered := t.root.deliverables()
+	return t.rec.Write(func(tx record.Tx) {
+		t.root.conclude(tx, ending)
+		if ending.StopReason == event.Cancelled {
+			t.dropStopped(tx)
+		}
+		if t.taken > t.row.InboxFrom {
+			remark(tx, t.row.Run(), ending)
+		}
+		if len(delivered.Files) > 0 {
+			tx.Deliver(t.row.Run(), delivered)
+		}
+		tx.EndTurn(t.row.TurnNo, ending)
+	})
+}
+
+// prune removes the trails of the turns that the definition does not retain.
+func (t *turn) prune() error {
+	last := t.row.TurnNo - int64(t.root.def.Retain)
+	if t.root.def.Retain == 0 || last < 1 {
+		return nil
+	}
+	var pruned []string
+	if err := t.rec.Write(func(tx record.Tx) { pruned = tx.Prune(last) }); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(t.ws.Dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, id := range pruned {
+		_ = root.RemoveAll(filepath.Join(workspace.Calls, id))
+	}
+	return nil
+}

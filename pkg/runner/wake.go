@@ -1,0 +1,86 @@
+package runner
+
+import (
+	"os"
+	"os/exec"
+	"syscall"
+
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/sibling"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// Verb is the hidden verb of spore that calls Main, with the workspace's name, directory and home.
+const Verb = "__runner"
+
+// StartFailed is the type of the error of a turn that could not start, for want of a better one.
+const StartFailed fault.Type = "START_FAILED"
+
+const lockDescriptor = 3
+
+// Wake makes sure that a runner will see what deliver puts in the record, and reports whether it
+// started one. A new runner boots while deliver waits for the disk. deliver may be nil.
+func Wake(ws workspace.Workspace, deliver func() error) (started bool, err error) {
+	if deliver == nil {
+		return start(ws, func() error { return nil })
+	}
+	delivered := false
+	started, err = start(ws, func() error {
+		delivered = true
+		return deliver()
+	})
+	if delivered || err != nil {
+		return started, err
+	}
+	if err := deliver(); err != nil {
+		return false, err
+	}
+	// The holder may have left before the message was in. The message is safe even if this fails.
+	started, _ = Wake(ws, nil)
+	return started, nil
+}
+
+// start calls deliver only if it has taken the lock and started a runner.
+func start(ws workspace.Workspace, deliver func() error) (bool, error) {
+	lock, err := ws.TryLock()
+	if lock == nil {
+		return false, err
+	}
+	gate, err := launch(ws, lock)
+	_ = lock.File.Close()
+	if err != nil {
+		return false, fault.From(err, StartFailed)
+	}
+	defer gate.Close()
+	return true, deliver()
+}
+
+// launch hands the lock to a new runner, which waits until the returned file is closed.
+func launch(ws workspace.Workspace, lock *workspace.Lock) (*os.File, error) {
+	program, err := sibling.Path("spore")
+	if err != nil {
+		return nil, err
+	}
+	diagnostics, err := os.OpenFile(ws.Path(workspace.Err), os.O_WRONLY|os.O_CREATE|os.O_APPEND|syscall.O_NOFOLLOW, 0o644)
+	if err != nil {
+		return nil, err
+	}
+	defer diagnostics.Close()
+	held, gate, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer held.Close()
+	runner := &exec.Cmd{
+		Path: program, Args: []string{program, Verb, ws.Name, ws.Dir, ws.Home}, Dir: "/",
+		Stdin: held, Stderr: diagnostics, ExtraFiles: []*os.File{lock.File},
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	if err := runner.Start(); err != nil {
+		_ = gate.Close()
+		return nil, err
+	}
+	lock.Sign(runner.Process.Pid)
+	go func() { _ = runner.Wait() }()
+	return gate, nil
+}

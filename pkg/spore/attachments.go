@@ -1,0 +1,143 @@
+package spore
+
+import (
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/textfile"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// The limits on a message's attachments.
+const (
+	MaxAttachments     = 100
+	MaxAttachmentBytes = 2 << 30
+)
+
+// Attachment is a file that goes with a message: the one at Path, or else Content under Name.
+type Attachment struct {
+	Path    string
+	Name    string
+	Content io.Reader
+}
+
+// attachments are a message's files, copied into a directory of their own in the workspace.
+type attachments struct {
+	ws    workspace.Workspace
+	dir   string
+	files []event.File
+}
+
+// storeAttachments copies all of them to disk, or none.
+func storeAttachments(ws workspace.Workspace, all []Attachment, freeFloor int64) (attachments, error) {
+	if len(all) == 0 {
+		return attachments{}, nil
+	}
+	if len(all) > MaxAttachments {
+		return attachments{}, fault.New(fault.TooLarge, "%d attachments are past the limit of %d", len(all), MaxAttachments).Hint("put them in %s", ws.Path(workspace.Data))
+	}
+	stored := attachments{ws: ws, dir: filepath.Join(workspace.Attachments, strings.ToLower(rand.Text()[:8]))}
+	err := os.Mkdir(ws.Path(stored.dir), 0o755)
+	for i := 0; err == nil && i < len(all); i++ {
+		err = stored.add(all[i], freeFloor)
+	}
+	if err == nil {
+		err = errors.Join(syncPath(ws.Path(stored.dir)), syncPath(ws.Path(workspace.Attachments)))
+	}
+	if err != nil {
+		stored.discard()
+	}
+	return stored, err
+}
+
+func (a *attachments) discard() {
+	if a.dir != "" {
+		_ = os.RemoveAll(a.ws.Path(a.dir))
+	}
+}
+
+func (a *attachments) add(attachment Attachment, freeFloor int64) error {
+	if attachment.Path != "" {
+		source, err := a.openSource(attachment.Path, freeFloor)
+		if err != nil {
+			return err
+		}
+		defer source.Close()
+		attachment.Content = source
+		if attachment.Name == "" {
+			attachment.Name = attachment.Path
+		}
+	}
+	target, err := a.create(attachment.Name)
+	if err != nil {
+		return err
+	}
+	defer target.Close()
+	size, err := io.Copy(target, io.LimitReader(attachment.Content, MaxAttachmentBytes+1))
+	if err != nil {
+		return err
+	}
+	if size > MaxAttachmentBytes {
+		return textfile.TooLarge(attachment.Name, MaxAttachmentBytes)
+	}
+	head := make([]byte, 12)
+	length, _ := target.ReadAt(head, 0)
+	a.files = append(a.files, event.File{Path: filepath.Join(a.dir, filepath.Base(target.Name())), Bytes: size, MIME: chat.MediaType(head[:length])})
+	return target.Sync()
+}
+
+// openSource takes pipes too, for the shell's <(...).
+func (a *attachments) openSource(path string, freeFloor int64) (*os.File, error) {
+	info, err := os.Stat(path)
+	var disk unix.Statfs_t
+	switch {
+	case err != nil:
+		return nil, textfile.OpenError(path, err)
+	case info.IsDir() || info.Mode()&fs.ModeDevice != 0:
+		return nil, fault.New(fault.Usage, "%s is not a file", path).Hint("attach files one by one, or copy them to %s", a.ws.Path(workspace.Data))
+	case info.Size() > MaxAttachmentBytes:
+		return nil, textfile.TooLarge(path, MaxAttachmentBytes)
+	case unix.Statfs(a.ws.Dir, &disk) == nil && disk.Blocks > 0 && int64(disk.Bavail)*disk.Frsize-info.Size() < freeFloor:
+		return nil, fault.New(fault.DiskFull, "a copy of %s would take the disk under its floor of free space", path).Hint("free some space")
+	}
+	source, err := os.Open(path)
+	if err != nil {
+		return nil, textfile.OpenError(path, err)
+	}
+	return source, nil
+}
+
+// create keeps only the last part of a name, which may come from a stranger, and numbers one that is taken.
+func (a *attachments) create(name string) (*os.File, error) {
+	name = plain.Tail(filepath.Base(plain.Line(name, 4096)), 60)
+	if name == "." || name == ".." || name == "/" {
+		name = "attachment"
+	}
+	for prefix, n := "", 2; ; prefix, n = strconv.Itoa(n)+"-", n+1 {
+		file, err := os.OpenFile(a.ws.Path(a.dir, prefix+name), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o644)
+		if !errors.Is(err, fs.ErrExist) {
+			return file, err
+		}
+	}
+}
+
+func syncPath(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return file.Sync()
+}

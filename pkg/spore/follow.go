@@ -1,0 +1,134 @@
+package spore
+
+import (
+	"context"
+
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/runner"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+const (
+	followPage = 500
+	// maxRevivals is how often a follower starts a runner in place of one that has died.
+	maxRevivals = 3
+)
+
+// Observer is told of a turn as it goes. Either function may be nil.
+type Observer struct {
+	Sent  func(Sent)
+	Event func(Event)
+}
+
+func (o Observer) sent(sent Sent) {
+	if o.Sent != nil {
+		o.Sent(sent)
+	}
+}
+
+// Result is how a message's turn ended.
+type Result struct {
+	// Read is false if the turn could not start. The message then waits for the next one.
+	Read bool `json:"read"`
+	Turn Turn `json:"turn"`
+}
+
+// Follow waits for the end of the turn that takes a message. If ctx ends first, the turn runs on.
+func (h *Host) Follow(ctx context.Context, sent Sent, observer Observer) (Result, error) {
+	rec, err := h.record(sent.Spore)
+	if err != nil {
+		return Result{}, err
+	}
+	defer rec.Close()
+	return h.follow(ctx, rec, sent, observer)
+}
+
+// AttachOptions say where in a turn's events to begin.
+type AttachOptions struct {
+	// After is the last event already seen. If it is nil, Backlog events of the turn come first.
+	After   *int64
+	Backlog int64
+}
+
+// Attach follows the running turn, or gives the result of the last one.
+func (h *Host) Attach(ctx context.Context, name string, options AttachOptions, observer Observer) (Result, error) {
+	rec, err := h.record(name)
+	if err != nil {
+		return Result{}, err
+	}
+	defer rec.Close()
+	var sent Sent
+	_, running := rec.Workspace.Holder()
+	err = rec.Read(func(tx record.Tx) {
+		taken, latest := tx.Inbox()
+		last := sent.stamp(tx, taken+1)
+		switch {
+		case latest == 0:
+			tx.Fail(fault.New(NotRunning, "%s has had no turn yet", rec.Workspace.Name).Hint("spore send %s MESSAGE starts one", rec.Workspace.Name))
+		case last.Open() || taken == latest || !running && last.TurnNo > 0 && last.InboxFrom == last.InboxTo:
+			sent.InboxNo, sent.Turns = last.InboxFrom+1, last.TurnNo-1
+			sent.After = max(last.FirstSeq-1, sent.After-options.Backlog)
+		}
+	})
+	if err != nil {
+		return Result{}, err
+	}
+	if options.After != nil {
+		sent.After = *options.After
+	}
+	return h.follow(ctx, rec, sent, observer)
+}
+
+func (*Host) follow(ctx context.Context, rec *record.Record, sent Sent, observer Observer) (Result, error) {
+	ws := rec.Workspace
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var holding context.Context
+	for revivals := 0; ctx.Err() == nil; {
+		stamp := rec.Bell.Stamp()
+		_, held := ws.Holder() // before the read, so that an unheld lock means that it misses nothing
+		var events []Event
+		var result Result
+		err := rec.Read(func(tx record.Tx) {
+			if observer.Event != nil {
+				events = tx.Events(sent.After, followPage)
+			}
+			if owner := tx.OwnerOf(sent.InboxNo); owner != 0 {
+				result = Result{Read: true, Turn: tx.Turn(owner)}
+			} else if last := tx.LastTurn(); !held && last.TurnNo > sent.Turns && last.InboxTo == last.InboxFrom {
+				result.Turn = last
+			}
+		})
+		if err != nil {
+			return Result{}, err
+		}
+		over := result.Turn.StopReason != ""
+		for _, e := range events {
+			if sent.After = e.Seq; !over || e.Seq <= result.Turn.LastSeq {
+				observer.Event(e)
+			}
+		}
+		switch {
+		case len(events) == followPage && (!over || sent.After < result.Turn.LastSeq):
+			continue
+		case over:
+			return result, nil
+		case !held && revivals == maxRevivals:
+			return Result{}, fault.New(runner.Crashed, "the runner of %s keeps dying, and the message waits", ws.Name).Hint("see %s", ws.Path(workspace.Err))
+		case !held:
+			revivals++
+			if _, err := runner.Wake(ws, nil); err != nil {
+				return Result{}, err
+			}
+			holding = nil
+		}
+		if holding == nil || holding.Err() != nil {
+			holding = ws.WhileHeld(ctx)
+		}
+		if err := rec.Bell.Wait(holding, stamp); err != nil && holding.Err() == nil {
+			return Result{}, err
+		}
+	}
+	return Result{}, ctx.Err()
+}

@@ -1,0 +1,84 @@
+package spore
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"sync"
+
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/runner"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// Paused is the type of the refusal of a message during a pause.
+const Paused fault.Type = "PAUSED"
+
+// Paused reports whether the user's spores are paused, and why.
+func (h *Host) Paused() (why string, paused bool) { return runner.Paused(h.Config) }
+
+// Pause stops every turn, and lets none start until Unpause. It returns the spores that it stopped.
+func (h *Host) Pause(ctx context.Context, why string) (stopped []string, err error) {
+	if err := os.MkdirAll(h.Config.StateDir, 0o700); err != nil {
+		return nil, err
+	}
+	// On a full disk the file may stay empty, which pauses all the same.
+	err = os.WriteFile(runner.PauseFile(h.Config), []byte(why), 0o600)
+	if _, paused := h.Paused(); !paused {
+		return nil, err
+	}
+	return h.eachSpore(func(ws workspace.Workspace) (bool, error) {
+		if _, running := ws.Holder(); !running {
+			return false, nil
+		}
+		_, err := h.Stop(ctx, ws.Name)
+		if fault.Is(err, NotRunning) {
+			return false, nil
+		}
+		return err == nil, err
+	})
+}
+
+// Unpause lets turns start again, and starts them for messages that wait. It returns those spores.
+func (h *Host) Unpause() (woken []string, err error) {
+	if err := os.Remove(runner.PauseFile(h.Config)); errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return h.eachSpore(func(ws workspace.Workspace) (bool, error) {
+		summary, err := record.Summarize(ws)
+		if err != nil || summary.Waiting == 0 {
+			return false, err
+		}
+		return runner.Wake(ws, nil)
+	})
+}
+
+// eachSpore acts on all spores and one-off runs, several at a time, and returns those that act chose.
+// One that fails does not stop the rest.
+func (h *Host) eachSpore(act func(workspace.Workspace) (bool, error)) (chosen []string, err error) {
+	spores, err := workspace.List(h.Config.Home)
+	oneOffs, oneOffErr := workspace.ListOneOffs(h.Config.Home)
+	spores = append(spores, oneOffs...)
+	acted, failures := make([]bool, len(spores)), make([]error, len(spores))
+	var group sync.WaitGroup
+	width := make(chan struct{}, 16)
+	for i, ws := range spores {
+		width <- struct{}{}
+		group.Go(func() {
+			acted[i], failures[i] = act(ws)
+			<-width
+		})
+	}
+	group.Wait()
+	chosen = []string{}
+	for i, ws := range spores {
+		if acted[i] {
+			chosen = append(chosen, ws.Name)
+		}
+	}
+	return chosen, errors.Join(append(failures, err, oneOffErr)...)
+}

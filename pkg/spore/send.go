@@ -1,0 +1,218 @@
+package spore
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spore/spore/pkg/answer"
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/runner"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// The limits on a message.
+const (
+	MaxMessageBytes   = 16 << 20
+	MaxRequestIDBytes = 1024
+)
+
+// Message is what to send.
+type Message struct {
+	Text        string
+	Attachments []Attachment
+	// RequestID makes a send safe to repeat: a second one stands for the first message.
+	RequestID string
+	// Schema is the text of a JSON Schema that the answer must match.
+	Schema string
+	// Unsafe runs this message's turn with no confinement at all.
+	Unsafe bool
+	// Origin is record.Person if empty. Source tells apart the senders of one origin.
+	Origin record.Origin
+	Source string
+	// ReplyTo is where the sender wants the answer delivered.
+	ReplyTo     string
+	Traceparent string
+}
+
+// Sent is the receipt for a message, which is now on disk.
+type Sent struct {
+	Spore   string `json:"spore"`
+	InboxNo int64  `json:"inbox"`
+	// Started is false if a turn was already running.
+	Started  bool `json:"started"`
+	Repeated bool `json:"repeated"`
+	// After is the last event from before the message.
+	After int64 `json:"after"`
+	// Turns counts the turns that had ended by then.
+	Turns int64 `json:"-"`
+}
+
+// Send puts a message in a spore's inbox, and starts a turn unless one is running. It does not wait.
+func (h *Host) Send(name string, message Message) (Sent, error) {
+	ws, err := h.Workspace(name)
+	if err != nil {
+		return Sent{}, err
+	}
+	to := &recipient{host: h, ws: ws}
+	defer to.close()
+	return to.send(message)
+}
+
+// Ask is Send and then Follow.
+func (h *Host) Ask(ctx context.Context, name string, message Message, observer Observer) (Result, error) {
+	ws, err := h.Workspace(name)
+	if err != nil {
+		return Result{}, err
+	}
+	to := &recipient{host: h, ws: ws}
+	defer to.close()
+	sent, err := to.send(message)
+	if err != nil {
+		return Result{}, err
+	}
+	observer.sent(sent)
+	return h.follow(ctx, to.rec, sent, observer)
+}
+
+// recipient opens its record late, so that a new runner boots meanwhile.
+type recipient struct {
+	host *Host
+	ws   workspace.Workspace
+	rec  *record.Record
+}
+
+func (to *recipient) open() (err error) {
+	if to.rec == nil {
+		to.rec, err = record.Open(to.ws)
+	}
+	return err
+}
+
+func (to *recipient) close() {
+	if to.rec != nil {
+		to.rec.Close()
+	}
+}
+
+func (to *recipient) send(message Message) (sent Sent, err error) {
+	row, err := message.row()
+	if err != nil {
+		return sent, err
+	}
+	sent.Spore = to.ws.Name
+	if row.RequestID != "" {
+		// A repeat is answered from the record, whatever would now stop a new message.
+		if err = to.open(); err == nil {
+			err = to.rec.Read(func(tx record.Tx) { sent.repeats(tx, row.RequestID) })
+		}
+		if err != nil || sent.Repeated {
+			return to.resume(sent, err)
+		}
+	}
+	if err := to.host.admits(to.ws, row.Terms); err != nil {
+		return sent, err
+	}
+	stored, err := storeAttachments(to.ws, message.Attachments, to.host.Config.FreeFloor)
+	if err != nil {
+		return sent, err
+	}
+	row.Files = stored.files
+	sent.Started, err = runner.Wake(to.ws, func() error {
+		if err := to.open(); err != nil {
+			return err
+		}
+		return to.rec.WriteSynced(func(tx record.Tx) { sent.deliver(tx, row) })
+	})
+	if err != nil || sent.Repeated {
+		stored.discard()
+	}
+	return sent, err
+}
+
+// resume starts a turn for a repeated message that none has read.
+func (to *recipient) resume(sent Sent, err error) (Sent, error) {
+	var owner int64
+	if err == nil {
+		err = to.rec.Read(func(tx record.Tx) { owner = tx.OwnerOf(sent.InboxNo) })
+	}
+	if err == nil && owner == 0 {
+		sent.Started, err = runner.Wake(to.ws, nil)
+	}
+	return sent, err
+}
+
+func (m Message) row() (record.Message, error) {
+	row := record.Message{
+		Text: m.Text, Origin: m.Origin, Source: m.Source, RequestID: m.RequestID, ReplyTo: m.ReplyTo,
+		Traceparent: m.Traceparent, Terms: record.Terms{Unsafe: m.Unsafe},
+	}
+	if row.Origin == "" {
+		row.Origin = record.Person
+	}
+	switch {
+	case len(m.Text) > MaxMessageBytes:
+		return row, fault.New(fault.TooLarge, "the message is past the limit of %d MB", MaxMessageBytes>>20).Hint("send it as a file, with --attach")
+	case strings.ContainsRune(m.Text, 0):
+		return row, fault.New(fault.Usage, "the message holds a NUL byte, so it is not UTF-8 text").Hint("send it as a file, with --attach")
+	case strings.TrimSpace(m.Text) == "" && len(m.Attachments) == 0:
+		return row, fault.New(fault.Usage, "the message is empty").Hint("give it as an argument or on stdin")
+	case len(m.RequestID) > MaxRequestIDBytes:
+		return row, fault.New(fault.TooLarge, "the request id is past the limit of %d bytes", MaxRequestIDBytes)
+	case m.Schema != "":
+		schema, err := answer.Compile("the schema", []byte(m.Schema))
+		if err != nil {
+			return row, err
+		}
+		row.Schema = schema.Text
+	}
+	return row, nil
+}
+
+// repeats makes s the receipt of the earlier message with this request id, if there is one.
+func (s *Sent) repeats(tx record.Tx, requestID string) bool {
+	earlier, found := tx.Requested(requestID)
+	if found {
+		s.Repeated = true
+		s.stamp(tx, earlier.InboxNo)
+		if earlier.TurnNo != 0 {
+			s.After = tx.Turn(earlier.TurnNo).FirstSeq - 1
+		}
+	}
+	return found
+}
+
+func (s *Sent) stamp(tx record.Tx, inboxNo int64) record.Turn {
+	last := tx.LastTurn()
+	s.InboxNo, s.After, s.Turns = inboxNo, tx.LastSeq(), last.TurnNo
+	if last.Open() {
+		s.Turns--
+	}
+	return last
+}
+
+func (s *Sent) deliver(tx record.Tx, row record.Message) {
+	if row.RequestID != "" && s.repeats(tx, row.RequestID) {
+		return
+	}
+	last := s.stamp(tx, tx.Append(row))
+	if last.Open() && !row.Origin.Automatic() && strings.EqualFold(strings.TrimSpace(row.Text), "stop") {
+		tx.Order(record.Control{Kind: record.Wrap, TurnNo: last.TurnNo, InboxTo: s.InboxNo})
+	}
+}
+
+// admits refuses a message that no turn could take up now.
+func (h *Host) admits(ws workspace.Workspace, terms record.Terms) error {
+	if why, paused := h.Paused(); paused {
+		return fault.New(Paused, "%s", strings.TrimSuffix("spores are paused: "+why, ": ")).Hint("spore unpause lets them run")
+	}
+	err := runner.Check(ws, h.Config, terms)
+	if _, running := ws.Holder(); running && fault.Is(err, config.MissingKey) {
+		err = nil // the runner has keys of its own
+	}
+	if err != nil {
+		return fault.From(err, runner.StartFailed)
+	}
+	return nil
+}

@@ -1,0 +1,145 @@
+package spore
+
+import (
+	"context"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/money"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/units"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// The refusals of an order to a turn.
+const (
+	NotRunning  fault.Type = "NOT_RUNNING"
+	PastCeiling fault.Type = "PAST_CEILING"
+)
+
+func notRunning(ws workspace.Workspace) error {
+	return fault.New(NotRunning, "%s is not running a turn", ws.Name)
+}
+
+// Stop cancels the running turn and withdraws the messages that wait. It returns once that is on record.
+func (h *Host) Stop(ctx context.Context, name string) (Turn, error) {
+	rec, err := h.record(name)
+	if err != nil {
+		return Turn{}, err
+	}
+	defer rec.Close()
+	var sent Sent
+	err = rec.Write(func(tx record.Tx) {
+		taken, latest := tx.Inbox()
+		if last := sent.stamp(tx, latest); !last.Open() && taken == latest {
+			tx.Fail(notRunning(rec.Workspace))
+		}
+		tx.Order(record.Control{Kind: record.Stop, TurnNo: sent.Turns + 1, InboxTo: latest})
+	})
+	// A full disk must not make a turn unstoppable.
+	if holder, held := rec.Workspace.Holder(); fault.Is(err, fault.DiskFull) && held && holder.PID > 0 {
+		return Turn{Ending: record.Ending{StopReason: event.Cancelled}}, syscall.Kill(holder.PID, syscall.SIGTERM)
+	}
+	if err != nil {
+		return Turn{}, err
+	}
+	result, err := h.follow(ctx, rec, sent, Observer{})
+	return result.Turn, err
+}
+
+// Wrap tells the running turn to answer with what it has, as at its soft wall. It is stopped
+// after grace, or if that is zero, after the time between its soft wall and its hard one.
+func (h *Host) Wrap(name string, grace time.Duration) error {
+	return h.order(name, record.Control{Kind: record.Wrap, Amount: int64(grace)}, func(record.Tx, Turn) {})
+}
+
+// Extend lifts both bounds of one of the running turn's limits, as far as the definition's extend
+// fields allow. The amount is written as in a definition: 10 rounds, 0.50 dollars, 30m.
+func (h *Host) Extend(name string, dimension event.Dimension, amount string) error {
+	ws, err := h.Workspace(name)
+	if err != nil {
+		return err
+	}
+	def, err := definition.Load(ws.Path(workspace.Definition))
+	if err != nil {
+		return err
+	}
+	more, err := extensionOf(def, dimension, amount)
+	if err != nil {
+		return err
+	}
+	control := record.Control{Kind: record.Extend, Dimension: dimension, Amount: more.amount}
+	return h.order(name, control, func(tx record.Tx, turn Turn) {
+		left := more.room
+		for _, earlier := range tx.Controls(turn, 0) {
+			if earlier.Kind == record.Extend && earlier.Dimension == dimension {
+				left -= earlier.Amount
+			}
+		}
+		switch {
+		case more.room <= 0:
+			tx.Fail(fault.New(PastCeiling, "%s allows no more %s", ws.Name, dimension).Hint("set extend.%s in its spore.cmk, for later turns", dimension))
+		case more.amount > left:
+			tx.Fail(fault.New(PastCeiling, "extend.%s of %s leaves room for %s more", dimension, ws.Name, more.format(max(left, 0))))
+		}
+	})
+}
+
+// extension is an amount of some dimension, and the room between its hard limit and its ceiling.
+type extension struct {
+	amount, room int64
+	format       func(int64) string
+}
+
+func extensionOf(def *definition.Definition, dimension event.Dimension, text string) (more extension, err error) {
+	switch dimension {
+	case event.Rounds:
+		more.amount, err = units.ParseCount(text)
+		more.room = int64(def.Extend.Rounds - def.Limits.Rounds.Hard)
+		more.format = func(n int64) string { return strconv.FormatInt(n, 10) }
+	case event.Cost:
+		var amount money.Micros
+		amount, err = money.Parse(text)
+		more = extension{int64(amount), int64(def.Extend.Cost - def.Limits.Cost.Hard), func(n int64) string { return money.Micros(n).String() }}
+	case event.Wall:
+		var amount time.Duration
+		amount, err = units.ParseDuration(text)
+		more = extension{int64(amount), int64(def.Extend.Wall - def.Limits.Wall.Hard), func(n int64) string { return units.FormatDuration(time.Duration(n)) }}
+	default:
+		return more, fault.New(fault.Usage, "%q is not a limit", dimension).Hint("use wall, cost or rounds")
+	}
+	if err != nil {
+		return more, fault.From(err, fault.Usage)
+	}
+	if more.amount <= 0 {
+		return more, fault.New(fault.Usage, "the amount must be more than zero")
+	}
+	return more, nil
+}
+
+// order gives a control to the running turn, or to the one that a runner is about to open.
+func (h *Host) order(name string, control record.Control, check func(record.Tx, Turn)) error {
+	rec, err := h.record(name)
+	if err != nil {
+		return err
+	}
+	defer rec.Close()
+	_, held := rec.Workspace.Holder()
+	return rec.Write(func(tx record.Tx) {
+		taken, latest := tx.Inbox()
+		turn := tx.LastTurn()
+		if !held || !turn.Open() && taken == latest {
+			tx.Fail(notRunning(rec.Workspace))
+		}
+		if !turn.Open() {
+			turn = Turn{TurnNo: turn.TurnNo + 1, InboxFrom: taken}
+		}
+		check(tx, turn)
+		control.TurnNo, control.InboxTo = turn.TurnNo, latest
+		tx.Order(control)
+	})
+}
