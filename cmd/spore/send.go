@@ -36,9 +36,9 @@ func (f messageFlags) message(text string) (spore.Message, error) {
 	if f.Schema == "" {
 		return message, nil
 	}
-	file, err := os.Open(f.Schema) // perhaps a pipe
+	file, err := openArgument(f.Schema)
 	if err != nil {
-		return message, textfile.OpenError(f.Schema, err)
+		return message, err
 	}
 	defer file.Close()
 	content, err := textfile.ReadAll(f.Schema, file, answer.MaxSchemaBytes)
@@ -104,6 +104,9 @@ func (c *sendCmd) Run(flags *globals, host *spore.Host) error {
 		if message.RequestID = *c.RequestID; message.RequestID == "" {
 			return fault.New(fault.Usage, "--request-id is empty").Hint("give an id, or leave the flag out")
 		}
+	}
+	if !flags.JSON && host.UpgradeDue(ws) {
+		cli.Notef("spore: the reference of %[1]s is not this release's; spore upgrade %[1]s replaces it", ws.Name)
 	}
 	view := newTurnView(flags, ws.Name, c.Verbose)
 	if c.Detach {

@@ -30,6 +30,7 @@ type turnView struct {
 	name    string
 	json    bool
 	live    bool
+	oneOff  bool
 	printer *render.Printer
 	// streamed is the text of the latest reply that a live view has shown.
 	streamed strings.Builder
@@ -129,7 +130,7 @@ func (v *turnView) print(result spore.Result) error {
 	if turn.Continuation != "" {
 		cli.Notef("spore: what it had done is in %s", turn.Continuation)
 	}
-	if !result.Read {
+	if !result.Read && !v.oneOff {
 		cli.Notef("spore: the message waits unread for the next send; spore stop %s withdraws it", v.name)
 	}
 	return nil

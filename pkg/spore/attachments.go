@@ -10,8 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/spore/spore/pkg/chat"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
@@ -54,7 +52,7 @@ func storeAttachments(ws workspace.Workspace, all []Attachment, freeFloor int64)
 		err = stored.add(all[i], freeFloor)
 	}
 	if err == nil {
-		err = errors.Join(syncPath(ws.Path(stored.dir)), syncPath(ws.Path(workspace.Attachments)))
+		err = syncAll(ws.Path(stored.dir), ws.Path(workspace.Attachments))
 	}
 	if err != nil {
 		stored.discard()
@@ -101,7 +99,7 @@ func (a *attachments) add(attachment Attachment, freeFloor int64) error {
 // openSource takes pipes too, for the shell's <(...).
 func (a *attachments) openSource(path string, freeFloor int64) (*os.File, error) {
 	info, err := os.Stat(path)
-	var disk unix.Statfs_t
+	free, unknown := freeSpace(a.ws.Dir)
 	switch {
 	case err != nil:
 		return nil, textfile.OpenError(path, err)
@@ -109,7 +107,7 @@ func (a *attachments) openSource(path string, freeFloor int64) (*os.File, error)
 		return nil, fault.New(fault.Usage, "%s is not a file", path).Hint("attach files one by one, or copy them to %s", a.ws.Path(workspace.Data))
 	case info.Size() > MaxAttachmentBytes:
 		return nil, textfile.TooLarge(path, MaxAttachmentBytes)
-	case unix.Statfs(a.ws.Dir, &disk) == nil && disk.Blocks > 0 && int64(disk.Bavail)*disk.Frsize-info.Size() < freeFloor:
+	case unknown == nil && free-info.Size() < freeFloor:
 		return nil, fault.New(fault.DiskFull, "a copy of %s would take the disk under its floor of free space", path).Hint("free some space")
 	}
 	source, err := os.Open(path)
@@ -131,13 +129,4 @@ func (a *attachments) create(name string) (*os.File, error) {
 			return file, err
 		}
 	}
-}
-
-func syncPath(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	return file.Sync()
 }

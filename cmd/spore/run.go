@@ -1,0 +1,56 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spore/spore/pkg/spore"
+)
+
+func init() { register("run", talking, "Run one turn with no history and nothing to define.", &runCmd{}) }
+
+type runCmd struct {
+	Prompt     []string `arg:"" help:"The prompt. A last - adds stdin, which is otherwise left alone."`
+	Model      string   `short:"m" placeholder:"PROVIDER/ID" help:"The model, in place of the default one."`
+	Like       string   `placeholder:"SPORE" xor:"source" help:"Use this spore's definition and precursors."`
+	Sporangium string   `placeholder:"NAME" xor:"source" help:"Use this sporangium."`
+	messageFlags
+}
+
+func (runCmd) Help() string {
+	return `The turn is confined and recorded like any other; spore ls --runs lists them. Ctrl-C stops it.
+
+  git diff | spore run "review this" -
+  while read -r host; do spore run "explain this name: $host"; done < hosts`
+}
+
+func (c *runCmd) Run(flags *globals, host *spore.Host) error {
+	text, err := compose(c.Prompt)
+	if err != nil {
+		return err
+	}
+	message, err := c.message(text)
+	if err != nil {
+		return err
+	}
+	view := newTurnView(flags, "", c.Verbose)
+	view.oneOff = true
+	return view.watch(func(ctx context.Context, observer spore.Observer) (spore.Result, error) {
+		result, err := host.Run(ctx, spore.RunOptions{Model: c.Model, Like: c.Like, Sporangium: c.Sporangium}, message, observer)
+		if ctx.Err() != nil {
+			dieOfInterrupt()
+		}
+		return result, err
+	})
+}
+
+// dieOfInterrupt is what makes a shell leave its loop, which an exit status would not.
+func dieOfInterrupt() {
+	signal.Reset(syscall.SIGINT)
+	_ = syscall.Kill(os.Getpid(), syscall.SIGINT)
+	time.Sleep(100 * time.Millisecond)
+	os.Exit(128 + int(syscall.SIGINT)) // a background job ignores the signal
+}

@@ -1,0 +1,53 @@
+package spore
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// RunOptions say what a one-off run is like. With none, it is the default sporangium on the default model.
+type RunOptions struct {
+	Model string
+	// Like names a spore whose definition and precursors it copies, but not its data or history.
+	Like       string
+	Sporangium string
+}
+
+// Run takes one message through a turn with no history, in a workspace of its own that then stays
+// as its record. If ctx ends first, the turn is stopped, since nobody would come back for it.
+func (h *Host) Run(ctx context.Context, options RunOptions, message Message, observer Observer) (Result, error) {
+	if _, err := message.row(); err != nil {
+		return Result{}, err
+	}
+	name := "run-" + time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:8])
+	dir := filepath.Join(h.Config.Home, workspace.OneOffs, name)
+	err := h.plant(dir, DefineOptions{Model: options.Model, Like: options.Like, Sporangium: options.Sporangium})
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	to := &recipient{host: h, ws: workspace.Workspace{Name: name, Dir: dir, Home: h.Config.Home}}
+	defer to.close()
+	// The sender makes the record, so that it and the runner do not wait on each other to.
+	var sent Sent
+	if err = to.open(); err == nil {
+		sent, err = to.send(message)
+	}
+	if err != nil {
+		return Result{}, errors.Join(err, removeTree(dir))
+	}
+	observer.sent(sent)
+	result, err := h.follow(ctx, to.rec, sent, observer)
+	if err != nil || !result.Read {
+		_, _ = h.Stop(context.WithoutCancel(ctx), name)
+	}
+	return result, err
+}
