@@ -3,13 +3,13 @@ package main
 import (
 	"fmt"
 	"os"
-	"text/tabwriter"
 
 	"github.com/spore/spore/pkg/cli"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/money"
 	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/render"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/units"
 )
@@ -31,12 +31,11 @@ func (providerLs) Run(flags *globals, host *spore.Host) error {
 	if flags.JSON {
 		return cli.JSON(host.Providers())
 	}
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(table, "PROVIDER\tAPI\tKEY\tURL")
+	table := render.Table{Header: []string{"PROVIDER", "API", "KEY", "URL"}, Colour: cli.Colour(os.Stdout)}
 	for _, p := range host.Providers() {
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", p.Name, p.API, keyState(p), p.URL)
+		table.Add(p.Name, string(p.API), keyState(p), p.URL)
 	}
-	return table.Flush()
+	return table.Print(os.Stdout)
 }
 
 func keyState(p spore.ProviderStatus) string {

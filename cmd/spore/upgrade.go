@@ -34,7 +34,11 @@ func (v *upgradeVerb) Run(flags *globals, host *spore.Host) error {
 }
 
 func upgradeOne(flags *globals, host *spore.Host, name string) error {
-	changed, err := host.Upgrade(name)
+	ws, err := host.Workspace(name)
+	if err != nil {
+		return err
+	}
+	changed, err := host.Upgrade(ws.Name)
 	if err != nil {
 		return err
 	}
@@ -42,5 +46,5 @@ func upgradeOne(flags *globals, host *spore.Host, name string) error {
 	if changed {
 		line = "upgraded %s"
 	}
-	return flags.outcome(map[string]any{"name": name, "upgraded": changed}, line, name)
+	return flags.outcome(map[string]any{"name": ws.Name, "upgraded": changed}, line, ws.Name)
 }

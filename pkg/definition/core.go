@@ -9,6 +9,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/frontmatter"
 	"github.com/spore/spore/pkg/textfile"
+	"github.com/spore/spore/pkg/toolspec"
 )
 
 // OnWrap is the fate of a sub-agent's answer at a soft limit.
@@ -22,8 +23,7 @@ const (
 
 func (d *Definition) coreFields() []field {
 	text := frontmatter.Text
-	cellTools := []string{"read", "write", "edit", "exec", "wsexec"}
-	sporeTools := append(slices.Clip(cellTools), "ask", "quiet")
+	cellTools := slices.DeleteFunc(slices.Clone(toolspec.Names), func(tool string) bool { return tool == toolspec.Ask || tool == toolspec.Quiet })
 	return []field{
 		{key: "name", example: "reports", in: inBoth, required: inBoth, set: frontmatter.One(&d.Name, text)},
 		{key: "description", example: "what it is for", in: inBoth, set: frontmatter.One(&d.Description, text)},
@@ -31,7 +31,7 @@ func (d *Definition) coreFields() []field {
 		{key: "model", example: "low", in: inPrecursor, set: frontmatter.One(&d.Model, alias)},
 		{key: "models", example: "[anthropic/claude-haiku-5-5]", in: inSpore, set: frontmatter.Each(&d.Models, modelName)},
 		{key: "fallback", example: "[openai/gpt-6.1-sol]", in: inSpore, set: frontmatter.Each(&d.Fallback, modelName)},
-		{key: "tools", example: "[read, write, exec]", in: inSpore, set: frontmatter.Each(&d.Tools, frontmatter.OneOf[string](sporeTools...))},
+		{key: "tools", example: "[read, write, exec]", in: inSpore, set: frontmatter.Each(&d.Tools, frontmatter.OneOf[string](toolspec.Names...))},
 		{key: "tools", example: "[read]", in: inPrecursor, set: frontmatter.Each(&d.Tools, frontmatter.OneOf[string](cellTools...))},
 		{key: "schema", example: "answer.schema.json", in: inBoth, set: frontmatter.One(&d.Schema, text)},
 		{key: "env", example: "[LANG, TZ]", in: inSpore, set: frontmatter.Each(&d.Env, variable)},

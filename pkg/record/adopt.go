@@ -1,6 +1,8 @@
 package record
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/spore/spore/pkg/fault"
@@ -10,7 +12,12 @@ import (
 // Adopt readies a record that came from elsewhere. It must be sound, and have exactly this release's
 // layout, since a trigger could rewrite what the runner relies on. No waiting message stays unsafe.
 func (r *Record) Adopt() error {
-	pristine, err := sqlite.Open(":memory:", sqlite.Schema{Version: Version, Step: schemaStep})
+	scratch, err := os.MkdirTemp(r.Workspace.Dir, ".pristine-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(scratch) }()
+	pristine, err := sqlite.Open(filepath.Join(scratch, "layout"), sqlite.Schema{Version: Version, Step: schemaStep})
 	if err != nil {
 		return err
 	}

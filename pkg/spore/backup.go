@@ -214,5 +214,5 @@ func freeSpace(dir string) (int64, error) {
 	if errors.Is(err, fs.ErrNotExist) && dir != "/" {
 		return freeSpace(filepath.Dir(dir))
 	}
-	return int64(stat.Bavail) * stat.Bsize, err
+	return int64(stat.Bavail) * stat.Frsize, err
 }

@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -173,11 +175,27 @@ func stage(parent string) (workspace.Workspace, error) {
 	if err := os.MkdirAll(parent, 0o700); err != nil {
 		return workspace.Workspace{}, textfile.OpenError(parent, err).Hint("spore config set home DIR chooses another place")
 	}
-	dir, err := os.MkdirTemp(parent, ".staging-")
+	sweepStaging(parent)
+	dir, err := os.MkdirTemp(parent, stagingPrefix)
 	if err != nil {
 		return workspace.Workspace{}, fault.From(err, fault.Denied)
 	}
 	return workspace.Workspace{Dir: dir}, nil
+}
+
+const stagingPrefix = ".staging-"
+
+// sweepStaging removes what a killed verb left behind, once no living one can still be using it.
+func sweepStaging(parent string) {
+	entries, _ := os.ReadDir(parent)
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), stagingPrefix) {
+			continue
+		}
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > 48*time.Hour {
+			_ = removeTree(filepath.Join(parent, entry.Name()))
+		}
+	}
 }
 
 // announce creates or migrates a workspace's record, and wakes whoever follows it.

@@ -15,6 +15,7 @@ import (
 	"github.com/spore/spore/pkg/definition"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/runner"
 	"github.com/spore/spore/pkg/sandbox"
 	"github.com/spore/spore/pkg/sibling"
 	"github.com/spore/spore/pkg/units"
@@ -162,13 +163,13 @@ func writable(dir string) error {
 type modelUse struct {
 	users    []string
 	notReady *Error
-	// needed means that some spore runs on it, rather than only offering it.
+	// needed means that some spore's turns need it, rather than only offering it.
 	needed bool
 }
 
 func (d *Diagnosis) checkSpores(h *Host) {
 	uses := map[string]*modelUse{}
-	note := func(model, user, dir string, needed bool) {
+	note := func(model, user, dir string, needed bool) (ready bool) {
 		if uses[model] == nil {
 			uses[model] = &modelUse{}
 		}
@@ -176,7 +177,9 @@ func (d *Diagnosis) checkSpores(h *Host) {
 		use.users = append(use.users, user)
 		if _, err := h.Config.Route(model, dir); err != nil {
 			use.notReady, use.needed = fault.From(err, fault.Usage), use.needed || needed
+			return !needed
 		}
+		return true
 	}
 	switch model, err := h.DefaultModel(); {
 	case fault.Is(err, NoModel):
@@ -191,13 +194,18 @@ func (d *Diagnosis) checkSpores(h *Host) {
 		d.flag("spores", Fail, err)
 	}
 	for _, ws := range all {
-		defined, err := h.examine(ws)
+		defined, err := examine(ws)
 		if err != nil {
 			d.flag("spore "+ws.Name, Fail, err)
 			continue
 		}
+		ready := true
 		for _, model := range defined.AllModels() {
-			note(model, ws.Name, ws.Dir, model == defined.Model)
+			ready = note(model, ws.Name, ws.Dir, model == defined.Model || slices.Contains(defined.Fallback, model)) && ready
+		}
+		// Models and the disk are reported once for all spores.
+		if err := runner.Check(ws, h.Config, record.Terms{}); err != nil && ready && !fault.Is(err, fault.DiskFull) {
+			d.flag("spore "+ws.Name, Fail, err)
 		}
 		if h.UpgradeDue(ws) {
 			d.flag("spore "+ws.Name, Warn, concern("its reference.md is not the installed one").Hint("spore upgrade %s", ws.Name))
@@ -208,7 +216,7 @@ func (d *Diagnosis) checkSpores(h *Host) {
 	}
 }
 
-func (h *Host) examine(ws workspace.Workspace) (*definition.Definition, error) {
+func examine(ws workspace.Workspace) (*definition.Definition, error) {
 	if _, err := record.Summarize(ws); err != nil {
 		failure := fault.From(err, fault.Internal)
 		if failure.Next == "" {
@@ -216,14 +224,7 @@ func (h *Host) examine(ws workspace.Workspace) (*definition.Definition, error) {
 		}
 		return nil, failure
 	}
-	if _, err := ws.Settings(); err != nil {
-		return nil, err
-	}
-	defined, err := definition.Load(ws.Path(workspace.Definition))
-	if err == nil {
-		_, err = h.Config.PassEnv(defined.Env)
-	}
-	return defined, err
+	return definition.Load(ws.Path(workspace.Definition))
 }
 
 func (d *Diagnosis) checkModel(c *config.Config, model string, use *modelUse) {

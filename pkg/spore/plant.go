@@ -5,10 +5,11 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
+	"github.com/spore/spore/pkg/definition"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/frontmatter"
 	"github.com/spore/spore/pkg/sporangium"
@@ -79,7 +80,7 @@ func (s seed) layOut(ws workspace.Workspace) error {
 		os.WriteFile(ws.Path(workspace.SettingFile), s.settings, 0o600),
 		ws.Prepare())
 	if err == nil && s.like.Dir != "" {
-		err = errors.Join(copyFixedFiles(s.like, ws, "."), copyFixedFiles(s.like, ws, workspace.Precursors))
+		err = s.copyLike(ws)
 	}
 	if err != nil {
 		return err
@@ -94,25 +95,37 @@ func (s seed) layOutWithRecord(ws workspace.Workspace) error {
 	return announce(ws)
 }
 
-// copyFixedFiles copies the small regular files of one directory, such as a schema, a script or precursors.
-func copyFixedFiles(from, to workspace.Workspace, dir string) error {
-	entries, err := os.ReadDir(from.Path(dir))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+// copyLike copies a spore's precursors, its reference, and the schema and scripts that its definition names.
+// An agent may have written them, so none is read through a link out of the workspace.
+func (s seed) copyLike(to workspace.Workspace) error {
+	d, err := definition.Parse(workspace.Definition, s.definition)
+	if err != nil {
 		return err
 	}
-	for _, entry := range entries {
-		name := path.Join(dir, entry.Name())
-		if !entry.Type().IsRegular() || name == workspace.Definition || sporangium.Runtime(name) {
+	names := []string{workspace.Reference, d.Schema}
+	for _, model := range d.AllModels() {
+		if file, scripted := strings.CutPrefix(model, "script/"); scripted {
+			names = append(names, file)
+		}
+	}
+	precursors, _ := os.ReadDir(s.like.Path(workspace.Precursors))
+	for _, entry := range precursors {
+		if entry.Type().IsRegular() {
+			names = append(names, filepath.Join(workspace.Precursors, entry.Name()))
+		}
+	}
+	for _, name := range names {
+		if !filepath.IsLocal(name) || sporangium.Runtime(filepath.Clean(name)) {
 			continue
 		}
-		content, err := textfile.ReadIn(from.Path(dir), entry.Name(), 4*frontmatter.MaxSize)
-		if fault.Is(err, fault.TooLarge) {
-			continue // too large to be anything that a definition can name
+		content, err := textfile.ReadIn(s.like.Dir, name, 4*frontmatter.MaxSize)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err == nil {
+			err = errors.Join(os.MkdirAll(filepath.Dir(to.Path(name)), 0o755), os.WriteFile(to.Path(name), content, 0o644))
 		}
 		if err != nil {
-			return err
-		}
-		if err := os.WriteFile(to.Path(name), content, 0o644); err != nil {
 			return err
 		}
 	}

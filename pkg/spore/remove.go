@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/spore/spore/pkg/bell"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/sporangium"
@@ -35,6 +36,12 @@ func (h *Host) Remove(name string, yes bool) (workspace.Workspace, error) {
 	trash, err := stage(filepath.Dir(ws.Dir))
 	if err != nil {
 		return ws, err
+	}
+	for _, path := range []string{ws.Path(workspace.BellFile), workspace.HomeBell(ws.Home)} {
+		if followers, err := bell.Open(path); err == nil {
+			defer followers.Close()
+			defer followers.Ring() // they then find that it has gone
+		}
 	}
 	if err := os.Rename(ws.Dir, trash.Path(ws.Name)); err != nil {
 		_ = os.Remove(trash.Dir)
