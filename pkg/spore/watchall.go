@@ -1,0 +1,185 @@
+package spore
+
+import (
+	"context"
+	"errors"
+	"io"
+	"iter"
+	"os"
+	"time"
+
+	"github.com/spore/spore/pkg/bell"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// restFactor keeps a watch of many spores from spending over a tenth of its time on finding the one that rang.
+const restFactor = 9
+
+// WatchAllOptions choose the events of every spore. Last, Follow and Events are as in WatchOptions.
+type WatchAllOptions struct {
+	// After holds, by name, the last Seq that the caller has seen. Last does not apply to those spores.
+	After  map[string]int64
+	Last   *int
+	Follow bool
+	Events []string
+	// OneOffs adds the workspaces of `spore run`.
+	OneOffs bool
+}
+
+// WatchAll ranges over every spore's events, with Spore set: each spore's in order, and each once.
+// A spore that appears later is read from its first event. One record is open at a time.
+//
+// An error that comes with a Spore is that spore's alone, and the rest go on. Any other is the last item.
+func (h *Host) WatchAll(ctx context.Context, options WatchAllOptions) iter.Seq2[Event, error] {
+	return func(yield func(Event, error) bool) {
+		all := &crowd{host: h, options: options, yield: yield}
+		if err := all.watch(ctx); err != nil && !errors.Is(err, errEnough) {
+			yield(Event{}, err)
+		}
+	}
+}
+
+// crowd is a reader's place in the events of all spores.
+type crowd struct {
+	host    *Host
+	options WatchAllOptions
+	yield   func(Event, error) bool
+	// members is by directory, and nil before the first look.
+	members map[string]*member
+}
+
+type member struct {
+	cursor
+	// read is whether the record has been read since the bell showed stamp.
+	read  bool
+	stamp bell.Stamp
+	// failing keeps a broken spore from being reported at every ring.
+	failing bool
+}
+
+func (c *crowd) watch(ctx context.Context) error {
+	if !c.options.Follow {
+		_, err := c.pass(ctx)
+		return err
+	}
+	if err := os.MkdirAll(c.host.Config.Home, 0o700); err != nil {
+		return err
+	}
+	home, err := bell.Open(workspace.HomeBell(c.host.Config.Home))
+	if err != nil {
+		return err
+	}
+	defer home.Close()
+	for {
+		stamp := home.Stamp()
+		looked, err := c.pass(ctx)
+		if err != nil {
+			return err
+		}
+		select {
+		case <-time.After(min(restFactor*looked, time.Second)):
+		case <-ctx.Done():
+		}
+		if err := home.Wait(ctx, stamp); err != nil {
+			return err
+		}
+	}
+}
+
+// pass reads each spore that has changed, and returns how long it took to find them.
+func (c *crowd) pass(ctx context.Context) (looked time.Duration, err error) {
+	began := time.Now()
+	changed, err := c.look()
+	if looked = time.Since(began); err != nil {
+		return looked, err
+	}
+	for _, m := range changed {
+		err := m.catchUp(ctx, func(e Event) bool {
+			e.Spore = m.ws.Name
+			return c.yield(e, nil)
+		})
+		if errors.Is(err, errEnough) || ctx.Err() != nil {
+			return looked, errors.Join(err, ctx.Err())
+		}
+		if err != nil {
+			if _, gone := m.statRecord(); !m.failing && !fault.Is(gone, workspace.Unknown) && !c.yield(Event{Spore: m.ws.Name}, err) {
+				return looked, errEnough
+			}
+		}
+		m.failing = err != nil
+	}
+	return looked, nil
+}
+
+func (c *crowd) look() (changed []*member, err error) {
+	spaces, err := c.host.workspaces(c.options.OneOffs)
+	if err != nil {
+		return nil, err
+	}
+	members := make(map[string]*member, len(spaces))
+	for _, ws := range spaces {
+		m := c.members[ws.Dir]
+		if m == nil {
+			m = c.join(ws)
+		}
+		if stamp := readStamp(ws); !m.read || stamp != m.stamp {
+			m.read, m.stamp = true, stamp
+			changed = append(changed, m)
+		}
+		members[ws.Dir] = m
+	}
+	c.members = members
+	return changed, nil
+}
+
+func (c *crowd) join(ws workspace.Workspace) *member {
+	m := &member{cursor: cursor{ws: ws, options: WatchOptions{Events: c.options.Events}}}
+	if c.members != nil {
+		return m
+	}
+	if after, known := c.options.After[ws.Name]; known {
+		m.placed, m.seq = true, after
+		return m
+	}
+	m.options.Last = c.options.Last
+	if last := c.options.Last; last != nil && *last == 0 {
+		// The summary places the cursor, mostly with no database opened.
+		m.stamp = readStamp(ws)
+		if summary, err := record.Summarize(ws); err == nil {
+			m.read, m.placed, m.seq, m.turnNo, m.turnID = true, true, summary.LastSeq, summary.Last.TurnNo, summary.Last.TurnID
+		}
+	}
+	return m
+}
+
+func (m *member) catchUp(ctx context.Context, emit func(Event) bool) error {
+	rec, err := record.Open(m.ws)
+	if err == nil {
+		defer rec.Close()
+		err = m.drain(ctx, rec, emit)
+	}
+	// Whatever mends a broken spore gives it events that are new to this reader.
+	m.options.Last = nil
+	return err
+}
+
+func readStamp(ws workspace.Workspace) bell.Stamp {
+	var word [bell.Size]byte
+	if file, err := os.Open(ws.Path(workspace.BellFile)); err == nil {
+		_, _ = io.ReadFull(file, word[:])
+		_ = file.Close()
+	}
+	return bell.Parse(word[:])
+}
+
+// workspaces lists the spores by name, and then perhaps the one-offs.
+func (h *Host) workspaces(oneOffs bool) ([]workspace.Workspace, error) {
+	spaces, err := workspace.List(h.Config.Home)
+	if err != nil || !oneOffs {
+		return spaces, err
+	}
+	runs, err := workspace.ListOneOffs(h.Config.Home)
+	return append(spaces, runs...), err
+}
