@@ -11,6 +11,7 @@ func features() []func(*run) error {
 		withPrompt,
 		withSchema,
 		withDoor,
+		withSQL,
 		withDiskFloor,
 		withAgent,
 	}

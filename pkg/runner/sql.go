@@ -1,0 +1,48 @@
+package runner
+
+import (
+	"context"
+	"io/fs"
+	"os"
+
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/query"
+	"github.com/spore/spore/pkg/query/sqlarg"
+	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/sandbox"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// maxQueries run at once, since their memory is outside the sandbox's cap. Any more wait.
+const maxQueries = 4
+
+// withSQL lets the turn's own agent read the record through $SPORE_SQL.
+func withSQL(r *run) error {
+	if r.parent != nil {
+		return nil
+	}
+	running := make(chan struct{}, maxQueries)
+	answer := func(ctx context.Context, asked sqlarg.Query) (rpc.None, error) {
+		files := rpc.TakeFiles(ctx)
+		defer rpc.CloseFiles(files)
+		// Into a file, the query would write past the sandbox's cap on file size.
+		if len(files) != 1 || !isPipe(files[0]) {
+			return rpc.None{}, fault.New(fault.Usage, "a query comes with one pipe, for its rows")
+		}
+		select {
+		case running <- struct{}{}:
+			defer func() { <-running }()
+		case <-ctx.Done():
+			return rpc.None{}, ctx.Err()
+		}
+		job := query.Job{Request: query.Request{Query: asked}, Path: r.turn.ws.Path(workspace.State), Trusted: r.policy.Mode == sandbox.Unsafe}
+		return rpc.None{}, query.Run(ctx, job, files[0])
+	}
+	r.atDoor = append(r.atDoor, func(_ *call, table rpc.Table) { table[sqlarg.Method] = rpc.Func(answer) })
+	return r.lend("sql", "spore-kit")
+}
+
+func isPipe(file *os.File) bool {
+	info, err := file.Stat()
+	return err == nil && info.Mode().Type() == fs.ModeNamedPipe
+}

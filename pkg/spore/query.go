@@ -1,0 +1,20 @@
+package spore
+
+import (
+	"context"
+	"io"
+
+	"github.com/spore/spore/pkg/query"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// Query runs one read-only SQL statement on a spore's record, in a process of its own, and writes the rows.
+func (h *Host) Query(ctx context.Context, name string, request query.Request, rows io.Writer) error {
+	// This refuses a record that is too new, and as the last to close it tidies up after the child.
+	rec, err := h.record(name)
+	if err != nil {
+		return err
+	}
+	defer rec.Close()
+	return query.Run(ctx, query.Job{Request: request, Path: rec.Workspace.Path(workspace.State), Trusted: true}, rows)
+}
