@@ -1,0 +1,103 @@
+package main
+
+import (
+	"cmp"
+	"os"
+	"strconv"
+
+	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/render"
+	"github.com/spore/spore/pkg/spore"
+)
+
+func init() { register("ls", reading, "List the spores, and what each is doing.", &lsVerb{}) }
+
+type lsVerb struct {
+	Dir  string `arg:"" optional:"" type:"existingdir" help:"A directory of workspaces other than the configured home."`
+	Runs bool   `help:"List the one-off turns of spore run instead."`
+}
+
+func (v *lsVerb) Run(flags *globals, host *spore.Host) error {
+	statuses, err := host.List(spore.ListOptions{Home: v.Dir, OneOffs: v.Runs})
+	if err != nil {
+		return err
+	}
+	why, paused := host.Paused()
+	if flags.JSON {
+		return cli.JSON(struct {
+			Spores    []spore.Status `json:"spores"`
+			Paused    bool           `json:"paused"`
+			PausedWhy string         `json:"pausedWhy,omitempty"`
+		}{statuses, paused, why})
+	}
+	switch {
+	case len(statuses) > 0:
+		err = statusTable(statuses).Print(os.Stdout)
+	case v.Runs:
+		cli.Notef("no one-off runs yet; spore run PROMPT makes one")
+	default:
+		cli.Notef("no spores in %s; spore define NAME makes one", cmp.Or(v.Dir, host.Config.Home))
+	}
+	if paused {
+		printLine("paused: %s; spore unpause lets turns start", cmp.Or(why, "no reason was given"))
+	}
+	return err
+}
+
+func statusTable(statuses []spore.Status) *render.Table {
+	table := newTable("NAME", "STATE", ">TURNS", "ACTIVE", "MODEL", "NOTE")
+	for _, status := range statuses {
+		active := "-"
+		if status.Last != nil {
+			active = render.Ago(status.ActiveAt())
+		}
+		table.AddCells(render.Cell{Text: status.Name}, render.Cell{Text: string(status.State), Style: stateStyle(status.State)},
+			render.Cell{Text: strconv.FormatInt(status.Turns, 10)}, render.Cell{Text: active},
+			render.Cell{Text: cmp.Or(status.Model, "-")}, render.Cell{Text: statusNote(status)})
+	}
+	return table
+}
+
+func stateStyle(state spore.State) render.Style {
+	switch state {
+	case spore.StateRunning:
+		return render.Green
+	case spore.StateWaiting, spore.StateWrapped, spore.StateHalted:
+		return render.Yellow
+	case spore.StateFailed, spore.StateCrashed, spore.StateBroken:
+		return render.Red
+	default:
+		return ""
+	}
+}
+
+// statusNote is the one thing most worth knowing about a spore.
+func statusNote(status spore.Status) (note string) {
+	if status.Problem != nil {
+		return status.Problem.Message
+	}
+	if status.Waiting > 0 {
+		note = "(" + strconv.FormatInt(status.Waiting, 10) + " unread) "
+	}
+	switch last := status.Last; {
+	case last == nil || status.State == spore.StateIdle:
+		return note + status.Description
+	case status.State == spore.StateRunning && last.Open():
+		return note + render.Plural(last.Rounds, "round") + ", " + turnCost(*last)
+	case status.State == spore.StateWaiting:
+		return note + last.Output
+	case status.State == spore.StateFailed:
+		return note + string(last.Error) + ": " + last.Detail
+	case status.State == spore.StateWrapped || status.State == spore.StateHalted:
+		return note + string(last.StopReason)
+	default:
+		return note
+	}
+}
+
+func turnCost(turn spore.Turn) string {
+	if !turn.Settled {
+		return "about " + render.Money(turn.TreeMicros)
+	}
+	return render.Money(turn.TreeMicros)
+}

@@ -1,0 +1,128 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/render"
+	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/units"
+)
+
+func init() {
+	register("show", reading, "Show a spore: its definition, its last turn, and why it is silent.", &showVerb{})
+}
+
+type showVerb struct {
+	Name string `arg:"" default:"." help:"The spore."`
+}
+
+// showSections print in order. A feature appends its own from the init of its file.
+var showSections = []func(*sheet, spore.Details){showDefinition, showTurn, showLimits, showUnread}
+
+func (v *showVerb) Run(flags *globals, host *spore.Host) error {
+	details, err := host.Show(v.Name)
+	if err != nil {
+		return err
+	}
+	if flags.JSON {
+		return cli.JSON(details)
+	}
+	page := &sheet{colour: cli.Colour(os.Stdout)}
+	page.field("name", details.Name)
+	page.styled("state", stateStyle(details.State), string(details.State))
+	page.field("workspace", details.Dir)
+	for _, section := range showSections {
+		section(page, details)
+	}
+	if details.UpgradeDue {
+		page.field("upgrade", "due: spore upgrade "+details.Name+" renews its reference.md")
+	}
+	for _, silence := range details.Silent {
+		page.styled("silent", render.Yellow, silence.Message)
+		page.field("  fix", silence.Next)
+	}
+	_, err = os.Stdout.WriteString(page.text.String())
+	return err
+}
+
+// sheet is labelled values, one a line. An empty value has no line.
+type sheet struct {
+	colour bool
+	text   strings.Builder
+}
+
+func (s *sheet) field(label, value string) { s.styled(label, "", value) }
+
+func (s *sheet) styled(label string, style render.Style, value string) {
+	const longest = 1000
+	if value = plain.Line(value, longest); value != "" {
+		fmt.Fprintln(&s.text, render.Dim.Paint(s.colour, fmt.Sprintf("%-12s", label)), style.Paint(s.colour, value))
+	}
+}
+
+func showDefinition(page *sheet, details spore.Details) {
+	def := details.Definition
+	if def == nil {
+		return
+	}
+	page.field("description", def.Description)
+	page.field("model", def.Model)
+	page.field("models", strings.Join(def.Models, ", "))
+	page.field("fallback", strings.Join(def.Fallback, ", "))
+	page.field("tools", cmp.Or(strings.Join(def.Tools, ", "), "none"))
+	page.field("schema", def.Schema)
+	page.field("env", strings.Join(def.Env, ", "))
+	page.field("sandbox", fmt.Sprintf("%d processes, %s of RAM", def.Processes, units.FormatSize(def.RAM)))
+	page.field("history", render.Count(def.History)+" tokens")
+	if def.Retain > 0 {
+		page.field("retain", "the trail of "+render.Plural(def.Retain, "turn"))
+	}
+}
+
+func showTurn(page *sheet, details spore.Details) {
+	const longest = 200
+	last := details.Last
+	if last == nil {
+		return
+	}
+	summary := fmt.Sprintf("%d, %s, ended %s", last.TurnNo, last.StopReason, render.Ago(last.EndedAt))
+	if last.Open() {
+		summary = fmt.Sprintf("%d, began %s", last.TurnNo, render.Ago(last.StartedAt))
+	}
+	if details.PID != 0 {
+		summary += fmt.Sprintf(", pid %d", details.PID)
+	}
+	page.field("turn", summary+", "+last.Confinement)
+	page.field("output", plain.Line(last.Output, longest))
+	page.field("because", last.Because)
+	page.field("continuation", last.Continuation)
+	for _, file := range last.Deliverables {
+		page.field("delivered", file.Path)
+	}
+}
+
+func showLimits(page *sheet, details spore.Details) {
+	for _, gauge := range details.Limits {
+		amount := func(value float64) string { return render.Amount(gauge.Dimension, value) }
+		limits := "soft " + amount(gauge.Soft) + ", hard " + amount(gauge.Hard)
+		if details.Last != nil {
+			limits = amount(gauge.Used) + " used; " + limits
+		}
+		page.field(string(gauge.Dimension), limits)
+	}
+}
+
+func showUnread(page *sheet, details spore.Details) {
+	const longest = 100
+	for _, message := range details.Unread {
+		page.field("unread", fmt.Sprintf("%d, %s, %s: %s", message.InboxNo, message.Origin, render.Ago(message.At), plain.Line(message.Text, longest)))
+	}
+	if more := details.Waiting - int64(len(details.Unread)); more > 0 && len(details.Unread) > 0 {
+		page.field("unread", fmt.Sprintf("and %d more", more))
+	}
+}

@@ -1,0 +1,156 @@
+package spore
+
+import (
+	"cmp"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// State is what a spore is doing, or how it last stopped.
+type State string
+
+// The states.
+const (
+	StateRunning   State = "running"
+	StateIdle      State = "idle"      // it has had no turn, or the last answered or stayed quiet
+	StateWaiting   State = "waiting"   // for the answer to its question
+	StateWrapped   State = "wrapped"   // it answered at a soft limit
+	StateHalted    State = "halted"    // at a hard limit
+	StateCancelled State = "cancelled" // by a stop
+	StateFailed    State = "failed"
+	StateCrashed   State = "crashed" // its turn has no end, and no runner
+	StateBroken    State = "broken"  // its record or its definition cannot be read
+)
+
+// Status is where one spore stands.
+type Status struct {
+	Name        string `json:"name"`
+	Dir         string `json:"dir"`
+	State       State  `json:"state"`
+	Model       string `json:"model,omitempty"`
+	Description string `json:"description,omitempty"`
+	// PID is the runner's, while the spore runs.
+	PID   int   `json:"pid,omitempty"`
+	Turns int64 `json:"turns"`
+	// Last is the latest turn. A listing has only the start of its output.
+	Last *Turn `json:"last,omitempty"`
+	// Waiting counts the messages that no turn has taken.
+	Waiting int64 `json:"waiting"`
+	LastSeq int64 `json:"lastSeq"`
+	// Problem is why the record or the definition cannot be read.
+	Problem *Error `json:"problem,omitempty"`
+}
+
+// ActiveAt is when the latest turn ended or, failing that, began. It is zero with no turn.
+func (s Status) ActiveAt() time.Time {
+	if s.Last == nil {
+		return time.Time{}
+	}
+	return cmp.Or(s.Last.EndedAt, s.Last.StartedAt)
+}
+
+// ListOptions say what to list.
+type ListOptions struct {
+	// Home is a directory of workspaces other than the configured one.
+	Home string
+	// OneOffs lists the workspaces of `spore run`, oldest first, in place of the spores.
+	OneOffs bool
+}
+
+// List returns every spore's status, by name. A broken spore is one of them, with its Problem.
+func (h *Host) List(options ListOptions) ([]Status, error) {
+	list := workspace.List
+	if options.OneOffs {
+		list = workspace.ListOneOffs
+	}
+	spaces, err := list(cmp.Or(options.Home, h.Config.Home))
+	if err != nil {
+		return nil, fault.From(err, fault.Usage)
+	}
+	statuses := make([]Status, len(spaces))
+	var workers sync.WaitGroup
+	count := runtime.GOMAXPROCS(0)
+	for first := range count {
+		workers.Go(func() {
+			for i := first; i < len(spaces); i += count {
+				statuses[i], _ = statusOf(spaces[i])
+			}
+		})
+	}
+	workers.Wait()
+	return statuses, nil
+}
+
+// statusOf also returns the definition, if it can be read.
+func statusOf(ws workspace.Workspace) (Status, *definition.Definition) {
+	status := Status{Name: ws.Name, Dir: ws.Dir}
+	def, err := definition.Load(ws.Path(workspace.Definition))
+	if err == nil {
+		status.Model, status.Description = def.Model, def.Description
+	} else {
+		def, status.Problem = nil, fault.From(err, definition.Invalid)
+	}
+	if err := status.readRecord(ws); err != nil {
+		status.Problem = fault.From(err, fault.Internal)
+		if status.Problem.Next == "" {
+			status.Problem = status.Problem.Hint("spore remake %s sets the record aside and starts a new one", ws.Name)
+		}
+	}
+	if status.Problem != nil && status.State != StateRunning {
+		status.State = StateBroken
+	}
+	return status, def
+}
+
+func (s *Status) readRecord(ws workspace.Workspace) error {
+	// A turn has crashed only if it is still open after its lock was seen free: it may just have ended.
+	for suspect := ""; ; {
+		summary, err := record.Summarize(ws)
+		if err != nil {
+			return err
+		}
+		last := summary.Last
+		s.State, s.Turns, s.Waiting, s.LastSeq = stateAfter(last), last.TurnNo, summary.Waiting, summary.LastSeq
+		if last.TurnNo != 0 {
+			s.Last = &last
+		}
+		if !last.Open() && summary.Waiting == 0 {
+			return nil
+		}
+		if holder, held := ws.Holder(); held {
+			s.State, s.PID = StateRunning, holder.PID
+			return nil
+		}
+		if !last.Open() || last.TurnID == suspect {
+			return nil
+		}
+		suspect = last.TurnID
+	}
+}
+
+// stateAfter is the state of a spore with no runner.
+func stateAfter(last Turn) State {
+	switch reason := last.StopReason; {
+	case last.Open():
+		return StateCrashed
+	case reason == event.Question:
+		return StateWaiting
+	case reason.IsSoft():
+		return StateWrapped
+	case reason.IsHard():
+		return StateHalted
+	case reason == event.Cancelled:
+		return StateCancelled
+	case reason == event.Failed:
+		return StateFailed
+	default:
+		return StateIdle
+	}
+}

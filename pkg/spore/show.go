@@ -1,0 +1,106 @@
+package spore
+
+import (
+	"time"
+
+	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+const (
+	maxUnread      = 20
+	maxUnreadRunes = 500
+)
+
+// Details is all that `spore show` says of a spore.
+type Details struct {
+	Status
+	// Definition is nil if it cannot be read.
+	Definition *definition.Definition `json:"definition,omitempty"`
+	// Limits are those of the open turn as they stand, and else the definition's.
+	Limits []Gauge `json:"limits"`
+	// Unread is the start of each of the oldest waiting messages.
+	Unread     []record.Message `json:"unread,omitempty"`
+	UpgradeDue bool             `json:"upgradeDue"`
+	// Silent lists what keeps the spore from working or answering.
+	Silent []Silence `json:"silent"`
+}
+
+// Gauge is a limit and how much of it the latest turn has used, in rounds, dollars or milliseconds.
+type Gauge struct {
+	record.Bound
+	Used float64 `json:"used"`
+}
+
+// Show describes one spore. A broken record or definition is part of the description, and not an error.
+func (h *Host) Show(name string) (Details, error) {
+	ws, err := h.Workspace(name)
+	if err != nil {
+		return Details{}, err
+	}
+	details := Details{UpgradeDue: h.UpgradeDue(ws), Limits: []Gauge{}, Silent: []Silence{}}
+	details.Status, details.Definition = statusOf(ws)
+	bounds, err := details.readRecord(ws)
+	if err != nil && details.Problem == nil {
+		return details, err
+	}
+	details.measure(bounds)
+	for _, check := range silenceChecks {
+		details.Silent = append(details.Silent, check(h, ws, &details)...)
+	}
+	return details, nil
+}
+
+// readRecord returns the limits of the open turn, if there is one.
+func (d *Details) readRecord(ws workspace.Workspace) (bounds map[event.Dimension]record.Bound, err error) {
+	rec, err := record.Open(ws)
+	if err != nil {
+		return nil, err
+	}
+	defer rec.Close()
+	err = rec.Read(func(tx record.Tx) {
+		if d.Last != nil && d.Last.Open() {
+			bounds = tx.Bounds(d.Last.TurnNo)
+		} else if d.Last != nil {
+			d.Last.Output = tx.Turn(d.Last.TurnNo).Output
+		}
+		taken, _ := tx.Inbox()
+		for message, found := tx.MessageAfter(taken); found && len(d.Unread) < maxUnread; message, found = tx.MessageAfter(message.InboxNo) {
+			message.Text = plain.Head(message.Text, maxUnreadRunes)
+			d.Unread = append(d.Unread, message)
+		}
+	})
+	return bounds, err
+}
+
+func (d *Details) measure(bounds map[event.Dimension]record.Bound) {
+	var limits definition.Limits
+	if d.Definition != nil {
+		limits = d.Definition.Limits
+	}
+	var last Turn
+	var took time.Duration
+	if d.Last != nil {
+		if last = *d.Last; !last.Open() {
+			took = last.EndedAt.Sub(last.StartedAt)
+		} else if d.State == StateRunning {
+			took = time.Since(last.StartedAt)
+		}
+	}
+	millis := func(d time.Duration) float64 { return float64(d.Milliseconds()) }
+	for _, gauge := range []Gauge{
+		{record.Bound{Dimension: event.Rounds, Soft: float64(limits.Rounds.Soft), Hard: float64(limits.Rounds.Hard)}, float64(last.Rounds)},
+		{record.Bound{Dimension: event.Cost, Soft: limits.Cost.Soft.USD(), Hard: limits.Cost.Hard.USD()}, last.TreeUSD},
+		{record.Bound{Dimension: event.Wall, Soft: millis(limits.Wall.Soft), Hard: millis(limits.Wall.Hard)}, millis(took)},
+	} {
+		if standing, set := bounds[gauge.Dimension]; set {
+			gauge.Bound = standing
+		}
+		if gauge.Hard > 0 {
+			d.Limits = append(d.Limits, gauge)
+		}
+	}
+}

@@ -1,0 +1,198 @@
+package spore
+
+import (
+	"cmp"
+	"maps"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/money"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// Axis is a way to break spending down.
+type Axis string
+
+// The axes.
+const (
+	ByDay       Axis = "day"
+	BySpore     Axis = "spore"
+	ByOrigin    Axis = "origin"
+	ByModel     Axis = "model"
+	ByOutcome   Axis = "outcome"
+	ByPrecursor Axis = "precursor"
+)
+
+// Axes lists every axis.
+func Axes() []Axis { return []Axis{ByDay, BySpore, ByOrigin, ByModel, ByOutcome, ByPrecursor} }
+
+// The keys that no spore or precursor can have as a name.
+const (
+	oneOffsKey = "(spore run)"
+	itselfKey  = "(the spore itself)"
+)
+
+// Spend is what a group of turns cost. Its three amounts do not overlap.
+type Spend struct {
+	Key   string `json:"key,omitempty"`
+	Turns int64  `json:"turns"`
+	// Calls counts requests to providers.
+	Calls  int64      `json:"calls"`
+	Tokens chat.Usage `json:"tokens"`
+	// CostMicros is for usage that providers reported, at known prices.
+	CostMicros money.Micros `json:"costMicros"`
+	CostUSD    float64      `json:"costUsd"`
+	// EstimatedMicros is for the calls whose usage was not reported in full.
+	EstimatedMicros money.Micros `json:"estimatedMicros"`
+	// UnpricedMicros is what the calls to models with no known price counted against limits.
+	UnpricedMicros money.Micros `json:"unpricedMicros"`
+	UnpricedCalls  int64        `json:"unpricedCalls"`
+
+	lastTurn string
+}
+
+// UsageReport is what was spent in a period, from the records of the spores that still exist.
+type UsageReport struct {
+	// Since and Until are the first and the last day, in Zone.
+	Since string `json:"since"`
+	Until string `json:"until"`
+	Zone  string `json:"tz"`
+	Total Spend  `json:"total"`
+	// By has every day in order, and on the other axes the dearest first.
+	By map[Axis][]Spend `json:"by"`
+	// Unreadable says, by name, why a spore is left out.
+	Unreadable map[string]*Error `json:"unreadable,omitempty"`
+}
+
+// Usage reports on one spore or, with no name, on all spores and one-off runs. A request counts on
+// the day that it ended, and a turn in every group in which it made one.
+func (h *Host) Usage(name string, period Period) (UsageReport, error) {
+	days, err := period.resolve(time.Now())
+	if err != nil {
+		return UsageReport{}, err
+	}
+	spaces := make([]workspace.Workspace, 1)
+	if name == "" {
+		spaces, err = h.workspaces(true)
+	} else {
+		spaces[0], err = h.Workspace(name)
+	}
+	if err != nil {
+		return UsageReport{}, err
+	}
+	sums := newTally(days)
+	unreadable := map[string]*Error{}
+	for _, ws := range spaces {
+		if err := sums.read(ws); err != nil && name != "" {
+			return UsageReport{}, err
+		} else if err != nil {
+			unreadable[ws.Name] = fault.From(err, fault.Internal)
+		}
+	}
+	report := sums.report()
+	report.Unreadable = unreadable
+	return report, nil
+}
+
+type tally struct {
+	days   dayRange
+	total  Spend
+	groups map[Axis]map[string]Spend
+}
+
+func newTally(days dayRange) *tally {
+	t := &tally{days: days, groups: map[Axis]map[string]Spend{}}
+	for _, axis := range Axes() {
+		t.groups[axis] = map[string]Spend{}
+	}
+	for day := days.first; !day.After(days.last); day = day.AddDate(0, 0, 1) {
+		key := day.Format(time.DateOnly)
+		t.groups[ByDay][key] = Spend{Key: key}
+	}
+	return t
+}
+
+func (t *tally) read(ws workspace.Workspace) error {
+	since, until := t.days.instants()
+	if summary, err := record.Summarize(ws); err != nil || !summary.Last.Open() && summary.Last.EndedAt.Before(since) {
+		return err
+	}
+	rec, err := record.Open(ws)
+	if err != nil {
+		return err
+	}
+	defer rec.Close()
+	name := ws.Name
+	if filepath.Base(filepath.Dir(ws.Dir)) == workspace.OneOffs {
+		name = oneOffsKey
+	}
+	return rec.Read(func(tx record.Tx) {
+		for spending := range tx.Spendings(since, until) {
+			t.add(name, spending)
+		}
+	})
+}
+
+func (t *tally) add(name string, s record.Spending) {
+	origin := string(s.Origin)
+	if s.Source != "" {
+		origin += ":" + s.Source
+	}
+	count := func(axis Axis, key string) {
+		group := t.groups[axis][key]
+		group.Key = key
+		group.add(name, s)
+		t.groups[axis][key] = group
+	}
+	t.total.add(name, s)
+	count(ByDay, s.At.In(t.days.zone).Format(time.DateOnly))
+	count(BySpore, name)
+	count(ByOrigin, origin)
+	count(ByModel, cmp.Or(s.Model, "(none)"))
+	count(ByOutcome, cmp.Or(string(s.StopReason), "(not ended)"))
+	count(ByPrecursor, itselfKey)
+}
+
+// add relies on a turn's spendings coming together.
+func (g *Spend) add(name string, s record.Spending) {
+	if turn := name + "/" + s.TurnID; turn != g.lastTurn {
+		g.lastTurn = turn
+		g.Turns++
+	}
+	if !s.Called {
+		return
+	}
+	g.Calls++
+	g.Tokens = g.Tokens.Plus(s.Usage)
+	switch {
+	case s.Unpriced:
+		g.UnpricedCalls++
+		g.UnpricedMicros += s.Cost
+	case s.Estimated:
+		g.EstimatedMicros += s.Cost
+	default:
+		g.CostMicros += s.Cost
+		g.CostUSD = g.CostMicros.USD()
+	}
+}
+
+func (t *tally) report() UsageReport {
+	report := UsageReport{
+		Since: t.days.first.Format(time.DateOnly), Until: t.days.last.Format(time.DateOnly), Zone: t.days.zone.String(),
+		Total: t.total, By: map[Axis][]Spend{},
+	}
+	for axis, groups := range t.groups {
+		report.By[axis] = slices.AppendSeq([]Spend{}, maps.Values(groups))
+		slices.SortFunc(report.By[axis], func(a, b Spend) int {
+			if axis == ByDay {
+				return cmp.Compare(a.Key, b.Key)
+			}
+			return cmp.Or(cmp.Compare(b.CostMicros+b.EstimatedMicros, a.CostMicros+a.EstimatedMicros), cmp.Compare(b.Turns, a.Turns), cmp.Compare(a.Key, b.Key))
+		})
+	}
+	return report
+}
