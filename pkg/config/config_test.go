@@ -38,7 +38,7 @@ func succeed(t *testing.T, err error) {
 }
 
 func TestSettingsAsPeopleWriteThem(t *testing.T) {
-	c, err := loadFrom(t, "\ufeff{\r\n\"home\": \"~/s\", \"contain\": false, \"turns\": \"3\",\r\n\"spendPerDay\": 0.1, \"spendPerMonth\": null}", "")
+	c, err := loadFrom(t, "\ufeff{\r\n\"home\": \"~/s\", \"contain\": false, \"turns\": \"3\",\r\n\"spendPerDay\": 1E-1, \"spendPerMonth\": null}", "")
 	succeed(t, err)
 	if c.Home != os.Getenv("HOME")+"/s" || c.Contain || c.Turns != 3 || c.SpendPerDay != 100_000 || c.SpendPerMonth != 0 || c.LargestFile != 1<<30 {
 		t.Errorf("got %+v", c)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spore/spore/pkg/fault"
@@ -77,8 +78,11 @@ func parseObject(text []byte) (object, error) {
 	return members, nil
 }
 
-// text is a string without its quotes, or any other value as it is written.
+// text is a string without its quotes, a number in plain decimals, or any other value as it is written.
 func (m member) text() string {
+	if number, err := strconv.ParseFloat(string(m.value), 64); err == nil {
+		return strconv.FormatFloat(number, 'f', -1, 64)
+	}
 	var text string
 	if json.Unmarshal(m.value, &text) != nil {
 		return string(m.value)

@@ -26,7 +26,7 @@ func (d *Definition) coreFields() []field {
 	cellTools := slices.DeleteFunc(slices.Clone(toolspec.Names), func(tool string) bool { return tool == toolspec.Ask || tool == toolspec.Quiet })
 	return []field{
 		{key: "name", example: "reports", in: inBoth, required: inBoth, set: frontmatter.One(&d.Name, text)},
-		{key: "description", example: "what it is for", in: inBoth, set: frontmatter.One(&d.Description, text)},
+		{key: "description", example: "what it is for", in: inBoth, mayBeEmpty: true, set: frontmatter.One(&d.Description, text)},
 		{key: "model", example: "anthropic/claude-sonnet-5-5", in: inSpore, required: inSpore, set: frontmatter.One(&d.Model, modelName)},
 		{key: "model", example: "low", in: inPrecursor, set: frontmatter.One(&d.Model, alias)},
 		{key: "models", example: "[anthropic/claude-haiku-5-5]", in: inSpore, set: frontmatter.Each(&d.Models, modelName)},

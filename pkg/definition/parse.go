@@ -35,6 +35,7 @@ type field struct {
 	// example is a good value, shown in errors. The key takes a list if it starts with [.
 	example      string
 	in, required kind
+	mayBeEmpty   bool
 	set          func(values []string) error
 	// check, if any, runs once every field is set, if this one was written.
 	check func() error
@@ -84,7 +85,7 @@ func parse(name string, text []byte, as kind, optional ...string) (*Definition, 
 	for _, f := range fields {
 		if f.in&as != 0 {
 			required := f.required&as != 0 && !slices.Contains(optional, f.key)
-			rules = append(rules, frontmatter.Rule{Key: f.key, Example: f.example, Required: required, Set: f.set})
+			rules = append(rules, frontmatter.Rule{Key: f.key, Example: f.example, Required: required, MayBeEmpty: f.mayBeEmpty, Set: f.set})
 		}
 	}
 	if err := refuseMisplaced(document, fields, rules, as); err != nil {

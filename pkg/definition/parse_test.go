@@ -47,6 +47,7 @@ func TestAFileAsPeopleSaveIt(t *testing.T) {
 		"no last newline": strings.TrimSpace(clean),
 		"quotes":          edited("q3", `"q3"`, "read", "'read'", "0.50", `"$0.50"`),
 		"comments":        edited("free", "free # cheap", "45]", "45] # enough", "tools", "# what it may do\ntools"),
+		"no description":  edited("tools", "description:\ntools"),
 		"block list":      edited("[read, exec]", "\n  - read\n  - exec"),
 		"odd spaces":      edited("name: ", "  name :\t", "10MB", "10\u00a0mb"),
 	} {

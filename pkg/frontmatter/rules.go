@@ -14,6 +14,8 @@ type Rule struct {
 	// Example is a good value, as it would be typed. The key takes a list if this starts with [.
 	Example  string
 	Required bool
+	// MayBeEmpty lets the key stand with no value, as if it were absent.
+	MayBeEmpty bool
 	// Set checks and stores the values: exactly one, unless the key takes a list.
 	Set func(values []string) error
 }
@@ -47,6 +49,9 @@ func (d *Document) apply(rule Rule, field Field) error {
 	}
 	switch list := strings.HasPrefix(rule.Example, "["); {
 	case !field.List && (len(field.Values) == 0 || field.Values[0] == ""):
+		if rule.MayBeEmpty {
+			return nil
+		}
 		return refuse(" has no value")
 	case list && !field.List:
 		return refuse(" takes a list in brackets")
