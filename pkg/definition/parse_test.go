@@ -62,7 +62,7 @@ func TestErrorsNameTheLineAndTheFix(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                   "f:1: the file does not start with ---",
 		"---\nname: a\n":                     "f:1: this --- is never closed",
-		"\n\n" + edited("model", "modle"):    `f:5: unknown key "modle"; did you mean model?`,
+		"\n\n" + edited("model", "mdoel"):    `f:5: unknown key "mdoel"; did you mean model?`,
 		with("cost: [1, 2]"):                 "f:8: cost is already set on line 6",
 		edited("wall: [10m, 12m]\n", ""):     "f:8: wall is missing; add a line such as wall: [10m, 12m]",
 		edited("[40, 45]", "40"):             "f:5: rounds takes a list in brackets; write it like rounds: [40, 45]",
@@ -81,7 +81,7 @@ func TestErrorsNameTheLineAndTheFix(t *testing.T) {
 		with("extend.cost: 0.60"):            "f:8: extend.cost: it must be above the hard limit, $0.75",
 		with("env: [HOME]"):                  "f:8: env: spore sets HOME itself",
 		with("on-wrap: keep"):                "f:8: only a precursor has on-wrap",
-		clean[:strings.Index(clean, "You")]:  "f:9: nothing follows the fields",
+		strings.Split(clean, "You")[0]:       "f:9: nothing follows the fields",
 	} {
 		if _, err := Parse("f", []byte(text)); !fault.Is(err, Invalid) || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("got %v\nwant %s", err, want)
