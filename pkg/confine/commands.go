@@ -60,6 +60,12 @@ func (c *commands) prepare() (err error) {
 		for kind := sandbox.AgentView; kind >= sandbox.WriteView && err == nil; kind-- {
 			_, err = c.view(kind)
 		}
+	} else if c.plan.Eager {
+		go func() {
+			c.starting.Lock()
+			defer c.starting.Unlock()
+			_, _ = c.view(sandbox.WriteView) // the first command meets any failure again
+		}()
 	}
 	return err
 }
@@ -196,6 +202,17 @@ func (c *commands) kill(victim label.Label, limit sandbox.Limit) {
 	}
 	c.mutex.Unlock()
 	label.Kill(func(other label.Label) bool { return other == victim })
+}
+
+// end kills every command, and lets no other start.
+func (c *commands) end() {
+	c.starting.Lock() // for good
+	label.Kill(c.isCommand)
+}
+
+// isCommand is false for this process and the nested namespace's first, which wear the sandbox's own label.
+func (c *commands) isCommand(worn label.Label) bool {
+	return c.plan.Label.Shares(worn) && worn != c.plan.Label
 }
 
 func (c *commands) signal(target *command, signal syscall.Signal) error {

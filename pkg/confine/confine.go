@@ -47,7 +47,7 @@ func Serve(fd int) error {
 	select {
 	case <-s.built:
 		if s.plan.Mode != sandbox.Contained {
-			s.commands.starting.Lock() // for good, so that nothing starts behind the sweep
+			s.commands.end()
 			return s.plan.Clear()
 		}
 	default:
@@ -74,6 +74,7 @@ func (s *server) ownerTable(owner *rpc.Conn) rpc.Table {
 	table[sandbox.MethodTerminal] = rpc.Ordered(func(context.Context, rpc.None) (rpc.None, error) {
 		return s.hand(openTerminal())
 	})
+	table[sandbox.MethodEnd] = rpc.Notice(func(context.Context, rpc.None) { s.commands.end() })
 	return table
 }
 

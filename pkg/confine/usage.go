@@ -28,7 +28,7 @@ type usage struct {
 }
 
 func (c *commands) measure() usage {
-	found, _ := label.Find(func(other label.Label) bool { return c.plan.Label.Shares(other) && other != c.plan.Label })
+	found, _ := label.Find(c.isCommand)
 	total := usage{groups: map[label.Label]group{}}
 	for pid, worn := range found {
 		// The fields of stat that follow the name, which may hold anything.

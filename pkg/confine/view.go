@@ -87,6 +87,9 @@ func fork(command sandbox.Command, path []string, fds []uintptr) (int, error) {
 		_, err := unix.IoctlGetTermios(int(fds[i]), unix.TCGETS)
 		attributes.Sys.Setctty, attributes.Sys.Ctty = err == nil, i
 	}
+	if unix.Access(command.Dir+"/.", unix.X_OK) != nil {
+		return 0, fault.New(sandbox.NoDirectory, "%q is not a directory that the sandbox can enter", command.Dir)
+	}
 	name := command.Argv[0]
 	program, found := lookUp(name, path)
 	if !found {
@@ -99,8 +102,6 @@ func fork(command sandbox.Command, path []string, fds []uintptr) (int, error) {
 	switch {
 	case err == nil:
 		return pid, nil
-	case command.Dir != "" && unix.Access(command.Dir+"/.", unix.X_OK) != nil:
-		return 0, fault.New(sandbox.NoDirectory, "%q is not a directory that the sandbox can enter", command.Dir)
 	case errors.Is(err, unix.ENOENT):
 		return 0, fault.New(sandbox.NoProgram, "%q, or its interpreter, does not exist in the sandbox", name)
 	case errors.Is(err, unix.EINVAL):

@@ -34,6 +34,8 @@ type identity struct {
 	mapped bool
 }
 
+func (i identity) foreign() bool { return i.host.uid != os.Geteuid() }
+
 func chooseIdentity(policy Policy) identity {
 	self := owner{os.Geteuid(), os.Getegid()}
 	if self.uid != 0 || policy.Mode == Unsafe {

@@ -21,7 +21,7 @@ func (s *Sandbox) launch(program string, policy Policy, user identity) error {
 		return err
 	}
 	defer func() { _ = theirs.Close() }()
-	s.Client = &Client{foreign: user.host.uid != os.Geteuid(), conn: rpc.Serve(ours, rpc.Table{
+	s.Client = &Client{foreign: user.foreign(), conn: rpc.Serve(ours, rpc.Table{
 		MethodFiles: rpc.Notice(func(ctx context.Context, _ rpc.None) { s.handed <- rpc.TakeFiles(ctx) }),
 	})}
 	defer func() {

@@ -70,6 +70,8 @@ type Policy struct {
 	Hosts map[string]string `json:"hosts,omitempty"`
 	// Home is the inner user's home in /etc/passwd, where ssh and Java look. It grants nothing.
 	Home string `json:"home,omitempty"`
+	// Eager readies WriteView at once. Otherwise a view costs nothing until its first command.
+	Eager bool `json:"eager,omitempty"`
 
 	// Processes, RAM and FileSize are caps on the whole sandbox; zero is no cap.
 	Processes int   `json:"processes,omitempty"`

@@ -15,7 +15,9 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strings"
 	"sync"
+	"time"
 
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/rpc"
@@ -75,30 +77,55 @@ func start(ctx context.Context, program string, policy Policy, user identity) (*
 		return nil, err
 	}
 	box := &Sandbox{handed: make(chan []*os.File, 1), plan: Plan{
-		Mode: policy.Mode, Landlock: abi, Label: label.New(),
+		Mode: policy.Mode, Landlock: abi, Label: label.New(), Eager: policy.Eager,
 		Processes: policy.Processes, TaskLimit: taskLimit(policy, user), RAM: policy.RAM, FileSize: policy.FileSize,
 	}}
 	box.closed = sync.OnceValue(box.end)
-	if err = box.launch(program, policy, user); err == nil {
-		err = box.build(ctx, program, policy, user)
-	}
-	if err != nil {
+	if err := box.build(ctx, program, policy, user); err != nil {
 		_ = box.Close()
 		return nil, err
 	}
 	return box, nil
 }
 
-// build works out the plan while spore-confine is still starting.
-func (s *Sandbox) build(ctx context.Context, program string, policy Policy, user identity) (err error) {
+func (s *Sandbox) build(ctx context.Context, program string, policy Policy, user identity) error {
+	var trees []*os.File
+	planned := make(chan error)
+	go func() { // while spore-confine is starting
+		err := s.makePlan(policy, user)
+		if err == nil && s.plan.Passed {
+			trees, err = cloneTrees(s.plan.Mounts, program, user)
+		}
+		planned <- err
+	}()
+	err := s.launch(program, policy, user)
+	err = cmp.Or(err, <-planned)
+	for batch := range slices.Chunk(trees, rpc.MaxFiles) {
+		if err == nil {
+			err = s.conn.Notify(MethodTrees, nil, batch...)
+		}
+		rpc.CloseFiles(batch)
+	}
+	if err != nil {
+		return err
+	}
+	sockets, err := s.ask(ctx, MethodBuild, s.plan)
+	if err != nil {
+		return err
+	}
+	s.Door, s.Listeners = sockets[0], sockets[1:]
+	return nil
+}
+
+func (s *Sandbox) makePlan(policy Policy, user identity) error {
 	s.Dir, s.Tmp = innerDir, "/tmp"
 	if policy.Mode == Contained {
-		s.plan.Listen = policy.Listen
+		s.plan.Listen, s.plan.Passed = policy.Listen, user.byRoot
 	} else if err := s.makeScratch(policy, user); err != nil {
 		return err
 	}
 	s.plan.Dir, s.plan.Path = s.Dir, searchPath(policy)
-	s.env = []string{"PATH=" + joinPath(s.plan.Path), "TMPDIR=" + s.Tmp}
+	s.env = []string{"PATH=" + strings.Join(s.plan.Path, ":"), "TMPDIR=" + s.Tmp}
 	if policy.Mode != Contained {
 		s.env = append(s.env, "TMPPREFIX="+s.Tmp+"/zsh") // zsh ignores TMPDIR
 	}
@@ -107,16 +134,6 @@ func (s *Sandbox) build(ctx context.Context, program string, policy Policy, user
 		return err
 	}
 	s.plan.Mounts, s.env = laid.sorted, append(s.env, laid.env...)
-	if s.plan.Passed = policy.Mode == Contained && user.byRoot; s.plan.Passed {
-		if err := s.sendTrees(program, user); err != nil {
-			return err
-		}
-	}
-	sockets, err := s.ask(ctx, MethodBuild, s.plan)
-	if err != nil {
-		return err
-	}
-	s.Door, s.Listeners = sockets[0], sockets[1:]
 	return nil
 }
 
@@ -162,11 +179,28 @@ func (s *Sandbox) Done() <-chan struct{} { return s.conn.Done() }
 // Close kills everything inside, and returns once none of it can run. It closes Door and Listeners too.
 func (s *Sandbox) Close() error { return s.closed() }
 
+// empty asks spore-confine to kill all else, and reports whether it did so promptly.
+func (s *Sandbox) empty() bool {
+	const patience = 20 * time.Millisecond
+	answered := make(chan error, 1)
+	go func() { answered <- s.conn.Call(context.Background(), MethodEnd, nil, nil) }()
+	select {
+	case err := <-answered:
+		return err == nil
+	case <-time.After(patience):
+		return false
+	}
+}
+
 func (s *Sandbox) end() (err error) {
 	if s.confine != nil {
-		// The kernel ends a PID namespace before it reports the death of its first process.
+		emptied := s.plan.Mode == Contained && s.Door != nil && s.cgroup == nil && s.empty()
 		_ = s.confine.Kill()
-		_, _ = s.confine.Wait()
+		if emptied {
+			go func() { _, _ = s.confine.Wait() }() // only the namespaces are left to tear down
+		} else {
+			_, _ = s.confine.Wait() // a PID namespace ends before its first process is reported dead
+		}
 		s.conn.Close()
 	}
 	if s.plan.Scratch != "" {

@@ -13,7 +13,7 @@ import (
 func (s *Sandbox) makeScratch(policy Policy, user identity) (err error) {
 	const longestParent = 70 // the door's path must fit a socket address
 	parent, err := filepath.EvalSymlinks(os.TempDir())
-	if err != nil || len(parent) > longestParent || !filepath.IsAbs(parent) || s.foreign {
+	if err != nil || len(parent) > longestParent || !filepath.IsAbs(parent) || user.foreign() {
 		parent = "/tmp"
 	}
 	if s.plan.Scratch, err = os.MkdirTemp(parent, "spore-"); err != nil {
@@ -29,7 +29,7 @@ func (s *Sandbox) makeScratch(policy Policy, user identity) (err error) {
 		owned = append(owned, filepath.Join(s.Dir, name))
 		err = errors.Join(err, os.WriteFile(filepath.Join(s.Dir, name), []byte(text), 0o400))
 	}
-	if s.foreign {
+	if user.foreign() {
 		for _, path := range append(owned, s.plan.Scratch) {
 			err = errors.Join(err, os.Lchown(path, user.host.uid, user.host.gid))
 		}

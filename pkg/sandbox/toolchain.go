@@ -22,8 +22,6 @@ func searchPath(policy Policy) (path []string) {
 	return path
 }
 
-func joinPath(path []string) string { return strings.Join(path, ":") }
-
 func (l *layout) addToolchains() {
 	for _, dir := range searchPath(l.policy) {
 		l.addBin(dir)
@@ -42,10 +40,10 @@ func (l *layout) addBin(path string) {
 	}
 	l.scanned[dir] = true
 	if !l.isSystem(dir) {
-		l.exposeTool(dir)
 		if name := filepath.Base(dir); name == "bin" || name == "sbin" || name == "shims" {
 			l.addPrefix(filepath.Dir(dir))
 		}
+		l.exposeTool(dir)
 	} else if dir != "/usr/local/bin" {
 		return // a distribution's links stay within the system
 	}
@@ -140,7 +138,10 @@ func (l *layout) exposeTool(path string) {
 	if Within(resolved, l.home) {
 		from = fromUser
 	}
-	l.expose(path, from)
+	holder, shown := l.holder(resolved)
+	if l.expose(path, from); shown && holder.origin >= from {
+		return
+	}
 	entries, _ := os.ReadDir(resolved)
 	for _, entry := range entries {
 		name := entry.Name()

@@ -55,22 +55,29 @@ type noIDMapError struct {
 
 func (e *noIDMapError) Error() string { return "mapping owners: " + e.cause.Error() }
 
-// sendTrees is root's part of the mounting: the inner user may not even reach the paths.
-func (s *Sandbox) sendTrees(program string, user identity) error {
+// cloneTrees is root's part of the mounting: the inner user may not even reach the paths.
+// The caller closes the trees, after an error too.
+func cloneTrees(mounts []Mount, program string, user identity) (trees []*os.File, err error) {
 	lender := lender{program: program, to: user.host, maps: map[owner]*os.File{}}
 	defer lender.close()
-	mounts := slices.DeleteFunc(slices.Clone(s.plan.Mounts), func(m Mount) bool { return !m.FromHost() })
-	for batch := range slices.Chunk(mounts, rpc.MaxFiles) {
-		trees, err := lender.clone(batch, user.mapped)
-		if err == nil {
-			err = s.conn.Notify(MethodTrees, nil, trees...)
+	for _, mount := range mounts {
+		if !mount.FromHost() {
+			continue
 		}
-		rpc.CloseFiles(trees)
+		tree, err := mount.CloneTree()
 		if err != nil {
-			return err
+			return trees, err
+		}
+		trees = append(trees, tree)
+		if !user.mapped || !mount.lent() {
+			continue
+		}
+		// What everyone may read is still of use without a map.
+		if err := lender.lend(tree, mount.owner); err != nil && (mount.Access != ReadOnly || !mount.public) {
+			return trees, &noIDMapError{mount.owner, err}
 		}
 	}
-	return nil
+	return trees, nil
 }
 
 // lender makes the files of a tree's owner appear as another user's, and that user's new files the owner's.
@@ -79,24 +86,6 @@ type lender struct {
 	to      owner
 	maps    map[owner]*os.File
 	holders []*os.Process
-}
-
-func (l *lender) clone(mounts []Mount, mapped bool) (trees []*os.File, err error) {
-	for _, mount := range mounts {
-		tree, err := mount.CloneTree()
-		if err != nil {
-			return trees, err
-		}
-		trees = append(trees, tree)
-		if !mapped || !mount.lent() {
-			continue
-		}
-		// What everyone may read is still of use without a map.
-		if err := l.lend(tree, mount.owner); err != nil && (mount.Access != ReadOnly || !mount.public) {
-			return trees, &noIDMapError{mount.owner, err}
-		}
-	}
-	return trees, nil
 }
 
 // lent reports whether the inner user stands in for the mount's owner.

@@ -25,6 +25,7 @@ const (
 	MethodBuild    = "build"
 	MethodDelegate = "delegate"
 	MethodTerminal = "terminal"
+	MethodEnd      = "end"
 	// MethodFiles goes the other way, just ahead of the answer that the files belong to.
 	MethodFiles = "files"
 )
@@ -36,6 +37,7 @@ type Plan struct {
 	Mounts []Mount
 	// Passed says that the tree of each FromHost mount was sent ahead, in order.
 	Passed bool
+	Eager  bool
 	// Scratch is the host directory that holds Dir and Tmp, unless Mode is Contained.
 	Scratch   string
 	Dir       string
