@@ -27,11 +27,21 @@ Example:
 
 	spore-confine --ro ~/src/lib --rw . -- make test`
 
+// words is a repeated flag. Kong's own decoder would spoil bytes that are not UTF-8.
+type words []string
+
+// Decode takes one value.
+func (w *words) Decode(ctx *kong.DecodeContext) error {
+	token, err := ctx.Scan.PopValue("value")
+	*w = append(*w, token.String())
+	return err
+}
+
 type flags struct {
-	RO   []string `name:"ro" placeholder:"PATH" sep:"none" help:"Let it read this file or directory."`
-	RW   []string `name:"rw" placeholder:"PATH" sep:"none" help:"Let it read and write this file or directory."`
-	Hide []string `placeholder:"PATH" sep:"none" help:"Keep this unreadable, within a path that is given."`
-	Env  []string `placeholder:"NAME[=VALUE]" sep:"none" help:"Pass a variable on, or set it."`
+	RO   words `name:"ro" placeholder:"PATH" help:"Let it read this file or directory."`
+	RW   words `name:"rw" placeholder:"PATH" help:"Let it read and write this file or directory."`
+	Hide words `placeholder:"PATH" help:"Keep this unreadable, within a path that is given."`
+	Env  words `placeholder:"NAME[=VALUE]" help:"Pass a variable on, or set it."`
 
 	Processes   int    `placeholder:"N" help:"End it when it has more processes and threads than this."`
 	RAM         string `name:"ram" placeholder:"SIZE" help:"End it when it holds more memory than this, such as 2GB."`
@@ -61,7 +71,7 @@ func run(args []string) (int, error) {
 		}
 		return 0, err
 	}
-	// The command's words are taken as they came: the parser would spoil bytes that are not UTF-8.
+	// The command too is taken as it came.
 	command, err := given.command(args[len(args)-len(given.Command):])
 	if err != nil {
 		return 0, err

@@ -35,9 +35,10 @@ type commands struct {
 	inner    *nested
 	last     label.Label
 
-	mutex   sync.Mutex
-	running map[int]*command // by the first process, until it is reaped
-	agents  map[label.Label]bool
+	mutex       sync.Mutex
+	running     map[int]*command // by the first process, until it is reaped
+	agents      map[label.Label]bool
+	kernelKills killCounter
 
 	forked, watch chan struct{}
 }
@@ -186,8 +187,14 @@ func (c *commands) finish(pid int, status syscall.WaitStatus) {
 	if ended.exit.Code = status.ExitStatus(); status.Signaled() {
 		ended.exit.Code, ended.exit.Signal = 128+int(status.Signal()), int(status.Signal())
 	}
-	if ended.exit.Limit == "" && c.plan.FileSize > 0 && ended.exit.Code == 128+int(syscall.SIGXFSZ) {
-		ended.exit.Limit = sandbox.FileSizeLimit
+	switch exit := &ended.exit; {
+	case exit.Code == 0: // it finished just as a limit struck
+		exit.Limit = ""
+	case exit.Limit != "":
+	case exit.Code == 128+int(syscall.SIGXFSZ) && c.plan.FileSize > 0:
+		exit.Limit = sandbox.FileSizeLimit
+	case exit.Code == 128+int(syscall.SIGKILL) && c.kernelKills.rose():
+		exit.Limit = sandbox.RAMLimit
 	}
 	close(ended.ended)
 }

@@ -35,6 +35,8 @@ type server struct {
 func Serve(fd int) error {
 	// The main thread stands for the whole process, so it must never become a view's.
 	runtime.LockOSThread()
+	// Executed by descriptor, it would be named after that number.
+	_ = os.WriteFile("/proc/self/comm", []byte("spore-confine"), 0)
 	if err := unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC); err != nil {
 		return os.NewSyscallError("close_range", err)
 	}
@@ -61,10 +63,14 @@ func (s *server) ownerTable(owner *rpc.Conn) rpc.Table {
 	table[sandbox.MethodTrees] = rpc.Notice(func(ctx context.Context, _ rpc.None) {
 		s.trees = append(s.trees, rpc.TakeFiles(ctx)...)
 	})
-	table[sandbox.MethodBuild] = rpc.Ordered(func(_ context.Context, plan sandbox.Plan) (rpc.None, error) {
+	table[sandbox.MethodBuild] = rpc.Ordered(func(ctx context.Context, plan sandbox.Plan) (rpc.None, error) {
 		s.plan = plan
 		defer close(s.built)
-		return s.hand(s.build())
+		for _, events := range rpc.TakeFiles(ctx) {
+			s.commands.kernelKills.events = events
+		}
+		sockets, err := s.build()
+		return s.hand(sockets, sandbox.BlamePath(err))
 	})
 	table[sandbox.MethodDelegate] = rpc.Notice(func(ctx context.Context, _ rpc.None) {
 		for _, socket := range rpc.TakeFiles(ctx) {

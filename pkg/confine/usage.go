@@ -117,6 +117,23 @@ func (g group) activity() uint64 {
 	return sum
 }
 
+// killCounter follows how often the kernel has killed for the sandbox's cgroup, if it has one.
+type killCounter struct {
+	events *os.File
+	seen   int64
+}
+
+func (k *killCounter) rose() bool {
+	if k.events == nil {
+		return false
+	}
+	text := make([]byte, 512)
+	size, _ := k.events.ReadAt(text, 0)
+	before := k.seen
+	k.seen = field(text[:size], "\noom_kill ")
+	return k.seen > before
+}
+
 // readProc returns nothing for a process that has gone.
 func readProc(pid int, name string) []byte {
 	text, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/" + name)

@@ -50,7 +50,7 @@ func (w *watchdog) look() (pause time.Duration, busy bool) {
 	}
 	if w.plan.RAM > 0 {
 		used := w.memory(usage)
-		if used > w.plan.RAM {
+		if used > w.plan.RAM && len(usage.groups) > 0 {
 			w.kill(usage.largest(byMemory), sandbox.RAMLimit)
 			return shortestPause, true
 		}

@@ -100,6 +100,18 @@ func removeAbandoned(parent string) {
 	}
 }
 
+// memoryEvents opens the file that counts the kernel's kills, if there is one.
+func (c *cgroup) memoryEvents() []*os.File {
+	if c == nil {
+		return nil
+	}
+	events, err := os.Open(c.dir.Name() + "/memory.events")
+	if err != nil {
+		return nil
+	}
+	return []*os.File{events}
+}
+
 func (c *cgroup) remove() error {
 	if c == nil {
 		return nil

@@ -99,7 +99,11 @@ func (l *layout) hideAll(user identity) {
 	}
 	for _, path := range l.secrets {
 		if holder, found := l.holder(path); found && holder.origin != fromGrant && holder.Kind == TreeMount {
-			l.cover(path, MaskMount)
+			kind := MaskMount
+			if l.holdsAny(path) {
+				kind = EmptyMount // a grant in it still shows
+			}
+			l.cover(path, kind)
 		}
 	}
 	for _, path := range l.policy.Hide {

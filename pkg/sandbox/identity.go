@@ -16,6 +16,8 @@ const (
 	strangerID = 2_000_000_000
 	// ordinaryID stands in for root inside, since tar, Chromium and PostgreSQL treat uid 0 specially.
 	ordinaryID = 1000
+	// unmappedID is how the kernel shows an owner that a user namespace has no number for.
+	unmappedID = 65534
 )
 
 type owner struct{ uid, gid int }
@@ -30,6 +32,8 @@ type identity struct {
 	host, inner owner
 	// byRoot says that this process may choose the host user.
 	byRoot bool
+	// mounts says that this process copies the host's trees, and passes them in.
+	mounts bool
 	// mapped says that the host user is a stranger, who holds grants through idmapped mounts.
 	mapped bool
 }
@@ -46,11 +50,16 @@ func chooseIdentity(policy Policy) identity {
 		return identity{host: user, inner: user, byRoot: user != self}
 	}
 	inner := owner{ordinaryID, ordinaryID}
-	if ids, _ := os.ReadFile("/proc/self/uid_map"); !strings.Contains(string(ids), "4294967295") || !mayMount() {
-		// Root in a container has few ids, or no right to map mounts.
-		return identity{host: self, inner: inner}
+	ids, _ := os.ReadFile("/proc/self/uid_map")
+	allIDs := strings.Contains(string(ids), "4294967295")
+	if allIDs && mayMount() {
+		return identity{host: owner{strangerID, strangerID}, inner: inner, byRoot: true, mounts: true, mapped: true}
 	}
-	return identity{host: owner{strangerID, strangerID}, inner: inner, byRoot: true, mapped: true}
+	// Root in a container has few ids, or no right to map mounts.
+	if user := mainOwner(policy, self); user.uid != 0 && (allIDs || user.uid != unmappedID) {
+		return identity{host: user, inner: inner, byRoot: true}
+	}
+	return identity{host: self, inner: inner}
 }
 
 func mayMount() bool {
@@ -61,7 +70,7 @@ func mayMount() bool {
 
 // actingAs is root's way with a file system that cannot map ids: to be the owner of the files.
 func actingAs(user owner) identity {
-	return identity{host: user, inner: owner{ordinaryID, ordinaryID}, byRoot: true}
+	return identity{host: user, inner: owner{ordinaryID, ordinaryID}, byRoot: true, mounts: true}
 }
 
 // mainOwner is the owner of the first grant that can be written.

@@ -51,19 +51,29 @@ func (s *Sandbox) launch(program string, policy Policy, user identity) error {
 	}
 	if s.cgroup = newCgroup(delegatedCgroup(policy), policy); s.cgroup != nil {
 		attributes.Sys.UseCgroupFD, attributes.Sys.CgroupFD = true, int(s.cgroup.dir.Fd())
+		if s.confine, err = startConfine(program, attributes); err == nil {
+			return nil
+		}
+		// A container's filter may refuse clone3, the only way to start within a cgroup.
+		_ = s.cgroup.remove()
+		s.cgroup, attributes.Sys.UseCgroupFD = nil, false
 	}
-	// Namespaces that are still being torn down count against the user's limit for a moment.
+	s.confine, err = startConfine(program, attributes)
+	return err
+}
+
+// startConfine tries again while namespaces that are being torn down still count against the user's limit.
+func startConfine(program string, attributes *os.ProcAttr) (*os.Process, error) {
 	for pause := 5 * time.Millisecond; ; pause *= 2 {
-		s.confine, err = os.StartProcess(program, []string{"spore-confine", ServeArg}, attributes)
+		process, err := os.StartProcess(program, []string{"spore-confine", ServeArg}, attributes)
+		if err == nil {
+			return process, nil
+		}
 		if !errors.Is(err, syscall.ENOSPC) || pause > time.Second || disabledNamespace() != "" {
-			break
+			return nil, fmt.Errorf("starting its first process: %w", errors.Unwrap(err))
 		}
 		time.Sleep(pause)
 	}
-	if err != nil {
-		return fmt.Errorf("starting its first process: %w", errors.Unwrap(err))
-	}
-	return nil
 }
 
 func processAttributes(mode Mode, user identity) *syscall.SysProcAttr {

@@ -58,7 +58,7 @@ func layOut(policy Policy, user identity) (*layout, error) {
 		return nil, err
 	}
 	l.hideAll(user)
-	l.finish()
+	l.finish(user)
 	return l, nil
 }
 
@@ -167,7 +167,7 @@ func Within(path, dir string) bool {
 }
 
 // finish orders the mounts, drops those that another already shows, and adds those that keep the rest in place.
-func (l *layout) finish() {
+func (l *layout) finish(user identity) {
 	wanted := l.mounts
 	l.mounts = map[string]Mount{}
 	for _, path := range slices.Sorted(maps.Keys(wanted)) {
@@ -184,12 +184,25 @@ func (l *layout) finish() {
 			continue
 		case mount.Kind == TreeMount && mount.origin == holder.origin && mount.origin != fromGrant:
 			continue
+		case user.mapped && !holder.lent() && l.closedDir(holder, filepath.Dir(path)) != "":
+			// The inner user could not pass through, and would see nothing there anyway.
+			l.place(Mount{Path: l.closedDir(holder, filepath.Dir(path)), Kind: EmptyMount, IsDir: true, Covers: true})
 		default:
 			mount.Covers = true
 			l.pin(holder, filepath.Dir(path))
 		}
 		l.place(mount)
 	}
+}
+
+// closedDir returns the first directory below a tree, on the way to dir, that only its owner may enter.
+func (l *layout) closedDir(tree Mount, dir string) (closed string) {
+	for ; dir != tree.Path; dir = filepath.Dir(dir) {
+		if info, err := l.lstat(dir); err == nil && info.Mode()&0o001 == 0 {
+			closed = dir
+		}
+	}
+	return closed
 }
 
 // pin mounts each directory between a writable grant and dir on itself. Otherwise a command could

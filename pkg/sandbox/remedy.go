@@ -37,9 +37,18 @@ func landlockABI(mode Mode) (int, error) {
 	return abi, nil
 }
 
+// BlamePath gives its own hint to a failure that is due to one path, and not to the machine's settings.
+func BlamePath(err error) error {
+	path, ok := errors.AsType[*os.PathError](err)
+	if _, typed := errors.AsType[*fault.Error](err); typed || !ok || path.Op != "open" {
+		return err
+	}
+	return fault.New(Failed, "cannot build the sandbox: %w", err).Hint("check that the path is there and open to its owner, and try again")
+}
+
 // explain gives a failure to build the remedy that fits this machine.
 func explain(err error, mode Mode, program string) *fault.Error {
-	if typed, ok := errors.AsType[*fault.Error](err); ok && (typed.Next != "" || typed.Type == fault.Usage) {
+	if typed, ok := errors.AsType[*fault.Error](BlamePath(err)); ok && (typed.Next != "" || typed.Type == fault.Usage) {
 		return typed
 	}
 	failure := fault.New(Failed, "cannot build the sandbox: %w", err)

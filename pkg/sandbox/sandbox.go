@@ -109,7 +109,9 @@ func (s *Sandbox) build(ctx context.Context, program string, policy Policy, user
 	if err != nil {
 		return err
 	}
-	sockets, err := s.ask(ctx, MethodBuild, s.plan)
+	events := s.cgroup.memoryEvents()
+	defer rpc.CloseFiles(events)
+	sockets, err := s.ask(ctx, MethodBuild, s.plan, events...)
 	if err != nil {
 		return err
 	}
@@ -120,7 +122,7 @@ func (s *Sandbox) build(ctx context.Context, program string, policy Policy, user
 func (s *Sandbox) makePlan(policy Policy, user identity) error {
 	s.Dir, s.Tmp = innerDir, "/tmp"
 	if policy.Mode == Contained {
-		s.plan.Listen, s.plan.Passed = policy.Listen, user.byRoot
+		s.plan.Listen, s.plan.Passed = policy.Listen, user.mounts
 	} else if err := s.makeScratch(policy, user); err != nil {
 		return err
 	}
@@ -138,10 +140,10 @@ func (s *Sandbox) makePlan(policy Policy, user identity) error {
 }
 
 // ask calls a method that hands files back.
-func (s *Sandbox) ask(ctx context.Context, method string, params any) ([]*os.File, error) {
+func (s *Sandbox) ask(ctx context.Context, method string, params any, files ...*os.File) ([]*os.File, error) {
 	s.asking.Lock()
 	defer s.asking.Unlock()
-	if err := s.conn.Call(ctx, method, params, nil); err != nil {
+	if err := s.conn.Call(ctx, method, params, nil, files...); err != nil {
 		return nil, err
 	}
 	return <-s.handed, nil

@@ -80,12 +80,19 @@ func (l *layout) addOwn(user identity) error {
 
 // addLink adds a link unless something else needs the place.
 func (l *layout) addLink(path, target string) {
+	if !l.holdsAny(path) {
+		l.mounts[path] = Mount{Path: path, Kind: LinkMount, Source: target}
+	}
+}
+
+// holdsAny reports whether a mount lies at or below a path.
+func (l *layout) holdsAny(path string) bool {
 	for other := range l.mounts {
 		if Within(other, path) {
-			return
+			return true
 		}
 	}
-	l.mounts[path] = Mount{Path: path, Kind: LinkMount, Source: target}
+	return false
 }
 
 func hostsFile(hosts map[string]string) string {
