@@ -1,15 +1,14 @@
 // Package egress joins a sandbox to the broker's proxy, from the side of the process that starts both.
 //
-//	link, err := egress.Plan(ctx, broker, spec, &policy)
+//	link := egress.Plan(spec, authority, os.Getenv, &policy)
 //	box, err := sandbox.Start(ctx, policy)
-//	err = link.Serve(box)
+//	err = link.Serve(broker, box)
 //	env := append(link.Env(), link.ProxyEnv(token)...)
 //
-// It links no network code, and waits for the broker only if TLS may have to be opened.
+// It links no network code, and never waits for the broker.
 package egress
 
 import (
-	"context"
 	_ "embed"
 	"fmt"
 	"maps"
@@ -31,6 +30,9 @@ import (
 // above those that the kernel hands out.
 const insideAddress = "127.0.0.1:61080"
 
+// MaxForwards is how many host:port rules a policy may have: their sockets travel with the proxy's and the door's.
+const MaxForwards = rpc.MaxFiles - 2
+
 // containedDir is the Dir of a sandbox that has namespaces. Serve corrects the one file that names it for any other.
 const containedDir = "/run/spore"
 
@@ -39,7 +41,7 @@ const (
 	bundleFile     = "ca.pem"
 	wgetFile       = "wgetrc"
 	fetchFile      = "fetch.cjs"
-	ConnectProgram = "spore-connect"
+	ConnectProgram = "connect"
 )
 
 //go:embed fetch.cjs
@@ -47,30 +49,31 @@ var fetchScript string
 
 // Link is one sandbox's way out.
 type Link struct {
-	broker  *rpc.Conn
 	spec    protocol.NetworkSpec
 	address string
 	dir     string
 	bundled bool
 }
 
-// Plan adds to a sandbox's policy what the spec needs inside. The caller lends it spore-kit as ConnectProgram.
-func Plan(ctx context.Context, broker *rpc.Conn, spec protocol.NetworkSpec, policy *sandbox.Policy) (*Link, error) {
-	link := &Link{broker: broker, spec: spec, address: insideAddress}
+// OpensTLS reports whether the spec may need requests to be seen, and so whether Plan needs an authority.
+func OpensTLS(spec protocol.NetworkSpec) bool {
+	return spec.Policy.LimitsMethods() || len(spec.Secrets) > 0
+}
+
+// Plan adds to a sandbox's policy what the spec needs inside; the caller lends it spore-kit as ConnectProgram.
+// The authority is the broker's answer to protocol.NetworkAuthority, or empty. getenv reads this machine's variables.
+func Plan(spec protocol.NetworkSpec, authority string, getenv func(string) string, policy *sandbox.Policy) *Link {
+	link := &Link{spec: spec, address: insideAddress}
 	files := map[string]string{fetchFile: fetchScript}
-	var authority string
-	if spec.Policy.LimitsMethods() || len(spec.Secrets) > 0 {
-		if err := broker.Call(ctx, protocol.NetworkAuthority, nil, &authority); err != nil {
-			return nil, err
-		}
-	}
-	if link.bundled = authority != "" || ownRoots(); link.bundled {
-		files[bundleFile], files[wgetFile] = authority+hostRoots(), wgetrc(containedDir)
+	// Programs inside would not find roots of the user's own choosing either.
+	rootFile, rootDirs := getenv("SSL_CERT_FILE"), getenv("SSL_CERT_DIR")
+	if link.bundled = authority != "" || rootFile != "" || rootDirs != ""; link.bundled {
+		files[bundleFile], files[wgetFile] = authority+hostRoots(rootFile, rootDirs), wgetrc(containedDir)
 	}
 	maps.Copy(files, policy.Files)
 	policy.Files, policy.Listen, policy.Hosts = files, []string{insideAddress}, map[string]string{}
 	for _, target := range spec.Policy.Named {
-		// ::1 and the like are there already, any other address is added to the loopback device, and a name gets one.
+		// The sandbox takes on any literal address, and a name gets one of its own.
 		inside := target
 		if target.Host == "localhost" {
 			inside.Host = "127.0.0.1"
@@ -82,17 +85,17 @@ func Plan(ctx context.Context, broker *rpc.Conn, spec protocol.NetworkSpec, poli
 		}
 		policy.Listen, link.spec.Forwards = append(policy.Listen, inside.String()), append(link.spec.Forwards, target)
 	}
-	return link, nil
+	return link
 }
 
 // wgetrc is needed because a wget that is built on GnuTLS reads no variable for its roots.
 func wgetrc(dir string) string { return "ca_certificate = " + filepath.Join(dir, bundleFile) + "\n" }
 
 // Serve hands the sandbox's listening sockets to the broker, and does not wait for it.
-func (l *Link) Serve(box *sandbox.Sandbox) error {
+func (l *Link) Serve(broker *rpc.Conn, box *sandbox.Sandbox) error {
 	l.dir = box.Dir
 	if len(box.Listeners) > 0 {
-		return l.broker.Notify(protocol.NetworkServe, l.spec, box.Listeners...)
+		return broker.Notify(protocol.NetworkServe, l.spec, box.Listeners...)
 	}
 	// With no network namespace the proxy is on the host's loopback, where only a token opens it.
 	listener, port, err := listenOnLoopback()
@@ -106,7 +109,7 @@ func (l *Link) Serve(box *sandbox.Sandbox) error {
 			return err
 		}
 	}
-	return l.broker.Notify(protocol.NetworkServe, l.spec, listener)
+	return broker.Notify(protocol.NetworkServe, l.spec, listener)
 }
 
 func listenOnLoopback() (*os.File, uint16, error) {

@@ -7,21 +7,18 @@ import (
 	"strings"
 )
 
-// ownRoots reports whether the user has chosen roots that programs inside would not find by themselves.
-func ownRoots() bool { return os.Getenv("SSL_CERT_FILE") != "" || os.Getenv("SSL_CERT_DIR") != "" }
-
 // hostRoots gives the certificates that this machine trusts, as PEM. A private key in the same file is left out.
-func hostRoots() string {
+func hostRoots(file, dirs string) string {
 	var paths []string
 	for _, path := range []string{
-		os.Getenv("SSL_CERT_FILE"), "/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem",
+		file, "/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem",
 	} {
 		if _, err := os.Stat(path); err == nil {
 			paths = append(paths, path)
 			break
 		}
 	}
-	for _, dir := range filepath.SplitList(os.Getenv("SSL_CERT_DIR")) {
+	for _, dir := range filepath.SplitList(dirs) {
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {
 			paths = append(paths, filepath.Join(dir, entry.Name()))

@@ -165,3 +165,14 @@ func (l List) String() string {
 	}
 	return "network: [" + strings.Join(items, ", ") + "]"
 }
+
+// With returns the list with one more rule, joined to any that has the same pattern.
+func (l List) With(rule Rule) List {
+	at := slices.IndexFunc(l, func(other Rule) bool { return other.Pattern == rule.Pattern })
+	if at < 0 {
+		return append(slices.Clip(l), rule)
+	}
+	l = slices.Clone(l)
+	l[at].Methods = pool(l[at].Methods, rule.Methods)
+	return l
+}

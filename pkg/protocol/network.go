@@ -1,6 +1,8 @@
 package protocol
 
 import (
+	"strings"
+
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/netrule"
 )
@@ -11,7 +13,7 @@ const (
 	NetworkAuthority = "network.authority"
 	// NetworkServe takes a NetworkSpec and listening sockets: the proxy's, then one for each of its Forwards.
 	NetworkServe = "network.serve"
-	// NetworkFetch takes a Fetch and a regular file for the reply's body, and gives the reply's status.
+	// NetworkFetch takes a Fetch and a pipe for the reply's body, and gives the reply's status.
 	NetworkFetch = "network.fetch"
 	// NetworkClose ends every connection, and answers once they are all reported.
 	NetworkClose = "network.close"
@@ -23,7 +25,7 @@ const (
 	NetworkCaller = "network.caller"
 	// NetworkAsk takes a Connection to a host that no rule allows, and gives true to allow it for the rest of the run.
 	NetworkAsk = "network.ask"
-	// NetworkRecord takes a Connection. A refusal is answered before the client hears of it.
+	// NetworkRecord takes a Connection. A refusal or a failure is answered before the client hears of it.
 	NetworkRecord = "network.record"
 )
 
@@ -101,19 +103,24 @@ type Connection struct {
 	// Error is why it was refused or failed, and Allow is the rule that would have allowed it.
 	Error string `json:"error,omitempty"`
 	Allow string `json:"allow,omitempty"`
+	// Line is the whole network: line with that rule, which the runner adds.
+	Line string `json:"line,omitempty"`
 }
 
-// Refusal is one line that says why the connection was refused, and what would allow it.
-func (c Connection) Refusal() string {
-	what := c.String()
-	if c.Method != "" {
-		what = c.Method + " " + what
+// Trouble is one line that says why the connection was refused, or failed.
+func (c Connection) Trouble() string {
+	if c.Allowed {
+		return "cannot reach " + c.String() + ": " + c.Error
 	}
-	text := "refused " + what + ": " + c.Error
-	if c.Allow != "" {
-		text += "; the user can allow it by adding `" + c.Allow + "` to network: in spore.cmk"
+	return "refused " + strings.TrimSpace(c.Method+" "+c.String()) + ": " + c.Error
+}
+
+// Explain is Trouble with the next step, for the agent.
+func (c Connection) Explain() string {
+	if c.Allow == "" {
+		return c.Trouble()
 	}
-	return text
+	return c.Trouble() + "; the user can allow it by adding `" + c.Allow + "` to the network rules"
 }
 
 // EventName makes a Connection the payload of an event.

@@ -106,11 +106,7 @@ func (e *entry) fail(w http.ResponseWriter, err error) {
 		e.Status = http.StatusForbidden
 	}
 	e.end(err)
-	text := "cannot reach " + e.String() + ": " + e.Error
-	if !e.Allowed {
-		text = e.Refusal()
-	}
-	http.Error(w, "spore: "+text, e.Status)
+	http.Error(w, "spore: "+e.Explain(), e.Status)
 }
 
 func (e *entry) snapshot() protocol.Connection {

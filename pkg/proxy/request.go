@@ -42,7 +42,7 @@ func (p *Proxy) handle(w http.ResponseWriter, r *http.Request) {
 		e.Status = http.StatusProxyAuthRequired
 		e.end(refuse("the proxy needs the user and password in this command's $HTTPS_PROXY"))
 		w.Header().Set("Proxy-Authenticate", `Basic realm="spore"`)
-		http.Error(w, "spore: "+e.Refusal(), e.Status)
+		http.Error(w, "spore: "+e.Explain(), e.Status)
 	case via == protocol.ViaConnect:
 		p.connect(w, c, e)
 	default:

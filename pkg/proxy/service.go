@@ -62,7 +62,7 @@ func (s *service) fetch(ctx context.Context, fetch protocol.Fetch) (int, error) 
 	defer rpc.CloseFiles(files)
 	p := s.proxy.Load()
 	if p == nil || len(files) != 1 {
-		return 0, fault.New(fault.Usage, "a call to a source needs a file for the reply")
+		return 0, fault.New(fault.Usage, "a call to a source needs a pipe for the reply")
 	}
 	return p.Fetch(fetch, files[0])
 }
@@ -78,7 +78,7 @@ func (s *service) Ask(ctx context.Context, refused protocol.Connection) (allowed
 
 func (s *service) Record(c protocol.Connection) {
 	// An error means that the runner has gone, and the proxy is closing.
-	if c.Allowed {
+	if c.Error == "" {
 		_ = s.conn.Notify(protocol.NetworkRecord, c)
 	} else {
 		_ = s.conn.Call(context.Background(), protocol.NetworkRecord, c, nil)

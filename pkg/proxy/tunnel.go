@@ -48,7 +48,11 @@ func (p *Proxy) forward(c *client, target netrule.Target) {
 		return
 	}
 	defer p.work.Done()
-	c.call, _ = p.supervisor.Caller(p.ctx, "")
+	var err error
+	if c.call, err = p.supervisor.Caller(p.ctx, ""); err != nil {
+		_ = c.Close() // the run is over
+		return
+	}
 	e := p.begin(c.call, protocol.ViaForward, target)
 	rule, upstream, err := p.prepare(e)
 	if err != nil {

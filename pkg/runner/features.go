@@ -11,6 +11,8 @@ func features() []func(*run) error {
 		withPrompt,
 		withSchema,
 		withDoor,
+		withNetwork,
+		withSources,
 		withSQL,
 		withDiskFloor,
 		withAgent,

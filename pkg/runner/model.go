@@ -43,6 +43,9 @@ func routes(settings *config.Config, dir string, def *definition.Definition) (al
 
 // connect opens the run's own connection to the broker, and loads the conversation into it.
 func (r *run) connect() error {
+	if r.model != nil {
+		return nil
+	}
 	ours, theirs, err := rpc.Pair()
 	if err != nil {
 		return err

@@ -34,8 +34,9 @@ type run struct {
 
 	plan
 
-	box   *sandbox.Sandbox
-	model *rpc.Conn
+	box     *sandbox.Sandbox
+	model   *rpc.Conn
+	network network
 
 	// step is held while the conversation changes, and through each model call.
 	step  sync.Mutex
@@ -63,6 +64,8 @@ type plan struct {
 	// listen returns what should join the conversation before the next model call.
 	listen func() (heard, error)
 
+	// beforeBox runs once the run is planned, and may still change the policy.
+	beforeBox []func() error
 	// onReady runs once the sandbox and the broker's connection exist, before the program.
 	onReady []func() error
 	// beforeCall may add to a call's environment, or refuse it with an error that the model reads.
@@ -127,6 +130,11 @@ func (r *run) prepare() error {
 func (r *run) start() error {
 	if err := r.prepare(); err != nil {
 		return err
+	}
+	for _, step := range r.beforeBox {
+		if err := step(); err != nil {
+			return err
+		}
 	}
 	built := make(chan error)
 	go func() {

@@ -19,6 +19,14 @@ import (
 	"github.com/spore/spore/pkg/protocol"
 )
 
+// What $SPORE_SOURCE asks at the runner's door.
+const (
+	// MethodList gives the run's Offers.
+	MethodList = "source.list"
+	// MethodCall takes a Call and two pipes, for its body and for the reply's, and gives the reply's status.
+	MethodCall = "source.call"
+)
+
 // MaxBody is the limit on the body of a call.
 const MaxBody = 4 << 20
 
@@ -51,7 +59,7 @@ type Call struct {
 	Method string     `json:"method,omitempty"`
 	Path   string     `json:"path,omitempty"`
 	Params url.Values `json:"params,omitempty"`
-	Body   []byte     `json:"body,omitempty"`
+	Body   []byte     `json:"-"`
 }
 
 // Request checks a call, and completes it.

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/render"
+	"github.com/spore/spore/pkg/spore"
+)
+
+func init() {
+	register("net", reading, "Sum up a spore's connections, or suggest its network rules.", &netVerb{})
+}
+
+type netVerb struct {
+	Name    string `arg:"" help:"The spore."`
+	Turn    int64  `placeholder:"N" help:"Only this turn."`
+	Suggest bool   `help:"Print a network: line that allows what was used."`
+}
+
+func (v *netVerb) Run(flags *globals, host *spore.Host) error {
+	traffic, err := host.Net(v.Name, v.Turn)
+	switch {
+	case err != nil:
+		return err
+	case v.Suggest:
+		rules := spore.SuggestNetwork(traffic)
+		return flags.outcome(map[string]any{"network": rules, "line": rules.String()}, "%s", rules)
+	case flags.JSON:
+		return cli.JSON(append([]spore.Traffic{}, traffic...))
+	case len(traffic) == 0:
+		cli.Notef("no connections are on record")
+		return nil
+	}
+	table := render.Table{Header: []string{"HOST", "METHODS", ">COUNT", ">SENT", ">RECEIVED", "FATE"}, Colour: cli.Colour(os.Stdout)}
+	for _, t := range traffic {
+		table.Add(t.String(), strings.Join(t.Methods, " "), fmt.Sprint(t.Count), render.Bytes(t.Sent), render.Bytes(t.Received), fate(t))
+	}
+	return table.Print(os.Stdout)
+}
+
+func fate(t spore.Traffic) string {
+	text := "allowed"
+	switch {
+	case t.Allow != "":
+		return "refused; to allow it, add " + t.Allow
+	case !t.Allowed:
+		return "refused: " + t.Error
+	case t.Source != "":
+		text = "source " + t.Source
+	}
+	if t.Error != "" {
+		text += "; last failure: " + t.Error
+	}
+	return text
+}

@@ -1,0 +1,34 @@
+package render
+
+import (
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/spore/spore/pkg/protocol"
+)
+
+// maxShownLine leaves room on a note's line for the cause.
+const maxShownLine = 200
+
+func init() {
+	describe(func(c protocol.Connection) note {
+		what := strings.TrimSpace(c.Method + " " + c.String() + c.Path)
+		switch {
+		case c.Line != "" && len(c.Line) <= maxShownLine:
+			return warning.say("%s; to allow it, write %s", c.Trouble(), c.Line)
+		case c.Allow != "":
+			return warning.say("%s; to allow it, add %s to network:", c.Trouble(), c.Allow)
+		case !c.Allowed:
+			return warning.say("%s", c.Trouble())
+		case c.Error != "":
+			return detail.say("%s", c.Trouble())
+		case c.Open:
+			return detail.say("%s is open", what)
+		}
+		return detail.say("%s: sent %s, received %s", what, Bytes(c.Sent), Bytes(c.Received))
+	})
+}
+
+// Bytes is a size to about three digits.
+func Bytes(size int64) string { return humanize.IBytes(uint64(max(size, 0))) }

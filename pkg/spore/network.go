@@ -1,0 +1,37 @@
+package spore
+
+import (
+	"github.com/spore/spore/pkg/netrule"
+	"github.com/spore/spore/pkg/record"
+)
+
+// Traffic is the connections to one place that met one fate.
+type Traffic = record.Traffic
+
+// Net sums a spore's connections in one turn, or in all that are retained if turnNo is zero.
+func (h *Host) Net(name string, turnNo int64) (traffic []Traffic, err error) {
+	rec, err := h.record(name)
+	if err != nil {
+		return nil, err
+	}
+	defer rec.Close()
+	err = rec.Read(func(tx record.Tx) { traffic = tx.Traffic(turnNo) })
+	return traffic, err
+}
+
+// SuggestNetwork gives rules that allow what was used. What was refused stays so, and sources need no rule.
+func SuggestNetwork(traffic []Traffic) netrule.List {
+	var uses []netrule.Use
+	for _, t := range traffic {
+		if !t.Allowed || t.Source != "" {
+			continue
+		}
+		if t.Opaque {
+			t.Methods = []string{""}
+		}
+		for _, method := range t.Methods {
+			uses = append(uses, netrule.Use{Target: t.Target, Method: method, Private: t.Private})
+		}
+	}
+	return netrule.Suggest(uses)
+}
