@@ -64,7 +64,7 @@ func (job Job) serve(to io.Writer) error {
 // openReadOnly returns a connection that already holds every file that it will need.
 func openReadOnly(path string) (*sql.Conn, error) {
 	source := url.URL{Scheme: "file", Path: path,
-		RawQuery: "mode=ro&_defensive=1&_pragma=busy_timeout(30000)&_pragma=temp_store(MEMORY)&_pragma=query_only(1)"}
+		RawQuery: "mode=ro&_defensive=1&_dqs=0&_pragma=busy_timeout(30000)&_pragma=temp_store(MEMORY)&_pragma=query_only(1)"}
 	pool, err := sql.Open("sqlite", source.String())
 	if err != nil {
 		return nil, err
