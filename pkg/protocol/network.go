@@ -29,6 +29,9 @@ const (
 	NetworkRecord = "network.record"
 )
 
+// ProxyOnly is the argument of a broker whose descriptor 3 is one run's connection, with only these methods.
+const ProxyOnly = "--proxy"
+
 // Unreachable is the type of the error for a source that gave no usable reply.
 const Unreachable fault.Type = "UNREACHABLE"
 

@@ -120,7 +120,7 @@ func (s Source) query(params url.Values) (url.Values, error) {
 	for name, allowed := range s.Pinned {
 		if len(query[name]) == 0 && len(allowed) == 1 {
 			query.Set(name, allowed[0])
-		} else if len(query[name]) == 0 && len(allowed) > 1 {
+		} else if len(query[name]) == 0 {
 			return nil, s.deny("needs --%s", name).Hint("choose from [%s]", strings.Join(allowed, ", "))
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"encoding/json"
 	"encoding/pem"
 	"fmt"
 	"io"
@@ -18,13 +19,16 @@ import (
 	"os/exec"
 	"strings"
 	"time"
+
+	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/mockprovider"
 )
 
 func internet() {
 	must(io.ReadAll(os.Stdin))
 	ip("link set lo up", "link set lan up", "address add 203.0.113.10/24 dev lan", "address add 10.9.0.10/24 dev lan")
 	log.SetFlags(0)
-	log.SetOutput(must(os.OpenFile(work("world.log"), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)))
+	log.SetOutput(appendTo("world.log"))
 
 	listen := func(port string) net.Listener { return must(net.Listen("tcp4", ":"+port)) }
 	web := &http.Server{Handler: site(), ReadHeaderTimeout: time.Minute, TLSConfig: &tls.Config{Certificates: []tls.Certificate{certificate()}}}
@@ -35,6 +39,20 @@ func internet() {
 	go each(relay, serveProxy)
 	fmt.Println("ready")
 	check((&http.Server{Handler: web.Handler, ReadHeaderTimeout: time.Minute}).Serve(plain))
+}
+
+func appendTo(name string) *os.File {
+	return must(os.OpenFile(work(name), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644))
+}
+
+func model() http.Handler {
+	return &mockprovider.Server{Log: appendTo("model.log"), Reply: func(r *mockprovider.Request) mockprovider.Reply {
+		if r.Last().Role == chat.ToolRole {
+			return mockprovider.Reply{Text: r.Last().Text}
+		}
+		args := must(json.Marshal(map[string]string{"command": r.Last().Text}))
+		return mockprovider.Reply{Calls: []chat.Call{{Name: "wsexec", Args: string(args)}}}
+	}}
 }
 
 func each(listener net.Listener, serve func(net.Conn)) {
@@ -74,7 +92,12 @@ func site() http.Handler {
 	for address, content := range registries() {
 		mux.HandleFunc(address, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, content) })
 	}
+	parrot := model()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Host == "model.test" {
+			parrot.ServeHTTP(w, r)
+			return
+		}
 		credentials := r.Header.Get("Authorization")
 		if user, password, ok := r.BasicAuth(); ok {
 			credentials = user + ":" + password

@@ -5,6 +5,7 @@
 // Both are new network namespaces, joined by a veth pair, so nothing leaves the test.
 // The machine is 203.0.113.1. The internet is 203.0.113.10 and 10.9.0.10, and serves HTTP, HTTPS, SSH, PostgreSQL
 // and, on port 3128, a proxy. Names are in the machine's /etc/hosts. Every request is appended to $WORK/world.log.
+// The model at http://model.test/v1 runs its message with wsexec and answers with the result; see $WORK/model.log.
 package main
 
 import (
@@ -23,7 +24,7 @@ import (
 
 const (
 	roleVariable = "WORLD_ROLE"
-	publicNames  = "api.test other.test git.test pypi.test files.pypi.test evilpypi.test npm.test go.test crates.test"
+	publicNames  = "api.test other.test git.test pypi.test files.pypi.test evilpypi.test npm.test go.test crates.test model.test"
 	hosts        = "127.0.0.1 localhost\n203.0.113.10 " + publicNames + "\n10.9.0.10 db.lan rebound.test\n203.0.113.1 self.test\n"
 )
 
