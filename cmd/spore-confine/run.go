@@ -43,6 +43,8 @@ type flags struct {
 	Hide words `placeholder:"PATH" help:"Keep this unreadable, within a path that is given."`
 	Env  words `placeholder:"NAME[=VALUE]" help:"Pass a variable on, or set it."`
 
+	Allow []string `placeholder:"RULE" help:"Let it reach these hosts, such as github.com or '*.pypi.org GET', through a proxy."`
+
 	Processes   int    `placeholder:"N" help:"End it when it has more processes and threads than this."`
 	RAM         string `name:"ram" placeholder:"SIZE" help:"End it when it holds more memory than this, such as 2GB."`
 	LargestFile string `placeholder:"SIZE" help:"Let no file grow past this."`
@@ -57,6 +59,7 @@ type flags struct {
 
 func run(args []string) (int, error) {
 	var given flags
+	args = gatherRules(args)
 	parser, err := kong.New(&given, kong.Name("spore-confine"), kong.Description(description), kong.Vars{"version": version.String()})
 	if err != nil {
 		return 0, err
@@ -80,6 +83,10 @@ func run(args []string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	openNetwork, err := given.allow(&policy)
+	if err != nil {
+		return 0, err
+	}
 	box, err := sandbox.Start(context.Background(), policy)
 	if typed, ok := errors.AsType[*fault.Error](err); ok {
 		return 0, typed.Hint("%s", strings.NewReplacer(
@@ -87,6 +94,11 @@ func run(args []string) (int, error) {
 	} else if err != nil {
 		return 0, err
 	}
+	proxyEnv, err := openNetwork(box)
+	if err != nil {
+		return 0, err
+	}
+	given.Env = append(proxyEnv, given.Env...)
 	command.Env = given.environment(box)
 	exit, err := foreground.Run(box, command)
 	if exit.Limit != "" {

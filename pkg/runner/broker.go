@@ -3,9 +3,11 @@ package runner
 import (
 	"os"
 	"os/exec"
+	"strings"
 	"time"
 
 	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/egress"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/rpc"
 	"github.com/spore/spore/pkg/sandbox"
@@ -36,7 +38,7 @@ func startBroker(settings *config.Config, mode sandbox.Mode) (*broker, error) {
 	defer theirs.Close()
 	process := &exec.Cmd{
 		Path: program, Args: []string{program, settings.StateDir}, Stderr: os.Stderr, ExtraFiles: []*os.File{theirs},
-		Env: variables(settings, "TZ", "HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR"),
+		Env: variables(settings, strings.Fields("TZ "+egress.BrokerVariables)...),
 	}
 	if mode == sandbox.Unsafe {
 		process.Args = append(process.Args, "--unsafe")
