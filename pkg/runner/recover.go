@@ -5,6 +5,8 @@ import (
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/ledger"
+	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/record"
 )
 
@@ -22,6 +24,7 @@ func Recover(rec *record.Record, settings *config.Config) error {
 			StopReason: event.Failed, Error: Crashed,
 			Detail: "the runner died before it could record an end: it was killed, the disk filled or the machine stopped; send again to go on",
 		}
+		reconcile(tx, settings, turn.TurnNo)
 		closeCalls(tx, turn.Run())
 		if turn.InboxTo > turn.InboxFrom {
 			for _, control := range tx.Controls(turn, 0) {
@@ -33,6 +36,19 @@ func Recover(rec *record.Record, settings *config.Config) error {
 		}
 		tx.EndTurn(turn.TurnNo, ending)
 	})
+}
+
+// reconcile adds to a turn what the ledger charged for calls that never reported back.
+func reconcile(tx record.Tx, settings *config.Config, turnNo int64) {
+	book, err := ledger.Open(settings.StateDir)
+	if err != nil {
+		return
+	}
+	defer book.Close()
+	turn := tx.Turn(turnNo)
+	if total, err := book.Tree(turn.TurnID); err == nil && total > turn.TreeMicros {
+		tx.Charge(turn.Run(), protocol.Charge{Model: turn.Model, Cost: total - turn.TreeMicros, Estimated: true})
+	}
 }
 
 // closeCalls answers the calls that have no result, without which no provider takes the conversation again.

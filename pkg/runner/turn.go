@@ -123,6 +123,9 @@ func (t *turn) admit() *os.File {
 func (t *turn) finish(ending record.Ending) error {
 	delivered := t.root.deliverables()
 	return t.rec.Write(func(tx record.Tx) {
+		if t.unsettled.Load() {
+			reconcile(tx, t.config, t.row.TurnNo)
+		}
 		t.root.conclude(tx, ending)
 		if ending.StopReason == event.Cancelled {
 			t.dropStopped(tx)
