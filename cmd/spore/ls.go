@@ -23,12 +23,17 @@ func (v *lsVerb) Run(flags *globals, host *spore.Host) error {
 		return err
 	}
 	why, paused := host.Paused()
+	windows, ledgerErr := host.Windows()
+	if ledgerErr != nil {
+		cli.Notef("spore: what was spent is not known: %s", ledgerErr)
+	}
 	if flags.JSON {
 		return cli.JSON(struct {
 			Spores    []spore.Status `json:"spores"`
 			Paused    bool           `json:"paused"`
 			PausedWhy string         `json:"pausedWhy,omitempty"`
-		}{statuses, paused, why})
+			Spend     []spore.Window `json:"spend"`
+		}{statuses, paused, why, windows})
 	}
 	switch {
 	case len(statuses) > 0:
@@ -37,6 +42,9 @@ func (v *lsVerb) Run(flags *globals, host *spore.Host) error {
 		cli.Notef("no one-off runs yet; spore run PROMPT makes one")
 	default:
 		cli.Notef("no spores in %s; spore define NAME makes one", cmp.Or(v.Dir, host.Config.Home))
+	}
+	for _, window := range windows {
+		printLine("%s: %s of %s spent (%d%%)", window.Setting, render.Money(window.Spent), window.Limit, 100*window.Spent/window.Limit)
 	}
 	if paused {
 		printLine("paused: %s; spore unpause lets turns start", cmp.Or(why, "no reason was given"))
