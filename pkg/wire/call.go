@@ -27,6 +27,9 @@ const (
 	// drainTime is how long a finished stream may take to close, so that its connection is used again.
 	drainTime    = 50 * time.Millisecond
 	maxErrorBody = 64 << 10
+	// staleTime is a slow round trip: a connection that lasts longer did deliver its request.
+	staleTime = 500 * time.Millisecond
+	maxStale  = 2
 )
 
 // Request is what differs between calls on one Context.
@@ -47,7 +50,11 @@ func (c *Context) Call(ctx context.Context, client *http.Client, request Request
 	if !c.dialect.bills {
 		reply.Billed = nil
 	}
-	if request.Aside != "" {
+	if c.route.API == protocol.Responses && reply.Stop == chat.Complete && request.MaxOutput > 0 &&
+		reply.Usage.Output+reply.Usage.Thinking == request.MaxOutput {
+		reply.Stop = chat.Truncated // llama.cpp calls such a reply completed.
+	}
+	if request.Aside != "" || reply.Stop != chat.Complete {
 		reply.Message.Calls, reply.Message.Native = nil, ""
 	}
 	switch {
@@ -75,18 +82,13 @@ func (c *Context) attempt(ctx context.Context, client *http.Client, request Requ
 		return failure
 	}
 
-	var sent atomic.Bool
-	post, failure := c.post(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
-		WroteRequest: func(wrote httptrace.WroteRequestInfo) { sent.Store(wrote.Err == nil) },
-	}), request)
+	post, failure := c.post(ctx, request)
 	if failure != nil {
 		return Reply{}, failure
 	}
-	direct := *client
-	direct.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	response, err := direct.Do(post)
+	response, sent, err := send(*client, post)
 	if err != nil {
-		return Reply{Accepted: sent.Load()}, stalledOr(unreachable(err))
+		return Reply{Accepted: sent}, stalledOr(unreachable(err))
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode/100 != 2 {
@@ -99,6 +101,29 @@ func (c *Context) attempt(ctx context.Context, client *http.Client, request Requ
 		_, _ = io.CopyN(io.Discard, response.Body, maxErrorBody)
 	}
 	return reply, stalledOr(failure)
+}
+
+// send follows no redirect, and says whether the request left whole. A kept connection that fails at
+// once had been closed by the server already, as llama.cpp does after every stream, so another is tried.
+func send(client http.Client, post *http.Request) (response *http.Response, sent bool, err error) {
+	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	for try := 0; ; try++ {
+		var reused, wrote, answered atomic.Bool
+		traced := post.WithContext(httptrace.WithClientTrace(post.Context(), &httptrace.ClientTrace{
+			GotConn:              func(conn httptrace.GotConnInfo) { reused.Store(conn.WasIdle) },
+			WroteRequest:         func(info httptrace.WroteRequestInfo) { wrote.Store(info.Err == nil) },
+			GotFirstResponseByte: func() { answered.Store(true) },
+		}))
+		if traced.Body, err = post.GetBody(); err != nil {
+			return nil, false, err
+		}
+		start := time.Now()
+		response, err = client.Do(traced)
+		stale := err != nil && post.Context().Err() == nil && reused.Load() && !answered.Load() && time.Since(start) < staleTime
+		if !stale || try == maxStale {
+			return response, wrote.Load(), err
+		}
+	}
 }
 
 func (c *Context) post(ctx context.Context, request Request) (*http.Request, *Error) {
@@ -114,11 +139,10 @@ func (c *Context) post(ctx context.Context, request Request) (*http.Request, *Er
 		return nil, permanent(ProviderError, err.Error())
 	}
 	history, ending := c.draft.bytes, c.ending(request)
-	body := func() io.ReadCloser {
-		return io.NopCloser(io.MultiReader(bytes.NewReader(history), bytes.NewReader(ending)))
+	post.ContentLength = int64(len(history) + len(ending))
+	post.GetBody = func() (io.ReadCloser, error) {
+		return io.NopCloser(io.MultiReader(bytes.NewReader(history), bytes.NewReader(ending))), nil
 	}
-	post.Body, post.ContentLength = body(), int64(len(history)+len(ending))
-	post.GetBody = func() (io.ReadCloser, error) { return body(), nil }
 	c.setHeaders(post.Header)
 	return post, nil
 }

@@ -7,6 +7,7 @@ import (
 	"net/http/httptrace"
 	"net/url"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -122,6 +123,34 @@ func TestConnectionIsUsedAgain(t *testing.T) {
 		}
 		same(t, "reused", reused, true)
 	})
+}
+
+func TestAClosedConnectionIsReplaced(t *testing.T) {
+	r := newRig(t, protocol.Chat, "lab/m", ok)
+	var served sync.Map
+	r.server.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if _, again := served.LoadOrStore(request.RemoteAddr, true); again || request.Header.Get("Authorization") == "" {
+			panic(http.ErrAbortHandler)
+		}
+		r.mock.ServeHTTP(w, request)
+	})
+	for range 3 {
+		r.call()
+	}
+	same(t, "requests", len(r.mock.Requests()), 3)
+
+	r.route.Key = "" // Now a new connection is dropped too.
+	r.load(user("hello"))
+	_, err := r.try(wire.Request{})
+	holds(t, failed(t, err, wire.NetError, true).Error(), "no answer", true)
+}
+
+func TestAReplyThatFillsItsCapIsTruncated(t *testing.T) {
+	for output, want := range map[int64]chat.Stop{999: chat.Complete, 1000: chat.Truncated} {
+		answer := mockprovider.Reply{Calls: []chat.Call{readCall}, Usage: &chat.Usage{Input: 1, Output: output}}
+		reply := newRig(t, protocol.Responses, "llama.cpp/m", answer).call()
+		same(t, "stop and calls", []any{reply.Stop, len(reply.Message.Calls) > 0}, []any{want, want == chat.Complete})
+	}
 }
 
 func TestKeyStaysWithItsProvider(t *testing.T) {
