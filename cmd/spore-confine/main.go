@@ -3,7 +3,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"os"
 
 	"github.com/spore/spore/pkg/confine"
@@ -33,14 +32,8 @@ func main() {
 }
 
 func dispatch(args []string) (int, error) {
-	if len(args) == 1 {
-		switch args[0] {
-		case sandbox.ServeArg:
-			return 0, confine.Serve(3)
-		case sandbox.HoldArg:
-			_, err := io.Copy(io.Discard, os.Stdin)
-			return 0, err
-		}
+	if len(args) == 1 && args[0] == sandbox.ServeArg {
+		return 0, confine.Serve(3)
 	}
 	return run(args)
 }

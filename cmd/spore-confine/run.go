@@ -121,7 +121,7 @@ func (f *flags) command(argv []string) (command sandbox.Command, err error) {
 }
 
 func (f *flags) policy() (policy sandbox.Policy, err error) {
-	policy = sandbox.Policy{Mode: sandbox.Contained, Path: filepath.SplitList(os.Getenv("PATH")), Processes: f.Processes, Eager: true}
+	policy = sandbox.Policy{Mode: sandbox.Contained, Path: filepath.SplitList(os.Getenv("PATH")), Processes: f.Processes, NoAgent: true}
 	if f.Uncontained {
 		policy.Mode = sandbox.Uncontained
 	}

@@ -58,10 +58,10 @@ func (c *commands) prepare() (err error) {
 	if c.plan.Mode == sandbox.Uncontained {
 		c.starting.Lock()
 		defer c.starting.Unlock()
-		for kind := sandbox.AgentView; kind >= sandbox.WriteView && err == nil; kind-- {
+		for kind := c.widest(); kind >= sandbox.WriteView && err == nil; kind-- {
 			_, err = c.view(kind)
 		}
-	} else if c.plan.Eager {
+	} else if c.plan.NoAgent {
 		go func() {
 			c.starting.Lock()
 			defer c.starting.Unlock()
@@ -71,12 +71,20 @@ func (c *commands) prepare() (err error) {
 	return err
 }
 
+// widest is the view that this process's own mounts give.
+func (c *commands) widest() sandbox.View {
+	if c.plan.NoAgent {
+		return sandbox.WriteView
+	}
+	return sandbox.AgentView
+}
+
 func (c *commands) view(kind sandbox.View) (_ *view, err error) {
 	if c.views[kind] != nil {
 		return c.views[kind], nil
 	}
 	var inner *nested
-	if c.plan.Mode == sandbox.Contained && kind != sandbox.AgentView {
+	if c.plan.Mode == sandbox.Contained && kind != c.widest() {
 		if c.inner == nil {
 			if c.inner, err = startNested(); err != nil {
 				return nil, doing("make the commands' PID namespace", err)

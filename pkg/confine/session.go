@@ -32,7 +32,7 @@ func (c *commands) table(widest sandbox.View) rpc.Table {
 
 func (s *session) start(ctx context.Context, request sandbox.StartRequest) (rpc.None, error) {
 	spec := request.Unpack()
-	if spec.View < sandbox.ReadView || spec.View > s.widest {
+	if spec.View < sandbox.ReadView || spec.View > min(s.widest, s.commands.widest()) {
 		return rpc.None{}, fault.New(fault.Denied, "this connection may not start a command in view %d", spec.View)
 	}
 	if len(spec.Argv) == 0 || len(request.Sent) > rpc.MaxFiles {

@@ -21,7 +21,7 @@ const commandNice = 10
 // belong to a thread and pass to its children, so a command costs one fork and nothing else.
 type view struct{ work chan func() }
 
-// newView needs the nested namespace for a Contained sandbox's commands, and nil otherwise.
+// newView needs the nested namespace for the narrower views of a Contained sandbox, and nil otherwise.
 func newView(plan *sandbox.Plan, kind sandbox.View, inner *nested) (*view, error) {
 	v := &view{work: make(chan func())}
 	go func() {

@@ -21,6 +21,8 @@ func (p Policy) check() error {
 		return fault.New(fault.Usage, "unknown sandbox mode %q", p.Mode)
 	case p.Processes < 0 || p.RAM < 0 || p.FileSize < 0:
 		return fault.New(fault.Usage, "a sandbox's limits cannot be negative")
+	case p.NoAgent && slices.ContainsFunc(p.Grants, func(grant Grant) bool { return grant.Access == AgentsOnly }):
+		return fault.New(fault.Usage, "a sandbox with no agent cannot have a grant for the agent")
 	case len(p.Grants)+len(p.Hide) > maxMounts:
 		return fault.New(fault.TooLarge, "a sandbox takes at most %d granted and hidden paths", maxMounts).Hint("name their directories instead")
 	case len(p.Listen) >= rpc.MaxFiles:

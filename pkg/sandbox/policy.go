@@ -70,8 +70,9 @@ type Policy struct {
 	Hosts map[string]string `json:"hosts,omitempty"`
 	// Home is the inner user's home in /etc/passwd, where ssh and Java look. It grants nothing.
 	Home string `json:"home,omitempty"`
-	// Eager readies WriteView at once. Otherwise a view costs nothing until its first command.
-	Eager bool `json:"eager,omitempty"`
+	// NoAgent says that nothing will run in AgentView. With no agent to keep out of their reach,
+	// WriteView commands need no second PID namespace, and start sooner.
+	NoAgent bool `json:"noAgent,omitempty"`
 
 	// Processes, RAM and FileSize are caps on the whole sandbox; zero is no cap.
 	Processes int   `json:"processes,omitempty"`

@@ -77,7 +77,7 @@ func start(ctx context.Context, program string, policy Policy, user identity) (*
 		return nil, err
 	}
 	box := &Sandbox{handed: make(chan []*os.File, 1), plan: Plan{
-		Mode: policy.Mode, Landlock: abi, Label: label.New(), Eager: policy.Eager,
+		Mode: policy.Mode, Landlock: abi, Label: label.New(), NoAgent: policy.NoAgent,
 		Processes: policy.Processes, TaskLimit: taskLimit(policy, user), RAM: policy.RAM, FileSize: policy.FileSize,
 	}}
 	box.closed = sync.OnceValue(box.end)
@@ -89,25 +89,17 @@ func start(ctx context.Context, program string, policy Policy, user identity) (*
 }
 
 func (s *Sandbox) build(ctx context.Context, program string, policy Policy, user identity) error {
-	var trees []*os.File
-	planned := make(chan error)
-	go func() { // while spore-confine is starting
-		err := s.makePlan(policy, user)
-		if err == nil && s.plan.Passed {
-			trees, err = cloneTrees(s.plan.Mounts, program, user)
-		}
-		planned <- err
-	}()
-	err := s.launch(program, policy, user)
-	err = cmp.Or(err, <-planned)
-	for batch := range slices.Chunk(trees, rpc.MaxFiles) {
-		if err == nil {
-			err = s.conn.Notify(MethodTrees, nil, batch...)
-		}
-		rpc.CloseFiles(batch)
-	}
-	if err != nil {
+	// Planning overlaps with spore-confine's start. Alongside the fork itself it would only slow both.
+	if err := s.launch(program, policy, user); err != nil {
 		return err
+	}
+	if err := s.makePlan(policy, user); err != nil {
+		return err
+	}
+	if s.plan.Passed {
+		if err := s.sendTrees(user); err != nil {
+			return err
+		}
 	}
 	events := s.cgroup.memoryEvents()
 	defer rpc.CloseFiles(events)

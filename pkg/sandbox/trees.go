@@ -1,10 +1,8 @@
 package sandbox
 
 import (
-	"fmt"
 	"os"
 	"slices"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -55,10 +53,20 @@ type noIDMapError struct {
 
 func (e *noIDMapError) Error() string { return "mapping owners: " + e.cause.Error() }
 
-// cloneTrees is root's part of the mounting: the inner user may not even reach the paths.
-// The caller closes the trees, after an error too.
-func cloneTrees(mounts []Mount, program string, user identity) (trees []*os.File, err error) {
-	lender := lender{program: program, to: user.host, maps: map[owner]*os.File{}}
+// sendTrees is root's part of the mounting: the inner user may not even reach the paths.
+func (s *Sandbox) sendTrees(user identity) error {
+	trees, err := cloneTrees(s.plan.Mounts, user)
+	for batch := range slices.Chunk(trees, rpc.MaxFiles) {
+		if err == nil {
+			err = s.conn.Notify(MethodTrees, nil, batch...)
+		}
+		rpc.CloseFiles(batch)
+	}
+	return err
+}
+
+func cloneTrees(mounts []Mount, user identity) (trees []*os.File, err error) {
+	lender := lender{to: user.host, maps: map[owner]*os.File{}}
 	defer lender.close()
 	for _, mount := range mounts {
 		if !mount.FromHost() {
@@ -80,63 +88,7 @@ func cloneTrees(mounts []Mount, program string, user identity) (trees []*os.File
 	return trees, nil
 }
 
-// lender makes the files of a tree's owner appear as another user's, and that user's new files the owner's.
-type lender struct {
-	program string
-	to      owner
-	maps    map[owner]*os.File
-	holders []*os.Process
-}
-
 // lent reports whether the inner user stands in for the mount's owner.
 func (m Mount) lent() bool {
 	return m.Kind == TreeMount && (m.origin == fromGrant || m.origin == fromUser && !m.public)
-}
-
-func (l *lender) lend(tree *os.File, from owner) (err error) {
-	if l.maps[from] == nil {
-		if l.maps[from], err = l.newMap(from); err != nil {
-			return err
-		}
-	}
-	attributes := unix.MountAttr{Attr_set: unix.MOUNT_ATTR_IDMAP, Userns_fd: uint64(l.maps[from].Fd())}
-	return unix.MountSetattr(int(tree.Fd()), "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &attributes)
-}
-
-// newMap returns a user namespace, which is how the kernel takes a map. Only a new process can make one.
-func (l *lender) newMap(from owner) (*os.File, error) {
-	stdin, held, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	defer rpc.CloseFiles([]*os.File{stdin, held})
-	holder, err := os.StartProcess(l.program, []string{"spore-confine", HoldArg}, &os.ProcAttr{
-		Env: []string{}, Files: []*os.File{stdin},
-		Sys: &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWUSER, UidMappings: idMap(from.uid, l.to.uid), GidMappings: idMap(from.gid, l.to.gid)},
-	})
-	if err != nil {
-		return nil, err
-	}
-	l.holders = append(l.holders, holder)
-	defer func() { _ = holder.Kill() }()
-	return os.Open(fmt.Sprintf("/proc/%d/ns/user", holder.Pid))
-}
-
-// idMap leaves other ids as they are, since the kernel lets nobody write a file whose owner or group has no mapping.
-func idMap(from, to int) []syscall.SysProcIDMap {
-	below := min(from, to)
-	return slices.DeleteFunc([]syscall.SysProcIDMap{
-		{ContainerID: from, HostID: to, Size: 1},
-		{ContainerID: 0, HostID: 0, Size: below},
-		{ContainerID: below + 1, HostID: below + 1, Size: to - below - 1},
-	}, func(ids syscall.SysProcIDMap) bool { return ids.Size <= 0 })
-}
-
-func (l *lender) close() {
-	for _, namespace := range l.maps {
-		_ = namespace.Close()
-	}
-	for _, holder := range l.holders {
-		go func() { _, _ = holder.Wait() }()
-	}
 }

@@ -9,11 +9,8 @@ import (
 
 // This file is what a Sandbox and spore-confine say to each other. Nothing else needs it.
 
-// The hidden first arguments of spore-confine.
-const (
-	ServeArg = "--serve" // answer on descriptor 3
-	HoldArg  = "--hold"  // keep a user namespace alive until stdin ends
-)
+// ServeArg is the hidden argument that has spore-confine answer on descriptor 3.
+const ServeArg = "--serve"
 
 // The methods of spore-confine. A delegated connection has only the first four.
 const (
@@ -36,8 +33,8 @@ type Plan struct {
 	// Mounts has every directory ahead of what lies in it.
 	Mounts []Mount
 	// Passed says that the tree of each FromHost mount was sent ahead, in order.
-	Passed bool
-	Eager  bool
+	Passed  bool
+	NoAgent bool
 	// Scratch is the host directory that holds Dir and Tmp, unless Mode is Contained.
 	Scratch   string
 	Dir       string

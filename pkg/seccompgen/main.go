@@ -83,5 +83,6 @@ func newFilter(arch seccomp.ScmpArch) (*seccomp.ScmpFilter, error) {
 	if err != nil {
 		return nil, err
 	}
-	return filter, errors.Join(filter.RemoveArch(seccomp.ArchNative), filter.AddArch(arch), filter.SetBadArchAction(seccomp.ActKillProcess))
+	const binarySearch = 2 // the kernel tries every call number when it loads a filter
+	return filter, errors.Join(filter.SetOptimize(binarySearch), filter.RemoveArch(seccomp.ArchNative), filter.AddArch(arch), filter.SetBadArchAction(seccomp.ActKillProcess))
 }
