@@ -118,9 +118,9 @@ func TestAScriptIsNoWayOutOfTheWorkspace(t *testing.T) {
 	c, err := loadFrom(t, "", "")
 	succeed(t, err)
 	dir, outside := t.TempDir(), filepath.Join(t.TempDir(), "replies")
-	succeed(t, os.WriteFile(outside, []byte("hello\n"), 0o600))
+	succeed(t, os.WriteFile(outside, []byte(`{"text": "hello"}`), 0o600))
 	succeed(t, os.Symlink(outside, filepath.Join(dir, "link")))
-	if r, err := c.Route("script/"+outside, dir); err != nil || r.API != protocol.Script || r.Script != "hello\n" {
+	if r, err := c.Route("script/"+outside, dir); err != nil || r.API != protocol.Script || r.Script != `{"text": "hello"}` {
 		t.Errorf("got %+v, %v", r, err)
 	}
 	for _, model := range []string{"script/link", "script/" + dir + "/link"} {

@@ -103,7 +103,7 @@ func (c *Config) PricedModels() []string { return slices.Sorted(maps.Keys(c.pric
 
 // Price is what a model's calls are counted at. It needs no key.
 func (c *Config) Price(model string) (price.Model, error) {
-	name, _, err := definition.SplitModel(model)
+	name, id, err := definition.SplitModel(model)
 	if err != nil {
 		return price.Model{}, err
 	}
@@ -114,7 +114,7 @@ func (c *Config) Price(model string) (price.Model, error) {
 			return known, err
 		}
 		if !provider.Free {
-			known = price.Model{Unpriced: true}
+			known = price.Lookup(name, id)
 		}
 	}
 	return c.prices[model].over(known), nil

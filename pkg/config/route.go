@@ -7,6 +7,7 @@ import (
 	"github.com/spore/spore/pkg/definition"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/script"
 	"github.com/spore/spore/pkg/textfile"
 	"github.com/spore/spore/pkg/units"
 )
@@ -73,7 +74,8 @@ func readScript(file, dir string) (string, error) {
 		return "", err
 	}
 	decoded := strings.Join(lines, "\n")
-	return decoded, nil
+	_, err = script.Parse(path, decoded)
+	return decoded, err
 }
 
 // AbsoluteModel makes the file of a script/FILE that was typed on a command line absolute, from the
