@@ -1,0 +1,65 @@
+// Command spore-broker holds a turn's keys, calls its models within their limits, and is its only way to the network.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/broker"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/version"
+)
+
+const (
+	controlDescriptor = 3
+	usage             = "usage: spore-broker [--unsafe] STATE_DIR"
+	summary           = "Holds a turn's keys, calls its models within their limits, and is its only way to the network.\nspore starts it; see spore-broker(1)."
+)
+
+func main() {
+	if err := run(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "spore-broker:", err)
+		if fault.Is(err, fault.Usage) {
+			os.Exit(2)
+		}
+		os.Exit(1)
+	}
+}
+
+func run(args []string) error {
+	unsafe := slices.Contains(args, "--unsafe")
+	args = slices.DeleteFunc(args, func(arg string) bool { return arg == "--unsafe" })
+	switch {
+	case slices.Contains(args, "--help"), slices.Contains(args, "-h"):
+		_, err := fmt.Printf("%s\n\n%s\n", usage, summary)
+		return err
+	case slices.Contains(args, "--version"):
+		_, err := fmt.Println(version.String())
+		return err
+	case len(args) != 1:
+		return fault.New(fault.Usage, usage)
+	}
+	control, err := rpc.Inherited(controlDescriptor)
+	if err != nil {
+		return err
+	}
+	// Keys stay out of core files, and out of reach of the user's other processes.
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+		return os.NewSyscallError("prctl", err)
+	}
+	if !unsafe {
+		if err := broker.Confine(args[0]); err != nil {
+			return err
+		}
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), unix.SIGTERM, unix.SIGINT, unix.SIGHUP)
+	defer stop()
+	broker.Serve(ctx, control, args[0])
+	return nil
+}

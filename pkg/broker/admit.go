@@ -1,0 +1,84 @@
+package broker
+
+import (
+	"context"
+	"sort"
+	"time"
+
+	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/ledger"
+	"github.com/spore/spore/pkg/money"
+	"github.com/spore/spore/pkg/price"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/wire"
+)
+
+// forecast is what one request to a provider is expected to take, whoever wrote the request.
+type forecast struct {
+	model string
+	price price.Model
+	input chat.Usage
+	// leastOutput and mostOutput bound the output cap, in tokens.
+	leastOutput, mostOutput int64
+	// fixed, if set, is the cost whatever the usage.
+	fixed *money.Micros
+}
+
+func (f *forecast) cost(output int64) money.Micros {
+	if f.fixed != nil {
+		return *f.fixed
+	}
+	return f.price.Cost(f.input.Plus(chat.Usage{Output: output}))
+}
+
+// grant lets one request leave, with its output capped at maxOutput. It must be settled.
+type grant struct {
+	forecast
+	maxOutput int64
+	began     time.Time
+	hold      *ledger.Hold
+}
+
+// admit reserves a request's cost in the run's name. It may wait behind other calls.
+func (r *run) admit(ctx context.Context, f forecast, ceilings protocol.Ceilings) (*grant, error) {
+	book, err := r.broker.ledger()
+	if err != nil {
+		return nil, err
+	}
+	hold, err := book.Reserve(ctx, ledger.Claim{
+		Spore: r.spec.Spore, Run: r.spec.ID, Tree: r.spec.Tree, Budget: r.spec.Budget, Model: f.model, Unpriced: f.price.Unpriced,
+		Least: f.cost(f.leastOutput), Most: f.cost(f.mostOutput), Ceilings: ceilings,
+	})
+	if err != nil {
+		return nil, err
+	}
+	affordable := sort.Search(int(f.mostOutput), func(output int) bool { return f.cost(int64(output)+1) > hold.Amount })
+	return &grant{forecast: f, maxOutput: int64(affordable), began: time.Now(), hold: hold}, nil
+}
+
+// settle charges what is known of the request: nothing if the provider did not accept it and,
+// where it has not reported in full, the expected input and the output that was seen.
+func (g *grant) settle(reply *wire.Reply) (protocol.Charge, error) {
+	charge := protocol.Charge{Model: g.model, ElapsedMs: time.Since(g.began).Milliseconds()}
+	if !reply.Accepted {
+		return charge, g.hold.Settle(charge)
+	}
+	charge.Usage, charge.Estimated = reply.Usage, !reply.UsageFinal
+	if charge.Estimated {
+		if charge.Usage.Prompt() == 0 {
+			charge.Usage = charge.Usage.Plus(g.input)
+		}
+		if seen := reply.Message; seen.Text != "" || seen.Thinking != "" || len(seen.Calls) > 0 {
+			charge.Usage.Output = max(charge.Usage.Output, min(seen.Tokens(), g.maxOutput)-charge.Usage.Thinking)
+		}
+		if reply.Stop == chat.Truncated {
+			charge.Usage.Output = max(charge.Usage.Output, g.maxOutput-charge.Usage.Thinking)
+		}
+	}
+	if reply.Billed != nil {
+		charge.Cost = *reply.Billed
+	} else {
+		charge.Cost, charge.Unpriced = g.price.Cost(charge.Usage), g.price.Unpriced
+	}
+	return charge, g.hold.Settle(charge)
+}

@@ -1,0 +1,88 @@
+// Package broker holds a turn's keys, calls its models and keeps them within their money.
+//
+// It answers the runner as package protocol describes: one control connection, which opens runs,
+// and one connection for each run. A call that has left is always settled before Serve returns.
+package broker
+
+import (
+	"context"
+	"net/http"
+	"os"
+	"sync"
+
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/ledger"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/rpc"
+)
+
+// idleConnections lets a turn's parallel cells each keep a connection between rounds.
+const idleConnections = 64
+
+type broker struct {
+	ctx    context.Context
+	client *http.Client
+	ledger func() (*ledger.Ledger, error)
+
+	mu      sync.Mutex // orders the start of work against the end of ctx
+	working sync.WaitGroup
+}
+
+// Serve answers on the control socket until that closes or ctx ends.
+func Serve(ctx context.Context, control *os.File, stateDir string) {
+	ctx, stop := context.WithCancel(ctx)
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.MaxIdleConnsPerHost = idleConnections
+	b := &broker{
+		ctx: ctx, client: &http.Client{Transport: transport},
+		ledger: sync.OnceValues(func() (*ledger.Ledger, error) { return ledger.Open(stateDir) }),
+	}
+	conn := rpc.Serve(control, rpc.Table{protocol.BrokerOpen: rpc.Ordered(b.open)})
+	book, err := b.ledger() // while the runner gets ready; a failure goes to the first call
+	select {
+	case <-conn.Done():
+	case <-ctx.Done():
+	}
+	b.mu.Lock()
+	stop()
+	b.mu.Unlock()
+	conn.Close()
+	b.working.Wait()
+	transport.CloseIdleConnections()
+	if err == nil {
+		book.Close()
+	}
+}
+
+// enter registers work that Serve must wait for, unless it has begun to stop.
+func (b *broker) enter() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.ctx.Err() != nil {
+		return false
+	}
+	b.working.Add(1)
+	return true
+}
+
+func (b *broker) open(ctx context.Context, spec protocol.RunSpec) (rpc.None, error) {
+	files := rpc.TakeFiles(ctx)
+	r, err := newRun(b, spec)
+	if err == nil && len(files) != 1 {
+		err = fault.New(fault.Usage, "a run is opened with one connection, not %d", len(files))
+	}
+	if err != nil {
+		rpc.CloseFiles(files)
+		return rpc.None{}, err
+	}
+	conn := rpc.Accept(files[0], r.methods)
+	go func() {
+		select {
+		case <-conn.Done():
+		case <-b.ctx.Done():
+			conn.Close()
+		}
+		r.end()
+	}()
+	return rpc.None{}, nil
+}

@@ -1,0 +1,195 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/wire"
+)
+
+const (
+	// A model is retried less while another is left to try.
+	retriesAlone, retriesBeforeFallback = 5, 2
+
+	firstBackoff = 500 * time.Millisecond
+	longestWait  = time.Minute
+	// rest is how long a model that was down stays last in line, so that each round does not wait for it anew.
+	rest = 5 * time.Minute
+)
+
+// call is one ModelCall: as many requests as it takes to get a reply.
+type call struct {
+	*run
+	protocol.ModelCall
+	charges []protocol.Charge
+}
+
+func errCancelled() *fault.Error {
+	return fault.New(protocol.Cancelled, "the model call was cancelled")
+}
+
+func (c *call) make(ctx context.Context) protocol.ModelResult {
+	reply, err := c.askEach(ctx)
+	if err == nil {
+		return protocol.ModelResult{Reply: reply.Message, Stop: reply.Stop, Charges: c.charges}
+	}
+	if ctx.Err() != nil {
+		err = errCancelled()
+	}
+	return protocol.ModelResult{Failure: fault.From(err, fault.Internal), Charges: c.charges}
+}
+
+// askEach goes down the line of models until one is neither down nor out of quota.
+func (c *call) askEach(ctx context.Context) (reply wire.Reply, err error) {
+	line, err := c.line()
+	if err != nil {
+		return reply, err
+	}
+	var earlier string
+	for i, m := range line {
+		last, retries := i == len(line)-1, retriesBeforeFallback
+		if last {
+			retries = retriesAlone
+		}
+		if reply, err = c.askInFull(ctx, m, retries); err == nil {
+			m.downUntil = time.Time{}
+			break
+		}
+		failure, ok := errors.AsType[*wire.Error](err)
+		if last || !ok || !failure.TryOther || ctx.Err() != nil {
+			final := *fault.From(err, fault.Internal)
+			final.Message += earlier
+			if ok && failure.RetryAfter > 0 {
+				final.Next = "try again after " + time.Now().Add(failure.RetryAfter).Format("2006-01-02 15:04:05 MST")
+			}
+			return reply, &final
+		}
+		m.downUntil = time.Now().Add(max(rest, failure.RetryAfter))
+		earlier += fmt.Sprintf(" (before that, %s)", failure.Fault.Message)
+		c.announce(line[i+1], failure.Fault.Message, 0)
+	}
+	return reply, nil
+}
+
+// line orders the models to try.
+func (c *call) line() ([]*model, error) {
+	var up, resting []*model
+	for _, name := range slices.Concat([]string{c.Model}, c.spec.Fallback) {
+		switch m, err := c.model(name); {
+		case err != nil:
+			return nil, err
+		case slices.Contains(up, m) || slices.Contains(resting, m):
+		case time.Now().Before(m.downUntil):
+			resting = append(resting, m)
+		default:
+			up = append(up, m)
+		}
+	}
+	return append(up, resting...), nil
+}
+
+// askInFull asks one model, and again with a higher cap while ours cuts the reply short.
+func (c *call) askInFull(ctx context.Context, m *model, retries int) (wire.Reply, error) {
+	reply, grant, err := c.askPatiently(ctx, m, retries, 0)
+	for err == nil && grant.cutShort(&reply) {
+		truncated, cutAt := reply, grant.maxOutput
+		m.output = max(m.output, cutAt*outputGrowth)
+		if c.forecast(m, cutAt).mostOutput <= cutAt {
+			break
+		}
+		reply, grant, err = c.askPatiently(ctx, m, retries, cutAt)
+		if fault.Is(err, wire.ProviderError) || fault.Is(err, protocol.ContextOverflow) {
+			m.output = cutAt // only the cap has changed, so that is what the provider refused
+			return truncated, nil
+		}
+	}
+	return reply, err
+}
+
+// askPatiently asks again after a passing failure. cutAt, if set, is the cap that truncated the last reply.
+func (c *call) askPatiently(ctx context.Context, m *model, retries int, cutAt int64) (wire.Reply, *grant, error) {
+	for failures := 0; ; failures++ {
+		grant, err := c.admit(ctx, c.forecast(m, cutAt), c.Ceilings)
+		if err != nil {
+			return wire.Reply{}, nil, err
+		}
+		if cutAt > 0 && failures == 0 {
+			c.announce(m, fmt.Sprintf("the reply was cut short at %d tokens", cutAt), 0)
+		}
+		reply, err := c.ask(ctx, m, grant)
+		failure, ok := errors.AsType[*wire.Error](err)
+		if !ok || !failure.Retryable || failures == retries || ctx.Err() != nil {
+			return reply, grant, err
+		}
+		wait := failure.RetryAfter
+		if wait <= 0 {
+			wait = firstBackoff << failures
+			wait -= rand.N(wait / 4)
+		}
+		if wait > longestWait || c.Deadline > 0 && time.Now().Add(wait).UnixMilli() >= c.Deadline {
+			return reply, grant, err
+		}
+		c.announce(m, failure.Fault.Message, wait)
+		if err := sleep(ctx, wait); err != nil {
+			return reply, grant, err
+		}
+	}
+}
+
+// forecast sizes the next request. After a truncation, only a cap well above the last is worth paying for.
+func (c *call) forecast(m *model, cutAt int64) forecast {
+	f := forecast{model: m.Model, price: m.Price, input: c.talk.expect(m, c.Aside)}
+	f.mostOutput = min(m.output, m.room(f.input.Prompt()))
+	f.leastOutput = min(f.mostOutput, max(minimalOutput, 2*cutAt))
+	if script, ok := c.talk.view(m).provider.(*scripted); ok {
+		f.fixed = script.cost(&c.ModelCall)
+	}
+	return f
+}
+
+// cutShort tells a reply that ran into our cap from one that ran into some other limit.
+func (g *grant) cutShort(reply *wire.Reply) bool {
+	written := reply.Usage.Output + reply.Usage.Thinking
+	return reply.Stop == chat.Truncated && (!reply.UsageFinal || written >= g.maxOutput*9/10)
+}
+
+// ask makes one request, and settles it.
+func (c *call) ask(ctx context.Context, m *model, grant *grant) (wire.Reply, error) {
+	reply, err := c.talk.view(m).ask(ctx, &c.ModelCall, grant, func(delta chat.Delta) {
+		if c.Aside == "" {
+			_ = c.conn.Notify(protocol.BrokerDelta, delta) // a closed connection cancels the call
+		}
+	})
+	if c.Aside == "" {
+		c.talk.learn(m, &reply, grant.began)
+	}
+	charge, unsettled := grant.settle(&reply)
+	if reply.Accepted {
+		c.charges = append(c.charges, charge)
+	}
+	if unsettled != nil {
+		return reply, unsettled
+	}
+	return reply, err
+}
+
+func (c *call) announce(m *model, why string, wait time.Duration) {
+	_ = c.conn.Notify(protocol.BrokerRetry, protocol.Retry{Model: m.Model, Why: why, WaitMs: wait.Milliseconds()})
+}
+
+func sleep(ctx context.Context, wait time.Duration) error {
+	if wait > 0 {
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
+}

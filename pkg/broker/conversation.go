@@ -1,0 +1,142 @@
+package broker
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/wire"
+)
+
+// cacheLife is a little under the shortest time for which providers keep a prompt.
+const cacheLife = 270 * time.Second
+
+// provider is a conversation as one model's provider takes it.
+type provider interface {
+	Append(...chat.Message)
+	ask(ctx context.Context, request *protocol.ModelCall, grant *grant, delta func(chat.Delta)) (wire.Reply, error)
+}
+
+type remote struct {
+	*wire.Context
+	client *http.Client
+}
+
+func (r remote) ask(ctx context.Context, request *protocol.ModelCall, grant *grant, delta func(chat.Delta)) (wire.Reply, error) {
+	return r.Call(ctx, r.client, wire.Request{MaxOutput: grant.maxOutput, Aside: request.Aside}, delta)
+}
+
+// conversation is a run's context, and what is known of its size.
+type conversation struct {
+	prompt protocol.Prompt
+	views  map[*model]*view
+	// guess is chat.Tokens summed over all of it.
+	guess int64
+}
+
+// view is the conversation for one model.
+type view struct {
+	provider
+	// unsent waits to be encoded until the model is called, which a fallback seldom is.
+	unsent []chat.Message
+	// correction takes the conversation's guess to the provider's last count.
+	correction int64
+	cached     int64
+	cachedAt   time.Time
+}
+
+func newConversation(prompt protocol.Prompt, models map[string]*model, client *http.Client) *conversation {
+	c := &conversation{prompt: prompt, views: map[*model]*view{}, guess: chat.Tokens(prompt.System)}
+	for _, tool := range prompt.Tools {
+		c.guess += chat.Tokens(tool.Name) + chat.Tokens(tool.Description) + chat.Tokens(tool.Schema)
+	}
+	for _, m := range models {
+		if m.script != nil {
+			c.views[m] = &view{provider: &scripted{model: m}}
+		} else {
+			c.views[m] = &view{provider: remote{wire.NewContext(m.Route, prompt), client}}
+		}
+	}
+	return c
+}
+
+func (c *conversation) append(message chat.Message) {
+	c.guess += message.Tokens()
+	for _, v := range c.views {
+		v.unsent = append(v.unsent, message)
+	}
+}
+
+// read appends a file of messages, and takes the prompt's count as that of the last model to reply.
+func (c *conversation) read(file io.Reader) error {
+	var counter string
+	var guessed int64
+	for count, decoder := 1, json.NewDecoder(file); ; count++ {
+		var message chat.Message
+		if err := decoder.Decode(&message); err == io.EOF {
+			break
+		} else if err != nil {
+			return fault.New(fault.Usage, "message %d of the context: %w", count, err)
+		}
+		c.append(message)
+		if count == c.prompt.KnownMessages {
+			guessed = c.guess
+		}
+		if message.Role == chat.Assistant {
+			counter = message.Model
+		}
+	}
+	for m, v := range c.views {
+		if m.Model == counter && guessed > 0 && c.prompt.Known > 0 {
+			v.correction, v.cached, v.cachedAt = c.prompt.Known-guessed, c.prompt.Known, time.UnixMilli(c.prompt.CachedAt)
+		}
+	}
+	return nil
+}
+
+// view brings a model's view up to date.
+func (c *conversation) view(m *model) *view {
+	v := c.views[m]
+	v.Append(v.unsent...)
+	v.unsent = nil
+	return v
+}
+
+// expect predicts a call's input. What is not known to be cached counts in the dearer of the other two classes.
+func (c *conversation) expect(m *model, aside string) chat.Usage {
+	v := c.views[m]
+	total := c.guess + v.correction + chat.Tokens(aside)
+	var input chat.Usage
+	// An aside forbids tool calls, which makes it another prompt to some caches.
+	if aside == "" && time.Since(v.cachedAt) < cacheLife {
+		input.CacheRead = min(v.cached, total)
+	}
+	if rates := m.Price.At(total); rates.CacheWrite > rates.Input {
+		input.CacheWrite = total - input.CacheRead
+	} else {
+		input.Input = total - input.CacheRead
+	}
+	return input
+}
+
+// learn takes the provider's count of the conversation as it now stands.
+func (c *conversation) learn(m *model, reply *wire.Reply, asked time.Time) {
+	usage := reply.Usage
+	if usage.Prompt() == 0 {
+		return
+	}
+	v := c.views[m]
+	v.correction, v.cached, v.cachedAt = usage.Prompt()-c.guess, 0, asked
+	if usage.Prompt() > usage.Input {
+		v.cached = usage.Prompt()
+	}
+	if reply.Message.Native != "" {
+		// Reasoning that was not shown still comes back as input.
+		v.correction += max(0, usage.Output+usage.Thinking-reply.Message.Tokens())
+	}
+}
