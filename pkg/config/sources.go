@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/netrule"
@@ -102,12 +101,30 @@ func (c *Config) readSource(entry member, s *source.Source) error {
 		return fault.New(Invalid, "its url has a user").Hint("put credentials in headers")
 	}
 	for name, value := range s.Headers {
-		if !textfile.IsVariable(strings.ReplaceAll(name, "-", "_")) || strings.ContainsFunc(value, unicode.IsControl) {
-			return fmt.Errorf("the header %.40q needs a plain name and a value of one line", name)
+		if !textfile.IsVariable(strings.ReplaceAll(name, "-", "_")) || strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' }) {
+			return fmt.Errorf("the header %.40q needs a plain name and a value of one line in ASCII, with no tab or no-break space", name)
 		}
+	}
+	for _, values := range []map[string]string{s.Headers, s.Query} {
+		for name, value := range values {
+			keepKey(name, value, s)
+		}
+	}
+	for name, values := range s.URL.Query() {
+		keepKey(name, values[0], s)
 	}
 	s.Methods, err = sourceMethods(method, s.Methods)
 	return err
+}
+
+// keepKey guards a key that was typed into the file itself, where its name gives it away.
+func keepKey(name, value string, s *source.Source) {
+	key := value[strings.LastIndexByte(value, ' ')+1:] // after Bearer, or the like
+	for _, sign := range []string{"auth", "key", "token", "secret", "password", "cookie"} {
+		if strings.Contains(strings.ToLower(name), sign) && len(key) >= MinSecret && !slices.Contains(s.Keys, key) {
+			s.Keys = append(s.Keys, key)
+		}
+	}
 }
 
 // sourceMethods puts the default first.

@@ -141,8 +141,8 @@ func greeter(t *testing.T) string {
 
 func TestForward(t *testing.T) {
 	address := greeter(t)
-	for methods, want := range map[string]string{"": "hi\n\x00ping", " GET": ""} {
-		r, listener := newRig(t, []string{address + methods}, nil), must(net.Listen("tcp", "127.0.0.1:0"))
+	for methods, want := range map[string]string{"": "hi\n\x00ping", "GET": ""} {
+		r, listener := newRig(t, []string{address + " " + methods}, nil), must(net.Listen("tcp", "127.0.0.1:0"))
 		r.Forward(listener, must(netrule.ParseTarget(address, 0)))
 		conn := must(net.DialTCP("tcp", nil, net.TCPAddrFromAddrPort(netip.MustParseAddrPort(listener.Addr().String()))))
 		must(io.WriteString(conn, "\x00ping"))

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"html"
 	"io"
 	"net/url"
@@ -108,7 +109,7 @@ func (s *scrubbed) Read(buffer []byte) (int, error) {
 		}
 		var n int
 		n, s.err = s.source.Read(buffer)
-		s.ready = s.next(buffer[:n], s.err == io.EOF) // a broken stream keeps its half of a needle
+		s.ready = s.next(buffer[:n], errors.Is(s.err, io.EOF)) // a broken stream keeps its half of a needle
 	}
 	n := copy(buffer, s.ready)
 	s.ready = s.ready[n:]

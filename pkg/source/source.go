@@ -36,7 +36,7 @@ type Source struct {
 	URL     *url.URL
 	Query   map[string]string
 	Headers map[string]string
-	// Keys are the values of its variables.
+	// Keys are the values of its variables, and of what is named like a credential.
 	Keys []string
 }
 
