@@ -3,25 +3,43 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 MD2MAN  := github.com/cpuguy83/go-md2man/v2@v2.0.7
 PAGES   := $(patsubst man/%.md,build/man/%,$(wildcard man/*.[1-8].md))
 
-.PHONY: build test bench lint generate man clean
+WITH_BIN = PATH="$(CURDIR)/bin:$$PATH"
+
+export CGO_ENABLED := 0
+
+.PHONY: build run test test-race test-live bench lint generate man clean
 .DELETE_ON_ERROR:
 
 build:
-	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X $(MODULE)/pkg/version.stamp=$(VERSION)' -o bin/ ./cmd/...
+	go build -trimpath -ldflags '-s -w -X $(MODULE)/pkg/version.stamp=$(VERSION)' -o bin/ ./cmd/...
+
+# A confined turn over sample reports, with its own configuration in build/demo. MODEL=provider/id chooses the model.
+run: build
+	@rm -rf build/demo
+	@$(WITH_BIN) go run -trimpath ./testscript/programs/demo -model '$(MODEL)' build/demo
 
 test:
-	CGO_ENABLED=0 go test -trimpath ./...
+	go test -trimpath ./...
+
+test-race:
+	CGO_ENABLED=1 go test -trimpath -race ./cmd/... ./pkg/...
+
+# One turn with a real model. The first run needs micromamba, and downloads 3.4 GB.
+test-live: build
+	$(WITH_BIN) go run -trimpath ./testscript/live
 
 # ROWS=turn,round chooses rows, and RUNS=5 how often each is measured.
 bench: build
-	CGO_ENABLED=0 go run -trimpath ./testscript/bench -rows '$(ROWS)' $(if $(RUNS),-runs $(RUNS))
+	go run -trimpath ./testscript/bench -rows '$(ROWS)' $(if $(RUNS),-runs $(RUNS))
 
+# The generator of the syscall filter is a module of its own, and needs a C compiler and libseccomp.
 lint:
+	go vet -trimpath ./...
 	golangci-lint run --allow-serial-runners ./...
+	cd pkg/seccompgen && export CGO_ENABLED=1 && go vet -trimpath ./... && golangci-lint run --allow-serial-runners ./...
 
-# The pattern "work" covers every module of go.work. The syscall filter needs a C compiler and libseccomp.
 generate:
-	CGO_ENABLED=1 go generate work
+	go generate ./...
 
 man: $(PAGES)
 

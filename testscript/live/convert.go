@@ -1,0 +1,159 @@
+package main
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// modelConfig is config.json of a Llama-shaped model.
+type modelConfig struct {
+	Context  uint32  `json:"max_position_embeddings"`
+	Width    uint32  `json:"hidden_size"`
+	Layers   uint32  `json:"num_hidden_layers"`
+	Inner    uint32  `json:"intermediate_size"`
+	Heads    uint32  `json:"num_attention_heads"`
+	KeyHeads uint32  `json:"num_key_value_heads"`
+	Epsilon  float32 `json:"rms_norm_eps"`
+	Theta    float32 `json:"rope_theta"`
+	Start    uint32  `json:"bos_token_id"`
+	End      uint32  `json:"eos_token_id"`
+}
+
+type tokenizer struct {
+	Model struct {
+		Vocab  map[string]int
+		Merges []string
+	}
+	Added []struct{ ID int } `json:"added_tokens"`
+}
+
+// convert turns SmolLM2's published files into GGUF. llama.cpp's own converter needs PyTorch,
+// and is not in its conda-forge package.
+func convert(dir, to string) error {
+	var c modelConfig
+	var t tokenizer
+	if err := errors.Join(readJSON(dir, "config.json", &c), readJSON(dir, "tokenizer.json", &t)); err != nil {
+		return err
+	}
+	weights, err := os.Open(filepath.Join(dir, "model.safetensors"))
+	if err != nil {
+		return err
+	}
+	defer weights.Close()
+	tensors, err := readTensors(weights, int(c.Width/c.Heads))
+	if err != nil {
+		return fmt.Errorf("%s: %w", weights.Name(), err)
+	}
+
+	const normal, control = 1, 3
+	tokens, kinds := make([]string, len(t.Model.Vocab)), slices.Repeat([]int32{normal}, len(t.Model.Vocab))
+	for token, id := range t.Model.Vocab {
+		tokens[id] = token
+	}
+	for _, added := range t.Added {
+		kinds[added.ID] = control
+	}
+	return writeGGUF(to, []field{
+		{"general.architecture", "llama"},
+		{"llama.context_length", c.Context},
+		{"llama.embedding_length", c.Width},
+		{"llama.block_count", c.Layers},
+		{"llama.feed_forward_length", c.Inner},
+		{"llama.attention.head_count", c.Heads},
+		{"llama.attention.head_count_kv", c.KeyHeads},
+		{"llama.attention.layer_norm_rms_epsilon", c.Epsilon},
+		{"llama.rope.freq_base", c.Theta},
+		{"tokenizer.ggml.model", "gpt2"},
+		{"tokenizer.ggml.pre", "smollm"},
+		{"tokenizer.ggml.tokens", tokens},
+		{"tokenizer.ggml.token_type", kinds},
+		{"tokenizer.ggml.merges", t.Model.Merges},
+		{"tokenizer.ggml.bos_token_id", c.Start},
+		{"tokenizer.ggml.eos_token_id", c.End},
+		{"tokenizer.ggml.add_bos_token", false},
+	}, tensors)
+}
+
+func readJSON(dir, name string, into any) error {
+	data, err := os.ReadFile(filepath.Join(dir, name))
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, into)
+}
+
+var ggufName = strings.NewReplacer(
+	"model.embed_tokens", "token_embd", "model.norm", "output_norm", "model.layers", "blk",
+	"input_layernorm", "attn_norm", "post_attention_layernorm", "ffn_norm",
+	"self_attn.q_proj", "attn_q", "self_attn.k_proj", "attn_k", "self_attn.v_proj", "attn_v", "self_attn.o_proj", "attn_output",
+	"mlp.gate_proj", "ffn_gate", "mlp.up_proj", "ffn_up", "mlp.down_proj", "ffn_down",
+)
+
+// readTensors lists a safetensors file: a length, a JSON index of that length, then the data.
+func readTensors(file *os.File, headRows int) ([]tensor, error) {
+	var length int64
+	if err := binary.Read(file, binary.LittleEndian, &length); err != nil {
+		return nil, err
+	}
+	var index map[string]struct {
+		Dtype   string
+		Shape   []uint64
+		Offsets [2]int64 `json:"data_offsets"`
+	}
+	if err := json.NewDecoder(io.LimitReader(file, length)).Decode(&index); err != nil {
+		return nil, err
+	}
+	delete(index, "__metadata__")
+	var tensors []tensor
+	for _, name := range slices.Sorted(maps.Keys(index)) {
+		entry := index[name]
+		if entry.Dtype != "BF16" {
+			return nil, fmt.Errorf("%s is %s, not BF16", name, entry.Dtype)
+		}
+		slices.Reverse(entry.Shape)
+		size := entry.Offsets[1] - entry.Offsets[0]
+		t := tensor{name: ggufName.Replace(name), shape: entry.Shape, kind: tensorBF16, size: uint64(size)}
+		adapt := func(data []byte) []byte { return data }
+		switch {
+		case len(t.shape) == 1:
+			t.kind, t.size, adapt = tensorF32, 2*t.size, widen
+		case strings.Contains(t.name, "attn_q"), strings.Contains(t.name, "attn_k"):
+			adapt = func(data []byte) []byte { return pairRows(data, 2*int(entry.Shape[0]), headRows) }
+		}
+		t.load = func() ([]byte, error) {
+			data := make([]byte, size)
+			_, err := file.ReadAt(data, 8+length+entry.Offsets[0])
+			return adapt(data), err
+		}
+		tensors = append(tensors, t)
+	}
+	return tensors, nil
+}
+
+// widen turns bfloat16 into float32, of which it is the upper half.
+func widen(data []byte) (wide []byte) {
+	for value := range slices.Chunk(data, 2) {
+		wide = append(wide, 0, 0, value[0], value[1])
+	}
+	return wide
+}
+
+// pairRows interleaves the halves of each head: Transformers rotates row i with row i+half,
+// and llama.cpp with its neighbour.
+func pairRows(data []byte, rowBytes, headRows int) (paired []byte) {
+	for head := range slices.Chunk(data, rowBytes*headRows) {
+		rows := slices.Collect(slices.Chunk(head, rowBytes))
+		for i := range headRows / 2 {
+			paired = append(append(paired, rows[i]...), rows[i+headRows/2]...)
+		}
+	}
+	return paired
+}
