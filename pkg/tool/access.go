@@ -45,10 +45,11 @@ func (b *Box) mayWrite(path string) bool {
 	if within(path, b.setup.Calls) || within(path, filepath.Join(b.setup.Workspace, "calls")) {
 		return false
 	}
-	if slices.ContainsFunc(b.setup.Writable, func(dir string) bool { return within(path, dir) }) {
-		return true
-	}
-	return (within(path, "/tmp") || within(path, b.tmp())) && !within(path, b.setup.Workspace)
+	return b.granted(path) || (within(path, "/tmp") || within(path, b.tmp())) && !within(path, b.setup.Workspace)
+}
+
+func (b *Box) granted(path string) bool {
+	return slices.ContainsFunc(b.setup.Writable, func(dir string) bool { return within(path, dir) })
 }
 
 func (b *Box) writable() string {
@@ -99,7 +100,7 @@ func cause(err error) error {
 }
 
 func (b *Box) readError(path string, err error) error {
-	const visible = "the sandbox shows only the workspace, its grants and the system's programs"
+	const visible = "the sandbox shows only the workspace, its grants, the system's programs and a /tmp of its own"
 	switch {
 	case err == nil:
 		return nil
@@ -109,7 +110,7 @@ func (b *Box) readError(path string, err error) error {
 		return fault.New(fault.Denied, "cannot read %s: %w", path, cause(err)).Hint(visible)
 	case errors.Is(err, fs.ErrNotExist):
 		full := filepath.Clean(b.absolute(path))
-		if !within(full, b.setup.Workspace) && !within(full, b.setup.Dir) && !b.mayWrite(full) {
+		if !within(full, b.setup.Workspace) && !b.granted(full) {
 			return fault.New(fault.NotFound, "cannot read %s: %w", path, cause(err)).Hint(visible)
 		}
 	}

@@ -130,3 +130,20 @@ func TestEditTouchesOnlyItsMatch(t *testing.T) {
 		}
 	})
 }
+
+type fullDisk struct{}
+
+func (fullDisk) ReadAt([]byte, int64) (int, error) { return 1, syscall.ENOSPC }
+
+func TestAWriteThatCannotFinishLeavesTheOldFile(t *testing.T) {
+	b := newBench(t)
+	b.put("data/a", "old")
+	target, err := b.toWrite("data/a")
+	must(t, err)
+	defer target.close()
+	if _, err := target.replace(fullDisk{}, 10); err == nil {
+		t.Error("the write succeeded")
+	}
+	b.holds("data/a", "old")
+	b.want("read", with{"path": "data"}, protocol.OK, "of 1 name]")
+}
