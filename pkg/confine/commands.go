@@ -178,10 +178,10 @@ func (c *commands) reap() {
 
 func (c *commands) finish(pid int, status syscall.WaitStatus) {
 	c.starting.Lock()
-	defer c.starting.Unlock()
 	if c.inner != nil && pid == c.inner.pid {
 		os.Exit(1) // its namespace cannot be used again, so the sandbox is over
 	}
+	c.starting.Unlock()
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	ended := c.running[pid]

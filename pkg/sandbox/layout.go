@@ -26,6 +26,8 @@ const (
 // links on the way to it are made again, so every name for it means what it does on the host.
 type layout struct {
 	policy  Policy
+	dir     string            // the sandbox's Dir
+	files   map[string]string // what stands in it, besides programs
 	home    string
 	private []string
 	mounts  map[string]Mount
@@ -36,8 +38,12 @@ type layout struct {
 	sorted  []Mount
 }
 
-func layOut(policy Policy, user identity) (*layout, error) {
-	l := &layout{policy: policy, mounts: map[string]Mount{}, known: map[string]fs.FileInfo{}, scanned: map[string]bool{}}
+func layOut(policy Policy, user identity, dir string) (*layout, error) {
+	l := &layout{
+		policy: policy, dir: dir, files: map[string]string{},
+		mounts: map[string]Mount{}, known: map[string]fs.FileInfo{}, scanned: map[string]bool{},
+	}
+	maps.Copy(l.files, policy.Files)
 	if home, err := os.UserHomeDir(); err == nil && filepath.IsAbs(home) {
 		l.home, _, _ = l.resolve(home)
 	}

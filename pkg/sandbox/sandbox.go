@@ -115,7 +115,7 @@ func (s *Sandbox) makePlan(policy Policy, user identity) error {
 	s.Dir, s.Tmp = innerDir, "/tmp"
 	if policy.Mode == Contained {
 		s.plan.Listen, s.plan.Passed = policy.Listen, user.mounts
-	} else if err := s.makeScratch(policy, user); err != nil {
+	} else if err := s.makeScratch(user); err != nil {
 		return err
 	}
 	s.plan.Dir, s.plan.Path = s.Dir, searchPath(policy)
@@ -123,11 +123,14 @@ func (s *Sandbox) makePlan(policy Policy, user identity) error {
 	if policy.Mode != Contained {
 		s.env = append(s.env, "TMPPREFIX="+s.Tmp+"/zsh") // zsh ignores TMPDIR
 	}
-	laid, err := layOut(policy, user)
+	laid, err := layOut(policy, user, s.Dir)
 	if err != nil {
 		return err
 	}
 	s.plan.Mounts, s.env = laid.sorted, append(s.env, laid.env...)
+	if policy.Mode != Contained {
+		return s.fillScratch(policy.Programs, laid.files, user)
+	}
 	return nil
 }
 

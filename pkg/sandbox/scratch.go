@@ -10,7 +10,7 @@ import (
 )
 
 // makeScratch makes Dir and Tmp on the host, for a sandbox that has no file system of its own.
-func (s *Sandbox) makeScratch(policy Policy, user identity) (err error) {
+func (s *Sandbox) makeScratch(user identity) (err error) {
 	const longestParent = 70 // the door's path must fit a socket address
 	parent, err := filepath.EvalSymlinks(os.TempDir())
 	if err != nil || len(parent) > longestParent || !filepath.IsAbs(parent) || user.foreign() {
@@ -20,12 +20,15 @@ func (s *Sandbox) makeScratch(policy Policy, user identity) (err error) {
 		return err
 	}
 	s.Dir, s.Tmp = s.plan.Scratch+"/run", s.plan.Scratch+"/tmp"
-	err = errors.Join(os.Mkdir(s.Dir, 0o700), os.Mkdir(s.Tmp, 0o700))
-	for name, program := range policy.Programs {
+	return errors.Join(os.Mkdir(s.Dir, 0o700), os.Mkdir(s.Tmp, 0o700))
+}
+
+func (s *Sandbox) fillScratch(programs, files map[string]string, user identity) (err error) {
+	for name, program := range programs {
 		err = errors.Join(err, os.Symlink(program, filepath.Join(s.Dir, name)))
 	}
 	owned := []string{s.Dir, s.Tmp}
-	for name, text := range policy.Files {
+	for name, text := range files {
 		owned = append(owned, filepath.Join(s.Dir, name))
 		err = errors.Join(err, os.WriteFile(filepath.Join(s.Dir, name), []byte(text), 0o400))
 	}
@@ -41,20 +44,28 @@ func (s *Sandbox) makeScratch(policy Policy, user identity) (err error) {
 // Both sides call it, since either may be killed.
 func (p Plan) Clear() error {
 	label.Kill(p.Label.Shares)
-	if os.RemoveAll(p.Scratch) == nil {
+	return RemoveTree(p.Scratch)
+}
+
+// RemoveTree is os.RemoveAll, also for directories that a command made read-only, as Go's module cache is.
+func RemoveTree(dir string) error {
+	if os.RemoveAll(dir) == nil {
 		return nil
 	}
-	root, err := os.OpenRoot(p.Scratch)
-	if err != nil {
-		return err
+	if root, err := os.OpenRoot(dir); err == nil {
+		openUp(root)
 	}
-	defer func() { _ = root.Close() }()
-	// Go's module cache, for one, is made of read-only directories.
-	_ = fs.WalkDir(root.FS(), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = root.Chmod(path, 0o700)
+	return os.RemoveAll(dir)
+}
+
+func openUp(root *os.Root) {
+	defer root.Close()
+	entries, _ := fs.ReadDir(root.FS(), ".")
+	for _, entry := range entries {
+		if entry.IsDir() && root.Chmod(entry.Name(), 0o700) == nil {
+			if inner, err := root.OpenRoot(entry.Name()); err == nil {
+				openUp(inner)
+			}
 		}
-		return nil
-	})
-	return os.RemoveAll(p.Scratch)
+	}
 }

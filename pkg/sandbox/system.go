@@ -50,7 +50,7 @@ func (l *layout) addOwn(user identity) error {
 	if l.policy.Mode != Contained {
 		return nil
 	}
-	for name, text := range l.policy.Files {
+	for name, text := range l.files {
 		l.mounts[innerDir+"/"+name] = Mount{Path: innerDir + "/" + name, Kind: TextMount, Source: text}
 	}
 	passwd, group := user.accounts(l.policy.Home)

@@ -72,15 +72,16 @@ func (l *layout) addLinked(link string) {
 		return
 	}
 	dir := filepath.Dir(program)
-	if before, _, found := strings.Cut(program, "/node_modules/"); found {
+	switch before, _, inModules := strings.Cut(program, "/node_modules/"); {
+	case inModules:
 		l.exposeTool(before + "/node_modules")
-	} else if filepath.Base(dir) == "bin" {
+	case filepath.Base(dir) == "bin":
 		l.addBin(dir)
-	} else if l.isCommon(dir) || filepath.Dir(dir) == l.home || filepath.Dir(dir) == l.home+"/.config" {
+	case l.isCommon(dir), filepath.Dir(dir) == l.home, filepath.Dir(dir) == l.home+"/.config":
 		// ~/Downloads and ~/.tool hold more than a program.
 		l.exposeTool(program)
 		l.addPrefix(dir)
-	} else {
+	default:
 		l.exposeTool(dir)
 	}
 }
@@ -89,10 +90,7 @@ func (l *layout) addLinked(link string) {
 // tend to lie at its top or in etc, so it is shown whole only when it is known to hold neither.
 func (l *layout) addPrefix(prefix string) {
 	if prefix == l.home+"/.local" {
-		l.exposeTool(prefix + "/lib")
-		if pythons, _ := filepath.Glob(prefix + "/lib/python*"); len(pythons) > 0 {
-			l.setEnv("PYTHONUSERBASE", prefix)
-		}
+		l.addUserLibraries(prefix + "/lib")
 	}
 	if l.isCommon(prefix) {
 		return
@@ -118,6 +116,22 @@ func (l *layout) addPrefix(prefix string) {
 		case "bin", "lib", "lib64", "libexec", "include", "share", "node_modules", "installs", "plugins", "pyvenv.cfg":
 			l.exposeTool(filepath.Join(prefix, entry.Name()))
 		}
+	}
+}
+
+// userCustomize has Python find what `pip install --user` put on the host. PYTHONUSERBASE would do
+// that too, but would send the sandbox's own installs to a read-only place.
+const userCustomize = `import os, site, sys
+site.addsitedir("%s/python%d.%d/site-packages" % ((os.environ.get("SPORE_USER_LIB"),) + sys.version_info[:2]))
+`
+
+func (l *layout) addUserLibraries(lib string) {
+	l.exposeTool(lib)
+	entries, _ := os.ReadDir(lib)
+	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return strings.HasPrefix(entry.Name(), "python") }) {
+		l.setEnv("SPORE_USER_LIB", lib)
+		l.setEnv("PYTHONPATH", l.dir)
+		l.files["usercustomize.py"] = userCustomize
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/spore/spore/pkg/bell"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/sandbox"
 	"github.com/spore/spore/pkg/sporangium"
 	"github.com/spore/spore/pkg/workspace"
 )
@@ -90,25 +91,4 @@ func (h *Host) wouldLose(ws workspace.Workspace) (loss string) {
 	return loss
 }
 
-// removeTree is os.RemoveAll, also for directories that were made read-only, as Go's module cache is.
-func removeTree(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	if root, err := os.OpenRoot(dir); err == nil {
-		openUp(root)
-	}
-	return os.RemoveAll(dir)
-}
-
-func openUp(root *os.Root) {
-	defer root.Close()
-	entries, _ := fs.ReadDir(root.FS(), ".")
-	for _, entry := range entries {
-		if entry.IsDir() && root.Chmod(entry.Name(), 0o700) == nil {
-			if inner, err := root.OpenRoot(entry.Name()); err == nil {
-				openUp(inner)
-			}
-		}
-	}
-}
+func removeTree(dir string) error { return sandbox.RemoveTree(dir) }
