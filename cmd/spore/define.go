@@ -67,6 +67,9 @@ func reportDefined(flags *globals, defined spore.Defined) error {
 	if defined.NotReady != nil {
 		cli.Notef("spore: not ready to run: %s", defined.NotReady)
 	}
+	if defined.Unpriced {
+		cli.Notef("spore: %[1]s is unpriced, so limits count it at the dearest known price; spore provider price %[1]s --input USD --output USD", defined.Model)
+	}
 	return nil
 }
 

@@ -114,6 +114,16 @@ func TestRoutes(t *testing.T) {
 	}
 }
 
+func TestEveryPaidPresetHasAPricedUsualModel(t *testing.T) {
+	c, err := loadFrom(t, "", "")
+	succeed(t, err)
+	for _, provider := range presets() {
+		if p, err := c.Price(provider.UsualModel()); !provider.Free && (err != nil || p.Unpriced || p.Input == 0) {
+			t.Errorf("%s: got %+v, %v", provider.Name, p, err)
+		}
+	}
+}
+
 func TestAScriptIsNoWayOutOfTheWorkspace(t *testing.T) {
 	c, err := loadFrom(t, "", "")
 	succeed(t, err)

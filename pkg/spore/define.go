@@ -40,6 +40,8 @@ type Defined struct {
 	Revised bool   `json:"revised"`
 	// NotReady is why its model cannot be called yet.
 	NotReady *Error `json:"notReady,omitempty"`
+	// Unpriced means that its limits count its model at the dearest known price.
+	Unpriced bool `json:"unpriced,omitempty"`
 }
 
 // Define makes a spore, all at once or not at all. Given a Definition for one that exists, it replaces
@@ -110,7 +112,8 @@ func (h *Host) revise(ws workspace.Workspace, change func(path string, text []by
 
 func (h *Host) defined(ws workspace.Workspace, model string, revised bool) Defined {
 	_, err := h.Config.Route(model, ws.Dir)
-	return Defined{Name: ws.Name, Dir: ws.Dir, Model: model, Revised: revised, NotReady: fault.From(err, fault.Usage)}
+	price, _ := h.Config.Price(model)
+	return Defined{Name: ws.Name, Dir: ws.Dir, Model: model, Revised: revised, NotReady: fault.From(err, fault.Usage), Unpriced: price.Unpriced}
 }
 
 // complete checks options.Definition as it was written, so that errors have its line numbers, and then
