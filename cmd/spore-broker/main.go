@@ -12,13 +12,15 @@ import (
 
 	"github.com/spore/spore/pkg/broker"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/proxy"
 	"github.com/spore/spore/pkg/rpc"
 	"github.com/spore/spore/pkg/version"
 )
 
 const (
 	controlDescriptor = 3
-	usage             = "usage: spore-broker [--unsafe] STATE_DIR"
+	usage             = "usage: spore-broker [--unsafe] STATE_DIR | --proxy"
 	summary           = "Holds a turn's keys, calls its models within their limits, and is its only way to the network.\nspore starts it; see spore-broker(1)."
 )
 
@@ -52,6 +54,12 @@ func run(args []string) error {
 	// Keys stay out of core files, and out of reach of the user's other processes.
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return os.NewSyscallError("prctl", err)
+	}
+	if args[0] == protocol.ProxyOnly {
+		if err = broker.Confine(""); err == nil {
+			<-rpc.Accept(control, proxy.Methods).Done()
+		}
+		return err
 	}
 	if !unsafe {
 		if err := broker.Confine(args[0]); err != nil {

@@ -12,19 +12,22 @@ import (
 	"github.com/spore/spore/pkg/rights"
 )
 
-// Confine leaves this process the network, its state directory, and the files that name resolution and
+// Confine leaves this process the network, any state directory, and the files that name resolution and
 // TLS read. It can run nothing and, from Landlock ABI 6, can signal no other process.
 func Confine(stateDir string) error {
 	// Past this check, best effort means all that the kernel has, and never nothing.
 	if abi, err := ll.LandlockGetABIVersion(); err != nil || abi < 1 {
 		return fault.New(rights.NoLandlock, "this kernel has no Landlock").Hint("spore doctor says how to get it")
 	}
-	if err := os.MkdirAll(stateDir, 0o700); err != nil {
-		return err
-	}
 	_, _ = time.Now().Zone() // loads the local zone while its file can be read
-	rules := []landlock.Rule{landlock.PathAccess(ll.AccessFSReadFile|ll.AccessFSWriteFile|ll.AccessFSTruncate|
-		ll.AccessFSReadDir|ll.AccessFSMakeReg|ll.AccessFSRemoveFile, stateDir)}
+	var rules []landlock.Rule
+	if stateDir != "" {
+		if err := os.MkdirAll(stateDir, 0o700); err != nil {
+			return err
+		}
+		rules = append(rules, landlock.PathAccess(ll.AccessFSReadFile|ll.AccessFSWriteFile|ll.AccessFSTruncate|
+			ll.AccessFSReadDir|ll.AccessFSMakeReg|ll.AccessFSRemoveFile, stateDir))
+	}
 	for _, path := range readable() {
 		if info, err := os.Stat(path); err == nil && info.IsDir() {
 			rules = append(rules, landlock.PathAccess(ll.AccessFSReadFile|ll.AccessFSReadDir, path))

@@ -3,6 +3,7 @@ package egress
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 
@@ -51,7 +52,8 @@ func StartAlone(rules netrule.List, policy *sandbox.Policy, report func(protocol
 // Serve opens the way out, and returns the variables that lead to it.
 func (a *Alone) Serve(box *sandbox.Sandbox) (env []string, err error) {
 	err = a.Link.Serve(a.broker, box)
-	return append(a.Env(), a.ProxyEnv("alone")...), err
+	env = append(a.Env(), "SPORE_CONNECT="+filepath.Join(box.Dir, ConnectProgram))
+	return append(env, a.ProxyEnv("alone")...), err
 }
 
 func startProxy() (*os.File, error) {

@@ -33,7 +33,7 @@ const insideAddress = "127.0.0.1:61080"
 // MaxForwards is how many host:port rules a policy may have: their sockets travel with the proxy's and the door's.
 const MaxForwards = rpc.MaxFiles - 2
 
-// containedDir is the Dir of a sandbox that has namespaces. Serve corrects the one file that names it for any other.
+// containedDir is the Dir of a sandbox that has namespaces. For any other, Serve writes wget's file anew.
 const containedDir = "/run/spore"
 
 // The names of files and programs in the sandbox's Dir.
@@ -52,6 +52,7 @@ type Link struct {
 	spec    protocol.NetworkSpec
 	address string
 	dir     string
+	wget    string
 	bundled bool
 }
 
@@ -93,7 +94,7 @@ func wgetrc(dir string) string { return "ca_certificate = " + filepath.Join(dir,
 
 // Serve hands the sandbox's listening sockets to the broker, and does not wait for it.
 func (l *Link) Serve(broker *rpc.Conn, box *sandbox.Sandbox) error {
-	l.dir = box.Dir
+	l.dir, l.wget = box.Dir, filepath.Join(box.Dir, wgetFile)
 	if len(box.Listeners) > 0 {
 		return broker.Notify(protocol.NetworkServe, l.spec, box.Listeners...)
 	}
@@ -105,7 +106,8 @@ func (l *Link) Serve(broker *rpc.Conn, box *sandbox.Sandbox) error {
 	defer listener.Close()
 	l.address, l.spec.Forwards = netrule.Target{Host: "127.0.0.1", Port: port}.String(), nil
 	if l.bundled {
-		if err := os.WriteFile(filepath.Join(l.dir, wgetFile), []byte(wgetrc(l.dir)), 0o600); err != nil {
+		l.wget = filepath.Join(box.Tmp, "."+wgetFile)
+		if err := os.WriteFile(l.wget, []byte(wgetrc(l.dir)), 0o644); err != nil {
 			return err
 		}
 	}
@@ -145,7 +147,7 @@ func (l *Link) Env() []string {
 	if l.bundled {
 		env = append(env, assign(filepath.Join(l.dir, bundleFile),
 			"SSL_CERT_FILE CURL_CA_BUNDLE GIT_SSL_CAINFO REQUESTS_CA_BUNDLE PIP_CERT NODE_EXTRA_CA_CERTS CARGO_HTTP_CAINFO AWS_CA_BUNDLE DENO_CERT")...)
-		env = append(env, "SYSTEM_WGETRC="+filepath.Join(l.dir, wgetFile))
+		env = append(env, "SYSTEM_WGETRC="+l.wget)
 	}
 	for _, secret := range l.spec.Secrets {
 		env = append(env, secret.Env+"="+secret.Placeholder)

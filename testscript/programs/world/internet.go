@@ -50,7 +50,9 @@ func model() http.Handler {
 		if r.Last().Role == chat.ToolRole {
 			return mockprovider.Reply{Text: r.Last().Text}
 		}
-		args := must(json.Marshal(map[string]string{"command": r.Last().Text}))
+		_, job, _ := strings.Cut(r.Last().Text, "run ")
+		job = strings.Fields(job)[0]
+		args := must(json.Marshal(map[string]string{"command": string(must(os.ReadFile(work(job))))}))
 		return mockprovider.Reply{Calls: []chat.Call{{Name: "wsexec", Args: string(args)}}}
 	}}
 }

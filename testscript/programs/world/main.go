@@ -5,7 +5,8 @@
 // Both are new network namespaces, joined by a veth pair, so nothing leaves the test.
 // The machine is 203.0.113.1. The internet is 203.0.113.10 and 10.9.0.10, and serves HTTP, HTTPS, SSH, PostgreSQL
 // and, on port 3128, a proxy. Names are in the machine's /etc/hosts. Every request is appended to $WORK/world.log.
-// The model at http://model.test/v1 runs its message with wsexec and answers with the result; see $WORK/model.log.
+// The model at http://model.test/v1 takes "run FILE", runs that file of $WORK with wsexec, and answers with the result.
+// Its requests are in $WORK/model.log.
 package main
 
 import (
