@@ -27,15 +27,16 @@ type agent struct {
 	env             []string
 	// prepare does what is not timed, and returns the arguments that a prompt is added to.
 	prepare func() ([]string, error)
-	// shell is the agent's call that runs echoCommand.
-	shell chat.Call
+	// shell names the agent's tool for commands, and shellArg the argument that holds one.
+	shell, shellArg string
 
 	jobs  sync.Map // by the tag in their prompts
 	count atomic.Int64
 }
 
+// Each round's command differs, or spore would stop the turn for making no progress.
 // The output is not in the command, so a result that only quotes the command does not pass.
-const echoCommand, echoOutput = "echo hi$((6*7))", "hi42"
+const echoCommand, echoOutput = "echo hi$((6*7))-%d", "hi42-%d"
 
 var jobTag = regexp.MustCompile(`job-\d+-tag`)
 
@@ -151,8 +152,9 @@ func (a *agent) advance(j *job, r *mockprovider.Request, results []string, arriv
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.arrived, j.parsed = append(j.arrived, arrived), append(j.parsed, time.Now())
-	for _, result := range results {
-		if !strings.Contains(result, echoOutput) {
+	slices.Reverse(results)
+	for round, result := range results {
+		if !strings.Contains(result, fmt.Sprintf(echoOutput, round)) {
 			j.fault = fmt.Errorf("%s did not run the command: %s", a.name, result)
 		}
 	}
@@ -162,9 +164,11 @@ func (a *agent) advance(j *job, r *mockprovider.Request, results []string, arriv
 	if len(results) >= j.rounds || j.fault != nil {
 		return mockprovider.Reply{Text: j.answer + j.filler}
 	}
-	call := a.shell
-	call.ID = fmt.Sprintf("call_%s_%d", strings.Trim(j.tag, "jobtag-"), len(results))
-	return mockprovider.Reply{Calls: []chat.Call{call}}
+	round := len(results)
+	return mockprovider.Reply{Calls: []chat.Call{{
+		ID: fmt.Sprintf("call_%s_%d", j.tag, round), Name: a.shell,
+		Args: fmt.Sprintf(`{%q:%q}`, a.shellArg, fmt.Sprintf(echoCommand, round)),
+	}}}
 }
 
 // roundTime is the mean time from the mock's being ready with one reply to the next request's arrival.

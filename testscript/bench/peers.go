@@ -3,8 +3,6 @@ package main
 import (
 	"fmt"
 	"path/filepath"
-
-	"github.com/spore/spore/pkg/chat"
 )
 
 const codexConfig = `model = "m1"
@@ -35,7 +33,7 @@ func (b *bench) codex() (*agent, error) {
 		return nil, err
 	}
 	a.prepare = always(found[0], "exec", "--skip-git-repo-check", "--sandbox", "workspace-write")
-	a.shell = chat.Call{Name: "exec_command", Args: fmt.Sprintf(`{"cmd":%q}`, echoCommand)}
+	a.shell, a.shellArg = "exec_command", "cmd"
 	return a, a.writeFile(".codex/config.toml", fmt.Sprintf(codexConfig, a.url))
 }
 
@@ -48,7 +46,7 @@ func (b *bench) pi() (*agent, error) {
 	}
 	a.env = append(a.env, "PI_OFFLINE=1", "PI_TELEMETRY=0", "PI_SKIP_VERSION_CHECK=1")
 	a.prepare = always(nodePkg.path(b.peers, "bin/node"), piPkg.path(b.peers, "node_modules/.bin/pi"), "--provider", "lab", "--model", "m1", "-p")
-	a.shell = chat.Call{Name: "bash", Args: fmt.Sprintf(`{"command":%q}`, echoCommand)}
+	a.shell, a.shellArg = "bash", "command"
 	return a, a.writeFile(".pi/agent/models.json", fmt.Sprintf(piModels, a.url))
 }
 

@@ -3,8 +3,6 @@ package main
 import (
 	"fmt"
 	"path/filepath"
-
-	"github.com/spore/spore/pkg/chat"
 )
 
 // spore sends each prompt to a newly defined default spore, as the peers start a new conversation each time.
@@ -19,7 +17,7 @@ func (b *bench) spore() (*agent, error) {
 		name := fmt.Sprint("s", defined)
 		return b.verb("send", name), a.runAll(b.verb("define", name, "--model", "lab/m1"))
 	}
-	a.shell = chat.Call{Name: "exec", Args: fmt.Sprintf(`{"command":%q}`, echoCommand)}
+	a.shell, a.shellArg = "exec", "command"
 	// The model has a price, so that the ledger does its work, but one too low to reach a limit.
 	return a, a.runAll(
 		b.verb("provider", "add", "lab", "--api", "chat", "--url", a.url),
@@ -27,13 +25,26 @@ func (b *bench) spore() (*agent, error) {
 	)
 }
 
+const definition = `---
+name: one
+model: lab/m1
+tools: [read, write, edit, exec, wsexec, ask, quiet]
+rounds: [40, 45]
+cost: [0.50, 0.75]
+wall: [10m, 12m]
+retain: 10
+%s
+---
+Do as you are asked.
+`
+
 // sporeWith sends every prompt to one spore, which has these fields in its definition.
 func (b *bench) sporeWith(fields string) (*agent, error) {
 	a, err := b.spore()
 	if err != nil {
 		return nil, err
 	}
-	if err := a.writeFile("work/one.cmk", "---\nname: one\nmodel: lab/m1\n"+fields+"\n---\nDo as you are asked.\n"); err != nil {
+	if err := a.writeFile("work/one.cmk", fmt.Sprintf(definition, fields)); err != nil {
 		return nil, err
 	}
 	a.prepare = always(b.verb("send", "one")...)

@@ -30,6 +30,8 @@ name: ` + trial.Name + `
 model: live/smollm2
 tools: [read]
 rounds: [3, 4]
+cost: [0.50, 0.75]
+wall: [10m, 12m]
 ---
 You answer questions about files. Read a file before you answer.
 `
