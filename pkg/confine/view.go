@@ -14,7 +14,7 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// commandNice lets the host's own work, and the agent, go first.
+// commandNice lets the host's own work, and the agent, go ahead of an agent's commands.
 const commandNice = 10
 
 // view is a thread that has confined itself. Namespaces, capabilities, Landlock and seccomp all
@@ -57,8 +57,8 @@ func enter(plan *sandbox.Plan, kind sandbox.View, inner *nested) error {
 			return err
 		}
 	}
-	if kind != sandbox.AgentView {
-		_ = unix.Setpriority(unix.PRIO_PROCESS, 0, commandNice) // refused only if it is nicer already
+	if kind != sandbox.AgentView && !plan.NoAgent {
+		defer func() { _ = unix.Setpriority(unix.PRIO_PROCESS, 0, commandNice) }() // refused only if it is nicer already
 	}
 	if plan.Mode == sandbox.Unsafe {
 		return nil
