@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/render"
 	"github.com/spore/spore/pkg/runner"
 	"github.com/spore/spore/pkg/workspace"
@@ -22,7 +23,7 @@ const (
 
 // silenceChecks are asked in order by Show. A feature appends its own from the init of its file.
 var silenceChecks = []func(*Host, workspace.Workspace, *Details) []Silence{
-	silencedByPause, silencedByProblem, silencedByModel, silencedByLastTurn, silencedByInbox,
+	silencedByPause, silencedByProblem, silencedByPlan, silencedByLastTurn, silencedByInbox,
 }
 
 func silencedByPause(h *Host, _ workspace.Workspace, _ *Details) []Silence {
@@ -40,11 +41,12 @@ func silencedByProblem(_ *Host, _ workspace.Workspace, d *Details) []Silence {
 	return []Silence{d.Problem}
 }
 
-func silencedByModel(h *Host, ws workspace.Workspace, d *Details) []Silence {
-	if d.Model == "" || d.State == StateRunning {
+// silencedByPlan finds what would make send refuse, such as a missing key or a full disk.
+func silencedByPlan(h *Host, ws workspace.Workspace, d *Details) []Silence {
+	if d.Definition == nil || d.State == StateRunning {
 		return nil
 	}
-	if _, err := h.Config.Route(d.Model, ws.Dir); err != nil {
+	if err := runner.Check(ws, h.Config, record.Terms{}); err != nil {
 		return []Silence{fault.From(err, fault.Usage)}
 	}
 	return nil

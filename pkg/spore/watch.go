@@ -87,6 +87,9 @@ func (c *cursor) follow(ctx context.Context, emit func(Event) bool) (replaced bo
 	defer rec.Close()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	if c.options.Follow && c.options.Turn != "" {
+		awaitTurnStart(ctx, rec)
+	}
 	var runnerLives context.Context
 	for abandoned := false; ; {
 		stamp := rec.Bell.Stamp()
@@ -113,6 +116,22 @@ func (c *cursor) follow(ctx context.Context, emit func(Event) bool) (replaced bo
 		}
 		if err := rec.Bell.Wait(waiting, stamp); err != nil && waiting.Err() == nil {
 			return false, err
+		}
+	}
+}
+
+// awaitTurnStart waits out a runner that has yet to open its turn, so that just after a send,
+// "last" is the turn of that message and not the one before.
+func awaitTurnStart(ctx context.Context, rec *record.Record) {
+	for ctx.Err() == nil {
+		stamp := rec.Bell.Stamp()
+		summary, err := rec.Summarize()
+		if _, held := rec.Workspace.Holder(); err != nil || !held || summary.Last.Open() || summary.Waiting == 0 {
+			return
+		}
+		runnerLives := rec.Workspace.WhileHeld(ctx)
+		if rec.Bell.Wait(runnerLives, stamp) != nil && runnerLives.Err() == nil {
+			return
 		}
 	}
 }
