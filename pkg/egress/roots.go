@@ -1,7 +1,6 @@
 package egress
 
 import (
-	"encoding/pem"
 	"os"
 	"path/filepath"
 	"strings"
@@ -25,15 +24,21 @@ func hostRoots(file, dirs string) string {
 		}
 	}
 	var bundle strings.Builder
-	seen := map[string]bool{}
 	for _, path := range paths {
 		text, _ := os.ReadFile(path) // as in crypto/x509, an unreadable file adds no trust
-		for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
-			if block.Type == "CERTIFICATE" && !seen[string(block.Bytes)] {
-				seen[string(block.Bytes)] = true
-				bundle.Write(pem.EncodeToMemory(block))
-			}
-		}
+		bundle.WriteString(certificates(string(text)))
 	}
 	return bundle.String()
+}
+
+// certificates cuts the certificates out of PEM text. It decodes none, since a turn waits for it.
+func certificates(text string) string {
+	const begin, end = "-----BEGIN CERTIFICATE-----", "-----END CERTIFICATE-----"
+	var kept []string
+	for _, block := range strings.Split(text, begin)[1:] {
+		if body, _, whole := strings.Cut(block, end); whole {
+			kept = append(kept, begin, body, end+"\n")
+		}
+	}
+	return strings.Join(kept, "")
 }

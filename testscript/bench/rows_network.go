@@ -29,7 +29,7 @@ func (b *bench) fetch(rule, url string) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	args := []string{"curl", "--fail", "--silent", "--show-error", "--noproxy", "", "--output", os.DevNull, "--write-out", `%{time_total}\n`, url}
+	args := []string{"/usr/bin/curl", "--fail", "--silent", "--show-error", "--noproxy", "", "--output", os.DevNull, "--write-out", `%{time_total}\n`, url}
 	if rule != "" {
 		args = slices.Concat([]string{filepath.Join(b.bin, "spore-confine"), "--allow", rule, "--"}, args, []string{"--proxytunnel"})
 	}
