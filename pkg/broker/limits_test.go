@@ -1,0 +1,115 @@
+package broker
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/mockprovider"
+	"github.com/spore/spore/pkg/money"
+	"github.com/spore/spore/pkg/price"
+	"github.com/spore/spore/pkg/protocol"
+)
+
+const cent = money.Dollar / 100
+
+func within(limit money.Micros) protocol.ModelCall {
+	return protocol.ModelCall{Ceilings: protocol.Ceilings{Run: limit}}
+}
+
+func TestOutputIsCappedToWhatIsLeft(t *testing.T) {
+	route, mock := play(t, "lab", using(9, 5000))
+	run := inProcess(t).open(route)
+	result := run.ask(within(cent))
+	wantFailure(t, result, protocol.CostLimit)
+	want(t, "caps, cost and notices", []any{caps(mock), cost(result), len(run.retries)}, "[[998] $0.009998 0]")
+	wantFailure(t, run.ask(within(cent)), protocol.CostLimit)
+	want(t, "requests", len(mock.Requests()), 1)
+	wantAnswer(t, run.ask(within(10*cent)))
+}
+
+func TestCapIsRaisedAfterTruncation(t *testing.T) {
+	long := using(9, 40_000)
+	for name, c := range map[string]struct {
+		maxOutput int64
+		replies   []mockprovider.Reply
+		caps      string
+		stop      chat.Stop
+	}{
+		"until it fits":     {128_000, []mockprovider.Reply{long}, "[8192 32768 128000]", chat.Complete},
+		"to the model's":    {10_000, []mockprovider.Reply{long}, "[8192 10000]", chat.Truncated},
+		"small model":       {4096, []mockprovider.Reply{long}, "[4096]", chat.Truncated},
+		"cap refused":       {0, []mockprovider.Reply{long, {Status: http.StatusBadRequest}}, "[8192 32768]", chat.Truncated},
+		"not by our cap":    {0, []mockprovider.Reply{{Text: "short", Stop: chat.Truncated}}, "[8192]", chat.Truncated},
+		"not for a refusal": {0, []mockprovider.Reply{{Text: "no", Stop: chat.Refused}}, "[8192]", chat.Refused},
+	} {
+		t.Run(name, func(t *testing.T) {
+			route, mock := play(t, "lab", c.replies...)
+			route.Price.MaxOutput = c.maxOutput
+			runner := inProcess(t)
+			run := runner.open(route)
+			result := run.ask(within(5 * money.Dollar))
+			want(t, "caps and stop", []any{caps(mock), result.Stop}, []any{c.caps, c.stop})
+			want(t, "notices", len(run.retries), len(mock.Requests())-1)
+			want(t, "ledger", runner.spentToday(), cost(result))
+		})
+	}
+}
+
+func TestInputIsPredictedFromTheLastCount(t *testing.T) {
+	history := []chat.Message{{Role: chat.User, Text: "start"}, {Role: chat.Assistant, Text: "ok", Model: "lab/m1"}}
+	route, _ := play(t, "lab", using(1, 1))
+	runner := inProcess(t)
+	// 100,000 tokens cost 2 cents from the cache, and 20 without it.
+	ask := func(age time.Duration, aside string) protocol.ModelResult {
+		run := runner.open(route)
+		run.load(protocol.Prompt{Known: 100_000, KnownMessages: 1, CachedAt: time.Now().Add(-age).UnixMilli()}, history...)
+		request := within(10 * cent)
+		request.Aside = aside
+		return run.ask(request)
+	}
+	wantAnswer(t, ask(time.Second, ""))
+	wantFailure(t, ask(time.Hour, ""), protocol.CostLimit)
+	wantFailure(t, ask(time.Second, "sum up"), protocol.CostLimit)
+
+	for usage, fits := range map[chat.Usage]bool{{Input: 100_000}: false, {Input: 99_000, CacheRead: 1000}: true} {
+		route, _ := play(t, "lab", mockprovider.Reply{Text: "ok", Usage: &usage})
+		run := runner.open(route)
+		wantAnswer(t, run.ask(within(30*cent)))
+		want(t, "the second call fits", run.ask(within(30*cent)).Failure == nil, fits)
+	}
+}
+
+func TestUnpricedCountsAtTheDearest(t *testing.T) {
+	route, _ := play(t, "lab", using(1000, 100))
+	route.Price = price.Lookup("lab", "m1")
+	run := inProcess(t).open(route)
+	refused := run.ask(within(cent))
+	wantFailure(t, refused, protocol.CostLimit)
+	want(t, "hint", strings.Contains(refused.Failure.Next, "spore provider price lab/m1"), true)
+	charge := run.ask(within(money.Dollar)).Charges[0]
+	want(t, "charge", []any{charge.Unpriced, charge.Cost}, "[true $0.21]")
+}
+
+func TestFreeModelPassesASpentLimit(t *testing.T) {
+	paid, _ := play(t, "paid", using(1_000_000, 1))
+	free, _ := play(t, "free", using(1_000_000, 1))
+	free.Price = price.Model{}
+	runner, request := inProcess(t), protocol.ModelCall{Ceilings: protocol.Ceilings{Month: money.Dollar}}
+	wantAnswer(t, runner.open(paid).ask(request))
+	wantFailure(t, runner.open(paid).ask(request), protocol.SpendLimit)
+	wantAnswer(t, runner.open(free).ask(request))
+}
+
+func TestScriptedCosts(t *testing.T) {
+	route := protocol.Route{Model: "script/s", ID: "s", API: protocol.Script, Script: `{"text": "free"} {"text": "paid", "cost": 0.4, "repeat": true}`}
+	run := inProcess(t).open(route)
+	for ordinal, expected := range []string{"[$0.00 true]", "[$0.40 true]", "[$0.40 true]", "[$0.00 false]"} {
+		request := within(money.Dollar)
+		request.Ordinal = ordinal
+		result := run.ask(request)
+		want(t, "cost and success", []any{cost(result), result.Failure == nil}, expected)
+	}
+}
