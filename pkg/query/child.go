@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/url"
 	"runtime/debug"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -16,6 +17,7 @@ import (
 	codes "modernc.org/sqlite/lib"
 
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/rights"
 	"github.com/spore/spore/pkg/sqlite"
 )
@@ -127,6 +129,10 @@ func explain(err error) error {
 		return outOfMemory()
 	case code == codes.SQLITE_CORRUPT || code == codes.SQLITE_IOERR:
 		return fault.New(sqlite.Unreadable, "cannot read the record: %w", err)
+	case strings.HasPrefix(message, "no such "):
+		return fault.New(Bad, "%.300s", message).Hint("give no query to list the views and their columns")
 	}
-	return fault.New(Bad, "%.300s", message).Hint("give no query to list the views and their columns")
+	// The token at fault is often one that cannot be seen, such as a no-break space.
+	visible := strconv.Quote(plain.Head(message, 300))
+	return fault.New(Bad, "%s", strings.ReplaceAll(visible[1:len(visible)-1], `\"`, `"`)).Hint("write one SELECT, in SQLite's dialect")
 }

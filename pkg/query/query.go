@@ -23,7 +23,7 @@ import (
 )
 
 // Verb is the hidden verb of spore that calls Serve.
-const Verb = "sql-child"
+const Verb = "__sql"
 
 // The ways a query fails, besides fault.Denied and fault.TooLarge.
 const (

@@ -29,7 +29,7 @@ func init() {
 	describe(func(event.Interject) note { return progress.say("a new message joined the turn") })
 	describe(func(e event.Round) note { return detail.say("round %d", e.Index) })
 	describe(func(e event.Retry) note { return warning.say("trying %s in %s: %s", e.Model, millis(e.WaitMs), e.Why) })
-	describe(func(e event.ToolBlock) note { return warning.say("%s refused: %s", e.Name, e.Reason) })
+	describe(func(e event.ToolBlock) note { return detail.say("the runner blocked a call of %s", e.Name) })
 	describe(func(e event.Unwrap) note {
 		return progress.say("%s limit raised to %s, hard %s", e.Dimension, Amount(e.Dimension, e.Soft), Amount(e.Dimension, e.Hard))
 	})
@@ -78,6 +78,9 @@ func toolStart(e event.ToolStart) note {
 func toolEnd(e event.ToolEnd) note {
 	if e.Outcome == protocol.OK {
 		return detail.say("%s done in %s", e.Name, millis(e.DurationMs))
+	}
+	if e.Outcome == protocol.Refused {
+		return warning.say("%s refused: %s", e.Name, cmp.Or(e.Error, e.Result))
 	}
 	return warning.say("%s failed: %s", e.Name, cmp.Or(e.Error, string(e.Outcome)))
 }

@@ -70,6 +70,3 @@ func noteOn(e event.Event) note {
 
 // Line is an event as one line with no newline, or "" for one that has none, such as a piece of a reply.
 func Line(e event.Event) string { return noteOn(e).text }
-
-// Notable reports whether a Printer shows the event's line without Verbose.
-func Notable(e event.Event) bool { return noteOn(e).weight > detail }

@@ -51,6 +51,8 @@ func TestPrinter(t *testing.T) {
 	expect(t, printed(Options{Stream: true}, turn...), "hm\nLet me look\n"+calls+"One\nTwo\n")
 	expect(t, printed(Options{Verbose: true}, turn...), "· turn 1 starts on a/b\n"+calls+"· round 3\n· turn 1 ended: answer, 3 rounds, about $0.50\n")
 	expect(t, printed(Options{Stream: true, Colour: true}, turn[1:3]...), "\x1b[2mhm\x1b[0m\nLet me\n")
+	expect(t, printed(Options{}, eventOf(event.ToolBlock{Name: "edit", Reason: "no"}),
+		eventOf(event.ToolEnd{Name: "edit", Outcome: protocol.Refused, Error: "no"})), "· edit refused: no\n")
 	expect(t, printed(Options{}, eventOf(event.TurnStart{TurnNo: 2, Confinement: "unsafe"})), "· turn 2 runs with no confinement (--unsafe)\n")
 }
 
