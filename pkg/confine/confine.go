@@ -63,11 +63,16 @@ func (s *server) ownerTable(owner *rpc.Conn) rpc.Table {
 	table[sandbox.MethodTrees] = rpc.Notice(func(ctx context.Context, _ rpc.None) {
 		s.trees = append(s.trees, rpc.TakeFiles(ctx)...)
 	})
+	long := texts{}
+	table[sandbox.MethodText] = rpc.Notice(long.take)
 	table[sandbox.MethodBuild] = rpc.Ordered(func(ctx context.Context, plan sandbox.Plan) (rpc.None, error) {
 		s.plan = plan
 		defer close(s.built)
 		for _, events := range rpc.TakeFiles(ctx) {
 			s.commands.kernelKills.events = events
+		}
+		if err := long.fill(s.plan.Mounts); err != nil {
+			return rpc.None{}, err
 		}
 		sockets, err := s.build()
 		return s.hand(sockets, sandbox.BlamePath(err))

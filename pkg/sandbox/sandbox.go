@@ -101,6 +101,9 @@ func (s *Sandbox) build(ctx context.Context, program string, policy Policy, user
 			return err
 		}
 	}
+	if err := s.sendLongTexts(); err != nil {
+		return err
+	}
 	events := s.cgroup.memoryEvents()
 	defer rpc.CloseFiles(events)
 	sockets, err := s.ask(ctx, MethodBuild, s.plan, events...)
