@@ -28,7 +28,7 @@ type broker struct {
 	working sync.WaitGroup
 }
 
-// Serve answers on the control socket until that closes or ctx ends.
+// Serve answers on the control socket until that closes or ctx ends. The process should then exit.
 func Serve(ctx context.Context, control *os.File, stateDir string) {
 	ctx, stop := context.WithCancel(ctx)
 	transport := http.DefaultTransport.(*http.Transport).Clone()
@@ -50,7 +50,7 @@ func Serve(ctx context.Context, control *os.File, stateDir string) {
 	b.working.Wait()
 	transport.CloseIdleConnections()
 	if err == nil {
-		book.Close()
+		book.Leave()
 	}
 }
 

@@ -74,7 +74,8 @@ func asProcess(t testing.TB, stateDir string, env ...string) *runner {
 	ours, theirs, err := rpc.Pair()
 	must(t, err)
 	process := exec.Command(os.Args[0])
-	process.Env, process.ExtraFiles, process.Stderr = append(env, "BROKER_STATE="+stateDir, "TZ="+zone()), []*os.File{theirs}, os.Stderr
+	process.Env = append([]string{"BROKER_STATE=" + stateDir, "TZ=" + zone()}, env...)
+	process.ExtraFiles, process.Stderr = []*os.File{theirs}, os.Stderr
 	must(t, process.Start())
 	must(t, theirs.Close())
 	r := &runner{t: t, stateDir: stateDir, control: rpc.Serve(ours, nil), process: process}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/spore/spore/pkg/mockprovider"
 	"github.com/spore/spore/pkg/money"
@@ -114,4 +115,21 @@ func TestUsesTheHostsProxy(t *testing.T) {
 	route.URL = "http://provider.invalid/v1"
 	wantAnswer(t, runner.open(route).ask(protocol.ModelCall{}))
 	want(t, "requests", len(mock.Requests()), 1)
+}
+
+// BenchmarkTurn is a broker's whole life, with one paid call.
+func BenchmarkTurn(b *testing.B) {
+	route := protocol.Route{Model: "script/s", ID: "s", API: protocol.Script, Script: `{"text": "hi", "cost": 0.01}`}
+	stateDir := b.TempDir()
+	var cpu time.Duration
+	for b.Loop() {
+		runner := asProcess(b, stateDir)
+		run := runner.open(route)
+		wantAnswer(b, run.ask(protocol.ModelCall{}))
+		runner.control.Close()
+		must(b, runner.process.Wait())
+		run.Close()
+		cpu += runner.process.ProcessState.UserTime() + runner.process.ProcessState.SystemTime()
+	}
+	b.ReportMetric(float64(cpu)/float64(b.N), "cpu-ns/op")
 }

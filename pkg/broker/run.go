@@ -66,7 +66,9 @@ func (r *run) model(name string) (*model, error) {
 		Hint("name it in the definition")
 }
 
-func errBusy() error { return fault.New(fault.Usage, "the run already has a model call in flight") }
+func errBusy() *fault.Error {
+	return fault.New(fault.Usage, "the run already has a model call in flight")
+}
 
 func (r *run) load(ctx context.Context, prompt protocol.Prompt) (rpc.None, error) {
 	files := rpc.TakeFiles(ctx)
@@ -92,7 +94,7 @@ func (r *run) begin(_ context.Context, request protocol.ModelCall) func() (proto
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.cancelCall != nil {
-		return func() (protocol.ModelResult, error) { return protocol.ModelResult{}, errBusy() }
+		return func() (protocol.ModelResult, error) { return protocol.ModelResult{Failure: errBusy()}, nil }
 	}
 	ctx, cancel := context.WithCancel(r.ctx)
 	r.cancelCall = cancel

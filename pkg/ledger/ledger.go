@@ -28,8 +28,11 @@ CREATE TABLE call (
 CREATE INDEX live ON call (owner) WHERE owner IS NOT NULL;
 CREATE TABLE total (scope TEXT PRIMARY KEY, spent INTEGER NOT NULL) STRICT, WITHOUT ROWID`
 
+const shortWAL = 512 << 10
+
 // Ledger is an open ledger. It is safe for concurrent use.
 type Ledger struct {
+	path    string
 	db      *sqlite.DB
 	settled *bell.Bell
 	owners  *owners
@@ -50,13 +53,14 @@ func Open(stateDir string) (*Ledger, error) {
 		settled.Close()
 		return nil, err
 	}
-	db, err := sqlite.Open(filepath.Join(stateDir, "ledger.sqlite"), sqlite.Schema{Version: 1, Step: func(int) string { return schema }})
+	path := filepath.Join(stateDir, "ledger.sqlite")
+	db, err := sqlite.Open(path, sqlite.Schema{Version: 1, Step: func(int) string { return schema }})
 	if err != nil {
 		owners.leave()
 		settled.Close()
 		return nil, err
 	}
-	return &Ledger{db: db, settled: settled, owners: owners, now: time.Now}, nil
+	return &Ledger{path: path, db: db, settled: settled, owners: owners, now: time.Now}, nil
 }
 
 // Close must not be called during a Reserve. Holds that are still open are charged in full.
@@ -64,6 +68,14 @@ func (l *Ledger) Close() {
 	l.owners.leave()
 	l.db.Close()
 	l.settled.Close()
+}
+
+// Leave is Close for a process that is about to exit. It leaves a short WAL as it is: the next opener
+// reads that far faster than it could be folded in and started anew, which waits for the disk each time.
+func (l *Ledger) Leave() {
+	if wal, err := os.Stat(l.path + "-wal"); err != nil || wal.Size() > shortWAL {
+		l.Close()
+	}
 }
 
 // Spent is the cost of the calls that have ended, in the local day and month of now.

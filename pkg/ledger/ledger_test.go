@@ -141,19 +141,3 @@ func BenchmarkReserveAndSettle(b *testing.B) {
 		settle(b, reserve(b, book, Claim{Run: id, Tree: id, Least: 1, Most: 10, Ceilings: limits}), 5)
 	}
 }
-
-// BenchmarkTurn is a lone turn's whole use of the ledger, with one call.
-func BenchmarkTurn(b *testing.B) {
-	dir := b.TempDir()
-	var opening, calling time.Duration
-	for b.Loop() {
-		began := time.Now()
-		book := open(b, dir)
-		opened := time.Now()
-		settle(b, reserve(b, book, Claim{Most: 10}), 5)
-		opening, calling = opening+opened.Sub(began), calling+time.Since(opened)
-		book.Close()
-	}
-	b.ReportMetric(float64(opening)/float64(b.N), "open-ns/op")
-	b.ReportMetric(float64(calling)/float64(b.N), "call-ns/op")
-}

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"errors"
 	"math/rand/v2"
 	"os"
 	"sync"
@@ -39,7 +40,7 @@ func (o *owners) lock(command int, kind int16, owner int64) (found int16, err er
 	}
 	lock := unix.Flock_t{Type: kind, Start: owner, Len: 1}
 	if closed := raw.Control(func(fd uintptr) {
-		for err = unix.EINTR; err == unix.EINTR; {
+		for err = unix.EINTR; errors.Is(err, unix.EINTR); {
 			err = unix.FcntlFlock(fd, command, &lock)
 		}
 	}); closed != nil {
