@@ -21,6 +21,7 @@ func TestLookup(t *testing.T) {
 		{"openai", "gpt-6.1-sol", 10_000_000},
 		{"openrouter", "openai/gpt-6.1-sol", 10_000_000},
 		{"gemini", "models/gemini-2.5-pro", 10_000_000},
+		{"anthropic", "claude-fable-5-2-20261201", 40_000_000},
 		{"anthropic", "claude-opus-9", unpriced},
 		{"openai", "gpt-6.1-sol-ultra", unpriced},
 		{"lab", "gpt-6.1-sol", unpriced},

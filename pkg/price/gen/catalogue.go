@@ -68,6 +68,10 @@ func (r *rate) above(tokens int64) money.Micros {
 			dollars = tier.Price
 		}
 	}
+	return micros(dollars)
+}
+
+func micros(dollars float64) money.Micros {
 	return money.Micros(math.Round(dollars * float64(money.Dollar)))
 }
 
@@ -155,24 +159,4 @@ func (m match) patterns() ([]string, error) {
 		return nil, fmt.Errorf("cannot restate the rule %+v", m)
 	}
 	return []string{strings.ReplaceAll(strings.ToLower(pattern), " ", "?")}, nil
-}
-
-type limitList []struct {
-	ID        string
-	Window    int64 `json:"contextWindow"`
-	MaxOutput int64 `json:"maxTokens"`
-}
-
-// fill takes the smallest limits among the models that the patterns cover.
-func (l limitList) fill(model *price.Model, patterns []string) {
-	for _, m := range l {
-		covers := func(pattern string) bool {
-			matched, _ := path.Match(pattern, strings.ToLower(m.ID))
-			return matched
-		}
-		if slices.ContainsFunc(patterns, covers) {
-			model.Window = cmp.Or(model.Window, m.Window)
-			model.MaxOutput = min(cmp.Or(model.MaxOutput, m.MaxOutput), m.MaxOutput)
-		}
-	}
 }
