@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	maxConnections = 512 // at once; more wait their turn
+	maxConnections = 512 // at once, and as many requests; more wait their turn
 	maxStreams     = 64  // within one HTTP/2 connection
 	maxRecords     = 100_000
 	maxHeaderBytes = 128 << 10
@@ -48,6 +48,7 @@ type Proxy struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
 	slots   chan struct{}
+	streams chan struct{}
 	start   sync.Once
 	clients *handoff // feeds the HTTP server
 	direct  *http.Transport
@@ -62,7 +63,8 @@ type Proxy struct {
 
 // New does no work: all set-up waits for the first connection.
 func New(spec protocol.NetworkSpec, supervisor Supervisor, authority *Authority, outside Outside) *Proxy {
-	p := &Proxy{spec: spec, supervisor: supervisor, authority: authority, outside: outside, slots: make(chan struct{}, maxConnections)}
+	p := &Proxy{spec: spec, supervisor: supervisor, authority: authority, outside: outside}
+	p.slots, p.streams = make(chan struct{}, maxConnections), make(chan struct{}, maxConnections)
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	return p
 }

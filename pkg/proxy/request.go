@@ -88,6 +88,8 @@ func (p *Proxy) permit(r *http.Request, e *entry, secure bool) error {
 
 // request relays one request. It follows no redirect: the client does, through the proxy again.
 func (p *Proxy) request(w http.ResponseWriter, r *http.Request, e *entry, secure bool) {
+	p.streams <- struct{}{}
+	defer func() { <-p.streams }()
 	e.Method, e.Path = r.Method, r.URL.EscapedPath()
 	if err := p.permit(r, e, secure); err != nil {
 		e.fail(w, err)
