@@ -57,6 +57,10 @@ func lookup(ts *testscript.TestScript, file, path string) gjson.Result {
 			ts.Fatalf("%s is not JSON (a path into JSON lines starts with ..): %s", file, document)
 		}
 	}
+	if within, lines := strings.CutPrefix(path, ".."); lines {
+		// gjson's own reading of lines takes no modifier, such as @reverse.
+		text, path = "["+strings.Join(documents, ",")+"]", within
+	}
 	return gjson.Get(text, path)
 }
 

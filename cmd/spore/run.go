@@ -10,7 +10,9 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-func init() { register("run", talking, "Run one turn with no history and nothing to define.", &runCmd{}) }
+func init() {
+	register("run", talking, "Run one turn with no history and nothing to define.", &runCmd{})
+}
 
 type runCmd struct {
 	Prompt     []string `arg:"" help:"The prompt. A last - adds stdin, which is otherwise left alone."`
