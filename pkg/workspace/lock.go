@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"os"
 	"time"
@@ -32,7 +33,7 @@ func (w Workspace) TryLock() (*Lock, error) {
 		return lock, nil
 	}
 	_ = file.Close()
-	if err == unix.EAGAIN || err == unix.EACCES {
+	if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EACCES) {
 		return nil, nil
 	}
 	return nil, &os.PathError{Op: "lock", Path: file.Name(), Err: err}
