@@ -68,9 +68,11 @@ func (g *grant) settle(reply *wire.Reply) (protocol.Charge, error) {
 		if charge.Usage.Prompt() == 0 {
 			charge.Usage = charge.Usage.Plus(g.input)
 		}
-		if seen := reply.Message; seen.Text != "" || seen.Thinking != "" || len(seen.Calls) > 0 {
-			charge.Usage.Output = max(charge.Usage.Output, min(seen.Tokens(), g.maxOutput)-charge.Usage.Thinking)
+		seen := chat.Tokens(reply.Message.Text) + chat.Tokens(reply.Message.Thinking) + reply.ArgTokens
+		if len(reply.Message.Calls) > 0 {
+			seen = max(seen, reply.Message.Tokens())
 		}
+		charge.Usage.Output = max(charge.Usage.Output, min(seen, g.maxOutput)-charge.Usage.Thinking)
 		if reply.Stop == chat.Truncated {
 			charge.Usage.Output = max(charge.Usage.Output, g.maxOutput-charge.Usage.Thinking)
 		}

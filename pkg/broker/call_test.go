@@ -115,6 +115,19 @@ func TestCutStreamIsChargedAndRetried(t *testing.T) {
 	want(t, "ledger", runner.spentToday(), cost(result))
 }
 
+func TestCutToolCallIsChargedItsArguments(t *testing.T) {
+	write := chat.Call{Name: "write", Args: `{"content":"` + strings.Repeat("word", 2000) + `"}`}
+	for _, api := range []protocol.API{protocol.Chat, protocol.Messages, protocol.Responses} {
+		route, _ := play(t, "lab", mockprovider.Reply{Calls: []chat.Call{write}, Cut: true})
+		route.API = api
+		result := inProcess(t).open(route).ask(protocol.ModelCall{Deadline: 1})
+		wantFailure(t, result, wire.NetError)
+		if output := result.Charges[0].Usage.Output; output < 2000 || output > 2200 {
+			t.Errorf("%s: charged %d tokens of output, want about 2000", api, output)
+		}
+	}
+}
+
 func TestCancel(t *testing.T) {
 	route, _ := play(t, "lab", mockprovider.Reply{Text: "so far", Hang: true}, busy("Retry-After", "55"), using(1, 1))
 	runner := inProcess(t)

@@ -154,6 +154,7 @@ func (d *chatDecoder) fragment(fragment gjson.Result, whole bool) {
 		d.byIndex[index.Int()] = call
 	}
 	d.keep(&call.args, args)
+	d.ArgTokens += chat.Tokens(args)
 	d.held -= len(call.id) + len(call.name) + len(call.extra)
 	var extra draft
 	extra.others(fragment, "index", "id", "type", "function")

@@ -36,6 +36,8 @@ type Reply struct {
 	Usage   chat.Usage
 	// UsageFinal says that Usage is the provider's last word, and needs no estimate.
 	UsageFinal bool
+	// ArgTokens guesses the size of the tool arguments that streamed, which only a Complete reply keeps.
+	ArgTokens int64
 	// Accepted says that the provider may bill the request.
 	Accepted bool
 	// Billed is the provider's own figure, where it gives one.

@@ -76,6 +76,7 @@ func (d *messagesDecoder) extend(b *block, delta gjson.Result) {
 			b.body.WriteString(value.Str)
 		case "partial_json", "content":
 			d.keep(&b.body, value.Str)
+			d.ArgTokens += chat.Tokens(value.Str)
 		case "signature":
 			d.keep(&b.signature, value.Str)
 		}

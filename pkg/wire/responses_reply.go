@@ -31,6 +31,8 @@ func (d *responsesDecoder) event(event gjson.Result) {
 		if d.thinking.Len() > 0 {
 			d.think("\n\n")
 		}
+	case "function_call_arguments.delta":
+		d.ArgTokens += chat.Tokens(event.Get("delta").Str)
 	case "output_item.done":
 		index := event.Get("output_index").Int()
 		for d.items[index].Exists() { // Some servers number no item.
