@@ -66,9 +66,11 @@ func (r *run) model(name string) (*model, error) {
 		Hint("name it in the definition")
 }
 
-func errBusy() *fault.Error {
+func errBusy() error {
 	return fault.New(fault.Usage, "the run already has a model call in flight")
 }
+
+func refuseCall() (none protocol.ModelResult, err error) { return none, errBusy() }
 
 func (r *run) load(ctx context.Context, prompt protocol.Prompt) (rpc.None, error) {
 	files := rpc.TakeFiles(ctx)
@@ -94,7 +96,7 @@ func (r *run) begin(_ context.Context, request protocol.ModelCall) func() (proto
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.cancelCall != nil {
-		return func() (protocol.ModelResult, error) { return protocol.ModelResult{Failure: errBusy()}, nil }
+		return refuseCall
 	}
 	ctx, cancel := context.WithCancel(r.ctx)
 	r.cancelCall = cancel
