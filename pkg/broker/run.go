@@ -70,8 +70,6 @@ func errBusy() error {
 	return fault.New(fault.Usage, "the run already has a model call in flight")
 }
 
-func refuseCall() (none protocol.ModelResult, err error) { return none, errBusy() }
-
 func (r *run) load(ctx context.Context, prompt protocol.Prompt) (rpc.None, error) {
 	files := rpc.TakeFiles(ctx)
 	defer rpc.CloseFiles(files)
@@ -96,7 +94,8 @@ func (r *run) begin(_ context.Context, request protocol.ModelCall) func() (proto
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.cancelCall != nil {
-		return refuseCall
+		//nolint:unparam // rpc.Staged fixes the signature
+		return func() (protocol.ModelResult, error) { return protocol.ModelResult{}, errBusy() }
 	}
 	ctx, cancel := context.WithCancel(r.ctx)
 	r.cancelCall = cancel
