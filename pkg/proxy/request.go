@@ -2,7 +2,6 @@ package proxy
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"io"
 	"net/http"
@@ -95,16 +94,14 @@ func (p *Proxy) request(w http.ResponseWriter, r *http.Request, e *entry, secure
 		e.fail(w, err)
 		return
 	}
-	ctx, scheme, transport := r.Context(), "https", p.direct
-	if !secure {
-		relay, err := p.relay(ctx, "http", e.Target)
-		if err != nil {
-			e.fail(w, err)
-			return
-		}
-		if ctx, scheme = context.WithValue(ctx, unrelayedKey{}, true), "http"; relay != nil {
-			transport = p.relayed
-		}
+	ctx, transport, err := p.route(r.Context(), e.Target, secure)
+	if err != nil {
+		e.fail(w, err)
+		return
+	}
+	scheme := "http"
+	if secure {
+		scheme = "https"
 	}
 	// Any other upgrade, such as h2c, would carry requests that are not seen.
 	if !strings.EqualFold(r.Header.Get("Upgrade"), "websocket") {

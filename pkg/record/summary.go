@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"os"
+	"time"
 
 	"github.com/spore/spore/pkg/bell"
 	"github.com/spore/spore/pkg/workspace"
@@ -15,6 +16,10 @@ type Summary struct {
 	Last    Turn  `json:"last"`
 	Waiting int64 `json:"waiting"`
 	LastSeq int64 `json:"lastSeq"`
+	// Firings holds the latest of each schedule.
+	Firings map[string]Firing `json:"firings,omitempty"`
+	// NextDelivery is zero if none is pending.
+	NextDelivery time.Time `json:"nextDelivery,omitzero"`
 }
 
 // cachedSummary follows the stamp in the bell file, and holds until the bell next rings.
@@ -51,6 +56,7 @@ func (r *Record) Summarize() (Summary, error) {
 	err := r.Read(func(tx Tx) {
 		taken, sent := tx.Inbox()
 		cached.Summary = Summary{Last: tx.LastTurn(), Waiting: sent - taken, LastSeq: tx.LastSeq()}
+		cached.Firings, cached.NextDelivery = tx.LatestFirings(), tx.NextDelivery()
 	})
 	if output := []rune(cached.Last.Output); len(output) > summaryOutputRunes {
 		cached.Last.Output = string(output[:summaryOutputRunes])

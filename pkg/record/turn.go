@@ -133,7 +133,7 @@ func (tx Tx) Deliver(run Run, files event.Deliverables) {
 	tx.Emit(run, files)
 }
 
-// EndTurn records a turn's end together with its last event.
+// EndTurn records a turn's end together with its last event, and what it owes to reply addresses.
 func (tx Tx) EndTurn(turnNo int64, end Ending) {
 	turn := tx.Turn(turnNo)
 	seq := tx.Emit(turn.Run(), event.TurnEnd{
@@ -143,4 +143,5 @@ func (tx Tx) EndTurn(turnNo int64, end Ending) {
 	})
 	tx.Exec("UPDATE turn SET endedAt = ?, stopReason = ?, output = ?, because = ?, error = ?, detail = ?, continuation = ?, lastSeq = ? WHERE turnNo = ?",
 		tx.now(), end.StopReason, col(&end.Output), col(&end.Because), col(&end.Error), col(&end.Detail), col(&end.Continuation), seq, turnNo)
+	tx.postOutcome(turn, end)
 }

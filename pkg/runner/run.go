@@ -32,6 +32,8 @@ type run struct {
 	endOnce sync.Once
 	ending  record.Ending
 
+	// features fill in the plan.
+	features []func(*run) error
 	plan
 
 	box     *sandbox.Sandbox
@@ -80,7 +82,7 @@ type plan struct {
 }
 
 func newRun(t *turn, parent *run, id record.Run, def *definition.Definition, dir string) *run {
-	r := &run{Run: id, turn: t, parent: parent, def: def, dir: dir, budget: &budget{limits: def.Limits}}
+	r := &run{Run: id, turn: t, parent: parent, def: def, dir: dir, budget: &budget{limits: def.Limits}, features: features()}
 	r.ctx, r.cancel = context.WithCancel(context.Background())
 	r.plan = plan{
 		policy:     sandbox.Policy{Mode: t.mode, Programs: map[string]string{}, Files: map[string]string{}},
@@ -119,7 +121,7 @@ func (r *run) supervise() record.Ending {
 }
 
 func (r *run) prepare() error {
-	for _, feature := range features() {
+	for _, feature := range r.features {
 		if err := feature(r); err != nil {
 			return err
 		}

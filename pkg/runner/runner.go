@@ -80,10 +80,13 @@ func drain(ctx context.Context, rec *record.Record) (seen int64, err error) {
 			if err := Recover(rec, settings); err != nil {
 				return seen, err
 			}
+			startCourier(rec)
 			continue
 		}
 		// A turn that could not start leaves its messages waiting, for the next sender to try again.
-		if took, err := takeTurn(ctx, rec, settings, first); err != nil || !took {
+		took, err := takeTurn(ctx, rec, settings, first)
+		startCourier(rec)
+		if err != nil || !took {
 			return seen, err
 		}
 	}

@@ -1,0 +1,10 @@
+package main
+
+import "github.com/spore/spore/pkg/deliver"
+
+func senders() deliver.Senders {
+	return deliver.Senders{
+		"http":  deliver.Post,
+		"https": deliver.Post,
+	}
+}

@@ -1,0 +1,111 @@
+package record
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/fault"
+)
+
+// Ruled goes before a reply address that an agent may have chosen. It is then held to the spore's network rules.
+const Ruled = "ruled+"
+
+// Delivery is the outcome of a turn, or a notice, on its way to a reply address.
+type Delivery struct {
+	DeliveryNo int64 `json:"deliveryNo"`
+	// Key names what is told. No address is told the same thing twice.
+	Key string    `json:"key"`
+	At  time.Time `json:"at"`
+	// Either TurnNo or Notice is set. A notice says why there is no turn.
+	TurnNo  int64        `json:"turnNo,omitempty"`
+	Notice  *fault.Error `json:"notice,omitempty"`
+	Origin  Origin       `json:"origin"`
+	Source  string       `json:"source,omitempty"`
+	Address string       `json:"address"`
+
+	Attempts int `json:"attempts"`
+	// Parts counts the pieces that have gone, where it takes several.
+	Parts int `json:"parts,omitempty"`
+	// NextAt is set while it is pending. With neither that nor DeliveredAt, it has been given up.
+	NextAt      time.Time `json:"nextAt,omitzero"`
+	DeliveredAt time.Time `json:"deliveredAt,omitzero"`
+	// Error is that of the last attempt.
+	Error string `json:"error,omitempty"`
+}
+
+// Post queues a delivery, unless its address has had one with the same key.
+func (tx Tx) Post(d Delivery) {
+	tx.Exec("INSERT OR IGNORE INTO delivery (key, at, turnNo, origin, source, address, nextAt, notice) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?2, ?7)",
+		d.Key, tx.now(), col(&d.TurnNo), d.Origin, col(&d.Source), d.Address, col(&d.Notice))
+}
+
+// Posted reports whether any address has had a delivery with this key.
+func (tx Tx) Posted(key string) bool {
+	return tx.Row("SELECT 1 FROM delivery WHERE key = ?", key).Scan(new(int))
+}
+
+// postOutcome queues the end of a turn for the reply address of each of its messages.
+func (tx Tx) postOutcome(turn Turn, end Ending) {
+	if end.StopReason == event.Quiet {
+		return
+	}
+	var owed []Delivery
+	for row := range tx.Rows("SELECT origin, source, replyTo FROM message WHERE inboxNo > ? AND inboxNo <= ? AND replyTo IS NOT NULL",
+		turn.InboxFrom, max(turn.InboxTo, turn.InboxFrom+1)) {
+		d := Delivery{Key: turn.TurnID, TurnNo: turn.TurnNo}
+		row.Scan(&d.Origin, col(&d.Source), &d.Address)
+		owed = append(owed, d)
+	}
+	for _, d := range owed {
+		switch {
+		case turn.InboxTo == turn.InboxFrom: // it could not start, and may be tried many times
+			d.Key = fmt.Sprintf("unread:%d:%s", turn.InboxFrom+1, end.Error)
+		case end.StopReason == event.Failed && d.Origin.Automatic():
+			d.Key = tx.streak(turn, end.Error)
+		}
+		tx.Post(d)
+	}
+}
+
+// streak is the id of the first of the turns that, up to this one, have all failed in the same way.
+func (tx Tx) streak(turn Turn, failure fault.Type) string {
+	first := turn.TurnID
+	tx.Row(`SELECT turnId FROM turn WHERE turnNo = 1 + coalesce(
+		(SELECT turnNo FROM turn WHERE turnNo < ? AND error IS NOT ? ORDER BY turnNo DESC LIMIT 1), 0)`, turn.TurnNo, failure).Scan(&first)
+	return first
+}
+
+const selectDelivery = "SELECT deliveryNo, key, at, turnNo, notice, origin, source, address, attempts, parts, nextAt, deliveredAt, error FROM delivery "
+
+func (tx Tx) deliveries(query string, args ...any) (all []Delivery) {
+	for row := range tx.Rows(query, args...) {
+		var d Delivery
+		row.Scan(&d.DeliveryNo, &d.Key, col(&d.At), col(&d.TurnNo), col(&d.Notice), &d.Origin, col(&d.Source), &d.Address,
+			&d.Attempts, &d.Parts, col(&d.NextAt), col(&d.DeliveredAt), col(&d.Error))
+		all = append(all, d)
+	}
+	return all
+}
+
+// Pending returns the deliveries that are still to be made, oldest first.
+func (tx Tx) Pending() []Delivery {
+	return tx.deliveries(selectDelivery + "INDEXED BY delivery_pending WHERE nextAt IS NOT NULL ORDER BY deliveryNo")
+}
+
+// LastDeliveries returns the latest deliveries, newest first.
+func (tx Tx) LastDeliveries(limit int) []Delivery {
+	return tx.deliveries(selectDelivery+"ORDER BY deliveryNo DESC LIMIT ?", limit)
+}
+
+// NextDelivery is when the next attempt at a delivery is due, or the zero time if none is pending.
+func (tx Tx) NextDelivery() (at time.Time) {
+	tx.Row("SELECT min(nextAt) FROM delivery WHERE nextAt IS NOT NULL").Scan(col(&at))
+	return at
+}
+
+// Attempted records how far a delivery has come.
+func (tx Tx) Attempted(d Delivery) {
+	tx.Exec("UPDATE delivery SET attempts = ?, parts = ?, nextAt = ?, deliveredAt = ?, error = ? WHERE deliveryNo = ?",
+		d.Attempts, d.Parts, col(&d.NextAt), col(&d.DeliveredAt), col(&d.Error), d.DeliveryNo)
+}

@@ -1,0 +1,208 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/sandbox"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// Command is a program to run for a spore outside any turn. It sees what the spore's commands see,
+// has its network rules and caps, and has no model and no sources.
+type Command struct {
+	// Kind and Name say in the record what it is for, as in "gate" and "digest".
+	Kind, Name string
+	// Argv may come from Shell. A bare name is looked up on the spore's PATH.
+	Argv []string
+	// Env is added to the environment of the spore's commands.
+	Env []string
+	// Dir is where it starts, relative to the workspace.
+	Dir string
+	// Writes lists the existing directories, relative to the workspace, that it may change besides its /tmp.
+	Writes []string
+	// Wall is how long it may take. It is required.
+	Wall time.Duration
+	// The streams are pipes inside, and any may be nil. If Stdout and Stderr are one writer, they share a pipe.
+	// Once a writer fails, its pipe is closed.
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// Started, if any, is called once the program runs.
+	Started func()
+}
+
+// Shell is the Argv that runs a line as the exec tool would.
+func Shell(line string) []string {
+	if _, err := os.Stat("/bin/bash"); err != nil {
+		return []string{"/bin/sh", "-c", line}
+	}
+	return []string{"/bin/bash", "-c", line}
+}
+
+// startGrace is the time that a command's sandbox has to start, on top of its wall.
+const startGrace = 30 * time.Second
+
+// commandFeatures are those of features that shape a command's surroundings.
+func commandFeatures() []func(*run) error {
+	return []func(*run) error{withWorkspace, withEnvironment, withDoor, withNetwork, withSQL, withDiskFloor}
+}
+
+// RunCommand returns once nothing of the command is left. At its wall, Exit.Limit is sandbox.TimeLimit.
+// An error means that it has no exit: it could not start, or ctx or the disk floor ended it.
+// It takes no lock, so a turn may run meanwhile. The calling process must not be Landlocked.
+func RunCommand(ctx context.Context, rec *record.Record, settings *config.Config, command Command) (sandbox.Exit, error) {
+	def, err := definition.Load(rec.Workspace.Path(workspace.Definition))
+	if err != nil {
+		return sandbox.Exit{}, err
+	}
+	def.Limits.Wall.Hard = command.Wall + startGrace
+	t := &turn{ws: rec.Workspace, rec: rec, config: settings, mode: Confinement(settings, false)}
+	id := newID()
+	t.root = newRun(t, nil, record.Run{ID: id, TurnID: id}, def, t.ws.Dir)
+	lone := &loneCommand{Command: command, run: t.root}
+	t.root.features = append(commandFeatures(), lone.plan)
+	defer context.AfterFunc(ctx, func() { t.root.fail(fault.New(protocol.Cancelled, "it was stopped"), protocol.Cancelled) })()
+
+	var row int64
+	if t.root.commit(func(tx record.Tx) { row = tx.BeginCommand(id, command.Kind, command.Name, command.Argv) }) {
+		if t.broker, err = startBroker(settings, t.mode); err == nil {
+			defer t.broker.close()
+		}
+		t.root.fail(err, StartFailed)
+	}
+	began := time.Now()
+	ending := t.root.supervise()
+	lone.copying.Wait()
+	if ending.StopReason != event.Answer {
+		_ = rec.Write(func(tx record.Tx) { tx.EndCommand(row, time.Since(began), nil, ending.Detail) })
+		return sandbox.Exit{}, fault.New(cmp.Or(ending.Error, StartFailed), "%s", ending.Detail)
+	}
+	return lone.exit, rec.Write(func(tx record.Tx) { tx.EndCommand(row, time.Since(began), &lone.exit.Code, string(lone.exit.Limit)) })
+}
+
+// loneCommand is the program of a run with no agent.
+type loneCommand struct {
+	Command
+	run     *run
+	exit    sandbox.Exit
+	copying sync.WaitGroup
+}
+
+func (l *loneCommand) plan(r *run) error {
+	// There is no agent, so nothing writes these. The sandbox still knows to trust no link in them.
+	for _, path := range r.writable() {
+		r.grant(path, sandbox.AgentsOnly)
+	}
+	for _, dir := range l.Writes {
+		if !filepath.IsLocal(dir) {
+			return fault.New(fault.Usage, "%s is outside the workspace", dir)
+		}
+		r.grant(filepath.Join(r.dir, dir), sandbox.Writable)
+	}
+	r.program = l.start
+	return nil
+}
+
+// start makes the command the run's one call, which gives it a token for the door and the proxy.
+func (l *loneCommand) start() error {
+	r := l.run
+	c := r.claim(r.calls.offer([]chat.Call{{Name: l.Kind}})[0].No)
+	if c == nil {
+		return nil
+	}
+	c.result = &protocol.ToolResult{} // no conversation waits for one
+	for _, before := range r.beforeCall {
+		if err := before(c); err != nil {
+			return err
+		}
+	}
+	command := sandbox.Command{Argv: l.Argv, Env: slices.Concat(r.env, c.env, l.Env), Dir: filepath.Join(r.dir, l.Dir), Timeout: l.Wall}
+	if len(l.Writes) > 0 {
+		command.View = sandbox.WriteView
+	}
+	streams, err := l.streams()
+	defer func() {
+		for _, stream := range streams {
+			_ = stream.Close()
+		}
+	}()
+	if err != nil {
+		return err
+	}
+	process, err := r.box.Start(command, streams[:]...)
+	if err != nil {
+		return err
+	}
+	if l.Started != nil {
+		l.Started()
+	}
+	l.copying.Go(func() {
+		var err error
+		l.exit, err = process.Wait()
+		r.fail(err, AgentDied)
+		r.end(record.Ending{StopReason: event.Answer})
+	})
+	return nil
+}
+
+// streams returns the command's ends of its pipes.
+func (l *loneCommand) streams() (ends [3]*os.File, err error) {
+	if l.Stdin != nil {
+		var feed *os.File
+		if ends[0], feed, err = os.Pipe(); err != nil {
+			return ends, err
+		}
+		go func() {
+			_, _ = io.Copy(feed, l.Stdin)
+			_ = feed.Close()
+		}()
+	}
+	if ends[1], err = l.drainTo(l.Stdout); err != nil || l.Stderr == l.Stdout {
+		ends[2] = ends[1]
+		return ends, err
+	}
+	ends[2], err = l.drainTo(l.Stderr)
+	return ends, err
+}
+
+func (l *loneCommand) drainTo(to io.Writer) (*os.File, error) {
+	if to == nil {
+		return nil, nil
+	}
+	ours, theirs, err := os.Pipe()
+	if err == nil {
+		l.copying.Go(func() {
+			_, _ = io.Copy(to, ours)
+			_ = ours.Close()
+		})
+	}
+	return theirs, err
+}
+
+// Capture keeps the start of a stream, and discards the rest.
+type Capture struct {
+	// Limit is how many bytes are kept.
+	Limit int
+	Kept  []byte
+	// Cut says that there were more.
+	Cut bool
+}
+
+func (c *Capture) Write(data []byte) (int, error) {
+	room := min(len(data), c.Limit-len(c.Kept))
+	c.Kept, c.Cut = append(c.Kept, data[:room]...), c.Cut || room < len(data)
+	return len(data), nil
+}
