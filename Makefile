@@ -7,7 +7,7 @@ WITH_BIN = PATH="$(CURDIR)/bin:$$PATH"
 
 export CGO_ENABLED := 0
 
-.PHONY: build run test test-race test-live bench lint generate man clean
+.PHONY: build run test test-race test-live guests bench lint generate man clean
 .DELETE_ON_ERROR:
 
 build:
@@ -27,6 +27,11 @@ test-race:
 # One turn with a real model. The first run needs micromamba, and downloads 3.4 GB.
 test-live: build
 	$(WITH_BIN) go run -trimpath ./testscript/live
+
+# Installs third-party agents at pinned versions, with npm and micromamba. Their tests are skipped without them.
+GUESTS ?= claude codex opencode pi
+guests:
+	go run -trimpath ./testscript/peers/install $(GUESTS)
 
 # ROWS=turn,round chooses rows, and RUNS=5 how often each is measured.
 bench: build

@@ -56,7 +56,7 @@ func run() error {
 	if !*isolated {
 		for _, r := range chosen {
 			for _, p := range r.needs {
-				if err := p.install(b.peers); err != nil {
+				if err := p.Install(b.peers); err != nil {
 					return err
 				}
 			}

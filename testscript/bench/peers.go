@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"path/filepath"
+
+	"github.com/spore/spore/testscript/peers"
 )
 
 const codexConfig = `model = "m1"
@@ -23,7 +25,7 @@ wire_api = "responses"
 
 // codex runs the native binary, with its sandbox on. Its Node launcher would add to its times.
 func (b *bench) codex() (*agent, error) {
-	pattern := codexPkg.path(b.peers, "node_modules/@openai/codex-linux-*/vendor/*/bin/codex")
+	pattern := peers.Codex.Path(b.peers, "node_modules/@openai/codex-linux-*/vendor/*/bin/codex")
 	found, err := filepath.Glob(pattern)
 	if err != nil || len(found) != 1 {
 		return nil, fmt.Errorf("no single file matches %s", pattern)
@@ -45,7 +47,7 @@ func (b *bench) pi() (*agent, error) {
 		return nil, err
 	}
 	a.env = append(a.env, "PI_OFFLINE=1", "PI_TELEMETRY=0", "PI_SKIP_VERSION_CHECK=1")
-	a.prepare = always(nodePkg.path(b.peers, "bin/node"), piPkg.path(b.peers, "node_modules/.bin/pi"), "--provider", "lab", "--model", "m1", "-p")
+	a.prepare = always(peers.Node.Path(b.peers, "bin/node"), peers.Pi.Path(b.peers, "node_modules/.bin/pi"), "--provider", "lab", "--model", "m1", "-p")
 	a.shell, a.shellArg = "bash", "command"
 	return a, a.writeFile(".pi/agent/models.json", fmt.Sprintf(piModels, a.url))
 }

@@ -5,12 +5,14 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/spore/spore/testscript/peers"
 )
 
 // A row is a piece of work to measure, with one result for each of its targets.
 type row struct {
 	name    string
-	needs   []pkg
+	needs   []peers.Package
 	measure func(*bench) ([]result, error)
 }
 

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/spore/spore/pkg/mockprovider"
+	"github.com/spore/spore/testscript/peers"
 	"github.com/spore/spore/testscript/process"
 )
 
@@ -20,7 +21,7 @@ func init() {
 		comparison{name: "parallel", work: "32 turns, 8 at a time", unit: "ms", take: manyTurns, codex: timesLess(5), slow: true}.row(),
 		comparison{name: "memory", work: "memory of a turn, summed RSS", unit: "MiB", take: summedRSS, codex: timesLess(3)}.row(),
 		comparison{name: "prompt", work: "system prompt and tool schemas", unit: "KB", take: promptSize, codex: under(5), slow: true}.row(),
-		row{"sandbox", []pkg{bubblewrapPkg}, sandboxStart},
+		row{"sandbox", []peers.Package{peers.Bubblewrap}, sandboxStart},
 	)
 }
 
@@ -35,7 +36,9 @@ type comparison struct {
 	slow bool
 }
 
-func (c comparison) row() row { return row{c.name, []pkg{codexPkg, piPkg, nodePkg}, c.measure} }
+func (c comparison) row() row {
+	return row{c.name, []peers.Package{peers.Codex, peers.Pi, peers.Node}, c.measure}
+}
 
 func (c comparison) measure(b *bench) ([]result, error) {
 	if c.ours == nil {
@@ -135,7 +138,7 @@ func sandboxStart(b *bench) ([]result, error) {
 	}
 	m, err := interleave(5*b.runs,
 		a.timing(filepath.Join(b.bin, "spore-confine"), "--rw", ".", "--", "/bin/true"),
-		a.timing(bubblewrapPkg.path(b.peers, "bin/bwrap"), "--unshare-all", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "/bin/true"),
+		a.timing(peers.Bubblewrap.Path(b.peers, "bin/bwrap"), "--unshare-all", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "/bin/true"),
 	)
 	if err != nil {
 		return nil, err
