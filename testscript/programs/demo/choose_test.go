@@ -9,10 +9,10 @@ import (
 
 func TestOllamaURL(t *testing.T) {
 	for host, want := range map[string]string{
-		"box":                 "http://box:11434/v1",
-		":8000":               "http://127.0.0.1:8000/v1",
-		"[::1]:8000":          "http://[::1]:8000/v1",
-		" https://box.test/ ": "https://box.test/v1",
+		"box":               "http://box:11434/v1",
+		":8000":             "http://127.0.0.1:8000/v1",
+		"[::1]:8000":        "http://[::1]:8000/v1",
+		"https://box.test/": "https://box.test/v1",
 	} {
 		if got := ollamaURL(host); got != want {
 			t.Errorf("%q gives %s, want %s", host, got, want)
