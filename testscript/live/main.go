@@ -19,7 +19,8 @@ import (
 )
 
 const (
-	question = "Read the file data/august.md. What was the hosting cost?"
+	// A model this small fills in every argument, and reads one line at a time unless given a length.
+	question = "Read 100 lines of the file data/august.md. How many dollars was the hosting cost?"
 	figure   = "4,480"
 	window   = "4096"
 	dir      = cache + "/trial"
