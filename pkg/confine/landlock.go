@@ -38,7 +38,9 @@ func knownRights(abi int) uint64 {
 type ruleset struct {
 	fd    int
 	known uint64
-	err   error
+	// held has the files that host paths must still lead to.
+	held map[string]sandbox.FileID
+	err  error
 }
 
 // restrict puts the calling thread in a Landlock domain of its own. That also keeps each view
@@ -98,7 +100,9 @@ func (r *ruleset) allowMounted(plan *sandbox.Plan, view sandbox.View) {
 func (r *ruleset) allowOnHost(plan *sandbox.Plan, view sandbox.View) {
 	r.allow("/proc", ll.AccessFSReadFile|ll.AccessFSReadDir)
 	r.allow(plan.Scratch+"/tmp", writeRights)
+	r.held = map[string]sandbox.FileID{}
 	for i, mount := range plan.Mounts {
+		r.held[mount.Path] = mount.ID
 		rights := rightsOf(mount, view)
 		var holes []string
 		for _, inner := range plan.Mounts[i+1:] {
@@ -138,7 +142,7 @@ func (r *ruleset) allow(path string, rights uint64) {
 	if r.err != nil || rights == 0 {
 		return
 	}
-	fd, err := sandbox.OpenPath(path)
+	fd, err := r.held[path].Open(path)
 	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EACCES) {
 		return // nothing there to allow
 	} else if err != nil {

@@ -44,6 +44,8 @@ type Definition struct {
 	Models   []string `json:"models,omitempty"`
 	Fallback []string `json:"fallback,omitempty"`
 	Tools    []string `json:"tools"`
+	// CellModels maps the aliases that a precursor may name to models.
+	CellModels map[string]string `json:"cellModels,omitempty"`
 	// Schema is the path of a JSON Schema for the answer, as written.
 	Schema string `json:"schema,omitempty"`
 	// OnWrap is set only in a precursor.

@@ -27,8 +27,8 @@ func (d *Definition) limitFields() []field {
 		ceiling("extend.cost", "5", &extend.Cost, &limits.Cost, money.Parse),
 		ceiling("extend.wall", "2h", &extend.Wall, &limits.Wall, units.ParseDuration),
 		{key: "images", example: "[4, 10MB]", in: inBoth, set: frontmatter.Pair("a count and a size", &d.Images.Count, atLeast(0), &d.Images.Bytes, units.ParseSize)},
-		{key: "processes", example: "512", in: inSpore, set: frontmatter.One(&d.Processes, atLeast(leastProcesses))},
-		{key: "ram", example: "4GB", in: inSpore, set: frontmatter.One(&d.RAM, ram)},
+		{key: "processes", example: "512", in: inBoth, set: frontmatter.One(&d.Processes, atLeast(leastProcesses))},
+		{key: "ram", example: "4GB", in: inBoth, set: frontmatter.One(&d.RAM, ram)},
 		{key: "history", example: "256k", in: inSpore, set: frontmatter.One(&d.History, history)},
 		{key: "retain", example: "10", in: inSpore, set: frontmatter.One(&d.Retain, atLeast(1))},
 	}

@@ -46,6 +46,7 @@ func (d *Definition) fields() []field {
 	return slices.Concat(
 		d.coreFields(),
 		d.limitFields(),
+		d.cellFields(),
 	)
 }
 
@@ -80,6 +81,9 @@ func parse(name string, text []byte, as kind, optional ...string) (*Definition, 
 		return nil, err
 	}
 	d := &Definition{Body: document.Body, Tools: []string{}, Processes: DefaultProcesses, RAM: DefaultRAM, History: DefaultHistory}
+	if as == inPrecursor {
+		d.Processes, d.RAM = 0, 0 // Beneath settles them
+	}
 	fields := append(d.fields(), d.reachFields(document)...)
 	var rules []frontmatter.Rule
 	for _, f := range fields {

@@ -51,8 +51,8 @@ func TestEachScopeBindsOnlyItsOwnCalls(t *testing.T) {
 		leave    func(*Claim, *time.Time)
 	}{
 		"run":    {protocol.Ceilings{Run: 100}, protocol.CostLimit, func(c *Claim, _ *time.Time) { c.Run = "other" }},
-		"tree":   {protocol.Ceilings{Tree: 100}, protocol.CostLimit, func(c *Claim, _ *time.Time) { c.Tree = "other" }},
-		"budget": {protocol.Ceilings{Budget: 100}, protocol.CostLimit, func(c *Claim, _ *time.Time) { c.Budget = "other" }},
+		"tree":   {protocol.Ceilings{Tree: 100}, protocol.BudgetSpent, func(c *Claim, _ *time.Time) { c.Tree = "other" }},
+		"budget": {protocol.Ceilings{Budget: 100}, protocol.BudgetSpent, func(c *Claim, _ *time.Time) { c.Budget = "other" }},
 		"day":    {protocol.Ceilings{Day: 100}, protocol.SpendLimit, func(_ *Claim, now *time.Time) { *now = now.Add(time.Minute) }},
 		"month":  {protocol.Ceilings{Month: 100}, protocol.SpendLimit, func(_ *Claim, now *time.Time) { *now = now.AddDate(0, 0, 2) }},
 	} {

@@ -42,14 +42,18 @@ type limit struct {
 }
 
 func (c *Claim) limits(now time.Time) []limit {
+	treeKind := protocol.BudgetSpent
+	if c.Tree == c.Run {
+		treeKind = protocol.CostLimit
+	}
 	limits := []limit{
 		{monthScope(now), c.Ceilings.Month, protocol.SpendLimit, "spendPerMonth"},
 		{dayScope(now), c.Ceilings.Day, protocol.SpendLimit, "spendPerDay"},
-		{treeScope(c.Tree), c.Ceilings.Tree, protocol.CostLimit, "the turn's hard cost"},
+		{treeScope(c.Tree), c.Ceilings.Tree, treeKind, "the turn's hard cost"},
 		{"run " + c.Run, c.Ceilings.Run, protocol.CostLimit, "the hard cost"},
 	}
 	if c.Budget != "" {
-		limits = append(limits, limit{"budget " + c.Budget, c.Ceilings.Budget, protocol.CostLimit, "the shared budget"})
+		limits = append(limits, limit{"budget " + c.Budget, c.Ceilings.Budget, protocol.BudgetSpent, "the shared budget"})
 	}
 	return limits
 }

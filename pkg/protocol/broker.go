@@ -35,8 +35,10 @@ const (
 
 // The failures of a model call that the runner acts on.
 const (
-	// CostLimit means that a minimal reply does not fit in the run's, the tree's or a shared budget's limit.
+	// CostLimit means that a minimal reply does not fit in the run's limit.
 	CostLimit fault.Type = "COST_LIMIT"
+	// BudgetSpent means the same of a limit that it shares: its parent's, or a named budget.
+	BudgetSpent fault.Type = "BUDGET_SPENT"
 	// SpendLimit means the same of the day's or the month's.
 	SpendLimit      fault.Type = "SPEND_LIMIT"
 	ContextOverflow fault.Type = "CONTEXT_OVERFLOW"

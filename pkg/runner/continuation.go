@@ -50,7 +50,12 @@ func (r *run) writeContinuation(ending record.Ending) string {
 	}
 
 	path := filepath.Join(r.callsDir(), "continuation.md")
-	if createIn(r.dir, path, plain.Text(notes.String())) != nil {
+	root, err := r.openRoot()
+	if err != nil {
+		return ""
+	}
+	defer root.Close()
+	if createBeneath(root, path, plain.Text(notes.String())) != nil {
 		return ""
 	}
 	return filepath.Join(r.dir, path)
@@ -63,6 +68,10 @@ func createIn(dir, path, text string) error {
 		return err
 	}
 	defer root.Close()
+	return createBeneath(root, path, text)
+}
+
+func createBeneath(root *os.Root, path, text string) error {
 	if err := root.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}

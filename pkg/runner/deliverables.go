@@ -2,7 +2,6 @@ package runner
 
 import (
 	"io/fs"
-	"os"
 	"path"
 	"syscall"
 	"time"
@@ -24,7 +23,7 @@ func (r *run) changedFiles(dir string) (changed event.Deliverables) {
 	if r.calls.last == 0 {
 		return changed
 	}
-	root, err := os.OpenRoot(r.dir)
+	root, err := r.openRoot()
 	if err != nil {
 		return changed
 	}

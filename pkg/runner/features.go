@@ -14,6 +14,7 @@ func features() []func(*run) error {
 		withNetwork,
 		withSources,
 		withSQL,
+		withSpawn,
 		withDiskFloor,
 		withAgent,
 	}

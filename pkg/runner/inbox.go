@@ -3,6 +3,7 @@ package runner
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -10,9 +11,12 @@ import (
 
 	"github.com/spore/spore/pkg/chat"
 	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/textfile"
+	"github.com/spore/spore/pkg/toolspec"
+	"github.com/spore/spore/pkg/units"
 	"github.com/spore/spore/pkg/workspace"
 )
 
@@ -49,6 +53,7 @@ func (t *turn) listen() (news heard, err error) {
 	}
 	intake := intake{dir: t.ws.Dir, room: room, images: r.def.Images.Count, imageBytes: r.def.Images.Bytes}
 	for _, message := range messages {
+		intake.whole = message.Origin == record.Spawned && !r.def.RunsCommands() && !slices.Contains(r.def.Tools, toolspec.Read)
 		said, err := intake.present(message)
 		if err != nil {
 			return heard{}, err
@@ -72,15 +77,17 @@ type intake struct {
 	room       int64
 	images     int
 	imageBytes int64
+	// whole is for a cell that could not read what is left out.
+	whole bool
 }
 
 func (in *intake) present(message record.Message) (said []speech, err error) {
-	if message.Origin != record.Person {
+	if message.Origin != record.Person && message.Origin != record.Spawned {
 		from := strings.TrimSpace(fmt.Sprintf("%s %s", message.Origin, plain.Line(message.Source, 100)))
 		said = append(said, speech{record.NoteEntry, note("The next message is from: " + from + ".")})
 	}
 	shown := chat.Message{Role: chat.User, Text: message.Text}
-	if chat.Tokens(message.Text) > in.room && len(message.Text) > 3*spillEdge {
+	if !in.whole && chat.Tokens(message.Text) > in.room && len(message.Text) > 3*spillEdge {
 		path := filepath.Join(workspace.Attachments, "message-"+strconv.FormatInt(message.InboxNo, 10)+".txt")
 		if err := createIn(in.dir, path, message.Text); err != nil {
 			return nil, err
@@ -90,30 +97,37 @@ func (in *intake) present(message record.Message) (said []speech, err error) {
 	}
 	in.room -= chat.Tokens(shown.Text)
 	for _, file := range message.Files {
-		in.attach(&shown, file)
+		if !in.attach(&shown, file) && in.whole {
+			return nil, fault.New(fault.Usage, "the model cannot be shown %s, and the precursor has no tool to read it with", filepath.Base(file.Path)).
+				Hint("attach UTF-8 text of at most %s, or a PDF or image within the images limit, or give it tools", units.FormatSize(maxPrompt))
+		}
 	}
 	shown.Text = strings.TrimLeft(shown.Text, "\n")
 	return append(said, speech{record.MessageEntry, shown}), nil
 }
 
 // attach names a file, and adds its content if it is a short text or media that the definition allows.
-func (in *intake) attach(to *chat.Message, file event.File) {
+func (in *intake) attach(to *chat.Message, file event.File) (shown bool) {
 	to.Text += fmt.Sprintf("\n\n%sAttached, as data: %q (%d bytes)", notePrefix, filepath.Join(in.dir, file.Path), file.Bytes)
 	if file.MIME != "" {
 		data, err := textfile.ReadIn(in.dir, file.Path, min(in.imageBytes, chat.MaxMediaBytes))
 		if err != nil || in.images == 0 {
 			to.Text += ", not shown: it is past the definition's `images` limit."
-			return
+			return false
 		}
 		in.images--
 		to.Media = append(to.Media, chat.Media{Name: filepath.Base(file.Path), MIME: file.MIME, Data: data})
-		return
+		return true
 	}
-	data, err := textfile.ReadIn(in.dir, file.Path, maxInlineFile)
+	limit := int64(maxInlineFile)
+	if in.whole {
+		limit = maxPrompt
+	}
+	data, err := textfile.ReadIn(in.dir, file.Path, limit)
 	text := strings.TrimPrefix(string(data), "\ufeff")
-	if err != nil || !utf8.ValidString(text) || strings.ContainsRune(text, 0) || chat.Tokens(text) > in.room {
+	if err != nil || !utf8.ValidString(text) || strings.ContainsRune(text, 0) || !in.whole && chat.Tokens(text) > in.room {
 		to.Text += ". Read it if you need it."
-		return
+		return false
 	}
 	in.room -= chat.Tokens(text)
 	// A fence that the file does not hold keeps its text from passing as the sender's.
@@ -122,6 +136,7 @@ func (in *intake) attach(to *chat.Message, file event.File) {
 		fence += fence
 	}
 	to.Text += fmt.Sprintf(":\n%s\n%s\n%s", fence, strings.TrimRight(text, "\r\n"), fence)
+	return true
 }
 
 // dropStopped takes the messages that a stop found waiting, so that no later turn acts on them.

@@ -102,7 +102,7 @@ func (r *run) callModel(aside string) protocol.ModelResult {
 
 func (r *run) ceilings() protocol.Ceilings {
 	return protocol.Ceilings{
-		Run: r.budget.hardCost(), Tree: r.turn.root.budget.hardCost(),
+		Run: r.budget.hardCost(), Tree: r.turn.root.budget.hardCost(), Budget: r.sharedCost,
 		Day: r.turn.config.SpendPerDay, Month: r.turn.config.SpendPerMonth,
 	}
 }
@@ -112,6 +112,9 @@ func (r *run) settle(tx record.Tx, charges []protocol.Charge) {
 	r.flushStream(tx)
 	for _, charge := range charges {
 		tx.Charge(r.Run, charge)
+		if r.site != nil {
+			tx.ChargeCell(r.Run, charge.Cost)
+		}
 		for payer := r; payer != nil; payer = payer.parent {
 			payer.budget.charge(charge)
 		}

@@ -23,6 +23,10 @@ func withWorkspace(r *run) error {
 	r.policy.Path, r.policy.Home = settings.Path, filepath.Join(r.dir, workspace.Home)
 	r.policy.Private = []string{t.config.Dir, t.config.StateDir, t.config.Home}
 	r.policy.Processes, r.policy.RAM, r.policy.FileSize = r.def.Processes, r.def.RAM, t.config.LargestFile
+	if r.site != nil {
+		return nil // the site has the grants
+	}
+	r.spec.Budget, r.sharedCost = settings.Budget.Name, settings.Budget.Cost
 
 	if err := t.ws.Prepare(); err != nil {
 		return err
@@ -30,13 +34,7 @@ func withWorkspace(r *run) error {
 	entries, err := os.ReadDir(r.dir)
 	for _, entry := range entries {
 		name, path := entry.Name(), filepath.Join(r.dir, entry.Name())
-		access := sandbox.ReadOnly
-		switch name {
-		case workspace.Data, workspace.Home, workspace.Precursors:
-			access = sandbox.Writable
-		case workspace.Calls:
-			access = sandbox.AgentsOnly
-		}
+		access := accessTo(name)
 		if (access != sandbox.ReadOnly || name == workspace.Attachments) && !entry.IsDir() {
 			return fault.New(BadWorkspace, "%s must be a directory, and not a link to one", path).Hint("move the directory there")
 		}
@@ -46,6 +44,16 @@ func withWorkspace(r *run) error {
 		}
 	}
 	return err
+}
+
+func accessTo(entry string) sandbox.Access {
+	switch entry {
+	case workspace.Data, workspace.Home, workspace.Precursors:
+		return sandbox.Writable
+	case workspace.Calls:
+		return sandbox.AgentsOnly
+	}
+	return sandbox.ReadOnly
 }
 
 func (r *run) grant(path string, access sandbox.Access) {

@@ -17,8 +17,12 @@ func note(text string) chat.Message { return chat.Message{Role: chat.User, Text:
 func withPrompt(r *run) error {
 	var facts []string
 	if len(r.def.Tools) > 0 {
-		facts = append(facts, "You work unattended in a sandboxed Linux workspace. Start on a task without asking leave, and look before you guess.",
-			"Your material and all that you make are in data/.")
+		facts = append(facts, "You work unattended in a sandboxed Linux workspace. Start on a task without asking leave, and look before you guess.")
+		if r.site == nil {
+			facts = append(facts, "Your material and all that you make are in data/.")
+		} else {
+			facts = append(facts, "Your material is in the workspace, and all that you make goes in data/.")
+		}
 	}
 	if r.parent == nil && slices.ContainsFunc(r.def.Tools, func(tool string) bool { return tool == "read" || tool == "exec" }) {
 		facts = append(facts, "Files in data/out/ are handed to the user. reference.md describes your runtime and its programs.")

@@ -24,6 +24,7 @@ func Recover(rec *record.Record, settings *config.Config) error {
 			StopReason: event.Failed, Error: Crashed,
 			Detail: "the runner died before it could record an end: it was killed, the disk filled or the machine stopped; send again to go on",
 		}
+		closeCells(tx, ending)
 		reconcile(tx, settings, turn.TurnNo)
 		closeCalls(tx, turn.Run())
 		if turn.InboxTo > turn.InboxFrom {

@@ -66,6 +66,9 @@ func (r *run) beginRound() bool {
 	news, err := r.listen()
 	r.fail(err, fault.Internal)
 	soft, hard := r.budget.crossed()
+	if soft == "" && r.parent != nil {
+		soft = r.parent.budget.sharedSoft()
+	}
 	if hard != "" {
 		r.halt(hard)
 	}
@@ -151,6 +154,8 @@ func (r *run) takeReply(result protocol.ModelResult) []chat.Call {
 		}
 	})
 	switch {
+	case result.Failure != nil && result.Failure.Type == protocol.BudgetSpent:
+		r.end(record.Ending{StopReason: event.Cost.Hard(), Error: protocol.BudgetSpent, Detail: result.Failure.Error()})
 	case result.Failure != nil && limitOf(result.Failure) != "":
 		r.end(record.Ending{StopReason: limitOf(result.Failure).Hard(), Detail: result.Failure.Error()})
 	case result.Failure != nil:
@@ -171,7 +176,7 @@ func (r *run) takeReply(result protocol.ModelResult) []chat.Call {
 
 func limitOf(failure *fault.Error) event.Dimension {
 	switch failure.Type {
-	case protocol.CostLimit:
+	case protocol.CostLimit, protocol.BudgetSpent:
 		return event.Cost
 	case protocol.SpendLimit:
 		return event.Spend

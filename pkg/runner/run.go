@@ -9,6 +9,7 @@ import (
 	"github.com/spore/spore/pkg/definition"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/money"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/rpc"
@@ -23,7 +24,9 @@ type run struct {
 	parent *run
 	def    *definition.Definition
 	// dir is the run's workspace.
-	dir    string
+	dir string
+	// site is set for a cell, whose dir must not be opened by its path: use openRoot.
+	site   *site
 	budget *budget
 
 	// ctx is cancelled by the first call of end.
@@ -52,6 +55,8 @@ type run struct {
 type plan struct {
 	policy sandbox.Policy
 	spec   protocol.RunSpec
+	// sharedCost is the limit of spec.Budget.
+	sharedCost money.Micros
 	// workDir is where commands start.
 	workDir string
 	// env is the environment of every command.
@@ -77,6 +82,8 @@ type plan struct {
 	afterCall []func(*call, *protocol.ToolResult)
 	// atDoor adds the methods that a call's commands may ask for.
 	atDoor []func(*call, rpc.Table)
+	// awaitCells, if set, returns once the cells of a run that has ended are on record.
+	awaitCells func()
 	// onEnd runs last first, once nothing in the sandbox is left.
 	onEnd []func(*record.Ending)
 }
@@ -104,6 +111,9 @@ func (r *run) supervise() record.Ending {
 	if r.box != nil {
 		_ = r.box.Close()
 	}
+	if r.awaitCells != nil {
+		r.awaitCells()
+	}
 	r.step.Lock() // a model call that was cut short is still charged
 	defer r.step.Unlock()
 	r.abandonCalls()
@@ -120,7 +130,9 @@ func (r *run) supervise() record.Ending {
 	return ending
 }
 
+// prepare plans the run, once.
 func (r *run) prepare() error {
+	defer func() { r.features = nil }()
 	for _, feature := range r.features {
 		if err := feature(r); err != nil {
 			return err
@@ -132,6 +144,12 @@ func (r *run) prepare() error {
 func (r *run) start() error {
 	if err := r.prepare(); err != nil {
 		return err
+	}
+	if r.bare() {
+		if err := r.connect(); err != nil {
+			return err
+		}
+		return r.program()
 	}
 	for _, step := range r.beforeBox {
 		if err := step(); err != nil {

@@ -2,11 +2,14 @@ package runner
 
 import (
 	"path/filepath"
+	"strings"
 
 	"github.com/spore/spore/pkg/answer"
 	"github.com/spore/spore/pkg/definition"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/sandbox"
 	"github.com/spore/spore/pkg/textfile"
+	"github.com/spore/spore/pkg/workspace"
 )
 
 // withSchema makes the run answer in JSON. A message's schema wins over the definition's.
@@ -35,7 +38,17 @@ func loadSchema(dir string, def *definition.Definition) (*answer.Schema, error) 
 	if !filepath.IsLocal(def.Schema) {
 		return nil, fault.New(answer.BadSchema, "schema: %s is outside the workspace", def.Schema).Hint("copy it into %s, and name it from there", dir)
 	}
-	text, err := textfile.ReadIn(dir, def.Schema, answer.MaxSchemaBytes)
+	// A link in a directory that the agent writes must not lead to the record or the lock.
+	top, rest, nested := strings.Cut(filepath.Clean(def.Schema), "/")
+	within, name := dir, top
+	if workspace.Hidden(top) {
+		return nil, fault.New(answer.BadSchema, "schema: %s is spore's own file", def.Schema)
+	} else if nested && accessTo(top) != sandbox.ReadOnly {
+		within, name = filepath.Join(dir, top), rest
+	} else if nested {
+		name = def.Schema
+	}
+	text, err := textfile.ReadIn(within, name, answer.MaxSchemaBytes)
 	if err != nil {
 		return nil, err
 	}

@@ -24,6 +24,9 @@ type batch struct {
 }
 
 func (r *run) stream(delta chat.Delta) {
+	if r.site != nil {
+		return // nobody watches a cell type
+	}
 	b := &r.batch
 	b.Lock()
 	defer b.Unlock()

@@ -52,6 +52,9 @@ func (l *layout) addGrant(grant Grant, user identity) error {
 	l.addLinks(links)
 	mount := l.tree(path, fromGrant)
 	mount.Access = grant.Access
+	if mount.ID, err = grant.identify(info, len(links)); err != nil {
+		return err
+	}
 	if earlier, twice := l.mounts[path]; twice && earlier.origin == fromGrant && earlier.Access != Writable {
 		mount.Access = earlier.Access
 	}

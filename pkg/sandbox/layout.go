@@ -218,7 +218,7 @@ func (l *layout) pin(grant Mount, dir string) {
 		return
 	}
 	l.pin(grant, filepath.Dir(dir))
-	grant.Path, grant.Source, grant.Covers = dir, dir, true
+	grant.Path, grant.Source, grant.Covers, grant.ID = dir, dir, true, FileID{}
 	l.place(grant)
 }
 

@@ -1,6 +1,9 @@
 package sandbox
 
-import "time"
+import (
+	"os"
+	"time"
+)
 
 // Mode is how much of the kernel's confinement a sandbox has.
 type Mode string
@@ -48,6 +51,9 @@ type Grant struct {
 	Access Access `json:"access"`
 	// Follow grants what a symbolic link at Path leads to, as well as the link.
 	Follow bool `json:"follow,omitempty"`
+	// Handle, if set, is the directory that Path must lead to, through no link. It is for a path that
+	// others can change, and stays open as long as the sandbox.
+	Handle *os.File `json:"-"`
 }
 
 // Policy is all that a sandbox allows, besides the system's own programs.

@@ -21,7 +21,7 @@ func OpenPath(path string) (int, error) {
 
 // CloneTree returns a detached copy of the mounts at m.Source, with m's restrictions.
 func (m Mount) CloneTree() (*os.File, error) {
-	source, err := OpenPath(m.Source)
+	source, err := m.ID.Open(m.Source)
 	if err != nil {
 		return nil, err
 	}

@@ -72,6 +72,8 @@ type Mount struct {
 	IsDir  bool
 	// Covers says that Path already exists, within a host tree.
 	Covers bool
+	// ID is the file that Source must be.
+	ID FileID
 
 	origin origin
 	owner  owner
@@ -81,16 +83,16 @@ type Mount struct {
 // FromHost reports whether Source is a host path.
 func (m Mount) FromHost() bool { return m.Kind == TreeMount || m.Kind == DeviceMount }
 
-const mountFormat = "%q %d %q %d %t %t"
+const mountFormat = "%q %d %q %d %t %t %d %d"
 
 // MarshalText quotes the paths, since JSON would spoil a name that is not UTF-8.
 func (m Mount) MarshalText() ([]byte, error) {
-	return fmt.Appendf(nil, mountFormat, m.Path, m.Kind, m.Source, m.Access, m.IsDir, m.Covers), nil
+	return fmt.Appendf(nil, mountFormat, m.Path, m.Kind, m.Source, m.Access, m.IsDir, m.Covers, m.ID.Device, m.ID.Inode), nil
 }
 
 // UnmarshalText undoes MarshalText.
 func (m *Mount) UnmarshalText(text []byte) error {
-	_, err := fmt.Sscanf(string(text), mountFormat, &m.Path, &m.Kind, &m.Source, &m.Access, &m.IsDir, &m.Covers)
+	_, err := fmt.Sscanf(string(text), mountFormat, &m.Path, &m.Kind, &m.Source, &m.Access, &m.IsDir, &m.Covers, &m.ID.Device, &m.ID.Inode)
 	return err
 }
 

@@ -30,6 +30,8 @@ type DefineOptions struct {
 	// Definition is the text of a spore.cmk, and DefinitionName what errors call it.
 	Definition     []byte
 	DefinitionName string
+
+	budget workspace.Budget
 }
 
 // Defined is a spore that has just been made or changed.

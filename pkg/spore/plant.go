@@ -58,6 +58,9 @@ func (h *Host) seed(name string, options DefineOptions) (s seed, err error) {
 		}
 	}
 	s.settings = encodeSettings(settings.Path, settings.Sporangium)
+	if settings.Budget = options.budget; settings.Budget.Name != "" {
+		s.settings, _ = json.Marshal(settings)
+	}
 	if s.template, err = sporangium.Open(h.Config.Dir, settings.Sporangium); err != nil {
 		return s, err
 	}

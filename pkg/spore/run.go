@@ -22,12 +22,16 @@ type RunOptions struct {
 // Run takes one message through a turn with no history, in a workspace of its own that then stays
 // as its record. If ctx ends first, the turn is stopped, since nobody would come back for it.
 func (h *Host) Run(ctx context.Context, options RunOptions, message Message, observer Observer) (Result, error) {
+	return h.runOnce(ctx, DefineOptions{Model: options.Model, Like: options.Like, Sporangium: options.Sporangium}, message, observer)
+}
+
+func (h *Host) runOnce(ctx context.Context, options DefineOptions, message Message, observer Observer) (Result, error) {
 	if _, err := message.row(); err != nil {
 		return Result{}, err
 	}
 	name := "run-" + time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:8])
 	dir := filepath.Join(h.Config.Home, workspace.OneOffs, name)
-	err := h.plant(dir, DefineOptions{Model: options.Model, Like: options.Like, Sporangium: options.Sporangium})
+	err := h.plant(dir, options)
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
 	}

@@ -154,7 +154,10 @@ func (t *tally) add(name string, s record.Spending) {
 	count(ByOrigin, origin)
 	count(ByModel, cmp.Or(s.Model, "(none)"))
 	count(ByOutcome, cmp.Or(string(s.StopReason), "(not ended)"))
-	count(ByPrecursor, itselfKey)
+	if s.Origin == record.Spawned {
+		s.Precursor = s.Source
+	}
+	count(ByPrecursor, cmp.Or(s.Precursor, itselfKey))
 }
 
 // add relies on a turn's spendings coming together.

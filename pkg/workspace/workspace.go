@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/money"
 )
 
 // The entries of a workspace.
@@ -174,6 +175,14 @@ type Settings struct {
 	// Path is the search path at `define`, so that a timer's turn finds what a shell's did.
 	Path       []string `json:"path"`
 	Sporangium string   `json:"sporangium,omitempty"`
+	// Budget is set for a one-off run of spore-spawn.
+	Budget Budget `json:"budget,omitzero"`
+}
+
+// Budget is a hard limit that all runs which give its name share.
+type Budget struct {
+	Name string       `json:"name"`
+	Cost money.Micros `json:"cost"`
 }
 
 // Settings reads the workspace's settings.

@@ -1,0 +1,56 @@
+// Command spore-spawn runs one sub-agent, from an agent's command or from a shell.
+package main
+
+import (
+	"os"
+	"runtime"
+	"syscall"
+
+	"github.com/spore/spore/pkg/cell"
+	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/door"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/sibling"
+	"github.com/spore/spore/pkg/version"
+
+	"github.com/alecthomas/kong"
+)
+
+const description = `Run one sub-agent, from an agent's command or from a shell.
+
+  ls -d data/parts/*/ | xargs -P 8 -I{} "$SPORE_SPAWN" --precursor summarize --ws {} --prompt in.md --answer data/out.json
+  ls *.pdf | xargs -P 8 -I{} spore-spawn --precursor summarize.cmk --attach {} --answer out/{}.md --budget pdfs --cost 20
+  git diff | spore-spawn --precursor review.cmk`
+
+func main() { cli.Exit("spore-spawn", run(os.Args[1:]), false) }
+
+func run(args []string) error {
+	runtime.GOMAXPROCS(1) // threads count against a sandbox's processes
+	var flags struct {
+		cell.Flags
+		Version kong.VersionFlag `help:"Print the version."`
+	}
+	if _, err := cli.Parse("spore-spawn", description, &flags, args, kong.Vars{"version": version.String()}); err != nil {
+		return err
+	}
+	switch {
+	case os.Getenv(door.PathVariable) == "":
+		return handOver(args)
+	case flags.Model != "" || flags.Budget != "" || len(flags.Attach) > 0:
+		return fault.New(fault.Usage, "--model, --attach and --budget work only outside a turn").
+			Hint("the precursor picks the model, files go in --ws, and the turn's cost is the budget")
+	case flags.Dir == "" || flags.Prompt == "":
+		return fault.New(fault.Usage, "a cell needs --ws DIR and --prompt FILE").Hint("make a directory under data/, and put the prompt in it")
+	}
+	job := cell.Job{Precursor: flags.Precursor, Dir: flags.Dir, Prompt: flags.Prompt, Answer: flags.Answer}
+	return job.Run().Finish(flags.Answer == "")
+}
+
+// handOver leaves to spore what needs a record, so that this program stays small.
+func handOver(args []string) error {
+	path, err := sibling.Path("spore")
+	if err != nil {
+		return err
+	}
+	return fault.From(syscall.Exec(path, append([]string{path, cell.Verb}, args...), os.Environ()), sibling.Missing)
+}

@@ -1,0 +1,112 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/spore/spore/pkg/cell"
+	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/money"
+	"github.com/spore/spore/pkg/runner"
+	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/textfile"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+func init() { register(cell.Verb, hidden, "", &spawnCmd{}) }
+
+// spawnCmd is spore-spawn outside a turn.
+type spawnCmd struct{ cell.Flags }
+
+func (c *spawnCmd) Run() error {
+	result := &cell.Result{Report: cell.Report{Precursor: c.Precursor}}
+	if err := c.spawn(result); err != nil {
+		result.Fail(cell.Refused, err)
+	}
+	return result.Finish(c.Answer == "")
+}
+
+func (c *spawnCmd) spawn(result *cell.Result) (err error) {
+	if c.Dir != "" {
+		return fault.New(fault.Usage, "--ws works only in a turn").Hint("here the cell makes its own directory: send files with --attach")
+	}
+	options := spore.SpawnOptions{Precursor: c.Precursor, Model: c.Model}
+	if options.Budget, err = c.budget(); err != nil {
+		return err
+	}
+	run := func() {
+		if ran, err := c.run(options); err != nil {
+			result.Fail(cell.Refused, err)
+		} else {
+			*result = ran
+		}
+	}
+	if c.Answer == "" {
+		run()
+		return nil
+	}
+	dir := filepath.Dir(c.Answer)
+	_ = os.MkdirAll(dir, 0o777) // opening it says why not
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return textfile.OpenError("--answer "+c.Answer, err)
+	}
+	defer root.Close()
+	cell.Answer{Root: root, Name: filepath.Base(c.Answer), Shown: c.Answer}.Await(result, run)
+	return nil
+}
+
+func (c *spawnCmd) budget() (workspace.Budget, error) {
+	if c.Budget == "" && c.Cost == "" {
+		return workspace.Budget{}, nil
+	}
+	cost, err := money.Parse(c.Cost)
+	if err != nil || cost == 0 || c.Budget == "" {
+		return workspace.Budget{}, fault.New(fault.Usage, "a budget is a name, and a cost above zero").Hint("write, say, --budget pdfs --cost 5")
+	}
+	return workspace.Budget{Name: c.Budget, Cost: cost}, nil
+}
+
+func (c *spawnCmd) run(options spore.SpawnOptions) (cell.Result, error) {
+	var message spore.Message
+	host, err := spore.Open()
+	if err == nil && (c.Prompt != "" || len(c.Attach) == 0) {
+		message.Text, err = c.prompt()
+	}
+	if err != nil {
+		return cell.Result{}, err
+	}
+	for _, path := range c.Attach {
+		message.Attachments = append(message.Attachments, spore.Attachment{Path: path})
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	result, err := host.Spawn(ctx, options, message)
+	if ctx.Err() != nil {
+		dieOfInterrupt()
+	}
+	return result, err
+}
+
+func (c *spawnCmd) prompt() (string, error) {
+	name, file := "stdin", os.Stdin
+	if c.Prompt != "" && c.Prompt != "-" {
+		var err error
+		if file, err = os.Open(c.Prompt); err != nil {
+			return "", textfile.OpenError(c.Prompt, err)
+		}
+		defer file.Close()
+		name = c.Prompt
+	} else if c.Prompt == "" && cli.IsTerminal(file) {
+		return "", fault.New(fault.Usage, "there is no prompt").Hint("pipe one in, or give --prompt FILE or --attach FILE")
+	}
+	data, err := textfile.ReadAll(name, file, spore.MaxMessageBytes)
+	if err != nil {
+		return "", err
+	}
+	return runner.DecodePrompt(name, data)
+}

@@ -1,0 +1,138 @@
+// Package cell is the caller's side of a sub-agent: what it asks the runner, and what it does with the answer.
+//
+// The caller opens the prompt and writes the answer itself, from inside its own sandbox. So a
+// spawn can never read or replace a file that its caller could not.
+package cell
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/protocol"
+)
+
+// Method is asked at the door. It takes a Request and the open prompt, and gives a Result.
+const Method = "spawn"
+
+// The refusals that every later cell would meet too.
+const (
+	BadPrecursor fault.Type = "BAD_PRECURSOR"
+	WrappingUp   fault.Type = "WRAPPING_UP"
+)
+
+// The stop reasons of a cell that did not run.
+const (
+	Skipped event.StopReason = "skipped"
+	Refused event.StopReason = "refused"
+)
+
+// Exhausted is the exit status that stops xargs.
+const Exhausted cli.Status = 255
+
+// Request asks for one cell. Paths are bytes, since they need not be UTF-8.
+type Request struct {
+	Precursor string
+	// Dir is absolute, with no symbolic link in it. Answer, which may be empty, is relative to it.
+	Dir, Answer []byte
+}
+
+// Report is a cell's line of JSON.
+type Report struct {
+	Precursor string `json:"precursor"`
+	Dir       string `json:"ws"`
+	// Answer is the path of the answer, if that file is there.
+	Answer       *string          `json:"answer"`
+	StopReason   event.StopReason `json:"stopReason"`
+	Continuation *string          `json:"continuation"`
+	Rounds       int              `json:"rounds"`
+	Cost         float64          `json:"cost"`
+	ElapsedMs    int64            `json:"elapsedMs"`
+	CellNo       int64            `json:"cellNo,omitempty"`
+	Error        fault.Type       `json:"error,omitempty"`
+	Detail       string           `json:"detail,omitempty"`
+}
+
+// Result is how a cell ended.
+type Result struct {
+	Report
+	// Output is empty unless there is an answer to keep.
+	Output string `json:"output,omitempty"`
+}
+
+// Marker names the file that stands in a cell's directory while the cell itself could write to the
+// answer's path. If it outlives the cell, whatever lies at that path is no answer.
+func Marker(answer string) string {
+	sum := sha256.Sum256([]byte(filepath.Clean(answer)))
+	return ".spawning-" + hex.EncodeToString(sum[:8])
+}
+
+// Fail gives the result an error in place of an answer.
+func (r *Result) Fail(reason event.StopReason, err error) {
+	failure := fault.From(err, fault.Internal)
+	r.StopReason, r.Error, r.Detail, r.Output = reason, failure.Type, failure.Error(), ""
+}
+
+// Status is the exit status of spore-spawn.
+func (r *Result) Status() cli.Status {
+	switch {
+	case r.Output != "" || r.StopReason == Skipped:
+		return 0
+	case r.Error == protocol.BudgetSpent || r.Error == WrappingUp || r.Error == protocol.SpendLimit || r.StopReason == event.Spend.Hard():
+		return Exhausted
+	case r.StopReason == Refused:
+		return cli.Refused
+	}
+	return cli.Failed
+}
+
+// Trouble says why there is no answer.
+func (r *Result) Trouble() string {
+	text := r.Detail
+	if text == "" {
+		text = "it ended with no answer"
+	}
+	if r.Error != "" {
+		text += " (" + string(r.Error) + ")"
+	}
+	if r.StopReason != Refused {
+		text = r.Dir + ": " + string(r.StopReason) + ": " + text
+	}
+	return plain.Line(text, 2000)
+}
+
+// Print writes the line. A pipe keeps only a short write whole, so processes that share one take turns.
+func (r Report) Print() error {
+	if unix.FcntlFlock(uintptr(unix.Stdout), unix.F_SETLKW, &unix.Flock_t{Type: unix.F_WRLCK}) == nil {
+		defer func() { _ = unix.FcntlFlock(uintptr(unix.Stdout), unix.F_SETLK, &unix.Flock_t{Type: unix.F_UNLCK}) }()
+	}
+	return cli.JSON(r)
+}
+
+// Finish prints the line or, for a filter, the answer, and returns the exit status.
+func (r *Result) Finish(filter bool) (err error) {
+	status := r.Status()
+	if status != 0 {
+		cli.Notef("spore-spawn: %s", r.Trouble())
+	}
+	if !filter {
+		err = r.Print()
+	} else if status == 0 {
+		_, err = io.WriteString(os.Stdout, r.text())
+	}
+	if err != nil {
+		return err
+	}
+	return status
+}
+
+func (r *Result) text() string { return strings.TrimSuffix(r.Output, "\n") + "\n" }

@@ -1,0 +1,18 @@
+package cell
+
+// Verb is the hidden verb of spore that runs a cell outside a turn.
+const Verb = "__spawn"
+
+// Flags are those of spore-spawn.
+type Flags struct {
+	Precursor string `required:"" placeholder:"NAME|FILE" help:"What the sub-agent is: in a turn a name in precursors/, and else a file."`
+	Prompt    string `placeholder:"FILE" help:"The file that holds the prompt. Outside a turn it is stdin, unless there is --attach."`
+	Answer    string `placeholder:"FILE" help:"Write the answer there and print one JSON line. If it exists, nothing runs."`
+
+	Dir string `name:"ws" group:"In a turn:" placeholder:"DIR" help:"The sub-agent's directory, which --prompt and --answer are relative to."`
+
+	Model  string   `group:"Outside a turn:" placeholder:"PROVIDER/ID" help:"The model, in place of the default one."`
+	Attach []string `group:"Outside a turn:" sep:"none" placeholder:"FILE" help:"Send a file with the prompt."`
+	Budget string   `group:"Outside a turn:" and:"budget" placeholder:"NAME" help:"Share one hard limit with every spawn that gives this name."`
+	Cost   string   `group:"Outside a turn:" and:"budget" placeholder:"DOLLARS" help:"That limit."`
+}

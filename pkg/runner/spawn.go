@@ -1,0 +1,222 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/spore/spore/pkg/cell"
+	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/frontmatter"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/suggest"
+	"github.com/spore/spore/pkg/textfile"
+	"github.com/spore/spore/pkg/toolspec"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+const (
+	// wholeShare is all the room that a run's cells have together: as much ram and as many processes as the run itself.
+	wholeShare = 64 * cell.MaxWidth
+	// promptCopies is about how often a prompt is in memory, in the runner and the broker together.
+	promptCopies = 16
+	// maxPrompt is about a million tokens.
+	maxPrompt = 4 << 20
+)
+
+// brood is a run's cells.
+type brood struct {
+	parent *run
+	room   *semaphore.Weighted
+	// living is held for reading by each cell, so that the parent can wait for them all.
+	living sync.RWMutex
+}
+
+// withSpawn offers $SPORE_SPAWN and $SPORE_FANOUT to a spore's wsexec calls. A cell has neither.
+func withSpawn(r *run) error {
+	if r.parent != nil || !slices.Contains(r.def.Tools, toolspec.WsExec) {
+		return nil
+	}
+	b := &brood{parent: r, room: semaphore.NewWeighted(wholeShare)}
+	r.atDoor = append(r.atDoor, func(c *call, table rpc.Table) {
+		table[cell.Method] = rpc.Func(func(ctx context.Context, asked cell.Request) (cell.Result, error) { return b.spawn(ctx, c, asked) })
+	})
+	r.awaitCells = func() {
+		b.living.Lock()
+		defer b.living.Unlock()
+	}
+	return errors.Join(r.lend("spawn", "spore-spawn"), r.lend("fanout", "spore-kit"))
+}
+
+// spawn runs a cell to its end. An error is a refusal: nothing was spent or recorded.
+func (b *brood) spawn(ctx context.Context, by *call, asked cell.Request) (none cell.Result, err error) {
+	files := rpc.TakeFiles(ctx)
+	defer rpc.CloseFiles(files)
+	if by.Name != toolspec.WsExec {
+		return none, fault.New(fault.Denied, "only a wsexec call may spawn").Hint("run the same command with wsexec")
+	}
+	parent := b.parent
+	// The cell ends with its caller's connection, with that call, and so with the turn.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(by.ctx, cancel)()
+	b.living.RLock()
+	defer b.living.RUnlock()
+	if parent.ended() {
+		return none, context.Canceled
+	}
+
+	def, err := parent.loadPrecursor(asked.Precursor)
+	if err != nil {
+		return none, badPrecursor(err)
+	}
+	size, err := promptSize(files)
+	if err != nil {
+		return none, err
+	}
+	share := b.share(def, size)
+	if err := b.room.Acquire(ctx, share); err != nil {
+		return none, err
+	}
+	defer b.room.Release(share)
+	if limit := parent.budget.sharedSoft(); limit != "" {
+		return none, fault.New(cell.WrappingUp, "the turn has reached its limit of %s, so no more cells start", limit).Hint("run the same command in the next turn")
+	}
+	prompt, err := readPrompt(files[0])
+	if err != nil {
+		return none, err
+	}
+	site, err := parent.openSite(string(asked.Dir), string(asked.Answer))
+	if err != nil {
+		return none, err
+	}
+	defer site.close()
+
+	r := newRun(parent.turn, parent, record.Run{ID: newID(), TurnID: parent.TurnID, TurnNo: parent.TurnNo}, def, site.path)
+	defer r.cancel()
+	r.site, r.listen = site, once(prompt)
+	if r.bare() {
+		r.features = bareFeatures()
+	}
+	if err := r.prepare(); err != nil {
+		return none, badPrecursor(err)
+	}
+	if err := site.occupy(r); err != nil {
+		return none, err
+	}
+	defer context.AfterFunc(ctx, func() { r.end(record.Ending{StopReason: event.Cancelled}) })()
+	return r.liveAsCell(by), nil
+}
+
+func badPrecursor(err error) error {
+	failure := *fault.From(err, cell.BadPrecursor)
+	if failure.Type != fault.DiskFull {
+		failure.Type = cell.BadPrecursor
+	}
+	return &failure
+}
+
+// loadPrecursor reads from precursors/, which the agent can fill but not replace.
+func (r *run) loadPrecursor(name string) (*definition.Definition, error) {
+	const extension = ".cmk"
+	dir := r.turn.ws.Path(workspace.Precursors)
+	name = strings.TrimSuffix(strings.TrimPrefix(name, workspace.Precursors+"/"), extension)
+	if err := workspace.CheckName(name); err != nil {
+		return nil, err
+	}
+	file := filepath.Join(workspace.Precursors, name+extension)
+	text, err := textfile.ReadIn(dir, name+extension, frontmatter.MaxSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		missing := fault.New(fault.NotFound, "there is no %s", file).Hint("write it first, as reference.md shows")
+		known, _ := fs.Glob(os.DirFS(dir), "*"+extension)
+		if nearest, near := suggest.Nearest(name+extension, known); near {
+			missing = missing.Hint("did you mean %s?", strings.TrimSuffix(nearest, extension))
+		}
+		return nil, missing
+	}
+	if err != nil {
+		return nil, err
+	}
+	def, err := definition.ParsePrecursor(file, text)
+	if err != nil {
+		return nil, err
+	}
+	return def, def.Beneath(r.def)
+}
+
+// share is how much of the room a cell takes.
+func (b *brood) share(def *definition.Definition, prompt int64) int64 {
+	all := b.parent.def
+	ram := max(def.RAM, promptCopies*(prompt+int64(len(def.Body))))
+	part := max(float64(ram)/float64(all.RAM), float64(def.Processes)/float64(all.Processes), 1.0/cell.MaxWidth)
+	return int64(min(part, 1) * wholeShare)
+}
+
+func promptSize(files []*os.File) (int64, error) {
+	if len(files) == 1 {
+		if info, err := files[0].Stat(); err == nil && info.Mode().IsRegular() {
+			return info.Size(), nil
+		}
+	}
+	return 0, fault.New(fault.Usage, "the prompt is not a regular file")
+}
+
+func readPrompt(file *os.File) (string, error) {
+	data, err := textfile.ReadAll("the prompt", file, maxPrompt)
+	if err != nil {
+		return "", err
+	}
+	return DecodePrompt("the prompt", data)
+}
+
+// DecodePrompt gives the text of a cell's prompt, however an editor saved it.
+func DecodePrompt(name string, data []byte) (string, error) {
+	lines, err := textfile.Lines(fault.Usage, name, data)
+	text := strings.Join(lines, "\n")
+	if err == nil && strings.TrimSpace(text) == "" {
+		err = fault.New(fault.Usage, "%s is empty", name).Hint("put the task or its material in it")
+	}
+	return text, err
+}
+
+// liveAsCell takes a planned cell from its first record to its last.
+func (r *run) liveAsCell(by *call) cell.Result {
+	began := time.Now()
+	start := event.CellStart{Precursor: r.def.Name, Dir: r.dir, Model: r.def.Model, CallNo: int(by.No)}
+	if inside, err := filepath.Rel(r.turn.ws.Dir, r.dir); err == nil && filepath.IsLocal(inside) {
+		start.Dir = inside
+	}
+	begun := r.commit(func(tx record.Tx) { r.Thread = tx.BeginCell(r.Run, start, r.site.answer) })
+	ending := r.supervise()
+	if !r.def.OnWrap.Keeps(ending.StopReason != event.Answer) && ending.Output != "" {
+		ending.Output, ending.Detail = "", "it answered only at a soft limit, and on-wrap is discard"
+		ending.Continuation = r.writeContinuation(ending)
+	}
+	r.site.vacate(r)
+	if begun {
+		r.parent.commit(func(tx record.Tx) {
+			r.conclude(tx, ending)
+			tx.EndCell(r.Run, ending)
+		})
+	}
+	rounds, spent, _ := r.budget.used()
+	result := cell.Result{Output: ending.Output, Report: cell.Report{
+		CellNo: r.Thread, StopReason: ending.StopReason, Error: ending.Error, Detail: ending.Detail,
+		Rounds: rounds, Cost: spent.USD(), ElapsedMs: time.Since(began).Milliseconds(),
+	}}
+	if notes, written := strings.CutPrefix(ending.Continuation, r.dir+"/"); written {
+		result.Continuation = &notes
+	}
+	return result
+}

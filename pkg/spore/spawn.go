@@ -1,0 +1,93 @@
+package spore
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/spore/spore/pkg/answer"
+	"github.com/spore/spore/pkg/cell"
+	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/frontmatter"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/textfile"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// SpawnOptions say what a cell outside any turn is like.
+type SpawnOptions struct {
+	// Precursor is the path of a file. An alias that it has as its model is passed over.
+	Precursor string
+	Model     string
+	// Budget, if it has a name, is one hard limit for all that give that name, now or later.
+	Budget workspace.Budget
+}
+
+// Spawn runs a precursor as a one-off spore, as Run does. An error is a refusal: nothing was spent.
+func (h *Host) Spawn(ctx context.Context, options SpawnOptions, message Message) (cell.Result, error) {
+	text, err := textfile.Read(options.Precursor, frontmatter.MaxSize)
+	if err != nil {
+		return cell.Result{}, err
+	}
+	precursor, err := definition.ParsePrecursor(options.Precursor, text)
+	if err != nil {
+		return cell.Result{}, err
+	}
+	message.Origin, message.Source = record.Spawned, precursor.Name
+	if message.Schema, err = precursorSchema(options.Precursor, precursor.Schema); err != nil {
+		return cell.Result{}, err
+	}
+	if text, err = asSpore(options.Precursor, text, precursor, len(message.Attachments)); err != nil {
+		return cell.Result{}, err
+	}
+	var name string
+	like := DefineOptions{Model: options.Model, Definition: text, DefinitionName: options.Precursor, budget: options.Budget}
+	ran, err := h.runOnce(ctx, like, message, Observer{Sent: func(sent Sent) { name = sent.Spore }})
+	if err != nil && name == "" {
+		return cell.Result{}, err
+	}
+	turn := ran.Turn
+	result := cell.Result{Output: turn.Output, Report: cell.Report{
+		Precursor: precursor.Name, Dir: filepath.Join(h.Config.Home, workspace.OneOffs, name), StopReason: turn.StopReason, Error: turn.Error,
+		Detail: turn.Detail, Rounds: turn.Rounds, Cost: turn.TreeUSD, ElapsedMs: turn.EndedAt.Sub(turn.StartedAt).Milliseconds(),
+	}}
+	switch {
+	case err != nil:
+		result.Fail(event.Failed, err)
+	case turn.Continuation != "":
+		result.Continuation = &turn.Continuation
+	case turn.Output != "" && !precursor.OnWrap.Keeps(turn.StopReason != event.Answer):
+		result.Output, result.Detail = "", "it answered only at a soft limit, and on-wrap is discard"
+	}
+	return result, nil
+}
+
+// asSpore turns a precursor's text into a spore.cmk that has room for the attachments.
+func asSpore(name string, text []byte, precursor *definition.Definition, attachments int) (_ []byte, err error) {
+	for _, key := range []string{"on-wrap", "model", "schema"} {
+		if text, err = frontmatter.Remove(name, text, key); err != nil {
+			return nil, err
+		}
+	}
+	if attachments > 0 && precursor.Images.Count == 0 {
+		return frontmatter.SetList(name, text, "images", []string{strconv.Itoa(attachments), fmt.Sprint(chat.MaxMediaBytes, "B")})
+	}
+	return text, nil
+}
+
+// precursorSchema looks beside the precursor or, for one in a workspace, where its spore would.
+func precursorSchema(precursor, schema string) (string, error) {
+	if schema == "" {
+		return "", nil
+	}
+	dir, err := filepath.Abs(filepath.Dir(precursor))
+	if err != nil {
+		return "", err
+	}
+	text, err := textfile.ReadIn(strings.TrimSuffix(dir, "/"+workspace.Precursors), schema, answer.MaxSchemaBytes)
+	return string(text), err
+}
