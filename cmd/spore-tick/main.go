@@ -4,36 +4,88 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
+	"strings"
+	"time"
+
+	"github.com/alecthomas/kong"
 
 	"github.com/spore/spore/pkg/cli"
 	"github.com/spore/spore/pkg/deliver"
+	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/version"
+	"github.com/spore/spore/pkg/workspace"
 )
 
+const description = `Fire the schedules that are due, and make the deliveries that are owed.
+Run it every minute, from a timer or from cron:
+
+  spore service enable --now tick
+  spore service crontab`
+
 type tick struct {
-	Deliver string `placeholder:"NAME" required:"" help:"Only attempt this spore's pending deliveries, all of them and now."`
-	Home    string `placeholder:"DIR" help:"A directory of spores other than the configured one."`
+	Deliver string           `placeholder:"NAME" help:"Only attempt this spore's pending deliveries, all of them and at once."`
+	Home    string           `placeholder:"DIR" type:"path" help:"A directory of spores other than the configured one."`
+	Now     time.Time        `placeholder:"TIME" help:"Act as if it were this time, such as 2031-10-01T09:00:00Z. Its slots are used up."`
+	JSON    bool             `name:"json" help:"Print JSON lines."`
+	Version kong.VersionFlag `help:"Print the version."`
+
+	failed bool
 }
 
 func main() {
 	var flags tick
-	_, err := cli.Parse("spore-tick", "Make the deliveries that are owed.", &flags, os.Args[1:])
+	_, err := cli.Parse("spore-tick", description, &flags, os.Args[1:], kong.Vars{"version": version.String()})
 	if err == nil {
-		err = flags.run()
+		err = flags.run(context.Background())
 	}
-	cli.Exit("spore-tick", err, false)
+	if err == nil && flags.failed {
+		err = cli.Failed
+	}
+	cli.Exit("spore-tick", err, flags.JSON)
 }
 
-func (t *tick) run() error {
+func (t *tick) run(ctx context.Context) error {
 	host, err := spore.Open()
 	if err != nil {
 		return err
 	}
 	host.Config.Home = cmp.Or(t.Home, host.Config.Home)
+	courier := deliver.Courier{Config: host.Config, Senders: senders(), Now: func() time.Time { return cmp.Or(t.Now, time.Now()) }}
+	if t.Deliver == "" {
+		return host.Tick(ctx, spore.TickOptions{Now: t.Now, Tell: t.print,
+			Deliver: func(ctx context.Context, ws workspace.Workspace) ([]record.Delivery, error) {
+				return courier.Drain(ctx, ws, deliver.Due)
+			},
+		})
+	}
 	ws, err := host.Workspace(t.Deliver)
-	if err == nil {
-		_, err = deliver.Courier{Config: host.Config, Senders: senders()}.Drain(context.Background(), ws, deliver.All)
+	if err != nil {
+		return err
+	}
+	tried, err := courier.Drain(ctx, ws, deliver.All)
+	for _, d := range tried {
+		t.print(spore.Attempted(ws, d))
+		t.failed = t.failed || d.DeliveredAt.IsZero()
 	}
 	return err
+}
+
+func (t *tick) print(ticked spore.Ticked) {
+	t.failed = t.failed || ticked.Action == spore.ActionBroken
+	if t.JSON {
+		_ = cli.JSON(ticked)
+		return
+	}
+	line := strings.TrimSpace(ticked.Spore+" "+ticked.Subject) + ": " + string(ticked.Action)
+	if !ticked.Due.IsZero() {
+		line += " " + ticked.Due.Format(time.RFC3339)
+	}
+	if ticked.Detail != "" {
+		line += ": " + ticked.Detail
+	}
+	fmt.Println(plain.Line(line, 1000))
 }

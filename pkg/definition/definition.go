@@ -64,5 +64,7 @@ type Definition struct {
 	// Env names the plain variables that are passed in.
 	Env []string `json:"env,omitempty"`
 
+	Schedules Schedules `json:"schedules,omitzero"`
+
 	Reach
 }

@@ -31,6 +31,8 @@ type Setup struct {
 	// Images is how many images and PDFs read may take in during the run, and ImageBytes the size of each.
 	Images     int   `json:"images"`
 	ImageBytes int64 `json:"imageBytes"`
+	// Schedules lets write and edit refuse at once what the clock would refuse later.
+	Schedules ScheduleTerms `json:"schedules"`
 }
 
 // Round is the tool calls of one reply. With Done, the run is over.

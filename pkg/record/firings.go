@@ -56,3 +56,9 @@ func (tx Tx) FiredAt(nth int, now time.Time) (at time.Time) {
 	tx.Row("SELECT at FROM firing WHERE outcome = 'fired' AND at <= ? ORDER BY at DESC LIMIT 1 OFFSET ?", col(&now), nth-1).Scan(col(&at))
 	return at
 }
+
+// LastFired is when a schedule last sent its message, or the zero time.
+func (tx Tx) LastFired(schedule string) (at time.Time) {
+	tx.Row("SELECT at FROM firing WHERE schedule = ? AND outcome = 'fired' ORDER BY due DESC LIMIT 1", schedule).Scan(col(&at))
+	return at
+}

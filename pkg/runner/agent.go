@@ -103,7 +103,7 @@ func (r *run) beat() {
 func (r *run) setup(context.Context, rpc.None) (protocol.Setup, error) {
 	setup := protocol.Setup{
 		Workspace: r.dir, Dir: r.workDir, Calls: filepath.Join(r.dir, r.callsDir()), Writable: r.writable(), Env: r.env,
-		MaxOutput: maxOutput, Images: r.def.Images.Count, ImageBytes: r.def.Images.Bytes,
+		MaxOutput: maxOutput, Images: r.def.Images.Count, ImageBytes: r.def.Images.Bytes, Schedules: ScheduleTerms(r.def),
 	}
 	if r.policy.FileSize > 0 {
 		setup.MaxOutput = min(setup.MaxOutput, r.policy.FileSize)

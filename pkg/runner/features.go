@@ -14,6 +14,7 @@ func features() []func(*run) error {
 		withNetwork,
 		withSources,
 		withSQL,
+		withSchedules,
 		withSpawn,
 		withDiskFloor,
 		withAgent,

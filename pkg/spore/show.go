@@ -25,6 +25,9 @@ type Details struct {
 	// Unread is the start of each of the oldest waiting messages.
 	Unread     []record.Message `json:"unread,omitempty"`
 	UpgradeDue bool             `json:"upgradeDue"`
+	Schedules  []ScheduleState  `json:"schedules,omitempty"`
+	// Deliveries has one for each recent reply address: the first that is pending, or else the last.
+	Deliveries []record.Delivery `json:"deliveries,omitempty"`
 	// Silent lists what keeps the spore from working or answering.
 	Silent []Silence `json:"silent"`
 }

@@ -44,11 +44,7 @@ func (c *call) edit() error {
 	if err != nil {
 		return fmt.Errorf("%s is unchanged: %w", c.args.Path, err)
 	}
-	if err := c.save(target, after); err != nil {
-		return err
-	}
-	c.result.Text = fmt.Sprintf("edited %s at line %d", c.args.Path, line)
-	return nil
+	return c.save(target, after, fmt.Sprintf("edited %s at line %d", c.args.Path, line))
 }
 
 // editBytes keeps the file's encoding, and refuses a change that would mix two.

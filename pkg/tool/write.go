@@ -21,14 +21,15 @@ func (c *call) write() error {
 	if target.stat != nil {
 		verb, c.record.Before = "replaced", factsOf(target.path, target.stat)
 	}
-	if err := c.save(target, []byte(c.args.Content)); err != nil {
-		return err
-	}
-	c.result.Text = fmt.Sprintf("%s %s (%s)", verb, c.args.Path, plural(int64(len(c.args.Content)), "byte"))
-	return nil
+	return c.save(target, []byte(c.args.Content), fmt.Sprintf("%s %s (%s)", verb, c.args.Path, plural(int64(len(c.args.Content)), "byte")))
 }
 
-func (c *call) save(target *place, content []byte) error {
+// save writes a file, and gives the call the result done.
+func (c *call) save(target *place, content []byte, done string) error {
+	remark, err := c.checkSchedule(target.path, content)
+	if err != nil {
+		return err
+	}
 	file, err := target.replace(bytes.NewReader(content), int64(len(content)))
 	if err != nil {
 		return c.writeError(c.args.Path, err)
@@ -39,7 +40,7 @@ func (c *call) save(target *place, content []byte) error {
 	}
 	c.record.File = factsOf(target.path, &stat)
 	c.record.File.SHA256 = digest(content)
-	c.result.Digest = c.record.File.SHA256
+	c.result.Text, c.result.Digest = done+remark, c.record.File.SHA256
 	return nil
 }
 

@@ -1,0 +1,187 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/money"
+	"github.com/spore/spore/pkg/render"
+	"github.com/spore/spore/pkg/schedule"
+	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/textfile"
+)
+
+func init() {
+	register("schedule", managing, "Have the clock send a spore a message.", &scheduleVerb{})
+	showSections = append(showSections, showSchedules, showDeliveries)
+}
+
+type scheduleVerb struct {
+	Ls  scheduleLs  `cmd:"" help:"Say where each schedule stands."`
+	Set scheduleSet `cmd:"" help:"Check a schedule file, and install it."`
+	Rm  scheduleRm  `cmd:"" help:"Remove a schedule."`
+	Try scheduleRun `cmd:"" name:"run" help:"Rehearse a schedule now: its gate, its turn and its delivery."`
+}
+
+func (scheduleVerb) Help() string {
+	return `A schedule is a file such as this one:
+
+  ---
+  when: 0 9 * * 1-5
+  tz: Europe/Paris
+  ---
+  Report what is new in data/. If nothing is, end with quiet.
+
+  spore schedule set q3 digest digest.cmk`
+}
+
+type oneSchedule struct {
+	Name     string `arg:"" help:"The spore."`
+	Schedule string `arg:"" help:"The schedule's name."`
+}
+
+const slotLayout = "Mon 2006-01-02 15:04 -07:00"
+
+type scheduleSet struct {
+	oneSchedule
+	File string `arg:"" default:"-" help:"The schedule's file; by default, stdin."`
+}
+
+func (v *scheduleSet) Run(flags *globals, host *spore.Host) error {
+	file, err := openArgument(v.File)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	text, err := textfile.ReadAll(file.Name(), file, schedule.MaxSize)
+	if err != nil {
+		return err
+	}
+	set, err := host.SetSchedule(v.Name, v.Schedule, file.Name(), text)
+	if err != nil {
+		return err
+	}
+	if stopped := host.ClockStopped(); stopped != nil {
+		cli.Notef("spore: %v", stopped)
+	}
+	state := spore.ScheduleState{File: schedule.File{Name: v.Schedule, Schedule: set}, Next: set.Next(time.Now())}
+	return flags.outcome(state, "set %s: %s", v.Schedule, standing(state))
+}
+
+type scheduleRm struct{ oneSchedule }
+
+func (v *scheduleRm) Run(flags *globals, host *spore.Host) error {
+	if err := host.RemoveSchedule(v.Name, v.Schedule); err != nil {
+		return err
+	}
+	return flags.outcome(map[string]string{"removed": v.Schedule}, "removed %s", v.Schedule)
+}
+
+type scheduleLs struct {
+	Name string `arg:"" default:"." help:"The spore."`
+}
+
+func (v *scheduleLs) Run(flags *globals, host *spore.Host) error {
+	states, err := host.Schedules(v.Name)
+	switch {
+	case err != nil:
+		return err
+	case flags.JSON:
+		return cli.JSON(states)
+	case len(states) == 0:
+		cli.Notef("there are no schedules; spore schedule set installs one")
+		return nil
+	}
+	table := newTable("SCHEDULE", "WHEN", "LAST", "STATE")
+	for _, s := range states {
+		table.Add(s.Name, when(s), lastFiring(s), standing(s))
+	}
+	if stopped := host.ClockStopped(); stopped != nil {
+		defer cli.Notef("spore: %v", stopped)
+	}
+	return table.Print(os.Stdout)
+}
+
+func when(s spore.ScheduleState) string {
+	if s.Schedule == nil {
+		return "?"
+	}
+	return strings.TrimSpace(s.When + " " + s.TZ)
+}
+
+func lastFiring(s spore.ScheduleState) string {
+	if s.Last.Outcome == "" {
+		return "never"
+	}
+	return fmt.Sprintf("%s %s", s.Last.Outcome, render.Ago(s.Last.At))
+}
+
+func standing(s spore.ScheduleState) string {
+	switch {
+	case s.Problem != nil:
+		return "broken: " + s.Problem.Error()
+	case s.Held != nil:
+		return "held: " + s.Held.Message
+	case !s.Due.IsZero():
+		return "due since " + s.Due.Format(slotLayout)
+	case !s.Next.IsZero():
+		return "next " + s.Next.Format(slotLayout)
+	}
+	return "over"
+}
+
+type scheduleRun struct {
+	oneSchedule
+	Force   bool `help:"Pass its gate by."`
+	Verbose bool `short:"v" help:"Show every event."`
+}
+
+func (v *scheduleRun) Run(flags *globals, host *spore.Host) error {
+	ws, err := host.Workspace(v.Name)
+	if err != nil {
+		return err
+	}
+	message, err := host.Rehearsal(context.Background(), ws.Name, v.Schedule, v.Force)
+	if fault.Is(err, spore.GateClosed) || fault.Is(err, spore.GateFailed) {
+		return cli.WithStatus(err, cli.Failed)
+	} else if err != nil {
+		return err
+	}
+	return newTurnView(flags, ws.Name, v.Verbose).watch(func(ctx context.Context, observer spore.Observer) (spore.Result, error) {
+		return host.Ask(ctx, ws.Name, message, observer)
+	})
+}
+
+func showSchedules(page *sheet, details spore.Details) {
+	if def := details.Definition; def != nil && def.Schedules.Count > 0 {
+		grant := def.Schedules
+		turns := grant.Count * int((24*time.Hour+grant.Interval-1)/grant.Interval)
+		page.field("schedules", fmt.Sprintf("may keep %d, each firing once in %s: at most %s a day, or %s at their hard cost",
+			grant.Count, render.Duration(grant.Interval), render.Plural(turns, "turn"), render.Money(def.Limits.Cost.Hard*money.Micros(turns))))
+	}
+	for _, s := range details.Schedules {
+		if s.Problem == nil {
+			page.field("schedule", fmt.Sprintf("%s, %s; last: %s; %s", s.Name, when(s), lastFiring(s), standing(s)))
+		}
+	}
+}
+
+func showDeliveries(page *sheet, details spore.Details) {
+	for _, d := range details.Deliveries {
+		what, state := fmt.Sprint("turn ", d.TurnNo), "given up"
+		if d.Notice != nil {
+			what = "a notice of " + string(d.Notice.Type)
+		}
+		if !d.DeliveredAt.IsZero() {
+			state = "delivered " + render.Ago(d.DeliveredAt)
+		} else if !d.NextAt.IsZero() {
+			state = "pending, queued " + render.Ago(d.At)
+		}
+		page.field("delivery", fmt.Sprintf("%s to %s, %s", what, spore.ShortAddress(d.Address), state))
+	}
+}

@@ -1,0 +1,39 @@
+package definition
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/spore/spore/pkg/frontmatter"
+	"github.com/spore/spore/pkg/units"
+)
+
+const maxSchedules = 100
+
+// Schedules lets the agent write Count schedules, none with slots closer than Interval. The zero value lets it write none.
+type Schedules struct {
+	Count    int           `json:"count"`
+	Interval time.Duration `json:"interval"`
+}
+
+func (d *Definition) scheduleFields() []field {
+	count := func(text string) (int, error) {
+		n, err := strconv.Atoi(text)
+		if err != nil || n < 1 || n > maxSchedules {
+			return 0, fmt.Errorf("%.20q is not a count from 1 to %d", text, maxSchedules)
+		}
+		return n, nil
+	}
+	interval := func(text string) (time.Duration, error) {
+		span, err := units.ParseDuration(text)
+		if err == nil && span < time.Minute {
+			err = fmt.Errorf("the interval %s is under a minute", text)
+		}
+		return span, err
+	}
+	return []field{{
+		key: "schedules", example: "[4, 1h]", in: inSpore,
+		set: frontmatter.Pair("a count and an interval", &d.Schedules.Count, count, &d.Schedules.Interval, interval),
+	}}
+}

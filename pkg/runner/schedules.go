@@ -1,0 +1,37 @@
+package runner
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/netrule"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/sandbox"
+	"github.com/spore/spore/pkg/schedule"
+	"github.com/spore/spore/pkg/units"
+)
+
+// ScheduleTerms are what a definition allows its spore's schedules.
+func ScheduleTerms(def *definition.Definition) protocol.ScheduleTerms {
+	return protocol.ScheduleTerms{
+		Count: def.Schedules.Count, Interval: def.Schedules.Interval, Network: netrule.NewPolicy(def.Network),
+		Commands: slices.Contains(def.Tools, "exec") || slices.Contains(def.Tools, "wsexec"),
+	}
+}
+
+// withSchedules lends schedules/ to an agent that has the grant. The clock checks whatever it leaves there.
+func withSchedules(r *run) error {
+	grant := r.def.Schedules
+	if r.parent != nil || grant.Count == 0 {
+		return nil
+	}
+	r.beforeBox = append(r.beforeBox, func() error {
+		dir, err := schedule.Lend(r.turn.ws)
+		r.grant(dir, sandbox.Writable)
+		return err
+	})
+	r.system = append(r.system, fmt.Sprintf("You can have a message sent to you later, or again and again: write schedules/NAME.cmk as reference.md shows. "+
+		"You may keep %d, each firing at most once in %s.", grant.Count, units.FormatDuration(grant.Interval)))
+	return nil
+}

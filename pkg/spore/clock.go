@@ -1,0 +1,142 @@
+package spore
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/render"
+	"github.com/spore/spore/pkg/runner"
+	"github.com/spore/spore/pkg/schedule"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// The reasons, peculiar to the clock, why a slot waits or was skipped.
+const (
+	Busy       fault.Type = "BUSY"
+	GrantSpent fault.Type = "GRANT_SPENT"
+	GateClosed fault.Type = "GATE_CLOSED"
+	GateFailed fault.Type = "GATE_FAILED"
+	TooLate    fault.Type = "TOO_LATE"
+)
+
+// ScheduleState is a schedule, and where it stands.
+type ScheduleState struct {
+	schedule.File
+	// Last is the slot that was last settled.
+	Last record.Firing `json:"last,omitzero"`
+	// Due is the slot that waits for a tick, and Next is the one to come.
+	Due  time.Time `json:"due,omitzero"`
+	Next time.Time `json:"next,omitzero"`
+	// Held is why no slot could fire now.
+	Held *Error `json:"held,omitempty"`
+}
+
+// clock is one spore's schedules at one moment.
+type clock struct {
+	host  *Host
+	ws    workspace.Workspace
+	rec   *record.Record
+	terms schedule.Terms
+	files []schedule.File
+	now   time.Time
+	// posted is set once a delivery has been queued.
+	posted bool
+}
+
+func scheduleTerms(ws workspace.Workspace) (schedule.Terms, error) {
+	def, err := definition.Load(ws.Path(workspace.Definition))
+	if err != nil {
+		return schedule.Terms{}, err
+	}
+	return schedule.Terms(runner.ScheduleTerms(def)), nil
+}
+
+// openClock marks the files that the definition does not allow. The caller closes the record.
+func (h *Host) openClock(ws workspace.Workspace, files []schedule.File, now time.Time) (*clock, error) {
+	terms, err := scheduleTerms(ws)
+	if err != nil {
+		return nil, err
+	}
+	terms.Judge(files, func(f schedule.File) bool { return f.ByOwner(ws) })
+	rec, err := record.Open(ws)
+	return &clock{host: h, ws: ws, rec: rec, terms: terms, files: files, now: now}, err
+}
+
+func (c *clock) states() (states []ScheduleState, err error) {
+	err = c.rec.Read(func(tx record.Tx) {
+		latest := tx.LatestFirings()
+		for _, f := range c.files {
+			state := ScheduleState{File: f, Last: latest[f.Name]}
+			if f.Problem == nil {
+				state.Next = f.Next(c.now)
+				if due := f.Due(f.Changed, state.Last.Due, c.now); !due.IsZero() && !tx.Settled(f.Name, due) {
+					state.Due = due
+				}
+			}
+			states = append(states, state)
+		}
+	})
+	return states, err
+}
+
+// hold is why no slot may fire now, or nil.
+func (c *clock) hold() *Error {
+	var last Turn
+	var taken, sent int64
+	var spentAt time.Time
+	err := c.rec.Read(func(tx record.Tx) {
+		last = tx.LastTurn()
+		if taken, sent = tx.Inbox(); c.terms.Count > 0 {
+			spentAt = tx.FiredAt(c.terms.Count, c.now)
+		}
+	})
+	// Ticks fall anywhere in their minute. Counting seconds would push each firing later than the last.
+	free := spentAt.Truncate(time.Minute).Add(c.terms.Interval)
+	switch _, running := c.ws.Holder(); {
+	case err != nil:
+		return fault.From(err, fault.Internal)
+	case last.Open() || sent > taken && running:
+		return fault.New(Busy, "a turn is running")
+	case sent > taken:
+		return cmp.Or(fault.From(c.host.admits(c.ws, record.Terms{}), fault.Usage), fault.New(Busy, "earlier messages wait for their turn"))
+	case last.StopReason == event.Question:
+		return fault.New(AwaitsAnswer, "turn %d waits for the answer to: %s", last.TurnNo, plain.Line(last.Output, 300)).Hint("answer with spore send %s ANSWER", c.ws.Name)
+	case last.StopReason == event.Failed && !passes(last.Error):
+		return fault.New(last.Error, "turn %d failed with %s", last.TurnNo, last.Error).
+			Hint("mend that; the next turn that does not fail, from spore send or spore schedule run, lifts the hold")
+	case free.After(c.now):
+		return fault.New(GrantSpent, "the schedules grant allows %s in %s", render.Plural(c.terms.Count, "firing"), render.Duration(c.terms.Interval)).
+			Hint("the next may be at %s", free.Local().Format("2006-01-02 15:04 MST"))
+	}
+	return fault.From(c.host.admits(c.ws, record.Terms{}), fault.Usage)
+}
+
+// passes reports whether a failure may be gone by the next slot with nobody's help.
+// Those of providers are spelled out, since their package links the SDKs.
+func passes(failure fault.Type) bool {
+	return slices.Contains([]fault.Type{
+		"RATE_LIMIT", "PROVIDER_UNAVAILABLE", "NET_ERROR",
+		runner.Crashed, runner.AgentDied, runner.BrokerDied, protocol.SpendLimit, fault.DiskFull,
+	}, failure)
+}
+
+// whySkipped explains a firing that sent nothing, and is nil for any other.
+func whySkipped(ws workspace.Workspace, f record.Firing) *Error {
+	slot, rehearse := f.Due.Local().Format("2006-01-02 15:04 MST"), "spore schedule run "+ws.Name+" "+f.Schedule
+	switch f.Outcome {
+	case record.Gated:
+		return fault.New(GateClosed, "the gate of %s said no at %s (%s)", f.Schedule, slot, f.Detail).Hint("if it should not have, mend its if; %s --force passes it by", rehearse)
+	case record.GateFailed:
+		return fault.New(GateFailed, "the gate of %s failed at %s (%s)", f.Schedule, slot, f.Detail).Hint("mend its if, and try it with %s", rehearse)
+	case record.TooLate:
+		return fault.New(TooLate, "%s missed its slot of %s: %s", f.Schedule, slot, f.Detail).Hint("%s runs it now", rehearse)
+	}
+	return nil
+}
