@@ -71,6 +71,10 @@ func (c *Config) PassEnv(names []string) ([]string, error) {
 			return nil, fault.New(fault.Denied, "env names %s, which holds a secret or a source's key, and neither enters a sandbox", name).
 				Hint("remove it from env in spore.cmk, and list it under secrets or sources")
 		}
+		if c.serves(name, value) {
+			return nil, fault.New(fault.Denied, "env names %s, which holds a token or a secret of one of spore's servers, and neither enters a sandbox", name).
+				Hint("remove it from env in spore.cmk")
+		}
 		if value != "" {
 			passed = append(passed, name+"="+value)
 		}

@@ -17,19 +17,45 @@ const NoLandlock fault.Type = "NO_LANDLOCK"
 // KeepOnly leaves every thread its open files, and the right to list, read, write, make and remove
 // regular files at or under paths. It can run nothing and, as far as the kernel's Landlock goes, can neither
 // use the network nor signal another process.
-func KeepOnly(paths ...string) error {
+func KeepOnly(paths ...string) error { return Keep(Kept{Paths: paths}) }
+
+// Kept is what a process keeps besides its open files.
+type Kept struct {
+	// Paths are as for KeepOnly.
+	Paths []string
+	// Directories may be made and removed under Paths too.
+	Directories bool
+	// Network leaves it the network, and the files that name resolution and TLS read.
+	Network bool
+}
+
+// Keep is KeepOnly for a process that needs more.
+func Keep(kept Kept) error {
 	// Best effort would succeed with nothing enforced.
 	if abi, err := ll.LandlockGetABIVersion(); err != nil || abi < 1 {
 		return fault.New(NoLandlock, "this kernel has no Landlock").Hint("spore doctor says how to get it")
 	}
 	_, _ = time.Now().Zone() // loads the local zone while its file can be read
 	var rules []landlock.Rule
-	for _, path := range paths {
+	for _, path := range kept.Paths {
 		access := landlock.AccessFSSet(ll.AccessFSReadFile | ll.AccessFSWriteFile | ll.AccessFSTruncate)
 		if info, err := os.Stat(path); err == nil && info.IsDir() {
 			access |= ll.AccessFSReadDir | ll.AccessFSMakeReg | ll.AccessFSRemoveFile
+			if kept.Directories {
+				access |= ll.AccessFSMakeDir | ll.AccessFSRemoveDir
+			}
 		}
 		rules = append(rules, landlock.PathAccess(access, path).IgnoreIfMissing())
 	}
-	return landlock.V11.BestEffort().Restrict(rules...)
+	if !kept.Network {
+		return landlock.V11.BestEffort().Restrict(rules...)
+	}
+	for _, path := range networkFiles() {
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			rules = append(rules, landlock.PathAccess(ll.AccessFSReadFile|ll.AccessFSReadDir, path))
+		} else if err == nil {
+			rules = append(rules, landlock.PathAccess(ll.AccessFSReadFile, path))
+		}
+	}
+	return landlock.Config{HandledAccessFS: landlock.V11.HandledAccessFS, Scoped: landlock.V11.Scoped}.BestEffort().Restrict(rules...)
 }

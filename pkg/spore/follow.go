@@ -80,7 +80,7 @@ func (h *Host) Attach(ctx context.Context, name string, options AttachOptions, o
 	return h.follow(ctx, rec, sent, observer)
 }
 
-func (*Host) follow(ctx context.Context, rec *record.Record, sent Sent, observer Observer) (Result, error) {
+func (h *Host) follow(ctx context.Context, rec *record.Record, sent Sent, observer Observer) (Result, error) {
 	ws := rec.Workspace
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -118,7 +118,7 @@ func (*Host) follow(ctx context.Context, rec *record.Record, sent Sent, observer
 			return Result{}, fault.New(runner.Crashed, "the runner of %s keeps dying, and the message waits", ws.Name).Hint("see %s", ws.Path(workspace.Err))
 		case !held:
 			revivals++
-			if _, err := runner.Wake(ws, nil); err != nil {
+			if _, err := h.wake(ws, nil); err != nil {
 				return Result{}, err
 			}
 			holding = nil

@@ -13,6 +13,7 @@ import (
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/rpc"
 	"github.com/spore/spore/pkg/workspace"
 )
 
@@ -29,6 +30,8 @@ type (
 // Host is one user's spores on this machine. It is safe for concurrent use.
 type Host struct {
 	Config *config.Config
+	// launcher is set by Confine.
+	launcher *rpc.Conn
 }
 
 // Open reads the user's configuration.

@@ -17,7 +17,13 @@ import (
 const Paused fault.Type = "PAUSED"
 
 // Paused reports whether the user's spores are paused, and why.
-func (h *Host) Paused() (why string, paused bool) { return runner.Paused(h.Config) }
+func (h *Host) Paused() (why string, paused bool) {
+	if h.launcher != nil {
+		state, _ := ask[pauseState](h, launcherPaused, "")
+		return state.Why, state.Paused
+	}
+	return runner.Paused(h.Config)
+}
 
 // Pause stops every turn, and lets none start until Unpause. It returns the spores that it stopped.
 func (h *Host) Pause(ctx context.Context, why string) (stopped []string, err error) {

@@ -19,16 +19,25 @@ func (h *Host) KeepOnlyRecords(name string) error {
 		rec.Close()
 		return rights.KeepOnly(rec.Workspace.Dir, workspace.HomeBell(h.Config.Home))
 	}
-	if err := os.MkdirAll(h.Config.Home, 0o700); err != nil {
+	paths, err := h.workspacePaths()
+	if err != nil {
 		return err
+	}
+	return rights.KeepOnly(paths...)
+}
+
+// workspacePaths are the directories that hold every workspace.
+func (h *Host) workspacePaths() ([]string, error) {
+	if err := os.MkdirAll(h.Config.Home, 0o700); err != nil {
+		return nil, err
 	}
 	spaces, err := h.workspaces(false)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	home, err := filepath.EvalSymlinks(h.Config.Home)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	paths := []string{home}
 	for _, ws := range spaces {
@@ -36,5 +45,5 @@ func (h *Host) KeepOnlyRecords(name string) error {
 			paths = append(paths, ws.Dir) // linked in from elsewhere
 		}
 	}
-	return rights.KeepOnly(paths...)
+	return paths, nil
 }

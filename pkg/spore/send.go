@@ -123,7 +123,7 @@ func (to *recipient) send(message Message) (sent Sent, err error) {
 		return sent, err
 	}
 	row.Files = stored.files
-	sent.Started, err = runner.Wake(to.ws, func() error {
+	sent.Started, err = to.host.wake(to.ws, func() error {
 		if err := to.open(); err != nil {
 			return err
 		}
@@ -142,7 +142,7 @@ func (to *recipient) resume(sent Sent, err error) (Sent, error) {
 		err = to.rec.Read(func(tx record.Tx) { owner = tx.OwnerOf(sent.InboxNo) })
 	}
 	if err == nil && owner == 0 {
-		sent.Started, err = runner.Wake(to.ws, nil)
+		sent.Started, err = to.host.wake(to.ws, nil)
 	}
 	return sent, err
 }
@@ -208,6 +208,9 @@ func (s *Sent) deliver(tx record.Tx, row record.Message) {
 
 // admits refuses a message that no turn could take up now.
 func (h *Host) admits(ws workspace.Workspace, terms record.Terms) error {
+	if h.launcher != nil {
+		return h.launcherAdmits(ws, terms)
+	}
 	if why, paused := h.Paused(); paused {
 		return fault.New(Paused, "%s", strings.TrimSuffix("spores are paused: "+why, ": ")).Hint("spore unpause lets them run")
 	}

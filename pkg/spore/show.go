@@ -40,6 +40,9 @@ type Gauge struct {
 
 // Show describes one spore. A broken record or definition is part of the description, and not an error.
 func (h *Host) Show(name string) (Details, error) {
+	if h.launcher != nil {
+		return h.launcherShows(name)
+	}
 	ws, err := h.Workspace(name)
 	if err != nil {
 		return Details{}, err

@@ -1,0 +1,71 @@
+package config
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spore/spore/pkg/textfile"
+)
+
+// The files of spore's servers, in the configuration directory.
+const (
+	APIFile   = "api.json"
+	HooksFile = "hooks.json"
+	botFiles  = "telegram/*.json"
+)
+
+// ServerFile is one server's settings, whose secrets are written as "${VARIABLE}".
+type ServerFile struct {
+	Path string `json:"path"`
+	// Text is empty if there is no such file.
+	Text []byte `json:"text"`
+	// Stored has what the environment file holds for each variable that the text names.
+	Stored map[string]string `json:"stored"`
+}
+
+// ServerFile reads a file of the configuration directory.
+func (c *Config) ServerFile(name string) (file ServerFile, err error) {
+	file = ServerFile{Path: filepath.Join(c.Dir, name), Stored: map[string]string{}}
+	if file.Text, err = readIfAny(file.Path); err != nil {
+		return file, err
+	}
+	lines, err := textfile.Lines(Invalid, file.Path, file.Text)
+	for _, rest := range strings.Split(strings.Join(lines, "\n"), "${")[1:] {
+		if variable, _, closed := strings.Cut(rest, "}"); closed && textfile.IsVariable(variable) {
+			file.Stored[variable] = c.variables[variable]
+		}
+	}
+	return file, err
+}
+
+// Env is Config.Env for the variables that the file names.
+func (f ServerFile) Env(name string) string {
+	return strings.TrimSpace(cmp.Or(os.Getenv(name), f.Stored[name]))
+}
+
+// ServerVariables lists the variables that the servers' files name. Each holds a secret.
+func (c *Config) ServerVariables() (names []string) {
+	files := []string{APIFile, HooksFile}
+	bots, _ := filepath.Glob(filepath.Join(c.Dir, botFiles))
+	for _, path := range bots {
+		files = append(files, filepath.Join(filepath.Dir(botFiles), filepath.Base(path)))
+	}
+	for _, name := range files {
+		file, _ := c.ServerFile(name)
+		for variable := range file.Stored {
+			names = append(names, variable)
+		}
+	}
+	return names
+}
+
+// serves reports whether a variable is a server's secret, or holds one under another name.
+func (c *Config) serves(name, value string) bool {
+	holds := func(secret string) bool { return len(secret) >= 8 && strings.Contains(value, secret) }
+	return slices.ContainsFunc(c.ServerVariables(), func(secret string) bool {
+		return secret == name || holds(strings.TrimSpace(os.Getenv(secret))) || holds(c.variables[secret])
+	})
+}
