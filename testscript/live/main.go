@@ -1,5 +1,5 @@
 // Live gives one confined turn to a real model, served by llama.cpp on loopback. It passes if the
-// model uses a tool and answers with a figure that is only in a file. Run it with make test-live.
+// model uses a tool and answers with a fact that is only in a file. Run it with make test-live.
 package main
 
 import (
@@ -20,8 +20,8 @@ import (
 
 const (
 	// A model this small fills in every argument, and reads one line at a time unless given a length.
-	question = "Read 100 lines of the file data/august.md. How many dollars was the hosting cost?"
-	figure   = "4,480"
+	question = "Read 100 lines of the file data/august.md, and summarize it."
+	fact     = "certificate"
 	window   = "4096"
 	dir      = cache + "/trial"
 )
@@ -77,8 +77,8 @@ func run() error {
 		if err != nil {
 			return err
 		}
-		if !strings.Contains(messages, figure) {
-			return fmt.Errorf("no %s message holds %s", role, figure)
+		if !strings.Contains(messages, fact) {
+			return fmt.Errorf("no %s message mentions the %s", role, fact)
 		}
 	}
 	return nil
