@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/spore/spore/pkg/event"
@@ -25,6 +26,8 @@ const (
 	// maxOutput caps a command's stream where largestFile is no lower.
 	maxOutput = 2 << 30
 	heartbeat = 10 * time.Second
+	// agentDelay lets the first request leave before the agent competes for the CPU.
+	agentDelay = 10 * time.Millisecond
 )
 
 // withAgent makes spore-agent the program, unless another has been chosen.
@@ -36,7 +39,32 @@ func withAgent(r *run) (err error) {
 	return err
 }
 
+// startAgent asks for the first round itself, so that the agent boots while the model thinks.
+// A run that is over by then, refused for its cost or answered from a script, never pays for one.
 func (r *run) startAgent() error {
+	var first protocol.Round
+	var claimed atomic.Bool
+	answered := make(chan struct{})
+	go func() {
+		defer close(answered)
+		first, _ = r.round(r.ctx, rpc.None{})
+	}()
+	select {
+	case <-time.After(agentDelay):
+	case <-answered:
+	}
+	if r.ended() {
+		return nil
+	}
+	return r.launchAgent(func(ctx context.Context, none rpc.None) (protocol.Round, error) {
+		if <-answered; !claimed.Swap(true) {
+			return first, nil
+		}
+		return r.round(ctx, none)
+	})
+}
+
+func (r *run) launchAgent(round func(context.Context, rpc.None) (protocol.Round, error)) error {
 	ours, theirs, err := rpc.Pair()
 	if err != nil {
 		return err
@@ -44,7 +72,7 @@ func (r *run) startAgent() error {
 	defer theirs.Close()
 	conn := rpc.Serve(ours, rpc.Table{
 		protocol.AgentStart: rpc.Ordered(r.setup),
-		protocol.AgentRound: rpc.Func(r.round),
+		protocol.AgentRound: rpc.Func(round),
 		protocol.AgentBegin: rpc.Func(r.beginCall),
 		protocol.AgentEnd:   rpc.Notice(r.endCall),
 	})
@@ -59,8 +87,9 @@ func (r *run) startAgent() error {
 		return err
 	}
 	defer stderr.Close()
-	agent, err := r.box.Start(sandbox.Command{Argv: []string{filepath.Join(r.box.Dir, agentProgram)}, Dir: r.workDir, View: sandbox.AgentView},
-		nil, nil, stderr, theirs, commands)
+	agent, err := r.box.Start(sandbox.Command{
+		Argv: []string{filepath.Join(r.box.Dir, agentProgram)}, Env: []string{"GOMAXPROCS=1"}, Dir: r.workDir, View: sandbox.AgentView,
+	}, nil, nil, stderr, theirs, commands)
 	if err != nil {
 		_ = complaints.Close()
 		return err
@@ -114,6 +143,9 @@ func (r *run) setup(context.Context, rpc.None) (protocol.Setup, error) {
 func (r *run) round(context.Context, rpc.None) (protocol.Round, error) {
 	r.step.Lock()
 	defer r.step.Unlock()
+	if r.ended() {
+		return protocol.Round{Done: true}, nil
+	}
 	if r.calls.outstanding() {
 		r.fail(fault.New(AgentDied, "the agent left a call unanswered"), AgentDied)
 	}
