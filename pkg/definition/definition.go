@@ -65,6 +65,7 @@ type Definition struct {
 	Env []string `json:"env,omitempty"`
 
 	Schedules Schedules `json:"schedules,omitzero"`
+	Jobs      Jobs      `json:"jobs,omitzero"`
 
 	Reach
 }

@@ -47,6 +47,7 @@ func (d *Definition) fields() []field {
 		d.coreFields(),
 		d.limitFields(),
 		d.scheduleFields(),
+		d.jobFields(),
 		d.cellFields(),
 	)
 }

@@ -20,6 +20,8 @@ type Summary struct {
 	Firings map[string]Firing `json:"firings,omitempty"`
 	// NextDelivery is zero if none is pending.
 	NextDelivery time.Time `json:"nextDelivery,omitzero"`
+	// OpenJobs numbers the jobs with no recorded end.
+	OpenJobs []int64 `json:"openJobs,omitempty"`
 }
 
 // cachedSummary follows the stamp in the bell file, and holds until the bell next rings.
@@ -57,6 +59,9 @@ func (r *Record) Summarize() (Summary, error) {
 		taken, sent := tx.Inbox()
 		cached.Summary = Summary{Last: tx.LastTurn(), Waiting: sent - taken, LastSeq: tx.LastSeq()}
 		cached.Firings, cached.NextDelivery = tx.LatestFirings(), tx.NextDelivery()
+		for _, open := range tx.OpenJobs() {
+			cached.OpenJobs = append(cached.OpenJobs, open.JobNo)
+		}
 	})
 	if output := []rune(cached.Last.Output); len(output) > summaryOutputRunes {
 		cached.Last.Output = string(output[:summaryOutputRunes])

@@ -42,6 +42,10 @@ type Command struct {
 	Stdout, Stderr io.Writer
 	// Started, if any, is called once the program runs.
 	Started func()
+
+	// id is the run's, if that is already on record. features are planned besides those of any command.
+	id       string
+	features []func(*run) error
 }
 
 // Shell is the Argv that runs a line as the exec tool would.
@@ -70,10 +74,10 @@ func RunCommand(ctx context.Context, rec *record.Record, settings *config.Config
 	}
 	def.Limits.Wall.Hard = command.Wall + startGrace
 	t := &turn{ws: rec.Workspace, rec: rec, config: settings, mode: Confinement(settings, false)}
-	id := newID()
+	id := cmp.Or(command.id, newID())
 	t.root = newRun(t, nil, record.Run{ID: id, TurnID: id}, def, t.ws.Dir)
 	lone := &loneCommand{Command: command, run: t.root}
-	t.root.features = append(commandFeatures(), lone.plan)
+	t.root.features = append(slices.Concat(commandFeatures(), command.features), lone.plan)
 	defer context.AfterFunc(ctx, func() { t.root.fail(fault.New(protocol.Cancelled, "it was stopped"), protocol.Cancelled) })()
 
 	var row int64

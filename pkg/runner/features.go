@@ -15,6 +15,7 @@ func features() []func(*run) error {
 		withSources,
 		withSQL,
 		withSchedules,
+		withJobs,
 		withSpawn,
 		withDiskFloor,
 		withAgent,

@@ -36,6 +36,7 @@ func Main(ws workspace.Workspace) error {
 		return err
 	}
 	defer rec.Close()
+	_, _ = ReapJobs(rec)                 // if that fails, a turn will say why
 	_, _ = io.Copy(io.Discard, os.Stdin) // the sender closes it once its message is in
 
 	for lock != nil {

@@ -46,7 +46,10 @@ func start(ws workspace.Workspace, deliver func() error) (bool, error) {
 	if lock == nil {
 		return false, err
 	}
-	gate, err := launch(ws, lock)
+	gate, pid, err := launch(ws, lock.File, Verb)
+	if err == nil {
+		lock.Sign(pid)
+	}
 	_ = lock.File.Close()
 	if err != nil {
 		return false, fault.From(err, StartFailed)
@@ -56,31 +59,30 @@ func start(ws workspace.Workspace, deliver func() error) (bool, error) {
 }
 
 // launch hands the lock to a new runner, which waits until the returned file is closed.
-func launch(ws workspace.Workspace, lock *workspace.Lock) (*os.File, error) {
+func launch(ws workspace.Workspace, lock *os.File, verb string, args ...string) (gate *os.File, pid int, err error) {
 	program, err := sibling.Path("spore")
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	diagnostics, err := os.OpenFile(ws.Path(workspace.Err), os.O_WRONLY|os.O_CREATE|os.O_APPEND|syscall.O_NOFOLLOW, 0o644)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	defer diagnostics.Close()
 	held, gate, err := os.Pipe()
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	defer held.Close()
 	runner := &exec.Cmd{
-		Path: program, Args: []string{program, Verb, ws.Name, ws.Dir, ws.Home}, Dir: "/",
-		Stdin: held, Stderr: diagnostics, ExtraFiles: []*os.File{lock.File},
+		Path: program, Args: append([]string{program, verb, ws.Name, ws.Dir, ws.Home}, args...), Dir: "/",
+		Stdin: held, Stderr: diagnostics, ExtraFiles: []*os.File{lock},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	if err := runner.Start(); err != nil {
 		_ = gate.Close()
-		return nil, err
+		return nil, 0, err
 	}
-	lock.Sign(runner.Process.Pid)
 	go func() { _ = runner.Wait() }()
-	return gate, nil
+	return gate, runner.Process.Pid, nil
 }

@@ -25,7 +25,7 @@ func (h *Host) Paused() (why string, paused bool) {
 	return runner.Paused(h.Config)
 }
 
-// Pause stops every turn, and lets none start until Unpause. It returns the spores that it stopped.
+// Pause stops every turn and job, and lets none start until Unpause. It returns the spores that it stopped.
 func (h *Host) Pause(ctx context.Context, why string) (stopped []string, err error) {
 	if err := os.MkdirAll(h.Config.StateDir, 0o700); err != nil {
 		return nil, err
@@ -36,15 +36,21 @@ func (h *Host) Pause(ctx context.Context, why string) (stopped []string, err err
 		return nil, err
 	}
 	return h.eachSpore(func(ws workspace.Workspace) (bool, error) {
-		if _, running := ws.Holder(); !running {
-			return false, nil
-		}
-		_, err := h.Stop(ctx, ws.Name)
-		if fault.Is(err, NotRunning) {
-			return false, nil
-		}
-		return err == nil, err
+		turn, turnErr := h.haltTurn(ctx, ws) // first, since it could start a job
+		jobs, err := h.haltJobs(ws)
+		return turn || jobs, errors.Join(turnErr, err)
 	})
+}
+
+func (h *Host) haltTurn(ctx context.Context, ws workspace.Workspace) (bool, error) {
+	if _, running := ws.Holder(); !running {
+		return false, nil
+	}
+	_, err := h.Stop(ctx, ws.Name)
+	if fault.Is(err, NotRunning) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // Unpause lets turns start again, and starts them for messages that wait. It returns those spores.

@@ -74,6 +74,10 @@ func (h *Host) seize(name string) (workspace.Workspace, *workspace.Lock, error) 
 	if err == nil && lock == nil {
 		err = fault.New(StillRunning, "%s is running", ws.Name).Hint("wait for it, or run spore stop %s", ws.Name)
 	}
+	if err == nil && ws.RunsJobs() {
+		lock.Release()
+		return ws, nil, fault.New(StillRunning, "%s runs a job", ws.Name).Hint("wait for it, or run spore job stop %s", ws.Name)
+	}
 	return ws, lock, err
 }
 

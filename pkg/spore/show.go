@@ -1,12 +1,14 @@
 package spore
 
 import (
+	"slices"
 	"time"
 
 	"github.com/spore/spore/pkg/definition"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/runner"
 	"github.com/spore/spore/pkg/workspace"
 )
 
@@ -28,6 +30,8 @@ type Details struct {
 	Schedules  []ScheduleState  `json:"schedules,omitempty"`
 	// Deliveries has one for each recent reply address: the first that is pending, or else the last.
 	Deliveries []record.Delivery `json:"deliveries,omitempty"`
+	// Jobs are those with no recorded end.
+	Jobs []Job `json:"jobs,omitempty"`
 	// Silent lists what keeps the spore from working or answering.
 	Silent []Silence `json:"silent"`
 }
@@ -67,6 +71,10 @@ func (d *Details) readRecord(ws workspace.Workspace) (bounds map[event.Dimension
 		return nil, err
 	}
 	defer rec.Close()
+	if d.Jobs, err = runner.ListJobs(rec); err != nil {
+		return nil, err
+	}
+	d.Jobs = slices.DeleteFunc(d.Jobs, func(j Job) bool { return !j.EndedAt.IsZero() })
 	err = rec.Read(func(tx record.Tx) {
 		if d.Last != nil && d.Last.Open() {
 			bounds = tx.Bounds(d.Last.TurnNo)

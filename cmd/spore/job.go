@@ -1,0 +1,102 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+
+	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/job"
+	"github.com/spore/spore/pkg/render"
+	"github.com/spore/spore/pkg/runner"
+	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/units"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+func init() {
+	register("job", talking, "List or stop the commands that outlive their turns.", &jobVerb{})
+	register(runner.JobVerb, hidden, "", &jobRunnerCmd{})
+	showSections = append(showSections, showJobs)
+}
+
+type jobVerb struct {
+	Ls   jobLs   `cmd:"" default:"1" help:"List a spore's latest jobs, or every spore's running ones."`
+	Stop jobStop `cmd:"" help:"Stop a job, or all of a spore's."`
+}
+
+type jobLs struct {
+	Name string `arg:"" optional:"" help:"The spore."`
+}
+
+type listedJob struct {
+	Spore string `json:"spore"`
+	spore.Job
+}
+
+func (v *jobLs) Run(flags *globals, host *spore.Host) error {
+	listed, err := v.list(host)
+	switch {
+	case err != nil:
+		return err
+	case flags.JSON:
+		return cli.JSON(listed)
+	case len(listed) == 0:
+		cli.Notef("no jobs")
+		return nil
+	}
+	table := newTable(append([]string{"SPORE"}, render.JobHeader()...)...)
+	for _, j := range listed {
+		table.Add(append([]string{j.Spore}, render.JobRow(j.Job)...)...)
+	}
+	return table.Print(os.Stdout)
+}
+
+func (v *jobLs) list(host *spore.Host) (listed []listedJob, err error) {
+	spaces := make([]workspace.Workspace, 1)
+	if v.Name == "" {
+		spaces, err = workspace.List(host.Config.Home)
+	} else {
+		spaces[0], err = host.Workspace(v.Name)
+	}
+	listed = []listedJob{}
+	for _, ws := range spaces {
+		if err != nil || v.Name == "" && !ws.RunsJobs() {
+			continue
+		}
+		var jobs []spore.Job
+		jobs, err = host.Jobs(ws.Name)
+		for _, j := range jobs {
+			if v.Name != "" || j.Status == job.Running {
+				listed = append(listed, listedJob{ws.Name, j})
+			}
+		}
+	}
+	return listed, err
+}
+
+type jobStop struct {
+	Name string `arg:"" help:"The spore."`
+	Job  string `arg:"" optional:"" help:"The job. The default is all."`
+}
+
+func (v *jobStop) Run(flags *globals, host *spore.Host) error {
+	stopped, err := host.StopJob(v.Name, v.Job)
+	return acknowledge(flags, err, "stopped", stopped)
+}
+
+func showJobs(page *sheet, details spore.Details) {
+	if def := details.Definition; def != nil && def.Jobs.Count > 0 {
+		page.field("jobs", fmt.Sprintf("%d at once, %s each, %d messages a day", def.Jobs.Count, units.FormatDuration(def.Jobs.Wall), def.Jobs.PerDay))
+	}
+	for _, j := range details.Jobs {
+		page.field("job", fmt.Sprintf("%s, %s, began %s: %s", j.Name, j.Status, render.Ago(j.StartedAt), cmp.Or(j.Progress, "no progress file")))
+	}
+}
+
+type jobRunnerCmd struct {
+	Workspace runnerCmd `embed:""`
+	JobNo     int64     `arg:""`
+}
+
+func (c *jobRunnerCmd) Run() error { return runner.JobMain(workspace.Workspace(c.Workspace), c.JobNo) }

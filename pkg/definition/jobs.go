@@ -1,0 +1,50 @@
+package definition
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/spore/spore/pkg/frontmatter"
+	"github.com/spore/spore/pkg/toolspec"
+	"github.com/spore/spore/pkg/units"
+)
+
+// DefaultJobsPerDay is what jobs.perDay is when it is not written.
+const DefaultJobsPerDay = 100
+
+// Jobs is a spore's right to start commands that outlive its turn.
+type Jobs struct {
+	// Count is how many run at once, and Wall is how long each may.
+	Count int           `json:"count"`
+	Wall  time.Duration `json:"wall"`
+	// PerDay bounds the messages that jobs send in 24 hours, since each can start a turn that starts another job.
+	PerDay int `json:"perDay"`
+}
+
+func (d *Definition) jobFields() []field {
+	jobs := &d.Jobs
+	return []field{
+		{key: "jobs", example: "[2, 2h]", in: inSpore,
+			set: frontmatter.Pair("a count and a duration", &jobs.Count, atLeast(1), &jobs.Wall, units.ParseDuration),
+			check: func() error {
+				switch {
+				case jobs.Wall <= 0:
+					return errors.New("the duration must be above zero")
+				case !slices.Contains(d.Tools, toolspec.WsExec):
+					return errors.New("only wsexec can start a job; add it to tools, or remove the line")
+				case jobs.PerDay == 0:
+					jobs.PerDay = DefaultJobsPerDay
+				}
+				return nil
+			}},
+		{key: "jobs.perDay", example: "100", in: inSpore, set: frontmatter.One(&jobs.PerDay, atLeast(1)), check: d.needsJobs},
+	}
+}
+
+func (d *Definition) needsJobs() error {
+	if d.Jobs.Count == 0 {
+		return errors.New("it means nothing without jobs; add a line such as jobs: [2, 2h]")
+	}
+	return nil
+}

@@ -1,0 +1,28 @@
+package render
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spore/spore/pkg/job"
+	"github.com/spore/spore/pkg/plain"
+)
+
+// JobHeader names the columns of JobRow.
+func JobHeader() []string {
+	return []string{"JOB", "STATUS", ">EXIT", "STARTED", ">TOOK", "PROGRESS", "COMMAND"}
+}
+
+// JobRow is a job as a row of a table.
+func JobRow(j job.Job) []string {
+	exit, took := "", ""
+	if j.Exit != nil {
+		exit = strconv.Itoa(*j.Exit)
+	}
+	if j.Status != job.Interrupted { // when that happened is not known
+		took = Duration(cmp.Or(j.EndedAt, time.Now()).Sub(j.StartedAt))
+	}
+	return []string{j.Name, string(j.Status), exit, Ago(j.StartedAt), took, cmp.Or(j.Progress, j.Detail), plain.Line(strings.Join(j.Command, " "), 80)}
+}

@@ -1,0 +1,176 @@
+package runner
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/job"
+	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/textfile"
+	"github.com/spore/spore/pkg/units"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// NoSuchJob is the type of the refusal to stop a job that is not running.
+const NoSuchJob fault.Type = "NOT_RUNNING"
+
+const (
+	listedEndedJobs = 20
+	// jobStopGrace is how long a job's runner has to record its end, before it is killed.
+	jobStopGrace = 10 * time.Second
+)
+
+// endJob records an end and the message that tells of it as one, unless another process has done so.
+func endJob(rec *record.Record, jobNo int64, end job.End, output *jobOutput) (ended bool, err error) {
+	err = rec.WriteSynced(func(tx record.Tx) {
+		j := tx.Job(jobNo)
+		if ended = j.Status == job.Running; !ended {
+			return
+		}
+		if j.End, j.EndedAt = end, tx.Now; j.Status == job.Interrupted && j.Stopping {
+			j.Status = job.Stopped
+		}
+		j.Progress = jobProgress(rec.Workspace, j)
+		dir := filepath.Join(workspace.Data, j.Dir())
+		report, _ := json.MarshalIndent(struct {
+			job.Job
+			OutputCut  bool   `json:"outputCut,omitempty"`
+			OutputTail string `json:"outputTail,omitempty"`
+		}{j, output.cut, plain.Text(string(output.tail))}, "", " ")
+		file, _ := attachFromJob(rec.Workspace, filepath.Join("job-"+j.Run, "job.json"), string(report)) // the news matters more
+		tx.EndJob(j, record.Message{Files: file, Text: fmt.Sprintf("The job %s %s. Its files, and its %s, are in %s/.", j.Name, jobFate(j), job.OutputFile, dir)})
+	})
+	return ended && err == nil, err
+}
+
+func jobFate(j job.Job) string {
+	switch {
+	case j.Status == job.Walled:
+		return "was killed at its limit of " + units.FormatDuration(j.Wall())
+	case j.Status == job.Stopped:
+		return "was stopped, and is not to be started again unasked"
+	case j.Status == job.Interrupted:
+		return "was interrupted: its runner was killed, or the machine stopped"
+	case j.Status == job.Failed:
+		return "failed: " + j.Detail
+	case j.Detail != "":
+		return "was killed at its cap on " + j.Detail
+	}
+	return fmt.Sprintf("ended with exit status %d", *j.Exit)
+}
+
+func attachFromJob(ws workspace.Workspace, name, text string) ([]event.File, error) {
+	path := filepath.Join(workspace.Attachments, name)
+	if err := createIn(ws.Dir, path, text); err != nil {
+		return nil, err
+	}
+	return []event.File{{Path: path, Bytes: int64(len(text))}}, nil
+}
+
+// wakeForJob leaves a message waiting during a pause, whose end starts the turn.
+func wakeForJob(ws workspace.Workspace, settings *config.Config) (err error) {
+	if _, paused := Paused(settings); !paused {
+		_, err = Wake(ws, nil)
+	}
+	return err
+}
+
+// ReapJobs ends the jobs whose runners have died, and returns them. It starts no turn for their messages.
+func ReapJobs(rec *record.Record) (reaped []job.Job, err error) {
+	var open []job.Job
+	err = rec.Read(func(tx record.Tx) { open = tx.OpenJobs() })
+	for _, j := range open {
+		if !rec.Workspace.RunsJob(j.JobNo) {
+			ended, failure := endJob(rec, j.JobNo, job.End{Status: job.Interrupted}, &jobOutput{})
+			if err = cmp.Or(err, failure); ended {
+				reaped = append(reaped, j)
+			}
+		}
+	}
+	return reaped, err
+}
+
+// ListJobs returns the open jobs, and then those that ended last. It changes nothing.
+func ListJobs(rec *record.Record) (all []job.Job, err error) {
+	err = rec.Read(func(tx record.Tx) { all = append(tx.OpenJobs(), tx.EndedJobs(listedEndedJobs)...) })
+	for i, j := range all {
+		switch {
+		case j.Status != job.Running:
+		case rec.Workspace.RunsJob(j.JobNo):
+			all[i].Progress = jobProgress(rec.Workspace, j)
+		default: // it has ended since the read, or crashed
+			err = cmp.Or(err, rec.Read(func(tx record.Tx) { all[i] = tx.Job(j.JobNo) }))
+			if all[i].Status == job.Running {
+				all[i].Status = job.Interrupted
+			}
+		}
+	}
+	return all, err
+}
+
+// jobProgress is the last line of a file that the job may replace or append to.
+func jobProgress(ws workspace.Workspace, j job.Job) string {
+	const window, longest = 4096, 200
+	file, size, err := textfile.OpenBeneath(ws.Path(workspace.Data), filepath.Join(j.Dir(), job.ProgressFile))
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	end, _ := io.ReadAll(io.NewSectionReader(file, max(0, size-window), window))
+	text := strings.TrimSpace(string(end))
+	return plain.Line(text[strings.LastIndexAny(text, "\r\n")+1:], longest)
+}
+
+// StopJobs ends the running job of a name, or with none every job, and returns them once nothing of them is left.
+func StopJobs(rec *record.Record, settings *config.Config, name string) (stopped []job.Job, err error) {
+	ws := rec.Workspace
+	if err := rec.Read(func(tx record.Tx) { stopped = tx.OpenJobs() }); err != nil {
+		return nil, err
+	}
+	if stopped = slices.DeleteFunc(stopped, func(j job.Job) bool { return name != "" && j.Name != name }); len(stopped) == 0 {
+		return nil, fault.New(NoSuchJob, "%s", strings.TrimSpace(ws.Name+" runs no job "+name))
+	}
+	for _, j := range stopped {
+		_ = rec.Write(func(tx record.Tx) { tx.OrderJobStop(j) }) // a full disk must not make a job unstoppable
+		err = errors.Join(err, terminateJob(ws, j))
+	}
+	reaped, failure := ReapJobs(rec)
+	if len(reaped) > 0 {
+		failure = wakeForJob(ws, settings)
+	}
+	return stopped, errors.Join(err, failure, rec.Read(func(tx record.Tx) {
+		for i, j := range stopped {
+			stopped[i] = tx.Job(j.JobNo)
+		}
+	}))
+}
+
+func terminateJob(ws workspace.Workspace, j job.Job) error {
+	// The handle is a pidfd, and is taken first: while the lock is held, the number cannot have passed to another process.
+	runner, err := os.FindProcess(j.PID)
+	if err != nil || !ws.RunsJob(j.JobNo) {
+		return err
+	}
+	if err := runner.Signal(syscall.SIGTERM); err != nil && !errors.Is(err, os.ErrProcessDone) {
+		return err
+	}
+	defer time.AfterFunc(jobStopGrace, func() { _ = runner.Kill() }).Stop()
+	lock, err := ws.Take(workspace.JobDuty(j.JobNo), true)
+	if err != nil {
+		return err
+	}
+	return lock.Close()
+}

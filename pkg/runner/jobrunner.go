@@ -1,0 +1,140 @@
+package runner
+
+import (
+	"context"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/job"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/sandbox"
+	"github.com/spore/spore/pkg/textfile"
+	"github.com/spore/spore/pkg/units"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// JobVerb is the hidden verb of spore that calls JobMain, with the arguments of Verb and the job's number.
+const JobVerb = "__job"
+
+// jobTailBytes is how much of the end of a job's output comes with the news of its end.
+const jobTailBytes = 2000
+
+// JobMain is a job's runner. It holds the job's lock, which it inherits, until it exits.
+func JobMain(ws workspace.Workspace, jobNo int64) error {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	defer stop()
+	dropInherited()
+	_, _ = io.Copy(io.Discard, os.Stdin) // the turn closes it once the job is on record
+	rec, err := record.Open(ws)
+	if err != nil {
+		return err
+	}
+	defer rec.Close()
+	var j job.Job
+	if err := rec.Read(func(tx record.Tx) { j = tx.Job(jobNo) }); err != nil || j.PID != os.Getpid() {
+		return err
+	}
+	settings, err := config.Load()
+	if err != nil {
+		return err
+	}
+	output := &jobOutput{room: settings.LargestFile}
+	exit, err := runJob(ctx, rec, settings, j, output)
+	end := job.End{Status: job.Ended, Exit: &exit.Code, Signal: exit.Signal, Detail: string(exit.Limit)}
+	switch {
+	case err != nil && ctx.Err() != nil:
+		end = job.End{Status: job.Interrupted}
+	case err != nil:
+		end = job.End{Status: job.Failed, Detail: err.Error()}
+	case exit.Limit == sandbox.TimeLimit:
+		end.Status, end.Detail = job.Walled, ""
+	}
+	if _, err := endJob(rec, jobNo, end, output); err != nil {
+		return err
+	}
+	return wakeForJob(ws, settings)
+}
+
+func runJob(ctx context.Context, rec *record.Record, settings *config.Config, j job.Job, output *jobOutput) (sandbox.Exit, error) {
+	if err := output.create(rec.Workspace, j); err != nil {
+		return sandbox.Exit{}, err
+	}
+	defer output.file.Close()
+	argv, dir := j.Command, filepath.Join(workspace.Data, j.Dir())
+	if len(argv) == 1 {
+		argv = Shell(argv[0])
+	}
+	return RunCommand(ctx, rec, settings, Command{
+		Kind: "job", Name: j.Name, Argv: argv, Wall: j.Wall(), Writes: []string{dir},
+		Env: []string{"SPORE_JOB_DIR=" + rec.Workspace.Path(dir)}, Stdout: output, Stderr: output,
+		id: j.Run, features: []func(*run) error{func(r *run) error { return withSay(r, j) }},
+	})
+}
+
+// withSay lets a job send its spore a message before it ends.
+func withSay(r *run, j job.Job) error {
+	t := r.turn
+	say := func(_ context.Context, text string) (none rpc.None, err error) {
+		switch {
+		case strings.TrimSpace(text) == "":
+			return none, fault.New(fault.Usage, "there is nothing to say")
+		case len(text) > job.MaxSayBytes:
+			return none, fault.New(fault.TooLarge, "that is past the limit of %s", units.FormatSize(job.MaxSayBytes)).Hint("write it to a file, and say where")
+		}
+		err = t.rec.WriteSynced(func(tx record.Tx) {
+			if tx.Fail(admitJobMessage(tx, r.def.Jobs)); tx.Failed() {
+				return
+			}
+			// A job may repeat what it read on the web, so its words arrive as data.
+			file, err := attachFromJob(t.ws, "job-"+newID()+".txt", text)
+			tx.Fail(err)
+			tx.JobSays(j, record.Message{Text: "The job " + j.Name + " is still running, and has said this.", Files: file})
+		})
+		if err == nil {
+			_ = wakeForJob(t.ws, t.config) // the message is safe, and its end wakes the spore again
+		}
+		return none, err
+	}
+	r.atDoor = append(r.atDoor, func(_ *call, table rpc.Table) { table[job.MethodSay] = rpc.Func(say) })
+	return r.lend("job", "spore-kit")
+}
+
+// jobOutput writes a job's output until the file is as large as any may be, and always remembers the end.
+type jobOutput struct {
+	file *os.File
+	room int64
+	tail []byte
+	cut  bool
+}
+
+// create never opens what is there, which an agent may have made a link or a FIFO.
+func (o *jobOutput) create(ws workspace.Workspace, j job.Job) error {
+	data, err := os.OpenRoot(ws.Path(workspace.Data))
+	if err != nil {
+		return err
+	}
+	defer data.Close()
+	name := filepath.Join(j.Dir(), job.OutputFile)
+	_ = data.Remove(name)
+	if o.file, err = data.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644); err != nil {
+		return textfile.OpenError(filepath.Join(workspace.Data, name), err)
+	}
+	return nil
+}
+
+func (o *jobOutput) Write(data []byte) (int, error) {
+	written, _ := o.file.Write(data[:min(int64(len(data)), o.room)])
+	if o.room -= int64(written); written < len(data) {
+		o.room, o.cut = 0, true
+	}
+	o.tail = append(o.tail, data[max(0, len(data)-jobTailBytes):]...)
+	o.tail = o.tail[max(0, len(o.tail)-jobTailBytes):]
+	return len(data), nil
+}

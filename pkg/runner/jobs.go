@@ -1,0 +1,140 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/job"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/toolspec"
+	"github.com/spore/spore/pkg/units"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// JobLimit is the type of the refusal of what a spore's jobs grant does not cover.
+const JobLimit fault.Type = "JOB_LIMIT"
+
+// withJobs offers $SPORE_JOB to a spore with the grant. A one-off run has no later turn to hear of a job.
+func withJobs(r *run) error {
+	if r.parent != nil || r.def.Jobs.Count == 0 || filepath.Base(filepath.Dir(r.dir)) == workspace.OneOffs {
+		return nil
+	}
+	r.atDoor = append(r.atDoor, func(c *call, table rpc.Table) {
+		t := r.turn
+		var readOnly error
+		if c.Name != toolspec.WsExec {
+			readOnly = fault.New(fault.Denied, "only a wsexec call may start or stop a job").Hint("run the same command with wsexec")
+		}
+		table[job.MethodList] = rpc.Func(func(context.Context, rpc.None) ([]job.Job, error) { return ListJobs(t.rec) })
+		table[job.MethodStart] = rpc.Func(func(_ context.Context, asked job.Request) (job.Job, error) {
+			if readOnly != nil {
+				return job.Job{}, readOnly
+			}
+			return r.startJob(asked)
+		})
+		table[job.MethodStop] = rpc.Func(func(_ context.Context, name string) ([]job.Job, error) {
+			if err := cmp.Or(readOnly, workspace.CheckName(name)); err != nil {
+				return nil, err
+			}
+			return StopJobs(t.rec, t.config, name)
+		})
+	})
+	return r.lend("job", "spore-kit")
+}
+
+func checkJob(asked job.Request, grant definition.Jobs) error {
+	switch line := strings.Join(asked.Command, " "); {
+	case strings.TrimSpace(line) == "" || strings.ContainsRune(line, 0):
+		return fault.New(fault.Usage, "the job has no command").Hint("give it after --")
+	case len(line) > job.MaxCommandBytes:
+		return fault.New(fault.TooLarge, "the command is past the limit of %s", units.FormatSize(job.MaxCommandBytes)).Hint("put it in a script")
+	case asked.Wall < 0 || asked.Wall > grant.Wall:
+		return fault.New(JobLimit, "a job may take %s at most", units.FormatDuration(grant.Wall)).Hint("ask for less")
+	}
+	return workspace.CheckName(asked.Name)
+}
+
+// startJob commits a job only once a runner of its own holds its lock, so an open job with no holder has crashed.
+func (r *run) startJob(asked job.Request) (job.Job, error) {
+	t, grant := r.turn, r.def.Jobs
+	if err := checkJob(asked, grant); err != nil {
+		return job.Job{}, err
+	}
+	if _, err := ReapJobs(t.rec); err != nil {
+		return job.Job{}, err
+	}
+	j := job.Job{Name: asked.Name, Run: newID(), TurnNo: r.TurnNo, Command: asked.Command, WallMs: max(cmp.Or(asked.Wall, grant.Wall).Milliseconds(), 1)}
+	var gate *os.File
+	err := t.rec.WriteSynced(func(tx record.Tx) {
+		tx.Fail(admitJob(tx, j.Name, grant))
+		// A pause looks for jobs once it has stopped the turn.
+		tx.Fail(r.ctx.Err())
+		if tx.BeginJob(&j); tx.Failed() {
+			return
+		}
+		var err error
+		gate, j.PID, err = launchJob(t.ws, j)
+		tx.Fail(err)
+		tx.SignJob(j)
+	})
+	_ = gate.Close()
+	return j, err
+}
+
+func admitJob(tx record.Tx, name string, grant definition.Jobs) error {
+	open := tx.OpenJobs()
+	for _, other := range open {
+		if other.Name == name {
+			return fault.New(fault.Exists, "the job %s is still running", name).Hint("stop it, or choose another name")
+		}
+	}
+	if len(open) >= grant.Count {
+		return fault.New(JobLimit, "this spore may run %d at once, and does", grant.Count).Hint("wait for the end of a job, or stop one")
+	}
+	return admitJobMessage(tx, grant)
+}
+
+func admitJobMessage(tx record.Tx, grant definition.Jobs) error {
+	if tx.JobMessages(tx.Now.Add(-24*time.Hour)) >= grant.PerDay {
+		return fault.New(JobLimit, "jobs have used their %d messages of the last 24 hours", grant.PerDay).Hint("wait, or ask the user to raise jobs.perDay")
+	}
+	return nil
+}
+
+func launchJob(ws workspace.Workspace, j job.Job) (gate *os.File, pid int, err error) {
+	if err := makeJobDir(ws, j); err != nil {
+		return nil, 0, err
+	}
+	lock, err := ws.Take(workspace.JobDuty(j.JobNo), false)
+	if lock == nil {
+		return nil, 0, cmp.Or[error](err, fault.New(StartFailed, "an earlier start is still being undone").Hint("try again"))
+	}
+	defer lock.Close()
+	return launch(ws, lock, JobVerb, strconv.FormatInt(j.JobNo, 10))
+}
+
+func makeJobDir(ws workspace.Workspace, j job.Job) error {
+	data, err := os.OpenRoot(ws.Path(workspace.Data))
+	if err != nil {
+		return err
+	}
+	defer data.Close()
+	for _, dir := range []string{filepath.Dir(j.Dir()), j.Dir()} {
+		made := data.Mkdir(dir, 0o755)
+		if info, err := data.Lstat(dir); err != nil {
+			return fault.From(cmp.Or(made, err), BadWorkspace)
+		} else if !info.IsDir() {
+			return fault.New(BadWorkspace, "data/%s must be a directory, and not a link to one", dir).Hint("remove it")
+		}
+	}
+	_ = data.Remove(filepath.Join(j.Dir(), job.ProgressFile)) // that of an earlier job of the name
+	return nil
+}
