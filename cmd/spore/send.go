@@ -22,11 +22,12 @@ type messageFlags struct {
 	Attach  []string `short:"a" sep:"none" placeholder:"FILE" help:"Send a file with the message. Repeat for more."`
 	Schema  string   `placeholder:"FILE" help:"Answer with one line of JSON that matches this JSON Schema."`
 	Unsafe  bool     `help:"Run this turn with no confinement at all."`
+	Mode    string   `placeholder:"MODE" help:"read-only, ask (before each write) or write. In each, a refused host waits for spore allow."`
 	Verbose bool     `short:"v" help:"Show every event."`
 }
 
 func (f messageFlags) message(text string) (spore.Message, error) {
-	message := spore.Message{Text: text, Unsafe: f.Unsafe, Traceparent: os.Getenv("TRACEPARENT")}
+	message := spore.Message{Text: text, Unsafe: f.Unsafe, Mode: spore.Mode(f.Mode), Traceparent: os.Getenv("TRACEPARENT")}
 	for _, path := range f.Attach {
 		if path == "" {
 			return message, fault.New(fault.Usage, "--attach names no file")

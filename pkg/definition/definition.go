@@ -63,6 +63,8 @@ type Definition struct {
 
 	// Env names the plain variables that are passed in.
 	Env []string `json:"env,omitempty"`
+	// MCP names servers of the machine's mcp.json.
+	MCP []string `json:"mcp,omitempty"`
 
 	Schedules Schedules `json:"schedules,omitzero"`
 	Jobs      Jobs      `json:"jobs,omitzero"`

@@ -37,22 +37,25 @@ type Terms struct {
 	Unsafe bool `json:"unsafe,omitempty"`
 	// Schema is the text of a JSON Schema for the answer.
 	Schema string `json:"schema,omitempty"`
+	Mode   Mode   `json:"mode,omitempty"`
+	// Servers names the sender's loan of MCP servers.
+	Servers string `json:"-"`
 }
 
-const selectMessage = `SELECT inboxNo, at, text, files, origin, source, requestId, replyTo, traceparent, unsafe, schema, turnNo FROM message `
+const selectMessage = `SELECT inboxNo, at, text, files, origin, source, requestId, replyTo, traceparent, unsafe, schema, mode, servers, turnNo FROM message `
 
 func (m *Message) columns() []any {
 	return []any{
 		&m.InboxNo, col(&m.At), &m.Text, col(&m.Files), &m.Origin, col(&m.Source), col(&m.RequestID),
-		col(&m.ReplyTo), col(&m.Traceparent), &m.Unsafe, col(&m.Schema), col(&m.TurnNo),
+		col(&m.ReplyTo), col(&m.Traceparent), &m.Unsafe, col(&m.Schema), col(&m.Mode), col(&m.Servers), col(&m.TurnNo),
 	}
 }
 
 // Append adds a message to the inbox, and returns its number.
 func (tx Tx) Append(m Message) int64 {
-	return tx.Exec(`INSERT INTO message (at, text, files, origin, source, requestId, replyTo, traceparent, unsafe, schema)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, tx.now(), m.Text, col(&m.Files), m.Origin, col(&m.Source),
-		col(&m.RequestID), col(&m.ReplyTo), col(&m.Traceparent), m.Unsafe, col(&m.Schema)).ID
+	return tx.Exec(`INSERT INTO message (at, text, files, origin, source, requestId, replyTo, traceparent, unsafe, schema, mode, servers)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, tx.now(), m.Text, col(&m.Files), m.Origin, col(&m.Source),
+		col(&m.RequestID), col(&m.ReplyTo), col(&m.Traceparent), m.Unsafe, col(&m.Schema), col(&m.Mode), col(&m.Servers)).ID
 }
 
 // Requested finds the message that was sent under a request id.

@@ -13,11 +13,13 @@ func features() []func(*run) error {
 		withDoor,
 		withNetwork,
 		withSources,
+		withMCP,
 		withSQL,
 		withSchedules,
 		withJobs,
 		withSpawn,
 		withDiskFloor,
+		withMode,
 		withAgent,
 	}
 }

@@ -49,6 +49,8 @@ type run struct {
 	calls calls
 	course
 	batch batch
+	// asking is held for reading by each request that waits for approval.
+	asking sync.RWMutex
 }
 
 // plan is what features set, before anything starts.

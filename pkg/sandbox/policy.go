@@ -36,6 +36,7 @@ const (
 	ReadOnly   Access = iota
 	Writable          // in WriteView and AgentView
 	AgentsOnly        // in AgentView
+	Frozen            // in no view; but agents write it at other times, so no link in it is trusted
 )
 
 // WritableIn reports whether a process with that view may write.

@@ -32,6 +32,10 @@ type Message struct {
 	Schema string
 	// Unsafe runs this message's turn with no confinement at all.
 	Unsafe bool
+	// Mode, if set, says what this message's turn may do without approval.
+	Mode Mode
+	// Servers is a loan from LendServers.
+	Servers string
 	// Origin is record.Person if empty. Source tells apart the senders of one origin.
 	Origin record.Origin
 	Source string
@@ -150,7 +154,7 @@ func (to *recipient) resume(sent Sent, err error) (Sent, error) {
 func (m Message) row() (record.Message, error) {
 	row := record.Message{
 		Text: m.Text, Origin: m.Origin, Source: m.Source, RequestID: m.RequestID, ReplyTo: m.ReplyTo,
-		Traceparent: m.Traceparent, Terms: record.Terms{Unsafe: m.Unsafe},
+		Traceparent: m.Traceparent, Terms: record.Terms{Unsafe: m.Unsafe, Mode: m.Mode, Servers: m.Servers},
 	}
 	if row.Origin == "" {
 		row.Origin = record.Person
@@ -164,6 +168,8 @@ func (m Message) row() (record.Message, error) {
 		return row, fault.New(fault.Usage, "the message is empty").Hint("give it as an argument or on stdin")
 	case len(m.RequestID) > MaxRequestIDBytes:
 		return row, fault.New(fault.TooLarge, "the request id is past the limit of %d bytes", MaxRequestIDBytes)
+	case m.Mode != "" && CheckMode(m.Mode) != nil:
+		return row, CheckMode(m.Mode)
 	case m.Schema != "":
 		schema, err := answer.Compile("the schema", []byte(m.Schema))
 		if err != nil {

@@ -1,6 +1,7 @@
 CREATE TABLE message (
   inboxNo INTEGER PRIMARY KEY, at TEXT NOT NULL, origin TEXT NOT NULL, source TEXT, requestId TEXT,
-  replyTo TEXT, traceparent TEXT, unsafe INTEGER NOT NULL, schema TEXT, turnNo INTEGER, files TEXT, text TEXT NOT NULL
+  replyTo TEXT, traceparent TEXT, unsafe INTEGER NOT NULL, schema TEXT, mode TEXT, servers TEXT,
+  turnNo INTEGER, files TEXT, text TEXT NOT NULL
 );
 CREATE UNIQUE INDEX message_request ON message (requestId) WHERE requestId IS NOT NULL;
 
@@ -55,7 +56,7 @@ CREATE VIEW turns AS SELECT turnNo, turnId, turnId AS runId, startedAt, endedAt,
   usage ->> 'cacheWrite' AS cacheWriteTokens, usage ->> 'cacheRead' AS cacheReadTokens,
   inboxFrom, inboxTo, settled, model, confinement, origin, source, continuation, deliverables, traceparent FROM turn;
 
-CREATE VIEW inbox AS SELECT inboxNo, at, text, files, origin, source, requestId, replyTo, traceparent, unsafe,
+CREATE VIEW inbox AS SELECT inboxNo, at, text, files, origin, source, requestId, replyTo, traceparent, unsafe, mode,
   turnNo, turnNo IS NOT NULL AS consumed FROM message;
 
 CREATE VIEW transcript AS SELECT entryNo, turnNo, turnId, nullif(thread, 0) AS cellNo, round, at, kind, role,

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/spore"
+)
+
+func init() {
+	register("allow", talking, "Approve what the running turn waits for.", &allowCmd{})
+	register("deny", talking, "Refuse what the running turn waits for.", &denyCmd{})
+	register("approvals", reading, "List what waits for approval, and what is always allowed.", &approvalsCmd{})
+}
+
+type denyCmd struct {
+	Name   string `arg:"" help:"The spore, or . for the one that you stand in."`
+	Number int64  `arg:"" optional:"" help:"Which request, if several wait."`
+}
+
+func (c *denyCmd) Run(flags *globals, host *spore.Host) error {
+	return c.answer(flags, host, "denied", spore.Answer{})
+}
+
+func (c *denyCmd) answer(flags *globals, host *spore.Host, verdict string, answer spore.Answer) error {
+	answer.ApprovalNo, answer.Origin = c.Number, record.Person
+	asked, err := host.Answer(c.Name, answer)
+	if err == nil && !flags.JSON {
+		cli.Notef("%s: %s", verdict, asked.Title)
+	}
+	return acknowledge(flags, err, verdict, asked)
+}
+
+type allowCmd struct {
+	Request denyCmd `embed:""`
+	Always  bool    `help:"Allow the like from now on: any edit, or this command, host or credential."`
+}
+
+func (c *allowCmd) Run(flags *globals, host *spore.Host) error {
+	return c.Request.answer(flags, host, "allowed", spore.Answer{Allow: true, Always: c.Always})
+}
+
+type approvalsCmd struct {
+	Name   string `arg:"" help:"The spore, or . for the one that you stand in."`
+	Forget bool   `help:"Take back all that is always allowed."`
+}
+
+func (c *approvalsCmd) Run(flags *globals, host *spore.Host) error {
+	always, err := host.Permissions(c.Name, c.Forget)
+	if err != nil {
+		return err
+	}
+	pending, err := host.Pending(c.Name)
+	if err != nil {
+		return err
+	}
+	if flags.JSON {
+		return cli.JSON(map[string]any{"pending": pending, "always": always})
+	}
+	// Quoted and whole, since a person decides on this text.
+	for _, asked := range pending {
+		fmt.Printf("%d\t%s\t%s\n", asked.ApprovalNo, asked.Kind, strconv.Quote(asked.Title))
+	}
+	for _, leave := range always {
+		fmt.Printf("always\t%s\t%s\n", leave.Kind, plain.Line(leave.Subject, 200))
+	}
+	return nil
+}

@@ -1,0 +1,88 @@
+package mcpspec
+
+import (
+	"encoding/base64"
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// PlaceholderPrefix begins every stand-in for a secret.
+const PlaceholderPrefix = "spore_placeholder_"
+
+// A Binder hands a credential to the proxy, for one origin such as https://example.com:443, and returns its
+// placeholder. It returns false for a value that the proxy cannot take.
+type Binder func(origin, value string) (placeholder string, ok bool)
+
+// Shield returns the server with placeholders for the credentials whose host is known, and names the
+// settings that may still hold one. Any variable longer than a switch may: nothing says what a program does with it.
+func (s Server) Shield(bind Binder) (shielded Server, exposed []string) {
+	s = s.Map(func(value string) string { return value })
+	if address, err := url.Parse(s.URL); err == nil && s.URL != "" {
+		exposed = s.shieldHTTP(address, bind)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
+		value := s.Env[name]
+		if setting := len(value) <= len("false") && !namesSecret(name); !setting && value != "" && !strings.HasPrefix(value, PlaceholderPrefix) {
+			exposed = append(exposed, "$"+name)
+		}
+	}
+	for i, arg := range s.Args {
+		name, _, assigns := strings.Cut(strings.ReplaceAll(arg, ": ", "="), "=")
+		afterFlag := i > 0 && strings.HasPrefix(s.Args[i-1], "-") && !strings.Contains(s.Args[i-1], "=") && namesSecret(s.Args[i-1])
+		address, err := url.Parse(arg)
+		hasLogin := err == nil && address.User != nil
+		if (afterFlag || assigns && namesSecret(name) || hasLogin || holdsToken(arg)) && !strings.Contains(arg, PlaceholderPrefix) {
+			exposed = append(exposed, "argument "+strconv.Itoa(i+1))
+		}
+	}
+	return s, exposed
+}
+
+// shieldHTTP can hide only what travels in a header, which is where the proxy swaps.
+func (s *Server) shieldHTTP(address *url.URL, bind Binder) (exposed []string) {
+	if login := address.User; login != nil {
+		password, _ := login.Password()
+		s.Headers["Authorization"] = "Basic " + base64.StdEncoding.EncodeToString([]byte(login.Username()+":"+password))
+		address.User = nil
+		s.URL = address.String()
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Headers)) {
+		value := strings.TrimSpace(s.Headers[name])
+		// A plain word is left alone, since the proxy would also blot it out of every reply.
+		if value == "" || strings.Contains(value, PlaceholderPrefix) || !namesSecret(name) && !holdsToken(value) {
+			continue
+		}
+		scheme, credential, spaced := strings.Cut(value, " ")
+		if scheme += " "; !spaced || !strings.HasSuffix(strings.ToLower(name), "authorization") {
+			scheme, credential = "", value
+		}
+		if placeholder, ok := bind(address.Scheme+"://"+address.Host, credential); ok {
+			s.Headers[name] = scheme + placeholder
+		} else {
+			exposed = append(exposed, "the header "+name)
+		}
+	}
+	if namesSecret(address.RawQuery) || holdsToken(address.RequestURI()) {
+		exposed = append(exposed, "its url")
+	}
+	return exposed
+}
+
+func namesSecret(name string) bool {
+	name = strings.ToLower(name)
+	return slices.ContainsFunc([]string{"key", "token", "secret", "auth", "pass", "pwd", "cookie", "credential", "session", "sig"},
+		func(word string) bool { return strings.Contains(name, word) })
+}
+
+// holdsToken finds a run of characters that is too long, and too mixed, to be a word or a version.
+func holdsToken(text string) bool {
+	words := strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' && r != '_' })
+	return slices.ContainsFunc(words, func(word string) bool {
+		mixed := strings.ContainsFunc(word, unicode.IsDigit) || word != strings.ToLower(word) && word != strings.ToUpper(word)
+		return len(word) >= 16 && mixed
+	})
+}

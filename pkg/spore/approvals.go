@@ -1,0 +1,121 @@
+package spore
+
+import (
+	"slices"
+
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// Mode says what a turn may do without a person.
+type Mode = record.Mode
+
+// The modes.
+const (
+	ReadOnly  = record.ReadOnly
+	AskFirst  = record.AskFirst
+	WriteMode = record.WriteMode
+)
+
+// The refusal of an answer that nothing waits for, and the silence of a turn that does wait.
+const (
+	NotPending     fault.Type = "NOT_PENDING"
+	AwaitsApproval fault.Type = "AWAITS_APPROVAL"
+)
+
+func init() { silenceChecks = append(silenceChecks, silencedByApproval) }
+
+// CheckMode refuses all but the three modes.
+func CheckMode(mode Mode) error {
+	if mode != ReadOnly && mode != AskFirst && mode != WriteMode {
+		return fault.New(fault.Usage, "%.40q is not a mode", mode).Hint("use read-only, ask or write")
+	}
+	return nil
+}
+
+// Approval is a request that a turn waits on.
+type Approval = event.ApprovalAsked
+
+// Pending returns the requests that a spore's turn waits on, oldest first.
+func (h *Host) Pending(name string) ([]Approval, error) {
+	pending := []Approval{}
+	err := h.read(name, func(tx record.Tx) { pending = append(pending, tx.PendingApprovals()...) })
+	return pending, err
+}
+
+// Answer is a person's word on a request.
+type Answer struct {
+	// ApprovalNo may be zero if just one request waits.
+	ApprovalNo int64
+	Allow      bool
+	// Always also allows the like from now on, in every thread of the project.
+	Always bool
+	Origin record.Origin
+}
+
+// Answer settles a request, and returns it. The first answer stands, and a later one is refused.
+func (h *Host) Answer(name string, answer Answer) (asked Approval, err error) {
+	rec, err := h.record(name)
+	if err != nil {
+		return asked, err
+	}
+	defer rec.Close()
+	verdict := event.Denied
+	if answer.Allow {
+		verdict = event.Allowed
+	}
+	err = rec.Write(func(tx record.Tx) {
+		pending := slices.DeleteFunc(tx.PendingApprovals(), func(a Approval) bool { return answer.ApprovalNo != 0 && a.ApprovalNo != answer.ApprovalNo })
+		switch {
+		case len(pending) == 0:
+			tx.Fail(fault.New(NotPending, "%s waits for no such approval", rec.Workspace.Name).Hint("spore approvals %s lists those that wait", name))
+			return
+		case len(pending) > 1:
+			tx.Fail(fault.New(fault.Usage, "%s waits for %d approvals", rec.Workspace.Name, len(pending)).Hint("give a number from spore approvals %s", name))
+			return
+		}
+		asked = pending[0]
+		if answer.Allow && answer.Always {
+			tx.Fail(rec.Workspace.Permit(asked.Leave)) // before the commit, so that the turn's next call finds it
+		}
+		tx.AnswerApproval(event.ApprovalAnswered{ApprovalNo: asked.ApprovalNo, Verdict: verdict, By: string(answer.Origin)})
+	})
+	return asked, err
+}
+
+// Permissions returns what has been allowed for good. With forget, it first takes them all back.
+func (h *Host) Permissions(name string, forget bool) ([]event.Leave, error) {
+	ws, err := h.Workspace(name)
+	if err == nil && forget {
+		err = ws.ForgetPermissions()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return ws.Permissions()
+}
+
+func silencedByApproval(h *Host, ws workspace.Workspace, d *Details) (silences []Silence) {
+	if d.State != StateRunning {
+		return nil
+	}
+	pending, _ := h.Pending(ws.Name)
+	for _, asked := range pending {
+		silences = append(silences, fault.New(AwaitsApproval, "the turn waits for leave to %s", plain.Line(asked.Title, 200)).
+			Hint("spore allow %s %d, or spore deny", ws.Name, asked.ApprovalNo))
+	}
+	return silences
+}
+
+// read runs body on a snapshot of a spore's record.
+func (h *Host) read(name string, body func(record.Tx)) error {
+	rec, err := h.record(name)
+	if err != nil {
+		return err
+	}
+	defer rec.Close()
+	return rec.Read(body)
+}
