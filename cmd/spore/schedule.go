@@ -66,9 +66,7 @@ func (v *scheduleSet) Run(flags *globals, host *spore.Host) error {
 	if err != nil {
 		return err
 	}
-	if stopped := host.ClockStopped(); stopped != nil {
-		cli.Notef("spore: %v", stopped)
-	}
+	warn(host.ClockStopped())
 	state := spore.ScheduleState{File: schedule.File{Name: v.Schedule, Schedule: set}, Next: set.Next(time.Now())}
 	return flags.outcome(state, "set %s: %s", v.Schedule, standing(state))
 }
@@ -101,9 +99,7 @@ func (v *scheduleLs) Run(flags *globals, host *spore.Host) error {
 	for _, s := range states {
 		table.Add(s.Name, when(s), lastFiring(s), standing(s))
 	}
-	if stopped := host.ClockStopped(); stopped != nil {
-		defer cli.Notef("spore: %v", stopped)
-	}
+	defer warn(host.ClockStopped())
 	return table.Print(os.Stdout)
 }
 

@@ -24,11 +24,12 @@ type setupVerb struct {
 	SpendPerDay string `placeholder:"USD" help:"What all your spores may spend in a day."`
 	Spore       string `default:"main" placeholder:"NAME" help:"The first spore, made if there is none."`
 	NoSpore     bool   `help:"Make no spore."`
+	Tick        bool   `help:"Start the systemd timer that fires schedules."`
 	Yes         bool   `short:"y" help:"Ask nothing, as when stdin is not a terminal."`
 }
 
 func (v *setupVerb) Run(flags *globals, host *spore.Host) (err error) {
-	options := spore.SetupOptions{Home: v.Home, Provider: v.Provider, Model: v.Model, SpendPerDay: v.SpendPerDay}
+	options := spore.SetupOptions{Home: v.Home, Provider: v.Provider, Model: v.Model, SpendPerDay: v.SpendPerDay, Timer: v.Tick}
 	if !v.NoSpore {
 		options.First = v.Spore
 	}

@@ -80,6 +80,7 @@ func (h *Host) Doctor(ctx context.Context) Diagnosis {
 	d.checkSandbox(ctx, h.Config.Contain)
 	d.checkDisk(h.Config)
 	d.checkSpores(h)
+	d.checkClock(h)
 	return d
 }
 

@@ -30,6 +30,8 @@ type SetupOptions struct {
 	Key string
 	// First names the spore to make if there is none; empty makes none.
 	First string
+	// Timer enables and starts the service that ticks.
+	Timer bool
 	// Asker is asked what neither these options nor the configuration settle. Without one, defaults stand.
 	Asker Asker
 }
@@ -75,15 +77,25 @@ func (h *Host) Setup(ctx context.Context, options SetupOptions) (SetUp, error) {
 		}
 		done.Made = &made
 	}
+	timerErr := s.startClock()
 	done.Diagnosis = h.Doctor(ctx)
+	switch {
+	case timerErr != nil:
+		done.flag("timer", Warn, timerErr)
+	case s.timerWarning != nil:
+		done.flag("timer", Warn, s.timerWarning)
+	case s.Timer:
+		done.pass("timer", "enabled and started")
+	}
 	return done, nil
 }
 
 type setup struct {
 	*Host
 	SetupOptions
-	firstRun    bool
-	keyVariable string
+	firstRun     bool
+	keyVariable  string
+	timerWarning *Error
 }
 
 // settle checks an answer given in advance, or else asks until one passes.

@@ -1,0 +1,208 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/render"
+	"github.com/spore/spore/pkg/service"
+	"github.com/spore/spore/pkg/spore"
+)
+
+func init() {
+	register("service", machine, "Run the clock (spore tick), the HTTP server or the Telegram bridge under systemd.", &serviceVerb{})
+}
+
+type serviceVerb struct {
+	Ls      serviceLs      `cmd:"" default:"1" help:"List the services."`
+	Define  serviceDefine  `cmd:"" help:"Write a service's units."`
+	Enable  serviceEnable  `cmd:"" help:"Have it start at boot, once it is sure to find its keys."`
+	Disable serviceControl `cmd:"" help:"Have it not start at boot."`
+	Start   serviceControl `cmd:"" help:"Start it."`
+	Stop    serviceControl `cmd:"" help:"Stop it. Running turns go on."`
+	Restart serviceControl `cmd:"" help:"Stop it and start it."`
+	Show    serviceShow    `cmd:"" help:"Say how it stands."`
+	Log     serviceLog     `cmd:"" help:"Print its journal."`
+	Rm      serviceRm      `cmd:"" help:"Stop it, and remove its units."`
+	Crontab serviceCrontab `cmd:"" help:"Print the line that ticks on a host without systemd."`
+}
+
+type oneService struct {
+	Service string `arg:"" help:"tick, api or telegram."`
+}
+
+// with finds the service for act.
+func (v oneService) with(host *spore.Host, act func(service.Service) error) error {
+	s, err := service.Find(host.Config, v.Service)
+	if err != nil {
+		return err
+	}
+	return act(s)
+}
+
+func warn(concerns ...*spore.Error) {
+	for _, concern := range concerns {
+		if concern != nil {
+			cli.Notef("spore: %v", concern)
+		}
+	}
+}
+
+type serviceLs struct{}
+
+func (serviceLs) Run(flags *globals, host *spore.Host) error {
+	var all []service.Status
+	table := newTable("SERVICE", "STATE")
+	for _, name := range service.Names() {
+		s, err := service.Find(host.Config, name)
+		if err != nil {
+			return err
+		}
+		all = append(all, s.Status())
+		table.Add(name, serviceState(all[len(all)-1]))
+	}
+	if flags.JSON {
+		return cli.JSON(all)
+	}
+	return table.Print(os.Stdout)
+}
+
+func serviceState(status service.Status) string {
+	switch {
+	case !status.Defined:
+		return "not defined"
+	case status.Active == "":
+		return "defined; systemd does not answer"
+	}
+	return status.Active + ", " + cmp.Or(status.Enabled, "not loaded")
+}
+
+type serviceDefine struct {
+	oneService
+	Args  []string `arg:"" optional:"" help:"Arguments for its program, after --."`
+	Print bool     `help:"Print the units, and write nothing."`
+}
+
+func (v *serviceDefine) Run(flags *globals, host *spore.Host) error {
+	return v.with(host, func(s service.Service) error {
+		if v.Print {
+			texts, err := s.Text(v.Args)
+			if err != nil {
+				return err
+			}
+			return flags.outcome(map[string]any{"units": s.Units(), "texts": texts}, "%s", strings.TrimSpace(strings.Join(texts, "\n")))
+		}
+		paths, err := s.Define(v.Args)
+		if err != nil {
+			return err
+		}
+		return flags.outcome(map[string]any{"wrote": paths}, "wrote %s; spore service enable --now %s starts it", strings.Join(paths, " and "), s.Name)
+	})
+}
+
+type serviceEnable struct {
+	oneService
+	Now   bool `help:"Start it too."`
+	Force bool `help:"Even if it would lack a key."`
+}
+
+func (v *serviceEnable) Run(flags *globals, host *spore.Host) error {
+	warning, err := host.EnableService(v.Service, spore.EnableOptions{Now: v.Now, Force: v.Force})
+	if err != nil {
+		return err
+	}
+	warn(warning)
+	return v.report(flags, host)
+}
+
+func (v oneService) report(flags *globals, host *spore.Host) error {
+	return v.with(host, func(s service.Service) error {
+		status := s.Status()
+		return flags.outcome(status, "%s: %s", s.Name, serviceState(status))
+	})
+}
+
+// serviceControl passes its own name on to systemctl.
+type serviceControl struct{ oneService }
+
+func (v *serviceControl) Run(parsed *kong.Context, flags *globals, host *spore.Host) error {
+	if err := v.with(host, func(s service.Service) error { return s.Control(parsed.Selected().Name) }); err != nil {
+		return err
+	}
+	return v.report(flags, host)
+}
+
+type serviceRm struct{ oneService }
+
+func (v *serviceRm) Run(flags *globals, host *spore.Host) error {
+	if err := v.with(host, service.Service.Remove); err != nil {
+		return err
+	}
+	return flags.outcome(map[string]string{"removed": v.Service}, "removed %s", v.Service)
+}
+
+type serviceShow struct{ oneService }
+
+func (v *serviceShow) Run(flags *globals, host *spore.Host) error {
+	return v.with(host, func(s service.Service) error {
+		status := s.Status()
+		if status.Defined {
+			defer warn(s.Lingers(), host.OnlyInShell(s.Name))
+		}
+		if flags.JSON {
+			return cli.JSON(status)
+		}
+		page := &sheet{colour: cli.Colour(os.Stdout)}
+		page.field("service", s.Name)
+		page.field("state", serviceState(status))
+		page.field("last run", status.Result)
+		page.field("units", strings.Join(s.Units(), " and ")+", in "+s.Dir)
+		if last := host.LastTick(); s.Name == service.Tick && !last.IsZero() {
+			page.field("last tick", render.Ago(last))
+		}
+		_, err := fmt.Print(page.text.String())
+		return err
+	})
+}
+
+type serviceLog struct {
+	oneService
+	Lines  uint `short:"n" default:"50" help:"How many lines."`
+	Follow bool `short:"f" help:"Wait for more."`
+}
+
+func (v *serviceLog) Run(flags *globals, host *spore.Host) error {
+	args := []string{"--lines=" + strconv.FormatUint(uint64(v.Lines), 10)}
+	if v.Follow {
+		args = append(args, "--follow")
+	}
+	if flags.JSON {
+		args = append(args, "--output=json")
+	}
+	return v.with(host, func(s service.Service) error {
+		journal := s.Journal(args...)
+		journal.Stdout, journal.Stderr = os.Stdout, os.Stderr
+		if err := journal.Run(); err != nil {
+			return fault.New(service.Failed, "journalctl: %w", err)
+		}
+		return nil
+	})
+}
+
+type serviceCrontab struct{}
+
+func (serviceCrontab) Run(flags *globals, host *spore.Host) error {
+	line, err := service.Crontab(host.Config)
+	if err != nil {
+		return err
+	}
+	warn(host.OnlyInShell(service.Tick))
+	return flags.outcome(map[string]string{"line": line}, "%s", line)
+}
