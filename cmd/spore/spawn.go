@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/spore/spore/pkg/cell"
@@ -23,10 +24,11 @@ func init() { register(cell.Verb, hidden, "", &spawnCmd{}) }
 type spawnCmd struct{ cell.Flags }
 
 func (c *spawnCmd) Run() error {
-	result := &cell.Result{Report: cell.Report{Precursor: c.Precursor}}
+	result := &cell.Result{Report: cell.Report{Precursor: strings.TrimSuffix(filepath.Base(c.Precursor), filepath.Ext(c.Precursor))}}
 	if err := c.spawn(result); err != nil {
 		result.Fail(cell.Refused, err)
 	}
+	result.Attach = c.Attach
 	return result.Finish(c.Answer == "")
 }
 
@@ -48,6 +50,9 @@ func (c *spawnCmd) spawn(result *cell.Result) (err error) {
 	if c.Answer == "" {
 		run()
 		return nil
+	}
+	if strings.HasSuffix(c.Answer, "/") {
+		return fault.New(fault.Usage, "--answer %s names a directory", c.Answer).Hint("name a file in it")
 	}
 	dir := filepath.Dir(c.Answer)
 	_ = os.MkdirAll(dir, 0o777) // opening it says why not

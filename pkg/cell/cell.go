@@ -5,11 +5,13 @@
 package cell
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -28,6 +30,7 @@ const Method = "spawn"
 const (
 	BadPrecursor fault.Type = "BAD_PRECURSOR"
 	WrappingUp   fault.Type = "WRAPPING_UP"
+	paused       fault.Type = "PAUSED"
 )
 
 // The stop reasons of a cell that did not run.
@@ -35,6 +38,9 @@ const (
 	Skipped event.StopReason = "skipped"
 	Refused event.StopReason = "refused"
 )
+
+// Discarded is the Detail of a cell whose answer on-wrap has dropped.
+const Discarded = "it answered only at a soft limit, and on-wrap is discard"
 
 // Exhausted is the exit status that stops xargs.
 const Exhausted cli.Status = 255
@@ -57,9 +63,11 @@ type Report struct {
 	Rounds       int              `json:"rounds"`
 	Cost         float64          `json:"cost"`
 	ElapsedMs    int64            `json:"elapsedMs"`
-	CellNo       int64            `json:"cellNo,omitempty"`
-	Error        fault.Type       `json:"error,omitempty"`
-	Detail       string           `json:"detail,omitempty"`
+	// Attach tells apart the cells of a shell, whose directories say nothing.
+	Attach []string   `json:"attach,omitempty"`
+	CellNo int64      `json:"cellNo,omitempty"`
+	Error  fault.Type `json:"error,omitempty"`
+	Detail string     `json:"detail,omitempty"`
 }
 
 // Result is how a cell ended.
@@ -87,7 +95,7 @@ func (r *Result) Status() cli.Status {
 	switch {
 	case r.Output != "" || r.StopReason == Skipped:
 		return 0
-	case r.Error == protocol.BudgetSpent || r.Error == WrappingUp || r.Error == protocol.SpendLimit || r.StopReason == event.Spend.Hard():
+	case slices.Contains([]fault.Type{protocol.BudgetSpent, protocol.SpendLimit, WrappingUp, paused}, r.Error) || r.StopReason == event.Spend.Hard():
 		return Exhausted
 	case r.StopReason == Refused:
 		return cli.Refused
@@ -105,7 +113,7 @@ func (r *Result) Trouble() string {
 		text += " (" + string(r.Error) + ")"
 	}
 	if r.StopReason != Refused {
-		text = r.Dir + ": " + string(r.StopReason) + ": " + text
+		text = cmp.Or(strings.Join(r.Attach, " "), r.Dir) + ": " + string(r.StopReason) + ": " + text
 	}
 	return plain.Line(text, 2000)
 }

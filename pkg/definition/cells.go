@@ -50,22 +50,22 @@ func (d *Definition) RunsCommands() bool {
 // Cost and wall need no check, since the spore's own bound all its cells together.
 func (d *Definition) Beneath(spore *Definition) error {
 	more := func(what string) error {
-		return fault.New(fault.Denied, "the precursor has %s, and its spore does not", what).Hint("a precursor can only narrow what its spore has")
+		return fault.New(fault.Denied, "the precursor has %s", what).Hint("a precursor can only narrow what its spore has")
 	}
 	for _, tool := range d.Tools {
 		if !slices.Contains(spore.Tools, tool) {
-			return more("the tool " + tool)
+			return more("the tool " + tool + ", and its spore does not")
 		}
 	}
 	switch {
 	case d.Images.Count > spore.Images.Count || d.Images.Count > 0 && d.Images.Bytes > spore.Images.Bytes:
-		return more(fmt.Sprintf("%d images of %s", d.Images.Count, units.FormatSize(d.Images.Bytes)))
+		return more("more or larger images than its spore")
 	case d.Limits.Rounds.Hard > spore.Limits.Rounds.Hard:
-		return more(fmt.Sprintf("%d rounds", d.Limits.Rounds.Hard))
+		return more(fmt.Sprintf("more rounds than its spore's %d", spore.Limits.Rounds.Hard))
 	case d.RAM > spore.RAM:
-		return more(units.FormatSize(d.RAM) + " of ram")
+		return more("more ram than its spore's " + units.FormatSize(spore.RAM))
 	case d.Processes > spore.Processes:
-		return more(fmt.Sprintf("%d processes", d.Processes))
+		return more(fmt.Sprintf("more processes than its spore's %d", spore.Processes))
 	}
 	if d.RunsCommands() {
 		d.RAM = cmp.Or(d.RAM, max(spore.RAM/commandCells, min(fileCellRAM, spore.RAM)))

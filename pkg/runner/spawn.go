@@ -200,7 +200,7 @@ func (r *run) liveAsCell(by *call) cell.Result {
 	begun := r.commit(func(tx record.Tx) { r.Thread = tx.BeginCell(r.Run, start, r.site.answer) })
 	ending := r.supervise()
 	if !r.def.OnWrap.Keeps(ending.StopReason != event.Answer) && ending.Output != "" {
-		ending.Output, ending.Detail = "", "it answered only at a soft limit, and on-wrap is discard"
+		ending.Output, ending.Detail = "", cell.Discarded
 		ending.Continuation = r.writeContinuation(ending)
 	}
 	r.site.vacate(r)

@@ -61,7 +61,7 @@ func (h *Host) Spawn(ctx context.Context, options SpawnOptions, message Message)
 	case turn.Continuation != "":
 		result.Continuation = &turn.Continuation
 	case turn.Output != "" && !precursor.OnWrap.Keeps(turn.StopReason != event.Answer):
-		result.Output, result.Detail = "", "it answered only at a soft limit, and on-wrap is discard"
+		result.Output, result.Detail = "", cell.Discarded
 	}
 	return result, nil
 }
