@@ -91,6 +91,8 @@ type RunSpec struct {
 type Prompt struct {
 	System string      `json:"system"`
 	Tools  []chat.Tool `json:"tools,omitempty"`
+	// KeepMedia fails a call that would have to leave out an image or a PDF.
+	KeepMedia bool `json:"keepMedia,omitempty"`
 	// CacheKey is the same for every request that extends this context.
 	CacheKey string `json:"cacheKey"`
 	// Known is how many tokens the provider counted in the first KnownMessages messages, prompt included.

@@ -36,6 +36,8 @@ type conversation struct {
 func (r *run) openConversation() error {
 	c := &conversation{run: r, prompt: protocol.Prompt{System: strings.Join(r.system, "\n\n"), Tools: toolspec.Specs(r.def.Tools)}}
 	r.talk = c
+	// A cell that never saw its file would answer all the same, and that answer would be saved.
+	c.prompt.KeepMedia = r.turn.row.Origin == record.Spawned && !r.def.RunsCommands()
 	encoded, _ := json.Marshal(c.prompt)
 	sum := sha256.Sum256(encoded)
 	hash := hex.EncodeToString(sum[:12])

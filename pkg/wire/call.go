@@ -45,6 +45,9 @@ type Request struct {
 // Call makes one attempt, and hands the text to delta, which may be nil, as it comes.
 // An error is an *Error, and the Reply then holds the text and the usage that were seen.
 func (c *Context) Call(ctx context.Context, client *http.Client, request Request, delta func(chat.Delta)) (Reply, error) {
+	if failure := c.checkMedia(); failure != nil {
+		return Reply{}, failure.from(c.route.Model, c.route.Key)
+	}
 	reply, failure := c.attempt(ctx, client, request, delta)
 	reply.Message.Role, reply.Message.Model = chat.Assistant, c.route.Model
 	if !c.dialect.bills {

@@ -93,9 +93,26 @@ func (c *Context) ending(request Request) []byte {
 	return tail.bytes
 }
 
+// checkMedia refuses a conversation whose files must all be shown, and cannot be.
+func (c *Context) checkMedia() *Error {
+	for i := 0; c.prompt.KeepMedia && i < len(c.messages); i++ {
+		for _, media := range c.messages[i].Media {
+			if !c.dialect.takes(media) {
+				failure := permanent(ProviderError, "it cannot take "+fileName(media)+" ("+media.MIME+")")
+				failure.Fault.Next = "use another model, or attach the file's text"
+				return failure
+			}
+		}
+	}
+	return nil
+}
+
 // shed drops the part of the history that a provider rejected, and reports whether there was any.
 // Otherwise one unreadable image or stale signature would fail every later request too.
 func (c *Context) shed(rejected part) bool {
+	if rejected == mediaPart && c.prompt.KeepMedia {
+		return false
+	}
 	messages, changed := slices.Clone(c.messages), false
 	for i := range messages {
 		m := &messages[i]

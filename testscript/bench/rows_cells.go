@@ -11,11 +11,12 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/mockprovider"
+	"github.com/spore/spore/testscript/peers"
 	"github.com/spore/spore/testscript/process"
 )
 
 func init() {
-	register(row{"cells", []pkg{codexPkg}, cellRate}, row{"waiting", nil, waitingCells}, row{"fanout", nil, manyCells})
+	register(row{"cells", []peers.Package{peers.Codex}, cellRate}, row{"waiting", nil, waitingCells}, row{"fanout", nil, manyCells})
 }
 
 const (
