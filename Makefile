@@ -23,6 +23,7 @@ test:
 
 test-race:
 	CGO_ENABLED=1 go test -trimpath -race ./cmd/... ./pkg/...
+	go test -trimpath ./testscript -run 'Scripts/^(demo|turn|steering)$$/./user' -race-binaries
 
 # One turn with a real model. The first run needs micromamba, and downloads 3.4 GB.
 test-live: build

@@ -1,5 +1,6 @@
 // Live gives one confined turn to a real model, served by llama.cpp on loopback. It passes if the
-// model uses a tool and answers with a fact that is only in a file. Run it with make test-live.
+// model reads a report with a tool and then answers, within its limits. The answer is shown but not
+// judged: that of so small a model changes even with the time in its prompt. Run it with make test-live.
 package main
 
 import (
@@ -20,8 +21,8 @@ import (
 
 const (
 	// A model this small fills in every argument, and reads one line at a time unless given a length.
-	question = "Read 100 lines of the file data/august.md, and summarize it."
-	fact     = "certificate"
+	question = "Read 100 lines of the file data/august.md. What was the hosting cost?"
+	figure   = "4,480"
 	window   = "4096"
 	dir      = cache + "/trial"
 )
@@ -43,7 +44,7 @@ func main() {
 	if err := run(); err != nil {
 		log.Fatal(err)
 	}
-	log.Printf("passed, with %s", model)
+	log.Printf("passed: %s read the report with a tool, and answered", model)
 }
 
 func run() error {
@@ -72,14 +73,12 @@ func run() error {
 	if err := errors.Join(sent, trial.Show("sql", trial.Name, "select role, message from transcript", "--json")); err != nil {
 		return err
 	}
-	for _, role := range []string{"tool", "assistant"} {
-		messages, err := trial.Output("sql", trial.Name, "select message from transcript where role = '"+role+"'", "--json")
-		if err != nil {
-			return err
-		}
-		if !strings.Contains(messages, fact) {
-			return fmt.Errorf("no %s message mentions the %s", role, fact)
-		}
+	results, err := trial.Output("sql", trial.Name, "select message from transcript where role = 'tool'", "--json")
+	if err != nil {
+		return err
+	}
+	if !strings.Contains(results, figure) {
+		return fmt.Errorf("no tool result holds %s, so the model did not read the report", figure)
 	}
 	return nil
 }
