@@ -57,7 +57,7 @@ func (v *editVerb) editUntilValid(host *spore.Host, began []byte, draft string) 
 			return edited, err
 		}
 		cli.Notef("%s", err)
-		if answer, ended := (terminalAsker{}).Ask("Edit it again?", "yes"); ended != nil || !strings.HasPrefix(strings.ToLower(answer), "y") {
+		if answer, ended := (cli.Asker{}).Ask("Edit it again?", "yes"); ended != nil || !strings.HasPrefix(strings.ToLower(answer), "y") {
 			return edited, err
 		}
 	}

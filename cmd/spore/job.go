@@ -21,7 +21,7 @@ func init() {
 }
 
 type jobVerb struct {
-	Ls   jobLs   `cmd:"" default:"1" help:"List a spore's latest jobs, or every spore's running ones."`
+	Ls   jobLs   `cmd:"" default:"withargs" help:"List a spore's latest jobs, or every spore's running ones."`
 	Stop jobStop `cmd:"" help:"Stop a job, or all of a spore's."`
 }
 

@@ -37,7 +37,7 @@ func run(flags *globals, args []string) error {
 	}
 	// Building every verb's grammar would cost each call more than a millisecond.
 	chosen := verbs
-	if index := slices.IndexFunc(verbs, func(v verb) bool { return v.name == args[0] }); index >= 0 {
+	if index := slices.IndexFunc(verbs, func(v verb) bool { return v.name == args[0] && v.isHere() }); index >= 0 {
 		chosen = verbs[index : index+1]
 	} else if !strings.HasPrefix(args[0], "-") && !strings.Contains(args[0], "/") {
 		if path, err := sibling.Path("spore-" + args[0]); err == nil {

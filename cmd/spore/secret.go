@@ -74,7 +74,7 @@ func (v *secretSet) value(host *spore.Host) (string, error) {
 			cli.Notef("the value is taken from $%s", v.Env)
 			return inherited, nil
 		}
-		return terminalAsker{}.AskSecret("Value of " + v.Secret + ":")
+		return cli.Asker{}.AskSecret("Value of " + v.Secret + ":")
 	}
 	data, err := textfile.ReadAll("stdin", os.Stdin, 4*config.MaxSecret)
 	if err != nil {

@@ -34,7 +34,7 @@ func (v *setupVerb) Run(flags *globals, host *spore.Host) (err error) {
 		options.First = v.Spore
 	}
 	if !v.Yes && !flags.JSON && cli.IsTerminal(os.Stdin) {
-		options.Asker = terminalAsker{}
+		options.Asker = cli.Asker{}
 	}
 	if v.KeyFile != "" {
 		if options.Key, err = readKey(v.KeyFile); err != nil {

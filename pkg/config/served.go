@@ -14,7 +14,7 @@ import (
 const (
 	APIFile   = "api.json"
 	HooksFile = "hooks.json"
-	botFiles  = "telegram/*.json"
+	BotFiles  = "telegram/*.json"
 )
 
 // ServerFile is one server's settings, whose secrets are written as "${VARIABLE}".
@@ -29,6 +29,10 @@ type ServerFile struct {
 // ServerFile reads a file of the configuration directory.
 func (c *Config) ServerFile(name string) (file ServerFile, err error) {
 	file = ServerFile{Path: filepath.Join(c.Dir, name), Stored: map[string]string{}}
+	if isBot, _ := filepath.Match(BotFiles, name); isBot {
+		implied := botVariable(botName(name))
+		file.Stored[implied] = c.variables[implied]
+	}
 	if file.Text, err = readIfAny(file.Path); err != nil {
 		return file, err
 	}
@@ -49,9 +53,8 @@ func (f ServerFile) Env(name string) string {
 // ServerVariables lists the variables that the servers' files name. Each holds a secret.
 func (c *Config) ServerVariables() (names []string) {
 	files := []string{APIFile, HooksFile}
-	bots, _ := filepath.Glob(filepath.Join(c.Dir, botFiles))
-	for _, path := range bots {
-		files = append(files, filepath.Join(filepath.Dir(botFiles), filepath.Base(path)))
+	for _, bot := range c.BotNames() {
+		files = append(files, BotFile(bot))
 	}
 	for _, name := range files {
 		file, _ := c.ServerFile(name)

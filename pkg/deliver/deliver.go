@@ -53,6 +53,8 @@ func After(err error, wait time.Duration) error { return verdict{error: err, aft
 type Courier struct {
 	Config  *config.Config
 	Senders Senders
+	// Only, if any, picks the addresses to attempt. The rest stay pending.
+	Only func(address string) bool
 	// Now is time.Now if nil.
 	Now func() time.Time
 }
@@ -89,6 +91,9 @@ func (c Courier) Drain(ctx context.Context, ws workspace.Workspace, scope Scope)
 	}
 	blocked := map[string]bool{}
 	for _, d := range pending {
+		if c.Only != nil && !c.Only(d.Address) {
+			continue
+		}
 		if !blocked[d.Address] && (scope == All || !d.NextAt.After(c.Now())) {
 			if d, err = c.attempt(ctx, rec, d); err != nil {
 				return tried, err

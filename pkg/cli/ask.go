@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"cmp"
@@ -9,14 +9,14 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/spore/spore/pkg/cli"
 	"github.com/spore/spore/pkg/fault"
 )
 
-// terminalAsker puts questions on stderr, and reads the answers from a terminal on stdin.
-type terminalAsker struct{}
+// Asker puts questions on stderr, and reads the answers from a terminal on stdin.
+type Asker struct{}
 
-func (terminalAsker) Ask(question, offered string) (string, error) {
+// Ask returns what is offered for an empty answer.
+func (Asker) Ask(question, offered string) (string, error) {
 	if offered != "" {
 		question += " [" + offered + "]"
 	}
@@ -27,11 +27,13 @@ func (terminalAsker) Ask(question, offered string) (string, error) {
 	return cmp.Or(answer, offered), err
 }
 
-func (terminalAsker) AskSecret(question string) (string, error) {
+// AskSecret does not echo.
+func (Asker) AskSecret(question string) (string, error) {
 	return readAnswer(func(line *term.Terminal) (string, error) { return line.ReadPassword(question + " ") })
 }
 
-func (terminalAsker) Say(text string) { cli.Notef("%s", text) }
+// Say prints a line.
+func (Asker) Say(text string) { Notef("%s", text) }
 
 // readAnswer uses raw mode, in which Ctrl-C is only a key, so the terminal is always put back.
 func readAnswer(read func(*term.Terminal) (string, error)) (string, error) {

@@ -1,0 +1,130 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/render"
+	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/telegram"
+	"github.com/spore/spore/pkg/telegram/botstate"
+	"github.com/spore/spore/pkg/textfile"
+)
+
+type add struct {
+	Bot   string        `arg:"" help:"Your name for the bot. Its token is <BOT>_BOT_TOKEN, or else is read from stdin."`
+	Spore string        `arg:"" help:"The spore."`
+	API   string        `name:"api" placeholder:"URL" help:"A Bot API server other than Telegram's."`
+	Wait  time.Duration `default:"10m" help:"How long the code holds."`
+}
+
+func (v *add) Run(ctx context.Context, flags *verbs, host *spore.Host) error {
+	bot, err := config.ReadBot(host.ServerFile, v.Bot)
+	if err != nil {
+		return err
+	}
+	ws, err := host.Workspace(v.Spore)
+	if err == nil {
+		bot.API, err = config.BotAPI(cmp.Or(v.API, bot.API))
+	}
+	if err == nil && bot.Token == "" {
+		bot.Token, err = readToken()
+	}
+	if err != nil {
+		return err
+	}
+	paired, err := telegram.Pairing{Host: host, Bot: bot, Spore: ws.Name, Wait: v.Wait, Log: cli.Notef, Offer: func(username, code string) {
+		if flags.JSON {
+			_ = cli.JSON(map[string]string{"bot": username, "code": code})
+			return
+		}
+		cli.Notef("Open https://t.me/%s?start=%s, or send this in the chat:\n\n  /start@%[1]s %[2]s\n", username, code)
+	}}.Run(ctx)
+	switch {
+	case err != nil:
+		return err
+	case flags.JSON:
+		return cli.JSON(paired)
+	}
+	cli.Notef("the chat with %s is bound to %s", paired.Who, paired.Spore)
+	if paired.Chat < 0 {
+		cli.Notef("it is a group, so each of its members can speak to %s", paired.Spore)
+	}
+	if !paired.Served {
+		cli.Notef("now start or restart spore-telegram; spore service enable --now telegram keeps it running")
+	}
+	_, err = fmt.Println(paired.Address)
+	return err
+}
+
+func readToken() (string, error) {
+	if cli.IsTerminal(os.Stdin) {
+		return cli.Asker{}.AskSecret("The bot's token, from @BotFather:")
+	}
+	data, err := textfile.ReadAll("stdin", os.Stdin, config.MaxSecret)
+	if err != nil {
+		return "", err
+	}
+	lines, err := textfile.Lines(fault.Usage, "stdin", data)
+	return strings.TrimSpace(strings.Join(lines, "\n")), err
+}
+
+type ls struct{}
+
+type listedBot struct {
+	config.Bot
+	Trouble *fault.Error `json:"trouble,omitempty"`
+}
+
+func (ls) Run(flags *verbs, host *spore.Host) error {
+	listed := []listedBot{}
+	table := render.Table{Header: []string{"ADDRESS", "SPORE", "STATE"}, Colour: cli.Colour(os.Stdout)}
+	for _, name := range host.Config.BotNames() {
+		bot, err := config.ReadBot(host.ServerFile, name)
+		if err != nil {
+			return err
+		}
+		trouble, state := botstate.Of(host.Config.StateDir, name).Trouble(), "served"
+		if listed = append(listed, listedBot{bot, trouble}); trouble != nil {
+			state = trouble.Error()
+		}
+		for _, chat := range slices.Sorted(maps.Keys(bot.Chats)) {
+			table.Add(telegram.Address(name, chat), bot.Chats[chat], state)
+		}
+	}
+	if flags.JSON {
+		return cli.JSON(listed)
+	}
+	return table.Print(os.Stdout)
+}
+
+type rm struct {
+	Address string `arg:"" help:"The chat, as ls gives it: telegram:BOT/CHAT."`
+}
+
+func (v *rm) Run(flags *verbs, host *spore.Host) error {
+	name, chat, err := telegram.ParseAddress(v.Address)
+	if err != nil {
+		return err
+	}
+	bot, err := config.ReadBot(host.ServerFile, name)
+	if err != nil {
+		return err
+	}
+	if bot.Chats[chat] == "" {
+		return fault.New(fault.NotFound, "the bot %s has no chat %d", name, chat).Hint("spore telegram ls lists them")
+	}
+	if err := host.Config.BindChat(bot, chat, ""); err != nil || !flags.JSON {
+		return err
+	}
+	return cli.JSON(map[string]string{"removed": telegram.Address(name, chat)})
+}

@@ -1,0 +1,96 @@
+// Command spore-telegram joins Telegram chats to spores.
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"slices"
+	"sync"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/telegram"
+	"github.com/spore/spore/pkg/telegram/botstate"
+	"github.com/spore/spore/pkg/version"
+)
+
+const description = `Join Telegram chats to spores.
+
+  spore telegram add family q3     # pair a chat with q3, through a bot that you call family
+  spore telegram                   # serve every bot`
+
+type verbs struct {
+	JSON    bool             `name:"json" help:"Print JSON."`
+	Version kong.VersionFlag `help:"Print the version."`
+	Serve   serve            `cmd:"" default:"withargs" help:"Serve bots until a signal comes. This is the default."`
+	Add     add              `cmd:"" help:"Bind the chat that sends a code to a spore."`
+	Ls      ls               `cmd:"" help:"List the chats, and how their bots stand."`
+	Rm      rm               `cmd:"" help:"Unbind a chat."`
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	var flags verbs
+	parsed, err := cli.Parse("spore-telegram", description, &flags, os.Args[1:], kong.Vars{"version": version.String()},
+		kong.BindSingletonProvider(spore.Open), kong.BindTo(ctx, (*context.Context)(nil)))
+	if err == nil {
+		err = parsed.Run(&flags)
+	}
+	stop()
+	cli.Exit("spore-telegram", err, flags.JSON)
+}
+
+type serve struct {
+	Bots []string `arg:"" optional:"" name:"bot" help:"The bots. The default is all."`
+}
+
+func (v *serve) Run(ctx context.Context, host *spore.Host) error {
+	known := host.Config.BotNames()
+	if len(v.Bots) == 0 {
+		v.Bots = known
+	}
+	if len(known) == 0 || slices.ContainsFunc(v.Bots, func(name string) bool { return !slices.Contains(known, name) }) {
+		return fault.New(fault.NotFound, "there is no such bot").Hint("spore telegram add BOT SPORE makes one, and spore telegram ls lists them")
+	}
+	states := botstate.Root(host.Config.StateDir)
+	if err := os.MkdirAll(states, 0o700); err != nil {
+		return err
+	}
+	gone, err := host.Confine(spore.ConfineOptions{Network: true, Paths: []string{states}, Files: []string{config.BotFiles}})
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	lost := errors.New("the launcher has died, so no turn can start")
+	go func() {
+		<-gone
+		cancel(lost)
+	}()
+	var pollers sync.WaitGroup
+	for _, name := range v.Bots {
+		pollers.Go(func() {
+			bot, err := config.ReadBot(host.ServerFile, name)
+			if err == nil {
+				err = (&telegram.Poller{Host: host, Bot: bot, Log: cli.Notef}).Run(ctx)
+			}
+			if err != nil {
+				cli.Notef("spore-telegram: %v (%s)", err, fault.From(err, fault.Internal).Type)
+			}
+		})
+	}
+	switch pollers.Wait(); {
+	case ctx.Err() == nil:
+		return cli.Refused // every bot has said why it cannot be served
+	case errors.Is(context.Cause(ctx), lost):
+		return lost
+	}
+	return nil
+}

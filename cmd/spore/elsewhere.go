@@ -1,0 +1,23 @@
+package main
+
+import "github.com/spore/spore/pkg/fault"
+
+// elsewhere is a verb that spore-VERB serves, since it links the network code. It is listed here for the help.
+type elsewhere struct {
+	Args []string `arg:"" optional:"" passthrough:""`
+}
+
+func init() {
+	register("telegram", machine, "Pair Telegram chats with spores, and serve them.", &elsewhere{})
+	register("tick", machine, "Fire the schedules that are due, and make the deliveries that are owed.", &elsewhere{})
+}
+
+// Run is reached only if the handover was not.
+func (*elsewhere) Run() error {
+	return fault.New(fault.Usage, "this verb is a program of its own").Hint("give it before any flag, and install it beside spore")
+}
+
+func (v verb) isHere() bool {
+	_, away := v.command.(*elsewhere)
+	return !away
+}
