@@ -35,7 +35,7 @@ func (m Mount) CloneTree() (*os.File, error) {
 	if m.Kind != DeviceMount {
 		attributes.Attr_set |= unix.MOUNT_ATTR_NODEV
 	}
-	if m.Access == ReadOnly || m.Kind == DeviceMount {
+	if m.Access == ReadOnly || m.Access == Frozen || m.Kind == DeviceMount {
 		attributes.Attr_set |= unix.MOUNT_ATTR_RDONLY
 	}
 	if err := unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &attributes); err != nil {
