@@ -17,7 +17,6 @@ import (
 	"github.com/spore/spore/pkg/render"
 	"github.com/spore/spore/pkg/rights"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/suggest"
 	"github.com/spore/spore/pkg/version"
 )
 
@@ -51,10 +50,8 @@ func main() {
 }
 
 func (t *tail) check() error {
-	for _, name := range t.Event {
-		if known := render.EventNames(); !slices.Contains(known, name) {
-			return fault.New(fault.Usage, "there is no event called %.80q", name).Hint("%s", suggest.Hint(name, known))
-		}
+	if err := render.CheckEventNames(t.Event); err != nil {
+		return err
 	}
 	switch {
 	case t.All && (t.Name != "" || t.After != 0 || t.Turn != ""):

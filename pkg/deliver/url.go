@@ -56,7 +56,11 @@ func Post(ctx context.Context, p *Parcel) error {
 		if err != nil {
 			return err
 		}
-		ruled := proxy.New(protocol.NetworkSpec{Policy: netrule.NewPolicy(def.Network)}, proxy.Unsupervised{}, nil, proxy.Outside{Proxy: http.ProxyFromEnvironment})
+		policy := netrule.NewPolicy(def.Network)
+		if p.Origin == record.API {
+			policy.Named = nil // the private hosts that the agent may reach are not its caller's
+		}
+		ruled := proxy.New(protocol.NetworkSpec{Policy: policy}, proxy.Unsupervised{}, nil, proxy.Outside{Proxy: http.ProxyFromEnvironment})
 		defer ruled.Close()
 		transport = ruled
 	}

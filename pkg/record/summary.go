@@ -20,6 +20,8 @@ type Summary struct {
 	Firings map[string]Firing `json:"firings,omitempty"`
 	// NextDelivery is zero if none is pending.
 	NextDelivery time.Time `json:"nextDelivery,omitzero"`
+	// NextRelease is zero if no webhook's delivery is held.
+	NextRelease time.Time `json:"nextRelease,omitzero"`
 	// OpenJobs numbers the jobs with no recorded end.
 	OpenJobs []int64 `json:"openJobs,omitempty"`
 }
@@ -59,6 +61,7 @@ func (r *Record) Summarize() (Summary, error) {
 		taken, sent := tx.Inbox()
 		cached.Summary = Summary{Last: tx.LastTurn(), Waiting: sent - taken, LastSeq: tx.LastSeq()}
 		cached.Firings, cached.NextDelivery = tx.LatestFirings(), tx.NextDelivery()
+		cached.NextRelease = tx.NextRelease()
 		for _, open := range tx.OpenJobs() {
 			cached.OpenJobs = append(cached.OpenJobs, open.JobNo)
 		}

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
@@ -19,11 +20,12 @@ const LauncherVerb = "__launcher"
 
 // The launcher's methods. The one parameter of each is a name.
 const (
-	launcherAdmit  = "admit"
-	launcherWake   = "wake"
-	launcherShow   = "show"
-	launcherPaused = "paused"
-	launcherFile   = "file"
+	launcherAdmit   = "admit"
+	launcherWake    = "wake"
+	launcherShow    = "show"
+	launcherPaused  = "paused"
+	launcherRelease = "release"
+	launcherFile    = "file"
 )
 
 type pauseState struct {
@@ -55,6 +57,9 @@ func ServeLauncher(home string, files []string) error {
 		}),
 		launcherShow: forSpore(l, func(_ context.Context, h *Host, ws workspace.Workspace) (Details, error) {
 			return h.Show(ws.Name)
+		}),
+		launcherRelease: forSpore(l, func(ctx context.Context, h *Host, ws workspace.Workspace) (time.Time, error) {
+			return h.Release(ctx, ws.Name)
 		}),
 		launcherPaused: rpc.Func(l.paused),
 		launcherFile:   rpc.Func(l.file),

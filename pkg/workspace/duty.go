@@ -13,6 +13,7 @@ type Duty int64
 const (
 	Ticking Duty = iota
 	Delivering
+	Releasing
 )
 
 // Take returns a file to close when the duty is done. Unless it waits, that is nil if another process has the duty.

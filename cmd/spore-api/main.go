@@ -1,0 +1,132 @@
+// Command spore-api serves spores, and their webhooks, over HTTP.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	_ "time/tzdata" // a confined process cannot read the system's zones
+
+	"github.com/alecthomas/kong"
+
+	"github.com/spore/spore/pkg/api"
+	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/version"
+)
+
+const description = `Serve spores, and their webhooks, over HTTP on a unix socket or a loopback port.
+
+  TOKEN=$(spore-api add ci 'q*')
+  spore-api &
+  curl -H "Authorization: Bearer $TOKEN" 127.0.0.1:8742/v1/spores`
+
+type grammar struct {
+	JSON    bool             `name:"json" help:"Print JSON."`
+	Version kong.VersionFlag `help:"Print the version."`
+
+	Serve   serve   `cmd:"" default:"withargs" help:"Serve, until a signal. This is the default."`
+	Add     add     `cmd:"" help:"Add a caller, and print its new token."`
+	Rm      remove  `cmd:"" help:"Remove a caller."`
+	Check   check   `cmd:"" help:"Check api.json, and print its settings as JSON, without the tokens."`
+	OpenAPI openAPI `cmd:"" name:"openapi" help:"Print the OpenAPI document."`
+}
+
+func main() {
+	var flags grammar
+	parsed, err := cli.Parse("spore-api", description, &flags, os.Args[1:], kong.Vars{"version": version.String()}, kong.BindSingletonProvider(spore.Open))
+	if err == nil {
+		err = parsed.Run(&flags)
+	}
+	cli.Exit("spore-api", err, flags.JSON)
+}
+
+func note(format string, args ...any) { cli.Notef("spore-api: "+format, args...) }
+
+type serve struct {
+	Listen string `placeholder:"ADDRESS" help:"A loopback address and port, in place of where api.json says."`
+	Socket string `type:"path" placeholder:"PATH" help:"A unix socket, in place of where api.json says."`
+}
+
+func (v *serve) Run(host *spore.Host) (err error) {
+	settings, unusable, err := api.Load(host)
+	if err != nil {
+		return err
+	}
+	if v.Listen != "" {
+		if v.Listen, err = api.Loopback(v.Listen); err != nil {
+			return err
+		}
+	}
+	if *v != (serve{}) {
+		settings.Listen, settings.Socket = v.Listen, v.Socket
+	}
+	hooks, err := host.Hooks()
+	if err != nil {
+		return err
+	}
+	for _, k := range hooks {
+		if k.Problem != nil {
+			unusable = append(unusable, k.Problem)
+		}
+	}
+	for _, err := range unusable {
+		note("%s", err)
+	}
+	if len(settings.Callers)+len(hooks) == 0 {
+		note("there is no caller and no hook yet; spore-api add and spore hook add make them, with no restart")
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
+	return api.Serve(ctx, host, settings, note)
+}
+
+type add struct {
+	Caller string   `arg:"" help:"Its name, which is on record with each of its messages."`
+	Spores []string `arg:"" help:"The spores that it may use: names, or patterns such as '*'."`
+}
+
+func (v *add) Run(flags *grammar, host *spore.Host) error {
+	token, err := api.AddCaller(host.Config, v.Caller, v.Spores)
+	if err != nil {
+		return err
+	}
+	if flags.JSON {
+		return cli.JSON(map[string]string{"caller": v.Caller, "token": token})
+	}
+	_, err = fmt.Println(token)
+	return err
+}
+
+type remove struct {
+	Caller string `arg:"" help:"The caller."`
+}
+
+func (v *remove) Run(flags *grammar, host *spore.Host) error {
+	if err := api.RemoveCaller(host.Config, v.Caller); err != nil || !flags.JSON {
+		return err
+	}
+	return cli.JSON(map[string]string{"removed": v.Caller})
+}
+
+type check struct{}
+
+func (check) Run(host *spore.Host) error {
+	settings, unusable, err := api.Load(host)
+	if err != nil {
+		return err
+	}
+	if len(unusable) > 0 {
+		return unusable[0]
+	}
+	return cli.JSON(settings)
+}
+
+type openAPI struct{}
+
+func (openAPI) Run() error {
+	_, err := fmt.Print(api.OpenAPI)
+	return err
+}

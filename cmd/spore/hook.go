@@ -1,0 +1,278 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/hook"
+	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/render"
+	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/textfile"
+	"github.com/spore/spore/pkg/units"
+)
+
+func init() {
+	register("hook", machine, "Let webhooks reach a spore, through spore-api.", &hookVerb{})
+}
+
+type hookVerb struct {
+	Ls   hookLs   `cmd:"" default:"1" help:"List the hooks."`
+	Add  hookAdd  `cmd:"" help:"Add a hook, and print its new secret."`
+	Rm   hookRm   `cmd:"" help:"Remove a hook."`
+	Show hookShow `cmd:"" help:"Show a hook's settings and its last request."`
+	Test hookTest `cmd:"" help:"Take a payload through a hook's filter and routers."`
+	Log  hookLog  `cmd:"" help:"List a hook's requests: delivered, held, filtered and refused."`
+}
+
+type hookName struct {
+	Hook string `arg:"" help:"The hook, as in /hook/NAME."`
+}
+
+type hookAdd struct {
+	hookName
+	Spore     []string `arg:"" help:"The spores that get its deliveries."`
+	Preset    string   `placeholder:"SENDER" help:"github, gitlab, gitea, forgejo or stripe. Without it, the sender gives the secret as a bearer token."`
+	Event     []string `help:"Accept only these events of a preset."`
+	Prompt    string   `help:"What the agent is to do with a delivery."`
+	To        string   `placeholder:"ADDRESS" help:"Where answers go: a URL, or telegram:BOT/CHAT."`
+	SecretEnv string   `placeholder:"VAR" help:"Use the secret in this variable, such as the one that Stripe issues, and make none."`
+}
+
+func (v *hookAdd) Run(flags *globals, host *spore.Host) error {
+	var secret string
+	if v.SecretEnv == "" {
+		if strings.EqualFold(v.Preset, "stripe") {
+			return fault.New(fault.Usage, "Stripe issues the secret").Hint("put it in %s, and name its variable with --secret-env", host.Config.EnvironmentPath())
+		}
+		v.SecretEnv, secret = config.VariableFor("hook", v.Hook), spore.NewSecret()
+	}
+	reference := "${" + v.SecretEnv + "}"
+	entry := map[string]any{"spore": v.Spore, "verify": map[string]string{"preset": v.Preset, "secret": reference}}
+	if v.Preset == "" {
+		entry["verify"] = map[string]string{"header": "Authorization", "prefix": "Bearer", "token": reference}
+	}
+	if v.Event != nil {
+		entry["accept"] = map[string]any{"events": v.Event}
+	}
+	for key, value := range map[string]string{"prompt": v.Prompt, "to": v.To} {
+		if value != "" {
+			entry[key] = value
+		}
+	}
+	if _, err := host.AddHook(v.Hook, entry, secret); err != nil {
+		return err
+	}
+	if flags.JSON {
+		return cli.JSON(map[string]string{"hook": v.Hook, "path": "/hook/" + v.Hook, "variable": v.SecretEnv, "secret": secret})
+	}
+	cli.Notef("spore-api now takes POST /hook/%s; the sender needs the secret in %s", v.Hook, v.SecretEnv)
+	if secret != "" {
+		printLine("%s", secret)
+	}
+	return nil
+}
+
+type hookRm struct{ hookName }
+
+func (v *hookRm) Run(flags *globals, host *spore.Host) error {
+	if err := host.RemoveHook(v.Hook); err != nil {
+		return err
+	}
+	return flags.outcome(map[string]string{"removed": v.Hook}, "removed %s", v.Hook)
+}
+
+// hookState is a hook and how it is doing.
+type hookState struct {
+	hook.Hook
+	Held int64            `json:"held"`
+	Last *spore.HookEntry `json:"last,omitempty"`
+}
+
+func stateOfHook(host *spore.Host, k hook.Hook) hookState {
+	entries, held, err := host.HookLog(k, 1)
+	state := hookState{Hook: k, Held: held}
+	if len(entries) > 0 {
+		state.Last = &entries[0]
+	}
+	for _, name := range k.Spores {
+		_, missing := host.Workspace(name)
+		err = cmp.Or(err, missing)
+	}
+	_, unset := k.Verify.Secret(host.Config.Env)
+	state.Problem = cmp.Or(k.Problem, fault.From(cmp.Or(err, unset), fault.Internal))
+	return state
+}
+
+func (s hookState) last() string {
+	if s.Last == nil {
+		return "none yet"
+	}
+	return fmt.Sprintf("%s %s", s.Last.Outcome, render.Ago(s.Last.LastAt))
+}
+
+type hookLs struct{}
+
+func (hookLs) Run(flags *globals, host *spore.Host) error {
+	hooks, err := host.Hooks()
+	if err != nil {
+		return err
+	}
+	states := []hookState{}
+	table := render.Table{Header: []string{"HOOK", "SPORES", "VERIFY", "HELD", "LAST REQUEST"}, Colour: cli.Colour(os.Stdout)}
+	for _, k := range hooks {
+		state := stateOfHook(host, k)
+		states = append(states, state)
+		table.Add(k.Name, strings.Join(k.Spores, ","), k.Verify.String(), strconv.FormatInt(state.Held, 10), state.last())
+		if state.Problem != nil {
+			cli.Notef("hook %s: %s", k.Name, state.Problem)
+			err = cli.Failed
+		}
+	}
+	if flags.JSON {
+		return cmp.Or(cli.JSON(states), err)
+	}
+	return cmp.Or(table.Print(os.Stdout), err)
+}
+
+type hookShow struct{ hookName }
+
+func (v *hookShow) Run(flags *globals, host *spore.Host) error {
+	k, err := host.Hook(v.Hook)
+	if err != nil {
+		return err
+	}
+	state := stateOfHook(host, k)
+	if flags.JSON {
+		return cli.JSON(state)
+	}
+	page := &sheet{colour: cli.Colour(os.Stdout)}
+	page.field("path", "/hook/"+k.Name)
+	page.field("spores", strings.Join(k.Spores, ", "))
+	page.field("verify", k.Verify.String())
+	page.field("secret in", k.Verify.Variable)
+	page.field("events", strings.Join(k.Accept.Events, ", "))
+	page.field(k.Accept.Header, strings.Join(k.Accept.Values, ", "))
+	if k.Accept.Payload != nil {
+		page.field("payload", k.Accept.Payload.Text)
+	}
+	page.field("prompt", k.Prompt)
+	page.field("to", spore.ShortAddress(k.To))
+	page.field("limits", fmt.Sprintf("%s a body; %d messages an hour and %d a day; a router delays %s at most",
+		units.FormatSize(k.MaxBytes), k.PerHour, k.PerDay, units.FormatDuration(k.MaxWait)))
+	page.field("held", fmt.Sprintf("%d of %d", state.Held, k.MaxHeld))
+	page.field("last", state.last())
+	if state.Last != nil {
+		page.field("  because", state.Last.Detail)
+	}
+	if state.Problem != nil {
+		page.styled("problem", render.Yellow, state.Problem.Error())
+	}
+	_, err = os.Stdout.WriteString(page.text.String())
+	return err
+}
+
+type hookLog struct {
+	hookName
+	Last int `short:"n" default:"50" help:"How many."`
+}
+
+func (v *hookLog) Run(flags *globals, host *spore.Host) error {
+	k, err := host.Hook(v.Hook)
+	if err != nil {
+		return err
+	}
+	entries, _, err := host.HookLog(k, v.Last)
+	if err != nil {
+		return err
+	}
+	const layout = "Jan 2 15:04:05"
+	table := render.Table{Header: []string{"AT", "SPORE", "OUTCOME", "TIMES", "EVENT", "DETAIL"}, Colour: cli.Colour(os.Stdout)}
+	for _, e := range entries {
+		if flags.JSON {
+			err = cmp.Or(err, cli.JSON(e))
+		}
+		var fate string
+		switch {
+		case e.InboxNo != 0:
+			fate = fmt.Sprintf("message %d", e.InboxNo)
+		case e.Capped:
+			fate = "capped until " + e.Due.Local().Format(layout)
+		case !e.Due.IsZero():
+			fate = "until " + e.Due.Local().Format(layout)
+		}
+		table.Add(e.LastAt.Local().Format(layout), e.Spore, string(e.Outcome), strconv.FormatInt(e.Times, 10), e.Event, strings.Trim(fate+"; "+cmp.Or(e.Detail, e.Summary), "; "))
+	}
+	if flags.JSON {
+		return err
+	}
+	return table.Print(os.Stdout)
+}
+
+type hookTest struct {
+	hookName
+	Payload string   `arg:"" help:"A file with the body, or - for stdin."`
+	Event   string   `help:"The event, for a forge's preset."`
+	Header  []string `short:"H" sep:"none" placeholder:"'NAME: VALUE'" help:"A header of the request."`
+	Send    bool     `help:"Then deliver it, without a router's delay."`
+}
+
+func (v *hookTest) Run(flags *globals, host *spore.Host) error {
+	k, err := host.Hook(v.Hook)
+	if err != nil {
+		return err
+	}
+	request := hook.Request{Headers: map[string]string{}}
+	for _, header := range v.Header {
+		name, value, ok := strings.Cut(header, ":")
+		if !ok {
+			return fault.New(fault.Usage, "%.80q is not a header", header).Hint("write 'Name: value'")
+		}
+		request.Headers[strings.ToLower(strings.TrimSpace(name))] = strings.TrimSpace(value)
+	}
+	payload, err := openArgument(v.Payload)
+	if err != nil {
+		return err
+	}
+	defer payload.Close()
+	if request.Body, err = textfile.ReadAll(v.Payload, payload, hook.LargestBody); err != nil {
+		return err
+	}
+	trials, err := host.TryHook(context.Background(), k, request, v.Event, v.Send)
+	if err != nil {
+		return err
+	}
+	if flags.JSON {
+		return cli.JSON(trials)
+	}
+	for _, trial := range trials {
+		printLine("%s: %s", trial.Spore, plain.Line(describeTrial(trial), 1000))
+	}
+	return nil
+}
+
+func describeTrial(trial spore.HookTrial) string {
+	verdict := "would be delivered at once"
+	switch route := trial.Route; {
+	case trial.Filtered != "":
+		return "filtered: " + trial.Filtered
+	case trial.Receipt != "":
+		verdict = string(trial.Receipt)
+	case route != nil && route.Wait > 0:
+		verdict = "would wait " + units.FormatDuration(route.Wait)
+	}
+	if trial.RouterError != "" {
+		return verdict + "; the router failed: " + trial.RouterError
+	}
+	if trial.Route != nil && trial.Route.Summary != "" {
+		return verdict + "; the router says: " + trial.Route.Summary
+	}
+	return verdict
+}

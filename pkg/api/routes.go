@@ -1,0 +1,237 @@
+package api
+
+import (
+	"bytes"
+	_ "embed"
+	"encoding/json"
+	"math"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"golang.org/x/time/rate"
+
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/hook"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// OpenAPI describes the routes.
+//
+//go:embed openapi.json
+var OpenAPI string
+
+const (
+	maxBody = 32 << 20
+	// maxOpen is how many requests of one caller, streams included, may be under way.
+	maxOpen = 256
+)
+
+// route is one verb. Parameters lists all that its query may hold.
+type route struct {
+	method, path string
+	parameters   []string
+	handle       func(*call) error
+}
+
+func callerRoutes() []route {
+	const one = "/v1/spores/{name}"
+	return []route{
+		{http.MethodGet, "/v1/spores", nil, (*call).list},
+		{http.MethodGet, one, nil, (*call).show},
+		{http.MethodPost, one + "/messages", []string{"wait"}, (*call).send},
+		{http.MethodGet, one + "/messages/{inbox}", nil, (*call).await},
+		{http.MethodGet, one + "/events", []string{"after", "last", "follow", "event", "turn"}, (*call).events},
+		{http.MethodGet, one + "/turns", []string{"last", "turn"}, (*call).turns},
+		{http.MethodGet, one + "/usage", []string{"days", "since", "until", "tz"}, (*call).usage},
+		{http.MethodPost, one + "/stop", nil, (*call).stop},
+		{http.MethodPost, one + "/wrap", nil, (*call).wrap},
+		{http.MethodPost, one + "/extend", nil, (*call).extend},
+	}
+}
+
+func (s *server) routes() http.Handler {
+	mux := http.NewServeMux()
+	serve := func(method, path string, handle func(http.ResponseWriter, *http.Request) error) {
+		mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
+			if method != "" && r.Method != method {
+				w.Header().Set("Allow", method)
+				s.fail(w, fault.New(BadMethod, "this path takes %s", method))
+			} else if err := handle(w, r); err != nil {
+				s.fail(w, err)
+			}
+		})
+	}
+	for _, route := range callerRoutes() {
+		serve(route.method, route.path, func(w http.ResponseWriter, r *http.Request) error { return s.answer(route, w, r) })
+	}
+	serve(http.MethodPost, "/hook/{hook}", s.receive)
+	serve(http.MethodPost, "/hook/{hook}/{token...}", s.receive)
+	serve(http.MethodGet, "/v1/openapi.json", func(w http.ResponseWriter, _ *http.Request) error {
+		s.reply(w, http.StatusOK, json.RawMessage(OpenAPI))
+		return nil
+	})
+	serve("", "/", func(http.ResponseWriter, *http.Request) error {
+		return fault.New(fault.NotFound, "no such path").Hint("GET /v1/openapi.json lists them")
+	})
+	return mux
+}
+
+// call is one request of a known caller.
+type call struct {
+	*server
+	w      http.ResponseWriter
+	r      *http.Request
+	caller Caller
+	// name is a spore that exists and that the caller may see, if the path has one.
+	name string
+	// malformed is the first parameter that could not be read.
+	malformed error
+}
+
+// allowance is what is left of one caller's limits.
+type allowance struct {
+	rate *rate.Limiter
+	open atomic.Int64
+}
+
+func (s *server) answer(route route, w http.ResponseWriter, r *http.Request) error {
+	c := &call{server: s, w: w, r: r, name: r.PathValue("name")}
+	if err := c.authenticate(); err != nil {
+		return err
+	}
+	left := s.allowance(c.caller)
+	defer left.open.Add(-1)
+	if left.open.Add(1) > maxOpen {
+		return fault.New(RateLimited, "%s has %d requests open", c.caller.Name, maxOpen).Hint("close some")
+	}
+	if !left.rate.Allow() {
+		w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(60/float64(c.caller.PerMinute)))))
+		return fault.New(RateLimited, "%s is past its %d requests a minute", c.caller.Name, c.caller.PerMinute)
+	}
+	if err := c.authorise(); err != nil {
+		return err
+	}
+	for name := range r.URL.Query() {
+		if !slices.Contains(route.parameters, name) {
+			return fault.New(fault.Usage, "%.40q is not a parameter of this path", name).Hint("GET /v1/openapi.json lists them")
+		}
+	}
+	return route.handle(c)
+}
+
+// authenticate reads api.json anew, so that a token is revoked as soon as the file is saved.
+func (c *call) authenticate() error {
+	settings, unusable, err := Load(c.host)
+	if err != nil {
+		return c.misconfigured(err)
+	}
+	for _, err := range unusable {
+		c.complain(err)
+	}
+	scheme, token, _ := strings.Cut(c.r.Header.Get("Authorization"), " ")
+	c.caller = Caller{}
+	for _, caller := range settings.Callers {
+		if hook.SameSecret(strings.TrimSpace(token), caller.token) && strings.EqualFold(scheme, "Bearer") {
+			c.caller = caller
+		}
+	}
+	if c.caller.Name == "" {
+		return fault.New(Unauthorized, "no known token").Hint("send Authorization: Bearer TOKEN")
+	}
+	return nil
+}
+
+// misconfigured tells the log, and tells a stranger nothing.
+func (s *server) misconfigured(err error) error {
+	s.complain(err)
+	return fault.New(Unavailable, "the server cannot take this request now").Hint("its log says why")
+}
+
+// authorise answers alike for a spore that is out of scope and one that does not exist.
+func (c *call) authorise() error {
+	if c.name == "" {
+		return nil
+	}
+	if c.caller.sees(c.name) {
+		if _, err := c.host.Workspace(c.name); !fault.Is(err, workspace.Unknown) {
+			return err
+		}
+	}
+	return fault.New(workspace.Unknown, "no spore named %.80q", c.name)
+}
+
+func (s *server) allowance(caller Caller) *allowance {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	perSecond, burst := rate.Limit(caller.PerMinute)/60, int(caller.PerMinute)
+	left := s.allowances[caller.Name]
+	if left == nil {
+		left = &allowance{rate: rate.NewLimiter(perSecond, burst)}
+		s.allowances[caller.Name] = left
+	} else if left.rate.Burst() != burst {
+		left.rate.SetLimit(perSecond)
+		left.rate.SetBurst(burst)
+	}
+	return left
+}
+
+// decode reads the body as JSON. An empty one is an empty object.
+func (c *call) decode(into any) error {
+	body, done, err := c.body(c.w, c.r, maxBody, fault.New(fault.TooLarge, "the body is past the limit of %d MiB", maxBody>>20))
+	defer done()
+	if err != nil || len(bytes.TrimSpace(body)) == 0 {
+		return err
+	}
+	if err := c.refuseToken(body); err != nil {
+		return err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(body, []byte("\ufeff"))))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(into); err != nil {
+		return fault.New(fault.Usage, "the body is not what this path takes: %.200s", err.Error()).Hint("GET /v1/openapi.json describes it")
+	}
+	if decoder.More() {
+		return fault.New(fault.Usage, "the body holds more than one JSON value")
+	}
+	return nil
+}
+
+func (c *call) refuseToken(content []byte) error {
+	if bytes.Contains(content, []byte(c.caller.token)) {
+		return fault.New(fault.Usage, "the body holds your token, which must not reach a spore or its record")
+	}
+	return nil
+}
+
+func (c *call) query(name string) string { return c.r.URL.Query().Get(name) }
+
+// count reads a number that is not negative. Empty text is zero.
+func (c *call) count(what, text string) int64 {
+	n, err := strconv.ParseUint(text, 10, 62)
+	if err != nil && text != "" && c.malformed == nil {
+		c.malformed = fault.New(fault.Usage, "%s must be a whole number, zero or more", what)
+	}
+	return int64(n)
+}
+
+func (c *call) flag(name string, absent bool) bool {
+	if !c.r.URL.Query().Has(name) {
+		return absent
+	}
+	value, err := strconv.ParseBool(c.query(name))
+	if err != nil && c.malformed == nil {
+		c.malformed = fault.New(fault.Usage, "%s must be true or false", name)
+	}
+	return value
+}
+
+// result replies with a verb's value, unless it failed.
+func (c *call) result(value any, err error) error {
+	if err == nil {
+		c.reply(c.w, http.StatusOK, value)
+	}
+	return err
+}

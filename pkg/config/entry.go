@@ -1,0 +1,159 @@
+package config
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/suggest"
+	"github.com/spore/spore/pkg/textfile"
+)
+
+// Entry is one value in a ServerFile. Its errors name the file and the keys that lead to it.
+type Entry struct {
+	Key  string
+	JSON json.RawMessage
+	// file and keys say where it is.
+	file, keys string
+}
+
+// Root is the whole file, which is an object.
+func (f ServerFile) Root() (Entry, error) {
+	members, err := parseFile(f.Path, f.Text)
+	return Entry{JSON: members.encode(), file: f.Path}, err
+}
+
+// Wrong is an error about the entry.
+func (e Entry) Wrong(format string, args ...any) *fault.Error {
+	return fault.New(Invalid, "%s: "+format, append([]any{strings.TrimSuffix(e.file+": "+e.keys, ": ")}, args...)...)
+}
+
+// Members lists an object's entries in order.
+func (e Entry) Members() ([]Entry, error) {
+	members, err := parseObject(e.JSON)
+	if err != nil {
+		return nil, e.Wrong("%w", err)
+	}
+	entries := make([]Entry, len(members))
+	for i, m := range members {
+		entries[i] = Entry{Key: m.key, JSON: m.value, file: e.file, keys: strings.TrimPrefix(e.keys+"."+m.key, ".")}
+	}
+	return entries, nil
+}
+
+// Fields has a reader for each key that an object may have.
+type Fields map[string]func(Entry) error
+
+// Read reads every member that it can, and returns the first error.
+func (e Entry) Read(fields Fields) error {
+	members, first := e.Members()
+	for _, m := range members {
+		if read, known := fields[m.Key]; known {
+			first = cmp.Or(first, read(m))
+		} else if first == nil {
+			first = e.Wrong("%.40q is not a field", m.Key).Hint("%s", suggest.Hint(m.Key, slices.Sorted(maps.Keys(fields))))
+		}
+	}
+	return first
+}
+
+// text is a string or a number.
+func (e Entry) text() (string, error) {
+	if len(e.JSON) == 0 || bytes.ContainsAny(e.JSON[:1], "{[tfn") {
+		return "", e.Wrong("this must be a string or a number")
+	}
+	return member{value: e.JSON}.text(), nil
+}
+
+// Parsed reads a string or a number through parse.
+func Parsed[T any](into *T, parse func(string) (T, error)) func(Entry) error {
+	return func(e Entry) error {
+		text, err := e.text()
+		if err != nil {
+			return err
+		}
+		if *into, err = parse(text); err != nil {
+			return e.Wrong("%w", err)
+		}
+		return nil
+	}
+}
+
+// Text reads a string, without the space around it.
+func Text(into *string) func(Entry) error {
+	return Parsed(into, func(text string) (string, error) { return text, nil })
+}
+
+// Texts reads one string or a list of them. Each must pass check, if there is one.
+func Texts(into *[]string, check func(string) error) func(Entry) error {
+	return func(e Entry) (err error) {
+		var items []json.RawMessage
+		if json.Unmarshal(e.JSON, &items) != nil {
+			items = []json.RawMessage{e.JSON}
+		}
+		if len(items) == 0 {
+			return e.Wrong("the list is empty")
+		}
+		for _, e.JSON = range items {
+			text, err := e.text()
+			if err != nil {
+				return err
+			}
+			if check != nil {
+				if err := check(text); err != nil {
+					return e.Wrong("%w", err)
+				}
+			}
+			if !slices.Contains(*into, text) {
+				*into = append(*into, text)
+			}
+		}
+		return nil
+	}
+}
+
+// Variable reads the name in "${NAME}". Its error never shows what is there instead, which may be the secret.
+func Variable(into *string) func(Entry) error {
+	return func(e Entry) error {
+		text, _ := e.text()
+		name := strings.TrimSuffix(strings.TrimPrefix(text, "${"), "}")
+		if !textfile.IsVariable(name) || !bytes.Contains(e.JSON, []byte("${"+name+"}")) {
+			return e.Wrong(`this must name a variable, as "${NAME}"`).Hint("put the value itself in %s", filepath.Join(filepath.Dir(e.file), "environment"))
+		}
+		*into = name
+		return nil
+	}
+}
+
+// EditServerFile sets the value at a path of keys, or removes it if that is nil, provided that check accepts the result.
+func (c *Config) EditServerFile(name string, keys []string, value any, check func(before, after ServerFile) error) error {
+	path := filepath.Join(c.Dir, name)
+	return textfile.Update(path, MaxSize, func(before []byte) ([]byte, error) {
+		members, err := parseFile(path, before)
+		if err != nil {
+			return nil, err
+		}
+		var encoded json.RawMessage
+		if value != nil {
+			encoded = literal(value)
+		}
+		if members, err = members.with(keys, encoded); err != nil {
+			return nil, fault.New(Invalid, "%s: %s: %w", path, keys[0], err)
+		}
+		var after bytes.Buffer
+		if err := json.Indent(&after, append(members.encode(), '\n'), "", "  "); err != nil {
+			return nil, err
+		}
+		return after.Bytes(), check(ServerFile{Path: path, Text: before}, ServerFile{Path: path, Text: after.Bytes()})
+	})
+}
+
+// VariableFor is the name of the variable for the secret of a named thing, as in SPORE_HOOK_MY_CI.
+func VariableFor(kind, name string) string {
+	return strings.ToUpper("SPORE_" + kind + "_" + strings.ReplaceAll(name, "-", "_"))
+}

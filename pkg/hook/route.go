@@ -1,0 +1,75 @@
+package hook
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// RouterWall is how long a router may take.
+const RouterWall = 10 * time.Second
+
+// RouterPath is where in a workspace a hook's router is.
+func RouterPath(name string) string {
+	return filepath.Join(workspace.Data, "routes", "hook-"+name+".route")
+}
+
+// Route is what a router decides about one delivery. The zero value delivers it now.
+type Route struct {
+	Wait    time.Duration `json:"waitNs"`
+	Summary string        `json:"summary,omitempty"`
+	// Batch makes it leave with the first held delivery that has the same key.
+	Batch string `json:"batch,omitempty"`
+	// Replaces makes it stand for those of its batch, which then wait for it.
+	Replaces bool `json:"replaces,omitempty"`
+}
+
+// ParseRoute reads what a router printed.
+func ParseRoute(output []byte) (route Route, err error) {
+	if len(bytes.TrimSpace(output)) == 0 {
+		return route, nil
+	}
+	root, err := config.ServerFile{Path: "its output", Text: output}.Root()
+	if err != nil {
+		return route, err
+	}
+	var replaces string
+	optional := func(read func(config.Entry) error) func(config.Entry) error {
+		return func(e config.Entry) error {
+			if string(e.JSON) == "null" { // what jq gives for a missing field
+				return nil
+			}
+			return read(e)
+		}
+	}
+	err = root.Read(config.Fields{
+		"wait": optional(func(e config.Entry) error {
+			var seconds float64
+			if json.Unmarshal(e.JSON, &seconds) == nil {
+				e.JSON = fmt.Appendf(nil, `"%.3fs"`, seconds)
+			}
+			return config.Parsed(&route.Wait, duration)(e)
+		}),
+		"summary":  optional(config.Text(&route.Summary)),
+		"batch":    optional(config.Text(&route.Batch)),
+		"replaces": optional(config.Text(&replaces)),
+	})
+	if err == nil && replaces != "" && route.Batch != "" {
+		err = errors.New("its output has both batch and replaces")
+	}
+	if err != nil {
+		return Route{}, err
+	}
+	if route.Replaces = replaces != ""; route.Replaces {
+		route.Batch = replaces
+	}
+	route.Summary = plain.Line(route.Summary, 500)
+	return route, nil
+}

@@ -1,0 +1,170 @@
+package spore
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"slices"
+	"time"
+
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/hook"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// Hooks reads hooks.json. A broken hook is one of them, with its Problem.
+func (h *Host) Hooks() ([]hook.Hook, error) {
+	file, err := h.ServerFile(config.HooksFile)
+	if err != nil {
+		return nil, err
+	}
+	return hook.Parse(file)
+}
+
+// Hook finds one by name.
+func (h *Host) Hook(name string) (hook.Hook, error) {
+	hooks, err := h.Hooks()
+	k, found := hook.Find(hooks, name)
+	if err == nil && !found {
+		err = fault.New(fault.NotFound, "no hook named %.80q", name).Hint("spore hook ls lists them")
+	}
+	return k, err
+}
+
+// NewSecret makes a token or a secret of 260 random bits.
+func NewSecret() string { return rand.Text() + rand.Text() }
+
+// AddHook writes a new entry of hooks.json, and stores secret in the variable that it names, unless that is empty.
+func (h *Host) AddHook(name string, entry map[string]any, secret string) (added hook.Hook, err error) {
+	err = h.Config.EditServerFile(config.HooksFile, []string{name}, entry, func(before, after config.ServerFile) error {
+		others, _ := hook.Parse(before)
+		if _, taken := hook.Find(others, name); taken {
+			return fault.New(fault.Exists, "there is a hook named %s", name).Hint("edit it in %s, or spore hook rm %s", before.Path, name)
+		}
+		hooks, err := hook.Parse(after)
+		if added, _ = hook.Find(hooks, name); err != nil || added.Problem != nil {
+			return cmp.Or[error](err, added.Problem)
+		}
+		for _, spore := range added.Spores {
+			if _, err := h.Workspace(spore); err != nil {
+				return err
+			}
+		}
+		if secret != "" && slices.ContainsFunc(others, func(k hook.Hook) bool { return k.Verify.Variable == added.Verify.Variable }) {
+			return fault.New(fault.Exists, "another hook has its secret in %s", added.Verify.Variable).Hint("choose another name")
+		}
+		_, err = added.Verify.Secret(func(variable string) string { return cmp.Or(secret, h.Config.Env(variable)) })
+		return err
+	})
+	if err == nil && secret != "" {
+		if err = h.Config.SetEnv(added.Verify.Variable, secret); err != nil {
+			_ = h.RemoveHook(name)
+		}
+	}
+	return added, err
+}
+
+// RemoveHook takes a hook out of hooks.json. What it holds is still delivered.
+func (h *Host) RemoveHook(name string) error {
+	if _, err := h.Hook(name); err != nil {
+		return err
+	}
+	return h.Config.EditServerFile(config.HooksFile, []string{name}, nil, func(_, _ config.ServerFile) error { return nil })
+}
+
+// HookEntry is an arrival at one of a hook's spores.
+type HookEntry struct {
+	Spore string `json:"spore"`
+	record.Arrival
+}
+
+// HookLog returns the last requests to a hook, oldest first, and how many deliveries it holds.
+// A spore that is gone is left out.
+func (h *Host) HookLog(k hook.Hook, last int) (entries []HookEntry, held int64, err error) {
+	if last < 0 {
+		return nil, 0, fault.New(fault.Usage, "a count of requests cannot be negative")
+	}
+	for _, name := range k.Spores {
+		rec, err := h.record(name)
+		if fault.Is(err, workspace.Unknown) {
+			continue
+		} else if err != nil {
+			return nil, 0, err
+		}
+		err = rec.Read(func(tx record.Tx) {
+			held += tx.CountHeld(k.Name)
+			for _, a := range slices.Backward(tx.Arrivals(k.Name, last)) {
+				entries = append(entries, HookEntry{name, a})
+			}
+		})
+		if rec.Close(); err != nil {
+			return nil, 0, err
+		}
+	}
+	slices.SortStableFunc(entries, func(a, b HookEntry) int { return a.LastAt.Compare(b.LastAt) })
+	return entries[max(0, len(entries)-last):], held, nil
+}
+
+// HookTrial is what one spore would make of a delivery.
+type HookTrial struct {
+	Spore string `json:"spore"`
+	// Filtered says why it would go no further.
+	Filtered string `json:"filtered,omitempty"`
+	// Route is nil if there is no router.
+	Route       *hook.Route `json:"route,omitempty"`
+	RouterError string      `json:"routerError,omitempty"`
+	// Receipt is set if it was really sent.
+	Receipt Receipt `json:"receipt,omitempty"`
+}
+
+// TryHook signs a request as the hook's sender would, and takes it through the filter and the routers.
+// With send, it is then delivered without the routers' delay.
+func (h *Host) TryHook(ctx context.Context, k hook.Hook, request hook.Request, event string, send bool) ([]HookTrial, error) {
+	if k.Problem != nil {
+		return nil, k.Problem
+	}
+	secret, err := k.Verify.Secret(h.Config.Env)
+	if err != nil {
+		return nil, err
+	}
+	k.Verify.Sign(&request, event, secret, time.Now())
+	delivery, err := k.Open(request, secret, time.Now())
+	trials := make([]HookTrial, len(k.Spores))
+	for i := 0; err == nil && i < len(trials); i++ {
+		trial := &trials[i]
+		if trial.Spore, trial.Filtered = k.Spores[i], delivery.Filtered; trial.Filtered != "" {
+			continue
+		}
+		if err = h.tryRouter(ctx, k, delivery, trial); err != nil || !send {
+			continue
+		}
+		arrival := record.Arrival{Routed: true, Summary: cmp.Or(trial.Route, &hook.Route{}).Summary}
+		if trial.Receipt, err = h.receive(trial.Spore, k, delivery, arrival); err == nil {
+			_, err = h.Release(ctx, trial.Spore)
+		}
+	}
+	return trials, err
+}
+
+func (h *Host) tryRouter(ctx context.Context, k hook.Hook, d hook.Delivery, trial *HookTrial) error {
+	rec, err := h.record(trial.Spore)
+	if err != nil {
+		return err
+	}
+	defer rec.Close()
+	if !hasRouter(rec.Workspace, k.Name) {
+		return nil
+	}
+	stored, err := h.storeDelivery(rec, d)
+	if err != nil {
+		return err
+	}
+	defer stored.discard()
+	route, err := h.route(ctx, rec, record.Arrival{Hook: k.Name, Event: d.Event, Ref: d.Ref, Files: stored.files})
+	if route.Wait, trial.Route = min(route.Wait, k.MaxWait), &route; err != nil {
+		trial.RouterError = err.Error()
+	}
+	return nil
+}

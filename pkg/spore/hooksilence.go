@@ -1,0 +1,68 @@
+package spore
+
+import (
+	"slices"
+	"time"
+
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/hook"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/render"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// The silences of webhooks.
+const (
+	HookRefused fault.Type = "HOOK_REFUSED"
+	HookCapped  fault.Type = "HOOK_CAPPED"
+	HookOverdue fault.Type = "HOOK_OVERDUE"
+)
+
+func init() { silenceChecks = append(silenceChecks, silencedByHooks) }
+
+func silencedByHooks(h *Host, ws workspace.Workspace, _ *Details) (silences []Silence) {
+	hooks, err := h.Hooks()
+	if err != nil {
+		return []Silence{fault.From(err, fault.Usage)}
+	}
+	hooks = slices.DeleteFunc(hooks, func(k hook.Hook) bool { return !slices.Contains(k.Spores, ws.Name) })
+	if len(hooks) == 0 {
+		return nil
+	}
+	rec, err := record.Open(ws)
+	if err != nil {
+		return nil // it is the spore's Problem
+	}
+	defer rec.Close()
+	_ = rec.Read(func(tx record.Tx) {
+		held := tx.Held()
+		for _, k := range hooks {
+			if last := tx.Arrivals(k.Name, 1); k.Problem != nil {
+				silences = append(silences, k.Problem)
+			} else if len(last) == 1 && last[0].Outcome == record.Refused {
+				silences = append(silences, fault.New(HookRefused, "hook %s refused its last request, %s: %s", k.Name, render.Ago(last[0].LastAt), last[0].Detail).
+					Hint("spore hook log %s lists what it refused", k.Name))
+			}
+			if silence := heldTooLong(k, held, tx.Now); silence != nil {
+				silences = append(silences, silence)
+			}
+		}
+	})
+	return silences
+}
+
+func heldTooLong(k hook.Hook, held []record.Arrival, now time.Time) Silence {
+	const patience = 2 * time.Minute
+	for _, a := range held {
+		switch {
+		case a.Hook != k.Name:
+		case now.Sub(a.Due) > patience:
+			return fault.New(HookOverdue, "hook %s holds a delivery that was due %s", k.Name, render.Ago(a.Due)).
+				Hint("once a turn can start, a running spore-api or spore tick releases it")
+		case a.Capped:
+			return fault.New(HookCapped, "hook %s has reached its cap, and holds deliveries until %s", k.Name, a.Due.Local().Format("Jan 2 15:04")).
+				Hint("raise its perHour (%d) or perDay (%d) in hooks.json", k.PerHour, k.PerDay)
+		}
+	}
+	return nil
+}

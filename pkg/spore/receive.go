@@ -1,0 +1,101 @@
+package spore
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/hook"
+	"github.com/spore/spore/pkg/record"
+)
+
+// HookFull is the type of the refusal of a delivery to a hook that holds as many as it may.
+const HookFull fault.Type = "HOOK_FULL"
+
+// Receipt says what became of a verified delivery.
+type Receipt string
+
+// The receipts.
+const (
+	Accepted Receipt = "accepted"
+	Repeated Receipt = "repeated"
+	Filtered Receipt = "filtered"
+)
+
+// Receive puts a verified delivery on disk for one spore. It is held there until Release.
+func (h *Host) Receive(name string, k hook.Hook, d hook.Delivery) (Receipt, error) {
+	return h.receive(name, k, d, record.Arrival{})
+}
+
+func (h *Host) receive(name string, k hook.Hook, d hook.Delivery, arrival record.Arrival) (Receipt, error) {
+	rec, err := h.record(name)
+	if err != nil {
+		return "", err
+	}
+	defer rec.Close()
+	arrival.Hook, arrival.Event, arrival.Ref, arrival.Key = k.Name, d.Event, d.Ref, d.Key
+	if d.Filtered != "" {
+		arrival.Outcome, arrival.Detail = record.Filtered, d.Filtered
+		return Filtered, rec.Write(func(tx record.Tx) { tx.Drop(arrival) })
+	}
+	receipt := Accepted
+	isNew := func(tx record.Tx) bool {
+		if tx.Repeat(k.Name, d.Key, k.Dedupe) {
+			receipt = Repeated
+		} else if tx.CountHeld(k.Name) >= k.MaxHeld {
+			tx.Fail(fault.New(HookFull, "the hook already holds %d deliveries", k.MaxHeld).Hint("raise its perHour, perDay or maxHeld"))
+		}
+		return receipt == Accepted
+	}
+	// Asked twice, so that a repeat costs no files.
+	if err := rec.Write(func(tx record.Tx) { isNew(tx) }); err != nil || receipt == Repeated {
+		return receipt, err
+	}
+	if _, paused := h.Paused(); paused {
+		return "", fault.New(Paused, "spores are paused").Hint("spore unpause, and then have the sender deliver it again")
+	}
+	stored, err := h.storeDelivery(rec, d)
+	if err != nil {
+		return "", err
+	}
+	arrival.Files = stored.files
+	err = rec.WriteSynced(func(tx record.Tx) {
+		if isNew(tx) {
+			tx.Arrive(arrival)
+		}
+	})
+	if err != nil || receipt == Repeated {
+		stored.discard()
+	}
+	return receipt, err
+}
+
+func (h *Host) storeDelivery(rec *record.Record, d hook.Delivery) (attachments, error) {
+	if free, err := freeSpace(rec.Workspace.Dir); err == nil && free-int64(len(d.Payload)) < h.Config.FreeFloor {
+		return attachments{}, fault.New(fault.DiskFull, "the disk is at its floor of free space").Hint("free some space")
+	}
+	name := "payload"
+	if json.Valid(d.Payload) {
+		name += ".json"
+	}
+	headers, _ := json.Marshal(d.Headers)
+	return storeAttachments(rec.Workspace, []Attachment{
+		{Name: name, Content: bytes.NewReader(d.Payload)}, {Name: "headers.json", Content: bytes.NewReader(headers)},
+	}, h.Config.FreeFloor)
+}
+
+// NoteRefusal puts on the record of each named spore that a request to a hook was refused.
+func (h *Host) NoteRefusal(hookName string, why error, spores ...string) (err error) {
+	for _, name := range spores {
+		rec, failure := h.record(name)
+		if failure == nil {
+			failure = rec.Write(func(tx record.Tx) {
+				tx.Drop(record.Arrival{Hook: hookName, Outcome: record.Refused, Detail: why.Error()})
+			})
+			rec.Close()
+		}
+		err = errors.Join(err, failure)
+	}
+	return err
+}

@@ -1,0 +1,114 @@
+package spore
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spore/spore/pkg/hook"
+	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/runner"
+	"github.com/spore/spore/pkg/textfile"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+const (
+	routingSpell    = time.Second
+	maxRouterOutput = 16 << 10
+)
+
+// routeSome decides when new deliveries are due, in held and on record.
+func (r *release) routeSome(ctx context.Context, held []record.Arrival) error {
+	before := slices.Clone(held)
+	began := time.Now()
+	for i := range held {
+		a, k := &held[i], r.hook(held[i].Hook)
+		if a.Routed {
+			continue
+		}
+		var route hook.Route
+		if r.now().Before(a.At.Add(k.MaxWait)) && hasRouter(r.rec.Workspace, a.Hook) {
+			if time.Since(began) > routingSpell {
+				continue
+			}
+			var err error
+			if route, err = r.host.route(ctx, r.rec, *a); ctx.Err() != nil {
+				break
+			} else if err != nil {
+				a.Detail = "the router failed: " + plain.Line(err.Error(), 400)
+			}
+		}
+		follow(route, k.MaxWait, a, held[:i])
+	}
+	return r.rec.Write(func(tx record.Tx) {
+		for i, a := range held {
+			if a.Routed != before[i].Routed || a.Replaced != before[i].Replaced || !a.Due.Equal(before[i].Due) {
+				tx.Revise(a)
+			}
+		}
+	})
+}
+
+// follow applies a route. Whatever that says, no delivery waits past maxWait from its own arrival.
+func follow(route hook.Route, maxWait time.Duration, a *record.Arrival, earlier []record.Arrival) {
+	a.Routed, a.Summary, a.Batch, a.Due = true, route.Summary, route.Batch, a.At.Add(min(route.Wait, maxWait))
+	var mates []*record.Arrival
+	for i, other := range earlier {
+		if a.Batch == "" || other.Hook != a.Hook || other.Batch != a.Batch {
+			continue
+		}
+		mates = append(mates, &earlier[i])
+		latest := other.Due
+		if route.Replaces {
+			latest = other.At.Add(maxWait)
+		}
+		if latest.Before(a.Due) {
+			a.Due = latest
+		}
+	}
+	for _, mate := range mates {
+		mate.Due, mate.Capped, mate.Replaced = a.Due, false, mate.Replaced || route.Replaces
+	}
+}
+
+// hasRouter leaves it to the sandbox to find out what is there, as the agent writes that directory.
+func hasRouter(ws workspace.Workspace, hookName string) bool {
+	root, err := os.OpenRoot(ws.Dir)
+	if err != nil {
+		return false
+	}
+	defer root.Close()
+	_, err = root.Lstat(hook.RouterPath(hookName))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// route runs the router, confined and read-only. An error comes with the route that delivers at once.
+func (h *Host) route(ctx context.Context, rec *record.Record, a record.Arrival) (hook.Route, error) {
+	ws := rec.Workspace
+	payload, err := textfile.ReadIn(ws.Dir, a.Files[0].Path, 2*hook.LargestBody)
+	if err != nil {
+		return hook.Route{}, err
+	}
+	stdout, stderr := &runner.Capture{Limit: maxRouterOutput}, &runner.Capture{Limit: maxRouterOutput}
+	exit, err := runner.RunCommand(ctx, rec, h.Config, runner.Command{
+		Kind: "router", Name: a.Hook, Wall: hook.RouterWall, Stdin: bytes.NewReader(payload), Stdout: stdout, Stderr: stderr,
+		Argv: []string{ws.Path(hook.RouterPath(a.Hook)), string(record.Hook), a.Event, a.Ref, ws.Path(a.Files[1].Path)},
+	})
+	switch {
+	case err != nil:
+		return hook.Route{}, err
+	case exit.Limit != "":
+		return hook.Route{}, fmt.Errorf("it was stopped at its %s limit", exit.Limit)
+	case exit.Code != 0:
+		return hook.Route{}, fmt.Errorf("exit %d: %s", exit.Code, plain.Tail(string(stderr.Kept), 300))
+	case stdout.Cut:
+		return hook.Route{}, fmt.Errorf("it printed over %d bytes", maxRouterOutput)
+	}
+	return hook.ParseRoute(stdout.Kept)
+}
