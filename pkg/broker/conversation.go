@@ -107,21 +107,23 @@ func (c *conversation) view(m *model) *view {
 	return v
 }
 
-// expect predicts a call's input. What is not known to be cached counts in the dearer of the other two classes.
+// expect predicts a call's input.
 func (c *conversation) expect(m *model, aside string) chat.Usage {
 	v := c.views[m]
 	total := c.guess + v.correction + chat.Tokens(aside)
-	var input chat.Usage
 	// An aside forbids tool calls, which makes it another prompt to some caches.
 	if aside == "" && time.Since(v.cachedAt) < cacheLife {
-		input.CacheRead = min(v.cached, total)
+		return m.input(total, min(v.cached, total))
 	}
+	return m.input(total, 0)
+}
+
+// input counts what is not known to be cached in the dearer of the other two classes.
+func (m *model) input(total, cached int64) chat.Usage {
 	if rates := m.Price.At(total); rates.CacheWrite > rates.Input {
-		input.CacheWrite = total - input.CacheRead
-	} else {
-		input.Input = total - input.CacheRead
+		return chat.Usage{CacheRead: cached, CacheWrite: total - cached}
 	}
-	return input
+	return chat.Usage{CacheRead: cached, Input: total - cached}
 }
 
 // learn takes the provider's count of the conversation as it now stands.

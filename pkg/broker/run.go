@@ -54,6 +54,7 @@ func (r *run) methods(conn *rpc.Conn) rpc.Table {
 		protocol.BrokerCall:   rpc.Staged(r.begin),
 		protocol.BrokerCancel: rpc.Notice(r.cancel),
 	}
+	maps.Copy(table, r.guestMethods())
 	maps.Copy(table, proxy.Methods(conn))
 	return table
 }

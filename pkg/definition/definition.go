@@ -69,5 +69,9 @@ type Definition struct {
 	Schedules Schedules `json:"schedules,omitzero"`
 	Jobs      Jobs      `json:"jobs,omitzero"`
 
+	// Agent names a third-party agent that runs in place of the built-in loop, and Environment a toolchain.
+	Agent       string `json:"agent,omitempty"`
+	Environment string `json:"environment,omitempty"`
+
 	Reach
 }

@@ -87,7 +87,7 @@ func parse(name string, text []byte, as kind, optional ...string) (*Definition, 
 	if as == inPrecursor {
 		d.Processes, d.RAM = 0, 0 // Beneath settles them
 	}
-	fields := append(d.fields(), d.reachFields(document)...)
+	fields := slices.Concat(d.fields(), d.reachFields(document), d.guestFields(document))
 	var rules []frontmatter.Rule
 	for _, f := range fields {
 		if f.in&as != 0 {

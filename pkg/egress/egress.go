@@ -99,7 +99,7 @@ func (l *Link) Serve(broker *rpc.Conn, box *sandbox.Sandbox) error {
 		return broker.Notify(protocol.NetworkServe, l.spec, box.Listeners...)
 	}
 	// With no network namespace the proxy is on the host's loopback, where only a token opens it.
-	listener, port, err := listenOnLoopback()
+	listener, port, err := ListenOnLoopback()
 	if err != nil {
 		return fmt.Errorf("listen for the proxy: %w", err)
 	}
@@ -114,7 +114,8 @@ func (l *Link) Serve(broker *rpc.Conn, box *sandbox.Sandbox) error {
 	return broker.Notify(protocol.NetworkServe, l.spec, listener)
 }
 
-func listenOnLoopback() (*os.File, uint16, error) {
+// ListenOnLoopback listens on a free port of the host, for a sandbox with no network of its own.
+func ListenOnLoopback() (*os.File, uint16, error) {
 	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, 0, err

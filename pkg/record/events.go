@@ -50,5 +50,6 @@ func (tx Tx) Prune(turnNo int64) (turnIDs []string) {
 	}
 	tx.Exec("DELETE FROM event WHERE seq <= ?", lastSeq)
 	tx.Exec("DELETE FROM call WHERE turnNo <= ?", turnNo)
+	tx.pruneExchanges(turnNo)
 	return turnIDs
 }

@@ -42,7 +42,8 @@ func (r *run) freeze() {
 	const why = "the user has made this turn read-only, so only read and exec work"
 	r.beforeBox = append(r.beforeBox, func() error {
 		for i, grant := range r.policy.Grants {
-			if grant.Access == sandbox.Writable {
+			// A third-party agent cannot run without its own files.
+			if grant.Access == sandbox.Writable && (r.def.Agent == "" || grant.Path != r.policy.Home) {
 				r.policy.Grants[i].Access = sandbox.Frozen
 			}
 		}

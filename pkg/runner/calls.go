@@ -76,6 +76,11 @@ func (c *calls) find(match func(*call) bool) *call {
 	return nil
 }
 
+// answer is the call's result as the model is told it.
+func (c *call) answer() chat.Message {
+	return chat.Message{Role: chat.ToolRole, CallID: c.ID, Text: c.result.Text, Media: c.result.Media, Failed: c.result.Outcome != protocol.OK}
+}
+
 func (c *call) inFlight() bool { return c.token != "" && c.result == nil }
 
 func (c *calls) outstanding() bool { return c.find(func(*call) bool { return true }) != nil }
@@ -104,6 +109,11 @@ func (r *run) claim(no protocol.CallNo) *call {
 	if c == nil || r.ended() {
 		return nil
 	}
+	r.issueToken(c)
+	return c
+}
+
+func (r *run) issueToken(c *call) {
 	r.calls.mu.Lock()
 	defer r.calls.mu.Unlock()
 	c.token, c.started = door.NewToken(), time.Now()
@@ -113,7 +123,6 @@ func (r *run) claim(no protocol.CallNo) *call {
 		r.calls.tokens = map[string]*call{}
 	}
 	r.calls.tokens[c.token] = c
-	return c
 }
 
 // beginCall records a call, and then decides whether it may run.
@@ -125,7 +134,7 @@ func (r *run) beginCall(_ context.Context, no protocol.CallNo) (protocol.Permit,
 		r.step.Unlock()
 		return refused, nil
 	}
-	r.commit(func(tx record.Tx) { r.recordStart(tx, c) })
+	r.commit(func(tx record.Tx) { r.recordStart(tx, c, toolspec.Describe(c.Call)) })
 	r.calls.hooks.Add(1)
 	r.step.Unlock()
 
@@ -141,9 +150,8 @@ func (r *run) beginCall(_ context.Context, no protocol.CallNo) (protocol.Permit,
 	return protocol.Permit{Env: c.env}, nil
 }
 
-func (r *run) recordStart(tx record.Tx, c *call) {
+func (r *run) recordStart(tx record.Tx, c *call, about toolspec.Description) {
 	rounds, _, _ := r.budget.used()
-	about := toolspec.Describe(c.Call)
 	c.row = tx.BeginCall(r.Run, rounds, c.ToolCall)
 	tx.Emit(r.Run, event.ToolStart{
 		Name: c.Name, Args: plain.Head(c.Args, maxEventArgs), CallID: c.ID, CallNo: int(c.No),
@@ -235,10 +243,7 @@ func (c *calls) finish(done *call, result protocol.ToolResult) (next []chat.Mess
 	done.result = &result
 	for ; len(c.open) > 0 && c.open[0].result != nil; c.open = c.open[1:] {
 		first := c.open[0]
-		next = append(next, chat.Message{
-			Role: chat.ToolRole, CallID: first.ID, Text: first.result.Text, Media: first.result.Media,
-			Failed: first.result.Outcome != protocol.OK,
-		})
+		next = append(next, first.answer())
 		first.result = &protocol.ToolResult{} // the token outlives the result
 	}
 	return next

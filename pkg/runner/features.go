@@ -7,6 +7,7 @@ func features() []func(*run) error {
 	return []func(*run) error{
 		withWorkspace,
 		withEnvironment,
+		withToolchain,
 		withModels,
 		withPrompt,
 		withSchema,
@@ -19,6 +20,7 @@ func features() []func(*run) error {
 		withJobs,
 		withSpawn,
 		withDiskFloor,
+		withGuest,
 		withMode,
 		withAgent,
 	}

@@ -30,7 +30,10 @@ const (
 // listen takes the waiting messages that share the turn's terms, as many as the context has room for.
 func (t *turn) listen() (news heard, err error) {
 	r := t.root
-	room := r.contextLimit() / 2
+	room := int64(guestRoom)
+	if r.def.Agent == "" {
+		room = r.contextLimit() / 2
+	}
 	var messages []record.Message
 	err = t.rec.Read(func(tx record.Tx) {
 		for after, left := t.taken, room; left > 0; after++ {

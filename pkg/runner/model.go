@@ -53,7 +53,7 @@ func (r *run) connect() error {
 	r.model = rpc.Serve(ours, r.fromBroker)
 	opened, err := r.turn.broker.Start(protocol.BrokerOpen, r.spec, theirs)
 	_ = theirs.Close()
-	if err == nil && len(r.spec.Routes) > 0 {
+	if err == nil && len(r.spec.Routes) > 0 && r.def.Agent == "" {
 		err = r.openConversation()
 	}
 	if opened != nil {

@@ -110,8 +110,13 @@ func (d *responsesDecoder) complete() ([]chat.Call, string) {
 	var calls []chat.Call
 	var items []string
 	for _, item := range d.output() {
-		if item.Get("type").Str == "function_call" {
-			calls = append(calls, chat.Call{ID: item.Get("call_id").Str, Name: item.Get("name").Str, Args: item.Get("arguments").String()})
+		call := chat.Call{ID: item.Get("call_id").Str, Name: item.Get("name").Str, Args: item.Get("arguments").String()}
+		switch item.Get("type").Str {
+		case "function_call":
+			calls = append(calls, call)
+		case "custom_tool_call": // its input is free text, such as a patch
+			call.Args = withString("{}", "input", item.Get("input").Str)
+			calls = append(calls, call)
 		}
 		items = append(items, item.Raw)
 	}

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+
+	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/render"
+	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/toolchain"
+)
+
+func init() {
+	register("agent", machine, "List the third-party agents and the environments, and what is missing.", &agentVerb{})
+	register("env", machine, "Name a toolchain, for a definition's environment field.", &envVerb{})
+}
+
+type agentVerb struct {
+	Ls agentLs `cmd:"" default:"1" help:"List the agents and the environments."`
+}
+
+type agentLs struct{}
+
+func (agentLs) Run(flags *globals, host *spore.Host) error {
+	agents, environments := host.Agents(), host.Environments()
+	if flags.JSON {
+		return cli.JSON(map[string]any{"agents": agents, "environments": environments})
+	}
+	table := render.Table{Header: []string{"AGENT", "APIS", "PROGRAM"}, Colour: cli.Colour(os.Stdout)}
+	for _, agent := range agents {
+		table.Add(agent.Name, fmt.Sprint(agent.APIs), cmp.Or(agent.Program, agent.Problem))
+	}
+	if err := table.Print(os.Stdout); err != nil {
+		return err
+	}
+	fmt.Println()
+	return printEnvironments(environments)
+}
+
+func printEnvironments(environments []spore.Environment) error {
+	table := render.Table{Header: []string{"ENVIRONMENT", "PREFIX"}, Colour: cli.Colour(os.Stdout)}
+	for _, e := range environments {
+		table.Add(e.Name, cmp.Or(e.Problem, e.Dir))
+	}
+	return table.Print(os.Stdout)
+}
+
+type envVerb struct {
+	Ls  envLs  `cmd:"" default:"1" help:"List the environments."`
+	Add envAdd `cmd:"" help:"Name the prefix of a toolchain: a directory with a bin, as conda, mise, nvm and Nix make."`
+	Rm  envRm  `cmd:"" help:"Forget an environment. Its files stay."`
+}
+
+type envLs struct{}
+
+func (envLs) Run(flags *globals, host *spore.Host) error {
+	if flags.JSON {
+		return cli.JSON(host.Environments())
+	}
+	return printEnvironments(host.Environments())
+}
+
+type envAdd struct {
+	Environment string `arg:"" help:"The name that a definition gives under environment."`
+	Dir         string `arg:"" help:"The prefix. Agents that use it can read all of it."`
+}
+
+func (v *envAdd) Run(flags *globals, host *spore.Host) error {
+	added, err := toolchain.Add(host.Config, v.Environment, v.Dir)
+	if err != nil {
+		return err
+	}
+	return flags.outcome(added, "added %s; a spore gets %s first on PATH with environment: %[1]s", added.Name, added.Bin())
+}
+
+type envRm struct {
+	Environment string `arg:"" help:"The environment."`
+}
+
+func (v *envRm) Run(flags *globals, host *spore.Host) error {
+	if err := toolchain.Remove(host.Config, v.Environment); err != nil {
+		return err
+	}
+	return flags.outcome(map[string]string{"removed": v.Environment}, "removed %s", v.Environment)
+}

@@ -1,0 +1,181 @@
+package broker
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/proxy"
+	"github.com/spore/spore/pkg/wire"
+)
+
+const (
+	// lingering is how long a reply is still read after the guest has hung up, as its usage comes last.
+	lingering = 250 * time.Millisecond
+	// maxKeptReply caps the record's copy of a reply. A stream takes some 300 bytes a token.
+	maxKeptReply = 16 << 20
+	// shortestKey keeps a stand-in such as "none" from being scrubbed out of a model's words.
+	shortestKey = 12
+	// returnedHeaders are those that a client acts on.
+	returnedHeaders = "Content-Type Retry-After Retry-After-Ms X-Should-Retry Request-Id X-Request-Id X-Codex-Turn-State"
+)
+
+// passage is one of a guest's requests on its way to a provider and back.
+type passage struct {
+	*gateway
+	w        http.ResponseWriter
+	request  *http.Request
+	asked    *wire.Foreign
+	to       *model
+	exchange protocol.Exchange
+
+	// source is the provider's reply. The guest has had seen up to passed.
+	source io.Reader
+	seen   bytes.Buffer
+	passed int
+}
+
+// count is what a provider last said of a prompt.
+type count struct {
+	prefixes []wire.Prefix
+	tokens   int64
+	// cachedAt is zero if it cached nothing.
+	cachedAt time.Time
+}
+
+// pass answers the guest, unless it returns an error: then nothing has left.
+func (p *passage) pass() error {
+	ctx, cancel := context.WithCancel(p.open)
+	defer cancel()
+	defer context.AfterFunc(p.request.Context(), func() { time.AfterFunc(lingering, cancel) })()
+	p.exchange.Model = p.to.Model
+
+	var ceilings protocol.Ceilings
+	if err := p.conn.Call(ctx, protocol.GuestBegin, protocol.GuestCall{Results: p.newResults(p.asked.Results)}, &ceilings); err != nil {
+		return err
+	}
+	grant, err := p.admit(ctx, p.forecast(), ceilings)
+	if err != nil {
+		_ = p.conn.Notify(protocol.GuestEnd, protocol.GuestReply{ModelResult: protocol.ModelResult{Failure: fault.From(err, fault.Internal)}})
+		return err
+	}
+	response, sent, err := p.asked.Send(ctx, p.broker.client, p.to.Route, p.request.Header, grant.maxOutput)
+	if err != nil {
+		p.report(grant, wire.Reply{Accepted: sent}, err, false)
+		p.exchange.Status, p.exchange.Reply = http.StatusBadGateway, err.Error()
+		refuse(p.w, p.exchange.Status, err)
+		return nil
+	}
+	defer func() { _ = response.Body.Close() }()
+	p.relay(grant, response)
+	return nil
+}
+
+// relay decodes the reply as it passes. The guest gets all of it, however little can be decoded.
+func (p *passage) relay(grant *grant, response *http.Response) {
+	for name := range strings.FieldsSeq(returnedHeaders) {
+		p.w.Header()[name] = response.Header.Values(name)
+	}
+	p.w.WriteHeader(response.StatusCode)
+	if p.source = response.Body; len(p.to.Key) >= shortestKey {
+		p.source = proxy.Without(p.to.Key, response.Body)
+	}
+	var delta func(chat.Delta)
+	if p.asked.HasTools && p.streaming.CompareAndSwap(false, true) {
+		delta = func(delta chat.Delta) { _ = p.conn.Notify(protocol.BrokerDelta, delta) }
+	}
+	reply, err := wire.Outcome(p.to.Route, response, p, delta)
+	if delta != nil {
+		p.streaming.Store(false)
+	}
+	undecoded := response.StatusCode/100 == 2 && (fault.Is(err, wire.NetError) || fault.Is(err, wire.ProviderError))
+	reply.Accepted = reply.Accepted || undecoded
+	p.report(grant, reply, err, undecoded)
+	_, _ = io.Copy(io.Discard, p)
+	p.forward()
+	p.exchange.Status, p.exchange.Reply = response.StatusCode, p.seen.String()
+}
+
+// Read passes on what the decoder has finished with, and gives it more. So the guest gets
+// the end of a reply only after the runner has been told of it, and cannot act on it sooner.
+func (p *passage) Read(buffer []byte) (int, error) {
+	p.forward()
+	n, err := p.source.Read(buffer)
+	p.seen.Write(buffer[:n])
+	return n, err
+}
+
+func (p *passage) forward() {
+	if p.seen.Len() == p.passed {
+		return
+	}
+	// If the guest has hung up, the rest is still read for its usage.
+	_, _ = p.w.Write(p.seen.Bytes()[p.passed:])
+	_ = http.NewResponseController(p.w).Flush()
+	p.passed = min(p.seen.Len(), maxKeptReply)
+	p.seen.Truncate(p.passed)
+}
+
+// report settles the call and tells the runner.
+func (p *passage) report(grant *grant, reply wire.Reply, err error, undecoded bool) {
+	if grant.cutShort(&reply) && grant.maxOutput < grant.mostOutput {
+		err = fault.New(protocol.CostLimit, "the reply was cut short at %d tokens, which is all that the limit on cost left room for", grant.maxOutput)
+	}
+	result := protocol.GuestReply{Aside: !p.asked.HasTools, Undecoded: undecoded, ModelResult: protocol.ModelResult{Reply: reply.Message, Stop: reply.Stop}}
+	if !reply.UsageFinal && p.open.Err() == nil {
+		reply.Stop = chat.Truncated // which is settled as if it had used its whole cap
+	}
+	charge, unsettled := grant.settle(&reply)
+	if reply.Accepted {
+		result.Charges = []protocol.Charge{charge}
+	}
+	result.Failure = fault.From(cmp.Or(unsettled, err), fault.Internal)
+
+	p.guard.Lock()
+	for _, call := range reply.Message.Calls {
+		p.awaited[call.ID] = true
+	}
+	if usage := reply.Usage; usage.Prompt() > 0 {
+		known := count{prefixes: p.asked.Prefixes, tokens: usage.Prompt()}
+		if usage.Prompt() > usage.Input {
+			known.cachedAt = grant.began
+		}
+		p.counted[p.asked.Prefixes[0].Hash] = known
+	}
+	p.guard.Unlock()
+	_ = p.conn.Notify(protocol.GuestEnd, result)
+}
+
+// forecast trusts the provider's count, and its cache, only for the start that the prompt shares with an earlier one.
+func (p *passage) forecast() forecast {
+	prefixes := p.asked.Prefixes
+	p.guard.Lock()
+	known := p.counted[prefixes[0].Hash]
+	p.guard.Unlock()
+	var guessed, shared, cached int64
+	for i := 0; i < min(len(prefixes), len(known.prefixes)) && prefixes[i] == known.prefixes[i]; i++ {
+		guessed = prefixes[i].Tokens
+		shared = guessed * known.tokens / max(1, known.prefixes[len(known.prefixes)-1].Tokens)
+	}
+	if time.Since(known.cachedAt) < cacheLife {
+		cached = shared
+	}
+	total := shared + prefixes[len(prefixes)-1].Tokens - guessed
+	f := forecast{model: p.to.Model, price: p.to.Price, input: p.to.input(total, cached), leastOutput: minimalOutput}
+	f.mostOutput = p.to.room(total)
+	if p.asked.MaxOutput > 0 {
+		f.mostOutput = min(f.mostOutput, p.asked.MaxOutput)
+	}
+	if p.asked.Thinks {
+		f.leastOutput = wire.LeastThinkingOutput
+	}
+	f.leastOutput = min(f.leastOutput, f.mostOutput)
+	return f
+}

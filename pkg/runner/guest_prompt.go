@@ -1,0 +1,115 @@
+package runner
+
+import (
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/guest"
+	"github.com/spore/spore/pkg/record"
+)
+
+const (
+	// guestRoom is how many tokens of messages a third-party agent gets in one turn. Codex takes a million characters.
+	guestRoom = 250_000
+	// maxLateNotes bounds the search for what spore has noted since the agent last spoke.
+	maxLateNotes = 16
+)
+
+// session marks a context whose conversation the agent itself holds.
+func (v *visit) session() string { return "agent " + v.agent.Name + " in " + v.workDir }
+
+func (v *visit) canResume() (can bool) {
+	_ = v.turn.rec.Read(func(tx record.Tx) { can = tx.Context(v.Thread).Prompt == v.session() })
+	home, err := os.OpenRoot(v.policy.Home)
+	if err != nil {
+		return false
+	}
+	defer home.Close()
+	_, err = home.Stat(v.state)
+	return can && err == nil && len(v.launch.Resume) > 0
+}
+
+// noteSession records that the agent has a session to resume, and an answer that could not be decoded.
+func (v *visit) noteSession(output string) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.commit(func(tx record.Tx) {
+		state := tx.Context(v.Thread)
+		state.Prompt = v.session()
+		tx.SetContext(v.Thread, state)
+		if v.last == nil || v.last.Reply.Text != output || v.last.Failure != nil {
+			rounds, _, _ := v.budget.used()
+			tx.Say(v.Run, rounds, record.MessageEntry, chat.Message{Role: chat.Assistant, Text: output})
+			if v.last != nil && v.last.Reply.Text != "" {
+				tx.Emit(v.Run, event.Retry{Model: v.def.Model, Why: "the reply could not be decoded; the agent's own output follows"})
+			}
+			tx.Emit(v.Run, event.Stream{Kind: chat.MessageDelta, Text: output})
+		}
+	})
+}
+
+// takeMessages gives the turn's messages as one prompt. It starts with a note, so no message passes for an agent's /command.
+func (v *visit) takeMessages() (string, error) {
+	news, err := v.listen()
+	if err != nil || v.ended() {
+		return "", err
+	}
+	var parts []string
+	v.commit(func(tx record.Tx) {
+		for _, line := range slices.Backward(tx.Lines(max(0, tx.LastEntry()-maxLateNotes), v.TurnNo)) {
+			if line.Kind != record.NoteEntry {
+				break
+			}
+			parts = slices.Insert(parts, 0, line.Text)
+		}
+		v.hear(tx, news)
+	})
+	for _, message := range v.talk.unsent {
+		parts = append(parts, message.Text)
+	}
+	return strings.Join(parts, "\n\n"), nil
+}
+
+// preface is what a new session must be told first.
+func (v *visit) preface() (text string) {
+	if !v.agent.TakesIdentity() {
+		text = notePrefix + "Your instructions:\n" + v.identity + "\n\n"
+	}
+	if history := v.history(); history != "" {
+		text += notePrefix + "The conversation so far:\n\n" + history + "\n\n" + notePrefix + "Now it goes on.\n\n"
+	}
+	return text
+}
+
+// history retells the turns that ended in an answer, within the bounds that spens's variables set.
+func (v *visit) history() string {
+	setting := func(name string, usual int) int {
+		if number, err := strconv.Atoi(v.turn.config.Env(name)); err == nil && number >= 0 {
+			return number
+		}
+		return usual
+	}
+	if slices.Contains([]string{"0", "false", "no", "off"}, strings.ToLower(v.turn.config.Env("SPENS_HISTORY"))) {
+		return ""
+	}
+	var turns []guest.Turn
+	earlier := 0
+	_ = v.turn.rec.Read(func(tx record.Tx) {
+		for _, turn := range tx.Turns(v.TurnNo-1, setting("SPENS_HISTORY_MAX_TURNS", guest.ReplayTurns)) {
+			if earlier = int(turn.TurnNo) - 1; turn.Output == "" {
+				continue
+			}
+			var asked []string
+			for no := turn.InboxFrom; no < turn.InboxTo; no++ {
+				message, _ := tx.MessageAfter(no)
+				asked = append(asked, message.Text)
+			}
+			turns = append(turns, guest.Turn{Asked: strings.Join(asked, "\n\n"), Answer: turn.Output})
+		}
+	})
+	return guest.Replay(turns, earlier, setting("SPENS_HISTORY_MAX_CHARS", guest.ReplayChars))
+}
