@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/textfile"
 	"github.com/spore/spore/pkg/units"
@@ -23,9 +25,10 @@ const (
 	Dir = "schedules"
 	// Suffix follows a schedule's name in that of its file.
 	Suffix = ".cmk"
-	// MaxFiles is how many entries the directory may have, and MaxSize how large each may be.
+	// MaxFiles is how many entries the directory may have.
 	MaxFiles = 1000
-	MaxSize  = 64 * units.KB
+	// MaxSize is the limit on a file.
+	MaxSize = 64 * units.KB
 )
 
 // File is one entry of the directory.
@@ -150,6 +153,16 @@ func Install(ws workspace.Workspace, name string, text []byte) error {
 		return err
 	}
 	return os.Rename(staged, path)
+}
+
+// StartOver dates every schedule from now, so that a new record, which knows of no firing, repeats none.
+func StartOver(ws workspace.Workspace) {
+	files, _ := ReadDir(ws.Dir)
+	for _, f := range files {
+		if f.Problem == nil {
+			_ = unix.Lutimes(ws.Path(Dir, f.Name+Suffix), nil)
+		}
+	}
 }
 
 // Remove deletes a schedule, or a misnamed entry. The error for a missing one is fs.ErrNotExist.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/frontmatter"
+	"github.com/spore/spore/pkg/schedule"
 	"github.com/spore/spore/pkg/sporangium"
 	"github.com/spore/spore/pkg/textfile"
 	"github.com/spore/spore/pkg/workspace"
@@ -44,6 +45,7 @@ func (h *Host) Remake(name string) (aside string, err error) {
 	if err := swapIn(ws, staged, aside); err != nil {
 		return "", fault.New(fault.Internal, "remaking %s: %w", ws.Name, err).Hint("what was set aside is in %s; run spore remake again", aside)
 	}
+	schedule.StartOver(ws)
 	return aside, announce(ws)
 }
 
@@ -75,7 +77,7 @@ func swapIn(ws, staged workspace.Workspace, aside string) error {
 	if err != nil {
 		return err
 	}
-	kept := []string{workspace.Definition, workspace.Data, workspace.Home, workspace.Precursors, "schedules",
+	kept := []string{workspace.Definition, workspace.Data, workspace.Home, workspace.Precursors, schedule.Dir,
 		workspace.State, workspace.LockFile, workspace.BellFile}
 	for _, entry := range old {
 		name := entry.Name()

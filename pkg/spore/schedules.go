@@ -19,6 +19,9 @@ import (
 // Undelivered is the type of the silence of a spore whose answer has not reached its address.
 const Undelivered fault.Type = "UNDELIVERED"
 
+// forgotten is the age at which a delivery that was given up is no longer a cause of silence.
+const forgotten = 7 * 24 * time.Hour
+
 func init() { silenceChecks = append(silenceChecks, silencedByClock) }
 
 // Schedules says where each of a spore's schedules stands. It settles no slot.
@@ -154,7 +157,7 @@ func silencedByClock(h *Host, ws workspace.Workspace, d *Details) (silences []Si
 	}
 	for _, delivery := range d.Deliveries {
 		needsTick = needsTick || !delivery.NextAt.IsZero()
-		if delivery.Error == "" {
+		if delivery.Error == "" || delivery.NextAt.IsZero() && time.Since(delivery.At) > forgotten {
 			continue
 		}
 		next := "it has been given up; mend the address or its receiver, and read the answer with spore log " + ws.Name

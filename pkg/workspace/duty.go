@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"errors"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -26,14 +27,14 @@ func (w Workspace) Take(duty Duty, wait bool) (*os.File, error) {
 	if wait {
 		how = unix.F_OFD_SETLKW
 	}
-	for err = unix.EINTR; err == unix.EINTR; {
+	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
 		err = unix.FcntlFlock(file.Fd(), how, &unix.Flock_t{Type: unix.F_WRLCK, Start: int64(duty), Len: 1})
 	}
 	if err == nil {
 		return file, nil
 	}
 	_ = file.Close()
-	if err == unix.EAGAIN || err == unix.EACCES {
+	if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EACCES) {
 		return nil, nil
 	}
 	return nil, &os.PathError{Op: "lock", Path: file.Name(), Err: err}
