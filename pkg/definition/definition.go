@@ -74,4 +74,5 @@ type Definition struct {
 	Environment string `json:"environment,omitempty"`
 
 	Reach
+	Grants
 }

@@ -46,6 +46,7 @@ func (d *Definition) fields() []field {
 	return slices.Concat(
 		d.coreFields(),
 		d.limitFields(),
+		d.grantFields(),
 		d.mcpFields(),
 		d.scheduleFields(),
 		d.jobFields(),

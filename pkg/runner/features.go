@@ -6,10 +6,12 @@ package runner
 func features() []func(*run) error {
 	return []func(*run) error{
 		withWorkspace,
+		withSharedHome,
 		withEnvironment,
 		withToolchain,
 		withModels,
 		withPrompt,
+		withGrants,
 		withSchema,
 		withDoor,
 		withNetwork,
@@ -21,6 +23,7 @@ func features() []func(*run) error {
 		withSpawn,
 		withDiskFloor,
 		withGuest,
+		withChanges,
 		withMode,
 		withAgent,
 	}

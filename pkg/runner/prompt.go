@@ -18,10 +18,10 @@ func withPrompt(r *run) error {
 	var facts []string
 	if len(r.def.Tools) > 0 {
 		facts = append(facts, "You work unattended in a sandboxed Linux workspace. Start on a task without asking leave, and look before you guess.")
-		if r.site == nil {
-			facts = append(facts, "Your material and all that you make are in data/.")
-		} else {
+		if r.site != nil {
 			facts = append(facts, "Your material is in the workspace, and all that you make goes in data/.")
+		} else if len(r.def.Writes) == 0 {
+			facts = append(facts, "Your material and all that you make are in data/.")
 		}
 	}
 	if r.parent == nil && slices.ContainsFunc(r.def.Tools, func(tool string) bool { return tool == "read" || tool == "exec" }) {

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"github.com/spore/spore/pkg/changes"
 	"github.com/spore/spore/pkg/chat"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/event"
@@ -15,6 +16,7 @@ const Crashed fault.Type = "CRASHED"
 
 // Recover ends the turn that a dead runner left open, if there is one. The caller holds the lock.
 func Recover(rec *record.Record, settings *config.Config) error {
+	changes.Salvage(settings.StateDir, changes.Roots(rec.Workspace, settings))
 	return rec.Write(func(tx record.Tx) {
 		turn := tx.LastTurn()
 		if !turn.Open() {

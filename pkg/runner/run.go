@@ -42,6 +42,7 @@ type run struct {
 	box     *sandbox.Sandbox
 	model   *rpc.Conn
 	network network
+	lent    lent
 
 	// step is held while the conversation changes, and through each model call.
 	step  sync.Mutex

@@ -23,6 +23,9 @@ func (l *layout) addGrants(user identity) error {
 			return err
 		}
 	}
+	for path, target := range l.policy.Links {
+		l.addLinks([]Mount{{Path: path, Kind: LinkMount, Source: target}})
+	}
 	return nil
 }
 
@@ -114,6 +117,9 @@ func (l *layout) hideAll(user identity) {
 		if resolved, _, err := l.resolve(path); err == nil {
 			if holder, found := l.holder(resolved); found && holder.FromHost() {
 				l.cover(resolved, MaskMount)
+			}
+			if text, has := l.policy.StandIns[resolved]; has && l.mounts[resolved].Kind == MaskMount && l.policy.Mode == Contained {
+				l.mounts[resolved] = Mount{Path: resolved, Kind: TextMount, Source: text}
 			}
 		}
 	}

@@ -63,6 +63,10 @@ type Policy struct {
 	Grants []Grant `json:"grants"`
 	// Hide lists files and directories within grants that cannot be read.
 	Hide []string `json:"hide,omitempty"`
+	// StandIns maps a real path in Hide to the text of a read-only file that takes its place, where there are mounts.
+	StandIns map[string]string `json:"standIns,omitempty"`
+	// Links maps a path that nothing else takes to the target of a symbolic link there, where there are mounts.
+	Links map[string]string `json:"links,omitempty"`
 	// Path is the search path inside. The toolchains that it leads to are readable and executable.
 	Path []string `json:"path,omitempty"`
 	// Private lists host directories that no system directory or toolchain may expose. Grants still can.

@@ -67,7 +67,7 @@ func packWorkspace(packed *archive.Writer, ws workspace.Workspace, snapshot stri
 		switch link := entry.Type()&fs.ModeSymlink != 0; {
 		case name == workspace.State:
 			source = snapshot
-		case workspace.Hidden(name) && name != workspace.SettingFile:
+		case workspace.Hidden(name) && name != workspace.SettingFile && name != workspace.Changes:
 			continue
 		case link && name == workspace.Definition:
 			// Only the user can have made this link, and a spore is nothing without its target.
@@ -163,7 +163,7 @@ func adoptRecord(staged workspace.Workspace) error {
 		return err
 	}
 	for _, entry := range entries {
-		if name := entry.Name(); workspace.Hidden(name) && name != workspace.State && name != workspace.SettingFile {
+		if name := entry.Name(); workspace.Hidden(name) && name != workspace.State && name != workspace.SettingFile && (name != workspace.Changes || !entry.IsDir()) {
 			if err := os.RemoveAll(staged.Path(name)); err != nil {
 				return err
 			}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/bell"
+	"github.com/spore/spore/pkg/changes"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/sandbox"
@@ -34,6 +35,9 @@ func (h *Host) Remove(name string, yes bool) (workspace.Workspace, error) {
 		if loss := h.wouldLose(ws); loss != "" {
 			return ws, fault.New(NeedsYes, "%s has %s", ws.Name, loss).Hint("spore rm %s --yes removes it all, and spore backup keeps a copy", ws.Name)
 		}
+	}
+	if ws.Lead().Dir == ws.Dir {
+		changes.Forget(h.Config.StateDir, changes.Roots(ws, h.Config))
 	}
 	// Out of sight first, so that a removal cut short never leaves half a spore.
 	trash, err := stage(filepath.Dir(ws.Dir))

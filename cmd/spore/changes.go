@@ -1,0 +1,127 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/render"
+	"github.com/spore/spore/pkg/spore"
+)
+
+func init() {
+	register("diff", reading, "Show what a spore changed in the directories that it writes.", &diffVerb{})
+	register("undo", managing, "Take back the changes of a spore's last turn.", &settleVerb{settle: (*spore.Host).Undo})
+	register("redo", managing, "Make again the changes that were last undone.", &settleVerb{settle: (*spore.Host).Redo})
+	register("reject", managing, "Take back all of a spore's pending changes.", &settleVerb{settle: (*spore.Host).Reject})
+	register("accept", managing, "Keep all of a spore's pending changes.", &acceptVerb{})
+}
+
+type diffVerb struct {
+	Name  string `arg:"" help:"The spore, or . for the one that you stand in."`
+	Turn  int64  `placeholder:"N" help:"The turn. The default is those pending, or else the one that undo would take back."`
+	Names bool   `help:"List the paths, with no content."`
+}
+
+func (v *diffVerb) Run(flags *globals, host *spore.Host) error {
+	changes, err := host.Changes(v.Name, spore.ChangeQuery{Turn: v.Turn})
+	if err != nil {
+		return err
+	}
+	for _, change := range changes {
+		var text string
+		if !v.Names {
+			if text, err = host.Diff(v.Name, change); err != nil {
+				return err
+			}
+		}
+		switch {
+		case flags.JSON:
+			err = cli.JSON(struct {
+				spore.Change
+				Diff string `json:"diff,omitempty"`
+			}{change, text})
+		case v.Names:
+			printChange(change)
+		case cli.IsTerminal(os.Stdout):
+			_, err = fmt.Print(plain.Text(text))
+		default:
+			_, err = fmt.Print(text) // a patch needs its bytes
+		}
+		if err != nil {
+			return err
+		}
+		if change.Doubt != "" && !flags.JSON && !change.IsDir() {
+			cli.Notef("spore: %q may be your own change: %s", change.Path, change.Doubt.Why())
+		}
+	}
+	return nil
+}
+
+func printChange(change spore.Change) {
+	path := change.Path
+	if change.IsDir() {
+		path += "/"
+	}
+	if plain.Line(path, len(path)) != path {
+		path = fmt.Sprintf("%q", path)
+	}
+	printLine("%-8s  %s", change.Kind, path)
+}
+
+type settleVerb struct {
+	Name  string `arg:"" help:"The spore, or . for the one that you stand in."`
+	Turn  int64  `placeholder:"N" help:"The turn, even one that was dealt with before."`
+	Force bool   `help:"Include the changes that may be your own. A file that has changed since is still left alone."`
+
+	settle func(*spore.Host, context.Context, string, spore.UndoOptions) (spore.Settled, error)
+}
+
+func (v *settleVerb) Run(flags *globals, host *spore.Host) error {
+	settled, err := v.settle(host, context.Background(), v.Name, spore.UndoOptions{Turn: v.Turn, Force: v.Force})
+	return reportSettled(flags, v.Name, settled, err)
+}
+
+type acceptVerb struct {
+	Name string `arg:"" help:"The spore, or . for the one that you stand in."`
+}
+
+func (v *acceptVerb) Run(flags *globals, host *spore.Host) error {
+	settled, err := host.Accept(v.Name)
+	return reportSettled(flags, v.Name, settled, err)
+}
+
+// reportSettled fails if anything was left alone, since a script could not otherwise tell.
+func reportSettled(flags *globals, name string, settled spore.Settled, err error) error {
+	if fault.Is(err, spore.NothingToDo) {
+		return cli.WithStatus(err, cli.Failed)
+	}
+	if err == nil && flags.JSON {
+		err = cli.JSON(settled)
+	}
+	if err == nil && !flags.JSON {
+		for _, change := range settled.Done {
+			printChange(change)
+		}
+		forcible := 0
+		for _, left := range settled.Left {
+			cli.Notef("spore: left %q alone: %s", left.Path, left.Why)
+			if left.Forcible {
+				forcible++
+			}
+		}
+		if verb := settled.Action; forcible > 0 {
+			if verb != "redo" {
+				verb = "undo"
+			}
+			cli.Notef("spore: spore %s %s --turn %d --force includes %s in doubt", verb, name, settled.Turns[len(settled.Turns)-1], render.Plural(forcible, "path"))
+		}
+	}
+	if err == nil && len(settled.Left) > 0 {
+		return cli.Failed
+	}
+	return err
+}

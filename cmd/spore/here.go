@@ -1,0 +1,33 @@
+package main
+
+import (
+	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/spore"
+)
+
+func init() {
+	register("here", managing, "Find or make the spore that works in a directory, and print its name.", &hereVerb{})
+}
+
+type hereVerb struct {
+	Dir        string `arg:"" optional:"" default:"." help:"The project's directory."`
+	Model      string `placeholder:"PROVIDER/ID" help:"The model of a new spore, in place of the default."`
+	Sporangium string `placeholder:"NAME" help:"The template of a new spore, in place of code."`
+}
+
+func (v *hereVerb) Run(flags *globals, host *spore.Host) error {
+	found, err := host.Here(v.Dir, spore.HereOptions{Model: v.Model, Sporangium: v.Sporangium})
+	if err != nil {
+		return err
+	}
+	switch {
+	case flags.JSON:
+	case found.NotReady != nil:
+		cli.Notef("spore: made %s, which is not ready to run: %s", found.Name, found.NotReady)
+	case found.Made:
+		cli.Notef("made %s, which may change %s", found.Name, found.Dir)
+	case v.Model != "" || v.Sporangium != "":
+		cli.Notef("spore: %[1]s was already there, and is unchanged; spore model %[1]s and spore edit %[1]s change it", found.Name)
+	}
+	return flags.outcome(found, "%s", found.Name)
+}

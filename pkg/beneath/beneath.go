@@ -1,0 +1,270 @@
+// Package beneath works in a directory that someone else can change at any moment.
+//
+// Every step takes a single name and follows no link, so nothing leads outside, and only regular files are read.
+// What its owner has closed with chmod is opened all the same, and gets its mode back.
+package beneath
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Need is the owner's permission bits that a job takes.
+type Need uint32
+
+// The jobs.
+const (
+	Reading Need = 0o500
+	Writing Need = 0o700
+)
+
+// Dir is an open directory.
+type Dir struct {
+	// Stat is as it was when the directory was opened.
+	Stat   unix.Stat_t
+	file   *os.File
+	fd     int
+	lifted bool
+}
+
+// Open opens a directory by a path with no links in it.
+func Open(path string, need Need) (*Dir, error) {
+	dir, err := open(unix.AT_FDCWD, path, unix.O_DIRECTORY, need)
+	if err != nil {
+		return nil, &os.PathError{Op: "open", Path: path, Err: err}
+	}
+	return dir, nil
+}
+
+// Enter opens a directory in this one.
+func (d *Dir) Enter(name string, need Need) (*Dir, error) {
+	if name == ".." {
+		return nil, unix.EINVAL
+	}
+	return open(d.fd, name, unix.O_DIRECTORY, need)
+}
+
+func open(at int, name string, flags uint64, need Need) (*Dir, error) {
+	how := unix.OpenHow{Flags: flags | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
+	fd, err := unix.Openat2(at, name, &how)
+	for err == unix.EINTR {
+		fd, err = unix.Openat2(at, name, &how)
+	}
+	closed := err == unix.EACCES
+	if closed {
+		how.Flags = flags&unix.O_DIRECTORY | unix.O_CLOEXEC | unix.O_PATH
+		fd, err = unix.Openat2(at, name, &how)
+	}
+	if err != nil {
+		return nil, err
+	}
+	d := &Dir{fd: fd}
+	if err = unix.Fstat(fd, &d.Stat); err == nil && Need(d.Stat.Mode)&need != need && d.Stat.Uid != 0 && int(d.Stat.Uid) == os.Geteuid() {
+		d.lifted = unix.Chmod(byNumber(fd), d.Stat.Mode|uint32(need)) == nil
+	}
+	if err == nil && closed {
+		var reopened int
+		if reopened, err = unix.Open(byNumber(fd), int(flags)|unix.O_CLOEXEC, 0); err == nil {
+			_ = unix.Close(fd)
+			d.fd = reopened
+		}
+	}
+	if err != nil {
+		d.Close()
+		return nil, err
+	}
+	return d, nil
+}
+
+func byNumber(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
+
+// Close releases the directory.
+func (d *Dir) Close() {
+	if d.lifted {
+		_ = unix.Chmod(byNumber(d.fd), d.Stat.Mode)
+	}
+	if d.file != nil {
+		_ = d.file.Close()
+	} else {
+		_ = unix.Close(d.fd)
+	}
+}
+
+// At runs job on the directory that holds a path below root, with the path's last name.
+func At(root, path string, need Need, job func(dir *Dir, name string) error) error {
+	names := strings.Split(path, "/")
+	last := len(names) - 1
+	needAt := func(depth int) Need {
+		if depth == last {
+			return need
+		}
+		return Reading
+	}
+	if slices.Contains(names, "..") {
+		return unix.EINVAL
+	}
+	dir, err := Open(root, needAt(0))
+	for i := 0; err == nil && i < last; i++ {
+		outer := dir
+		dir, err = outer.Enter(names[i], needAt(i+1))
+		outer.Close()
+	}
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return job(dir, names[last])
+}
+
+// Gone reports whether an error means that nothing of the expected kind is at a path.
+func Gone(err error) bool {
+	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP)
+}
+
+// Entry is a name in a directory.
+type Entry struct {
+	Name string
+	Type fs.FileMode
+}
+
+// List returns the entries by name. It may be called once.
+func (d *Dir) List() ([]Entry, error) {
+	d.file = os.NewFile(uintptr(d.fd), byNumber(d.fd))
+	found, err := d.file.ReadDir(-1)
+	entries := make([]Entry, len(found))
+	for i, entry := range found {
+		entries[i] = Entry{entry.Name(), entry.Type()}
+	}
+	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
+	return entries, err
+}
+
+// Lstat describes an entry, and not what it links to.
+func (d *Dir) Lstat(name string, stat *unix.Stat_t) error {
+	return unix.Fstatat(d.fd, name, stat, unix.AT_SYMLINK_NOFOLLOW)
+}
+
+// Born is when an entry's inode was made, in Unix nanoseconds, if the file system knows.
+func (d *Dir) Born(name string) (int64, bool) {
+	var stat unix.Statx_t
+	err := unix.Statx(d.fd, name, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_BTIME, &stat)
+	return stat.Btime.Sec*int64(time.Second) + int64(stat.Btime.Nsec), err == nil && stat.Mask&unix.STATX_BTIME != 0 && stat.Btime.Sec != 0
+}
+
+// Read returns the content of a regular file. Past limit, it gives that much and EFBIG.
+func (d *Dir) Read(name string, limit int64) ([]byte, error) {
+	file, err := open(d.fd, name, unix.O_NONBLOCK|unix.O_NOCTTY, 0o400)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if file.Stat.Mode&unix.S_IFMT != unix.S_IFREG {
+		return nil, unix.EINVAL
+	}
+	file.file = os.NewFile(uintptr(file.fd), name)
+	content := make([]byte, min(file.Stat.Size, limit))
+	n, err := io.ReadFull(file.file, content)
+	switch {
+	case file.Stat.Size > limit:
+		err = unix.EFBIG
+	case errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF):
+		err = nil // it has just shrunk
+	}
+	return content[:n], err
+}
+
+// Readlink returns a link's target.
+func (d *Dir) Readlink(name string) ([]byte, error) {
+	var target [unix.PathMax]byte
+	n, err := unix.Readlinkat(d.fd, name, target[:])
+	return slices.Clone(target[:max(n, 0)]), err
+}
+
+// Remove deletes a file, a link or an empty directory.
+func (d *Dir) Remove(name string) error {
+	if err := unix.Unlinkat(d.fd, name, 0); err != unix.EISDIR {
+		return err
+	}
+	return unix.Unlinkat(d.fd, name, unix.AT_REMOVEDIR)
+}
+
+// Put makes an entry of the type and permissions in mode. A file or a link, whose content is its target,
+// replaces a file or a link in one step. A directory that is there is kept. The owner is set where that is allowed.
+func (d *Dir) Put(name string, mode, uid, gid uint32, content []byte) error {
+	if mode&unix.S_IFMT == unix.S_IFDIR {
+		return d.putDir(name, mode, uid, gid)
+	}
+	draft := ".spore-" + rand.Text()
+	err := d.draft(draft, mode, uid, gid, content)
+	if err == nil {
+		err = unix.Renameat(d.fd, draft, d.fd, name)
+	}
+	if err != nil {
+		_ = unix.Unlinkat(d.fd, draft, 0)
+	}
+	return err
+}
+
+func (d *Dir) draft(name string, mode, uid, gid uint32, content []byte) error {
+	if mode&unix.S_IFMT == unix.S_IFLNK {
+		err := unix.Symlinkat(string(content), d.fd, name)
+		_ = unix.Fchownat(d.fd, name, int(uid), int(gid), unix.AT_SYMLINK_NOFOLLOW)
+		return err
+	}
+	fd, err := unix.Openat(d.fd, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
+	if err != nil {
+		return err
+	}
+	file := os.NewFile(uintptr(fd), name)
+	_, err = file.Write(content)
+	return cmp.Or(err, own(fd, mode, uid, gid), file.Close())
+}
+
+func (d *Dir) putDir(name string, mode, uid, gid uint32) error {
+	if err := unix.Mkdirat(d.fd, name, 0o700); err != nil && err != unix.EEXIST {
+		return err
+	}
+	made, err := d.Enter(name, Reading)
+	if err != nil {
+		return err
+	}
+	defer made.Close()
+	made.lifted = false
+	return own(made.fd, mode, uid, gid)
+}
+
+func own(fd int, mode, uid, gid uint32) error {
+	if unix.Fchown(fd, int(uid), int(gid)) != nil {
+		mode &^= unix.S_ISUID | unix.S_ISGID // they would lend another's rights
+	}
+	return unix.Fchmod(fd, mode&0o7777)
+}
+
+// Now is the clock that stamps files, in Unix nanoseconds. It lags the true time by up to a tick.
+func Now() int64 {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now)
+	return now.Nano()
+}
+
+// Stamp returns a file's change time, or zero if that is so close to now that a further change might not alter it.
+func Stamp(stat *unix.Stat_t, now int64) int64 {
+	grain := 20 * time.Millisecond
+	if stat.Ctim.Nsec == 0 {
+		grain = 2 * time.Second
+	}
+	if stat.Ctim.Nano() > now-int64(grain) {
+		return 0
+	}
+	return stat.Ctim.Nano()
+}

@@ -1,0 +1,69 @@
+package project
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/sandbox"
+)
+
+// BadGrant is the type of the error for a directory that cannot be lent to an agent.
+const BadGrant fault.Type = "BAD_GRANT"
+
+func expand(path string) string {
+	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
+		return home + path[1:]
+	}
+	return path
+}
+
+// realPath resolves as much of a path as exists.
+func realPath(path string) string {
+	resolved, err := filepath.EvalSymlinks(path)
+	if err != nil && path != filepath.Dir(path) {
+		return filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path))
+	}
+	return resolved
+}
+
+// Resolve returns the real path of a directory that may be lent.
+func Resolve(path string, settings *config.Config) (string, error) {
+	refuse := func(why string, args ...any) *fault.Error {
+		return fault.New(BadGrant, "cannot grant %q: "+why, append([]any{path}, args...)...)
+	}
+	root, err := filepath.EvalSymlinks(expand(path))
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", refuse("it does not exist").Hint("make it, or correct the path")
+	}
+	if err != nil {
+		return "", refuse("%w", err)
+	}
+	if info, err := os.Stat(root); err != nil || !info.IsDir() {
+		return "", refuse("it is not a directory").Hint("grant the directory that holds it")
+	}
+	const narrower = "name the project's own directory"
+	home := realPath(expand("~"))
+	switch homes := realPath("/home"); {
+	case root == "/":
+		return "", refuse("it is the whole machine").Hint(narrower)
+	case root == home || root == "/root" || filepath.Dir(root) == homes:
+		return "", refuse("it is a home directory").Hint(narrower)
+	case root == homes || sandbox.Within(home, root):
+		return "", refuse("it holds a home directory").Hint(narrower)
+	case isSecretDir(filepath.Base(root)):
+		return "", refuse("it is a store of keys").Hint("lend a credential with secrets: instead")
+	case root == "/tmp" || sandbox.Within(root, "/proc") || sandbox.Within(root, "/sys") || root == "/dev" || root == "/run":
+		return "", refuse("the sandbox has its own").Hint(narrower)
+	}
+	for _, own := range [][2]string{{"configuration", settings.Dir}, {"workspaces", settings.Home}, {"state", settings.StateDir}} {
+		if dir := realPath(own[1]); sandbox.Within(dir, root) || sandbox.Within(root, dir) {
+			return "", refuse("it overlaps spore's %s, in %s", own[0], dir).Hint("name a directory apart from that")
+		}
+	}
+	return root, nil
+}

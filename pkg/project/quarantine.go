@@ -1,0 +1,139 @@
+package project
+
+import (
+	"bytes"
+	"cmp"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/beneath"
+)
+
+// runLater is a file or a link that the host would act on.
+type runLater struct {
+	stat    unix.Stat_t
+	content []byte
+	inGit   bool
+}
+
+func (r runLater) isLink() bool { return r.stat.Mode&unix.S_IFMT == unix.S_IFLNK }
+
+// Pen is where a sweep puts what it catches.
+type Pen struct {
+	Dir string
+	// Spare and Until, if set, stand in for an earlier sweep: the paths in Spare are left alone,
+	// and so is a file that changed after that Unix nanosecond.
+	Spare []string
+	Until int64
+}
+
+// Caught is a file in quarantine.
+type Caught struct {
+	// Path is where it was, below the root, and To is where it is.
+	Path, To string
+}
+
+// Known lists the run-later files that the last sweep left in place.
+func (g *Guard) Known() []string { return slices.Collect(maps.Keys(g.known)) }
+
+// Sweep moves to the pen each run-later file that has appeared or changed since the last sweep, and puts back
+// what was there. With no pen, it takes all that it finds for the user's own.
+func (g *Guard) Sweep(pen *Pen) (caught []Caught, err error) {
+	found := map[string]runLater{}
+	w := walk{guard: g, closed: func(string) {}}
+	w.visit = func(at *place, entry beneath.Entry, runs bool) bool {
+		if runs && !entry.Type.IsDir() && !strings.HasSuffix(entry.Name, ".sample") {
+			file := runLater{inGit: at.isGit}
+			if entry.Type&fs.ModeSymlink != 0 {
+				file.content, _ = at.dir.Readlink(entry.Name)
+			} else {
+				file.content, _ = at.dir.Read(entry.Name, maxSettings)
+			}
+			if at.dir.Lstat(entry.Name, &file.stat) == nil {
+				found[at.prefix+entry.Name] = file
+			}
+		}
+		return !entry.Type.IsDir() || !g.Mounted || !g.IsHidden(at.prefix+entry.Name)
+	}
+	if err := w.run(); err != nil {
+		return nil, err
+	}
+	g.gitDirs = w.gitDirs
+	for _, path := range slices.Sorted(maps.Keys(found)) {
+		if pen == nil || !g.planted(path, found[path], pen) {
+			continue
+		}
+		to, failure := g.catch(path, found[path], pen)
+		if err = cmp.Or(err, failure); failure == nil {
+			caught = append(caught, Caught{path, to})
+		}
+		if earlier, had := g.known[path]; had {
+			found[path] = earlier
+		} else {
+			delete(found, path)
+		}
+	}
+	g.known = found
+	return caught, err
+}
+
+// planted reports whether the sandbox may have made a file as it is, and the host might run something for it.
+func (g *Guard) planted(path string, file runLater, pen *Pen) bool {
+	earlier, had := g.known[path]
+	if had && earlier.stat.Mode == file.stat.Mode && earlier.stat.Size == file.stat.Size && bytes.Equal(earlier.content, file.content) ||
+		slices.Contains(pen.Spare, path) || pen.Until != 0 && file.stat.Ctim.Nano() > pen.Until {
+		return false
+	}
+	for above := path; g.Mounted && above != "."; above = filepath.Dir(above) {
+		if held, mounted := g.readOnly[above]; mounted && !replaced(held) {
+			return false
+		}
+	}
+	if file.isLink() || file.stat.Size > maxSettings {
+		return true
+	}
+	dir, name := filepath.Split(filepath.Join(g.Root, path))
+	switch {
+	case file.inGit && isGitConfig(name):
+		risks, allowed := g.risks(dir, file.content), g.risks(dir, earlier.content)
+		return slices.ContainsFunc(risks, func(risk string) bool { return !slices.Contains(allowed, risk) })
+	case file.inGit && name == "commondir":
+		return !g.isGitDir(pointedAt(dir, string(file.content)))
+	case name == ".git":
+		target, isPointer := strings.CutPrefix(string(file.content), gitDirPrefix)
+		return !isPointer || !g.isGitDir(pointedAt(dir, target))
+	}
+	return true
+}
+
+// isGitDir reports whether a path is a git directory whose settings and hooks are watched.
+func (g *Guard) isGitDir(path string) bool {
+	return slices.ContainsFunc(append(slices.Clip(g.Peers), g), func(guard *Guard) bool { return slices.Contains(guard.gitDirs, path) })
+}
+
+// catch removes the file even if no copy can be kept. The copy has another name, so that it is as harmless there.
+func (g *Guard) catch(path string, file runLater, pen *Pen) (to string, err error) {
+	err = beneath.At(g.Root, path, beneath.Writing, func(dir *beneath.Dir, name string) error {
+		if earlier, had := g.known[path]; had && earlier.stat.Size == int64(len(earlier.content)) {
+			return dir.Put(name, earlier.stat.Mode, earlier.stat.Uid, earlier.stat.Gid, earlier.content)
+		}
+		return dir.Remove(name)
+	})
+	if err != nil && !beneath.Gone(err) {
+		return "", &fs.PathError{Op: "quarantine", Path: filepath.Join(g.Root, path), Err: err}
+	}
+	to = filepath.Join(pen.Dir, filepath.Base(g.Root), path+".quarantined")
+	if os.MkdirAll(filepath.Dir(to), 0o755) != nil || os.WriteFile(to, file.content, 0o644) != nil {
+		return "", nil
+	}
+	return to, nil
+}
+
+// Forget has the next sweep take every run-later file for new.
+func (g *Guard) Forget() { g.known = nil }

@@ -1,0 +1,37 @@
+package render
+
+import (
+	"strings"
+
+	"github.com/spore/spore/pkg/event"
+)
+
+func init() {
+	describe(func(c event.Change) note { return detail.say("%s %s", c.Kind, c.Path) })
+	describe(func(c event.Changes) note {
+		if c.Pending {
+			return warning.say("%s; spore diff shows them, and spore accept or spore reject settles them", Changed(c))
+		}
+		return progress.say("%s", Changed(c))
+	})
+	describe(func(q event.Quarantine) note {
+		return warning.say("quarantined %s, which this machine would run unasked; it is kept as %s", q.Path, q.To)
+	})
+	describe(func(s event.Settled) note {
+		if s.Left > 0 {
+			return warning.say("%s: %s; left %d alone: %s", s.Action, Plural(s.Files, "file"), s.Left, strings.Join(s.LeftPaths, ", "))
+		}
+		return progress.say("%s: %s", s.Action, Plural(s.Files, "file"))
+	})
+}
+
+// Changed sums up a turn's changes.
+func Changed(c event.Changes) string {
+	var parts []string
+	for i, count := range []int{c.Added, c.Modified, c.Deleted} {
+		if count > 0 {
+			parts = append(parts, Count(int64(count))+[]string{" added", " modified", " deleted"}[i])
+		}
+	}
+	return "changed " + Plural(c.Added+c.Modified+c.Deleted, "file") + ": " + strings.Join(parts, ", ")
+}

@@ -1,0 +1,203 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/spore/spore/pkg/changes"
+	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/snapshot"
+	"github.com/spore/spore/pkg/toolspec"
+)
+
+// Unrecorded is the type of the error for changes that cannot be put on record.
+const Unrecorded fault.Type = "CHANGES_UNRECORDED"
+
+// lastLockWait is how long the end of a run waits for another spore's call, to look at what its background commands did.
+const lastLockWait = 5 * time.Second
+
+// changeLog brackets a run's writing calls with snapshots.
+type changeLog struct {
+	run      *run
+	recorder *changes.Recorder
+	// turn is held by the one call that is between its snapshots, and guards the rest.
+	turn   chan struct{}
+	writer atomic.Pointer[call]
+	// commanded is set once a command that may write has run, and background while one may still be running.
+	commanded, background bool
+}
+
+// withChanges records what the run does to its writes. It comes after whatever sets a program, and before withMode.
+func withChanges(r *run) error {
+	if len(r.lent.trees) == 0 {
+		return nil
+	}
+	l := &changeLog{run: r, turn: make(chan struct{}, 1)}
+	program := r.program
+	r.beforeBox = append(r.beforeBox, func() error {
+		l.recorder = changes.NewRecorder(r.turn.rec, r.turn.config.StateDir, r.lent.trees, r.lent.gitDirs)
+		if program == nil {
+			// Added last, so that no lock is held while a person is asked.
+			r.beforeCall, r.afterCall = append(r.beforeCall, l.beforeCall), append(r.afterCall, l.afterCall)
+		}
+		r.onEnd = append(r.onEnd, l.finish)
+		return r.tellOfUndoing()
+	})
+	if program != nil { // another program's calls cannot be seen one by one
+		r.program = func() error {
+			if err := l.begin(r.ctx, &call{}); err != nil {
+				return err
+			}
+			return program()
+		}
+	}
+	return nil
+}
+
+func (l *changeLog) begin(ctx context.Context, c *call) error {
+	r := l.run
+	select {
+	case l.turn <- struct{}{}:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	whose := changes.Call{Workspace: r.turn.ws, Run: r.Run, No: int(c.No), ID: c.ID, State: record.Accepted}
+	if r.def.Changes == definition.Ask || r.def.Changes == definition.Reject {
+		whose.State = record.Pending
+	}
+	if err := l.recorder.Begin(ctx, whose, l.background); err != nil {
+		<-l.turn
+		return unrecorded(err)
+	}
+	l.writer.Store(c)
+	return nil
+}
+
+func unrecorded(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fault.From(fmt.Errorf("cannot record changes: %w", err), Unrecorded)
+}
+
+func (l *changeLog) end() (changes.Found, error) {
+	defer func() { <-l.turn }()
+	l.writer.Store(nil)
+	found, err := l.recorder.End()
+	return found, unrecorded(err)
+}
+
+func (l *changeLog) beforeCall(c *call) error {
+	if args, err := toolspec.Parse(c.Call); err != nil || !args.Writes() {
+		return nil
+	}
+	err := l.begin(c.ctx, c)
+	l.run.fail(err, Unrecorded)
+	return err
+}
+
+func (l *changeLog) afterCall(c *call, result *protocol.ToolResult) {
+	if l.writer.Load() != c {
+		return
+	}
+	// Asked before the snapshot, so that a command which ends between the two is not missed.
+	l.commanded = l.commanded || c.Name == toolspec.WsExec || c.Name == toolspec.Exec
+	l.background = l.commanded && !l.run.ended() && l.run.box.HasBackground()
+	found, err := l.end()
+	l.run.fail(err, Unrecorded)
+	if len(found.Quarantined) > 0 {
+		var paths []string
+		for _, caught := range found.Quarantined {
+			paths = append(paths, caught.Path)
+		}
+		result.Text += "\n" + notePrefix + "Moved to quarantine, since the user's machine would run them unasked: " +
+			plain.Line(strings.Join(paths, ", "), 1000) + ". Tell the user, and do not make them again."
+	}
+}
+
+// finish runs once nothing in the sandbox is left.
+func (l *changeLog) finish(ending *record.Ending) {
+	ctx, cancel := context.WithTimeout(context.Background(), lastLockWait)
+	defer cancel()
+	var err error
+	if l.background {
+		err = l.begin(ctx, &call{})
+	}
+	if l.writer.Load() != nil {
+		_, err = l.end()
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = nil // that spore's snapshot has taken them in
+	}
+	if err = cmp.Or(err, l.conclude()); err != nil && ending.StopReason != event.Failed {
+		failure := fault.From(err, Unrecorded)
+		ending.StopReason, ending.Error, ending.Detail = event.Failed, failure.Type, failure.Error()
+	}
+}
+
+// conclude sums up the turn's changes, and rejects them if the definition says so.
+func (l *changeLog) conclude() error {
+	r, t := l.run, l.run.turn
+	var needed map[string]bool
+	err := t.rec.Write(func(tx record.Tx) {
+		if count := changes.Count(snapshot.Net(tx.Changes([]int64{r.TurnNo}, 0))); count != (event.Changes{}) {
+			count.Pending = r.def.Changes == definition.Ask
+			tx.Emit(r.Run, count)
+		}
+		if r.def.Retain > 0 {
+			needed = tx.PruneChanges(r.TurnNo - int64(r.def.Retain))
+		}
+	})
+	if err == nil && needed != nil {
+		changes.StoreOf(t.ws).Sweep(needed)
+	}
+	if err == nil && r.def.Changes == definition.Reject {
+		_, err = changes.Settle(context.Background(), t.rec, t.config.StateDir, changes.Reject, changes.Options{})
+	}
+	if fault.Is(err, changes.NothingToDo) {
+		return nil
+	}
+	return err
+}
+
+// tellOfUndoing has the turn open with what became of earlier turns' changes, which the conversation does not show.
+func (r *run) tellOfUndoing() error {
+	var text []string
+	err := r.turn.rec.Read(func(tx record.Tx) {
+		for _, turn := range tx.Untold() {
+			var paths []string
+			for _, change := range snapshot.Net(tx.Changes([]int64{turn.TurnNo}, 0)) {
+				paths = append(paths, change.Path)
+			}
+			fate := "restored"
+			if turn.State == record.Undone {
+				fate = "undone"
+			}
+			text = append(text, fmt.Sprintf("Your changes of turn %d have been %s: %s.", turn.TurnNo, fate, plain.Line(strings.Join(paths, ", "), 500)))
+		}
+	})
+	listen := r.listen
+	r.listen = func() (heard, error) {
+		news, err := listen()
+		if commit := news.commit; len(text) > 0 && commit != nil {
+			news.said = append([]speech{{record.NoteEntry, note(strings.Join(text, " "))}}, news.said...)
+			text = nil
+			news.commit = func(tx record.Tx) {
+				commit(tx)
+				tx.Tell()
+			}
+		}
+		return news, err
+	}
+	return err
+}

@@ -1,0 +1,81 @@
+package snapshot
+
+import (
+	"bytes"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/diff"
+	"golang.org/x/sys/unix"
+)
+
+// Diff writes a change as git would. A directory has no diff.
+func (s Store) Diff(c Change) (string, error) {
+	before, after := c.Before, c.After
+	if before.IsDir() {
+		before = State{}
+	}
+	if after.IsDir() {
+		after = State{}
+	}
+	if before.Exists() && after.Exists() && before.isLink() != after.isLink() {
+		deletion, err := s.Diff(c.between(before, State{}))
+		if err != nil {
+			return "", err
+		}
+		addition, err := s.Diff(c.between(State{}, after))
+		return deletion + addition, err
+	}
+	from, to := quote("a/"+c.Path), quote("b/"+c.Path)
+	text := fmt.Sprintf("diff --git %s %s\n", from, to)
+	switch {
+	case c.IsDir():
+		return "", nil
+	case !before.Exists():
+		from, text = "/dev/null", text+fmt.Sprintf("new file mode %o\n", gitMode(after))
+	case !after.Exists():
+		to, text = "/dev/null", text+fmt.Sprintf("deleted file mode %o\n", gitMode(before))
+	case before.Mode != after.Mode:
+		text += fmt.Sprintf("old mode %o\nnew mode %o\n", before.Mode, after.Mode)
+	}
+	if !before.Kept() || !after.Kept() {
+		return text + fmt.Sprintf("Files %s and %s differ, and their content was not kept\n", from, to), nil
+	}
+	old, err := s.Content(before)
+	if err != nil {
+		return "", err
+	}
+	current, err := s.Content(after)
+	if err != nil || bytes.Equal(old, current) {
+		return text, err
+	}
+	if bytes.IndexByte(old, 0) >= 0 || bytes.IndexByte(current, 0) >= 0 {
+		return text + fmt.Sprintf("Binary files %s and %s differ\n", from, to), nil
+	}
+	_, hunks, _ := bytes.Cut(diff.Diff(from, old, to, current), []byte("\n"))
+	return text + string(hunks), nil
+}
+
+func gitMode(s State) uint32 {
+	if s.isLink() {
+		return unix.S_IFLNK
+	}
+	return s.Mode
+}
+
+// quote writes a name that patch would misread as git does.
+func quote(name string) string {
+	if !strings.Contains(name, " ") && strconv.Quote(name) == `"`+name+`"` {
+		return name
+	}
+	quoted := []byte{'"'}
+	for _, b := range []byte(name) {
+		if b < ' ' || b > '~' || b == '"' || b == '\\' {
+			quoted = fmt.Appendf(quoted, `\%03o`, b)
+		} else {
+			quoted = append(quoted, b)
+		}
+	}
+	return string(quoted) + `"`
+}

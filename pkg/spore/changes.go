@@ -1,0 +1,126 @@
+package spore
+
+import (
+	"context"
+
+	"github.com/spore/spore/pkg/changes"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/snapshot"
+)
+
+// NothingToDo is the type of the error for an undo, redo, accept or reject that no recorded change calls for.
+const NothingToDo = changes.NothingToDo
+
+// Types of the record of changes.
+type (
+	// Change is the difference at one path of a directory in writes.
+	Change = snapshot.Change
+	// Settled is what an undo, redo, accept or reject did, and what it left alone.
+	Settled = changes.Settled
+	// UndoOptions pick the turn, and say whether to include changes that may be the user's own.
+	UndoOptions = changes.Options
+)
+
+// ChangeQuery picks changes. The zero query is the pending turns, or with none the turn that Undo would take back.
+type ChangeQuery struct {
+	Turn int64
+	// Call is the number of a call of that turn, or of the latest turn if Turn is zero.
+	Call int
+	// Pending gives nothing but pending changes.
+	Pending bool
+}
+
+// changed opens a spore's record, with the changes of a call whose runner died brought into it.
+func (h *Host) changed(name string) (*record.Record, error) {
+	rec, err := h.record(name)
+	if err != nil {
+		return nil, err
+	}
+	if _, running := rec.Workspace.Holder(); !running {
+		changes.Salvage(h.Config.StateDir, changes.Roots(rec.Workspace, h.Config))
+	}
+	return rec, nil
+}
+
+// Changes returns net changes, by path. Those that are IsDir have no content.
+func (h *Host) Changes(name string, query ChangeQuery) (net []Change, err error) {
+	rec, err := h.changed(name)
+	if err != nil {
+		return nil, err
+	}
+	defer rec.Close()
+	err = rec.Read(func(tx record.Tx) {
+		turns := []int64{query.Turn}
+		switch last := tx.LastTurn().TurnNo; {
+		case query.Turn < 0 || query.Turn > last:
+			tx.Fail(fault.New(fault.NotFound, "%s has no turn %d", rec.Workspace.Name, query.Turn).Hint("its latest is %d", last))
+		case query.Pending:
+			turns = changes.Pick(tx, changes.Accept, query.Turn)
+		case query.Turn != 0:
+		case query.Call != 0:
+			turns = []int64{last}
+		default:
+			if turns = changes.Pick(tx, changes.Accept, 0); turns == nil {
+				turns = changes.Pick(tx, changes.Undo, 0)
+			}
+		}
+		net = snapshot.Net(tx.Changes(turns, query.Call))
+	})
+	return net, err
+}
+
+// ChangeContent returns a file's bytes, or a link's target, on each side of a change.
+// A side that does not exist, or is not Kept, is nil.
+func (h *Host) ChangeContent(name string, change Change) (before, after []byte, err error) {
+	ws, err := h.Workspace(name)
+	if err == nil {
+		before, err = changes.StoreOf(ws).Content(change.Before)
+	}
+	if err == nil {
+		after, err = changes.StoreOf(ws).Content(change.After)
+	}
+	return before, after, err
+}
+
+// Diff writes a change as a unified diff with git's headers. It holds the file's bytes as they are.
+func (h *Host) Diff(name string, change Change) (string, error) {
+	ws, err := h.Workspace(name)
+	if err != nil {
+		return "", err
+	}
+	return changes.StoreOf(ws).Diff(change)
+}
+
+// Undo takes back the latest turn whose changes stand. A path that has changed since is left alone, and named.
+func (h *Host) Undo(ctx context.Context, name string, options UndoOptions) (Settled, error) {
+	return h.settle(ctx, name, changes.Undo, options)
+}
+
+// Redo makes again the changes that were last undone or rejected.
+func (h *Host) Redo(ctx context.Context, name string, options UndoOptions) (Settled, error) {
+	return h.settle(ctx, name, changes.Redo, options)
+}
+
+// Accept keeps all pending changes.
+func (h *Host) Accept(name string) (Settled, error) {
+	return h.settle(context.Background(), name, changes.Accept, UndoOptions{})
+}
+
+// Reject takes back all pending changes, as Undo does.
+func (h *Host) Reject(ctx context.Context, name string, options UndoOptions) (Settled, error) {
+	return h.settle(ctx, name, changes.Reject, options)
+}
+
+func (h *Host) settle(ctx context.Context, name string, action changes.Action, options UndoOptions) (Settled, error) {
+	rec, err := h.changed(name)
+	if err != nil {
+		return Settled{}, err
+	}
+	defer rec.Close()
+	ws := rec.Workspace
+	if _, held := ws.Holder(); held && !between(ws) {
+		return Settled{}, fault.New(StillRunning, "%s is running", ws.Name).Hint("wait for it, or run spore stop %s", ws.Name)
+	}
+	return changes.Settle(ctx, rec, h.Config.StateDir, action, options)
+}

@@ -1,0 +1,172 @@
+package spore
+
+import (
+	"cmp"
+	"crypto/rand"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spore/spore/pkg/changes"
+	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/frontmatter"
+	"github.com/spore/spore/pkg/project"
+	"github.com/spore/spore/pkg/textfile"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// HereOptions apply only to a spore that has to be made. The default sporangium is code.
+type HereOptions struct {
+	Model, Sporangium string
+}
+
+// Project is a spore that works in a directory.
+type Project struct {
+	Name string `json:"name"`
+	// Dir is the directory's real path.
+	Dir string `json:"dir"`
+	// Lead is the spore that this one is a thread of, or else its own name.
+	Lead string `json:"lead"`
+	Made bool   `json:"made"`
+	// NotReady is why the model of a spore that was just made cannot be called yet.
+	NotReady *Error `json:"notReady,omitempty"`
+}
+
+// ProjectName is the name of the spore that Here gives for a real path.
+func ProjectName(root string) string {
+	words := strings.FieldsFunc(filepath.Base(root), func(r rune) bool { return workspace.CheckName("a"+string(r)) != nil })
+	name := strings.TrimLeft(strings.Join(words, "-"), "0123456789-_")
+	return cmp.Or(name[:min(len(name), 40)], "project") + "-" + changes.Key(root)[:6]
+}
+
+// Here finds the spore that works in a directory, or makes it.
+func (h *Host) Here(dir string, options HereOptions) (Project, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return Project{}, err
+	}
+	root, err := project.Resolve(dir, h.Config)
+	if err != nil {
+		return Project{}, err
+	}
+	name := ProjectName(root)
+	if _, err := h.Workspace(name); fault.Is(err, workspace.Unknown) {
+		if made, err := h.makeLead(name, root, options); !fault.Is(err, fault.Exists) { // or else someone was quicker
+			return made, err
+		}
+	}
+	found, err := h.ProjectOf(name)
+	if err == nil && found.Dir != root {
+		err = fault.New(fault.Exists, "%s works in %s, and not in %s", name, found.Dir, root).Hint("spore edit %s changes that", name)
+	}
+	return found, err
+}
+
+func (h *Host) makeLead(name, root string, options HereOptions) (Project, error) {
+	s, err := h.seed(name, DefineOptions{Model: options.Model, Sporangium: cmp.Or(options.Sporangium, "code")})
+	if err != nil {
+		return Project{}, err
+	}
+	template, err := definition.Parse(workspace.Definition, s.definition)
+	if err != nil {
+		return Project{}, err
+	}
+	writes := []string{definition.Here + "=" + root}
+	for _, grant := range template.Writes {
+		if grant.Name != definition.Here {
+			writes = append(writes, grant.Name+"="+grant.Path)
+		}
+	}
+	if s.definition, err = frontmatter.SetList(workspace.Definition, s.definition, "writes", writes); err != nil {
+		return Project{}, err
+	}
+	made, err := definition.Parse(workspace.Definition, s.definition)
+	if err != nil {
+		return Project{}, err
+	}
+	if made.Writes[0].Path != root {
+		return Project{}, fault.New(project.BadGrant, "cannot grant %q: its name ends in a space", root).Hint("rename it")
+	}
+	return h.installProject(Project{Name: name, Dir: root, Lead: name}, s)
+}
+
+func (h *Host) installProject(made Project, s seed) (Project, error) {
+	ws, err := h.install(func(staged workspace.Workspace) (string, error) {
+		err := s.layOutWithRecord(staged)
+		if err == nil && made.Lead != made.Name {
+			err = os.WriteFile(staged.Path(workspace.LeadFile), []byte(made.Lead+"\n"), 0o600)
+		}
+		return made.Name, err
+	})
+	if err != nil {
+		return Project{}, err
+	}
+	made.Made, made.NotReady = true, h.defined(ws, s.model, false).NotReady
+	return made, nil
+}
+
+// ProjectOf says where a spore works: in its grant named here. Dir is empty if it has none.
+func (h *Host) ProjectOf(name string) (Project, error) {
+	ws, err := h.Workspace(name)
+	if err != nil {
+		return Project{}, err
+	}
+	def, err := definition.Load(ws.Path(workspace.Definition))
+	if err != nil {
+		return Project{}, err
+	}
+	found, grants := Project{Name: ws.Name, Lead: ws.Lead().Name}, def.All()
+	if at := slices.IndexFunc(grants, func(g definition.Grant) bool { return g.Name == definition.Here }); at >= 0 {
+		found.Dir, err = project.Resolve(grants[at].Path, h.Config)
+	}
+	return found, err
+}
+
+// NewThread makes a spore like lead, with a conversation and changes of its own. Its commands use lead's home.
+func (h *Host) NewThread(lead string) (Project, error) {
+	thread, err := h.ProjectOf(lead)
+	if err != nil {
+		return Project{}, err
+	}
+	thread.Name = thread.Lead[:min(len(thread.Lead), 55)] + "-" + strings.ToLower(rand.Text()[:8])
+	s, err := h.seed(thread.Name, DefineOptions{Like: thread.Lead})
+	if err != nil {
+		return Project{}, err
+	}
+	return h.installProject(thread, s)
+}
+
+// Threads lists the spores that NewThread made from lead.
+func (h *Host) Threads(lead string) (names []string, err error) {
+	all, err := workspace.List(h.Config.Home)
+	for _, ws := range all {
+		if ws.Name != lead && ws.Lead().Name == lead {
+			names = append(names, ws.Name)
+		}
+	}
+	return names, err
+}
+
+// RefreshThread gives a thread its lead's present definition, but for the model. Any other spore is left as it is.
+func (h *Host) RefreshThread(name string) error {
+	ws, err := h.Workspace(name)
+	if err != nil || ws.Lead().Dir == ws.Dir {
+		return err
+	}
+	options := DefineOptions{DefinitionName: ws.Lead().Path(workspace.Definition)}
+	if options.Definition, err = textfile.Read(options.DefinitionName, frontmatter.MaxSize); err != nil {
+		return err
+	}
+	path := ws.Path(workspace.Definition)
+	current, _ := textfile.Read(path, frontmatter.MaxSize)
+	fresh, _, err := h.complete(ws.Name, options, h.DefaultModel)
+	if model := writtenModel(path, current); err == nil && model != "" {
+		fresh, err = frontmatter.Set(path, fresh, "model", model)
+	}
+	if err == nil && !slices.Equal(fresh, current) {
+		_, err = h.revise(ws, func(string, []byte) ([]byte, error) { return fresh, nil })
+	}
+	return err
+}
