@@ -9,6 +9,7 @@ package schedule
 
 import (
 	"net/url"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -18,6 +19,7 @@ import (
 	"github.com/spore/spore/pkg/frontmatter"
 	"github.com/spore/spore/pkg/netrule"
 	"github.com/spore/spore/pkg/units"
+	"github.com/spore/spore/pkg/workspace"
 )
 
 // Invalid is the type of the error for a file that cannot be used.
@@ -129,13 +131,14 @@ func readLate(text string) (time.Duration, error) {
 
 func (s *Schedule) readTo(text string) (string, error) {
 	if chat, found := strings.CutPrefix(text, "telegram:"); found {
-		if bot, id, _ := strings.Cut(chat, "/"); bot != "" && id != "" && !strings.Contains(chat, " ") {
+		bot, id, _ := strings.Cut(chat, "/")
+		if _, err := strconv.ParseInt(id, 10, 64); err == nil && workspace.CheckName(bot) == nil {
 			return text, nil
 		}
 	}
 	address, err := url.Parse(text)
 	if err != nil || address.Scheme != "http" && address.Scheme != "https" || strings.Contains(text, " ") {
-		return "", fault.New(Invalid, "it is neither a URL nor a chat").Hint("write https://HOST/PATH or telegram:BOT/CHAT")
+		return "", fault.New(Invalid, "it is neither a URL nor a chat").Hint("write https://HOST/PATH or, with the chat's number, telegram:BOT/CHAT")
 	}
 	if address.User != nil {
 		return "", fault.New(Invalid, "the URL holds a login, and the agent can read this file").Hint("remove it")

@@ -66,6 +66,7 @@ func TestRefusals(t *testing.T) {
 		"when: @daily\ntz: Local":             "no time zone",
 		daily + "late: 5s":                    "once a minute",
 		daily + "if: [ -s data/queue ]":       "test X",
+		daily + "to: telegram:bot/@me":        "neither a URL nor a chat",
 		daily + "to: me@example.com":          "neither a URL nor a chat",
 		daily + "to: ruled+http://a.example/": "neither a URL nor a chat",
 		daily + "to: https://u:p@a.example/":  "holds a login",
