@@ -41,11 +41,12 @@ func loadSchema(dir string, def *definition.Definition) (*answer.Schema, error) 
 	// A link in a directory that the agent writes must not lead to the record or the lock.
 	top, rest, nested := strings.Cut(filepath.Clean(def.Schema), "/")
 	within, name := dir, top
-	if workspace.Hidden(top) {
+	switch {
+	case workspace.Hidden(top):
 		return nil, fault.New(answer.BadSchema, "schema: %s is spore's own file", def.Schema)
-	} else if nested && accessTo(top) != sandbox.ReadOnly {
+	case nested && accessTo(top) != sandbox.ReadOnly:
 		within, name = filepath.Join(dir, top), rest
-	} else if nested {
+	case nested:
 		name = def.Schema
 	}
 	text, err := textfile.ReadIn(within, name, answer.MaxSchemaBytes)
