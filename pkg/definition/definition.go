@@ -68,6 +68,8 @@ type Definition struct {
 
 	Schedules Schedules `json:"schedules,omitzero"`
 	Jobs      Jobs      `json:"jobs,omitzero"`
+	// Enzymes are set only in a precursor.
+	Enzymes []Enzyme `json:"enzymes,omitempty"`
 
 	// Agent names a third-party agent that runs in place of the built-in loop, and Environment a toolchain.
 	Agent       string `json:"agent,omitempty"`

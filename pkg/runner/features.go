@@ -21,6 +21,7 @@ func features() []func(*run) error {
 		withSchedules,
 		withJobs,
 		withSpawn,
+		withEnzymes,
 		withDiskFloor,
 		withGuest,
 		withChanges,

@@ -160,6 +160,9 @@ func (b *brood) share(def *definition.Definition, prompt int64) int64 {
 	all := b.parent.def
 	ram := max(def.RAM, promptCopies*(prompt+int64(len(def.Body))))
 	part := max(float64(ram)/float64(all.RAM), float64(def.Processes)/float64(all.Processes), 1.0/cell.MaxWidth)
+	if len(def.Enzymes) > 0 {
+		part *= 2 // they have a second sandbox
+	}
 	return int64(min(part, 1) * wholeShare)
 }
 

@@ -21,7 +21,7 @@ func (g Grant) identify(found fs.FileInfo, links int) (FileID, error) {
 	if err != nil {
 		return FileID{}, err
 	}
-	if links > 0 || !found.IsDir() {
+	if links > 0 || found.Mode().Type() != held.Mode().Type() {
 		return FileID{}, replaced(g.Path)
 	}
 	stat := held.Sys().(*syscall.Stat_t)

@@ -1,0 +1,190 @@
+package runner
+
+import (
+	"context"
+	"crypto/sha256"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/spore/spore/pkg/cell"
+	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/sandbox"
+	"github.com/spore/spore/pkg/textfile"
+	"github.com/spore/spore/pkg/toolspec"
+	"github.com/spore/spore/pkg/units"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// EnzymeChanged is the type of the refusal to run an enzyme that is not what it was when its cell started.
+const EnzymeChanged fault.Type = "ENZYME_CHANGED"
+
+// maxLentFile bounds a file that is read again at each call.
+const maxLentFile = 256 * units.MB
+
+// fingerprint is a file's place and content.
+type fingerprint struct {
+	info os.FileInfo
+	sum  [sha256.Size]byte
+}
+
+// enzymes are the programs lent to one cell. They run in a second sandbox, which starts at the first call.
+type enzymes struct {
+	cell   *run
+	prints map[string]fingerprint
+
+	// mu lets one call at a time be checked, and guards box.
+	mu  sync.Mutex
+	box *sandbox.Sandbox
+}
+
+// withEnzymes offers $SPORE_ENZYME to a cell whose precursor lists any.
+func withEnzymes(r *run) error {
+	if r.site == nil || len(r.def.Enzymes) == 0 {
+		return nil
+	}
+	e := &enzymes{cell: r, prints: map[string]fingerprint{}}
+	for _, enzyme := range r.def.Enzymes {
+		for _, path := range filesOf(enzyme) {
+			file, mark, err := e.open(path)
+			if err != nil {
+				return err
+			}
+			_ = file.Close()
+			e.prints[path] = mark
+		}
+		if e.prints[enzyme.Path].info.Mode()&0o100 == 0 {
+			return fault.New(fault.Usage, "the enzyme %s is not executable", enzyme.Path).Hint("chmod +x it")
+		}
+	}
+	r.atDoor = append(r.atDoor, func(c *call, table rpc.Table) {
+		table[cell.EnzymeMethod] = rpc.Func(func(ctx context.Context, words [][]byte) (int, error) { return e.run(ctx, c, words) })
+	})
+	r.onEnd = append(r.onEnd, e.close)
+	return r.lend("enzyme", "spore-kit")
+}
+
+func filesOf(enzyme definition.Enzyme) []string { return append([]string{enzyme.Path}, enzyme.With...) }
+
+// open takes only what the spore can read and the cell cannot.
+func (e *enzymes) open(path string) (*os.File, fingerprint, error) {
+	ws := e.cell.turn.ws
+	top, _, _ := strings.Cut(path, "/")
+	hidden := slices.ContainsFunc(e.cell.parent.policy.Hide, func(hide string) bool { return sandbox.Within(ws.Path(path), hide) })
+	switch {
+	case hidden || workspace.Hidden(top):
+		return nil, fingerprint{}, fault.New(fault.Denied, "%s is hidden from the spore, which so cannot lend it", path)
+	case sandbox.Within(ws.Path(path), e.cell.dir):
+		return nil, fingerprint{}, fault.New(fault.Denied, "%s lies in the cell's own directory", path).Hint("keep an enzyme's files outside it")
+	}
+	file, size, err := textfile.OpenBeneath(ws.Dir, path)
+	if err != nil {
+		return nil, fingerprint{}, err
+	}
+	var mark fingerprint
+	hash := sha256.New()
+	if mark.info, err = file.Stat(); size > maxLentFile {
+		err = textfile.TooLarge(path, maxLentFile)
+	} else if err == nil {
+		_, err = io.Copy(hash, io.LimitReader(file, maxLentFile))
+	}
+	if err != nil {
+		_ = file.Close()
+		return nil, mark, err
+	}
+	hash.Sum(mark.sum[:0])
+	return file, mark, nil
+}
+
+// reopen gives a file only if it is as it was.
+func (e *enzymes) reopen(path string) (*os.File, error) {
+	file, now, err := e.open(path)
+	if was := e.prints[path]; err != nil || now.sum != was.sum || !os.SameFile(now.info, was.info) {
+		_ = file.Close()
+		return nil, fault.New(EnzymeChanged, "a file of an enzyme has changed since this cell started").Hint("say so in your answer")
+	}
+	return file, nil
+}
+
+func (e *enzymes) run(ctx context.Context, by *call, words [][]byte) (int, error) {
+	streams := rpc.TakeFiles(ctx)
+	defer rpc.CloseFiles(streams)
+	if len(words) == 0 || len(streams) != 3 || slices.ContainsFunc(streams, func(f *os.File) bool { return !isPipe(f) }) {
+		return 0, fault.New(fault.Usage, "an enzyme is called by name, with three pipes")
+	}
+	r := e.cell
+	at := slices.IndexFunc(r.def.Enzymes, func(enzyme definition.Enzyme) bool { return enzyme.Name == string(words[0]) })
+	if at < 0 {
+		return 0, fault.New(fault.NotFound, "there is no enzyme %.40q", words[0]).Hint("your instructions name those that you have")
+	}
+	box, err := e.ready(r.def.Enzymes[at])
+	if err != nil {
+		return 0, err
+	}
+	// The cell writes its own home, where an interpreter would look for code.
+	env := box.Env()
+	for _, variable := range env {
+		if scratch, found := strings.CutPrefix(variable, "TMPDIR="); found {
+			env = append(env, "HOME="+scratch)
+		}
+	}
+	command := sandbox.Command{Argv: []string{r.turn.ws.Path(r.def.Enzymes[at].Path)}, Dir: r.dir, Env: append(env, "LANG=C.UTF-8", "SPORE_WORKSPACE="+r.turn.ws.Dir)}
+	for _, word := range words[1:] {
+		command.Argv = append(command.Argv, string(word))
+	}
+	if by.Name == toolspec.WsExec {
+		command.View = sandbox.WriteView
+	}
+	process, err := box.Start(command, streams...)
+	if err != nil {
+		return 0, err
+	}
+	kill := func() { _ = process.Kill() }
+	defer kill()
+	defer context.AfterFunc(ctx, kill)()
+	exit, err := process.Wait()
+	return exit.Code, err
+}
+
+// ready checks an enzyme's files, and returns the sandbox that has them.
+func (e *enzymes) ready(enzyme definition.Enzyme) (box *sandbox.Sandbox, err error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	r, paths := e.cell, filesOf(enzyme)
+	if e.box == nil {
+		paths = nil
+		for path := range e.prints {
+			paths = append(paths, path)
+		}
+	}
+	// It has the cell's directories and caps, and neither its network nor its programs.
+	policy := r.policy
+	policy.Programs, policy.Files, policy.Listen, policy.Hosts, policy.Home, policy.NoAgent = nil, nil, nil, nil, "", true
+	policy.Grants = slices.Clone(policy.Grants)
+	for _, path := range paths {
+		file, err := e.reopen(path)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		policy.Grants = append(policy.Grants, sandbox.Grant{Path: filepath.Join(r.turn.ws.Dir, path), Handle: file})
+	}
+	if err = r.ctx.Err(); err == nil && e.box == nil {
+		e.box, err = sandbox.Start(r.ctx, policy)
+	}
+	return e.box, err
+}
+
+func (e *enzymes) close(*record.Ending) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.box != nil {
+		_ = e.box.Close()
+	}
+}
