@@ -46,7 +46,9 @@ type Job struct {
 	// Progress is the last line of the job's progress file. It is not on record.
 	Progress string `json:"progress,omitempty"`
 	// ReplyTo is that of the turn that started it, so that whoever asked for the work hears of it.
-	ReplyTo  string `json:"-"`
+	ReplyTo string `json:"-"`
+	// Mode is that turn's too, so that a job is no way round the need to ask.
+	Mode     string `json:"-"`
 	Stopping bool   `json:"-"`
 }
 

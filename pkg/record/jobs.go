@@ -9,13 +9,13 @@ import (
 // FromJob is the origin of what a job says, and of the news of its end.
 const FromJob Origin = "job"
 
-const selectJob = `SELECT jobNo, name, run, turnNo, command, wallMs, pid, startedAt, endedAt, status, exit, signal, detail, replyTo, stopping FROM job `
+const selectJob = `SELECT jobNo, name, run, turnNo, command, wallMs, pid, startedAt, endedAt, status, exit, signal, detail, replyTo, mode, stopping FROM job `
 
 func (tx Tx) jobs(query string, args ...any) (all []job.Job) {
 	for row := range tx.Rows(query, args...) {
 		var j job.Job
 		row.Scan(&j.JobNo, &j.Name, &j.Run, &j.TurnNo, col(&j.Command), &j.WallMs, &j.PID, col(&j.StartedAt), col(&j.EndedAt),
-			&j.Status, &j.Exit, col(&j.Signal), col(&j.Detail), col(&j.ReplyTo), &j.Stopping)
+			&j.Status, &j.Exit, col(&j.Signal), col(&j.Detail), col(&j.ReplyTo), col(&j.Mode), &j.Stopping)
 		all = append(all, j)
 	}
 	return all
@@ -51,8 +51,8 @@ func (tx Tx) BeginJob(j *job.Job) {
 	tx.Row("SELECT replyTo FROM message WHERE inboxNo > ? AND inboxNo <= ? AND replyTo IS NOT NULL ORDER BY inboxNo DESC LIMIT 1",
 		turn.InboxFrom, turn.InboxTo).Scan(&j.ReplyTo)
 	j.StartedAt, j.Status = tx.Now, job.Running
-	j.JobNo = tx.Exec("INSERT INTO job (name, run, turnNo, command, wallMs, startedAt, status, replyTo) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-		j.Name, j.Run, j.TurnNo, col(&j.Command), j.WallMs, tx.now(), j.Status, col(&j.ReplyTo)).ID
+	j.JobNo = tx.Exec("INSERT INTO job (name, run, turnNo, command, wallMs, startedAt, status, replyTo, mode) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+		j.Name, j.Run, j.TurnNo, col(&j.Command), j.WallMs, tx.now(), j.Status, col(&j.ReplyTo), col(&j.Mode)).ID
 }
 
 // SignJob names a job's runner.
@@ -74,6 +74,6 @@ func (tx Tx) EndJob(j job.Job, news Message) {
 }
 
 func (tx Tx) appendFrom(j job.Job, news Message) int64 {
-	news.Origin, news.Source, news.ReplyTo = FromJob, j.Name, j.ReplyTo
+	news.Origin, news.Source, news.ReplyTo, news.Mode = FromJob, j.Name, j.ReplyTo, Mode(j.Mode)
 	return tx.Append(news)
 }

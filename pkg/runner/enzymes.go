@@ -165,7 +165,7 @@ func (e *enzymes) ready(enzyme definition.Enzyme) (box *sandbox.Sandbox, err err
 	}
 	// It has the cell's directories and caps, and neither its network nor its programs.
 	policy := r.policy
-	policy.Programs, policy.Files, policy.Listen, policy.Hosts, policy.Home, policy.NoAgent = nil, nil, nil, nil, "", true
+	policy.Programs, policy.Files, policy.Listen, policy.Hosts, policy.Home = nil, nil, nil, nil, ""
 	policy.Grants = slices.Clone(policy.Grants)
 	for _, path := range paths {
 		file, err := e.reopen(path)

@@ -74,8 +74,19 @@ func runJob(ctx context.Context, rec *record.Record, settings *config.Config, j 
 	return RunCommand(ctx, rec, settings, Command{
 		Kind: "job", Name: j.Name, Argv: argv, Wall: j.Wall(), Writes: []string{dir},
 		Env: []string{"SPORE_JOB_DIR=" + rec.Workspace.Path(dir)}, Stdout: output, Stderr: output,
-		id: j.Run, features: []func(*run) error{func(r *run) error { return withSay(r, j) }},
+		id: j.Run, features: []func(*run) error{withCoverWatch, func(r *run) error { return withSay(r, j) }},
 	})
+}
+
+// withCoverWatch does for one long command what a turn does before each call.
+func withCoverWatch(r *run) error {
+	if len(r.lent.guards) > 0 {
+		r.onReady = append(r.onReady, func() error {
+			r.every(diskCheck, func() { _ = r.checkCovers() })
+			return nil
+		})
+	}
+	return nil
 }
 
 // withSay lets a job send its spore a message before it ends.

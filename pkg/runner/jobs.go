@@ -72,6 +72,7 @@ func (r *run) startJob(asked job.Request) (job.Job, error) {
 		return job.Job{}, err
 	}
 	j := job.Job{Name: asked.Name, Run: newID(), TurnNo: r.TurnNo, Command: asked.Command, WallMs: max(cmp.Or(asked.Wall, grant.Wall).Milliseconds(), 1)}
+	j.Mode = string(t.terms.Mode)
 	var gate *os.File
 	err := t.rec.WriteSynced(func(tx record.Tx) {
 		tx.Fail(admitJob(tx, j.Name, grant))
