@@ -25,16 +25,8 @@ func (tx Tx) EntryBefore(turnNo int64) (entryNo int64) {
 
 // Lines returns the conversation after an entry, up to the end of a turn.
 func (tx Tx) Lines(afterEntry, turnNo int64) (lines []Line) {
-	for row := range tx.Rows("SELECT turnNo, entryNo, at, round, kind, message FROM entry WHERE thread = 0 AND entryNo > ? ORDER BY entryNo", afterEntry) {
-		var owner int64
-		var line Line
-		if !row.Scan(&owner, &line.EntryNo, col(&line.At), &line.Round, &line.Kind, col(&line.Message)) || owner > turnNo {
-			break
-		}
-		for i := range line.Media {
-			line.Media[i].Data = nil
-		}
-		lines = append(lines, line)
+	for _, line := range tx.linesAfter(afterEntry, turnNo) {
+		lines = append(lines, line.Line)
 	}
 	return lines
 }

@@ -1,0 +1,56 @@
+package spore
+
+import (
+	"math"
+	"slices"
+
+	"github.com/spore/spore/pkg/record"
+)
+
+// Page is a stretch of a spore's conversation, as it stood at one moment. Unlike events, it is never pruned.
+type Page struct {
+	Lines []record.TurnLine `json:"lines"`
+	// Turns are, oldest first, those that end within the page or are still open. A turn that could not start has no lines.
+	Turns []Turn `json:"turns"`
+	// Earlier means that PageBefore the first line has more.
+	Earlier bool `json:"earlier"`
+	// LastSeq is the latest event of that moment, from which a Watch can go on.
+	LastSeq int64 `json:"lastSeq"`
+}
+
+// PageBefore returns about limit lines from just before an entry or, if that is zero, the latest ones.
+// Its cost does not depend on the size of the record. No page begins with a tool's result.
+func (h *Host) PageBefore(name string, entryNo int64, limit int) (Page, error) {
+	return h.page(name, func(tx record.Tx, page *Page) (firstTurn, lastTurn int64) {
+		before, lastTurn := int64(math.MaxInt64), tx.LastTurn().TurnNo
+		if entryNo != 0 {
+			before, lastTurn = entryNo, tx.TurnOfEntry(entryNo)-1
+		}
+		if page.Lines, page.Earlier = tx.LinesBefore(before, max(limit, 1)); page.Earlier {
+			firstTurn = page.Lines[0].TurnNo
+		}
+		return firstTurn, lastTurn
+	})
+}
+
+// PageAfter returns all that follows an entry, with that entry's turn.
+func (h *Host) PageAfter(name string, entryNo int64) (Page, error) {
+	return h.page(name, func(tx record.Tx, page *Page) (firstTurn, lastTurn int64) {
+		page.Lines, page.Earlier = tx.LinesAfter(entryNo), entryNo != 0
+		return tx.TurnOfEntry(entryNo), tx.LastTurn().TurnNo
+	})
+}
+
+func (h *Host) page(name string, fill func(record.Tx, *Page) (firstTurn, lastTurn int64)) (page Page, err error) {
+	rec, err := h.record(name)
+	if err != nil {
+		return Page{}, err
+	}
+	defer rec.Close()
+	err = rec.Read(func(tx record.Tx) {
+		first, last := fill(tx, &page)
+		page.Turns, page.LastSeq = tx.Turns(last, int(max(last-first+1, 0))), tx.LastSeq()
+	})
+	slices.Reverse(page.Turns)
+	return page, err
+}
