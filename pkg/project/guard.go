@@ -65,8 +65,12 @@ type Survey struct {
 	Untracked, Tracked []string
 }
 
-func (g *Guard) isNamed(prefix, name string) bool {
-	return len(g.named) > 0 && slices.Contains(g.named, prefix+name)
+// isNamed reports whether an entry is one of named, or a link on the way to one.
+func (g *Guard) isNamed(prefix string, entry beneath.Entry) bool {
+	return slices.ContainsFunc(g.named, func(path string) bool {
+		rest, below := strings.CutPrefix(path, prefix)
+		return below && (rest == entry.Name || entry.Type&fs.ModeSymlink != 0 && strings.HasPrefix(rest, entry.Name+"/"))
+	})
 }
 
 // Survey searches the directory as the run starts.
@@ -137,16 +141,15 @@ func replaced(held *os.File) bool {
 	if held == nil {
 		return false
 	}
-	then, _ := held.Stat()
+	then, closed := held.Stat()
 	now, err := os.Lstat(held.Name())
-	return err == nil && !os.SameFile(then, now)
+	return closed == nil && err == nil && !os.SameFile(then, now)
 }
 
 // Exposed returns a hidden file that the host has replaced since the survey, and that the sandbox could now read.
 func (g *Guard) Exposed() string {
-	for path, held := range g.hidden {
-		// git replaces its settings at many a command, and they were hidden only in part.
-		if g.Mounted && !isGitConfig(filepath.Base(path)) && replaced(held) {
+	for _, held := range g.hidden {
+		if g.Mounted && replaced(held) {
 			return held.Name()
 		}
 	}

@@ -84,7 +84,7 @@ func (w *walk) directory(at place, known *listing) (err error) {
 	}
 	for _, entry := range known.entries {
 		runs := at.inRunLater || at.isGit && gitRuns(entry.Name) || entry.Name == ".git" && !entry.Type.IsDir() ||
-			!at.inPackages && runsLater(at.name, entry.Name, entry.Type) || w.guard.isNamed(at.prefix, entry.Name)
+			!at.inPackages && runsLater(at.name, entry.Name, entry.Type) || w.guard.isNamed(at.prefix, entry)
 		if w.visit(&at, entry, runs) && entry.Type.IsDir() {
 			if err := w.enter(at, entry.Name, runs, known); err != nil {
 				return err

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/project"
+	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/sandbox"
 	"github.com/spore/spore/pkg/workspace"
@@ -27,6 +29,7 @@ const SecretExposed fault.Type = "HIDDEN_FILE_REPLACED"
 const (
 	instructionsFile = "AGENTS.md"
 	maxInstructions  = 32 << 10
+	coverCheck       = 200 * time.Millisecond
 )
 
 // lent holds the host directories of a run.
@@ -70,9 +73,15 @@ func withGrants(r *run) (err error) {
 	r.beforeBox = append(r.beforeBox, r.survey)
 	r.onReady = append(r.onReady, func() error {
 		r.env = append(r.env, project.GitEnv(r.box.Dir)...)
+		r.every(coverCheck, func() { _ = r.checkCovers() })
 		return nil
 	})
 	r.beforeCall = append(r.beforeCall, func(*call) error { return r.checkCovers() })
+	r.afterCall = append(r.afterCall, func(c *call, result *protocol.ToolResult) {
+		if err := r.checkCovers(); err != nil { // the call may have read it
+			*result = protocol.ToolResult{No: c.No, Text: interrupted, Outcome: protocol.Killed, Error: err.Error()}
+		}
+	})
 	r.onEnd = append(r.onEnd, func(*record.Ending) {
 		for _, guard := range r.lent.guards {
 			guard.Close()

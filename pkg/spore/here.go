@@ -64,6 +64,17 @@ func (h *Host) Here(dir string, options HereOptions) (Project, error) {
 	return found, err
 }
 
+// leadAround finds the spore of the nearest project that holds the current directory.
+func (h *Host) leadAround() (workspace.Workspace, bool) {
+	dir, _ := os.Getwd()
+	for dir, _ = filepath.EvalSymlinks(dir); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if ws, err := workspace.Find(h.Config.Home, ProjectName(dir)); err == nil {
+			return ws, true
+		}
+	}
+	return workspace.Workspace{}, false
+}
+
 func (h *Host) makeLead(name, root string, options HereOptions) (Project, error) {
 	s, err := h.seed(name, DefineOptions{Model: options.Model, Sporangium: cmp.Or(options.Sporangium, "code")})
 	if err != nil {

@@ -43,9 +43,15 @@ func Open() (*Host, error) {
 	return &Host{Config: settings}, nil
 }
 
-// Workspace finds a spore by name; "." is the one that holds the current directory.
+// Workspace finds a spore by name; "." is the one that holds the current directory, or that Here gives for it.
 func (h *Host) Workspace(name string) (workspace.Workspace, error) {
-	return workspace.Find(h.Config.Home, name)
+	ws, err := workspace.Find(h.Config.Home, name)
+	if name == "." && err != nil {
+		if lead, found := h.leadAround(); found {
+			return lead, nil
+		}
+	}
+	return ws, err
 }
 
 // record opens a spore's record, which the caller closes.

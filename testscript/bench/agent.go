@@ -29,6 +29,8 @@ type agent struct {
 	prepare func() ([]string, error)
 	// shell names the agent's tool for commands, and shellArg the argument that holds one.
 	shell, shellArg string
+	// pipe is added to each command.
+	pipe string
 
 	jobs  sync.Map // by the tag in their prompts
 	count atomic.Int64
@@ -167,7 +169,7 @@ func (a *agent) advance(j *job, r *mockprovider.Request, results []string, arriv
 	round := len(results)
 	return mockprovider.Reply{Calls: []chat.Call{{
 		ID: fmt.Sprintf("call_%s_%d", j.tag, round), Name: a.shell,
-		Args: fmt.Sprintf(`{%q:%q}`, a.shellArg, fmt.Sprintf(echoCommand, round)),
+		Args: fmt.Sprintf(`{%q:%q}`, a.shellArg, fmt.Sprintf(echoCommand, round)+a.pipe),
 	}}}
 }
 
