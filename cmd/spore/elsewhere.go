@@ -2,12 +2,13 @@ package main
 
 import "github.com/spore/spore/pkg/fault"
 
-// elsewhere is a verb that spore-VERB serves, since it links the network code. It is listed here for the help.
+// elsewhere is a verb that spore-VERB serves, so that a turn does not load its code. It is listed here for the help.
 type elsewhere struct {
 	Args []string `arg:"" optional:"" passthrough:""`
 }
 
 func init() {
+	register("conform", machine, "Test whether a model can drive this runtime.", &elsewhere{})
 	register("telegram", machine, "Pair Telegram chats with spores, and serve them.", &elsewhere{})
 	register("tick", machine, "Fire the schedules that are due, and make the deliveries that are owed.", &elsewhere{})
 }

@@ -29,16 +29,11 @@ func (h *Host) runOnce(ctx context.Context, options DefineOptions, message Messa
 	if _, err := message.row(); err != nil {
 		return Result{}, err
 	}
-	name := "run-" + time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:8])
-	dir := filepath.Join(h.Config.Home, workspace.OneOffs, name)
-	err := h.plant(dir, options)
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-	}
+	ws, err := h.plantOneOff("run", options)
 	if err != nil {
 		return Result{}, err
 	}
-	to := &recipient{host: h, ws: workspace.Workspace{Name: name, Dir: dir, Home: h.Config.Home}}
+	to := &recipient{host: h, ws: ws}
 	defer to.close()
 	// The sender makes the record, so that it and the runner do not wait on each other to.
 	var sent Sent
@@ -46,12 +41,32 @@ func (h *Host) runOnce(ctx context.Context, options DefineOptions, message Messa
 		sent, err = to.send(message)
 	}
 	if err != nil {
-		return Result{}, errors.Join(err, removeTree(dir))
+		return Result{}, errors.Join(err, removeTree(ws.Dir))
 	}
 	observer.sent(sent)
 	result, err := h.follow(ctx, to.rec, sent, observer)
 	if err != nil || !result.Read {
-		_, _ = h.Stop(context.WithoutCancel(ctx), name)
+		_, _ = h.Stop(context.WithoutCancel(ctx), ws.Name)
 	}
 	return result, err
+}
+
+// DefineOneOff makes a spore among the one-off runs, for a caller that has files to put in it or several
+// messages to send. Its name is the prefix, the time and a random part.
+func (h *Host) DefineOneOff(prefix string, options DefineOptions) (workspace.Workspace, error) {
+	ws, err := h.plantOneOff(prefix, options)
+	if err != nil {
+		return ws, err
+	}
+	return ws, announce(ws)
+}
+
+func (h *Host) plantOneOff(prefix string, options DefineOptions) (workspace.Workspace, error) {
+	name := prefix + time.Now().UTC().Format("-20060102-150405-") + strings.ToLower(rand.Text()[:8])
+	dir := filepath.Join(h.Config.Home, workspace.OneOffs, name)
+	err := h.plant(dir, options)
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	return workspace.Workspace{Name: name, Dir: dir, Home: h.Config.Home}, err
 }
