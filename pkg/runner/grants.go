@@ -20,6 +20,7 @@ import (
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/sandbox"
+	"github.com/spore/spore/pkg/textfile"
 	"github.com/spore/spore/pkg/workspace"
 )
 
@@ -27,9 +28,10 @@ import (
 const SecretExposed fault.Type = "HIDDEN_FILE_REPLACED"
 
 const (
-	instructionsFile = "AGENTS.md"
-	maxInstructions  = 32 << 10
-	coverCheck       = 200 * time.Millisecond
+	instructionsFile    = "AGENTS.md"
+	maxInstructions     = 32 << 10
+	maxInstructionsFile = 1 << 20
+	coverCheck          = 200 * time.Millisecond
 )
 
 // lent holds the host directories of a run.
@@ -190,14 +192,23 @@ func (r *run) readInstructions() error {
 	if err != nil || !inside || slices.ContainsFunc(r.policy.Hide, func(hidden string) bool { return sandbox.Within(path, hidden) }) {
 		return nil
 	}
-	content, err := project.ReadBelow(root, below, maxInstructions)
-	cut := errors.Is(err, unix.EFBIG)
-	if err != nil && !cut {
-		return nil
+	content, err := project.ReadBelow(root, below, maxInstructionsFile)
+	if errors.Is(err, unix.EFBIG) {
+		return textfile.TooLarge(path, maxInstructionsFile)
 	}
-	text := strings.TrimSpace(plain.Text(strings.TrimPrefix(string(content), "\ufeff")))
-	if cut {
-		text += "\n" + notePrefix + "The rest of " + instructionsFile + " is left out. Read the file for it."
+	if errors.Is(err, unix.EINVAL) {
+		return nil // it is not a file
+	}
+	if err != nil {
+		return textfile.OpenError(path, err)
+	}
+	lines, err := textfile.Lines(fault.Usage, path, content)
+	if err != nil {
+		return err
+	}
+	text := strings.TrimSpace(strings.Join(lines, "\n"))
+	if len(text) > maxInstructions {
+		text = plain.Head(text, maxInstructions) + "\n" + notePrefix + "The rest of " + instructionsFile + " is left out. Read the file for it."
 	}
 	if text != "" {
 		r.system = append(r.system, "The project's "+instructionsFile+" says:\n\n"+text)
