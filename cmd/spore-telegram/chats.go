@@ -82,7 +82,8 @@ type ls struct{}
 
 type listedBot struct {
 	config.Bot
-	Trouble *fault.Error `json:"trouble,omitempty"`
+	Trouble *fault.Error           `json:"trouble,omitempty"`
+	Strays  map[int64]*fault.Error `json:"strays,omitempty"`
 }
 
 func (ls) Run(flags *verbs, host *spore.Host) error {
@@ -93,11 +94,13 @@ func (ls) Run(flags *verbs, host *spore.Host) error {
 		if err != nil {
 			return err
 		}
-		trouble, state := botstate.Of(host.Config.StateDir, name).Trouble(), "served"
-		if listed = append(listed, listedBot{bot, trouble}); trouble != nil {
-			state = trouble.Error()
-		}
+		row := listedBot{bot, botstate.Of(host.Config.StateDir, name).Trouble(), telegram.Strays(host, bot)}
+		listed = append(listed, row)
 		for _, chat := range slices.Sorted(maps.Keys(bot.Chats)) {
+			state := "served"
+			if trouble := cmp.Or(row.Strays[chat], row.Trouble); trouble != nil {
+				state = trouble.Error()
+			}
 			table.Add(telegram.Address(name, chat), bot.Chats[chat], state)
 		}
 	}

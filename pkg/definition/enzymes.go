@@ -79,7 +79,7 @@ func (d *Definition) checkEnzymes() error {
 		opens := slices.IndexFunc(lines, func(line string) bool { return strings.Join(strings.Fields(line), " ") == ":::enzyme "+enzyme.Name })
 		length := slices.IndexFunc(lines[opens+1:], func(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), ":::") })
 		if opens < 0 || length < 0 || strings.TrimSpace(lines[opens+1+length]) != ":::" {
-			return fmt.Errorf("the body must say how to use %s, between the lines :::enzyme %[1]s and :::", enzyme.Name)
+			return fmt.Errorf("the body must say how to use %s, between a :::enzyme %[1]s line and a ::: line", enzyme.Name)
 		}
 		lines[opens], lines[opens+1+length] = `You can run "$SPORE_ENZYME" `+enzyme.Name+" [ARGUMENT...]:", ""
 		files += 1 + len(enzyme.With)

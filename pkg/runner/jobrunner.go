@@ -92,14 +92,14 @@ func withCoverWatch(r *run) error {
 // withSay lets a job send its spore a message before it ends.
 func withSay(r *run, j job.Job) error {
 	t := r.turn
-	say := func(_ context.Context, text string) (none rpc.None, err error) {
+	say := func(_ context.Context, text string) (rpc.None, error) {
 		switch {
 		case strings.TrimSpace(text) == "":
-			return none, fault.New(fault.Usage, "there is nothing to say")
+			return rpc.None{}, fault.New(fault.Usage, "there is nothing to say")
 		case len(text) > job.MaxSayBytes:
-			return none, fault.New(fault.TooLarge, "that is past the limit of %s", units.FormatSize(job.MaxSayBytes)).Hint("write it to a file, and say where")
+			return rpc.None{}, fault.New(fault.TooLarge, "that is past the limit of %s", units.FormatSize(job.MaxSayBytes)).Hint("write it to a file, and say where")
 		}
-		err = t.rec.WriteSynced(func(tx record.Tx) {
+		err := t.rec.WriteSynced(func(tx record.Tx) {
 			if tx.Fail(admitJobMessage(tx, r.def.Jobs)); tx.Failed() {
 				return
 			}
@@ -111,7 +111,7 @@ func withSay(r *run, j job.Job) error {
 		if err == nil {
 			_ = wakeForJob(t.ws, t.config) // the message is safe, and its end wakes the spore again
 		}
-		return none, err
+		return rpc.None{}, err
 	}
 	r.atDoor = append(r.atDoor, func(_ *call, table rpc.Table) { table[job.MethodSay] = rpc.Func(say) })
 	return r.lend("job", "spore-kit")

@@ -92,7 +92,7 @@ func between(text, mark, tag string, outside func(string) string) string {
 		if !closed {
 			return out.String() + outside(text)
 		}
-		if inside == "" || inside != strings.TrimSpace(inside) || before != "" && !strings.Contains(" \t([\"'", before[len(before)-1:]) {
+		if inside == "" || inside != strings.TrimSpace(inside) || before != "" && !strings.ContainsAny(before[len(before)-1:], " \t([\"'") {
 			out.WriteString(outside(before + mark + inside + mark))
 		} else {
 			out.WriteString(outside(before) + "<" + tag + ">" + html.EscapeString(inside) + "</" + tag + ">")

@@ -64,8 +64,22 @@ func (p *Poller) Run(ctx context.Context) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer p.helpers.Wait()
 	defer cancel()
+	for chat, why := range Strays(p.Host, p.Bot) {
+		p.logf("the chat %d: %v", chat, why)
+	}
 	p.problem = "unknown" // an earlier process may have left one
 	return p.serve(ctx)
+}
+
+// Strays gives the chats that are bound to no spore that exists, each with the reason.
+func Strays(host *spore.Host, bot config.Bot) map[int64]*fault.Error {
+	strays := map[int64]*fault.Error{}
+	for chat, name := range bot.Chats {
+		if _, err := host.Workspace(name); err != nil {
+			strays[chat] = fault.From(err, fault.NotFound)
+		}
+	}
+	return strays
 }
 
 func (p *Poller) serve(ctx context.Context) error {
