@@ -48,17 +48,11 @@ func (p *sourceProgram) Run() error {
 	if err != nil {
 		return err
 	}
-	status, reply, err := callSource(conn, call)
-	switch {
-	case fault.Is(err, protocol.Unreachable):
-		cli.Notef("source: %s", err)
-		return cli.Failed
-	case err != nil:
+	reply, err := fetchSource(conn, call)
+	if err != nil {
 		return err
-	case status/100 != 2:
-		cli.Notef("source: %s answered %d\n%s", call.Source, status, plain.Head(string(reply), 2000))
-		return cli.Failed
-	case out == "-":
+	}
+	if out == "-" {
 		_, err = os.Stdout.Write(reply)
 		return err
 	}
@@ -112,6 +106,20 @@ func readBody(value string) ([]byte, error) {
 		return textfile.Read(path, source.MaxBody)
 	}
 	return []byte(value), nil
+}
+
+// fetchSource gives a 2xx reply, and reports any other.
+func fetchSource(conn *rpc.Conn, call source.Call) ([]byte, error) {
+	status, reply, err := callSource(conn, call)
+	switch {
+	case fault.Is(err, protocol.Unreachable):
+		cli.Notef("source: %s", err)
+		return nil, cli.Failed
+	case err == nil && status/100 != 2:
+		cli.Notef("source: %s answered %d\n%s", call.Source, status, plain.Head(string(reply), 2000))
+		return nil, cli.Failed
+	}
+	return reply, err
 }
 
 // callSource holds the reply until it is whole, so that a failure leaves nothing half-written.

@@ -16,15 +16,16 @@ func init() {
 }
 
 type defineVerb struct {
-	Name       string `arg:"" help:"A letter, then letters, digits, - or _."`
-	Model      string `placeholder:"PROVIDER/ID" help:"The model, in place of the default."`
-	Sporangium string `placeholder:"NAME" help:"The template to lay over the default one."`
-	Definition string `placeholder:"FILE" help:"The spore.cmk to use; - is stdin."`
-	From       string `placeholder:"SPORE" help:"Copy this spore's definition and precursors."`
+	Name       string   `arg:"" help:"A letter, then letters, digits, - or _."`
+	Model      string   `placeholder:"PROVIDER/ID" help:"The model, in place of the default."`
+	Sporangium string   `placeholder:"NAME" help:"The template to lay over the default one."`
+	Definition string   `placeholder:"FILE" help:"The spore.cmk to use; - is stdin."`
+	Plugin     []string `placeholder:"NAME" help:"A plugin for it to use; repeatable."`
+	From       string   `placeholder:"SPORE" help:"Copy this spore's definition and precursors."`
 }
 
 func (v *defineVerb) Run(flags *globals, host *spore.Host) error {
-	options := spore.DefineOptions{Model: v.Model, Sporangium: v.Sporangium, Like: v.From}
+	options := spore.DefineOptions{Model: v.Model, Sporangium: v.Sporangium, Like: v.From, Plugins: v.Plugin}
 	if v.Definition != "" {
 		file, err := openArgument(v.Definition)
 		if err != nil {

@@ -40,6 +40,8 @@ type Config struct {
 	added     map[string]Provider
 	prices    map[string]Price
 	variables map[string]string
+	// lookup, if set, stands in for the variables of sources.
+	lookup func(name string) string
 }
 
 // Load reads the configuration. Missing files leave the defaults.

@@ -183,7 +183,7 @@ func (c *Config) expand(text string, s *source.Source) (string, error) {
 		if !closed || !textfile.IsVariable(name) {
 			return "", fault.New(Invalid, "a ${ is not followed by a variable's name and }").Hint("write it like ${SEARCH_KEY}")
 		}
-		value := strings.TrimSpace(c.Env(name))
+		value := c.sourceVariable(name)
 		if value == "" {
 			return "", fault.New(MissingKey, "%s is not set", name).Hint("set it in the environment or in %s", c.EnvironmentPath())
 		}
@@ -207,5 +207,5 @@ func (c *Config) entrusted() (values []string) {
 		_ = c.readSource(m, &s)
 		values = append(values, s.Keys...)
 	}
-	return values
+	return append(values, c.pluginKeys()...)
 }

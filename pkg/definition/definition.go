@@ -65,6 +65,8 @@ type Definition struct {
 	Env []string `json:"env,omitempty"`
 	// MCP names servers of the machine's mcp.json.
 	MCP []string `json:"mcp,omitempty"`
+	// Plugins names those that it uses, which the machine must allow.
+	Plugins []string `json:"plugins,omitempty"`
 
 	Schedules Schedules `json:"schedules,omitzero"`
 	Jobs      Jobs      `json:"jobs,omitzero"`

@@ -48,6 +48,7 @@ func (d *Definition) fields() []field {
 		d.limitFields(),
 		d.grantFields(),
 		d.mcpFields(),
+		d.pluginFields(),
 		d.scheduleFields(),
 		d.jobFields(),
 		d.cellFields(),

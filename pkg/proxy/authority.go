@@ -71,6 +71,7 @@ func (a *Authority) certify(host string) (*tls.Certificate, error) {
 	if err != nil {
 		return nil, err
 	}
+	leaf.Certificate = append(leaf.Certificate, a.root.Leaf.Raw) // Chromium looks for the key that it trusts in the chain
 	if a.leaves == nil || len(a.leaves) >= maxLeaves {
 		a.leaves = map[string]*tls.Certificate{}
 	}

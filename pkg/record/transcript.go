@@ -44,6 +44,14 @@ type Context struct {
 	CountedMessages int    `json:"countedMessages,omitempty"`
 	CountedAt       int64  `json:"countedAt,omitempty"`
 	Model           string `json:"model,omitempty"`
+	// Skills is the latest list of them.
+	Skills Told `json:"skills,omitzero"`
+}
+
+// Told is a note that need not be repeated while it is in the context.
+type Told struct {
+	Digest  string `json:"digest"`
+	EntryNo int64  `json:"entryNo"`
 }
 
 // Context returns a thread's context.

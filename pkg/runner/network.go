@@ -16,6 +16,7 @@ import (
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/rpc"
 	"github.com/spore/spore/pkg/sandbox"
+	"github.com/spore/spore/pkg/source"
 )
 
 // Unenforceable is the type of the error for network rules in a sandbox that shares the host's network.
@@ -31,6 +32,9 @@ type network struct {
 	reach definition.Reach
 	spec  protocol.NetworkSpec
 	link  *egress.Link
+	// plugged and ports are the sources and the rules that plugins add. No cell inherits them.
+	plugged []source.Source
+	ports   netrule.List
 	// ask, if a feature sets it, decides on a public host that no rule allows. It is asked once for each host and port.
 	ask func(context.Context, protocol.Connection) bool
 
@@ -114,7 +118,11 @@ func (r *run) planLink() error {
 			return err
 		}
 	}
-	n.link = egress.Plan(n.spec, authority, r.turn.config.Env, &r.policy)
+	spec := n.spec
+	if len(n.ports) > 0 {
+		spec.Policy = netrule.NewPolicy(slices.Concat(spec.Policy.Rules, n.ports))
+	}
+	n.link = egress.Plan(spec, authority, r.turn.config.Env, &r.policy)
 	return nil
 }
 

@@ -64,6 +64,8 @@ type plan struct {
 	workDir string
 	// env is the environment of every command.
 	env []string
+	// libraries are the directories that the sporangium lends.
+	libraries []string
 	// system holds the paragraphs of the system prompt. They must not vary from turn to turn.
 	system []string
 	schema *answer.Schema

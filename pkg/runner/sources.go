@@ -20,8 +20,17 @@ const maxSourceCalls = 4
 func withSources(r *run) error {
 	reach := r.network.reach
 	sources, err := r.turn.config.Sources(reach.Sources)
-	if err != nil || len(sources) == 0 {
+	if err != nil {
 		return err
+	}
+	names := slices.Clone(reach.Sources)
+	for _, plugged := range r.network.plugged {
+		if !slices.Contains(names, plugged.Name) {
+			names, sources = append(names, plugged.Name), append(sources, plugged)
+		}
+	}
+	if len(sources) == 0 {
+		return nil
 	}
 	offers := make([]source.Offer, len(sources))
 	for i := range sources {
@@ -32,9 +41,9 @@ func withSources(r *run) error {
 	r.atDoor = append(r.atDoor, func(c *call, table rpc.Table) {
 		table[source.MethodList] = rpc.Ordered(func(context.Context, rpc.None) ([]source.Offer, error) { return offers, nil })
 		table[source.MethodCall] = rpc.Func(func(ctx context.Context, asked source.Call) (int, error) {
-			at := slices.Index(reach.Sources, asked.Source)
+			at := slices.Index(names, asked.Source)
 			if at < 0 {
-				return 0, fault.New(fault.Denied, "you have no source named %.80q", asked.Source).Hint("%s", suggest.Hint(asked.Source, reach.Sources))
+				return 0, fault.New(fault.Denied, "you have no source named %.80q", asked.Source).Hint("%s", suggest.Hint(asked.Source, names))
 			}
 			select {
 			case slots <- struct{}{}:
@@ -45,7 +54,7 @@ func withSources(r *run) error {
 			}
 		})
 	})
-	r.system = append(r.system, "`$SPORE_SOURCE NAME --PARAMETER VALUE` calls a source; --list and --help say more. Yours: "+strings.Join(reach.Sources, ", ")+".")
+	r.system = append(r.system, "`$SPORE_SOURCE NAME --PARAMETER VALUE` calls a source; --list and --help say more. Yours: "+strings.Join(names, ", ")+".")
 	return r.lend("source", "spore-kit")
 }
 

@@ -32,7 +32,7 @@ func (s *Sporangium) Plant(dir string) error {
 			switch {
 			case err != nil || name == ".":
 				return err
-			case name == ".git" || !strings.Contains(name, "/") && Runtime(name):
+			case leftOut(name):
 				err = fs.ErrExist
 			case entry.IsDir():
 				err = root.Mkdir(name, 0o755)

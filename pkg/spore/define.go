@@ -30,6 +30,8 @@ type DefineOptions struct {
 	// Definition is the text of a spore.cmk, and DefinitionName what errors call it.
 	Definition     []byte
 	DefinitionName string
+	// Plugins are added to those that the definition names.
+	Plugins []string
 
 	budget workspace.Budget
 }
@@ -40,7 +42,7 @@ type Defined struct {
 	Dir     string `json:"dir"`
 	Model   string `json:"model"`
 	Revised bool   `json:"revised"`
-	// NotReady is why its model cannot be called yet.
+	// NotReady is why its model cannot be called, or a plugin used, yet.
 	NotReady *Error `json:"notReady,omitempty"`
 	// Unpriced means that its limits count its model at the dearest known price.
 	Unpriced bool `json:"unpriced,omitempty"`
@@ -114,6 +116,9 @@ func (h *Host) revise(ws workspace.Workspace, change func(path string, text []by
 
 func (h *Host) defined(ws workspace.Workspace, model string, revised bool) Defined {
 	_, err := h.Config.Route(model, ws.Dir)
+	if def, unread := definition.Load(ws.Path(workspace.Definition)); err == nil && unread == nil {
+		err = h.pluginReady(def.Plugins...)
+	}
 	price, _ := h.Config.Price(model)
 	return Defined{Name: ws.Name, Dir: ws.Dir, Model: model, Revised: revised, NotReady: fault.From(err, fault.Usage), Unpriced: price.Unpriced}
 }
@@ -139,6 +144,9 @@ func (h *Host) complete(name string, options DefineOptions, fallback func() (str
 	}
 	if err == nil && template.Model != model {
 		text, err = frontmatter.Set(file, text, "model", model)
+	}
+	if err == nil && len(options.Plugins) > 0 {
+		text, err = h.addPlugins(file, text, template.Plugins, options.Plugins)
 	}
 	return text, model, err
 }

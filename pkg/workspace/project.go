@@ -18,7 +18,7 @@ const (
 
 // Own reports whether a name is one that spore gives to an entry of a workspace.
 func Own(entry string) bool {
-	return Hidden(entry) || slices.Contains([]string{Calls, Data, Home, Precursors, Quarantine, "schedules"}, entry)
+	return Hidden(entry) || slices.Contains([]string{Calls, Data, Home, Precursors, Quarantine, "schedules", "plugins", "skills"}, entry)
 }
 
 // Lead returns the spore that this one is a thread of, or else this one.

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/netrule"
+	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/render"
+	"github.com/spore/spore/pkg/skill"
+	"github.com/spore/spore/pkg/spore"
+)
+
+func init() {
+	register("sporangium", managing, "List the templates that spores are made from, or show one.", &sporangiumVerb{})
+	register("skills", managing, "List a spore's skills.", &skillsVerb{})
+	register("libraries", managing, "Try which interpreters, tools and libraries work in a spore's sandbox.", &librariesVerb{})
+}
+
+type sporangiumVerb struct {
+	Ls   sporangiumLs   `cmd:"" default:"1" help:"List them."`
+	Show sporangiumShow `cmd:"" help:"Print one's files, where each comes from, and its spore.cmk."`
+}
+
+type sporangiumLs struct{}
+
+func (sporangiumLs) Run(flags *globals, host *spore.Host) error {
+	var all []spore.Sporangium
+	table := render.Table{Header: []string{"SPORANGIUM", "NETWORK", "ABOUT"}, Colour: cli.Colour(os.Stdout)}
+	for _, name := range host.Sporangia() {
+		s, err := host.Sporangium(name)
+		if err != nil {
+			return err
+		}
+		if all = append(all, s); s.Problem != nil {
+			table.Add(name, "", s.Problem.Error())
+			continue
+		}
+		network := "listed hosts"
+		if rules := s.Definition.Network; rules == nil || slices.ContainsFunc(rules, func(rule netrule.Rule) bool { return rule.Host == "*" }) {
+			network = "public"
+		} else if len(rules) == 0 {
+			network = "none"
+		}
+		table.Add(name, network, s.Definition.Description)
+	}
+	if flags.JSON {
+		return cli.JSON(all)
+	}
+	return table.Print(os.Stdout)
+}
+
+type sporangiumShow struct {
+	Sporangium string `arg:"" help:"The sporangium."`
+}
+
+func (v *sporangiumShow) Run(flags *globals, host *spore.Host) error {
+	s, err := host.Sporangium(v.Sporangium)
+	switch {
+	case err != nil:
+		return err
+	case s.Problem != nil:
+		return s.Problem
+	case flags.JSON:
+		return cli.JSON(s)
+	}
+	table := render.Table{Header: []string{"FILE", "FROM"}, Colour: cli.Colour(os.Stdout)}
+	for _, file := range s.Files {
+		table.Add(file.Name, file.Origin)
+	}
+	err = table.Print(os.Stdout)
+	printLine("\n%s", strings.TrimSpace(s.Text))
+	return err
+}
+
+type skillsVerb struct {
+	Name string `arg:"" help:"The spore."`
+}
+
+func (v *skillsVerb) Run(flags *globals, host *spore.Host) error {
+	skills, err := host.Skills(v.Name)
+	if err != nil {
+		return err
+	}
+	if flags.JSON {
+		return cli.JSON(append([]skill.Skill{}, skills...))
+	}
+	for _, s := range skills {
+		if s.Problem != "" {
+			cli.Notef("spore: %s: %s", plain.Line(s.Path, 4096), s.Problem)
+			err = cli.Failed
+			continue
+		}
+		printLine("%s  %s\n  %s", s.Name, plain.Line(s.Path, 4096), s.Description)
+	}
+	return err
+}
+
+type librariesVerb struct {
+	Name string `arg:"" help:"The spore."`
+}
+
+func (v *librariesVerb) Run(flags *globals, host *spore.Host) error {
+	list, err := host.Libraries(context.Background(), v.Name)
+	if err != nil {
+		return err
+	}
+	_, body, _ := strings.Cut(strings.TrimSpace(list), "\n")
+	return flags.outcome(map[string]string{"text": body}, "%s", body)
+}

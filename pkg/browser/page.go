@@ -1,0 +1,218 @@
+package browser
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spore/spore/pkg/fault"
+)
+
+const (
+	// calm is how long a page must leave the network alone to count as ready.
+	calm = 250 * time.Millisecond
+	// A page that is never calm is taken as it is: soon if it has loaded, and later if not.
+	maxChatter = 3 * time.Second
+	maxLoading = 12 * time.Second
+)
+
+// Page is the session's tab, held by one command.
+type Page struct {
+	// Remarks are what happened on the side, such as a dialog.
+	Remarks []string
+
+	session       *Session
+	lock          *os.File
+	wire          *wire
+	tab, attached string
+
+	loading  bool
+	requests map[string]bool
+	stirred  time.Time
+	opened   string
+}
+
+// Detach leaves the page open for the next command.
+func (p *Page) Detach() {
+	if p.wire != nil {
+		p.wire.close()
+	}
+	_ = p.lock.Close()
+}
+
+func (p *Page) call(method string, params args, result any) error {
+	return p.wire.call(p.attached, method, params, result)
+}
+
+func (p *Page) newTab() error {
+	var made struct{ TargetID string }
+	if err := p.wire.call("", "Target.createTarget", args{"url": "about:blank"}, &made); err != nil {
+		return err
+	}
+	return p.enter(made.TargetID)
+}
+
+func (p *Page) enter(tab string) error {
+	var attached struct{ SessionID string }
+	if err := p.wire.call("", "Target.attachToTarget", args{"targetId": tab, "flatten": true}, &attached); err != nil {
+		return err
+	}
+	p.tab, p.attached, p.requests, p.loading, p.wire.onEvent = tab, attached.SessionID, map[string]bool{}, false, p.notice
+	return cmp.Or(
+		p.session.remember(tabFile, tab),
+		p.call("Page.enable", nil, nil),
+		p.call("Network.enable", nil, nil),
+		p.call("Emulation.setFocusEmulationEnabled", args{"enabled": true}, nil),
+		p.wire.call("", "Target.setDiscoverTargets", args{"discover": true}, nil))
+}
+
+func (p *Page) notice(m message) {
+	var event struct {
+		FrameID, RequestID, Type, Message, DefaultPrompt string
+		Response                                         struct{ Status int }
+		TargetInfo                                       struct{ TargetID, OpenerID, Type string }
+	}
+	if json.Unmarshal(m.Params, &event) != nil || m.SessionID != p.attached && m.SessionID != "" {
+		return
+	}
+	switch m.Method {
+	case "Page.frameStartedLoading", "Page.frameStoppedLoading":
+		if event.FrameID == p.tab {
+			p.loading, p.stirred = m.Method == "Page.frameStartedLoading", time.Now()
+		}
+	case "Network.requestWillBeSent":
+		p.requests[event.RequestID] = true
+	case "Network.loadingFinished", "Network.loadingFailed":
+		delete(p.requests, event.RequestID)
+		p.stirred = time.Now()
+	case "Network.responseReceived":
+		if event.Type == "Document" && event.FrameID == p.tab && event.Response.Status >= 400 {
+			p.Remarks = append(p.Remarks, fmt.Sprintf("The server answered %d.", event.Response.Status))
+		}
+	case "Page.javascriptDialogOpening":
+		p.Remarks = append(p.Remarks, fmt.Sprintf("Accepted a dialog (%s): %q", event.Type, event.Message))
+		_ = p.wire.send(p.attached, "Page.handleJavaScriptDialog", args{"accept": true, "promptText": event.DefaultPrompt})
+	case "Target.targetCreated":
+		if event.TargetInfo.OpenerID == p.tab && event.TargetInfo.Type == "page" {
+			p.opened = event.TargetInfo.TargetID
+		}
+	}
+}
+
+// act does something to the page, and waits for what follows from it.
+func (p *Page) act(action func() error) error {
+	p.opened = ""
+	if err := cmp.Or(action(), p.settle()); err != nil || p.opened == "" {
+		return err
+	}
+	left := p.tab
+	if err := p.enter(p.opened); err != nil {
+		return err
+	}
+	p.Remarks = append(p.Remarks, "This page opened in a new tab. back returns to the earlier one.")
+	if state, _ := p.Eval("document.readyState"); state != `"complete"` {
+		p.loading = true
+	}
+	return cmp.Or(p.session.remember(openerFile, left), p.settle())
+}
+
+func (p *Page) settle() error {
+	began := time.Now()
+	for p.stirred = began; ; {
+		until := began.Add(maxChatter)
+		if p.loading {
+			until = began.Add(maxLoading)
+		} else if ready := p.stirred.Add(calm); len(p.requests) == 0 && ready.Before(until) {
+			until = ready
+		}
+		if !time.Now().Before(until) {
+			if p.loading {
+				p.Remarks = append(p.Remarks, "The page is still loading.")
+			}
+			return nil
+		}
+		if err := p.wire.await(until); err != nil {
+			return err
+		}
+	}
+}
+
+// Open loads an address. What has no scheme is a file if one is there, and otherwise a host.
+func (p *Page) Open(address string) error {
+	if !strings.Contains(address, "://") && !strings.HasPrefix(address, "about:") && !strings.HasPrefix(address, "data:") {
+		path, _ := filepath.Abs(address)
+		switch _, err := os.Stat(path); {
+		case err == nil || filepath.IsAbs(address):
+			address = (&url.URL{Scheme: "file", Path: path}).String()
+		case strings.HasPrefix(address, "localhost") || strings.HasPrefix(address, "127."):
+			address = "http://" + address
+		default:
+			address = "https://" + address
+		}
+	}
+	var result struct{ ErrorText string }
+	err := p.act(func() error { return p.call("Page.navigate", args{"url": address}, &result) })
+	if err == nil && result.ErrorText != "" {
+		err = fault.New(Failed, "cannot open %.300s: %s", address, result.ErrorText)
+	}
+	return err
+}
+
+// Back goes to the previous page, or from a tab's first page to the tab that opened it.
+func (p *Page) Back() error {
+	var history struct {
+		CurrentIndex int
+		Entries      []struct{ ID int }
+	}
+	if err := p.call("Page.getNavigationHistory", nil, &history); err != nil {
+		return err
+	}
+	if history.CurrentIndex > 0 {
+		return p.act(func() error {
+			return p.call("Page.navigateToHistoryEntry", args{"entryId": history.Entries[history.CurrentIndex-1].ID}, nil)
+		})
+	}
+	left, opener := p.tab, p.session.recall(openerFile)
+	if opener == left || p.enter(opener) != nil {
+		return fault.New(Failed, "there is no earlier page")
+	}
+	return p.wire.call("", "Target.closeTarget", args{"targetId": left}, nil)
+}
+
+// evaluated is the reply to a script.
+type evaluated struct {
+	Result struct {
+		ObjectID string
+		Value    json.RawMessage
+	}
+	ExceptionDetails *struct {
+		Text      string
+		Exception struct{ Description string }
+	}
+}
+
+func (p *Page) script(method string, params args) (reply evaluated, err error) {
+	if err = p.call(method, params, &reply); err == nil && reply.ExceptionDetails != nil {
+		thrown, _, _ := strings.Cut(cmp.Or(reply.ExceptionDetails.Exception.Description, reply.ExceptionDetails.Text), "\n")
+		err = fault.New(Failed, "%.500s", thrown)
+	}
+	return reply, err
+}
+
+// Eval gives the value of an expression as JSON.
+func (p *Page) Eval(expression string) (string, error) {
+	reply, err := p.script("Runtime.evaluate", args{"expression": expression, "returnByValue": true, "awaitPromise": true, "userGesture": true})
+	return cmp.Or(string(reply.Result.Value), "null"), err
+}
+
+// Screenshot gives a PNG of the window, or of the whole page.
+func (p *Page) Screenshot(full bool) ([]byte, error) {
+	var shot struct{ Data []byte }
+	err := p.call("Page.captureScreenshot", args{"captureBeyondViewport": full}, &shot)
+	return shot.Data, err
+}

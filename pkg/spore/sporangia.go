@@ -1,0 +1,66 @@
+package spore
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/runner"
+	"github.com/spore/spore/pkg/skill"
+	"github.com/spore/spore/pkg/sporangium"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// Sporangium is a template, with its layers resolved.
+type Sporangium struct {
+	Name string `json:"name"`
+	// Text is its spore.cmk, and Definition what that says, unless there is a Problem.
+	Text       string                 `json:"text"`
+	Definition *definition.Definition `json:"definition,omitempty"`
+	Files      []sporangium.File      `json:"files"`
+	Problem    *Error                 `json:"problem,omitempty"`
+}
+
+// Sporangia lists the names of the templates.
+func (h *Host) Sporangia() []string { return sporangium.Names(h.Config.Dir) }
+
+// Sporangium says what a spore made from a template would get.
+func (h *Host) Sporangium(name string) (Sporangium, error) {
+	template, err := sporangium.Open(h.Config.Dir, name)
+	if err != nil {
+		return Sporangium{}, err
+	}
+	origin, text, err := template.Read(workspace.Definition)
+	s := Sporangium{Name: name, Text: string(text)}
+	if err == nil {
+		s.Definition, err = definition.ParseTemplate(origin, text)
+	}
+	files, unlisted := template.Files()
+	s.Files, s.Problem = files, fault.From(cmp.Or(err, unlisted), fault.Usage)
+	return s, nil
+}
+
+// Skills lists a spore's skills, with those that have a problem.
+func (h *Host) Skills(name string) ([]skill.Skill, error) {
+	ws, err := h.Workspace(name)
+	if err != nil {
+		return nil, err
+	}
+	return runner.Skills(ws, h.Config)
+}
+
+// Libraries tries an example of each known tool and library in a spore's sandbox, and renews its libraries.md.
+func (h *Host) Libraries(ctx context.Context, name string) (string, error) {
+	ws, err := h.Workspace(name)
+	if err != nil {
+		return "", err
+	}
+	rec, err := record.Open(ws)
+	if err != nil {
+		return "", err
+	}
+	defer rec.Close()
+	return runner.Libraries(ctx, rec, h.Config)
+}

@@ -1,0 +1,13 @@
+package textfile
+
+import (
+	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Decode reads as UTF-8 what Lines would, for a file that is wanted only in part. It checks nothing.
+func Decode(from io.Reader) io.Reader {
+	return transform.NewReader(from, unicode.BOMOverride(transform.Nop))
+}
