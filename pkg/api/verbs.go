@@ -33,8 +33,15 @@ func (c *call) list() error {
 
 func (c *call) show() error {
 	details, err := c.host.Show(c.name)
+	// Another sender's URL may be a secret.
 	for i, message := range details.Unread {
-		details.Unread[i].ReplyTo = spore.ShortAddress(message.ReplyTo) // another sender's URL may be a secret
+		details.Unread[i].ReplyTo = spore.ShortAddress(message.ReplyTo)
+	}
+	for i, delivery := range details.Deliveries {
+		details.Deliveries[i].Address = spore.ShortAddress(delivery.Address)
+	}
+	for i, schedule := range details.Schedules {
+		details.Schedules[i].To = spore.ShortAddress(schedule.To)
 	}
 	return c.result(details, err)
 }

@@ -67,8 +67,13 @@ func (c *Config) ServerVariables() (names []string) {
 
 // serves reports whether a variable is a server's secret, or holds one under another name.
 func (c *Config) serves(name, value string) bool {
-	holds := func(secret string) bool { return len(secret) >= 8 && strings.Contains(value, secret) }
 	return slices.ContainsFunc(c.ServerVariables(), func(secret string) bool {
-		return secret == name || holds(strings.TrimSpace(os.Getenv(secret))) || holds(c.variables[secret])
+		return secret == name || Holds(value, os.Getenv(secret)) || Holds(value, c.variables[secret])
 	})
+}
+
+// Holds reports whether value contains a secret that is too long to match by chance.
+func Holds(value, secret string) bool {
+	secret = strings.TrimSpace(secret)
+	return len(secret) >= 8 && strings.Contains(value, secret)
 }

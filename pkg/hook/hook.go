@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"errors"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -95,7 +96,7 @@ func (h *Hook) read(entry config.Entry) error {
 		"accept":   h.Accept.read,
 		"prompt":   config.Text(&h.Prompt),
 		"to":       config.Parsed(&h.To, address),
-		"maxBytes": config.Parsed(&h.MaxBytes, positive(units.ParseSize)),
+		"maxBytes": config.Parsed(&h.MaxBytes, positive(size)),
 		"perHour":  config.Parsed(&h.PerHour, positive(units.ParseCount)),
 		"perDay":   config.Parsed(&h.PerDay, positive(units.ParseCount)),
 		"maxHeld":  config.Parsed(&h.MaxHeld, positive(units.ParseCount)),
@@ -151,6 +152,14 @@ func positive(parse func(string) (int64, error)) func(string) (int64, error) {
 		}
 		return n, err
 	}
+}
+
+// size takes a bare number as bytes, which the field's name says that it is.
+func size(text string) (int64, error) {
+	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return n, nil
+	}
+	return units.ParseSize(text)
 }
 
 func duration(text string) (time.Duration, error) {

@@ -67,8 +67,10 @@ func startLauncher(home string, files, withheld []string) (*rpc.Conn, error) {
 	defer theirs.Close()
 	launcher := exec.Command(program, append([]string{LauncherVerb, home}, files...)...)
 	launcher.Env = slices.DeleteFunc(os.Environ(), func(assignment string) bool {
-		name, _, _ := strings.Cut(assignment, "=")
-		return slices.Contains(withheld, name)
+		name, value, _ := strings.Cut(assignment, "=")
+		return slices.ContainsFunc(withheld, func(variable string) bool {
+			return variable == name || config.Holds(value, os.Getenv(variable))
+		})
 	})
 	launcher.Dir, launcher.Stderr, launcher.ExtraFiles = "/", os.Stderr, []*os.File{theirs}
 	launcher.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // it ends with the connection, and not with a Ctrl-C

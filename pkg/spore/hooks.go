@@ -38,6 +38,9 @@ func NewSecret() string { return rand.Text() + rand.Text() }
 
 // AddHook writes a new entry of hooks.json, and stores secret in the variable that it names, unless that is empty.
 func (h *Host) AddHook(name string, entry map[string]any, secret string) (added hook.Hook, err error) {
+	if err := workspace.CheckName(name); err != nil {
+		return added, err
+	}
 	err = h.Config.EditServerFile(config.HooksFile, []string{name}, entry, func(before, after config.ServerFile) error {
 		others, _ := hook.Parse(before)
 		if _, taken := hook.Find(others, name); taken {
