@@ -19,10 +19,12 @@ func init() {
 }
 
 type providerVerb struct {
-	Ls    providerLs    `cmd:"" default:"1" help:"List the providers, and which have a key."`
-	Add   providerAdd   `cmd:"" help:"Add a provider, or change a built-in one."`
-	Rm    providerRm    `cmd:"" help:"Remove an added provider and its prices."`
-	Price providerPrice `cmd:"" help:"Show or set what a model costs, in dollars per million tokens."`
+	Ls     providerLs     `cmd:"" default:"1" help:"List the providers, and which have a key."`
+	Add    providerAdd    `cmd:"" help:"Add a provider, or change a built-in one."`
+	Rm     providerRm     `cmd:"" help:"Remove an added provider and its prices."`
+	Login  providerLogin  `cmd:"" help:"Sign in to a subscription, in place of a key."`
+	Logout providerLogout `cmd:"" help:"End that sign-in."`
+	Price  providerPrice  `cmd:"" help:"Show or set what a model costs, in dollars per million tokens."`
 }
 
 type providerLs struct{}
@@ -42,6 +44,8 @@ func keyState(p spore.ProviderStatus) string {
 	switch {
 	case p.HasKey:
 		return "in " + p.KeyVariable
+	case p.Name == config.PlanProvider:
+		return "by sign-in"
 	case p.Ready:
 		return "none needed"
 	}

@@ -101,7 +101,10 @@ func uncertain(spend spore.Spend) (text string) {
 		text = "+ " + render.Money(spend.EstimatedMicros) + " estimated "
 	}
 	if spend.UnpricedCalls > 0 {
-		text += "+ " + render.Plural(spend.UnpricedCalls, "unpriced call")
+		text += "+ " + render.Plural(spend.UnpricedCalls, "unpriced call") + " "
+	}
+	if spend.UnmeteredCalls > 0 {
+		text += "+ " + render.Plural(spend.UnmeteredCalls, "call") + " not metered"
 	}
 	return strings.TrimSpace(text)
 }

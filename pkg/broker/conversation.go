@@ -59,7 +59,7 @@ func newConversation(prompt protocol.Prompt, models map[string]*model, client *h
 		if m.script != nil {
 			c.views[m] = &view{provider: &scripted{model: m}}
 		} else {
-			c.views[m] = &view{provider: remote{wire.NewContext(m.Route, prompt), client}}
+			c.views[m] = &view{provider: remote{wire.NewContext(m.Route, prompt), m.through(client)}}
 		}
 	}
 	return c

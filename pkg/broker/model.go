@@ -2,8 +2,10 @@ package broker
 
 import (
 	"cmp"
+	"net/http"
 	"time"
 
+	"github.com/spore/spore/pkg/chatgpt"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/script"
 )
@@ -34,6 +36,14 @@ func newModel(route protocol.Route) (m *model, err error) {
 		m.script, err = script.Parse(route.ID, route.Script)
 	}
 	return m, err
+}
+
+// through gives the client for the model's calls.
+func (m *model) through(client *http.Client) *http.Client {
+	if m.Login == "" {
+		return client
+	}
+	return &http.Client{Transport: chatgpt.Transport{File: m.Login, Via: client.Transport}}
 }
 
 // room is the longest reply that the model can give to a prompt.

@@ -66,7 +66,7 @@ func (p *passage) pass() error {
 		_ = p.conn.Notify(protocol.GuestEnd, protocol.GuestReply{ModelResult: protocol.ModelResult{Failure: fault.From(err, fault.Internal)}})
 		return err
 	}
-	response, sent, err := p.asked.Send(ctx, p.broker.client, p.to.Route, p.request.Header, grant.maxOutput)
+	response, sent, err := p.asked.Send(ctx, p.to.through(p.broker.client), p.to.Route, p.request.Header, grant.maxOutput)
 	if err != nil {
 		p.report(grant, wire.Reply{Accepted: sent}, err, false)
 		p.exchange.Status, p.exchange.Reply = http.StatusBadGateway, err.Error()

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -44,7 +45,12 @@ func (c *Config) Route(model, dir string) (protocol.Route, error) {
 	}
 	route.API, route.URL, route.Version = provider.API, provider.URL, provider.Version
 	variable := c.KeyName(provider)
-	if variable == "" && provider.NeedsKey() {
+	if variable == "" && name == PlanProvider {
+		route.Login = c.LoginPath()
+		if _, err := os.Stat(route.Login); err != nil {
+			return protocol.Route{}, fault.New(MissingKey, "%s needs a sign-in", model).Hint("spore provider login %s", name)
+		}
+	} else if variable == "" && provider.NeedsKey() {
 		return protocol.Route{}, fault.New(MissingKey, "%s needs a key, and %s is not set", model, provider.KeyNames()[0]).
 			Hint("export it, or put it in %s", c.EnvironmentPath())
 	}

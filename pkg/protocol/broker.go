@@ -66,6 +66,8 @@ type Route struct {
 	// URL is the base that /messages, /responses or /chat/completions is added to.
 	URL string `json:"url,omitempty"`
 	Key string `json:"key,omitempty"`
+	// Login, in place of a Key, is the file of a sign-in that the broker refreshes.
+	Login string `json:"login,omitempty"`
 	// Version is the anthropic-version header, where the default will not do.
 	Version string `json:"version,omitempty"`
 	// Script is the text of a scripted provider's file.

@@ -5,9 +5,11 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/money"
 	"github.com/spore/spore/pkg/record"
@@ -51,6 +53,8 @@ type Spend struct {
 	// UnpricedMicros is what the calls to models with no known price counted against limits.
 	UnpricedMicros money.Micros `json:"unpricedMicros"`
 	UnpricedCalls  int64        `json:"unpricedCalls"`
+	// UnmeteredCalls were paid for by a subscription.
+	UnmeteredCalls int64 `json:"unmeteredCalls,omitempty"`
 
 	lastTurn string
 }
@@ -172,6 +176,8 @@ func (g *Spend) add(name string, s record.Spending) {
 	g.Calls++
 	g.Tokens = g.Tokens.Plus(s.Usage)
 	switch {
+	case s.Cost == 0 && strings.HasPrefix(s.Model, config.PlanProvider+"/"):
+		g.UnmeteredCalls++
 	case s.Unpriced:
 		g.UnpricedCalls++
 		g.UnpricedMicros += s.Cost

@@ -1,0 +1,38 @@
+package main
+
+import (
+	"os"
+	"syscall"
+
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/sibling"
+)
+
+type providerLogin struct {
+	Provider string `arg:"" help:"chatgpt, whose maker alone permits this."`
+}
+
+func (v *providerLogin) Run(flags *globals) error { return v.handOver(flags) }
+
+type providerLogout struct {
+	Provider string `arg:"" help:"chatgpt."`
+}
+
+func (v *providerLogout) Run(flags *globals) error {
+	return (*providerLogin)(v).handOver(flags, "--out")
+}
+
+func (v *providerLogin) handOver(flags *globals, args ...string) error {
+	if v.Provider != config.PlanProvider {
+		return fault.New(fault.Usage, "there is no sign-in for %.40q, only for chatgpt", v.Provider).Hint("give it an API key; spore-agents(7) says why")
+	}
+	path, err := sibling.Path("spore-login")
+	if err != nil {
+		return err
+	}
+	if flags.JSON {
+		args = append(args, "--json")
+	}
+	return fault.From(syscall.Exec(path, append([]string{path}, args...), os.Environ()), sibling.Missing)
+}
