@@ -1,12 +1,17 @@
 package main
 
 import (
+	"cmp"
+	"fmt"
+
 	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/definition"
 	"github.com/spore/spore/pkg/spore"
 )
 
 func init() {
 	register("here", managing, "Find or make the spore that works in a directory, and print its name.", &hereVerb{})
+	showSections = append(showSections, showGrants)
 }
 
 type hereVerb struct {
@@ -30,4 +35,17 @@ func (v *hereVerb) Run(flags *globals, host *spore.Host) error {
 		cli.Notef("spore: %[1]s was already there, and is unchanged; spore model %[1]s and spore edit %[1]s change it", found.Name)
 	}
 	return flags.outcome(found, "%s", found.Name)
+}
+
+func showGrants(page *sheet, details spore.Details) {
+	def := details.Definition
+	if def == nil {
+		return
+	}
+	for _, grant := range def.Writes {
+		page.field("writes", fmt.Sprintf("%s=%s, changes: %s", grant.Name, grant.Path, cmp.Or(def.Changes, definition.Accept)))
+	}
+	for _, grant := range def.Reads {
+		page.field("reads", grant.Name+"="+grant.Path)
+	}
 }
