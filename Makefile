@@ -7,7 +7,7 @@ WITH_BIN = PATH="$(CURDIR)/bin:$$PATH"
 
 export CGO_ENABLED := 0
 
-.PHONY: build run test test-race test-live guests bench lint generate man clean
+.PHONY: build run test test-race test-live guests acp-clients bench lint generate man clean
 .DELETE_ON_ERROR:
 
 build:
@@ -33,6 +33,10 @@ test-live: build
 GUESTS ?= claude codex opencode pi
 guests:
 	go run -trimpath ./testscript/peers/install $(GUESTS)
+
+# The same for acpx and the official ACP SDK, which drive spore-acp.
+acp-clients:
+	go run -trimpath ./testscript/peers/install-acp
 
 # ROWS=turn,round chooses rows, and RUNS=5 how often each is measured.
 bench: build

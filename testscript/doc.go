@@ -36,6 +36,8 @@
 //	{"status": 429, "delay": "50ms"}
 //	{"text": "done", "after": "go-ahead"}
 //
+// The command editor, which drives spore-acp, is described in editor_test.go.
+//
 // A wait gives up after 30 seconds. To add a command or a condition, put it in the commands or
 // conditions map from the init function of a new file.
 package testscript

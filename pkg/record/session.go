@@ -23,3 +23,9 @@ func (tx Tx) CallResult(turnID, callID string) (text string, found bool) {
 		JOIN turn USING (turnNo) WHERE turnId = ? AND role = 'tool' AND message ->> 'callId' = ? ORDER BY entryNo DESC`, turnID, callID).Scan(col(&text))
 	return text, found
 }
+
+// CallArgs is the whole of the arguments of one of the latest calls.
+func (tx Tx) CallArgs(runID string, callNo int) (args string) {
+	tx.Row("SELECT args FROM call WHERE runId = ? AND callNo = ? ORDER BY id DESC LIMIT 1", runID, callNo).Scan(&args)
+	return args
+}

@@ -3,9 +3,11 @@ package runner
 import (
 	"context"
 	"slices"
+	"strconv"
 
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/sandbox"
@@ -61,7 +63,7 @@ func (r *run) askBeforeWriting() {
 	// Another program's calls cannot be seen one by one, so it is all one command.
 	if program := r.program; program != nil {
 		r.program = func() error {
-			if err := r.approve(0, event.Leave{Kind: event.ToRun, Subject: "agent " + r.def.Name}, "change files for this whole turn"); err != nil {
+			if err := r.approve(0, event.Leave{Kind: event.ToRun, Subject: "agent " + r.def.Agent}, "change files for this whole turn"); err != nil {
 				return err
 			}
 			return program()
@@ -102,6 +104,9 @@ func (r *run) approve(call protocol.CallNo, leave event.Leave, title string) err
 	remembered := slices.Contains(standing, leave)
 	if !remembered && r.turn.terms.Mode == "" {
 		return fault.New(fault.Denied, "it takes the user's approval to %s", title).Hint("a turn sent with --mode can ask for it")
+	}
+	if plain.Text(title) != title {
+		title = strconv.Quote(title) // or what a display strips would be approved unseen
 	}
 	var no int64
 	if !r.commit(func(tx record.Tx) {

@@ -11,7 +11,7 @@ import (
 	"github.com/spore/spore/pkg/textfile"
 )
 
-// PermissionFile lists what a person has allowed for good. No agent sees it.
+// PermissionFile lists what a person has allowed for good. Threads use their lead's, and no agent sees it.
 const PermissionFile = "permissions.json"
 
 const maxPermissions = 4 << 20
@@ -26,7 +26,7 @@ func (w Workspace) Permissions() ([]event.Leave, error) {
 	return parsePermissions(path, text)
 }
 
-func (w Workspace) permissionsPath() string { return w.Path(PermissionFile) }
+func (w Workspace) permissionsPath() string { return w.Lead().Path(PermissionFile) }
 
 func parsePermissions(path string, text []byte) ([]event.Leave, error) {
 	all := []event.Leave{}

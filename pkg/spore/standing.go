@@ -1,0 +1,59 @@
+package spore
+
+import (
+	"cmp"
+
+	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/money"
+	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/runner"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// The errors of a turn whose model gave no usable reply.
+const (
+	ModelRefused   = runner.ModelRefused
+	ReplyTruncated = runner.Truncated
+)
+
+// Standing is how much a spore's model can hold, in tokens, and what all its turns have cost.
+type Standing struct {
+	Window int64
+	Cost   money.Micros
+}
+
+// Standing takes the definition's history for the window of a model that has no known one.
+func (h *Host) Standing(name string) (standing Standing, err error) {
+	ws, err := h.Workspace(name)
+	if err != nil {
+		return standing, err
+	}
+	def, err := definition.Load(ws.Path(workspace.Definition))
+	if err != nil {
+		return standing, err
+	}
+	price, _ := h.Config.Price(def.Model)
+	standing.Window = cmp.Or(price.Window, def.History)
+	err = h.read(name, func(tx record.Tx) { standing.Cost = tx.TotalCost() })
+	return standing, err
+}
+
+// Title is the start of a spore's first message, or else its name.
+func (h *Host) Title(name string) string {
+	var first record.Message
+	_ = h.read(name, func(tx record.Tx) { first, _ = tx.MessageAfter(0) })
+	return cmp.Or(plain.Line(first.Text, 80), name)
+}
+
+// CallArgs is the whole of a call's arguments, of which its event may have only the start.
+func (h *Host) CallArgs(name, runID string, callNo int) (args string) {
+	_ = h.read(name, func(tx record.Tx) { args = tx.CallArgs(runID, callNo) })
+	return args
+}
+
+// CallResult is the same for the result of a recent call. It is found once the calls before it have ended too.
+func (h *Host) CallResult(name, turnID, callID string) (text string, found bool) {
+	_ = h.read(name, func(tx record.Tx) { text, found = tx.CallResult(turnID, callID) })
+	return text, found
+}
