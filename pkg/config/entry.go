@@ -120,9 +120,8 @@ func Texts(into *[]string, check func(string) error) func(Entry) error {
 // Variable reads the name in "${NAME}". Its error never shows what is there instead, which may be the secret.
 func Variable(into *string) func(Entry) error {
 	return func(e Entry) error {
-		text, _ := e.text()
-		name := strings.TrimSuffix(strings.TrimPrefix(text, "${"), "}")
-		if !textfile.IsVariable(name) || !bytes.Contains(e.JSON, []byte("${"+name+"}")) {
+		name, named := reference(strings.Trim(string(e.JSON), `"`))
+		if !named {
 			return e.Wrong(`this must name a variable, as "${NAME}"`).Hint("put the value itself in %s", filepath.Join(filepath.Dir(e.file), "environment"))
 		}
 		*into = name

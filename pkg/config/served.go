@@ -37,12 +37,20 @@ func (c *Config) ServerFile(name string) (file ServerFile, err error) {
 		return file, err
 	}
 	lines, err := textfile.Lines(Invalid, file.Path, file.Text)
-	for _, rest := range strings.Split(strings.Join(lines, "\n"), "${")[1:] {
-		if variable, _, closed := strings.Cut(rest, "}"); closed && textfile.IsVariable(variable) {
+	// The text is not parsed, so that its secrets stay protected while it is broken.
+	for piece := range strings.SplitSeq(strings.Join(lines, "\n"), `"`) {
+		if variable, named := reference(piece); named {
 			file.Stored[variable] = c.variables[variable]
 		}
 	}
 	return file, err
+}
+
+// reference reads a string that is ${NAME} and nothing else, so that a prompt may speak of ${HOME}.
+func reference(text string) (name string, ok bool) {
+	name, opened := strings.CutPrefix(strings.TrimSpace(text), "${")
+	name, closed := strings.CutSuffix(name, "}")
+	return name, opened && closed && textfile.IsVariable(name)
 }
 
 // Env is Config.Env for the variables that the file names.

@@ -9,6 +9,7 @@ package hook
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"net/url"
 	"strconv"
 	"strings"
@@ -17,12 +18,16 @@ import (
 	"github.com/spore/spore/pkg/answer"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/units"
 	"github.com/spore/spore/pkg/workspace"
 )
 
-// LargestBody is the most that maxBytes may be.
-const LargestBody = 32 << 20
+const (
+	// LargestBody is the most that maxBytes may be.
+	LargestBody = 32 << 20
+	mostHeld    = 10_000
+)
 
 // Hook is one entry of hooks.json.
 type Hook struct {
@@ -94,7 +99,7 @@ func (h *Hook) read(entry config.Entry) error {
 		"spore":    config.Texts(&h.Spores, workspace.CheckName),
 		"verify":   h.Verify.read,
 		"accept":   h.Accept.read,
-		"prompt":   config.Text(&h.Prompt),
+		"prompt":   config.Parsed(&h.Prompt, func(text string) (string, error) { return plain.Text(text), nil }),
 		"to":       config.Parsed(&h.To, address),
 		"maxBytes": config.Parsed(&h.MaxBytes, positive(size)),
 		"perHour":  config.Parsed(&h.PerHour, positive(units.ParseCount)),
@@ -118,6 +123,8 @@ func (h *Hook) read(entry config.Entry) error {
 		return entry.Wrong("it has no verify, and a hook is never open to all").Hint(`add "verify": {"preset": "github", "secret": "${NAME}"}`)
 	case h.MaxBytes > LargestBody:
 		return entry.Wrong("maxBytes is past the limit of %s", units.FormatSize(LargestBody))
+	case h.MaxHeld > mostHeld:
+		return entry.Wrong("maxHeld is past the limit of %d", mostHeld)
 	case h.Accept.Events != nil && h.Verify.Preset == "":
 		return entry.Wrong("only a preset knows a delivery's event").Hint("use accept.header and accept.values")
 	case h.Accept.Header != "" && h.Accept.Header == h.Verify.Header:
@@ -128,10 +135,18 @@ func (h *Hook) read(entry config.Entry) error {
 
 func (a *Accept) read(entry config.Entry) error {
 	err := entry.Read(config.Fields{
-		"events": config.Texts(&a.Events, nil),
+		"events": config.Texts(&a.Events, func(name string) error {
+			if name == "" || strings.ContainsAny(name, ",;*") {
+				return fmt.Errorf("%.80q is not one event's name, and would match nothing", name)
+			}
+			return nil
+		}),
 		"header": config.Parsed(&a.Header, headerName),
 		"values": config.Texts(&a.Values, nil),
 		"payload": func(e config.Entry) (err error) {
+			if _, err := e.Members(); err != nil {
+				return err
+			}
 			if a.Payload, err = answer.Compile("the schema", e.JSON); err != nil {
 				return e.Wrong("%w", err)
 			}

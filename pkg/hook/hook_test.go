@@ -102,7 +102,7 @@ func TestRepeats(t *testing.T) {
 	if key(github, "{}", "x-github-delivery", "1") != key(github, "{}", "x-github-delivery", "2") {
 		t.Error("an unsigned id made a replay new")
 	}
-	if key(plain, "down", idempotencyKey, "1") == key(plain, "down", idempotencyKey, "2") || key(plain, "down") != key(plain, "down") {
+	if key(plain, "down", idempotencyKey, "1") == key(plain, "down", idempotencyKey, "2") || key(plain, "down") != key(plain, "down", "user-agent", "x") {
 		t.Error("a sender cannot tell equal bodies apart by their key")
 	}
 }
@@ -115,6 +115,13 @@ func TestFormPayload(t *testing.T) {
 	}
 }
 
+func TestAsTyped(t *testing.T) {
+	h := parseOne(t, `"verify": {"preset": "GitHub", "secret": " ${S} "}, "prompt": "\u001b[32mLook.\u0000", "maxBytes": 2048`)
+	if h.Problem != nil || h.Verify.Preset != "github" || h.Verify.Variable != "S" || h.Prompt != "Look." || h.MaxBytes != 2048 {
+		t.Errorf("%+v", h)
+	}
+}
+
 func TestMistakes(t *testing.T) {
 	const token = `"verify": {"token": "${S}"}, `
 	for fields, want := range map[string]string{
@@ -124,6 +131,8 @@ func TestMistakes(t *testing.T) {
 		`"verify": {"hmac": "sha256", "secret": "${S}"}`: "names no header",
 		token + `"accept": {"events": ["push"]}`:         "only a preset",
 		token + `"accept": {"header": "X-Kind"}`:         "go together",
+		token + `"accept": {"events": "push, star"}`:     "would match nothing",
+		token + `"accept": {"payload": null}`:            "not an object",
 		token + `"perHour": 0`:                           "h.perHour",
 		token + `"maxBytes": "1GB"`:                      "past the limit",
 		token + `"maxWait": 30`:                          "h.maxWait",

@@ -59,9 +59,9 @@ func (v *Verify) read(entry config.Entry) error {
 	}
 	var token, secret string
 	err := entry.Read(config.Fields{
-		"preset":   config.Parsed(&v.Preset, frontmatter.OneOf[string](names...)),
-		"hmac":     config.Parsed(&v.HMAC, frontmatter.OneOf[string]("sha256", "sha1")),
-		"encoding": config.Parsed(&v.Encoding, frontmatter.OneOf[string]("hex", "base64")),
+		"preset":   config.Parsed(&v.Preset, oneOf(names...)),
+		"hmac":     config.Parsed(&v.HMAC, oneOf("sha256", "sha1")),
+		"encoding": config.Parsed(&v.Encoding, oneOf("hex", "base64")),
 		"header":   config.Parsed(&v.Header, headerName),
 		"prefix":   config.Text(&v.Prefix),
 		"secret":   config.Variable(&secret),
@@ -85,6 +85,10 @@ func (v *Verify) read(entry config.Entry) error {
 	}
 	v.Variable = cmp.Or(secret, token)
 	return nil
+}
+
+func oneOf(choices ...string) func(string) (string, error) {
+	return func(text string) (string, error) { return frontmatter.OneOf[string](choices...)(strings.ToLower(text)) }
 }
 
 // String names the scheme.
