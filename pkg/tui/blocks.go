@@ -1,0 +1,126 @@
+package tui
+
+import (
+	"strings"
+	"time"
+
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/render"
+	"github.com/spore/spore/pkg/spore"
+)
+
+const foldedMessageLines = 12
+
+// A drawing lays itself out, folded or open. It may have no lines.
+type drawing func(width int, open bool) []string
+
+// block is one thing in the conversation. It is laid out only once it comes into view.
+type block struct {
+	at   time.Time
+	draw drawing
+	// closes marks the last block of a turn.
+	closes bool
+	// flipped is set by a click, and makes the block the opposite of the rest: open or folded.
+	flipped bool
+
+	lines []string
+	width int
+	open  bool
+}
+
+func (b *block) layout(width int, open bool) []string {
+	if open = open != b.flipped; b.width != width || b.open != open {
+		if b.lines, b.width, b.open = b.draw(width, open), width, open; len(b.lines) > 0 {
+			b.lines = append(b.lines, "")
+		}
+	}
+	return b.lines
+}
+
+func (b *block) changed() { b.width = 0 }
+
+func drawMessage(text, from string) drawing {
+	return func(width int, open bool) []string {
+		lines := fold(wrap(bold, text, width-2), foldedMessageLines, open)
+		if from != "" {
+			lines = append([]string{paint(dim, oneLine("from "+from, width-2))}, lines...)
+		}
+		return hang(paint(accent, "┃ "), paint(accent, "┃ "), lines)
+	}
+}
+
+func drawReply(text string) drawing {
+	return func(width int, _ bool) []string { return indent(markdown(text, width-2)) }
+}
+
+// drawAside is for what is shown only when blocks are open: reasoning, and spore's words to the agent.
+func drawAside(text string) drawing {
+	return func(width int, open bool) []string {
+		if !open {
+			return nil
+		}
+		return indent(wrap(aside, text, width-2))
+	}
+}
+
+func drawNote(style render.Style, mark, text string) drawing {
+	return func(width int, _ bool) []string {
+		return hang(paint(style, mark+" "), "  ", wrap(style, text, width-2))
+	}
+}
+
+func indent(lines []string) []string { return hang("  ", "  ", lines) }
+
+// drawEnding says how a turn ended, what it delivered and what it took.
+func drawEnding(turn spore.Turn) drawing {
+	return func(width int, open bool) (lines []string) {
+		say := func(style render.Style, mark, text string) {
+			lines = append(lines, drawNote(style, mark, text)(width, open)...)
+		}
+		switch reason := turn.StopReason; {
+		case reason == event.Question:
+			lines = append(hang(paint(yellow, "? "), "  ", markdown(turn.Output, width-2)), "")
+		case reason == event.Quiet:
+			say(dim, "·", "nothing to say: "+turn.Because)
+		case reason == event.Cancelled:
+			say(yellow, "■", "stopped")
+		case reason.IsSoft():
+			say(yellow, "!", "wrapped up at "+string(reason))
+		case reason != event.Answer:
+			say(red, "✗", strings.TrimSuffix(dotted(string(reason), string(turn.Error))+": "+turn.Detail, ": "))
+		}
+		for _, file := range turn.Deliverables {
+			say(green, "→", file.Path+" ("+render.Bytes(file.Bytes)+")")
+		}
+		cost := render.Money(turn.TreeMicros)
+		if !turn.Settled {
+			cost = "about " + cost
+		}
+		say(dim, " ", dotted("turn "+render.Amount(event.Rounds, float64(turn.TurnNo)), render.Plural(turn.Rounds, "round"), cost, render.Duration(turn.EndedAt.Sub(turn.StartedAt))))
+		return lines
+	}
+}
+
+func drawWaiting(text string) drawing {
+	return func(width int, _ bool) []string {
+		return []string{paint(dim, "┃ "+oneLine(text, width-12)+" (waiting)")}
+	}
+}
+
+func drawApproval(asked spore.Approval) drawing {
+	return func(width int, _ bool) []string {
+		bar := paint(yellow, "┃ ")
+		return hang(bar, bar, append([]string{paint(yellow, "May the agent do this?")}, wrap(bold, spelledOut(asked.Title), width-2)...))
+	}
+}
+
+func drawWelcome(details spore.Details) drawing {
+	return func(width int, _ bool) []string {
+		lines := []string{"", paint(strong, oneLine(details.Name, width-2))}
+		if details.Description != "" {
+			lines = append(lines, wrap(normal, details.Description, width-2)...)
+		}
+		lines = append(lines, wrap(dim, details.Dir+"\n\nEnter sends a message. / lists the commands, and /help the keys.", width-2)...)
+		return indent(lines)
+	}
+}

@@ -1,0 +1,191 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/rogpeppe/go-internal/diff"
+
+	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/render"
+	"github.com/spore/spore/pkg/toolspec"
+)
+
+const (
+	foldedOutputLines = 3
+	foldedDiffLines   = 12
+	foldedCells       = 5
+)
+
+// call is a tool call. The transcript gives the call and its result; events, while they are retained, add the rest.
+type call struct {
+	chat.Call
+	block  *block
+	result *chat.Message
+
+	turnNo  int64
+	no      int
+	end     *event.ToolEnd
+	cells   []*cell
+	changes []event.Change
+	// patch is the unified diff of changes, once it has been read.
+	patch string
+	// asking is set while the call waits for approval, which is given on the whole of it.
+	asking bool
+}
+
+// cell is a sub-agent of a call.
+type cell struct {
+	event.CellStart
+	of    *call
+	doing string
+	end   *event.CellEnd
+}
+
+func (c *call) failed() bool { return c.result != nil && c.result.Failed }
+
+func (c *call) draw(width int, open bool) []string {
+	if !c.failed() && (c.Name == toolspec.Ask || c.Name == toolspec.Quiet) {
+		return nil // the turn's ending says it
+	}
+	described := toolspec.Describe(c.Call)
+	mark, took := paint(dim, "○"), ""
+	if c.failed() {
+		mark = paint(red, "✗")
+	} else if c.result != nil || c.end != nil {
+		mark = paint(green, "●")
+	}
+	if c.end != nil && c.end.DurationMs >= 100 {
+		took = paint(dim, " "+render.Duration(time.Duration(c.end.DurationMs)*time.Millisecond))
+	}
+	head := mark + " " + paint(bold, oneLine(c.Name, 20)) + " "
+	room := width - ansi.StringWidth(head+took)
+	detail := cmp.Or(described.Detail, c.Args)
+	title := []string{oneLine(detail, room)}
+	if open {
+		title = wrap(normal, detail, room)
+	}
+	title[0] += took
+	bar := paint(dim, "  │ ")
+	return append(hang(head, strings.Repeat(" ", ansi.StringWidth(head)), title), hang(bar, bar, c.body(width-4, open || c.asking))...)
+}
+
+func (c *call) body(width int, open bool) []string {
+	lines := c.drawCells(width, open)
+	edits := c.Name == toolspec.Edit || c.Name == toolspec.Write
+	if c.result != nil {
+		output := strings.TrimSpace(strings.TrimPrefix(c.result.Text+"\n", "exit 0\n"))
+		switch {
+		case c.failed():
+			lines = append(lines, fold(wrap(red, output, width), 2*foldedOutputLines, open)...)
+		case output != "" && !edits && (open || c.Name != toolspec.Read && len(c.cells) == 0):
+			lines = append(lines, fold(wrap(dim, output, width), foldedOutputLines, open)...)
+		}
+	}
+	var changes []string
+	switch {
+	case c.patch != "":
+		changes = drawPatch(c.patch, width, !edits, true)
+	case edits && !c.failed():
+		if args, err := toolspec.Parse(c.Call); err == nil {
+			changes = drawPatch(string(diff.Diff("", whole(args.Old), "", whole(args.New+args.Content))), width, false, c.Name == toolspec.Write)
+		}
+	default:
+		for _, change := range c.changes {
+			changes = append(changes, oneLine(change.Kind+" "+change.Path, width))
+		}
+	}
+	return append(lines, fold(changes, foldedDiffLines, open)...)
+}
+
+// whole ends a fragment's last line, so that a diff makes no remark on it.
+func whole(fragment string) []byte {
+	if fragment == "" {
+		return nil
+	}
+	return []byte(strings.TrimSuffix(clean(fragment), "\n") + "\n")
+}
+
+// drawCells counts them, and lists first those that still run, then those that failed.
+func (c *call) drawCells(width int, open bool) []string {
+	if len(c.cells) == 0 {
+		return nil
+	}
+	var running, failed, answered []string
+	var cost float64
+	for _, sub := range c.cells {
+		line := func(style render.Style, mark, state string) string {
+			return cut(paint(style, mark)+" "+oneLine(sub.Precursor+" "+sub.Dir, width)+" "+paint(dim, oneLine(state, width)), width)
+		}
+		if sub.end == nil {
+			running = append(running, line(accent, "○", sub.doing))
+			continue
+		}
+		if cost += sub.end.Cost; sub.end.Kept {
+			answered = append(answered, line(green, "✓", dotted(render.Plural(sub.end.Rounds, "round"), render.Dollars(sub.end.Cost))))
+		} else {
+			failed = append(failed, line(red, "✗", dotted(string(sub.end.StopReason), sub.end.Detail)))
+		}
+	}
+	sum := dotted(fmt.Sprintf("%d of %s answered", len(answered), render.Plural(len(c.cells), "sub-agent")), render.Dollars(cost))
+	return append([]string{cut(sum, width)}, fold(append(append(running, failed...), answered...), foldedCells, open)...)
+}
+
+var hunkHead = regexp.MustCompile(`^@@ -(\d+)(?:,\d+)? \+(\d+)`)
+
+// drawPatch colours a unified diff. With named, each file has a heading; with numbered, each line its number.
+func drawPatch(patch string, width int, named, numbered bool) (lines []string) {
+	var oldNo, newNo int
+	inHunk := false
+	for line := range strings.SplitSeq(strings.TrimSuffix(clean(patch), "\n"), "\n") {
+		style, no := dim, newNo
+		switch hunk := hunkHead.FindStringSubmatch(line); {
+		case strings.HasPrefix(line, "diff "):
+			if inHunk = false; named {
+				lines = append(lines, paint(bold, cut(patchedPath(line), width)))
+			}
+			continue
+		case hunk != nil:
+			if inHunk {
+				lines = append(lines, paint(dim, "   ⋮"))
+			}
+			oldNo, _ = strconv.Atoi(hunk[1])
+			newNo, _ = strconv.Atoi(hunk[2])
+			inHunk = true
+			continue
+		case !inHunk && (line == "" || strings.HasPrefix(line, "--- ") || strings.HasPrefix(line, "+++ ") || strings.HasPrefix(line, "index ")):
+			continue
+		case !inHunk || line == "" || !strings.Contains("+- ", line[:1]):
+			lines = append(lines, wrap(dim, line, width)...)
+			continue
+		case line[0] == '+':
+			style, newNo = green, newNo+1
+		case line[0] == '-':
+			style, no, oldNo = red, oldNo, oldNo+1
+		default:
+			style, oldNo, newNo = normal, oldNo+1, newNo+1
+		}
+		gutter := ""
+		if numbered {
+			gutter = fmt.Sprintf("%4d ", no)
+		}
+		pieces := strings.Split(ansi.Hardwrap(line[1:], max(width-len(gutter)-2, 1), true), "\n")
+		for i, piece := range hang(line[:1]+" ", "  ", pieces) {
+			pieces[i] = paint(style, piece)
+		}
+		lines = append(lines, hang(paint(dim, gutter), strings.Repeat(" ", len(gutter)), pieces)...)
+	}
+	return lines
+}
+
+// patchedPath reads "diff --git a/PATH b/PATH".
+func patchedPath(header string) string {
+	both := strings.TrimPrefix(header, "diff --git ")
+	return strings.Replace(both[:len(both)/2], "a/", "", 1)
+}

@@ -1,0 +1,261 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/render"
+	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/suggest"
+	"github.com/spore/spore/pkg/units"
+)
+
+// command is a line that begins with a slash. In args, what is optional is in brackets, and ... takes any number.
+type command struct {
+	name, args, help string
+	run              func(s *screen, args []string) tea.Cmd
+}
+
+// commands begin with the harmless, as Enter on a lone slash runs the first.
+func commands() []command {
+	return []command{
+		{"help", "", "list the keys and the commands", (*screen).help},
+		{"status", "", "show the limits, and what is in the way", (*screen).status},
+		{"spores", "[NAME]", "open another spore", (*screen).pickSpore},
+		{"model", "[MODEL]", "switch model, from the next turn", (*screen).pickModel},
+		{"mode", "[MODE]", "say what turns may do without asking", (*screen).pickMode},
+		{"diff", "[TURN]", "show what it changed", (*screen).diff},
+		{"undo", "[TURN]", "take back a turn's changes", settling((*spore.Host).Undo)},
+		{"redo", "[TURN]", "make them again", settling((*spore.Host).Redo)},
+		{"accept", "", "keep the pending changes", (*screen).accept},
+		{"reject", "", "take back the pending changes", settling((*spore.Host).Reject)},
+		{"wrap", "[GRACE]", "have the turn answer with what it has", (*screen).wrapUp},
+		{"extend", "LIMIT AMOUNT", "give the turn more: wall 30m, cost 0.50, rounds 10", (*screen).extend},
+		{"stop", "", "end the turn now", (*screen).stop},
+		{"copy", "", "copy the last answer", (*screen).copyReply},
+		{"pause", "[WHY...]", "stop every spore, and let none start", (*screen).pause},
+		{"unpause", "", "let turns start again", (*screen).unpause},
+		{"quit", "", "leave; a turn runs on", func(*screen, []string) tea.Cmd { return tea.Quit }},
+	}
+}
+
+func (c command) usage() string { return strings.TrimSpace("/" + c.name + " " + c.args) }
+
+func (c command) takes(count int) bool {
+	most := len(strings.Fields(c.args))
+	return count >= most-strings.Count(c.args, "[") && (count <= most || strings.Contains(c.args, "..."))
+}
+
+// isCommand is false for a message that begins with a path such as /etc/hosts.
+func isCommand(line string) bool {
+	return strings.HasPrefix(line, "/") && !strings.ContainsAny(strings.Fields(line)[0][1:], "/.")
+}
+
+// complete runs a command chosen from the menu, or waits for its arguments.
+func (s *screen) complete(chosen command) tea.Cmd {
+	if s.input.set("/" + chosen.name); chosen.takes(0) {
+		return s.submit()
+	}
+	s.input.insert(" ")
+	s.outcome.text = chosen.usage() + ": " + chosen.help
+	return nil
+}
+
+func (s *screen) runCommand(line string) tea.Cmd {
+	words := strings.Fields(line)
+	var names []string
+	for _, c := range commands() {
+		if names = append(names, "/"+c.name); "/"+c.name != words[0] {
+			continue
+		}
+		if !c.takes(len(words) - 1) {
+			s.outcome.err = fault.New(fault.Usage, "usage: %s", c.usage()).Hint("%s", c.help)
+			return nil
+		}
+		s.input.clear()
+		s.resetChoice()
+		return c.run(s, words[1:])
+	}
+	s.outcome.err = fault.New(fault.Usage, "there is no command %.40s (a space before it sends it as a message)", words[0]).Hint("%s", suggest.Hint(words[0], names))
+	return nil
+}
+
+// act does something to the open spore away from the screen, which goes on meanwhile.
+func (s *screen) act(done string, do func(name string) error) tea.Cmd {
+	name := s.name
+	return func() tea.Msg {
+		if err := do(name); err != nil {
+			return outcome{err: err}
+		}
+		return outcome{text: done}
+	}
+}
+
+func (s *screen) stop([]string) tea.Cmd {
+	s.outcome.text = "stopping"
+	return s.act("", func(name string) error {
+		_, err := s.host.Stop(s.ctx, name)
+		return err
+	})
+}
+
+func (s *screen) wrapUp(args []string) tea.Cmd {
+	return s.act("told to wrap up", func(name string) (err error) {
+		var grace time.Duration
+		if len(args) > 0 {
+			if grace, err = units.ParseDuration(args[0]); err != nil {
+				return err
+			}
+		}
+		return s.host.Wrap(name, grace)
+	})
+}
+
+func (s *screen) extend(args []string) tea.Cmd {
+	return s.act("extended", func(name string) error { return s.host.Extend(name, event.Dimension(args[0]), args[1]) })
+}
+
+func (s *screen) pause(why []string) tea.Cmd {
+	return s.act("", func(string) error {
+		_, err := s.host.Pause(s.ctx, strings.Join(why, " "))
+		return err
+	})
+}
+
+func (s *screen) unpause([]string) tea.Cmd {
+	return s.act("turns may start again", func(string) error {
+		_, err := s.host.Unpause()
+		return err
+	})
+}
+
+func (s *screen) copyReply([]string) tea.Cmd {
+	if s.thread.lastReply == "" {
+		s.outcome.text = "there is no answer to copy"
+		return nil
+	}
+	s.outcome.text = "the last answer went to the terminal's clipboard"
+	return tea.SetClipboard(plain.Text(s.thread.lastReply))
+}
+
+// pickSpore lists first the spores with news, and the open one last, so that Enter alone goes somewhere useful.
+func (s *screen) pickSpore(args []string) tea.Cmd {
+	if len(args) > 0 {
+		name, err := choose(s.host, args[0])
+		if s.outcome.err = err; err != nil {
+			return nil
+		}
+		return s.switchTo(name)
+	}
+	all, err := byActivity(s.host)
+	if s.outcome.err = err; err != nil {
+		return nil
+	}
+	rank := func(status spore.Status) int {
+		if status.Name == s.name {
+			return -2
+		}
+		return slices.IndexFunc(s.unseen, func(a announcement) bool { return a.spore == status.Name })
+	}
+	slices.SortStableFunc(all, func(a, b spore.Status) int { return cmp.Compare(rank(b), rank(a)) })
+	var items []item
+	for _, status := range all {
+		state, active := string(status.State), ""
+		if i := rank(status); i >= 0 {
+			state = s.unseen[i].text
+		}
+		if status.Turns > 0 {
+			active = render.Ago(status.ActiveAt())
+		}
+		items = append(items, item{status.Name, dotted(state, active, status.Description), func() tea.Cmd { return s.switchTo(status.Name) }})
+	}
+	s.pick("open", items)
+	return nil
+}
+
+func (s *screen) pickModel(args []string) tea.Cmd {
+	use := func(model string) tea.Cmd {
+		return s.act("the next turn runs on "+model, func(name string) error {
+			_, err := s.host.SetModel(name, model)
+			return err
+		})
+	}
+	if len(args) > 0 {
+		return use(args[0])
+	}
+	models, err := s.host.Models(s.name)
+	if s.outcome.err = err; err != nil {
+		return nil
+	}
+	items := []item{{models.Model, "in use; the definition's models: field offers others", func() tea.Cmd { return nil }}}
+	for _, model := range models.Models {
+		items[0].detail = "in use"
+		items = append(items, item{model, "", func() tea.Cmd { return use(model) }})
+	}
+	s.pick("model", items)
+	return nil
+}
+
+func (s *screen) pickMode(args []string) tea.Cmd {
+	use := func(mode spore.Mode) tea.Cmd {
+		if s.outcome.err = spore.CheckMode(mode); s.outcome.err == nil {
+			s.mode, s.outcome.text = mode, fmt.Sprintf("from the next turn, the mode is %s", mode)
+		}
+		return nil
+	}
+	if len(args) > 0 {
+		return use(spore.Mode(args[0]))
+	}
+	offer := func(mode spore.Mode, help string) item {
+		return item{string(mode), help, func() tea.Cmd { return use(mode) }}
+	}
+	s.pick("mode", []item{
+		offer(spore.AskFirst, "ask before each edit, and each command that can write"),
+		offer(spore.ReadOnly, "change nothing"),
+		offer(spore.WriteMode, "change files without asking"),
+	})
+	return nil
+}
+
+func (s *screen) help([]string) tea.Cmd {
+	rows := append(slices.Clone(keyHelp), [2]string{})
+	for _, c := range commands() {
+		rows = append(rows, [2]string{c.usage(), c.help})
+	}
+	s.show(shown{s.thread, drawRows(rows)})
+	return nil
+}
+
+func (s *screen) status([]string) tea.Cmd {
+	rows := [][2]string{{"spore", s.name}, {"directory", s.Dir}, {"model", s.Model}, {"state", dotted(string(s.State), render.Plural(s.Turns, "turn"))}}
+	for _, g := range s.Limits {
+		amount := func(value float64) string { return render.Amount(g.Dimension, value) }
+		rows = append(rows, [2]string{string(g.Dimension), fmt.Sprintf("%s used; wraps up at %s, stops at %s", amount(g.Used), amount(g.Soft), amount(g.Hard))})
+	}
+	for _, silence := range s.Silent {
+		rows = append(rows, [2]string{"silent", silence.Error()})
+	}
+	s.show(shown{s.thread, drawRows(rows)})
+	return nil
+}
+
+func drawRows(rows [][2]string) drawing {
+	column := 0
+	for _, row := range rows {
+		column = max(column, len(row[0])+2)
+	}
+	return func(width int, _ bool) (lines []string) {
+		for _, row := range rows {
+			lines = append(lines, hang(paint(accent, fmt.Sprintf("%-*s", column, row[0])), strings.Repeat(" ", column), wrap(normal, row[1], width-column-2))...)
+		}
+		return indent(lines)
+	}
+}

@@ -1,0 +1,185 @@
+package tui
+
+import (
+	"context"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/spore"
+)
+
+const (
+	pageLines = 100
+	// backlog is how many past events are read, for the running turn's reply, its cells and recent changes.
+	backlog = 1000
+	// recheck is how often to look for what rings no bell: a runner that died, a definition that was mended.
+	recheck = time.Second
+)
+
+// feed follows one spore. It sends the screen news in which the transcript and the events agree.
+type feed struct {
+	host   *spore.Host
+	name   string
+	ctx    context.Context
+	stop   context.CancelFunc
+	pokes  chan struct{}
+	events chan event.Event
+	// err is why events was closed.
+	err error
+	// entryNo is the last line read, and seq the last event; the latest page was read at the event horizon.
+	entryNo, seq, horizon int64
+}
+
+// news is a message from a feed. Its state is nil if there are only pieces of a reply.
+type news struct {
+	from   *feed
+	page   spore.Page
+	events []event.Event
+	state  *state
+	// replaced means that the record is another one now.
+	replaced bool
+	err      error
+}
+
+// state is where a spore stands.
+type state struct {
+	spore.Details
+	approvals []spore.Approval
+}
+
+func readState(host *spore.Host, name string) (now state, err error) {
+	if now.Details, err = host.Show(name); err == nil && now.State == spore.StateRunning {
+		now.approvals, err = host.Pending(name)
+	}
+	return now, err
+}
+
+func newFeed(ctx context.Context, host *spore.Host, name string, first spore.Page) *feed {
+	f := &feed{host: host, name: name, pokes: make(chan struct{}, 1), events: make(chan event.Event, backlog), seq: max(first.LastSeq-backlog, 0)}
+	f.ctx, f.stop = context.WithCancel(ctx)
+	f.advance(first)
+	return f
+}
+
+func (f *feed) advance(page spore.Page) {
+	if f.horizon = page.LastSeq; len(page.Lines) > 0 {
+		f.entryNo = page.Lines[len(page.Lines)-1].EntryNo
+	}
+}
+
+// poke has the state read again.
+func (f *feed) poke() {
+	select {
+	case f.pokes <- struct{}{}:
+	default:
+	}
+}
+
+// follow is two commands, which last as long as the feed.
+func (f *feed) follow(post func(tea.Msg)) tea.Cmd {
+	after := f.seq
+	return tea.Batch(func() tea.Msg {
+		defer close(f.events)
+		for e, err := range f.host.Watch(f.ctx, f.name, spore.WatchOptions{After: after, Follow: true}) {
+			if f.err = err; err != nil {
+				break
+			}
+			select {
+			case f.events <- e:
+			case <-f.ctx.Done():
+			}
+		}
+		return nil
+	}, func() tea.Msg {
+		defer f.stop()
+		var again <-chan time.Time
+		for f.poke(); ; {
+			n := f.next(again)
+			if post(n); n.err != nil || n.replaced || f.ctx.Err() != nil {
+				return nil
+			}
+			if n.state != nil {
+				if again = nil; n.state.State == spore.StateRunning || len(obstacles(n.state.Details)) > 0 {
+					again = time.After(recheck)
+				}
+			}
+			time.Sleep(time.Second / framesPerSecond) // a burst of events makes one batch
+		}
+	})
+}
+
+func (f *feed) next(again <-chan time.Time) news {
+	n := news{from: f}
+	stale := true
+	select {
+	case e, open := <-f.events:
+		stale = f.take(&n, e, open)
+	case <-f.pokes:
+	case <-again:
+	}
+	for range len(f.events) {
+		stale = f.take(&n, <-f.events, true) || stale
+	}
+	if !stale || n.err != nil || n.replaced {
+		return n
+	}
+	if n.page, n.err = f.host.PageAfter(f.name, f.entryNo); n.err != nil {
+		return n
+	}
+	for f.advance(n.page); f.seq < f.horizon && n.err == nil && !n.replaced && f.ctx.Err() == nil; {
+		e, open := <-f.events
+		f.take(&n, e, open)
+	}
+	if n.err == nil {
+		n.state = new(state)
+		*n.state, n.err = readState(f.host, f.name)
+	}
+	return n
+}
+
+// take adds what was received to the news, and reports whether the transcript or the state may have changed.
+func (f *feed) take(n *news, e event.Event, open bool) bool {
+	if !open {
+		n.err = f.err
+		return false
+	}
+	f.seq, n.events = e.Seq, append(n.events, e)
+	n.replaced = n.replaced || e.Name == event.Reset{}.EventName()
+	return e.Name != event.Stream{}.EventName()
+}
+
+// heard is an event of any spore that may be worth announcing.
+type heard event.Event
+
+func listenToAll(ctx context.Context, host *spore.Host, post func(tea.Msg)) tea.Cmd {
+	return func() tea.Msg {
+		names := []string{event.TurnEnd{}.EventName(), event.ApprovalAsked{}.EventName()}
+		for e, err := range host.WatchAll(ctx, spore.WatchAllOptions{Last: new(0), Follow: true, Events: names}) {
+			if err == nil {
+				post(heard(e))
+			} else if e.Spore == "" && ctx.Err() == nil {
+				return outcome{err: err}
+			}
+		}
+		return nil
+	}
+}
+
+// announcement is "" for what nobody needs to hear of.
+func (h heard) announcement() string {
+	end, ended := event.As[event.TurnEnd](event.Event(h))
+	switch reason := end.StopReason; {
+	case h.Name == event.ApprovalAsked{}.EventName():
+		return "needs approval"
+	case !ended || reason == event.Quiet || reason == event.Cancelled:
+		return ""
+	case reason == event.Question:
+		return "asks a question"
+	case reason == event.Answer || reason.IsSoft():
+		return "answered"
+	default:
+		return "ended with " + string(reason)
+	}
+}

@@ -1,0 +1,123 @@
+package tui
+
+import (
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/spore"
+)
+
+var keyHelp = [][2]string{
+	{"enter", "send; a running turn reads it between rounds"},
+	{"alt+enter, ctrl+j", "new line"},
+	{"up, down", "earlier messages"},
+	{"ctrl+g", "write in $EDITOR"},
+	{"esc esc", "stop the turn"},
+	{"ctrl+o, click", "unfold calls and reasoning"},
+	{"pgup, pgdn, wheel", "scroll; esc returns to the end"},
+	{"alt+c", "copy the last answer"},
+	{"ctrl+p", "open another spore"},
+	{"ctrl+c", "clear the line; twice, stop the turn or leave"},
+	{"ctrl+d", "leave; a turn runs on"},
+}
+
+func (s *screen) press(key tea.KeyPressMsg) tea.Cmd {
+	name, armed := key.String(), s.armed
+	s.armed, s.outcome = "", outcome{}
+	if cmd, taken := s.pressInMenu(key); taken {
+		return cmd
+	}
+	switch name {
+	case "enter":
+		return s.submit()
+	case "alt+esc": // two in quick succession look like this
+		return s.interrupt("esc", "esc")
+	case "esc", "ctrl+c":
+		return s.interrupt(name, armed)
+	case "ctrl+p":
+		return s.pickSpore(nil)
+	case "ctrl+o":
+		s.unfoldAll()
+	case "ctrl+g":
+		return s.input.edit()
+	case "alt+c":
+		return s.copyReply(nil)
+	case "ctrl+l":
+		return tea.ClearScreen
+	case "ctrl+z":
+		return tea.Suspend
+	case "pgup":
+		s.scrollBy(-max(s.rows()-2, 1))
+	case "pgdown":
+		s.scrollBy(max(s.rows()-2, 1))
+	default:
+		if name == "ctrl+d" && s.input.empty() {
+			return tea.Quit
+		}
+		return s.write(key)
+	}
+	return nil
+}
+
+func (s *screen) write(key tea.KeyPressMsg) (cmd tea.Cmd) {
+	if name := key.String(); !(name == "up" && s.input.browse(1) || name == "down" && s.input.browse(-1)) {
+		s.input.area, cmd = s.input.area.Update(key)
+	}
+	s.resetChoice()
+	return cmd
+}
+
+func (s *screen) paste(text string) {
+	// Terminals paste a line's end as the Enter key.
+	if text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text); s.picker != nil {
+		s.picker.filter += plain.Line(text, 100)
+	} else {
+		s.input.insert(text)
+	}
+	s.resetChoice()
+}
+
+// interrupt is Esc and Ctrl+C. What cannot be taken back needs the key twice.
+func (s *screen) interrupt(key, armed string) tea.Cmd {
+	switch {
+	case key == "ctrl+c" && !s.input.empty():
+		s.input.clear()
+		s.resetChoice()
+	case key == armed && s.running():
+		return s.stop(nil)
+	case key == armed && key == "ctrl+c":
+		return tea.Quit
+	case key == "esc" && s.scroll.held:
+		s.scroll.held = false
+	case s.running():
+		s.armed, s.outcome.text = key, key+" again stops the turn"
+	case key == "ctrl+c":
+		s.armed, s.outcome.text = key, "ctrl+c again leaves"
+	}
+	return nil
+}
+
+// submit empties the line only once the message is on disk, so one that is refused is still there.
+func (s *screen) submit() tea.Cmd {
+	text := s.input.message()
+	if isCommand(s.input.area.Value()) {
+		return s.runCommand(text)
+	}
+	if strings.TrimSpace(text) == "" {
+		return nil
+	}
+	_, s.outcome.err = s.host.Send(s.name, spore.Message{Text: text, Mode: s.mode})
+	s.feed.poke()
+	if s.outcome.err != nil {
+		s.outcome.text = "not sent"
+		return nil
+	}
+	s.input.clear()
+	s.resetChoice()
+	if s.scroll.held = false; s.lost != nil {
+		return s.switchTo(s.name)
+	}
+	return nil
+}

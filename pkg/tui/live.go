@@ -1,0 +1,158 @@
+package tui
+
+import (
+	"slices"
+	"time"
+
+	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/render"
+)
+
+const thoughtRunes = 600
+
+// live is what only events tell.
+type live struct {
+	calls map[callKey]*call
+	// cells is by run id.
+	cells map[string]*cell
+	// draft and thought are the reply that is streaming, as of streamedAt.
+	draft      *block
+	reply      *draft
+	thought    string
+	streamedAt time.Time
+	activity   string
+	// unpatched are the calls that have ended with changes whose diff is yet to be read.
+	unpatched []*call
+}
+
+type callKey struct {
+	turnID string
+	no     int
+}
+
+// observe takes an event. The page that holds its moment must have been appended first.
+func (t *thread) observe(e event.Event) {
+	if e.OfCell() {
+		t.observeCell(e)
+		return
+	}
+	if piece, ok := event.As[event.Stream](e); ok {
+		t.stream(e.At, piece)
+	} else if start, ok := event.As[event.ToolStart](e); ok {
+		t.start(e, start)
+	} else if end, ok := event.As[event.ToolEnd](e); ok {
+		t.amend(e, end.CallNo, func(c *call) {
+			if c.end = &end; len(c.changes) > 0 {
+				t.unpatched = append(t.unpatched, c)
+			}
+		})
+	} else if change, ok := event.As[event.Change](e); ok {
+		t.amend(e, change.CallNo, func(c *call) { c.changes = append(c.changes, change) })
+	} else {
+		t.remark(e)
+	}
+}
+
+func (t *thread) remark(e event.Event) {
+	switch e.Name {
+	case event.Round{}.EventName():
+		t.endDraft("thinking")
+	case event.TurnEnd{}.EventName():
+		t.endDraft("")
+	case event.Queued{}.EventName(), event.CompactionStarted{}.EventName():
+		t.activity = render.Line(e)
+	case event.Retry{}.EventName():
+		t.endDraft(render.Line(e))
+	case event.Changes{}.EventName():
+		changes, _ := event.As[event.Changes](e)
+		next := "/diff, /undo"
+		if changes.Pending {
+			next = "/diff, then /accept or /reject"
+		}
+		t.insert(e.At, drawNote(accent, "±", dotted(render.Changed(changes), next)))
+	case event.Settled{}.EventName(), event.Unwrap{}.EventName():
+		t.insert(e.At, drawNote(accent, "·", render.Line(e)))
+	case event.ApprovalAsked{}.EventName(), event.Gap{}.EventName():
+	default:
+		if warning := render.Warning(e); warning != "" {
+			t.insert(e.At, drawNote(yellow, "!", warning))
+		}
+	}
+}
+
+func (t *thread) endDraft(activity string) {
+	t.draft, t.reply, t.thought, t.activity = nil, nil, "", activity
+}
+
+func (t *thread) stream(at time.Time, piece event.Stream) {
+	if t.streamedAt = at; t.draft == nil {
+		t.reply, t.draft = &draft{}, &block{draw: t.drawDraft}
+	}
+	if piece.Kind == chat.ThinkingDelta {
+		t.thought, t.activity = plain.Tail(t.thought+piece.Text, thoughtRunes), "thinking"
+	} else {
+		t.reply.text.WriteString(piece.Text)
+		t.activity = "writing"
+	}
+	t.draft.changed()
+}
+
+// streaming is false as soon as the transcript has the reply.
+func (t *thread) streaming() bool { return t.draft != nil && t.streamedAt.After(t.lastReplyAt) }
+
+func (t *thread) drawDraft(width int, _ bool) []string {
+	if t.reply.text.Len() > 0 {
+		return indent(t.reply.layout(width - 2))
+	}
+	lines := wrap(aside, t.thought, width-2)
+	return indent(lines[max(len(lines)-foldedOutputLines, 0):])
+}
+
+// start ties a call of the transcript to its number. Ids alone will not do, as some providers repeat them.
+func (t *thread) start(e event.Event, start event.ToolStart) {
+	t.endDraft("running " + start.Name)
+	turnNo := t.turnNos[e.TurnID]
+	t.unstarted = slices.DeleteFunc(t.unstarted, func(c *call) bool { return c.turnNo < turnNo })
+	match := -1
+	for i, c := range t.unstarted {
+		if c.turnNo == turnNo && c.ID == start.CallID && !c.block.at.After(e.At) && (match < 0 || c.block.at.After(t.unstarted[match].block.at)) {
+			match = i
+		}
+	}
+	if match >= 0 {
+		c := t.unstarted[match]
+		c.no, t.calls[callKey{e.TurnID, start.CallNo}] = start.CallNo, c
+		t.unstarted = slices.Delete(t.unstarted, match, match+1)
+	}
+}
+
+func (t *thread) amend(e event.Event, callNo int, change func(*call)) {
+	if c := t.calls[callKey{e.TurnID, callNo}]; c != nil {
+		change(c)
+		c.block.changed()
+	}
+}
+
+func (t *thread) observeCell(e event.Event) {
+	if start, ok := event.As[event.CellStart](e); ok {
+		t.amend(e, start.CallNo, func(c *call) {
+			t.cells[e.RunID] = &cell{CellStart: start, of: c}
+			c.cells = append(c.cells, t.cells[e.RunID])
+		})
+	}
+	sub := t.cells[e.RunID]
+	if sub == nil {
+		return
+	}
+	if end, ok := event.As[event.CellEnd](e); ok {
+		sub.end = &end
+		delete(t.cells, e.RunID)
+	} else if start, ok := event.As[event.ToolStart](e); ok {
+		sub.doing = start.Name + " " + start.Title
+	} else if round, ok := event.As[event.Round](e); ok {
+		sub.doing = "round " + render.Count(int64(round.Index))
+	}
+	sub.of.block.changed()
+}

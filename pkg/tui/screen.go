@@ -1,0 +1,223 @@
+package tui
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/spore/spore/pkg/spore"
+)
+
+const (
+	spinnerPace = 120 * time.Millisecond
+	// maxPatched is how many of the latest calls of one batch get their diffs read.
+	maxPatched = 8
+)
+
+// screen is the Bubble Tea model.
+type screen struct {
+	ctx  context.Context
+	host *spore.Host
+	post func(tea.Msg)
+	mode spore.Mode
+
+	name string
+	feed *feed
+	state
+	thread *thread
+	// tail follows the thread's blocks and the draft: what waits, and what is wrong.
+	tail []*block
+	// lost is why the spore can no longer be followed.
+	lost error
+
+	width, height int
+	scroll        scroll
+	input         *input
+	// picker, if any, has the keyboard. choice is the row chosen in the menu on show.
+	picker *picker
+	choice int
+	// outcome is the word on the last thing done, until the next key.
+	outcome outcome
+	// armed is the key that acts if it is pressed again.
+	armed string
+	// unseen are the other spores with news, latest last.
+	unseen   []announcement
+	spinning bool
+}
+
+type announcement struct{ spore, text string }
+
+// The screen's own messages.
+type (
+	outcome struct {
+		text string
+		err  error
+	}
+	spun    struct{}
+	patched struct {
+		call  *call
+		patch string
+	}
+)
+
+// open turns the screen to a spore. One whose record is broken opens too, and says so.
+func (s *screen) open(name string) error {
+	now, err := readState(s.host, name)
+	if err != nil {
+		return err
+	}
+	page, err := s.host.PageBefore(name, 0, pageLines)
+	if err != nil && now.Problem == nil {
+		return err
+	}
+	if s.feed != nil {
+		s.feed.stop()
+	}
+	s.name, s.thread, s.feed, s.lost, s.scroll = name, newThread(page), newFeed(s.ctx, s.host, name, page), nil, scroll{open: s.scroll.open}
+	s.input.setHistory(s.thread.typed)
+	s.forget(name)
+	s.setState(now)
+	return nil
+}
+
+func (s *screen) switchTo(name string) tea.Cmd {
+	if s.outcome.err = s.open(name); s.outcome.err != nil {
+		return nil
+	}
+	return s.follow()
+}
+
+func (s *screen) follow() tea.Cmd {
+	name := s.name
+	return tea.Batch(s.feed.follow(s.post), func() tea.Msg {
+		_ = rememberOpened(s.host, name) // only a convenience
+		return nil
+	})
+}
+
+func (s *screen) forget(name string) {
+	s.unseen = slices.DeleteFunc(s.unseen, func(a announcement) bool { return a.spore == name })
+}
+
+func (s *screen) running() bool { return s.State == spore.StateRunning && s.lost == nil }
+
+// Init implements tea.Model.
+func (s *screen) Init() tea.Cmd { return tea.Batch(s.follow(), listenToAll(s.ctx, s.host, s.post)) }
+
+// Update implements tea.Model.
+func (s *screen) Update(message tea.Msg) (tea.Model, tea.Cmd) {
+	var cmd tea.Cmd
+	switch m := message.(type) {
+	case tea.WindowSizeMsg:
+		s.width, s.height = max(m.Width, 1), max(m.Height, 1)
+	case tea.KeyPressMsg:
+		cmd = s.press(m)
+	case tea.PasteMsg:
+		s.paste(m.Content)
+	case tea.MouseMsg:
+		s.point(m)
+	case tea.FocusMsg:
+		s.feed.poke()
+	case news:
+		cmd = s.learn(m)
+	case heard:
+		if text := m.announcement(); text != "" && m.Spore != s.name {
+			s.forget(m.Spore)
+			s.unseen = append(s.unseen, announcement{m.Spore, text})
+		}
+	case outcome:
+		s.outcome = m
+		s.feed.poke()
+	case edited:
+		s.input.set(m.text)
+		s.outcome.err = m.err
+	case patched:
+		m.call.patch = m.patch
+		m.call.block.changed()
+	case shown:
+		s.show(m)
+	case spun:
+		s.spinning = false
+	}
+	s.input.resize(s.width, s.height)
+	if s.running() && !s.spinning {
+		s.spinning = true
+		cmd = tea.Batch(cmd, tea.Tick(spinnerPace, func(time.Time) tea.Msg { return spun{} }))
+	}
+	return s, cmd
+}
+
+func (s *screen) learn(n news) tea.Cmd {
+	switch {
+	case n.from != s.feed:
+		return nil
+	case n.replaced:
+		return s.switchTo(s.name)
+	case n.err != nil:
+		s.lost = n.err
+		s.setState(state{Details: s.Details})
+		return nil
+	}
+	s.thread.append(n.page)
+	for _, e := range n.events {
+		s.thread.observe(e)
+	}
+	if n.state != nil {
+		s.setState(*n.state)
+	}
+	var reads []tea.Cmd
+	for _, c := range s.thread.unpatched[max(len(s.thread.unpatched)-maxPatched, 0):] {
+		name, query := s.name, spore.ChangeQuery{Turn: c.turnNo, Call: c.no}
+		reads = append(reads, func() tea.Msg {
+			patch, _ := readPatch(s.host, name, query) // without it, the call lists its files
+			return patched{c, patch}
+		})
+	}
+	s.thread.unpatched = nil
+	return tea.Batch(reads...)
+}
+
+func (s *screen) setState(now state) {
+	// A choice made for one request must not pass to the next.
+	if first := func(all []spore.Approval) []spore.Approval { return all[:min(len(all), 1)] }; s.picker == nil && s.input.empty() &&
+		!slices.Equal(first(s.approvals), first(now.approvals)) {
+		s.choice = noChoice
+	}
+	s.state, s.tail = now, nil
+	add := func(draw drawing) { s.tail = append(s.tail, &block{draw: draw}) }
+	if len(s.thread.ended) == 0 && s.Turns == 0 && len(s.Unread) == 0 && s.thread.welcome == nil {
+		s.thread.welcome = s.thread.add(time.Time{}, drawWelcome(s.Details))
+	}
+	for _, message := range s.Unread {
+		add(drawWaiting(message.Text))
+	}
+	for _, obstacle := range obstacles(s.Details) {
+		add(drawNote(red, "!", obstacle.Error()))
+	}
+	if s.lost != nil && s.Problem == nil {
+		add(drawNote(red, "!", s.lost.Error()))
+	}
+	for _, c := range s.thread.unanswered {
+		if asking := len(s.approvals) > 0 && s.approvals[0].CallNo == c.no; asking != c.asking {
+			c.asking = asking
+			c.block.changed()
+		}
+	}
+	if len(s.approvals) > 0 {
+		add(drawApproval(s.approvals[0]))
+	}
+}
+
+// obstacles are the silences that the conversation does not already tell of.
+func obstacles(details spore.Details) []spore.Silence {
+	return slices.DeleteFunc(slices.Clone(details.Silent), func(silence spore.Silence) bool {
+		switch silence.Type {
+		case spore.AwaitsAnswer, spore.AwaitsApproval, spore.HitHardLimit:
+			return true
+		}
+		return details.Last != nil && details.Last.Detail != "" && strings.Contains(silence.Message, "failed: "+details.Last.Detail)
+	})
+}

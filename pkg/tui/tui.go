@@ -1,0 +1,112 @@
+// Package tui is spore's terminal screen: one spore's conversation, its running turn, and a line to talk to it.
+//
+//	host, err := spore.Open()
+//	left, err := tui.Run(ctx, host, tui.Options{Spore: "q3"})
+//
+// It reads and acts through pkg/spore alone. Its libraries are slow to start, so nothing that a turn runs may link it.
+package tui
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/textfile"
+)
+
+const framesPerSecond = 30
+
+// Options say what to open, and where.
+type Options struct {
+	// Spore is the one to open. The default is the one that holds the current directory, or else
+	// the one last opened, or else the one last active.
+	Spore string
+	// Mode is that of the messages sent, until the user changes it.
+	Mode spore.Mode
+	// Input and Output are the terminal, in place of stdin and stdout.
+	Input  io.Reader
+	Output io.Writer
+}
+
+// Left is how things stood when the screen closed.
+type Left struct {
+	Spore string
+	// Running means that its turn goes on.
+	Running bool
+	// Unsent is what had been typed.
+	Unsent string
+}
+
+// Run shows the screen until the user leaves it or ctx ends, and restores the terminal either way.
+// It handles no signal but that of a resize: the caller ends ctx on the others.
+func Run(ctx context.Context, host *spore.Host, options Options) (Left, error) {
+	if options.Mode != "" {
+		if err := spore.CheckMode(options.Mode); err != nil {
+			return Left{}, err
+		}
+	}
+	name, err := choose(host, options.Spore)
+	if err != nil {
+		return Left{}, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	s := &screen{ctx: ctx, host: host, mode: options.Mode, input: newInput(), width: 80, height: 24}
+	if err := s.open(name); err != nil {
+		return Left{}, err
+	}
+	settings := []tea.ProgramOption{tea.WithoutSignalHandler(), tea.WithFPS(framesPerSecond)}
+	if options.Input != nil {
+		settings = append(settings, tea.WithInput(options.Input))
+	}
+	if options.Output != nil {
+		settings = append(settings, tea.WithOutput(options.Output))
+	}
+	program := tea.NewProgram(s, settings...)
+	s.post = program.Send
+	context.AfterFunc(ctx, program.Quit)
+	_, err = program.Run()
+	return Left{Spore: s.name, Running: s.running(), Unsent: s.input.message()}, err
+}
+
+func lastOpenedPath(host *spore.Host) string {
+	return filepath.Join(host.Config.StateDir, "last-opened")
+}
+
+func rememberOpened(host *spore.Host, name string) error {
+	return errors.Join(os.MkdirAll(host.Config.StateDir, 0o700), textfile.Replace(lastOpenedPath(host), []byte(name), 0o600))
+}
+
+func choose(host *spore.Host, named string) (string, error) {
+	if named != "" {
+		ws, err := host.Workspace(named)
+		return ws.Name, err
+	}
+	last, _ := os.ReadFile(lastOpenedPath(host))
+	for _, name := range []string{".", string(last)} {
+		if ws, err := host.Workspace(name); err == nil {
+			return ws.Name, nil
+		}
+	}
+	all, err := byActivity(host)
+	if err != nil {
+		return "", err
+	}
+	if len(all) == 0 {
+		return "", fault.New(fault.NotFound, "there is no spore to open").Hint("spore define NAME or spore here makes one")
+	}
+	return all[0].Name, nil
+}
+
+func byActivity(host *spore.Host) ([]spore.Status, error) {
+	all, err := host.List(spore.ListOptions{})
+	slices.SortStableFunc(all, func(a, b spore.Status) int { return b.ActiveAt().Compare(a.ActiveAt()) })
+	return all, err
+}
