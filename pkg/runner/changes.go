@@ -39,7 +39,7 @@ type changeLog struct {
 
 // withChanges records what the run does to its writes. It comes after whatever sets a program, and before withMode.
 func withChanges(r *run) error {
-	if len(r.lent.trees) == 0 {
+	if len(r.lent.trees) == 0 || r.turn.terms.Mode == record.ReadOnly {
 		return nil
 	}
 	l := &changeLog{run: r, turn: make(chan struct{}, 1)}

@@ -50,6 +50,9 @@ func withGrants(r *run) (err error) {
 		}
 	}
 	if len(grants.All()) == 0 {
+		if len(grants.Hide) > 0 && r.parent == nil {
+			return fault.New(project.BadGrant, "hide applies within reads and writes, and %s has neither", r.def.Name).Hint("remove the field")
+		}
 		return nil
 	}
 	r.policy.Links, r.policy.StandIns = map[string]string{}, map[string]string{}

@@ -52,6 +52,8 @@ type Tree struct {
 	// id names the index that top was read from or saved as.
 	id      [idSize]byte
 	scanned int64
+	// buffer is reused for each index.
+	buffer []byte
 }
 
 // New touches nothing. The root is a path with no links in it, and cache is a directory for this root alone.
@@ -89,7 +91,7 @@ func (t *Tree) load() bool {
 
 func (t *Tree) save() error {
 	_, _ = rand.Read(t.id[:])
-	data := binary.AppendVarint(append([]byte(indexFormat), t.id[:]...), t.scanned)
+	data := binary.AppendVarint(append(append(t.buffer[:0], indexFormat...), t.id[:]...), t.scanned)
 	t.top.each(func(n *node) {
 		for _, number := range [...]int64{
 			int64(n.Mode), n.Size, n.Modified, int64(n.UID), int64(n.GID), int64(n.inode), n.stamp, n.offset,
@@ -99,7 +101,8 @@ func (t *Tree) save() error {
 		}
 		data = append(append(data, n.name...), n.Sum...)
 	})
-	return replace(filepath.Join(t.cache, indexFile), binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data)))
+	t.buffer = binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
+	return replace(filepath.Join(t.cache, indexFile), t.buffer)
 }
 
 // decoder reads an index whose checksum has held.

@@ -76,14 +76,20 @@ func (t *Tree) Scan(rules Rules) ([]Change, error) {
 	if s.err != nil {
 		return nil, s.err
 	}
-	changed := top != t.top
-	if t.top, t.scanned = top, s.now; changed {
+	unsaved := differs(t.top, top)
+	if t.top, t.scanned = top, s.now; unsaved {
 		if err := t.save(); err != nil {
 			t.top = nil
 			return nil, err
 		}
 	}
 	return s.changes, nil
+}
+
+// differs overlooks what only spares a later scan some reading, and so is not worth saving the index for.
+func differs(a, b *node) bool {
+	return a != b && (a == nil || a.name != b.name || a.State != b.State || a.offset != b.offset ||
+		!slices.EqualFunc(a.children, b.children, func(a, b *node) bool { return !differs(a, b) }))
 }
 
 // Current reports whether the last scan was this Tree's own.
