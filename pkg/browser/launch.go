@@ -2,6 +2,7 @@ package browser
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"crypto/x509"
@@ -21,6 +22,10 @@ import (
 
 // ServeVerb is the argument with which the program runs Serve.
 const ServeVerb = "serve"
+
+// preferences turn off the calls home that no flag does.
+const preferences = `{"alternate_error_pages": {"enabled": false}, "safebrowsing": {"enabled": false}, "signin": {"allowed": false},
+	"credentials_enable_service": false, "net": {"network_prediction_options": 2}}`
 
 func findChromium() (string, error) {
 	for _, name := range []string{"chromium", "chromium-headless-shell", "google-chrome", "chromium-browser"} {
@@ -79,6 +84,9 @@ func (s *Session) Serve() error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(home) }()
+	if err := cmp.Or(os.Mkdir(home+"/Default", 0o700), os.WriteFile(home+"/Default/Preferences", []byte(preferences), 0o600)); err != nil {
+		return err
+	}
 	command := exec.Command(chromium, append(flags(home, listener.Addr().String()), "about:blank")...)
 	command.Env = append(os.Environ(), "HOME="+home, "XDG_CONFIG_HOME="+home, "XDG_CACHE_HOME="+home)
 	said, err := command.StderrPipe()
@@ -105,7 +113,7 @@ func flags(profile, relay string) []string {
 		"--no-sandbox", "--no-zygote", "--disable-gpu", "--disable-crash-reporter", "--disable-breakpad",
 		// Only pages have any business on the network.
 		"--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-extensions",
-		"--disable-default-apps", "--disable-domain-reliability", "--no-pings", "--password-store=basic",
+		"--disable-default-apps", "--disable-domain-reliability", "--no-pings", "--password-store=basic", "--component-updater=url-source=about:blank",
 		"--disable-features=NetworkTimeServiceQuerying,OptimizationHints,AutofillServerCommunication,Translate,MediaRouter,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable",
 	}
 	if key := turnAuthority(); key != "" {

@@ -65,6 +65,8 @@ type Definition struct {
 	Env []string `json:"env,omitempty"`
 	// MCP names servers of the machine's mcp.json.
 	MCP []string `json:"mcp,omitempty"`
+	// ReadsProject has `spore here` lend its directory under reads, in place of writes.
+	ReadsProject bool `json:"readsProject,omitempty"`
 	// Plugins names those that it uses, which the machine must allow.
 	Plugins []string `json:"plugins,omitempty"`
 

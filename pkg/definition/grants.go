@@ -97,7 +97,9 @@ func (g Grants) Within(spore Grants) (Grants, error) {
 	}
 	given := spore.All()
 	for _, wanted := range g.Reads {
-		at := slices.IndexFunc(given, func(lent Grant) bool { return lent.Path == wanted.Path || wanted.Path == "" && lent.Name == wanted.Name })
+		at := slices.IndexFunc(given, func(lent Grant) bool {
+			return lent.Path == wanted.Path || wanted.Path == "" && lent.Name == wanted.Name
+		})
 		if at < 0 {
 			return Grants{}, fault.New(fault.Denied, "the precursor reads %s, which is not one of its spore's grants", strings.TrimSuffix(wanted.Name+"="+wanted.Path, "=")).
 				Hint("list only the name of a grant that the spore has")

@@ -49,6 +49,7 @@ func (d *Definition) fields() []field {
 		d.grantFields(),
 		d.mcpFields(),
 		d.pluginFields(),
+		d.projectFields(),
 		d.scheduleFields(),
 		d.jobFields(),
 		d.cellFields(),

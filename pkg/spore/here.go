@@ -84,20 +84,24 @@ func (h *Host) makeLead(name, root string, options HereOptions) (Project, error)
 	if err != nil {
 		return Project{}, err
 	}
-	writes := []string{definition.Here + "=" + root}
-	for _, grant := range template.Writes {
+	key, others := "writes", template.Writes
+	if template.ReadsProject {
+		key, others = "reads", template.Reads
+	}
+	grants := []string{definition.Here + "=" + root}
+	for _, grant := range others {
 		if grant.Name != definition.Here {
-			writes = append(writes, grant.Name+"="+grant.Path)
+			grants = append(grants, grant.Name+"="+grant.Path)
 		}
 	}
-	if s.definition, err = frontmatter.SetList(workspace.Definition, s.definition, "writes", writes); err != nil {
+	if s.definition, err = frontmatter.SetList(workspace.Definition, s.definition, key, grants); err != nil {
 		return Project{}, err
 	}
 	made, err := definition.Parse(workspace.Definition, s.definition)
 	if err != nil {
 		return Project{}, err
 	}
-	if made.Writes[0].Path != root {
+	if !slices.Contains(made.All(), definition.Grant{Name: definition.Here, Path: root}) {
 		return Project{}, fault.New(project.BadGrant, "cannot grant %q: its name ends in a space", root).Hint("rename it")
 	}
 	return h.installProject(Project{Name: name, Dir: root, Lead: name}, s)
