@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/spore/spore/pkg/config"
@@ -17,8 +16,11 @@ import (
 	"github.com/spore/spore/pkg/workspace"
 )
 
-// releaseRetry is how long deliveries stay held after no turn could start for them.
-const releaseRetry = 30 * time.Second
+const (
+	// releaseRetry is how long deliveries stay held after no turn could start for them.
+	releaseRetry = 30 * time.Second
+	deskWidth    = 8
+)
 
 // receive answers 202 only once the delivery is on disk for each of the hook's spores. Routers run after that.
 func (s *server) receive(w http.ResponseWriter, r *http.Request) error {
@@ -95,8 +97,8 @@ func (s *server) tellSender(k hook.Hook, why error) error {
 type desk struct {
 	*server
 	name string
-	// taking spares requests from SQLite's sleeps between tries for its lock.
-	taking sync.Mutex
+	// taking lets a few requests wait for the disk together. More would only queue for the record's lock.
+	taking chan struct{}
 	rung   chan struct{}
 }
 
@@ -104,15 +106,15 @@ func (s *server) desk(name string) *desk {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.desks[name] == nil {
-		s.desks[name] = &desk{server: s, name: name, rung: make(chan struct{}, 1)}
+		s.desks[name] = &desk{server: s, name: name, taking: make(chan struct{}, deskWidth), rung: make(chan struct{}, 1)}
 		go s.desks[name].release()
 	}
 	return s.desks[name]
 }
 
 func (d *desk) take(k hook.Hook, delivery hook.Delivery) (spore.Receipt, error) {
-	d.taking.Lock()
-	defer d.taking.Unlock()
+	d.taking <- struct{}{}
+	defer func() { <-d.taking }()
 	receipt, err := d.host.Receive(d.name, k, delivery)
 	if err != nil {
 		_ = d.host.NoteRefusal(k.Name, err, d.name) // the sender is told either way

@@ -104,7 +104,7 @@ func (h *Host) route(ctx context.Context, rec *record.Record, a record.Arrival) 
 	case err != nil:
 		return hook.Route{}, err
 	case exit.Limit != "":
-		return hook.Route{}, fmt.Errorf("it was stopped at its %s limit", exit.Limit)
+		return hook.Route{}, fmt.Errorf("it was stopped: %s", exit.Limit)
 	case exit.Code != 0:
 		return hook.Route{}, fmt.Errorf("exit %d: %s", exit.Code, plain.Tail(string(stderr.Kept), 300))
 	case stdout.Cut:
