@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -24,38 +25,74 @@ func (c *Config) MCPServers(names []string) ([]mcpspec.Server, error) {
 	if len(names) == 0 {
 		return nil, nil
 	}
-	members, err := readObject(c.MCPPath())
+	text, err := textfile.Read(c.MCPPath(), MaxSize)
+	if err != nil {
+		return nil, err
+	}
+	var written []Entry
+	root, err := ServerFile{Path: c.MCPPath(), Text: text}.Root()
+	if err == nil {
+		err = root.Read(Fields{"mcpServers": func(e Entry) (err error) {
+			written, err = e.Members()
+			return err
+		}})
+	}
 	if err != nil {
 		return nil, err
 	}
 	var known []string
-	written := map[string]json.RawMessage{}
-	if wrapper, ok := members.find("mcpServers"); !ok || json.Unmarshal(wrapper.value, &written) != nil {
-		return nil, fault.New(Invalid, "%s has no mcpServers object", c.MCPPath()).Hint(`write {"mcpServers": {"NAME": {"command": "PROGRAM"}}}`)
+	for _, entry := range written {
+		known = append(known, entry.Key)
 	}
-	for name := range written {
-		known = append(known, name)
-	}
-	slices.Sort(known)
 	servers := make([]mcpspec.Server, len(names))
 	for i, name := range names {
-		if written[name] == nil {
+		at := slices.Index(known, name)
+		if at < 0 {
 			return nil, fault.New(fault.NotFound, "%s has no server named %.80q", c.MCPPath(), name).Hint("%s", suggest.Hint(name, known))
 		}
-		if json.Unmarshal(written[name], &servers[i]) != nil {
-			return nil, fault.New(Invalid, "%s: the server %s is malformed", c.MCPPath(), name).
-				Hint("command and url are strings, args is a list of strings, and env and headers are objects of strings")
+		if servers[i], err = c.readMCPServer(written[at]); err != nil {
+			return nil, err
 		}
-		servers[i].Name = name
-		servers[i] = servers[i].Map(func(text string) string {
-			filled, missing := c.fillBraces(text)
-			if missing != "" {
-				err = fault.New(MissingKey, "the MCP server %s needs %.80s, which is not set", name, missing).Hint("add it to %s", c.EnvironmentPath())
-			}
-			return filled
-		})
 	}
-	return servers, err
+	return servers, nil
+}
+
+func (c *Config) readMCPServer(entry Entry) (mcpspec.Server, error) {
+	server := mcpspec.Server{Name: entry.Key, Env: map[string]string{}, Headers: map[string]string{}}
+	pairs := func(into map[string]string) func(Entry) error {
+		return func(e Entry) error {
+			members, err := e.Members()
+			for _, m := range members {
+				text, wrong := m.text()
+				into[m.Key], err = text, cmp.Or(err, wrong)
+			}
+			return err
+		}
+	}
+	err := entry.Read(Fields{
+		"command": Text(&server.Command), "url": Text(&server.URL), "env": pairs(server.Env), "headers": pairs(server.Headers),
+		"args": func(e Entry) error {
+			if json.Unmarshal(e.JSON, &server.Args) != nil {
+				return e.Wrong("this must be a list of strings")
+			}
+			return nil
+		},
+		// Other programs' files have it. A command or a url says as much.
+		"type": func(e Entry) error {
+			if kind, _ := e.text(); !slices.Contains([]string{"stdio", "http", "streamable-http"}, kind) {
+				return e.Wrong("this must be stdio or http")
+			}
+			return nil
+		},
+	})
+	server = server.Map(func(text string) string {
+		filled, missing := c.fillBraces(text)
+		if missing != "" && err == nil {
+			err = fault.New(MissingKey, "the MCP server %s needs %.80s, which is not set", entry.Key, missing).Hint("add it to %s", c.EnvironmentPath())
+		}
+		return filled
+	})
+	return server, err
 }
 
 func (c *Config) fillBraces(text string) (filled, missing string) {

@@ -42,7 +42,7 @@ func withMCP(r *run) error {
 	if err != nil {
 		return err
 	}
-	all := append(lent, slices.DeleteFunc(defined, func(s mcpspec.Server) bool { return slices.Contains(mcpspec.Names(lent), s.Name) })...)
+	all := slices.Concat(lent, slices.DeleteFunc(defined, func(s mcpspec.Server) bool { return slices.Contains(mcpspec.Names(lent), s.Name) }))
 	if err := mcpspec.Check(all); err != nil || len(all) == 0 {
 		return err
 	}
