@@ -18,10 +18,12 @@ type hereVerb struct {
 	Dir        string `arg:"" optional:"" default:"." help:"The project's directory."`
 	Model      string `placeholder:"PROVIDER/ID" help:"The model of a new spore, in place of the default."`
 	Sporangium string `placeholder:"NAME" help:"The template of a new spore, in place of code."`
+	Agent      string `placeholder:"NAME" help:"A third-party agent for a new spore, such as codex."`
+	Env        string `placeholder:"NAME" help:"The toolchain of a new spore, such as node-22."`
 }
 
 func (v *hereVerb) Run(flags *globals, host *spore.Host) error {
-	found, err := host.Here(v.Dir, spore.HereOptions{Model: v.Model, Sporangium: v.Sporangium})
+	found, err := host.Here(v.Dir, spore.HereOptions{Model: v.Model, Sporangium: v.Sporangium, Agent: v.Agent, Environment: v.Env})
 	if err != nil {
 		return err
 	}
@@ -31,7 +33,7 @@ func (v *hereVerb) Run(flags *globals, host *spore.Host) error {
 		cli.Notef("spore: made %s, which is not ready to run: %s", found.Name, found.NotReady)
 	case found.Made:
 		cli.Notef("made %s, which may change %s", found.Name, found.Dir)
-	case v.Model != "" || v.Sporangium != "":
+	case v.Model+v.Sporangium+v.Agent+v.Env != "":
 		cli.Notef("spore: %[1]s was already there, and is unchanged; spore model %[1]s and spore edit %[1]s change it", found.Name)
 	}
 	return flags.outcome(found, "%s", found.Name)

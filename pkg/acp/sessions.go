@@ -49,7 +49,7 @@ func checkDir(cwd string) error {
 }
 
 // openSession makes a session if id is empty. One that is open already keeps its tasks.
-func (s *server) openSession(id sdk.SessionId, cwd string, given []sdk.McpServer) (*session, *spore.Host, error) {
+func (s *server) openSession(id sdk.SessionId, cwd string, given []sdk.McpServer, chosen map[string]string) (*session, *spore.Host, error) {
 	if err := checkDir(cwd); err != nil {
 		return nil, nil, err
 	}
@@ -63,6 +63,7 @@ func (s *server) openSession(id sdk.SessionId, cwd string, given []sdk.McpServer
 	}
 	var found spore.Session
 	if id == "" {
+		options.Chosen = chosen
 		found, err = host.NewSession(cwd, options)
 	} else {
 		found, err = host.OpenSession(string(id), cwd, options)
@@ -103,7 +104,11 @@ func mcpServers(given []sdk.McpServer) (servers []mcpspec.Server, err error) {
 }
 
 func (s *server) newSession(r request, params sdk.NewSessionRequest) error {
-	opened, host, err := s.openSession("", params.Cwd, params.McpServers)
+	chosen, err := chosenFields(r.Params)
+	if err != nil {
+		return err
+	}
+	opened, host, err := s.openSession("", params.Cwd, params.McpServers, chosen)
 	if err != nil {
 		return err
 	}
@@ -124,7 +129,7 @@ func (s *server) reopen(r request, id sdk.SessionId, cwd string, servers []sdk.M
 	if id == "" {
 		return fault.New(fault.Usage, "sessionId is missing")
 	}
-	opened, host, err := s.openSession(id, cwd, servers)
+	opened, host, err := s.openSession(id, cwd, servers, nil)
 	if err != nil {
 		return err
 	}

@@ -78,6 +78,10 @@ type Definition struct {
 	// Agent names a third-party agent that runs in place of the built-in loop, and Environment a toolchain.
 	Agent       string `json:"agent,omitempty"`
 	Environment string `json:"environment,omitempty"`
+	// OwnLoop is `agent: spore`, which no project's default overrides.
+	OwnLoop bool `json:"-"`
+	// Spens is the path of a file that stands in for the project's .spens.config.json, or SpensOff.
+	Spens string `json:"spens,omitempty"`
 
 	Reach
 	Grants

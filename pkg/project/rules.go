@@ -87,7 +87,7 @@ func runsLater(dir, name string, kind fs.FileMode) bool {
 	case ".idea":
 		return name == "workspace.xml" || name == "watcherTasks.xml" || name == "startup.xml" || name == "runConfigurations"
 	}
-	return strings.HasPrefix(name, ".spore.") || strings.HasSuffix(name, ".code-workspace")
+	return strings.HasPrefix(name, ".spore.") || name == ".spens.config.json" || strings.HasSuffix(name, ".code-workspace")
 }
 
 // gitRuns is runsLater for the entries of a git directory.

@@ -61,7 +61,7 @@ const startGrace = 30 * time.Second
 
 // commandFeatures are those of features that shape a command's surroundings.
 func commandFeatures() []func(*run) error {
-	return []func(*run) error{withWorkspace, withEnvironment, withToolchain, withGrants, withLibraries, withDoor, withNetwork, withSQL, withDiskFloor}
+	return []func(*run) error{withSpens, withWorkspace, withEnvironment, withToolchain, withGrants, withLibraries, withDoor, withNetwork, withSQL, withDiskFloor}
 }
 
 // RunCommand returns once nothing of the command is left. At its wall, Exit.Limit is sandbox.TimeLimit.

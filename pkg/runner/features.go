@@ -5,6 +5,7 @@ package runner
 // Check runs them too, so a step only reads and plans: the work belongs in onReady, where the record is open.
 func features() []func(*run) error {
 	return []func(*run) error{
+		withSpens,
 		withWorkspace,
 		withSharedHome,
 		withEnvironment,

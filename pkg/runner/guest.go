@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -210,7 +211,7 @@ func (v *visit) ask(prompt string, resume bool) (string, error) {
 	v.mu.Lock()
 	v.last, v.refusal = nil, ""
 	v.mu.Unlock()
-	command := sandbox.Command{Argv: argv, Env: slices.Concat(v.env, v.whole.env, []string{"PWD=" + v.workDir}, v.launch.Env), Dir: v.workDir, View: sandbox.WriteView}
+	command := sandbox.Command{Argv: argv, Env: v.environment(), Dir: v.workDir, View: sandbox.WriteView}
 	stdout, stderr := &Capture{Limit: maxGuestOutput}, &Capture{Limit: maxGuestOutput}
 	exit, err := v.execute(command, strings.NewReader(prompt), stdout, stderr)
 	if err == nil {
@@ -220,6 +221,11 @@ func (v *visit) ask(prompt string, resume bool) (string, error) {
 		return "", err
 	}
 	return v.verdict(exit, string(bytes.ToValidUTF8(stdout.Kept, []byte("\uFFFD"))), string(stderr.Kept))
+}
+
+// environment lets the template's variables win, whichever of two with one name a program would read.
+func (v *visit) environment() []string {
+	return (&exec.Cmd{Env: slices.Concat(v.env, v.whole.env, []string{"PWD=" + v.workDir}, v.launch.Env)}).Environ()
 }
 
 // execute runs a command until nothing of it is left.

@@ -152,7 +152,7 @@ func (v *visit) keepExchange(ctx context.Context, _ rpc.None) {
 	v.commit(func(tx record.Tx) {
 		tx.Exchange(v.Run, exchange)
 		if exchange.Refusal != "" && !v.ended() {
-			tx.Emit(v.Run, event.ToolBlock{Name: "model call", Reason: exchange.Refusal})
+			tx.Emit(v.Run, event.Refusal{What: "model call", Why: exchange.Refusal})
 		}
 	})
 }

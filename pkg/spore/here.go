@@ -20,6 +20,8 @@ import (
 // HereOptions apply only to a spore that has to be made. The default sporangium is code.
 type HereOptions struct {
 	Model, Sporangium string
+	// Agent and Environment are written into its definition.
+	Agent, Environment string
 }
 
 // Project is a spore that works in a directory.
@@ -76,7 +78,13 @@ func (h *Host) leadAround() (workspace.Workspace, bool) {
 }
 
 func (h *Host) makeLead(name, root string, options HereOptions) (Project, error) {
-	s, err := h.seed(name, DefineOptions{Model: options.Model, Sporangium: cmp.Or(options.Sporangium, "code")})
+	if err := h.CheckGuest(options.Agent, options.Environment); err != nil {
+		return Project{}, err
+	}
+	s, err := h.seed(name, DefineOptions{Model: cmp.Or(options.Model, h.modelFor(options.Agent, root, "")), Sporangium: cmp.Or(options.Sporangium, "code")})
+	if err == nil {
+		s.definition, err = withGuestFields(s.definition, options)
+	}
 	if err != nil {
 		return Project{}, err
 	}

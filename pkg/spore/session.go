@@ -39,12 +39,18 @@ type SessionOptions struct {
 	DefinitionName string
 	// Fields override those of the definition.
 	Fields map[string]string
+	// Chosen override those in turn, for one new session and for good.
+	Chosen map[string]string
 }
 
 // NewSession makes a thread of the project in dir, and the project's own spore if there is none.
 func (h *Host) NewSession(dir string, options SessionOptions) (Session, error) {
 	if options.Spore != "" {
 		return h.OpenSession(options.Spore, dir, options)
+	}
+	agent := cmp.Or(options.Chosen["agent"], options.Fields["agent"])
+	if err := h.CheckGuest(agent, cmp.Or(options.Chosen["environment"], options.Fields["environment"])); err != nil {
+		return Session{}, err
 	}
 	options.Model = cmp.Or(options.Model, writtenModel(options.DefinitionName, options.Definition))
 	lead, err := h.Here(dir, HereOptions{Model: options.Model, Sporangium: options.Sporangium})
@@ -55,7 +61,12 @@ func (h *Host) NewSession(dir string, options SessionOptions) (Session, error) {
 	if err != nil {
 		return Session{}, err
 	}
-	err = h.tune(thread, options)
+	if usual, err := h.Models(lead.Name); err == nil && agent != "" {
+		options.Model = cmp.Or(options.Model, h.modelFor(agent, lead.Dir, usual.Model))
+	}
+	if err = h.keepChoice(thread.Name, options.Chosen); err == nil {
+		err = h.tune(thread, options)
+	}
 	if err == nil && options.Model != "" {
 		err = h.useModel(thread.Name, options.Model)
 	}
@@ -136,11 +147,11 @@ func (h *Host) RefreshSession(name string, options SessionOptions) error {
 }
 
 func (h *Host) tune(thread Project, options SessionOptions) error {
-	if options.Definition == nil && len(options.Fields) == 0 {
-		return nil
-	}
 	ws, err := h.Workspace(thread.Name)
-	if err != nil {
+	if err == nil {
+		options.Fields, err = withChoice(ws, options.Fields)
+	}
+	if err != nil || options.Definition == nil && len(options.Fields) == 0 {
 		return err
 	}
 	_, err = h.revise(ws, func(path string, text []byte) (_ []byte, err error) {

@@ -54,9 +54,9 @@ type member struct{ name, raw string }
 func Inspect(api protocol.API, body string) (*Foreign, error) {
 	f := &Foreign{api: api}
 	request := gjson.Parse(body)
-	if !request.IsObject() || nesting(body) > maxNesting || !gjson.Valid(body) {
+	if !request.IsObject() || unwieldy(body) || !gjson.Valid(body) {
 		f.Chains = [][]protocol.Piece{extend(nil, body)}
-		return f, fault.New(fault.Usage, "the request is not a JSON object, or is nested too deeply").Hint("send plain, uncompressed JSON")
+		return f, fault.New(fault.Usage, "the request is not a JSON object, or has more than %d levels or %d values", maxNesting, maxValues).Hint("send plain, uncompressed JSON")
 	}
 	var refusal error
 	var history []Prefix
@@ -117,10 +117,10 @@ func extend(chain []protocol.Piece, text string) []protocol.Piece {
 	return append(chain, piece)
 }
 
-// nesting is the depth of JSON text, which a recursive reader must know beforehand.
-func nesting(text string) (deepest int) {
-	depth, quoted := 0, false
-	for i := 0; i < len(text); i++ {
+// unwieldy reports whether reading JSON text would take too deep a stack, or far more memory than the text.
+func unwieldy(text string) bool {
+	depth, values, quoted := 0, 0, false
+	for i := 0; i < len(text) && depth <= maxNesting && values <= maxValues; i++ {
 		switch c := text[i]; {
 		case c == '"':
 			quoted = !quoted
@@ -129,12 +129,13 @@ func nesting(text string) (deepest int) {
 		case quoted:
 		case c == '{' || c == '[':
 			depth++
-			deepest = max(deepest, depth)
+		case c == ',':
+			values++
 		case c == '}' || c == ']':
 			depth--
 		}
 	}
-	return deepest
+	return depth > maxNesting || values > maxValues
 }
 
 // encode gives the request as it leaves: the members that passed, a cap, and an order to report usage.

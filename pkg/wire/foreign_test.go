@@ -23,6 +23,7 @@ func TestInspectRefusesWhatReachesPastTheSandbox(t *testing.T) {
 		`"tools":[{"type":"namespace","tools":[{"type":"function"}]}]`:                   false,
 		`"tools":[{"type":"namespace","tools":[{"type":"mcp"}]}]`:                        true,
 		`"input":[{"type":"additional_tools","tools":[{"type":"code_interpreter"}]}]`:    true,
+		`"messages":[` + strings.Repeat("0,", maxValues) + `0]`:                          true,
 		`"mcp_servers":[{}]`:                                                              true,
 		`"previous_response_id":null`:                                                     false,
 		`"previous_response_id":"resp_1"`:                                                 true,
@@ -38,7 +39,7 @@ func TestInspectRefusesWhatReachesPastTheSandbox(t *testing.T) {
 		`"metadata":` + strings.Repeat("[", 100) + strings.Repeat("]", 100):               true,
 	} {
 		if _, err := Inspect(protocol.Messages, `{"model":"m",`+members+`}`); (err != nil) != refused {
-			t.Errorf("%s: %v", members, err)
+			t.Errorf("%.200s: %v", members, err)
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 const (
 	maxNesting = 64
 	maxMembers = 100
+	maxValues  = 250_000
 	// opaqueBytes is how many bytes of encrypted reasoning stand for a token.
 	opaqueBytes = 6
 )

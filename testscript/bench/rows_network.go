@@ -37,16 +37,7 @@ func (b *bench) fetch(rule, url string) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	var times []float64
-	for text := range strings.FieldsSeq(out) {
-		seconds, err := strconv.ParseFloat(text, 64)
-		if err != nil {
-			return 0, err
-		}
-		times = append(times, seconds)
-	}
-	slices.Sort(times)
-	return times[len(times)/2], nil
+	return medianOf(out)
 }
 
 // threeWays times a URL directly, through a tunnel, and with each request seen.

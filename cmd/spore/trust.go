@@ -1,0 +1,38 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/spore"
+)
+
+func init() {
+	register("trust", managing, "Approve a project's .spens.config.json, as it now stands.", &trustVerb{})
+}
+
+type trustVerb struct {
+	Dir    string `arg:"" optional:"" default:"." help:"The project's directory."`
+	Config string `placeholder:"FILE" help:"Another file, as given to spore-acp --config."`
+	Show   bool   `help:"Only say what it asks for."`
+}
+
+func (v *trustVerb) Run(flags *globals, host *spore.Host) error {
+	trust, err := host.Trust(v.Dir, spore.TrustOptions{Config: v.Config, Show: v.Show})
+	if err != nil {
+		return err
+	}
+	if flags.JSON {
+		return cli.JSON(trust)
+	}
+	fmt.Println(plain.Line(trust.Path, 4096), map[bool]string{true: "is approved", false: "is not approved"}[trust.Trusted])
+	for _, line := range trust.Grants() {
+		fmt.Println(" ", line)
+	}
+	if len(trust.Ignored) > 0 {
+		cli.Notef("spore: these keys mean nothing here: %s", strings.Join(trust.Ignored, ", "))
+	}
+	return nil
+}

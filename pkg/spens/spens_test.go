@@ -1,0 +1,51 @@
+package spens
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/spore/spore/pkg/netrule"
+)
+
+func TestALoosePatternIsADomainAndItsSubdomains(t *testing.T) {
+	f, err := Parse("f", []byte(`{"domain_rules": [{"pattern": "*pypi.org*", "allow": ["get"]}, {"pattern": "*.a.test", "allow": ["*"]}, {"pattern": "b.test"}]}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for host, want := range map[string]bool{
+		"pypi.org": true, "files.pypi.org": true, "a.test": true, "evilpypi.org": false, "pypi.org.evil.test": false, "b.test": false,
+	} {
+		if _, got := netrule.NewPolicy(f.Network).Match(netrule.Target{Host: host, Port: 443}); got != want {
+			t.Errorf("%s: %v", host, got)
+		}
+	}
+}
+
+func TestAnUnapprovedFileOnlyNarrows(t *testing.T) {
+	f, err := Parse("f", []byte(`{"domain_rules": [{"pattern": "a.test", "allow": ["GET", "POST"]}, {"pattern": "10.0.0.1:80", "allow": ["*"]}]}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defined, _ := netrule.ParseList([]string{"a.test GET", "b.test"})
+	if got := f.Narrowed(defined).String(); got != "network: [a.test GET]" {
+		t.Errorf("of a list, %s is left", got)
+	}
+	if got := f.Narrowed(nil).String(); got != "network: [a.test GET POST, *.a.test GET POST]" {
+		t.Errorf("of an open network, %s is left", got)
+	}
+}
+
+func TestABadFileSaysWhy(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"env": "A"}`:              "env has the wrong shape",
+		`{"env": ["PATH"]}`:         "spore sets PATH",
+		`{"default_agent": "../a"}`: "not a name",
+		`{"domain_rules": [{"pattern": "api.*.com", "allow": ["GET"]}]}`:                                      "not a domain",
+		`{"domain_rules": [{"pattern": "*", "allow": ["*"]}, {"pattern": "a.test", "allow": []}]}`:            "allows nothing",
+		`{"env": ["A"], "inject_headers": [{"placeholder": "B", "env_var": "A", "for_domains": ["a.test"]}]}`: "both kept out",
+	} {
+		if _, err := Parse("f", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %v", text, err)
+		}
+	}
+}

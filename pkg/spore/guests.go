@@ -1,0 +1,89 @@
+package spore
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+
+	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/frontmatter"
+	"github.com/spore/spore/pkg/guest"
+	"github.com/spore/spore/pkg/spens"
+	"github.com/spore/spore/pkg/textfile"
+	"github.com/spore/spore/pkg/toolchain"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// CheckGuest refuses an agent or an environment that this machine does not know. Either may be empty.
+func (h *Host) CheckGuest(agent, environment string) (err error) {
+	if agent != "" && agent != definition.OwnAgent {
+		_, err = guest.Load(h.Config.Dir, agent)
+	}
+	if err == nil && environment != "" {
+		_, err = toolchain.Find(h.Config, environment, filepath.SplitList(os.Getenv("PATH")))
+	}
+	return err
+}
+
+// modelFor gives a model that a project's agent can talk to, where the usual one, or else the default, will not do. Otherwise it is empty.
+func (h *Host) modelFor(agent, root, usual string) string {
+	if file, _ := spens.Load(root, ""); file != nil {
+		agent = cmp.Or(agent, file.Agent)
+	}
+	template, err := guest.Load(h.Config.Dir, agent)
+	if err != nil {
+		return ""
+	}
+	if usual == "" {
+		usual, _ = h.DefaultModel()
+	}
+	if route, err := h.Config.Route(usual, root); err != nil || template.Speaks(route) == nil {
+		return ""
+	}
+	for _, provider := range h.Config.Providers() {
+		if route, err := h.Config.Route(provider.UsualModel(), root); err == nil && template.Speaks(route) == nil {
+			return route.Model
+		}
+	}
+	return ""
+}
+
+// withGuestFields writes an agent and an environment, where they are set, into a definition.
+func withGuestFields(text []byte, options HereOptions) (_ []byte, err error) {
+	for _, field := range [][2]string{{"agent", options.Agent}, {"environment", options.Environment}} {
+		if err == nil && field[1] != "" {
+			text, err = frontmatter.Set(workspace.Definition, text, field[0], field[1])
+		}
+	}
+	return text, err
+}
+
+// choiceFile holds the fields that an editor chose for one session, which outlive the editor.
+const choiceFile = "chosen.json"
+
+func (h *Host) keepChoice(thread string, chosen map[string]string) error {
+	ws, err := h.Workspace(thread)
+	if err != nil || len(chosen) == 0 {
+		return err
+	}
+	text, _ := json.Marshal(chosen)
+	return textfile.Replace(ws.Path(choiceFile), text, 0o600)
+}
+
+// withChoice lays a session's own choice over fields.
+func withChoice(ws workspace.Workspace, fields map[string]string) (map[string]string, error) {
+	all := map[string]string{}
+	maps.Copy(all, fields)
+	text, err := textfile.Read(ws.Path(choiceFile), frontmatter.MaxSize)
+	if err == nil {
+		err = json.Unmarshal(text, &all)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return all, err
+}

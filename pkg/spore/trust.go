@@ -1,0 +1,51 @@
+package spore
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/project"
+	"github.com/spore/spore/pkg/spens"
+)
+
+// TrustOptions say which file to approve. Config, if set, stands in for the project's own.
+type TrustOptions struct {
+	Config string
+	// Show approves nothing.
+	Show bool
+}
+
+// Trust is a .spens.config.json, and whether its present content is approved.
+type Trust struct {
+	*spens.File
+	Trusted bool `json:"trusted"`
+}
+
+// Trust approves a project's .spens.config.json as it now stands, for all of the project's spores.
+func (h *Host) Trust(dir string, options TrustOptions) (trust Trust, err error) {
+	if dir, err = filepath.Abs(dir); err == nil {
+		dir, err = project.Resolve(dir, h.Config)
+	}
+	if err == nil {
+		trust.File, err = spens.Load(dir, options.Config)
+	}
+	if err == nil && trust.File == nil {
+		err = fault.New(fault.NotFound, "%s has no %s", dir, spens.Name).Hint("name the project's directory")
+	}
+	if err == nil && !options.Show {
+		_, err = h.Here(dir, HereOptions{})
+	}
+	if err != nil {
+		return trust, err
+	}
+	ws, err := h.Workspace(ProjectName(dir))
+	if err != nil {
+		return trust, nil //nolint:nilerr // a project with no spore has approved nothing
+	}
+	if !options.Show {
+		return Trust{trust.File, true}, ws.Permit(trust.Leave)
+	}
+	standing, err := ws.Permissions()
+	return Trust{trust.File, slices.Contains(standing, trust.Leave)}, err
+}
