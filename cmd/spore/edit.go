@@ -1,9 +1,7 @@
 package main
 
 import (
-	"cmp"
 	"os"
-	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"strings"
@@ -63,17 +61,15 @@ func (v *editVerb) editUntilValid(host *spore.Host, began []byte, draft string) 
 	}
 }
 
-// runEditor goes through the shell, as git does, since the variable may hold arguments.
 func runEditor(path string) error {
-	editor := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")
-	command := exec.Command("/bin/sh", "-c", editor+` "$@"`, editor, path)
+	command := cli.Editor(path)
 	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
 	// Ctrl-C is the editor's to handle.
 	interrupts := make(chan os.Signal, 1)
 	signal.Notify(interrupts, os.Interrupt)
 	defer signal.Stop(interrupts)
 	if err := command.Run(); err != nil {
-		return fault.New(fault.Usage, "the editor %q failed: %w", editor, err).Hint("VISUAL or EDITOR chooses another")
+		return fault.New(fault.Usage, "the editor %q failed: %w", cli.EditorName(), err).Hint("VISUAL or EDITOR chooses another")
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ type elsewhere struct {
 func init() {
 	register("conform", machine, "Test whether a model can drive this runtime.", &elsewhere{})
 	register("telegram", machine, "Pair Telegram chats with spores, and serve them.", &elsewhere{})
+	register("tui", talking, "Talk to a spore on a terminal screen.", &elsewhere{})
 	register("tick", machine, "Fire the schedules that are due, and make the deliveries that are owed.", &elsewhere{})
 }
 

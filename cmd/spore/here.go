@@ -3,14 +3,18 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"os"
+	"syscall"
 
 	"github.com/spore/spore/pkg/cli"
 	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/sibling"
 	"github.com/spore/spore/pkg/spore"
 )
 
 func init() {
-	register("here", managing, "Find or make the spore that works in a directory, and print its name.", &hereVerb{})
+	register("here", managing, "Find or make the spore that works in a directory, and open it or, in a pipe, print its name.", &hereVerb{})
 	showSections = append(showSections, showGrants)
 }
 
@@ -35,6 +39,9 @@ func (v *hereVerb) Run(flags *globals, host *spore.Host) error {
 		cli.Notef("made %s, which may change %s", found.Name, found.Dir)
 	case v.Model+v.Sporangium+v.Agent+v.Env != "":
 		cli.Notef("spore: %[1]s was already there, and is unchanged; spore model %[1]s and spore edit %[1]s change it", found.Name)
+	}
+	if screen, err := sibling.Path("spore-tui"); err == nil && !flags.JSON && cli.IsScreen() {
+		return fault.From(syscall.Exec(screen, []string{screen, found.Name}, os.Environ()), sibling.Missing)
 	}
 	return flags.outcome(found, "%s", found.Name)
 }

@@ -187,5 +187,5 @@ func drawPatch(patch string, width int, named, numbered bool) (lines []string) {
 // patchedPath reads "diff --git a/PATH b/PATH".
 func patchedPath(header string) string {
 	both := strings.TrimPrefix(header, "diff --git ")
-	return strings.Replace(both[:len(both)/2], "a/", "", 1)
+	return strings.Replace(clean(both[:len(both)/2]), "a/", "", 1)
 }

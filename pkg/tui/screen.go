@@ -188,8 +188,8 @@ func (s *screen) setState(now state) {
 	}
 	s.state, s.tail = now, nil
 	add := func(draw drawing) { s.tail = append(s.tail, &block{draw: draw}) }
-	if len(s.thread.ended) == 0 && s.Turns == 0 && len(s.Unread) == 0 && s.thread.welcome == nil {
-		s.thread.welcome = s.thread.add(time.Time{}, drawWelcome(s.Details))
+	if len(s.thread.blocks) == 0 && len(s.Unread) == 0 {
+		add(drawWelcome(s.Details))
 	}
 	for _, message := range s.Unread {
 		add(drawWaiting(message.Text))

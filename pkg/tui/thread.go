@@ -25,7 +25,6 @@ type thread struct {
 	unanswered, unstarted []*call
 	lastReply             string
 	lastReplyAt           time.Time
-	welcome               *block
 	// typed is what people have sent, oldest first.
 	typed []string
 
