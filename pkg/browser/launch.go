@@ -23,6 +23,9 @@ import (
 // ServeVerb is the argument with which the program runs Serve.
 const ServeVerb = "serve"
 
+// announcement opens the line on which Chromium gives its address.
+const announcement = "DevTools listening on "
+
 // preferences turn off the calls home that no flag does.
 const preferences = `{"alternate_error_pages": {"enabled": false}, "safebrowsing": {"enabled": false}, "signin": {"allowed": false},
 	"credentials_enable_service": false, "net": {"network_prediction_options": 2}}`
@@ -59,7 +62,7 @@ func (s *Session) launch(ctx context.Context) (endpoint string, err error) {
 	defer context.AfterFunc(ctx, func() { _ = said.Close() })()
 	var complaints string
 	for lines := bufio.NewScanner(said); lines.Scan(); {
-		if endpoint, found := strings.CutPrefix(lines.Text(), "DevTools listening on "); found {
+		if endpoint, found := strings.CutPrefix(lines.Text(), announcement); found {
 			return endpoint, nil
 		}
 		complaints = plain.Tail(complaints+lines.Text()+" ", 600)
@@ -98,7 +101,13 @@ func (s *Session) Serve() error {
 	}
 	// The launcher listens only until it has the address, and a write after that would end this process.
 	for lines := bufio.NewScanner(said); lines.Scan(); {
-		if fmt.Fprintln(os.Stderr, lines.Text()); strings.HasPrefix(lines.Text(), "DevTools listening") {
+		endpoint, listening := strings.CutPrefix(lines.Text(), announcement)
+		if listening {
+			if err := acceptDialogs(endpoint); err != nil {
+				return err
+			}
+		}
+		if fmt.Fprintln(os.Stderr, lines.Text()); listening {
 			break
 		}
 	}

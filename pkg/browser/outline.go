@@ -76,6 +76,9 @@ func (o *outline) endLine() {
 }
 
 func (o *outline) write(text string) {
+	if strings.HasSuffix(o.line.String(), " ") {
+		text = strings.TrimPrefix(text, " ")
+	}
 	o.line.WriteString(text)
 	o.marked = false
 }

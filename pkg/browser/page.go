@@ -96,7 +96,7 @@ func (p *Page) notice(m message) {
 		}
 	case "Page.javascriptDialogOpening":
 		p.Remarks = append(p.Remarks, fmt.Sprintf("Accepted a dialog (%s): %q", event.Type, event.Message))
-		_ = p.wire.send(p.attached, "Page.handleJavaScriptDialog", args{"accept": true, "promptText": event.DefaultPrompt})
+		p.wire.acceptDialog(p.attached, event.DefaultPrompt)
 	case "Target.targetCreated":
 		if event.TargetInfo.OpenerID == p.tab && event.TargetInfo.Type == "page" {
 			p.opened = event.TargetInfo.TargetID

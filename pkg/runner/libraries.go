@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/spore/spore/pkg/config"
@@ -80,8 +81,12 @@ func (r *run) ownsLibraryList() bool {
 
 // saveLibraryList writes in place, since a sandbox has the file by its inode.
 func (r *run) saveLibraryList(text string) {
-	if !r.ended() {
-		_ = os.WriteFile(filepath.Join(r.dir, libraries.File), []byte(text), 0o644) // on a full disk the turn ends anyway
+	if r.ended() {
+		return // the examples were cut short
+	}
+	if file, err := os.OpenFile(filepath.Join(r.dir, libraries.File), os.O_WRONLY|os.O_TRUNC|syscall.O_NOFOLLOW, 0); err == nil {
+		_, _ = file.WriteString(text) // on a full disk the turn ends anyway
+		_ = file.Close()
 	}
 }
 

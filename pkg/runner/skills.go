@@ -68,7 +68,7 @@ func withSkills(r *run) error {
 	return nil
 }
 
-// skills looks in the project first, and last where the agent writes, so that it cannot displace its user's.
+// skills looks in the project first, and last among the agent's own.
 func (r *run) skills() []skill.Skill {
 	var places []skill.Place
 	if here := r.lent.here; here != nil {

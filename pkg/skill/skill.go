@@ -142,7 +142,7 @@ func (s *Skill) read(root *os.Root, name string, hidden func(string) bool) error
 
 // parse reads the frontmatter. A skill with no name keeps its folder's.
 func (s *Skill) parse(head string) error {
-	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(head), "\n")
+	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(head), "\n")
 	isFence := func(line string) bool { return strings.TrimRight(line, " \t") == "---" }
 	first := slices.IndexFunc(lines, func(line string) bool { return strings.TrimSpace(line) != "" })
 	if first < 0 || !isFence(lines[first]) {
@@ -153,13 +153,7 @@ func (s *Skill) parse(head string) error {
 		return fmt.Errorf("no --- line closes its frontmatter within %d KB", maxHead>>10)
 	}
 	lines[first], lines = "", lines[:first+1+length] // errors keep the file's line numbers
-	for i, line := range lines {
-		// "description: Use when: ..." is not YAML, but many published skills have it, and it has one meaning.
-		text, found := strings.CutPrefix(line, "description: ")
-		if text = strings.TrimSpace(text); found && strings.Contains(text, ": ") && !strings.ContainsAny(text[:1], `"'|>[{`) {
-			lines[i] = "description: " + strconv.QuoteToGraphic(text)
-		}
-	}
+	quoteDescription(lines)
 	var fields struct{ Name, Description string }
 	if err := yaml.Unmarshal([]byte(strings.Join(lines, "\n")), &fields); err != nil {
 		return fault.New(fault.Usage, "%s", strings.TrimPrefix(err.Error(), "yaml: "))
@@ -169,4 +163,22 @@ func (s *Skill) parse(head string) error {
 	}
 	s.Name = cmp.Or(plain.Line(fields.Name, maxName), s.Name)
 	return nil
+}
+
+// quoteDescription mends "description: Use when: ...". That is not YAML, but people write it, and it has one meaning.
+func quoteDescription(lines []string) {
+	const key = "description: "
+	first := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, key) })
+	if first < 0 {
+		return
+	}
+	end := first + 1
+	for end < len(lines) && strings.HasPrefix(lines[end], " ") {
+		end++
+	}
+	text := strings.TrimSpace(strings.Join(lines[first:end], " ")[len(key):])
+	if strings.Contains(text, ": ") && !strings.ContainsAny(text[:1], `"'|>[{`) {
+		clear(lines[first:end])
+		lines[first] = key + strconv.QuoteToGraphic(text)
+	}
 }

@@ -1,0 +1,40 @@
+package skill
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestFrontmatter(t *testing.T) {
+	for _, c := range []struct{ text, name, description, problem string }{
+		{"---\nname: pdf\ndescription: Fill forms.\n---\nBody", "pdf", "Fill forms.", ""},
+		{"\ufeff---\r\nname: pdf\r\ndescription: Fill forms.\r\n--- \r\n", "pdf", "Fill forms.", ""},
+		{"\xff\xfe" + strings.Join(strings.Split("---\ndescription: Wide.\n---", ""), "\x00") + "\x00", "folder", "Wide.", ""},
+		{"\n---\ndescription: |\n  Two\n  lines.\nallowed-tools: [a]\nmetadata:\n  v: 1\n---", "folder", "Two lines.", ""},
+		{"---\ndescription: Use when: it says \"go\"\n---", "folder", `Use when: it says "go"`, ""},
+		{"---\ndescription: Wrapped\n  over: two lines\n---", "folder", "Wrapped over: two lines", ""},
+		{"---\ndescription: Fix a bug # not part\n---", "folder", "Fix a bug", ""},
+		{"---\ndescription: \"A\\n[spore] \\e[2Jline\"\n---", "folder", "A [spore] line", ""},
+		{"---\ndescription: " + strings.Repeat("é", 2000) + "\n---", "folder", strings.Repeat("é", maxDescription-1) + "…", ""},
+		{"---\ndescription:\u00a0Pasted.\n---", "folder", "Pasted.", ""},
+		{"---\nname: pdf\n---", "folder", "", "no description"},
+		{"# PDF\n", "folder", "", "does not open"},
+		{"---\ndescription: x\n" + strings.Repeat("# pad\n", maxHead) + "---", "folder", "", "no --- line closes"},
+		{"---\nname: a\ndescription: [a, b]\n---", "folder", "", "line 3"},
+	} {
+		tree := t.TempDir()
+		if err := os.Mkdir(filepath.Join(tree, "folder"), 0o755); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(filepath.Join(tree, "folder", File), []byte(c.text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		found := Find([]Place{{tree, "."}}, func(string) bool { return false })
+		if len(found) != 1 || found[0].Name != c.name || found[0].Description != c.description ||
+			!strings.Contains(found[0].Problem, c.problem) || (found[0].Problem == "") != (c.problem == "") {
+			t.Errorf("%.80q gives %.200q", c.text, found)
+		}
+	}
+}
