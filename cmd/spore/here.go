@@ -36,7 +36,7 @@ func (v *hereVerb) Run(flags *globals, host *spore.Host) error {
 	case found.NotReady != nil:
 		cli.Notef("spore: made %s, which is not ready to run: %s", found.Name, found.NotReady)
 	case found.Made:
-		cli.Notef("made %s, which may change %s", found.Name, found.Dir)
+		cli.Notef("made %s, which works in %s", found.Name, found.Dir)
 	case v.Model+v.Sporangium+v.Agent+v.Env != "":
 		cli.Notef("spore: %[1]s was already there, and is unchanged; spore model %[1]s and spore edit %[1]s change it", found.Name)
 	}
