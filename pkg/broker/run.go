@@ -52,6 +52,7 @@ func (r *run) methods(conn *rpc.Conn) rpc.Table {
 	table := rpc.Table{
 		protocol.BrokerLoad:   rpc.Ordered(r.load),
 		protocol.BrokerCall:   rpc.Staged(r.begin),
+		protocol.BrokerEmbed:  rpc.Func(r.embed),
 		protocol.BrokerCancel: rpc.Notice(r.cancel),
 	}
 	maps.Copy(table, r.guestMethods())

@@ -207,5 +207,6 @@ func (c *Config) entrusted() (values []string) {
 		_ = c.readSource(m, &s)
 		values = append(values, s.Keys...)
 	}
-	return append(values, c.pluginKeys()...)
+	store, _ := c.VectorStore()
+	return slices.Concat(values, c.pluginKeys(), store.Keys)
 }

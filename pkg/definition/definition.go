@@ -72,6 +72,7 @@ type Definition struct {
 
 	Schedules Schedules `json:"schedules,omitzero"`
 	Jobs      Jobs      `json:"jobs,omitzero"`
+	Memory    Memory    `json:"memory,omitzero"`
 	// Enzymes are set only in a precursor.
 	Enzymes []Enzyme `json:"enzymes,omitempty"`
 

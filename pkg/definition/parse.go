@@ -90,7 +90,7 @@ func parse(name string, text []byte, as kind, optional ...string) (*Definition, 
 	if as == inPrecursor {
 		d.Processes, d.RAM = 0, 0 // Beneath settles them
 	}
-	fields := slices.Concat(d.fields(), d.reachFields(document), d.guestFields(document))
+	fields := slices.Concat(d.fields(), d.reachFields(document), d.guestFields(document), d.memoryFields(document))
 	fields = append(fields, d.enzymeFields(document)...)
 	var rules []frontmatter.Rule
 	for _, f := range fields {

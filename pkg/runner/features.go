@@ -21,6 +21,7 @@ func features() []func(*run) error {
 		withSources,
 		withMCP,
 		withSQL,
+		withMemory,
 		withSchedules,
 		withJobs,
 		withSpawn,

@@ -18,6 +18,7 @@ const (
 	Definition  = "spore.cmk"
 	Reference   = "reference.md"
 	State       = "state.sqlite"
+	MemoryIndex = "memory.sqlite"
 	LockFile    = "lock"
 	BellFile    = "bell"
 	SettingFile = "settings.json"
@@ -68,7 +69,7 @@ func Hidden(entry string) bool {
 	case LockFile, BellFile, PermissionFile, SettingFile, Changes, LeadFile, Out, Err:
 		return true
 	}
-	return strings.HasPrefix(entry, State)
+	return strings.HasPrefix(entry, State) || strings.HasPrefix(entry, MemoryIndex)
 }
 
 // CheckName refuses all but a letter followed by letters, digits, - and _.

@@ -1,0 +1,37 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/wire"
+)
+
+// embed makes one request and no more: a recall does better to go without vectors than to wait for them.
+func (r *run) embed(_ context.Context, call protocol.EmbedCall) (result protocol.EmbedResult, err error) {
+	if !r.broker.enter() {
+		return result, errCancelled()
+	}
+	defer r.broker.working.Done()
+	ctx, cancel := context.WithDeadline(r.ctx, time.UnixMilli(call.Deadline))
+	defer cancel()
+	f := forecast{model: call.Route.Model, price: call.Route.Price}
+	for _, text := range call.Texts {
+		f.input.Input += chat.Tokens(text)
+	}
+	grant, err := r.admit(ctx, f, call.Ceilings)
+	if err != nil {
+		return protocol.EmbedResult{Failure: fault.From(err, fault.Internal)}, nil
+	}
+	vectors, reply, err := wire.Embed(ctx, r.broker.client, call.Route, call.Texts)
+	charge, unsettled := grant.settle(&reply)
+	if reply.Accepted {
+		result.Charges = []protocol.Charge{charge}
+	}
+	result.Vectors, result.Failure = vectors, fault.From(cmp.Or(unsettled, err), fault.Internal)
+	return result, nil
+}

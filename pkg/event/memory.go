@@ -1,0 +1,13 @@
+package event
+
+// Recall is a search of the spore's memory that found something or fell short.
+type Recall struct {
+	// CallNo is the call that ran $SPORE_RECALL, or zero for the hits pushed before a turn.
+	CallNo  int      `json:"callNo,omitempty"`
+	Anchors []string `json:"anchors,omitempty"`
+	// Problems say what kept the search from being complete.
+	Problems []string `json:"problems,omitempty"`
+}
+
+// EventName implements Payload.
+func (Recall) EventName() string { return "recall" }

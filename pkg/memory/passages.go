@@ -1,0 +1,76 @@
+package memory
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spore/spore/pkg/textfile"
+)
+
+const (
+	maxPassage = 600
+	maxHeading = 160
+)
+
+// passage is the unit of recall: a paragraph or a part of one, after the heading that it stands under.
+type passage struct {
+	line int
+	text string
+}
+
+func split(lines []string) (passages []passage) {
+	var heading, open passage
+	headingUsed := true
+	end := func() {
+		if open.text != "" {
+			open.text = strings.TrimPrefix(heading.text+"\n"+open.text, "\n")
+			passages, open, headingUsed = append(passages, open), passage{}, true
+		}
+	}
+	endSection := func() {
+		if end(); !headingUsed {
+			passages = append(passages, heading)
+		}
+	}
+	for i, line := range lines {
+		switch line = strings.TrimSpace(line); {
+		case textfile.Blank(line):
+			end()
+		case line[0] == '#' && strings.HasPrefix(strings.TrimLeft(line, "#"), " ") && len(line) <= maxHeading:
+			endSection()
+			heading, headingUsed = passage{i + 1, line}, false
+		default:
+			for line != "" {
+				var piece string
+				if piece, line = cut(line); len(open.text)+len(piece) >= maxPassage {
+					end()
+				}
+				if open.text == "" {
+					open = passage{i + 1, piece}
+				} else {
+					open.text += "\n" + piece
+				}
+			}
+		}
+	}
+	endSection()
+	return passages
+}
+
+// cut takes as much of a line as a passage holds, up to the end of a sentence or a word if one is near.
+func cut(line string) (piece, rest string) {
+	if len(line) <= maxPassage {
+		return line, ""
+	}
+	end := maxPassage
+	for end > maxPassage-utf8.UTFMax && !utf8.RuneStart(line[end]) {
+		end--
+	}
+	for _, stop := range []string{". ", "。", " "} {
+		if at := strings.LastIndex(line[:end], stop); at > maxPassage/2 {
+			end = at + len(stop)
+			break
+		}
+	}
+	return strings.TrimSpace(line[:end]), strings.TrimSpace(line[end:])
+}

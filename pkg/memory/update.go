@@ -1,0 +1,158 @@
+package memory
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/spore/spore/pkg/sqlite"
+)
+
+const (
+	// batchPassages is about how many share a transaction, and so how much work a cancel waits for.
+	batchPassages = 5000
+	maxProblems   = 10
+	unfinished    = "the index is still being built, so not all is searched yet"
+)
+
+// Said is a message that has left the context.
+type Said struct {
+	EntryNo int64
+	// Heading says who said it and when.
+	Heading, Text string
+}
+
+// Past returns the next few messages after an entry, or none when there are no more.
+type Past func(after int64) ([]Said, error)
+
+// Update brings the index up to date, as far as it gets before ctx ends; the next goes on from there.
+// It returns what has newly kept something out.
+func (x *Index) Update(ctx context.Context, notes *Notes, past Past) (problems []string, err error) {
+	var indexed []byte
+	var saidTo int64
+	if err := x.db.Read(func(tx *sqlite.Tx) { tx.Row("SELECT files, saidTo FROM state").Scan(&indexed, &saidTo) }); err != nil {
+		return nil, err
+	}
+	if digest := notes.digest(); digest == nil || !bytes.Equal(digest, indexed) {
+		problems, err = x.updateFiles(ctx, notes)
+	}
+	problems = append(problems[:min(len(problems), maxProblems)], notes.unlisted...)
+	for more := true; more && err == nil; {
+		var said []Said
+		if said, err = past(saidTo); ctx.Err() != nil {
+			return append(problems, unfinished), err
+		}
+		if more = len(said) > 0; more {
+			saidTo, err = said[len(said)-1].EntryNo, x.addSaid(said)
+		}
+	}
+	return problems, err
+}
+
+func (x *Index) addSaid(said []Said) error {
+	return x.edit(func(e *edit) {
+		for _, message := range said {
+			for _, p := range split(strings.Split(message.Text, "\n")) {
+				e.add(transcript, message.EntryNo, p.text, message.Heading+p.text)
+			}
+		}
+		e.Exec("UPDATE state SET saidTo = ?", said[len(said)-1].EntryNo)
+	})
+}
+
+func (x *Index) updateFiles(ctx context.Context, notes *Notes) (problems []string, err error) {
+	gone := map[string]string{}
+	err = x.db.Read(func(tx *sqlite.Tx) {
+		for row := range tx.Rows("SELECT path, stamp FROM file") {
+			var name, stamp string
+			row.Scan(&name, &stamp)
+			gone[name] = stamp
+		}
+	})
+	var changed []file
+	for _, f := range notes.files {
+		if f.stamp == "" || gone[f.path] != f.stamp {
+			changed = append(changed, f)
+		}
+		delete(gone, f.path)
+	}
+	// What is gone goes first and whatever the time, so that a deleted note is never recalled.
+	for first := true; err == nil && (first || len(changed) > 0 && ctx.Err() == nil); first = false {
+		err = x.edit(func(e *edit) {
+			for name := range gone {
+				e.setFile(file{path: name}, nil)
+				e.Exec("DELETE FROM file WHERE path = ?", name)
+			}
+			var held int
+			e.Row("SELECT passages FROM state").Scan(&held)
+			for gone = nil; len(changed) > 0 && e.serial < batchPassages && ctx.Err() == nil; changed = changed[1:] {
+				f := changed[0]
+				var passages []passage
+				if passages, f.problem = notes.read(f); held+e.passages > maxPassages {
+					passages, f.stamp, f.problem = nil, "", fmt.Sprintf("the memory has over %d passages", maxPassages)
+				}
+				if e.setFile(f, passages); f.problem != "" {
+					problems = append(problems, notSearched(f.path, f.problem))
+				}
+			}
+			var digest []byte
+			if len(changed) == 0 {
+				digest = notes.digest()
+				e.Exec("DELETE FROM vector WHERE hash NOT IN (SELECT hash FROM passage)")
+			}
+			e.Exec("UPDATE state SET files = ?", digest)
+		})
+	}
+	return problems, err
+}
+
+func notSearched(name, why string) string { return fmt.Sprintf("%s is not searched: %s", name, why) }
+
+// setFile touches only the passages that differ, so that a line added to a long file costs little.
+func (e *edit) setFile(f file, passages []passage) {
+	var fileNo int64
+	e.Row("INSERT INTO file VALUES (NULL, ?1, ?2, ?3) ON CONFLICT DO UPDATE SET stamp = ?2, problem = ?3 RETURNING fileNo", f.path, f.stamp, f.problem).Scan(&fileNo)
+	type stored struct{ no, line int64 }
+	old := map[hash]stored{}
+	for row := range e.Rows("SELECT passageNo, place, hash FROM passage WHERE fileNo = ?", fileNo) {
+		var s stored
+		var sum []byte
+		if row.Scan(&s.no, &s.line, &sum) {
+			old[hash(sum)] = s
+		}
+	}
+	title := strings.TrimSuffix(strings.TrimPrefix(f.path, Dir), path.Ext(f.path))
+	seen := map[hash]bool{}
+	for _, p := range passages {
+		sum, line := hashOf(p.text), int64(p.line)
+		switch was, kept := old[sum]; {
+		case seen[sum]:
+		case !kept:
+			e.add(fileNo, line, title+"\n"+p.text, p.text)
+		case was.line != line:
+			e.Exec("UPDATE passage SET place = ? WHERE passageNo = ?", line, was.no)
+		}
+		seen[sum] = true
+		delete(old, sum)
+	}
+	// FTS5 writes a segment whenever the row numbers go down.
+	for _, s := range slices.SortedFunc(maps.Values(old), func(a, b stored) int { return int(a.no - b.no) }) {
+		e.remove(s.no)
+	}
+}
+
+// Skipped says which files are not searched, and why.
+func (x *Index) Skipped() (problems []string, err error) {
+	err = x.db.Read(func(tx *sqlite.Tx) {
+		for row := range tx.Rows("SELECT path, problem FROM file WHERE problem != '' ORDER BY path LIMIT ?", maxProblems) {
+			var name, why string
+			row.Scan(&name, &why)
+			problems = append(problems, notSearched(name, why))
+		}
+	})
+	return problems, err
+}

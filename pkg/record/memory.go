@@ -1,0 +1,31 @@
+package record
+
+// Spoken is the text of a message of the spore's own conversation.
+type Spoken struct {
+	EntryNo         int64
+	Role, Day, Text string
+}
+
+// LeftContext returns the first few messages after an entry that the model no longer sees, but for tool results.
+func (tx Tx) LeftContext(after int64, limit int) (said []Spoken) {
+	first := tx.Context(0).First
+	if first <= after+1 {
+		return nil
+	}
+	const query = `SELECT entryNo, role, substr(at, 1, 10), message ->> 'text' AS text FROM entry
+		WHERE thread = 0 AND entryNo > ? AND entryNo < ? AND kind = 'message' AND role != 'tool' AND text != '' ORDER BY entryNo LIMIT ?`
+	for row := range tx.Rows(query, after, first, limit) {
+		var s Spoken
+		row.Scan(&s.EntryNo, &s.Role, &s.Day, &s.Text)
+		said = append(said, s)
+	}
+	return said
+}
+
+// NotesInContext joins those of spore's notes that the model still sees and that begin with a prefix.
+func (tx Tx) NotesInContext(prefix string) (notes string) {
+	const query = `SELECT group_concat(message ->> 'text' || char(10), '') FROM entry
+		WHERE thread = 0 AND entryNo >= ? AND kind = 'note' AND instr(message ->> 'text', ?) = 1`
+	tx.Row(query, tx.Context(0).First, prefix).Scan(col(&notes))
+	return notes
+}
