@@ -3,8 +3,6 @@ package memory
 import (
 	"strings"
 	"unicode/utf8"
-
-	"github.com/spore/spore/pkg/textfile"
 )
 
 const (
@@ -34,7 +32,7 @@ func split(lines []string) (passages []passage) {
 	}
 	for i, line := range lines {
 		switch line = strings.TrimSpace(line); {
-		case textfile.Blank(line):
+		case line == "":
 			end()
 		case line[0] == '#' && strings.HasPrefix(strings.TrimLeft(line, "#"), " ") && len(line) <= maxHeading:
 			endSection()

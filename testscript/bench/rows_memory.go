@@ -109,9 +109,7 @@ func pushTime(b *bench) ([]result, error) {
 	firstRequest := func(a *agent) sample {
 		return func() (float64, error) {
 			pushed := false
-			j := job{observe: func(r *mockprovider.Request) {
-				pushed = len(r.Messages) > 2 && strings.Contains(r.Messages[len(r.Messages)-3].Text, memory.Dir)
-			}}
+			j := job{observe: func(r *mockprovider.Request) { pushed = strings.Contains(r.Last().Text, memory.Dir) }}
 			a.prepare = always(b.verb("send", "one", text.words(queryWords))...)
 			if err := a.turn(&j); err != nil {
 				return 0, err

@@ -1,0 +1,174 @@
+package memory
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/spore/spore/pkg/memory/recall"
+)
+
+type fixture struct {
+	*Index
+	t   rapid.TB
+	dir string
+}
+
+func check(t rapid.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func newFixture(t *testing.T) fixture {
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	check(t, err)
+	check(t, os.MkdirAll(filepath.Join(dir, Dir), 0o700))
+	index, err := Open(filepath.Join(dir, "index"))
+	check(t, err)
+	t.Cleanup(index.Close)
+	return fixture{index, t, dir}
+}
+
+func noPast(int64) ([]Said, error) { return nil, nil }
+
+// write replaces a note, or removes it for no text, and updates the index.
+func (f fixture) write(name, text string) {
+	path := filepath.Join(f.dir, Dir, name)
+	if check(f.t, os.WriteFile(path, []byte(text), 0o600)); text == "" {
+		check(f.t, os.Remove(path))
+	}
+	_, err := f.Update(context.Background(), Look(f.dir), noPast)
+	check(f.t, err)
+}
+
+func (f fixture) search(query string, limit int) []recall.Hit {
+	hits, err := f.Search(query, limit, 0)
+	check(f.t, err)
+	return hits
+}
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1")
+	_ = flag.Set("rapid.checks", "40")
+	os.Exit(m.Run())
+}
+
+// TestQuality prints its figures under -v. The queries by meaning share few words with their notes, and so have no floor.
+func TestQuality(t *testing.T) {
+	f := newFixture(t)
+	notes, err := os.ReadFile("testdata/notes.md")
+	check(t, err)
+	f.write("notes.md", string(notes))
+	queries, err := os.ReadFile("testdata/queries.tsv")
+	check(t, err)
+	asked, first, topFive := map[string]int{}, map[string]int{}, map[string]int{}
+	for line := range strings.Lines(string(queries)) {
+		if line[0] == '#' {
+			continue
+		}
+		fields := strings.Split(strings.TrimSpace(line), "\t")
+		kind := fields[0]
+		rank := slices.IndexFunc(f.search(fields[1], 5), func(hit recall.Hit) bool { return strings.Contains(hit.Text, fields[2]) })
+		if asked[kind]++; rank == 0 {
+			first[kind]++
+		}
+		if rank >= 0 {
+			topFive[kind]++
+		} else if kind != "meaning" {
+			t.Errorf("%q does not find its note", fields[1])
+		}
+	}
+	t.Logf("asked %v; first %v; in the top five %v", asked, first, topFive)
+}
+
+func TestEditsGiveWhatARebuildWould(t *testing.T) {
+	edited := newFixture(t)
+	const words = "ant bee cat dog 猫犬 #"
+	word := rapid.SampledFrom(append(strings.Fields(words), "\n", "\n\n", "\n\n"))
+	sorted := func(f fixture) []recall.Hit {
+		hits := f.search(words, 1000)
+		for i := range hits {
+			hits[i].Anchor = hits[i].Anchor[strings.Index(hits[i].Anchor, ":"):]
+		}
+		slices.SortFunc(hits, func(a, b recall.Hit) int { return strings.Compare(a.Text, b.Text) })
+		return hits
+	}
+	rapid.Check(t, func(r *rapid.T) {
+		text := strings.Join(rapid.SliceOfN(word, 0, 30).Draw(r, "words"), " ")
+		rebuilt := newFixture(t)
+		edited.write("a.md", text)
+		rebuilt.write("a.md", text)
+		if got, want := sorted(edited), sorted(rebuilt); !reflect.DeepEqual(got, want) {
+			r.Fatalf("got %#v, want %#v", got, want)
+		}
+	})
+}
+
+func TestAnyTextIsAQueryAndFindsItself(t *testing.T) {
+	f := newFixture(t)
+	rapid.Check(t, func(r *rapid.T) {
+		text := strings.NewReplacer("\x00", "", "\n", "", "\r", "").Replace(rapid.StringN(1, 60, -1).Draw(r, "text"))
+		f.write("_", "x "+text)
+		f.search(string(rapid.SliceOf(rapid.Byte()).Draw(r, "bytes")), 5)
+		if hits := f.search(text, 5); len(f.words.terms(text)) > 0 && len(hits) != 1 {
+			r.Fatalf("%q has %d hits", text, len(hits))
+		}
+	})
+}
+
+func TestSplitLosesNothing(t *testing.T) {
+	long := strings.Repeat("字", 500) + " " + strings.Repeat("word ", 300)
+	got := split([]string{"# Alone", "## Servers", "", "one", "two", "", long, "# Last"})
+	want := []passage{{1, "# Alone"}, {4, "## Servers\none\ntwo"}}
+	if !slices.Equal(got[:2], want) || got[len(got)-1] != (passage{8, "# Last"}) {
+		t.Fatalf("got %v", got)
+	}
+	var joined string
+	for _, p := range got[2 : len(got)-1] {
+		body := strings.TrimPrefix(p.text, "## Servers\n")
+		if joined += body; len(body) > maxPassage || p.line != 7 {
+			t.Errorf("%d bytes at line %d", len(body), p.line)
+		}
+	}
+	if squeeze := strings.NewReplacer(" ", "", "\n", "").Replace; squeeze(joined) != squeeze(long) {
+		t.Error("the long line did not survive")
+	}
+}
+
+func TestCommonTermsStillFindAndRareOnesWin(t *testing.T) {
+	f := newFixture(t)
+	text := "common zebra\n\nusual common\n\n"
+	var rest strings.Builder
+	for i := range maxPostings + 1 {
+		fmt.Fprintf(&rest, "common n%d\n\nusual m%d\n\n", i, i)
+	}
+	f.write("_", text+rest.String())
+	for query, want := range map[string]string{"zebra common": "common zebra", "common usual": "usual common", "common": "common n5000"} {
+		if hits := f.search(query, 1); len(hits) != 1 || hits[0].Text != want {
+			t.Errorf("%q gives %v", query, hits)
+		}
+	}
+}
+
+func TestAnUpdateThatRunsOutOfTimeSaysSoAndIsResumed(t *testing.T) {
+	f := newFixture(t)
+	check(t, os.WriteFile(filepath.Join(f.dir, Dir, "a.md"), []byte("heron"), 0o600))
+	ended, cancel := context.WithCancel(context.Background())
+	cancel()
+	if problems, err := f.Update(ended, Look(f.dir), noPast); err != nil || !slices.Contains(problems, unfinished) {
+		t.Fatal(problems, err)
+	}
+	if f.write("b.md", "stork"); len(f.search("heron stork", 5)) != 2 {
+		t.Error("a note is missing")
+	}
+}
