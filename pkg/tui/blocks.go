@@ -120,7 +120,13 @@ func drawWelcome(details spore.Details) drawing {
 		if details.Description != "" {
 			lines = append(lines, wrap(normal, details.Description, width-2)...)
 		}
-		lines = append(lines, wrap(dim, details.Dir+"\n\nEnter sends a message. / lists the commands, and /help the keys.", width-2)...)
+		places := "workspace " + details.Dir
+		if details.Definition != nil {
+			for _, grant := range details.Definition.Writes {
+				places += "\nmay change " + grant.Path
+			}
+		}
+		lines = append(lines, wrap(dim, places+"\n\nEnter sends a message. / lists the commands, and /help the keys.", width-2)...)
 		return indent(lines)
 	}
 }

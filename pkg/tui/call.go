@@ -3,6 +3,7 @@ package tui
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -121,7 +122,7 @@ func (c *call) drawCells(width int, open bool) []string {
 	var cost float64
 	for _, sub := range c.cells {
 		line := func(style render.Style, mark, state string) string {
-			return cut(paint(style, mark)+" "+oneLine(sub.Precursor+" "+sub.Dir, width)+" "+paint(dim, oneLine(state, width)), width)
+			return cut(paint(style, mark)+" "+oneLine(sub.Precursor+" "+shortDir(sub.Dir), width)+" "+paint(dim, oneLine(state, width)), width)
 		}
 		if sub.end == nil {
 			running = append(running, line(accent, "○", sub.doing))
@@ -135,6 +136,14 @@ func (c *call) drawCells(width int, open bool) []string {
 	}
 	sum := dotted(fmt.Sprintf("%d of %s answered", len(answered), render.Plural(len(c.cells), "sub-agent")), render.Dollars(cost))
 	return append([]string{cut(sum, width)}, fold(append(append(running, failed...), answered...), foldedCells, open)...)
+}
+
+// shortDir keeps the end of an absolute path, which is what tells cells apart.
+func shortDir(dir string) string {
+	if !filepath.IsAbs(dir) {
+		return dir
+	}
+	return filepath.Join(filepath.Base(filepath.Dir(dir)), filepath.Base(dir))
 }
 
 var hunkHead = regexp.MustCompile(`^@@ -(\d+)(?:,\d+)? \+(\d+)`)
@@ -159,7 +168,7 @@ func drawPatch(patch string, width int, named, numbered bool) (lines []string) {
 			newNo, _ = strconv.Atoi(hunk[2])
 			inHunk = true
 			continue
-		case !inHunk && (line == "" || strings.HasPrefix(line, "--- ") || strings.HasPrefix(line, "+++ ") || strings.HasPrefix(line, "index ")):
+		case !inHunk && (line == "" || strings.HasSuffix(line, " file mode 100644") || strings.HasPrefix(line, "--- ") || strings.HasPrefix(line, "+++ ") || strings.HasPrefix(line, "index ")):
 			continue
 		case !inHunk || line == "" || !strings.Contains("+- ", line[:1]):
 			lines = append(lines, wrap(dim, line, width)...)

@@ -1,0 +1,76 @@
+package tui
+
+import (
+	"flag"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/charmbracelet/x/ansi"
+	"pgregory.net/rapid"
+
+	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/spore"
+)
+
+func unstyled(lines []string) string { return ansi.Strip(strings.Join(lines, "\n")) }
+
+func TestAnyTextFitsAndHoldsOnlyStyles(t *testing.T) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		t.Fatal(err)
+	}
+	pieces := rapid.SampledFrom([]string{
+		"word", " ", "\n", "\n\n", "\t", "\r", "日本語", "- ", "> ", "# ", "*", "~~", "`", "```\n", "| a | b |\n|-|-|\n", "<b>", "[a](http://b/", ")",
+		"&", "#27;", "&#27;]0;x&#7;", "&#x9b;", "\x1b[2J", "\x1b]52;c;", "\x1b", "\a", "\u009b", "\xff", "\u202e", "@@ -1 +1 @@\n", "+", "diff ",
+	})
+	styles := regexp.MustCompile("\x1b\\[[0-9;]*m")
+	rapid.Check(t, func(t *rapid.T) {
+		text, width := strings.Join(rapid.SliceOfN(pieces, 1, 40).Draw(t, "text"), ""), rapid.IntRange(40, 100).Draw(t, "width")
+		tool := &call{Call: chat.Call{Name: text, Args: text}, result: &chat.Message{Text: text}, patch: text}
+		for _, draw := range []drawing{drawReply(text), drawMessage(text, text), drawApproval(spore.Approval{Title: text}), tool.draw} {
+			for _, line := range slices.Concat(draw(width, false), draw(width, true)) {
+				bare := styles.ReplaceAllString(line, "")
+				if plain.Text(bare) != bare || strings.ContainsAny(bare, "\n\t") || ansi.StringWidth(bare) > width {
+					t.Fatalf("%q is no safe line of %d columns", line, width)
+				}
+			}
+		}
+	})
+}
+
+func TestMarkdownKeepsWhatWasWritten(t *testing.T) {
+	for source, want := range map[string]string{
+		"<div>\nhidden?\n</div>":            "<div>\nhidden?\n</div>",
+		"- [x] done\n  - in\n-\n\n3. c":     "• [x] done\n      • in\n• \n\n3. c",
+		"1. " + strings.Repeat("word ", 12): "1. " + strings.Repeat("word ", 10) + "word\n   word",
+		"|a|bb|\n|-|-|\n|ccc|d|":            " a   │ bb\n─────┼─────\n ccc │ d",
+		"`a &amp;&amp; b`":                  "a &amp;&amp; b",
+		"```\nprintf '\\\\*'\n```":          "  printf '\\\\*'",
+		strings.Repeat(">", 30) + " x":      strings.Repeat(">", 30) + " x",
+	} {
+		if got := unstyled(markdown(source, 60)); got != want {
+			t.Errorf("%q is shown as %q, not %q", source, got, want)
+		}
+	}
+}
+
+func TestDraftEndsAsTheReplyWill(t *testing.T) {
+	const reply = "# Plan\n\nFirst this.\n\n```sh\nls\n\nls -l\n```\n\n- one\n- two\n\nDone."
+	var d draft
+	for _, r := range reply {
+		d.text.WriteRune(r)
+		d.layout(40)
+	}
+	if got, want := unstyled(d.layout(40)), unstyled(markdown(reply, 40)); got != want {
+		t.Errorf("streamed:\n%s\nwhole:\n%s", got, want)
+	}
+}
+
+func TestApprovalHidesNothing(t *testing.T) {
+	got := unstyled(drawApproval(spore.Approval{Title: "ls \x1b]0;; rm -r .\a"})(80, false))
+	if !strings.Contains(got, `ls \x1b]0;; rm -r .\a`) {
+		t.Error(got)
+	}
+}
