@@ -54,7 +54,11 @@ func (s *screen) menu() (items []item) {
 	case isCommand(typed) && s.input.back == 0:
 		for _, c := range commands() {
 			if strings.HasPrefix("/"+c.name, typed) {
-				items = append(items, item{c.usage(), c.help, func() tea.Cmd { return s.complete(c) }})
+				at := len(items)
+				if "/"+c.name == typed {
+					at = 0 // or /mode would run /model
+				}
+				items = slices.Insert(items, at, item{c.usage(), c.help, func() tea.Cmd { return s.complete(c) }})
 			}
 		}
 	case typed == "" && len(s.approvals) > 0:
