@@ -20,7 +20,7 @@ func init() {
 // messageFlags are what send and run share.
 type messageFlags struct {
 	Attach  []string `short:"a" sep:"none" placeholder:"FILE" help:"Send a file with the message. Repeat for more."`
-	Schema  string   `placeholder:"FILE" help:"Answer with one line of JSON that matches this JSON Schema."`
+	Schema  *string  `placeholder:"FILE" help:"Answer with one line of JSON that matches this JSON Schema."`
 	Unsafe  bool     `help:"Run this turn with no confinement at all."`
 	Mode    string   `placeholder:"MODE" help:"read-only, ask (before each write) or write. In each, a refused host waits for spore allow."`
 	Verbose bool     `short:"v" help:"Show every event."`
@@ -34,19 +34,22 @@ func (f messageFlags) message(text string) (spore.Message, error) {
 		}
 		message.Attachments = append(message.Attachments, spore.Attachment{Path: path})
 	}
-	if f.Schema == "" {
+	if f.Schema == nil {
 		return message, nil
 	}
-	file, err := openArgument(f.Schema)
+	if *f.Schema == "" {
+		return message, fault.New(fault.Usage, "--schema names no file")
+	}
+	file, err := openArgument(*f.Schema)
 	if err != nil {
 		return message, err
 	}
 	defer file.Close()
-	content, err := textfile.ReadAll(f.Schema, file, answer.MaxSchemaBytes)
+	content, err := textfile.ReadAll(*f.Schema, file, answer.MaxSchemaBytes)
 	if err != nil {
 		return message, fault.From(err, fault.Usage)
 	}
-	schema, err := answer.Compile(f.Schema, content)
+	schema, err := answer.Compile(*f.Schema, content)
 	if err == nil {
 		message.Schema = schema.Text
 	}

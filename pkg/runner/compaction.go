@@ -6,7 +6,6 @@ import (
 
 	"github.com/spore/spore/pkg/chat"
 	"github.com/spore/spore/pkg/event"
-	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/record"
 )
 
@@ -15,8 +14,6 @@ const (
 	maxKeptTokens = 24_000
 	// minRoom stops a very low limit from calling for a summary in every round.
 	minRoom = 1_500
-	// maxQuotedRequest bounds the request in hand, which a compaction repeats word for word.
-	maxQuotedRequest = 4_000
 
 	summaryRequest = notePrefix + "The older part of this conversation is about to leave your context. Write notes that let you carry on " +
 		"without it: what was asked and what was decided, facts and figures found, files made or changed, and what is still to do. " +
@@ -55,26 +52,27 @@ func (r *run) compactIfDue() error {
 	r.commit(func(tx record.Tx) { r.settle(tx, result.Charges) })
 	summary := strings.TrimSpace(result.Reply.Text)
 	switch {
+	case result.Failure == nil && result.Stop == chat.Complete && summary != "":
+		return r.compact(cut, keep, summary, "") // even if the run has ended, or the next would pay for it again
 	case r.ended():
 		return nil
 	case result.Failure != nil && result.Failure.Type == BrokerDied:
 		return result.Failure
 	case result.Failure != nil:
-		return r.compact(cut, "", result.Failure.Message)
-	case result.Stop != chat.Complete || summary == "":
-		return r.compact(cut, "", "the model gave no whole summary")
+		return r.compact(cut, keep, "", result.Failure.Message)
 	}
-	return r.compact(cut, summary, "")
+	return r.compact(cut, keep, "", "the model gave no whole summary")
 }
 
 // shrink halves a context that the provider found too large, and so would not summarise either.
 // It reports whether there was anything to drop.
 func (r *run) shrink() (bool, error) {
-	cut, freed := r.talk.cut(sumTokens(r.talk.outline) / 2)
+	keep := sumTokens(r.talk.outline) / 2
+	cut, freed := r.talk.cut(keep)
 	if freed == 0 {
 		return false, nil
 	}
-	return true, r.compact(cut, "", "the context is too large for the model")
+	return true, r.compact(cut, min(maxKeptTokens, keep/2), "", "the context is too large for the model")
 }
 
 // cut returns where in the outline to keep from, so that about keep tokens remain, and how many
@@ -117,7 +115,8 @@ func (c *conversation) latestExchange() int {
 }
 
 // compact replaces the entries before cut by a summary or, if there is none, by the last one and a marker.
-func (r *run) compact(cut int, summary, whyNone string) error {
+// It repeats about quoted tokens of the request.
+func (r *run) compact(cut int, quoted int64, summary, whyNone string) error {
 	c := r.talk
 	committed := r.commit(func(tx record.Tx) {
 		text := notePrefix + summaryHeading + " Your notes on them:\n" + summary
@@ -127,8 +126,8 @@ func (r *run) compact(cut int, summary, whyNone string) error {
 			const marker = "\n\nSome of them are in no notes."
 			text = cmp.Or(strings.TrimSuffix(earlier, marker), notePrefix+summaryHeading) + marker
 		}
-		if r.request.entryNo < c.outline[cut].No {
-			text += requestHeading + plain.Head(r.request.text, maxQuotedRequest)
+		if request := r.request.before(c.outline[cut].No, quoted); request != "" {
+			text += requestHeading + request
 		}
 		rounds, _, _ := r.budget.used()
 		entry := tx.Say(r.Run, rounds, record.CompactionEntry, chat.Message{Role: chat.User, Text: text})

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -22,7 +23,7 @@ func (r *run) writeContinuation(ending record.Ending) string {
 	var notes strings.Builder
 	rounds, spent, _ := r.budget.used()
 	fmt.Fprintf(&notes, "# Continuation\n\nEnded `%s` after %d rounds, %s and %s. %s\n\n## The request\n\n%s\n\n## The last steps\n\n",
-		ending.StopReason, rounds, spent, time.Since(r.budget.started).Round(time.Second), ending.Detail, plain.Head(r.request.text, maxQuotedRequest))
+		ending.StopReason, rounds, spent, time.Since(r.budget.started).Round(time.Second), ending.Detail, r.request.before(math.MaxInt64, minQuoteTokens))
 
 	var said []chat.Message
 	_ = r.turn.rec.Read(func(tx record.Tx) { said = tx.Said(r.Run, continuationMessages) })

@@ -35,7 +35,9 @@ func (t *turn) listen() (news heard, err error) {
 		room = r.contextLimit() / 2
 	}
 	var messages []record.Message
+	var controls []record.Control
 	err = t.rec.Read(func(tx record.Tx) {
+		controls = tx.Controls(t.row, 0)
 		for after, left := t.taken, room; left > 0; after++ {
 			message, found := tx.MessageAfter(after)
 			if !found || message.Terms != t.terms {
@@ -45,10 +47,11 @@ func (t *turn) listen() (news heard, err error) {
 			left -= chat.Tokens(message.Text) + 1
 		}
 	})
-	if err != nil || len(messages) == 0 {
+	// An order that was given before this round holds for it, and a stop leaves later messages to the next turn.
+	t.obey(controls)
+	if err != nil || len(messages) == 0 || r.ended() {
 		return news, err
 	}
-	t.steer() // a stop that came before these messages must leave them to the next turn
 
 	first := t.taken == t.row.InboxFrom
 	if first {
@@ -140,22 +143,4 @@ func (in *intake) attach(to *chat.Message, file event.File) (shown bool) {
 	}
 	to.Text += fmt.Sprintf(":\n%s\n%s\n%s", fence, strings.TrimRight(text, "\r\n"), fence)
 	return true
-}
-
-// dropStopped takes the messages that a stop found waiting, so that no later turn acts on them.
-func (t *turn) dropStopped(tx record.Tx) {
-	var upTo int64
-	for _, control := range tx.Controls(t.row, 0) {
-		if control.Kind == record.Stop {
-			upTo = max(upTo, control.InboxTo)
-		}
-	}
-	if upTo <= t.taken {
-		return
-	}
-	for ; t.taken < upTo; t.taken++ {
-		message, _ := tx.MessageAfter(t.taken)
-		tx.Say(t.row.Run(), 0, record.MessageEntry, chat.Message{Role: chat.User, Text: plain.Head(message.Text, spillEdge) + "\n" + notePrefix + "Withdrawn unread."})
-	}
-	tx.Take(t.row.Run(), upTo)
 }

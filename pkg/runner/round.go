@@ -40,18 +40,14 @@ type course struct {
 	// wrapped is the limit that the agent has been told to wrap up for.
 	wrapped    event.Dimension
 	rejections int
-	// request is the latest message that the run was given.
-	request struct {
-		entryNo int64
-		text    string
-	}
+	request    request
 }
 
 // nextCalls calls the model until it asks for tools or the run ends. The caller holds step.
 func (r *run) nextCalls() []chat.Call {
 	for r.beginRound() {
 		result := r.callModel("")
-		for result.Failure != nil && result.Failure.Type == protocol.ContextOverflow && r.makeRoom(result) {
+		for result.Failure != nil && result.Failure.Type == protocol.ContextOverflow && r.makeRoom(&result) {
 			result = r.callModel("")
 		}
 		if calls := r.takeReply(result); len(calls) > 0 {
@@ -90,14 +86,16 @@ func (r *run) hear(tx record.Tx, news heard) {
 	for _, speech := range news.said {
 		r.talk.say(tx, speech.kind, speech.message)
 		if speech.kind == record.MessageEntry {
-			r.request.entryNo, r.request.text = r.talk.outline[len(r.talk.outline)-1].No, speech.message.Text
+			r.request.messages = append(r.request.messages, r.talk.latest(speech.message.Text))
 		}
 	}
 	if news.commit != nil {
 		news.commit(tx)
 	}
 	if rounds, _, _ := r.budget.used(); rounds == 0 && r.schema != nil {
-		r.talk.note(tx, "Your answer must be one JSON value, with no other text, that matches this JSON Schema:\n"+r.schema.Text)
+		demand := note("Your answer must be one JSON value, with no other text, that matches this JSON Schema:\n" + r.schema.Text)
+		r.talk.say(tx, record.NoteEntry, demand)
+		r.request.schema = r.talk.latest(demand.Text)
 	}
 }
 
@@ -119,10 +117,13 @@ func (r *run) advise(tx record.Tx, soft event.Dimension) {
 }
 
 // makeRoom answers a context overflow, and reports whether the call is worth making again.
-func (r *run) makeRoom(result protocol.ModelResult) bool {
+func (r *run) makeRoom(result *protocol.ModelResult) bool {
 	shrunk, err := r.shrink()
 	r.fail(err, fault.Internal)
-	return shrunk && r.commit(func(tx record.Tx) { r.settle(tx, result.Charges) }) && !r.ended()
+	if shrunk && r.commit(func(tx record.Tx) { r.settle(tx, result.Charges) }) {
+		result.Charges = nil
+	}
+	return shrunk && !r.ended()
 }
 
 // takeReply records a model call, and either ends the run, returns the calls to make, or asks again.

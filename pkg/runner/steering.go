@@ -17,12 +17,20 @@ type steering struct {
 
 // steer carries out the new orders.
 func (t *turn) steer() {
+	var controls []record.Control
+	t.root.fail(t.rec.Read(func(tx record.Tx) { controls = tx.Controls(t.row, 0) }), fault.Internal)
+	t.obey(controls)
+}
+
+// obey carries out those of the turn's orders that it has not yet.
+func (t *turn) obey(controls []record.Control) {
 	t.steering.Lock()
 	defer t.steering.Unlock()
 	r := t.root
-	var controls []record.Control
-	r.fail(t.rec.Read(func(tx record.Tx) { controls = tx.Controls(t.row, t.steering.obeyed) }), fault.Internal)
 	for _, control := range controls {
+		if control.No <= t.steering.obeyed {
+			continue
+		}
 		t.steering.obeyed = control.No
 		switch control.Kind {
 		case record.Stop:

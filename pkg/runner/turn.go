@@ -62,8 +62,8 @@ func takeTurn(ctx context.Context, rec *record.Record, settings *config.Config, 
 	t.root.listen = t.listen
 	defer context.AfterFunc(ctx, func() { t.root.end(record.Ending{StopReason: event.Cancelled}) })()
 	files := t.follow()
+	t.steer() // first, so that a stop withdraws messages even from a spore that cannot start
 	t.root.fail(broken, StartFailed)
-	t.steer()
 
 	place := t.admit()
 	defer place.Close()
@@ -127,9 +127,8 @@ func (t *turn) finish(ending record.Ending) error {
 			reconcile(tx, t.config, t.row.TurnNo)
 		}
 		t.root.conclude(tx, ending)
-		if ending.StopReason == event.Cancelled {
-			t.dropStopped(tx)
-		}
+		t.taken, _ = tx.Inbox() // the commit that took a message may have failed
+		t.withdraw(tx, ending)
 		if t.taken > t.row.InboxFrom {
 			remark(tx, t.row.Run(), ending)
 		}

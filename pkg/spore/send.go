@@ -207,8 +207,9 @@ func (s *Sent) deliver(tx record.Tx, row record.Message) {
 		return
 	}
 	last := s.stamp(tx, tx.Append(row))
-	if last.Open() && !row.Origin.Automatic() && strings.EqualFold(strings.TrimSpace(row.Text), "stop") {
-		tx.Order(record.Control{Kind: record.Wrap, TurnNo: last.TurnNo, InboxTo: s.InboxNo})
+	busy := last.Open() || last.InboxTo < s.InboxNo-1 // a runner may not have opened its turn yet
+	if busy && !row.Origin.Automatic() && strings.EqualFold(strings.TrimSpace(row.Text), "stop") {
+		tx.Order(record.Control{Kind: record.Wrap, TurnNo: s.Turns + 1, InboxTo: s.InboxNo})
 	}
 }
 

@@ -1,0 +1,53 @@
+package runner
+
+import (
+	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/record"
+)
+
+// withdraw takes, unread, the waiting messages that no later turn should act on.
+func (t *turn) withdraw(tx record.Tx, ending record.Ending) {
+	var upTo int64
+	switch {
+	case ending.StopReason == event.Cancelled:
+		upTo = t.lastStopped(tx)
+	case ending.StopReason == event.Failed && t.taken == t.row.InboxFrom:
+		upTo = t.lastBlocking(tx)
+	}
+	if upTo <= t.taken {
+		return
+	}
+	for ; t.taken < upTo; t.taken++ {
+		message, _ := tx.MessageAfter(t.taken)
+		tx.Say(t.row.Run(), 0, record.MessageEntry, chat.Message{Role: chat.User, Text: plain.Head(message.Text, spillEdge) + "\n" + notePrefix + "Withdrawn unread."})
+	}
+	tx.Take(t.row.Run(), upTo)
+}
+
+// lastStopped is the last message that a stop found waiting.
+func (t *turn) lastStopped(tx record.Tx) (inboxNo int64) {
+	for _, control := range tx.Controls(t.row, 0) {
+		if control.Kind == record.Stop {
+			inboxNo = max(inboxNo, control.InboxTo)
+		}
+	}
+	return inboxNo
+}
+
+// lastBlocking is the last of the messages that have twice failed to start, if one with other terms
+// waits behind them. Turns take messages in order, so that one would never get its own try.
+func (t *turn) lastBlocking(tx record.Tx) (inboxNo int64) {
+	if before := tx.Turn(t.row.TurnNo - 1); before.StopReason != event.Failed || before.InboxFrom != t.row.InboxFrom {
+		return 0
+	}
+	for inboxNo = t.taken; ; inboxNo++ {
+		switch next, found := tx.MessageAfter(inboxNo); {
+		case !found:
+			return 0
+		case next.Terms != t.terms:
+			return inboxNo
+		}
+	}
+}
