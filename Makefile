@@ -7,7 +7,7 @@ WITH_BIN = PATH="$(CURDIR)/bin:$$PATH"
 
 export CGO_ENABLED := 0
 
-.PHONY: build run test test-race test-live guests acp-clients bench lint generate man clean
+.PHONY: build run test test-race test-crashes test-live guests acp-clients bench lint generate man clean
 .DELETE_ON_ERROR:
 
 build:
@@ -24,6 +24,11 @@ test:
 test-race:
 	CGO_ENABLED=1 go test -trimpath -race ./cmd/... ./pkg/...
 	go test -trimpath ./testscript -run 'Scripts/^(demo|turn|steering)$$/./user' -race-binaries
+
+# Harms 1,000 turns with kill -9 and, as root, 1,000 more with a disk that also fills. SEED=N makes other choices.
+test-crashes:
+	SPORE_TEST_CRASHES=1000 SPORE_TEST_SEED=$(SEED) SPORE_TEST_LIMIT=1h \
+		go test -trimpath -count=1 -timeout 0 ./testscript -run 'Scripts/^longlife$$/^(crashes|full-disk)$$'
 
 # One turn with a real model. The first run needs micromamba, and downloads 3.4 GB.
 test-live: build

@@ -9,7 +9,7 @@
 // cmd/ and testscript/programs/, ahead of the system's programs on $PATH. $TESTDATA is a copy of
 // testdata, and $HOST_PATH is the PATH of whoever ran the tests. No real provider has a key.
 // Variables named SPORE_TEST_* are passed in.
-// A script fails if it takes two minutes, or if a process that it started outlives it.
+// A script fails if it takes two minutes (or $SPORE_TEST_LIMIT), or if a process that it started outlives it.
 //
 // The condition [root] is added, and these commands, where FILE may be stdout or stderr:
 //

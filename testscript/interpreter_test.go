@@ -15,9 +15,14 @@ import (
 const (
 	exitFailed  = 1
 	exitSkipped = 77
-
-	scriptLimit = 2 * time.Minute
 )
+
+func scriptLimit() time.Duration {
+	if limit, err := time.ParseDuration(os.Getenv("SPORE_TEST_LIMIT")); err == nil {
+		return limit
+	}
+	return 2 * time.Minute
+}
 
 var (
 	commands   = map[string]func(ts *testscript.TestScript, negated bool, args []string){}
@@ -33,7 +38,7 @@ func interpret(script, work string) int {
 		Setup:              setup,
 		Cmds:               commands,
 		RequireUniqueNames: true,
-		Deadline:           time.Now().Add(scriptLimit),
+		Deadline:           time.Now().Add(scriptLimit()),
 		Condition: func(name string) (bool, error) {
 			if holds, ok := conditions[name]; ok {
 				return holds(), nil

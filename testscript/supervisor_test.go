@@ -39,7 +39,7 @@ func supervise() int {
 	select {
 	case status = <-exited:
 	case <-abandoned:
-	case <-time.After(scriptLimit):
+	case <-time.After(scriptLimit()):
 		log.Print("FAIL: the script is stuck")
 	}
 	if status != exitFailed {

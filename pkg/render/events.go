@@ -37,6 +37,9 @@ func init() {
 		return progress.say("compacting %s tokens of history", Count(e.Tokens))
 	})
 	describe(func(e event.Compaction) note {
+		if e.SummaryChars == 0 {
+			return progress.say("compacted")
+		}
 		return progress.say("compacted into a summary of %d characters", e.SummaryChars)
 	})
 	describe(func(e event.CompactionFailed) note {
