@@ -2,16 +2,18 @@
 //
 //	notes := memory.Look(ws.Dir)
 //	index, err := memory.Open(path)
-//	problems, err := index.Update(ctx, notes, said)
+//	problems, err := index.Update(ctx, time.Second, notes, past)
 //	hits, err := index.Search("which port does staging use?", 5, 0)
 //
 // The index holds nothing of its own, and may be deleted whenever no turn runs. One goroutine uses it at a time.
 package memory
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"strings"
 
@@ -80,6 +82,7 @@ func Discard(path string) (err error) {
 // edit is a transaction that keeps the counts in step with the passages.
 type edit struct {
 	*sqlite.Tx
+	ctx             context.Context
 	words           analyser
 	passages, terms int
 	// having is the change in how many passages have each term.
@@ -87,20 +90,34 @@ type edit struct {
 	serial int
 }
 
+const maxTallies = 50_000
+
 type tally struct{ change, lastSerial int }
 
-func (x *Index) edit(body func(*edit)) error {
+func (x *Index) edit(ctx context.Context, body func(*edit)) error {
 	return x.db.Write(func(tx *sqlite.Tx) {
-		e := &edit{Tx: tx, words: x.words, having: map[string]*tally{}}
+		e := &edit{Tx: tx, ctx: ctx, words: x.words, having: map[string]*tally{}}
 		body(e)
-		for term, counted := range e.having {
-			tx.Exec("INSERT INTO term VALUES (?1, ?2) ON CONFLICT DO UPDATE SET passages = passages + ?2", term, counted.change)
-			if counted.change <= 0 {
-				tx.Exec("DELETE FROM term WHERE term = ? AND passages = 0", term)
-			}
-		}
+		e.saveTallies()
 		tx.Exec("UPDATE state SET passages = passages + ?, terms = terms + ?", e.passages, e.terms)
 	})
+}
+
+func (e *edit) stopped() bool {
+	e.Fail(e.ctx.Err())
+	return e.Failed()
+}
+
+func (e *edit) saveTallies() {
+	changes := make(map[string]int, len(e.having))
+	for term, counted := range e.having {
+		changes[term] = counted.change
+	}
+	clear(e.having)
+	e.Exec(`INSERT INTO term SELECT key, value FROM json_each(?) WHERE true
+		ON CONFLICT DO UPDATE SET passages = passages + excluded.passages`, sqlite.Col(&changes))
+	maps.DeleteFunc(changes, func(_ string, change int) bool { return change > 0 })
+	e.Exec("DELETE FROM term WHERE passages = 0 AND term IN (SELECT key FROM json_each(?))", sqlite.Col(&changes))
 }
 
 func (e *edit) count(terms []string, sign int) {
@@ -114,6 +131,9 @@ func (e *edit) count(terms []string, sign int) {
 		if counted.lastSerial != e.serial {
 			counted.change, counted.lastSerial = counted.change+sign, e.serial
 		}
+	}
+	if len(e.having) > maxTallies {
+		e.saveTallies()
 	}
 }
 

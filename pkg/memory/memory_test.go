@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -47,7 +48,7 @@ func (f fixture) write(name, text string) {
 	if check(f.t, os.WriteFile(path, []byte(text), 0o600)); text == "" {
 		check(f.t, os.Remove(path))
 	}
-	_, err := f.Update(context.Background(), Look(f.dir), noPast)
+	_, err := f.Update(context.Background(), time.Hour, Look(f.dir), noPast)
 	check(f.t, err)
 }
 
@@ -165,7 +166,10 @@ func TestAnUpdateThatRunsOutOfTimeSaysSoAndIsResumed(t *testing.T) {
 	check(t, os.WriteFile(filepath.Join(f.dir, Dir, "a.md"), []byte("heron"), 0o600))
 	ended, cancel := context.WithCancel(context.Background())
 	cancel()
-	if problems, err := f.Update(ended, Look(f.dir), noPast); err != nil || !slices.Contains(problems, unfinished) {
+	if _, err := f.Update(ended, time.Hour, Look(f.dir), noPast); err == nil || len(f.search("heron", 5)) != 0 {
+		t.Fatal("a cancelled update went on")
+	}
+	if problems, err := f.Update(context.Background(), 0, Look(f.dir), noPast); err != nil || !slices.Contains(problems, unfinished) {
 		t.Fatal(problems, err)
 	}
 	if f.write("b.md", "stork"); len(f.search("heron stork", 5)) != 2 {

@@ -20,7 +20,7 @@ const Dir = "data/memory"
 
 // The limits on the notes.
 const (
-	MaxFile    = 8 * units.MB
+	MaxFile    = 4 * units.MB
 	MaxTotal   = 256 * units.MB
 	MaxEntries = 20_000
 	MaxDepth   = 16

@@ -8,12 +8,13 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spore/spore/pkg/sqlite"
 )
 
 const (
-	// batchPassages is about how many share a transaction, and so how much work a cancel waits for.
+	// batchPassages is about how many share a transaction.
 	batchPassages = 5000
 	maxProblems   = 10
 	unfinished    = "the index is still being built, so not all is searched yet"
@@ -29,32 +30,34 @@ type Said struct {
 // Past returns the next few messages after an entry, or none when there are no more.
 type Past func(after int64) ([]Said, error)
 
-// Update brings the index up to date, as far as it gets before ctx ends; the next goes on from there.
-// It returns what has newly kept something out.
-func (x *Index) Update(ctx context.Context, notes *Notes, past Past) (problems []string, err error) {
+// Update brings the index up to date. It begins no file once its patience has run out, and drops the one in hand
+// if ctx ends; the next goes on from there. It returns what has newly kept something out.
+func (x *Index) Update(ctx context.Context, patience time.Duration, notes *Notes, past Past) (problems []string, err error) {
+	start := time.Now()
+	inTime := func() bool { return time.Since(start) < patience }
 	var indexed []byte
 	var saidTo int64
 	if err := x.db.Read(func(tx *sqlite.Tx) { tx.Row("SELECT files, saidTo FROM state").Scan(&indexed, &saidTo) }); err != nil {
 		return nil, err
 	}
 	if digest := notes.digest(); digest == nil || !bytes.Equal(digest, indexed) {
-		problems, err = x.updateFiles(ctx, notes)
+		problems, err = x.updateFiles(ctx, inTime, notes)
 	}
 	problems = append(problems[:min(len(problems), maxProblems)], notes.unlisted...)
 	for more := true; more && err == nil; {
 		var said []Said
-		if said, err = past(saidTo); ctx.Err() != nil {
+		if said, err = past(saidTo); !inTime() {
 			return append(problems, unfinished), err
 		}
 		if more = len(said) > 0; more {
-			saidTo, err = said[len(said)-1].EntryNo, x.addSaid(said)
+			saidTo, err = said[len(said)-1].EntryNo, x.addSaid(ctx, said)
 		}
 	}
 	return problems, err
 }
 
-func (x *Index) addSaid(said []Said) error {
-	return x.edit(func(e *edit) {
+func (x *Index) addSaid(ctx context.Context, said []Said) error {
+	return x.edit(ctx, func(e *edit) {
 		for _, message := range said {
 			for _, p := range split(strings.Split(message.Text, "\n")) {
 				e.add(transcript, message.EntryNo, p.text, message.Heading+p.text)
@@ -64,7 +67,7 @@ func (x *Index) addSaid(said []Said) error {
 	})
 }
 
-func (x *Index) updateFiles(ctx context.Context, notes *Notes) (problems []string, err error) {
+func (x *Index) updateFiles(ctx context.Context, inTime func() bool, notes *Notes) (problems []string, err error) {
 	gone := map[string]string{}
 	err = x.db.Read(func(tx *sqlite.Tx) {
 		for row := range tx.Rows("SELECT path, stamp FROM file") {
@@ -81,15 +84,15 @@ func (x *Index) updateFiles(ctx context.Context, notes *Notes) (problems []strin
 		delete(gone, f.path)
 	}
 	// What is gone goes first and whatever the time, so that a deleted note is never recalled.
-	for first := true; err == nil && (first || len(changed) > 0 && ctx.Err() == nil); first = false {
-		err = x.edit(func(e *edit) {
+	for first := true; err == nil && (first || len(changed) > 0 && inTime()); first = false {
+		err = x.edit(ctx, func(e *edit) {
 			for name := range gone {
 				e.setFile(file{path: name}, nil)
 				e.Exec("DELETE FROM file WHERE path = ?", name)
 			}
 			var held int
 			e.Row("SELECT passages FROM state").Scan(&held)
-			for gone = nil; len(changed) > 0 && e.serial < batchPassages && ctx.Err() == nil; changed = changed[1:] {
+			for gone = nil; len(changed) > 0 && e.serial < batchPassages && inTime(); changed = changed[1:] {
 				f := changed[0]
 				var passages []passage
 				if passages, f.problem = notes.read(f); held+e.passages > maxPassages {
@@ -128,6 +131,9 @@ func (e *edit) setFile(f file, passages []passage) {
 	title := strings.TrimSuffix(strings.TrimPrefix(f.path, Dir), path.Ext(f.path))
 	seen := map[hash]bool{}
 	for _, p := range passages {
+		if e.stopped() {
+			return
+		}
 		sum, line := hashOf(p.text), int64(p.line)
 		switch was, kept := old[sum]; {
 		case seen[sum]:

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -60,7 +61,7 @@ func withMemory(r *run) (err error) {
 		m.close()
 	})
 	var advice []string
-	if slices.ContainsFunc(r.def.Tools, toolspec.Writes) {
+	if oneOff := filepath.Base(filepath.Dir(r.dir)) == workspace.OneOffs; !oneOff && slices.ContainsFunc(r.def.Tools, toolspec.Writes) {
 		advice = append(advice, "Write what is worth remembering to "+memory.Dir+"/TOPIC.md.")
 	}
 	if m.Pull > 0 && r.def.RunsCommands() {
@@ -161,15 +162,13 @@ func (m *recollection) report(callNo int, found recall.Found) {
 	for _, hit := range found.Hits {
 		report.Anchors = append(report.Anchors, hit.Anchor)
 	}
-	if len(found.Hits)+len(found.Problems) > 0 {
+	if len(found.Hits)+len(found.Problems) > 0 && !m.run.ended() {
 		m.run.emit(report)
 	}
 }
 
 // update opens no database for a spore with nothing to remember, and builds a damaged index anew.
 func (m *recollection) update(ctx context.Context) (problems []string) {
-	ctx, cancel := context.WithTimeout(ctx, indexPatience)
-	defer cancel()
 	notes := memory.Look(m.run.dir)
 	if empty, unlisted := notes.Empty(); empty {
 		if said, err := m.past(0); err == nil && len(said) == 0 {
@@ -183,7 +182,7 @@ func (m *recollection) update(ctx context.Context) (problems []string) {
 			m.index, err = memory.Open(m.run.turn.ws.Path(workspace.MemoryIndex))
 		}
 		if err == nil {
-			problems, err = m.index.Update(ctx, notes, m.past)
+			problems, err = m.index.Update(ctx, indexPatience, notes, m.past)
 		}
 		if err == nil {
 			return problems

@@ -67,7 +67,7 @@ func withIndex(path string, use func(*memory.Index) error) error {
 		return err
 	}
 	defer index.Close()
-	if _, err := index.Update(context.Background(), memory.Look(filepath.Dir(path)), func(int64) ([]memory.Said, error) { return nil, nil }); err != nil {
+	if _, err := index.Update(context.Background(), time.Hour, memory.Look(filepath.Dir(path)), func(int64) ([]memory.Said, error) { return nil, nil }); err != nil {
 		return err
 	}
 	return use(index)
