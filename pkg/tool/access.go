@@ -111,7 +111,7 @@ func (b *Box) readError(path string, err error) error {
 	case errors.Is(err, fs.ErrNotExist):
 		full := filepath.Clean(b.absolute(path))
 		if !within(full, b.setup.Workspace) && !b.granted(full) {
-			return fault.New(fault.NotFound, "cannot read %s: %w", path, cause(err)).Hint(visible)
+			return fault.New(fault.NotFound, "cannot read %s: %w", path, cause(err)).Hint(visible + "; relative paths start at the workspace")
 		}
 	}
 	return fmt.Errorf("cannot read %s: %w", path, cause(err))

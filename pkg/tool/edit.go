@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -11,12 +12,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/units"
 )
 
 const (
 	maxEditBytes  = 32 * units.MB
 	matchesListed = 5
+	lineShown     = 120
 )
 
 func (c *call) edit() error {
@@ -44,7 +47,17 @@ func (c *call) edit() error {
 	if err != nil {
 		return fmt.Errorf("%s is unchanged: %w", c.args.Path, err)
 	}
-	return c.save(target, after, fmt.Sprintf("edited %s at line %d", c.args.Path, line))
+	return c.save(target, after, fmt.Sprintf("edited %s at line %d", c.args.Path, line)+nowReads(after, line))
+}
+
+// nowReads lets the model see an edit that did something other than it meant.
+func nowReads(file []byte, line int) string {
+	for text := range bytes.Lines(file) {
+		if line--; line == 0 && utf8.Valid(text) && !slices.Contains(text, 0) {
+			return ", which now reads: " + plain.Line(string(text), lineShown)
+		}
+	}
+	return ""
 }
 
 // editBytes keeps the file's encoding, and refuses a change that would mix two.

@@ -58,7 +58,7 @@ func define(name string, a *Args) (string, []parameter) {
 		return "Read a text file, image or PDF, or list a directory.", []parameter{
 			path,
 			{"offset", &a.Offset, optional, "first line (from 1) or byte (from 0)"},
-			{"length", &a.Length, optional, "how many"},
+			{"length", &a.Length, optional, "how many; omit to read all"},
 			{"unit", &a.Unit, optional, "lines (default) or bytes"},
 			{"encoding", &a.Encoding, optional, "default utf-8"},
 			{"numbered", &a.Numbered, optional, "number the lines"},
@@ -68,7 +68,7 @@ func define(name string, a *Args) (string, []parameter) {
 	case Edit:
 		return "Replace text in a file.", []parameter{
 			path,
-			{"old", &a.Old, nonEmpty, "exact text that occurs once"},
+			{"old", &a.Old, nonEmpty, "the exact text to remove; it must occur once"},
 			{"new", &a.New, present, ""},
 		}
 	case Exec:
