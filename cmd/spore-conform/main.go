@@ -15,6 +15,7 @@ import (
 	"github.com/spore/spore/pkg/conform"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/money"
+	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/render"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/units"
@@ -100,7 +101,7 @@ func (f *flags) run() error {
 		}
 	}
 	if ctx.Err() != nil {
-		err = cli.WithStatus(fault.New(fault.Usage, "interrupted after %d of %d tasks", len(results), len(tasks)), cli.Failed)
+		err = cli.WithStatus(fault.New(protocol.Cancelled, "interrupted after %d of %d tasks", len(results), len(tasks)), cli.Failed)
 	}
 	if len(results) == 0 {
 		return err

@@ -105,6 +105,7 @@ func (task Task) Run(ctx context.Context, host *spore.Host, options Options) (Re
 	}
 	if err != nil {
 		_, _ = host.Stop(context.WithoutCancel(ctx), ws.Name)
+		_, _ = host.Remove(ws.Name, false) // it refuses one that has had a turn
 		return Result{}, err
 	}
 	result := Result{Task: task.Name, Group: task.Group, Spore: ws.Name}
