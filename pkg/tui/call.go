@@ -153,7 +153,7 @@ func drawPatch(patch string, width int, named, numbered bool) (lines []string) {
 	var oldNo, newNo int
 	inHunk := false
 	for line := range strings.SplitSeq(strings.TrimSuffix(clean(patch), "\n"), "\n") {
-		style, no := dim, newNo
+		style, no := normal, newNo
 		switch hunk := hunkHead.FindStringSubmatch(line); {
 		case strings.HasPrefix(line, "diff "):
 			if inHunk = false; named {
@@ -170,7 +170,7 @@ func drawPatch(patch string, width int, named, numbered bool) (lines []string) {
 			continue
 		case !inHunk && (line == "" || strings.HasSuffix(line, " file mode 100644") || strings.HasPrefix(line, "--- ") || strings.HasPrefix(line, "+++ ") || strings.HasPrefix(line, "index ")):
 			continue
-		case !inHunk || line == "" || !strings.Contains("+- ", line[:1]):
+		case !inHunk || line == "" || !strings.ContainsAny(line[:1], "+- "):
 			lines = append(lines, wrap(dim, line, width)...)
 			continue
 		case line[0] == '+':
@@ -178,7 +178,7 @@ func drawPatch(patch string, width int, named, numbered bool) (lines []string) {
 		case line[0] == '-':
 			style, no, oldNo = red, oldNo, oldNo+1
 		default:
-			style, oldNo, newNo = normal, oldNo+1, newNo+1
+			oldNo, newNo = oldNo+1, newNo+1
 		}
 		gutter := ""
 		if numbered {

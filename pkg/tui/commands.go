@@ -205,17 +205,14 @@ func (s *screen) pickModel(args []string) tea.Cmd {
 }
 
 func (s *screen) pickMode(args []string) tea.Cmd {
-	use := func(mode spore.Mode) tea.Cmd {
-		if s.outcome.err = spore.CheckMode(mode); s.outcome.err == nil {
-			s.mode, s.outcome.text = mode, fmt.Sprintf("from the next turn, the mode is %s", mode)
+	if len(args) > 0 {
+		if s.outcome.err = spore.CheckMode(spore.Mode(args[0])); s.outcome.err == nil {
+			s.mode, s.outcome.text = spore.Mode(args[0]), "from the next turn, the mode is "+args[0]
 		}
 		return nil
 	}
-	if len(args) > 0 {
-		return use(spore.Mode(args[0]))
-	}
 	offer := func(mode spore.Mode, help string) item {
-		return item{string(mode), help, func() tea.Cmd { return use(mode) }}
+		return item{string(mode), help, func() tea.Cmd { return s.pickMode([]string{string(mode)}) }}
 	}
 	s.pick("mode", []item{
 		offer(spore.AskFirst, "ask before each edit, and each command that can write"),

@@ -133,7 +133,7 @@ func (in *input) edit() tea.Cmd {
 	}
 	defer file.Close()
 	finish := func(err error) tea.Msg {
-		defer os.Remove(file.Name())
+		defer func() { _ = os.Remove(file.Name()) }()
 		var after []byte
 		if err == nil {
 			after, err = textfile.Read(file.Name(), spore.MaxMessageBytes)

@@ -62,7 +62,8 @@ func (s *screen) press(key tea.KeyPressMsg) tea.Cmd {
 }
 
 func (s *screen) write(key tea.KeyPressMsg) (cmd tea.Cmd) {
-	if name := key.String(); !(name == "up" && s.input.browse(1) || name == "down" && s.input.browse(-1)) {
+	name := key.String()
+	if browsed := name == "up" && s.input.browse(1) || name == "down" && s.input.browse(-1); !browsed {
 		s.input.area, cmd = s.input.area.Update(key)
 	}
 	s.resetChoice()
@@ -81,13 +82,13 @@ func (s *screen) paste(text string) {
 
 // interrupt is Esc and Ctrl+C. What cannot be taken back needs the key twice.
 func (s *screen) interrupt(key, armed string) tea.Cmd {
-	switch {
+	switch again := key == armed; {
 	case key == "ctrl+c" && !s.input.empty():
 		s.input.clear()
 		s.resetChoice()
-	case key == armed && s.running():
+	case again && s.running():
 		return s.stop(nil)
-	case key == armed && key == "ctrl+c":
+	case again && key == "ctrl+c":
 		return tea.Quit
 	case key == "esc" && s.scroll.held:
 		s.scroll.held = false

@@ -75,7 +75,7 @@ func openScreen(b *bench) ([]result, error) {
 
 // timeToDraw runs from before the process starts until the last answer is on its terminal, which script(1) provides.
 func (a *agent) timeToDraw(spore string) (float64, error) {
-	cmd := a.command("script", "-qec", `stty cols 120 rows 40; exec "$SPORE" tui one`, "/dev/null")
+	cmd := a.command("/usr/bin/script", "-qec", `stty cols 120 rows 40; exec "$SPORE" tui one`, "/dev/null")
 	cmd.Env = append([]string{"TERM=xterm-256color", "SPORE=" + spore}, cmd.Env...)
 	keys, keysErr := cmd.StdinPipe()
 	screen, screenErr := cmd.StdoutPipe()
