@@ -25,6 +25,7 @@
 //	signal NAME REGEXP            wait for such processes and signal them; after KILL, wait for their end
 //	mock [-api chat|responses|messages] [-by-history] [-bare] NAME FILE
 //	                              serve a strict provider on loopback
+//	[!] term VERB ARG...          work a shell in tmux; see driveTerminal
 //
 // A mock sets $NAME_URL and $NAME_API_KEY, and logs each mockprovider.Request as a line of NAME.log.
 // Unless -bare, it is added to spore, with the model NAME/m1 at $2 and $10 a million tokens.
