@@ -26,8 +26,9 @@ test-race:
 	go test -trimpath ./testscript -run 'Scripts/^(demo|turn|steering)$$/./user' -race-binaries
 
 # Harms 1,000 turns with kill -9 and, as root, 1,000 more with a disk that also fills. SEED=N makes other choices.
+TURNS ?= 1000
 test-crashes:
-	SPORE_TEST_CRASHES=1000 SPORE_TEST_SEED=$(SEED) SPORE_TEST_LIMIT=1h \
+	SPORE_TEST_CRASHES=$(TURNS) SPORE_TEST_SEED=$(SEED) SPORE_TEST_LIMIT=1h \
 		go test -trimpath -count=1 -timeout 0 ./testscript -run 'Scripts/^longlife$$/^(crashes|full-disk)$$'
 
 # One turn with a real model. The first run needs micromamba, and downloads 3.4 GB.
