@@ -54,7 +54,7 @@ func (c *Config) VectorStore() (store VectorStore, err error) {
 	}
 	// The address and the headers are read as those of a source are.
 	var endpoint object
-	keep := func(e Entry) error {
+	keep := func(e Entry) error { //nolint:unparam // Fields fixes the signature
 		endpoint = append(endpoint, member{key: e.Key, value: e.JSON})
 		return nil
 	}

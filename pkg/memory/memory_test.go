@@ -98,9 +98,6 @@ func TestEditsGiveWhatARebuildWould(t *testing.T) {
 	word := rapid.SampledFrom(append(strings.Fields(words), "\n", "\n\n", "\n\n"))
 	sorted := func(f fixture) []recall.Hit {
 		hits := f.search(words, 1000)
-		for i := range hits {
-			hits[i].Anchor = hits[i].Anchor[strings.Index(hits[i].Anchor, ":"):]
-		}
 		slices.SortFunc(hits, func(a, b recall.Hit) int { return strings.Compare(a.Text, b.Text) })
 		return hits
 	}
