@@ -10,7 +10,10 @@ import (
 )
 
 // The usual bounds on a replay.
-const ReplayTurns, ReplayChars = 20, 24_000
+const (
+	ReplayTurns = 20
+	ReplayChars = 24_000
+)
 
 // Turn is what was asked in an earlier turn, and the answer.
 type Turn struct{ Asked, Answer string }
