@@ -123,10 +123,17 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	}
 	select {
 	case g.places <- struct{}{}:
-		defer func() { <-g.places }()
 	case <-g.open.Done():
 		return
 	}
+	// A call that passed is recorded once the guest has its reply, and holds its place until then.
+	afterwards := func() {}
+	defer func() {
+		go func() {
+			afterwards()
+			<-g.places
+		}()
+	}()
 	if !g.broker.enter() {
 		return
 	}
@@ -146,14 +153,16 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	if err == nil {
 		err = p.pass()
 	}
-	if err != nil {
-		// No client tries again after a 400.
-		p.exchange.Status, p.exchange.Refusal = http.StatusBadRequest, plain.Line(err.Error(), 600)
-		refuse(w, p.exchange.Status, err)
+	if err == nil {
+		afterwards = func() { g.record(p.exchange, p.asked) }
+		return
 	}
-	if err == nil || g.refusals.Add(1) <= maxRefusalsKept {
+	// No client tries again after a 400.
+	p.exchange.Status, p.exchange.Refusal = http.StatusBadRequest, plain.Line(err.Error(), 600)
+	if g.refusals.Add(1) <= maxRefusalsKept {
 		g.record(p.exchange, p.asked)
 	}
+	refuse(w, p.exchange.Status, err)
 }
 
 func (g *gateway) route(api protocol.API, id string) (*model, error) {

@@ -117,8 +117,10 @@ func (r *run) mourn(agent *sandbox.Process, stderr *os.File) {
 	r.fail(death.Hint("send again to go on"), AgentDied)
 }
 
-func (r *run) beat() {
-	beat := event.Heartbeat{Phase: "model", ElapsedMs: time.Since(r.budget.started).Milliseconds(), Tool: r.calls.running()}
+func (r *run) beat() { r.beatDuring(r.calls.running()) }
+
+func (r *run) beatDuring(tool string) {
+	beat := event.Heartbeat{Phase: "model", ElapsedMs: time.Since(r.budget.started).Milliseconds(), Tool: tool}
 	if beat.Tool != "" {
 		beat.Phase = "tool"
 	}

@@ -157,6 +157,19 @@ func (v *visit) keepExchange(ctx context.Context, _ rpc.None) {
 	})
 }
 
+// beat knows of the calls that the guest runs itself.
+func (v *visit) beat() {
+	var tool string
+	v.mu.Lock()
+	for _, reply := range v.open {
+		if at := slices.IndexFunc(reply.calls, func(c *call) bool { return c.result == nil }); at >= 0 {
+			tool = reply.calls[at].Name
+		}
+	}
+	v.mu.Unlock()
+	v.beatDuring(tool)
+}
+
 func (v *visit) lastStop() chat.Stop {
 	v.mu.Lock()
 	defer v.mu.Unlock()
