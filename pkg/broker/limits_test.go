@@ -58,6 +58,13 @@ func TestCapIsRaisedAfterTruncation(t *testing.T) {
 	}
 }
 
+func TestAMeteredCapStartsSmall(t *testing.T) {
+	route, mock := play(t, "groq", using(9, 3000))
+	route.Provider = "groq"
+	result := inProcess(t).open(route).ask(within(5 * money.Dollar))
+	want(t, "caps and stop", []any{caps(mock), result.Stop}, []any{"[2048 8192]", chat.Complete})
+}
+
 func TestInputIsPredictedFromTheLastCount(t *testing.T) {
 	history := []chat.Message{{Role: chat.User, Text: "start"}, {Role: chat.Assistant, Text: "ok", Model: "lab/m1"}}
 	route, _ := play(t, "lab", using(1, 1))

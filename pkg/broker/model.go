@@ -8,6 +8,7 @@ import (
 	"github.com/spore/spore/pkg/chatgpt"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/script"
+	"github.com/spore/spore/pkg/wire"
 )
 
 // Output caps, in tokens.
@@ -16,6 +17,8 @@ const (
 	minimalOutput = 256
 	// firstOutput is small so that parallel calls fit in one limit.
 	firstOutput = 8192
+	// firstMeteredOutput leaves room for a prompt in the 8,000 tokens a minute of Groq's free plan.
+	firstMeteredOutput = 2048
 	// assumedOutput stands in for a model's unknown limit.
 	assumedOutput = 32768
 	outputGrowth  = 4
@@ -32,6 +35,9 @@ type model struct {
 
 func newModel(route protocol.Route) (m *model, err error) {
 	m = &model{Route: route, output: firstOutput}
+	if wire.MetersCap(route) {
+		m.output = firstMeteredOutput
+	}
 	if route.API == protocol.Script {
 		m.script, err = script.Parse(route.ID, route.Script)
 	}

@@ -8,7 +8,7 @@ func (p Provider) UsualModel() string {
 		"openrouter": "anthropic/claude-sonnet-5.5",
 		"gemini":     "gemini-3.8-flash",
 		"xai":        "grok-4.7",
-		"deepseek":   "deepseek-v4-pro",
+		"deepseek":   "deepseek-flash",
 		"groq":       "openai/gpt-oss-120b",
 		"mistral":    "mistral-medium-latest",
 		"fireworks":  "accounts/fireworks/models/gpt-oss-120b",

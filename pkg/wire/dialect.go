@@ -20,6 +20,8 @@ type dialect struct {
 	bills bool
 	// cacheHeader carries the cache key, which steers requests to the machine that holds the cache.
 	cacheHeader string
+	// metersCap says that the output cap counts against a rate limit, whether or not it is used.
+	metersCap bool
 	// keyHeaderOnly leaves out the bearer token, which other Messages servers may want.
 	keyHeaderOnly bool
 
@@ -55,11 +57,13 @@ func dialectOf(route protocol.Route) dialect {
 	case "xai":
 		d = dialect{bills: true, maxCompletionTokens: true, cacheHeader: "X-Grok-Conv-Id"}
 	case "deepseek":
-		return dialect{noImages: true, reasoningContent: true}
-	case "groq", "cerebras":
+		return dialect{noImages: !strings.Contains(route.ID, "flash"), reasoningContent: true}
+	case "groq":
+		d = dialect{maxCompletionTokens: true, metersCap: true}
+	case "cerebras":
 		d = dialect{maxCompletionTokens: true}
 	case "mistral":
-		d = dialect{mistralRules: true}
+		d = dialect{mistralRules: true, cacheKey: true}
 	case "fireworks":
 		d = dialect{cacheHeader: "X-Session-Affinity"}
 	}
@@ -69,6 +73,9 @@ func dialectOf(route protocol.Route) dialect {
 	d.pdfs = d.pdfs || route.API != protocol.Chat
 	return d
 }
+
+// MetersCap reports whether the provider refuses a request for an output cap that its rate limit has no room for.
+func MetersCap(route protocol.Route) bool { return dialectOf(route).metersCap }
 
 // vendor knows a provider by its host, so that a second account under another name is treated alike.
 func vendor(route protocol.Route) string {

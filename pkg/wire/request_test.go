@@ -35,6 +35,7 @@ func TestCaching(t *testing.T) {
 		{protocol.Responses, "openai/m", "prompt_cache_key", "q3"},
 		{protocol.Responses, "openai/m", "store", "false"},
 		{protocol.Chat, "openai/m", "prompt_cache_key", "q3"},
+		{protocol.Chat, "mistral/m", "prompt_cache_key", "q3"},
 		{protocol.Chat, "openrouter/anthropic/m", "cache_control.type", "ephemeral"},
 		{protocol.Chat, "openrouter/anthropic/m", "messages.0.content.0.cache_control.type", "ephemeral"},
 		{protocol.Chat, "openrouter/google/m", "cache_control", ""},
@@ -157,6 +158,7 @@ func TestMedia(t *testing.T) {
 		{protocol.Chat, "openrouter/m", []string{png, doc, png, doc}},
 		{protocol.Chat, "mistral/m", []string{png, png}},
 		{protocol.Chat, "deepseek/m", nil},
+		{protocol.Chat, "deepseek/deepseek-flash", []string{png, png}},
 	} {
 		r := newRig(t, test.api, test.model, ok)
 		r.load(user("", image, pdf), foreign("x", "y"), result("x", "one", image), result("y", "two", pdf))
