@@ -54,6 +54,9 @@ func (c *Config) Route(model, dir string) (protocol.Route, error) {
 		return protocol.Route{}, fault.New(MissingKey, "%s needs a key, and %s is not set", model, provider.KeyNames()[0]).
 			Hint("export it, or put it in %s", c.EnvironmentPath())
 	}
+	if err := c.CheckAddress(provider); err != nil {
+		return protocol.Route{}, err
+	}
 	route.Key = strings.TrimSpace(c.Env(variable))
 	return route, CheckKey(variable, route.Key)
 }

@@ -34,6 +34,8 @@ func chooseModel(asked string) (model, why string, err error) {
 	for _, provider := range c.Providers() {
 		switch model, key := provider.UsualModel(), c.KeyName(provider); {
 		case key == "" || provider.Free:
+		case c.CheckAddress(provider) != nil:
+			fmt.Printf("%s is not used, since %s says that it is for another server.\n", key, provider.AddressName())
 		case model == "":
 			fmt.Printf("%s is set; to use it, name a model: make run MODEL=%s/ID\n", key, provider.Name)
 		default:
