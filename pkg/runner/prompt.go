@@ -7,8 +7,7 @@ import (
 	"github.com/spore/spore/pkg/chat"
 )
 
-// notePrefix marks spore's own words, so that the model does not take them for the user's.
-const notePrefix = "[spore] "
+const notePrefix = chat.NotePrefix
 
 func note(text string) chat.Message { return chat.Message{Role: chat.User, Text: notePrefix + text} }
 

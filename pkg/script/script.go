@@ -54,7 +54,7 @@ type Reply struct {
 type Place struct {
 	// Ordinal counts all earlier replies.
 	Ordinal int
-	// Said holds the user messages that last came in a row, and Since counts the replies after them.
+	// Said holds the last user message and the notes that came right after it, and Since counts the replies after them.
 	Said  []string
 	Since int
 	// Aside marks a request from spore itself, such as for a summary.
@@ -65,7 +65,7 @@ type Place struct {
 func (p *Place) Follow(message *chat.Message) {
 	switch message.Role {
 	case chat.User:
-		if p.Since > 0 {
+		if p.Since > 0 || !strings.HasPrefix(message.Text, chat.NotePrefix) {
 			p.Said, p.Since = nil, 0
 		}
 		p.Said = append(p.Said, message.Text)

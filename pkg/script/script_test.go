@@ -54,7 +54,7 @@ func TestFollow(t *testing.T) {
 	for i, role := range []chat.Role{chat.User, chat.Assistant, chat.User, chat.User, chat.Assistant, chat.ToolRole, chat.Assistant} {
 		place.Follow(&chat.Message{Role: role, Text: fmt.Sprint(i)})
 	}
-	if got := fmt.Sprint(place.Said, place.Since); got != "[2 3] 2" {
+	if got := fmt.Sprint(place.Said, place.Since); got != "[3] 2" {
 		t.Errorf("got %s", got)
 	}
 }
