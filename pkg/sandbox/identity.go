@@ -91,6 +91,6 @@ func (i identity) accounts(home string) (passwd, group string) {
 	if home == "" || strings.ContainsAny(home, ":\n") {
 		home = "/tmp"
 	}
-	return fmt.Sprintf("spore:x:%d:%d::%s:/bin/sh\nroot:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n", i.inner.uid, i.inner.gid, home),
+	return fmt.Sprintf("spore:x:%d:%d:spore:%s:/bin/sh\nroot:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n", i.inner.uid, i.inner.gid, home),
 		fmt.Sprintf("spore:x:%d:\nroot:x:0:\nnogroup:x:65534:\n", i.inner.gid)
 }
