@@ -44,7 +44,7 @@ func run(flags *globals, args []string) error {
 			return fault.From(syscall.Exec(path, append([]string{path}, args[1:]...), os.Environ()), sibling.Missing)
 		}
 	}
-	parsed, err := cli.Parse("spore", description, flags, args,
+	parsed, err := cli.Parse("spore", description, flags, markDashedText(args),
 		append(grammar(chosen), kong.BindSingletonProvider(spore.Open))...)
 	if err != nil {
 		return err

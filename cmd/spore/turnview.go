@@ -70,7 +70,11 @@ func (v *turnView) event(e spore.Event) {
 
 // watch shows what follow sees, and turns the outcome into an exit status.
 func (v *turnView) watch(follow func(context.Context, spore.Observer) (spore.Result, error)) error {
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	signals := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
+	if v.oneOff && !signal.Ignored(syscall.SIGHUP) {
+		signals = append(signals, syscall.SIGHUP) // nobody would read its answer
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second Ctrl-C is not caught
 	result, err := follow(ctx, spore.Observer{Sent: v.sent, Event: v.event})
