@@ -110,6 +110,14 @@ func (f *feed) follow(post func(tea.Msg)) tea.Cmd {
 	})
 }
 
+// retry tells, in a while, whether a feed that failed could start again.
+func (f *feed) retry() tea.Cmd {
+	return tea.Tick(recheck, func(time.Time) tea.Msg {
+		_, err := f.host.PageBefore(f.name, 0, 1)
+		return news{from: f, replaced: err == nil, err: err}
+	})
+}
+
 func (f *feed) next(again <-chan time.Time) news {
 	n := news{from: f}
 	stale := true

@@ -117,8 +117,6 @@ func (s *screen) submit() tea.Cmd {
 	}
 	s.input.clear()
 	s.resetChoice()
-	if s.scroll.held = false; s.lost != nil {
-		return s.switchTo(s.name)
-	}
+	s.scroll.held = false
 	return nil
 }

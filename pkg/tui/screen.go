@@ -63,7 +63,7 @@ type (
 	}
 )
 
-// open turns the screen to a spore. One whose record is broken opens too, and says so.
+// open turns the screen to a spore. One that Show calls broken opens too, and says why.
 func (s *screen) open(name string) error {
 	now, err := readState(s.host, name)
 	if err != nil {
@@ -102,7 +102,7 @@ func (s *screen) forget(name string) {
 	s.unseen = slices.DeleteFunc(s.unseen, func(a announcement) bool { return a.spore == name })
 }
 
-func (s *screen) running() bool { return s.State == spore.StateRunning && s.lost == nil }
+func (s *screen) running() bool { return s.State == spore.StateRunning }
 
 // Init implements tea.Model.
 func (s *screen) Init() tea.Cmd { return tea.Batch(s.follow(), listenToAll(s.ctx, s.host, s.post)) }
@@ -157,9 +157,9 @@ func (s *screen) learn(n news) tea.Cmd {
 	case n.replaced:
 		return s.switchTo(s.name)
 	case n.err != nil:
-		s.lost = n.err
+		s.lost, s.State = n.err, spore.StateBroken
 		s.setState(state{Details: s.Details})
-		return nil
+		return s.feed.retry()
 	}
 	s.thread.append(n.page)
 	for _, e := range n.events {
