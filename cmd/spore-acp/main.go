@@ -11,6 +11,7 @@ import (
 
 	"github.com/spore/spore/pkg/acp"
 	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/logs"
 	"github.com/spore/spore/pkg/version"
 )
 
@@ -24,7 +25,10 @@ type grammar struct {
 	Version   kong.VersionFlag `help:"Print the version."`
 }
 
-func main() { cli.Exit("spore-acp", run(), false) }
+func main() {
+	logs.Start("spore-acp")
+	cli.Exit("spore-acp", run(), false)
+}
 
 func run() error {
 	// Caught, not ignored: a closed stderr must not end this process, and runners must not inherit that.

@@ -4,6 +4,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/signal"
 	"syscall"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/spore/spore/pkg/api"
 	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/logs"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/version"
 )
@@ -35,6 +37,7 @@ type grammar struct {
 }
 
 func main() {
+	logs.Start("spore-api")
 	var flags grammar
 	parsed, err := cli.Parse("spore-api", description, &flags, os.Args[1:], kong.Vars{"version": version.String()}, kong.BindSingletonProvider(spore.Open))
 	if err == nil {
@@ -42,8 +45,6 @@ func main() {
 	}
 	cli.Exit("spore-api", err, flags.JSON)
 }
-
-func note(format string, args ...any) { cli.Notef("spore-api: "+format, args...) }
 
 type serve struct {
 	Listen string `placeholder:"ADDRESS" help:"A loopback address and port, in place of where api.json says."`
@@ -73,14 +74,14 @@ func (v *serve) Run(host *spore.Host) (err error) {
 		}
 	}
 	for _, err := range unusable {
-		note("%s", err)
+		logs.Error(err)
 	}
 	if len(settings.Callers)+len(hooks) == 0 {
-		note("there is no caller and no hook yet; spore-api add and spore hook add make them, with no restart")
+		slog.Warn("there is no caller and no hook yet; spore-api add and spore hook add make them, with no restart")
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
-	return api.Serve(ctx, host, settings, note)
+	return api.Serve(ctx, host, settings)
 }
 
 type add struct {

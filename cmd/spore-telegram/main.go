@@ -15,6 +15,7 @@ import (
 	"github.com/spore/spore/pkg/cli"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/logs"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/telegram"
 	"github.com/spore/spore/pkg/telegram/botstate"
@@ -36,6 +37,7 @@ type verbs struct {
 }
 
 func main() {
+	logs.Start("spore-telegram")
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	var flags verbs
 	parsed, err := cli.Parse("spore-telegram", description, &flags, os.Args[1:], kong.Vars{"version": version.String()},
@@ -79,10 +81,10 @@ func (v *serve) Run(ctx context.Context, host *spore.Host) error {
 		pollers.Go(func() {
 			bot, err := config.ReadBot(host.ServerFile, name)
 			if err == nil {
-				err = (&telegram.Poller{Host: host, Bot: bot, Log: cli.Notef}).Run(ctx)
+				err = (&telegram.Poller{Host: host, Bot: bot, Log: logs.Infof}).Run(ctx)
 			}
 			if err != nil {
-				cli.Notef("spore-telegram: %v (%s)", err, fault.From(err, fault.Internal).Type)
+				logs.Error(err)
 			}
 		})
 	}

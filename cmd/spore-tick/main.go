@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"os"
 	"strings"
 	"time"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/spore/spore/pkg/cli"
 	"github.com/spore/spore/pkg/deliver"
+	"github.com/spore/spore/pkg/logs"
 	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/spore"
@@ -37,6 +39,7 @@ type tick struct {
 }
 
 func main() {
+	logs.Start("spore-tick")
 	var flags tick
 	_, err := cli.Parse("spore-tick", description, &flags, os.Args[1:], kong.Vars{"version": version.String()})
 	if err == nil {
@@ -80,6 +83,10 @@ func (t *tick) print(ticked spore.Ticked) {
 		_ = cli.JSON(ticked)
 		return
 	}
+	if logs.Structured() {
+		logTicked(ticked)
+		return
+	}
 	line := strings.TrimSpace(ticked.Spore+" "+ticked.Subject) + ": " + string(ticked.Action)
 	if !ticked.Due.IsZero() {
 		line += " " + ticked.Due.Format(time.RFC3339)
@@ -88,4 +95,16 @@ func (t *tick) print(ticked spore.Ticked) {
 		line += ": " + ticked.Detail
 	}
 	fmt.Println(plain.Line(line, 1000))
+}
+
+func logTicked(ticked spore.Ticked) {
+	log := slog.With("spore", ticked.Spore, "subject", ticked.Subject, "detail", ticked.Detail)
+	if !ticked.Due.IsZero() {
+		log = log.With("due", ticked.Due)
+	}
+	if ticked.Action == spore.ActionBroken {
+		log.Error(string(ticked.Action))
+	} else {
+		log.Info(string(ticked.Action))
+	}
 }

@@ -11,6 +11,8 @@ func init() {
 	register("conform", machine, "Test whether a model can drive this runtime.", &elsewhere{})
 	register("telegram", machine, "Pair Telegram chats with spores, and serve them.", &elsewhere{})
 	register("tui", talking, "Talk to a spore on a terminal screen.", &elsewhere{})
+	register("view", reading, "Serve a local, read-only page that shows what spores are doing.", &elsewhere{})
+	register("trace", reading, "Send a turn to an OpenTelemetry collector.", &elsewhere{})
 	register("tick", machine, "Fire the schedules that are due, and make the deliveries that are owed.", &elsewhere{})
 }
 

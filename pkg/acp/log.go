@@ -3,37 +3,46 @@ package acp
 import (
 	"fmt"
 	"io"
+	"log/slog"
 	"time"
 
-	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/logs"
 )
 
 // logger drops lines rather than wait, since an editor may stop reading stderr and leave it open.
 type logger struct {
 	lines   chan string
 	written chan struct{}
-	verbose bool
+	slog    *slog.Logger
 }
 
 func newLogger(to io.Writer, verbose bool) *logger {
-	l := &logger{lines: make(chan string, 1024), written: make(chan struct{}), verbose: verbose}
+	l := &logger{lines: make(chan string, 1024), written: make(chan struct{})}
+	level := slog.LevelInfo
+	if verbose {
+		level = slog.LevelDebug
+	}
+	l.slog = logs.New("spore-acp", l, level)
 	go func() {
 		defer close(l.written)
 		for line := <-l.lines; line != ""; line = <-l.lines {
-			fmt.Fprintln(to, line)
+			fmt.Fprint(to, line)
 		}
 	}()
 	return l
 }
 
 func (l *logger) say(format string, args ...any) {
-	l.put("spore-acp: " + plain.Line(fmt.Sprintf(format, args...), 1000))
+	l.slog.Info(fmt.Sprintf(format, args...))
 }
 
 func (l *logger) debug(format string, args ...any) {
-	if l.verbose {
-		l.say(format, args...)
-	}
+	l.slog.Debug(fmt.Sprintf(format, args...))
+}
+
+func (l *logger) Write(line []byte) (int, error) {
+	l.put(string(line))
+	return len(line), nil
 }
 
 func (l *logger) put(line string) {

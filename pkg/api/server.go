@@ -6,7 +6,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"log"
+	"log/slog"
 	"net"
 	"net/http"
 	"os"
@@ -20,6 +20,7 @@ import (
 
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/logs"
 	"github.com/spore/spore/pkg/rpc"
 	"github.com/spore/spore/pkg/spore"
 )
@@ -34,7 +35,6 @@ const (
 type server struct {
 	host    *spore.Host
 	timeout time.Duration
-	note    func(format string, args ...any)
 
 	connections atomic.Int64
 	// buffered counts the bytes of the request bodies in memory.
@@ -48,8 +48,8 @@ type server struct {
 	complained map[string]bool
 }
 
-// Serve listens, confines this process, and answers until ctx ends. Note gets the lines of its log.
-func Serve(ctx context.Context, host *spore.Host, settings Settings, note func(format string, args ...any)) error {
+// Serve listens, confines this process, and answers until ctx ends. It logs through log/slog.
+func Serve(ctx context.Context, host *spore.Host, settings Settings) error {
 	listeners, err := listen(settings)
 	for _, listener := range listeners {
 		defer listener.Close()
@@ -62,7 +62,7 @@ func Serve(ctx context.Context, host *spore.Host, settings Settings, note func(f
 		return err
 	}
 	s := &server{
-		host: host, timeout: settings.Timeout, note: note, strangers: rate.NewLimiter(5, 50),
+		host: host, timeout: settings.Timeout, strangers: rate.NewLimiter(5, 50),
 		allowances: map[string]*allowance{}, desks: map[string]*desk{}, complained: map[string]bool{},
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -70,11 +70,11 @@ func Serve(ctx context.Context, host *spore.Host, settings Settings, note func(f
 	web := &http.Server{
 		Handler: s.routes(), MaxHeaderBytes: maxHeaderBytes, ConnState: s.count,
 		ReadHeaderTimeout: min(s.timeout, 10*time.Second), ReadTimeout: s.timeout, WriteTimeout: s.timeout, IdleTimeout: 2 * s.timeout,
-		BaseContext: func(net.Listener) context.Context { return ctx }, ErrorLog: log.New(os.Stderr, "spore-api: ", 0),
+		BaseContext: func(net.Listener) context.Context { return ctx },
 	}
 	failed := make(chan error, len(listeners))
 	for _, listener := range listeners {
-		note("listening on %s", listener.Addr())
+		slog.Info("listening on " + listener.Addr().String())
 		go func() { failed <- web.Serve(listener) }()
 	}
 	go s.resumeHeld()
@@ -149,7 +149,7 @@ func (s *server) complain(err error) {
 	}
 	if text := err.Error(); !s.complained[text] {
 		s.complained[text] = true
-		s.note("%s", text)
+		logs.Error(err)
 	}
 }
 

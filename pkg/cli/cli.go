@@ -53,6 +53,9 @@ func Parse(program, description string, grammar any, args []string, options ...k
 	return parsed, nil
 }
 
+// ReportFailure, if set, takes the place of the line that Exit prints.
+var ReportFailure func(error)
+
 // Exit ends the process. An error is one line on stderr, and with asJSON an object on stdout too.
 func Exit(program string, err error, asJSON bool) {
 	if err == nil {
@@ -65,7 +68,11 @@ func Exit(program string, err error, asJSON bool) {
 	if asJSON {
 		_ = JSON(map[string]any{"error": failure})
 	}
-	Notef("%s: %s (%s)", program, err, failure.Type)
+	if ReportFailure != nil {
+		ReportFailure(err)
+	} else {
+		Notef("%s: %s (%s)", program, err, failure.Type)
+	}
 	if chosen, ok := errors.AsType[withStatus](err); ok {
 		os.Exit(int(chosen.status))
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/sqlite"
 )
 
 // Emit records an event, and returns its sequence number.
@@ -31,11 +32,15 @@ func (tx Tx) LastSeq() (seq int64) {
 // Events returns, in order, at most limit events with a number greater than after.
 func (tx Tx) Events(after int64, limit int) (events []event.Event) {
 	for row := range tx.Rows("SELECT seq, at, runId, turnId, event, payload FROM event WHERE seq > ? ORDER BY seq LIMIT ?", after, limit) {
-		e := event.Event{V: event.Version}
-		row.Scan(&e.Seq, col(&e.At), &e.RunID, &e.TurnID, &e.Name, (*[]byte)(&e.Payload))
-		events = append(events, e)
+		events = append(events, scanEvent(row))
 	}
 	return events
+}
+
+func scanEvent(row sqlite.Row) event.Event {
+	e := event.Event{V: event.Version}
+	row.Scan(&e.Seq, col(&e.At), &e.RunID, &e.TurnID, &e.Name, (*[]byte)(&e.Payload))
+	return e
 }
 
 // Prune deletes the events and tool calls of the turns up to turnNo, and returns the ids of those

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"syscall"
@@ -18,17 +19,23 @@ func startCourier(rec *record.Record) {
 	if rec.Read(func(tx record.Tx) { due = tx.NextDelivery() }) != nil || due.IsZero() {
 		return
 	}
-	program, err := sibling.Path("spore-tick")
-	courier := &exec.Cmd{
-		Path: program, Args: []string{program, "--deliver", rec.Workspace.Name, "--home", rec.Workspace.Home},
-		Dir: "/", SysProcAttr: &syscall.SysProcAttr{Setsid: true},
-	}
-	if err == nil {
-		err = courier.Start()
-	}
-	if err != nil {
+	if err := detach(nil, "spore-tick", "--deliver", rec.Workspace.Name, "--home", rec.Workspace.Home); err != nil {
 		fmt.Fprintln(os.Stderr, "cannot deliver:", err)
-		return
 	}
-	go func() { _ = courier.Wait() }()
+}
+
+// detach starts a sibling that may outlive this process.
+func detach(stderr io.Writer, name string, args ...string) error {
+	program, err := sibling.Path(name)
+	if err != nil {
+		return err
+	}
+	child := &exec.Cmd{
+		Path: program, Args: append([]string{program}, args...), Dir: "/", Stderr: stderr, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	if err := child.Start(); err != nil {
+		return err
+	}
+	go func() { _ = child.Wait() }()
+	return nil
 }

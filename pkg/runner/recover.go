@@ -17,9 +17,9 @@ const Crashed fault.Type = "CRASHED"
 // Recover ends the turn that a dead runner left open, if there is one. The caller holds the lock.
 func Recover(rec *record.Record, settings *config.Config) error {
 	changes.Salvage(settings.StateDir, changes.Roots(rec.Workspace, settings))
-	return rec.Write(func(tx record.Tx) {
-		turn := tx.LastTurn()
-		if !turn.Open() {
+	var turn record.Turn
+	err := rec.Write(func(tx record.Tx) {
+		if turn = tx.LastTurn(); !turn.Open() {
 			return
 		}
 		ending := record.Ending{
@@ -39,6 +39,10 @@ func Recover(rec *record.Record, settings *config.Config) error {
 		}
 		tx.EndTurn(turn.TurnNo, ending)
 	})
+	if err == nil && turn.Open() {
+		startTracer(rec.Workspace, settings, turn.TurnNo)
+	}
+	return err
 }
 
 // reconcile adds to a turn what the ledger charged for calls that never reported back.

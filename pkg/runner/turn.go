@@ -75,6 +75,7 @@ func takeTurn(ctx context.Context, rec *record.Record, settings *config.Config, 
 	if err := t.finish(ending); err != nil {
 		return false, err
 	}
+	startTracer(t.ws, settings, t.row.TurnNo)
 	return t.taken > t.row.InboxFrom, t.prune()
 }
 

@@ -1,0 +1,98 @@
+package timeline
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/record"
+)
+
+// fold gathers steps, run by run.
+type fold struct {
+	tx   record.Tx
+	turn record.Turn
+	// runs is by id, and threads by the number in the transcript.
+	runs    map[string]*run
+	threads map[int64]*run
+	// cells are in the order that they were met.
+	cells []*run
+}
+
+type run struct {
+	// step holds the run's steps. For a cell it is a step itself.
+	step  *Step
+	round int
+	// saidFrom is the event after which streamed text belongs to the request in flight.
+	saidFrom int64
+	// models has each round's latest request.
+	models      map[int]*Step
+	calls       map[int]*Step
+	named       map[callKey]*Step
+	connections map[int64]*Step
+}
+
+// callKey has the round, since some providers use a call's id again.
+type callKey struct {
+	round int
+	id    string
+}
+
+func newRun(step *Step) *run {
+	return &run{step: step, models: map[int]*Step{}, calls: map[int]*Step{}, named: map[callKey]*Step{}, connections: map[int64]*Step{}}
+}
+
+func newFold(tx record.Tx, turn record.Turn) *fold {
+	root := newRun(&Step{Steps: []*Step{}})
+	return &fold{tx: tx, turn: turn, runs: map[string]*run{turn.TurnID: root}, threads: map[int64]*run{0: root}}
+}
+
+// cell begins the run of a cell, which a page may meet in mid-course. Any other run, such as a job's, gives nil.
+func (f *fold) cell(cellNo int64, runID string) *run {
+	c := f.tx.Cell(cellNo, runID)
+	if c.CellNo == 0 {
+		return nil
+	}
+	step := &Step{
+		ID: fmt.Sprint("c", c.CellNo), Kind: Cell, Start: c.At, Name: c.Precursor, Title: c.Dir, CallNo: c.CallNo, Round: f.threads[0].round,
+		Open: c.StopReason == "", Outcome: string(c.StopReason), Failed: Failure(c.Ending) != "", Detail: c.Detail,
+	}
+	if !step.Open {
+		step.End = c.At.Add(millis(c.DurationMs))
+	}
+	r := newRun(step)
+	f.runs[c.RunID], f.threads[c.CellNo], f.cells = r, r, append(f.cells, r)
+	return r
+}
+
+// Failure names why a run did not finish its work, or is empty if it did or was stopped by a person.
+func Failure(end record.Ending) string {
+	if end.StopReason == event.Failed || end.StopReason.IsHard() {
+		return cmp.Or(string(end.Error), string(end.StopReason))
+	}
+	return ""
+}
+
+// add puts a step under the call that caused it or, with none in the page, in the run itself.
+func (r *run) add(step *Step, callNo int) *Step {
+	parent := cmp.Or(r.calls[callNo], r.step)
+	parent.Steps = append(parent.Steps, step)
+	return step
+}
+
+// finish hangs the cells in the tree. Unless the turn is live, nothing is left open.
+func (f *fold) finish(live bool) []*Step {
+	root := f.threads[0]
+	for _, cell := range f.cells {
+		root.add(cell.step, cell.step.CallNo)
+	}
+	Walk([]*Step{root.step}, func(step *Step) {
+		step.Open = step.Open && live
+		slices.SortStableFunc(step.Steps, func(a, b *Step) int { return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.Round, b.Round)) })
+	})
+	return root.step.Steps
+}
+
+func millis(ms int64) time.Duration { return time.Duration(ms) * time.Millisecond }
