@@ -42,6 +42,7 @@ const (
 	// SpendLimit means the same of the day's or the month's.
 	SpendLimit      fault.Type = "SPEND_LIMIT"
 	ContextOverflow fault.Type = "CONTEXT_OVERFLOW"
+	ContentBlocked  fault.Type = "CONTENT_BLOCKED"
 	Cancelled       fault.Type = "CANCELLED"
 )
 

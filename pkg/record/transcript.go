@@ -33,6 +33,8 @@ type Context struct {
 	// Summary is the compaction entry that comes first, if any. The messages from First on follow it.
 	Summary int64 `json:"summary,omitempty"`
 	First   int64 `json:"first,omitempty"`
+	// Omitted are the turns whose messages are left out. Their notes stay.
+	Omitted []int64 `json:"omitted,omitempty"`
 	// Signed is the first entry whose native form can be replayed. A provider's signature covers all
 	// that came before it, and so is void once that has changed.
 	Signed int64 `json:"signed,omitempty"`
@@ -98,7 +100,9 @@ func (tx Tx) Replay(thread int64, state Context, to io.Writer) (outline []Entry)
 	if state.Summary != 0 {
 		replay(columns+"WHERE entryNo = ?2", state.Signed, state.Summary)
 	}
-	replay(columns+"WHERE thread = ?2 AND entryNo >= ?3 AND kind != 'compaction' ORDER BY entryNo", state.Signed, thread, state.First)
+	replay(columns+`WHERE thread = ?2 AND entryNo >= ?3 AND kind != 'compaction'
+		AND (?4 ISNULL OR kind = 'note' OR turnNo NOT IN (SELECT value FROM json_each(?4))) ORDER BY entryNo`,
+		state.Signed, thread, state.First, col(&state.Omitted))
 	tx.Fail(lines.Flush())
 	return outline
 }

@@ -74,6 +74,9 @@ func remark(tx record.Tx, run record.Run, ending record.Ending) {
 		text = "The user stopped that turn. Do not resume its work unless you are asked to."
 	case ending.StopReason.IsHard():
 		text = "That turn was stopped at a hard limit (" + string(ending.StopReason) + ") before it could answer. The next has fresh limits."
+	case ending.Error == protocol.ContentBlocked:
+		omitFiltered(tx, run)
+		text = "The provider's content filter refused a turn here, so its messages have left your context. Its tool calls may have run."
 	case ending.StopReason == event.Failed:
 		text = "That turn failed (" + string(ending.Error) + ") before it could answer."
 	default:

@@ -24,7 +24,7 @@ const (
 	NetError            fault.Type = "NET_ERROR"
 	AuthInvalid         fault.Type = "AUTH_INVALID"
 	QuotaExhausted      fault.Type = "QUOTA_EXHAUSTED"
-	ContentBlocked      fault.Type = "CONTENT_BLOCKED"
+	ContentBlocked      fault.Type = protocol.ContentBlocked
 	ProviderError       fault.Type = "PROVIDER_ERROR"
 )
 
@@ -184,7 +184,7 @@ func byCause(status int, words, text string) *Error {
 		"exceeds the maximum number of tokens", "reduce the length of the messages", "exceeded model token limit"):
 		return permanent(protocol.ContextOverflow, text)
 	case status < 500 && mentions(words, "content_filter", "content_policy", "content filter", "content management policy",
-		"usage policy", "flagged", "content exists risk", "cyber_policy"):
+		"usage policy", "flagged", "content exists risk", "cyber_policy", "data_inspection_failed", "considered high risk"):
 		return permanent(ContentBlocked, text)
 	case status == http.StatusUnauthorized, status == http.StatusForbidden,
 		status < 500 && mentions(words, "api key not valid", "incorrect api key", "valid api key"):
