@@ -151,7 +151,7 @@ func TestCommonTermsStillFindAndRareOnesWin(t *testing.T) {
 		fmt.Fprintf(&rest, "common n%d\n\nusual m%d\n\n", i, i)
 	}
 	f.write("_", text+rest.String())
-	for query, want := range map[string]string{"zebra common": "common zebra", "common usual": "usual common", "common": "common n5000"} {
+	for query, want := range map[string]string{"zebra common": "common zebra", "common usual": "usual common", "common": fmt.Sprint("common n", maxPostings)} {
 		if hits := f.search(query, 1); len(hits) != 1 || hits[0].Text != want {
 			t.Errorf("%q gives %v", query, hits)
 		}

@@ -19,7 +19,7 @@ const (
 
 	maxQueryTerms = 256
 	// maxPostings bounds the first pass, and so the time of a search, whatever the size of the memory.
-	maxPostings = 5000
+	maxPostings = 3000
 	// shortlist is how many passages, beyond those asked for, are scored in full.
 	shortlist = 40
 )
@@ -77,11 +77,11 @@ func weigh(tx *sqlite.Tx, terms []string, passages float64) (asked []queryTerm) 
 // candidates picks passages by the weight of the rarer terms that they have. The terms too common to
 // list in full add the newest passages that have them together.
 func candidates(tx *sqlite.Tx, asked []queryTerm, most int) sqlite.Column[[]int64] {
-	weights := map[int64]float64{}
+	weights := make(map[int64]float64, maxPostings)
 	left := maxPostings
 	for ; len(asked) > 0 && asked[0].passages <= left; asked = asked[1:] {
 		left -= asked[0].passages
-		for _, no := range having(tx, asked[:1], maxPostings) {
+		for _, no := range having(tx, asked[:1], all) {
 			weights[no] += asked[0].weight
 		}
 	}
@@ -98,8 +98,7 @@ func candidates(tx *sqlite.Tx, asked []queryTerm, most int) sqlite.Column[[]int6
 func best(weights map[int64]float64, most int, more []int64) sqlite.Column[[]int64] {
 	var least float64
 	if len(weights) > most {
-		all := slices.Sorted(maps.Values(weights))
-		least = all[len(all)-most]
+		least = slices.Sorted(maps.Values(weights))[len(weights)-most]
 	}
 	var above, level []int64
 	for no, weight := range weights {
@@ -114,14 +113,20 @@ func best(weights map[int64]float64, most int, more []int64) sqlite.Column[[]int
 	return sqlite.Col(&chosen)
 }
 
-// having returns the newest passages with all of the terms. A term holds no quote, nor any other punctuation.
+const all = -1
+
+// having returns the newest passages with each of the terms. A term holds no quote, nor any other punctuation.
 func having(tx *sqlite.Tx, terms []queryTerm, most int) (passages []int64) {
 	var match string
 	for _, t := range terms {
 		match += ` "` + t.text + `"`
 	}
 	var list sql.NullString
-	tx.Row("SELECT group_concat(rowid) FROM (SELECT rowid FROM posting(?) ORDER BY rowid DESC LIMIT ?)", match, most).Scan(&list)
+	if most == all { // FTS5 reads forwards faster
+		tx.Row("SELECT group_concat(rowid) FROM posting(?)", match).Scan(&list)
+	} else {
+		tx.Row("SELECT group_concat(rowid) FROM (SELECT rowid FROM posting(?) ORDER BY rowid DESC LIMIT ?)", match, most).Scan(&list)
+	}
 	for number := range strings.SplitSeq(list.String, ",") {
 		if no, err := strconv.ParseInt(number, 10, 64); err == nil {
 			passages = append(passages, no)

@@ -77,39 +77,49 @@ func withMemory(r *run) (err error) {
 	return err
 }
 
-// planPush brings the index up to date while the sandbox is built.
+// planPush works while the sandbox is built. It updates the index and, as most turns begin with one
+// plain message, searches for that unless it would need the broker.
 func (m *recollection) planPush() error {
 	r := m.run
 	var problems []string
+	early := map[string]recall.Found{}
 	m.mu.Lock()
-	go func() {
+	go func(taken int64) {
 		defer m.mu.Unlock()
-		problems = m.update(r.ctx)
-	}()
+		if problems = m.update(r.ctx); m.index != nil && m.vectors == nil {
+			var first record.Message
+			_ = r.turn.rec.Read(func(tx record.Tx) { first, _ = tx.MessageAfter(taken) }) // listen reports a failure
+			early[recall.Shorten(first.Text)] = m.search(r.ctx, first.Text, m.Push, problems)
+		}
+	}(r.turn.taken)
 	listen, pushed := r.listen, false
 	r.listen = func() (heard, error) {
 		news, err := listen()
-		if err != nil || pushed {
+		if err != nil || pushed || len(news.said) == 0 {
 			return news, err
 		}
 		pushed = true
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		return m.push(news, problems)
+		var texts []string
+		for _, said := range news.said {
+			if said.kind == record.MessageEntry {
+				texts = append(texts, recall.Shorten(said.message.Text))
+			}
+		}
+		query := strings.Join(texts, "\n")
+		found, ready := early[query]
+		if !ready {
+			found = m.search(r.ctx, query, m.Push, problems)
+		}
+		return m.push(news, found)
 	}
 	return nil
 }
 
 // push puts the hits ahead of the messages, so that the sender keeps the last word.
-func (m *recollection) push(news heard, problems []string) (heard, error) {
+func (m *recollection) push(news heard, found recall.Found) (heard, error) {
 	r := m.run
-	var texts []string
-	for _, said := range news.said {
-		if said.kind == record.MessageEntry {
-			texts = append(texts, recall.Shorten(said.message.Text))
-		}
-	}
-	found := m.search(r.ctx, strings.Join(texts, "\n"), m.Push, problems)
 	if len(found.Hits) > 0 {
 		var seen string
 		if err := r.turn.rec.Read(func(tx record.Tx) { seen = tx.NotesInContext(notePrefix + pushHeading) }); err != nil {
@@ -128,8 +138,12 @@ func (m *recollection) push(news heard, problems []string) (heard, error) {
 		}
 		notes = append(notes, speech{record.NoteEntry, note(text)})
 	}
-	m.report(0, found)
-	news.said = append(notes, news.said...)
+	if take := news.commit; len(notes) > 0 {
+		news.said, news.commit = append(notes, news.said...), func(tx record.Tx) {
+			take(tx)
+			tx.Emit(r.Run, recalled(0, found))
+		}
+	}
 	return news, nil
 }
 
@@ -153,18 +167,18 @@ func (m *recollection) pull(ctx context.Context, c *call, asked recall.Query) re
 	}
 	found := m.search(ctx, asked.Text, limit, slices.Compact(problems))
 	found.Hits = recall.Within(found.Hits, pullTokens)
-	m.report(int(c.No), found)
+	if len(found.Hits)+len(found.Problems) > 0 && !m.run.ended() {
+		m.run.emit(recalled(int(c.No), found))
+	}
 	return found
 }
 
-func (m *recollection) report(callNo int, found recall.Found) {
+func recalled(callNo int, found recall.Found) event.Recall {
 	report := event.Recall{CallNo: callNo, Problems: found.Problems}
 	for _, hit := range found.Hits {
 		report.Anchors = append(report.Anchors, hit.Anchor)
 	}
-	if len(found.Hits)+len(found.Problems) > 0 && !m.run.ended() {
-		m.run.emit(report)
-	}
+	return report
 }
 
 // update opens no database for a spore with nothing to remember, and builds a damaged index anew.

@@ -110,6 +110,9 @@ func pushTime(b *bench) ([]result, error) {
 		return func() (float64, error) {
 			pushed := false
 			j := job{observe: func(r *mockprovider.Request) { pushed = strings.Contains(r.Last().Text, memory.Dir) }}
+			if a == none {
+				j.filler = text.words(5 * passageWords) // so that both contexts grow alike
+			}
 			a.prepare = always(b.verb("send", "one", text.words(queryWords))...)
 			if err := a.turn(&j); err != nil {
 				return 0, err
