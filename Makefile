@@ -1,5 +1,6 @@
 MODULE  := github.com/spore/spore
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+TSC     := typescript@7.0.2
 MD2MAN  := github.com/cpuguy83/go-md2man/v2@v2.0.7
 PAGES   := $(patsubst man/%.md,build/man/%,$(wildcard man/*.[1-8].md))
 
@@ -48,10 +49,11 @@ acp-clients:
 bench: build
 	go run -trimpath ./testscript/bench -rows '$(ROWS)' $(if $(RUNS),-runs $(RUNS))
 
-# The generator of the syscall filter is a module of its own, and needs a C compiler and libseccomp.
+# The generator of the syscall filter is a module of its own, and needs a C compiler and libseccomp. The page's types need npm.
 lint:
 	go vet -trimpath ./...
 	golangci-lint run --allow-serial-runners ./...
+	npx --yes --package $(TSC) tsc --checkJs --noEmit --project pkg/view/page
 	cd pkg/seccompgen && export CGO_ENABLED=1 && go vet -trimpath ./... && golangci-lint run --allow-serial-runners ./...
 
 generate:

@@ -39,6 +39,8 @@
 //
 // The command editor, which drives spore-acp, is described in editor_test.go.
 //
+// The commands page, which drives Chromium, and collector, which receives traces, have files of their own too.
+//
 // A wait gives up after 30 seconds. To add a command or a condition, put it in the commands or
 // conditions map from the init function of a new file.
 package testscript

@@ -127,7 +127,7 @@ func precedes(line record.ThreadLine, first event.Event) bool {
 	if round, ok := event.As[event.Round](first); ok && !first.OfCell() && line.Thread == 0 {
 		return line.Round < round.Index
 	}
-	return line.At.Before(first.At)
+	return !line.At.After(first.At)
 }
 
 // Walk calls visit on each step, parents first.
