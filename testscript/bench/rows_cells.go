@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http/httptest"
@@ -109,15 +110,19 @@ func cellRate(b *bench) ([]result, error) {
 	}, nil
 }
 
+// waitingCells shares out all of the turn's processes, spore-spawn's too. The target is judged on PSS,
+// since a sum of RSS counts a program's text once for each of its 200 processes.
 func waitingCells(b *bench) (results []result, err error) {
 	const parts = 200
-	for _, kind := range [][2]string{{"each of 200 waiting cells, RSS", ""}, {"the same with a tool", "read"}} {
-		var held float64
+	for _, kind := range [][2]string{{"each of 200 waiting cells", ""}, {"the same with a tool", "read"}} {
+		var held, shared float64
 		var failure error
 		all := make(chan struct{})
 		_, err := fanout{parts: parts, width: parts, tools: kind[1], asked: func(n int) {
 			if n == parts {
-				held, failure = residentMiB("")
+				if held, failure = residentMiB(""); failure == nil {
+					shared, failure = proportionalMiB()
+				}
 				close(all)
 			}
 			select {
@@ -128,7 +133,9 @@ func waitingCells(b *bench) (results []result, err error) {
 		if err = errors.Join(err, failure, settle()); err != nil {
 			return nil, err
 		}
-		results = append(results, result{work: kind[0], unit: "MiB", ours: held / parts, target: under(10)})
+		results = append(results,
+			result{work: kind[0] + ", PSS", unit: "MiB", ours: shared / parts, target: under(10)},
+			result{work: kind[0] + ", RSS", unit: "MiB", ours: held / parts})
 	}
 	return results, nil
 }
@@ -164,6 +171,16 @@ func residentMiB(prefix string) (sum float64, err error) {
 		if strings.HasPrefix(p.Command(), prefix) {
 			sum += float64(p.RSS) / (1 << 20)
 		}
+	}
+	return sum, err
+}
+
+// proportionalMiB sums the PSS of every process, and fails if one cannot be read.
+func proportionalMiB() (sum float64, err error) {
+	all, err := process.Descendants(os.Getpid())
+	for _, p := range all {
+		size, failure := p.PSS()
+		sum, err = sum+float64(size)/(1<<20), cmp.Or(err, failure)
 	}
 	return sum, err
 }

@@ -24,6 +24,18 @@ func (p Process) Command() string {
 	return strings.Join(args, " ")
 }
 
+// PSS returns the bytes that it holds, with each shared page divided among those that map it.
+func (p Process) PSS() (int64, error) {
+	raw, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", p.PID))
+	if err != nil {
+		return 0, err
+	}
+	var kib int64
+	_, rest, _ := strings.Cut(string(raw), "\nPss:")
+	_, err = fmt.Sscan(rest, &kib)
+	return kib << 10, err
+}
+
 // Descendants returns the live processes under root, parents first. A process that detaches
 // stays among them only if root is a subreaper, or the first process of its PID namespace.
 func Descendants(root int) ([]Process, error) {
