@@ -42,7 +42,7 @@ func run(args []string) error {
 	case flags.Dir == "" || flags.Prompt == "":
 		return fault.New(fault.Usage, "a cell needs --ws DIR and --prompt FILE").Hint("make a directory under data/, and put the prompt in it")
 	}
-	job := cell.Job{Precursor: flags.Precursor, Dir: flags.Dir, Prompt: flags.Prompt, Answer: flags.Answer}
+	job := cell.Job{Precursor: flags.Precursor, Dir: flags.Dir, Prompt: flags.Prompt, Answer: flags.Answer, Detach: flags.Detach}
 	return job.Run().Finish(flags.Answer == "")
 }
 

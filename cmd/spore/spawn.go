@@ -36,6 +36,9 @@ func (c *spawnCmd) spawn(result *cell.Result) (err error) {
 	if c.Dir != "" {
 		return fault.New(fault.Usage, "--ws works only in a turn").Hint("here the cell makes its own directory: send files with --attach")
 	}
+	if c.Detach {
+		return fault.New(fault.Usage, "--detach works only in a turn").Hint("here, use the shell's &")
+	}
 	options := spore.SpawnOptions{Precursor: c.Precursor, Model: c.Model}
 	if options.Budget, err = c.budget(); err != nil {
 		return err

@@ -33,7 +33,13 @@ func (a Answer) Await(result *Result, run func()) {
 		result.StopReason, result.Answer = Skipped, &a.Shown
 		return
 	}
-	if run(); result.Output == "" {
+	run()
+	a.Keep(result)
+}
+
+// Keep saves the result's output, if it has any.
+func (a Answer) Keep(result *Result) {
+	if result.Output == "" {
 		return
 	}
 	if err := a.save(result.text()); err != nil {

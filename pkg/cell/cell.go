@@ -39,6 +39,12 @@ const (
 	Refused event.StopReason = "refused"
 )
 
+// Detached is the stop reason of a cell that runs on.
+const Detached event.StopReason = "detached"
+
+// ReportFile, in a detached cell's directory, holds its line once it has ended.
+const ReportFile = "spawn.json"
+
 // Discarded is the Detail of a cell whose answer on-wrap has dropped.
 const Discarded = "it answered only at a soft limit, and on-wrap is discard"
 
@@ -50,6 +56,8 @@ type Request struct {
 	Precursor string
 	// Dir is absolute, with no symbolic link in it. Answer, which may be empty, is relative to it.
 	Dir, Answer []byte
+	// Detach has the runner answer once the cell has started, and itself save the answer and the ReportFile.
+	Detach bool
 }
 
 // Report is a cell's line of JSON.
@@ -93,7 +101,7 @@ func (r *Result) Fail(reason event.StopReason, err error) {
 // Status is the exit status of spore-spawn.
 func (r *Result) Status() cli.Status {
 	switch {
-	case r.Output != "" || r.StopReason == Skipped:
+	case r.Output != "" || r.StopReason == Skipped || r.StopReason == Detached:
 		return 0
 	case slices.Contains([]fault.Type{protocol.BudgetSpent, protocol.SpendLimit, WrappingUp, paused}, r.Error) || r.StopReason == event.Spend.Hard():
 		return Exhausted

@@ -9,7 +9,8 @@ type Flags struct {
 	Prompt    string `placeholder:"FILE" help:"The file that holds the prompt. Outside a turn it is stdin, unless there is --attach."`
 	Answer    string `placeholder:"FILE" help:"Write the answer there and print one JSON line. If it exists, nothing runs."`
 
-	Dir string `name:"ws" group:"In a turn:" placeholder:"DIR" help:"The sub-agent's directory, which --prompt and --answer are relative to."`
+	Dir    string `name:"ws" group:"In a turn:" placeholder:"DIR" help:"The sub-agent's directory, which --prompt and --answer are relative to."`
+	Detach bool   `group:"In a turn:" help:"Return once it has started. It runs until the turn ends, and leaves its line in spawn.json."`
 
 	Model  string   `group:"Outside a turn:" placeholder:"PROVIDER/ID" help:"The model, in place of the default one."`
 	Attach []string `group:"Outside a turn:" sep:"none" placeholder:"FILE" help:"Send a file with the prompt."`

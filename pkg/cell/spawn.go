@@ -19,6 +19,7 @@ const signOfLife = 20 * time.Second
 // Job is a cell that a command of a turn asks for. Prompt and Answer are relative to Dir.
 type Job struct {
 	Precursor, Dir, Prompt, Answer string
+	Detach                         bool
 }
 
 // Run has the runner run the cell, and saves its answer if the job names a file for it.
@@ -57,6 +58,8 @@ func (j Job) Check() error {
 		return fault.New(fault.Usage, "--prompt %q is not a path within the cell's directory", j.Prompt).Hint("name it from there, as in in.md")
 	case j.Answer != "" && !filepath.IsLocal(j.Answer):
 		return fault.New(fault.Usage, "--answer %q is not a path within the cell's directory", j.Answer).Hint("name it from there, as in data/out.json")
+	case j.Detach && (j.Answer == "" || filepath.Clean(j.Answer) == ReportFile || filepath.Clean(j.Prompt) == ReportFile):
+		return fault.New(fault.Usage, "--detach needs --answer, and keeps %s for itself", ReportFile).Hint("name a file such as data/out.json")
 	case filepath.Clean(j.Answer) == filepath.Clean(j.Prompt):
 		return fault.New(fault.Usage, "--answer and --prompt are the same file").Hint("name another, such as data/out.json")
 	}
@@ -82,7 +85,7 @@ func (j Job) ask(root *os.Root, result *Result) error {
 	}
 	defer runner.Close()
 	go stayBusy(runner.Done())
-	err = runner.Call(context.Background(), Method, Request{j.Precursor, []byte(dir), []byte(j.Answer)}, result, prompt)
+	err = runner.Call(context.Background(), Method, Request{j.Precursor, []byte(dir), []byte(j.Answer), j.Detach}, result, prompt)
 	result.Precursor, result.Dir = j.Precursor, j.Dir
 	return err
 }

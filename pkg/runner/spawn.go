@@ -50,7 +50,17 @@ func withSpawn(r *run) error {
 	}
 	b := &brood{parent: r, room: semaphore.NewWeighted(wholeShare)}
 	r.atDoor = append(r.atDoor, func(c *call, table rpc.Table) {
-		table[cell.Method] = rpc.Func(func(ctx context.Context, asked cell.Request) (cell.Result, error) { return b.spawn(ctx, c, asked) })
+		table[cell.Method] = rpc.Func(func(ctx context.Context, asked cell.Request) (cell.Result, error) {
+			if asked.Detach {
+				return b.detach(ctx, c, asked)
+			}
+			// The cell ends with its caller's connection, with that call, and so with the turn.
+			files := rpc.TakeFiles(ctx)
+			ctx, cancel := context.WithCancel(ctx)
+			defer cancel()
+			defer context.AfterFunc(c.ctx, cancel)()
+			return b.spawn(ctx, c, asked, files, func(_ *site, live func() cell.Result) cell.Result { return live() })
+		})
 	})
 	r.awaitCells = func() {
 		b.living.Lock()
@@ -59,18 +69,16 @@ func withSpawn(r *run) error {
 	return errors.Join(r.lend("spawn", "spore-spawn"), r.lend("fanout", "spore-kit"))
 }
 
-// spawn runs a cell to its end. An error is a refusal: nothing was spent or recorded.
-func (b *brood) spawn(ctx context.Context, by *call, asked cell.Request) (none cell.Result, err error) {
-	files := rpc.TakeFiles(ctx)
+// A keeper is given a cell that is ready, and calls live to run it to its end.
+type keeper func(at *site, live func() cell.Result) cell.Result
+
+// spawn runs a cell until it or ctx ends. An error is a refusal: nothing was spent or recorded.
+func (b *brood) spawn(ctx context.Context, by *call, asked cell.Request, files []*os.File, keep keeper) (none cell.Result, err error) {
 	defer rpc.CloseFiles(files)
 	if by.Name != toolspec.WsExec {
 		return none, fault.New(fault.Denied, "only a wsexec call may spawn").Hint("run the same command with wsexec")
 	}
 	parent := b.parent
-	// The cell ends with its caller's connection, with that call, and so with the turn.
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(by.ctx, cancel)()
 	b.living.RLock()
 	defer b.living.RUnlock()
 	if parent.ended() {
@@ -116,7 +124,7 @@ func (b *brood) spawn(ctx context.Context, by *call, asked cell.Request) (none c
 		return none, err
 	}
 	defer context.AfterFunc(ctx, func() { r.end(record.Ending{StopReason: event.Cancelled}) })()
-	return r.liveAsCell(by), nil
+	return keep(site, func() cell.Result { return r.liveAsCell(by) }), nil
 }
 
 func badPrecursor(err error) error {

@@ -1,0 +1,46 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/spore/spore/pkg/cell"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/sandbox"
+)
+
+// detach returns once a cell has room and has started. From then on only the turn's end stops it.
+func (b *brood) detach(ctx context.Context, by *call, asked cell.Request) (cell.Result, error) {
+	files := rpc.TakeFiles(ctx)
+	// Changes to a grant are recorded call by call, and this cell outlives its call.
+	if dir := string(asked.Dir); !sandbox.Within(dir, b.parent.dir) {
+		rpc.CloseFiles(files)
+		return cell.Result{}, fault.New(fault.Denied, "--ws %s is outside the workspace, so the cell cannot be detached", dir).Hint("make its directory under data/")
+	}
+	life, cancel := context.WithCancel(b.parent.ctx)
+	untie := context.AfterFunc(ctx, cancel)
+	started := make(chan error, 1)
+	go func() {
+		defer cancel()
+		_, err := b.spawn(life, by, asked, files, func(at *site, live func() cell.Result) cell.Result {
+			untie()
+			_ = at.root.Remove(cell.ReportFile)
+			started <- nil
+			return keepDetached(at, asked.Precursor, live())
+		})
+		if err != nil {
+			started <- err
+		}
+	}()
+	return cell.Result{Report: cell.Report{StopReason: cell.Detached}}, <-started
+}
+
+// keepDetached does what a caller that had waited would have.
+func keepDetached(at *site, precursor string, result cell.Result) cell.Result {
+	result.Precursor, result.Dir = precursor, at.path
+	cell.Answer{Root: at.root, Name: at.answer, Shown: at.answer}.Keep(&result)
+	line, _ := json.Marshal(result.Report)
+	cell.Answer{Root: at.root, Name: cell.ReportFile}.Keep(&cell.Result{Output: string(line)}) // the cells view has it too
+	return result
+}
