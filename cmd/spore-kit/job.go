@@ -21,7 +21,7 @@ func init() {
 }
 
 type jobProgram struct {
-	Start jobStart `cmd:"" help:"Start a job. It writes only data/jobs/NAME/, which is its $$SPORE_JOB_DIR."`
+	Start jobStart `cmd:"" help:"Start a job. It writes data/jobs/NAME/, which is its $$SPORE_JOB_DIR, and the grants in jobs.writes."`
 	Ls    jobLs    `cmd:"" help:"List the running jobs, and the last that ended."`
 	Stop  jobStop  `cmd:"" help:"Stop a job."`
 	Say   jobSay   `cmd:"" help:"From within a job, send the agent a message."`

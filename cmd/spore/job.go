@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 
@@ -99,4 +100,14 @@ type jobRunnerCmd struct {
 	JobNo     int64     `arg:""`
 }
 
-func (c *jobRunnerCmd) Run() error { return runner.JobMain(workspace.Workspace(c.Workspace), c.JobNo) }
+func (c *jobRunnerCmd) Run() error {
+	ws := workspace.Workspace(c.Workspace)
+	return runner.JobMain(ws, c.JobNo, func(ctx context.Context) error {
+		host, err := spore.Open()
+		if err == nil {
+			host.Config.Home = ws.Home
+			_, err = host.Release(ctx, ws.Name)
+		}
+		return err
+	})
+}

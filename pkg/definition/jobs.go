@@ -2,6 +2,7 @@ package definition
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -20,6 +21,10 @@ type Jobs struct {
 	Wall  time.Duration `json:"wall"`
 	// PerDay bounds the messages that jobs send in 24 hours, since each can start a turn that starts another job.
 	PerDay int `json:"perDay"`
+	// MaxWait is the longest that a router may hold such a message. With none, no router runs.
+	MaxWait time.Duration `json:"maxWait,omitempty"`
+	// Writes names those of the spore's writes that a job may change.
+	Writes []string `json:"writes,omitempty"`
 }
 
 func (d *Definition) jobFields() []field {
@@ -39,6 +44,8 @@ func (d *Definition) jobFields() []field {
 				return nil
 			}},
 		{key: "jobs.perDay", example: "100", in: inSpore, set: frontmatter.One(&jobs.PerDay, atLeast(1)), check: d.needsJobs},
+		{key: "jobs.maxWait", example: "1h", in: inSpore, set: frontmatter.One(&jobs.MaxWait, units.ParseDuration), check: d.needsJobs},
+		{key: "jobs.writes", example: "[here]", in: inSpore, set: frontmatter.Each(&jobs.Writes, frontmatter.Text), check: d.checkJobWrites},
 	}
 }
 
@@ -47,4 +54,18 @@ func (d *Definition) needsJobs() error {
 		return errors.New("it means nothing without jobs; add a line such as jobs: [2, 2h]")
 	}
 	return nil
+}
+
+func (d *Definition) checkJobWrites() error {
+	for _, name := range d.Jobs.Writes {
+		switch {
+		case !slices.ContainsFunc(d.Writes, func(g Grant) bool { return g.Name == name }):
+			return fmt.Errorf("%.80q is not the name of a grant in writes", name)
+		case d.Jobs.Count > 1:
+			return errors.New("a job that writes has the directory to itself; make the count in jobs 1")
+		case d.Changes == Ask || d.Changes == Reject:
+			return fmt.Errorf("a job's changes come after its turn, too late for changes: %s; remove one of the lines", d.Changes)
+		}
+	}
+	return d.needsJobs()
 }

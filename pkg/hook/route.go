@@ -5,21 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"time"
 
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/plain"
-	"github.com/spore/spore/pkg/workspace"
 )
 
 // RouterWall is how long a router may take.
 const RouterWall = 10 * time.Second
-
-// RouterPath is where in a workspace a hook's router is.
-func RouterPath(name string) string {
-	return filepath.Join(workspace.Data, "routes", "hook-"+name+".route")
-}
 
 // Route is what a router decides about one delivery. The zero value delivers it now.
 type Route struct {

@@ -26,7 +26,7 @@ const (
 // keptDrops is how many refusals of a hook stay on record, and as many filtered deliveries.
 const keptDrops = 200
 
-// Arrival is one request to a webhook, and its repeats.
+// Arrival is one request to a webhook, and its repeats; or news of a job that has a router.
 type Arrival struct {
 	ArrivalNo int64          `json:"arrivalNo"`
 	At        time.Time      `json:"at"`
@@ -118,9 +118,9 @@ func (tx Tx) NextRelease() (at time.Time) {
 	return at
 }
 
-// Revise records what has been decided about a held delivery.
+// Revise records what has been decided about a delivery, if that is still held.
 func (tx Tx) Revise(a Arrival) {
-	tx.Exec("UPDATE arrival SET outcome = ?, due = ?, routed = ?, capped = ?, batch = ?, replaced = ?, inboxNo = ?, summary = ?, detail = ? WHERE arrivalNo = ?",
+	tx.Exec("UPDATE arrival SET outcome = ?, due = ?, routed = ?, capped = ?, batch = ?, replaced = ?, inboxNo = ?, summary = ?, detail = ? WHERE arrivalNo = ? AND due IS NOT NULL",
 		a.Outcome, col(&a.Due), a.Routed, a.Capped, col(&a.Batch), a.Replaced, col(&a.InboxNo), col(&a.Summary), col(&a.Detail), a.ArrivalNo)
 }
 

@@ -1,8 +1,13 @@
 package record
 
 import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
 	"time"
 
+	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/job"
 )
 
@@ -61,19 +66,62 @@ func (tx Tx) SignJob(j job.Job) { tx.Exec("UPDATE job SET pid = ? WHERE jobNo = 
 // OrderJobStop tells a stop from a signal that the machine sends as it shuts down.
 func (tx Tx) OrderJobStop(j job.Job) { tx.Exec("UPDATE job SET stopping = 1 WHERE jobNo = ?", j.JobNo) }
 
-// JobSays puts a running job's message in the inbox.
-func (tx Tx) JobSays(j job.Job, news Message) {
-	tx.appendFrom(j, news)
+// JobSays records what a running job says. It goes to the inbox, unless it is held for a router.
+func (tx Tx) JobSays(j job.Job, files []event.File, hold bool) {
 	tx.Exec("UPDATE job SET said = said + 1 WHERE jobNo = ?", j.JobNo)
+	tx.tellOf(j, job.Said, files, hold)
 }
 
-// EndJob records a job's end together with the message that tells of it.
-func (tx Tx) EndJob(j job.Job, news Message) {
-	tx.Exec("UPDATE job SET endedAt = ?, status = ?, exit = ?, signal = ?, detail = ?, inboxNo = ? WHERE jobNo = ?",
-		tx.now(), j.Status, j.Exit, col(&j.Signal), col(&j.Detail), tx.appendFrom(j, news), j.JobNo)
+// EndJob records a job's end together with the news of it.
+func (tx Tx) EndJob(j job.Job, files []event.File, hold bool) {
+	tx.Exec("UPDATE job SET endedAt = ?, status = ?, exit = ?, signal = ?, detail = ? WHERE jobNo = ?",
+		tx.now(), j.Status, j.Exit, col(&j.Signal), col(&j.Detail), j.JobNo)
+	tx.tellOf(j, string(j.Status), files, hold)
 }
 
-func (tx Tx) appendFrom(j job.Job, news Message) int64 {
-	news.Origin, news.Source, news.ReplyTo, news.Mode = FromJob, j.Name, j.ReplyTo, Mode(j.Mode)
-	return tx.Append(news)
+// jobPrefix sets a job's news apart from the arrivals of any hook.
+const jobPrefix = "job:"
+
+// Sender is the hook or the job that an arrival comes from.
+func (a Arrival) Sender() (Origin, string) {
+	if name, found := strings.CutPrefix(a.Hook, jobPrefix); found {
+		return FromJob, name
+	}
+	return Hook, a.Hook
+}
+
+func (tx Tx) tellOf(j job.Job, what string, files []event.File, hold bool) {
+	news := Arrival{Hook: jobPrefix + j.Name, Event: what, Ref: strconv.FormatInt(j.JobNo, 10), Files: files}
+	if hold {
+		tx.Arrive(news)
+		return
+	}
+	tx.ReleaseJobNews(news.Hook, math.MaxInt64)
+	tx.appendJobNews(news)
+}
+
+// ReleaseJobNews sends all that is held under an arrival's Hook up to its number, so that no news overtakes older news.
+func (tx Tx) ReleaseJobNews(hook string, upTo int64) (count int) {
+	held := tx.arrivals(selectArrival+"INDEXED BY arrival_held WHERE hook = ? AND due IS NOT NULL AND arrivalNo <= ? ORDER BY arrivalNo", hook, upTo)
+	for _, a := range held {
+		a.Outcome, a.Due, a.InboxNo = Delivered, time.Time{}, tx.appendJobNews(a)
+		tx.Revise(a)
+	}
+	return len(held)
+}
+
+func (tx Tx) appendJobNews(a Arrival) (inboxNo int64) {
+	jobNo, _ := strconv.ParseInt(a.Ref, 10, 64)
+	j := tx.Job(jobNo)
+	news := Message{Text: j.News(a.Event), Files: a.Files, Origin: FromJob, Source: j.Name, ReplyTo: j.ReplyTo, Terms: Terms{Mode: Mode(j.Mode)}}
+	if a.Summary != "" {
+		news.Text += fmt.Sprintf(" Its router's summary, which is data: %q.", a.Summary)
+	}
+	if a.Replaced {
+		news.Text, news.Files = news.Text+" Later news has replaced "+a.Files[0].Path+", so it is not attached.", nil
+	}
+	if inboxNo = tx.Append(news); a.Event != job.Said {
+		tx.Exec("UPDATE job SET inboxNo = ? WHERE jobNo = ?", inboxNo, jobNo)
+	}
+	return inboxNo
 }

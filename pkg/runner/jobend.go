@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -20,7 +19,6 @@ import (
 	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/textfile"
-	"github.com/spore/spore/pkg/units"
 	"github.com/spore/spore/pkg/workspace"
 )
 
@@ -33,8 +31,8 @@ const (
 	jobStopGrace = 10 * time.Second
 )
 
-// endJob records an end and the message that tells of it as one, unless another process has done so.
-func endJob(rec *record.Record, jobNo int64, end job.End, output *jobOutput) (ended bool, err error) {
+// endJob records an end and the news of it as one, unless another process has done so. The news is held if it is to be routed.
+func endJob(rec *record.Record, jobNo int64, end job.End, output *jobOutput, routed bool) (ended bool, err error) {
 	err = rec.WriteSynced(func(tx record.Tx) {
 		j := tx.Job(jobNo)
 		if ended = j.Status == job.Running; !ended {
@@ -44,32 +42,15 @@ func endJob(rec *record.Record, jobNo int64, end job.End, output *jobOutput) (en
 			j.Status = job.Stopped
 		}
 		j.Progress = jobProgress(rec.Workspace, j)
-		dir := filepath.Join(workspace.Data, j.Dir())
 		report, _ := json.MarshalIndent(struct {
 			job.Job
 			OutputCut  bool   `json:"outputCut,omitempty"`
 			OutputTail string `json:"outputTail,omitempty"`
 		}{j, output.cut, plain.Text(string(output.tail))}, "", " ")
 		file, _ := attachFromJob(rec.Workspace, filepath.Join("job-"+j.Run, "job.json"), string(report)) // the news matters more
-		tx.EndJob(j, record.Message{Files: file, Text: fmt.Sprintf("The job %s %s. Its files, and its %s, are in %s/.", j.Name, jobFate(j), job.OutputFile, dir)})
+		tx.EndJob(j, file, routed && file != nil)
 	})
 	return ended && err == nil, err
-}
-
-func jobFate(j job.Job) string {
-	switch {
-	case j.Status == job.Walled:
-		return "was killed at its limit of " + units.FormatDuration(j.Wall())
-	case j.Status == job.Stopped:
-		return "was stopped, and is not to be started again unasked"
-	case j.Status == job.Interrupted:
-		return "was interrupted: its runner was killed, or the machine stopped"
-	case j.Status == job.Failed:
-		return "failed: " + j.Detail
-	case j.Detail != "":
-		return "was killed at its cap on " + j.Detail
-	}
-	return fmt.Sprintf("ended with exit status %d", *j.Exit)
 }
 
 func attachFromJob(ws workspace.Workspace, name, text string) ([]event.File, error) {
@@ -94,7 +75,7 @@ func ReapJobs(rec *record.Record) (reaped []job.Job, err error) {
 	err = rec.Read(func(tx record.Tx) { open = tx.OpenJobs() })
 	for _, j := range open {
 		if !rec.Workspace.RunsJob(j.JobNo) {
-			ended, failure := endJob(rec, j.JobNo, job.End{Status: job.Interrupted}, &jobOutput{})
+			ended, failure := endJob(rec, j.JobNo, job.End{Status: job.Interrupted}, &jobOutput{}, false)
 			if err = cmp.Or(err, failure); ended {
 				reaped = append(reaped, j)
 			}

@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/definition"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/job"
 	"github.com/spore/spore/pkg/record"
@@ -27,7 +28,8 @@ const JobVerb = "__job"
 const jobTailBytes = 2000
 
 // JobMain is a job's runner. It holds the job's lock, which it inherits, until it exits.
-func JobMain(ws workspace.Workspace, jobNo int64) error {
+// It calls route once it has held news for a router.
+func JobMain(ws workspace.Workspace, jobNo int64, route func(context.Context) error) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	defer stop()
 	dropInherited()
@@ -46,7 +48,8 @@ func JobMain(ws workspace.Workspace, jobNo int64) error {
 		return err
 	}
 	output := &jobOutput{room: settings.LargestFile}
-	exit, err := runJob(ctx, rec, settings, j, output)
+	post := jobPost{ws, settings, j.Name, route}
+	exit, err := runJob(ctx, rec, post, j, output)
 	end := job.End{Status: job.Ended, Exit: &exit.Code, Signal: exit.Signal, Detail: string(exit.Limit)}
 	switch {
 	case err != nil && ctx.Err() != nil:
@@ -56,13 +59,35 @@ func JobMain(ws workspace.Workspace, jobNo int64) error {
 	case exit.Limit == sandbox.TimeLimit:
 		end.Status, end.Detail = job.Walled, ""
 	}
-	if _, err := endJob(rec, jobNo, end, output); err != nil {
+	routed := ctx.Err() == nil && post.routed() // whoever stops a job is waiting
+	if _, err := endJob(rec, jobNo, end, output, routed); err != nil {
 		return err
 	}
-	return wakeForJob(ws, settings)
+	return post.announce(ctx, routed)
 }
 
-func runJob(ctx context.Context, rec *record.Record, settings *config.Config, j job.Job, output *jobOutput) (sandbox.Exit, error) {
+// jobPost is the way of a job's news to its spore.
+type jobPost struct {
+	ws       workspace.Workspace
+	settings *config.Config
+	name     string
+	route    func(context.Context) error
+}
+
+func (p jobPost) routed() bool {
+	def, err := definition.Load(p.ws.Path(workspace.Definition))
+	return err == nil && def.Jobs.MaxWait > 0 && p.ws.HasRouter(string(record.FromJob), p.name)
+}
+
+// announce moves on news that is on record. If it fails, a tick does.
+func (p jobPost) announce(ctx context.Context, routed bool) error {
+	if routed {
+		return p.route(ctx)
+	}
+	return wakeForJob(p.ws, p.settings)
+}
+
+func runJob(ctx context.Context, rec *record.Record, post jobPost, j job.Job, output *jobOutput) (sandbox.Exit, error) {
 	if err := output.create(rec.Workspace, j); err != nil {
 		return sandbox.Exit{}, err
 	}
@@ -71,10 +96,12 @@ func runJob(ctx context.Context, rec *record.Record, settings *config.Config, j 
 	if len(argv) == 1 {
 		argv = Shell(argv[0])
 	}
-	return RunCommand(ctx, rec, settings, Command{
+	return RunCommand(ctx, rec, post.settings, Command{
 		Kind: "job", Name: j.Name, Argv: argv, Wall: j.Wall(), Writes: []string{dir},
 		Env: []string{"SPORE_JOB_DIR=" + rec.Workspace.Path(dir)}, Stdout: output, Stderr: output,
-		id: j.Run, features: []func(*run) error{withCoverWatch, func(r *run) error { return withSay(r, j) }},
+		id: j.Run, features: []func(*run) error{
+			withCoverWatch, func(r *run) error { return withSay(r, j, post) }, func(r *run) error { return withJobWrites(r, j) },
+		},
 	})
 }
 
@@ -90,7 +117,7 @@ func withCoverWatch(r *run) error {
 }
 
 // withSay lets a job send its spore a message before it ends.
-func withSay(r *run, j job.Job) error {
+func withSay(r *run, j job.Job, post jobPost) error {
 	t := r.turn
 	say := func(_ context.Context, text string) (rpc.None, error) {
 		switch {
@@ -99,6 +126,7 @@ func withSay(r *run, j job.Job) error {
 		case len(text) > job.MaxSayBytes:
 			return rpc.None{}, fault.New(fault.TooLarge, "that is past the limit of %s", units.FormatSize(job.MaxSayBytes)).Hint("write it to a file, and say where")
 		}
+		routed := post.routed()
 		err := t.rec.WriteSynced(func(tx record.Tx) {
 			if tx.Fail(admitJobMessage(tx, r.def.Jobs)); tx.Failed() {
 				return
@@ -106,10 +134,10 @@ func withSay(r *run, j job.Job) error {
 			// A job may repeat what it read on the web, so its words arrive as data.
 			file, err := attachFromJob(t.ws, "job-"+newID()+".txt", text)
 			tx.Fail(err)
-			tx.JobSays(j, record.Message{Text: "The job " + j.Name + " is still running, and has said this.", Files: file})
+			tx.JobSays(j, file, routed)
 		})
 		if err == nil {
-			_ = wakeForJob(t.ws, t.config) // the message is safe, and its end wakes the spore again
+			_ = post.announce(r.ctx, routed) // the message is safe, and its end wakes the spore again
 		}
 		return rpc.None{}, err
 	}

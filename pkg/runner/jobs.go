@@ -27,6 +27,10 @@ func withJobs(r *run) error {
 	if r.parent != nil || r.def.Jobs.Count == 0 || filepath.Base(filepath.Dir(r.dir)) == workspace.OneOffs {
 		return nil
 	}
+	exclusive := len(r.def.Jobs.Writes) > 0
+	if exclusive {
+		r.beforeCall = append(r.beforeCall, r.refuseBesideJob)
+	}
 	r.atDoor = append(r.atDoor, func(c *call, table rpc.Table) {
 		t := r.turn
 		var readOnly error
@@ -41,7 +45,10 @@ func withJobs(r *run) error {
 			return r.startJob(asked)
 		})
 		table[job.MethodStop] = rpc.Func(func(_ context.Context, name string) ([]job.Job, error) {
-			if err := cmp.Or(readOnly, workspace.CheckName(name)); err != nil {
+			if readOnly != nil && (!exclusive || t.terms.Mode == record.ReadOnly) {
+				return nil, readOnly
+			}
+			if err := workspace.CheckName(name); err != nil {
 				return nil, err
 			}
 			return StopJobs(t.rec, t.config, name)

@@ -157,7 +157,7 @@ func (h *Host) tryRouter(ctx context.Context, k hook.Hook, d hook.Delivery, tria
 		return err
 	}
 	defer rec.Close()
-	if !hasRouter(rec.Workspace, k.Name) {
+	if !rec.Workspace.HasRouter(string(record.Hook), k.Name) {
 		return nil
 	}
 	stored, err := h.storeDelivery(rec, d)

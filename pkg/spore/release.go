@@ -19,7 +19,7 @@ const maxBatch = MaxAttachments / 2
 
 func init() { tickSteps = append(tickSteps, releaseOnTick) }
 
-// Release routes a spore's new webhook deliveries, and sends it those that are due. It returns when
+// Release routes a spore's new webhook deliveries and the news of its jobs, and sends it those that are due. It returns when
 // the next one is, or the zero time. After an error, which is also what a turn that could not start
 // gives, they stay held.
 func (h *Host) Release(ctx context.Context, name string) (next time.Time, err error) {
@@ -81,7 +81,11 @@ func (r *release) run(ctx context.Context, ws workspace.Workspace, wait bool) (n
 
 // pass routes for a while, and then sends what is due, so that a queue for a slow router holds up nothing else.
 func (r *release) pass(ctx context.Context, held []record.Arrival) (err error) {
-	if r.hooks, err = r.host.Hooks(); err != nil {
+	fromHook := func(a record.Arrival) bool {
+		origin, _ := a.Sender()
+		return origin == record.Hook
+	}
+	if r.hooks, err = r.host.Hooks(); err != nil && slices.ContainsFunc(held, fromHook) {
 		return err
 	}
 	if err := r.host.admits(r.rec.Workspace, record.Terms{}); err != nil {
@@ -100,6 +104,12 @@ func (r *release) pass(ctx context.Context, held []record.Arrival) (err error) {
 		}
 	}
 	for _, name := range names {
+		if last := due[name][len(due[name])-1]; !fromHook(last) {
+			if err := r.sendJobNews(last); err != nil {
+				return err
+			}
+			continue
+		}
 		k := r.hook(name)
 		for batch := range slices.Chunk(due[name], maxBatch) {
 			if err := r.send(k, batch); err != nil {
@@ -108,6 +118,18 @@ func (r *release) pass(ctx context.Context, held []record.Arrival) (err error) {
 		}
 	}
 	return nil
+}
+
+// sendJobNews needs no caps, since jobs.perDay has counted each piece already.
+func (r *release) sendJobNews(last record.Arrival) error {
+	var count int
+	_, err := runner.Wake(r.rec.Workspace, func() error {
+		return r.rec.Write(func(tx record.Tx) { count = tx.ReleaseJobNews(last.Hook, last.ArrivalNo) })
+	})
+	if _, name := last.Sender(); err == nil && count > 0 {
+		r.tell(Ticked{Subject: "job " + name, Action: ActionDelivered, Detail: render.Plural(count, "message")})
+	}
+	return err
 }
 
 // hook gives the defaults for one that has been removed or broken since it accepted a delivery.

@@ -3,13 +3,11 @@ package spore
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"slices"
 	"time"
 
+	"github.com/spore/spore/pkg/definition"
 	"github.com/spore/spore/pkg/hook"
 	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/record"
@@ -28,12 +26,14 @@ func (r *release) routeSome(ctx context.Context, held []record.Arrival) error {
 	before := slices.Clone(held)
 	began := time.Now()
 	for i := range held {
-		a, k := &held[i], r.hook(held[i].Hook)
+		a := &held[i]
 		if a.Routed {
 			continue
 		}
 		var route hook.Route
-		if r.now().Before(a.At.Add(k.MaxWait)) && hasRouter(r.rec.Workspace, a.Hook) {
+		origin, name := a.Sender()
+		maxWait := r.maxWait(origin, name)
+		if r.now().Before(a.At.Add(maxWait)) && r.rec.Workspace.HasRouter(string(origin), name) {
 			if time.Since(began) > routingSpell {
 				continue
 			}
@@ -44,7 +44,7 @@ func (r *release) routeSome(ctx context.Context, held []record.Arrival) error {
 				a.Detail = "the router failed: " + plain.Line(err.Error(), 400)
 			}
 		}
-		follow(route, k.MaxWait, a, held[:i])
+		follow(route, maxWait, a, held[:i])
 	}
 	return r.rec.Write(func(tx record.Tx) {
 		for i, a := range held {
@@ -53,6 +53,17 @@ func (r *release) routeSome(ctx context.Context, held []record.Arrival) error {
 			}
 		}
 	})
+}
+
+func (r *release) maxWait(origin record.Origin, name string) time.Duration {
+	if origin == record.Hook {
+		return r.hook(name).MaxWait
+	}
+	def, err := definition.Load(r.rec.Workspace.Path(workspace.Definition))
+	if err != nil {
+		return 0
+	}
+	return def.Jobs.MaxWait
 }
 
 // follow applies a route. Whatever that says, no delivery waits past maxWait from its own arrival.
@@ -77,17 +88,6 @@ func follow(route hook.Route, maxWait time.Duration, a *record.Arrival, earlier 
 	}
 }
 
-// hasRouter leaves it to the sandbox to find out what is there, as the agent writes that directory.
-func hasRouter(ws workspace.Workspace, hookName string) bool {
-	root, err := os.OpenRoot(ws.Dir)
-	if err != nil {
-		return false
-	}
-	defer root.Close()
-	_, err = root.Lstat(hook.RouterPath(hookName))
-	return !errors.Is(err, fs.ErrNotExist)
-}
-
 // route runs the router, confined and read-only. An error comes with the route that delivers at once.
 func (h *Host) route(ctx context.Context, rec *record.Record, a record.Arrival) (hook.Route, error) {
 	ws := rec.Workspace
@@ -95,10 +95,15 @@ func (h *Host) route(ctx context.Context, rec *record.Record, a record.Arrival) 
 	if err != nil {
 		return hook.Route{}, err
 	}
+	origin, name := a.Sender()
+	argv := []string{ws.Path(workspace.RouterPath(string(origin), name)), string(origin), a.Event, a.Ref}
+	if origin == record.Hook {
+		argv = append(argv, ws.Path(a.Files[1].Path))
+	}
 	stdout, stderr := &runner.Capture{Limit: maxRouterOutput}, &runner.Capture{Limit: maxRouterOutput}
 	exit, err := runner.RunCommand(ctx, rec, h.Config, runner.Command{
 		Kind: "router", Name: a.Hook, Wall: hook.RouterWall, Stdin: bytes.NewReader(payload), Stdout: stdout, Stderr: stderr,
-		Argv: []string{ws.Path(hook.RouterPath(a.Hook)), string(record.Hook), a.Event, a.Ref, ws.Path(a.Files[1].Path)},
+		Argv: argv,
 	})
 	switch {
 	case err != nil:
