@@ -22,7 +22,7 @@ import (
 // These keep the cost of an answer apart from the size of a record.
 const (
 	turnsInPage  = 50
-	eventsInPage = 500
+	eventsInPage = 300
 	maxChanges   = 200
 	maxText      = 50_000
 	maxDiff      = 200_000

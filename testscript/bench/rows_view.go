@@ -14,7 +14,7 @@ func init() { register(row{"view", nil, openPage}) }
 
 // openPage runs from the start of a navigation, in a browser that is up, until the frame after the latest turn is drawn.
 func openPage(b *bench) ([]result, error) {
-	program, err := exec.LookPath("chromium")
+	program, err := exec.LookPath("/usr/bin/chromium")
 	if err != nil {
 		return nil, err
 	}
@@ -40,16 +40,23 @@ func openPage(b *bench) ([]result, error) {
 	if _, err := fmt.Fscanln(out, &url); err != nil {
 		return nil, err
 	}
-	var times []float64
+	var times, served []float64
 	for range b.runs + 1 {
 		took, err := timeToShow(page, url)
 		if err != nil {
 			return nil, err
 		}
-		times = append(times, took)
+		answered, err := pageNumber(page, "performance.getEntriesByType('resource').filter(r => r.name.includes('api/timeline')).map(r => r.responseStart - r.requestStart)[0]")
+		if err != nil {
+			return nil, err
+		}
+		times, served = append(times, took), append(served, answered)
 	}
-	times = slices.Sorted(slices.Values(times[1:])) // the first warms up
-	return []result{{work: "spore view on 100,000 events", unit: "ms", ours: times[len(times)/2], target: under(300)}}, nil
+	middle := func(taken []float64) float64 { return slices.Sorted(slices.Values(taken[1:]))[b.runs/2] } // the first warms up
+	return []result{
+		{work: "spore view on 100,000 events", unit: "ms", ours: middle(times), target: under(300)},
+		{work: "of that, serving the timeline", unit: "ms", ours: middle(served)},
+	}, nil
 }
 
 func timeToShow(page *chromium.Page, url string) (shown float64, err error) {
@@ -59,10 +66,14 @@ func timeToShow(page *chromium.Page, url string) (shown float64, err error) {
 	if err == nil {
 		err = page.Open(url)
 	}
-	var text string
-	if err == nil {
-		text, err = page.Until("performance.getEntriesByName('shown').length && text('.reply').includes('omega') && performance.getEntriesByName('shown')[0].startTime")
+	if err != nil {
+		return 0, err
 	}
+	return pageNumber(page, "performance.getEntriesByName('shown').length && text('.reply').includes('omega') && performance.getEntriesByName('shown')[0].startTime")
+}
+
+func pageNumber(page *chromium.Page, expression string) (float64, error) {
+	text, err := page.Until(expression)
 	if err != nil {
 		return 0, err
 	}
