@@ -57,11 +57,12 @@ func (p *passage) pass() error {
 	defer context.AfterFunc(p.request.Context(), func() { time.AfterFunc(lingering, cancel) })()
 	p.exchange.Model = p.to.Model
 
-	var ceilings protocol.Ceilings
-	if err := p.conn.Call(ctx, protocol.GuestBegin, protocol.GuestCall{Results: p.newResults(p.asked.Results)}, &ceilings); err != nil {
+	var leave protocol.GuestLeave
+	if err := p.conn.Call(ctx, protocol.GuestBegin, protocol.GuestCall{Results: p.newResults(p.asked.Results), Aside: !p.asked.HasTools}, &leave); err != nil {
 		return err
 	}
-	grant, err := p.admit(ctx, p.forecast(), ceilings)
+	p.asked.Advise(leave.Note)
+	grant, err := p.admit(ctx, p.forecast(), leave.Ceilings)
 	if err != nil {
 		_ = p.conn.Notify(protocol.GuestEnd, protocol.GuestReply{ModelResult: protocol.ModelResult{Failure: fault.From(err, fault.Internal)}})
 		return err

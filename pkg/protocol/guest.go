@@ -14,7 +14,7 @@ const (
 
 // What the broker sends about each of a guest's requests, in this order.
 const (
-	// GuestBegin takes a GuestCall and gives Ceilings, or an error if no call may be made.
+	// GuestBegin takes a GuestCall and gives a GuestLeave, or an error if no call may be made.
 	GuestBegin = "guest.begin"
 	// GuestEnd takes a GuestReply, before the guest has the end of it.
 	GuestEnd = "guest.end"
@@ -35,6 +35,14 @@ type GuestReply struct {
 type GuestCall struct {
 	// Results answer tool calls of earlier replies. Each is sent once.
 	Results []chat.Message `json:"results,omitempty"`
+	Aside   bool           `json:"aside,omitempty"`
+}
+
+// GuestLeave lets a request go.
+type GuestLeave struct {
+	Ceilings Ceilings `json:"ceilings"`
+	// Note, if any, is for the model to read last.
+	Note string `json:"note,omitempty"`
 }
 
 // Exchange is a request and its reply as they were on the wire, without headers.

@@ -59,6 +59,8 @@ type visit struct {
 	refusal string
 	// open holds the replies that wait for results.
 	open []*openReply
+	// advice is the note that ends each request.
+	advice string
 }
 
 // withGuest makes the definition's agent the program. It follows every feature that adds to the system prompt.
@@ -165,7 +167,7 @@ func (v *visit) converse() error {
 		answer, flaw := v.judge(protocol.ModelResult{Reply: chat.Message{Text: output}, Stop: v.lastStop()})
 		v.noteSession(output)
 		if flaw == nil {
-			v.end(record.Ending{StopReason: event.Answer, Output: answer})
+			v.end(record.Ending{StopReason: v.answered(), Output: answer})
 			break
 		}
 		if v.schema == nil || flaw.Type == ModelRefused || rejections == maxRejections {

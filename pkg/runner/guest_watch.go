@@ -30,15 +30,18 @@ func (v *visit) watch() {
 	v.fromBroker[protocol.GuestRecord] = rpc.Notice(v.keepExchange)
 }
 
-func (v *visit) beginRound(_ context.Context, request protocol.GuestCall) (protocol.Ceilings, error) {
+func (v *visit) beginRound(_ context.Context, request protocol.GuestCall) (leave protocol.GuestLeave, _ error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	_, hard := v.budget.crossed()
+	soft, hard := v.budget.crossed()
 	v.commit(func(tx record.Tx) {
 		for _, result := range request.Results {
 			v.takeResult(tx, result)
 		}
 		if hard == "" && !v.ended() {
+			if !request.Aside {
+				leave.Note = v.adviceFor(tx, soft)
+			}
 			tx.Emit(v.Run, event.Round{Index: v.budget.nextRound()})
 		}
 	})
@@ -46,9 +49,31 @@ func (v *visit) beginRound(_ context.Context, request protocol.GuestCall) (proto
 		v.halt(hard)
 	}
 	if v.ended() {
-		return protocol.Ceilings{}, fault.New(protocol.Cancelled, "the turn has ended")
+		return leave, fault.New(protocol.Cancelled, "the turn has ended")
 	}
-	return v.ceilings(), nil
+	leave.Ceilings = v.ceilings()
+	return leave, nil
+}
+
+// adviceFor repeats the note about a soft limit for as long as that holds, since the agent's own history never has it.
+func (v *visit) adviceFor(tx record.Tx, soft event.Dimension) string {
+	before := v.wrapped
+	if v.advise(tx, soft); v.wrapped != before {
+		v.advice = v.talk.unsent[len(v.talk.unsent)-1].Text
+	} else if soft == "" {
+		v.advice = ""
+	}
+	return v.advice
+}
+
+// answered is the stop reason of a run that has its answer.
+func (v *visit) answered() event.StopReason {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.wrapped != "" {
+		return v.wrapped.Soft()
+	}
+	return event.Answer
 }
 
 func (v *visit) takeReply(_ context.Context, reply protocol.GuestReply) {

@@ -80,7 +80,7 @@ func (f *chatFormat) add(d *draft, m *chat.Message, lastResult bool) {
 // Text alone is sent as a string, the one form that every server reads.
 func (f *chatFormat) user(d *draft, text string, media []chat.Media) {
 	if f.mistralRules && d.role == chat.ToolRole {
-		d.entry(chat.Assistant).raw(`{"role":"assistant","content":"(results received)"}`)
+		d.entry(chat.Assistant).raw(resultsReceived)
 	}
 	switch {
 	case d.closer == closeParts:
@@ -168,3 +168,6 @@ func (d *draft) others(object gjson.Result, except ...string) {
 		}
 	}
 }
+
+// resultsReceived stands between a tool's message and a user's, which Mistral does not let touch.
+const resultsReceived = `{"role":"assistant","content":"(results received)"}`

@@ -40,6 +40,10 @@ type Foreign struct {
 	members []member
 	stream  bool
 	tokens  int64
+	edits   []edit
+	// spoken is the last entry of the history that a note may follow.
+	spoken gjson.Result
+	note   string
 }
 
 // Prefix is a start of the prompt, which a provider may have cached.
@@ -48,7 +52,49 @@ type Prefix struct {
 	Tokens int64
 }
 
-type member struct{ name, raw string }
+type member struct {
+	name  string
+	value gjson.Result
+}
+
+// edit replaces length bytes of the request, from the offset at.
+type edit struct {
+	at, length int
+	text       string
+}
+
+// edited applies those of the edits, which are in order, that fall within a value.
+func edited(value gjson.Result, edits []edit) string {
+	var text strings.Builder
+	done := 0
+	for _, e := range edits {
+		if at := e.at - value.Index; done <= at && at < len(value.Raw) {
+			text.WriteString(value.Raw[done:at] + e.text)
+			done = at + e.length
+		}
+	}
+	if done == 0 {
+		return value.Raw
+	}
+	return text.String() + value.Raw[done:]
+}
+
+// Advise ends the history with a user's message. The program that wrote the request never sees it.
+func (f *Foreign) Advise(note string) { f.note = note }
+
+func (f *Foreign) allEdits(d dialect) []edit {
+	if f.note == "" || !f.spoken.Exists() {
+		return f.edits
+	}
+	var entry draft
+	if d.mistralRules && f.spoken.Get("role").Str == "tool" {
+		entry.raw(",", resultsReceived)
+	}
+	entry.raw(`,{"role":"user"`).field("content", f.note).raw("}")
+	edits := append(slices.Clone(f.edits), edit{at: f.spoken.Index + len(f.spoken.Raw), text: string(entry.bytes)})
+	slices.SortFunc(edits, func(a, b edit) int { return a.at - b.at })
+	return edits
+}
 
 // Inspect reads a request. An error says why it must not leave; Chains is set even then.
 func Inspect(api protocol.API, body string) (*Foreign, error) {
@@ -81,7 +127,7 @@ func Inspect(api protocol.API, body string) (*Foreign, error) {
 				chain, done = extend(chain, body[done:end]), end
 				history = append(history, Prefix{chain[len(chain)-1].Hash, f.tokens - before})
 			}
-			f.members = append(f.members, member{name, value.Raw})
+			f.members = append(f.members, member{name, value})
 		} else {
 			refusal = f.vetMember(name, value)
 			end := value.Index + len(value.Raw)
@@ -142,11 +188,13 @@ func unwieldy(text string) bool {
 func (f *Foreign) encode(d dialect, maxOutput int64) []byte {
 	var out draft
 	out.raw("{")
+	edits := f.allEdits(d)
 	for i, m := range f.members {
-		if m.name == "thinking" && gjson.Get(m.raw, "budget_tokens").Int() >= maxOutput {
-			m.raw = withRaw(m.raw, "budget_tokens", strconv.FormatInt(maxOutput*3/4, 10))
+		raw := edited(m.value, edits)
+		if m.name == "thinking" && gjson.Get(raw, "budget_tokens").Int() >= maxOutput {
+			raw = withRaw(raw, "budget_tokens", strconv.FormatInt(maxOutput*3/4, 10))
 		}
-		out.comma(i).raw(`"`, m.name, `":`, m.raw)
+		out.comma(i).raw(`"`, m.name, `":`, raw)
 	}
 	name := "max_tokens"
 	switch {

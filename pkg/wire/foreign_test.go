@@ -24,7 +24,16 @@ func TestInspectRefusesWhatReachesPastTheSandbox(t *testing.T) {
 		`"tools":[{"type":"namespace","tools":[{"type":"mcp"}]}]`:                        true,
 		`"input":[{"type":"additional_tools","tools":[{"type":"code_interpreter"}]}]`:    true,
 		`"messages":[` + strings.Repeat("0,", maxValues) + `0]`:                          true,
-		`"mcp_servers":[{}]`:                                                              true,
+		`"mcp_servers":[{}]`: true,
+		`"context_management":{"edits":[{"type":"clear_thinking_20251015","keep":"all"}]}`: false,
+		`"context_management":{"edits":[{"type":"compact_20260112"}]}`:                     true,
+		`"context_management":[{"type":"compaction","compact_threshold":1000}]`:            true,
+		`"tool_choice":{"type":"allowed_tools","tools":[{"type":"function","name":"f"}]}`:  false,
+		`"tool_choice":{"type":"allowed_tools","tools":[{"type":"mcp"}]}`:                  true,
+		`"input":[{"type":"reasoning","id":"rs_1","encrypted_content":"AAAA"}]`:            false,
+		`"input":[{"type":"item_reference","id":"msg_1"}]`:                                 true,
+		`"input":[{"id":"msg_1"}]`:                                                        true,
+		content(`{"type":"input_image","image_url":"a.test/x"}`):                          true,
 		`"previous_response_id":null`:                                                     false,
 		`"previous_response_id":"resp_1"`:                                                 true,
 		`"m\u006fdel":"other"`:                                                            true,
@@ -53,6 +62,30 @@ func TestAForeignRequestLeavesCappedAndWithoutUnknownFields(t *testing.T) {
 	want := `{"model":"m","stream":true,"thinking":{"budget_tokens":3000},"messages":[],"max_tokens":4000,"stream_options":{"include_usage":true}}`
 	if got := string(f.encode(dialect{}, 4000)); got != want {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestAForeignRequestLeavesWithItsNoteAndAShortLivedCache(t *testing.T) {
+	const request = `{"model":"m","cache_control":{"ttl":TTL},"tools":[ {"name":"a"}, {"name":"b","cache_control":{"ttl":TTL}}],"messages":[ ` +
+		`{"role":"assistant","content":[{"type":"tool_use","input":{"ttl":"1h"}}]}, {"role":"tool","content":[{"cache_control":{"ttl":TTL}}]}NOTE,` +
+		`{"role":"system","content":[{"cache_control":{"ttl":TTL}}]}]`
+	f, err := Inspect(protocol.Messages, "\n "+strings.NewReplacer("TTL", `"\u0031h"`, "NOTE", "").Replace(request)+"}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	f.Advise(`say "done"`)
+	for mistral, before := range map[bool]string{false: "", true: "," + resultsReceived} {
+		want := strings.NewReplacer("TTL", `"5m"`, "NOTE", before+`,{"role":"user","content":"say \"done\""}`).Replace(request) + `,"max_tokens":9}`
+		if got := string(f.encode(dialect{mistralRules: mistral}, 9)); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+}
+
+func TestATextDocumentIsSizedAsText(t *testing.T) {
+	f, err := Inspect(protocol.Messages, `{"messages":[{"role":"user","content":[{"source":{"type":"text","data":"`+strings.Repeat("word ", 100_000)+`"}}]}]}`)
+	if tokens := f.Prefixes[1].Tokens; err != nil || tokens < 100_000 {
+		t.Errorf("%d tokens, %v", tokens, err)
 	}
 }
 

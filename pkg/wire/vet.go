@@ -23,6 +23,8 @@ func beyondPolicy(what string, args ...any) error {
 		Hint("the provider would act outside the sandbox's rules and limits; turn that feature of the agent off")
 }
 
+func storedHistory() error { return beyondPolicy("history that is stored at the provider") }
+
 // vetMember keeps the members that only shape the reply. It refuses those known to reach further, and
 // drops any other, since a member that spore does not know may do so too, or raise the price.
 func (f *Foreign) vetMember(name string, value gjson.Result) (err error) {
@@ -35,13 +37,15 @@ func (f *Foreign) vetMember(name string, value gjson.Result) (err error) {
 		f.Thinks = value.Get("budget_tokens").Exists()
 	case "tools":
 		err = f.vetTools(value)
-	case "system", "instructions", "input", "messages":
+	case "context_management":
+		err = vetContextEdits(value)
+	case "system", "instructions", "input", "messages", "tool_choice", "cache_control":
 		err = f.vetContent(name, value)
 	case "text", "response_format", "output_config", "output_format":
 		f.tokens += chat.Tokens(value.Raw)
-	case "tool_choice", "parallel_tool_calls", "temperature", "top_p", "top_k", "seed", "stop", "stop_sequences",
+	case "parallel_tool_calls", "temperature", "top_p", "top_k", "seed", "stop", "stop_sequences",
 		"frequency_penalty", "presence_penalty", "reasoning", "reasoning_effort", "enable_thinking", "chat_template_kwargs", "verbosity",
-		"include", "store", "truncation", "context_management", "cache_control", "prompt_cache_key", "prompt_cache_retention", "metadata", "user":
+		"include", "store", "truncation", "prompt_cache_key", "prompt_cache_retention", "metadata", "user":
 	case "max_tokens", "max_completion_tokens", "max_output_tokens":
 		f.MaxOutput = int64(max(0, min(value.Num, maxTokens)))
 		return nil
@@ -54,8 +58,24 @@ func (f *Foreign) vetMember(name string, value gjson.Result) (err error) {
 	default:
 		return nil
 	}
-	f.members = append(f.members, member{name, value.Raw})
+	f.members = append(f.members, member{name, value})
 	return err
+}
+
+// vetContextEdits allows only those that delete. A summary is a further model call, which the usage and the cap leave out.
+func vetContextEdits(value gjson.Result) error {
+	if value.Type != gjson.JSON {
+		return nil
+	}
+	for key, inner := range value.ForEach {
+		if strings.EqualFold(key.Str, "type") && strings.HasPrefix(strings.ToLower(inner.Str), "compact") {
+			return beyondPolicy("compaction by the provider")
+		}
+		if err := vetContextEdits(inner); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // vetTools allows only the tools that the client itself runs.
@@ -72,6 +92,10 @@ func (f *Foreign) vetTools(tools gjson.Result) error {
 					return err
 				}
 				f.tokens = before
+			case strings.EqualFold(key.Str, "cache_control"):
+				if err := f.vetContent(key.Str, value); err != nil {
+					return err
+				}
 			case !strings.EqualFold(key.Str, "type"):
 			case clientRuns(value.Str):
 				local = true
@@ -100,6 +124,13 @@ func clientRuns(kind string) bool {
 func (f *Foreign) vetEntry(entry gjson.Result) error {
 	f.tokens += (&chat.Message{}).Tokens()
 	f.noteResults(entry)
+	role := entry.Get("role").Str
+	if role == "" && entry.Get("type").Str == "" && entry.Get("id").Exists() { // an item_reference may leave out its type
+		return storedHistory()
+	}
+	if role != "system" { // Anthropic lets only a reply follow a system message
+		f.spoken = entry
+	}
 	return f.vetContent("", entry)
 }
 
@@ -114,6 +145,9 @@ func (f *Foreign) vetContent(name string, value gjson.Result) error {
 	case is("arguments", "input") && value.IsObject(): // a call's arguments are only text to the provider
 		f.tokens += chat.Tokens(value.Raw)
 	case value.Type == gjson.JSON:
+		if is("source") && value.Get("type").Str == "text" { // a document whose data is no image
+			f.tokens += chat.Tokens(value.Raw)
+		}
 		for key, inner := range value.ForEach {
 			under := key.Str
 			if value.IsArray() {
@@ -124,11 +158,19 @@ func (f *Foreign) vetContent(name string, value gjson.Result) error {
 			}
 		}
 	case text == "":
+	case is("type") && text == "item_reference":
+		return storedHistory()
+	case is("ttl") && text != "5m": // a cache that lasts longer costs more than the price table has
+		f.edits = append(f.edits, edit{value.Index, len(value.Raw), `"5m"`})
 	case is("file_id"):
 		return beyondPolicy("a file that is stored at the provider")
 	case is("url", "image_url", "file_url", "video_url", "audio_url", "document_url", "file_uri", "image", "images", "file_data", "data"):
-		// Base64 has no colon, and every URL has one.
-		if !strings.HasPrefix(text, "data:") && strings.Contains(text, ":") && (!is("data") || !strings.ContainsAny(strings.TrimSpace(text), " \n")) {
+		// Base64 has no colon and no dot. A URL has a colon or, with its scheme left out, a dot.
+		address := strings.ContainsAny(text, ":.")
+		if is("data") {
+			address = strings.Contains(text, ":") && !strings.ContainsAny(strings.TrimSpace(text), " \n")
+		}
+		if address && !strings.HasPrefix(text, "data:") {
 			return beyondPolicy("the URL input %.80q", text)
 		}
 		f.tokens += mediaTokens(text)
