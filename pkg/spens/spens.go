@@ -231,7 +231,9 @@ func (f *File) Narrowed(defined netrule.List) netrule.List {
 	for _, rule := range slices.Concat(ours.Rules, theirs.Rules) {
 		_, pastOurs := ours.Narrow(netrule.List{rule})
 		_, pastTheirs := theirs.Narrow(netrule.List{rule})
-		if pastOurs == nil && pastTheirs == nil {
+		// A host that is given with its port may be a private one.
+		target := netrule.Target(rule.Pattern)
+		if pastOurs == nil && pastTheirs == nil && (ours.Names(target) || !theirs.Names(target)) {
 			kept = kept.With(rule)
 		}
 	}

@@ -35,6 +35,23 @@ func TestAnUnapprovedFileOnlyNarrows(t *testing.T) {
 	}
 }
 
+func TestAnUnapprovedFileNamesNoPrivateHost(t *testing.T) {
+	f, err := Parse("f", []byte(`{"domain_rules": [{"pattern": "wiki.corp.test:443", "allow": ["*"]}, {"pattern": "db.corp.test:5432", "allow": ["*"]}]}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	wide, _ := netrule.ParseList([]string{"*.corp.test"})
+	for _, defined := range []netrule.List{nil, wide} {
+		if named := netrule.NewPolicy(f.Narrowed(defined)).Named; len(named) > 0 {
+			t.Errorf("over %s, it names %v", defined, named)
+		}
+	}
+	defined, _ := netrule.ParseList([]string{"db.corp.test:5432"})
+	if got := f.Narrowed(defined).String(); got != defined.String() {
+		t.Errorf("of the definition's own, %s is left", got)
+	}
+}
+
 func TestABadFileSaysWhy(t *testing.T) {
 	for text, want := range map[string]string{
 		`{"env": "A"}`:              "env has the wrong shape",
