@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/spore/spore/pkg/definition"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/record"
@@ -17,7 +18,7 @@ import (
 	"github.com/spore/spore/pkg/workspace"
 )
 
-const gateWall = 30 * time.Second
+const maxGateWall = 30 * time.Second
 
 // fireSchedules opens the record only if a slot is due.
 func fireSchedules(ctx context.Context, v *visit) error {
@@ -116,9 +117,14 @@ func (c *clock) gate(ctx context.Context, f schedule.File, due time.Time) (recor
 	if err := c.rec.Read(func(tx record.Tx) { fired = cmp.Or(tx.LastFired(f.Name), fired) }); err != nil {
 		return record.GateFailed, err.Error()
 	}
+	def, err := definition.Load(c.ws.Path(workspace.Definition))
+	if err != nil {
+		return record.GateFailed, err.Error()
+	}
+	wall := min(maxGateWall, def.Limits.Wall.Hard)
 	said := &runner.Capture{Limit: 1024}
 	exit, err := runner.RunCommand(ctx, c.rec, c.host.Config, runner.Command{
-		Kind: "gate", Name: f.Name, Argv: runner.Shell(f.If), Wall: gateWall, Stderr: said,
+		Kind: "gate", Name: f.Name, Argv: runner.Shell(f.If), Wall: wall, Stderr: said,
 		Env: []string{"SPORE_DUE=" + due.Format(time.RFC3339), "SPORE_LAST_FIRED=" + fired.UTC().Format(time.RFC3339)},
 	})
 	detail := fmt.Sprintf("exit %d", exit.Code)
@@ -129,7 +135,7 @@ func (c *clock) gate(ctx context.Context, f schedule.File, due time.Time) (recor
 	case err != nil:
 		return record.GateFailed, err.Error()
 	case exit.Limit == sandbox.TimeLimit:
-		return record.GateFailed, "it took more than " + render.Duration(gateWall)
+		return record.GateFailed, "it took more than " + render.Duration(wall)
 	case exit.Limit != "":
 		return record.GateFailed, "it was stopped at the limit on " + string(exit.Limit)
 	case exit.Code >= 126:
