@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -57,6 +58,9 @@ func (c *spawnCmd) spawn(result *cell.Result) (err error) {
 	if strings.HasSuffix(c.Answer, "/") {
 		return fault.New(fault.Usage, "--answer %s names a directory", c.Answer).Hint("name a file in it")
 	}
+	if c.answerIsInput() {
+		return fault.New(fault.Usage, "--answer %s is also an input, and would pass for the answer", c.Answer).Hint("name a new file, such as out/NAME.md")
+	}
 	dir := filepath.Dir(c.Answer)
 	_ = os.MkdirAll(dir, 0o777) // opening it says why not
 	root, err := os.OpenRoot(dir)
@@ -66,6 +70,14 @@ func (c *spawnCmd) spawn(result *cell.Result) (err error) {
 	defer root.Close()
 	cell.Answer{Root: root, Name: filepath.Base(c.Answer), Shown: c.Answer}.Await(result, run)
 	return nil
+}
+
+func (c *spawnCmd) answerIsInput() bool {
+	answer, err := os.Stat(c.Answer)
+	return err == nil && slices.ContainsFunc(append([]string{c.Precursor, c.Prompt}, c.Attach...), func(path string) bool {
+		input, err := os.Stat(path)
+		return err == nil && os.SameFile(answer, input)
+	})
 }
 
 func (c *spawnCmd) budget() (workspace.Budget, error) {

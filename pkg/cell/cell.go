@@ -42,7 +42,7 @@ const (
 // Detached is the stop reason of a cell that runs on.
 const Detached event.StopReason = "detached"
 
-// ReportFile, in a detached cell's directory, holds its line once it has ended.
+// ReportFile holds a detached cell's line, in its directory, once it has ended.
 const ReportFile = "spawn.json"
 
 // Discarded is the Detail of a cell whose answer on-wrap has dropped.

@@ -6,6 +6,7 @@ package door
 
 import (
 	"crypto/rand"
+	"errors"
 	"io"
 	"os"
 	"time"
@@ -47,6 +48,9 @@ func Dial(table rpc.Table) (*rpc.Conn, error) {
 	}
 	if err == nil {
 		_, err = unix.Write(fd, []byte(token))
+	}
+	if errors.Is(err, unix.EACCES) {
+		return nil, fault.New(fault.Denied, "this sandbox cannot use the runner's socket").Hint("with contain off, that takes a newer kernel; see spore-security(7)")
 	}
 	if err != nil {
 		return nil, fault.New(Outside, "cannot reach the runner at %s: %w", path, err)

@@ -119,12 +119,12 @@ func withCoverWatch(r *run) error {
 // withSay lets a job send its spore a message before it ends.
 func withSay(r *run, j job.Job, post jobPost) error {
 	t := r.turn
-	say := func(_ context.Context, text string) (rpc.None, error) {
+	say := func(text string) error {
 		switch {
 		case strings.TrimSpace(text) == "":
-			return rpc.None{}, fault.New(fault.Usage, "there is nothing to say")
+			return fault.New(fault.Usage, "there is nothing to say")
 		case len(text) > job.MaxSayBytes:
-			return rpc.None{}, fault.New(fault.TooLarge, "that is past the limit of %s", units.FormatSize(job.MaxSayBytes)).Hint("write it to a file, and say where")
+			return fault.New(fault.TooLarge, "that is past the limit of %s", units.FormatSize(job.MaxSayBytes)).Hint("write it to a file, and say where")
 		}
 		routed := post.routed()
 		err := t.rec.WriteSynced(func(tx record.Tx) {
@@ -139,9 +139,11 @@ func withSay(r *run, j job.Job, post jobPost) error {
 		if err == nil {
 			_ = post.announce(r.ctx, routed) // the message is safe, and its end wakes the spore again
 		}
-		return rpc.None{}, err
+		return err
 	}
-	r.atDoor = append(r.atDoor, func(_ *call, table rpc.Table) { table[job.MethodSay] = rpc.Func(say) })
+	r.atDoor = append(r.atDoor, func(_ *call, table rpc.Table) {
+		table[job.MethodSay] = rpc.Func(func(_ context.Context, text string) (rpc.None, error) { return rpc.None{}, say(text) })
+	})
 	return r.lend("job", "spore-kit")
 }
 

@@ -104,7 +104,7 @@ func (a *attachments) openSource(path string, freeFloor int64) (*os.File, error)
 	case err != nil:
 		return nil, textfile.OpenError(path, err)
 	case info.IsDir() || info.Mode()&fs.ModeDevice != 0:
-		return nil, fault.New(fault.Usage, "%s is not a file", path).Hint("attach files one by one, or copy them to %s", a.ws.Path(workspace.Data))
+		return nil, fault.New(fault.Usage, "%s is not a file", path).Hint("attach files one by one, or as an archive")
 	case a.ws.IsRecord(info):
 		return nil, fault.New(fault.Usage, "%s is the spore's own record", path).Hint("the agent reads that with $SPORE_SQL")
 	case info.Size() > MaxAttachmentBytes:

@@ -13,7 +13,21 @@ import (
 // Job is a command that outlives the turn that started it.
 type Job = job.Job
 
-func init() { tickSteps = append(tickSteps, reapJobs) }
+func init() {
+	tickSteps, silenceChecks = append(tickSteps, reapJobs), append(silenceChecks, silencedByJobRouter)
+}
+
+// silencedByJobRouter tells of held news that no clock is going to send.
+func silencedByJobRouter(h *Host, ws workspace.Workspace, details *Details) []Silence {
+	if details.Definition == nil || details.Definition.Jobs.MaxWait == 0 {
+		return nil
+	}
+	summary, _ := record.Summarize(ws) // a failure is the spore's Problem
+	if stopped := h.ClockStopped(); stopped != nil && !summary.NextRelease.IsZero() {
+		return []Silence{fault.New(NoTick, "a router holds news until a tick, and %s", stopped.Message).Hint("%s", stopped.Next)}
+	}
+	return nil
+}
 
 // Jobs returns a spore's running jobs, and then the last few that ended.
 func (h *Host) Jobs(name string) ([]Job, error) {

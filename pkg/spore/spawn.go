@@ -12,6 +12,7 @@ import (
 	"github.com/spore/spore/pkg/chat"
 	"github.com/spore/spore/pkg/definition"
 	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/frontmatter"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/textfile"
@@ -36,6 +37,9 @@ func (h *Host) Spawn(ctx context.Context, options SpawnOptions, message Message)
 	precursor, err := definition.ParsePrecursor(options.Precursor, text)
 	if err != nil {
 		return cell.Result{}, err
+	}
+	if len(precursor.Enzymes) > 0 {
+		return cell.Result{}, fault.New(fault.Usage, "%s has enzymes, which only a turn can lend", options.Precursor).Hint("remove them, or have a spore run it")
 	}
 	message.Origin, message.Source = record.Spawned, precursor.Name
 	if message.Schema, err = precursorSchema(options.Precursor, precursor.Schema); err != nil {
