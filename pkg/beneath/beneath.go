@@ -138,9 +138,15 @@ type Entry struct {
 }
 
 // List returns the entries by name. It may be called once.
-func (d *Dir) List() ([]Entry, error) {
+func (d *Dir) List() ([]Entry, error) { return d.ListUpTo(-1) }
+
+// ListUpTo is List for a directory that may be vast: it reads no more entries than most, if that is positive.
+func (d *Dir) ListUpTo(most int) ([]Entry, error) {
 	d.file = os.NewFile(uintptr(d.fd), byNumber(d.fd))
-	found, err := d.file.ReadDir(-1)
+	found, err := d.file.ReadDir(most)
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
 	entries := make([]Entry, len(found))
 	for i, entry := range found {
 		entries[i] = Entry{entry.Name(), entry.Type()}

@@ -124,6 +124,12 @@ func TestAnyTextIsAQueryAndFindsItself(t *testing.T) {
 	})
 }
 
+func TestSplitStopsPastTheLimit(t *testing.T) {
+	if got := len(split(slices.Repeat([]string{"a", ""}, 3*maxFilePassages))); got != maxFilePassages+1 {
+		t.Errorf("%d passages", got)
+	}
+}
+
 func TestSplitLosesNothing(t *testing.T) {
 	long := strings.Repeat("字", 500) + " " + strings.Repeat("word ", 300)
 	got := split([]string{"# Alone", "## Servers", "", "one", "two", "", long, "# Last"})

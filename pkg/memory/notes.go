@@ -66,7 +66,7 @@ func Look(workspace string) *Notes {
 func (n *Notes) Empty() (bool, []string) { return len(n.files) == 0, n.unlisted }
 
 func (n *Notes) list(dir *beneath.Dir, path string, now int64) error {
-	entries, err := dir.List()
+	entries, err := dir.ListUpTo(MaxEntries + 1 - int(n.entries))
 	for _, entry := range entries {
 		if n.entries++; n.entries > MaxEntries {
 			return fmt.Errorf("it has over %d entries", MaxEntries)

@@ -16,6 +16,7 @@ type passage struct {
 	text string
 }
 
+// split stops soon after maxFilePassages, since each holds a copy of its heading.
 func split(lines []string) (passages []passage) {
 	var heading, open passage
 	headingUsed := true
@@ -31,6 +32,9 @@ func split(lines []string) (passages []passage) {
 		}
 	}
 	for i, line := range lines {
+		if len(passages) > maxFilePassages {
+			break
+		}
 		switch line = strings.TrimSpace(line); {
 		case line == "":
 			end()

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/sqlite"
 )
 
@@ -128,7 +129,7 @@ func (e *edit) setFile(f file, passages []passage) {
 			old[hash(sum)] = s
 		}
 	}
-	title := strings.TrimSuffix(strings.TrimPrefix(f.path, Dir), path.Ext(f.path))
+	title := plain.Tail(strings.TrimSuffix(strings.TrimPrefix(f.path, Dir), path.Ext(f.path)), maxHeading) // each passage holds its words
 	seen := map[hash]bool{}
 	for _, p := range passages {
 		if e.stopped() {

@@ -154,15 +154,38 @@ func (s *Skill) parse(head string) error {
 	}
 	lines[first], lines = "", lines[:first+1+length] // errors keep the file's line numbers
 	quoteDescription(lines)
-	var fields struct{ Name, Description string }
-	if err := yaml.Unmarshal([]byte(strings.Join(lines, "\n")), &fields); err != nil {
+	fields, err := readFields(strings.Join(lines, "\n"))
+	if err != nil {
 		return fault.New(fault.Usage, "%s", strings.TrimPrefix(err.Error(), "yaml: "))
 	}
-	if s.Description = plain.Line(fields.Description, maxDescription); s.Description == "" {
+	if s.Description = plain.Line(fields["description"], maxDescription); s.Description == "" {
 		return errors.New("its frontmatter has no description")
 	}
-	s.Name = cmp.Or(plain.Line(fields.Name, maxName), s.Name)
+	s.Name = cmp.Or(plain.Line(fields["name"], maxName), s.Name)
 	return nil
+}
+
+// readFields picks the two from the syntax tree. Decoding compares every pair of keys, and keeps a complaint
+// for each that is equal: gigabytes, for one small file.
+func readFields(text string) (map[string]string, error) {
+	var document yaml.Node
+	if err := yaml.Unmarshal([]byte(text), &document); err != nil || len(document.Content) == 0 || document.Content[0].Kind != yaml.MappingNode {
+		return nil, err
+	}
+	fields := map[string]string{}
+	for pair := range slices.Chunk(document.Content[0].Content, 2) {
+		key, value := pair[0], cmp.Or(pair[1].Alias, pair[1])
+		switch _, twice := fields[key.Value]; {
+		case key.Value != "name" && key.Value != "description":
+		case twice:
+			return nil, fmt.Errorf("line %d: it has a second %s", key.Line, key.Value)
+		case value.Kind != yaml.ScalarNode:
+			return nil, fmt.Errorf("line %d: its %s must be text; put it in quotes", key.Line, key.Value)
+		case value.ShortTag() != "!!null":
+			fields[key.Value] = value.Value
+		}
+	}
+	return fields, nil
 }
 
 // quoteDescription mends "description: Use when: ...". That is not YAML, but people write it, and it has one meaning.

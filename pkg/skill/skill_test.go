@@ -23,6 +23,11 @@ func TestFrontmatter(t *testing.T) {
 		{"# PDF\n", "folder", "", "does not open"},
 		{"---\ndescription: x\n" + strings.Repeat("# pad\n", maxHead) + "---", "folder", "", "no --- line closes"},
 		{"---\nname: a\ndescription: [a, b]\n---", "folder", "", "line 3"},
+		{"---\ndescription: a\ndescription: b\n---", "folder", "", "line 3: it has a second description"},
+		{"---\nname: ~\nshort: &s Aliased.\ndescription: *s\n---", "folder", "Aliased.", ""},
+		{"---\n- description\n- a\n---", "folder", "", "no description"},
+		{"---\n---", "folder", "", "no description"},
+		{"---\n" + strings.Repeat("a:\n", 2000) + "description: Cheap.\n---", "folder", "Cheap.", ""},
 	} {
 		tree := t.TempDir()
 		if err := os.Mkdir(filepath.Join(tree, "folder"), 0o755); err != nil {
