@@ -37,7 +37,7 @@ func (v *hereVerb) Run(flags *globals, host *spore.Host) error {
 		cli.Notef("spore: made %s, which is not ready to run: %s", found.Name, found.NotReady)
 	case found.Made:
 		cli.Notef("made %s, which works in %s", found.Name, found.Dir)
-	case v.Model+v.Sporangium+v.Agent+v.Env != "":
+	case v.Model+v.Agent+v.Env != "" || v.Sporangium != "" && found.Name == spore.ProjectName(found.Dir):
 		cli.Notef("spore: %[1]s was already there, and is unchanged; spore model %[1]s and spore edit %[1]s change it", found.Name)
 	}
 	if screen, err := sibling.Path("spore-tui"); err == nil && !flags.JSON && cli.IsScreen() {

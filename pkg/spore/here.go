@@ -13,6 +13,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/frontmatter"
 	"github.com/spore/spore/pkg/project"
+	"github.com/spore/spore/pkg/sporangium"
 	"github.com/spore/spore/pkg/textfile"
 	"github.com/spore/spore/pkg/workspace"
 )
@@ -43,7 +44,21 @@ func ProjectName(root string) string {
 	return cmp.Or(name[:min(len(name), 40)], "project") + "-" + changes.Key(root)[:6]
 }
 
-// Here finds the spore that works in a directory, or makes it.
+// onlyReads reports whether a sporangium has `project: read`. A misspelt one counts, and so finds no spore and is refused.
+func (h *Host) onlyReads(sporangiumName string) bool {
+	if sporangiumName == "" {
+		return false
+	}
+	template, err := sporangium.Open(h.Config.Dir, sporangiumName)
+	if err != nil {
+		return true
+	}
+	path, text, _ := template.Read(workspace.Definition)
+	return writtenField(path, text, "project") == "read"
+}
+
+// Here finds the spore that works in a directory, or makes it. A sporangium that only reads the project gets a
+// spore apart, so that asking for a reviewer never gives one that can write or reach the network.
 func (h *Host) Here(dir string, options HereOptions) (Project, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
@@ -54,6 +69,9 @@ func (h *Host) Here(dir string, options HereOptions) (Project, error) {
 		return Project{}, err
 	}
 	name := ProjectName(root)
+	if h.onlyReads(options.Sporangium) {
+		name = ProjectName(root + "\x00" + options.Sporangium) // which no directory can be called
+	}
 	if _, err := h.Workspace(name); fault.Is(err, workspace.Unknown) {
 		if made, err := h.makeLead(name, root, options); !fault.Is(err, fault.Exists) { // or else someone was quicker
 			return made, err

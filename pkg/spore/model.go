@@ -50,9 +50,11 @@ func (h *Host) configuredModel() (string, error) {
 }
 
 // writtenModel finds the model even in a definition that is otherwise wrong.
-func writtenModel(name string, text []byte) string {
+func writtenModel(name string, text []byte) string { return writtenField(name, text, "model") }
+
+func writtenField(name string, text []byte, key string) string {
 	if document, err := frontmatter.Parse(name, text); err == nil {
-		if field, _ := document.Field("model"); len(field.Values) == 1 {
+		if field, _ := document.Field(key); len(field.Values) == 1 {
 			return field.Values[0]
 		}
 	}
