@@ -110,7 +110,7 @@ func whole(fragment string) []byte {
 	if fragment == "" {
 		return nil
 	}
-	return []byte(strings.TrimSuffix(clean(fragment), "\n") + "\n")
+	return []byte(strings.TrimSuffix(code(fragment), "\n") + "\n")
 }
 
 // drawCells counts them, and lists first those that still run, then those that failed.
@@ -152,7 +152,7 @@ var hunkHead = regexp.MustCompile(`^@@ -(\d+)(?:,\d+)? \+(\d+)`)
 func drawPatch(patch string, width int, named, numbered bool) (lines []string) {
 	var oldNo, newNo int
 	inHunk := false
-	for line := range strings.SplitSeq(strings.TrimSuffix(clean(patch), "\n"), "\n") {
+	for line := range strings.SplitSeq(strings.TrimSuffix(code(patch), "\n"), "\n") {
 		style, no := normal, newNo
 		switch hunk := hunkHead.FindStringSubmatch(line); {
 		case strings.HasPrefix(line, "diff "):

@@ -29,6 +29,10 @@ func (s *screen) press(key tea.KeyPressMsg) tea.Cmd {
 	if cmd, taken := s.pressInMenu(key); taken {
 		return cmd
 	}
+	if !s.local && (name == "ctrl+g" || name == "ctrl+z") {
+		s.outcome.text = name + " does nothing here"
+		return nil
+	}
 	switch name {
 	case "enter":
 		return s.submit()

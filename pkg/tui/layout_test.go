@@ -74,3 +74,13 @@ func TestApprovalHidesNothing(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestADiffHidesNothing(t *testing.T) {
+	asked := &call{Call: chat.Call{Name: "write", Args: `{"path": "run", "content": "ls \u001b]0;; rm -r .\u0007\r\n"}`}, asking: true}
+	made := &call{Call: chat.Call{Name: "wsexec"}, patch: "@@ -0,0 +1 @@\n+ls \x1b]0;; rm -r .\a\r\n"}
+	for _, c := range []*call{asked, made} {
+		if got := unstyled(c.draw(80, false)); !strings.HasSuffix(got, `+ ls \x1b]0;; rm -r .\a`) {
+			t.Error(got)
+		}
+	}
+}

@@ -23,6 +23,8 @@ type screen struct {
 	host *spore.Host
 	post func(tea.Msg)
 	mode spore.Mode
+	// local is set on the process's own terminal.
+	local bool
 
 	name string
 	feed *feed

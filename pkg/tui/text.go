@@ -55,6 +55,11 @@ func spelledOut(text string) string {
 	return shown.String()
 }
 
+// code is clean for the lines of a file, where an escape sequence could hide a part that runs.
+func code(text string) string {
+	return clean(spelledOut(strings.NewReplacer("\t", tab, "\r\n", "\n").Replace(text)))
+}
+
 // wrap lays out foreign text in one style.
 func wrap(style render.Style, text string, width int) []string {
 	lines := strings.Split(ansi.Wrap(strings.TrimRight(clean(text), " \n"), max(width, 1), ""), "\n")

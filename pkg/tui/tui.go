@@ -7,6 +7,7 @@
 package tui
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -30,9 +31,12 @@ type Options struct {
 	Spore string
 	// Mode is that of the messages sent, until the user changes it.
 	Mode spore.Mode
-	// Input and Output are the terminal, in place of stdin and stdout.
+	// Input and Output are the terminal, in place of stdin and stdout. With an Input, whoever types may be
+	// elsewhere, so no key suspends the process or starts an editor.
 	Input  io.Reader
 	Output io.Writer
+	// Columns and Rows are the size of an Output that cannot be asked for it. The default is 80 by 24.
+	Columns, Rows int
 }
 
 // Left is how things stood when the screen closed.
@@ -58,11 +62,12 @@ func Run(ctx context.Context, host *spore.Host, options Options) (Left, error) {
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	s := &screen{ctx: ctx, host: host, mode: options.Mode, input: newInput(), width: 80, height: 24}
+	s := &screen{ctx: ctx, host: host, mode: options.Mode, input: newInput(), local: options.Input == nil}
+	s.width, s.height = cmp.Or(options.Columns, 80), cmp.Or(options.Rows, 24)
 	if err := s.open(name); err != nil {
 		return Left{}, err
 	}
-	settings := []tea.ProgramOption{tea.WithoutSignalHandler(), tea.WithFPS(framesPerSecond)}
+	settings := []tea.ProgramOption{tea.WithoutSignalHandler(), tea.WithFPS(framesPerSecond), tea.WithWindowSize(s.width, s.height)}
 	if options.Input != nil {
 		settings = append(settings, tea.WithInput(options.Input))
 	}
