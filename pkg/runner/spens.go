@@ -30,8 +30,11 @@ func withSpens(r *run) error {
 	if r.def.RunsCommands() && !r.def.OwnLoop {
 		r.def.Agent = cmp.Or(r.def.Agent, file.Agent)
 	}
-	r.def.Environment = cmp.Or(r.def.Environment, file.Environment)
-	if trusted, err := r.trusts(file); err != nil || !trusted {
+	trusted, err := r.trusts(file)
+	if trusted || !file.NamesOwnToolchain() {
+		r.def.Environment = cmp.Or(r.def.Environment, file.Environment)
+	}
+	if err != nil || !trusted {
 		r.def.Network = file.Narrowed(r.def.Network)
 		return err
 	}

@@ -35,7 +35,7 @@ const maxItems = 200
 // File is the settings in spore's terms.
 type File struct {
 	Path string `json:"path"`
-	// Agent and Environment are defaults, and grant nothing.
+	// Agent and Environment are defaults.
 	Agent       string `json:"agent,omitempty"`
 	Environment string `json:"environment,omitempty"`
 	// Network is nil if the file has no domain_rules.
@@ -207,10 +207,19 @@ func (f *File) checkNames() error {
 	return nil
 }
 
+// NamesOwnToolchain reports whether the environment is a directory that the user added under a name of their choice.
+func (f *File) NamesOwnToolchain() bool {
+	language, _, _ := strings.Cut(f.Environment, "-")
+	return !slices.Contains([]string{"", "node", "python"}, language)
+}
+
 // Grants says, a line each, all that approving the file would allow.
 func (f *File) Grants() (lines []string) {
 	if len(f.Network) > 0 {
 		lines = append(lines, f.Network.String())
+	}
+	if f.NamesOwnToolchain() {
+		lines = append(lines, "to read all of the environment "+f.Environment)
 	}
 	if len(f.Env) > 0 {
 		lines = append(lines, "variables that the agent can read: "+strings.Join(f.Env, ", "))
