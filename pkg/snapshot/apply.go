@@ -42,22 +42,32 @@ func Apply(store Store, changes []Change, force bool) (done []Change, left []Lef
 		}
 		steps = append(steps, step)
 	}
+	done, failed := carryOut(store, steps)
+	return done, append(left, failed...), nil
+}
 
+var errChanged = errors.New("it has changed since")
+
+// carryOut looks at each path once more as it gets to it: a large undo takes seconds, and the user may save meanwhile.
+func carryOut(store Store, steps []Change) (done []Change, left []Left) {
 	failures := make([]error, len(steps))
+	removes := func(step Change) bool {
+		return step.Before.Exists() && (!step.After.Exists() || step.Before.IsDir() != step.After.IsDir())
+	}
 	for i, step := range slices.Backward(steps) {
-		if step.Before.Exists() && (!step.After.Exists() || step.Before.IsDir() != step.After.IsDir()) {
-			failures[i] = beneath.At(step.Dir, step.Path, beneath.Writing, (*beneath.Dir).Remove)
+		if removes(step) {
+			failures[i] = ifStill(step, step.Before, (*beneath.Dir).Remove)
 		}
 	}
 	for i, step := range steps {
-		if to := step.After; to.Exists() && failures[i] == nil {
-			failures[i] = beneath.At(step.Dir, step.Path, beneath.Writing, func(dir *beneath.Dir, name string) error {
-				content, err := store.Content(to)
-				if err != nil {
-					return err
-				}
-				return dir.Put(name, to.Mode, to.UID, to.GID, content)
-			})
+		if from, to := step.Before, step.After; to.Exists() && failures[i] == nil {
+			if removes(step) {
+				from = State{}
+			}
+			var content []byte
+			if content, failures[i] = store.Content(to); failures[i] == nil {
+				failures[i] = ifStill(step, from, func(dir *beneath.Dir, name string) error { return dir.Put(name, to.Mode, to.UID, to.GID, content) })
+			}
 		}
 		if failures[i] == nil {
 			done = append(done, step)
@@ -65,7 +75,24 @@ func Apply(store Store, changes []Change, force bool) (done []Change, left []Lef
 			left = append(left, Left{Dir: step.Dir, Path: step.Path, Why: explain(failures[i])})
 		}
 	}
-	return done, left, nil
+	return done, left
+}
+
+func ifStill(step Change, expected State, act func(dir *beneath.Dir, name string) error) error {
+	return beneath.At(step.Dir, step.Path, beneath.Writing, func(dir *beneath.Dir, name string) error {
+		if now, _ := look(dir, name); !now.same(expected) {
+			return errChanged
+		}
+		return act(dir, name)
+	})
+}
+
+func look(dir *beneath.Dir, name string) (now State, err error) {
+	var stat unix.Stat_t
+	if err = dir.Lstat(name, &stat); err == nil {
+		now, _ = read(dir, name, &stat, MaxFile)
+	}
+	return now, err
 }
 
 // plan works out how far one path's changes can be taken from what is there now.
@@ -73,12 +100,8 @@ func plan(changes []Change, force bool) (step Change, left Left) {
 	last := changes[len(changes)-1]
 	left = Left{Dir: last.Dir, Path: last.Path}
 	var now State
-	err := beneath.At(last.Dir, last.Path, beneath.Reading, func(dir *beneath.Dir, name string) error {
-		var stat unix.Stat_t
-		err := dir.Lstat(name, &stat)
-		if err == nil {
-			now, _ = read(dir, name, &stat, MaxFile)
-		}
+	err := beneath.At(last.Dir, last.Path, beneath.Reading, func(dir *beneath.Dir, name string) (err error) {
+		now, err = look(dir, name)
 		return err
 	})
 	if err != nil && !beneath.Gone(err) {
@@ -93,7 +116,7 @@ func plan(changes []Change, force bool) (step Change, left Left) {
 		case !c.After.Kept() || !c.Before.Kept() && c.Before.isFile():
 			left.Why = cmp.Or(left.Why, fmt.Sprintf("its content was not kept: it is over %d MiB, unreadable, or past the project's first %d GiB", MaxFile>>20, MaxTotal>>30))
 		case !target.same(c.Before):
-			left.Why = cmp.Or(left.Why, "it has changed since")
+			left.Why = cmp.Or(left.Why, errChanged.Error())
 		case c.Doubt != "" && !force:
 			left.Why, left.Forcible = c.Doubt.Why(), true
 		default:
