@@ -52,6 +52,11 @@ type Tx struct {
 	Now time.Time
 }
 
+// Create makes the record of a workspace that is not yet in its place. The caller syncs the file.
+func Create(ws workspace.Workspace) error {
+	return sqlite.Create(ws.Path(workspace.State), sqlite.Schema{Version: Version, Step: schemaStep})
+}
+
 // Open opens a workspace's record, and creates it if there is none.
 func Open(ws workspace.Workspace) (*Record, error) {
 	db, err := sqlite.Open(ws.Path(workspace.State), sqlite.Schema{Version: Version, Step: schemaStep})

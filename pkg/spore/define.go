@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -160,7 +161,7 @@ func (h *Host) install(build func(staged workspace.Workspace) (name string, err 
 	defer func() { _ = removeTree(staged.Dir) }()
 	name, err := build(staged)
 	if err == nil {
-		err = syncAll(staged.Path(workspace.Definition), staged.Path(workspace.SettingFile), staged.Dir)
+		err = syncAll(staged.Path(workspace.Definition), staged.Path(workspace.SettingFile), staged.Path(workspace.State), staged.Dir)
 	}
 	if err != nil {
 		return workspace.Workspace{}, fault.From(err, fault.Internal)
@@ -221,15 +222,19 @@ func announce(ws workspace.Workspace) error {
 	return err
 }
 
+// syncAll waits for them all at once, so that one commit of the file system's journal can serve them.
 func syncAll(paths ...string) error {
-	for _, path := range paths {
-		file, err := os.Open(path)
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(file.Sync(), file.Close()); err != nil {
-			return err
-		}
+	failures := make([]error, len(paths))
+	var syncs sync.WaitGroup
+	for i, path := range paths {
+		syncs.Go(func() {
+			file, err := os.Open(path)
+			if err == nil {
+				err = errors.Join(file.Sync(), file.Close())
+			}
+			failures[i] = err
+		})
 	}
-	return nil
+	syncs.Wait()
+	return cmp.Or(failures...)
 }

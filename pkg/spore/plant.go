@@ -12,6 +12,7 @@ import (
 	"github.com/spore/spore/pkg/definition"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/frontmatter"
+	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/sporangium"
 	"github.com/spore/spore/pkg/textfile"
 	"github.com/spore/spore/pkg/workspace"
@@ -95,7 +96,7 @@ func (s seed) layOutWithRecord(ws workspace.Workspace) error {
 	if err := s.layOut(ws); err != nil {
 		return err
 	}
-	return announce(ws)
+	return record.Create(ws)
 }
 
 // copyLike copies a spore's precursors, its reference, and the schema and scripts that its definition names.

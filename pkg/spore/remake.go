@@ -98,7 +98,7 @@ func swapIn(ws, staged workspace.Workspace, aside string) error {
 			}
 		}
 	}
-	return syncAll(aside, ws.Path(workspace.SettingFile), ws.Dir)
+	return syncAll(aside, ws.Path(workspace.SettingFile), ws.Path(workspace.State), ws.Dir)
 }
 
 // Upgrade brings a spore's reference.md, and the format of its record, up to what is installed.

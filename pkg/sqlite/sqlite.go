@@ -49,6 +49,27 @@ type Schema struct {
 
 // Open creates or migrates the database as need be. One from a newer release is refused untouched.
 func Open(path string, schema Schema) (*DB, error) {
+	return open(path, func(db *DB) error { return db.migrate(schema) })
+}
+
+// Create makes a database that nobody else can have found yet. It waits for no disk: the caller syncs the one file.
+func Create(path string, schema Schema) error {
+	db, err := open(path, func(db *DB) error {
+		if err := db.Outside("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY"); err != nil {
+			return err
+		}
+		if err := db.upgrade(schema); err != nil {
+			return err
+		}
+		return db.Outside("PRAGMA journal_mode = WAL")
+	})
+	if err == nil {
+		db.Close()
+	}
+	return err
+}
+
+func open(path string, prepare func(*DB) error) (*DB, error) {
 	source := url.URL{Scheme: "file", Path: path, RawQuery: fmt.Sprintf("_pragma=busy_timeout(%d)", patience.Milliseconds())}
 	pool, err := sql.Open("sqlite", source.String())
 	if err != nil {
@@ -56,7 +77,7 @@ func Open(path string, schema Schema) (*DB, error) {
 	}
 	db := &DB{path: path, pool: pool, statements: map[string]*sql.Stmt{}}
 	if db.conn, err = pool.Conn(context.Background()); err == nil {
-		err = db.migrate(schema)
+		err = prepare(db)
 	}
 	if err != nil {
 		db.Close()
@@ -87,7 +108,12 @@ func (db *DB) migrate(schema Schema) error {
 	if tx.err != nil {
 		return tx.err
 	}
+	return db.upgrade(schema)
+}
+
+func (db *DB) upgrade(schema Schema) error {
 	return db.Write(func(tx *Tx) {
+		var version int
 		for tx.Row("PRAGMA user_version").Scan(&version); version < schema.Version; version++ {
 			tx.Script(fmt.Sprintf("%s;\nPRAGMA user_version = %d", schema.Step(version+1), version+1))
 		}
