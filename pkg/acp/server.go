@@ -14,6 +14,7 @@ import (
 
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/version"
 )
 
@@ -47,6 +48,11 @@ func Serve(ctx context.Context, options Options, in io.Reader, out, milestones i
 	s.mu.Lock() // for good
 	s.log.say("the editor has gone")
 	s.work.Wait()
+	if host, err := spore.Open(); err == nil {
+		for _, open := range s.sessions {
+			host.DropUnusedSessions(open.Name)
+		}
+	}
 }
 
 // request is a request or a notification. Its handler answers it, now or later.

@@ -62,6 +62,8 @@ type ListOptions struct {
 	Home string
 	// OneOffs lists the workspaces of `spore run`, oldest first, in place of the spores.
 	OneOffs bool
+	// Unused includes the threads that nobody has spoken to. An editor makes one whenever its panel opens.
+	Unused bool
 }
 
 // List returns every spore's status, by name. A broken spore is one of them, with its Problem.
@@ -85,7 +87,17 @@ func (h *Host) List(options ListOptions) ([]Status, error) {
 		})
 	}
 	workers.Wait()
-	return statuses, nil
+	listed := statuses[:0]
+	for i, status := range statuses {
+		if options.Unused || !status.unused(spaces[i]) {
+			listed = append(listed, status)
+		}
+	}
+	return listed, nil
+}
+
+func (s Status) unused(ws workspace.Workspace) bool {
+	return s.State == StateIdle && s.Turns == 0 && s.Waiting == 0 && ws.Lead().Dir != ws.Dir
 }
 
 // statusOf also returns the definition, if it can be read.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/spore/spore/pkg/frontmatter"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/sandbox"
+	"github.com/spore/spore/pkg/workspace"
 )
 
 // Session is a spore as an editor has it: a thread of a project, or one that was named.
@@ -106,7 +108,7 @@ func (h *Host) OpenSession(name, dir string, options SessionOptions) (Session, e
 
 // Sessions lists those of the project in dir, or of all projects for no dir. The latest to be active is first.
 func (h *Host) Sessions(dir string, options SessionOptions) (all []Session, err error) {
-	statuses, err := h.List(ListOptions{})
+	statuses, err := h.List(ListOptions{Unused: true})
 	actual, _ := filepath.EvalSymlinks(dir)
 	for _, status := range statuses {
 		project, isThread := h.thread(status.Name)
@@ -132,6 +134,28 @@ func (h *Host) DeleteSession(ctx context.Context, name string) error {
 	}
 	_, err := h.Remove(name, true)
 	return err
+}
+
+// unusedLife is how long a session that nobody speaks to can be opened again.
+const unusedLife = 30 * 24 * time.Hour
+
+// DropUnusedSessions removes the old threads of a session's project that hold nothing.
+func (h *Host) DropUnusedSessions(beside string) {
+	project, isThread := h.thread(beside)
+	if !isThread {
+		return
+	}
+	names, _ := h.Threads(project.Lead)
+	for _, name := range names {
+		ws, err := h.Workspace(name)
+		if err != nil || name == beside {
+			continue
+		}
+		made, err := os.Stat(ws.Path(workspace.LeadFile))
+		if err == nil && time.Since(made.ModTime()) > unusedLife && h.wouldLose(ws) == "" {
+			_, _ = h.Remove(name, false)
+		}
+	}
 }
 
 // RefreshSession brings a thread's definition up to date with its project's, and with the options.
