@@ -97,6 +97,7 @@ func (c *Client) List(ctx context.Context) error {
 	for _, tool := range tools {
 		fmt.Fprintf(c.out, "%s\t%s\n", tool.Name, plain.Line(tool.Description, 160))
 	}
+	fmt.Fprintln(c.out, "\nEach run of $SPORE_MCP is a new session. For calls that share state, give - as the TOOL, and lines of \"TOOL ARGUMENTS\" on stdin.")
 	return err
 }
 
