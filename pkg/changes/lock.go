@@ -5,20 +5,17 @@
 package changes
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"io"
 	"os"
 	"path/filepath"
 	"time"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/project"
-	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/snapshot"
 	"github.com/spore/spore/pkg/workspace"
 )
@@ -45,14 +42,6 @@ type lock struct {
 	stopBeat func()
 }
 
-// opened is what a lock's file says of such a call.
-type opened struct {
-	Call
-	Root     string
-	Hide     []string
-	RunLater []string
-}
-
 // acquire waits for a directory's lock, unless ctx is done, and then settles the call of a holder that died.
 func acquire(ctx context.Context, stateDir, root string) (*lock, error) {
 	cache := cacheDir(stateDir, root)
@@ -67,7 +56,7 @@ func acquire(ctx context.Context, stateDir, root string) (*lock, error) {
 		return nil, err
 	}
 	l := &lock{file: file}
-	if err := l.salvage(cache); err != nil {
+	if err := cmp.Or(l.salvage(cache), salvageVigils(cache)); err != nil {
 		l.release()
 		return nil, err
 	}
@@ -137,50 +126,6 @@ func (l *lock) release() {
 	}
 	_ = unix.Flock(int(l.file.Fd()), unix.LOCK_UN) // a child that is being forked may have a copy
 	_ = l.file.Close()
-}
-
-// salvage takes the second snapshot for a call that never did. What changed after its last pulse is in doubt.
-func (l *lock) salvage(cache string) error {
-	info, err := l.file.Stat()
-	if err != nil || info.Size() == 0 {
-		return err
-	}
-	var call opened
-	if json.NewDecoder(io.NewSectionReader(l.file, 0, info.Size())).Decode(&call) != nil {
-		return l.close()
-	}
-	if _, err := os.Lstat(call.Workspace.Path(workspace.State)); err != nil {
-		return l.close() // the spore has been removed
-	}
-	lastAlive := info.ModTime()
-	guard := &project.Guard{Root: call.Root, Writable: true, Hide: call.Hide}
-	defer guard.Close()
-	if _, err := guard.Survey(); err != nil {
-		return err
-	}
-	guard.Forget()
-	var found Found
-	if err := found.sweep(guard, &project.Pen{Dir: call.pen(), Spare: call.RunLater, Until: lastAlive.Add(2 * pulse).UnixNano()}); err != nil {
-		return err
-	}
-	found.Changes, err = snapshot.New(call.Root, cache).Scan(snapshot.Rules{Store: StoreOf(call.Workspace), Hidden: guard.IsHidden, Tracked: guard.Tracks})
-	if err != nil && !fault.Is(err, snapshot.Missing) {
-		return err
-	}
-	for i, change := range found.Changes {
-		if change.At > lastAlive.UnixNano() {
-			found.Changes[i].Doubt = snapshot.Crash
-		}
-	}
-	rec, err := record.Open(call.Workspace)
-	if err != nil {
-		return err
-	}
-	defer rec.Close()
-	if err := call.write(rec, found); err != nil {
-		return err
-	}
-	return l.close()
 }
 
 // whenFree runs job under a directory's lock, if it has ever had one and nobody holds it.

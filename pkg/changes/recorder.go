@@ -31,6 +31,12 @@ func (c Call) pen() string {
 	return c.Workspace.Path(workspace.Quarantine, fmt.Sprintf("%d.%d", c.Run.TurnNo, c.No))
 }
 
+// between is for what happens outside any call.
+func (c Call) between() Call {
+	c.No, c.ID = 0, ""
+	return c
+}
+
 // Found is what a snapshot has found.
 type Found struct {
 	Changes     []snapshot.Change
@@ -109,6 +115,7 @@ type tree struct {
 	*snapshot.Tree
 	guard   *project.Guard
 	lock    *lock
+	vigil   *lock
 	scanned bool
 }
 
@@ -136,8 +143,7 @@ func (r *Recorder) Begin(ctx context.Context, call Call, background bool) (err e
 		}
 	}
 	r.call = call
-	between := call
-	between.No, between.ID = 0, ""
+	between := call.between()
 	var pen *project.Pen
 	if background {
 		pen = &project.Pen{Dir: between.pen()}
@@ -149,7 +155,7 @@ func (r *Recorder) Begin(ctx context.Context, call Call, background bool) (err e
 	err = cmp.Or(err, between.write(r.rec, found))
 	for _, t := range r.trees {
 		if err == nil {
-			err = t.lock.open(opened{Call: call, Root: t.guard.Root, Hide: t.guard.Hide, RunLater: t.guard.Known()})
+			err = t.lock.open(r.opened(call, t))
 		}
 	}
 	return err
@@ -184,11 +190,13 @@ func (r *Recorder) sweep(pen *project.Pen) (found Found, err error) {
 }
 
 // End quarantines, takes the second snapshot, records the difference and releases the locks.
-func (r *Recorder) End() (Found, error) {
+// If a command may still be running in the background, another Begin or else Abandon is due.
+func (r *Recorder) End(background bool) (Found, error) {
 	defer r.release()
 	found, err := r.sweep(&project.Pen{Dir: r.call.pen()})
 	var scanned []*tree
 	for _, t := range r.trees {
+		err = cmp.Or(err, r.keepVigil(t, background))
 		changes, failure := t.Scan(snapshot.Rules{Store: StoreOf(r.call.Workspace), Hidden: t.guard.IsHidden, Tracked: t.guard.Tracks})
 		if found.Changes, err = append(found.Changes, changes...), cmp.Or(err, failure); failure == nil {
 			scanned = append(scanned, t)
@@ -199,6 +207,16 @@ func (r *Recorder) End() (Found, error) {
 		err = cmp.Or(err, t.lock.close())
 	}
 	return found, err
+}
+
+// Abandon quarantines what background commands have planted, for a run that ends without getting the locks.
+func (r *Recorder) Abandon() error {
+	between := r.call.between()
+	found, err := r.sweep(&project.Pen{Dir: between.pen()})
+	for _, t := range r.trees {
+		err = cmp.Or(err, r.keepVigil(t, false))
+	}
+	return cmp.Or(err, between.write(r.rec, found))
 }
 
 func (r *Recorder) release() {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/go-git/gcfg/v2"
@@ -145,7 +146,7 @@ const (
 )
 
 // GitFiles returns, by name, the files that let git work in a sandbox: it commits in the user's name, adds no
-// hidden file, and finds each tracked one as the index has it.
+// hidden file, finds each tracked one as the index has it, and leaves what was committed of any out of its patches.
 func GitFiles(untracked, tracked []string) map[string]string {
 	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
@@ -167,6 +168,9 @@ func GitFiles(untracked, tracked []string) map[string]string {
 	}
 	for _, path := range tracked {
 		fmt.Fprintf(&attributes, "\"/%s\" filter=spore-hidden\n", quote.Replace(literal.Replace(path)))
+	}
+	for _, path := range slices.Concat(untracked, tracked) {
+		fmt.Fprintf(&attributes, "\"/%[1]s\" -diff\n\"/%[1]s/**\" -diff\n", quote.Replace(literal.Replace(path)))
 	}
 	return map[string]string{gitConfig: config.String(), gitIgnore: ignore.String(), gitAttributes: attributes.String()}
 }

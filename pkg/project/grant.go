@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spore/spore/pkg/config"
@@ -51,12 +52,12 @@ func Resolve(path string, settings *config.Config) (string, error) {
 	switch homes := realPath("/home"); {
 	case root == "/":
 		return "", refuse("it is the whole machine").Hint(narrower)
-	case root == home || root == "/root" || filepath.Dir(root) == homes:
+	case root == home || root == "/root" || filepath.Dir(root) == homes || realPath(filepath.Dir(filepath.Clean(expand(path)))) == homes:
 		return "", refuse("it is a home directory").Hint(narrower)
 	case root == homes || sandbox.Within(home, root):
 		return "", refuse("it holds a home directory").Hint(narrower)
-	case isSecretDir(filepath.Base(root)):
-		return "", refuse("it is a store of keys").Hint("lend a credential with secrets: instead")
+	case slices.ContainsFunc(strings.Split(root+"/"+filepath.Clean(path), "/"), isSecretDir):
+		return "", refuse("it is a store of keys, or part of one").Hint("lend a credential with secrets: instead")
 	case root == "/tmp" || sandbox.Within(root, "/proc") || sandbox.Within(root, "/sys") || root == "/dev" || root == "/run":
 		return "", refuse("the sandbox has its own").Hint(narrower)
 	}
@@ -66,4 +67,24 @@ func Resolve(path string, settings *config.Config) (string, error) {
 		}
 	}
 	return root, nil
+}
+
+// Links lists where each symbolic link lies that is followed on the way to a path that Resolve has taken.
+func Links(path string) (links []string) {
+	const most = 255
+	at, rest := "/", strings.Split(expand(path), "/")
+	for len(rest) > 0 && len(links) < most {
+		next := filepath.Join(at, rest[0])
+		rest = rest[1:]
+		target, err := os.Readlink(next)
+		if err != nil {
+			at = next
+			continue
+		}
+		links, rest = append(links, next), append(strings.Split(target, "/"), rest...)
+		if filepath.IsAbs(target) {
+			at = "/"
+		}
+	}
+	return links
 }

@@ -55,7 +55,7 @@ func (g *Guard) conceal(at *place, entry beneath.Entry, found *Survey) bool {
 	var standIn []byte
 	if level != secret {
 		content, err := at.dir.Read(entry.Name, maxSettings)
-		if level == secretIfKey && err == nil && isCertificate(content) {
+		if level == secretIfKey && err == nil && isCertificate(content) || level == perhapsKey && !isPrivateKey(content) {
 			return false
 		}
 		if level == secretInPart && err == nil {

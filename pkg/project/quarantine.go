@@ -20,6 +20,8 @@ type runLater struct {
 	stat    unix.Stat_t
 	content []byte
 	inGit   bool
+	// recalled is what a dead runner knew of it.
+	recalled Known
 }
 
 func (r runLater) isLink() bool { return r.stat.Mode&unix.S_IFMT == unix.S_IFLNK }
@@ -27,9 +29,7 @@ func (r runLater) isLink() bool { return r.stat.Mode&unix.S_IFMT == unix.S_IFLNK
 // Pen is where a sweep puts what it catches.
 type Pen struct {
 	Dir string
-	// Spare and Until, if set, stand in for an earlier sweep: the paths in Spare are left alone,
-	// and so is a file that changed after that Unix nanosecond.
-	Spare []string
+	// Until, if set, spares a file that changed after that Unix nanosecond.
 	Until int64
 }
 
@@ -39,8 +39,50 @@ type Caught struct {
 	Path, To string
 }
 
-// Known lists the run-later files that the last sweep left in place.
-func (g *Guard) Known() []string { return slices.Collect(maps.Keys(g.known)) }
+// Known is a run-later file that a sweep left in place, as it is noted down in case the runner dies.
+type Known struct {
+	Mode, UID, GID uint32
+	Size           int64
+	Content        []byte
+	// Sealed is its inode, if the sandbox cannot write to that.
+	Sealed uint64
+	// Hidden means that it holds a secret, and so has no Content.
+	Hidden bool
+}
+
+// Known returns, by path, what the last sweep left in place.
+func (g *Guard) Known() map[string]Known {
+	all := map[string]Known{}
+	for path, file := range g.known {
+		known := Known{Mode: file.stat.Mode, UID: file.stat.Uid, GID: file.stat.Gid, Size: file.stat.Size, Hidden: g.IsHidden(path)}
+		if !known.Hidden {
+			known.Content = file.content
+		}
+		if g.sealed(path) {
+			known.Sealed = file.stat.Ino
+		}
+		all[path] = known
+	}
+	return all
+}
+
+// Recall has the next sweep compare with what another guard knew.
+func (g *Guard) Recall(all map[string]Known) {
+	g.known = map[string]runLater{}
+	for path, known := range all {
+		g.known[path] = runLater{stat: unix.Stat_t{Mode: known.Mode, Uid: known.UID, Gid: known.GID, Size: known.Size}, content: known.Content, recalled: known}
+	}
+}
+
+// sealed reports whether a read-only mount still covers a path.
+func (g *Guard) sealed(path string) bool {
+	for above := path; g.Mounted && above != "."; above = filepath.Dir(above) {
+		if held, mounted := g.readOnly[above]; mounted && !replaced(held) {
+			return true
+		}
+	}
+	return false
+}
 
 // Sweep moves to the pen each run-later file that has appeared or changed since the last sweep, and puts back
 // what was there. With no pen, it takes all that it finds for the user's own.
@@ -87,13 +129,8 @@ func (g *Guard) Sweep(pen *Pen) (caught []Caught, err error) {
 func (g *Guard) planted(path string, file runLater, pen *Pen) bool {
 	earlier, had := g.known[path]
 	if had && earlier.stat.Mode == file.stat.Mode && earlier.stat.Size == file.stat.Size && bytes.Equal(earlier.content, file.content) ||
-		slices.Contains(pen.Spare, path) || pen.Until != 0 && file.stat.Ctim.Nano() > pen.Until {
+		earlier.recalled.Hidden || earlier.recalled.Sealed == file.stat.Ino || pen.Until != 0 && file.stat.Ctim.Nano() > pen.Until || g.sealed(path) {
 		return false
-	}
-	for above := path; g.Mounted && above != "."; above = filepath.Dir(above) {
-		if held, mounted := g.readOnly[above]; mounted && !replaced(held) {
-			return false
-		}
 	}
 	if file.isLink() || file.stat.Size > maxSettings {
 		return true
@@ -134,6 +171,3 @@ func (g *Guard) catch(path string, file runLater, pen *Pen) (to string, err erro
 	}
 	return to, nil
 }
-
-// Forget has the next sweep take every run-later file for new.
-func (g *Guard) Forget() { g.known = nil }

@@ -16,29 +16,60 @@ const (
 	secret
 	// secretIfKey holds a key or a certificate, and only its content tells which.
 	secretIfKey
+	// perhapsKey has a name that keys often have, and other files too.
+	perhapsKey
 	// secretInPart is needed for its other settings.
 	secretInPart
 )
 
 func secrecyOf(name string) secrecy {
+	name = original(name)
 	switch name {
 	case "id_rsa", "id_dsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk", ".netrc", ".git-credentials", ".pypirc", ".pgpass", ".dev.vars":
 		return secret
 	case ".npmrc", ".yarnrc.yml":
 		return secretInPart
 	}
+	if len(name) > len(".env") && strings.HasPrefix(name, ".env") && strings.ContainsAny(name[4:5], ".-_") {
+		switch name[strings.LastIndexAny(name, ".-_")+1:] {
+		case "example", "sample", "template", "dist", "defaults":
+			return public
+		}
+		return secret
+	}
 	switch filepath.Ext(name) {
-	case ".example", ".sample", ".template", ".dist", ".defaults":
-		return public
 	case ".env", ".p12", ".pfx", ".ppk", ".jks":
 		return secret
 	case ".pem", ".key":
 		return secretIfKey
-	}
-	if strings.HasPrefix(name, ".env.") {
-		return secret
+	case ".p8", ".asc", ".priv", ".private":
+		return perhapsKey
+	case "", ".json":
+		lower := strings.ToLower(name)
+		for _, word := range [...]string{"key", "id_", "rsa", "dsa", "25519", "ssh", "priv", "deploy", "secret", "credential", "account", "adminsdk"} {
+			if strings.Contains(lower, word) {
+				return perhapsKey
+			}
+		}
 	}
 	return public
+}
+
+// original is the name of the file that an editor's or a person's copy was made of.
+func original(name string) string {
+	name = strings.TrimSuffix(strings.Trim(name, "#"), "~")
+	switch suffix := filepath.Ext(name); suffix {
+	case ".bak", ".backup", ".old", ".orig", ".save", ".swp":
+		return strings.TrimSuffix(name, suffix)
+	}
+	return name
+}
+
+// isPrivateKey reports whether a file is a key in PEM, or a cloud account's JSON with one in it.
+func isPrivateKey(content []byte) bool {
+	content = bytes.TrimLeft(content, "\xef\xbb\xbf \r\n")
+	return bytes.HasPrefix(content, []byte("-----BEGIN ")) && !isCertificate(content) ||
+		bytes.HasPrefix(content, []byte("{")) && bytes.Contains(content, []byte("PRIVATE KEY-----"))
 }
 
 func isSecretDir(name string) bool { return name == ".ssh" || name == ".gnupg" || name == ".aws" }

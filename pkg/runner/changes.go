@@ -93,7 +93,7 @@ func unrecorded(err error) error {
 func (l *changeLog) end() (changes.Found, error) {
 	defer func() { <-l.turn }()
 	l.writer.Store(nil)
-	found, err := l.recorder.End()
+	found, err := l.recorder.End(l.background)
 	return found, unrecorded(err)
 }
 
@@ -133,11 +133,14 @@ func (l *changeLog) finish(ending *record.Ending) {
 	if l.background {
 		err = l.begin(ctx, &call{})
 	}
+	l.background = false
 	if l.writer.Load() != nil {
 		_, err = l.end()
-	}
-	if errors.Is(err, context.DeadlineExceeded) {
-		err = nil // that spore's snapshot has taken them in
+	} else if err != nil {
+		if errors.Is(err, context.DeadlineExceeded) {
+			err = nil // that spore's snapshot has taken the changes in
+		}
+		err = cmp.Or(err, l.recorder.Abandon())
 	}
 	if err = cmp.Or(err, l.conclude()); err != nil && ending.StopReason != event.Failed {
 		failure := fault.From(err, Unrecorded)

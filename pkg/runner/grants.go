@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/spore/spore/pkg/changes"
 	"github.com/spore/spore/pkg/definition"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/plain"
@@ -31,7 +32,9 @@ const (
 	instructionsFile    = "AGENTS.md"
 	maxInstructions     = 32 << 10
 	maxInstructionsFile = 1 << 20
-	coverCheck          = 200 * time.Millisecond
+	// The covers are checked every coverCheck, and perCover later for each one.
+	coverCheck = 20 * time.Millisecond
+	perCover   = 100 * time.Microsecond
 )
 
 // lent holds the host directories of a run.
@@ -71,6 +74,9 @@ func withGrants(r *run) (err error) {
 			r.lent.here, r.workDir = guard, guard.Root
 		}
 	}
+	if err := r.checkLinks(grants.All()); err != nil {
+		return err
+	}
 	for _, guard := range r.lent.guards {
 		guard.Peers = r.lent.guards
 	}
@@ -78,7 +84,9 @@ func withGrants(r *run) (err error) {
 	r.beforeBox = append(r.beforeBox, r.survey)
 	r.onReady = append(r.onReady, func() error {
 		r.env = append(r.env, project.GitEnv(r.box.Dir)...)
-		r.every(coverCheck, func() { _ = r.checkCovers() })
+		if covers := len(r.policy.Hide); covers > 0 {
+			r.every(coverCheck+time.Duration(covers)*perCover, func() { _ = r.checkCovers() })
+		}
 		return nil
 	})
 	r.beforeCall = append(r.beforeCall, func(*call) error { return r.checkCovers() })
@@ -92,6 +100,18 @@ func withGrants(r *run) (err error) {
 			guard.Close()
 		}
 	})
+	return nil
+}
+
+// checkLinks refuses a grant that the agent could point elsewhere for its next turn.
+func (r *run) checkLinks(grants []definition.Grant) error {
+	for _, grant := range grants {
+		for _, link := range project.Links(grant.Path) {
+			if slices.ContainsFunc(r.lent.trees, func(tree *project.Guard) bool { return sandbox.Within(link, tree.Root) }) {
+				return fault.New(project.BadGrant, "cannot grant %q: the agent could change the link %s", grant.Path, link).Hint("name the real path")
+			}
+		}
+	}
 	return nil
 }
 
@@ -169,6 +189,8 @@ func (r *run) describeGrants(grants []string) string {
 func (r *run) survey() error {
 	var untracked, tracked []string
 	for _, guard := range r.lent.guards {
+		// Or what a dead runner's call has planted would pass for the user's own.
+		changes.Salvage(r.turn.config.StateDir, []string{guard.Root})
 		found, err := guard.Survey()
 		if err != nil {
 			return err

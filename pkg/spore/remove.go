@@ -38,6 +38,8 @@ func (h *Host) Remove(name string, yes bool) (workspace.Workspace, error) {
 	}
 	if ws.Lead().Dir == ws.Dir {
 		changes.Forget(h.Config.StateDir, changes.Roots(ws, h.Config))
+	} else {
+		changes.Salvage(h.Config.StateDir, changes.Roots(ws, h.Config)) // nobody could, once it has gone
 	}
 	// Out of sight first, so that a removal cut short never leaves half a spore.
 	trash, err := stage(filepath.Dir(ws.Dir))
