@@ -30,7 +30,7 @@ func TestABadTemplateSaysWhy(t *testing.T) {
 		"apis: [chat]":                               "command",
 		"apis: [chats]\ncommand: [a]":                "chat",
 		"apis: [chat]\ncommand: []":                  "must name a program",
-		"apis: [chat]\ncommand: [a, $(mdl)]":       "$(mdl)",
+		"apis: [chat]\ncommand: [a, $(mdl)]":         "$(mdl)",
 		"apis: [chat]\ncommand: [a]\nenv: [A]":       "NAME=value",
 		"apis: [chat]\ncommand: [a]\nconfig: ../a.b": "state directory",
 	} {

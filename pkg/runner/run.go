@@ -39,6 +39,7 @@ type run struct {
 	features []func(*run) error
 	plan
 
+	spare   *sandbox.Spare
 	box     *sandbox.Sandbox
 	model   *rpc.Conn
 	network network
@@ -164,7 +165,7 @@ func (r *run) start() error {
 	built := make(chan error)
 	go func() {
 		var err error
-		r.box, err = sandbox.Start(r.ctx, r.policy)
+		r.box, err = r.spare.Start(r.ctx, r.policy)
 		built <- err
 	}()
 	r.fail(r.connect(), StartFailed)

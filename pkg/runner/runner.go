@@ -20,6 +20,7 @@ import (
 
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/sandbox"
 	"github.com/spore/spore/pkg/workspace"
 )
 
@@ -28,6 +29,8 @@ func Main(ws workspace.Workspace) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	defer stop()
 	dropInherited()
+	spare := sandbox.NewSpare()
+	defer spare.Discard()
 	lock := &workspace.Lock{File: os.NewFile(lockDescriptor, workspace.LockFile)}
 	lock.Sign(os.Getpid())
 
@@ -40,7 +43,7 @@ func Main(ws workspace.Workspace) error {
 	_, _ = io.Copy(io.Discard, os.Stdin) // the sender closes it once its message is in
 
 	for lock != nil {
-		seen, err := drain(ctx, rec)
+		seen, err := drain(ctx, rec, spare)
 		lock.Release()
 		rec.Ring()
 		if err != nil || ctx.Err() != nil {
@@ -60,7 +63,7 @@ func Main(ws workspace.Workspace) error {
 }
 
 // drain runs turns while they make progress, and returns the last message that it has seen.
-func drain(ctx context.Context, rec *record.Record) (seen int64, err error) {
+func drain(ctx context.Context, rec *record.Record, spare *sandbox.Spare) (seen int64, err error) {
 	for ctx.Err() == nil {
 		var first record.Message
 		var last record.Turn
@@ -85,7 +88,7 @@ func drain(ctx context.Context, rec *record.Record) (seen int64, err error) {
 			continue
 		}
 		// A turn that could not start leaves its messages waiting, for the next sender to try again.
-		took, err := takeTurn(ctx, rec, settings, first)
+		took, err := takeTurn(ctx, rec, settings, first, spare)
 		startCourier(rec)
 		if err != nil || !took {
 			return seen, err

@@ -40,7 +40,7 @@ type turn struct {
 }
 
 // takeTurn runs one turn to its recorded end, and reports whether it took any message.
-func takeTurn(ctx context.Context, rec *record.Record, settings *config.Config, first record.Message) (bool, error) {
+func takeTurn(ctx context.Context, rec *record.Record, settings *config.Config, first record.Message, spare *sandbox.Spare) (bool, error) {
 	t := &turn{ws: rec.Workspace, rec: rec, config: settings, terms: first.Terms, taken: first.InboxNo - 1}
 	t.mode = Confinement(settings, first.Unsafe)
 	t.row = record.Turn{TurnID: newID(), Confinement: string(t.mode)}
@@ -59,7 +59,7 @@ func takeTurn(ctx context.Context, rec *record.Record, settings *config.Config, 
 	if err != nil {
 		return false, err
 	}
-	t.root.listen = t.listen
+	t.root.listen, t.root.spare = t.listen, spare
 	defer context.AfterFunc(ctx, func() { t.root.end(record.Ending{StopReason: event.Cancelled}) })()
 	files := t.follow()
 	t.steer() // first, so that a stop withdraws messages even from a spore that cannot start
@@ -105,6 +105,7 @@ func (t *turn) admit() *os.File {
 	waited := false
 	place, err := slot.Take(t.root.ctx, filepath.Join(t.config.StateDir, "slots"), t.config.Turns, func() {
 		waited = true
+		t.root.spare.Discard() // a long queue should hold no namespaces
 		t.root.emit(event.Queued{Slots: t.config.Turns})
 	})
 	if err == nil && waited {

@@ -50,6 +50,11 @@ type Sandbox struct {
 
 // Start returns once the sandbox is built. An empty Mode is Contained. The context bounds only the building.
 func Start(ctx context.Context, policy Policy) (*Sandbox, error) {
+	return (*Spare)(nil).Start(ctx, policy)
+}
+
+// Start is the function of that name, with the spare's process if it suits the policy.
+func (s *Spare) Start(ctx context.Context, policy Policy) (*Sandbox, error) {
 	policy.Mode = cmp.Or(policy.Mode, Contained)
 	if err := policy.check(); err != nil {
 		return nil, err
@@ -58,9 +63,9 @@ func Start(ctx context.Context, policy Policy) (*Sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	box, err := start(ctx, program, policy, chooseIdentity(policy))
+	box, err := s.start(ctx, program, policy, chooseIdentity(policy))
 	if unmapped, ok := errors.AsType[*noIDMapError](err); ok {
-		box, err = start(ctx, program, policy, actingAs(mainOwner(policy, unmapped.owner)))
+		box, err = s.start(ctx, program, policy, actingAs(mainOwner(policy, unmapped.owner)))
 	}
 	switch {
 	case err == nil:
@@ -71,16 +76,19 @@ func Start(ctx context.Context, policy Policy) (*Sandbox, error) {
 	return nil, explain(err, policy.Mode, program)
 }
 
-func start(ctx context.Context, program string, policy Policy, user identity) (*Sandbox, error) {
+func (s *Spare) start(ctx context.Context, program string, policy Policy, user identity) (*Sandbox, error) {
 	abi, err := landlockABI(policy.Mode)
 	if err != nil {
 		return nil, err
 	}
-	box := &Sandbox{handed: make(chan []*os.File, 1), plan: Plan{
+	box := s.take(policy, user)
+	if box == nil {
+		box = newSandbox()
+	}
+	box.plan = Plan{
 		Mode: policy.Mode, Landlock: abi, Label: label.New(), NoAgent: policy.NoAgent,
 		Processes: policy.Processes, TaskLimit: taskLimit(policy, user), RAM: policy.RAM, FileSize: policy.FileSize,
-	}}
-	box.closed = sync.OnceValue(box.end)
+	}
 	if err := box.build(ctx, program, policy, user); err != nil {
 		_ = box.Close()
 		return nil, err
@@ -90,8 +98,10 @@ func start(ctx context.Context, program string, policy Policy, user identity) (*
 
 func (s *Sandbox) build(ctx context.Context, program string, policy Policy, user identity) error {
 	// Planning overlaps with spore-confine's start. Alongside the fork itself it would only slow both.
-	if err := s.launch(program, policy, user); err != nil {
-		return err
+	if s.confine == nil {
+		if err := s.launch(program, policy, user); err != nil {
+			return err
+		}
 	}
 	if err := s.makePlan(policy, user); err != nil {
 		return err

@@ -1,0 +1,56 @@
+package sandbox
+
+import (
+	"os"
+	"sync"
+
+	"github.com/spore/spore/pkg/sibling"
+)
+
+// Spare is a spore-confine that makes its namespaces and boots while its owner works out a policy.
+// It holds nothing and runs nothing until then. A nil Spare is one that is never of use.
+type Spare struct {
+	user     identity
+	launched chan *Sandbox
+}
+
+// NewSpare guesses at the usual policy: Contained, with no cgroup to start in.
+func NewSpare() *Spare {
+	spare := &Spare{launched: make(chan *Sandbox, 1)}
+	go func() {
+		defer close(spare.launched)
+		usual := Policy{Mode: Contained, Processes: 1}
+		program, err := sibling.Path("spore-confine")
+		if err != nil || delegatedCgroup(usual) != "" {
+			return
+		}
+		spare.user = chooseIdentity(usual)
+		box := newSandbox()
+		if box.launch(program, Policy{Mode: Contained}, spare.user) == nil { // Start meets any failure again
+			spare.launched <- box
+		}
+	}()
+	return spare
+}
+
+// take gives the spare's process to one sandbox, if the guess was right.
+func (s *Spare) take(policy Policy, user identity) *Sandbox {
+	if s == nil {
+		return nil
+	}
+	box := <-s.launched
+	if box != nil && (policy.Mode != Contained || user != s.user) {
+		_ = box.Close()
+		return nil
+	}
+	return box
+}
+
+// Discard ends the process, unless a sandbox has taken it.
+func (s *Spare) Discard() { s.take(Policy{}, identity{}) }
+
+func newSandbox() *Sandbox {
+	box := &Sandbox{handed: make(chan []*os.File, 1)}
+	box.closed = sync.OnceValue(box.end)
+	return box
+}
