@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -10,7 +9,6 @@ import (
 
 	"github.com/spore/spore/pkg/mockprovider"
 	"github.com/spore/spore/testscript/peers"
-	"github.com/spore/spore/testscript/process"
 )
 
 func init() {
@@ -19,7 +17,8 @@ func init() {
 		comparison{name: "run", work: "the same, by spore run", unit: "ms", take: turnTime, ours: (*bench).sporeRun}.row(),
 		comparison{name: "round", work: "one more shell round", unit: "ms", take: extraRound, codex: timesLess(20), pi: timesLess(4)}.row(),
 		comparison{name: "parallel", work: "32 turns, 8 at a time", unit: "ms", take: manyTurns, codex: timesLess(5), slow: true}.row(),
-		comparison{name: "memory", work: "memory of a turn, summed RSS", unit: "MiB", take: summedRSS, codex: timesLess(3)}.row(),
+		comparison{name: "memory", work: "memory of a turn, summed RSS", unit: "MiB", take: peakMemory(func() (float64, error) { return residentMiB("") }), codex: timesLess(3)}.row(),
+		comparison{name: "pss", work: "the same, with shared pages counted once", unit: "MiB", take: peakMemory(proportionalMiB), slow: true}.row(),
 		comparison{name: "prompt", work: "system prompt and tool schemas", unit: "KB", take: promptSize, codex: under(5), slow: true}.row(),
 		row{"sandbox", []peers.Package{peers.Bubblewrap}, sandboxStart},
 	)
@@ -102,19 +101,15 @@ func manyTurns(a *agent) (float64, error) {
 	return millis(time.Since(start)), err
 }
 
-// summedRSS is the most that all of an agent's processes hold while they wait for the model, in a turn with one round.
-func summedRSS(a *agent) (float64, error) {
-	var peak int64
-	var failure error
-	err := a.turn(&job{rounds: 1, observe: func(*mockprovider.Request) {
-		all, err := process.Descendants(os.Getpid())
-		var sum int64
-		for _, p := range all {
-			sum += p.RSS
-		}
-		peak, failure = max(peak, sum), errors.Join(failure, err)
-	}})
-	return float64(peak) / (1 << 20), errors.Join(err, failure)
+// peakMemory is the most that all of an agent's processes hold while they wait for the model, in a turn with one round.
+func peakMemory(sum func() (float64, error)) func(*agent) (float64, error) {
+	return func(a *agent) (peak float64, failure error) {
+		err := a.turn(&job{rounds: 1, observe: func(*mockprovider.Request) {
+			held, err := sum()
+			peak, failure = max(peak, held), errors.Join(failure, err)
+		}})
+		return peak, errors.Join(err, failure)
+	}
 }
 
 // promptSize is the whole first request, since agents put their instructions in different parts of it.
