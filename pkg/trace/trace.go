@@ -6,9 +6,11 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"log/slog"
 	"os"
 	"strings"
 
+	"github.com/go-logr/logr"
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
@@ -61,6 +63,7 @@ type Exporter struct {
 
 // NewExporter reads the variables, and any certificates that they name. It connects to nothing yet.
 func NewExporter(ctx context.Context) (*Exporter, error) {
+	otel.SetLogger(logr.FromSlogHandler(slog.Default().Handler()))
 	var e Exporter
 	var err error
 	switch protocol := cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL"), os.Getenv("OTEL_EXPORTER_OTLP_PROTOCOL")); protocol {
