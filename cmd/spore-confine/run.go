@@ -43,7 +43,7 @@ type flags struct {
 	Hide words `placeholder:"PATH" help:"Keep this unreadable, within a path that is given."`
 	Env  words `placeholder:"NAME[=VALUE]" help:"Pass a variable on, or set it."`
 
-	Allow []string `placeholder:"RULE" help:"Let it reach these hosts, such as github.com or '*.pypi.org GET', through a proxy."`
+	Allow []string `placeholder:"RULE" help:"Let it reach these hosts, such as github.com or '*.example.org GET', through a proxy."`
 
 	Processes   int    `placeholder:"N" help:"End it when it has more processes and threads than this."`
 	RAM         string `name:"ram" placeholder:"SIZE" help:"End it when it holds more memory than this, such as 2GB."`

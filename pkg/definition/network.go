@@ -25,7 +25,7 @@ type Reach struct {
 func (d *Definition) reachFields(document *frontmatter.Document) []field {
 	r := &d.Reach
 	fields := []field{
-		{key: "network", example: "[github.com, *.pypi.org GET HEAD, db.lan:5432]", in: inBoth, set: func(items []string) (err error) {
+		{key: "network", example: "[github.com, *.example.org GET HEAD, db.lan:5432]", in: inBoth, set: func(items []string) (err error) {
 			r.Network, err = netrule.ParseList(items)
 			return err
 		}},

@@ -2,7 +2,7 @@
 //
 //	---
 //	when: 0 9 * * 1-5                 # a value is the rest of its line
-//	network: [*.pypi.org GET HEAD]    # a list, which may also be written one "- item" a line
+//	network: [*.example.org GET HEAD]    # a list, which may also be written one "- item" a line
 //	---
 //	The body.
 //

@@ -18,7 +18,7 @@ func TestValuesSurvive(t *testing.T) {
 		`'it''s'`:                                 {"it's"},
 		`"Fast" and light`:                        {`"Fast" and light`},
 		"“curly”":                                 {"curly"},
-		"[*.pypi.org GET HEAD, db.lan:5432]":      {"*.pypi.org GET HEAD", "db.lan:5432"},
+		"[*.example.org GET HEAD, db.lan:5432]":   {"*.example.org GET HEAD", "db.lan:5432"},
 		"[[::1]:80, 'a, b', c,]":                  {"[::1]:80", "a, b", "c"},
 		"[a, # first\n  b\n]":                     {"a", "b"},
 		"\n  [a, b]":                              {"a", "b"},

@@ -29,16 +29,16 @@ func TestMatch(t *testing.T) {
 		rules, target, method string
 		want                  bool
 	}{
-		{"*.pypi.org", "files.pypi.org", "GET", true},
-		{"*.pypi.org", "a.b.PyPI.org.", "GET", true},
-		{"*.pypi.org", "evilpypi.org", "GET", false},
-		{"*.pypi.org", "pypi.org", "GET", false},
-		{"*.pypi.org", "a.pypi.org.evil.test", "GET", false},
+		{"*.example.org", "files.example.org", "GET", true},
+		{"*.example.org", "a.b.Example.org.", "GET", true},
+		{"*.example.org", "evilexample.org", "GET", false},
+		{"*.example.org", "example.org", "GET", false},
+		{"*.example.org", "a.example.org.evil.test", "GET", false},
 		{"GitHub.com.", "github.com:22", "", true},
 		{"github.com:443", "github.com:22", "", false},
-		{"pypi.org get head", "pypi.org", "HEAD", true},
-		{"pypi.org GET HEAD", "pypi.org", "POST", false},
-		{"pypi.org GET, pypi.org POST", "pypi.org", "POST", true},
+		{"example.org get head", "example.org", "HEAD", true},
+		{"example.org GET HEAD", "example.org", "POST", false},
+		{"example.org GET, example.org POST", "example.org", "POST", true},
 		{"*, api.test GET", "api.test", "POST", false},
 		{"* GET, api.test", "api.test", "POST", true},
 		{"", "example.test", "GET", false},
@@ -77,7 +77,7 @@ func TestPublic(t *testing.T) {
 
 func TestBadRulesNameTheFix(t *testing.T) {
 	for text, want := range map[string]string{
-		"*pypi.org": "whole labels", "https://pypi.org": "no scheme", "10.0.0.0/8": "range", "localhost": "localhost:8080",
+		"*example.org": "whole labels", "https://example.org": "no scheme", "10.0.0.0/8": "range", "localhost": "localhost:8080",
 		"HEAD": "no comma", "a.test b.test": "commas go between", "a.test:0": "port", "a.test:http": "port",
 		"bücher.test": "xn--", "*.10.0.0.1": "no wildcard", "1.2.3.4.5": "IPv4", "a..test": "not a host", " ": "missing",
 	} {
@@ -92,11 +92,11 @@ func TestNarrow(t *testing.T) {
 		parent, child string
 		ok            bool
 	}{
-		{"*", "github.com, *.pypi.org GET", true},
-		{"*.pypi.org GET HEAD", "files.pypi.org GET", true},
+		{"*", "github.com, *.example.org GET", true},
+		{"*.example.org GET HEAD", "files.example.org GET", true},
 		{"github.com", "", true},
 		{"github.com", "*", false},
-		{"pypi.org GET", "pypi.org", false},
+		{"example.org GET", "example.org", false},
 		{"*, api.test GET", "*", false},
 		{"*", "localhost:5432", false},
 	} {
@@ -183,7 +183,7 @@ func TestSpellingsOfAnAddressAgree(t *testing.T) {
 }
 
 func FuzzMatch(f *testing.F) {
-	f.Add("*.pypi.org GET", "Files.pypi.org.:443")
+	f.Add("*.example.org GET", "Files.example.org.:443")
 	f.Add("[::1]:80", "0x7f.1")
 	f.Add("*", "[::ffff:10.0.0.1]:22")
 	f.Fuzz(func(t *testing.T, ruleText, targetText string) {

@@ -1,6 +1,6 @@
 // Package netrule is the language of the `network:` field: which hosts, ports and methods a run may use.
 //
-//	rules, err := netrule.ParseList([]string{"github.com", "*.pypi.org GET HEAD", "db.lan:5432"})
+//	rules, err := netrule.ParseList([]string{"github.com", "*.example.org GET HEAD", "db.lan:5432"})
 //	rule, ok := netrule.NewPolicy(rules).Match(target)
 //
 // It resolves no name and opens no socket.
@@ -94,7 +94,7 @@ func parse(words []string) (Rule, error) {
 		return Rule{}, errors.New("the host is missing")
 	}
 	if IsMethod(words[0]) {
-		return Rule{}, errors.New("methods follow their host with no comma, as in pypi.org GET HEAD")
+		return Rule{}, errors.New("methods follow their host with no comma, as in example.org GET HEAD")
 	}
 	pattern, err := ParsePattern(words[0])
 	if err != nil {

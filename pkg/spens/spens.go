@@ -121,7 +121,7 @@ func wrong(path string, err error) error {
 	return fault.New(config.Invalid, "%s: %s", path, plain.Line(err.Error(), 300)).Hint("mend it, or write spens: off in the definition; see spore-agents(7)")
 }
 
-// hosts reads a loose pattern, such as *pypi.org*, as that domain and its subdomains.
+// hosts reads a loose pattern, such as *example.org*, as that domain and its subdomains.
 func hosts(pattern string) ([]string, error) {
 	domain := strings.Trim(strings.Trim(strings.TrimSpace(pattern), "*"), ".")
 	if domain == "" && strings.Contains(pattern, "*") {

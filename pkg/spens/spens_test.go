@@ -8,12 +8,12 @@ import (
 )
 
 func TestALoosePatternIsADomainAndItsSubdomains(t *testing.T) {
-	f, err := Parse("f", []byte(`{"domain_rules": [{"pattern": "*pypi.org*", "allow": ["get"]}, {"pattern": "*.a.test", "allow": ["*"]}, {"pattern": "b.test"}]}`))
+	f, err := Parse("f", []byte(`{"domain_rules": [{"pattern": "*example.org*", "allow": ["get"]}, {"pattern": "*.a.test", "allow": ["*"]}, {"pattern": "b.test"}]}`))
 	if err != nil {
 		t.Fatal(err)
 	}
 	for host, want := range map[string]bool{
-		"pypi.org": true, "files.pypi.org": true, "a.test": true, "evilpypi.org": false, "pypi.org.evil.test": false, "b.test": false,
+		"example.org": true, "files.example.org": true, "a.test": true, "evilexample.org": false, "example.org.evil.test": false, "b.test": false,
 	} {
 		if _, got := netrule.NewPolicy(f.Network).Match(netrule.Target{Host: host, Port: 443}); got != want {
 			t.Errorf("%s: %v", host, got)
