@@ -18,8 +18,8 @@ import (
 )
 
 // Remake gives a spore a fresh record and its sporangium's files, and returns the directory in which it
-// set the old ones aside. The definition, data, home, precursors and schedules stay. It never opens the
-// old record, so it works on one that cannot be read.
+// set the old ones aside. The definition, data, home, precursors and schedules stay. It works on a
+// record that cannot be read.
 func (h *Host) Remake(name string) (aside string, err error) {
 	ws, lock, err := h.seize(name)
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/sandbox"
 	"github.com/spore/spore/pkg/sporangium"
+	"github.com/spore/spore/pkg/sqlite"
 	"github.com/spore/spore/pkg/workspace"
 )
 
@@ -63,10 +64,16 @@ func (h *Host) Remove(name string, yes bool) (workspace.Workspace, error) {
 	return ws, errors.Join(err, removeTree(trash.Dir))
 }
 
-// seize takes a spore's lock, so that no turn starts until it is released.
+// seize takes a spore's lock, so that no turn starts until it is released. It refuses a newer release's spore.
 func (h *Host) seize(name string) (workspace.Workspace, *workspace.Lock, error) {
 	ws, err := h.Workspace(name)
 	if err != nil {
+		return ws, nil, err
+	}
+	// Such a record is sound, and this release cannot tell what else belongs to it.
+	if rec, err := record.Open(ws); err == nil {
+		rec.Close()
+	} else if fault.Is(err, sqlite.TooNew) {
 		return ws, nil, err
 	}
 	lock, err := ws.TryLock()

@@ -1,0 +1,79 @@
+// Command formats keeps what a release writes, and checks that a later one reads it.
+//
+//	formats write SPORE FILE   use the binary SPORE, and pack the home directory that it fills
+//	formats check              compare an unpacked $HOME with what its writer saw
+//	formats age DATABASE       mark a database as one of format 99
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spore/spore/pkg/ledger"
+	"github.com/spore/spore/pkg/money"
+	"github.com/spore/spore/pkg/sqlite"
+	"github.com/spore/spore/testscript/trial"
+)
+
+const seenFile = "seen.json"
+
+// seen is what the writer read back. Its queries name their columns, so that a later release can add more.
+type seen struct {
+	Written time.Time
+	Month   money.Micros
+	Answers map[string]string
+}
+
+func main() {
+	log.SetFlags(0)
+	switch args := os.Args[1:]; {
+	case len(args) == 3 && args[0] == "write":
+		write(must(filepath.Abs(args[1])), must(filepath.Abs(args[2])))
+	case len(args) == 1 && args[0] == "check":
+		compare()
+	case len(args) == 2 && args[0] == "age":
+		must(sqlite.Open(args[1], sqlite.Schema{Version: 99, Step: func(int) string { return "SELECT 1" }})).Close()
+	default:
+		log.Fatal("usage: formats write SPORE FILE | check | age DATABASE")
+	}
+}
+
+func compare() {
+	var then seen
+	check(json.Unmarshal(must(os.ReadFile(filepath.Join(os.Getenv("HOME"), seenFile))), &then))
+	for query, want := range then.Answers {
+		if got := spore("sql", name, query); got != want {
+			log.Fatalf("%s\ngave\n%s\nand now gives\n%s", query, want, got)
+		}
+	}
+	if month := spent(then.Written); month != then.Month || month == 0 {
+		log.Fatalf("the ledger had %v, and now has %v", then.Month, month)
+	}
+	fmt.Println(len(then.Answers), "views and the ledger are as they were")
+}
+
+// spent is what the ledger has for the month of a time.
+func spent(at time.Time) money.Micros {
+	book := must(ledger.Open(filepath.Join(os.Getenv("HOME"), ".local/state/spore")))
+	defer book.Close()
+	_, month, err := book.Spent(at)
+	check(err)
+	return month
+}
+
+func spore(args ...string) string { return must(trial.Output(args...)) }
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
