@@ -1,0 +1,54 @@
+package testscript
+
+import (
+	"os/exec"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// Each of these costs a binary start-up time and memory, used or not. Four binaries start on every
+// turn: spore, spore-broker, spore-confine and spore-agent.
+func TestHeavyPackagesStayInTheirBinaries(t *testing.T) {
+	const (
+		library = "spore spore-acp spore-api spore-conform spore-tail spore-telegram spore-tick spore-tui spore-view "
+		http    = "spore-api spore-broker spore-browser spore-login spore-mcp spore-telegram spore-tick spore-trace spore-tui spore-view "
+	)
+	allowed := map[string]string{
+		"net":                             library + http + "spore-kit",
+		"net/http":                        http,
+		"crypto/tls":                      http,
+		"text/template":                   "spore-trace spore-tui",
+		"modernc.org/sqlite":              library + "spore-broker spore-trace",
+		"go.yaml.in/yaml":                 library,
+		"github.com/google/jsonschema-go": library + "spore-mcp",
+		"github.com/openai":               "spore-broker",
+		"github.com/coder/acp-go-sdk":     "spore-acp",
+		"github.com/coder/websocket":      "spore-browser",
+		"github.com/coreos/go-oidc":       "spore-login",
+		"github.com/modelcontextprotocol": "spore-mcp",
+		"go.opentelemetry.io":             "spore-trace",
+		"google.golang.org":               "spore-trace",
+		"charm.land":                      "spore-tui",
+		"github.com/alecthomas/chroma":    "spore-tui",
+		"testing":                         "",
+	}
+	listing, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "../cmd/...").Output()
+	if err != nil || len(listing) == 0 {
+		t.Fatalf("go list printed %q: %v", listing, err)
+	}
+	for line := range strings.Lines(string(listing)) {
+		packages := strings.Fields(line)
+		binary := path.Base(packages[0])
+		for heavy, binaries := range allowed {
+			links := slices.ContainsFunc(packages, func(p string) bool {
+				// net/url and net/netip are light.
+				return p == heavy || strings.Contains(heavy, ".") && strings.HasPrefix(p, heavy+"/")
+			})
+			if links && !slices.Contains(strings.Fields(binaries), binary) {
+				t.Errorf("%s links %s", binary, heavy)
+			}
+		}
+	}
+}
