@@ -5,14 +5,17 @@ MD2MAN  := github.com/cpuguy83/go-md2man/v2@v2.0.7
 PAGES   := $(patsubst man/%.md,build/man/%,$(wildcard man/*.[1-8].md))
 
 WITH_BIN = PATH="$(CURDIR)/bin:$$PATH"
+GO_BUILD = go build -trimpath -ldflags '-s -w -X $(MODULE)/pkg/version.stamp=$(VERSION)'
 
 export CGO_ENABLED := 0
 
-.PHONY: build run test test-race test-crashes test-live guests acp-clients bench lint generate man clean
+.PHONY: build run test test-race test-crashes soak fixture test-live guests acp-clients bench lint generate man clean
 .DELETE_ON_ERROR:
 
 build:
-	go build -trimpath -ldflags '-s -w -X $(MODULE)/pkg/version.stamp=$(VERSION)' -o bin/ ./cmd/...
+	$(GO_BUILD) -o bin/ ./cmd/...
+
+include packaging/rules.mk
 
 # A confined turn over sample reports, with its own configuration in build/demo. MODEL=provider/id chooses the model.
 run: build
@@ -31,6 +34,16 @@ TURNS ?= 1000
 test-crashes:
 	SPORE_TEST_CRASHES=$(TURNS) SPORE_TEST_SEED=$(SEED) SPORE_TEST_LIMIT=1h \
 		go test -trimpath -count=1 -timeout 0 ./testscript -run 'Scripts/^longlife$$/^(crashes|full-disk)$$'
+
+# A gentle mixed load, after which nothing may be left behind.
+FOR ?= 1h
+soak: build
+	@rm -rf build/soak && mkdir -p build
+	$(WITH_BIN) go run -trimpath ./testscript/programs/soak -for $(FOR) build/soak
+
+# Keeps what this release writes, for every later one to open. RELEASE=0.1.0 names it.
+fixture: build
+	go run -trimpath ./testscript/programs/formats write bin/spore testscript/testdata/formats/$(or $(RELEASE),$(error set RELEASE)).tar.gz
 
 # One turn with a real model. The first run needs micromamba, and downloads 3.4 GB.
 test-live: build
@@ -69,4 +82,4 @@ build/tools/go-md2man:
 	GOBIN='$(CURDIR)/$(@D)' go install $(MD2MAN)
 
 clean:
-	rm -rf bin build
+	rm -rf bin build dist

@@ -35,6 +35,9 @@ func run(flags *globals, args []string) error {
 	if len(args) == 0 || args[0] == "help" {
 		args = slices.Concat(args[min(1, len(args)):], []string{"--help"})
 	}
+	if args[0] == "--version" {
+		args = append([]string{"version"}, args[1:]...)
+	}
 	// Building every verb's grammar would cost each call more than a millisecond.
 	chosen := verbs
 	if index := slices.IndexFunc(verbs, func(v verb) bool { return v.name == args[0] && v.isHere() }); index >= 0 {

@@ -1,0 +1,7 @@
+package testscript
+
+import "os"
+
+func init() {
+	conditions["dist"] = func() bool { return os.Getenv("SPORE_TEST_DIST") != "" }
+}
