@@ -25,6 +25,10 @@ func (v *editVerb) Run(flags *globals, host *spore.Host) error {
 	if err != nil {
 		return err
 	}
+	if os.Getenv("VISUAL")+os.Getenv("EDITOR") == "" && !cli.IsTerminal(os.Stdin) {
+		return fault.New(fault.Usage, "there is no terminal for an editor").
+			Hint("set EDITOR to a command that needs none, or run spore define %s --definition FILE", v.Name)
+	}
 	dir, err := os.MkdirTemp("", "spore-edit-")
 	if err != nil {
 		return err

@@ -7,12 +7,23 @@ type elsewhere struct {
 	Args []string `arg:"" optional:"" passthrough:""`
 }
 
+// elsewhereOnSpore is one that starts with a spore's name, which completion can then offer.
+type elsewhereOnSpore struct {
+	Name string `arg:"" optional:""`
+	elsewhere
+}
+
 func init() {
+	register("acp", talking, "Serve an editor, over the Agent Client Protocol.", &elsewhere{})
+	register("api", machine, "Serve spores and their webhooks over HTTP.", &elsewhere{})
+	register("confine", machine, "Run any command in the sandbox, with no agent.", &elsewhere{})
+	register("spawn", talking, "Run one sub-agent, as a step of a pipe or of xargs.", &elsewhere{})
+	register("tail", reading, "Print or follow events, as JSON lines.", &elsewhereOnSpore{})
 	register("conform", machine, "Test whether a model can drive this runtime.", &elsewhere{})
 	register("telegram", machine, "Pair Telegram chats with spores, and serve them.", &elsewhere{})
-	register("tui", talking, "Talk to a spore on a terminal screen.", &elsewhere{})
-	register("view", reading, "Serve a local, read-only page that shows what spores are doing.", &elsewhere{})
-	register("trace", reading, "Send a turn to an OpenTelemetry collector.", &elsewhere{})
+	register("tui", talking, "Talk to a spore on a terminal screen.", &elsewhereOnSpore{})
+	register("view", reading, "Serve a local, read-only page that shows what spores are doing.", &elsewhereOnSpore{})
+	register("trace", reading, "Send a turn to an OpenTelemetry collector.", &elsewhereOnSpore{})
 	register("tick", machine, "Fire the schedules that are due, and make the deliveries that are owed.", &elsewhere{})
 }
 
@@ -22,6 +33,9 @@ func (*elsewhere) Run() error {
 }
 
 func (v verb) isHere() bool {
-	_, away := v.command.(*elsewhere)
-	return !away
+	switch v.command.(type) {
+	case *elsewhere, *elsewhereOnSpore:
+		return false
+	}
+	return true
 }

@@ -18,8 +18,9 @@ const (
 	hidden
 )
 
+// String files hidden verbs under the last heading, since kong would print an empty one for them.
 func (g group) String() string {
-	return [...]string{"Talk to a spore:", "Make and change spores:", "Read the record:", "This machine:", ""}[g]
+	return [...]string{"Talk to a spore:", "Make and change spores:", "Read the record:", "This machine:"}[min(g, machine)]
 }
 
 // verb is a command of spore. Each is registered by the file that holds its kong struct.
