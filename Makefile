@@ -74,9 +74,10 @@ generate:
 
 man: $(PAGES)
 
-build/man/%: man/%.md build/tools/go-md2man
+build/man/%: man/%.md build/tools/go-md2man packaging/tables.sed
 	@mkdir -p $(@D)
 	build/tools/go-md2man -in $< -out $@
+	sed -Ei -f packaging/tables.sed $@
 
 build/tools/go-md2man:
 	GOBIN='$(CURDIR)/$(@D)' go install $(MD2MAN)

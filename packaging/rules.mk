@@ -3,7 +3,7 @@
 PREFIX ?= /usr/local
 ARCHES ?= amd64 arm64
 
-SOURCES := go.mod go.sum Makefile LICENSE NOTICE README.md CHANGELOG.md $(shell find cmd pkg sporangia man packaging)
+SOURCES := go.mod go.sum Makefile LICENSE NOTICE README.md CHANGELOG.md $(shell find cmd pkg sporangia man packaging -type f)
 READY   := build/ready-$(subst /,-,$(VERSION))
 # Debian wants a digit first, and reads a hyphen as the start of its own revision. With no tag, it sorts before any release.
 DEB_VERSION = $(subst -,+,$(if $(filter v%,$(VERSION)),$(VERSION:v%=%),0~$(VERSION)))

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"net/http"
 	"os"
 	"strings"
 	"testing"
@@ -35,7 +36,7 @@ func FuzzClient(f *testing.F) {
 			t.Fatal("the proxy kept a connection whose client had finished")
 		}
 		for _, record := range r.finish() {
-			if record.Allowed && (!strings.EqualFold(record.Host, "ok.test") || record.Method != "" && record.Method != "GET") {
+			if record.Allowed && (!strings.EqualFold(record.Host, "ok.test") || record.Method != "" && record.Method != http.MethodGet) {
 				t.Errorf("it allowed %+v", record)
 			}
 		}

@@ -1,0 +1,17 @@
+# Makes go-md2man's tables fit the terminal. tbl wraps only a cell between T{ and T}, which go-md2man
+# puts around few of them, and keeps to the line only with columns marked x.
+/^\.TS$/,/^\.TE$/ {
+	/^(\.T[SE]|allbox;)$/ b
+	/^l( l)* \.?$/ {
+		s/ l/ lx/g
+		b
+	}
+	:join
+	/T\{$/ {
+		N
+		N
+		b join
+	}
+	s/T\{\n|\nT\}//g
+	s/[^\t]+/T{\n.na\n.nh\n\\\&&\nT}/g
+}
