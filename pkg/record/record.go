@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/bell"
+	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/sqlite"
 	"github.com/spore/spore/pkg/workspace"
 )
@@ -60,7 +61,9 @@ func Create(ws workspace.Workspace) error {
 // Open opens a workspace's record, and creates it if there is none.
 func Open(ws workspace.Workspace) (*Record, error) {
 	db, err := sqlite.Open(ws.Path(workspace.State), sqlite.Schema{Version: Version, Step: schemaStep})
-	if err != nil {
+	if fault.Is(err, sqlite.Unreadable) && ws.Name != "" {
+		return nil, fault.From(err, sqlite.Unreadable).Hint("spore remake %s sets the record aside and starts a new one", ws.Name)
+	} else if err != nil {
 		return nil, err
 	}
 	record := &Record{Workspace: ws, db: db}
