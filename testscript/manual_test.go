@@ -1,0 +1,64 @@
+package testscript
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+// matches returns the groups of each match in the files of a glob. It fails if there are none.
+func matches(t *testing.T, files, pattern string) (found [][]string) {
+	t.Helper()
+	for _, file := range glob(t, files) {
+		for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(readUntabbed(t, file), -1) {
+			found = append(found, match[1:])
+		}
+	}
+	if len(found) == 0 {
+		t.Fatalf("nothing in %s matches %s", files, pattern)
+	}
+	return found
+}
+
+func TestManualNamesWhatTheSourceDeclares(t *testing.T) {
+	for _, c := range []struct{ source, declaration, page, entry string }{
+		{"../pkg/definition/*.go", `\{key: "([\w.-]+)",`, "spore.cmk.5", "**%s**"},
+		{"../pkg/record/schema/*/*", `CREATE VIEW (\w+)`, "spore-record.5", "| `%s` |"},
+		{"../pkg/*/*.go", `EventName\(\) string +\{ return "(\w+)"`, "spore-record.5", "`%s`"},
+		{"../cmd/spore/*.go", `register\("(\w+)", [^h]`, "spore.1", "**%s"},
+	} {
+		page := readUntabbed(t, "../man/"+c.page+".md")
+		for _, name := range matches(t, c.source, c.declaration) {
+			if !strings.Contains(page, fmt.Sprintf(c.entry, name[0])) {
+				t.Errorf("%s lacks %s", c.page, name[0])
+			}
+		}
+	}
+}
+
+func TestManualHasAPageForEachBinary(t *testing.T) {
+	for _, binary := range glob(t, "../cmd/*") {
+		if _, err := os.Stat("../man/" + filepath.Base(binary) + ".1.md"); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func TestManualReferencesLeadSomewhere(t *testing.T) {
+	readme := readUntabbed(t, "../README.md")
+	for _, page := range glob(t, "../man/*.md") {
+		if !strings.Contains(readme, "(man/"+filepath.Base(page)+")") {
+			t.Errorf("the README does not link to %s", page)
+		}
+	}
+	for _, files := range []string{"../README.md", "../man/*.md"} {
+		for _, page := range matches(t, files, `(spore[\w.-]*)\**\((\d)\)`) {
+			if _, err := os.Stat("../man/" + page[0] + "." + page[1] + ".md"); err != nil {
+				t.Errorf("%s: %v", files, err)
+			}
+		}
+	}
+}
