@@ -156,11 +156,11 @@ func (c *campaign) fill() {
 	defer file.Close()
 	for size := 1 << 20; size > 0; size /= 16 {
 		for block := make([]byte, size); ; {
-			if _, err := file.Write(block); errors.Is(err, syscall.ENOSPC) {
+			_, err := file.Write(block)
+			if errors.Is(err, syscall.ENOSPC) {
 				break
-			} else {
-				check(err)
 			}
+			check(err)
 		}
 	}
 	c.harms["full disk"]++
