@@ -12,6 +12,7 @@ import (
 	"github.com/spore/spore/pkg/confine/seccomp"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/sandbox"
+	"github.com/spore/spore/pkg/slack"
 )
 
 // commandNice lets the host's own work, and the agent, go ahead of an agent's commands.
@@ -56,6 +57,9 @@ func enter(plan *sandbox.Plan, kind sandbox.View, inner *nested) error {
 		if err := narrowMounts(plan, kind); err != nil {
 			return err
 		}
+	}
+	if kind != sandbox.AgentView || plan.NoAgent {
+		slack.Tighten()
 	}
 	if kind != sandbox.AgentView && !plan.NoAgent {
 		defer func() { _ = unix.Setpriority(unix.PRIO_PROCESS, 0, commandNice) }() // refused only if it is nicer already

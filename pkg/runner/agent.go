@@ -27,7 +27,7 @@ const (
 	maxOutput = 2 << 30
 	heartbeat = 10 * time.Second
 	// agentDelay lets the first request leave before the agent competes for the CPU.
-	agentDelay = 10 * time.Millisecond
+	agentDelay = 50 * time.Millisecond
 )
 
 // withAgent makes spore-agent the program, unless another has been chosen.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/sibling"
+	"github.com/spore/spore/pkg/slack"
 	"github.com/spore/spore/pkg/workspace"
 )
 
@@ -79,7 +80,7 @@ func launch(ws workspace.Workspace, lock *os.File, verb string, args ...string) 
 		Stdin: held, Stderr: diagnostics, ExtraFiles: []*os.File{lock},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
-	if err := runner.Start(); err != nil {
+	if err := slack.Loosely(runner.Start); err != nil {
 		_ = gate.Close()
 		return nil, 0, err
 	}

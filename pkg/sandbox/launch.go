@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/slack"
 )
 
 // launch starts spore-confine, which waits for its plan.
@@ -65,7 +66,11 @@ func (s *Sandbox) launch(program string, policy Policy, user identity) error {
 // startConfine tries again while namespaces that are being torn down still count against the user's limit.
 func startConfine(program string, attributes *os.ProcAttr) (*os.Process, error) {
 	for pause := 5 * time.Millisecond; ; pause *= 2 {
-		process, err := os.StartProcess(program, []string{"spore-confine", ServeArg}, attributes)
+		var process *os.Process
+		err := slack.Loosely(func() (err error) {
+			process, err = os.StartProcess(program, []string{"spore-confine", ServeArg}, attributes)
+			return err
+		})
 		if err == nil {
 			return process, nil
 		}
