@@ -4,30 +4,44 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 )
 
-// lender makes the files of a tree's owner appear as another user's, and that user's new files the owner's.
-type lender struct {
-	to   owner
-	maps map[owner]*os.File
+// idMaps last as long as the process. Each costs a fork, and a runner may build thousands of sandboxes.
+var idMaps struct {
+	sync.Mutex
+	made map[[2]owner]*os.File
 }
 
-func (l *lender) lend(tree *os.File, from owner) (err error) {
-	if l.maps[from] == nil {
-		if l.maps[from], err = l.newMap(from); err != nil {
-			return err
-		}
+// lend makes the files of a tree's owner appear as another user's, and that user's new files the owner's.
+func lend(tree *os.File, from, to owner) error {
+	namespace, err := sharedMap(from, to)
+	if err != nil {
+		return err
 	}
-	attributes := unix.MountAttr{Attr_set: unix.MOUNT_ATTR_IDMAP, Userns_fd: uint64(l.maps[from].Fd())}
+	attributes := unix.MountAttr{Attr_set: unix.MOUNT_ATTR_IDMAP, Userns_fd: uint64(namespace.Fd())}
 	return unix.MountSetattr(int(tree.Fd()), "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &attributes)
+}
+
+func sharedMap(from, to owner) (_ *os.File, err error) {
+	idMaps.Lock()
+	defer idMaps.Unlock()
+	if idMaps.made == nil {
+		idMaps.made = map[[2]owner]*os.File{}
+	}
+	key := [2]owner{from, to}
+	if idMaps.made[key] == nil {
+		idMaps.made[key], err = newMap(from, to)
+	}
+	return idMaps.made[key], err
 }
 
 // newMap returns a user namespace, which is how the kernel takes a map. Only a new process can
 // make one, but it need not live: the namespace stays until the process is reaped.
-func (l *lender) newMap(from owner) (*os.File, error) {
+func newMap(from, to owner) (*os.File, error) {
 	pid, errno := forkAndExit()
 	if errno != 0 {
 		return nil, errno
@@ -37,7 +51,7 @@ func (l *lender) newMap(from owner) (*os.File, error) {
 	}()
 	proc := fmt.Sprintf("/proc/%d/", pid)
 	if err := errors.Join(
-		os.WriteFile(proc+"uid_map", idMap(from.uid, l.to.uid), 0), os.WriteFile(proc+"gid_map", idMap(from.gid, l.to.gid), 0),
+		os.WriteFile(proc+"uid_map", idMap(from.uid, to.uid), 0), os.WriteFile(proc+"gid_map", idMap(from.gid, to.gid), 0),
 	); err != nil {
 		return nil, err
 	}
@@ -66,10 +80,4 @@ func idMap(from, to int) []byte {
 		}
 	}
 	return text
-}
-
-func (l *lender) close() {
-	for _, namespace := range l.maps {
-		_ = namespace.Close()
-	}
 }

@@ -66,8 +66,6 @@ func (s *Sandbox) sendTrees(user identity) error {
 }
 
 func cloneTrees(mounts []Mount, user identity) (trees []*os.File, err error) {
-	lender := lender{to: user.host, maps: map[owner]*os.File{}}
-	defer lender.close()
 	for _, mount := range mounts {
 		if !mount.FromHost() {
 			continue
@@ -81,7 +79,7 @@ func cloneTrees(mounts []Mount, user identity) (trees []*os.File, err error) {
 			continue
 		}
 		// What everyone may read is still of use without a map.
-		if err := lender.lend(tree, mount.owner); err != nil && (mount.Access != ReadOnly || !mount.public) {
+		if err := lend(tree, mount.owner, user.host); err != nil && (mount.Access != ReadOnly || !mount.public) {
 			return trees, &noIDMapError{mount.owner, err}
 		}
 	}
