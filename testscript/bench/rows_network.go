@@ -101,7 +101,7 @@ func brokerRSS() int64 {
 func unusedNetwork(b *bench) ([]result, error) {
 	var samples []sample
 	for _, rules := range []string{"", "*", "example.com GET"} {
-		a, err := b.sporeWith("rounds: [5, 6]\ncost: [1, 2]\nwall: [1m, 2m]\nnetwork: [" + rules + "]")
+		a, err := b.sporeWith("network: [" + rules + "]")
 		if err != nil {
 			return nil, err
 		}
