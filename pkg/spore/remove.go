@@ -97,7 +97,8 @@ func (h *Host) seize(name string) (workspace.Workspace, *workspace.Lock, error) 
 // between reports whether a spore has no turn, open or due.
 func between(ws workspace.Workspace) bool {
 	summary, err := record.Summarize(ws)
-	return err == nil && !summary.Last.Open() && summary.Waiting == 0
+	couldNotStart := summary.Last.TurnNo > 0 && summary.Last.InboxTo == summary.Last.InboxFrom
+	return err == nil && !summary.Last.Open() && (summary.Waiting == 0 || couldNotStart)
 }
 
 // wouldLose names what a spore has that its sporangium could not make again.
