@@ -79,3 +79,10 @@ func (tx Tx) Bounds(turnNo int64) map[event.Dimension]Bound {
 	}
 	return bounds
 }
+
+// BoundsBehind reports whether a turn that has not ended has yet to obey a wrap or an extend. Each sets one bound.
+func (tx Tx) BoundsBehind(turnNo int64) (behind bool) {
+	tx.Row(`SELECT (SELECT count(*) FROM control WHERE turnNo = ?1 AND kind != 'stop') > (SELECT count(*) FROM bound WHERE turnNo = ?1 AND why != 'start')
+		AND NOT EXISTS (SELECT 1 FROM turn WHERE turnNo = ?1 AND stopReason NOTNULL)`, turnNo).Scan(&behind)
+	return behind
+}

@@ -129,7 +129,7 @@ func (h *Host) order(name string, control record.Control, check func(record.Tx, 
 	}
 	defer rec.Close()
 	_, held := rec.Workspace.Holder()
-	return rec.Write(func(tx record.Tx) {
+	err = rec.Write(func(tx record.Tx) {
 		taken, latest := tx.Inbox()
 		turn := tx.LastTurn()
 		if !held || !turn.Open() && taken == latest {
@@ -142,4 +142,21 @@ func (h *Host) order(name string, control record.Control, check func(record.Tx, 
 		control.TurnNo, control.InboxTo = turn.TurnNo, latest
 		tx.Order(control)
 	})
+	if err == nil {
+		awaitBounds(rec, control.TurnNo)
+	}
+	return err
+}
+
+// awaitBounds gives the runner a moment to obey, so that whatever the caller reads next has the new limits.
+// The order is on record either way.
+func awaitBounds(rec *record.Record, turnNo int64) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	for {
+		stamp, behind := rec.Bell.Stamp(), false
+		if rec.Read(func(tx record.Tx) { behind = tx.BoundsBehind(turnNo) }) != nil || !behind || rec.Bell.Wait(ctx, stamp) != nil {
+			return
+		}
+	}
 }
