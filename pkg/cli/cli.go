@@ -53,7 +53,7 @@ func Parse(program, description string, grammar any, args []string, options ...k
 	return parsed, nil
 }
 
-// ReportFailure, if set, takes the place of the line that Exit prints.
+// ReportFailure takes the place of the line that Exit prints, if it is set.
 var ReportFailure func(error)
 
 // Exit ends the process. An error is one line on stderr, and with asJSON an object on stdout too.
