@@ -9,7 +9,7 @@ GO_BUILD = go build -trimpath -ldflags '-s -w -X $(MODULE)/pkg/version.stamp=$(V
 
 export CGO_ENABLED := 0
 
-.PHONY: build run test test-race test-crashes soak fixture test-live guests acp-clients bench lint generate man clean
+.PHONY: build run test test-race test-crashes soak fixture test-live guests acp-clients otlp-receiver bench lint generate man clean
 .DELETE_ON_ERROR:
 
 build:
@@ -57,6 +57,10 @@ guests:
 # The same for acpx and the official ACP SDK, which drive spore-acp.
 acp-clients:
 	go run -trimpath ./testscript/peers/install-acp
+
+# The same for the OpenTelemetry Collector's receiver, which takes the spans of spore-trace.
+otlp-receiver:
+	GOWORK=off go build -C testscript/peers/otlp -trimpath -o '$(CURDIR)/build/peers/otlp' .
 
 # ROWS=turn,round chooses rows, and RUNS=5 how often each is measured.
 bench: build

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -18,7 +19,14 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-func init() { commands["collector"] = startCollector }
+// The condition [otlp] holds once `make otlp-receiver` has built the Collector's own receiver, $SPORE_TEST_PEERS/otlp.
+func init() {
+	commands["collector"] = startCollector
+	conditions["otlp"] = func() bool {
+		_, err := exec.LookPath(os.Getenv(peersVariable) + "/otlp")
+		return err == nil
+	}
+}
 
 // collector decodes with OTLP's own types, and logs each span as a line of JSON.
 type collector struct {

@@ -25,10 +25,10 @@ func (f *fold) event(e event.Event) {
 	step := &Step{ID: fmt.Sprint("e", e.Seq), Start: e.At, Round: r.round}
 	if round, ok := event.As[event.Round](e); ok {
 		r.closeRequest(e, event.Complete{})
-		step.Kind, step.Round, step.Open = Model, round.Index, true
-		if r.round, r.models[round.Index] = round.Index, r.add(step, 0); !e.OfCell() {
-			step.Name = f.turn.Model
-		}
+		step.Kind, step.Name, step.Round, step.Open = Model, r.model, round.Index, true
+		r.round, r.models[round.Index] = round.Index, r.add(step, 0)
+	} else if start, ok := event.As[event.CellStart](e); ok {
+		r.model = start.Model
 	} else if usage, ok := event.As[event.Usage](e); ok {
 		r.charge(step, usage)
 	} else if start, ok := event.As[event.ToolStart](e); ok {
@@ -55,7 +55,7 @@ func (f *fold) event(e event.Event) {
 // isNotice leaves out the events that another step, or the turn itself, already tells of.
 func isNotice(name string) bool {
 	switch name {
-	case "turn_start", "turn_end", "inbox_read", "interject", "tool_block", "cell_start", "cell_end", "changes":
+	case "turn_start", "turn_end", "inbox_read", "interject", "tool_block", "cell_end", "changes":
 		return false
 	}
 	return true
@@ -64,7 +64,18 @@ func isNotice(name string) bool {
 // charge closes the round's request. A retry or a summary makes a further one.
 func (r *run) charge(step *Step, usage event.Usage) {
 	end := step.Start
-	if asked := r.models[r.round]; asked != nil && asked.Usage == nil {
+	asked := r.models[r.round]
+	// The ledger's word on the requests that never reported back has no tokens and no time.
+	if usage.Estimated && usage.Usage == (chat.Usage{}) && usage.ElapsedMs == 0 {
+		if asked != nil && asked.Open {
+			asked.Usage, asked.End, asked.Open, asked.Outcome, asked.Failed = &usage, end, false, interrupted, true
+			return
+		}
+		step.Kind, step.Name, step.Title, step.Usage = Notice, "estimate", "requests that never reported back are charged at their reservations", &usage
+		r.add(step, 0)
+		return
+	}
+	if asked != nil && asked.Usage == nil {
 		step = asked
 	} else {
 		step.Kind, r.models[r.round] = Model, r.add(step, 0)

@@ -24,6 +24,7 @@ type fold struct {
 type run struct {
 	// step holds the run's steps. For a cell it is a step itself.
 	step  *Step
+	model string
 	round int
 	// saidFrom is the event after which streamed text belongs to the request in flight.
 	saidFrom int64
@@ -46,6 +47,7 @@ func newRun(step *Step) *run {
 
 func newFold(tx record.Tx, turn record.Turn) *fold {
 	root := newRun(&Step{Steps: []*Step{}})
+	root.model = turn.Model
 	return &fold{tx: tx, turn: turn, runs: map[string]*run{turn.TurnID: root}, threads: map[int64]*run{0: root}}
 }
 
@@ -57,9 +59,9 @@ func (f *fold) cell(cellNo int64, runID string) *run {
 	}
 	step := &Step{
 		ID: fmt.Sprint("c", c.CellNo), Kind: Cell, Start: c.At, Name: c.Precursor, Title: c.Dir, CallNo: c.CallNo, Round: f.threads[0].round,
-		Open: c.StopReason == "", Outcome: string(c.StopReason), Failed: Failure(c.Ending) != "", Detail: c.Detail,
+		Open: c.StopReason == "", Outcome: string(c.StopReason), Error: Failure(c.Ending), Detail: c.Detail,
 	}
-	if !step.Open {
+	if step.Failed = step.Error != ""; !step.Open {
 		step.End = c.At.Add(millis(c.DurationMs))
 	}
 	r := newRun(step)
@@ -82,14 +84,13 @@ func (r *run) add(step *Step, callNo int) *Step {
 	return step
 }
 
-// finish hangs the cells in the tree. Unless the turn is live, nothing is left open.
-func (f *fold) finish(live bool) []*Step {
+// finish hangs the cells in the tree.
+func (f *fold) finish() []*Step {
 	root := f.threads[0]
 	for _, cell := range f.cells {
 		root.add(cell.step, cell.step.CallNo)
 	}
 	Walk([]*Step{root.step}, func(step *Step) {
-		step.Open = step.Open && live
 		slices.SortStableFunc(step.Steps, func(a, b *Step) int { return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.Round, b.Round)) })
 	})
 	return root.step.Steps

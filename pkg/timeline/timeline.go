@@ -44,6 +44,8 @@ type Step struct {
 	Title   string `json:"title,omitempty"`
 	Outcome string `json:"outcome,omitempty"`
 	Failed  bool   `json:"failed,omitempty"`
+	// Error is the type of a cell's failure.
+	Error string `json:"-"`
 	// Detail says more about the Outcome.
 	Detail string `json:"detail,omitempty"`
 
@@ -74,6 +76,8 @@ type Page struct {
 	Earlier Cursor `json:"earlier,omitzero"`
 	// Pruned means that the turn's events are gone.
 	Pruned bool `json:"pruned"`
+	// DiedAt is set in the last page of a turn whose runner died: the turn's own end is only when that was found.
+	DiedAt time.Time `json:"diedAt,omitzero"`
 }
 
 // Whole is the limit of a page that holds any turn.
@@ -115,7 +119,13 @@ func Read(tx record.Tx, turn record.Turn, before Cursor, limit int) Page {
 	for _, line := range slices.Backward(lines) {
 		f.line(line)
 	}
-	page.Steps = f.finish(turn.Open() && before == end)
+	page.Steps, page.DiedAt = f.finish(), lastHeard(tx, turn, events)
+	if !page.DiedAt.IsZero() {
+		cutOff(page.Steps, page.DiedAt)
+	}
+	if !turn.Open() || before != end {
+		Walk(page.Steps, func(step *Step) { step.Open = false })
+	}
 	return page
 }
 

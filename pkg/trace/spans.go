@@ -43,7 +43,7 @@ func (w writer) turn(ctx context.Context) oteltrace.SpanContext {
 func (w writer) step(ctx context.Context, s *timeline.Step) {
 	failure := ""
 	if s.Failed {
-		failure = cmp.Or(s.Outcome, "_OTHER")
+		failure = cmp.Or(s.Error, s.Outcome, "_OTHER")
 	}
 	switch {
 	case s.Kind == timeline.Cell:

@@ -50,7 +50,8 @@ func Read(ws workspace.Workspace, which string) (Turn, error) {
 			tx.Fail(fault.New(fault.NotFound, "%s has no ended turn %.80q", ws.Name, which).Hint("spore log %s lists its turns", ws.Name))
 			return
 		}
-		turn.Steps = timeline.Read(tx, turn.Row, timeline.Cursor{}, timeline.Whole).Steps
+		page := timeline.Read(tx, turn.Row, timeline.Cursor{}, timeline.Whole)
+		turn.Steps, turn.Row.EndedAt = page.Steps, cmp.Or(page.DiedAt, turn.Row.EndedAt)
 	})
 	return turn, err
 }
@@ -72,7 +73,7 @@ func NewExporter(ctx context.Context) (*Exporter, error) {
 	case "grpc":
 		e.to, err = otlptracegrpc.New(ctx)
 	default:
-		return nil, fault.New(fault.Usage, "%.40q is not an OTLP protocol", protocol).Hint("set OTEL_EXPORTER_OTLP_PROTOCOL to http/protobuf or grpc")
+		return nil, fault.New(fault.Usage, "%.40q is not an OTLP protocol", protocol).Hint("set OTEL_EXPORTER_OTLP_PROTOCOL to http/protobuf, http/json or grpc")
 	}
 	if err != nil {
 		return nil, fault.From(err, fault.Usage)

@@ -26,6 +26,7 @@ export function drawStep(step, scene) {
 /** @param {Step} step @param {Scene} scene @param {string} key */
 function draw(step, scene, key) {
   const sought = holdsSought(step, scene)
+  const long = step.name.length > 8 // for the column of labels, as a third-party agent's tools can be
   const inner = () => step.steps?.map(child => drawStep(child, scene)) ?? []
   const line = (/** @type {string} */ tag, /** @type {string} */ label, /** @type {Child[]} */ ...what) =>
     h(tag + '.line', h('span.label', label), h('span.what', ...what), ...timing(step, scene))
@@ -38,7 +39,7 @@ function draw(step, scene, key) {
         step.thinking && fold(key, h('summary.stop.line.aside', h('span.label', 'thinking'), h('span.what', firstLine(step.thinking))), () => [h('div.prose.dim', step.thinking)]),
         step.text && h('div.prose.reply', step.text))
     case 'tool':
-      return h('div', fold(key, line('summary.stop', step.name, h('code', step.title)), () => [
+      return h('div', fold(key, line('summary.stop', long ? 'tool' : step.name, long && h('span.dim', step.name + ' '), h('code', step.title)), () => [
         step.args && h('pre.args', readableArgs(step.args)), step.text && h('pre', step.text),
       ], sought), step.steps && h('div.inner', ...inner()))
     case 'cell':

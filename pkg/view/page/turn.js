@@ -51,11 +51,11 @@ function heading(turn, state) {
 }
 
 /** @param {Timeline} page @param {Place} place @param {boolean} crashed */
-function steps({ turn, steps, earlier, pruned, latest }, place, crashed) {
+function steps({ turn, steps, earlier, pruned, diedAt, latest }, place, crashed) {
   const here = { spore: place.spore, turn: turn.turnNo, upTo: place.upTo }
   const origin = Date.parse(earlier && steps.length ? steps[0].start : turn.startedAt)
   const last = Math.max(origin, ...steps.map(step => Date.parse(step.end ?? step.start)))
-  const end = !latest || crashed ? last : turn.endedAt ? Date.parse(turn.endedAt) : Math.max(last, Date.now())
+  const end = !latest || crashed || diedAt ? last : turn.endedAt ? Date.parse(turn.endedAt) : Math.max(last, Date.now())
   const scene = { place: here, origin, sought: Number(place.entry), live: !crashed }
   const rows = steps.map(step => keep(`step/${step.id}`, [step, scene], () => drawStep(step, scene)))
   if (earlier) rows.unshift(link('.more.stop', { ...here, seq: earlier.seq, before: earlier.entryNo }, 'Earlier steps'))

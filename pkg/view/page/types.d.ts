@@ -25,7 +25,7 @@ interface Step {
 }
 
 interface Timeline {
-  turn: Turn; steps: Step[]; earlier?: { seq: number; entryNo: number }; pruned: boolean; latest: boolean
+  turn: Turn; steps: Step[]; earlier?: { seq: number; entryNo: number }; pruned: boolean; diedAt?: string; latest: boolean
   changes: { dir: string; path: string; kind: string; doubt?: string }[]; moreChanges: number
 }
 
