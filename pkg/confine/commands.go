@@ -38,6 +38,7 @@ type commands struct {
 	mutex       sync.Mutex
 	running     map[int]*command // by the first process, until it is reaped
 	agents      map[label.Label]bool
+	struck      map[label.Label]sandbox.Limit // kept apart, since a limit may strike after the first process is reaped
 	kernelKills killCounter
 
 	forked, watch chan struct{}
@@ -45,7 +46,7 @@ type commands struct {
 
 func newCommands(plan *sandbox.Plan) *commands {
 	return &commands{
-		plan: plan, running: map[int]*command{}, agents: map[label.Label]bool{},
+		plan: plan, running: map[int]*command{}, agents: map[label.Label]bool{}, struck: map[label.Label]sandbox.Limit{},
 		forked: make(chan struct{}, 1), watch: make(chan struct{}, 1),
 	}
 }
@@ -196,9 +197,9 @@ func (c *commands) finish(pid int, status syscall.WaitStatus) {
 		ended.exit.Code, ended.exit.Signal = 128+int(status.Signal()), int(status.Signal())
 	}
 	switch exit := &ended.exit; {
-	case exit.Code == 0: // it finished just as a limit struck
-		exit.Limit = ""
-	case exit.Limit != "":
+	case exit.Code == 0: // it may have finished just as a limit struck
+	case c.struck[ended.label] != "":
+		exit.Limit = c.struck[ended.label]
 	case exit.Code == 128+int(syscall.SIGXFSZ) && c.plan.FileSize > 0:
 		exit.Limit = sandbox.FileSizeLimit
 	case exit.Code == 128+int(syscall.SIGKILL) && c.kernelKills.rose():
@@ -210,13 +211,20 @@ func (c *commands) finish(pid int, status syscall.WaitStatus) {
 // kill ends everything that wears a label. The limit, if any, goes on record as the cause.
 func (c *commands) kill(victim label.Label, limit sandbox.Limit) {
 	c.mutex.Lock()
-	for _, running := range c.running {
-		if running.label == victim && running.exit.Limit == "" {
-			running.exit.Limit = limit
-		}
+	if limit != "" && c.struck[victim] == "" {
+		c.struck[victim] = limit
 	}
 	c.mutex.Unlock()
 	label.Kill(func(other label.Label) bool { return other == victim })
+}
+
+// ranOutOfProcesses reports whether a command that failed had met the kernel's cap, and given up, between two
+// looks of the watchdog. Counting comes first: if the watchdog has thinned them out since, it has said so.
+func (c *commands) ranOutOfProcesses(failed label.Label) bool {
+	usage := c.measure()
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	return c.struck[failed] == sandbox.ProcessLimit || usage.tasks > c.plan.Processes && usage.largest(byTasks) == failed
 }
 
 // end kills every command, and lets no other start.

@@ -78,11 +78,8 @@ func (s *session) wait(ctx context.Context, id int64) (sandbox.Exit, error) {
 		return sandbox.Exit{}, ctx.Err()
 	}
 	exit := target.exit
-	if exit.Limit == "" && exit.Code != 0 && s.commands.plan.Processes > 0 {
-		// It may have run into the kernel's cap, and given up, between two looks of the watchdog.
-		if usage := s.commands.measure(); usage.tasks > s.commands.plan.Processes && usage.largest(byTasks) == target.label {
-			exit.Limit = sandbox.ProcessLimit
-		}
+	if exit.Limit == "" && exit.Code != 0 && s.commands.plan.Processes > 0 && s.commands.ranOutOfProcesses(target.label) {
+		exit.Limit = sandbox.ProcessLimit
 	}
 	if exit.Limit != "" && exit.Limit != sandbox.FileSizeLimit {
 		// The answer must not overtake the death of the rest.
