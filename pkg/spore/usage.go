@@ -73,7 +73,7 @@ type UsageReport struct {
 }
 
 // Usage reports on one spore or, with no name, on all spores and one-off runs. A request counts on
-// the day that it ended, and a turn in every group in which it made one.
+// the day that it ended, and a turn in every group in which it made one. A turn that copies share counts once.
 func (h *Host) Usage(name string, period Period) (UsageReport, error) {
 	days, err := period.resolve(time.Now())
 	if err != nil {
@@ -88,28 +88,26 @@ func (h *Host) Usage(name string, period Period) (UsageReport, error) {
 	if err != nil {
 		return UsageReport{}, err
 	}
-	sums := newTally(days)
-	unreadable := map[string]*Error{}
-	for _, ws := range spaces {
-		if err := sums.read(ws); err != nil && name != "" {
-			return UsageReport{}, err
-		} else if err != nil {
-			unreadable[ws.Name] = fault.From(err, fault.Internal)
-		}
+	held := &holders{of: map[string]holding{}}
+	report := newTally(days, held).sum(spaces)
+	if held.shared { // only now is it known whose each turn is
+		report = newTally(days, held).sum(spaces)
 	}
-	report := sums.report()
-	report.Unreadable = unreadable
+	if name != "" && len(report.Unreadable) > 0 {
+		return UsageReport{}, report.Unreadable[spaces[0].Name]
+	}
 	return report, nil
 }
 
 type tally struct {
 	days   dayRange
+	held   *holders
 	total  Spend
 	groups map[Axis]map[string]Spend
 }
 
-func newTally(days dayRange) *tally {
-	t := &tally{days: days, groups: map[Axis]map[string]Spend{}}
+func newTally(days dayRange, held *holders) *tally {
+	t := &tally{days: days, held: held, groups: map[Axis]map[string]Spend{}}
 	for _, axis := range Axes() {
 		t.groups[axis] = map[string]Spend{}
 	}
@@ -118,6 +116,18 @@ func newTally(days dayRange) *tally {
 		t.groups[ByDay][key] = Spend{Key: key}
 	}
 	return t
+}
+
+func (t *tally) sum(spaces []workspace.Workspace) UsageReport {
+	unreadable := map[string]*Error{}
+	for _, ws := range spaces {
+		if err := t.read(ws); err != nil {
+			unreadable[ws.Name] = fault.From(err, fault.Internal)
+		}
+	}
+	report := t.report()
+	report.Unreadable = unreadable
+	return report
 }
 
 func (t *tally) read(ws workspace.Workspace) error {
@@ -135,9 +145,18 @@ func (t *tally) read(ws workspace.Workspace) error {
 		name = oneOffsKey
 	}
 	return rec.Read(func(tx record.Tx) {
-		for spending := range tx.Spendings(since, until) {
-			t.add(name, spending)
+		reported := map[string]int{}
+		for s := range tx.Spendings(since, until) {
+			if holder, known := t.held.of[s.TurnID]; !known || holder.dir == ws.Dir {
+				t.add(name, s)
+			}
+			count := reported[s.TurnID]
+			if s.Called && !s.Estimated {
+				count++
+			}
+			reported[s.TurnID] = count
 		}
+		t.held.offer(ws.Dir, reported)
 	})
 }
 

@@ -1,0 +1,37 @@
+package spore
+
+import (
+	"path/filepath"
+
+	"github.com/spore/spore/pkg/beneath"
+)
+
+// holders says, by turn id, which workspace a turn is counted from. A restored copy has its original's turns.
+type holders struct {
+	of map[string]holding
+	// shared says that some turn is in more than one.
+	shared bool
+}
+
+type holding struct {
+	dir  string
+	born int64
+	// reported counts the turn's requests that have their usage. A backup from the middle of a turn has fewer.
+	reported int
+}
+
+// offer keeps the fuller record of each turn or, of two equal ones, the older.
+func (h *holders) offer(dir string, reported map[string]int) {
+	other := holding{dir: dir}
+	if home, err := beneath.Open(filepath.Dir(dir), beneath.Reading); err == nil {
+		other.born, _ = home.Born(filepath.Base(dir))
+		home.Close()
+	}
+	for turnID, count := range reported {
+		held, known := h.of[turnID]
+		h.shared, other.reported = h.shared || known, count
+		if !known || count > held.reported || count == held.reported && other.born < held.born {
+			h.of[turnID] = other
+		}
+	}
+}
