@@ -48,7 +48,7 @@ func (c *call) make(ctx context.Context) protocol.ModelResult {
 
 // askEach goes down the line of models until one is neither down nor out of quota.
 func (c *call) askEach(ctx context.Context) (reply wire.Reply, err error) {
-	line, err := c.line()
+	line, err := c.line(c.Model)
 	if err != nil {
 		return reply, err
 	}
@@ -79,10 +79,10 @@ func (c *call) askEach(ctx context.Context) (reply wire.Reply, err error) {
 }
 
 // line orders the models to try.
-func (c *call) line() ([]*model, error) {
+func (r *run) line(first string) ([]*model, error) {
 	var up, resting []*model
-	for _, name := range slices.Concat([]string{c.Model}, c.spec.Fallback) {
-		switch m, err := c.model(name); {
+	for _, name := range slices.Concat([]string{first}, r.spec.Fallback) {
+		switch m, err := r.model(name); {
 		case err != nil:
 			return nil, err
 		case slices.Contains(up, m) || slices.Contains(resting, m):
@@ -180,8 +180,8 @@ func (c *call) ask(ctx context.Context, m *model, grant *grant) (wire.Reply, err
 	return reply, err
 }
 
-func (c *call) announce(m *model, why string, wait time.Duration) {
-	_ = c.conn.Notify(protocol.BrokerRetry, protocol.Retry{Model: m.Model, Why: why, WaitMs: wait.Milliseconds()})
+func (r *run) announce(m *model, why string, wait time.Duration) {
+	_ = r.conn.Notify(protocol.BrokerRetry, protocol.Retry{Model: m.Model, Why: why, WaitMs: wait.Milliseconds()})
 }
 
 func sleep(ctx context.Context, wait time.Duration) error {

@@ -62,12 +62,11 @@ func (p *passage) pass() error {
 		return err
 	}
 	p.asked.Advise(leave.Note)
-	grant, err := p.admit(ctx, p.forecast(), leave.Ceilings)
-	if err != nil {
+	grant, response, sent, err := p.send(ctx, leave.Ceilings)
+	if grant == nil {
 		_ = p.conn.Notify(protocol.GuestEnd, protocol.GuestReply{ModelResult: protocol.ModelResult{Failure: fault.From(err, fault.Internal)}})
 		return err
 	}
-	response, sent, err := p.asked.Send(ctx, p.to.through(p.broker.client), p.to.Route, p.request.Header, grant.maxOutput)
 	if err != nil {
 		p.report(grant, wire.Reply{Accepted: sent}, err, false)
 		p.exchange.Status, p.exchange.Reply = http.StatusBadGateway, err.Error()
@@ -148,7 +147,7 @@ func (p *passage) report(grant *grant, reply wire.Reply, err error, undecoded bo
 		if usage.Prompt() > usage.Input {
 			known.cachedAt = grant.began
 		}
-		p.counted[p.asked.Prefixes[0].Hash] = known
+		p.counted[p.to.Model+p.asked.Prefixes[0].Hash] = known
 	}
 	p.guard.Unlock()
 	_ = p.conn.Notify(protocol.GuestEnd, result)
@@ -158,7 +157,7 @@ func (p *passage) report(grant *grant, reply wire.Reply, err error, undecoded bo
 func (p *passage) forecast() forecast {
 	prefixes := p.asked.Prefixes
 	p.guard.Lock()
-	known := p.counted[prefixes[0].Hash]
+	known := p.counted[p.to.Model+prefixes[0].Hash]
 	p.guard.Unlock()
 	var guessed, shared, cached int64
 	for i := 0; i < min(len(prefixes), len(known.prefixes)) && prefixes[i] == known.prefixes[i]; i++ {

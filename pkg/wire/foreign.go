@@ -44,6 +44,8 @@ type Foreign struct {
 	// spoken is the last entry of the history that a note may follow.
 	spoken gjson.Result
 	note   string
+	// unsigned leaves out the reasoning in its history.
+	unsigned bool
 }
 
 // Prefix is a start of the prompt, which a provider may have cached.
@@ -191,8 +193,13 @@ func (f *Foreign) encode(d dialect, maxOutput int64) []byte {
 	edits := f.allEdits(d)
 	for i, m := range f.members {
 		raw := edited(m.value, edits)
-		if m.name == "thinking" && gjson.Get(raw, "budget_tokens").Int() >= maxOutput {
+		switch {
+		case m.name == "thinking" && gjson.Get(raw, "budget_tokens").Int() >= maxOutput:
 			raw = withRaw(raw, "budget_tokens", strconv.FormatInt(maxOutput*3/4, 10))
+		case m.name == "model" && m.value.Str != f.Model:
+			raw = string(new(draft).quote(f.Model).bytes)
+		case f.unsigned && (m.name == "messages" || m.name == "input"):
+			raw = withoutReasoning(raw)
 		}
 		out.comma(i).raw(`"`, m.name, `":`, raw)
 	}
@@ -213,13 +220,14 @@ func (f *Foreign) encode(d dialect, maxOutput int64) []byte {
 // passedHeaders change what a provider makes of a request, or which cache it reaches. No other leaves the sandbox.
 const passedHeaders = "Accept User-Agent Anthropic-Beta Openai-Beta Originator Session_id Session-Id X-App X-Codex-Turn-State X-Openai-Internal-Codex-Responses-Lite"
 
-// Send posts the request with the route's key. A response comes whatever its status; sent says that the provider may have the request.
+// Send posts the request with the route's model and key. A response comes whatever its status; sent says that the provider may have the request.
 func (f *Foreign) Send(ctx context.Context, client *http.Client, route protocol.Route, header http.Header, maxOutput int64) (response *http.Response, sent bool, err error) {
 	c := NewContext(route, protocol.Prompt{})
 	post, failure := c.post(ctx, Request{})
 	if failure != nil {
 		return nil, false, failure.from(route.Model, route.Key)
 	}
+	f.Model = route.ID
 	body := f.encode(c.dialect, maxOutput)
 	post.ContentLength = int64(len(body))
 	post.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }

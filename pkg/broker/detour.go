@@ -1,0 +1,73 @@
+package broker
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/wire"
+)
+
+// maxRefusal is as much of a provider's refusal as is read to judge it.
+const maxRefusal = 64 << 10
+
+// spares lists the models to try: the one that the guest asked for, and the fallbacks that speak its API.
+func (p *passage) spares() []*model {
+	p.guard.Lock()
+	defer p.guard.Unlock()
+	line, _ := p.line(p.to.Model) // they are all among the routes
+	return slices.DeleteFunc(line, func(m *model) bool { return m.API != p.to.API })
+}
+
+// send goes down the line until a provider has more to say than that it is down or out of quota.
+// The guest hears of none before that. With no grant, the request was not admitted.
+func (p *passage) send(ctx context.Context, ceilings protocol.Ceilings) (_ *grant, _ *http.Response, sent bool, _ error) {
+	line := p.spares()
+	for switches := len(line) > 1; ; {
+		p.to, p.exchange.Model = line[0], line[0].Model
+		grant, err := p.admit(ctx, p.forecast(), ceilings)
+		if err != nil {
+			return nil, nil, false, err
+		}
+		response, sent, err := p.asked.Send(ctx, p.to.through(p.broker.client), p.to.Route, p.request.Header, grant.maxOutput)
+		// A request that may have arrived and got no answer has a cost, which only a report can carry.
+		if !switches || ctx.Err() != nil || err != nil && sent {
+			return grant, response, sent, err
+		}
+		switch failure := p.refusalIn(response, err); {
+		case failure != nil && failure.TryOther && len(line) > 1:
+			p.guard.Lock()
+			p.to.downUntil = time.Now().Add(max(rest, failure.RetryAfter))
+			p.guard.Unlock()
+			line = line[1:]
+			p.announce(line[0], failure.Fault.Message, 0)
+		case failure == nil || !p.asked.Unsign(failure):
+			return grant, response, sent, err
+		}
+		if response != nil {
+			_ = response.Body.Close()
+		}
+		if _, err := grant.settle(&wire.Reply{}); err != nil {
+			return nil, nil, false, err
+		}
+	}
+}
+
+// refusalIn leaves the response to be read again.
+func (p *passage) refusalIn(response *http.Response, err error) *wire.Error {
+	if err == nil && response.StatusCode/100 != 2 {
+		text, _ := io.ReadAll(io.LimitReader(response.Body, maxRefusal))
+		response.Body = struct {
+			io.Reader
+			io.Closer
+		}{io.MultiReader(bytes.NewReader(text), response.Body), response.Body}
+		_, err = wire.Outcome(p.to.Route, response, bytes.NewReader(text), nil)
+	}
+	failure, _ := errors.AsType[*wire.Error](err)
+	return failure
+}
