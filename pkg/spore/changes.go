@@ -119,6 +119,7 @@ func (h *Host) settle(ctx context.Context, name string, action changes.Action, o
 	}
 	defer rec.Close()
 	ws := rec.Workspace
+	awaitTidying(ws) // it may be pruning the changes
 	if _, held := ws.Holder(); held && !between(ws) {
 		return Settled{}, fault.New(StillRunning, "%s is running", ws.Name).Hint("wait for it, or run spore stop %s", ws.Name)
 	}

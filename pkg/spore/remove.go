@@ -1,12 +1,10 @@
 package spore
 
 import (
-	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/spore/spore/pkg/bell"
 	"github.com/spore/spore/pkg/changes"
@@ -76,14 +74,8 @@ func (h *Host) seize(name string) (workspace.Workspace, *workspace.Lock, error) 
 	} else if fault.Is(err, sqlite.TooNew) {
 		return ws, nil, err
 	}
+	awaitTidying(ws)
 	lock, err := ws.TryLock()
-	if err == nil && lock == nil && between(ws) {
-		// A runner tidies up for a moment after its last answer.
-		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
-		defer cancel()
-		<-ws.WhileHeld(ctx).Done()
-		lock, err = ws.TryLock()
-	}
 	if err == nil && lock == nil {
 		err = fault.New(StillRunning, "%s is running", ws.Name).Hint("wait for it, or run spore stop %s", ws.Name)
 	}
@@ -92,13 +84,6 @@ func (h *Host) seize(name string) (workspace.Workspace, *workspace.Lock, error) 
 		return ws, nil, fault.New(StillRunning, "%s runs a job", ws.Name).Hint("wait for it, or run spore job stop %s", ws.Name)
 	}
 	return ws, lock, err
-}
-
-// between reports whether a spore has no turn, open or due.
-func between(ws workspace.Workspace) bool {
-	summary, err := record.Summarize(ws)
-	couldNotStart := summary.Last.TurnNo > 0 && summary.Last.InboxTo == summary.Last.InboxFrom
-	return err == nil && !summary.Last.Open() && (summary.Waiting == 0 || couldNotStart)
 }
 
 // wouldLose names what a spore has that its sporangium could not make again.

@@ -119,6 +119,7 @@ func (to *recipient) send(message Message) (sent Sent, err error) {
 			return to.resume(sent, err)
 		}
 	}
+	awaitTidying(to.ws) // or the new turn would have the keys and the environment of an earlier sender
 	if err := to.host.admits(to.ws, row.Terms); err != nil {
 		return sent, err
 	}

@@ -151,12 +151,7 @@ func (h *Host) order(name string, control record.Control, check func(record.Tx, 
 // awaitBounds gives the runner a moment to obey, so that whatever the caller reads next has the new limits.
 // The order is on record either way.
 func awaitBounds(rec *record.Record, turnNo int64) {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-	defer cancel()
-	for {
-		stamp, behind := rec.Bell.Stamp(), false
-		if rec.Read(func(tx record.Tx) { behind = tx.BoundsBehind(turnNo) }) != nil || !behind || rec.Bell.Wait(ctx, stamp) != nil {
-			return
-		}
-	}
+	awaitRunner(rec.Workspace, func() (behind bool) {
+		return rec.Read(func(tx record.Tx) { behind = tx.BoundsBehind(turnNo) }) == nil && behind
+	})
 }
