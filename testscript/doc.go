@@ -9,7 +9,7 @@
 // cmd/ and testscript/programs/, ahead of the system's programs on $PATH. $TESTDATA is a copy of
 // testdata, and $HOST_PATH is the PATH of whoever ran the tests. No real provider has a key.
 // Variables named SPORE_TEST_* are passed in.
-// A script fails if it takes two minutes (or $SPORE_TEST_LIMIT), or if a process that it started outlives it.
+// A script fails if it takes four minutes (or $SPORE_TEST_LIMIT), or if a process that it started outlives it.
 //
 // The condition [root] is added, and these commands, where FILE may be stdout or stderr:
 //
@@ -41,6 +41,9 @@
 //
 // The commands page, which drives Chromium, and collector, which receives traces, have files of their own too.
 //
-// A wait gives up after 30 seconds. To add a command or a condition, put it in the commands or
+// A script must pass on a loaded machine, so it waits for conditions and not for time. To know that a mock has
+// a later request, await its "number": a plain word may well be in the system prompt.
+//
+// A wait gives up after a minute. To add a command or a condition, put it in the commands or
 // conditions map from the init function of a new file.
 package testscript

@@ -194,7 +194,7 @@ func (e *editor) wait() (answer string) {
 // read goes on to the end of the output if enough is nil.
 func (e *editor) read(enough func(acpMessage, string) bool) {
 	stdout, stderr := e.ts.Stdout(), e.ts.Stderr()
-	for limit := time.After(30 * time.Second); ; {
+	for limit := time.After(waitLimit); ; {
 		select {
 		case <-limit:
 			e.ts.Fatalf("spore-acp has gone silent:\n%s", e.ts.ReadFile("editor.err"))

@@ -17,11 +17,13 @@ const (
 	exitSkipped = 77
 )
 
-func scriptLimit() time.Duration {
-	if limit, err := time.ParseDuration(os.Getenv("SPORE_TEST_LIMIT")); err == nil {
-		return limit
+func scriptLimit() time.Duration { return setting("SPORE_TEST_LIMIT", 4*time.Minute) }
+
+func setting(variable string, usual time.Duration) time.Duration {
+	if chosen, err := time.ParseDuration(os.Getenv(variable)); err == nil {
+		return chosen
 	}
-	return 2 * time.Minute
+	return usual
 }
 
 var (

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 // The test binary runs itself twice for each script: as a supervisor, which adopts every process
@@ -81,6 +82,7 @@ func (s stage) command(t *testing.T, script string, user *syscall.Credential) *e
 
 func (s stage) check(t *testing.T, script string, user *syscall.Credential) {
 	t.Helper()
+	avoidMidnight()
 	cmd := s.command(t, script, user)
 	log, err := cmd.CombinedOutput()
 	switch {
@@ -90,6 +92,14 @@ func (s stage) check(t *testing.T, script string, user *syscall.Credential) {
 		t.Skipf("\n%s", log)
 	default:
 		t.Fatalf("%v\n%s", err, log)
+	}
+}
+
+// avoidMidnight keeps a day's spending from being reset in the middle of a script. Scripts run in UTC.
+func avoidMidnight() {
+	const day = 24 * time.Hour
+	if left := time.Until(time.Now().Truncate(day).Add(day)); left < 30*time.Second {
+		time.Sleep(left)
 	}
 }
 

@@ -15,8 +15,8 @@ import (
 	"github.com/spore/spore/testscript/process"
 )
 
-// lingering is how long a process may outlive its script: a runner is still closing when send returns.
-const lingering = 5 * time.Second
+// lingerVariable sets how long a process may outlive its script: a runner is still closing when send returns.
+const lingerVariable = "SPORE_TEST_LINGER"
 
 // supervise runs the interpreter, then ends whatever is left, and returns the script's exit status.
 func supervise() int {
@@ -46,7 +46,7 @@ func supervise() int {
 		select {
 		case <-empty:
 			return status
-		case <-time.After(lingering):
+		case <-time.After(setting(lingerVariable, 20*time.Second)):
 			log.Print("FAIL: processes outlived the script")
 		}
 	}

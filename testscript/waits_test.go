@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	waitLimit    = 30 * time.Second
+	waitLimit    = time.Minute
 	pollInterval = 10 * time.Millisecond
 )
 

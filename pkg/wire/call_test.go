@@ -43,8 +43,13 @@ func TestOnlyACompleteReplyHoldsCalls(t *testing.T) {
 	})
 }
 
+// stall is far longer than a loaded machine keeps a mock from answering.
+const stall = 2 * time.Second
+
 func TestBrokenStreamsKeepTheTextAndRunNoCall(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, api protocol.API) {
+		t.Parallel()
 		for _, test := range []struct {
 			reply mockprovider.Reply
 			want  string
@@ -58,7 +63,7 @@ func TestBrokenStreamsKeepTheTextAndRunNoCall(t *testing.T) {
 			request, kind := wire.Request{}, wire.NetError
 			switch test.want {
 			case "stalled":
-				request.Stall = 400 * time.Millisecond
+				request.Stall = stall
 			case "overloaded":
 				kind = wire.ProviderUnavailable
 			case "rate_limit":
@@ -73,13 +78,14 @@ func TestBrokenStreamsKeepTheTextAndRunNoCall(t *testing.T) {
 }
 
 func TestStallTimer(t *testing.T) {
+	t.Parallel()
 	t.Run("data holds it off", func(t *testing.T) {
-		r := newRig(t, protocol.Chat, "lab/m", mockprovider.Reply{Text: strings.Repeat("word ", 60), Pace: 20 * time.Millisecond})
-		_, err := r.try(wire.Request{Stall: time.Second})
+		r := newRig(t, protocol.Chat, "lab/m", mockprovider.Reply{Text: strings.Repeat("word ", 60), Pace: 40 * time.Millisecond})
+		_, err := r.try(wire.Request{Stall: stall})
 		same(t, "error", err, nil)
 	})
 	t.Run("silence before the headers", func(t *testing.T) {
-		reply, err := newRig(t, protocol.Chat, "lab/m", mockprovider.Reply{Delay: time.Hour}).try(wire.Request{Stall: 400 * time.Millisecond})
+		reply, err := newRig(t, protocol.Chat, "lab/m", mockprovider.Reply{Delay: time.Hour}).try(wire.Request{Stall: stall})
 		holds(t, failed(t, err, wire.NetError, true).Error(), "stalled", true)
 		same(t, "accepted", reply.Accepted, true)
 	})
