@@ -49,7 +49,7 @@ func (p *Parcel) text() string {
 	switch reason := turn.StopReason; {
 	case p.Notice != nil:
 		return fmt.Sprintf("%s did not run: %v", who, p.Notice)
-	case turn.InboxTo == turn.InboxFrom:
+	case turn.TookNothing():
 		return fmt.Sprintf("%s could not start, and the message waits: %s", who, cmp.Or(turn.Detail, string(reason)))
 	case reason == event.Failed:
 		return fmt.Sprintf("%s failed (%s): %s", who, turn.Error, turn.Detail)

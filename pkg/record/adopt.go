@@ -17,7 +17,7 @@ func (r *Record) Adopt() error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
-	pristine, err := sqlite.Open(filepath.Join(scratch, "layout"), sqlite.Schema{Version: Version, Step: schemaStep})
+	pristine, err := sqlite.Open(filepath.Join(scratch, "layout"), schema())
 	if err != nil {
 		return err
 	}

@@ -59,7 +59,7 @@ func (tx Tx) postOutcome(turn Turn, end Ending) {
 	}
 	for _, d := range owed {
 		switch {
-		case turn.InboxTo == turn.InboxFrom: // it could not start, and may be tried many times
+		case turn.TookNothing(): // it could not start, and may be tried many times
 			d.Key = fmt.Sprintf("unread:%d:%s", turn.InboxFrom+1, end.Error)
 		case end.StopReason == event.Failed && d.Origin.Automatic():
 			d.Key = tx.streak(turn, end.Error)

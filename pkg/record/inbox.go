@@ -13,7 +13,7 @@ type Origin string
 const Person Origin = "person"
 
 // Automatic reports whether no one waits for an answer, so that the agent may stay quiet.
-func (o Origin) Automatic() bool { return o == "schedule" || o == "hook" || o == "job" }
+func (o Origin) Automatic() bool { return o == Schedule || o == Hook || o == FromJob }
 
 // Message is a row of the inbox. It either waits or belongs to exactly one turn.
 type Message struct {

@@ -27,6 +27,8 @@ const Version = 1
 //go:embed schema
 var schemaFiles embed.FS
 
+func schema() sqlite.Schema { return sqlite.Schema{Version: Version, Step: schemaStep} }
+
 func schemaStep(version int) string {
 	paths, _ := fs.Glob(schemaFiles, "schema/"+strconv.Itoa(version)+"/*.sql")
 	var step strings.Builder
@@ -55,12 +57,12 @@ type Tx struct {
 
 // Create makes the record of a workspace that is not yet in its place. The caller syncs the file.
 func Create(ws workspace.Workspace) error {
-	return sqlite.Create(ws.Path(workspace.State), sqlite.Schema{Version: Version, Step: schemaStep})
+	return sqlite.Create(ws.Path(workspace.State), schema())
 }
 
 // Open opens a workspace's record, and creates it if there is none.
 func Open(ws workspace.Workspace) (*Record, error) {
-	db, err := sqlite.Open(ws.Path(workspace.State), sqlite.Schema{Version: Version, Step: schemaStep})
+	db, err := sqlite.Open(ws.Path(workspace.State), schema())
 	if fault.Is(err, sqlite.Unreadable) && ws.Name != "" {
 		return nil, fault.From(err, sqlite.Unreadable).Hint("spore remake %s sets the record aside and starts a new one", ws.Name)
 	} else if err != nil {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/bell"
+	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/workspace"
 )
 
@@ -66,9 +67,7 @@ func (r *Record) Summarize() (Summary, error) {
 			cached.OpenJobs = append(cached.OpenJobs, open.JobNo)
 		}
 	})
-	if output := []rune(cached.Last.Output); len(output) > summaryOutputRunes {
-		cached.Last.Output = string(output[:summaryOutputRunes])
-	}
+	cached.Last.Output = plain.Head(cached.Last.Output, summaryOutputRunes)
 	// A runner can die between a commit and its ring, so an open turn is never cached.
 	if err == nil && !cached.Last.Open() {
 		if file, err := os.OpenFile(r.Workspace.Path(workspace.BellFile), os.O_WRONLY, 0); err == nil {

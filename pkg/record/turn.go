@@ -55,6 +55,9 @@ type Ending struct {
 // Open reports whether the turn has begun and has no recorded end.
 func (t Turn) Open() bool { return t.TurnNo != 0 && t.StopReason == "" }
 
+// TookNothing reports whether the turn has taken no message. If it has ended, it could not start.
+func (t Turn) TookNothing() bool { return t.TurnNo != 0 && t.InboxTo == t.InboxFrom }
+
 // Run is the turn's own run.
 func (t Turn) Run() Run { return Run{ID: t.TurnID, TurnID: t.TurnID, TurnNo: t.TurnNo} }
 

@@ -52,7 +52,7 @@ func (r *run) freeze() {
 		return nil
 	})
 	r.beforeCall = append(r.beforeCall, func(c *call) error {
-		if args, err := toolspec.Parse(c.Call); err == nil && args.Writes() {
+		if c.writes() {
 			return fault.New(fault.Denied, why).Hint("describe the change that you would make")
 		}
 		return nil

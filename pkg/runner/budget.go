@@ -56,6 +56,11 @@ func (b *budget) used() (rounds int, spent money.Micros, usage chat.Usage) {
 	return b.rounds, b.spent, b.usage
 }
 
+func (b *budget) round() int {
+	rounds, _, _ := b.used()
+	return rounds
+}
+
 func (b *budget) nextRound() int {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -149,12 +154,16 @@ func (b *budget) change(edit func(limits *definition.Limits, elapsed time.Durati
 	b.wall.Reset(time.Until(b.started.Add(b.limits.Wall.Hard)))
 }
 
-// bound is a limit in the record's units.
 func (b *budget) bound(dimension event.Dimension) record.Bound {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	return Bound(b.limits, dimension)
+}
+
+// Bound is a limit in the record's units.
+func Bound(limits definition.Limits, dimension event.Dimension) record.Bound {
 	bound := record.Bound{Dimension: dimension}
-	switch limits := b.limits; dimension {
+	switch dimension {
 	case event.Rounds:
 		bound.Soft, bound.Hard = float64(limits.Rounds.Soft), float64(limits.Rounds.Hard)
 	case event.Cost:

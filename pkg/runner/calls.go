@@ -81,6 +81,12 @@ func (c *call) answer() chat.Message {
 	return chat.Message{Role: chat.ToolRole, CallID: c.ID, Text: c.result.Text, Media: c.result.Media, Failed: c.result.Outcome != protocol.OK}
 }
 
+// writes is false for a call that cannot be parsed, since that will not run.
+func (c *call) writes() bool {
+	args, err := toolspec.Parse(c.Call)
+	return err == nil && args.Writes()
+}
+
 func (c *call) inFlight() bool { return c.token != "" && c.result == nil }
 
 func (c *calls) outstanding() bool { return c.find(func(*call) bool { return true }) != nil }
@@ -151,8 +157,7 @@ func (r *run) beginCall(_ context.Context, no protocol.CallNo) (protocol.Permit,
 }
 
 func (r *run) recordStart(tx record.Tx, c *call, about toolspec.Description) {
-	rounds, _, _ := r.budget.used()
-	c.row = tx.BeginCall(r.Run, rounds, c.ToolCall)
+	c.row = tx.BeginCall(r.Run, r.budget.round(), c.ToolCall)
 	tx.Emit(r.Run, event.ToolStart{
 		Name: c.Name, Args: plain.Head(c.Args, maxEventArgs), CallID: c.ID, CallNo: int(c.No),
 		Title: about.Title, Category: about.Category, Detail: about.Detail,

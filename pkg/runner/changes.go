@@ -98,7 +98,7 @@ func (l *changeLog) end() (changes.Found, error) {
 }
 
 func (l *changeLog) beforeCall(c *call) error {
-	if args, err := toolspec.Parse(c.Call); err != nil || !args.Writes() {
+	if !c.writes() {
 		return nil
 	}
 	err := l.begin(c.ctx, c)

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/spore/spore/pkg/chat"
@@ -30,8 +29,6 @@ type Command struct {
 	Argv []string
 	// Env is added to the environment of the spore's commands.
 	Env []string
-	// Dir is where it starts, relative to the workspace.
-	Dir string
 	// Writes lists the existing directories, relative to the workspace, that it may change besides its /tmp.
 	Writes []string
 	// Wall is how long it may take. It is required.
@@ -40,8 +37,6 @@ type Command struct {
 	// Once a writer fails, its pipe is closed.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
-	// Started, if any, is called once the program runs.
-	Started func()
 
 	// id is the run's, if that is already on record. features are planned besides those of any command.
 	id       string
@@ -76,7 +71,7 @@ func RunCommand(ctx context.Context, rec *record.Record, settings *config.Config
 	t := &turn{ws: rec.Workspace, rec: rec, config: settings, mode: Confinement(settings, false)}
 	id := cmp.Or(command.id, newID())
 	t.root = newRun(t, nil, record.Run{ID: id, TurnID: id}, def, t.ws.Dir)
-	lone := &loneCommand{Command: command, run: t.root}
+	lone := &loneCommand{Command: command, run: t.root, pipes: pipes{stdin: command.Stdin, stdout: command.Stdout, stderr: command.Stderr}}
 	t.root.features = append(slices.Concat(commandFeatures(), command.features), lone.plan)
 	defer context.AfterFunc(ctx, func() { t.root.fail(fault.New(protocol.Cancelled, "it was stopped"), protocol.Cancelled) })()
 
@@ -100,9 +95,9 @@ func RunCommand(ctx context.Context, rec *record.Record, settings *config.Config
 // loneCommand is the program of a run with no agent.
 type loneCommand struct {
 	Command
-	run     *run
-	exit    sandbox.Exit
-	copying sync.WaitGroup
+	run  *run
+	exit sandbox.Exit
+	pipes
 }
 
 func (l *loneCommand) plan(r *run) error {
@@ -133,25 +128,13 @@ func (l *loneCommand) start() error {
 			return err
 		}
 	}
-	command := sandbox.Command{Argv: l.Argv, Env: slices.Concat(r.env, c.env, l.Env), Dir: filepath.Join(r.dir, l.Dir), Timeout: l.Wall}
+	command := sandbox.Command{Argv: l.Argv, Env: slices.Concat(r.env, c.env, l.Env), Dir: r.dir, Timeout: l.Wall}
 	if len(l.Writes) > 0 {
 		command.View = sandbox.WriteView
 	}
-	streams, err := l.streams()
-	defer func() {
-		for _, stream := range streams {
-			_ = stream.Close()
-		}
-	}()
+	process, err := l.pipes.start(r.box, command)
 	if err != nil {
 		return err
-	}
-	process, err := r.box.Start(command, streams[:]...)
-	if err != nil {
-		return err
-	}
-	if l.Started != nil {
-		l.Started()
 	}
 	l.copying.Go(func() {
 		var err error
@@ -160,53 +143,4 @@ func (l *loneCommand) start() error {
 		r.end(record.Ending{StopReason: event.Answer})
 	})
 	return nil
-}
-
-// streams returns the command's ends of its pipes.
-func (l *loneCommand) streams() (ends [3]*os.File, err error) {
-	if l.Stdin != nil {
-		var feed *os.File
-		if ends[0], feed, err = os.Pipe(); err != nil {
-			return ends, err
-		}
-		go func() {
-			_, _ = io.Copy(feed, l.Stdin)
-			_ = feed.Close()
-		}()
-	}
-	if ends[1], err = l.drainTo(l.Stdout); err != nil || l.Stderr == l.Stdout {
-		ends[2] = ends[1]
-		return ends, err
-	}
-	ends[2], err = l.drainTo(l.Stderr)
-	return ends, err
-}
-
-func (l *loneCommand) drainTo(to io.Writer) (*os.File, error) {
-	if to == nil {
-		return nil, nil
-	}
-	ours, theirs, err := os.Pipe()
-	if err == nil {
-		l.copying.Go(func() {
-			_, _ = io.Copy(to, ours)
-			_ = ours.Close()
-		})
-	}
-	return theirs, err
-}
-
-// Capture keeps the start of a stream, and discards the rest.
-type Capture struct {
-	// Limit is how many bytes are kept.
-	Limit int
-	Kept  []byte
-	// Cut says that there were more.
-	Cut bool
-}
-
-func (c *Capture) Write(data []byte) (int, error) {
-	room := min(len(data), c.Limit-len(c.Kept))
-	c.Kept, c.Cut = append(c.Kept, data[:room]...), c.Cut || room < len(data)
-	return len(data), nil
 }

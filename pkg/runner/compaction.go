@@ -129,8 +129,7 @@ func (r *run) compact(cut int, quoted int64, summary, whyNone string) error {
 		if request := r.request.before(c.outline[cut].No, quoted); request != "" {
 			text += requestHeading + request
 		}
-		rounds, _, _ := r.budget.used()
-		entry := tx.Say(r.Run, rounds, record.CompactionEntry, chat.Message{Role: chat.User, Text: text})
+		entry := tx.Say(r.Run, r.budget.round(), record.CompactionEntry, chat.Message{Role: chat.User, Text: text})
 		c.state.Summary, c.state.First = entry.No, c.outline[cut].No
 		c.rebase(tx)
 		tx.SetContext(r.Thread, c.state)

@@ -3,7 +3,6 @@ package runner
 import (
 	"fmt"
 	"math"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -60,28 +59,4 @@ func (r *run) writeContinuation(ending record.Ending) string {
 		return ""
 	}
 	return filepath.Join(r.dir, path)
-}
-
-// createIn writes a new file beneath dir, in place of whatever an agent has put at its path.
-func createIn(dir, path, text string) error {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	return createBeneath(root, path, text)
-}
-
-func createBeneath(root *os.Root, path, text string) error {
-	if err := root.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	_ = root.Remove(path)
-	file, err := root.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	_, err = file.WriteString(text)
-	return err
 }

@@ -85,8 +85,7 @@ func (c *conversation) load() error {
 }
 
 func (c *conversation) say(tx record.Tx, kind record.EntryKind, message chat.Message) {
-	rounds, _, _ := c.run.budget.used()
-	c.outline = append(c.outline, tx.Say(c.run.Run, rounds, kind, message))
+	c.outline = append(c.outline, tx.Say(c.run.Run, c.run.budget.round(), kind, message))
 	c.unsent = append(c.unsent, message)
 	c.unsentBytes += len(message.Text)
 	for _, media := range message.Media {

@@ -19,13 +19,13 @@ func startCourier(rec *record.Record) {
 	if rec.Read(func(tx record.Tx) { due = tx.NextDelivery() }) != nil || due.IsZero() {
 		return
 	}
-	if err := detach(nil, "spore-tick", "--deliver", rec.Workspace.Name, "--home", rec.Workspace.Home); err != nil {
+	if err := startSibling(nil, "spore-tick", "--deliver", rec.Workspace.Name, "--home", rec.Workspace.Home); err != nil {
 		fmt.Fprintln(os.Stderr, "cannot deliver:", err)
 	}
 }
 
-// detach starts a sibling that may outlive this process.
-func detach(stderr io.Writer, name string, args ...string) error {
+// startSibling starts a sibling that may outlive this process.
+func startSibling(stderr io.Writer, name string, args ...string) error {
 	program, err := sibling.Path(name)
 	if err != nil {
 		return err

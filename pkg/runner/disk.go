@@ -40,19 +40,3 @@ func checkDisk(settings *config.Config, dirs ...string) error {
 	}
 	return nil
 }
-
-// every calls tick at intervals until the run ends.
-func (r *run) every(interval time.Duration, tick func()) {
-	go func() {
-		ticker := time.NewTicker(interval)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-ticker.C:
-				tick()
-			case <-r.ctx.Done():
-				return
-			}
-		}
-	}()
-}

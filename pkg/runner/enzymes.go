@@ -76,9 +76,8 @@ func filesOf(enzyme definition.Enzyme) []string { return append([]string{enzyme.
 func (e *enzymes) open(path string) (*os.File, fingerprint, error) {
 	ws := e.cell.turn.ws
 	top, _, _ := strings.Cut(path, "/")
-	hidden := slices.ContainsFunc(e.cell.parent.policy.Hide, func(hide string) bool { return sandbox.Within(ws.Path(path), hide) })
 	switch {
-	case hidden || workspace.Hidden(top):
+	case e.cell.parent.hides(ws.Path(path)) || workspace.Hidden(top):
 		return nil, fingerprint{}, fault.New(fault.Denied, "%s is hidden from the spore, which so cannot lend it", path)
 	case sandbox.Within(ws.Path(path), e.cell.dir):
 		return nil, fingerprint{}, fault.New(fault.Denied, "%s lies in the cell's own directory", path).Hint("keep an enzyme's files outside it")

@@ -214,7 +214,7 @@ func (r *run) readInstructions() error {
 	root := r.lent.here.Root
 	path, err := filepath.EvalSymlinks(filepath.Join(root, instructionsFile))
 	below, inside := strings.CutPrefix(path, root+"/")
-	if err != nil || !inside || slices.ContainsFunc(r.policy.Hide, func(hidden string) bool { return sandbox.Within(path, hidden) }) {
+	if err != nil || !inside || r.hides(path) {
 		return nil
 	}
 	content, err := project.ReadBelow(root, below, maxInstructionsFile)
@@ -251,4 +251,8 @@ func (r *run) checkCovers() error {
 		}
 	}
 	return nil
+}
+
+func (r *run) hides(path string) bool {
+	return slices.ContainsFunc(r.policy.Hide, func(hidden string) bool { return sandbox.Within(path, hidden) })
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,7 +22,6 @@ import (
 	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/rpc"
 	"github.com/spore/spore/pkg/sandbox"
 	"github.com/spore/spore/pkg/toolspec"
 )
@@ -136,7 +134,7 @@ func (v *visit) start() (err error) {
 	go func() {
 		select {
 		case <-v.model.Done():
-			v.fail(fault.New(BrokerDied, "spore-broker has died").Hint("send again to go on"), BrokerDied)
+			v.fail(brokerDeath(), BrokerDied)
 		case <-v.ctx.Done():
 		}
 	}()
@@ -158,7 +156,7 @@ func (v *visit) converse() error {
 	}
 	for rejections := 0; !v.ended(); rejections++ {
 		output, err := v.ask(prompt, resume)
-		if rounds, _, _ := v.budget.used(); resume && rounds == 0 && fault.Is(err, GuestFailed) {
+		if resume && v.budget.round() == 0 && fault.Is(err, GuestFailed) {
 			output, err = v.ask(prompt, false) // it has lost its session
 		}
 		if err != nil || v.ended() {
@@ -215,7 +213,7 @@ func (v *visit) ask(prompt string, resume bool) (string, error) {
 	v.mu.Unlock()
 	command := sandbox.Command{Argv: argv, Env: v.environment(), Dir: v.workDir, View: sandbox.WriteView}
 	stdout, stderr := &Capture{Limit: maxGuestOutput}, &Capture{Limit: maxGuestOutput}
-	exit, err := v.execute(command, strings.NewReader(prompt), stdout, stderr)
+	exit, err := v.execute(command, &pipes{stdin: strings.NewReader(prompt), stdout: stdout, stderr: stderr})
 	if err == nil {
 		err = v.brokerError(v.model.Call(v.ctx, protocol.GuestSync, nil, nil))
 	}
@@ -231,15 +229,9 @@ func (v *visit) environment() []string {
 }
 
 // execute runs a command until nothing of it is left.
-func (v *visit) execute(command sandbox.Command, stdin io.Reader, stdout, stderr io.Writer) (sandbox.Exit, error) {
-	pipes := &loneCommand{Command: Command{Stdin: stdin, Stdout: stdout, Stderr: stderr}}
-	defer pipes.copying.Wait()
-	streams, err := pipes.streams()
-	var process *sandbox.Process
-	if err == nil {
-		process, err = v.box.Start(command, streams[:]...)
-	}
-	rpc.CloseFiles(streams[:])
+func (v *visit) execute(command sandbox.Command, streams *pipes) (sandbox.Exit, error) {
+	defer streams.copying.Wait()
+	process, err := streams.start(v.box, command)
 	if err != nil {
 		return sandbox.Exit{}, err
 	}

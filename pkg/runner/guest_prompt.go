@@ -42,8 +42,7 @@ func (v *visit) noteSession(output string) {
 		state.Prompt = v.session()
 		tx.SetContext(v.Thread, state)
 		if v.last == nil || v.last.Reply.Text != output || v.last.Failure != nil {
-			rounds, _, _ := v.budget.used()
-			tx.Say(v.Run, rounds, record.MessageEntry, chat.Message{Role: chat.Assistant, Text: output})
+			tx.Say(v.Run, v.budget.round(), record.MessageEntry, chat.Message{Role: chat.Assistant, Text: output})
 			if v.last != nil && v.last.Reply.Text != "" {
 				tx.Emit(v.Run, event.Retry{Model: v.def.Model, Why: "the reply could not be decoded; the agent's own output follows"})
 			}

@@ -70,8 +70,8 @@ func (t *turn) listen() (news heard, err error) {
 	news.commit = func(tx record.Tx) {
 		t.taken = messages[len(messages)-1].InboxNo
 		tx.Take(r.Run, t.taken)
-		if rounds, _, _ := r.budget.used(); !first {
-			tx.Emit(r.Run, event.Interject{Round: rounds})
+		if !first {
+			tx.Emit(r.Run, event.Interject{Round: r.budget.round()})
 		}
 	}
 	return news, nil

@@ -24,7 +24,7 @@ const JobLimit fault.Type = "JOB_LIMIT"
 
 // withJobs offers $SPORE_JOB to a spore with the grant. A one-off run has no later turn to hear of a job.
 func withJobs(r *run) error {
-	if r.parent != nil || r.def.Jobs.Count == 0 || filepath.Base(filepath.Dir(r.dir)) == workspace.OneOffs {
+	if r.parent != nil || r.def.Jobs.Count == 0 || r.turn.ws.IsOneOff() {
 		return nil
 	}
 	exclusive := len(r.def.Jobs.Writes) > 0

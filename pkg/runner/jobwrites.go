@@ -10,7 +10,6 @@ import (
 	"github.com/spore/spore/pkg/project"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/sandbox"
-	"github.com/spore/spore/pkg/toolspec"
 )
 
 // withJobWrites lets a job change the grants of jobs.writes. It is one long writing call of the turn that
@@ -48,7 +47,7 @@ func withJobWrites(r *run, j job.Job) error {
 
 // refuseBesideJob spares a call the wait for a lock that a job may hold for hours.
 func (r *run) refuseBesideJob(c *call) error {
-	if args, err := toolspec.Parse(c.Call); err != nil || !args.Writes() {
+	if !c.writes() {
 		return nil
 	}
 	var open []job.Job

@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -61,7 +60,7 @@ func withMemory(r *run) (err error) {
 		m.close()
 	})
 	var advice []string
-	if oneOff := filepath.Base(filepath.Dir(r.dir)) == workspace.OneOffs; !oneOff && slices.ContainsFunc(r.def.Tools, toolspec.Writes) {
+	if !r.turn.ws.IsOneOff() && slices.ContainsFunc(r.def.Tools, toolspec.Writes) {
 		advice = append(advice, "Write what is worth remembering to "+memory.Dir+"/TOPIC.md.")
 	}
 	if m.Pull > 0 && r.def.RunsCommands() {

@@ -64,9 +64,13 @@ func (r *run) connect() error {
 	return r.brokerError(err)
 }
 
+func brokerDeath() error {
+	return fault.New(BrokerDied, "spore-broker has died").Hint("send again to go on")
+}
+
 func (r *run) brokerError(err error) error {
 	if fault.Is(err, rpc.Closed) {
-		return fault.New(BrokerDied, "spore-broker has died").Hint("send again to go on")
+		return brokerDeath()
 	}
 	return err
 }

@@ -29,7 +29,7 @@ func Recover(rec *record.Record, settings *config.Config) error {
 		closeCells(tx, ending)
 		reconcile(tx, settings, turn.TurnNo)
 		closeCalls(tx, turn.Run())
-		if turn.InboxTo > turn.InboxFrom {
+		if !turn.TookNothing() {
 			for _, control := range tx.Controls(turn, 0) {
 				if control.Kind == record.Stop {
 					ending.StopReason, ending.Error, ending.Detail = event.Cancelled, "", ""

@@ -92,7 +92,7 @@ func (r *run) hear(tx record.Tx, news heard) {
 	if news.commit != nil {
 		news.commit(tx)
 	}
-	if rounds, _, _ := r.budget.used(); rounds == 0 && r.schema != nil {
+	if r.budget.round() == 0 && r.schema != nil {
 		demand := note("Your answer must be one JSON value, with no other text, that matches this JSON Schema:\n" + r.schema.Text)
 		r.talk.say(tx, record.NoteEntry, demand)
 		r.request.schema = r.talk.latest(demand.Text)

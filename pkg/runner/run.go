@@ -4,6 +4,7 @@ import (
 	"context"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/spore/spore/pkg/answer"
 	"github.com/spore/spore/pkg/definition"
@@ -220,3 +221,19 @@ func (r *run) conclude(tx record.Tx, ending record.Ending) {
 
 // callsDir is where the run's call records go, relative to its workspace.
 func (r *run) callsDir() string { return filepath.Join(workspace.Calls, r.ID) }
+
+// every calls tick at intervals until the run ends.
+func (r *run) every(interval time.Duration, tick func()) {
+	go func() {
+		ticker := time.NewTicker(interval)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ticker.C:
+				tick()
+			case <-r.ctx.Done():
+				return
+			}
+		}
+	}()
+}

@@ -2,7 +2,6 @@ package runner
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/spore/spore/pkg/definition"
 	"github.com/spore/spore/pkg/netrule"
@@ -16,7 +15,7 @@ import (
 func ScheduleTerms(def *definition.Definition) protocol.ScheduleTerms {
 	return protocol.ScheduleTerms{
 		Count: def.Schedules.Count, Interval: def.Schedules.Interval, Network: netrule.NewPolicy(def.Network),
-		Commands: slices.Contains(def.Tools, "exec") || slices.Contains(def.Tools, "wsexec"),
+		Commands: def.RunsCommands(),
 	}
 }
 

@@ -12,7 +12,6 @@ import (
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/definition"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/sandbox"
 	"github.com/spore/spore/pkg/skill"
 	"github.com/spore/spore/pkg/toolspec"
 	"github.com/spore/spore/pkg/workspace"
@@ -75,9 +74,7 @@ func (r *run) skills() []skill.Skill {
 		places = []skill.Place{{Tree: here.Root, Dir: ".agents/skills"}, {Tree: here.Root, Dir: ".claude/skills"}}
 	}
 	places = append(places, skill.Place{Tree: r.dir, Dir: skillsDir}, skill.Place{Tree: filepath.Join(r.dir, workspace.Data), Dir: skillsDir})
-	return skill.Find(places, func(path string) bool {
-		return slices.ContainsFunc(r.policy.Hide, func(hidden string) bool { return sandbox.Within(path, hidden) })
-	})
+	return skill.Find(places, r.hides)
 }
 
 func describeSkills(skills []skill.Skill, room int64) string {

@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,13 +16,9 @@ import (
 	"github.com/spore/spore/pkg/definition"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/frontmatter"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/rpc"
-	"github.com/spore/spore/pkg/suggest"
-	"github.com/spore/spore/pkg/textfile"
 	"github.com/spore/spore/pkg/toolspec"
-	"github.com/spore/spore/pkg/workspace"
 )
 
 const (
@@ -127,42 +122,6 @@ func (b *brood) spawn(ctx context.Context, by *call, asked cell.Request, files [
 	return keep(site, func() cell.Result { return r.liveAsCell(by) }), nil
 }
 
-func badPrecursor(err error) error {
-	failure := *fault.From(err, cell.BadPrecursor)
-	if failure.Type != fault.DiskFull {
-		failure.Type = cell.BadPrecursor
-	}
-	return &failure
-}
-
-// loadPrecursor reads from precursors/, which the agent can fill but not replace.
-func (r *run) loadPrecursor(name string) (*definition.Definition, error) {
-	const extension = ".cmk"
-	dir := r.turn.ws.Path(workspace.Precursors)
-	name = strings.TrimSuffix(strings.TrimPrefix(name, workspace.Precursors+"/"), extension)
-	if err := workspace.CheckName(name); err != nil {
-		return nil, err
-	}
-	file := filepath.Join(workspace.Precursors, name+extension)
-	text, err := textfile.ReadIn(dir, name+extension, frontmatter.MaxSize)
-	if errors.Is(err, fs.ErrNotExist) {
-		missing := fault.New(fault.NotFound, "there is no %s", file).Hint("write it first, as reference.md shows")
-		known, _ := fs.Glob(os.DirFS(dir), "*"+extension)
-		if nearest, near := suggest.Nearest(name+extension, known); near {
-			missing = missing.Hint("did you mean %s?", strings.TrimSuffix(nearest, extension))
-		}
-		return nil, missing
-	}
-	if err != nil {
-		return nil, err
-	}
-	def, err := definition.ParsePrecursor(file, text)
-	if err != nil {
-		return nil, err
-	}
-	return def, def.Beneath(r.def)
-}
-
 // share is how much of the room a cell takes.
 func (b *brood) share(def *definition.Definition, prompt int64) int64 {
 	all := b.parent.def
@@ -172,33 +131,6 @@ func (b *brood) share(def *definition.Definition, prompt int64) int64 {
 		part *= 2 // they have a second sandbox
 	}
 	return int64(min(part, 1) * wholeShare)
-}
-
-func promptSize(files []*os.File) (int64, error) {
-	if len(files) == 1 {
-		if info, err := files[0].Stat(); err == nil && info.Mode().IsRegular() {
-			return info.Size(), nil
-		}
-	}
-	return 0, fault.New(fault.Usage, "the prompt is not a regular file")
-}
-
-func readPrompt(file *os.File) (string, error) {
-	data, err := textfile.ReadAll("the prompt", file, maxPrompt)
-	if err != nil {
-		return "", err
-	}
-	return DecodePrompt("the prompt", data)
-}
-
-// DecodePrompt gives the text of a cell's prompt, however an editor saved it.
-func DecodePrompt(name string, data []byte) (string, error) {
-	lines, err := textfile.Lines(fault.Usage, name, data)
-	text := strings.Join(lines, "\n")
-	if err == nil && strings.TrimSpace(text) == "" {
-		err = fault.New(fault.Usage, "%s is empty", name).Hint("put the task or its material in it")
-	}
-	return text, err
 }
 
 // liveAsCell takes a planned cell from its first record to its last.

@@ -13,7 +13,7 @@ func startTracer(ws workspace.Workspace, settings *config.Config, turnNo int64) 
 	if !settings.Traced() {
 		return
 	}
-	if err := detach(os.Stderr, "spore-trace", "--dir", ws.Dir, "--", ws.Name, fmt.Sprint(turnNo)); err != nil {
+	if err := startSibling(os.Stderr, "spore-trace", "--dir", ws.Dir, "--", ws.Name, fmt.Sprint(turnNo)); err != nil {
 		fmt.Fprintln(os.Stderr, "cannot trace:", err)
 	}
 }

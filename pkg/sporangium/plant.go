@@ -8,7 +8,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spore/spore/pkg/fault"
@@ -17,7 +16,7 @@ import (
 
 // Runtime reports whether an entry at the top of a workspace is one that running it makes.
 func Runtime(entry string) bool {
-	return workspace.Hidden(entry) || slices.Contains([]string{workspace.Out, workspace.Err, workspace.Calls, workspace.Attachments}, entry)
+	return workspace.Hidden(entry) || entry == workspace.Calls || entry == workspace.Attachments
 }
 
 // Plant copies the template into a directory in which no agent has run. What is there already stays.

@@ -66,7 +66,7 @@ func (h *Host) Attach(ctx context.Context, name string, options AttachOptions, o
 		switch {
 		case latest == 0:
 			tx.Fail(fault.New(NotRunning, "%s has had no turn yet", rec.Workspace.Name).Hint("spore send %s MESSAGE starts one", rec.Workspace.Name))
-		case last.Open() || taken == latest || !running && last.TurnNo > 0 && last.InboxFrom == last.InboxTo:
+		case last.Open() || taken == latest || !running && last.TookNothing():
 			sent.InboxNo, sent.Turns = last.InboxFrom+1, last.TurnNo-1
 			sent.After = max(last.FirstSeq-1, sent.After-options.Backlog)
 		}
@@ -96,7 +96,7 @@ func (h *Host) follow(ctx context.Context, rec *record.Record, sent Sent, observ
 			}
 			if owner := tx.OwnerOf(sent.InboxNo); owner != 0 {
 				result = Result{Read: true, Turn: tx.Turn(owner)}
-			} else if last := tx.LastTurn(); !held && last.TurnNo > sent.Turns && last.InboxTo == last.InboxFrom {
+			} else if last := tx.LastTurn(); !held && last.TurnNo > sent.Turns && last.TookNothing() {
 				result.Turn = last
 			}
 		})

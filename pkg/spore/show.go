@@ -104,11 +104,10 @@ func (d *Details) measure(bounds map[event.Dimension]record.Bound) {
 			took = time.Since(last.StartedAt)
 		}
 	}
-	millis := func(d time.Duration) float64 { return float64(d.Milliseconds()) }
 	for _, gauge := range []Gauge{
-		{record.Bound{Dimension: event.Rounds, Soft: float64(limits.Rounds.Soft), Hard: float64(limits.Rounds.Hard)}, float64(last.Rounds)},
-		{record.Bound{Dimension: event.Cost, Soft: limits.Cost.Soft.USD(), Hard: limits.Cost.Hard.USD()}, last.TreeUSD},
-		{record.Bound{Dimension: event.Wall, Soft: millis(limits.Wall.Soft), Hard: millis(limits.Wall.Hard)}, millis(took)},
+		{runner.Bound(limits, event.Rounds), float64(last.Rounds)},
+		{runner.Bound(limits, event.Cost), last.TreeUSD},
+		{runner.Bound(limits, event.Wall), float64(took.Milliseconds())},
 	} {
 		if standing, set := bounds[gauge.Dimension]; set {
 			gauge.Bound = standing

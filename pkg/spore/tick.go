@@ -141,7 +141,7 @@ func restartWaiting(_ context.Context, v *visit) error {
 	}
 	detail := "its runner had died"
 	if !last.Open() {
-		if last.InboxTo == last.InboxFrom && last.Error != "" && v.now.Sub(last.EndedAt).Abs() < restartPause {
+		if last.TookNothing() && last.Error != "" && v.now.Sub(last.EndedAt).Abs() < restartPause {
 			return nil
 		}
 		detail = render.Plural(v.summary.Waiting, "message") + " waited"

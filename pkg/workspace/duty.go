@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"errors"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -19,23 +18,9 @@ const (
 
 // Take returns a file to close when the duty is done. Unless it waits, that is nil if another process has the duty.
 func (w Workspace) Take(duty Duty, wait bool) (*os.File, error) {
-	file, err := os.OpenFile(w.Path(BellFile), os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
-	if err != nil {
-		return nil, err
-	}
 	how := unix.F_OFD_SETLK
 	if wait {
 		how = unix.F_OFD_SETLKW
 	}
-	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-		err = unix.FcntlFlock(file.Fd(), how, &unix.Flock_t{Type: unix.F_WRLCK, Start: int64(duty), Len: 1})
-	}
-	if err == nil {
-		return file, nil
-	}
-	_ = file.Close()
-	if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EACCES) {
-		return nil, nil
-	}
-	return nil, &os.PathError{Op: "lock", Path: file.Name(), Err: err}
+	return lockRange(w.Path(BellFile), how, unix.Flock_t{Type: unix.F_WRLCK, Start: int64(duty), Len: 1})
 }

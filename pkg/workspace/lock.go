@@ -23,20 +23,32 @@ type Holder struct {
 
 // TryLock returns nil if another process holds the lock.
 func (w Workspace) TryLock() (*Lock, error) {
-	file, err := os.OpenFile(w.Path(LockFile), os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
+	file, err := lockRange(w.Path(LockFile), unix.F_OFD_SETLK, unix.Flock_t{Type: unix.F_WRLCK})
+	if file == nil {
+		return nil, err
+	}
+	lock := &Lock{file}
+	lock.Sign(os.Getpid())
+	return lock, nil
+}
+
+// lockRange returns no file and no error for a range that is held.
+func lockRange(path string, how int, wanted unix.Flock_t) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	if err = unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_WRLCK}); err == nil {
-		lock := &Lock{file}
-		lock.Sign(os.Getpid())
-		return lock, nil
+	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+		err = unix.FcntlFlock(file.Fd(), how, &wanted)
+	}
+	if err == nil {
+		return file, nil
 	}
 	_ = file.Close()
 	if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EACCES) {
 		return nil, nil
 	}
-	return nil, &os.PathError{Op: "lock", Path: file.Name(), Err: err}
+	return nil, &os.PathError{Op: "lock", Path: path, Err: err}
 }
 
 // Sign names the process whose death would free the lock.

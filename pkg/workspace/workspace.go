@@ -60,6 +60,9 @@ func (w Workspace) Path(parts ...string) string {
 	return filepath.Join(append([]string{w.Dir}, parts...)...)
 }
 
+// IsOneOff reports whether this is the workspace of a `spore run`.
+func (w Workspace) IsOneOff() bool { return filepath.Base(filepath.Dir(w.Dir)) == OneOffs }
+
 // HomeBell is the path of the bell that rings for every spore under home.
 func HomeBell(home string) string { return filepath.Join(home, homeBell) }
 
