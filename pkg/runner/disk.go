@@ -4,11 +4,10 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/units"
+	"github.com/spore/spore/pkg/workspace"
 )
 
 // The kernel has no event for a filling disk. At this pace, a fast one takes a quarter of the default floor.
@@ -29,11 +28,7 @@ func withDiskFloor(r *run) error {
 
 func checkDisk(settings *config.Config, dirs ...string) error {
 	for _, dir := range dirs {
-		var disk unix.Statfs_t
-		if unix.Statfs(dir, &disk) != nil || disk.Blocks == 0 {
-			continue
-		}
-		if free := int64(disk.Bavail) * disk.Frsize; free < settings.FreeFloor {
+		if free := workspace.FreeSpace(dir); free < settings.FreeFloor {
 			return fault.New(fault.DiskFull, "the disk of %s has %d MB free, under the floor of %s", dir, free>>20, units.FormatSize(settings.FreeFloor)).
 				Hint("free some space, or lower the floor with spore config set freeFloor SIZE")
 		}

@@ -99,7 +99,6 @@ func (a *attachments) add(attachment Attachment, freeFloor int64) error {
 // openSource takes pipes too, for the shell's <(...).
 func (a *attachments) openSource(path string, freeFloor int64) (*os.File, error) {
 	info, err := os.Stat(path)
-	free, unknown := freeSpace(a.ws.Dir)
 	switch {
 	case err != nil:
 		return nil, textfile.OpenError(path, err)
@@ -109,7 +108,7 @@ func (a *attachments) openSource(path string, freeFloor int64) (*os.File, error)
 		return nil, fault.New(fault.Usage, "%s is the spore's own record", path).Hint("the agent reads that with $SPORE_SQL")
 	case info.Size() > MaxAttachmentBytes:
 		return nil, textfile.TooLarge(path, MaxAttachmentBytes)
-	case unknown == nil && free-info.Size() < freeFloor:
+	case workspace.FreeSpace(a.ws.Dir)-info.Size() < freeFloor:
 		return nil, fault.New(fault.DiskFull, "a copy of %s would take the disk under its floor of free space", path).Hint("free some space")
 	}
 	source, err := os.Open(path)

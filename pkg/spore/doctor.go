@@ -127,13 +127,12 @@ func (d *Diagnosis) checkDisk(c *config.Config) {
 	if err := writable(c.StateDir); err != nil {
 		d.flag("ledger", Fail, concern("%w", err).Hint("mend its permissions, or set XDG_STATE_HOME"))
 	}
-	free, err := freeSpace(c.Home)
-	if err == nil {
-		err = writable(c.Home)
-	}
+	free, err := workspace.FreeSpace(c.Home), writable(c.Home)
 	switch shown := units.FormatSize(roundSize(free)); {
 	case err != nil:
 		d.flag("home", Fail, concern("%s cannot hold spores: %w", c.Home, err).Hint("spore config set home DIR"))
+	case free == workspace.Unmeasured:
+		d.flag("home", Warn, concern("the file system of %s tells no size, so nothing keeps it from filling", c.Home))
 	case free < c.FreeFloor:
 		d.flag("home", Fail, concern("%s has %s free, under the floor of %s", c.Home, shown, units.FormatSize(c.FreeFloor)).
 			Hint("free some space, or lower it with spore config set freeFloor SIZE"))

@@ -8,6 +8,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/hook"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/workspace"
 )
 
 // HookFull is the type of the refusal of a delivery to a hook that holds as many as it may.
@@ -72,7 +73,7 @@ func (h *Host) receive(name string, k hook.Hook, d hook.Delivery, arrival record
 }
 
 func (h *Host) storeDelivery(rec *record.Record, d hook.Delivery) (attachments, error) {
-	if free, err := freeSpace(rec.Workspace.Dir); err == nil && free-int64(len(d.Payload)) < h.Config.FreeFloor {
+	if workspace.FreeSpace(rec.Workspace.Dir)-int64(len(d.Payload)) < h.Config.FreeFloor {
 		return attachments{}, fault.New(fault.DiskFull, "the disk is at its floor of free space").Hint("free some space")
 	}
 	name := "payload"
