@@ -58,7 +58,9 @@ func withSkills(r *run) error {
 		at, commit := len(r.talk.outline), news.commit
 		news.commit = func(tx record.Tx) {
 			*told = record.Told{Digest: digest, EntryNo: r.talk.outline[at].No}
-			if tx.SetContext(r.Thread, r.talk.state); commit != nil {
+			stored := tx.Context(r.Thread) // a third-party agent's run holds none of the rest
+			stored.Skills = *told
+			if tx.SetContext(r.Thread, stored); commit != nil {
 				commit(tx)
 			}
 		}
