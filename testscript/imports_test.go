@@ -8,11 +8,11 @@ import (
 	"testing"
 )
 
-// Each of these costs a binary start-up time and memory, used or not. Four binaries start on every
-// turn: spore, spore-broker, spore-confine and spore-agent.
+// Each of these costs a binary start-up time and memory, used or not. Five binaries start on every
+// turn: spore, spore-core, spore-broker, spore-confine and spore-agent.
 func TestHeavyPackagesStayInTheirBinaries(t *testing.T) {
 	const (
-		library = "spore spore-acp spore-api spore-conform spore-tail spore-telegram spore-tick spore-tui spore-view "
+		library = "spore-core spore-acp spore-api spore-conform spore-tail spore-telegram spore-tick spore-tui spore-view "
 		http    = "spore-api spore-broker spore-browser spore-login spore-mcp spore-telegram spore-tick spore-trace spore-tui spore-view "
 	)
 	allowed := map[string]string{

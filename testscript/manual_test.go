@@ -28,7 +28,7 @@ func TestManualNamesWhatTheSourceDeclares(t *testing.T) {
 		{"../pkg/definition/*.go", `\{key: "([\w.-]+)",`, "spore.cmk.5", "**%s**"},
 		{"../pkg/record/schema/*/*", `CREATE VIEW (\w+)`, "spore-record.5", "| `%s` |"},
 		{"../pkg/*/*.go", `EventName\(\) string +\{ return "(\w+)"`, "spore-record.5", "`%s`"},
-		{"../cmd/spore/*.go", `register\("(\w+)", [^h]`, "spore.1", "**%s"},
+		{"../cmd/spore-core/*.go", `register\("(\w+)", [^h]`, "spore.1", "**%s"},
 	} {
 		page := readUntabbed(t, "../man/"+c.page+".md")
 		for _, name := range matches(t, c.source, c.declaration) {

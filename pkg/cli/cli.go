@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 
@@ -56,13 +57,19 @@ func Parse(program, description string, grammar any, args []string, options ...k
 // ReportFailure takes the place of the line that Exit prints, if it is set.
 var ReportFailure func(error)
 
-// Exit ends the process. An error is one line on stderr, and with asJSON an object on stdout too.
-func Exit(program string, err error, asJSON bool) {
+// Stdout and Stderr are where this package prints.
+var Stdout, Stderr io.Writer = os.Stdout, os.Stderr
+
+// Exit ends the process as Report says.
+func Exit(program string, err error, asJSON bool) { os.Exit(Report(program, err, asJSON)) }
+
+// Report returns the exit status. An error is one line on stderr, and with asJSON an object on stdout too.
+func Report(program string, err error, asJSON bool) int {
 	if err == nil {
-		os.Exit(0)
+		return 0
 	}
 	if status, ok := errors.AsType[Status](err); ok {
-		os.Exit(int(status))
+		return int(status)
 	}
 	failure := fault.From(err, fault.Internal)
 	if asJSON {
@@ -74,24 +81,24 @@ func Exit(program string, err error, asJSON bool) {
 		Notef("%s: %s (%s)", program, err, failure.Type)
 	}
 	if chosen, ok := errors.AsType[withStatus](err); ok {
-		os.Exit(int(chosen.status))
+		return int(chosen.status)
 	}
 	if failure.Type == fault.Internal {
-		os.Exit(int(Failed))
+		return int(Failed)
 	}
-	os.Exit(int(Refused))
+	return int(Refused)
 }
 
 // JSON prints a value as one line on stdout, in one write.
 func JSON(value any) error {
-	encoder := json.NewEncoder(os.Stdout)
+	encoder := json.NewEncoder(Stdout)
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(value)
 }
 
 // Notef prints one line on stderr, with any control sequences removed.
 func Notef(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, plain.Text(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(Stderr, plain.Text(fmt.Sprintf(format, args...)))
 }
 
 // IsTerminal reports whether a person is at the other end of file.

@@ -11,7 +11,6 @@ import (
 	"encoding/json"
 	"io"
 	"os"
-	"os/exec"
 	"syscall"
 	"time"
 
@@ -59,14 +58,13 @@ type Job struct {
 
 // Run writes a query's rows. It kills the query if the context ends, and the query never outlives the caller.
 func Run(ctx context.Context, job Job, rows io.Writer) error {
-	program, err := sibling.Path("spore")
+	child, err := sibling.Verb(ctx, Verb)
 	if err != nil {
 		return err
 	}
 	job.Time = (cmp.Or(max(job.Time, 0), DefaultTime) + time.Second - 1).Truncate(time.Second)
 	input, _ := json.Marshal(job)
 	var complaint bytes.Buffer
-	child := exec.CommandContext(ctx, program, Verb)
 	child.Stdin, child.Stdout, child.Stderr = bytes.NewReader(input), rows, &complaint
 	child.Env = []string{"GOTRACEBACK=none"}
 	if zone, set := os.LookupEnv("TZ"); set {

@@ -32,6 +32,7 @@ const jobTailBytes = 2000
 func JobMain(ws workspace.Workspace, jobNo int64, route func(context.Context) error) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	defer stop()
+	syscall.CloseOnExec(lockDescriptor)
 	dropInherited()
 	_, _ = io.Copy(io.Discard, os.Stdin) // the turn closes it once the job is on record
 	rec, err := record.Open(ws)

@@ -26,11 +26,9 @@ import (
 
 // Main is the process that Wake starts.
 func Main(ws workspace.Workspace) error {
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
-	defer stop()
-	dropInherited()
-	spare := sandbox.NewSpare()
-	defer spare.Discard()
+	syscall.CloseOnExec(lockDescriptor)
+	s := newService()
+	defer s.close()
 	lock := &workspace.Lock{File: os.NewFile(lockDescriptor, workspace.LockFile)}
 	lock.Sign(os.Getpid())
 
@@ -39,14 +37,37 @@ func Main(ws workspace.Workspace) error {
 		return err
 	}
 	defer rec.Close()
-	_, _ = ReapJobs(rec)                 // if that fails, a turn will say why
 	_, _ = io.Copy(io.Discard, os.Stdin) // the sender closes it once its message is in
+	return s.serve(rec, lock)
+}
 
+// service is what a runner starts at once, so that it is ready by the time that the message is on disk.
+type service struct {
+	ctx   context.Context
+	stop  context.CancelFunc
+	spare *sandbox.Spare
+}
+
+func newService() *service {
+	dropInherited()
+	s := &service{spare: sandbox.NewSpare()}
+	s.ctx, s.stop = signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	return s
+}
+
+func (s *service) close() {
+	s.spare.Discard()
+	s.stop()
+}
+
+// serve takes turns until no message waits, and leaves the lock free.
+func (s *service) serve(rec *record.Record, lock *workspace.Lock) error {
+	_, _ = ReapJobs(rec) // if that fails, a turn will say why
 	for lock != nil {
-		seen, err := drain(ctx, rec, spare)
+		seen, err := drain(s.ctx, rec, s.spare)
 		lock.Release()
 		rec.Ring()
-		if err != nil || ctx.Err() != nil {
+		if err != nil || s.ctx.Err() != nil {
 			return err
 		}
 		// A sender that found the lock held has left its message to this process.
@@ -55,7 +76,7 @@ func Main(ws workspace.Workspace) error {
 			_, _ = rec.Summarize()
 			return err
 		}
-		if lock, err = ws.TryLock(); err != nil {
+		if lock, err = rec.Workspace.TryLock(); err != nil {
 			return err
 		}
 	}
@@ -100,11 +121,10 @@ func drain(ctx context.Context, rec *record.Record, spare *sandbox.Spare) (seen 
 // dropInherited closes what the sender's shell left open, such as the pipe of a $(...) or the lock
 // of a flock, which a turn would otherwise hold. Whatever Go has opened is close-on-exec, and stays.
 func dropInherited() {
-	syscall.CloseOnExec(lockDescriptor)
 	open, _ := os.ReadDir("/proc/self/fd")
 	for _, entry := range open {
 		fd, _ := strconv.Atoi(entry.Name())
-		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > lockDescriptor && err == nil && flags&unix.FD_CLOEXEC == 0 {
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > syscall.Stderr && err == nil && flags&unix.FD_CLOEXEC == 0 {
 			_ = unix.Close(fd)
 		}
 	}

@@ -1,8 +1,8 @@
 package runner
 
 import (
+	"context"
 	"os"
-	"os/exec"
 	"syscall"
 
 	"github.com/spore/spore/pkg/fault"
@@ -61,11 +61,11 @@ func start(ws workspace.Workspace, deliver func() error) (bool, error) {
 
 // launch hands the lock to a new runner, which waits until the returned file is closed.
 func launch(ws workspace.Workspace, lock *os.File, verb string, args ...string) (gate *os.File, pid int, err error) {
-	program, err := sibling.Path("spore")
+	runner, err := sibling.Verb(context.Background(), append(arguments(verb, ws), args...)...)
 	if err != nil {
 		return nil, 0, err
 	}
-	diagnostics, err := os.OpenFile(ws.Path(workspace.Err), os.O_WRONLY|os.O_CREATE|os.O_APPEND|syscall.O_NOFOLLOW, 0o644)
+	diagnostics, err := openDiagnostics(ws)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -75,15 +75,20 @@ func launch(ws workspace.Workspace, lock *os.File, verb string, args ...string) 
 		return nil, 0, err
 	}
 	defer held.Close()
-	runner := &exec.Cmd{
-		Path: program, Args: append([]string{program, verb, ws.Name, ws.Dir, ws.Home}, args...), Dir: "/",
-		Stdin: held, Stderr: diagnostics, ExtraFiles: []*os.File{lock},
-		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
-	}
+	runner.Dir, runner.Stdin, runner.Stderr, runner.ExtraFiles = "/", held, diagnostics, []*os.File{lock}
+	runner.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := slack.Loosely(runner.Start); err != nil {
 		_ = gate.Close()
 		return nil, 0, err
 	}
 	go func() { _ = runner.Wait() }()
 	return gate, runner.Process.Pid, nil
+}
+
+func arguments(verb string, ws workspace.Workspace) []string {
+	return []string{verb, ws.Name, ws.Dir, ws.Home}
+}
+
+func openDiagnostics(ws workspace.Workspace) (*os.File, error) {
+	return os.OpenFile(ws.Path(workspace.Err), os.O_WRONLY|os.O_CREATE|os.O_APPEND|syscall.O_NOFOLLOW, 0o644)
 }

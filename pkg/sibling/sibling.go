@@ -2,6 +2,7 @@
 package sibling
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -29,4 +30,15 @@ func Path(name string) (string, error) {
 		}
 	}
 	return "", fault.New(Missing, "%s is missing", path).Hint("install all of spore's binaries in one directory")
+}
+
+// Verb returns a command that runs one of spore's verbs, under that name, without going through its front.
+func Verb(ctx context.Context, args ...string) (*exec.Cmd, error) {
+	core, err := Path("spore-core")
+	if err != nil {
+		return nil, err
+	}
+	command := exec.CommandContext(ctx, core, args...)
+	command.Args[0] = "spore"
+	return command, nil
 }

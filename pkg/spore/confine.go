@@ -3,7 +3,6 @@ package spore
 import (
 	"context"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"syscall"
@@ -56,7 +55,7 @@ func (h *Host) Confine(options ConfineOptions) (launcherGone <-chan struct{}, er
 }
 
 func startLauncher(home string, files, withheld []string) (*rpc.Conn, error) {
-	program, err := sibling.Path("spore")
+	launcher, err := sibling.Verb(context.Background(), append([]string{LauncherVerb, home}, files...)...)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +64,6 @@ func startLauncher(home string, files, withheld []string) (*rpc.Conn, error) {
 		return nil, err
 	}
 	defer theirs.Close()
-	launcher := exec.Command(program, append([]string{LauncherVerb, home}, files...)...)
 	launcher.Env = slices.DeleteFunc(os.Environ(), func(assignment string) bool {
 		name, value, _ := strings.Cut(assignment, "=")
 		return slices.ContainsFunc(withheld, func(variable string) bool {

@@ -14,6 +14,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/runner"
 	"github.com/spore/spore/pkg/workspace"
 )
 
@@ -30,6 +31,8 @@ type (
 // Host is one user's spores on this machine. It is safe for concurrent use.
 type Host struct {
 	Config *config.Config
+	// Resident, if set, lets Ask or Run take its turn in this very process. It is for spore's own command.
+	Resident *runner.Resident
 	// launcher is set by Confine.
 	launcher *rpc.Conn
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/workspace"
 )
 
@@ -44,9 +45,23 @@ func (h *Host) runOnce(ctx context.Context, options DefineOptions, message Messa
 		return Result{}, errors.Join(err, removeTree(ws.Dir))
 	}
 	observer.sent(sent)
-	result, err := h.follow(ctx, to.rec, sent, observer)
+	return h.followRun(ctx, to.rec, sent, observer)
+}
+
+// FollowRun is Follow for the message of a Run, whose turn is stopped if ctx ends first.
+func (h *Host) FollowRun(ctx context.Context, sent Sent, observer Observer) (Result, error) {
+	rec, err := h.record(sent.Spore)
+	if err != nil {
+		return Result{}, err
+	}
+	defer rec.Close()
+	return h.followRun(ctx, rec, sent, observer)
+}
+
+func (h *Host) followRun(ctx context.Context, rec *record.Record, sent Sent, observer Observer) (Result, error) {
+	result, err := h.follow(ctx, rec, sent, observer)
 	if err != nil || !result.Read {
-		_, _ = h.Stop(context.WithoutCancel(ctx), ws.Name)
+		_, _ = h.Stop(context.WithoutCancel(ctx), sent.Spore)
 	}
 	return result, err
 }

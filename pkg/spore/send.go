@@ -99,7 +99,7 @@ func (to *recipient) open() (err error) {
 }
 
 func (to *recipient) close() {
-	if to.rec != nil {
+	if to.rec != nil && !to.host.Resident.Holds(to.rec) {
 		to.rec.Close()
 	}
 }
@@ -128,7 +128,7 @@ func (to *recipient) send(message Message) (sent Sent, err error) {
 		return sent, err
 	}
 	row.Files = stored.files
-	sent.Started, err = to.host.wake(to.ws, func() error {
+	sent.Started, err = to.wake(func() error {
 		if err := to.open(); err != nil {
 			return err
 		}
@@ -138,6 +138,16 @@ func (to *recipient) send(message Message) (sent Sent, err error) {
 		stored.discard()
 	}
 	return sent, err
+}
+
+func (to *recipient) wake(deliver func() error) (started bool, err error) {
+	if to.host.Resident == nil {
+		return to.host.wake(to.ws, deliver)
+	}
+	return to.host.Resident.Wake(to.ws, func() (*record.Record, error) {
+		err := to.open()
+		return to.rec, err
+	}, deliver)
 }
 
 // resume starts a turn for a repeated message that none has read.

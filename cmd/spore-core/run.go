@@ -2,10 +2,6 @@ package main
 
 import (
 	"context"
-	"os"
-	"os/signal"
-	"syscall"
-	"time"
 
 	"github.com/spore/spore/pkg/spore"
 )
@@ -40,19 +36,7 @@ func (c *runCmd) Run(flags *globals, host *spore.Host) error {
 	}
 	view := newTurnView(flags, "", c.Verbose)
 	view.oneOff = true
-	return view.watch(func(ctx context.Context, observer spore.Observer) (spore.Result, error) {
-		result, err := host.Run(ctx, spore.RunOptions{Model: c.Model, Like: c.Like, Sporangium: c.Sporangium}, message, observer)
-		if ctx.Err() != nil {
-			dieOfInterrupt()
-		}
-		return result, err
+	return view.watch(host, func(ctx context.Context, observer spore.Observer) (spore.Result, error) {
+		return host.Run(ctx, spore.RunOptions{Model: c.Model, Like: c.Like, Sporangium: c.Sporangium}, message, observer)
 	})
-}
-
-// dieOfInterrupt is what makes a shell leave its loop, which an exit status would not.
-func dieOfInterrupt() {
-	signal.Reset(syscall.SIGINT)
-	_ = syscall.Kill(os.Getpid(), syscall.SIGINT)
-	time.Sleep(100 * time.Millisecond)
-	os.Exit(128 + int(syscall.SIGINT)) // a background job ignores the signal
 }

@@ -148,7 +148,7 @@ func (v *scheduleRun) Run(flags *globals, host *spore.Host) error {
 	} else if err != nil {
 		return err
 	}
-	return newTurnView(flags, ws.Name, v.Verbose).watch(func(ctx context.Context, observer spore.Observer) (spore.Result, error) {
+	return newTurnView(flags, ws.Name, v.Verbose).watch(host, func(ctx context.Context, observer spore.Observer) (spore.Result, error) {
 		return host.Ask(ctx, ws.Name, message, observer)
 	})
 }

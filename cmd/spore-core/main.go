@@ -1,4 +1,4 @@
-// Command spore defines agents, talks to them and reads their records.
+// Command spore-core holds the verbs of spore, which starts it.
 package main
 
 import (
@@ -11,6 +11,7 @@ import (
 
 	"github.com/spore/spore/pkg/cli"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/front"
 	"github.com/spore/spore/pkg/sibling"
 	"github.com/spore/spore/pkg/spore"
 )
@@ -23,12 +24,18 @@ const description = `LLM agents for a Linux server, each in a directory of its o
 // globals are the flags of every verb. A verb's Run may take *globals and *spore.Host.
 type globals struct {
 	JSON bool `name:"json" help:"Print JSON."`
+
+	session session
 }
 
 func main() {
 	var flags globals
-	err := run(&flags, os.Args[1:])
-	cli.Exit("spore", err, flags.JSON || slices.Contains(os.Args[1:], "--json"))
+	args := os.Args[1:]
+	if flags.session.link = front.Behind(); flags.session.link != nil {
+		args = flags.session.link.Args
+	}
+	err := run(&flags, args)
+	flags.session.exit(err, flags.JSON || slices.Contains(args, "--json"))
 }
 
 func run(flags *globals, args []string) error {

@@ -27,18 +27,24 @@ const (
 
 // turnView shows a turn: as JSON lines, live on a terminal, or as progress on stderr and the answer on stdout.
 type turnView struct {
+	session *session
 	name    string
 	json    bool
-	live    bool
+	verbose bool
 	oneOff  bool
+	// These say what the streams are. toTerminal is about stdout, and live about both.
+	toTerminal, live, colour bool
+
 	printer *render.Printer
+	// shown is the message's receipt, brought up to the last event that was printed.
+	shown spore.Sent
 	// streamed is the text of the latest reply that a live view has shown.
 	streamed strings.Builder
 }
 
 func newTurnView(flags *globals, name string, verbose bool) *turnView {
-	view := &turnView{name: name, json: flags.JSON, live: cli.IsTerminal(os.Stdout) && cli.IsTerminal(os.Stderr)}
-	view.printer = render.NewPrinter(os.Stderr, render.Options{Colour: cli.Colour(os.Stderr), Stream: view.live, Verbose: verbose})
+	view := &turnView{session: &flags.session, name: name, json: flags.JSON, verbose: verbose, toTerminal: cli.IsTerminal(os.Stdout), colour: cli.Colour(os.Stderr)}
+	view.live = view.toTerminal && cli.IsTerminal(os.Stderr)
 	return view
 }
 
@@ -69,17 +75,29 @@ func (v *turnView) event(e spore.Event) {
 }
 
 // watch shows what follow sees, and turns the outcome into an exit status.
-func (v *turnView) watch(follow func(context.Context, spore.Observer) (spore.Result, error)) error {
-	signals := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
+func (v *turnView) watch(host *spore.Host, follow func(context.Context, spore.Observer) (spore.Result, error)) error {
+	signals := []syscall.Signal{syscall.SIGINT, syscall.SIGTERM}
 	if v.oneOff && !signal.Ignored(syscall.SIGHUP) {
 		signals = append(signals, syscall.SIGHUP) // nobody would read its answer
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), signals...)
-	defer stop()
-	context.AfterFunc(ctx, stop) // a second Ctrl-C is not caught
-	result, err := follow(ctx, spore.Observer{Sent: v.sent, Event: v.event})
+	ctx := v.session.follow(host, signals...)
+	v.printer = render.NewPrinter(cli.Stderr, render.Options{Colour: v.colour, Stream: v.live, Verbose: v.verbose})
+	result, err := follow(ctx, spore.Observer{
+		Sent: func(sent spore.Sent) {
+			v.sent(sent)
+			v.shown = sent
+			v.session.flush(v.resumption)
+		},
+		Event: func(e spore.Event) {
+			v.event(e)
+			v.shown.After = e.Seq
+			v.session.flush(v.resumption)
+		},
+	})
 	v.printer.Finish()
 	switch {
+	case v.oneOff && ctx.Err() != nil:
+		return errInterrupted
 	case errors.Is(err, context.Canceled):
 		if v.json {
 			_ = cli.JSON(map[string]string{"event": "detached"})
@@ -112,10 +130,10 @@ func (v *turnView) print(result spore.Result) error {
 	}
 	turn := result.Turn
 	if output := turn.Output; output != "" && output != v.streamed.String() {
-		if cli.IsTerminal(os.Stdout) {
+		if v.toTerminal {
 			output = plain.Text(output)
 		}
-		if _, err := fmt.Println(strings.TrimSuffix(output, "\n")); err != nil {
+		if _, err := fmt.Fprintln(cli.Stdout, strings.TrimSuffix(output, "\n")); err != nil {
 			return err
 		}
 	}

@@ -120,7 +120,7 @@ func (c *sendCmd) Run(flags *globals, host *spore.Host) error {
 		}
 		return err
 	}
-	return view.watch(func(ctx context.Context, observer spore.Observer) (spore.Result, error) {
+	return view.watch(host, func(ctx context.Context, observer spore.Observer) (spore.Result, error) {
 		return host.Ask(ctx, ws.Name, message, observer)
 	})
 }
@@ -133,7 +133,7 @@ type attachCmd struct {
 }
 
 func (c *attachCmd) Run(flags *globals, host *spore.Host) error {
-	return exitIfIdle(newTurnView(flags, c.Name, c.Verbose).watch(func(ctx context.Context, observer spore.Observer) (spore.Result, error) {
+	return exitIfIdle(newTurnView(flags, c.Name, c.Verbose).watch(host, func(ctx context.Context, observer spore.Observer) (spore.Result, error) {
 		return host.Attach(ctx, c.Name, spore.AttachOptions{After: c.After, Backlog: max(c.Backlog, 0)}, observer)
 	}))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spore/spore/pkg/cell"
 	"github.com/spore/spore/pkg/cli"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/front"
 	"github.com/spore/spore/pkg/money"
 	"github.com/spore/spore/pkg/runner"
 	"github.com/spore/spore/pkg/spore"
@@ -107,7 +108,7 @@ func (c *spawnCmd) run(options spore.SpawnOptions) (cell.Result, error) {
 	defer stop()
 	result, err := host.Spawn(ctx, options, message)
 	if ctx.Err() != nil {
-		dieOfInterrupt()
+		front.DieOf(syscall.SIGINT)
 	}
 	return result, err
 }

@@ -1,0 +1,143 @@
+package front
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Link is the core's end of the connection to its front. Its methods are for one goroutine.
+type Link struct {
+	// Args are the front's arguments.
+	Args []string
+
+	socket *os.File
+	title  []byte
+	unsent []byte
+	// named is set once the front knows of an heir.
+	named bool
+
+	mu        sync.Mutex
+	caught    []syscall.Signal
+	interrupt context.CancelFunc
+	outlives  bool
+}
+
+// Behind returns the link to this process's front, or nil if it has none.
+// The process starts with the front's streams and session, and ends with it.
+func Behind() *Link {
+	if len(os.Args) != 4 || os.Args[1] != behindArg {
+		return nil
+	}
+	fd, err := strconv.Atoi(os.Args[2])
+	if err != nil || syscall.SetNonblock(fd, true) != nil {
+		return nil
+	}
+	syscall.CloseOnExec(fd)
+	// The kernel lays the arguments end to end, and shows whatever is there now.
+	title := unsafe.Slice(unsafe.StringData(os.Args[1]), len(strings.Join(os.Args[1:], " ")))
+	l := &Link{socket: os.NewFile(uintptr(fd), "link"), title: title}
+	frames := bufio.NewReader(l.socket)
+	_, args, err := readFrame(frames)
+	if err != nil {
+		os.Exit(1)
+	}
+	l.Args, os.Args = strings.Split(args, "\x00"), os.Args[:1]
+	go l.listen(frames)
+	return l
+}
+
+// listen obeys the front's signals, and takes its death for a broken pipe.
+func (l *Link) listen(frames *bufio.Reader) {
+	for _, body, err := readFrame(frames); err == nil; _, body, err = readFrame(frames) {
+		l.obey(syscall.Signal(body[0]))
+	}
+	l.obey(syscall.SIGPIPE)
+}
+
+func (l *Link) obey(cause syscall.Signal) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if slices.Contains(l.caught, cause) {
+		l.interrupt()
+		return
+	}
+	_, _ = l.socket.Write(appendFrame(nil, signalFrame, string([]byte{byte(cause)})))
+	if !l.outlives {
+		os.Exit(128 + int(cause))
+	}
+}
+
+// Detach leaves the shell's session, so that signals come only by way of the front. The context ends with the first of these.
+func (l *Link) Detach(signals ...syscall.Signal) (interrupted context.Context) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	interrupted, l.interrupt = context.WithCancel(context.Background())
+	l.caught = signals
+	_, _ = syscall.Setsid()
+	return interrupted
+}
+
+// Outlive gives up the front's streams and directory, after Detach. From here on the process does not end
+// with its front, its own stderr is diagnostics, and ps shows the title for its arguments.
+func (l *Link) Outlive(diagnostics *os.File, title ...string) error {
+	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	defer null.Close()
+	for fd, file := range []*os.File{null, null, diagnostics} {
+		if err := unix.Dup3(int(file.Fd()), fd, 0); err != nil {
+			return os.NewSyscallError("dup3", err)
+		}
+	}
+	clear(l.title[copy(l.title[:len(l.title)-1], strings.Join(title, "\x00")):])
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.outlives = true
+	return os.Chdir("/")
+}
+
+// Stdout is the front's. What is written waits for the next Flush.
+func (l *Link) Stdout() io.Writer { return stream{l, stdoutFrame} }
+
+// Stderr is the front's. What is written waits for the next Flush.
+func (l *Link) Stderr() io.Writer { return stream{l, stderrFrame} }
+
+type stream struct {
+	link *Link
+	kind byte
+}
+
+func (s stream) Write(text []byte) (int, error) {
+	s.link.unsent = appendFrame(s.link.unsent, s.kind, string(text))
+	return len(text), nil
+}
+
+// Flush sends what was written, with the arguments of the core that is to take over from there if this one is killed.
+func (l *Link) Flush(heir func() []string) {
+	if len(l.unsent) > 0 || !l.named {
+		l.named = true
+		l.send(heirFrame, strings.Join(heir(), "\x00"))
+	}
+}
+
+// Exit ends the front with a status.
+func (l *Link) Exit(status int) { l.send(exitFrame, string([]byte{byte(status)})) }
+
+// DieOf ends the front by a signal.
+func (l *Link) DieOf(cause syscall.Signal) { l.send(signalFrame, string([]byte{byte(cause)})) }
+
+func (l *Link) send(kind byte, body string) {
+	_, _ = l.socket.Write(appendFrame(l.unsent, kind, body)) // listen deals with a front that has gone
+	l.unsent = nil
+}

@@ -1,0 +1,75 @@
+package runner
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// Resident is a runner in the process of its sender, which saves starting another. It serves one workspace, once.
+type Resident struct {
+	// Settle must cut the process loose from whoever started it, and make diagnostics its stderr.
+	// It gets the arguments that a runner would have had.
+	Settle func(diagnostics *os.File, args ...string) error
+
+	rec  *record.Record
+	done chan struct{}
+}
+
+// Wake is the function of that name. Open gives the record that deliver writes to,
+// which belongs to the Resident if that then Holds it.
+func (r *Resident) Wake(ws workspace.Workspace, open func() (*record.Record, error), deliver func() error) (started bool, err error) {
+	if r.done != nil {
+		return Wake(ws, deliver)
+	}
+	lock, err := ws.TryLock()
+	if err != nil {
+		return false, err
+	} else if lock == nil {
+		return Wake(ws, deliver)
+	}
+	if err := r.settle(ws); err != nil {
+		lock.Release()
+		return false, fault.From(err, StartFailed)
+	}
+	s := newService()
+	if r.rec, err = open(); err == nil {
+		err = deliver()
+	}
+	r.done = make(chan struct{})
+	go func() {
+		defer close(r.done)
+		defer s.close()
+		if r.rec == nil {
+			lock.Release()
+		} else if err := s.serve(r.rec, lock); err != nil {
+			fmt.Fprintln(os.Stderr, "spore:", err)
+		}
+	}()
+	return true, err
+}
+
+func (r *Resident) settle(ws workspace.Workspace) error {
+	diagnostics, err := openDiagnostics(ws)
+	if err != nil {
+		return err
+	}
+	defer diagnostics.Close()
+	return r.Settle(diagnostics, arguments(Verb, ws)...)
+}
+
+// Holds reports whether closing the record is left to Wait. The Resident may be nil.
+func (r *Resident) Holds(rec *record.Record) bool { return r != nil && r.rec == rec }
+
+// Wait returns once the runner, if there has been one, has no more to do.
+func (r *Resident) Wait() {
+	if r.done != nil {
+		<-r.done
+	}
+	if r.rec != nil {
+		r.rec.Close()
+	}
+}
