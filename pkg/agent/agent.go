@@ -45,9 +45,10 @@ func loop(runner *rpc.Conn, start tool.Starter) error {
 			return err
 		}
 		for _, batch := range batches(round.Calls) {
-			if err := runTogether(runner, box, batch); err != nil {
+			if err := runTogether(runner, box, batch, round.First); err != nil {
 				return err
 			}
+			round.First = nil
 		}
 	}
 }
@@ -73,14 +74,16 @@ func batches(calls []protocol.ToolCall) [][]protocol.ToolCall {
 }
 
 // runTogether asks leave for each call in order, and only once the call can start.
-func runTogether(runner *rpc.Conn, box *tool.Box, calls []protocol.ToolCall) error {
+func runTogether(runner *rpc.Conn, box *tool.Box, calls []protocol.ToolCall, first *protocol.Permit) error {
 	var running sync.WaitGroup
 	slots := make(chan struct{}, Width)
 	failures := make([]error, len(calls))
 	for i, call := range calls {
 		slots <- struct{}{}
 		var permit protocol.Permit
-		if err := runner.Call(context.Background(), protocol.AgentBegin, call.No, &permit); err != nil {
+		if i == 0 && first != nil {
+			permit = *first
+		} else if err := runner.Call(context.Background(), protocol.AgentBegin, call.No, &permit); err != nil {
 			return err
 		}
 		run := func() {

@@ -63,13 +63,15 @@ func (c *commands) prepare() (err error) {
 			_, err = c.view(kind)
 		}
 	} else if c.plan.NoAgent {
-		go func() {
-			c.starting.Lock()
-			defer c.starting.Unlock()
-			_, _ = c.view(sandbox.WriteView) // the first command meets any failure again
-		}()
+		go c.foresee(sandbox.WriteView)
 	}
 	return err
+}
+
+func (c *commands) foresee(kind sandbox.View) {
+	c.starting.Lock()
+	defer c.starting.Unlock()
+	_, _ = c.view(kind) // the first command meets any failure again
 }
 
 // widest is the view that this process's own mounts give.

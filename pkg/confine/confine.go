@@ -77,6 +77,7 @@ func (s *server) ownerTable(owner *rpc.Conn) rpc.Table {
 		sockets, err := s.build()
 		return s.hand(sockets, sandbox.BlamePath(err))
 	})
+	table[sandbox.MethodPrepare] = rpc.Notice(func(_ context.Context, kind sandbox.View) { go s.commands.foresee(kind) })
 	table[sandbox.MethodDelegate] = rpc.Notice(func(ctx context.Context, _ rpc.None) {
 		for _, socket := range rpc.TakeFiles(ctx) {
 			rpc.Serve(socket, s.commands.table(sandbox.WriteView))

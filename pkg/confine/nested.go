@@ -74,6 +74,12 @@ func forkNested(args *nestedArgs) (uintptr, syscall.Errno) {
 	_, _, args.errno = syscall.RawSyscall6(unix.SYS_MOUNT, uintptr(unsafe.Pointer(args.procType)), uintptr(unsafe.Pointer(args.procDir)), uintptr(unsafe.Pointer(args.procType)), procFlags, 0, 0)
 	_, _, _ = syscall.RawSyscall6(unix.SYS_WRITE, args.report, uintptr(unsafe.Pointer(&args.errno)), 1, 0, 0, 0)
 	_, _, _ = syscall.RawSyscall6(unix.SYS_CLOSE_RANGE, 0, math.MaxUint32, 0, 0, 0, 0)
+	// It needs no more than this frame, and gives back its copy of all other memory.
+	const margin, top = 64 << 10, 1 << 47
+	var here byte
+	frame := uintptr(unsafe.Pointer(&here)) &^ (margin - 1)
+	_, _, _ = syscall.RawSyscall6(unix.SYS_MADVISE, 0, frame-margin, unix.MADV_DONTNEED, 0, 0, 0)
+	_, _, _ = syscall.RawSyscall6(unix.SYS_MADVISE, frame+2*margin, top-frame-3*margin, unix.MADV_DONTNEED, 0, 0, 0)
 	for {
 		_, _, _ = syscall.RawSyscall6(unix.SYS_PPOLL, 0, 0, 0, 0, 0, 0)
 	}

@@ -38,7 +38,9 @@ type Setup struct {
 // Round is the tool calls of one reply. With Done, the run is over.
 type Round struct {
 	Calls []ToolCall `json:"calls,omitempty"`
-	Done  bool       `json:"done,omitempty"`
+	// First, if set, is what AgentBegin would say of the first call, which can always start at once.
+	First *Permit `json:"first,omitempty"`
+	Done  bool    `json:"done,omitempty"`
 }
 
 // CallNo counts a run's tool calls from 1.

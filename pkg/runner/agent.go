@@ -16,6 +16,7 @@ import (
 	"github.com/spore/spore/pkg/rpc"
 	"github.com/spore/spore/pkg/sandbox"
 	"github.com/spore/spore/pkg/sibling"
+	"github.com/spore/spore/pkg/toolspec"
 )
 
 // AgentDied is the type of the error of a run whose agent or sandbox went before its end.
@@ -56,12 +57,39 @@ func (r *run) startAgent() error {
 	if r.ended() {
 		return nil
 	}
-	return r.launchAgent(func(ctx context.Context, none rpc.None) (protocol.Round, error) {
-		if <-answered; !claimed.Swap(true) {
-			return first, nil
+	err := r.launchAgent(func(ctx context.Context, none rpc.None) (protocol.Round, error) {
+		<-answered
+		round := first
+		if claimed.Swap(true) {
+			round, _ = r.round(ctx, none)
 		}
-		return r.round(ctx, none)
+		return r.permitFirst(ctx, round), nil
 	})
+	select {
+	case <-answered:
+		r.foresee(first.Calls)
+	default:
+	}
+	return err
+}
+
+// permitFirst saves the agent a question.
+func (r *run) permitFirst(ctx context.Context, round protocol.Round) protocol.Round {
+	if len(round.Calls) > 0 {
+		permit, _ := r.beginCall(ctx, round.Calls[0].No)
+		round.First = &permit
+	}
+	return round
+}
+
+// foresee has the sandbox make ready for the first command while the agent boots.
+func (r *run) foresee(calls []protocol.ToolCall) {
+	for _, call := range calls {
+		if view, runs := map[string]sandbox.View{toolspec.Exec: sandbox.ReadView, toolspec.WsExec: sandbox.WriteView}[call.Name]; runs {
+			r.box.Prepare(view)
+			return
+		}
+	}
 }
 
 func (r *run) launchAgent(round func(context.Context, rpc.None) (protocol.Round, error)) error {

@@ -133,7 +133,7 @@ func (e *enzymes) run(ctx context.Context, by *call, words [][]byte) (int, error
 			env = append(env, "HOME="+scratch)
 		}
 	}
-	command := sandbox.Command{Argv: []string{r.turn.ws.Path(r.def.Enzymes[at].Path)}, Dir: r.dir, Env: append(env, "LANG=C.UTF-8", "SPORE_WORKSPACE="+r.turn.ws.Dir)}
+	command := sandbox.Command{Argv: []string{r.turn.ws.Path(r.def.Enzymes[at].Path)}, Dir: r.dir, Env: append(env, utf8Locale, "SPORE_WORKSPACE="+r.turn.ws.Dir)}
 	for _, word := range words[1:] {
 		command.Argv = append(command.Argv, string(word))
 	}

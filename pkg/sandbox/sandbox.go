@@ -174,6 +174,9 @@ func (s *Sandbox) Delegate() (*os.File, error) {
 	return theirs, nil
 }
 
+// Prepare readies a view ahead of its first command, and does not wait.
+func (s *Sandbox) Prepare(view View) { _ = s.conn.Notify(MethodPrepare, view) }
+
 // Terminal opens a pseudo-terminal inside. The caller keeps the master and gives a command the other end.
 func (s *Sandbox) Terminal() (master, terminal *os.File, err error) {
 	ends, err := s.ask(context.Background(), MethodTerminal, nil)

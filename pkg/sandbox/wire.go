@@ -20,6 +20,7 @@ const (
 	MethodKill     = "kill"
 	MethodTrees    = "trees"
 	MethodBuild    = "build"
+	MethodPrepare  = "prepare"
 	MethodDelegate = "delegate"
 	MethodTerminal = "terminal"
 	MethodEnd      = "end"

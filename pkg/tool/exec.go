@@ -160,6 +160,9 @@ func (c *call) command() (sandbox.Command, error) {
 		Argv: []string{c.shell(), "-c", "--", c.args.Command}, Env: withEnv(c.setup.Env, c.env),
 		Dir: c.setup.Dir, View: sandbox.ReadView, Timeout: c.args.Timeout, Idle: idleLimit,
 	}
+	if c.getenv("SHELL") == "" { // else bash asks the user database, each time
+		command.Env = append(command.Env, "SHELL="+c.shell())
+	}
 	if c.args.Tool == toolspec.WsExec {
 		command.View = sandbox.WriteView
 	}
