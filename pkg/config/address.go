@@ -1,6 +1,7 @@
 package config
 
 import (
+	"net/netip"
 	"net/url"
 	"strings"
 
@@ -29,4 +30,9 @@ func hostOf(address string) string {
 		return ""
 	}
 	return strings.ToLower(parsed.Hostname())
+}
+
+func onThisMachine(address *url.URL) bool {
+	ip, _ := netip.ParseAddr(address.Hostname())
+	return ip.IsLoopback() || address.Hostname() == "localhost"
 }

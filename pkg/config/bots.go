@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"net/netip"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -113,8 +112,7 @@ func (b *Bot) readChats(value json.RawMessage) error {
 func BotAPI(text string) (string, error) {
 	address, err := url.Parse(text)
 	if err == nil && address.Host != "" && address.User == nil && address.RawQuery == "" {
-		ip, _ := netip.ParseAddr(address.Hostname())
-		if address.Scheme == "https" || address.Scheme == "http" && (ip.IsLoopback() || address.Hostname() == "localhost") {
+		if address.Scheme == "https" || address.Scheme == "http" && onThisMachine(address) {
 			return strings.TrimRight(text, "/"), nil
 		}
 	}

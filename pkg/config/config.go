@@ -7,8 +7,6 @@
 package config
 
 import (
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -50,14 +48,14 @@ func Load() (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := readIfAny(c.Path())
+	text, err := textfile.ReadIfAny(c.Path(), MaxSize)
 	if err != nil {
 		return nil, err
 	}
 	if err := c.readSettings(text); err != nil {
 		return nil, err
 	}
-	if text, err = readIfAny(c.EnvironmentPath()); err != nil {
+	if text, err = textfile.ReadIfAny(c.EnvironmentPath(), MaxSize); err != nil {
 		return nil, err
 	}
 	if c.variables, err = parseEnvironment(c.EnvironmentPath(), text); err != nil {
@@ -105,12 +103,4 @@ func ExpandHome(path string) (string, error) {
 		return "", fault.New(Invalid, "cannot find %s, as HOME is not an absolute path", path).Hint("set HOME")
 	}
 	return filepath.Join(home, rest), nil
-}
-
-func readIfAny(path string) ([]byte, error) {
-	text, err := textfile.Read(path, MaxSize)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return text, err
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/suggest"
-	"github.com/spore/spore/pkg/textfile"
 )
 
 // Entry is one value in a ServerFile. Its errors name the file and the keys that lead to it.
@@ -127,32 +126,4 @@ func Variable(into *string) func(Entry) error {
 		*into = name
 		return nil
 	}
-}
-
-// EditServerFile sets the value at a path of keys, or removes it if that is nil, provided that check accepts the result.
-func (c *Config) EditServerFile(name string, keys []string, value any, check func(before, after ServerFile) error) error {
-	path := filepath.Join(c.Dir, name)
-	return textfile.Update(path, MaxSize, func(before []byte) ([]byte, error) {
-		members, err := parseFile(path, before)
-		if err != nil {
-			return nil, err
-		}
-		var encoded json.RawMessage
-		if value != nil {
-			encoded = literal(value)
-		}
-		if members, err = members.with(keys, encoded); err != nil {
-			return nil, fault.New(Invalid, "%s: %s: %w", path, keys[0], err)
-		}
-		var after bytes.Buffer
-		if err := json.Indent(&after, append(members.encode(), '\n'), "", "  "); err != nil {
-			return nil, err
-		}
-		return after.Bytes(), check(ServerFile{Path: path, Text: before}, ServerFile{Path: path, Text: after.Bytes()})
-	})
-}
-
-// VariableFor is the name of the variable for the secret of a named thing, as in SPORE_HOOK_MY_CI.
-func VariableFor(kind, name string) string {
-	return strings.ToUpper("SPORE_" + kind + "_" + strings.ReplaceAll(name, "-", "_"))
 }

@@ -30,58 +30,6 @@ func CheckKey(what, key string) error {
 	return nil
 }
 
-// KeyNames lists every variable that a provider's key is looked for in.
-func (c *Config) KeyNames() []string {
-	var names []string
-	for _, provider := range c.Providers() {
-		names = append(names, provider.KeyNames()...)
-	}
-	return names
-}
-
-// keyValues lists the keys in either place, even one that the other place overrides.
-func (c *Config) keyValues() []string {
-	var keys []string
-	for _, name := range c.KeyNames() {
-		for _, key := range []string{strings.TrimSpace(os.Getenv(name)), c.variables[name]} {
-			// Local servers are given placeholders such as "x" or "none", which would match by chance.
-			if len(key) >= 8 {
-				keys = append(keys, key)
-			}
-		}
-	}
-	return keys
-}
-
-// PassEnv gives NAME=value for each of a definition's env that is set. It refuses a variable that is a
-// provider's key, or holds one under another name.
-func (c *Config) PassEnv(names []string) ([]string, error) {
-	if len(names) == 0 {
-		return nil, nil
-	}
-	keyNames, keys, secrets := c.KeyNames(), c.keyValues(), c.entrusted()
-	var passed []string
-	for _, name := range names {
-		value := c.Env(name)
-		if slices.Contains(keyNames, name) || slices.ContainsFunc(keys, func(key string) bool { return strings.Contains(value, key) }) {
-			return nil, fault.New(fault.Denied, "env names %s, which holds a provider's key, and no key enters a sandbox", name).
-				Hint("remove it from env in spore.cmk")
-		}
-		if slices.ContainsFunc(secrets, func(secret string) bool { return secret != "" && strings.Contains(value, secret) }) {
-			return nil, fault.New(fault.Denied, "env names %s, which holds a secret or a source's key, and neither enters a sandbox", name).
-				Hint("remove it from env in spore.cmk, and list it under secrets or sources")
-		}
-		if c.serves(name, value) {
-			return nil, fault.New(fault.Denied, "env names %s, which holds a token or a secret of one of spore's servers, and neither enters a sandbox", name).
-				Hint("remove it from env in spore.cmk")
-		}
-		if value != "" {
-			passed = append(passed, name+"="+value)
-		}
-	}
-	return passed, nil
-}
-
 // SetEnv stores a variable in the environment file, which only its owner can then read.
 func (c *Config) SetEnv(name, value string) error {
 	if !textfile.IsVariable(name) || strings.ContainsFunc(value, unicode.IsControl) {

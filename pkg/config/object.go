@@ -28,11 +28,11 @@ func parseFile(path string, data []byte) (object, error) {
 	if len(data) == 0 {
 		return nil, nil
 	}
-	lines, err := textfile.Lines(Invalid, path, data)
+	decoded, err := textfile.Text(Invalid, path, data)
 	if err != nil {
 		return nil, err
 	}
-	text := []byte(strings.Join(lines, "\n"))
+	text := []byte(decoded)
 	if len(bytes.TrimSpace(text)) == 0 {
 		return nil, nil
 	}
@@ -131,25 +131,38 @@ func literal(value any) json.RawMessage {
 	return text
 }
 
-// write changes one value of config.json, provided that the file is then valid as a whole.
-func (c *Config) write(value json.RawMessage, path ...string) error {
-	next := *c
-	err := textfile.Update(c.Path(), MaxSize, func(before []byte) ([]byte, error) {
-		members, err := parseFile(c.Path(), before)
+// setMember changes the value at a path of keys in a file, or removes it if that is nil, provided that check accepts the result.
+func setMember(path string, keys []string, value json.RawMessage, check func(before, after []byte) error) error {
+	return textfile.Update(path, MaxSize, func(before []byte) ([]byte, error) {
+		members, err := parseFile(path, before)
 		if err != nil {
 			return nil, err
 		}
-		if members, err = members.with(path, value); err != nil {
-			return nil, fault.New(Invalid, "%s: %s: %w", c.Path(), path[0], err)
+		if members, err = members.with(keys, value); err != nil {
+			return nil, fault.New(Invalid, "%s: %s: %w", path, keys[0], err)
 		}
 		var after bytes.Buffer
 		if err := json.Indent(&after, append(members.encode(), '\n'), "", "  "); err != nil {
 			return nil, err
 		}
-		return after.Bytes(), next.readSettings(after.Bytes())
+		return after.Bytes(), check(before, after.Bytes())
 	})
-	if err == nil {
-		*c = next
+}
+
+// readObject takes a missing file for an empty one.
+func readObject(path string) (object, error) {
+	data, err := textfile.ReadIfAny(path, MaxSize)
+	if err != nil {
+		return nil, err
 	}
-	return err
+	return parseFile(path, data)
+}
+
+func (o object) find(key string) (member, bool) {
+	for _, m := range o {
+		if m.key == key {
+			return m, true
+		}
+	}
+	return member{}, false
 }

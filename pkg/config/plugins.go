@@ -23,7 +23,7 @@ func (c *Config) allowancePath() string { return filepath.Join(c.Dir, "plugins.j
 
 // Allowances maps each allowed plugin's name to its terms.
 func (c *Config) Allowances() (map[string]Allowance, error) {
-	text, err := readIfAny(c.allowancePath())
+	text, err := textfile.ReadIfAny(c.allowancePath(), MaxSize)
 	if err != nil {
 		return nil, err
 	}

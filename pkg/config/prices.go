@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"maps"
-	"slices"
 
 	"github.com/spore/spore/pkg/definition"
 	"github.com/spore/spore/pkg/fault"
@@ -97,9 +95,6 @@ func (c *Config) RemovePrice(model string) error {
 	}
 	return c.write(nil, "prices", model)
 }
-
-// PricedModels lists the models that the user has said something of.
-func (c *Config) PricedModels() []string { return slices.Sorted(maps.Keys(c.prices)) }
 
 // Price is what a model's calls are counted at. It needs no key.
 func (c *Config) Price(model string) (price.Model, error) {

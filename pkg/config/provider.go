@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -86,23 +85,14 @@ func (c *Config) Provider(name string) (Provider, error) {
 
 // KeyNames are the variables that its key is looked for in, in order.
 func (p Provider) KeyNames() []string {
-	prefix := strings.Map(func(r rune) rune {
-		if r == '.' || r == '-' {
-			return '_'
-		}
-		return r
-	}, strings.ToUpper(p.Name))
+	prefix := strings.ReplaceAll(strings.ReplaceAll(strings.ToUpper(p.Name), ".", "_"), "-", "_")
 	return []string{prefix + "_API_KEY", prefix + "_API_SK"}
 }
 
 // NeedsKey reports whether a call is refused when no key is set.
 func (p Provider) NeedsKey() bool {
 	address, err := url.Parse(p.URL)
-	if p.Free || err != nil {
-		return !p.Free
-	}
-	ip, _ := netip.ParseAddr(address.Hostname())
-	return !ip.IsLoopback() && address.Hostname() != "localhost"
+	return !p.Free && (err != nil || !onThisMachine(address))
 }
 
 // KeyName is the variable that holds a provider's key, or empty if none does.

@@ -78,12 +78,10 @@ func readScript(file, dir string) (string, error) {
 		return "", fault.From(err, Invalid).Hint("script/FILE names a file of replies, by its absolute path or from the workspace")
 	}
 	// The route travels as JSON, which carries only UTF-8.
-	lines, err := textfile.Lines(Invalid, path, text)
-	if err != nil {
-		return "", err
+	decoded, err := textfile.Text(Invalid, path, text)
+	if err == nil {
+		_, err = script.Parse(path, decoded)
 	}
-	decoded := strings.Join(lines, "\n")
-	_, err = script.Parse(path, decoded)
 	return decoded, err
 }
 

@@ -74,19 +74,12 @@ func (c *Config) SetSecret(s Secret) error {
 func (c *Config) RemoveSecret(name string) error { return c.writeSecret(name, nil) }
 
 func (c *Config) writeSecret(name string, value json.RawMessage) error {
-	return textfile.Update(c.SecretsPath(), MaxSize, func(before []byte) ([]byte, error) {
+	return setMember(c.SecretsPath(), []string{name}, value, func(before, _ []byte) error {
 		members, err := parseFile(c.SecretsPath(), before)
-		if err != nil {
-			return nil, err
-		}
 		if _, exists := members.find(name); !exists && value == nil {
-			return nil, fault.New(fault.NotFound, "no secret named %.80q", name).Hint("see spore secret ls")
+			return fault.New(fault.NotFound, "no secret named %.80q", name).Hint("see spore secret ls")
 		}
-		if members, err = members.with([]string{name}, value); err != nil {
-			return nil, err
-		}
-		after, err := json.MarshalIndent(members.encode(), "", "  ")
-		return append(after, '\n'), err
+		return err
 	})
 }
 

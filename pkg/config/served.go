@@ -2,9 +2,9 @@ package config
 
 import (
 	"cmp"
+	"encoding/json"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spore/spore/pkg/textfile"
@@ -33,12 +33,12 @@ func (c *Config) ServerFile(name string) (file ServerFile, err error) {
 		implied := botVariable(botName(name))
 		file.Stored[implied] = c.variables[implied]
 	}
-	if file.Text, err = readIfAny(file.Path); err != nil {
+	if file.Text, err = textfile.ReadIfAny(file.Path, MaxSize); err != nil {
 		return file, err
 	}
-	lines, err := textfile.Lines(Invalid, file.Path, file.Text)
+	text, err := textfile.Text(Invalid, file.Path, file.Text)
 	// The text is not parsed, so that its secrets stay protected while it is broken.
-	for piece := range strings.SplitSeq(strings.Join(lines, "\n"), `"`) {
+	for piece := range strings.SplitSeq(text, `"`) {
 		if variable, named := reference(piece); named {
 			file.Stored[variable] = c.variables[variable]
 		}
@@ -73,15 +73,19 @@ func (c *Config) ServerVariables() (names []string) {
 	return names
 }
 
-// serves reports whether a variable is a server's secret, or holds one under another name.
-func (c *Config) serves(name, value string) bool {
-	return slices.ContainsFunc(c.ServerVariables(), func(secret string) bool {
-		return secret == name || Holds(value, os.Getenv(secret)) || Holds(value, c.variables[secret])
+// EditServerFile sets the value at a path of keys, or removes it if that is nil, provided that check accepts the result.
+func (c *Config) EditServerFile(name string, keys []string, value any, check func(before, after ServerFile) error) error {
+	path := filepath.Join(c.Dir, name)
+	var encoded json.RawMessage
+	if value != nil {
+		encoded = literal(value)
+	}
+	return setMember(path, keys, encoded, func(before, after []byte) error {
+		return check(ServerFile{Path: path, Text: before}, ServerFile{Path: path, Text: after})
 	})
 }
 
-// Holds reports whether value contains a secret that is too long to match by chance.
-func Holds(value, secret string) bool {
-	secret = strings.TrimSpace(secret)
-	return len(secret) >= 8 && strings.Contains(value, secret)
+// VariableFor is the name of the variable for the secret of a named thing, as in SPORE_HOOK_MY_CI.
+func VariableFor(kind, name string) string {
+	return strings.ToUpper("SPORE_" + kind + "_" + strings.ReplaceAll(name, "-", "_"))
 }

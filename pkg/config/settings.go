@@ -150,6 +150,16 @@ func (c *Config) Set(key, text string) error {
 	return c.write(literal(value), key)
 }
 
+// write changes one value of config.json, provided that the file is then valid as a whole.
+func (c *Config) write(value json.RawMessage, keys ...string) error {
+	next := *c
+	err := setMember(c.Path(), keys, value, func(_, after []byte) error { return next.readSettings(after) })
+	if err == nil {
+		*c = next
+	}
+	return err
+}
+
 // Check is Set without the storing.
 func (c *Config) Check(key, text string) error {
 	_, err := c.parse(key, text)
@@ -176,9 +186,8 @@ func (c *Config) parse(key, text string) (any, error) {
 // Remove puts a setting back to its default. It also removes an unknown key that makes the file invalid.
 func (c *Config) Remove(key string) error {
 	if _, unknown := c.setting(key); unknown != nil {
-		text, _ := readIfAny(c.Path())
-		members, _ := parseFile(c.Path(), text)
-		if !slices.ContainsFunc(members, func(m member) bool { return m.key == key }) {
+		members, _ := readObject(c.Path())
+		if _, written := members.find(key); !written {
 			return unknown
 		}
 	}

@@ -3,9 +3,7 @@ package config
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
 	"path/filepath"
 	"slices"
@@ -20,24 +18,6 @@ import (
 
 // SourcesPath is where sources.json is.
 func (c *Config) SourcesPath() string { return filepath.Join(c.Dir, "sources.json") }
-
-// readObject takes a missing file for an empty one.
-func readObject(path string) (object, error) {
-	data, err := textfile.Read(path, MaxSize)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	return parseFile(path, data)
-}
-
-func (o object) find(key string) (member, bool) {
-	for _, m := range o {
-		if m.key == key {
-			return m, true
-		}
-	}
-	return member{}, false
-}
 
 // Sources reads the named sources, with their variables filled in. It reads nothing for no names.
 func (c *Config) Sources(names []string) ([]source.Source, error) {
@@ -193,20 +173,4 @@ func (c *Config) expand(text string, s *source.Source) (string, error) {
 		filled.WriteString(value)
 		text = after
 	}
-}
-
-// entrusted lists the values of all secrets and of all sources' variables, as far as their files can be read.
-func (c *Config) entrusted() (values []string) {
-	secrets, _ := c.Secrets()
-	for _, secret := range secrets {
-		values = append(values, secret.Value)
-	}
-	members, _ := readObject(c.SourcesPath())
-	for _, m := range members {
-		var s source.Source
-		_ = c.readSource(m, &s)
-		values = append(values, s.Keys...)
-	}
-	store, _ := c.VectorStore()
-	return slices.Concat(values, c.pluginKeys(), store.Keys)
 }

@@ -58,11 +58,13 @@ func ceiling[T ~int | ~int64](key, example string, into *T, limit *Bound[T], par
 	}}
 }
 
-func atLeast(least int) func(string) (int, error) {
+func atLeast(least int) func(string) (int, error) { return between(least, math.MaxInt32) }
+
+func between(least, most int) func(string) (int, error) {
 	return func(text string) (int, error) {
 		n, err := strconv.Atoi(text)
-		if err != nil || n < least || n > math.MaxInt32 {
-			return 0, fmt.Errorf("%q is not a whole number from %d to %d", text, least, math.MaxInt32)
+		if err != nil || n < least || n > most {
+			return 0, fmt.Errorf("%.40q is not a whole number from %d to %d", text, least, most)
 		}
 		return n, nil
 	}

@@ -51,8 +51,8 @@ func (d *Definition) memoryFields(document *frontmatter.Document) []field {
 				}
 				return cmp.Or(needs("push", "5"), needs("pull", "20"))
 			}},
-		{key: "push", example: "5", in: inSpore, set: frontmatter.One(&m.Push, hits), check: needsMemory},
-		{key: "pull", example: "20", in: inSpore, set: frontmatter.One(&m.Pull, hits), check: needsMemory},
+		{key: "push", example: "5", in: inSpore, set: frontmatter.One(&m.Push, between(0, MaxHits)), check: needsMemory},
+		{key: "pull", example: "20", in: inSpore, set: frontmatter.One(&m.Pull, between(0, MaxHits)), check: needsMemory},
 		{key: "floor", example: "0.3", in: inSpore, set: frontmatter.One(&m.Floor, score), check: func() error {
 			if m.Kind == Vectors && m.Floor >= 1 {
 				return errors.New("with vectors it is a cosine similarity, and so must be below 1")
@@ -66,14 +66,6 @@ func (d *Definition) memoryFields(document *frontmatter.Document) []field {
 			return nil
 		}},
 	}
-}
-
-func hits(text string) (int, error) {
-	n, err := strconv.Atoi(text)
-	if err != nil || n < 0 || n > MaxHits {
-		return 0, fmt.Errorf("%.40q is not a whole number from 0 to %d", text, MaxHits)
-	}
-	return n, nil
 }
 
 func score(text string) (float64, error) {

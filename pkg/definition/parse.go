@@ -42,7 +42,7 @@ type field struct {
 }
 
 // fields is every key. A feature lists its own in a file of its own, and adds one line here.
-func (d *Definition) fields() []field {
+func (d *Definition) fields(document *frontmatter.Document) []field {
 	return slices.Concat(
 		d.coreFields(),
 		d.limitFields(),
@@ -53,6 +53,10 @@ func (d *Definition) fields() []field {
 		d.scheduleFields(),
 		d.jobFields(),
 		d.cellFields(),
+		d.reachFields(document),
+		d.guestFields(document),
+		d.memoryFields(document),
+		d.enzymeFields(document),
 	)
 }
 
@@ -90,8 +94,7 @@ func parse(name string, text []byte, as kind, optional ...string) (*Definition, 
 	if as == inPrecursor {
 		d.Processes, d.RAM = 0, 0 // Beneath settles them
 	}
-	fields := slices.Concat(d.fields(), d.reachFields(document), d.guestFields(document), d.memoryFields(document))
-	fields = append(fields, d.enzymeFields(document)...)
+	fields := d.fields(document)
 	var rules []frontmatter.Rule
 	for _, f := range fields {
 		if f.in&as != 0 {

@@ -2,7 +2,6 @@ package definition
 
 import (
 	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/spore/spore/pkg/frontmatter"
@@ -18,13 +17,6 @@ type Schedules struct {
 }
 
 func (d *Definition) scheduleFields() []field {
-	count := func(text string) (int, error) {
-		n, err := strconv.Atoi(text)
-		if err != nil || n < 1 || n > maxSchedules {
-			return 0, fmt.Errorf("%.20q is not a count from 1 to %d", text, maxSchedules)
-		}
-		return n, nil
-	}
 	interval := func(text string) (time.Duration, error) {
 		span, err := units.ParseDuration(text)
 		if err == nil && span < time.Minute {
@@ -34,6 +26,6 @@ func (d *Definition) scheduleFields() []field {
 	}
 	return []field{{
 		key: "schedules", example: "[4, 1h]", in: inSpore,
-		set: frontmatter.Pair("a count and an interval", &d.Schedules.Count, count, &d.Schedules.Interval, interval),
+		set: frontmatter.Pair("a count and an interval", &d.Schedules.Count, between(1, maxSchedules), &d.Schedules.Interval, interval),
 	}}
 }

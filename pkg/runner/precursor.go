@@ -71,8 +71,7 @@ func readPrompt(file *os.File) (string, error) {
 
 // DecodePrompt gives the text of a cell's prompt, however an editor saved it.
 func DecodePrompt(name string, data []byte) (string, error) {
-	lines, err := textfile.Lines(fault.Usage, name, data)
-	text := strings.Join(lines, "\n")
+	text, err := textfile.Text(fault.Usage, name, data)
 	if err == nil && strings.TrimSpace(text) == "" {
 		err = fault.New(fault.Usage, "%s is empty", name).Hint("put the task or its material in it")
 	}

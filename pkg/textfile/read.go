@@ -26,6 +26,15 @@ func Read(path string, limit int64) ([]byte, error) {
 	return readOpened(path, file, err, limit)
 }
 
+// ReadIfAny is Read, but gives nil for a missing file.
+func ReadIfAny(path string, limit int64) ([]byte, error) {
+	text, err := Read(path, limit)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return text, err
+}
+
 // ReadIn is Read for a name under dir, which no symbolic link may lead out of.
 func ReadIn(dir, name string, limit int64) ([]byte, error) {
 	root, err := os.OpenRoot(dir)
@@ -94,4 +103,10 @@ func Lines(kind fault.Type, name string, data []byte) ([]string, error) {
 		}
 	}
 	return lines, nil
+}
+
+// Text is Lines as one string, with LF line ends.
+func Text(kind fault.Type, name string, data []byte) (string, error) {
+	lines, err := Lines(kind, name, data)
+	return strings.Join(lines, "\n"), err
 }

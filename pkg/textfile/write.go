@@ -64,8 +64,8 @@ func Update(path string, limit int64, change func([]byte) ([]byte, error)) error
 	if err := syscall.Flock(int(dir.Fd()), syscall.LOCK_EX); err != nil {
 		return fault.New(fault.Internal, "lock %s: %w", dir.Name(), err)
 	}
-	before, err := Read(path, limit)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	before, err := ReadIfAny(path, limit)
+	if err != nil {
 		return err
 	}
 	after, err := change(before)

@@ -2,8 +2,6 @@ package workspace
 
 import (
 	"encoding/json"
-	"errors"
-	"io/fs"
 	"slices"
 
 	"github.com/spore/spore/pkg/event"
@@ -19,8 +17,8 @@ const maxPermissions = 4 << 20
 // Permissions returns what has been allowed for good.
 func (w Workspace) Permissions() ([]event.Leave, error) {
 	path := w.permissionsPath()
-	text, err := textfile.Read(path, maxPermissions)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	text, err := textfile.ReadIfAny(path, maxPermissions)
+	if err != nil {
 		return nil, err
 	}
 	return parsePermissions(path, text)

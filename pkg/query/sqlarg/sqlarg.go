@@ -3,7 +3,6 @@ package sqlarg
 
 import (
 	"os"
-	"strings"
 
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/textfile"
@@ -33,9 +32,9 @@ func Text(argument string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	lines, err := textfile.Lines(fault.Usage, "stdin", data)
+	text, err := textfile.Text(fault.Usage, "stdin", data)
 	if err == nil && len(data) == 0 {
 		err = fault.New(fault.Usage, "there is no query on stdin").Hint("leave out the - to list the views")
 	}
-	return strings.Join(lines, "\n"), err
+	return text, err
 }
