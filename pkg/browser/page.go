@@ -85,6 +85,8 @@ func (p *Page) notice(m message) {
 		if event.FrameID == p.tab {
 			p.loading, p.stirred = m.Method == "Page.frameStartedLoading", time.Now()
 		}
+	case "Page.frameRequestedNavigation", "Page.windowOpen":
+		p.stirred = time.Now()
 	case "Network.requestWillBeSent":
 		p.requests[event.RequestID] = true
 	case "Network.loadingFinished", "Network.loadingFailed":
@@ -130,16 +132,25 @@ func (p *Page) settle() error {
 		} else if ready := p.stirred.Add(calm); len(p.requests) == 0 && ready.Before(until) {
 			until = ready
 		}
-		if !time.Now().Before(until) {
-			if p.loading {
-				p.Remarks = append(p.Remarks, "The page is still loading.")
+		switch {
+		case time.Now().Before(until):
+			if err := p.wire.await(until); err != nil {
+				return err
 			}
+		case p.loading:
+			p.Remarks = append(p.Remarks, "The page is still loading.")
+			return nil
+		case time.Since(began) >= maxChatter || p.atRest():
 			return nil
 		}
-		if err := p.wire.await(until); err != nil {
-			return err
-		}
 	}
+}
+
+// atRest tells a page with nothing to do from one that a busy machine has not let run: its reply follows its events.
+func (p *Page) atRest() bool {
+	before := p.stirred
+	_ = p.call("Runtime.evaluate", args{"expression": "0"}, nil) // a navigation may cut it short
+	return p.stirred.Equal(before) && len(p.requests) == 0
 }
 
 // Open loads an address. What has no scheme is a file if one is there, and otherwise a host.
