@@ -52,7 +52,7 @@ func model() http.Handler {
 		}
 		_, job, _ := strings.Cut(r.Last().Text, "run ")
 		job = strings.Fields(job)[0]
-		args := must(json.Marshal(map[string]string{"command": string(must(os.ReadFile(work(job))))}))
+		args := must(json.Marshal(map[string]any{"command": string(must(os.ReadFile(work(job)))), "timeout": 200}))
 		return mockprovider.Reply{Calls: []chat.Call{{Name: "wsexec", Args: string(args)}}}
 	}}
 }
