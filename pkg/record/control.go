@@ -35,10 +35,10 @@ func (tx Tx) Order(c Control) {
 		tx.now(), c.Kind, c.TurnNo, c.InboxTo, col(&c.Dimension), c.Amount)
 }
 
-// Controls returns, oldest first, the controls after number `after` that bear on a turn.
-func (tx Tx) Controls(turn Turn, after int64) (controls []Control) {
+// Controls returns, oldest first, the controls that bear on a turn.
+func (tx Tx) Controls(turn Turn) (controls []Control) {
 	// InboxTo never falls, so the first row from before the turn's messages ends the search.
-	for row := range tx.Rows("SELECT controlNo, kind, turnNo, inboxTo, dimension, amount FROM control WHERE controlNo > ? ORDER BY controlNo DESC", after) {
+	for row := range tx.Rows("SELECT controlNo, kind, turnNo, inboxTo, dimension, amount FROM control ORDER BY controlNo DESC") {
 		var c Control
 		if !row.Scan(&c.No, &c.Kind, &c.TurnNo, &c.InboxTo, col(&c.Dimension), &c.Amount) || c.InboxTo <= turn.InboxFrom {
 			break

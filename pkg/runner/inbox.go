@@ -37,7 +37,7 @@ func (t *turn) listen() (news heard, err error) {
 	var messages []record.Message
 	var controls []record.Control
 	err = t.rec.Read(func(tx record.Tx) {
-		controls = tx.Controls(t.row, 0)
+		controls = tx.Controls(t.row)
 		for after, left := t.taken, room; left > 0; after++ {
 			message, found := tx.MessageAfter(after)
 			if !found || message.Terms != t.terms {

@@ -30,7 +30,7 @@ func Recover(rec *record.Record, settings *config.Config) error {
 		reconcile(tx, settings, turn.TurnNo)
 		closeCalls(tx, turn.Run())
 		if !turn.TookNothing() {
-			for _, control := range tx.Controls(turn, 0) {
+			for _, control := range tx.Controls(turn) {
 				if control.Kind == record.Stop {
 					ending.StopReason, ending.Error, ending.Detail = event.Cancelled, "", ""
 				}

@@ -18,7 +18,7 @@ type steering struct {
 // steer carries out the new orders.
 func (t *turn) steer() {
 	var controls []record.Control
-	t.root.fail(t.rec.Read(func(tx record.Tx) { controls = tx.Controls(t.row, 0) }), fault.Internal)
+	t.root.fail(t.rec.Read(func(tx record.Tx) { controls = tx.Controls(t.row) }), fault.Internal)
 	t.obey(controls)
 }
 

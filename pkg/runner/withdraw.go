@@ -28,7 +28,7 @@ func (t *turn) withdraw(tx record.Tx, ending record.Ending) {
 
 // lastStopped is the last message that a stop found waiting.
 func (t *turn) lastStopped(tx record.Tx) (inboxNo int64) {
-	for _, control := range tx.Controls(t.row, 0) {
+	for _, control := range tx.Controls(t.row) {
 		if control.Kind == record.Stop {
 			inboxNo = max(inboxNo, control.InboxTo)
 		}

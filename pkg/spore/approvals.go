@@ -26,8 +26,6 @@ const (
 	AwaitsApproval fault.Type = "AWAITS_APPROVAL"
 )
 
-func init() { silenceChecks = append(silenceChecks, silencedByApproval) }
-
 // CheckMode refuses all but the three modes.
 func CheckMode(mode Mode) error {
 	if mode != ReadOnly && mode != AskFirst && mode != WriteMode {
@@ -108,14 +106,4 @@ func silencedByApproval(h *Host, ws workspace.Workspace, d *Details) (silences [
 			Hint("spore allow %s %d, or spore deny", ws.Name, asked.ApprovalNo))
 	}
 	return silences
-}
-
-// read runs body on a snapshot of a spore's record.
-func (h *Host) read(name string, body func(record.Tx)) error {
-	rec, err := h.record(name)
-	if err != nil {
-		return err
-	}
-	defer rec.Close()
-	return rec.Read(body)
 }

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record"
@@ -65,21 +63,16 @@ func (h *Host) RunBatch(ctx context.Context, errands []Errand, options BatchOpti
 	}
 	results := make([]ErrandResult, len(errands))
 	var telling sync.Mutex
-	var workers errgroup.Group
-	workers.SetLimit(max(cmp.Or(options.AtOnce, h.Config.Turns), 1))
-	for _, queue := range queues {
-		workers.Go(func() error {
-			for _, i := range queue {
-				if results[i] = h.runErrand(ctx, errands[i], options.Retry); options.Done != nil {
-					telling.Lock()
-					options.Done(results[i])
-					telling.Unlock()
-				}
+	inParallel(len(queues), max(cmp.Or(options.AtOnce, h.Config.Turns), 1), func(queue int) {
+		for _, i := range queues[queue] {
+			if results[i] = h.runErrand(ctx, errands[i], options.Retry); options.Done != nil {
+				telling.Lock()
+				options.Done(results[i])
+				telling.Unlock()
 			}
-			return nil
-		})
-	}
-	return results, workers.Wait()
+		}
+	})
+	return results, nil
 }
 
 // queueErrands groups the errands by spore, since messages that reach a spore together share a turn and its answer.
@@ -162,12 +155,7 @@ func (h *Host) askErrand(ctx context.Context, errand Errand, n int, retry bool) 
 }
 
 func (h *Host) attemptsAt(errand Errand, n int) (attempts int, last Turn, err error) {
-	rec, err := h.record(errand.Spore)
-	if err != nil {
-		return 0, last, err
-	}
-	defer rec.Close()
-	err = rec.Read(func(tx record.Tx) {
+	err = h.read(errand.Spore, func(tx record.Tx) {
 		for ; ; attempts++ {
 			earlier, found := tx.Requested(errand.message(n, attempts+1).RequestID)
 			if !found {

@@ -15,8 +15,7 @@ const runnerPatience = 10 * time.Second
 // between reports whether a spore has no turn, open or due.
 func between(ws workspace.Workspace) bool {
 	summary, err := record.Summarize(ws)
-	couldNotStart := summary.Last.TurnNo > 0 && summary.Last.InboxTo == summary.Last.InboxFrom
-	return err == nil && !summary.Last.Open() && (summary.Waiting == 0 || couldNotStart)
+	return err == nil && !summary.Last.Open() && (summary.Waiting == 0 || summary.Last.TookNothing())
 }
 
 // awaitTidying waits out a runner that has given its last answer, but still holds the lock.

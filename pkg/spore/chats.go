@@ -10,8 +10,6 @@ import (
 	"github.com/spore/spore/pkg/workspace"
 )
 
-func init() { silenceChecks = append(silenceChecks, silencedByBot) }
-
 // silencedByBot finds what keeps a spore's Telegram chats from being heard. A broken file may be anyone's.
 func silencedByBot(h *Host, ws workspace.Workspace, _ *Details) (silences []Silence) {
 	for _, name := range h.Config.BotNames() {

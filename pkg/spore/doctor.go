@@ -218,11 +218,7 @@ func (d *Diagnosis) checkSpores(h *Host) {
 
 func examine(ws workspace.Workspace) (*definition.Definition, error) {
 	if _, err := record.Summarize(ws); err != nil {
-		failure := fault.From(err, fault.Internal)
-		if failure.Next == "" {
-			failure = failure.Hint("spore remake %s sets the record aside and starts a new one", ws.Name)
-		}
-		return nil, failure
+		return nil, recordProblem(ws, err)
 	}
 	return definition.Load(ws.Path(workspace.Definition))
 }

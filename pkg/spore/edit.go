@@ -2,8 +2,6 @@ package spore
 
 import (
 	"bytes"
-	"errors"
-	"io/fs"
 
 	"github.com/spore/spore/pkg/definition"
 	"github.com/spore/spore/pkg/fault"
@@ -21,11 +19,7 @@ func (h *Host) DefinitionText(name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := textfile.Read(ws.Path(workspace.Definition), frontmatter.MaxSize)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return text, err
+	return textfile.ReadIfAny(ws.Path(workspace.Definition), frontmatter.MaxSize)
 }
 
 // Edit replaces a spore's spore.cmk with the file draft, if that parses and the spore still has the text

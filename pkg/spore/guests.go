@@ -3,8 +3,6 @@ package spore
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -78,12 +76,9 @@ func (h *Host) keepChoice(thread string, chosen map[string]string) error {
 func withChoice(ws workspace.Workspace, fields map[string]string) (map[string]string, error) {
 	all := map[string]string{}
 	maps.Copy(all, fields)
-	text, err := textfile.Read(ws.Path(choiceFile), frontmatter.MaxSize)
-	if err == nil {
+	text, err := textfile.ReadIfAny(ws.Path(choiceFile), frontmatter.MaxSize)
+	if text != nil {
 		err = json.Unmarshal(text, &all)
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		err = nil
 	}
 	return all, err
 }

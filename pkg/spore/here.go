@@ -2,7 +2,6 @@ package spore
 
 import (
 	"cmp"
-	"crypto/rand"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,7 +13,6 @@ import (
 	"github.com/spore/spore/pkg/frontmatter"
 	"github.com/spore/spore/pkg/project"
 	"github.com/spore/spore/pkg/sporangium"
-	"github.com/spore/spore/pkg/textfile"
 	"github.com/spore/spore/pkg/workspace"
 )
 
@@ -150,11 +148,7 @@ func (h *Host) installProject(made Project, s seed) (Project, error) {
 
 // ProjectOf says where a spore works: in its grant named here. Dir is empty if it has none.
 func (h *Host) ProjectOf(name string) (Project, error) {
-	ws, err := h.Workspace(name)
-	if err != nil {
-		return Project{}, err
-	}
-	def, err := definition.Load(ws.Path(workspace.Definition))
+	ws, def, err := h.load(name)
 	if err != nil {
 		return Project{}, err
 	}
@@ -163,51 +157,4 @@ func (h *Host) ProjectOf(name string) (Project, error) {
 		found.Dir, err = project.Resolve(grants[at].Path, h.Config)
 	}
 	return found, err
-}
-
-// NewThread makes a spore like lead, with a conversation and changes of its own. Its commands use lead's home.
-func (h *Host) NewThread(lead string) (Project, error) {
-	thread, err := h.ProjectOf(lead)
-	if err != nil {
-		return Project{}, err
-	}
-	thread.Name = thread.Lead[:min(len(thread.Lead), 55)] + "-" + strings.ToLower(rand.Text()[:8])
-	s, err := h.seed(thread.Name, DefineOptions{Like: thread.Lead})
-	if err != nil {
-		return Project{}, err
-	}
-	return h.installProject(thread, s)
-}
-
-// Threads lists the spores that NewThread made from lead.
-func (h *Host) Threads(lead string) (names []string, err error) {
-	all, err := workspace.List(h.Config.Home)
-	for _, ws := range all {
-		if ws.Name != lead && ws.Lead().Name == lead {
-			names = append(names, ws.Name)
-		}
-	}
-	return names, err
-}
-
-// RefreshThread gives a thread its lead's present definition, but for the model. Any other spore is left as it is.
-func (h *Host) RefreshThread(name string) error {
-	ws, err := h.Workspace(name)
-	if err != nil || ws.Lead().Dir == ws.Dir {
-		return err
-	}
-	options := DefineOptions{DefinitionName: ws.Lead().Path(workspace.Definition)}
-	if options.Definition, err = textfile.Read(options.DefinitionName, frontmatter.MaxSize); err != nil {
-		return err
-	}
-	path := ws.Path(workspace.Definition)
-	current, _ := textfile.Read(path, frontmatter.MaxSize)
-	fresh, _, err := h.complete(ws.Name, options, h.DefaultModel)
-	if model := writtenModel(path, current); err == nil && model != "" {
-		fresh, err = frontmatter.Set(path, fresh, "model", model)
-	}
-	if err == nil && !slices.Equal(fresh, current) {
-		_, err = h.revise(ws, func(string, []byte) ([]byte, error) { return fresh, nil })
-	}
-	return err
 }

@@ -90,19 +90,13 @@ func (h *Host) HookLog(k hook.Hook, last int) (entries []HookEntry, held int64, 
 		return nil, 0, fault.New(fault.Usage, "a count of requests cannot be negative")
 	}
 	for _, name := range k.Spores {
-		rec, err := h.record(name)
-		if fault.Is(err, workspace.Unknown) {
-			continue
-		} else if err != nil {
-			return nil, 0, err
-		}
-		err = rec.Read(func(tx record.Tx) {
+		err := h.read(name, func(tx record.Tx) {
 			held += tx.CountHeld(k.Name)
 			for _, a := range slices.Backward(tx.Arrivals(k.Name, last)) {
 				entries = append(entries, HookEntry{name, a})
 			}
 		})
-		if rec.Close(); err != nil {
+		if err != nil && !fault.Is(err, workspace.Unknown) {
 			return nil, 0, err
 		}
 	}

@@ -18,8 +18,6 @@ const (
 	HookOverdue fault.Type = "HOOK_OVERDUE"
 )
 
-func init() { silenceChecks = append(silenceChecks, silencedByHooks) }
-
 func silencedByHooks(h *Host, ws workspace.Workspace, _ *Details) (silences []Silence) {
 	hooks, err := h.Hooks()
 	if err != nil {
@@ -29,12 +27,8 @@ func silencedByHooks(h *Host, ws workspace.Workspace, _ *Details) (silences []Si
 	if len(hooks) == 0 {
 		return nil
 	}
-	rec, err := record.Open(ws)
-	if err != nil {
-		return nil // it is the spore's Problem
-	}
-	defer rec.Close()
-	_ = rec.Read(func(tx record.Tx) {
+	// A record that cannot be read is the spore's Problem.
+	_ = h.read(ws.Name, func(tx record.Tx) {
 		held := tx.Held()
 		for _, k := range hooks {
 			if last := tx.Arrivals(k.Name, 1); k.Problem != nil {

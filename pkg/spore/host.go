@@ -10,6 +10,7 @@ package spore
 
 import (
 	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/definition"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record"
@@ -64,4 +65,44 @@ func (h *Host) record(name string) (*record.Record, error) {
 		return nil, err
 	}
 	return record.Open(ws)
+}
+
+// read runs body on a snapshot of a spore's record.
+func (h *Host) read(name string, body func(record.Tx)) error {
+	rec, err := h.record(name)
+	if err != nil {
+		return err
+	}
+	defer rec.Close()
+	return rec.Read(body)
+}
+
+// workspaces lists the spores by name, and then perhaps the one-offs.
+func (h *Host) workspaces(oneOffs bool) ([]workspace.Workspace, error) {
+	spaces, err := workspace.List(h.Config.Home)
+	if err != nil || !oneOffs {
+		return spaces, err
+	}
+	runs, err := workspace.ListOneOffs(h.Config.Home)
+	return append(spaces, runs...), err
+}
+
+// write commits body to a spore's record.
+func (h *Host) write(name string, body func(record.Tx)) error {
+	rec, err := h.record(name)
+	if err != nil {
+		return err
+	}
+	defer rec.Close()
+	return rec.Write(body)
+}
+
+// load reads a spore's definition.
+func (h *Host) load(name string) (workspace.Workspace, *definition.Definition, error) {
+	ws, err := h.Workspace(name)
+	if err != nil {
+		return ws, nil, err
+	}
+	def, err := definition.Load(ws.Path(workspace.Definition))
+	return ws, def, err
 }

@@ -13,10 +13,6 @@ import (
 // Job is a command that outlives the turn that started it.
 type Job = job.Job
 
-func init() {
-	tickSteps, silenceChecks = append(tickSteps, reapJobs), append(silenceChecks, silencedByJobRouter)
-}
-
 // silencedByJobRouter tells of held news that no clock is going to send.
 func silencedByJobRouter(h *Host, ws workspace.Workspace, details *Details) []Silence {
 	if details.Definition == nil || details.Definition.Jobs.MaxWait == 0 {

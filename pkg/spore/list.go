@@ -3,7 +3,6 @@ package spore
 import (
 	"cmp"
 	"runtime"
-	"sync"
 	"time"
 
 	"github.com/spore/spore/pkg/definition"
@@ -77,16 +76,7 @@ func (h *Host) List(options ListOptions) ([]Status, error) {
 		return nil, fault.From(err, fault.Usage)
 	}
 	statuses := make([]Status, len(spaces))
-	var workers sync.WaitGroup
-	count := runtime.GOMAXPROCS(0)
-	for first := range count {
-		workers.Go(func() {
-			for i := first; i < len(spaces); i += count {
-				statuses[i], _ = statusOf(spaces[i])
-			}
-		})
-	}
-	workers.Wait()
+	inParallel(len(spaces), runtime.GOMAXPROCS(0), func(i int) { statuses[i], _ = statusOf(spaces[i]) })
 	listed := statuses[:0]
 	for i, status := range statuses {
 		if options.Unused || !status.unused(spaces[i]) {
@@ -110,15 +100,20 @@ func statusOf(ws workspace.Workspace) (Status, *definition.Definition) {
 		def, status.Problem = nil, fault.From(err, definition.Invalid)
 	}
 	if err := status.readRecord(ws); err != nil {
-		status.Problem = fault.From(err, fault.Internal)
-		if status.Problem.Next == "" {
-			status.Problem = status.Problem.Hint("spore remake %s sets the record aside and starts a new one", ws.Name)
-		}
+		status.Problem = recordProblem(ws, err)
 	}
 	if status.Problem != nil && status.State != StateRunning {
 		status.State = StateBroken
 	}
 	return status, def
+}
+
+func recordProblem(ws workspace.Workspace, err error) *Error {
+	problem := fault.From(err, fault.Internal)
+	if problem.Next == "" {
+		return problem.Hint("spore remake %s sets the record aside and starts a new one", ws.Name)
+	}
+	return problem
 }
 
 func (s *Status) readRecord(ws workspace.Workspace) error {

@@ -82,11 +82,7 @@ type Models struct {
 
 // Models reads a spore's models.
 func (h *Host) Models(name string) (Models, error) {
-	ws, err := h.Workspace(name)
-	if err != nil {
-		return Models{}, err
-	}
-	d, err := definition.Load(ws.Path(workspace.Definition))
+	_, d, err := h.load(name)
 	if err != nil {
 		return Models{}, err
 	}

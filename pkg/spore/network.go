@@ -10,12 +10,7 @@ type Traffic = record.Traffic
 
 // Net sums a spore's connections in one turn, or in all that are retained if turnNo is zero.
 func (h *Host) Net(name string, turnNo int64) (traffic []Traffic, err error) {
-	rec, err := h.record(name)
-	if err != nil {
-		return nil, err
-	}
-	defer rec.Close()
-	err = rec.Read(func(tx record.Tx) { traffic = tx.Traffic(turnNo) })
+	err = h.read(name, func(tx record.Tx) { traffic = tx.Traffic(turnNo) })
 	return traffic, err
 }
 

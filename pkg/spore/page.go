@@ -42,12 +42,7 @@ func (h *Host) PageAfter(name string, entryNo int64) (Page, error) {
 }
 
 func (h *Host) page(name string, fill func(record.Tx, *Page) (firstTurn, lastTurn int64)) (page Page, err error) {
-	rec, err := h.record(name)
-	if err != nil {
-		return Page{}, err
-	}
-	defer rec.Close()
-	err = rec.Read(func(tx record.Tx) {
+	err = h.read(name, func(tx record.Tx) {
 		first, last := fill(tx, &page)
 		page.Turns, page.LastSeq = tx.Turns(last, int(max(last-first+1, 0))), tx.LastSeq()
 	})

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"sync"
 
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record"
@@ -76,16 +75,7 @@ func (h *Host) eachSpore(act func(workspace.Workspace) (bool, error)) (chosen []
 	oneOffs, oneOffErr := workspace.ListOneOffs(h.Config.Home)
 	spores = append(spores, oneOffs...)
 	acted, failures := make([]bool, len(spores)), make([]error, len(spores))
-	var group sync.WaitGroup
-	width := make(chan struct{}, 16)
-	for i, ws := range spores {
-		width <- struct{}{}
-		group.Go(func() {
-			acted[i], failures[i] = act(ws)
-			<-width
-		})
-	}
-	group.Wait()
+	inParallel(len(spores), 16, func(i int) { acted[i], failures[i] = act(spores[i]) })
 	chosen = []string{}
 	for i, ws := range spores {
 		if acted[i] {

@@ -89,14 +89,9 @@ func (h *Host) storeDelivery(rec *record.Record, d hook.Delivery) (attachments, 
 // NoteRefusal puts on the record of each named spore that a request to a hook was refused.
 func (h *Host) NoteRefusal(hookName string, why error, spores ...string) (err error) {
 	for _, name := range spores {
-		rec, failure := h.record(name)
-		if failure == nil {
-			failure = rec.Write(func(tx record.Tx) {
-				tx.Drop(record.Arrival{Hook: hookName, Outcome: record.Refused, Detail: why.Error()})
-			})
-			rec.Close()
-		}
-		err = errors.Join(err, failure)
+		err = errors.Join(err, h.write(name, func(tx record.Tx) {
+			tx.Drop(record.Arrival{Hook: hookName, Outcome: record.Refused, Detail: why.Error()})
+		}))
 	}
 	return err
 }

@@ -17,8 +17,6 @@ import (
 // maxBatch is how many deliveries share one message.
 const maxBatch = MaxAttachments / 2
 
-func init() { tickSteps = append(tickSteps, releaseOnTick) }
-
 // Release routes a spore's new webhook deliveries and the news of its jobs, and sends it those that are due. It returns when
 // the next one is, or the zero time. After an error, which is also what a turn that could not start
 // gives, they stay held.

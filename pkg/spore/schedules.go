@@ -22,8 +22,6 @@ const Undelivered fault.Type = "UNDELIVERED"
 // forgotten is the age at which a delivery that was given up is no longer a cause of silence.
 const forgotten = 7 * 24 * time.Hour
 
-func init() { silenceChecks = append(silenceChecks, silencedByClock) }
-
 // Schedules says where each of a spore's schedules stands. It settles no slot.
 func (h *Host) Schedules(name string) ([]ScheduleState, error) {
 	ws, err := h.Workspace(name)
@@ -136,7 +134,7 @@ func silencedByClock(h *Host, ws workspace.Workspace, d *Details) (silences []Si
 	}
 	var err error
 	if d.Schedules, err = h.Schedules(ws.Name); err == nil {
-		d.Deliveries, err = latestDeliveries(ws)
+		d.Deliveries, err = h.latestDeliveries(ws.Name)
 	}
 	if err != nil {
 		return []Silence{fault.From(err, fault.Internal)}
@@ -174,14 +172,9 @@ func silencedByClock(h *Host, ws workspace.Workspace, d *Details) (silences []Si
 }
 
 // latestDeliveries returns one delivery for each recent address: the first that is pending, or else the last.
-func latestDeliveries(ws workspace.Workspace) (latest []record.Delivery, err error) {
+func (h *Host) latestDeliveries(name string) (latest []record.Delivery, err error) {
 	const recent = 20
-	rec, err := record.Open(ws)
-	if err != nil {
-		return nil, err
-	}
-	defer rec.Close()
-	err = rec.Read(func(tx record.Tx) {
+	err = h.read(name, func(tx record.Tx) {
 		for _, d := range append(tx.Pending(), tx.LastDeliveries(recent)...) {
 			if len(latest) < recent && !slices.ContainsFunc(latest, func(listed record.Delivery) bool { return listed.Address == d.Address }) {
 				latest = append(latest, d)

@@ -3,14 +3,10 @@ package spore
 import (
 	"context"
 	"strings"
-	"time"
 
 	"github.com/spore/spore/pkg/answer"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/ledger"
-	"github.com/spore/spore/pkg/money"
-	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/runner"
 	"github.com/spore/spore/pkg/workspace"
@@ -240,25 +236,4 @@ func (h *Host) admits(ws workspace.Workspace, terms record.Terms) error {
 		return fault.From(err, runner.StartFailed)
 	}
 	return h.checkSpend()
-}
-
-func (h *Host) checkSpend() error {
-	if h.Config.SpendPerDay == 0 && h.Config.SpendPerMonth == 0 {
-		return nil
-	}
-	book, err := ledger.Open(h.Config.StateDir)
-	if err != nil {
-		return err
-	}
-	defer book.Close()
-	day, month, err := book.Spent(time.Now())
-	reached := func(key, window string, spent, limit money.Micros) {
-		if err == nil && limit > 0 && spent >= limit {
-			err = fault.New(protocol.SpendLimit, "your spores have spent %s of their %s for the %s", spent, limit, window).
-				Hint("wait for the next %s, or raise it with spore config set %s DOLLARS", window, key)
-		}
-	}
-	reached("spendPerMonth", "month", month, h.Config.SpendPerMonth)
-	reached("spendPerDay", "day", day, h.Config.SpendPerDay)
-	return err
 }

@@ -222,12 +222,7 @@ func (h *Host) SetSessionMode(name string, mode Mode) error {
 	if err := CheckMode(mode); err != nil {
 		return err
 	}
-	rec, err := h.record(name)
-	if err != nil {
-		return err
-	}
-	defer rec.Close()
-	return rec.Write(func(tx record.Tx) { tx.SetSessionMode(mode) })
+	return h.write(name, func(tx record.Tx) { tx.SetSessionMode(mode) })
 }
 
 // SessionModels is Models, with those of a thread's project as well.

@@ -58,7 +58,7 @@ func (h *Host) Show(name string) (Details, error) {
 		return details, err
 	}
 	details.measure(bounds)
-	for _, check := range silenceChecks {
+	for _, check := range silenceChecks() {
 		details.Silent = append(details.Silent, check(h, ws, &details)...)
 	}
 	return details, nil

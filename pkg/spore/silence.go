@@ -21,9 +21,12 @@ const (
 	UnreadInbox  fault.Type = "UNREAD_MESSAGES"
 )
 
-// silenceChecks are asked in order by Show. A feature appends its own from the init of its file.
-var silenceChecks = []func(*Host, workspace.Workspace, *Details) []Silence{
-	silencedByPause, silencedByProblem, silencedByPlan, silencedByLastTurn, silencedByInbox,
+// silenceChecks are asked in order by Show.
+func silenceChecks() []func(*Host, workspace.Workspace, *Details) []Silence {
+	return []func(*Host, workspace.Workspace, *Details) []Silence{
+		silencedByPause, silencedByProblem, silencedByPlan, silencedByLastTurn, silencedByInbox,
+		silencedByApproval, silencedByBot, silencedByHooks, silencedByJobRouter, silencedByClock, silencedBySpending,
+	}
 }
 
 func silencedByPause(h *Host, _ workspace.Workspace, _ *Details) []Silence {

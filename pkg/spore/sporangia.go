@@ -6,7 +6,6 @@ import (
 
 	"github.com/spore/spore/pkg/definition"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/runner"
 	"github.com/spore/spore/pkg/skill"
 	"github.com/spore/spore/pkg/sporangium"
@@ -53,11 +52,7 @@ func (h *Host) Skills(name string) ([]skill.Skill, error) {
 
 // Libraries tries an example of each known tool and library in a spore's sandbox, and renews its libraries.md.
 func (h *Host) Libraries(ctx context.Context, name string) (string, error) {
-	ws, err := h.Workspace(name)
-	if err != nil {
-		return "", err
-	}
-	rec, err := record.Open(ws)
+	rec, err := h.record(name)
 	if err != nil {
 		return "", err
 	}

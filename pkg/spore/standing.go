@@ -3,12 +3,10 @@ package spore
 import (
 	"cmp"
 
-	"github.com/spore/spore/pkg/definition"
 	"github.com/spore/spore/pkg/money"
 	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/runner"
-	"github.com/spore/spore/pkg/workspace"
 )
 
 // The errors of a turn whose model gave no usable reply.
@@ -25,11 +23,7 @@ type Standing struct {
 
 // Standing takes the definition's history for the window of a model that has no known one.
 func (h *Host) Standing(name string) (standing Standing, err error) {
-	ws, err := h.Workspace(name)
-	if err != nil {
-		return standing, err
-	}
-	def, err := definition.Load(ws.Path(workspace.Definition))
+	_, def, err := h.load(name)
 	if err != nil {
 		return standing, err
 	}

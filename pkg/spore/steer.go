@@ -60,11 +60,7 @@ func (h *Host) Wrap(name string, grace time.Duration) error {
 // Extend lifts both bounds of one of the running turn's limits, as far as the definition's extend
 // fields allow. The amount is written as in a definition: 10 rounds, 0.50 dollars, 30m.
 func (h *Host) Extend(name string, dimension event.Dimension, amount string) error {
-	ws, err := h.Workspace(name)
-	if err != nil {
-		return err
-	}
-	def, err := definition.Load(ws.Path(workspace.Definition))
+	ws, def, err := h.load(name)
 	if err != nil {
 		return err
 	}
@@ -75,7 +71,7 @@ func (h *Host) Extend(name string, dimension event.Dimension, amount string) err
 	control := record.Control{Kind: record.Extend, Dimension: dimension, Amount: more.amount}
 	return h.order(name, control, func(tx record.Tx, turn Turn) {
 		left := more.room
-		for _, earlier := range tx.Controls(turn, 0) {
+		for _, earlier := range tx.Controls(turn) {
 			if earlier.Kind == record.Extend && earlier.Dimension == dimension {
 				left -= earlier.Amount
 			}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
@@ -69,9 +68,6 @@ type visit struct {
 	posted bool
 }
 
-// tickSteps are taken in order for each spore, unless spores are paused. A feature appends its own from the init of its file.
-var tickSteps = []func(context.Context, *visit) error{restartWaiting, fireSchedules}
-
 // Tick does what has fallen due in every spore. Whatever goes wrong in one is told, and stops no other.
 // Ticks may overlap. The calling process must not be Landlocked.
 func (h *Host) Tick(ctx context.Context, options TickOptions) error {
@@ -80,34 +76,22 @@ func (h *Host) Tick(ctx context.Context, options TickOptions) error {
 		return err
 	}
 	_ = os.WriteFile(filepath.Join(h.Config.Home, tickMark), []byte("\n"), 0o600) // a full disk must not stop the rest
-	steps := tickSteps
-	if _, paused := h.Paused(); paused {
-		steps = nil
+	var steps []func(context.Context, *visit) error
+	if _, paused := h.Paused(); !paused {
+		steps = append(steps, restartWaiting, fireSchedules, reapJobs, releaseOnTick)
 	}
-	steps = append(slices.Clone(steps), options.deliver)
-
+	steps = append(steps, options.deliver)
 	var telling sync.Mutex
-	var workers sync.WaitGroup
-	queue := make(chan workspace.Workspace, len(spores))
-	for _, ws := range spores {
-		queue <- ws
-	}
-	close(queue)
-	for range min(tickWidth, len(spores)) {
-		workers.Go(func() {
-			for ws := range queue {
-				v := &visit{host: h, ws: ws, now: options.Now, tell: func(ticked Ticked) {
-					telling.Lock()
-					defer telling.Unlock()
-					if ticked.Spore = ws.Name; options.Tell != nil {
-						options.Tell(ticked)
-					}
-				}}
-				v.take(ctx, steps)
+	inParallel(len(spores), tickWidth, func(i int) {
+		v := &visit{host: h, ws: spores[i], now: options.Now, tell: func(ticked Ticked) {
+			telling.Lock()
+			defer telling.Unlock()
+			if ticked.Spore = spores[i].Name; options.Tell != nil {
+				options.Tell(ticked)
 			}
-		})
-	}
-	workers.Wait()
+		}}
+		v.take(ctx, steps)
+	})
 	return ctx.Err()
 }
 

@@ -3,7 +3,6 @@ package spore
 import (
 	"cmp"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -141,7 +140,7 @@ func (t *tally) read(ws workspace.Workspace) error {
 	}
 	defer rec.Close()
 	name := ws.Name
-	if filepath.Base(filepath.Dir(ws.Dir)) == workspace.OneOffs {
+	if ws.IsOneOff() {
 		name = oneOffsKey
 	}
 	return rec.Read(func(tx record.Tx) {

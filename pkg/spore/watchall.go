@@ -173,13 +173,3 @@ func readStamp(ws workspace.Workspace) bell.Stamp {
 	}
 	return bell.Parse(word[:])
 }
-
-// workspaces lists the spores by name, and then perhaps the one-offs.
-func (h *Host) workspaces(oneOffs bool) ([]workspace.Workspace, error) {
-	spaces, err := workspace.List(h.Config.Home)
-	if err != nil || !oneOffs {
-		return spaces, err
-	}
-	runs, err := workspace.ListOneOffs(h.Config.Home)
-	return append(spaces, runs...), err
-}

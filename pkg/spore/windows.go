@@ -1,6 +1,7 @@
 package spore
 
 import (
+	"slices"
 	"time"
 
 	"github.com/spore/spore/pkg/fault"
@@ -41,8 +42,6 @@ func (h *Host) Windows() ([]Window, error) {
 	return windows, err
 }
 
-func init() { silenceChecks = append(silenceChecks, silencedBySpending) }
-
 func silencedBySpending(h *Host, _ workspace.Workspace, _ *Details) (silences []Silence) {
 	windows, err := h.Windows()
 	if err != nil {
@@ -55,4 +54,16 @@ func silencedBySpending(h *Host, _ workspace.Workspace, _ *Details) (silences []
 		}
 	}
 	return silences
+}
+
+// checkSpend names the longest window that is used up, since that is the one to wait for.
+func (h *Host) checkSpend() error {
+	windows, err := h.Windows()
+	for _, window := range slices.Backward(windows) {
+		if window.Spent >= window.Limit {
+			return fault.New(protocol.SpendLimit, "your spores have spent %s of their %s for the %s", window.Spent, window.Limit, window.Period).
+				Hint("wait for the next %s, or raise it with spore config set %s DOLLARS", window.Period, window.Setting)
+		}
+	}
+	return err
 }

@@ -1,0 +1,21 @@
+package spore
+
+import (
+	"sync"
+	"sync/atomic"
+)
+
+// inParallel calls do with each index below count, in order, and at most width at a time.
+// Its workers keep their stacks from one index to the next.
+func inParallel(count, width int, do func(i int)) {
+	var next atomic.Int64
+	var workers sync.WaitGroup
+	for range min(count, width) {
+		workers.Go(func() {
+			for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
+				do(i)
+			}
+		})
+	}
+	workers.Wait()
+}
