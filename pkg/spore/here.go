@@ -104,9 +104,17 @@ func (h *Host) makeLead(name, root string, options HereOptions) (Project, error)
 	if err != nil {
 		return Project{}, err
 	}
-	template, err := definition.Parse(workspace.Definition, s.definition)
-	if err != nil {
+	if s.definition, err = lendProject(workspace.Definition, s.definition, root); err != nil {
 		return Project{}, err
+	}
+	return h.installProject(Project{Name: name, Dir: root, Lead: name}, s)
+}
+
+// lendProject has a definition grant root as here: under reads if it says `project: read`, and else under writes.
+func lendProject(file string, text []byte, root string) ([]byte, error) {
+	template, err := definition.Parse(file, text)
+	if err != nil {
+		return nil, err
 	}
 	key, others := "writes", template.Writes
 	if template.ReadsProject {
@@ -118,17 +126,14 @@ func (h *Host) makeLead(name, root string, options HereOptions) (Project, error)
 			grants = append(grants, grant.Name+"="+grant.Path)
 		}
 	}
-	if s.definition, err = frontmatter.SetList(workspace.Definition, s.definition, key, grants); err != nil {
-		return Project{}, err
+	if text, err = frontmatter.SetList(file, text, key, grants); err != nil {
+		return nil, err
 	}
-	made, err := definition.Parse(workspace.Definition, s.definition)
-	if err != nil {
-		return Project{}, err
+	made, err := definition.Parse(file, text)
+	if err == nil && !slices.Contains(made.All(), definition.Grant{Name: definition.Here, Path: root}) {
+		err = fault.New(project.BadGrant, "cannot grant %q: its name ends in a space", root).Hint("rename it")
 	}
-	if !slices.Contains(made.All(), definition.Grant{Name: definition.Here, Path: root}) {
-		return Project{}, fault.New(project.BadGrant, "cannot grant %q: its name ends in a space", root).Hint("rename it")
-	}
-	return h.installProject(Project{Name: name, Dir: root, Lead: name}, s)
+	return text, err
 }
 
 func (h *Host) installProject(made Project, s seed) (Project, error) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spore/spore/pkg/definition"
 	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/spore/sporetest"
 	"github.com/spore/spore/pkg/workspace"
 )
 
@@ -19,12 +20,7 @@ func TestAThreadFollowsItsLeadButForTheModel(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	home := t.TempDir()
-	t.Setenv("HOME", home)
-	t.Setenv("XDG_CONFIG_HOME", filepath.Join(home, "config"))
-	t.Setenv("XDG_STATE_HOME", filepath.Join(home, "state"))
-	host, err := spore.Open()
-	check(err)
+	host := sporetest.Host(t)
 	lead, err := host.Here(t.TempDir(), spore.HereOptions{Model: "openai/one"})
 	check(err)
 	thread, err := host.NewThread(lead.Name)
@@ -42,5 +38,23 @@ func TestAThreadFollowsItsLeadButForTheModel(t *testing.T) {
 	check(err)
 	if def.Name != thread.Name || def.Model != "openai/one" || !slices.Equal(def.Hide, []string{"x"}) {
 		t.Errorf("the thread has the name %s and the model %s, and hides %v", def.Name, def.Model, def.Hide)
+	}
+}
+
+func TestAStandInSaysHowItsProjectIsLent(t *testing.T) {
+	host := sporetest.Host(t)
+	for access, writes := range map[string]int{"read": 0, "write": 1} {
+		text := "---\nproject: " + access + "\nrounds: [1, 2]\ncost: [1, 2]\nwall: [1m, 2m]\n---\nReview.\n"
+		session, err := host.NewSession(t.TempDir(), spore.SessionOptions{Model: "openai/one", Definition: []byte(text), DefinitionName: "/etc/review.cmk"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		def, err := definition.Load(filepath.Join(host.Config.Home, session.Name, workspace.Definition))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if here := (definition.Grant{Name: definition.Here, Path: session.Dir}); len(def.Writes) != writes || !slices.Equal(def.All(), []definition.Grant{here}) {
+			t.Errorf("with project: %s, it reads %v and writes %v", access, def.Reads, def.Writes)
+		}
 	}
 }

@@ -72,7 +72,7 @@ func (h *Host) NewSession(dir string, options SessionOptions) (Session, error) {
 	if err == nil && options.Model != "" {
 		err = h.useModel(thread.Name, options.Model)
 	}
-	if err == nil && options.Mode != WriteMode {
+	if err == nil && options.Mode != "" && options.Mode != WriteMode {
 		err = h.SetSessionMode(thread.Name, options.Mode)
 	}
 	if err != nil {
@@ -208,13 +208,7 @@ func (h *Host) standIn(thread Project, options SessionOptions, model string) ([]
 	if err != nil {
 		return nil, err
 	}
-	document, err := frontmatter.Parse(file, text)
-	if err != nil {
-		return nil, err
-	}
-	writes, _ := document.Field("writes")
-	others := slices.DeleteFunc(writes.Values, func(grant string) bool { return strings.HasPrefix(grant, "here=") })
-	return frontmatter.SetList(file, text, "writes", append([]string{"here=" + thread.Dir}, others...))
+	return lendProject(file, text, thread.Dir)
 }
 
 // SetSessionMode keeps an editor's choice for when it comes back.

@@ -17,6 +17,7 @@ import (
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/runner"
 	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/spore/sporetest"
 	"github.com/spore/spore/pkg/workspace"
 )
 
@@ -26,16 +27,7 @@ type recordBench struct {
 	*spore.Host
 }
 
-func newRecordBench(t *testing.T) recordBench {
-	home := t.TempDir()
-	for name, value := range map[string]string{"HOME": home, "XDG_CONFIG_HOME": filepath.Join(home, "c"), "XDG_STATE_HOME": filepath.Join(home, "s")} {
-		t.Setenv(name, value)
-	}
-	host, err := spore.Open()
-	b := recordBench{t, host}
-	b.must(err)
-	return b
-}
+func newRecordBench(t *testing.T) recordBench { return recordBench{t, sporetest.Host(t)} }
 
 func (b recordBench) must(err error) {
 	b.Helper()

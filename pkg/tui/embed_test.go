@@ -3,7 +3,6 @@ package tui_test
 import (
 	"context"
 	"io"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/spore/sporetest"
 	"github.com/spore/spore/pkg/tui"
 )
 
@@ -29,13 +29,8 @@ func TestEmbeddedOnStreams(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	home := t.TempDir()
-	t.Setenv("HOME", home)
-	t.Setenv("XDG_CONFIG_HOME", filepath.Join(home, "config"))
-	t.Setenv("XDG_STATE_HOME", filepath.Join(home, "state"))
-	host, err := spore.Open()
-	check(err)
-	_, err = host.Define("q", spore.DefineOptions{Model: "openai/one", Sporangium: "commit"})
+	host := sporetest.Host(t)
+	_, err := host.Define("q", spore.DefineOptions{Model: "openai/one", Sporangium: "commit"})
 	check(err)
 
 	input, keyboard := io.Pipe()
