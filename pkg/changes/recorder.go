@@ -191,7 +191,7 @@ func (r *Recorder) sweep(pen *project.Pen) (found Found, err error) {
 
 // End quarantines, takes the second snapshot, records the difference and releases the locks.
 // If a command may still be running in the background, another Begin or else Abandon is due.
-func (r *Recorder) End(background bool) (Found, error) {
+func (r *Recorder) End(background bool, written *Written) (Found, error) {
 	defer r.release()
 	found, err := r.sweep(&project.Pen{Dir: r.call.pen()})
 	var scanned []*tree
@@ -202,6 +202,7 @@ func (r *Recorder) End(background bool) (Found, error) {
 			scanned = append(scanned, t)
 		}
 	}
+	written.doubtOthers(found.Changes)
 	err = cmp.Or(err, r.call.write(r.rec, found))
 	for _, t := range scanned { // the others are left for the next holder to salvage
 		err = cmp.Or(err, t.lock.close())

@@ -90,10 +90,10 @@ func unrecorded(err error) error {
 	return fault.From(fmt.Errorf("cannot record changes: %w", err), Unrecorded)
 }
 
-func (l *changeLog) end() (changes.Found, error) {
+func (l *changeLog) end(written *changes.Written) (changes.Found, error) {
 	defer func() { <-l.turn }()
 	l.writer.Store(nil)
-	found, err := l.recorder.End(l.background)
+	found, err := l.recorder.End(l.background, written)
 	return found, unrecorded(err)
 }
 
@@ -113,7 +113,11 @@ func (l *changeLog) afterCall(c *call, result *protocol.ToolResult) {
 	// Asked before the snapshot, so that a command which ends between the two is not missed.
 	l.commanded = l.commanded || c.Name == toolspec.WsExec || c.Name == toolspec.Exec
 	l.background = l.commanded && !l.run.ended() && l.run.box.HasBackground()
-	found, err := l.end()
+	var written *changes.Written
+	if c.Name != toolspec.WsExec {
+		written = changes.WrittenBy(result.Record)
+	}
+	found, err := l.end(written)
 	l.run.fail(err, Unrecorded)
 	if len(found.Quarantined) > 0 {
 		var paths []string
@@ -135,7 +139,7 @@ func (l *changeLog) finish(ending *record.Ending) {
 	}
 	l.background = false
 	if l.writer.Load() != nil {
-		_, err = l.end()
+		_, err = l.end(nil)
 	} else if err != nil {
 		if errors.Is(err, context.DeadlineExceeded) {
 			err = nil // that spore's snapshot has taken the changes in

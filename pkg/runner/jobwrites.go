@@ -33,7 +33,7 @@ func withJobWrites(r *run, j job.Job) error {
 			return unrecorded(err)
 		}
 		r.onEnd = append(r.onEnd, func(ending *record.Ending) {
-			if _, err := recorder.End(false); err != nil {
+			if _, err := recorder.End(false, nil); err != nil {
 				ending.StopReason, ending.Error, ending.Detail = event.Failed, Unrecorded, unrecorded(err).Error()
 			}
 		})

@@ -63,6 +63,7 @@ type Doubt string
 // The doubts.
 const (
 	Background Doubt = "background"
+	Alongside  Doubt = "alongside"
 	Crash      Doubt = "crash"
 	MovedIn    Doubt = "moved"
 )
@@ -72,6 +73,8 @@ func (d Doubt) Why() string {
 	switch d {
 	case Background:
 		return "it changed between calls, by your hand or by a background command"
+	case Alongside:
+		return "it changed during a call that did not write it, by your hand or by a background command"
 	case Crash:
 		return "it changed about when the runner died, or later"
 	case MovedIn:
