@@ -55,9 +55,6 @@ func (v *view) ask(during sdk.ToolCallId, asked spore.Approval) {
 	if asked.Kind == event.ToEdit && len(call.opening.Content) > 0 {
 		content = v.withOldText(call.opening.Content)
 	}
-	always := map[event.LeaveKind]string{
-		event.ToEdit: "Always allow edits", event.ToRun: "Always allow this command", event.ToConnect: "Always allow this host", event.ToExpose: "Always allow this server",
-	}[asked.Kind]
 	wait := v.conn.start("session/request_permission", sdk.RequestPermissionRequest{
 		SessionId: sdk.SessionId(v.Name),
 		ToolCall: sdk.ToolCallUpdate{
@@ -66,7 +63,7 @@ func (v *view) ask(during sdk.ToolCallId, asked spore.Approval) {
 		},
 		Options: []sdk.PermissionOption{
 			{OptionId: "allow", Name: "Allow", Kind: sdk.PermissionOptionKindAllowOnce},
-			{OptionId: "always", Name: always + " in this project", Kind: sdk.PermissionOptionKindAllowAlways},
+			{OptionId: "always", Name: "Always allow " + standingFor(asked.Kind) + " in this project", Kind: sdk.PermissionOptionKindAllowAlways},
 			{OptionId: "deny", Name: "Deny", Kind: sdk.PermissionOptionKindRejectOnce},
 		},
 	})
@@ -74,6 +71,13 @@ func (v *view) ask(during sdk.ToolCallId, asked spore.Approval) {
 	ctx, q.withdraw = context.WithCancel(v.alive)
 	v.questions[asked.ApprovalNo] = q
 	v.asking.Go(func() { v.relay(ctx, asked.ApprovalNo, wait) })
+}
+
+// standingFor is what a remembered answer holds for.
+func standingFor(kind event.LeaveKind) string {
+	return cmp.Or(map[event.LeaveKind]string{
+		event.ToEdit: "edits", event.ToRun: "this command", event.ToConnect: "this host", event.ToExpose: "this server",
+	}[kind], "this")
 }
 
 // relay records the editor's answer: any but the two that allow is a denial. With none at all
