@@ -85,7 +85,7 @@ func (c *Context) attempt(ctx context.Context, client *http.Client, request Requ
 		return failure
 	}
 
-	post, failure := c.post(ctx, request)
+	post, failure := c.post(ctx, c.format.path(), c.draft.bytes, c.ending(request))
 	if failure != nil {
 		return Reply{}, failure
 	}
@@ -95,8 +95,7 @@ func (c *Context) attempt(ctx context.Context, client *http.Client, request Requ
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode/100 != 2 {
-		body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody)) // The status alone will do.
-		return Reply{}, refusal(response, body)
+		return Reply{}, refusal(response, response.Body)
 	}
 	reply, failure := decode(c.route.API, response.Body, delta, func() { timer.Reset(stall) })
 	if failure == nil {
@@ -129,7 +128,8 @@ func send(client http.Client, post *http.Request) (response *http.Response, sent
 	}
 }
 
-func (c *Context) post(ctx context.Context, request Request) (*http.Request, *Error) {
+// post takes the body in two parts, so that a long history is not copied.
+func (c *Context) post(ctx context.Context, path string, body, ending []byte) (*http.Request, *Error) {
 	base, err := url.Parse(c.route.URL)
 	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
 		return nil, permanent(ProviderError, "the provider's URL is not an http or https address")
@@ -137,14 +137,13 @@ func (c *Context) post(ctx context.Context, request Request) (*http.Request, *Er
 	if strings.ContainsFunc(c.route.Key, unicode.IsControl) {
 		return nil, permanent(AuthInvalid, "the key holds a line break or another control character")
 	}
-	post, err := http.NewRequestWithContext(ctx, http.MethodPost, base.JoinPath(c.format.path()).String(), nil)
+	post, err := http.NewRequestWithContext(ctx, http.MethodPost, base.JoinPath(path).String(), nil)
 	if err != nil {
 		return nil, permanent(ProviderError, err.Error())
 	}
-	history, ending := c.draft.bytes, c.ending(request)
-	post.ContentLength = int64(len(history) + len(ending))
+	post.ContentLength = int64(len(body) + len(ending))
 	post.GetBody = func() (io.ReadCloser, error) {
-		return io.NopCloser(io.MultiReader(bytes.NewReader(history), bytes.NewReader(ending))), nil
+		return io.NopCloser(io.MultiReader(bytes.NewReader(body), bytes.NewReader(ending))), nil
 	}
 	c.setHeaders(post.Header)
 	return post, nil

@@ -1,13 +1,11 @@
 package wire
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"io"
 	"net/http"
-	"strings"
 
 	"github.com/spore/spore/pkg/protocol"
 )
@@ -16,15 +14,11 @@ const maxEmbeddingsBytes = 16 << 20
 
 // Embed asks the route's /embeddings, in OpenAI's format, for a vector for each text. Of the reply, only what settles a call is set.
 func Embed(ctx context.Context, client *http.Client, route protocol.Route, texts []string) (vectors [][]float32, reply Reply, err error) {
-	c := NewContext(route, protocol.Prompt{})
-	post, failure := c.post(ctx, Request{})
+	body, _ := json.Marshal(map[string]any{"model": route.ID, "input": texts})
+	post, failure := NewContext(route, protocol.Prompt{}).post(ctx, "/embeddings", body, nil)
 	if failure != nil {
 		return nil, reply, failure.from(route.Model, route.Key)
 	}
-	body, _ := json.Marshal(map[string]any{"model": route.ID, "input": texts})
-	post.URL.Path = strings.TrimSuffix(strings.TrimSuffix(post.URL.Path, c.format.path()), "/") + "/embeddings"
-	post.ContentLength = int64(len(body))
-	post.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 	post.Header.Set("Accept", "application/json")
 	response, sent, err := send(*client, post)
 	if err != nil {
@@ -32,8 +26,7 @@ func Embed(ctx context.Context, client *http.Client, route protocol.Route, texts
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode/100 != 2 {
-		reply, err = Outcome(route, response, response.Body, nil)
-		return nil, reply, err
+		return nil, reply, refusal(response, response.Body).from(route.Model, route.Key)
 	}
 
 	var decoded struct {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strconv"
@@ -99,7 +100,8 @@ func nextStep(kind fault.Type) string {
 }
 
 // refusal classifies an answer whose status is not a success.
-func refusal(response *http.Response, body []byte) *Error {
+func refusal(response *http.Response, from io.Reader) *Error {
+	body, _ := io.ReadAll(io.LimitReader(from, maxErrorBody)) // The status alone will do.
 	status, header := response.StatusCode, response.Header
 	if status/100 == 3 {
 		failure := permanent(ProviderError, fmt.Sprintf("HTTP %d: redirected to %s", status, header.Get("Location")))
