@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"regexp"
 	"slices"
@@ -105,7 +104,7 @@ func checkReplyTo(address string) error {
 	if err != nil {
 		return fault.New(fault.Usage, "replyTo has no usable host")
 	}
-	if literal, err := netip.ParseAddr(target.Host); target.Local() || err == nil && !netrule.Public(literal) {
+	if target.Local() {
 		return fault.New(fault.Denied, "replyTo must be a public host").Hint("from a private one, use ?wait=true or follow the events")
 	}
 	return nil

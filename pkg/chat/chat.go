@@ -33,6 +33,9 @@ type Message struct {
 	Failed bool   `json:"failed,omitempty"`
 }
 
+// NotePrefix marks spore's own words, so that the model does not take them for the user's.
+const NotePrefix = "[spore] "
+
 // Media is an image or a PDF.
 type Media struct {
 	Name string `json:"name,omitempty"`

@@ -47,6 +47,26 @@ func init() {
 	})
 	describe(func(e event.Rejected) note { return warning.say("asking again: %s", e.Why) })
 	describe(func(e event.Complete) note { return detail.say("finished: %s", e.StopReason) })
+	describe(func(e event.ApprovalAsked) note {
+		return warning.say("approval %d waits for spore allow or spore deny: %s", e.ApprovalNo, e.Title)
+	})
+	describe(func(e event.ApprovalAnswered) note { return progress.say("approval %d: %s", e.ApprovalNo, e.Verdict) })
+	describe(func(e event.CellStart) note { return detail.say("%s starts in %s on %s", e.Precursor, e.Dir, e.Model) })
+	describe(func(e event.CellEnd) note {
+		if e.Kept {
+			return progress.say("%s answered in %s", e.Precursor, e.Dir)
+		}
+		return warning.say("%s has no answer in %s: %s %s", e.Precursor, e.Dir, e.StopReason, e.Detail)
+	})
+	describe(func(e event.Recall) note {
+		if len(e.Problems) > 0 {
+			return warning.say("recall is degraded: %s", strings.Join(e.Problems, "; "))
+		}
+		return detail.say("recalls %s", strings.Join(e.Anchors, ", "))
+	})
+	describe(func(e event.Refusal) note { return warning.say("%s: %s", e.What, e.Why) })
+	describe(func(e event.Gap) note { return warning.say("events %d to %d were pruned (retain)", e.From, e.To) })
+	describe(func(event.Reset) note { return warning.say("the record was replaced, and its events start again") })
 }
 
 func millis(ms int64) string { return Duration(time.Duration(ms) * time.Millisecond) }

@@ -40,7 +40,7 @@ type describer struct {
 
 var describers []describer
 
-// describe gives a kind of event its text. Each feature calls it from the init of its own file.
+// describe gives a kind of event its text.
 func describe[P event.Payload](say func(P) note) {
 	var kind P
 	describers = append(describers, describer{kind.EventName(), func(e event.Event) note {
@@ -70,3 +70,11 @@ func noteOn(e event.Event) note {
 
 // Line is an event as one line with no newline, or "" for one that has none, such as a piece of a reply.
 func Line(e event.Event) string { return noteOn(e).text }
+
+// Warning is an event's Line if it tells of something out of the ordinary, and else "".
+func Warning(e event.Event) string {
+	if said := noteOn(e); said.weight == warning {
+		return said.text
+	}
+	return ""
+}

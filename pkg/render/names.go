@@ -16,3 +16,12 @@ func CheckEventNames(names []string) error {
 	}
 	return nil
 }
+
+// EventNames lists every kind of event.
+func EventNames() []string {
+	names := make([]string, len(describers))
+	for i, known := range describers {
+		names[i] = known.name
+	}
+	return names
+}

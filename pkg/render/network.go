@@ -3,8 +3,6 @@ package render
 import (
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/spore/spore/pkg/protocol"
 )
 
@@ -29,6 +27,3 @@ func init() {
 		return detail.say("%s: sent %s, received %s", what, Bytes(c.Sent), Bytes(c.Received))
 	})
 }
-
-// Bytes is a size to about three digits.
-func Bytes(size int64) string { return humanize.IBytes(uint64(max(size, 0))) }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/spore/spore/pkg/money"
 )
 
@@ -83,3 +85,6 @@ func Plural[N ~int | ~int64](n N, noun string) string {
 	}
 	return fmt.Sprintf("%d %s", n, noun)
 }
+
+// Bytes is a size to about three digits.
+func Bytes(size int64) string { return humanize.IBytes(uint64(max(size, 0))) }

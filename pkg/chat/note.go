@@ -1,4 +1,0 @@
-package chat
-
-// NotePrefix marks spore's own words, so that the model does not take them for the user's.
-const NotePrefix = "[spore] "
