@@ -126,6 +126,15 @@ func At(root, path string, need Need, job func(dir *Dir, name string) error) err
 	return job(dir, names[last])
 }
 
+// ReadFile reads a regular file that no link leads to. Past limit, it gives that much and EFBIG.
+func ReadFile(root, path string, limit int64) (content []byte, err error) {
+	err = At(root, path, Reading, func(dir *Dir, name string) error {
+		content, err = dir.Read(name, limit)
+		return err
+	})
+	return content, err
+}
+
 // Gone reports whether an error means that nothing of the expected kind is at a path.
 func Gone(err error) bool {
 	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP)

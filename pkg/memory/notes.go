@@ -128,11 +128,7 @@ func (n *Notes) read(f file) (passages []passage, problem string) {
 	if f.problem != "" {
 		return nil, f.problem
 	}
-	var content []byte
-	err := beneath.At(n.root, f.path, beneath.Reading, func(dir *beneath.Dir, name string) (err error) {
-		content, err = dir.Read(name, MaxFile)
-		return err
-	})
+	content, err := beneath.ReadFile(n.root, f.path, MaxFile)
 	if err != nil {
 		return nil, err.Error()
 	}

@@ -17,15 +17,6 @@ import (
 
 const gitDirPrefix = "gitdir: "
 
-// ReadBelow reads a regular file that no link leads to. Past limit, it gives that much and EFBIG.
-func ReadBelow(root, path string, limit int64) (content []byte, err error) {
-	err = beneath.At(root, path, beneath.Reading, func(dir *beneath.Dir, name string) error {
-		content, err = dir.Read(name, limit)
-		return err
-	})
-	return content, err
-}
-
 // pointedAt resolves the path in one of git's one-line files, or gives "". It takes a path only if no link is on
 // the way, since one could be changed later.
 func pointedAt(from, line string) string {
@@ -44,17 +35,17 @@ func pointedAt(from, line string) string {
 // gitDirs finds a working tree's own git directory, and the one that it shares with others. A .git file is
 // believed only if what it names points back, since an agent could have written it.
 func gitDirs(tree string) (own, common string) {
-	pointer, err := ReadBelow(tree, ".git", 4096)
+	pointer, err := beneath.ReadFile(tree, ".git", 4096)
 	if err != nil {
 		return filepath.Join(tree, ".git"), filepath.Join(tree, ".git")
 	}
 	own = pointedAt(tree, strings.TrimPrefix(string(pointer), gitDirPrefix))
-	if back, err := ReadBelow(own, "gitdir", 4096); err == nil && filepath.Base(filepath.Dir(own)) == "worktrees" {
+	if back, err := beneath.ReadFile(own, "gitdir", 4096); err == nil && filepath.Base(filepath.Dir(own)) == "worktrees" {
 		if pointedAt(own, filepath.Dir(strings.TrimSpace(string(back)))) == tree {
 			return own, filepath.Dir(filepath.Dir(own))
 		}
 	}
-	config, _ := ReadBelow(own, "config", maxSettings)
+	config, _ := beneath.ReadFile(own, "config", maxSettings)
 	all, _ := settings(config)
 	for _, s := range all {
 		if s.name == "core.worktree" && pointedAt(own, s.value) == tree { // a submodule
@@ -116,7 +107,7 @@ func usersSettings() (all []setting) {
 // namedByGit lists the paths in the project that git takes hooks or further settings from.
 func (g *Guard) namedByGit() (paths []string) {
 	_, common := gitDirs(g.Root)
-	config, _ := ReadBelow(common, "config", maxSettings)
+	config, _ := beneath.ReadFile(common, "config", maxSettings)
 	own, _ := settings(config)
 	for _, s := range append(usersSettings(), own...) {
 		from := g.Root

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/spore/spore/pkg/beneath"
 )
 
 const maxIndex = 256 << 20
@@ -17,8 +19,8 @@ func (g *Guard) tracks(repository, path string) bool {
 	paths, read := g.indexes[repository]
 	if !read {
 		own, common := gitDirs(filepath.Join(g.Root, repository))
-		index, _ := ReadBelow(own, "index", maxIndex)
-		config, _ := ReadBelow(common, "config", maxSettings)
+		index, _ := beneath.ReadFile(own, "index", maxIndex)
+		config, _ := beneath.ReadFile(common, "config", maxSettings)
 		all, _ := settings(config)
 		hashSize := 20
 		if slices.Contains(all, setting{name: "extensions.objectformat", value: "sha256"}) {

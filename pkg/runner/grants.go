@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/spore/spore/pkg/beneath"
 	"github.com/spore/spore/pkg/changes"
 	"github.com/spore/spore/pkg/definition"
 	"github.com/spore/spore/pkg/fault"
@@ -217,7 +218,7 @@ func (r *run) readInstructions() error {
 	if err != nil || !inside || r.hides(path) {
 		return nil
 	}
-	content, err := project.ReadBelow(root, below, maxInstructionsFile)
+	content, err := beneath.ReadFile(root, below, maxInstructionsFile)
 	if errors.Is(err, unix.EFBIG) {
 		return textfile.TooLarge(path, maxInstructionsFile)
 	}
