@@ -5,17 +5,22 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/bell"
+	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/sqlite"
 	"github.com/spore/spore/pkg/workspace"
 )
 
 // runnerPatience bounds the wait for what a runner does in a moment, unless it has been suspended.
 const runnerPatience = 10 * time.Second
 
-// between reports whether a spore has no turn, open or due.
+// between reports whether a spore has no turn, open or due. None can run on a record that is unreadable.
 func between(ws workspace.Workspace) bool {
 	summary, err := record.Summarize(ws)
-	return err == nil && !summary.Last.Open() && (summary.Waiting == 0 || summary.Last.TookNothing())
+	if err != nil {
+		return fault.Is(err, sqlite.Unreadable)
+	}
+	return !summary.Last.Open() && (summary.Waiting == 0 || summary.Last.TookNothing())
 }
 
 // awaitTidying waits out a runner that has given its last answer, but still holds the lock.
