@@ -81,7 +81,9 @@ func awaitProcesses(ts *testscript.TestScript, expression string) (pids []int) {
 func running(ts *testscript.TestScript, negated bool, args []string) {
 	usage(ts, len(args) != 1, "[!] running REGEXP")
 	if negated {
-		waitUntil(ts, "no process matches", func() bool { return len(ownProcesses(ts, args[0])) == 0 })
+		// One with no command line could be any, and a single look can miss one whose parent exits meanwhile.
+		none := func() bool { return len(ownProcesses(ts, "^$|"+args[0])) == 0 }
+		waitUntil(ts, "no process matches", func() bool { return !slices.Contains([]bool{none(), none()}, false) })
 		return
 	}
 	for _, pid := range awaitProcesses(ts, args[0]) {

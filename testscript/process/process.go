@@ -16,9 +16,13 @@ type Process struct {
 	RSS         int64 // bytes
 }
 
-// Command returns the command line, with the program's directory left out.
+// Command returns the command line, with the program's directory left out. It is empty for a moment
+// while the process starts a program, and while it exits but still holds its locks.
 func (p Process) Command() string {
-	raw, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", p.PID)) // empty once it has exited
+	raw, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", p.PID))
+	if len(raw) == 0 {
+		return ""
+	}
 	args := strings.Split(strings.TrimSuffix(string(raw), "\x00"), "\x00")
 	args[0] = filepath.Base(args[0])
 	return strings.Join(args, " ")
