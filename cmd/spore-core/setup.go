@@ -3,10 +3,12 @@ package main
 import (
 	"context"
 	"os"
+	"os/exec"
 	"strings"
 
 	"github.com/spore/spore/pkg/cli"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/sibling"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/textfile"
 	"github.com/spore/spore/pkg/units"
@@ -34,7 +36,7 @@ func (v *setupVerb) Run(flags *globals, host *spore.Host) (err error) {
 		options.First = v.Spore
 	}
 	if !v.Yes && !flags.JSON && cli.IsTerminal(os.Stdin) {
-		options.Asker = cli.Asker{}
+		options.Asker, options.SignIn = cli.Asker{}, signIn
 	}
 	if v.KeyFile != "" {
 		if options.Key, err = readKey(v.KeyFile); err != nil {
@@ -50,6 +52,19 @@ func (v *setupVerb) Run(flags *globals, host *spore.Host) (err error) {
 		printLine("\nmade %s in %s; try: spore send %s \"what can you do here?\"", done.Made.Name, done.Made.Dir, done.Made.Name)
 	}
 	return err
+}
+
+func signIn() error {
+	path, err := sibling.Path("spore-login")
+	if err != nil {
+		return err
+	}
+	login := exec.Command(path)
+	login.Stdin, login.Stdout, login.Stderr = os.Stdin, os.Stderr, os.Stderr
+	if login.Run() != nil {
+		return fault.New(fault.Denied, "there is no sign-in").Hint("try again, or choose another provider")
+	}
+	return nil
 }
 
 func readKey(path string) (string, error) {

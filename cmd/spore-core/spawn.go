@@ -25,13 +25,13 @@ func init() { register(cell.Verb, hidden, "", &spawnCmd{}) }
 // spawnCmd is spore-spawn outside a turn.
 type spawnCmd struct{ cell.Flags }
 
-func (c *spawnCmd) Run() error {
+func (c *spawnCmd) Run(flags *globals) error {
 	result := &cell.Result{Report: cell.Report{Precursor: strings.TrimSuffix(filepath.Base(c.Precursor), filepath.Ext(c.Precursor))}}
 	if err := c.spawn(result); err != nil {
 		result.Fail(cell.Refused, err)
 	}
 	result.Attach = c.Attach
-	return result.Finish(c.Answer == "")
+	return result.Finish(c.Answer == "", flags.JSON)
 }
 
 func (c *spawnCmd) spawn(result *cell.Result) (err error) {

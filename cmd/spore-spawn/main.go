@@ -4,6 +4,7 @@ package main
 import (
 	"os"
 	"runtime"
+	"slices"
 	"syscall"
 
 	"github.com/spore/spore/pkg/cell"
@@ -22,12 +23,13 @@ const description = `Run one sub-agent, from an agent's command or from a shell.
   ls *.pdf | xargs -P 8 -I{} spore-spawn --precursor summarize.cmk --attach {} --answer out/{}.md --budget pdfs --cost 20
   git diff | spore-spawn --precursor review.cmk`
 
-func main() { cli.Exit("spore-spawn", run(os.Args[1:]), false) }
+func main() { cli.Exit("spore-spawn", run(os.Args[1:]), slices.Contains(os.Args[1:], "--json")) }
 
 func run(args []string) error {
 	runtime.GOMAXPROCS(1) // threads count against a sandbox's processes
 	var flags struct {
 		cell.Flags
+		JSON    bool             `name:"json" help:"Print the JSON line even without --answer, with the answer in it."`
 		Version kong.VersionFlag `help:"Print the version."`
 	}
 	if _, err := cli.Parse("spore-spawn", description, &flags, args, kong.Vars{"version": version.String()}); err != nil {
@@ -43,7 +45,7 @@ func run(args []string) error {
 		return fault.New(fault.Usage, "a cell needs --ws DIR and --prompt FILE").Hint("make a directory under data/, and put the prompt in it")
 	}
 	job := cell.Job{Precursor: flags.Precursor, Dir: flags.Dir, Prompt: flags.Prompt, Answer: flags.Answer, Detach: flags.Detach}
-	return job.Run().Finish(flags.Answer == "")
+	return job.Run().Finish(flags.Answer == "", flags.JSON)
 }
 
 // handOver leaves to spore what needs a record, so that this program stays small.

@@ -126,22 +126,27 @@ func (r *Result) Trouble() string {
 	return plain.Line(text, 2000)
 }
 
-// Print writes the line. A pipe keeps only a short write whole, so processes that share one take turns.
-func (r Report) Print() error {
+// Print writes the line.
+func (r Report) Print() error { return printLine(r) }
+
+// printLine takes turns with the processes that share its pipe, which keeps only a short write whole.
+func printLine(line any) error {
 	if unix.FcntlFlock(uintptr(unix.Stdout), unix.F_SETLKW, &unix.Flock_t{Type: unix.F_WRLCK}) == nil {
 		defer func() { _ = unix.FcntlFlock(uintptr(unix.Stdout), unix.F_SETLK, &unix.Flock_t{Type: unix.F_UNLCK}) }()
 	}
-	return cli.JSON(r)
+	return cli.JSON(line)
 }
 
-// Finish prints the line or, for a filter, the answer, and returns the exit status.
-func (r *Result) Finish(filter bool) (err error) {
+// Finish prints the line or, for a filter, the answer, and returns the exit status. As JSON, a filter's answer is in its line.
+func (r *Result) Finish(filter, asJSON bool) (err error) {
 	status := r.Status()
 	if status != 0 {
 		cli.Notef("spore-spawn: %s", r.Trouble())
 	}
 	if !filter {
 		err = r.Print()
+	} else if asJSON {
+		err = printLine(r)
 	} else if status == 0 {
 		_, err = io.WriteString(os.Stdout, r.text())
 	}

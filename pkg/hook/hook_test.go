@@ -149,6 +149,8 @@ func TestParseRoute(t *testing.T) {
 	for output, want := range map[string]Route{
 		"\n":                              {},
 		`{"wait": 0, "summary": null}`:    {},
+		`{"ask": true}`:                   {Ask: true},
+		`{"ask": false, "wait": "1s"}`:    {Wait: time.Second},
 		`{"wait": 90, "batch": 7}`:        {Wait: 90 * time.Second, Batch: "7"},
 		`{"wait": "5m", "replaces": "a"}`: {Wait: 5 * time.Minute, Batch: "a", Replaces: true},
 	} {
@@ -156,7 +158,7 @@ func TestParseRoute(t *testing.T) {
 			t.Errorf("%s: %+v, %v", output, got, err)
 		}
 	}
-	for _, output := range []string{`{"wait": -1}`, `{"wait": 1e300}`, `{"wait": "1m", "drop": true}`, "later"} {
+	for _, output := range []string{`{"wait": -1}`, `{"wait": 1e300}`, `{"wait": "1m", "drop": true}`, `{"ask": "me"}`, "later"} {
 		if got, err := ParseRoute([]byte(output)); err == nil || got != (Route{}) {
 			t.Errorf("%s: %+v", output, got)
 		}

@@ -22,7 +22,16 @@ type Route struct {
 	Batch string `json:"batch,omitempty"`
 	// Replaces makes it stand for those of its batch, which then wait for it.
 	Replaces bool `json:"replaces,omitempty"`
+	// Ask leaves the decision to a precursor.
+	Ask bool `json:"-"`
 }
+
+// RouteSchema is the form in which that precursor answers.
+const RouteSchema = `{"type": "object", "additionalProperties": false, "properties": {
+"wait": {"type": ["string", "number"], "description": "The delay, as 10m or 2h, or in seconds. 0 delivers it now."},
+"summary": {"type": "string", "description": "One line on what it is."},
+"batch": {"type": "string", "description": "A key. Those that wait with one key are delivered together."},
+"replaces": {"type": "string", "description": "A key, in place of batch. Of those that wait with it, only the last matters."}}}`
 
 // ParseRoute reads what a router printed.
 func ParseRoute(output []byte) (route Route, err error) {
@@ -53,6 +62,12 @@ func ParseRoute(output []byte) (route Route, err error) {
 		"summary":  optional(config.Text(&route.Summary)),
 		"batch":    optional(config.Text(&route.Batch)),
 		"replaces": optional(config.Text(&replaces)),
+		"ask": func(e config.Entry) error {
+			if json.Unmarshal(e.JSON, &route.Ask) != nil {
+				return e.Wrong("it is true or false")
+			}
+			return nil
+		},
 	})
 	if err == nil && replaces != "" && route.Batch != "" {
 		err = errors.New("its output has both batch and replaces")

@@ -11,3 +11,9 @@ func (tx Tx) BeginCommand(runID, kind, name string, argv []string) int64 {
 func (tx Tx) EndCommand(row int64, took time.Duration, exit *int, cause string) {
 	tx.Exec("UPDATE command SET durationMs = ?, exit = ?, error = ? WHERE commandNo = ?", took.Milliseconds(), exit, col(&cause), row)
 }
+
+// CountCommands counts those of a kind that have started since an instant.
+func (tx Tx) CountCommands(kind string, since time.Time) (count int) {
+	tx.Row("SELECT count(*) FROM command WHERE kind = ? AND startedAt >= ?", kind, col(&since)).Scan(&count)
+	return count
+}

@@ -1,5 +1,11 @@
 package runner
 
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
 // utf8Locale means the same as LANG=C.UTF-8, which would have every program load eleven more files that change nothing.
 const utf8Locale = "LC_CTYPE=C.UTF-8"
 
@@ -8,9 +14,25 @@ func withEnvironment(r *run) error {
 	passed, err := r.turn.config.PassEnv(r.def.Env)
 	r.env = append(variables(r.turn.config, "TZ"), "HOME="+r.policy.Home, utf8Locale, "TERM=dumb", "SPORE_WORKSPACE="+r.dir,
 		"EMAIL=spore@localhost") // git's last resort, without which it will not commit
+	r.env = append(r.env, r.modelVariables()...)
 	r.onReady = append(r.onReady, func() error {
 		r.env = append(append(r.box.Env(), r.env...), passed...)
 		return nil
 	})
 	return err
+}
+
+// modelVariables only inform. A spore's own commands get no MODEL, which a project's Makefile might take for its own.
+func (r *run) modelVariables() []string {
+	if r.parent != nil {
+		return []string{"MODEL=" + r.def.Model}
+	}
+	var aliases []string
+	for _, alias := range slices.Sorted(maps.Keys(r.def.CellModels)) {
+		aliases = append(aliases, alias+"="+r.def.CellModels[alias])
+	}
+	if aliases == nil {
+		return nil
+	}
+	return []string{"SPORE_CELL_MODELS=" + strings.Join(aliases, ",")}
 }

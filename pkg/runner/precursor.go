@@ -24,10 +24,10 @@ func badPrecursor(err error) error {
 	return &failure
 }
 
-// loadPrecursor reads from precursors/, which the agent can fill but not replace.
-func (r *run) loadPrecursor(name string) (*definition.Definition, error) {
+// LoadPrecursor reads from precursors/, which the agent can fill but not replace.
+func LoadPrecursor(ws workspace.Workspace, spore *definition.Definition, name string) (*definition.Definition, error) {
 	const extension = ".cmk"
-	dir := r.turn.ws.Path(workspace.Precursors)
+	dir := ws.Path(workspace.Precursors)
 	name = strings.TrimSuffix(strings.TrimPrefix(name, workspace.Precursors+"/"), extension)
 	if err := workspace.CheckName(name); err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func (r *run) loadPrecursor(name string) (*definition.Definition, error) {
 	if err != nil {
 		return nil, err
 	}
-	return def, def.Beneath(r.def)
+	return def, def.Beneath(spore)
 }
 
 func promptSize(files []*os.File) (int64, error) {

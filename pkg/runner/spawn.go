@@ -80,7 +80,7 @@ func (b *brood) spawn(ctx context.Context, by *call, asked cell.Request, files [
 		return none, context.Canceled
 	}
 
-	def, err := parent.loadPrecursor(asked.Precursor)
+	def, err := LoadPrecursor(parent.turn.ws, parent.def, asked.Precursor)
 	if err != nil {
 		return none, badPrecursor(err)
 	}

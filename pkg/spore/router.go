@@ -115,5 +115,9 @@ func (h *Host) route(ctx context.Context, rec *record.Record, a record.Arrival) 
 	case stdout.Cut:
 		return hook.Route{}, fmt.Errorf("it printed over %d bytes", maxRouterOutput)
 	}
-	return hook.ParseRoute(stdout.Kept)
+	route, err := hook.ParseRoute(stdout.Kept)
+	if route.Ask {
+		return h.consult(ctx, rec, a, payload)
+	}
+	return route, err
 }

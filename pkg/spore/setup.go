@@ -34,6 +34,8 @@ type SetupOptions struct {
 	Timer bool
 	// Asker is asked what neither these options nor the configuration settle. Without one, defaults stand.
 	Asker Asker
+	// SignIn, if set, adds ChatGPT to the providers that are offered, and is called if that is chosen before it has been added.
+	SignIn func() error
 }
 
 // SetUp is how a machine stands after Setup.
@@ -46,7 +48,7 @@ type SetUp struct {
 }
 
 // Setup is the first run. Each step looks before it acts, so running it again is a check.
-// Every answer is in and checked before anything is written.
+// Every answer is in and checked before anything is written, but for a sign-in.
 func (h *Host) Setup(ctx context.Context, options SetupOptions) (SetUp, error) {
 	s := setup{Host: h, SetupOptions: options}
 	configured, err := h.configuredModel()
@@ -138,9 +140,18 @@ func (s *setup) chooseModel() error {
 	for _, provider := range s.Config.Providers() {
 		names = append(names, provider.Name)
 	}
+	signsIn := s.SignIn != nil && !slices.Contains(names, config.PlanProvider)
+	if signsIn {
+		names = append(names, config.PlanProvider)
+	}
 	var provider config.Provider
 	err := s.settle(&s.Provider, s.firstRun && s.Model == "", fmt.Sprintf("Which provider (%s)?", strings.Join(names, ", ")),
 		cmp.Or(currentProvider, names[0]), func(name string) (err error) {
+			if signsIn && name == config.PlanProvider {
+				if err := s.signIn(); err != nil {
+					return err
+				}
+			}
 			provider, err = s.Config.Provider(name)
 			return err
 		})
@@ -169,6 +180,17 @@ func (s *setup) chooseModel() error {
 		return fault.New(NoModel, "no model is set").Hint("give --model PROVIDER/ID, or run spore setup in a terminal")
 	}
 	return nil
+}
+
+func (s *setup) signIn() error {
+	if err := s.SignIn(); err != nil {
+		return err
+	}
+	fresh, err := config.Load()
+	if err == nil {
+		s.Config = fresh
+	}
+	return err
 }
 
 func (s *setup) chooseKey() (err error) {
