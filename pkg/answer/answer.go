@@ -11,6 +11,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/textfile"
 )
 
 // The failures of this package.
@@ -31,7 +32,11 @@ type Schema struct {
 
 // Compile reads the text of the named file. It fetches nothing, so a $ref must be to the same file.
 func Compile(name string, text []byte) (*Schema, error) {
-	text = bytes.TrimPrefix(text, []byte("\ufeff"))
+	decoded, err := textfile.Text(BadSchema, name, text)
+	if err != nil {
+		return nil, err
+	}
+	text = []byte(decoded)
 	var parsed jsonschema.Schema
 	if err := json.Unmarshal(text, &parsed); err != nil {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
