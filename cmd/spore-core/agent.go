@@ -6,7 +6,6 @@ import (
 	"os"
 
 	"github.com/spore/spore/pkg/cli"
-	"github.com/spore/spore/pkg/render"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/toolchain"
 )
@@ -27,7 +26,7 @@ func (agentLs) Run(flags *globals, host *spore.Host) error {
 	if flags.JSON {
 		return cli.JSON(map[string]any{"agents": agents, "environments": environments})
 	}
-	table := render.Table{Header: []string{"AGENT", "APIS", "PROGRAM"}, Colour: cli.Colour(os.Stdout)}
+	table := uncutTable("AGENT", "APIS", "PROGRAM")
 	for _, agent := range agents {
 		table.Add(agent.Name, fmt.Sprint(agent.APIs), cmp.Or(agent.Program, agent.Problem))
 	}
@@ -39,7 +38,7 @@ func (agentLs) Run(flags *globals, host *spore.Host) error {
 }
 
 func printEnvironments(environments []spore.Environment) error {
-	table := render.Table{Header: []string{"ENVIRONMENT", "PREFIX"}, Colour: cli.Colour(os.Stdout)}
+	table := uncutTable("ENVIRONMENT", "PREFIX")
 	for _, e := range environments {
 		table.Add(e.Name, cmp.Or(e.Problem, e.Dir))
 	}
@@ -82,5 +81,5 @@ func (v *envRm) Run(flags *globals, host *spore.Host) error {
 	if err := toolchain.Remove(host.Config, v.Environment); err != nil {
 		return err
 	}
-	return flags.outcome(map[string]string{"removed": v.Environment}, "removed %s", v.Environment)
+	return flags.removed(v.Environment)
 }

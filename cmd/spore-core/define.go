@@ -1,14 +1,9 @@
 package main
 
 import (
-	"fmt"
-	"os"
-
 	"github.com/spore/spore/pkg/cli"
 	"github.com/spore/spore/pkg/frontmatter"
-	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/textfile"
 )
 
 func init() {
@@ -27,13 +22,8 @@ type defineVerb struct {
 func (v *defineVerb) Run(flags *globals, host *spore.Host) error {
 	options := spore.DefineOptions{Model: v.Model, Sporangium: v.Sporangium, Like: v.From, Plugins: v.Plugin}
 	if v.Definition != "" {
-		file, err := openArgument(v.Definition)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		options.DefinitionName = file.Name()
-		if options.Definition, err = textfile.ReadAll(file.Name(), file, frontmatter.MaxSize); err != nil {
+		var err error
+		if options.DefinitionName, options.Definition, err = readArgument(v.Definition, frontmatter.MaxSize); err != nil {
 			return err
 		}
 	}
@@ -42,18 +32,6 @@ func (v *defineVerb) Run(flags *globals, host *spore.Host) error {
 		return err
 	}
 	return reportDefined(flags, defined)
-}
-
-// openArgument opens a file that was named on the command line, where - is stdin and a pipe will do.
-func openArgument(path string) (*os.File, error) {
-	if path == "-" {
-		return os.Stdin, nil
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, textfile.OpenError(path, err)
-	}
-	return file, nil
 }
 
 func reportDefined(flags *globals, defined spore.Defined) error {
@@ -71,17 +49,5 @@ func reportDefined(flags *globals, defined spore.Defined) error {
 	if defined.Unpriced {
 		cli.Notef("spore: %[1]s is unpriced, so limits count it at the dearest known price; spore provider price %[1]s --input USD --output USD", defined.Model)
 	}
-	return nil
-}
-
-// printLine prints a line on stdout, with any control sequences removed.
-func printLine(format string, args ...any) { fmt.Println(plain.Text(fmt.Sprintf(format, args...))) }
-
-// outcome prints what a verb did: the value with --json, and otherwise the line.
-func (g *globals) outcome(value any, format string, args ...any) error {
-	if g.JSON {
-		return cli.JSON(value)
-	}
-	printLine(format, args...)
 	return nil
 }

@@ -15,7 +15,6 @@ import (
 
 func init() {
 	register("here", managing, "Find or make the spore that works in a directory, and open it or, in a pipe, print its name.", &hereVerb{})
-	showSections = append(showSections, showGrants)
 }
 
 type hereVerb struct {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"os"
 	"strconv"
@@ -12,10 +11,8 @@ import (
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/hook"
-	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/render"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/textfile"
 	"github.com/spore/spore/pkg/units"
 )
 
@@ -86,7 +83,7 @@ func (v *hookRm) Run(flags *globals, host *spore.Host) error {
 	if err := host.RemoveHook(v.Hook); err != nil {
 		return err
 	}
-	return flags.outcome(map[string]string{"removed": v.Hook}, "removed %s", v.Hook)
+	return flags.removed(v.Hook)
 }
 
 // hookState is a hook and how it is doing.
@@ -126,7 +123,7 @@ func (hookLs) Run(flags *globals, host *spore.Host) error {
 		return err
 	}
 	states := []hookState{}
-	table := render.Table{Header: []string{"HOOK", "SPORES", "VERIFY", "HELD", "LAST REQUEST"}, Colour: cli.Colour(os.Stdout)}
+	table := uncutTable("HOOK", "SPORES", "VERIFY", "HELD", "LAST REQUEST")
 	for _, k := range hooks {
 		state := stateOfHook(host, k)
 		states = append(states, state)
@@ -153,7 +150,7 @@ func (v *hookShow) Run(flags *globals, host *spore.Host) error {
 	if flags.JSON {
 		return cli.JSON(state)
 	}
-	page := &sheet{colour: cli.Colour(os.Stdout)}
+	page := newSheet()
 	page.field("path", "/hook/"+k.Name)
 	page.field("spores", strings.Join(k.Spores, ", "))
 	page.field("verify", k.Verify.String())
@@ -175,8 +172,7 @@ func (v *hookShow) Run(flags *globals, host *spore.Host) error {
 	if state.Problem != nil {
 		page.styled("problem", render.Yellow, state.Problem.Error())
 	}
-	_, err = os.Stdout.WriteString(page.text.String())
-	return err
+	return page.print()
 }
 
 type hookLog struct {
@@ -194,7 +190,7 @@ func (v *hookLog) Run(flags *globals, host *spore.Host) error {
 		return err
 	}
 	const layout = "Jan 2 15:04:05"
-	table := render.Table{Header: []string{"AT", "SPORE", "OUTCOME", "TIMES", "EVENT", "DETAIL"}, Colour: cli.Colour(os.Stdout)}
+	table := uncutTable("AT", "SPORE", "OUTCOME", "TIMES", "EVENT", "DETAIL")
 	for _, e := range entries {
 		if flags.JSON {
 			err = cmp.Or(err, cli.JSON(e))
@@ -214,65 +210,4 @@ func (v *hookLog) Run(flags *globals, host *spore.Host) error {
 		return err
 	}
 	return table.Print(os.Stdout)
-}
-
-type hookTest struct {
-	hookName
-	Payload string   `arg:"" help:"A file with the body, or - for stdin."`
-	Event   string   `help:"The event, for a forge's preset."`
-	Header  []string `short:"H" sep:"none" placeholder:"'NAME: VALUE'" help:"A header of the request."`
-	Send    bool     `help:"Then deliver it, without a router's delay."`
-}
-
-func (v *hookTest) Run(flags *globals, host *spore.Host) error {
-	k, err := host.Hook(v.Hook)
-	if err != nil {
-		return err
-	}
-	request := hook.Request{Headers: map[string]string{}}
-	for _, header := range v.Header {
-		name, value, ok := strings.Cut(header, ":")
-		if !ok {
-			return fault.New(fault.Usage, "%.80q is not a header", header).Hint("write 'Name: value'")
-		}
-		request.Headers[strings.ToLower(strings.TrimSpace(name))] = strings.TrimSpace(value)
-	}
-	payload, err := openArgument(v.Payload)
-	if err != nil {
-		return err
-	}
-	defer payload.Close()
-	if request.Body, err = textfile.ReadAll(v.Payload, payload, hook.LargestBody); err != nil {
-		return err
-	}
-	trials, err := host.TryHook(context.Background(), k, request, v.Event, v.Send)
-	if err != nil {
-		return err
-	}
-	if flags.JSON {
-		return cli.JSON(trials)
-	}
-	for _, trial := range trials {
-		printLine("%s: %s", trial.Spore, plain.Line(describeTrial(trial), 1000))
-	}
-	return nil
-}
-
-func describeTrial(trial spore.HookTrial) string {
-	verdict := "would be delivered at once"
-	switch route := trial.Route; {
-	case trial.Filtered != "":
-		return "filtered: " + trial.Filtered
-	case trial.Receipt != "":
-		verdict = string(trial.Receipt)
-	case route != nil && route.Wait > 0:
-		verdict = "would wait " + units.FormatDuration(route.Wait)
-	}
-	if trial.RouterError != "" {
-		return verdict + "; the router failed: " + trial.RouterError
-	}
-	if trial.Route != nil && trial.Route.Summary != "" {
-		return verdict + "; the router says: " + trial.Route.Summary
-	}
-	return verdict
 }

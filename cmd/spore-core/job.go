@@ -18,7 +18,6 @@ import (
 func init() {
 	register("job", talking, "List or stop the commands that outlive their turns.", &jobVerb{})
 	register(runner.JobVerb, hidden, "", &jobRunnerCmd{})
-	showSections = append(showSections, showJobs)
 }
 
 type jobVerb struct {

@@ -34,7 +34,7 @@ func (v *netVerb) Run(flags *globals, host *spore.Host) error {
 		cli.Notef("no connections are on record")
 		return nil
 	}
-	table := render.Table{Header: []string{"HOST", "METHODS", ">COUNT", ">SENT", ">RECEIVED", "FATE"}, Colour: cli.Colour(os.Stdout)}
+	table := uncutTable("HOST", "METHODS", ">COUNT", ">SENT", ">RECEIVED", "FATE")
 	for _, t := range traffic {
 		table.Add(t.String(), strings.Join(t.Methods, " "), fmt.Sprint(t.Count), render.Bytes(t.Sent), render.Bytes(t.Received), fate(t))
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/plain"
-	"github.com/spore/spore/pkg/render"
 	"github.com/spore/spore/pkg/spore"
 )
 
@@ -41,7 +40,7 @@ type (
 
 func (pluginLs) Run(flags *globals, host *spore.Host) error {
 	var all []spore.PluginStatus
-	table := render.Table{Header: []string{"PLUGIN", "STATE", "ABOUT"}, Colour: cli.Colour(os.Stdout)}
+	table := uncutTable("PLUGIN", "STATE", "ABOUT")
 	for _, name := range host.Plugins().Names() {
 		status, err := host.Plugin(name)
 		if err != nil {
@@ -163,5 +162,5 @@ func (v *pluginRm) Run(flags *globals, host *spore.Host) error {
 	if err := host.Plugins().Remove(v.Plugin); err != nil {
 		return err
 	}
-	return flags.outcome(map[string]string{"removed": v.Plugin}, "removed %s", v.Plugin)
+	return flags.removed(v.Plugin)
 }

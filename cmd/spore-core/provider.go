@@ -9,7 +9,6 @@ import (
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/money"
 	"github.com/spore/spore/pkg/protocol"
-	"github.com/spore/spore/pkg/render"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/units"
 )
@@ -33,7 +32,7 @@ func (providerLs) Run(flags *globals, host *spore.Host) error {
 	if flags.JSON {
 		return cli.JSON(host.Providers())
 	}
-	table := render.Table{Header: []string{"PROVIDER", "API", "KEY", "URL"}, Colour: cli.Colour(os.Stdout)}
+	table := uncutTable("PROVIDER", "API", "KEY", "URL")
 	for _, p := range host.Providers() {
 		table.Add(p.Name, string(p.API), keyState(p), p.URL)
 	}
@@ -76,7 +75,7 @@ func (v *providerRm) Run(flags *globals, host *spore.Host) error {
 	if err := host.Config.RemoveProvider(v.Provider); err != nil {
 		return err
 	}
-	return flags.outcome(map[string]string{"removed": v.Provider}, "removed %s", v.Provider)
+	return flags.removed(v.Provider)
 }
 
 type providerPrice struct {

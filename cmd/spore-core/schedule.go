@@ -13,12 +13,10 @@ import (
 	"github.com/spore/spore/pkg/render"
 	"github.com/spore/spore/pkg/schedule"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/textfile"
 )
 
 func init() {
 	register("schedule", managing, "Have the clock send a spore a message.", &scheduleVerb{})
-	showSections = append(showSections, showSchedules, showDeliveries)
 }
 
 type scheduleVerb struct {
@@ -53,16 +51,11 @@ type scheduleSet struct {
 }
 
 func (v *scheduleSet) Run(flags *globals, host *spore.Host) error {
-	file, err := openArgument(v.File)
+	source, text, err := readArgument(v.File, schedule.MaxSize)
 	if err != nil {
 		return err
 	}
-	defer file.Close()
-	text, err := textfile.ReadAll(file.Name(), file, schedule.MaxSize)
-	if err != nil {
-		return err
-	}
-	set, err := host.SetSchedule(v.Name, v.Schedule, file.Name(), text)
+	set, err := host.SetSchedule(v.Name, v.Schedule, source, text)
 	if err != nil {
 		return err
 	}
@@ -77,7 +70,7 @@ func (v *scheduleRm) Run(flags *globals, host *spore.Host) error {
 	if err := host.RemoveSchedule(v.Name, v.Schedule); err != nil {
 		return err
 	}
-	return flags.outcome(map[string]string{"removed": v.Schedule}, "removed %s", v.Schedule)
+	return flags.removed(v.Schedule)
 }
 
 type scheduleLs struct {

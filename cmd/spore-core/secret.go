@@ -8,7 +8,6 @@ import (
 	"github.com/spore/spore/pkg/cli"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/render"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/textfile"
 )
@@ -33,7 +32,7 @@ func (secretLs) Run(flags *globals, host *spore.Host) error {
 	if flags.JSON {
 		return cli.JSON(secrets)
 	}
-	table := render.Table{Header: []string{"SECRET", "VARIABLE", "FOR"}, Colour: cli.Colour(os.Stdout)}
+	table := uncutTable("SECRET", "VARIABLE", "FOR")
 	for _, s := range secrets {
 		table.Add(s.Name, s.Env, strings.Join(s.For, " "))
 	}
@@ -80,8 +79,8 @@ func (v *secretSet) value(host *spore.Host) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	lines, err := textfile.Lines(fault.Usage, "stdin", data)
-	value := cmp.Or(strings.TrimSpace(strings.Join(lines, "\n")), inherited)
+	text, err := textfile.Text(fault.Usage, "stdin", data)
+	value := cmp.Or(strings.TrimSpace(text), inherited)
 	if err == nil && value == "" {
 		err = fault.New(fault.Usage, "secret %s has no value", v.Secret).Hint("give it on stdin, or in $%s", v.Env)
 	}
@@ -96,5 +95,5 @@ func (v *secretRm) Run(flags *globals, host *spore.Host) error {
 	if err := host.Config.RemoveSecret(v.Secret); err != nil {
 		return err
 	}
-	return flags.outcome(map[string]string{"removed": v.Secret}, "removed %s", v.Secret)
+	return flags.removed(v.Secret)
 }

@@ -40,14 +40,9 @@ func (f messageFlags) message(text string) (spore.Message, error) {
 	if *f.Schema == "" {
 		return message, fault.New(fault.Usage, "--schema names no file")
 	}
-	file, err := openArgument(*f.Schema)
+	_, content, err := readArgument(*f.Schema, answer.MaxSchemaBytes)
 	if err != nil {
 		return message, err
-	}
-	defer file.Close()
-	content, err := textfile.ReadAll(*f.Schema, file, answer.MaxSchemaBytes)
-	if err != nil {
-		return message, fault.From(err, fault.Usage)
 	}
 	schema, err := answer.Compile(*f.Schema, content)
 	if err == nil {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"strconv"
 	"strings"
@@ -45,14 +44,6 @@ func (v oneService) with(host *spore.Host, act func(service.Service) error) erro
 		return err
 	}
 	return act(s)
-}
-
-func warn(concerns ...*spore.Error) {
-	for _, concern := range concerns {
-		if concern != nil {
-			cli.Notef("spore: %v", concern)
-		}
-	}
 }
 
 type serviceLs struct{}
@@ -145,7 +136,7 @@ func (v *serviceRm) Run(flags *globals, host *spore.Host) error {
 	if err := v.with(host, service.Service.Remove); err != nil {
 		return err
 	}
-	return flags.outcome(map[string]string{"removed": v.Service}, "removed %s", v.Service)
+	return flags.removed(v.Service)
 }
 
 type serviceShow struct{ oneService }
@@ -159,7 +150,7 @@ func (v *serviceShow) Run(flags *globals, host *spore.Host) error {
 		if flags.JSON {
 			return cli.JSON(status)
 		}
-		page := &sheet{colour: cli.Colour(os.Stdout)}
+		page := newSheet()
 		page.field("service", s.Name)
 		page.field("state", serviceState(status))
 		page.field("last run", status.Result)
@@ -167,8 +158,7 @@ func (v *serviceShow) Run(flags *globals, host *spore.Host) error {
 		if last := host.LastTick(); s.Name == service.Tick && !last.IsZero() {
 			page.field("last tick", render.Ago(last))
 		}
-		_, err := fmt.Print(page.text.String())
-		return err
+		return page.print()
 	})
 }
 

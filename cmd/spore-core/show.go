@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spore/spore/pkg/cli"
@@ -21,9 +20,6 @@ type showVerb struct {
 	Name string `arg:"" default:"." help:"The spore."`
 }
 
-// showSections print in order. A feature appends its own from the init of its file.
-var showSections = []func(*sheet, spore.Details){showDefinition, showTurn, showLimits, showUnread}
-
 func (v *showVerb) Run(flags *globals, host *spore.Host) error {
 	details, err := host.Show(v.Name)
 	if err != nil {
@@ -32,11 +28,13 @@ func (v *showVerb) Run(flags *globals, host *spore.Host) error {
 	if flags.JSON {
 		return cli.JSON(details)
 	}
-	page := &sheet{colour: cli.Colour(os.Stdout)}
+	page := newSheet()
 	page.field("name", details.Name)
 	page.styled("state", stateStyle(details.State), string(details.State))
 	page.field("workspace", details.Dir)
-	for _, section := range showSections {
+	for _, section := range []func(*sheet, spore.Details){
+		showDefinition, showTurn, showLimits, showUnread, showGrants, showJobs, showSchedules, showDeliveries,
+	} {
 		section(page, details)
 	}
 	if details.UpgradeDue {
@@ -46,23 +44,7 @@ func (v *showVerb) Run(flags *globals, host *spore.Host) error {
 		page.styled("silent", render.Yellow, silence.Message)
 		page.field("  fix", silence.Next)
 	}
-	_, err = os.Stdout.WriteString(page.text.String())
-	return err
-}
-
-// sheet is labelled values, one a line. An empty value has no line.
-type sheet struct {
-	colour bool
-	text   strings.Builder
-}
-
-func (s *sheet) field(label, value string) { s.styled(label, "", value) }
-
-func (s *sheet) styled(label string, style render.Style, value string) {
-	const longest = 1000
-	if value = plain.Line(value, longest); value != "" {
-		fmt.Fprintln(&s.text, render.Dim.Paint(s.colour, fmt.Sprintf("%-12s", label)), style.Paint(s.colour, value))
-	}
+	return page.print()
 }
 
 func showDefinition(page *sheet, details spore.Details) {

@@ -9,7 +9,6 @@ import (
 	"github.com/spore/spore/pkg/cli"
 	"github.com/spore/spore/pkg/netrule"
 	"github.com/spore/spore/pkg/plain"
-	"github.com/spore/spore/pkg/render"
 	"github.com/spore/spore/pkg/skill"
 	"github.com/spore/spore/pkg/spore"
 )
@@ -29,7 +28,7 @@ type sporangiumLs struct{}
 
 func (sporangiumLs) Run(flags *globals, host *spore.Host) error {
 	var all []spore.Sporangium
-	table := render.Table{Header: []string{"SPORANGIUM", "NETWORK", "ABOUT"}, Colour: cli.Colour(os.Stdout)}
+	table := uncutTable("SPORANGIUM", "NETWORK", "ABOUT")
 	for _, name := range host.Sporangia() {
 		s, err := host.Sporangium(name)
 		if err != nil {
@@ -67,7 +66,7 @@ func (v *sporangiumShow) Run(flags *globals, host *spore.Host) error {
 	case flags.JSON:
 		return cli.JSON(s)
 	}
-	table := render.Table{Header: []string{"FILE", "FROM"}, Colour: cli.Colour(os.Stdout)}
+	table := uncutTable("FILE", "FROM")
 	for _, file := range s.Files {
 		table.Add(file.Name, file.Origin)
 	}

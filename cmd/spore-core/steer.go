@@ -20,22 +20,6 @@ func init() {
 	register("unpause", machine, "Let turns start again.", &unpauseCmd{})
 }
 
-// exitIfIdle makes "nothing is running" a failure and not a refusal, as pkill does.
-func exitIfIdle(err error) error {
-	if fault.Is(err, spore.NotRunning) {
-		return cli.WithStatus(err, cli.Failed)
-	}
-	return err
-}
-
-// acknowledge is quiet on success unless JSON was asked for.
-func acknowledge(flags *globals, err error, key string, value any) error {
-	if err != nil || !flags.JSON {
-		return exitIfIdle(err)
-	}
-	return cli.JSON(map[string]any{key: value})
-}
-
 type stopCmd struct {
 	Name string `arg:"" help:"The spore, or . for the one that you stand in."`
 }

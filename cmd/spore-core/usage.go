@@ -76,8 +76,7 @@ func (v *usageVerb) print(report spore.UsageReport) error {
 
 func spendTable(axis spore.Axis, groups []spore.Spend) *render.Table {
 	const barWidth = 20
-	table := newTable(strings.ToUpper(string(axis)), ">TURNS", ">CALLS", ">IN", ">CACHED", ">OUT", ">COST")
-	table.Width = 0 // what is uncertain must never be cut off
+	table := uncutTable(strings.ToUpper(string(axis)), ">TURNS", ">CALLS", ">IN", ">CACHED", ">OUT", ">COST") // what is uncertain must never be cut off
 	bars := cli.IsTerminal(os.Stdout)
 	var dearest money.Micros
 	for _, group := range groups {

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/render"
+	"github.com/spore/spore/pkg/spore"
+)
+
+// terminalWidth is zero if stdout is not a terminal.
+func terminalWidth() int {
+	width, _, _ := term.GetSize(int(os.Stdout.Fd()))
+	return max(width, 0)
+}
+
+// uncutTable is for cells that are of no use in part, such as a path or a rule.
+func uncutTable(header ...string) *render.Table {
+	return &render.Table{Header: header, Colour: cli.Colour(os.Stdout)}
+}
+
+// newTable returns a table that suits stdout.
+func newTable(header ...string) *render.Table {
+	return &render.Table{Header: header, Colour: cli.Colour(os.Stdout), Width: terminalWidth()}
+}
+
+// printLine prints a line on stdout, with any control sequences removed.
+func printLine(format string, args ...any) { fmt.Println(plain.Text(fmt.Sprintf(format, args...))) }
+
+// outcome prints what a verb did: the value with --json, and otherwise the line.
+func (g *globals) outcome(value any, format string, args ...any) error {
+	if g.JSON {
+		return cli.JSON(value)
+	}
+	printLine(format, args...)
+	return nil
+}
+
+func (g *globals) removed(name string) error {
+	return g.outcome(map[string]string{"removed": name}, "removed %s", name)
+}
+
+// acknowledge is quiet on success unless JSON was asked for.
+func acknowledge(flags *globals, err error, key string, value any) error {
+	if err != nil || !flags.JSON {
+		return exitIfIdle(err)
+	}
+	return cli.JSON(map[string]any{key: value})
+}
+
+// exitIfIdle makes "nothing is running" a failure and not a refusal, as pkill does.
+func exitIfIdle(err error) error {
+	if fault.Is(err, spore.NotRunning) {
+		return cli.WithStatus(err, cli.Failed)
+	}
+	return err
+}
+
+func warn(concerns ...*spore.Error) {
+	for _, concern := range concerns {
+		if concern != nil {
+			cli.Notef("spore: %v", concern)
+		}
+	}
+}
+
+// sheet is labelled values, one a line. An empty value has no line.
+type sheet struct {
+	colour bool
+	text   strings.Builder
+}
+
+func newSheet() *sheet { return &sheet{colour: cli.Colour(os.Stdout)} }
+
+func (s *sheet) field(label, value string) { s.styled(label, "", value) }
+
+func (s *sheet) styled(label string, style render.Style, value string) {
+	const longest = 1000
+	if value = plain.Line(value, longest); value != "" {
+		fmt.Fprintln(&s.text, render.Dim.Paint(s.colour, fmt.Sprintf("%-12s", label)), style.Paint(s.colour, value))
+	}
+}
+
+func (s *sheet) print() error {
+	_, err := os.Stdout.WriteString(s.text.String())
+	return err
+}
