@@ -1,7 +1,9 @@
 package changes
 
 import (
+	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"github.com/spore/spore/pkg/beneath"
@@ -48,21 +50,21 @@ type Settled struct {
 // Pick returns the turns that an action applies to, oldest first.
 func Pick(tx record.Tx, action Action, turnNo int64) (turns []int64) {
 	var latest int64
-	for _, turn := range tx.ChangedTurns() {
+	for turn := range tx.ChangedTurns(cmp.Or(turnNo, math.MaxInt64)) {
 		switch {
 		case turnNo != 0 && turn.TurnNo != turnNo:
+			return turns
 		case action == Accept || action == Reject:
 			if turn.State == record.Pending {
 				turns = append(turns, turn.TurnNo)
 			}
-		case turnNo != 0:
-			turns = []int64{turnNo}
-		case action == Undo && turn.State != record.Undone && !changesNothing(tx, turn.TurnNo):
-			turns = []int64{turn.TurnNo}
+		case turnNo != 0, action == Undo && turn.State != record.Undone && !changesNothing(tx, turn.TurnNo):
+			return []int64{turn.TurnNo}
 		case action == Redo && turn.State == record.Undone && turn.SettledNo > latest:
 			turns, latest = []int64{turn.TurnNo}, turn.SettledNo
 		}
 	}
+	slices.Reverse(turns)
 	return turns
 }
 
@@ -101,9 +103,7 @@ func Settle(ctx context.Context, rec *record.Record, stateDir string, action Act
 		said.LeftPaths = append(said.LeftPaths, left.Path)
 	}
 	return result, rec.Write(func(tx record.Tx) {
-		for _, turnNo := range turns {
-			tx.SettleChanges(turnNo, state)
-		}
+		tx.SettleChanges(turns, state)
 		tx.Emit(tx.LastTurn().Run(), said)
 	})
 }

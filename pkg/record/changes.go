@@ -1,6 +1,11 @@
 package record
 
-import "github.com/spore/spore/pkg/snapshot"
+import (
+	"iter"
+	"slices"
+
+	"github.com/spore/spore/pkg/snapshot"
+)
 
 // ChangeState is how a turn's changes stand.
 type ChangeState string
@@ -38,32 +43,39 @@ type ChangedTurn struct {
 	SettledNo int64
 }
 
-// ChangedTurns lists such turns, oldest first.
-func (tx Tx) ChangedTurns() []ChangedTurn {
-	return tx.changedTurns("SELECT turnNo, state, max(settledNo) FROM change GROUP BY turnNo ORDER BY turnNo")
+// ChangedTurns ranges, newest first, over such turns with a number up to turnNo.
+func (tx Tx) ChangedTurns(turnNo int64) iter.Seq[ChangedTurn] {
+	return tx.changedTurns("SELECT turnNo, state, max(settledNo) FROM change WHERE turnNo <= ? GROUP BY turnNo ORDER BY turnNo DESC", turnNo)
 }
 
 // Untold lists the turns that were undone or redone since Tell.
 func (tx Tx) Untold() []ChangedTurn {
-	return tx.changedTurns("SELECT turnNo, state, max(settledNo) FROM change WHERE told = 0 GROUP BY turnNo ORDER BY turnNo")
+	return slices.Collect(tx.changedTurns("SELECT turnNo, state, max(settledNo) FROM change WHERE told = 0 GROUP BY turnNo ORDER BY turnNo"))
 }
 
 // Tell notes that the agent has heard what became of the changes.
 func (tx Tx) Tell() { tx.Exec("UPDATE change SET told = 1 WHERE told = 0") }
 
-func (tx Tx) changedTurns(query string) (turns []ChangedTurn) {
-	for row := range tx.Rows(query) {
-		var turn ChangedTurn
-		row.Scan(&turn.TurnNo, &turn.State, &turn.SettledNo)
-		turns = append(turns, turn)
+func (tx Tx) changedTurns(query string, args ...any) iter.Seq[ChangedTurn] {
+	return func(yield func(ChangedTurn) bool) {
+		for row := range tx.Rows(query, args...) {
+			var turn ChangedTurn
+			if !row.Scan(&turn.TurnNo, &turn.State, &turn.SettledNo) || !yield(turn) {
+				return
+			}
+		}
 	}
-	return turns
 }
 
-// SettleChanges sets the state of a turn's changes.
-func (tx Tx) SettleChanges(turnNo int64, state ChangeState) {
-	tx.Exec(`UPDATE change SET told = iif((state = 'undone') = (?1 = 'undone'), told, NOT told), state = ?1,
-		settledNo = (SELECT max(settledNo) + 1 FROM change) WHERE turnNo = ?2`, state, turnNo)
+// SettleChanges sets the state of some turns' changes, in that order.
+func (tx Tx) SettleChanges(turns []int64, state ChangeState) {
+	var settledNo int64
+	tx.Row("SELECT max(settledNo) FROM change").Scan(col(&settledNo))
+	for _, turnNo := range turns {
+		settledNo++
+		tx.Exec(`UPDATE change SET told = iif((state = 'undone') = (?1 = 'undone'), told, NOT told), state = ?1,
+			settledNo = ?2 WHERE turnNo = ?3`, state, settledNo, turnNo)
+	}
 }
 
 // PruneChanges deletes the changes of the turns up to turnNo, unless they are pending. If there were any,
