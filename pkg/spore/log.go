@@ -42,7 +42,7 @@ func (h *Host) Log(name string, options LogOptions) iter.Seq2[Logged, error] {
 			case options.Last > 0:
 				first = max(1, last-options.Last+1)
 			}
-			entryNo = tx.EntryBefore(first)
+			entryNo = tx.EntryAfter(first-1) - 1
 		})
 		for turnNo := first; turnNo <= last && err == nil; turnNo++ {
 			logged := Logged{Entries: []record.Line{}}
