@@ -189,7 +189,9 @@ func stage(parent string) (workspace.Workspace, error) {
 	if err := os.MkdirAll(parent, 0o700); err != nil {
 		return workspace.Workspace{}, textfile.OpenError(parent, err).Hint("spore config set home DIR chooses another place")
 	}
-	sweepStaging(parent)
+	if filepath.Base(parent) != workspace.OneOffs { // those pile up, so RemoveOneOffs sweeps for them
+		sweepStaging(parent)
+	}
 	dir, err := os.MkdirTemp(parent, stagingPrefix)
 	if err != nil {
 		return workspace.Workspace{}, fault.From(err, fault.Denied)

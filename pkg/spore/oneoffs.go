@@ -3,6 +3,7 @@ package spore
 import (
 	"cmp"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/spore/spore/pkg/fault"
@@ -28,6 +29,7 @@ func (h *Host) RemoveOneOffs(idle time.Duration, yes bool) (removed []string, er
 	if err == nil && len(old) > 0 && !yes {
 		return nil, fault.New(NeedsYes, "that is %s, each with its record and what it made", render.Plural(len(old), "one-off")).Hint("add --yes to remove them")
 	}
+	sweepStaging(filepath.Join(h.Config.Home, workspace.OneOffs))
 	for _, name := range old {
 		if _, failure := h.Remove(name, true); failure == nil {
 			removed = append(removed, name)
