@@ -6,6 +6,7 @@ package archive
 
 import (
 	"archive/tar"
+	"bufio"
 	"compress/gzip"
 	"errors"
 	"io"
@@ -36,19 +37,21 @@ type Writer struct {
 	Omitted      []Omission
 
 	top  string
+	out  *bufio.Writer
 	gzip *gzip.Writer
 	tar  *tar.Writer
 }
 
 // NewWriter starts an archive.
 func NewWriter(to io.Writer, top string) (*Writer, error) {
-	compressed, _ := gzip.NewWriterLevel(to, gzip.BestSpeed)
-	w := &Writer{top: top, gzip: compressed, tar: tar.NewWriter(compressed)}
+	out := bufio.NewWriterSize(to, 64<<10) // gzip writes some 240 bytes at a time
+	compressed, _ := gzip.NewWriterLevel(out, gzip.BestSpeed)
+	w := &Writer{top: top, out: out, gzip: compressed, tar: tar.NewWriter(compressed)}
 	return w, w.tar.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: top + "/", Mode: 0o700})
 }
 
 // Close ends the archive.
-func (w *Writer) Close() error { return errors.Join(w.tar.Close(), w.gzip.Close()) }
+func (w *Writer) Close() error { return errors.Join(w.tar.Close(), w.gzip.Close(), w.out.Flush()) }
 
 // Add packs the file or tree at source under the given name. Only source's own parents may be links.
 func (w *Writer) Add(name, source string) error { return w.add(name, unix.AT_FDCWD, source) }
