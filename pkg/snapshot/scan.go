@@ -1,14 +1,13 @@
 package snapshot
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"io/fs"
 	"slices"
 	"strings"
+	"sync"
 
-	"github.com/git-pkgs/gitignore"
 	"golang.org/x/sys/unix"
 
 	"github.com/spore/spore/pkg/beneath"
@@ -22,7 +21,6 @@ const (
 	MaxTotal = 4 << 30
 	// MaxEntries is how many covered entries a tree may have.
 	MaxEntries = 1_000_000
-	maxRules   = 1 << 20
 )
 
 // Rules say how to scan.
@@ -40,7 +38,7 @@ type scan struct {
 	Rules
 	tree    *Tree
 	pack    *pack
-	ignore  *gitignore.Matcher
+	ignore  *ignoreFile
 	now     int64
 	entries int
 	// inodes holds those of the last tree, once they are needed.
@@ -52,7 +50,7 @@ type scan struct {
 // Scan looks at the tree, and returns what has changed since anyone last did.
 func (t *Tree) Scan(rules Rules) ([]Change, error) {
 	foreign := t.load()
-	s := &scan{Rules: rules, tree: t, ignore: gitignore.New(""), now: beneath.Now()}
+	s := &scan{Rules: rules, tree: t, now: beneath.Now()}
 	s.Fresh = s.Store == "" && (s.Fresh || foreign)
 	var err error
 	if s.pack, err = t.openPack(s.Store == ""); err != nil {
@@ -68,10 +66,12 @@ func (t *Tree) Scan(rules Rules) ([]Change, error) {
 		return nil, err
 	}
 	defer root.Close()
+	var excluded []byte
 	_ = beneath.At(t.root, ".git/info/exclude", beneath.Reading, func(dir *beneath.Dir, name string) error {
-		s.readRules(dir, name, "")
+		excluded = patternsIn(dir, name)
 		return nil
 	})
+	s.ignore = &ignoreFile{read: func() []byte { return excluded }}
 	top := s.directory(root, "", "", t.top)
 	if s.err != nil {
 		return nil, s.err
@@ -101,14 +101,8 @@ func (t *Tree) Current() bool {
 	return !foreign
 }
 
-func (s *scan) readRules(dir *beneath.Dir, name, prefix string) {
-	if text, err := dir.Read(name, maxRules); err == nil {
-		s.ignore.AddPatterns(bytes.TrimPrefix(text, []byte("\xef\xbb\xbf")), strings.TrimSuffix(prefix, "/"))
-	}
-}
-
 func (s *scan) leftOut(path string, isDir bool) bool {
-	return s.Hidden != nil && s.Hidden(path) || s.ignore.MatchPath(path, isDir) && (s.Tracked == nil || !s.Tracked(path))
+	return s.Hidden != nil && s.Hidden(path) || s.ignore.ignores(path, isDir) && (s.Tracked == nil || !s.Tracked(path))
 }
 
 func find(nodes []*node, name string) *node {
@@ -137,7 +131,8 @@ func (s *scan) directory(dir *beneath.Dir, name, prefix string, old *node) *node
 		}
 	}
 	if find(listing, ".gitignore") != nil {
-		s.readRules(dir, ".gitignore", prefix)
+		s.ignore = &ignoreFile{outer: s.ignore, prefix: prefix, read: sync.OnceValue(func() []byte { return patternsIn(dir, ".gitignore") })}
+		defer func() { s.ignore = s.ignore.outer }()
 	}
 	n.children = make([]*node, 0, len(listing))
 	rest := known

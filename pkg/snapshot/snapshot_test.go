@@ -204,3 +204,25 @@ func TestIgnoreRulesAreGits(t *testing.T) {
 		t.Errorf("recorded %q, and not %s", got, want)
 	}
 }
+
+func TestAPathMeetsOnlyTheIgnoreFilesAboveIt(t *testing.T) {
+	s := newSite(t.TempDir())
+	const patterns = 5000
+	s.write("a/.gitignore", strings.Repeat("*.log\n", patterns))
+	s.write("a/old", "")
+	s.write("b/old", "")
+	tree := snapshot.New(s.root, s.cache)
+	must(tree.Scan(snapshot.Rules{}))
+	added := 0
+	// Each pattern that is read takes an allocation at least.
+	allocations := testing.AllocsPerRun(1, func() {
+		added++
+		s.write(fmt.Sprint("b/", added, ".log"), "")
+		if changes := must(tree.Scan(snapshot.Rules{Store: s.store})); len(changes) != 1 {
+			t.Errorf("recorded %v", changes)
+		}
+	})
+	if allocations > patterns {
+		t.Errorf("a new file in b took %.0f allocations", allocations)
+	}
+}
