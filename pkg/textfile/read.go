@@ -73,6 +73,9 @@ func OpenError(path string, err error) *fault.Error {
 
 // ReadAll reads to the end, and refuses more than limit bytes.
 func ReadAll(name string, from io.Reader, limit int64) ([]byte, error) {
+	if file, isFile := from.(*os.File); isFile && unread(file) > limit {
+		return nil, TooLarge(name, limit)
+	}
 	data, err := io.ReadAll(io.LimitReader(from, limit+1))
 	if err != nil {
 		return nil, OpenError(name, err)
@@ -81,6 +84,16 @@ func ReadAll(name string, from io.Reader, limit int64) ([]byte, error) {
 		return nil, TooLarge(name, limit)
 	}
 	return data, nil
+}
+
+// unread is how many bytes a regular file has left, and zero for any other.
+func unread(file *os.File) int64 {
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return 0
+	}
+	offset, _ := file.Seek(0, io.SeekCurrent)
+	return info.Size() - offset
 }
 
 // TooLarge is the refusal of a file past its limit.
