@@ -36,6 +36,9 @@ type view struct {
 	streamed strings.Builder
 	spoke    bool
 
+	// standing is read at the first charge.
+	standing *spore.Standing
+
 	changes *event.Changes
 	// settled says what the definition did with them.
 	settled string
@@ -146,15 +149,18 @@ func (v *view) retried(spore.Event, event.Retry) {
 
 // charged tells of a cell's cost with the next reply of the agent itself.
 func (v *view) charged(e spore.Event, usage event.Usage) {
-	if e.OfCell() {
-		return
+	if v.standing == nil {
+		standing, err := v.host.Standing(v.Name)
+		if err != nil {
+			return
+		}
+		v.standing = &standing
 	}
-	standing, err := v.host.Standing(v.Name)
-	if err != nil {
+	if v.standing.Count(e.Seq, usage); e.OfCell() {
 		return
 	}
 	v.update(sdk.SessionUpdate{UsageUpdate: &sdk.SessionUsageUpdate{
-		Used: usage.Prompt() + usage.Output + usage.Thinking, Size: standing.Window, Cost: &sdk.Cost{Amount: standing.Cost.USD(), Currency: "USD"},
+		Used: usage.Prompt() + usage.Output + usage.Thinking, Size: v.standing.Window, Cost: &sdk.Cost{Amount: v.standing.Cost.USD(), Currency: "USD"},
 	}})
 }
 

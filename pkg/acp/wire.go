@@ -68,21 +68,31 @@ func newConn(out io.Writer) *conn {
 func (c *conn) read(in io.Reader, handle func(frame)) {
 	lines := bufio.NewReaderSize(in, 64<<10)
 	for more := true; more; {
-		var line []byte
-		err := bufio.ErrBufferFull
-		for errors.Is(err, bufio.ErrBufferFull) {
-			var part []byte
-			if part, err = lines.ReadSlice('\n'); len(line) <= c.limit {
-				line = append(line, part...)
-			}
-		}
+		line, tooLong, err := readLine(lines, c.limit)
 		more = err == nil
-		if len(line) > c.limit {
+		if tooLong {
 			c.answer(json.RawMessage("null"), nil, refuse(invalidRequest, "the message is past the limit of %d MB", c.limit>>20))
 		} else if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); len(line) > 0 {
 			c.receive(line, handle)
 		}
 	}
+}
+
+// readLine joins a line's parts only at its end: a growing slice would leave several copies of a long one behind.
+func readLine(lines *bufio.Reader, limit int) (line []byte, tooLong bool, err error) {
+	var parts [][]byte
+	size := 0
+	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
+		var part []byte
+		part, err = lines.ReadSlice('\n')
+		if size += len(part); size <= limit {
+			parts = append(parts, bytes.Clone(part))
+		}
+	}
+	if size > limit {
+		return nil, true, err
+	}
+	return bytes.Join(parts, nil), false, err
 }
 
 func (c *conn) receive(line []byte, handle func(frame)) {

@@ -2,7 +2,9 @@ package spore
 
 import (
 	"cmp"
+	"math"
 
+	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/money"
 	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/record"
@@ -19,6 +21,15 @@ const (
 type Standing struct {
 	Window int64
 	Cost   money.Micros
+	// lastSeq is the latest event that Cost covers.
+	lastSeq int64
+}
+
+// Count brings Cost up to a usage event, which spares a follower from summing all turns again.
+func (s *Standing) Count(seq int64, usage event.Usage) {
+	if seq > s.lastSeq {
+		s.Cost, s.lastSeq = s.Cost+money.Micros(math.Round(usage.Cost*float64(money.Dollar))), seq
+	}
 }
 
 // Standing takes the definition's history for the window of a model that has no known one.
@@ -29,7 +40,7 @@ func (h *Host) Standing(name string) (standing Standing, err error) {
 	}
 	price, _ := h.Config.Price(def.Model)
 	standing.Window = cmp.Or(price.Window, def.History)
-	err = h.read(name, func(tx record.Tx) { standing.Cost = tx.TotalCost() })
+	err = h.read(name, func(tx record.Tx) { standing.Cost, standing.lastSeq = tx.TotalCost(), tx.LastSeq() })
 	return standing, err
 }
 
