@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -24,6 +23,7 @@ import (
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/sandbox"
 	"github.com/spore/spore/pkg/toolspec"
+	"github.com/spore/spore/pkg/units"
 )
 
 // GuestFailed is the type of the error of a run whose third-party agent gave up.
@@ -220,7 +220,7 @@ func (v *visit) ask(prompt string, resume bool) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return v.verdict(exit, string(bytes.ToValidUTF8(stdout.Kept, []byte("\uFFFD"))), string(stderr.Kept))
+	return v.verdict(exit, stdout, string(stderr.Kept))
 }
 
 // environment lets the template's variables win, whichever of two with one name a program would read.
@@ -243,10 +243,10 @@ func (v *visit) execute(command sandbox.Command, streams *pipes) (sandbox.Exit, 
 }
 
 // verdict prefers what was decoded to what the agent printed.
-func (v *visit) verdict(exit sandbox.Exit, stdout, stderr string) (string, error) {
+func (v *visit) verdict(exit sandbox.Exit, printed *Capture, stderr string) (string, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	stdout = strings.TrimRight(stdout, "\r\n")
+	stdout := strings.TrimRight(strings.ToValidUTF8(string(printed.Kept), "\uFFFD"), "\r\n")
 	last := cmp.Or(v.last, &protocol.GuestReply{Undecoded: true})
 	switch {
 	case exit.Limit != "":
@@ -260,6 +260,8 @@ func (v *visit) verdict(exit sandbox.Exit, stdout, stderr string) (string, error
 	case exit.Code != 0 || stdout == "":
 		said := cmp.Or(strings.TrimSpace(stderr), stdout, "it said nothing")
 		return "", fault.New(GuestFailed, "%s ended with status %d and no answer: %s", v.agent.Name, exit.Code, plain.Line(plain.Tail(said, 500), 600))
+	case printed.Cut:
+		return "", fault.New(fault.TooLarge, "%s printed more than %s as its answer", v.agent.Name, units.FormatSize(maxGuestOutput)).Hint("have it write a file in data/out/")
 	}
 	return stdout, nil
 }

@@ -130,7 +130,7 @@ func StopJobs(rec *record.Record, settings *config.Config, name string) (stopped
 	}
 	reaped, failure := ReapJobs(rec)
 	if len(reaped) > 0 {
-		failure = wakeForJob(ws, settings)
+		failure = errors.Join(failure, wakeForJob(ws, settings))
 	}
 	return stopped, errors.Join(err, failure, rec.Read(func(tx record.Tx) {
 		for i, j := range stopped {
