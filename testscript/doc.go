@@ -41,6 +41,14 @@
 //
 // The commands page, which drives Chromium, and collector, which receives traces, have files of their own too.
 //
+// The suite examples runs the code blocks of README.md and man/, once, as an ordinary user. In a script's files, the line
+//
+//	@example PAGE WORDS
+//
+// stands for the one block of PAGE, such as README or spore-tail.1, that holds WORDS. "replace FILE OLD NEW" then leads its
+// hosts to loopback. A file NAME.go is built into $TESTDATA/examples/bin, beside the stand-ins for ssh and systemd.
+// TestEveryExampleIsRun fails for a block that no script includes, unless it is fenced as text: a synopsis, a diagram or output.
+//
 // A script must pass on a loaded machine, so it waits for conditions and not for time. To know that a mock has
 // a later request, await its "number": a plain word may well be in the system prompt.
 //

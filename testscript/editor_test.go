@@ -79,7 +79,11 @@ func startEditor(ts *testscript.TestScript, args []string, earlier *editor) *edi
 	for ; strings.HasPrefix(args[0], "-"); args = args[1:] {
 		flags[args[0]] = true
 	}
-	e := &editor{ts: ts, cmd: exec.Command(filepath.Join(ts.Getenv("BIN"), args[0]), args[1:]...), lines: make(chan string, 1<<16)}
+	program := args[0]
+	if !filepath.IsAbs(program) {
+		program = filepath.Join(ts.Getenv("BIN"), program)
+	}
+	e := &editor{ts: ts, cmd: exec.Command(program, args[1:]...), lines: make(chan string, 1<<16)}
 	if earlier != nil {
 		e.judge = earlier.judge
 	} else {

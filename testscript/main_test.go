@@ -46,16 +46,26 @@ func TestScripts(t *testing.T) {
 			for _, script := range scripts {
 				t.Run(strings.TrimSuffix(filepath.Base(script), ".txtar"), func(t *testing.T) {
 					t.Parallel()
-					if os.Getuid() != 0 {
-						t.Run("user", func(t *testing.T) { stage.check(t, script, nil) })
+					if suite == examplesSuite {
+						t.Run("user", func(t *testing.T) { stage.checkExample(t, script) })
 						return
 					}
-					t.Run("root", func(t *testing.T) { stage.check(t, script, nil) })
-					t.Run("user", func(t *testing.T) { stage.check(t, script, &syscall.Credential{Uid: nobody, Gid: nobody}) })
+					if os.Getuid() == 0 {
+						t.Run("root", func(t *testing.T) { stage.check(t, script, nil) })
+					}
+					t.Run("user", func(t *testing.T) { stage.check(t, script, ordinaryUser()) })
 				})
 			}
 		})
 	}
+}
+
+// ordinaryUser is nobody if root runs the tests, and else the current user.
+func ordinaryUser() *syscall.Credential {
+	if os.Getuid() != 0 {
+		return nil
+	}
+	return &syscall.Credential{Uid: nobody, Gid: nobody}
 }
 
 // command returns the supervisor of one script. A nil user is the current one.

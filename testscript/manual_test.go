@@ -9,11 +9,18 @@ import (
 	"testing"
 )
 
+func readPage(t *testing.T, name string) string {
+	t.Helper()
+	text, err := os.ReadFile(name)
+	must(t, err)
+	return string(text)
+}
+
 // matches returns the groups of each match in the files of a glob. It fails if there are none.
 func matches(t *testing.T, files, pattern string) (found [][]string) {
 	t.Helper()
 	for _, file := range glob(t, files) {
-		for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(readUntabbed(t, file), -1) {
+		for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(readPage(t, file), -1) {
 			found = append(found, match[1:])
 		}
 	}
@@ -30,7 +37,7 @@ func TestManualNamesWhatTheSourceDeclares(t *testing.T) {
 		{"../pkg/*/*.go", `EventName\(\) string +\{ return "(\w+)"`, "spore-record.5", "`%s`"},
 		{"../cmd/spore-core/*.go", `register\("(\w+)", [^h]`, "spore.1", "**%s"},
 	} {
-		page := readUntabbed(t, "../man/"+c.page+".md")
+		page := readPage(t, "../man/"+c.page+".md")
 		for _, name := range matches(t, c.source, c.declaration) {
 			if !strings.Contains(page, fmt.Sprintf(c.entry, name[0])) {
 				t.Errorf("%s lacks %s", c.page, name[0])
@@ -48,7 +55,7 @@ func TestManualHasAPageForEachBinary(t *testing.T) {
 }
 
 func TestManualReferencesLeadSomewhere(t *testing.T) {
-	readme := readUntabbed(t, "../README.md")
+	readme := readPage(t, "../README.md")
 	for _, page := range glob(t, "../man/*.md") {
 		if !strings.Contains(readme, "(man/"+filepath.Base(page)+")") {
 			t.Errorf("the README does not link to %s", page)
