@@ -25,10 +25,10 @@ func withoutReasoning(history string) string {
 			raw, _ = sjson.Delete(raw, name)
 		}
 		content := entry.Get("content")
-		switch kept := filtered(content, func(block gjson.Result) string { return block.Raw }); {
-		case kept == content.Raw:
+		switch kept := filtered(content, func(block gjson.Result) string { return block.Raw }); kept {
+		case content.Raw:
 			return raw
-		case kept == "[]":
+		case "[]":
 			return ""
 		default:
 			return withRaw(raw, "content", kept)
