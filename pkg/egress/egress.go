@@ -33,9 +33,6 @@ const insideAddress = "127.0.0.1:61080"
 // MaxForwards is how many host:port rules a policy may have: their sockets travel with the proxy's and the door's.
 const MaxForwards = rpc.MaxFiles - 2
 
-// containedDir is the Dir of a sandbox that has namespaces. For any other, Serve writes wget's file anew.
-const containedDir = "/run/spore"
-
 // The names of files and programs in the sandbox's Dir.
 const (
 	bundleFile     = "ca.pem"
@@ -69,7 +66,7 @@ func Plan(spec protocol.NetworkSpec, authority string, getenv func(string) strin
 	// Programs inside would not find roots of the user's own choosing either.
 	rootFile, rootDirs := getenv("SSL_CERT_FILE"), getenv("SSL_CERT_DIR")
 	if link.bundled = authority != "" || rootFile != "" || rootDirs != ""; link.bundled {
-		files[bundleFile], files[wgetFile] = authority+hostRoots(rootFile, rootDirs), wgetrc(containedDir)
+		files[bundleFile], files[wgetFile] = authority+hostRoots(rootFile, rootDirs), wgetrc(sandbox.InnerDir) // for another Dir, Serve writes it anew
 	}
 	maps.Copy(files, policy.Files)
 	policy.Files, policy.Listen, policy.Hosts = files, []string{insideAddress}, map[string]string{}

@@ -11,13 +11,21 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Attach puts a value that may be larger than a message in a file in memory, to send with a request.
-func Attach(value any) (*os.File, error) {
-	fd, err := unix.MemfdCreate("attachment", unix.MFD_CLOEXEC)
+// MemoryFile returns an empty file that is on no disk. The name is only for those who look in /proc.
+func MemoryFile(name string) (*os.File, error) {
+	fd, err := unix.MemfdCreate(name, unix.MFD_CLOEXEC)
 	if err != nil {
 		return nil, os.NewSyscallError("memfd_create", err)
 	}
-	file := os.NewFile(uintptr(fd), "attachment")
+	return os.NewFile(uintptr(fd), name), nil
+}
+
+// Attach puts a value that may be larger than a message in a file in memory, to send with a request.
+func Attach(value any) (*os.File, error) {
+	file, err := MemoryFile("attachment")
+	if err != nil {
+		return nil, err
+	}
 	if err := json.NewEncoder(file).Encode(value); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}

@@ -9,6 +9,7 @@
 package rpc
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -69,7 +70,7 @@ func (c *Conn) Call(ctx context.Context, method string, params, result any, file
 // Start sends a request and returns at once; the caller may then close the files.
 func (c *Conn) Start(method string, params any, files ...*os.File) (wait func(ctx context.Context, result any) error, err error) {
 	var waiter jsonrpc2.Waiter
-	err = c.send(files, func(options ...jsonrpc2.CallOption) (err error) {
+	err = c.send(params, files, func(params any, options ...jsonrpc2.CallOption) (err error) {
 		waiter, err = c.wire.DispatchCall(context.Background(), method, params, options...)
 		return err
 	})
@@ -78,21 +79,26 @@ func (c *Conn) Start(method string, params any, files ...*os.File) (wait func(ct
 
 // Notify sends a request that gets no answer.
 func (c *Conn) Notify(method string, params any, files ...*os.File) error {
-	return c.send(files, func(options ...jsonrpc2.CallOption) error {
+	return c.send(params, files, func(params any, options ...jsonrpc2.CallOption) error {
 		return c.wire.Notify(context.Background(), method, params, options...)
 	})
 }
 
-func (c *Conn) send(files []*os.File, write func(...jsonrpc2.CallOption) error) error {
+func (c *Conn) send(params any, files []*os.File, write func(any, ...jsonrpc2.CallOption) error) error {
 	if len(files) == 0 {
-		return typed(write())
+		return typed(write(params))
+	}
+	// Files that went ahead of a request that then failed would be taken for the next one's.
+	encoded, err := json.Marshal(params)
+	if err = cmp.Or(err, checkSize(len(encoded)+envelopeRoom)); err != nil {
+		return err
 	}
 	c.sending.Lock()
 	defer c.sending.Unlock()
 	if err := c.stream.sendFiles(files); err != nil {
 		return typed(err)
 	}
-	return typed(write(jsonrpc2.Meta(len(files))))
+	return typed(write(json.RawMessage(encoded), jsonrpc2.Meta(len(files))))
 }
 
 // Done is closed once either side has closed the connection.

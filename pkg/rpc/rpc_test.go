@@ -44,6 +44,11 @@ func TestFilesStayWithTheirRequest(t *testing.T) {
 		text, err := io.ReadAll(files[0])
 		return string(text), err
 	})})
+	stray, _ := Attach("of a request that is never sent")
+	defer stray.Close()
+	if err := conn.Call(t.Context(), "read", strings.Repeat("x", MaxMessage), nil, stray); !fault.Is(err, fault.TooLarge) {
+		t.Errorf("a request past the limit gave %v", err)
+	}
 	var group sync.WaitGroup
 	for i := range 100 {
 		group.Go(func() {

@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"io"
 	"os"
@@ -20,6 +21,9 @@ const MaxMessage = 64 << 20
 const MaxStrangerMessage = 256 << 10
 
 const maxStrangerRequests = 4
+
+// envelopeRoom is more than a request takes besides its parameters.
+const envelopeRoom = 1 << 10
 
 // MaxFiles caps the files of one request.
 const MaxFiles = 64
@@ -76,16 +80,20 @@ func (s *stream) ReadObject(message any) error {
 
 func (s *stream) WriteObject(message any) error {
 	line, err := message.(json.Marshaler).MarshalJSON()
-	if err != nil {
+	if err = cmp.Or(err, checkSize(len(line))); err != nil {
 		return err
-	}
-	if len(line) >= MaxMessage {
-		return fault.New(fault.TooLarge, "a message of %d bytes is past the limit of %d", len(line), MaxMessage)
 	}
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	if _, err := s.socket.Write(append(line, '\n')); err != nil {
 		return jsonrpc2.ErrClosed
+	}
+	return nil
+}
+
+func checkSize(size int) error {
+	if size >= MaxMessage {
+		return fault.New(fault.TooLarge, "a message of %d bytes is past the limit of %d", size, MaxMessage)
 	}
 	return nil
 }

@@ -5,15 +5,13 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"io"
-	"os"
 	"strings"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/spore/spore/pkg/chat"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/rpc"
 	"github.com/spore/spore/pkg/toolspec"
 )
 
@@ -64,11 +62,10 @@ func (c *conversation) rebase(tx record.Tx) {
 
 // load replaces the broker's context with the record's.
 func (c *conversation) load() error {
-	fd, err := unix.MemfdCreate("context", unix.MFD_CLOEXEC)
+	file, err := rpc.MemoryFile("context")
 	if err != nil {
-		return os.NewSyscallError("memfd_create", err)
+		return err
 	}
-	file := os.NewFile(uintptr(fd), "context")
 	defer file.Close()
 	if err := c.run.turn.rec.Read(func(tx record.Tx) { c.outline = tx.Replay(c.run.Thread, c.state, file) }); err != nil {
 		return err

@@ -47,7 +47,7 @@ func (l *layout) addGrant(grant Grant, user identity) error {
 		return fault.New(Failed, "cannot grant %q: %w", grant.Path, errors.Unwrap(err)).Hint("check the path, or take it out")
 	case path == "/":
 		return l.addRoot(grant.Access, user)
-	case path == "/dev" || path == "/run" || Within(path, "/proc") || Within(path, innerDir) || Within(path, "/dev/pts"):
+	case path == "/dev" || path == "/run" || Within(path, "/proc") || Within(path, InnerDir) || Within(path, "/dev/pts"):
 		return fault.New(Failed, "cannot grant %q, since the sandbox has its own", path).Hint("grant a narrower path")
 	case l.anyWritable(links) && (grant.Access != ReadOnly || !l.writable(path)):
 		return fault.New(Failed, "%q leads to %q through a link that the sandbox can change", grant.Path, path).Hint("remove the link, or grant its target")

@@ -24,7 +24,7 @@ func TestGrantWithHandleIsForThatDirectoryAlone(t *testing.T) {
 		must(t, err)
 		t.Cleanup(func() { _ = handle.Close() })
 		open := func() error {
-			laid, err := layOut(Policy{Mode: Unsafe, Grants: []Grant{{Path: path, Handle: handle}}}, identity{}, innerDir)
+			laid, err := layOut(Policy{Mode: Unsafe, Grants: []Grant{{Path: path, Handle: handle}}}, identity{}, InnerDir)
 			if err != nil {
 				return err
 			}

@@ -107,11 +107,10 @@ func openForOthers(program string) (*os.File, error) {
 		return file, nil
 	}
 	defer func() { _ = file.Close() }()
-	fd, err := unix.MemfdCreate("spore-confine", unix.MFD_CLOEXEC)
+	copied, err := rpc.MemoryFile("spore-confine")
 	if err != nil {
-		return nil, os.NewSyscallError("memfd_create", err)
+		return nil, err
 	}
-	copied := os.NewFile(uintptr(fd), program)
 	if _, err := io.Copy(copied, file); err != nil {
 		_ = copied.Close()
 		return nil, err

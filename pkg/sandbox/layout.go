@@ -10,8 +10,8 @@ import (
 	"syscall"
 )
 
-// innerDir is a Contained sandbox's Dir.
-const innerDir = "/run/spore"
+// InnerDir is a Contained sandbox's Dir.
+const InnerDir = "/run/spore"
 
 // origin is why a host tree is visible.
 type origin int

@@ -125,7 +125,7 @@ func (s *Sandbox) build(ctx context.Context, program string, policy Policy, user
 }
 
 func (s *Sandbox) makePlan(policy Policy, user identity) error {
-	s.Dir, s.Tmp = innerDir, "/tmp"
+	s.Dir, s.Tmp = InnerDir, "/tmp"
 	if policy.Mode == Contained {
 		s.plan.Listen, s.plan.Passed = policy.Listen, user.mounts
 	} else if err := s.makeScratch(user); err != nil {

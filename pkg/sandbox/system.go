@@ -43,7 +43,7 @@ func (l *layout) addOwn(user identity) error {
 		}
 		mount := l.tree(resolved, fromUser)
 		if l.policy.Mode == Contained {
-			mount.Path = innerDir + "/" + name
+			mount.Path = InnerDir + "/" + name
 		}
 		l.mounts[mount.Path] = mount
 	}
@@ -51,7 +51,7 @@ func (l *layout) addOwn(user identity) error {
 		return nil
 	}
 	for name, text := range l.files {
-		l.mounts[innerDir+"/"+name] = Mount{Path: innerDir + "/" + name, Kind: TextMount, Source: text}
+		l.mounts[InnerDir+"/"+name] = Mount{Path: InnerDir + "/" + name, Kind: TextMount, Source: text}
 	}
 	passwd, group := user.accounts(l.policy.Home)
 	for path, text := range map[string]string{"/etc/passwd": passwd, "/etc/group": group, "/etc/hosts": hostsFile(l.policy.Hosts)} {

@@ -1,10 +1,6 @@
 package sandbox
 
-import (
-	"os"
-
-	"golang.org/x/sys/unix"
-)
+import "github.com/spore/spore/pkg/rpc"
 
 // MethodText takes the path of a TextMount and a file that holds its Source. It comes before MethodBuild.
 const MethodText = "text"
@@ -26,11 +22,10 @@ func (s *Sandbox) sendLongTexts() error {
 }
 
 func (s *Sandbox) sendText(path, text string) error {
-	fd, err := unix.MemfdCreate("text", unix.MFD_CLOEXEC)
+	file, err := rpc.MemoryFile("text")
 	if err != nil {
-		return os.NewSyscallError("memfd_create", err)
+		return err
 	}
-	file := os.NewFile(uintptr(fd), path)
 	defer file.Close()
 	if _, err := file.WriteAt([]byte(text), 0); err != nil {
 		return err
