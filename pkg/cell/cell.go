@@ -143,11 +143,12 @@ func (r *Result) Finish(filter, asJSON bool) (err error) {
 	if status != 0 {
 		cli.Notef("spore-spawn: %s", r.Trouble())
 	}
-	if !filter {
+	switch {
+	case !filter:
 		err = r.Print()
-	} else if asJSON {
+	case asJSON:
 		err = printLine(r)
-	} else if status == 0 {
+	case status == 0:
 		_, err = io.WriteString(os.Stdout, r.text())
 	}
 	if err != nil {
