@@ -68,19 +68,14 @@ func signIn() error {
 }
 
 func readKey(path string) (string, error) {
-	file, err := openArgument(path)
+	name, data, err := readArgument(path, 16*units.KB)
 	if err != nil {
 		return "", err
 	}
-	defer file.Close()
-	text, err := textfile.ReadAll(file.Name(), file, 16*units.KB)
-	if err != nil {
-		return "", err
-	}
-	lines, err := textfile.Lines(fault.Usage, file.Name(), text)
-	key := strings.TrimSpace(strings.Join(lines, "\n"))
+	text, err := textfile.Text(fault.Usage, name, data)
+	key := strings.TrimSpace(text)
 	if err == nil && key == "" {
-		err = fault.New(fault.Usage, "%s holds no key", file.Name())
+		err = fault.New(fault.Usage, "%s holds no key", name)
 	}
 	return key, err
 }

@@ -228,12 +228,11 @@ func (r *run) readInstructions() error {
 	if err != nil {
 		return textfile.OpenError(path, err)
 	}
-	lines, err := textfile.Lines(fault.Usage, path, content)
+	text, err := textfile.Text(fault.Usage, path, content)
 	if err != nil {
 		return err
 	}
-	text := strings.TrimSpace(strings.Join(lines, "\n"))
-	if len(text) > maxInstructions {
+	if text = strings.TrimSpace(text); len(text) > maxInstructions {
 		text = plain.Head(text, maxInstructions) + "\n" + notePrefix + "The rest of " + instructionsFile + " is left out. Read the file for it."
 	}
 	if text != "" {
