@@ -53,14 +53,20 @@ func prepareNamespace() error {
 }
 
 // settle waits for every process to end, so that the tail of one run is not timed as part of the next.
-func settle() error {
+func settle() error { return reap(func(*syscall.Rusage) {}) }
+
+// reap is settle that tells what each process used, with the children that it waited for.
+func reap(ended func(*syscall.Rusage)) error {
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); {
-		pid, err := syscall.Wait4(-1, nil, syscall.WNOHANG, nil)
+		var used syscall.Rusage
+		pid, err := syscall.Wait4(-1, nil, syscall.WNOHANG, &used)
 		if errors.Is(err, syscall.ECHILD) {
 			return nil
 		}
 		if pid == 0 {
 			time.Sleep(time.Millisecond)
+		} else if err == nil {
+			ended(&used)
 		}
 	}
 	return errors.New("a process is still running a minute after its run")

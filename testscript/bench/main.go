@@ -2,6 +2,7 @@
 //
 //	make bench                        # every row
 //	make bench ROWS=turn,round RUNS=5
+//	make bench ROWS=survey            # every verb and interface, on small inputs and on large
 //
 // Peers are installed at pinned versions on first use, with npm and micromamba. Everything then runs
 // in a network namespace that has only loopback, with an empty environment. The contenders of a row
@@ -29,7 +30,11 @@ type bench struct {
 func main() {
 	log.SetFlags(0)
 	log.SetPrefix("bench: ")
-	if err := run(); err != nil {
+	program := run
+	if filepath.Base(os.Args[0]) == clientName {
+		program = func() error { return runClient(os.Args[1:]) }
+	}
+	if err := program(); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -66,7 +71,6 @@ func run() error {
 	if err := prepareNamespace(); err != nil {
 		return fmt.Errorf("preparing the network namespace: %w", err)
 	}
-	printHeader()
 	var failures error
 	for _, r := range chosen {
 		if err := b.measure(r); err != nil {

@@ -2,8 +2,10 @@ package main
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spore/spore/testscript/peers"
@@ -30,11 +32,12 @@ func chooseRows(list string) ([]row, error) {
 	}
 	var chosen []row
 	for _, name := range strings.Fields(strings.ReplaceAll(list, ",", " ")) {
-		i := slices.Index(known, name)
-		if i < 0 {
+		// A group's name stands for all of GROUP/ROW.
+		named := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.name != name && path.Dir(r.name) != name })
+		if len(named) == 0 {
 			return nil, fmt.Errorf("no row is named %q; there are %s", name, strings.Join(known, ", "))
 		}
-		chosen = append(chosen, rows[i])
+		chosen = append(chosen, named...)
 	}
 	return chosen, nil
 }
@@ -72,9 +75,10 @@ func under(n float64) target {
 
 const columns = "%-8s  %-36s  %11s  %-21s  %-11s  %-12s  %s\n"
 
-func printHeader() { fmt.Printf(columns, "ROW", "WORK", "SPORE", "AGAINST", "RATIO", "TARGET", "") }
+var printHeader = sync.OnceFunc(func() { fmt.Printf(columns, "ROW", "WORK", "SPORE", "AGAINST", "RATIO", "TARGET", "") })
 
 func (r result) print(name string) {
+	printHeader()
 	var against, ratio, verdict string
 	if r.other != "" {
 		against = fmt.Sprintf("%s %.1f %s", r.other, r.theirs, r.unit)

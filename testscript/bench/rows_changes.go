@@ -49,10 +49,14 @@ func (b *bench) sporeInProject(files int) (*agent, error) {
 		return nil, err
 	}
 	a.shell, a.pipe = "wsexec", " | tee -a log"
-	err = a.writeFile("project/.gitignore", "*.o\nbuild/\nnode_modules/\n")
+	return a, a.writeTree("project", files)
+}
+
+func (a *agent) writeTree(dir string, files int) error {
+	err := a.writeFile(dir+"/.gitignore", "*.o\nbuild/\nnode_modules/\n")
 	for i := 0; i < files && err == nil; i++ {
-		path := filepath.Join("project", fmt.Sprint("package", i/1000), fmt.Sprint("module", i/20), fmt.Sprint("file", i, ".c"))
+		path := filepath.Join(dir, fmt.Sprint("package", i/1000), fmt.Sprint("module", i/20), fmt.Sprint("file", i, ".c"))
 		err = a.writeFile(path, strings.Repeat(fmt.Sprintf("%9d\n", i), 100))
 	}
-	return a, err
+	return err
 }
