@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // The cache is two files. The pack holds the content of every covered file, since by the time that a change is
@@ -18,6 +19,8 @@ const (
 	// indexFormat begins the index. Its id follows, then the time of its scan, its nodes and a checksum.
 	indexFormat = "spore index 1\n"
 	idSize      = 16
+	// usualNumbers is about the most that a node's numbers take in the index.
+	usualNumbers = 40
 	// packSlack is how much stale content a pack may hold, beyond as much again as is live.
 	packSlack = 32 << 20
 )
@@ -91,7 +94,10 @@ func (t *Tree) load() bool {
 
 func (t *Tree) save() error {
 	_, _ = rand.Read(t.id[:])
-	data := binary.AppendVarint(append(append(t.buffer[:0], indexFormat...), t.id[:]...), t.scanned)
+	// Growing to a large tree's size step by step would leave several times that behind.
+	size := 0
+	t.top.each(func(n *node) { size += usualNumbers + len(n.name) + len(n.Sum) })
+	data := binary.AppendVarint(append(append(slices.Grow(t.buffer[:0], size), indexFormat...), t.id[:]...), t.scanned)
 	t.top.each(func(n *node) {
 		for _, number := range [...]int64{
 			int64(n.Mode), n.Size, n.Modified, int64(n.UID), int64(n.GID), int64(n.inode), n.stamp, n.offset,

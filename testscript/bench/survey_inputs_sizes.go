@@ -9,7 +9,7 @@ var sizes = []input{
 				run: `spore send one 'read {"path": "data/big"}'`, want: "ome"},
 			{run: `spore send one "read {\"path\": \"data/big\", \"offset\": $((N/21))}"`, want: "ome"},
 			{run: "spore backup one - | wc -c"},
-			{first: "rm ~/.spore/one/data/big", run: `spore send guest "` + filler + `"`, want: "Some words"},
+			{first: "rm ~/.spore/one/data/big", run: `spore send guest "` + filler + `"`, want: "Some words", refused: "TOO_LARGE"},
 			{run: `spore confine -- sh -c "` + filler + `" | wc -c`, want: "$N"},
 		}},
 	{name: "attachment", unit: "bytes", small: kb, large: 100 * mb,

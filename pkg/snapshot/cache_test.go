@@ -1,0 +1,22 @@
+package snapshot
+
+import (
+	"fmt"
+	"runtime"
+	"testing"
+)
+
+func TestSavingAnIndexTakesLittleMoreThanItsSize(t *testing.T) {
+	tree := New("/project", t.TempDir())
+	tree.top = &node{}
+	for i := range 20_000 {
+		tree.top.children = append(tree.top.children, &node{name: fmt.Sprint("file", i), State: State{Mode: 0o100644, Sum: sum(nil)}, inode: 1 << 30, stamp: 1 << 60})
+	}
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	err := tree.save()
+	runtime.ReadMemStats(&after)
+	if used := int(after.TotalAlloc - before.TotalAlloc); err != nil || used > 2*len(tree.buffer) {
+		t.Errorf("an index of %d bytes took %d (%v)", len(tree.buffer), used, err)
+	}
+}
