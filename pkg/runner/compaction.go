@@ -6,7 +6,9 @@ import (
 
 	"github.com/spore/spore/pkg/chat"
 	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/toolspec"
 )
 
 const (
@@ -70,9 +72,35 @@ func (r *run) shrink() (bool, error) {
 	keep := sumTokens(r.talk.outline) / 2
 	cut, freed := r.talk.cut(keep)
 	if freed == 0 {
-		return false, nil
+		return r.dropResults()
 	}
 	return true, r.compact(cut, min(maxKeptTokens, keep/2), "", "the context is too large for the model")
+}
+
+// dropResults takes out the latest calls and their results, when nothing else is left to drop: one read can be
+// more than a small window holds. The model is told, so that it can ask for less.
+func (r *run) dropResults() (bool, error) {
+	c := r.talk
+	asked := c.latestExchange()
+	cut := asked + 1
+	for cut < len(c.outline) && c.outline[cut].Role == chat.ToolRole {
+		cut++
+	}
+	if cut == asked+1 {
+		return false, nil
+	}
+	committed := r.commit(func(tx record.Tx) {
+		var calls []string
+		for _, call := range tx.MessageAt(c.outline[asked].No).Calls {
+			calls = append(calls, call.Name+" "+toolspec.Describe(call).Title)
+		}
+		c.note(tx, "These calls ran, but their results are too large for your context: "+plain.Line(strings.Join(calls, "; "), 400)+
+			". Do not repeat them. Run a command that computes or picks out what you need, or read with a small length.")
+	})
+	if !committed {
+		return false, nil
+	}
+	return true, r.compact(cut, minRoom, "", "the latest results are too large for the model")
 }
 
 // cut returns where in the outline to keep from, so that about keep tokens remain, and how many
