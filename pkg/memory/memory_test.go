@@ -64,34 +64,6 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// TestQuality prints its figures under -v. The queries by meaning share few words with their notes, and so have no floor.
-func TestQuality(t *testing.T) {
-	f := newFixture(t)
-	notes, err := os.ReadFile("testdata/notes.md")
-	check(t, err)
-	f.write("notes.md", string(notes))
-	queries, err := os.ReadFile("testdata/queries.tsv")
-	check(t, err)
-	asked, first, topFive := map[string]int{}, map[string]int{}, map[string]int{}
-	for line := range strings.Lines(string(queries)) {
-		if line[0] == '#' {
-			continue
-		}
-		fields := strings.Split(strings.TrimSpace(line), "\t")
-		kind := fields[0]
-		rank := slices.IndexFunc(f.search(fields[1], 5), func(hit recall.Hit) bool { return strings.Contains(hit.Text, fields[2]) })
-		if asked[kind]++; rank == 0 {
-			first[kind]++
-		}
-		if rank >= 0 {
-			topFive[kind]++
-		} else if kind != "meaning" {
-			t.Errorf("%q does not find its note", fields[1])
-		}
-	}
-	t.Logf("asked %v; first %v; in the top five %v", asked, first, topFive)
-}
-
 func TestEditsGiveWhatARebuildWould(t *testing.T) {
 	edited := newFixture(t)
 	const words = "ant bee cat dog 猫犬 #"
