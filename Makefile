@@ -9,7 +9,7 @@ GO_BUILD = go build -trimpath -ldflags '-s -w -X $(MODULE)/pkg/version.stamp=$(V
 
 export CGO_ENABLED := 0
 
-.PHONY: build run test test-race test-crashes soak fixture test-live guests acp-clients otlp-receiver bench lint generate man clean
+.PHONY: build run test test-race test-crashes soak fixture test-live conform-live guests acp-clients otlp-receiver bench lint generate man clean
 .DELETE_ON_ERROR:
 
 build:
@@ -45,9 +45,14 @@ soak: build
 fixture: build
 	go run -trimpath ./testscript/programs/formats write bin/spore testscript/testdata/formats/$(or $(RELEASE),$(error set RELEASE)).tar.gz
 
-# One turn with a real model. The first run needs micromamba, and downloads 3.4 GB.
+# One turn with a real model. The first run needs micromamba, and downloads 5.1 GB.
+# conda-forge's llama.cpp uses no AVX: LLAMA_SERVER=PATH names a faster build.
 test-live: build
 	$(WITH_BIN) go run -trimpath ./testscript/live
+
+# spore conform on the same model. TASKS='files ask' chooses tasks.
+conform-live: build
+	$(WITH_BIN) go run -trimpath ./testscript/live -conform $(TASKS)
 
 # Installs third-party agents at pinned versions, with npm and micromamba. Their tests are skipped without them.
 GUESTS ?= claude codex opencode pi

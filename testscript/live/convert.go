@@ -13,7 +13,7 @@ import (
 	"strings"
 )
 
-// modelConfig is config.json of a Llama-shaped model.
+// modelConfig is config.json of a Granite model.
 type modelConfig struct {
 	Context  uint32  `json:"max_position_embeddings"`
 	Width    uint32  `json:"hidden_size"`
@@ -25,17 +25,54 @@ type modelConfig struct {
 	Theta    float32 `json:"rope_theta"`
 	Start    uint32  `json:"bos_token_id"`
 	End      uint32  `json:"eos_token_id"`
+	Tokens   int     `json:"vocab_size"`
+
+	AttentionScale float32 `json:"attention_multiplier"`
+	EmbeddingScale float32 `json:"embedding_multiplier"`
+	ResidualScale  float32 `json:"residual_multiplier"`
+	LogitScale     float32 `json:"logits_scaling"`
 }
 
 type tokenizer struct {
 	Model struct {
 		Vocab  map[string]int
-		Merges []string
+		Merges [][2]string
 	}
-	Added []struct{ ID int } `json:"added_tokens"`
+	Added []struct {
+		ID      int
+		Content string
+		Special bool
+	} `json:"added_tokens"`
 }
 
-// convert turns SmolLM2's published files into GGUF. llama.cpp's own converter needs PyTorch,
+func (t tokenizer) fields(count int) []field {
+	const normal, control, userDefined = 1, 3, 4
+	tokens, kinds := make([]string, count), slices.Repeat([]int32{normal}, count)
+	for token, id := range t.Model.Vocab {
+		tokens[id] = token
+	}
+	for _, added := range t.Added {
+		tokens[added.ID], kinds[added.ID] = added.Content, userDefined
+		// A control token is not printed, and the server must see this one to parse a call.
+		if added.Special && added.Content != "<|tool_call|>" {
+			kinds[added.ID] = control
+		}
+	}
+	var merges []string
+	for _, pair := range t.Model.Merges {
+		merges = append(merges, pair[0]+" "+pair[1])
+	}
+	return []field{
+		{"tokenizer.ggml.model", "gpt2"},
+		{"tokenizer.ggml.pre", "refact"},
+		{"tokenizer.ggml.tokens", tokens},
+		{"tokenizer.ggml.token_type", kinds},
+		{"tokenizer.ggml.merges", merges},
+		{"tokenizer.ggml.add_bos_token", false},
+	}
+}
+
+// convert turns Granite's published files into GGUF. llama.cpp's own converter needs PyTorch,
 // and is not in its conda-forge package.
 func convert(dir, to string) error {
 	var c modelConfig
@@ -43,43 +80,36 @@ func convert(dir, to string) error {
 	if err := errors.Join(readJSON(dir, "config.json", &c), readJSON(dir, "tokenizer.json", &t)); err != nil {
 		return err
 	}
-	weights, err := os.Open(filepath.Join(dir, "model.safetensors"))
-	if err != nil {
-		return err
+	var tensors []tensor
+	for _, shard := range shards() {
+		weights, err := os.Open(filepath.Join(dir, shard))
+		if err != nil {
+			return err
+		}
+		defer weights.Close()
+		more, err := readTensors(weights, int(c.Width/c.Heads))
+		if err != nil {
+			return fmt.Errorf("%s: %w", weights.Name(), err)
+		}
+		tensors = append(tensors, more...)
 	}
-	defer weights.Close()
-	tensors, err := readTensors(weights, int(c.Width/c.Heads))
-	if err != nil {
-		return fmt.Errorf("%s: %w", weights.Name(), err)
-	}
-
-	const normal, control = 1, 3
-	tokens, kinds := make([]string, len(t.Model.Vocab)), slices.Repeat([]int32{normal}, len(t.Model.Vocab))
-	for token, id := range t.Model.Vocab {
-		tokens[id] = token
-	}
-	for _, added := range t.Added {
-		kinds[added.ID] = control
-	}
-	return writeGGUF(to, []field{
-		{"general.architecture", "llama"},
-		{"llama.context_length", c.Context},
-		{"llama.embedding_length", c.Width},
-		{"llama.block_count", c.Layers},
-		{"llama.feed_forward_length", c.Inner},
-		{"llama.attention.head_count", c.Heads},
-		{"llama.attention.head_count_kv", c.KeyHeads},
-		{"llama.attention.layer_norm_rms_epsilon", c.Epsilon},
-		{"llama.rope.freq_base", c.Theta},
-		{"tokenizer.ggml.model", "gpt2"},
-		{"tokenizer.ggml.pre", "smollm"},
-		{"tokenizer.ggml.tokens", tokens},
-		{"tokenizer.ggml.token_type", kinds},
-		{"tokenizer.ggml.merges", t.Model.Merges},
+	return writeGGUF(to, append([]field{
+		{"general.architecture", "granite"},
+		{"granite.context_length", c.Context},
+		{"granite.embedding_length", c.Width},
+		{"granite.block_count", c.Layers},
+		{"granite.feed_forward_length", c.Inner},
+		{"granite.attention.head_count", c.Heads},
+		{"granite.attention.head_count_kv", c.KeyHeads},
+		{"granite.attention.layer_norm_rms_epsilon", c.Epsilon},
+		{"granite.rope.freq_base", c.Theta},
 		{"tokenizer.ggml.bos_token_id", c.Start},
+		{"granite.attention.scale", c.AttentionScale},
+		{"granite.embedding_scale", c.EmbeddingScale},
+		{"granite.residual_scale", c.ResidualScale},
+		{"granite.logit_scale", c.LogitScale},
 		{"tokenizer.ggml.eos_token_id", c.End},
-		{"tokenizer.ggml.add_bos_token", false},
-	}, tensors)
+	}, t.fields(c.Tokens)...), tensors)
 }
 
 func readJSON(dir, name string, into any) error {

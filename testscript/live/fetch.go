@@ -12,14 +12,18 @@ import (
 )
 
 const (
-	// The smallest SmolLM2 that was trained to call tools. Apache-2.0, by Hugging Face.
-	model    = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+	// Trained to call tools, and small enough for one core. Apache-2.0, by IBM.
+	model    = "ibm-granite/granite-3.3-2b-instruct"
 	llamaPkg = "llama.cpp=9222=cpu*"
 
 	cache     = "build/live"
 	llamaDir  = cache + "/llama.cpp"
-	modelFile = cache + "/model-q8_0.gguf"
+	modelFile = cache + "/granite-q4_0.gguf"
 )
+
+func shards() []string {
+	return []string{"model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"}
+}
 
 func exists(path string) bool {
 	_, err := os.Stat(path)
@@ -49,22 +53,22 @@ func fetchModel() error {
 	if exists(modelFile) {
 		return nil
 	}
-	log.Printf("fetching %s (3.4 GB) and converting it to %s", model, modelFile)
+	log.Printf("fetching %s (5.1 GB) and converting it to %s", model, modelFile)
 	dir, err := os.MkdirTemp(cache, "download")
 	if err != nil {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	for _, name := range []string{"config.json", "tokenizer.json", "model.safetensors"} {
+	for _, name := range append(shards(), "config.json", "tokenizer.json") {
 		if err := download("https://huggingface.co/"+model+"/resolve/main/"+name, filepath.Join(dir, name)); err != nil {
 			return err
 		}
 	}
-	full, small := filepath.Join(dir, "bf16.gguf"), filepath.Join(dir, "q8_0.gguf")
+	full, small := filepath.Join(dir, "bf16.gguf"), filepath.Join(dir, "q4_0.gguf")
 	if err := convert(dir, full); err != nil {
 		return err
 	}
-	if err := quietly(llamaDir+"/bin/llama-quantize", full, small, "Q8_0"); err != nil {
+	if err := quietly(llamaDir+"/bin/llama-quantize", full, small, "Q4_0"); err != nil {
 		return err
 	}
 	return os.Rename(small, modelFile)

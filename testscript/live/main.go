@@ -1,10 +1,12 @@
-// Live gives one confined turn to a real model, served by llama.cpp on loopback. It passes if the
-// model reads a report with a tool and then answers, within its limits. The answer is shown but not
-// judged: that of so small a model changes even with the time in its prompt. Run it with make test-live.
+// Live serves a real model with llama.cpp on loopback. For make test-live it gives the model one confined
+// turn, which passes if the model reads a report with a tool and answers with the figure asked for.
+// For make conform-live it runs spore conform on the model.
 package main
 
 import (
+	"cmp"
 	"errors"
+	"flag"
 	"fmt"
 	"log"
 	"net"
@@ -20,16 +22,18 @@ import (
 )
 
 const (
-	// A model this small fills in every argument, and reads one line at a time unless given a length.
-	question = "Read 100 lines of the file data/august.md. What was the hosting cost?"
+	question = "Read data/august.md. What was the hosting cost?"
 	figure   = "4,480"
-	window   = "4096"
-	dir      = cache + "/trial"
+	modelID  = "live/granite"
+	window   = 8192
+	// maxOutput ends a reply that repeats itself, which would take many minutes to fill the window.
+	maxOutput = 400
+	dir       = cache + "/trial"
 )
 
 const definition = `---
 name: ` + trial.Name + `
-model: live/smollm2
+model: ` + modelID + `
 tools: [read]
 rounds: [3, 4]
 cost: [0.50, 0.75]
@@ -41,13 +45,18 @@ You answer questions about files. Read a file before you answer.
 func main() {
 	log.SetFlags(0)
 	log.SetPrefix("live: ")
-	if err := run(); err != nil {
+	scoring := flag.Bool("conform", false, "run spore conform, on the tasks named or on all")
+	flag.Parse()
+	job := askOnce
+	if *scoring {
+		job = conform
+	}
+	if err := run(job); err != nil {
 		log.Fatal(err)
 	}
-	log.Printf("passed: %s read the report with a tool, and answered", model)
 }
 
-func run() error {
+func run(job func(trial.Trial) error) error {
 	if err := installLlama(); err != nil {
 		return err
 	}
@@ -63,7 +72,24 @@ func run() error {
 		return err
 	}
 	defer stop()
-	if err := errors.Join(trial.AddServer("live", url+"/v1"), os.WriteFile(dir+"/live.cmk", []byte(definition), 0o600)); err != nil {
+	settings := fmt.Appendf(nil, `{"home": %q, "prices": {%q: {"window": %d, "maxOutput": %d}}}`, t.Dir+"/spores", modelID, window, maxOutput)
+	if err := errors.Join(os.WriteFile(dir+"/config/spore/config.json", settings, 0o600), trial.AddServer("live", url+"/v1")); err != nil {
+		return err
+	}
+	return job(t)
+}
+
+// conform takes a score short of full marks for a result, not a failure.
+func conform(trial.Trial) error {
+	err := trial.Show(append([]string{"conform", "--model", modelID, "--rounds", "5", "--wall", "30m"}, flag.Args()...)...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
+		return nil
+	}
+	return err
+}
+
+func askOnce(t trial.Trial) error {
+	if err := os.WriteFile(dir+"/live.cmk", []byte(definition), 0o600); err != nil {
 		return err
 	}
 	if err := t.Define("--definition", dir+"/live.cmk"); err != nil {
@@ -80,6 +106,14 @@ func run() error {
 	if !strings.Contains(results, figure) {
 		return fmt.Errorf("no tool result holds %s, so the model did not read the report", figure)
 	}
+	answer, err := trial.Output("sql", trial.Name, "select text from transcript where role = 'assistant' order by entryNo desc limit 1")
+	if err != nil {
+		return err
+	}
+	if digits := strings.NewReplacer(",", "").Replace; !strings.Contains(digits(answer), digits(figure)) {
+		return fmt.Errorf("the answer does not state %s", figure)
+	}
+	log.Printf("passed: %s read the report with a tool, and answered with its figure", model)
 	return nil
 }
 
@@ -97,8 +131,9 @@ func serve() (url string, stop func(), err error) {
 	}
 	defer output.Close()
 
-	cmd := exec.Command(llamaDir+"/bin/llama-server", "--model", modelFile, "--host", "127.0.0.1", "--port", port, "--offline",
-		"--ctx-size", window, "--parallel", "1", "--temp", "0", "--jinja", "--chat-template-file", "testscript/live/chat.jinja")
+	cmd := exec.Command(cmp.Or(os.Getenv("LLAMA_SERVER"), llamaDir+"/bin/llama-server"),
+		"--model", modelFile, "--host", "127.0.0.1", "--port", port, "--offline",
+		"--ctx-size", strconv.Itoa(window), "--parallel", "1", "--temp", "0", "--jinja", "--chat-template-file", "testscript/live/chat.jinja")
 	cmd.Env, cmd.Stdout, cmd.Stderr = []string{"HOME=" + dir}, output, output
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	if err := cmd.Start(); err != nil {
