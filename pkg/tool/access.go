@@ -60,6 +60,15 @@ func (b *Box) writable() string {
 	return strings.Join(append(places, b.tmp()), ", ")
 }
 
+// withoutSlash is a hint for a model that takes the workspace for the root, as in /data/notes.txt.
+func (b *Box) withoutSlash(path string) string {
+	names := components(path)
+	if !filepath.IsAbs(path) || len(names) == 0 || unix.Access("/"+names[0], unix.F_OK) == nil || unix.Access(b.absolute(names[0]), unix.F_OK) != nil {
+		return ""
+	}
+	return "; did you mean " + strings.Join(names, "/") + "?"
+}
+
 func (b *Box) toRead(path string) (*place, error) {
 	found, err := locate(b.absolute(path))
 	return found, b.readError(path, err)
@@ -73,10 +82,11 @@ func (b *Box) toWrite(path string) (*place, error) {
 	}
 	switch {
 	case !b.mayWrite(found.path):
+		meant := b.withoutSlash(path)
 		if found.path != filepath.Clean(b.absolute(path)) {
 			path += ", which leads to " + b.shown(found.path)
 		}
-		err = fault.New(fault.Denied, "the sandbox denies writing %s", path).Hint("writable: %s", b.writable())
+		err = fault.New(fault.Denied, "the sandbox denies writing %s", path).Hint("writable: %s%s", b.writable(), meant)
 	case found.stat != nil:
 		err = b.writeError(path, regular(found.stat))
 	case strings.HasSuffix(path, "/"):
@@ -111,7 +121,7 @@ func (b *Box) readError(path string, err error) error {
 	case errors.Is(err, fs.ErrNotExist):
 		full := filepath.Clean(b.absolute(path))
 		if !within(full, b.setup.Workspace) && !b.granted(full) {
-			return fault.New(fault.NotFound, "cannot read %s: %w", path, cause(err)).Hint(visible + "; relative paths start at the workspace")
+			return fault.New(fault.NotFound, "cannot read %s: %w", path, cause(err)).Hint(visible+"; relative paths start at the workspace%s", b.withoutSlash(path))
 		}
 	}
 	return fmt.Errorf("cannot read %s: %w", path, cause(err))

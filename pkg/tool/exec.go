@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -119,12 +120,13 @@ func (s *stream) commandEnd() *os.File {
 
 func (c *call) plumb(p *plumbing) (err error) {
 	if path := c.args.In; path != "" && path != os.DevNull {
-		if p.in, err = c.toRead(path); err != nil {
-			return err
+		if p.in, err = c.toRead(path); err == nil {
+			defer p.in.close()
+			p.source, err = p.in.open(unix.O_RDONLY)
+			err = c.readError(path, err)
 		}
-		defer p.in.close()
-		if p.source, err = p.in.open(unix.O_RDONLY); err != nil {
-			return c.readError(path, err)
+		if err != nil {
+			return fmt.Errorf(`%w; the command was not run: call again with "in" empty, or naming a file for stdin`, err)
 		}
 		c.record.In = factsOf(p.in.path, p.in.stat)
 	}

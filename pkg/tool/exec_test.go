@@ -31,7 +31,7 @@ func TestShortOutputIsInlineAndMakesNoFile(t *testing.T) {
 func TestLongAndBinaryOutputStayOnDisk(t *testing.T) {
 	b := newBench(t)
 	first := b.want("exec", with{"command": "seq 10000"}, protocol.OK,
-		"[stdout: 48894 bytes, 10000 lines, saved in calls/r/1.out]\n1\n2\n", "left out …]\n9", "\n10000\n")
+		"[stdout: 48894 bytes, 10000 lines, saved in calls/r/1.out]\n1\n2\n", "left out; grep the saved file to search them …]\n9", "\n10000\n")
 	if info, err := os.Stat(first.OutPath); err != nil || info.Size() != 48894 || len(first.Text) > inlineBytes {
 		t.Errorf("saved %v, %v, and showed %d bytes", info, err, len(first.Text))
 	}
@@ -89,7 +89,7 @@ func TestNamedStreams(t *testing.T) {
 	b.holds("data/both", "")
 	b.want("wsexec", with{"command": "echo mine >data/own; echo done", "out": "data/own"}, protocol.OK, "done", "wrote data/own itself")
 	b.holds("data/own", "mine\n")
-	b.want("exec", with{"command": "cat", "in": "data/none"}, protocol.Exited, "no such file")
+	b.want("exec", with{"command": "cat", "in": "data/none"}, protocol.Exited, "no such file", "was not run")
 }
 
 func TestABackgroundChildKeepsItsOutput(t *testing.T) {

@@ -44,7 +44,7 @@ func (t textFile) lines(args *toolspec.Args) (part []byte, more string, err erro
 		case len(line) == 0:
 			return part, "", nil
 		case no > first && (no-first == args.Length || len(part)+len(line) > maxRead):
-			return part, fmt.Sprintf("[lines %d-%d; to go on, read with offset %d]", first, no-1, no), nil
+			return part, fmt.Sprintf("[lines %d-%d; to go on, read with offset %d%s]", first, no-1, no, orAll(no-first == args.Length)), nil
 		}
 		if long {
 			line = wholeRunes(line)
@@ -61,6 +61,14 @@ func (t textFile) lines(args *toolspec.Args) (part []byte, more string, err erro
 			return part, t.restOfLine(no, position), nil
 		}
 	}
+}
+
+// orAll keeps a model that gave a small length from crawling through the file at that pace.
+func orAll(cutByLength bool) string {
+	if cutByLength {
+		return "; length 0 reads up to 50 KB"
+	}
+	return ""
 }
 
 func (t textFile) restOfLine(no, position int64) string {
@@ -96,7 +104,7 @@ func (t textFile) bytes(args *toolspec.Args) (part []byte, more string, err erro
 		part, used = t.decode(raw[:n], true)
 	}
 	if next := first + int64(used); !last {
-		more = fmt.Sprintf("[bytes %d-%d of %d; to go on, read with unit bytes and offset %d]", first, next-1, t.size, next)
+		more = fmt.Sprintf("[bytes %d-%d of %d; to go on, read with unit bytes and offset %d%s]", first, next-1, t.size, next, orAll(limit == args.Length))
 	}
 	return part, more, nil
 }

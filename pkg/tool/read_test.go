@@ -26,9 +26,9 @@ func TestReadText(t *testing.T) {
 		{"a\nb\nc", with{}, "a\nb\nc"},
 		{"", with{}, "[the file is empty]"},
 		{"a\nb\nc\n", with{"offset": 2, "numbered": true}, "2\tb\n3\tc\n"},
-		{"a\nb\nc\n", with{"offset": 2, "length": 1}, "b\n[lines 2-2; to go on, read with offset 3]"},
+		{"a\nb\nc\n", with{"offset": 2, "length": 1}, "b\n[lines 2-2; to go on, read with offset 3; length 0 reads up to 50 KB]"},
 		{"a\nb\n", with{"length": 2}, "a\nb\n"},
-		{"abcdef", with{"unit": "bytes", "offset": 1, "length": 2}, "bc\n[bytes 1-2 of 6; to go on, read with unit bytes and offset 3]"},
+		{"abcdef", with{"unit": "bytes", "offset": 1, "length": 2}, "bc\n[bytes 1-2 of 6; to go on, read with unit bytes and offset 3; length 0 reads up to 50 KB]"},
 		{"\xef\xbb\xbfé\r\n", with{"encoding": "latin-1"}, "é\r\n"},
 		{"\xff\xfe\xe9\x00\n\x00", with{}, "é\n"},
 		{"\xfe\xff\x00\xe9\x00\n", with{"encoding": "utf-16"}, "é\n"},
@@ -65,6 +65,17 @@ func TestReadOtherThings(t *testing.T) {
 	b.want("read", with{"path": "data/two/x"}, protocol.Exited, "not a directory")
 }
 
+func TestAMistakenPathIsExplained(t *testing.T) {
+	b := newBench(t)
+	b.want("write", with{"path": "data/*.log", "content": "x"}, protocol.OK, "no other file has changed")
+	b.put("not-at-the-root", "x")
+	b.want("read", with{"path": "/not-at-the-root"}, protocol.Exited, "did you mean not-at-the-root?")
+	b.want("write", with{"path": "/not-at-the-root", "content": "y"}, protocol.Refused, "did you mean not-at-the-root?")
+	if text := b.run("read", with{"path": "/nowhere/f"}).Text; strings.Contains(text, "did you mean") {
+		t.Errorf("a guess with no ground: %s", text)
+	}
+}
+
 func TestMediaKeepsToItsBudget(t *testing.T) {
 	b := newBench(t)
 	const png = "\x89PNG\r\n\x1a\n...."
@@ -79,7 +90,7 @@ func TestMediaKeepsToItsBudget(t *testing.T) {
 	b.want("read", with{"path": "small"}, protocol.Refused, "no images")
 }
 
-var goOn = regexp.MustCompile(`\n?\[[^\[]*to go on, read with (unit bytes and )?offset (\d+)\]$`)
+var goOn = regexp.MustCompile(`\n?\[[^\[]*to go on, read with (unit bytes and )?offset (\d+)(?:; [^\]]*)?\]$`)
 
 func TestFollowingTheHintsGivesTheWholeFile(t *testing.T) {
 	b := newBench(t)

@@ -55,7 +55,7 @@ func (o *output) preview(head, tail []byte) {
 		for i := 1; i < utf8.UTFMax && !utf8.RuneStart(tail[0]); i++ {
 			tail = tail[1:]
 		}
-		gap := fmt.Sprintf("[… %s left out …]\n", plural(o.Bytes-int64(len(head)+len(tail)), "byte"))
+		gap := fmt.Sprintf("[… %s left out; grep the saved file to search them …]\n", plural(o.Bytes-int64(len(head)+len(tail)), "byte"))
 		shown = append([]byte(addLine(string(head), gap)), tail...)
 	}
 	text, replaced := printable(shown)

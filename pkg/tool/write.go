@@ -7,6 +7,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -21,7 +22,11 @@ func (c *call) write() error {
 	if target.stat != nil {
 		verb, c.record.Before = "replaced", factsOf(target.path, target.stat)
 	}
-	return c.save(target, []byte(c.args.Content), fmt.Sprintf("%s %s (%s)", verb, c.args.Path, plural(int64(len(c.args.Content)), "byte")))
+	done := fmt.Sprintf("%s %s (%s)", verb, c.args.Path, plural(int64(len(c.args.Content)), "byte"))
+	if strings.Contains(c.args.Path, "*") {
+		done += "; the * is part of that name, and no other file has changed: only a command expands wildcards"
+	}
+	return c.save(target, []byte(c.args.Content), done)
 }
 
 // save writes a file, and gives the call the result done.

@@ -69,6 +69,9 @@ func Parse(call chat.Call) (*Args, error) {
 		raw := given[p.name]
 		absent := raw == nil || string(raw) == "null" || string(raw) == `""` && p.need != present
 		switch {
+		case absent && p.name == "old":
+			return nil, fault.New(fault.Usage, `edit needs "old", the text that is now in the file, and it cannot be empty`).
+				Hint("to replace a whole file or make a new one, call write")
 		case absent && p.need != optional:
 			return nil, fault.New(fault.Usage, "%s needs %q", call.Name, p.name)
 		case !absent && !p.set(raw):
@@ -130,7 +133,8 @@ func (a *Args) settle() error {
 	case a.Offset < 0 || a.Length < 0:
 		return fault.New(fault.Usage, "offset and length cannot be negative").Hint("tail shows the end of a file")
 	case a.Timeout < 0 || a.Timeout > MaxTimeout:
-		return fault.New(fault.Usage, "timeout is in seconds, %.0f at most", MaxTimeout.Seconds())
+		return fault.New(fault.Usage, "the command was not run: timeout is in seconds, %.0f at most", MaxTimeout.Seconds()).
+			Hint("call %s again with a smaller one, or none", a.Tool)
 	case strings.Contains(a.Command, "\x00"):
 		return fault.New(fault.Usage, "a command cannot hold a NUL byte").Hint(`printf '\0' writes one`)
 	case a.Tool == Ask && strings.TrimSpace(a.Question) == "":

@@ -45,38 +45,38 @@ type parameter struct {
 
 // define gives a tool's description, and its parameters bound to the fields of a.
 func define(name string, a *Args) (string, []parameter) {
-	path := parameter{"path", &a.Path, nonEmpty, ""}
+	path := parameter{"path", &a.Path, nonEmpty, "usually relative, as in dir/name.txt"}
 	shell := []parameter{
 		{"command", &a.Command, nonEmpty, ""},
-		{"in", &a.In, optional, "file for stdin"},
-		{"out", &a.Out, optional, "file to save stdout in"},
-		{"err", &a.Err, optional, "file to save stderr in"},
-		{"timeout", &a.Timeout, optional, "seconds; default 30, max 3600"},
+		{"in", &a.In, optional, "optional file for stdin"},
+		{"out", &a.Out, optional, "optional file to save stdout in"},
+		{"err", &a.Err, optional, "optional file to save stderr in"},
+		{"timeout", &a.Timeout, optional, "optional, in seconds; default 30, max 3600"},
 	}
 	switch name {
 	case Read:
-		return "Read a text file, image or PDF, or list a directory.", []parameter{
+		return "Read a text file, image or PDF, or list a directory. Give only path to read all of it.", []parameter{
 			path,
-			{"offset", &a.Offset, optional, "first line (from 1) or byte (from 0)"},
-			{"length", &a.Length, optional, "how many; omit to read all"},
-			{"unit", &a.Unit, optional, "lines (default) or bytes"},
+			{"offset", &a.Offset, optional, "optional first line (from 1)"},
+			{"length", &a.Length, optional, "optional most lines to read; default 0, for all"},
+			{"unit", &a.Unit, optional, "default lines; for a very long line, bytes (from 0)"},
 			{"encoding", &a.Encoding, optional, "default utf-8"},
 			{"numbered", &a.Numbered, optional, "number the lines"},
 		}
 	case Write:
-		return "Create or replace a file. Makes missing directories.", []parameter{path, {"content", &a.Content, present, ""}}
+		return "Create a file, or replace all of its content. Makes missing directories.", []parameter{path, {"content", &a.Content, present, ""}}
 	case Edit:
-		return "Replace text in a file.", []parameter{
+		return "Change part of a file and keep the rest. Read the file first.", []parameter{
 			path,
-			{"old", &a.Old, nonEmpty, "the exact text to remove; it must occur once"},
-			{"new", &a.New, present, ""},
+			{"old", &a.Old, nonEmpty, "the text to replace, copied exactly from the file; it must occur once"},
+			{"new", &a.New, present, "the text to put in its place"},
 		}
 	case Exec:
-		return "Run a read-only bash command: it can write only in /tmp. Several run at once. Long output is saved to a file.", shell
+		return "Run a read-only bash command, to search, compute or inspect. It cannot change files outside /tmp. Several run at once. Long output is saved to a file.", shell
 	case WsExec:
-		return "Run a bash command that may change files. Long output is saved to a file.", shell
+		return "Run a bash command that changes files: to move, copy, delete, build or install. Long output is saved to a file.", shell
 	case Ask:
-		return "Ask the user a question. Ends your turn.", []parameter{{"question", &a.Question, nonEmpty, ""}}
+		return "Ask the user a question, when you cannot go on without the reply. Ends your turn.", []parameter{{"question", &a.Question, nonEmpty, ""}}
 	case Quiet:
 		return "End your turn with no message, when nothing needs saying.", []parameter{{"because", &a.Because, nonEmpty, "for the record"}}
 	}

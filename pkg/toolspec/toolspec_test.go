@@ -22,7 +22,7 @@ func TestSpecsAreSmallValidAndOrdered(t *testing.T) {
 		size += len(`{"name":"","description":"","parameters":},`) + len(spec.Name) + len(spec.Description) + len(spec.Schema)
 		order = append(order, spec.Name)
 	}
-	if t.Logf("%d bytes", size); size > 2600 || !slices.Equal(order, Names) {
+	if t.Logf("%d bytes", size); size > 3000 || !slices.Equal(order, Names) {
 		t.Errorf("%d bytes, in the order %v", size, order)
 	}
 	if got := Specs([]string{"quiet", "nonesuch"}); len(got) != 1 || got[0].Name != Quiet {
