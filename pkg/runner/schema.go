@@ -22,7 +22,7 @@ func withSchema(r *run) (err error) {
 	if r.schema != nil {
 		r.beforeCall = append(r.beforeCall, func(c *call) error {
 			if c.Name == "ask" || c.Name == "quiet" {
-				return fault.New(fault.Denied, "a program waits for JSON that matches the schema, so answer with that")
+				return fault.New(fault.Denied, "a program waits for JSON that matches the schema, so answer with that as your reply, and call no tool")
 			}
 			return nil
 		})

@@ -123,6 +123,7 @@ func (b *Box) readError(path string, err error) error {
 		if !within(full, b.setup.Workspace) && !b.granted(full) {
 			return fault.New(fault.NotFound, "cannot read %s: %w", path, cause(err)).Hint(visible+"; relative paths start at the workspace%s", b.withoutSlash(path))
 		}
+		return fmt.Errorf("cannot read %s: %w; list its directory to see what is there", path, cause(err))
 	}
 	return fmt.Errorf("cannot read %s: %w", path, cause(err))
 }

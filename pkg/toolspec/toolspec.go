@@ -78,7 +78,7 @@ func define(name string, a *Args) (string, []parameter) {
 	case Ask:
 		return "Ask the user a question, when you cannot go on without the reply. Ends your turn.", []parameter{{"question", &a.Question, nonEmpty, ""}}
 	case Quiet:
-		return "End your turn with no message, when nothing needs saying.", []parameter{{"because", &a.Because, nonEmpty, "for the record"}}
+		return "Call this in place of an answer, when nothing needs saying. Ends your turn.", []parameter{{"because", &a.Because, nonEmpty, "for the record"}}
 	}
 	return "", nil
 }
