@@ -90,11 +90,11 @@ const passedHeaders = "Accept User-Agent Anthropic-Beta Openai-Beta Originator S
 // Send posts the request with the route's model and key. A response comes whatever its status; sent says that the provider may have the request.
 func (f *Foreign) Send(ctx context.Context, client *http.Client, route protocol.Route, header http.Header, maxOutput int64) (response *http.Response, sent bool, err error) {
 	c := NewContext(route, protocol.Prompt{})
+	f.Model = route.ID
 	post, failure := c.post(ctx, c.format.path(), f.encode(c.dialect, maxOutput), nil)
 	if failure != nil {
 		return nil, false, failure.from(route.Model, route.Key)
 	}
-	f.Model = route.ID
 	for name := range strings.FieldsSeq(passedHeaders) {
 		if values := header.Values(name); values != nil {
 			post.Header[name] = values
