@@ -2,8 +2,11 @@ package main
 
 import (
 	"context"
+	"math"
 	"os"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/spore/spore/pkg/answer"
 	"github.com/spore/spore/pkg/cli"
@@ -32,7 +35,11 @@ func (f messageFlags) message(text string) (spore.Message, error) {
 		if path == "" {
 			return message, fault.New(fault.Usage, "--attach names no file")
 		}
-		message.Attachments = append(message.Attachments, spore.Attachment{Path: path})
+		attachment, err := spore.Spool(path) // while Ctrl-C still ends this process, and sends nothing
+		if err != nil {
+			return message, err
+		}
+		message.Attachments = append(message.Attachments, attachment)
 	}
 	if f.Schema == nil {
 		return message, nil
@@ -109,6 +116,8 @@ func (c *sendCmd) Run(flags *globals, host *spore.Host) error {
 	}
 	view := newTurnView(flags, ws.Name, c.Verbose)
 	if c.Detach {
+		// This returns before a new runner could close what the shell left open, such as the lock of a flock.
+		_ = unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
 		sent, err := host.Send(ws.Name, message)
 		if err == nil {
 			view.sent(sent)

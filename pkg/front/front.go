@@ -35,7 +35,7 @@ func Stand(args []string) {
 	_, _ = link.Write(appendFrame(nil, argsFrame, strings.Join(args, "\x00"))) // a failure shows as the core's death
 	relaySignal(link)
 
-	var heir []string
+	var heir string
 	for frames := bufio.NewReader(link); ; {
 		kind, body, err := readFrame(frames)
 		switch {
@@ -48,7 +48,7 @@ func Stand(args []string) {
 		case kind == stderrFrame:
 			_, _ = os.Stderr.WriteString(body)
 		case kind == heirFrame:
-			heir = strings.Split(body, "\x00")
+			heir = body
 		case kind == exitFrame:
 			os.Exit(int(body[0]))
 		case kind == signalFrame:
@@ -91,20 +91,20 @@ func relaySignal(link *os.File) {
 	}
 	go func() {
 		first := (<-caught).(syscall.Signal)
-		signal.Stop(caught)
 		_, _ = link.Write(appendFrame(nil, signalFrame, string([]byte{byte(first)})))
+		signal.Stop(caught) // only now, since timeout and a closing terminal send two at once
 	}()
 }
 
-// succeed carries on for a core that has gone without a word: as its heir if it named one, and else by ending as it did.
-func succeed(pid int, heir []string) {
+// succeed carries on for a core that has gone: as its heir if it named one, and else by ending as it did.
+func succeed(pid int, heir string) {
 	var status syscall.WaitStatus
 	for err := error(syscall.EINTR); err == syscall.EINTR; { //nolint:errorlint // it is an Errno
 		_, err = syscall.Wait4(pid, &status, 0, nil)
 	}
 	switch {
-	case heir != nil:
-		Become(heir)
+	case heir != "":
+		Become(strings.Split(heir, "\x00"))
 	case status.Signaled():
 		DieOf(status.Signal())
 	}

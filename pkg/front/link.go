@@ -131,8 +131,15 @@ func (l *Link) Flush(heir func() []string) {
 	}
 }
 
-// Exit ends the front with a status.
-func (l *Link) Exit(status int) { l.send(exitFrame, string([]byte{byte(status)})) }
+// Exit ends the front with a status. Unless this process outlives it, this one goes first,
+// so that what the shell lent it, such as the lock of a flock, is free when the command returns.
+func (l *Link) Exit(status int) {
+	if !l.outlives {
+		l.send(heirFrame, "")
+		os.Exit(status)
+	}
+	l.send(exitFrame, string([]byte{byte(status)}))
+}
 
 // DieOf ends the front by a signal.
 func (l *Link) DieOf(cause syscall.Signal) { l.send(signalFrame, string([]byte{byte(cause)})) }

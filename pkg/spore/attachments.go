@@ -31,6 +31,47 @@ type Attachment struct {
 	Content io.Reader
 }
 
+// Spool is the attachment at path. A pipe is read to its end now, into a file with no name, so that
+// a sender that is ended meanwhile leaves nothing, and never takes its writer's death for the end.
+func Spool(path string) (Attachment, error) {
+	if info, err := os.Stat(path); err != nil || info.Mode()&fs.ModeNamedPipe == 0 {
+		return Attachment{Path: path}, nil //nolint:nilerr // sending it says what is wrong
+	}
+	pipe, err := os.Open(path)
+	if err != nil {
+		return Attachment{}, textfile.OpenError(path, err)
+	}
+	defer pipe.Close()
+	spool, err := os.CreateTemp("", "spore-")
+	if err != nil {
+		return Attachment{}, fault.New(fault.Usage, "cannot hold %s: %w", path, err).Hint("set TMPDIR, or attach a file")
+	}
+	_ = os.Remove(spool.Name())
+	size, err := io.Copy(spool, io.LimitReader(pipe, MaxAttachmentBytes+1))
+	if size > MaxAttachmentBytes {
+		err = textfile.TooLarge(path, MaxAttachmentBytes)
+	}
+	if err != nil {
+		_ = spool.Close()
+		return Attachment{}, err
+	}
+	return Attachment{Name: path, Content: spooled{io.NewSectionReader(spool, 0, size), spool}}, nil
+}
+
+// spooled gives its space back once it has been read, since its process may go on to run the turn.
+type spooled struct {
+	content io.Reader
+	file    *os.File
+}
+
+func (s spooled) Read(into []byte) (int, error) {
+	n, err := s.content.Read(into)
+	if err != nil {
+		_ = s.file.Close()
+	}
+	return n, err
+}
+
 // attachments are a message's files, copied into a directory of their own in the workspace.
 type attachments struct {
 	ws    workspace.Workspace
