@@ -33,7 +33,7 @@ func TestAThreadFollowsItsLeadButForTheModel(t *testing.T) {
 	text, err := os.ReadFile(path(lead.Name))
 	check(err)
 	check(os.WriteFile(path(lead.Name), []byte(strings.Replace(string(text), "openai/one", "openai/two\nhide: [x]", 1)), 0o644))
-	check(host.RefreshThread(thread.Name))
+	check(host.RefreshSession(thread.Name, spore.SessionOptions{}))
 	def, err := definition.Load(path(thread.Name))
 	check(err)
 	if def.Name != thread.Name || def.Model != "openai/one" || !slices.Equal(def.Hide, []string{"x"}) {
@@ -56,5 +56,27 @@ func TestAStandInSaysHowItsProjectIsLent(t *testing.T) {
 		if here := (definition.Grant{Name: definition.Here, Path: session.Dir}); len(def.Writes) != writes || !slices.Equal(def.All(), []definition.Grant{here}) {
 			t.Errorf("with project: %s, it reads %v and writes %v", access, def.Reads, def.Writes)
 		}
+	}
+}
+
+func TestARefreshNeverLeavesTheProjectsWiderDefinition(t *testing.T) {
+	host := sporetest.Host(t)
+	const text = "---\nproject: read\nrounds: [1, 2]\ncost: [1, 2]\nwall: [1m, 2m]\n---\nReview.\n"
+	options := spore.SessionOptions{Model: "openai/one", Definition: []byte(text), DefinitionName: "/etc/review.cmk"}
+	session, err := host.NewSession(t.TempDir(), options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// A refresh that fails stops where a turn could otherwise only glimpse it.
+	options.Definition = []byte(strings.Replace(text, "rounds", "ruonds", 1))
+	if host.RefreshSession(session.Name, options) == nil {
+		t.Error("a broken stand-in was taken")
+	}
+	def, err := definition.Load(filepath.Join(host.Config.Home, session.Name, workspace.Definition))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(def.Writes) != 0 {
+		t.Errorf("the session now writes %v", def.Writes)
 	}
 }

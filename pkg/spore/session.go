@@ -159,28 +159,29 @@ func (h *Host) DropUnusedSessions(beside string) {
 }
 
 // RefreshSession brings a thread's definition up to date with its project's, and with the options.
+// It keeps its model. Any other spore is left as it is.
 func (h *Host) RefreshSession(name string, options SessionOptions) error {
 	thread, isThread := h.thread(name)
 	if !isThread {
 		return nil
 	}
-	if err := h.RefreshThread(name); err != nil {
-		return err
-	}
 	return h.tune(thread, options)
 }
 
+// tune writes once, since a turn may start at any moment, and the project's own definition may be the wider.
 func (h *Host) tune(thread Project, options SessionOptions) error {
 	ws, err := h.Workspace(thread.Name)
 	if err == nil {
 		options.Fields, err = withChoice(ws, options.Fields)
 	}
-	if err != nil || options.Definition == nil && len(options.Fields) == 0 {
+	if err != nil {
 		return err
 	}
 	_, err = h.revise(ws, func(path string, text []byte) (_ []byte, err error) {
 		if options.Definition != nil {
 			text, err = h.standIn(thread, options, writtenModel(path, text))
+		} else {
+			text, err = h.leadsDefinition(ws, writtenModel(path, text))
 		}
 		for _, key := range slices.Sorted(maps.Keys(options.Fields)) {
 			if err == nil {

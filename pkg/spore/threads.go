@@ -2,7 +2,6 @@ package spore
 
 import (
 	"crypto/rand"
-	"slices"
 	"strings"
 
 	"github.com/spore/spore/pkg/frontmatter"
@@ -35,24 +34,15 @@ func (h *Host) Threads(lead string) (names []string, err error) {
 	return names, err
 }
 
-// RefreshThread gives a thread its lead's present definition, but for the model. Any other spore is left as it is.
-func (h *Host) RefreshThread(name string) error {
-	ws, err := h.Workspace(name)
-	if err != nil || ws.Lead().Dir == ws.Dir {
-		return err
+// leadsDefinition is the present definition of a thread's lead, with the thread's name and, if it is set, this model.
+func (h *Host) leadsDefinition(ws workspace.Workspace, model string) ([]byte, error) {
+	path := ws.Lead().Path(workspace.Definition)
+	text, err := textfile.Read(path, frontmatter.MaxSize)
+	if err == nil {
+		text, _, err = h.complete(ws.Name, DefineOptions{Definition: text, DefinitionName: path}, h.DefaultModel)
 	}
-	options := DefineOptions{DefinitionName: ws.Lead().Path(workspace.Definition)}
-	if options.Definition, err = textfile.Read(options.DefinitionName, frontmatter.MaxSize); err != nil {
-		return err
+	if err != nil || model == "" {
+		return text, err
 	}
-	path := ws.Path(workspace.Definition)
-	current, _ := textfile.Read(path, frontmatter.MaxSize)
-	fresh, _, err := h.complete(ws.Name, options, h.DefaultModel)
-	if model := writtenModel(path, current); err == nil && model != "" {
-		fresh, err = frontmatter.Set(path, fresh, "model", model)
-	}
-	if err == nil && !slices.Equal(fresh, current) {
-		_, err = h.revise(ws, func(string, []byte) ([]byte, error) { return fresh, nil })
-	}
-	return err
+	return frontmatter.Set(ws.Path(workspace.Definition), text, "model", model)
 }
