@@ -37,3 +37,18 @@ func Describe(call chat.Call) toolspec.Description {
 	}
 	return described
 }
+
+// Failure is the exit status of a command of Codex's that failed, and else empty. Its API has no mark for
+// that, so it is read from the lines that Codex itself puts before the command's output.
+func Failure(call chat.Call, result string) string {
+	header, _, found := strings.Cut(result, "\nOutput:")
+	if !found || call.Name != "exec_command" && call.Name != "write_stdin" {
+		return ""
+	}
+	for line := range strings.SplitSeq(header, "\n") {
+		if status, exited := strings.CutPrefix(line, "Process exited with code "); exited && status != "0" {
+			return "exit " + status
+		}
+	}
+	return ""
+}
