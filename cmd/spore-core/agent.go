@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spore/spore/pkg/cli"
 	"github.com/spore/spore/pkg/spore"
@@ -28,7 +29,11 @@ func (agentLs) Run(flags *globals, host *spore.Host) error {
 	}
 	table := uncutTable("AGENT", "APIS", "PROGRAM")
 	for _, agent := range agents {
-		table.Add(agent.Name, fmt.Sprint(agent.APIs), cmp.Or(agent.Program, agent.Problem))
+		var apis []string
+		for _, api := range agent.APIs {
+			apis = append(apis, string(api))
+		}
+		table.Add(agent.Name, strings.Join(apis, ", "), cmp.Or(agent.Program, agent.Problem))
 	}
 	if err := table.Print(os.Stdout); err != nil {
 		return err
