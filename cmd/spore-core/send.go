@@ -2,11 +2,8 @@ package main
 
 import (
 	"context"
-	"math"
 	"os"
 	"strings"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/spore/spore/pkg/answer"
 	"github.com/spore/spore/pkg/cli"
@@ -116,8 +113,6 @@ func (c *sendCmd) Run(flags *globals, host *spore.Host) error {
 	}
 	view := newTurnView(flags, ws.Name, c.Verbose)
 	if c.Detach {
-		// This returns before a new runner could close what the shell left open, such as the lock of a flock.
-		_ = unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
 		sent, err := host.Send(ws.Name, message)
 		if err == nil {
 			view.sent(sent)

@@ -2,8 +2,11 @@ package runner
 
 import (
 	"context"
+	"math"
 	"os"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/sibling"
@@ -77,6 +80,8 @@ func launch(ws workspace.Workspace, lock *os.File, verb string, args ...string) 
 	defer held.Close()
 	runner.Dir, runner.Stdin, runner.Stderr, runner.ExtraFiles = "/", held, diagnostics, []*os.File{lock}
 	runner.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	// The sender may return before the runner could close what the shell left open, such as the lock of a flock.
+	_ = unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
 	if err := slack.Loosely(runner.Start); err != nil {
 		_ = gate.Close()
 		return nil, 0, err
