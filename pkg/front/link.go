@@ -73,7 +73,7 @@ func (l *Link) obey(cause syscall.Signal) {
 	}
 	_, _ = l.socket.Write(appendFrame(nil, signalFrame, string([]byte{byte(cause)})))
 	if !l.outlives {
-		os.Exit(128 + int(cause))
+		os.Exit(128 + int(cause)) //nolint:gocritic // holding the lock keeps Outlive from starting a turn meanwhile
 	}
 }
 
