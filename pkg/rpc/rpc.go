@@ -52,6 +52,8 @@ func Accept(socket *os.File, build func(*Conn) Table) *Conn {
 }
 
 func (c *Conn) serve(build func(*Conn) Table) *Conn {
+	ctx, cancel := context.WithCancel(context.Background())
+	c.stream.handle, c.stream.closed = func(request *jsonrpc2.Request) { dispatcher{c}.Handle(ctx, c.wire, request) }, cancel
 	c.wire = jsonrpc2.NewConn(context.Background(), c.stream, dispatcher{c}, jsonrpc2.SetLogger(log.New(io.Discard, "", 0)))
 	c.table = build(c)
 	close(c.stream.ready)

@@ -2,7 +2,9 @@ package rpc
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"io"
 	"os"
@@ -54,6 +56,8 @@ type stream struct {
 	socket  *os.File
 	lines   *bufio.Scanner
 	ready   chan struct{} // holds reads back until the table is set
+	handle  func(*jsonrpc2.Request)
+	closed  context.CancelFunc
 	writing sync.Mutex
 	control []byte
 
@@ -71,11 +75,28 @@ func newStream(socket *os.File, maxMessage int) *stream {
 func (s *stream) ReadObject(message any) error {
 	<-s.ready
 	for s.lines.Scan() {
-		if line := s.lines.Bytes(); len(line) > 0 {
+		if line := s.lines.Bytes(); len(line) > 0 && !s.takeRequest(line) {
 			return message.(json.Unmarshaler).UnmarshalJSON(line)
 		}
 	}
 	return io.EOF
+}
+
+// takeRequest handles a line if it is a request. The library would decode its parameters twice and encode them
+// again before the method saw them, which took a tenth of a shell round.
+func (s *stream) takeRequest(line []byte) bool {
+	var request struct {
+		ID           *jsonrpc2.ID
+		Method       string
+		Params, Meta *json.RawMessage
+	}
+	if !bytes.Contains(line, []byte(`"method":`)) || json.Unmarshal(line, &request) != nil || request.Method == "" {
+		return false
+	}
+	s.handle(&jsonrpc2.Request{
+		ID: *cmp.Or(request.ID, &jsonrpc2.ID{}), Notif: request.ID == nil, Method: request.Method, Params: request.Params, Meta: request.Meta,
+	})
+	return true
 }
 
 func (s *stream) WriteObject(message any) error {
@@ -99,6 +120,7 @@ func checkSize(size int) error {
 }
 
 func (s *stream) Close() error {
+	s.closed()
 	CloseFiles(s.takeFiles(2 * MaxFiles))
 	return s.socket.Close()
 }

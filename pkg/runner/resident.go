@@ -1,8 +1,10 @@
 package runner
 
 import (
+	"context"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record"
@@ -15,8 +17,9 @@ type Resident struct {
 	// It gets the arguments that a runner would have had.
 	Settle func(diagnostics *os.File, args ...string) error
 
-	rec  *record.Record
-	done chan struct{}
+	service *service
+	rec     *record.Record
+	done    chan struct{}
 }
 
 // Wake is the function of that name. Open gives the record that deliver writes to,
@@ -36,6 +39,7 @@ func (r *Resident) Wake(ws workspace.Workspace, open func() (*record.Record, err
 		return false, fault.From(err, StartFailed)
 	}
 	s := newService()
+	r.service = s
 	if r.rec, err = open(); err == nil {
 		err = deliver()
 	}
@@ -63,6 +67,20 @@ func (r *Resident) settle(ws workspace.Workspace) error {
 
 // Holds reports whether closing the record is left to Wait. The Resident may be nil.
 func (r *Resident) Holds(rec *record.Record) bool { return r != nil && r.rec == rec }
+
+// Rest keeps a follower from reading after each commit of a busy turn in this process, which would hold that turn up.
+// It ends with the turn. The Resident may be nil.
+func (r *Resident) Rest(ctx context.Context) {
+	if r == nil || r.done == nil {
+		return
+	}
+	select {
+	case <-r.service.turnEnded:
+	case <-r.done:
+	case <-time.After(rest):
+	case <-ctx.Done():
+	}
+}
 
 // Wait returns once the runner, if there has been one, has no more to do.
 func (r *Resident) Wait() {

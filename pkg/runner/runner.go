@@ -9,10 +9,8 @@
 package runner
 
 import (
-	"context"
 	"io"
 	"os"
-	"os/signal"
 	"strconv"
 	"syscall"
 
@@ -20,7 +18,6 @@ import (
 
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/sandbox"
 	"github.com/spore/spore/pkg/workspace"
 )
 
@@ -41,30 +38,11 @@ func Main(ws workspace.Workspace) error {
 	return s.serve(rec, lock)
 }
 
-// service is what a runner starts at once, so that it is ready by the time that the message is on disk.
-type service struct {
-	ctx   context.Context
-	stop  context.CancelFunc
-	spare *sandbox.Spare
-}
-
-func newService() *service {
-	dropInherited()
-	s := &service{spare: sandbox.NewSpare()}
-	s.ctx, s.stop = signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
-	return s
-}
-
-func (s *service) close() {
-	s.spare.Discard()
-	s.stop()
-}
-
 // serve takes turns until no message waits, and leaves the lock free.
 func (s *service) serve(rec *record.Record, lock *workspace.Lock) error {
 	_, _ = ReapJobs(rec) // if that fails, a turn will say why
 	for lock != nil {
-		seen, err := drain(s.ctx, rec, s.spare)
+		seen, err := s.drain(rec)
 		lock.Release()
 		rec.Ring()
 		if err != nil || s.ctx.Err() != nil {
@@ -84,8 +62,8 @@ func (s *service) serve(rec *record.Record, lock *workspace.Lock) error {
 }
 
 // drain runs turns while they make progress, and returns the last message that it has seen.
-func drain(ctx context.Context, rec *record.Record, spare *sandbox.Spare) (seen int64, err error) {
-	for ctx.Err() == nil {
+func (s *service) drain(rec *record.Record) (seen int64, err error) {
+	for s.ctx.Err() == nil {
 		var first record.Message
 		var last record.Turn
 		var waiting bool
@@ -109,7 +87,7 @@ func drain(ctx context.Context, rec *record.Record, spare *sandbox.Spare) (seen 
 			continue
 		}
 		// A turn that could not start leaves its messages waiting, for the next sender to try again.
-		took, err := takeTurn(ctx, rec, settings, first, spare)
+		took, err := s.takeTurn(rec, settings, first)
 		startCourier(rec)
 		if err != nil || !took {
 			return seen, err

@@ -40,7 +40,7 @@ type turn struct {
 }
 
 // takeTurn runs one turn to its recorded end, and reports whether it took any message.
-func takeTurn(ctx context.Context, rec *record.Record, settings *config.Config, first record.Message, spare *sandbox.Spare) (bool, error) {
+func (s *service) takeTurn(rec *record.Record, settings *config.Config, first record.Message) (bool, error) {
 	t := &turn{ws: rec.Workspace, rec: rec, config: settings, terms: first.Terms, taken: first.InboxNo - 1}
 	t.mode = Confinement(settings, first.Unsafe)
 	t.row = record.Turn{TurnID: newID(), Confinement: string(t.mode)}
@@ -59,13 +59,13 @@ func takeTurn(ctx context.Context, rec *record.Record, settings *config.Config, 
 	if err != nil {
 		return false, err
 	}
-	t.root.listen, t.root.spare = t.listen, spare
-	defer context.AfterFunc(ctx, func() { t.root.end(record.Ending{StopReason: event.Cancelled}) })()
+	t.root.listen, t.root.spare = t.listen, s.box
+	defer context.AfterFunc(s.ctx, func() { t.root.end(record.Ending{StopReason: event.Cancelled}) })()
 	files := t.follow()
 	t.steer() // first, so that a stop withdraws messages even from a spore that cannot start
 	t.root.fail(broken, StartFailed)
 
-	place := t.admit()
+	place := t.admit(s)
 	defer place.Close()
 	ending := t.root.supervise()
 	if t.broker != nil {
@@ -75,6 +75,7 @@ func takeTurn(ctx context.Context, rec *record.Record, settings *config.Config, 
 	if err := t.finish(ending); err != nil {
 		return false, err
 	}
+	s.announceEnd()
 	startTracer(t.ws, settings, t.row.TurnNo)
 	return t.taken > t.row.InboxFrom, t.prune()
 }
@@ -98,14 +99,14 @@ func newID() string {
 }
 
 // admit waits for one of the machine's slots, and starts the broker. The result may be nil.
-func (t *turn) admit() *os.File {
+func (t *turn) admit(s *service) *os.File {
 	if t.root.ended() {
 		return nil
 	}
 	waited := false
 	place, err := slot.Take(t.root.ctx, filepath.Join(t.config.StateDir, "slots"), t.config.Turns, func() {
 		waited = true
-		t.root.spare.Discard() // a long queue should hold no namespaces
+		s.discard() // a long queue should hold no processes
 		t.root.emit(event.Queued{Slots: t.config.Turns})
 	})
 	if err == nil && waited {
@@ -115,7 +116,7 @@ func (t *turn) admit() *os.File {
 		t.root.end(record.Ending{StopReason: event.Cancelled, Detail: "spores are paused"})
 	}
 	if err == nil {
-		t.broker, err = startBroker(t.config, t.mode)
+		t.broker, err = s.takeBroker(t.config, t.mode)
 	}
 	t.root.fail(err, StartFailed)
 	return place

@@ -25,6 +25,10 @@ func NewSpare() *Spare {
 			return
 		}
 		spare.user = chooseIdentity(usual)
+		// After each fork this process pays for every page that it writes, so both come early and together.
+		if spare.user.mapped {
+			_, _ = sharedMap(owner{os.Geteuid(), os.Getegid()}, spare.user.host)
+		}
 		box := newSandbox()
 		if box.launch(program, Policy{Mode: Contained}, spare.user) == nil { // Start meets any failure again
 			spare.launched <- box

@@ -123,6 +123,7 @@ func (h *Host) follow(ctx context.Context, rec *record.Record, sent Sent, observ
 			}
 			holding = nil
 		}
+		h.Resident.Rest(ctx)
 		if holding == nil || holding.Err() != nil {
 			holding = ws.WhileHeld(ctx)
 		}

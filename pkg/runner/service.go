@@ -1,0 +1,68 @@
+package runner
+
+import (
+	"context"
+	"os/signal"
+	"syscall"
+
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/sandbox"
+)
+
+// service is a runner's life. It starts the processes of a usual turn at once, so that they boot while the message goes to disk.
+type service struct {
+	ctx  context.Context
+	stop context.CancelFunc
+
+	box    *sandbox.Spare
+	broker chan *broker
+	// turnEnded holds a token once the end of a turn is on record.
+	turnEnded chan struct{}
+}
+
+func newService() *service {
+	dropInherited()
+	s := &service{box: sandbox.NewSpare(), broker: make(chan *broker, 1), turnEnded: make(chan struct{}, 1)}
+	s.ctx, s.stop = signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	go func() {
+		defer close(s.broker)
+		settings, err := config.Load()
+		if err != nil {
+			return
+		}
+		if spare, err := startBroker(settings, sandbox.Contained); err == nil { // the turn meets any failure again
+			s.broker <- spare
+		}
+	}()
+	return s
+}
+
+// takeBroker gives the spare to the first turn that it suits.
+func (s *service) takeBroker(settings *config.Config, mode sandbox.Mode) (*broker, error) {
+	if mode != sandbox.Unsafe {
+		if spare := <-s.broker; spare != nil {
+			return spare, nil
+		}
+	}
+	return startBroker(settings, mode)
+}
+
+// discard ends the spare processes that no turn has taken.
+func (s *service) discard() {
+	s.box.Discard()
+	if spare := <-s.broker; spare != nil {
+		spare.close()
+	}
+}
+
+func (s *service) close() {
+	s.discard()
+	s.stop()
+}
+
+func (s *service) announceEnd() {
+	select {
+	case s.turnEnded <- struct{}{}:
+	default:
+	}
+}
