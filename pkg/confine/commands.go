@@ -3,6 +3,7 @@ package confine
 import (
 	"errors"
 	"os"
+	"runtime"
 	"sync"
 	"syscall"
 	"time"
@@ -175,6 +176,7 @@ func (c *commands) reap() {
 			<-c.forked
 		} else if err == nil {
 			c.finish(pid, status)
+			runtime.Gosched() // or whoever waits for the command might stay queued behind the next wait
 		}
 	}
 }
