@@ -169,7 +169,7 @@ type body struct {
 	io.Closer
 }
 
-const bufferSize = 128 << 10
+const bufferSize = 512 << 10
 
 var spare sync.Pool
 

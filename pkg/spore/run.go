@@ -36,9 +36,11 @@ func (h *Host) runOnce(ctx context.Context, options DefineOptions, message Messa
 	}
 	to := &recipient{host: h, ws: ws}
 	defer to.close()
-	// The sender makes the record, so that it and the runner do not wait on each other to.
+	if h.Resident == nil { // or the sender and the runner would wait on each other to make the record
+		err = to.open()
+	}
 	var sent Sent
-	if err = to.open(); err == nil {
+	if err == nil {
 		sent, err = to.send(message)
 	}
 	if err != nil {

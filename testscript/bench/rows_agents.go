@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"path/filepath"
 	"time"
 
@@ -16,6 +17,7 @@ func init() {
 		comparison{name: "turn", work: "a turn with no tool, start to exit", unit: "ms", take: turnTime, codex: timesLess(6)}.row(),
 		comparison{name: "run", work: "the same, by spore run", unit: "ms", take: turnTime, ours: (*bench).sporeRun}.row(),
 		comparison{name: "round", work: "one more shell round", unit: "ms", take: extraRound, codex: timesLess(20), pi: timesLess(4)}.row(),
+		row{"shell", nil, bareShell},
 		comparison{name: "parallel", work: "32 turns, 8 at a time", unit: "ms", take: manyTurns, codex: timesLess(5), slow: true}.row(),
 		comparison{name: "memory", work: "memory of a turn, summed RSS", unit: "MiB", take: peakMemory(func() (float64, error) { return residentMiB("") }), codex: timesLess(3)}.row(),
 		comparison{name: "pss", work: "the same, with shared pages counted once", unit: "MiB", take: peakMemory(proportionalMiB), slow: true}.row(),
@@ -82,6 +84,19 @@ func extraRound(a *agent) (float64, error) {
 		return 0, err
 	}
 	return millis(j.roundTime()), nil
+}
+
+// bareShell sets a round against the part of it that no runtime can save.
+func bareShell(b *bench) ([]result, error) {
+	a, err := b.spore()
+	if err != nil {
+		return nil, err
+	}
+	m, err := interleave(b.runs, func() (float64, error) { return extraRound(a) }, a.timing("/bin/bash", "-c", fmt.Sprintf(echoCommand, 0)))
+	if err != nil {
+		return nil, err
+	}
+	return []result{{"a round, beside its command alone", "ms", m[0], "bash", m[1], target{}}}, nil
 }
 
 func manyTurns(a *agent) (float64, error) {
