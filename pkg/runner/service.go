@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/spore/spore/pkg/config"
@@ -22,8 +23,9 @@ type service struct {
 
 func newService() *service {
 	dropInherited()
-	s := &service{box: sandbox.NewSpare(), broker: make(chan *broker, 1), turnEnded: make(chan struct{}, 1)}
+	s := &service{broker: make(chan *broker, 1), turnEnded: make(chan struct{}, 1)}
 	s.ctx, s.stop = signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	s.box = sandbox.NewSpare()
 	go func() {
 		defer close(s.broker)
 		settings, err := config.Load()
@@ -65,4 +67,5 @@ func (s *service) announceEnd() {
 	case s.turnEnded <- struct{}{}:
 	default:
 	}
+	runtime.Gosched() // or the follower might stay queued behind the wait for the broker
 }
