@@ -113,6 +113,7 @@ func (v *visit) addRoutes() error {
 }
 
 func (v *visit) start() (err error) {
+	v.box.Prepare(sandbox.WriteView)
 	address := gatewayAddress
 	if v.socket == nil {
 		var port uint16
