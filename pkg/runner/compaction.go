@@ -89,18 +89,30 @@ func (r *run) dropResults() (bool, error) {
 	if cut == asked+1 {
 		return false, nil
 	}
-	committed := r.commit(func(tx record.Tx) {
-		var calls []string
-		for _, call := range tx.MessageAt(c.outline[asked].No).Calls {
-			calls = append(calls, call.Name+" "+toolspec.Describe(call).Title)
-		}
-		c.note(tx, "These calls ran, but their results are too large for your context: "+plain.Line(strings.Join(calls, "; "), 400)+
-			". Do not repeat them. Run a command that computes or picks out what you need, or read with a small length.")
-	})
+	committed := r.commit(func(tx record.Tx) { c.note(tx, c.droppedNote(tx, asked, cut)) })
 	if !committed {
 		return false, nil
 	}
 	return true, r.compact(cut, minRoom, "", "the latest results are too large for the model")
+}
+
+// droppedNote tells which of the calls at asked failed, or the model would take a change that was never made for done.
+// It quotes no result, since a note speaks for the runtime.
+func (c *conversation) droppedNote(tx record.Tx, asked, end int) string {
+	failed := map[string]bool{}
+	for _, entry := range c.outline[asked+1 : end] {
+		result := tx.MessageAt(entry.No)
+		failed[result.CallID] = result.Failed
+	}
+	text := "The results of your latest calls are too large for your context, and are left out."
+	for _, call := range tx.MessageAt(c.outline[asked].No).Calls {
+		outcome := "Succeeded"
+		if failed[call.ID] {
+			outcome = "Failed"
+		}
+		text += "\n" + outcome + ": " + plain.Line(call.Name+" "+toolspec.Describe(call).Title, 100)
+	}
+	return text + "\nDo not repeat what succeeded. Run a command that computes or picks out what you need, or read with a small length."
 }
 
 // cut returns where in the outline to keep from, so that about keep tokens remain, and how many
