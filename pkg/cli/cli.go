@@ -57,8 +57,11 @@ func Parse(program, description string, grammar any, args []string, options ...k
 // ReportFailure takes the place of the line that Exit prints, if it is set.
 var ReportFailure func(error)
 
-// Stdout and Stderr are where this package prints.
-var Stdout, Stderr io.Writer = os.Stdout, os.Stderr
+// Where this package prints.
+var (
+	Stdout io.Writer = os.Stdout
+	Stderr io.Writer = os.Stderr
+)
 
 // Exit ends the process as Report says.
 func Exit(program string, err error, asJSON bool) { os.Exit(Report(program, err, asJSON)) }
