@@ -39,12 +39,13 @@ func newService() *service {
 	return s
 }
 
-// takeBroker gives the spare to the first turn that it suits.
+// takeBroker offers the spare to the first turn only, as by a later one it might be dead or have old settings.
 func (s *service) takeBroker(settings *config.Config, mode sandbox.Mode) (*broker, error) {
-	if mode != sandbox.Unsafe {
-		if spare := <-s.broker; spare != nil {
+	if spare := <-s.broker; spare != nil {
+		if mode != sandbox.Unsafe {
 			return spare, nil
 		}
+		spare.close()
 	}
 	return startBroker(settings, mode)
 }
