@@ -34,11 +34,7 @@ func TestHeavyPackagesStayInTheirBinaries(t *testing.T) {
 		"github.com/alecthomas/chroma":    "spore-tui",
 		"testing":                         "",
 	}
-	listing, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "../cmd/...").Output()
-	if err != nil || len(listing) == 0 {
-		t.Fatalf("go list printed %q: %v", listing, err)
-	}
-	for line := range strings.Lines(string(listing)) {
+	for line := range strings.Lines(goList(t, "-f", `{{.ImportPath}} {{join .Deps " "}}`, "../cmd/...")) {
 		packages := strings.Fields(line)
 		binary := path.Base(packages[0])
 		for heavy, binaries := range allowed {
@@ -51,4 +47,26 @@ func TestHeavyPackagesStayInTheirBinaries(t *testing.T) {
 			}
 		}
 	}
+}
+
+// The front starts before every verb and stays for a whole turn, so it may link only what is listed here.
+func TestFrontStaysTiny(t *testing.T) {
+	const module = "github.com/spore/spore/"
+	own := []string{module + "cmd/spore", module + "pkg/front", module + "pkg/slack"}
+	light := strings.Fields("bufio context golang.org/x/sys/unix io os os/signal path/filepath slices strconv strings sync syscall time")
+	allowed := slices.Concat(own, strings.Fields(goList(t, append([]string{"-deps"}, light...)...)))
+	for linked := range strings.FieldsSeq(goList(t, "-deps", "../cmd/spore")) {
+		if !slices.Contains(allowed, linked) || linked == "fmt" || linked == "encoding/json" {
+			t.Errorf("spore links %s", linked)
+		}
+	}
+}
+
+func goList(t *testing.T, args ...string) string {
+	t.Helper()
+	listing, err := exec.Command("go", append([]string{"list"}, args...)...).Output()
+	if err != nil || len(listing) == 0 {
+		t.Fatalf("go list %q printed %q: %v", args, listing, err)
+	}
+	return string(listing)
 }
