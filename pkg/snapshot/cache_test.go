@@ -16,7 +16,8 @@ func TestSavingAnIndexTakesLittleMoreThanItsSize(t *testing.T) {
 	runtime.ReadMemStats(&before)
 	err := tree.save()
 	runtime.ReadMemStats(&after)
-	if used := int(after.TotalAlloc - before.TotalAlloc); err != nil || used > 2*len(tree.buffer) {
+	// The race detector makes it allocate twice. Growing step by step would take five times.
+	if used := int(after.TotalAlloc - before.TotalAlloc); err != nil || used > 3*len(tree.buffer) {
 		t.Errorf("an index of %d bytes took %d (%v)", len(tree.buffer), used, err)
 	}
 }
