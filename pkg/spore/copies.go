@@ -1,6 +1,7 @@
 package spore
 
 import (
+	"cmp"
 	"path/filepath"
 
 	"github.com/spore/spore/pkg/beneath"
@@ -16,13 +17,15 @@ type holders struct {
 type holding struct {
 	dir  string
 	born int64
+	// place is the workspace's in the listing.
+	place int
 	// reported counts the turn's requests that have their usage. A backup from the middle of a turn has fewer.
 	reported int
 }
 
-// offer keeps the fuller record of each turn or, of two equal ones, the older.
-func (h *holders) offer(dir string, reported map[string]int) {
-	other := holding{dir: dir}
+// offer keeps the fuller record of each turn or, of two equal ones, the older or else the first listed.
+func (h *holders) offer(dir string, place int, reported map[string]int) {
+	other := holding{dir: dir, place: place}
 	if home, err := beneath.Open(filepath.Dir(dir), beneath.Reading); err == nil {
 		other.born, _ = home.Born(filepath.Base(dir))
 		home.Close()
@@ -30,7 +33,7 @@ func (h *holders) offer(dir string, reported map[string]int) {
 	for turnID, count := range reported {
 		held, known := h.of[turnID]
 		h.shared, other.reported = h.shared || known, count
-		if !known || count > held.reported || count == held.reported && other.born < held.born {
+		if !known || cmp.Or(cmp.Compare(held.reported, count), cmp.Compare(other.born, held.born), cmp.Compare(place, held.place)) < 0 {
 			h.of[turnID] = other
 		}
 	}

@@ -3,8 +3,10 @@ package spore
 import (
 	"cmp"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spore/spore/pkg/chat"
@@ -99,7 +101,9 @@ func (h *Host) Usage(name string, period Period) (UsageReport, error) {
 }
 
 type tally struct {
-	days   dayRange
+	days dayRange
+
+	mu     sync.Mutex
 	held   *holders
 	total  Spend
 	groups map[Axis]map[string]Spend
@@ -118,18 +122,20 @@ func newTally(days dayRange, held *holders) *tally {
 }
 
 func (t *tally) sum(spaces []workspace.Workspace) UsageReport {
-	unreadable := map[string]*Error{}
-	for _, ws := range spaces {
-		if err := t.read(ws); err != nil {
-			unreadable[ws.Name] = fault.From(err, fault.Internal)
+	failures := make([]error, len(spaces))
+	inParallel(len(spaces), runtime.GOMAXPROCS(0), func(i int) { failures[i] = t.read(spaces[i], i) })
+	report := t.report()
+	report.Unreadable = map[string]*Error{}
+	for i, err := range failures {
+		if err != nil {
+			report.Unreadable[spaces[i].Name] = fault.From(err, fault.Internal)
 		}
 	}
-	report := t.report()
-	report.Unreadable = unreadable
 	return report
 }
 
-func (t *tally) read(ws workspace.Workspace) error {
+// read counts one record at a time. It is opening and closing them that takes long, and that may overlap.
+func (t *tally) read(ws workspace.Workspace, place int) error {
 	since, until := t.days.instants()
 	if summary, err := record.Summarize(ws); err != nil || !summary.Last.Open() && summary.Last.EndedAt.Before(since) {
 		return err
@@ -143,6 +149,8 @@ func (t *tally) read(ws workspace.Workspace) error {
 	if ws.IsOneOff() {
 		name = oneOffsKey
 	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	return rec.Read(func(tx record.Tx) {
 		reported := map[string]int{}
 		for s := range tx.Spendings(since, until) {
@@ -155,7 +163,7 @@ func (t *tally) read(ws workspace.Workspace) error {
 			}
 			reported[s.TurnID] = count
 		}
-		t.held.offer(ws.Dir, reported)
+		t.held.offer(ws.Dir, place, reported)
 	})
 }
 
