@@ -65,6 +65,7 @@ func (c *call) events() error {
 	if out.push([]byte(opening)) != nil {
 		return nil
 	}
+	options.CaughtUp = func() { _ = out.push(nil) } // a failure ends the request's context
 	checked := time.Now()
 	for e, err := range c.host.Watch(c.r.Context(), c.name, options) {
 		if err == nil && time.Since(checked) > recheck {
@@ -83,7 +84,7 @@ func (c *call) events() error {
 		if sse {
 			line = fmt.Appendf(nil, "%sdata: %s\n", id, line)
 		}
-		if out.push(append(line, '\n')) != nil || err != nil {
+		if _, gone := out.Write(append(line, '\n')); gone != nil || err != nil {
 			break
 		}
 	}
@@ -114,7 +115,7 @@ func (c *call) turns() error {
 			begun = true
 			begin(c.w, http.StatusOK, jsonLines)
 		}
-		if c.patient(c.w).push(append(line, '\n')) != nil {
+		if _, gone := c.patient(c.w).Write(append(line, '\n')); gone != nil {
 			break
 		}
 	}

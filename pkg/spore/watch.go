@@ -26,6 +26,8 @@ type WatchOptions struct {
 	Last *int
 	// Follow waits for more.
 	Follow bool
+	// CaughtUp, unless nil, is called whenever a follower has had all that there is: the time to flush a buffer.
+	CaughtUp func()
 	// Events keeps only the events with these names. An event.Gap or event.Reset always passes.
 	Events []string
 	// Turn keeps only one turn, named by its number, its id or "last". The watch ends with the turn.
@@ -95,6 +97,9 @@ func (c *cursor) follow(ctx context.Context, emit func(Event) bool) (replaced bo
 		stamp := rec.Bell.Stamp()
 		if err := c.drain(ctx, rec, emit); err != nil || !c.options.Follow || c.only.LastSeq != 0 {
 			return false, err
+		}
+		if c.options.CaughtUp != nil {
+			c.options.CaughtUp()
 		}
 		if now, err := c.statRecord(); err != nil || !os.SameFile(opened, now) {
 			return true, err
