@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"os"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spore/spore/pkg/answer"
@@ -69,6 +70,9 @@ func compose(words []string) (string, error) {
 		return "", fault.From(err, fault.Usage).Hint("send it as a file, with --attach")
 	}
 	text := strings.TrimSuffix(strings.TrimPrefix(string(input), "\ufeff"), "\n")
+	if len(text) > 1<<20 {
+		debug.FreeOSMemory() // reading left two more copies, and SQLite is about to make two of its own
+	}
 	if last <= 0 {
 		return text, nil
 	}

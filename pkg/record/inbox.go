@@ -42,11 +42,16 @@ type Terms struct {
 	Servers string `json:"-"`
 }
 
-const selectMessage = `SELECT inboxNo, at, text, files, origin, source, requestId, replyTo, traceparent, unsafe, schema, mode, servers, turnNo FROM message `
+const (
+	fromMessage    = `inboxNo, at, files, origin, source, requestId, replyTo, traceparent, unsafe, schema, mode, servers, turnNo FROM message `
+	selectMessage  = "SELECT text, " + fromMessage
+	selectEnvelope = "SELECT '', " + fromMessage
+	firstAfter     = "WHERE inboxNo > ? ORDER BY inboxNo LIMIT 1"
+)
 
 func (m *Message) columns() []any {
 	return []any{
-		&m.InboxNo, col(&m.At), &m.Text, col(&m.Files), &m.Origin, col(&m.Source), col(&m.RequestID),
+		&m.Text, &m.InboxNo, col(&m.At), col(&m.Files), &m.Origin, col(&m.Source), col(&m.RequestID),
 		col(&m.ReplyTo), col(&m.Traceparent), &m.Unsafe, col(&m.Schema), col(&m.Mode), col(&m.Servers), col(&m.TurnNo),
 	}
 }
@@ -66,7 +71,13 @@ func (tx Tx) Requested(requestID string) (m Message, found bool) {
 
 // MessageAfter finds the first message with a greater number.
 func (tx Tx) MessageAfter(inboxNo int64) (m Message, found bool) {
-	found = tx.Row(selectMessage+"WHERE inboxNo > ? ORDER BY inboxNo LIMIT 1", inboxNo).Scan(m.columns()...)
+	found = tx.Row(selectMessage+firstAfter, inboxNo).Scan(m.columns()...)
+	return m, found
+}
+
+// EnvelopeAfter is MessageAfter without the text, which may be megabytes long.
+func (tx Tx) EnvelopeAfter(inboxNo int64) (m Message, found bool) {
+	found = tx.Row(selectEnvelope+firstAfter, inboxNo).Scan(m.columns()...)
 	return m, found
 }
 

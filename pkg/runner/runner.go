@@ -70,7 +70,7 @@ func (s *service) drain(rec *record.Record) (seen int64, err error) {
 		err := rec.Read(func(tx record.Tx) {
 			last = tx.LastTurn()
 			_, seen = tx.Inbox()
-			first, waiting = tx.MessageAfter(last.InboxTo)
+			first, waiting = tx.EnvelopeAfter(last.InboxTo)
 		})
 		if err != nil || !waiting && !last.Open() {
 			return seen, err

@@ -43,7 +43,7 @@ func (t *turn) lastBlocking(tx record.Tx) (inboxNo int64) {
 		return 0
 	}
 	for inboxNo = t.taken; ; inboxNo++ {
-		switch next, found := tx.MessageAfter(inboxNo); {
+		switch next, found := tx.EnvelopeAfter(inboxNo); {
 		case !found:
 			return 0
 		case next.Terms != t.terms:
