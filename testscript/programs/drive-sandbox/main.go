@@ -9,6 +9,7 @@
 //	kill
 //
 // A command runs in $WORK and must succeed or, after "!", fail, ended by exactly the limit named.
+// If it is to time out, it prints once it is ready for that: until it gets so far, it is run again with twice as long.
 // kill ends the last command's tree. The door and each listener greet a connection with their number.
 package main
 
@@ -124,6 +125,10 @@ func (d *driver) step(line string) (err error) {
 		}
 	}
 	exit, output, err := d.execute(client, command)
+	for err == nil && fails && exit.Limit == sandbox.TimeLimit && output == "" {
+		command.Timeout *= 2
+		exit, output, err = d.execute(client, command)
+	}
 	if err == nil && ((exit.Code != 0) != fails || exit.Code == 127 || string(exit.Limit) != limit) {
 		err = fmt.Errorf("ended with %+v:\n%s", exit, output)
 	}
