@@ -2,6 +2,8 @@ module github.com/spore/spore
 
 go 1.26.8
 
+toolchain go1.26.12
+
 require (
 	charm.land/bubbles/v2 v2.2.2
 	charm.land/bubbletea/v2 v2.4.1
