@@ -9,6 +9,7 @@ package front
 
 import (
 	"bufio"
+	"errors"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -26,7 +27,7 @@ const Core = "spore-core"
 // Become replaces this process with the core.
 func Become(args []string) {
 	core := corePath()
-	fail("cannot run "+core, syscall.Exec(core, append([]string{os.Args[0]}, args...), os.Environ()))
+	lackCore(core, syscall.Exec(core, append([]string{os.Args[0]}, args...), os.Environ()))
 }
 
 // Stand runs the core behind this process, and ends as the core says or does.
@@ -75,7 +76,7 @@ func startCore() (link *os.File, pid int) {
 		})
 	}
 	if err != nil {
-		fail("cannot run "+core, err)
+		lackCore(core, err)
 	}
 	_ = syscall.Close(ends[1])
 	_ = syscall.SetNonblock(ends[0], true)
@@ -119,6 +120,13 @@ func DieOf(cause syscall.Signal) {
 		time.Sleep(100 * time.Millisecond) // a background job ignores it
 	}
 	os.Exit(128 + int(cause))
+}
+
+func lackCore(core string, err error) {
+	if errors.Is(err, syscall.ENOENT) {
+		err = errors.New("it is missing; install all of spore's binaries in one directory")
+	}
+	fail("cannot run "+core, err)
 }
 
 func fail(what string, err error) {
