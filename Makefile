@@ -2,6 +2,7 @@ MODULE  := github.com/spore/spore
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 TSC     := typescript@7.0.2
 MD2MAN  := github.com/cpuguy83/go-md2man/v2@v2.0.7
+VULN    := golang.org/x/vuln/cmd/govulncheck@v1.11.0
 PAGES   := $(patsubst man/%.md,build/man/%,$(wildcard man/*.[1-8].md))
 
 WITH_BIN = PATH="$(CURDIR)/bin:$$PATH"
@@ -9,7 +10,7 @@ GO_BUILD = go build -trimpath -ldflags '-s -w -X $(MODULE)/pkg/version.stamp=$(V
 
 export CGO_ENABLED := 0
 
-.PHONY: build run test test-race test-crashes soak fixture test-live conform-live guests acp-clients otlp-receiver bench lint generate man clean
+.PHONY: build run test test-race test-crashes soak fixture test-live conform-live guests acp-clients otlp-receiver bench lint vulncheck generate man clean
 .DELETE_ON_ERROR:
 
 build:
@@ -78,6 +79,10 @@ lint:
 	npx --yes --package $(TSC) tsc --checkJs --noEmit --project pkg/view/page
 	GOWORK=off go vet -C testscript/peers/otlp -trimpath .
 	cd pkg/seccompgen && export CGO_ENABLED=1 && go vet -trimpath ./... && golangci-lint run --allow-serial-runners ./...
+
+# DB=file:///PATH names a local copy of Go's vulnerability database.
+vulncheck:
+	go run $(VULN) $(if $(DB),-db '$(DB)') ./cmd/...
 
 generate:
 	go generate ./...
