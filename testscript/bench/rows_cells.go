@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/http/httptest"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/spore/spore/pkg/mockprovider"
 	"github.com/spore/spore/testscript/peers"
-	"github.com/spore/spore/testscript/process"
 )
 
 func init() {
@@ -162,25 +160,4 @@ func manyCells(b *bench) ([]result, error) {
 		{"a cell, near the 10,000th", "ms", each(parts), "2,000th", each(2 * step), within(1.25)},
 		{"the runner's RSS at the 10,000th", "MiB", held[parts], "2,000th", held[2*step], within(1.25)},
 	}, nil
-}
-
-// residentMiB sums the RSS of the processes whose command line starts with prefix.
-func residentMiB(prefix string) (sum float64, err error) {
-	all, err := process.Descendants(os.Getpid())
-	for _, p := range all {
-		if strings.HasPrefix(p.Command(), prefix) {
-			sum += float64(p.RSS) / (1 << 20)
-		}
-	}
-	return sum, err
-}
-
-// proportionalMiB sums the PSS of every process, and fails if one cannot be read.
-func proportionalMiB() (sum float64, err error) {
-	all, err := process.Descendants(os.Getpid())
-	for _, p := range all {
-		size, failure := p.PSS()
-		sum, err = sum+float64(size)/(1<<20), cmp.Or(err, failure)
-	}
-	return sum, err
 }

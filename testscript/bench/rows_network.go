@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -8,10 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
-	"sync/atomic"
-
-	"github.com/spore/spore/testscript/process"
+	"sync"
 )
 
 func init() {
@@ -64,37 +62,34 @@ func proxiedRequest(b *bench) ([]result, error) {
 }
 
 func proxiedDownload(b *bench) ([]result, error) {
-	var early, late atomic.Int64
+	var mu sync.Mutex
+	var failure error
+	held := map[int]float64{}
 	chunk := make([]byte, 1<<20)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Length", strconv.Itoa(downloadSize))
 		for i := range downloadSize / len(chunk) {
-			if at := map[int]*atomic.Int64{64: &early, 1000: &late}[i]; at != nil {
-				at.Store(max(at.Load(), brokerRSS()))
+			if i == 64 || i == 1000 {
+				size, err := residentMiB("spore-broker")
+				mu.Lock()
+				held[i], failure = max(held[i], size), errors.Join(failure, err)
+				mu.Unlock()
 			}
 			_, _ = w.Write(chunk)
 		}
 	}))
 	defer server.Close()
 	m, err := b.threeWays(server, "/", (b.runs+4)/5)
-	if err != nil {
+	mu.Lock()
+	defer mu.Unlock()
+	if err = errors.Join(err, failure); err != nil {
 		return nil, err
 	}
 	return []result{
 		{"a 1 GB download, passed through", "ms", m[1] * 1e3, "direct", m[0] * 1e3, within(2)},
 		{"the same, checked and reported", "ms", m[2] * 1e3, "direct", m[0] * 1e3, within(2)},
-		{"the broker's RSS after 1000 MB", "MiB", float64(late.Load()) / (1 << 20), "64 MB", float64(early.Load()) / (1 << 20), atMostMore(1)},
+		{"the broker's RSS after 1000 MB", "MiB", held[1000], "64 MB", held[64], atMostMore(1)},
 	}, nil
-}
-
-func brokerRSS() int64 {
-	all, _ := process.Descendants(os.Getpid())
-	for _, p := range all {
-		if strings.HasPrefix(p.Command(), "spore-broker") {
-			return p.RSS
-		}
-	}
-	return 0
 }
 
 // unusedNetwork sets a turn that may reach nothing against those that could, but do not.

@@ -11,10 +11,7 @@ import (
 )
 
 // Process is a live process, as /proc showed it.
-type Process struct {
-	PID, Parent int
-	RSS         int64 // bytes
-}
+type Process struct{ PID, Parent int }
 
 // Command returns the command line, with the program's directory left out. It is empty for a moment
 // while the process starts a program, and while it exits but still holds its locks.
@@ -28,14 +25,19 @@ func (p Process) Command() string {
 	return strings.Join(args, " ")
 }
 
-// PSS returns the bytes that it holds, with each shared page divided among those that map it.
-func (p Process) PSS() (int64, error) {
+// RSS returns the bytes that it holds. The figure in /proc/PID/stat would be an estimate, and too low.
+func (p Process) RSS() (int64, error) { return p.size("Rss") }
+
+// PSS is RSS with each shared page divided among those that map it.
+func (p Process) PSS() (int64, error) { return p.size("Pss") }
+
+func (p Process) size(field string) (int64, error) {
 	raw, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", p.PID))
 	if err != nil {
 		return 0, err
 	}
 	var kib int64
-	_, rest, _ := strings.Cut(string(raw), "\nPss:")
+	_, rest, _ := strings.Cut(string(raw), "\n"+field+":")
 	_, err = fmt.Sscan(rest, &kib)
 	return kib << 10, err
 }
@@ -70,14 +72,13 @@ func read(name string) (Process, bool) {
 		return Process{}, false
 	}
 	// The fields of proc_pid_stat(5), counted from the end of the name, which may hold anything.
-	const state, parent, threads, rss = 0, 1, 17, 21
+	const state, parent, threads = 0, 1, 17
 	stat := string(raw)
 	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
 	// A dying process shows as a zombie while its last threads still hold its locks.
-	if len(fields) <= rss || fields[state] == "Z" && fields[threads] == "1" {
+	if len(fields) <= threads || fields[state] == "Z" && fields[threads] == "1" {
 		return Process{}, false
 	}
 	ppid, _ := strconv.Atoi(fields[parent])
-	pages, _ := strconv.ParseInt(fields[rss], 10, 64)
-	return Process{PID: pid, Parent: ppid, RSS: pages * int64(os.Getpagesize())}, true
+	return Process{PID: pid, Parent: ppid}, true
 }
