@@ -3,6 +3,7 @@ package egress
 import (
 	"context"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -61,22 +62,10 @@ func startProxy() (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	ours, theirs, err := rpc.Pair()
-	if err != nil {
-		return nil, err
-	}
-	defer theirs.Close()
-	env := []string{}
+	proxy := exec.Command(program, protocol.ProxyOnly)
 	for name := range strings.FieldsSeq(BrokerVariables) {
-		env = append(env, name+"="+os.Getenv(name))
+		proxy.Env = append(proxy.Env, name+"="+os.Getenv(name))
 	}
-	// In a session of its own, it outlives a Ctrl-C that the command survives.
-	_, err = os.StartProcess(program, []string{program, protocol.ProxyOnly}, &os.ProcAttr{
-		Env: env, Files: []*os.File{nil, nil, os.Stderr, theirs}, Sys: &syscall.SysProcAttr{Setsid: true},
-	})
-	if err != nil {
-		_ = ours.Close()
-		return nil, err
-	}
-	return ours, nil
+	proxy.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // it outlives a Ctrl-C that the command survives
+	return sibling.StartConnected(proxy)
 }

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"os"
 	"os/exec"
 	"strings"
 	"time"
@@ -31,23 +30,16 @@ func startBroker(settings *config.Config, mode sandbox.Mode) (*broker, error) {
 	if err != nil {
 		return nil, err
 	}
-	ours, theirs, err := rpc.Pair()
-	if err != nil {
-		return nil, err
-	}
-	defer theirs.Close()
-	process := &exec.Cmd{
-		Path: program, Args: []string{program, settings.StateDir}, Stderr: os.Stderr, ExtraFiles: []*os.File{theirs},
-		Env: variables(settings, strings.Fields("TZ "+egress.BrokerVariables)...),
-	}
+	process := exec.Command(program, settings.StateDir)
+	process.Env = variables(settings, strings.Fields("TZ "+egress.BrokerVariables)...)
 	if mode == sandbox.Unsafe {
 		process.Args = append(process.Args, "--unsafe")
 	}
-	if err := process.Start(); err != nil {
-		_ = ours.Close()
+	socket, err := sibling.StartConnected(process)
+	if err != nil {
 		return nil, err
 	}
-	return &broker{rpc.Serve(ours, nil), process}, nil
+	return &broker{rpc.Serve(socket, nil), process}, nil
 }
 
 func (b *broker) close() {

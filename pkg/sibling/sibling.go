@@ -1,4 +1,4 @@
-// Package sibling finds spore's other binaries.
+// Package sibling finds and starts spore's other binaries.
 package sibling
 
 import (

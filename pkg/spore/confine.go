@@ -59,25 +59,20 @@ func startLauncher(home string, files, withheld []string) (*rpc.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	ours, theirs, err := rpc.Pair()
-	if err != nil {
-		return nil, err
-	}
-	defer theirs.Close()
 	launcher.Env = slices.DeleteFunc(os.Environ(), func(assignment string) bool {
 		name, value, _ := strings.Cut(assignment, "=")
 		return slices.ContainsFunc(withheld, func(variable string) bool {
 			return variable == name || config.Holds(value, os.Getenv(variable))
 		})
 	})
-	launcher.Dir, launcher.Stderr, launcher.ExtraFiles = "/", os.Stderr, []*os.File{theirs}
+	launcher.Dir = "/"
 	launcher.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // it ends with the connection, and not with a Ctrl-C
-	if err := launcher.Start(); err != nil {
-		_ = ours.Close()
+	socket, err := sibling.StartConnected(launcher)
+	if err != nil {
 		return nil, err
 	}
 	go func() { _ = launcher.Wait() }()
-	return rpc.Serve(ours, nil), nil
+	return rpc.Serve(socket, nil), nil
 }
 
 func ask[R any](h *Host, method, name string) (result R, err error) {
