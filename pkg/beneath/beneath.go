@@ -213,6 +213,11 @@ func (d *Dir) Remove(name string) error {
 	return unix.Unlinkat(d.fd, name, unix.AT_REMOVEDIR)
 }
 
+// Move renames an entry, and replaces nothing.
+func (d *Dir) Move(name string, to *Dir, newName string) error {
+	return unix.Renameat2(d.fd, name, to.fd, newName, unix.RENAME_NOREPLACE)
+}
+
 // Put makes an entry of the type and permissions in mode. A file or a link, whose content is its target,
 // replaces a file or a link in one step. A directory that is there is kept. The owner is set where that is allowed.
 func (d *Dir) Put(name string, mode, uid, gid uint32, content []byte) error {

@@ -25,7 +25,8 @@ type Left struct {
 // If any content that it needs is missing, it fails having changed nothing. Run again, it finishes what it began.
 func Apply(store Store, changes []Change, force bool) (done []Change, left []Left, err error) {
 	var steps []Change
-	for rest := Net(changes); len(rest) > 0; {
+	moves, rest := findMoves(Net(changes))
+	for len(rest) > 0 {
 		count := 1
 		for count < len(rest) && rest[count].Dir == rest[0].Dir && rest[count].Path == rest[0].Path {
 			count++
@@ -42,7 +43,19 @@ func Apply(store Store, changes []Change, force bool) (done []Change, left []Lef
 		}
 		steps = append(steps, step)
 	}
+	// A moved file needs its new directory first, and is in the way of its old one's removal.
+	steps, emptied := splitEmptied(steps, moves)
 	done, failed := carryOut(store, steps)
+	for _, m := range moves {
+		if moved, err := m.carryOut(); moved {
+			done = append(done, m.from, m.to)
+		} else if err != nil {
+			left = append(left, Left{Dir: m.from.Dir, Path: m.from.Path, Why: explain(err)})
+		}
+	}
+	removed, kept := carryOut(store, emptied)
+	done, failed = append(done, removed...), append(failed, kept...)
+	slices.SortStableFunc(done, byPath)
 	return done, append(left, failed...), nil
 }
 
@@ -80,17 +93,17 @@ func carryOut(store Store, steps []Change) (done []Change, left []Left) {
 
 func ifStill(step Change, expected State, act func(dir *beneath.Dir, name string) error) error {
 	return beneath.At(step.Dir, step.Path, beneath.Writing, func(dir *beneath.Dir, name string) error {
-		if now, _ := look(dir, name); !now.same(expected) {
+		if now, _ := look(dir, name, MaxFile); !now.same(expected) {
 			return errChanged
 		}
 		return act(dir, name)
 	})
 }
 
-func look(dir *beneath.Dir, name string) (now State, err error) {
+func look(dir *beneath.Dir, name string, limit int64) (now State, err error) {
 	var stat unix.Stat_t
 	if err = dir.Lstat(name, &stat); err == nil {
-		now, _ = read(dir, name, &stat, MaxFile)
+		now, _ = read(dir, name, &stat, limit)
 	}
 	return now, err
 }
@@ -101,7 +114,7 @@ func plan(changes []Change, force bool) (step Change, left Left) {
 	left = Left{Dir: last.Dir, Path: last.Path}
 	var now State
 	err := beneath.At(last.Dir, last.Path, beneath.Reading, func(dir *beneath.Dir, name string) (err error) {
-		now, err = look(dir, name)
+		now, err = look(dir, name, MaxFile)
 		return err
 	})
 	if err != nil && !beneath.Gone(err) {

@@ -123,10 +123,11 @@ func Reverse(changes []Change) []Change {
 	return reversed
 }
 
+func byPath(a, b Change) int { return cmp.Or(cmp.Compare(a.Dir, b.Dir), cmp.Compare(a.Path, b.Path)) }
+
 // Net joins each path's successive changes, and sorts by path. A path still comes twice if someone else changed it
 // in between, or if only one of its changes is in doubt.
 func Net(changes []Change) (net []Change) {
-	byPath := func(a, b Change) int { return cmp.Or(cmp.Compare(a.Dir, b.Dir), cmp.Compare(a.Path, b.Path)) }
 	for _, c := range slices.SortedStableFunc(slices.Values(changes), byPath) {
 		if last := len(net) - 1; last >= 0 && byPath(net[last], c) == 0 && net[last].After.same(c.Before) && net[last].Doubt == c.Doubt {
 			c, net = c.between(net[last].Before, c.After), net[:last]
