@@ -61,6 +61,8 @@ type Survey struct {
 	// Untracked and Tracked are the hidden files that git must not add and must not see as changed, each as a
 	// path in its repository.
 	Untracked, Tracked []string
+	// Worktrees are the linked ones of its repositories. Git prunes any whose .git it cannot find, index and all.
+	Worktrees []string
 }
 
 // isNamed reports whether an entry is one of named, or a link on the way to one.
@@ -101,6 +103,11 @@ func (g *Guard) Survey() (Survey, error) {
 	}
 	if !g.Writable {
 		return found, nil
+	}
+	for _, gitDir := range w.gitDirs {
+		if tree := worktreeOf(gitDir); tree != "" {
+			found.Worktrees = append(found.Worktrees, tree)
+		}
 	}
 	_, err := g.Sweep(nil)
 	return found, err

@@ -23,7 +23,7 @@ func (g *Guard) tracks(repository, path string) bool {
 		config, _ := beneath.ReadFile(common, "config", maxSettings)
 		all, _ := settings(config)
 		hashSize := 20
-		if slices.Contains(all, setting{name: "extensions.objectformat", value: "sha256"}) {
+		if slices.ContainsFunc(all, func(s setting) bool { return s.name == "extensions.objectformat" && s.value == "sha256" }) {
 			hashSize = 32
 		}
 		if paths = indexPaths(index, hashSize); g.indexes == nil {

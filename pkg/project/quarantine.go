@@ -25,6 +25,7 @@ type runLater struct {
 }
 
 func (r runLater) isLink() bool { return r.stat.Mode&unix.S_IFMT == unix.S_IFLNK }
+func (r runLater) whole() bool  { return r.stat.Size == int64(len(r.content)) }
 
 // Pen is where a sweep puts what it catches.
 type Pen struct {
@@ -111,12 +112,17 @@ func (g *Guard) Sweep(pen *Pen) (caught []Caught, err error) {
 		if pen == nil || !g.planted(path, found[path], pen) {
 			continue
 		}
+		kept, had := g.known[path]
+		if had {
+			kept = g.harmlessPart(path, found[path], kept)
+			g.known[path] = kept
+		}
 		to, failure := g.catch(path, found[path], pen)
 		if err = cmp.Or(err, failure); failure == nil {
 			caught = append(caught, Caught{path, to})
 		}
-		if earlier, had := g.known[path]; had {
-			found[path] = earlier
+		if had {
+			found[path] = kept
 		} else {
 			delete(found, path)
 		}
@@ -149,6 +155,16 @@ func (g *Guard) planted(path string, file runLater, pen *Pen) bool {
 	return true
 }
 
+// harmlessPart is what takes the place of a planted file that had an earlier version.
+func (g *Guard) harmlessPart(path string, file, earlier runLater) runLater {
+	dir, name := filepath.Split(filepath.Join(g.Root, path))
+	if file.inGit && isGitConfig(name) && !file.isLink() && !earlier.isLink() && file.whole() && earlier.whole() {
+		earlier.content = g.defused(dir, file.content, earlier.content)
+		earlier.stat.Size = int64(len(earlier.content))
+	}
+	return earlier
+}
+
 // isGitDir reports whether a path is a git directory whose settings and hooks are watched.
 func (g *Guard) isGitDir(path string) bool {
 	return slices.ContainsFunc(append(slices.Clip(g.Peers), g), func(guard *Guard) bool { return slices.Contains(guard.gitDirs, path) })
@@ -157,7 +173,7 @@ func (g *Guard) isGitDir(path string) bool {
 // catch removes the file even if no copy can be kept. The copy has another name, so that it is as harmless there.
 func (g *Guard) catch(path string, file runLater, pen *Pen) (to string, err error) {
 	err = beneath.At(g.Root, path, beneath.Writing, func(dir *beneath.Dir, name string) error {
-		if earlier, had := g.known[path]; had && earlier.stat.Size == int64(len(earlier.content)) {
+		if earlier, had := g.known[path]; had && earlier.whole() {
 			return dir.Put(name, earlier.stat.Mode, earlier.stat.Uid, earlier.stat.Gid, earlier.content)
 		}
 		return dir.Remove(name)

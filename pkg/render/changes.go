@@ -15,7 +15,7 @@ func init() {
 		return progress.say("%s", Changed(c))
 	})
 	describe(func(q event.Quarantine) note {
-		return warning.say("quarantined %s, which this machine would run unasked; it is kept as %s", q.Path, q.To)
+		return warning.say("quarantined %s, which this machine would run unasked; if the change is yours, or you want it, copy it back from %s", q.Path, q.To)
 	})
 	describe(func(s event.Settled) note {
 		if s.Left > 0 {

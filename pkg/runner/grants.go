@@ -201,6 +201,9 @@ func (r *run) survey() error {
 		for _, path := range found.ReadOnly {
 			r.policy.Grants = append(r.policy.Grants, sandbox.Grant{Path: path})
 		}
+		for _, tree := range found.Worktrees {
+			r.policy.Links[filepath.Join(tree, ".git")] = "not-granted"
+		}
 		untracked, tracked = append(untracked, found.Untracked...), append(tracked, found.Tracked...)
 	}
 	maps.Copy(r.policy.Files, project.GitFiles(untracked, tracked))
