@@ -10,4 +10,4 @@ CREATE VIEW exchanges AS SELECT exchangeNo, turnNo, at, path, model, status, ref
   WITH RECURSIVE walk (chain, depth, parent, text) AS (
     SELECT key, 0, piece.parent, text FROM json_each(chains) JOIN piece ON hash = value
     UNION ALL SELECT chain, depth + 1, piece.parent, piece.text FROM walk JOIN piece ON hash = walk.parent
-  ) SELECT group_concat(text, '' ORDER BY chain, depth DESC) FROM walk) AS request, reply FROM exchange;
+  ) SELECT group_concat(text, '') FROM (SELECT text FROM walk ORDER BY chain, depth DESC)) AS request, reply FROM exchange;
