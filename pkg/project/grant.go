@@ -56,7 +56,7 @@ func Resolve(path string, settings *config.Config) (string, error) {
 		return "", refuse("it is a home directory").Hint(narrower)
 	case root == homes || sandbox.Within(home, root):
 		return "", refuse("it holds a home directory").Hint(narrower)
-	case slices.ContainsFunc(strings.Split(root+"/"+filepath.Clean(path), "/"), isSecretDir):
+	case slices.ContainsFunc(strings.Split(root+"/"+filepath.Clean(path), "/"), isLoginDir):
 		return "", refuse("it is a store of keys, or part of one").Hint("lend a credential with secrets: instead")
 	case root == "/tmp" || sandbox.Within(root, "/proc") || sandbox.Within(root, "/sys") || root == "/dev" || root == "/run":
 		return "", refuse("the sandbox has its own").Hint(narrower)

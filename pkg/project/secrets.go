@@ -84,7 +84,9 @@ func isPrivateKey(content []byte) bool {
 		(starts("{") || starts("Bag Attributes") || starts("Key Attributes")) && bytes.Contains(content, []byte("PRIVATE KEY-----"))
 }
 
-func isSecretDir(name string) bool { return name == ".ssh" || name == ".gnupg" || name == ".aws" }
+func isLoginDir(name string) bool { return name == ".ssh" || name == ".gnupg" || name == ".aws" }
+
+func isSecretDir(name string) bool { return isLoginDir(name) || name == ".envs" }
 
 // isCertificate reports whether a file holds only what is meant to be handed out.
 func isCertificate(content []byte) bool {

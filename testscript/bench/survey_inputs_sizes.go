@@ -73,6 +73,7 @@ var sizes = []input{
 			{run: "spore accept one"},
 			{run: "spore send one 'run rm -r package?'", want: "exit"},
 			{run: "spore diff one", want: "file99.c"},
+			{first: "spore diff one >~/patch", run: "spore excerpt <~/patch", want: "file0.c"},
 			{run: "via view timeline?spore=one", want: "file0.c"},
 			{run: "spore undo one", then: "ls package0/*", want: "file99.c"},
 			{run: "spore redo one"},
