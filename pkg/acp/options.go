@@ -40,14 +40,17 @@ func (o Options) resolve() (spore.SessionOptions, error) {
 		if last := len(path) - 1; last > 0 && path[0] == path[last] && strings.ContainsAny(path[:1], `"'`) {
 			path = path[1:last] // some editors pass the quotes on
 		}
-		text, err := textfile.Read(path, frontmatter.MaxSize)
+		path, err := filepath.Abs(path)
+		if err == nil {
+			_, err = textfile.Read(path, frontmatter.MaxSize)
+		}
 		if err != nil {
 			return resolved, err
 		}
-		if !isSpensConfig(path) {
-			resolved.Definition, resolved.DefinitionName = append([]byte{}, text...), path
-		} else if resolved.Fields["spens"], err = filepath.Abs(path); err != nil {
-			return resolved, err
+		if isSpensConfig(path) {
+			resolved.Fields["spens"] = path
+		} else {
+			resolved.Config = path
 		}
 	}
 	if o.Spore != "" && (o.Model != "" || o.Sporangium != "" || o.Config != "" || len(resolved.Fields) > 0) {

@@ -2,15 +2,15 @@ package runner
 
 import (
 	"github.com/spore/spore/pkg/config"
-	"github.com/spore/spore/pkg/definition"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/thread"
 	"github.com/spore/spore/pkg/workspace"
 )
 
 // Check plans a turn as the runner would, and starts nothing. It lets a sender refuse a
 // message that could only fail: for a broken definition, a missing key or a full disk.
 func Check(ws workspace.Workspace, settings *config.Config, terms record.Terms) error {
-	def, err := definition.Load(ws.Path(workspace.Definition))
+	def, err := thread.Load(ws)
 	if err != nil {
 		return err
 	}

@@ -11,13 +11,12 @@ import (
 
 	"github.com/spore/spore/pkg/chat"
 	"github.com/spore/spore/pkg/config"
-	"github.com/spore/spore/pkg/definition"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/sandbox"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/thread"
 )
 
 // Command is a program to run for a spore outside any turn. It sees what the spore's commands see,
@@ -63,7 +62,7 @@ func commandFeatures() []func(*run) error {
 // An error means that it has no exit: it could not start, or ctx or the disk floor ended it.
 // It takes no lock, so a turn may run meanwhile. The calling process must not be Landlocked.
 func RunCommand(ctx context.Context, rec *record.Record, settings *config.Config, command Command) (sandbox.Exit, error) {
-	def, err := definition.Load(rec.Workspace.Path(workspace.Definition))
+	def, err := thread.Load(rec.Workspace)
 	if err != nil {
 		return sandbox.Exit{}, err
 	}

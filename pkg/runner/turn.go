@@ -16,6 +16,7 @@ import (
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/sandbox"
 	"github.com/spore/spore/pkg/slot"
+	"github.com/spore/spore/pkg/thread"
 	"github.com/spore/spore/pkg/workspace"
 )
 
@@ -44,7 +45,7 @@ func (s *service) takeTurn(rec *record.Record, settings *config.Config, first re
 	t := &turn{ws: rec.Workspace, rec: rec, config: settings, terms: first.Terms, taken: first.InboxNo - 1}
 	t.mode = Confinement(settings, first.Unsafe)
 	t.row = record.Turn{TurnID: newID(), Confinement: string(t.mode)}
-	def, broken := definition.Load(t.ws.Path(workspace.Definition))
+	def, broken := thread.Load(t.ws)
 	if broken != nil {
 		def = &definition.Definition{}
 	}

@@ -70,6 +70,12 @@ func (h *Host) redefine(ws workspace.Workspace, options DefineOptions) (Defined,
 		return Defined{}, fault.New(fault.Exists, "%s already exists", ws.Name).
 			Hint("change it with spore edit %s, or with --definition FILE alone", ws.Name)
 	}
+	if lead, err := owner(ws); err != nil {
+		return Defined{}, err
+	} else if lead.Name != ws.Name {
+		return Defined{}, fault.New(fault.Usage, "%s is a thread of %s, and shares its definition", ws.Name, lead.Name).
+			Hint("spore define %s --definition FILE changes it for the whole project", lead.Name)
+	}
 	revised, err := h.revise(ws, func(path string, current []byte) ([]byte, error) {
 		text, _, err := h.complete(ws.Name, options, func() (string, error) {
 			if model := writtenModel(path, current); model != "" {

@@ -2,6 +2,7 @@ package spore
 
 import (
 	"bytes"
+	"cmp"
 
 	"github.com/spore/spore/pkg/definition"
 	"github.com/spore/spore/pkg/fault"
@@ -14,8 +15,12 @@ import (
 const EditConflict fault.Type = "EDIT_CONFLICT"
 
 // DefinitionText returns a spore's spore.cmk as it is, even if it is broken, and nothing if it is gone.
+// For a thread it is the project's.
 func (h *Host) DefinitionText(name string) ([]byte, error) {
 	ws, err := h.Workspace(name)
+	if err == nil {
+		ws, err = owner(ws)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -23,9 +28,13 @@ func (h *Host) DefinitionText(name string) ([]byte, error) {
 }
 
 // Edit replaces a spore's spore.cmk with the file draft, if that parses and the spore still has the text
-// that the draft began as.
+// that the draft began as. For a thread it revises the project's spore.
 func (h *Host) Edit(name string, began []byte, draft string) (Defined, error) {
-	ws, err := h.Workspace(name)
+	named, err := h.Workspace(name)
+	if err != nil {
+		return Defined{}, err
+	}
+	ws, err := owner(named)
 	if err != nil {
 		return Defined{}, err
 	}
@@ -36,10 +45,15 @@ func (h *Host) Edit(name string, began []byte, draft string) (Defined, error) {
 	if _, err := definition.Parse(draft, text); err != nil {
 		return Defined{}, err
 	}
-	return h.revise(ws, func(path string, current []byte) ([]byte, error) {
+	revised, err := h.revise(ws, func(path string, current []byte) ([]byte, error) {
 		if !bytes.Equal(current, began) {
 			return nil, fault.New(EditConflict, "%s changed while it was being edited", path)
 		}
 		return text, nil
 	})
+	if err == nil {
+		// The edit is saved, so what keeps the thread from following it is no failure of the edit.
+		revised.NotReady = cmp.Or(fault.From(yield(named, began, text), fault.Usage), revised.NotReady)
+	}
+	return revised, err
 }

@@ -2,8 +2,6 @@ package spore
 
 import (
 	"cmp"
-	"encoding/json"
-	"maps"
 	"os"
 	"path/filepath"
 
@@ -11,7 +9,6 @@ import (
 	"github.com/spore/spore/pkg/frontmatter"
 	"github.com/spore/spore/pkg/guest"
 	"github.com/spore/spore/pkg/spens"
-	"github.com/spore/spore/pkg/textfile"
 	"github.com/spore/spore/pkg/toolchain"
 	"github.com/spore/spore/pkg/workspace"
 )
@@ -58,27 +55,4 @@ func withGuestFields(text []byte, options HereOptions) (_ []byte, err error) {
 		}
 	}
 	return text, err
-}
-
-// choiceFile holds the fields that an editor chose for one session, which outlive the editor.
-const choiceFile = "chosen.json"
-
-func (h *Host) keepChoice(thread string, chosen map[string]string) error {
-	ws, err := h.Workspace(thread)
-	if err != nil || len(chosen) == 0 {
-		return err
-	}
-	text, _ := json.Marshal(chosen)
-	return textfile.Replace(ws.Path(choiceFile), text, 0o600)
-}
-
-// withChoice lays a session's own choice over fields.
-func withChoice(ws workspace.Workspace, fields map[string]string) (map[string]string, error) {
-	all := map[string]string{}
-	maps.Copy(all, fields)
-	text, err := textfile.ReadIfAny(ws.Path(choiceFile), frontmatter.MaxSize)
-	if text != nil {
-		err = json.Unmarshal(text, &all)
-	}
-	return all, err
 }

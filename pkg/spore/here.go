@@ -13,6 +13,7 @@ import (
 	"github.com/spore/spore/pkg/frontmatter"
 	"github.com/spore/spore/pkg/project"
 	"github.com/spore/spore/pkg/sporangium"
+	"github.com/spore/spore/pkg/thread"
 	"github.com/spore/spore/pkg/workspace"
 )
 
@@ -52,7 +53,7 @@ func (h *Host) onlyReads(sporangiumName string) bool {
 		return true
 	}
 	path, text, _ := template.Read(workspace.Definition)
-	return writtenField(path, text, "project") == "read"
+	return frontmatter.Written(path, text, "project") == "read"
 }
 
 // Here finds the spore that works in a directory, or makes it. A sporangium that only reads the project gets a
@@ -104,36 +105,10 @@ func (h *Host) makeLead(name, root string, options HereOptions) (Project, error)
 	if err != nil {
 		return Project{}, err
 	}
-	if s.definition, err = lendProject(workspace.Definition, s.definition, root); err != nil {
+	if s.definition, err = thread.LendProject(workspace.Definition, s.definition, root); err != nil {
 		return Project{}, err
 	}
 	return h.installProject(Project{Name: name, Dir: root, Lead: name}, s)
-}
-
-// lendProject has a definition grant root as here: under reads if it says `project: read`, and else under writes.
-func lendProject(file string, text []byte, root string) ([]byte, error) {
-	template, err := definition.Parse(file, text)
-	if err != nil {
-		return nil, err
-	}
-	key, others := "writes", template.Writes
-	if template.ReadsProject {
-		key, others = "reads", template.Reads
-	}
-	grants := []string{definition.Here + "=" + root}
-	for _, grant := range others {
-		if grant.Name != definition.Here {
-			grants = append(grants, grant.Name+"="+grant.Path)
-		}
-	}
-	if text, err = frontmatter.SetList(file, text, key, grants); err != nil {
-		return nil, err
-	}
-	made, err := definition.Parse(file, text)
-	if err == nil && !slices.Contains(made.All(), definition.Grant{Name: definition.Here, Path: root}) {
-		err = fault.New(project.BadGrant, "cannot grant %q: its name ends in a space", root).Hint("rename it")
-	}
-	return text, err
 }
 
 func (h *Host) installProject(made Project, s seed) (Project, error) {

@@ -45,7 +45,7 @@ func TestAStandInSaysHowItsProjectIsLent(t *testing.T) {
 	host := sporetest.Host(t)
 	for access, writes := range map[string]int{"read": 0, "write": 1} {
 		text := "---\nproject: " + access + "\nrounds: [1, 2]\ncost: [1, 2]\nwall: [1m, 2m]\n---\nReview.\n"
-		session, err := host.NewSession(t.TempDir(), spore.SessionOptions{Model: "openai/one", Definition: []byte(text), DefinitionName: "/etc/review.cmk"})
+		session, err := host.NewSession(t.TempDir(), spore.SessionOptions{Model: "openai/one", Config: writeStandIn(t, text)})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -62,13 +62,13 @@ func TestAStandInSaysHowItsProjectIsLent(t *testing.T) {
 func TestARefreshNeverLeavesTheProjectsWiderDefinition(t *testing.T) {
 	host := sporetest.Host(t)
 	const text = "---\nproject: read\nrounds: [1, 2]\ncost: [1, 2]\nwall: [1m, 2m]\n---\nReview.\n"
-	options := spore.SessionOptions{Model: "openai/one", Definition: []byte(text), DefinitionName: "/etc/review.cmk"}
+	options := spore.SessionOptions{Model: "openai/one", Config: writeStandIn(t, text)}
 	session, err := host.NewSession(t.TempDir(), options)
 	if err != nil {
 		t.Fatal(err)
 	}
 	// A refresh that fails stops where a turn could otherwise only glimpse it.
-	options.Definition = []byte(strings.Replace(text, "rounds", "ruonds", 1))
+	options.Config = writeStandIn(t, strings.Replace(text, "rounds", "ruonds", 1))
 	if host.RefreshSession(session.Name, options) == nil {
 		t.Error("a broken stand-in was taken")
 	}
@@ -79,4 +79,13 @@ func TestARefreshNeverLeavesTheProjectsWiderDefinition(t *testing.T) {
 	if len(def.Writes) != 0 {
 		t.Errorf("the session now writes %v", def.Writes)
 	}
+}
+
+func writeStandIn(t *testing.T, text string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "review.cmk")
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
 }

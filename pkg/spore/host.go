@@ -16,6 +16,7 @@ import (
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/rpc"
 	"github.com/spore/spore/pkg/runner"
+	"github.com/spore/spore/pkg/thread"
 	"github.com/spore/spore/pkg/workspace"
 )
 
@@ -103,6 +104,9 @@ func (h *Host) load(name string) (workspace.Workspace, *definition.Definition, e
 	if err != nil {
 		return ws, nil, err
 	}
-	def, err := definition.Load(ws.Path(workspace.Definition))
+	def, err := thread.Load(ws)
+	if err != nil { // a thread that cannot run can still be found and shown, by its last copy
+		def, err = definition.Load(ws.Path(workspace.Definition))
+	}
 	return ws, def, err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/frontmatter"
 	"github.com/spore/spore/pkg/sporangium"
+	"github.com/spore/spore/pkg/thread"
 	"github.com/spore/spore/pkg/workspace"
 )
 
@@ -50,16 +51,7 @@ func (h *Host) configuredModel() (string, error) {
 }
 
 // writtenModel finds the model even in a definition that is otherwise wrong.
-func writtenModel(name string, text []byte) string { return writtenField(name, text, "model") }
-
-func writtenField(name string, text []byte, key string) string {
-	if document, err := frontmatter.Parse(name, text); err == nil {
-		if field, _ := document.Field(key); len(field.Values) == 1 {
-			return field.Values[0]
-		}
-	}
-	return ""
-}
+func writtenModel(name string, text []byte) string { return frontmatter.Written(name, text, "model") }
 
 // typedModel checks a model that a person typed. A missing key is let pass, as it may be set where turns run.
 func (h *Host) typedModel(model string) (string, error) {
@@ -97,6 +89,9 @@ func (h *Host) SetModel(name, model string) (Defined, error) {
 	if err != nil {
 		return Defined{}, err
 	}
+	if thread.Is(ws) {
+		return h.setThreadModel(ws, model)
+	}
 	return h.revise(ws, func(path string, text []byte) ([]byte, error) {
 		d, err := definition.Parse(path, text)
 		if err != nil || d.Model == model {
@@ -104,9 +99,7 @@ func (h *Host) SetModel(name, model string) (Defined, error) {
 		}
 		i := slices.Index(d.Models, model)
 		if i < 0 {
-			offered := strings.Join(append([]string{d.Model}, d.Models...), ", ")
-			return nil, fault.New(ModelNotOffered, "%s offers %s, and not %.80q", ws.Name, offered, model).
-				Hint("add it to models with spore edit %s", ws.Name)
+			return nil, notOffered(ws, d.Model, d.Models, model)
 		}
 		if !slices.Contains(d.Models, d.Model) {
 			d.Models[i] = d.Model
@@ -116,4 +109,12 @@ func (h *Host) SetModel(name, model string) (Defined, error) {
 		}
 		return frontmatter.Set(path, text, "model", model)
 	})
+}
+
+func notOffered(ws workspace.Workspace, present string, others []string, model string) error {
+	refusal := fault.New(ModelNotOffered, "%s offers %s, and not %.80q", ws.Name, strings.Join(append([]string{present}, others...), ", "), model)
+	if file := thread.StandIn(ws); file != "" {
+		return refusal.Hint("add it to models in %s", file)
+	}
+	return refusal.Hint("add it to models with spore edit %s", ws.Lead().Name)
 }

@@ -7,13 +7,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/frontmatter"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/sandbox"
+	"github.com/spore/spore/pkg/textfile"
+	"github.com/spore/spore/pkg/thread"
 	"github.com/spore/spore/pkg/workspace"
 )
 
@@ -36,9 +36,8 @@ type SessionOptions struct {
 	// Model and Mode are what a session starts with.
 	Model string
 	Mode  Mode
-	// Definition stands in for the project's, but for the grant of the project itself. DefinitionName is its path.
-	Definition     []byte
-	DefinitionName string
+	// Config is the absolute path of a definition that stands in for the project's, but for the grant of the project itself.
+	Config string
 	// Fields override those of the definition.
 	Fields map[string]string
 	// Chosen override those in turn, for one new session and for good.
@@ -54,38 +53,39 @@ func (h *Host) NewSession(dir string, options SessionOptions) (Session, error) {
 	if err := h.CheckGuest(agent, cmp.Or(options.Chosen["environment"], options.Fields["environment"])); err != nil {
 		return Session{}, err
 	}
-	options.Model = cmp.Or(options.Model, writtenModel(options.DefinitionName, options.Definition))
+	if options.Config != "" {
+		text, err := textfile.Read(options.Config, frontmatter.MaxSize)
+		if err != nil {
+			return Session{}, err
+		}
+		options.Model = cmp.Or(options.Model, writtenModel(options.Config, text))
+	}
 	lead, err := h.Here(dir, HereOptions{Model: options.Model, Sporangium: options.Sporangium})
 	if err != nil {
 		return Session{}, err
 	}
-	thread, err := h.NewThread(lead.Name)
+	made, err := h.NewThread(lead.Name)
 	if err != nil {
 		return Session{}, err
 	}
 	if usual, err := h.Models(lead.Name); err == nil && agent != "" {
 		options.Model = cmp.Or(options.Model, h.modelFor(agent, lead.Dir, usual.Model))
 	}
-	if err = h.keepChoice(thread.Name, options.Chosen); err == nil {
-		err = h.tune(thread, options)
-	}
-	if err == nil && options.Model != "" {
-		err = h.useModel(thread.Name, options.Model)
-	}
+	err = h.tune(made.Name, options)
 	if err == nil && options.Mode != "" && options.Mode != WriteMode {
-		err = h.SetSessionMode(thread.Name, options.Mode)
+		err = h.SetSessionMode(made.Name, options.Mode)
 	}
 	if err != nil {
-		_, _ = h.Remove(thread.Name, true)
+		_, _ = h.Remove(made.Name, true)
 	}
-	return Session{Name: thread.Name, Dir: thread.Dir, Project: true, Mode: options.Mode}, err
+	return Session{Name: made.Name, Dir: made.Dir, Project: true, Mode: options.Mode}, err
 }
 
 // thread reports whether a spore was made as a session. Its Dir is empty if its project has gone.
 func (h *Host) thread(name string) (Project, bool) {
 	project, _ := h.ProjectOf(name)
 	ws, err := h.Workspace(name)
-	return project, err == nil && ws.Name == name && ws.Lead().Name != name
+	return project, err == nil && ws.Name == name && thread.Is(ws)
 }
 
 // OpenSession finds a session again, in its own directory only.
@@ -158,58 +158,36 @@ func (h *Host) DropUnusedSessions(beside string) {
 	}
 }
 
-// RefreshSession brings a thread's definition up to date with its project's, and with the options.
-// It keeps its model. Any other spore is left as it is.
+// RefreshSession gives a thread the options, which it keeps until others take their place. It keeps its model.
+// Any other spore is left as it is.
 func (h *Host) RefreshSession(name string, options SessionOptions) error {
-	thread, isThread := h.thread(name)
-	if !isThread {
-		return nil
-	}
-	return h.tune(thread, options)
+	options.Model = ""
+	return h.tune(name, options)
 }
 
-// tune writes once, since a turn may start at any moment, and the project's own definition may be the wider.
-func (h *Host) tune(thread Project, options SessionOptions) error {
-	ws, err := h.Workspace(thread.Name)
-	if err == nil {
-		options.Fields, err = withChoice(ws, options.Fields)
+func (h *Host) tune(name string, options SessionOptions) error {
+	ws, err := h.Workspace(name)
+	if err != nil || !thread.Is(ws) {
+		return err
+	}
+	var project Project
+	if options.Config != "" {
+		project, err = h.ProjectOf(name)
+	}
+	if err == nil && options.Model != "" {
+		options.Model, err = h.typedModel(options.Model)
 	}
 	if err != nil {
 		return err
 	}
-	_, err = h.revise(ws, func(path string, text []byte) (_ []byte, err error) {
-		if options.Definition != nil {
-			text, err = h.standIn(thread, options, writtenModel(path, text))
-		} else {
-			text, err = h.leadsDefinition(ws, writtenModel(path, text))
+	return cmp.Or(thread.Refresh(ws, func(choices *thread.Choices) {
+		if options.Config != "" {
+			choices.Config, choices.Project = options.Config, project.Dir
 		}
-		for _, key := range slices.Sorted(maps.Keys(options.Fields)) {
-			if err == nil {
-				text, err = frontmatter.Set(path, text, key, options.Fields[key])
-			}
-		}
-		return text, err
-	})
-	return err
-}
-
-// standIn completes the options' definition for a thread.
-func (h *Host) standIn(thread Project, options SessionOptions, model string) ([]byte, error) {
-	file := options.DefinitionName
-	named, _ := filepath.Abs(file)
-	parent, _ := filepath.EvalSymlinks(filepath.Dir(named))
-	target, _ := filepath.EvalSymlinks(named)
-	for _, path := range []string{named, filepath.Join(parent, filepath.Base(named)), target} {
-		within, _ := filepath.Rel(thread.Dir, path)
-		if sandbox.Within(path, thread.Dir) && !strings.HasPrefix(within, ".spore/") && !strings.HasPrefix(within, ".spore.") {
-			return nil, fault.New(fault.Denied, "the agent could rewrite %s, and with it its own limits", file).Hint("keep it in the project's .spore/, or outside the project")
-		}
-	}
-	text, _, err := h.complete(thread.Name, DefineOptions{Model: model, Definition: options.Definition, DefinitionName: file}, h.DefaultModel)
-	if err != nil {
-		return nil, err
-	}
-	return lendProject(file, text, thread.Dir)
+		choices.Model = options.Model
+		maps.Copy(choices.Fields, options.Fields)
+		maps.Copy(choices.Fixed, options.Chosen)
+	}), extendPath(ws))
 }
 
 // SetSessionMode keeps an editor's choice for when it comes back.
@@ -223,8 +201,8 @@ func (h *Host) SetSessionMode(name string, mode Mode) error {
 // SessionModels is Models, with those of a thread's project as well.
 func (h *Host) SessionModels(name string) (Models, error) {
 	own, err := h.Models(name)
-	if thread, isThread := h.thread(name); isThread && err == nil {
-		lead, _ := h.Models(thread.Lead)
+	if project, isThread := h.thread(name); isThread && err == nil {
+		lead, _ := h.Models(project.Lead)
 		for _, model := range append([]string{lead.Model}, lead.Models...) {
 			if model != "" && model != own.Model && !slices.Contains(own.Models, model) {
 				own.Models = append(own.Models, model)
@@ -234,28 +212,11 @@ func (h *Host) SessionModels(name string) (Models, error) {
 	return own, err
 }
 
-// SetSessionModel switches to one of SessionModels, from the next turn.
+// SetSessionModel is SetModel, with a wrong choice as the editor's mistake.
 func (h *Host) SetSessionModel(name, model string) error {
-	offered, err := h.SessionModels(name)
-	if err != nil {
-		return err
-	}
-	if _, isThread := h.thread(name); isThread && slices.Contains(offered.Models, model) {
-		return h.useModel(name, model)
-	}
-	if _, err = h.SetModel(name, model); fault.Is(err, ModelNotOffered) {
+	_, err := h.SetModel(name, model)
+	if fault.Is(err, ModelNotOffered) {
 		return fault.New(fault.Usage, "%w", err)
-	}
-	return err
-}
-
-func (h *Host) useModel(name, model string) error {
-	ws, err := h.Workspace(name)
-	if err == nil {
-		model, err = h.typedModel(model)
-	}
-	if err == nil {
-		_, err = h.revise(ws, func(path string, text []byte) ([]byte, error) { return frontmatter.Set(path, text, "model", model) })
 	}
 	return err
 }

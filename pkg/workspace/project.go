@@ -14,6 +14,8 @@ const (
 	Quarantine = "quarantine"
 	// LeadFile names the spore that this one is a thread of.
 	LeadFile = "lead"
+	// ThreadFile holds what an editor has chosen for a thread.
+	ThreadFile = "thread.json"
 )
 
 // Own reports whether a name is one that spore gives to an entry of a workspace.
