@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/spore/spore/pkg/changes"
 	"github.com/spore/spore/pkg/cli"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/plain"
@@ -14,9 +15,9 @@ import (
 
 func init() {
 	register("diff", reading, "Show what a spore changed in the directories that it writes.", &diffVerb{})
-	register("undo", managing, "Take back the changes of a spore's last turn.", &settleVerb{settle: (*spore.Host).Undo})
-	register("redo", managing, "Make again the changes that were last undone.", &settleVerb{settle: (*spore.Host).Redo})
-	register("reject", managing, "Take back all of a spore's pending changes.", &settleVerb{settle: (*spore.Host).Reject})
+	register("undo", managing, "Take back the changes of a spore's last turn.", &settleVerb{action: changes.Undo, settle: (*spore.Host).Undo})
+	register("redo", managing, "Make again the changes that were last undone.", &settleVerb{action: changes.Redo, settle: (*spore.Host).Redo})
+	register("reject", managing, "Take back all of a spore's pending changes.", &settleVerb{action: changes.Reject, settle: (*spore.Host).Reject})
 	register("accept", managing, "Keep all of a spore's pending changes.", &acceptVerb{})
 }
 
@@ -27,11 +28,14 @@ type diffVerb struct {
 }
 
 func (v *diffVerb) Run(flags *globals, host *spore.Host) error {
-	changes, err := host.Changes(v.Name, spore.ChangeQuery{Turn: v.Turn})
+	if err := findChanger(host, &v.Name, v.Turn, changes.Accept, changes.Undo); err != nil {
+		return err
+	}
+	net, err := host.Changes(v.Name, spore.ChangeQuery{Turn: v.Turn})
 	if err != nil {
 		return err
 	}
-	for _, change := range changes {
+	for _, change := range net {
 		var text string
 		if !v.Names {
 			if text, err = host.Diff(v.Name, change); err != nil {
@@ -61,6 +65,16 @@ func (v *diffVerb) Run(flags *globals, host *spore.Host) error {
 	return nil
 }
 
+// findChanger settles what "." stands for, and says so where there was a choice.
+func findChanger(host *spore.Host, name *string, turnNo int64, actions ...changes.Action) error {
+	found, err := host.Changer(*name, turnNo, actions...)
+	if err == nil && found != *name {
+		cli.Notef("spore: the changes are those of %s", found)
+		*name = found
+	}
+	return err
+}
+
 func printChange(change spore.Change) {
 	path := change.Path
 	if change.IsDir() {
@@ -77,10 +91,14 @@ type settleVerb struct {
 	Turn  int64  `placeholder:"N" help:"The turn, even one that was dealt with before."`
 	Force bool   `help:"Include the changes that may be your own. A file that has changed since is still left alone."`
 
+	action changes.Action
 	settle func(*spore.Host, context.Context, string, spore.UndoOptions) (spore.Settled, error)
 }
 
 func (v *settleVerb) Run(flags *globals, host *spore.Host) error {
+	if err := findChanger(host, &v.Name, v.Turn, v.action); err != nil {
+		return err
+	}
 	settled, err := v.settle(host, context.Background(), v.Name, spore.UndoOptions{Turn: v.Turn, Force: v.Force})
 	return reportSettled(flags, v.Name, settled, err)
 }
@@ -90,6 +108,9 @@ type acceptVerb struct {
 }
 
 func (v *acceptVerb) Run(flags *globals, host *spore.Host) error {
+	if err := findChanger(host, &v.Name, 0, changes.Accept); err != nil {
+		return err
+	}
 	settled, err := host.Accept(v.Name)
 	return reportSettled(flags, v.Name, settled, err)
 }

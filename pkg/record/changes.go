@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/snapshot"
 )
 
@@ -91,4 +92,17 @@ func (tx Tx) PruneChanges(turnNo int64) (needed map[string]bool) {
 		needed[sum] = true
 	}
 	return needed
+}
+
+// ChangedAt is when a turn last changed a path, in a form that sorts by time.
+func (tx Tx) ChangedAt(turnNo int64) (at string) {
+	tx.Row("SELECT max(at) FROM change WHERE turnNo = ?", turnNo).Scan(col(&at))
+	return at
+}
+
+// SettledAt is the same for when its changes were last settled. It is empty once that event has been pruned.
+func (tx Tx) SettledAt(turnNo int64) (at string) {
+	tx.Row("SELECT max(at) FROM event WHERE event = ? AND ? IN (SELECT value FROM json_each(payload, '$.turns'))",
+		event.Settled{}.EventName(), turnNo).Scan(col(&at))
+	return at
 }
