@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 )
 
 // PlaceholderPrefix begins every stand-in for a secret.
@@ -26,16 +25,12 @@ func (s Server) Shield(bind Binder) (shielded Server, exposed []string) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
 		value := s.Env[name]
-		if setting := len(value) <= len("false") && !namesSecret(name); !setting && value != "" && !strings.HasPrefix(value, PlaceholderPrefix) {
+		if setting := len(value) <= len("false") && !namesSecret(name); !setting && (isReal(value) || holdsCredential(value)) {
 			exposed = append(exposed, "$"+name)
 		}
 	}
 	for i, arg := range s.Args {
-		name, _, assigns := strings.Cut(strings.ReplaceAll(arg, ": ", "="), "=")
-		afterFlag := i > 0 && strings.HasPrefix(s.Args[i-1], "-") && !strings.Contains(s.Args[i-1], "=") && namesSecret(s.Args[i-1])
-		address, err := url.Parse(arg)
-		hasLogin := err == nil && address.User != nil
-		if (afterFlag || assigns && namesSecret(name) || hasLogin || holdsToken(arg)) && !strings.Contains(arg, PlaceholderPrefix) {
+		if i > 0 && isSecretFlag(s.Args[i-1]) && isReal(arg) || holdsCredential(arg) {
 			exposed = append(exposed, "argument "+strconv.Itoa(i+1))
 		}
 	}
@@ -53,7 +48,7 @@ func (s *Server) shieldHTTP(address *url.URL, bind Binder) (exposed []string) {
 	for _, name := range slices.Sorted(maps.Keys(s.Headers)) {
 		value := strings.TrimSpace(s.Headers[name])
 		// A plain word is left alone, since the proxy would also blot it out of every reply.
-		if value == "" || strings.Contains(value, PlaceholderPrefix) || !namesSecret(name) && !holdsToken(value) {
+		if value == "" || strings.Contains(value, PlaceholderPrefix) || !namesSecret(name) && !holdsCredential(value) {
 			continue
 		}
 		scheme, credential, spaced := strings.Cut(value, " ")
@@ -66,23 +61,8 @@ func (s *Server) shieldHTTP(address *url.URL, bind Binder) (exposed []string) {
 			exposed = append(exposed, "the header "+name)
 		}
 	}
-	if namesSecret(address.RawQuery) || holdsToken(address.RequestURI()) {
+	if namesSecret(address.RawQuery) || assignsSecret(address.Path) || holdsToken(address.RequestURI()) {
 		exposed = append(exposed, "its url")
 	}
 	return exposed
-}
-
-func namesSecret(name string) bool {
-	name = strings.ToLower(name)
-	return slices.ContainsFunc([]string{"key", "token", "secret", "auth", "pass", "pwd", "cookie", "credential", "session", "sig"},
-		func(word string) bool { return strings.Contains(name, word) })
-}
-
-// holdsToken finds a run of characters that is too long, and too mixed, to be a word or a version.
-func holdsToken(text string) bool {
-	words := strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' && r != '_' })
-	return slices.ContainsFunc(words, func(word string) bool {
-		mixed := strings.ContainsFunc(word, unicode.IsDigit) || word != strings.ToLower(word) && word != strings.ToUpper(word)
-		return len(word) >= 16 && mixed
-	})
 }
