@@ -31,6 +31,9 @@ func (v *trustVerb) Run(flags *globals, host *spore.Host) error {
 	for _, line := range trust.Grants() {
 		fmt.Println(" ", line)
 	}
+	if len(trust.Withheld) > 0 {
+		cli.Notef("spore: %s", trust.WhyWithheld(trust.Withheld))
+	}
 	if len(trust.Ignored) > 0 {
 		cli.Notef("spore: these keys mean nothing here: %s", strings.Join(trust.Ignored, ", "))
 	}

@@ -41,7 +41,11 @@ func withSpens(r *run) error {
 	if file.Network != nil {
 		r.def.Network = file.Network
 	}
-	r.def.Env = append(r.def.Env, file.Env...)
+	passed, withheld := file.Passable(r.turn.config)
+	if withheld != nil && r.turn.rec != nil {
+		r.emit(event.Refusal{What: spens.Name, Why: file.WhyWithheld(withheld)})
+	}
+	r.def.Env = append(r.def.Env, passed...)
 	return r.injectHeaders(file.Secrets)
 }
 

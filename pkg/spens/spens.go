@@ -121,7 +121,7 @@ func wrong(path string, err error) error {
 	return fault.New(config.Invalid, "%s: %s", path, plain.Line(err.Error(), 300)).Hint("mend it, or write spens: off in the definition; see spore-agents(7)")
 }
 
-// hosts reads a loose pattern, such as *example.org*, as that domain and its subdomains.
+// hosts reads a pattern, loose like *example.org* or exact, as that domain and then its subdomains. So does spens.
 func hosts(pattern string) ([]string, error) {
 	domain := strings.Trim(strings.Trim(strings.TrimSpace(pattern), "*"), ".")
 	if domain == "" && strings.Contains(pattern, "*") {
@@ -135,6 +135,20 @@ func hosts(pattern string) ([]string, error) {
 		return []string{exact.String(), wild.String()}, nil
 	}
 	return []string{exact.String()}, nil
+}
+
+// secretHosts keeps only those that the pattern spells out, since anyone may own a subdomain of a name like github.io.
+func secretHosts(pattern string) ([]string, error) {
+	both, err := hosts(pattern)
+	switch pattern = strings.TrimSpace(pattern); {
+	case len(both) < 2:
+		return both, err
+	case strings.HasPrefix(strings.TrimLeft(pattern, "*"), "."):
+		return both[1:], nil
+	case strings.HasPrefix(pattern, "*"):
+		return both, nil
+	}
+	return both[:1], nil
 }
 
 func (f *File) readRules(rules []domainRule) (err error) {
@@ -169,7 +183,7 @@ func (f *File) readInjections(injections []injection) error {
 	for i, one := range injections {
 		secret := Secret{config.Secret{Name: fmt.Sprint("spens-", i+1), Env: one.Placeholder}, one.From}
 		for _, pattern := range one.For {
-			patterns, err := hosts(pattern)
+			patterns, err := secretHosts(pattern)
 			if err != nil {
 				return fmt.Errorf("inject_headers: %w", err)
 			}
@@ -228,6 +242,24 @@ func (f *File) Grants() (lines []string) {
 		lines = append(lines, fmt.Sprintf("the value of $%s, sent to %s", secret.From, strings.Join(secret.For, ", ")))
 	}
 	return lines
+}
+
+// Passable splits Env into the variables that may enter a sandbox, and those that hold a key or a secret of spore's.
+// A file for spens often names a provider's key, which a guest does not need here.
+func (f *File) Passable(settings *config.Config) (passed, withheld []string) {
+	for _, name := range f.Env {
+		if _, refused := settings.PassEnv([]string{name}); refused != nil {
+			withheld = append(withheld, name)
+		} else {
+			passed = append(passed, name)
+		}
+	}
+	return passed, withheld
+}
+
+// WhyWithheld is what to tell the user of the variables that Passable withholds.
+func (f *File) WhyWithheld(names []string) string {
+	return fmt.Sprintf("no key or secret enters a sandbox, so env goes without %s; remove that from env in %s", strings.Join(names, ", "), plain.Line(f.Path, 4096))
 }
 
 // Narrowed is what the file's rules leave of a definition's, which takes no approval.

@@ -66,3 +66,17 @@ func TestABadFileSaysWhy(t *testing.T) {
 		}
 	}
 }
+
+func TestASecretGoesNoWiderThanItIsWritten(t *testing.T) {
+	for pattern, want := range map[string]string{
+		"a.test": "a.test", "a.test*": "a.test", "*.a.test": "*.a.test", ".a.test": "*.a.test", "*a.test*": "a.test *.a.test",
+	} {
+		f, err := Parse("f", []byte(`{"inject_headers": [{"placeholder": "B", "env_var": "A", "for_domains": ["`+pattern+`"]}]}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := strings.Join(f.Secrets[0].For, " "); got != want {
+			t.Errorf("%s is %s", pattern, got)
+		}
+	}
+}

@@ -20,6 +20,8 @@ type TrustOptions struct {
 type Trust struct {
 	*spens.File
 	Trusted bool `json:"trusted"`
+	// Withheld are the variables of Env that no approval passes in.
+	Withheld []string `json:"withheld,omitempty"`
 }
 
 // Trust approves a project's .spens.config.json as it now stands, for all of the project's spores.
@@ -39,13 +41,16 @@ func (h *Host) Trust(dir string, options TrustOptions) (trust Trust, err error) 
 	if err != nil {
 		return trust, err
 	}
+	_, trust.Withheld = trust.Passable(h.Config)
 	ws, err := h.Workspace(ProjectName(dir))
 	if err != nil {
 		return trust, nil //nolint:nilerr // a project with no spore has approved nothing
 	}
 	if !options.Show {
-		return Trust{trust.File, true}, ws.Permit(trust.Leave)
+		trust.Trusted = true
+		return trust, ws.Permit(trust.Leave)
 	}
 	standing, err := ws.Permissions()
-	return Trust{trust.File, slices.Contains(standing, trust.Leave)}, err
+	trust.Trusted = slices.Contains(standing, trust.Leave)
+	return trust, err
 }
