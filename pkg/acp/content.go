@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"net/url"
+	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -80,10 +81,25 @@ func (s *session) locate(uri string) (place string, reachable bool) {
 	if !reachable {
 		place, reachable = rebase(address.Path, s.Dir, s.Dir)
 	}
-	if address.Fragment != "" {
-		place += "#" + address.Fragment
+	if address.Fragment == "" {
+		return place, reachable
 	}
-	return place, reachable
+	if _, err := os.Lstat(place + "#" + address.Fragment); err == nil && reachable { // not every editor escapes a name
+		return place + "#" + address.Fragment, true
+	}
+	return place + " (" + selection(address.Fragment) + ")", reachable
+}
+
+// selection puts a fragment such as L1:2 or L1-L2 in words, so that it is not taken for part of a path.
+func selection(fragment string) string {
+	lines := strings.FieldsFunc(fragment, func(r rune) bool { return strings.ContainsRune("L:-", r) })
+	switch {
+	case len(lines) == 0 || len(lines) > 2 || strings.Trim(strings.Join(lines, ""), "0123456789") != "":
+		return "at " + plain.Line(fragment, 200)
+	case lines[0] == lines[len(lines)-1]:
+		return "line " + lines[0]
+	}
+	return "lines " + lines[0] + " to " + lines[1]
 }
 
 // rebase moves a path from one spelling of a directory to another, if it is within.
