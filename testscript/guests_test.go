@@ -54,6 +54,7 @@ func useGuest(ts *testscript.TestScript, negated bool, args []string) {
 		return
 	}
 	ts.Setenv("PATH", strings.Join([]string{peers.Guests[name].Bin(root), peers.Node.Bin(root), ts.Getenv("PATH")}, ":"))
+	ts.Setenv("AGENT", name)
 	ts.Setenv("API", cmp.Or(os.Getenv("SPORE_TEST_GUEST_API"), tools.api)) // pi and opencode have all three
 	edited := strings.NewReplacer("FILE", ts.MkAbs(args[0]))
 	fill := strings.NewReplacer("<agent>", name, "<shell>", tools.shell, "<read>", edited.Replace(tools.read), "<edit>", edited.Replace(tools.edit), "$WORK", ts.Getenv("WORK"))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spore/spore/pkg/chat"
 	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/guest"
 	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/spore"
@@ -44,31 +45,47 @@ func callID(runID string, callNo int) sdk.ToolCallId {
 
 // describe shows what a call is about to do.
 func (s *session) describe(id sdk.ToolCallId, call chat.Call) sdk.SessionUpdate {
-	about := toolspec.Describe(call)
-	update := sdk.StartToolCall(id, plain.Line(call.Name+" "+about.Title, 200),
+	about, edits := intent(call)
+	title := call.Name
+	if about.Title != call.Name {
+		title += " " + about.Title
+	}
+	update := sdk.StartToolCall(id, plain.Line(title, 200),
 		sdk.WithStartKind(sdk.ToolKind(about.Category)), sdk.WithStartStatus(sdk.ToolCallStatusInProgress))
 	shown := update.ToolCall
 	if json.Valid([]byte(call.Args)) {
 		shown.RawInput = json.RawMessage(call.Args)
 	}
-	args, err := toolspec.Parse(call)
-	if err != nil {
-		return update
-	}
 	if about.Path != "" {
 		shown.Locations = []sdk.ToolCallLocation{{Path: s.shown(about.Path)}}
 	}
-	switch call.Name {
-	case toolspec.Edit:
-		shown.Content = []sdk.ToolCallContent{sdk.ToolDiffContent(s.shown(args.Path), args.New, args.Old)}
-	case toolspec.Write:
-		shown.Content = []sdk.ToolCallContent{sdk.ToolDiffContent(s.shown(args.Path), args.Content)}
-	case toolspec.Exec, toolspec.WsExec:
-		if about.Title != about.Detail {
-			shown.Content = textContent(block("sh", about.Detail))
+	for _, edit := range edits[:min(len(edits), maxDiffs)] {
+		diff := sdk.ToolDiffContent(s.shown(edit.Path), edit.New)
+		if edit.Old != "" {
+			diff.Diff.OldText = &edit.Old
 		}
+		shown.Content = append(shown.Content, diff)
+	}
+	if shown.Kind == sdk.ToolKindExecute && about.Title != about.Detail {
+		shown.Content = textContent(block("sh", about.Detail))
 	}
 	return update
+}
+
+// intent takes a call that fits none of spore's tools for a guest's. Their names overlap, and a transcript does not say whose it is.
+func intent(call chat.Call) (toolspec.Description, []guest.Edit) {
+	args, err := toolspec.Parse(call)
+	if err != nil {
+		about := guest.Describe(call)
+		if about.Category != string(sdk.ToolKindEdit) {
+			return about, nil
+		}
+		return about, guest.Edits(call)
+	}
+	if call.Name == toolspec.Edit || call.Name == toolspec.Write {
+		return toolspec.Describe(call), []guest.Edit{{Path: args.Path, Old: args.Old, New: args.New + args.Content}}
+	}
+	return toolspec.Describe(call), nil
 }
 
 func textContent(text string) []sdk.ToolCallContent {

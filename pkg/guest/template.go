@@ -19,6 +19,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/frontmatter"
 	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/sandbox"
 	"github.com/spore/spore/pkg/suggest"
 	"github.com/spore/spore/pkg/textfile"
 )
@@ -27,6 +28,7 @@ import (
 const (
 	Unknown      fault.Type = "UNKNOWN_AGENT"
 	NotInstalled fault.Type = "AGENT_NOT_INSTALLED"
+	OutOfReach   fault.Type = "AGENT_OUT_OF_REACH"
 	WrongAPI     fault.Type = "AGENT_API_MISMATCH"
 )
 
@@ -140,24 +142,55 @@ func localPath(path string) (string, error) {
 	return path, nil
 }
 
-// Find gives the agent's program on a search path.
-func (t *Template) Find(path []string) (string, error) {
-	program := t.command[0]
+// Find gives the agent's program on a search path. A sandbox shows nothing within the private directories.
+func (t *Template) Find(path, private []string) (string, error) {
+	program, next := t.command[0], "install it"
+	if t.Install != "" {
+		next = "install it with `" + t.Install + "`"
+	}
+	file := lookUp(program, path)
+	target, _ := filepath.EvalSymlinks(file)
+	within := func(dir string) bool {
+		dir, _ = filepath.EvalSymlinks(dir)
+		return sandbox.Within(target, dir)
+	}
+	switch {
+	case file != "" && filepath.IsAbs(program) && slices.ContainsFunc(private, within):
+		return "", fault.New(OutOfReach, "the program %s lies among spore's own files, which no sandbox shows", file).Hint("move it, and change command in %s", t.File)
+	case file != "":
+		return file, nil
+	case filepath.IsAbs(program):
+		return "", fault.New(NotInstalled, "the agent %s needs the program %s, which is missing or not executable", t.Name, program).Hint("%s, or change command in %s", next, t.File)
+	}
+	const offPath = "name its prefix with spore env add and environment:"
+	missing := fault.New(NotInstalled, "the agent %s needs the program %s, which is not on the spore's PATH", t.Name, program)
+	if file = lookUp(program, filepath.SplitList(os.Getenv("PATH"))); file != "" {
+		return "", missing.Hint("it is at %s: %s, or have spore define NAME --definition FILE take the present PATH", file, offPath)
+	}
+	return "", missing.Hint("%s; if it lies outside the PATH that the spore was defined with, %s", next, offPath)
+}
+
+func lookUp(program string, path []string) string {
 	if filepath.IsAbs(program) {
 		path = []string{"/"}
 	}
 	for _, dir := range path {
 		file := filepath.Join(dir, program)
 		if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
-			return file, nil
+			return file
 		}
 	}
-	next := "install it"
-	if t.Install != "" {
-		next = "install it with `" + t.Install + "`"
+	return ""
+}
+
+// Programs lists those that the template names by an absolute path.
+func (t *Template) Programs() (programs []string) {
+	for _, words := range [][]string{t.command, t.resume} {
+		if len(words) > 0 && filepath.IsAbs(words[0]) {
+			programs = append(programs, words[0])
+		}
 	}
-	return "", fault.New(NotInstalled, "the agent %s needs the program %s, which is not on the spore's PATH", t.Name, program).
-		Hint("%s; if it lies outside the PATH that the spore was defined with, name its prefix with spore env add and environment:", next)
+	return programs
 }
 
 // Speaks refuses a model whose provider the agent cannot talk to.

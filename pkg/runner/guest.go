@@ -70,9 +70,10 @@ func withGuest(r *run) (err error) {
 	if v.agent, err = guest.Load(r.turn.config.Dir, r.def.Agent); err != nil {
 		return err
 	}
-	if _, err := v.agent.Find(r.policy.Path); err != nil {
+	if _, err := v.agent.Find(r.policy.Path, r.policy.Private); err != nil {
 		return err
 	}
+	r.policy.Tools = v.agent.Programs()
 	if err := cmp.Or(v.agent.Speaks(r.spec.Routes[0]), v.addRoutes()); err != nil {
 		return err
 	}

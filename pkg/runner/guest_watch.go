@@ -116,7 +116,7 @@ func (v *visit) takeResult(tx record.Tx, message chat.Message) {
 	}
 	for _, reply := range slices.Backward(v.open) {
 		if at := slices.IndexFunc(reply.calls, func(c *call) bool { return c.ID == message.CallID && c.result == nil }); at >= 0 {
-			if failure := guest.Failure(reply.calls[at].Call, message.Text); failure != "" {
+			if failure := guest.Failure(v.agent.Name, reply.calls[at].Call, message.Text); failure != "" {
 				result.Outcome, result.Error = protocol.Exited, plain.Line(failure, maxEventResult)
 			}
 			v.endCall(tx, reply.calls[at], result)

@@ -69,6 +69,8 @@ type Policy struct {
 	Links map[string]string `json:"links,omitempty"`
 	// Path is the search path inside. The toolchains that it leads to are readable and executable.
 	Path []string `json:"path,omitempty"`
+	// Tools are programs off the search path, which are exposed as if a link on it led to them.
+	Tools []string `json:"tools,omitempty"`
 	// Private lists host directories that no system directory or toolchain may expose. Grants still can.
 	Private []string `json:"private,omitempty"`
 	// Programs maps a name to a host executable, which appears under that name in the sandbox's Dir.

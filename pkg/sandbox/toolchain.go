@@ -26,6 +26,9 @@ func (l *layout) addToolchains() {
 	for _, dir := range searchPath(l.policy) {
 		l.addBin(dir)
 	}
+	for _, program := range l.policy.Tools {
+		l.addLinked(program)
+	}
 }
 
 // addBin exposes a directory of programs, the installation around it, and those that its links lead to.

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/guest"
 	"github.com/spore/spore/pkg/toolchain"
 )
@@ -19,6 +20,7 @@ type Agent struct {
 
 // Agents lists the built-in agents and the user's.
 func (h *Host) Agents() (all []Agent) {
+	private := []string{h.Config.Dir, h.Config.StateDir, h.Config.Home}
 	for _, name := range guest.Names(h.Config.Dir) {
 		template, err := guest.Load(h.Config.Dir, name)
 		if err != nil {
@@ -26,8 +28,10 @@ func (h *Host) Agents() (all []Agent) {
 			continue
 		}
 		agent := Agent{Template: *template}
-		if agent.Program, err = template.Find(filepath.SplitList(os.Getenv("PATH"))); err != nil {
+		if agent.Program, err = template.Find(filepath.SplitList(os.Getenv("PATH")), private); fault.Is(err, guest.NotInstalled) {
 			agent.Problem = strings.TrimSuffix("missing: "+template.Install, ": ")
+		} else if err != nil {
+			agent.Problem = err.Error()
 		}
 		all = append(all, agent)
 	}
