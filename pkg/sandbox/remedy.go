@@ -37,10 +37,31 @@ func landlockABI(mode Mode) (int, error) {
 	return abi, nil
 }
 
+// shortages are the remedies for what a process or a machine has run out of.
+var shortages = []struct {
+	errno  unix.Errno
+	remedy string
+}{
+	{unix.ENFILE, "close some programs, or raise the fs.file-max sysctl"}, // first, as its text holds the next one's
+	{unix.EMFILE, "raise the limit on open files, as with `ulimit -n 1024` or systemd's LimitNOFILE="},
+	{unix.EAGAIN, "raise the limit on processes, as with `ulimit -u` or systemd's TasksMax=, or end some"},
+	{unix.ENOMEM, "free some memory, or raise the limit on it"},
+}
+
+// shortage goes by the text, which is all that is left of an error from another process.
+func shortage(err error) (remedy string) {
+	for _, short := range shortages {
+		if strings.Contains(err.Error(), short.errno.Error()) {
+			return short.remedy
+		}
+	}
+	return ""
+}
+
 // BlamePath gives its own hint to a failure that is due to one path, and not to the machine's settings.
 func BlamePath(err error) error {
 	path, ok := errors.AsType[*os.PathError](err)
-	if _, typed := errors.AsType[*fault.Error](err); typed || !ok || path.Op != "open" {
+	if _, typed := errors.AsType[*fault.Error](err); typed || !ok || path.Op != "open" || shortage(err) != "" {
 		return err
 	}
 	return fault.New(Failed, "cannot build the sandbox: %w", err).Hint("check that the path is there and open to its owner, and try again")
@@ -52,6 +73,9 @@ func explain(err error, mode Mode, program string) *fault.Error {
 		return typed
 	}
 	failure := fault.New(Failed, "cannot build the sandbox: %w", err)
+	if remedy := shortage(err); remedy != "" {
+		return failure.Hint("%s", remedy)
+	}
 	if mode != Contained {
 		return failure.Hint("run `spore doctor`")
 	}
