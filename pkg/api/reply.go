@@ -37,7 +37,7 @@ func statusOf(kind fault.Type) int {
 		return http.StatusMethodNotAllowed
 	case TooSlow:
 		return http.StatusRequestTimeout
-	case spore.NotRunning, spore.PastCeiling:
+	case spore.NotRunning, spore.PastCeiling, spore.RequestChanged:
 		return http.StatusConflict
 	case fault.TooLarge:
 		return http.StatusRequestEntityTooLarge

@@ -101,6 +101,14 @@ func storeAttachments(ws workspace.Workspace, all []Attachment, freeFloor int64)
 	return stored, err
 }
 
+// copies are the stored files, as attachments.
+func (a *attachments) copies() (all []Attachment) {
+	for _, file := range a.files {
+		all = append(all, Attachment{Path: a.ws.Path(file.Path)})
+	}
+	return all
+}
+
 func (a *attachments) discard() {
 	if a.dir != "" {
 		_ = os.RemoveAll(a.ws.Path(a.dir))

@@ -22,7 +22,7 @@ const (
 type Message struct {
 	Text        string
 	Attachments []Attachment
-	// RequestID makes a send safe to repeat: a second one stands for the first message.
+	// RequestID makes a send safe to repeat: a second one stands for the first message, and is refused if it differs.
 	RequestID string
 	// Schema is the text of a JSON Schema that the answer must match.
 	Schema string
@@ -106,10 +106,14 @@ func (to *recipient) send(message Message) (sent Sent, err error) {
 		return sent, err
 	}
 	sent.Spore = to.ws.Name
+	var earlier record.Message
 	if row.RequestID != "" {
 		// A repeat is answered from the record, whatever would now stop a new message.
 		if err = to.open(); err == nil {
-			err = to.rec.Read(func(tx record.Tx) { sent.repeats(tx, row.RequestID) })
+			err = to.rec.Read(func(tx record.Tx) { earlier = sent.repeats(tx, row.RequestID) })
+		}
+		if err == nil && sent.Repeated {
+			err = checkRepeat(to.ws, earlier, row, message.Attachments)
 		}
 		if err != nil || sent.Repeated {
 			return to.resume(sent, err)
@@ -128,8 +132,11 @@ func (to *recipient) send(message Message) (sent Sent, err error) {
 		if err := to.open(); err != nil {
 			return err
 		}
-		return to.rec.WriteSynced(func(tx record.Tx) { sent.deliver(tx, row) })
+		return to.rec.WriteSynced(func(tx record.Tx) { earlier = sent.deliver(tx, row) })
 	})
+	if err == nil && sent.Repeated { // another sender has been quicker
+		err = checkRepeat(to.ws, earlier, row, stored.copies())
+	}
 	if err != nil || sent.Repeated {
 		stored.discard()
 	}
@@ -187,8 +194,8 @@ func (m Message) row() (record.Message, error) {
 	return row, nil
 }
 
-// repeats makes s the receipt of the earlier message with this request id, if there is one.
-func (s *Sent) repeats(tx record.Tx, requestID string) bool {
+// repeats makes s the receipt of the earlier message with this request id, if there is one, and returns that.
+func (s *Sent) repeats(tx record.Tx, requestID string) record.Message {
 	earlier, found := tx.Requested(requestID)
 	if found {
 		s.Repeated = true
@@ -197,7 +204,7 @@ func (s *Sent) repeats(tx record.Tx, requestID string) bool {
 			s.After = tx.Turn(earlier.TurnNo).FirstSeq - 1
 		}
 	}
-	return found
+	return earlier
 }
 
 func (s *Sent) stamp(tx record.Tx, inboxNo int64) record.Turn {
@@ -209,15 +216,19 @@ func (s *Sent) stamp(tx record.Tx, inboxNo int64) record.Turn {
 	return last
 }
 
-func (s *Sent) deliver(tx record.Tx, row record.Message) {
-	if row.RequestID != "" && s.repeats(tx, row.RequestID) {
-		return
+// deliver appends the row or, if it is a repeat, returns the earlier message.
+func (s *Sent) deliver(tx record.Tx, row record.Message) (earlier record.Message) {
+	if row.RequestID != "" {
+		if earlier = s.repeats(tx, row.RequestID); s.Repeated {
+			return earlier
+		}
 	}
 	last := s.stamp(tx, tx.Append(row))
 	busy := last.Open() || last.InboxTo < s.InboxNo-1 // a runner may not have opened its turn yet
 	if busy && !row.Origin.Automatic() && strings.EqualFold(strings.TrimSpace(row.Text), "stop") {
 		tx.Order(record.Control{Kind: record.Wrap, TurnNo: s.Turns + 1, InboxTo: s.InboxNo})
 	}
+	return earlier
 }
 
 // admits refuses a message that no turn could take up now.
