@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"strings"
 	"syscall"
 
 	"github.com/spore/spore/pkg/cli"
@@ -56,4 +57,5 @@ func showGrants(page *sheet, details spore.Details) {
 	for _, grant := range def.Reads {
 		page.field("reads", grant.Name+"="+grant.Path)
 	}
+	page.field("hide", strings.Join(def.Hide, ", "))
 }

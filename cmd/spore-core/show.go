@@ -3,9 +3,11 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/definition"
 	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/render"
 	"github.com/spore/spore/pkg/spore"
@@ -33,7 +35,7 @@ func (v *showVerb) Run(flags *globals, host *spore.Host) error {
 	page.styled("state", stateStyle(details.State), string(details.State))
 	page.field("workspace", details.Dir)
 	for _, section := range []func(*sheet, spore.Details){
-		showDefinition, showTurn, showLimits, showUnread, showGrants, showJobs, showSchedules, showDeliveries,
+		showDefinition, showReach, showTurn, showLimits, showUnread, showGrants, showJobs, showSchedules, showDeliveries,
 	} {
 		section(page, details)
 	}
@@ -53,17 +55,43 @@ func showDefinition(page *sheet, details spore.Details) {
 		return
 	}
 	page.field("description", def.Description)
+	page.field("agent", def.Agent)
 	page.field("model", def.Model)
 	page.field("models", strings.Join(def.Models, ", "))
 	page.field("fallback", strings.Join(def.Fallback, ", "))
 	page.field("tools", cmp.Or(strings.Join(def.Tools, ", "), "none"))
+	page.field("plugins", strings.Join(def.Plugins, ", "))
+	page.field("mcp", strings.Join(def.MCP, ", "))
+	page.field("memory", string(def.Memory.Kind))
 	page.field("schema", def.Schema)
+	page.field("environment", def.Environment)
 	page.field("env", strings.Join(def.Env, ", "))
 	page.field("sandbox", fmt.Sprintf("%d processes, %s of RAM", def.Processes, units.FormatSize(def.RAM)))
 	page.field("history", render.Count(def.History)+" tokens")
 	if def.Retain > 0 {
 		page.field("retain", "the trail of "+render.Plural(def.Retain, "turn"))
 	}
+}
+
+// showReach always has a line for the network, which is open unless the definition says otherwise.
+func showReach(page *sheet, details spore.Details) {
+	def := details.Definition
+	if def == nil {
+		return
+	}
+	var rules []string
+	for _, rule := range def.Network {
+		rules = append(rules, rule.String())
+	}
+	if def.Network == nil {
+		rules = []string{"any public host, by default"}
+	}
+	page.field("network", cmp.Or(strings.Join(rules, ", "), "none"))
+	if def.Spens != definition.SpensOff && slices.ContainsFunc(def.All(), func(g definition.Grant) bool { return g.Name == definition.Here }) {
+		page.field("  unless", "the project has a .spens.config.json with rules of its own")
+	}
+	page.field("secrets", strings.Join(def.Secrets, ", "))
+	page.field("sources", strings.Join(def.Sources, ", "))
 }
 
 func showTurn(page *sheet, details spore.Details) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/suggest"
+	"github.com/spore/spore/pkg/textfile"
 )
 
 // Rule gives one key its meaning.
@@ -20,8 +21,12 @@ type Rule struct {
 	Set func(values []string) error
 }
 
-// Apply hands each field to its rule. It refuses a key with no rule, and a required one that is missing.
+// Apply hands each field to its rule. It refuses a key with no rule, a required one that is missing,
+// and a field that has slipped into the body.
 func (d *Document) Apply(rules []Rule) error {
+	if err := d.refuseStray(rules); err != nil {
+		return err
+	}
 	for _, field := range d.Fields {
 		i := slices.IndexFunc(rules, func(rule Rule) bool { return rule.Key == field.Key })
 		if i < 0 {
@@ -41,6 +46,27 @@ func (d *Document) Apply(rules []Rule) error {
 		}
 	}
 	return nil
+}
+
+// refuseStray looks at the body's first line, where a field would silently leave its default in force.
+// A sentence that only begins with a key has more words than the key's example, and passes.
+func (d *Document) refuseStray(rules []Rule) error {
+	n := d.closing + 1
+	for n <= len(d.lines) && d.line(n) == "" {
+		n++
+	}
+	if n > len(d.lines) {
+		return nil
+	}
+	key, rest, found := strings.Cut(d.line(n), ":")
+	key, _ = textfile.Value(key)
+	value, _ := textfile.Value(rest)
+	i := slices.IndexFunc(rules, func(rule Rule) bool { return rule.Key == key })
+	if !found || i < 0 || !strings.HasPrefix(value, "[") && len(strings.Fields(value)) > len(strings.Fields(rules[i].Example)) {
+		return nil
+	}
+	return d.Errorf(n, "%.80q is below the closing ---, where it is text and sets nothing", d.line(n)).
+		Hint("move it above line %d, or reword it if it is meant as text", d.closing)
 }
 
 func (d *Document) apply(rule Rule, field Field) error {
