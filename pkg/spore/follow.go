@@ -70,12 +70,13 @@ func (h *Host) Attach(ctx context.Context, name string, options AttachOptions, o
 			sent.InboxNo, sent.Turns = last.InboxFrom+1, last.TurnNo-1
 			sent.After = max(last.FirstSeq-1, sent.After-options.Backlog)
 		}
+		if options.After != nil {
+			sent.After = *options.After
+			checkAfter(tx, rec.Workspace, sent.After)
+		}
 	})
 	if err != nil {
 		return Result{}, err
-	}
-	if options.After != nil {
-		sent.After = *options.After
 	}
 	return h.follow(ctx, rec, sent, observer)
 }

@@ -208,12 +208,9 @@ func (c *cursor) page(tx record.Tx) (chosen []Event, more bool) {
 func (c *cursor) place(tx record.Tx) {
 	c.placed, c.seq = true, c.options.After
 	end := tx.LastSeq()
-	if c.seq < 0 || c.options.Last != nil && *c.options.Last < 0 {
-		tx.Fail(fault.New(fault.Usage, "a sequence number or a count of events cannot be negative"))
-	}
-	if c.seq > end {
-		tx.Fail(fault.New(fault.NotFound, "%s has no event %d: its last is %d", c.ws.Name, c.seq, end).
-			Hint("if the spore was remade or restored, start again from 0"))
+	checkAfter(tx, c.ws, c.seq)
+	if c.options.Last != nil && *c.options.Last < 0 {
+		tx.Fail(fault.New(fault.Usage, "a count of events cannot be negative"))
 	}
 	if c.options.Turn != "" {
 		c.only = findTurn(tx, c.ws, c.options.Turn)
@@ -223,6 +220,16 @@ func (c *cursor) place(tx record.Tx) {
 	}
 	if c.options.Last != nil {
 		c.seq = max(c.seq, tx.SeqBeforeLast(*c.options.Last, end, c.options.Events))
+	}
+}
+
+// checkAfter fails the transaction for a place to resume from that the record does not have.
+func checkAfter(tx record.Tx, ws workspace.Workspace, seq int64) {
+	if seq < 0 {
+		tx.Fail(fault.New(fault.Usage, "a sequence number cannot be negative"))
+	} else if end := tx.LastSeq(); seq > end {
+		tx.Fail(fault.New(fault.NotFound, "%s has no event %d: its last is %d", ws.Name, seq, end).
+			Hint("if the spore was remade or restored, start again from 0"))
 	}
 }
 
