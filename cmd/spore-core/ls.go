@@ -8,16 +8,20 @@ import (
 	"github.com/spore/spore/pkg/cli"
 	"github.com/spore/spore/pkg/render"
 	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/textfile"
 )
 
 func init() { register("ls", reading, "List the spores, and what each is doing.", &lsVerb{}) }
 
 type lsVerb struct {
-	Dir  string `arg:"" optional:"" type:"existingdir" help:"A directory of workspaces other than the configured home."`
+	Dir  string `arg:"" optional:"" type:"path" help:"A directory of workspaces other than the configured home."`
 	Runs bool   `help:"List the one-off turns of spore run instead."`
 }
 
 func (v *lsVerb) Run(flags *globals, host *spore.Host) error {
+	if _, err := os.Stat(v.Dir + "/"); err != nil { // the slash refuses all but a directory
+		return textfile.OpenError(v.Dir, err)
+	}
 	statuses, err := host.List(spore.ListOptions{Home: v.Dir, OneOffs: v.Runs})
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/term"
 
@@ -31,7 +32,19 @@ func newTable(header ...string) *render.Table {
 }
 
 // printLine prints a line on stdout, with any control sequences removed.
-func printLine(format string, args ...any) { fmt.Println(plain.Text(fmt.Sprintf(format, args...))) }
+// In a pipe, bytes that are not UTF-8 stay, so that a path still names its file.
+func printLine(format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	var line strings.Builder
+	start := 0
+	for i, r := range text {
+		if r == utf8.RuneError && !strings.HasPrefix(text[i:], "\ufffd") && !cli.IsTerminal(os.Stdout) {
+			line.WriteString(plain.Text(text[start:i]) + text[i:i+1])
+			start = i + 1
+		}
+	}
+	fmt.Println(line.String() + plain.Text(text[start:]))
+}
 
 // outcome prints what a verb did: the value with --json, and otherwise the line.
 func (g *globals) outcome(value any, format string, args ...any) error {

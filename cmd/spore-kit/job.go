@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spore/spore/pkg/cli"
 	"github.com/spore/spore/pkg/door"
@@ -47,6 +48,9 @@ type jobStart struct {
 }
 
 func (v *jobStart) Run() (err error) {
+	if line := strings.Join(v.Command, " "); !utf8.ValidString(line) {
+		return textfile.NotText("the command", line, "the record").Hint("put it in a script")
+	}
 	asked := job.Request{Name: v.Name, Command: v.Command}
 	if v.Wall != "" {
 		if asked.Wall, err = units.ParseDuration(v.Wall); err != nil || asked.Wall == 0 {

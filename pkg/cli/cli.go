@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"reflect"
 	"strconv"
+	"syscall"
 
 	"github.com/alecthomas/kong"
 	"golang.org/x/term"
@@ -37,9 +39,13 @@ func (e withStatus) Unwrap() error { return e.error }
 // WithStatus sets the exit status of an error, which is otherwise Refused if it has a type.
 func WithStatus(err error, status Status) error { return withStatus{err, status} }
 
-// Parse fills grammar from args. Help is printed, and ends the process; bad usage is a typed error.
+// Parse begins a command: it fills grammar from args, byte for byte, and makes the umask one that spore can work under.
+// Help is printed, and ends the process; bad usage is a typed error.
 func Parse(program, description string, grammar any, args []string, options ...kong.Option) (*kong.Context, error) {
+	keepOwnersBits()
 	parser, err := kong.New(grammar, append(options, kong.Name(program), kong.Description(description),
+		kong.KindMapper(reflect.String, verbatim(func(text string) string { return text })),
+		kong.NamedMapper("path", verbatim(kong.ExpandPath)),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}))...)
 	if err != nil {
 		return nil, err
@@ -52,6 +58,23 @@ func Parse(program, description string, grammar any, args []string, options ...k
 		return nil, fault.New(fault.Usage, "%w", err).Hint("see %s --help", program)
 	}
 	return parsed, nil
+}
+
+// verbatim takes the place of a mapper of kong's. Those go through JSON, which spoils a name that is not UTF-8.
+func verbatim(convert func(string) string) kong.MapperFunc {
+	return func(ctx *kong.DecodeContext, target reflect.Value) error {
+		token, err := ctx.Scan.PopValue("string")
+		if err == nil {
+			target.SetString(convert(token.String()))
+		}
+		return err
+	}
+}
+
+// keepOwnersBits leaves the umask its effect on others only, since spore must be able to enter and open what it makes.
+func keepOwnersBits() {
+	const others = 0o077
+	syscall.Umask(syscall.Umask(others) & others)
 }
 
 // ReportFailure takes the place of the line that Exit prints, if it is set.

@@ -8,10 +8,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/money"
 	"github.com/spore/spore/pkg/suggest"
+	"github.com/spore/spore/pkg/textfile"
 	"github.com/spore/spore/pkg/units"
 )
 
@@ -176,6 +178,9 @@ func (c *Config) parse(key, text string) (any, error) {
 		if text, err = filepath.Abs(text); err != nil {
 			return nil, err
 		}
+	}
+	if !utf8.ValidString(text) {
+		return nil, textfile.NotText(key, text, "config.json")
 	}
 	if err := s.set(strings.TrimSpace(text)); err != nil {
 		return nil, fault.New(fault.Usage, "%s: %s", key, err.Error())

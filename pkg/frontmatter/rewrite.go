@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/textfile"
@@ -33,6 +34,9 @@ func Remove(name string, text []byte, key string) ([]byte, error) {
 func rewrite(name string, text []byte, key, written string) ([]byte, error) {
 	if strings.ContainsFunc(written, unicode.IsControl) {
 		return nil, fault.New(fault.Usage, "%s must be one line of text, not %q", key, written)
+	}
+	if !utf8.ValidString(written) {
+		return nil, textfile.NotText(key, written, "a definition")
 	}
 	d, err := Parse(name, text)
 	if err != nil {

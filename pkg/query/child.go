@@ -47,7 +47,7 @@ func (job Job) serve(to io.Writer) error {
 	if err != nil {
 		return err
 	}
-	conn, err := openReadOnly(job.Path)
+	conn, err := openReadOnly(string(job.Path))
 	if err != nil {
 		return fault.New(sqlite.Unreadable, "cannot read %s: %w", job.Path, err)
 	}

@@ -51,7 +51,8 @@ type Request struct {
 // Job is a Request on one database.
 type Job struct {
 	Request
-	Path string `json:"path"`
+	// Path is bytes, since it need not be UTF-8.
+	Path []byte `json:"path"`
 	// Trusted lets the query run on a kernel with no Landlock.
 	Trusted bool `json:"trusted,omitempty"`
 }

@@ -35,7 +35,7 @@ func withSQL(r *run) error {
 		case <-ctx.Done():
 			return rpc.None{}, ctx.Err()
 		}
-		job := query.Job{Request: query.Request{Query: asked}, Path: r.turn.ws.Path(workspace.State), Trusted: r.policy.Mode == sandbox.Unsafe}
+		job := query.Job{Request: query.Request{Query: asked}, Path: []byte(r.turn.ws.Path(workspace.State)), Trusted: r.policy.Mode == sandbox.Unsafe}
 		return rpc.None{}, query.Run(ctx, job, files[0])
 	}
 	r.atDoor = append(r.atDoor, func(_ *call, table rpc.Table) { table[sqlarg.Method] = rpc.Func(answer) })

@@ -16,5 +16,5 @@ func (h *Host) Query(ctx context.Context, name string, request query.Request, ro
 		return err
 	}
 	defer rec.Close()
-	return query.Run(ctx, query.Job{Request: request, Path: rec.Workspace.Path(workspace.State), Trusted: true}, rows)
+	return query.Run(ctx, query.Job{Request: request, Path: []byte(rec.Workspace.Path(workspace.State)), Trusted: true}, rows)
 }

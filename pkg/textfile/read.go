@@ -71,6 +71,11 @@ func OpenError(path string, err error) *fault.Error {
 	return fault.New(kind, "%s: %w", path, err)
 }
 
+// NotText refuses a value that is not UTF-8, for a place that would store another in its stead.
+func NotText(what, value, place string) *fault.Error {
+	return fault.New(fault.Usage, "%s: %.200q is not UTF-8, so %s cannot hold it", what, value, place).Hint("if it is a path, rename it")
+}
+
 // ReadAll reads to the end, and refuses more than limit bytes.
 func ReadAll(name string, from io.Reader, limit int64) ([]byte, error) {
 	if file, isFile := from.(*os.File); isFile && unread(file) > limit {
