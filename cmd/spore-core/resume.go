@@ -22,6 +22,9 @@ type resumeCmd struct {
 }
 
 func (v *turnView) resumption() []string {
+	if v.shown.InboxNo == 0 { // attach sends nothing, so it is never the runner
+		return nil
+	}
 	flag := func(name string, set bool) string { return "--" + name + "=" + strconv.FormatBool(set) }
 	number := func(n int64) string { return strconv.FormatInt(n, 10) }
 	return []string{

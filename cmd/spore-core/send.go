@@ -27,20 +27,25 @@ type messageFlags struct {
 	Verbose bool     `short:"v" help:"Show every event."`
 }
 
-func (f messageFlags) message(text string) (spore.Message, error) {
-	message := spore.Message{Text: text, Unsafe: f.Unsafe, Mode: spore.Mode(f.Mode), Traceparent: os.Getenv("TRACEPARENT")}
-	for _, path := range f.Attach {
+// spoolAll reads any pipes among the attachments while Ctrl-C still ends this process, and sends nothing.
+func spoolAll(paths []string) (attachments []spore.Attachment, err error) {
+	for _, path := range paths {
 		if path == "" {
-			return message, fault.New(fault.Usage, "--attach names no file")
+			return nil, fault.New(fault.Usage, "--attach names no file")
 		}
-		attachment, err := spore.Spool(path) // while Ctrl-C still ends this process, and sends nothing
+		attachment, err := spore.Spool(path)
 		if err != nil {
-			return message, err
+			return nil, err
 		}
-		message.Attachments = append(message.Attachments, attachment)
+		attachments = append(attachments, attachment)
 	}
-	if f.Schema == nil {
-		return message, nil
+	return attachments, nil
+}
+
+func (f messageFlags) message(text string) (message spore.Message, err error) {
+	message = spore.Message{Text: text, Unsafe: f.Unsafe, Mode: spore.Mode(f.Mode), Traceparent: os.Getenv("TRACEPARENT")}
+	if message.Attachments, err = spoolAll(f.Attach); err != nil || f.Schema == nil {
+		return message, err
 	}
 	if *f.Schema == "" {
 		return message, fault.New(fault.Usage, "--schema names no file")

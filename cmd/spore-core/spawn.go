@@ -1,18 +1,16 @@
 package main
 
 import (
-	"context"
+	"cmp"
+	"errors"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/spore/spore/pkg/cell"
 	"github.com/spore/spore/pkg/cli"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/front"
 	"github.com/spore/spore/pkg/money"
 	"github.com/spore/spore/pkg/runner"
 	"github.com/spore/spore/pkg/spore"
@@ -27,14 +25,16 @@ type spawnCmd struct{ cell.Flags }
 
 func (c *spawnCmd) Run(flags *globals) error {
 	result := &cell.Result{Report: cell.Report{Precursor: strings.TrimSuffix(filepath.Base(c.Precursor), filepath.Ext(c.Precursor))}}
-	if err := c.spawn(result); err != nil {
+	if err := c.spawn(&flags.session, result); errors.Is(err, errInterrupted) {
+		return err
+	} else if err != nil {
 		result.Fail(cell.Refused, err)
 	}
 	result.Attach = c.Attach
 	return result.Finish(c.Answer == "", flags.JSON)
 }
 
-func (c *spawnCmd) spawn(result *cell.Result) (err error) {
+func (c *spawnCmd) spawn(shell *session, result *cell.Result) (err error) {
 	if c.Dir != "" {
 		return fault.New(fault.Usage, "--ws works only in a turn").Hint("here the cell makes its own directory: send files with --attach")
 	}
@@ -46,31 +46,46 @@ func (c *spawnCmd) spawn(result *cell.Result) (err error) {
 		return err
 	}
 	run := func() {
-		if ran, err := c.run(options); err != nil {
-			result.Fail(cell.Refused, err)
-		} else {
+		var ran cell.Result
+		if ran, err = c.run(shell, options); err == nil {
 			*result = ran
 		}
 	}
 	if c.Answer == "" {
 		run()
-		return nil
+		return err
 	}
+	answer, err := c.openAnswer()
+	if err != nil {
+		return err
+	}
+	defer answer.Root.Close()
+	answer.Await(result, run)
+	return err
+}
+
+// openAnswer follows a link to an answer that is there, wherever it leads. It writes through none.
+func (c *spawnCmd) openAnswer() (none cell.Answer, err error) {
 	if strings.HasSuffix(c.Answer, "/") {
-		return fault.New(fault.Usage, "--answer %s names a directory", c.Answer).Hint("name a file in it")
+		return none, fault.New(fault.Usage, "--answer %s names a directory", c.Answer).Hint("name a file in it")
 	}
 	if c.answerIsInput() {
-		return fault.New(fault.Usage, "--answer %s is also an input, and would pass for the answer", c.Answer).Hint("name a new file, such as out/NAME.md")
+		return none, fault.New(fault.Usage, "--answer %s is also an input, and would pass for the answer", c.Answer).Hint("name a new file, such as out/NAME.md")
 	}
-	dir := filepath.Dir(c.Answer)
+	path := c.Answer
+	if target, err := os.Readlink(path); err == nil {
+		if path, err = filepath.EvalSymlinks(path); err != nil {
+			return none, fault.New(fault.Usage, "--answer %s is a link to %s, which leads to no file", c.Answer, target).Hint("remove the link, or name the file itself")
+		}
+	}
+	dir, name := filepath.Split(path) // Dir would take link/.. for the place of the link
+	dir = cmp.Or(dir, ".")
 	_ = os.MkdirAll(dir, 0o777) // opening it says why not
 	root, err := os.OpenRoot(dir)
 	if err != nil {
-		return textfile.OpenError("--answer "+c.Answer, err)
+		return none, textfile.OpenError("--answer "+c.Answer, err)
 	}
-	defer root.Close()
-	cell.Answer{Root: root, Name: filepath.Base(c.Answer), Shown: c.Answer}.Await(result, run)
-	return nil
+	return cell.Answer{Root: root, Name: name, Shown: c.Answer}, nil
 }
 
 func (c *spawnCmd) answerIsInput() bool {
@@ -92,7 +107,7 @@ func (c *spawnCmd) budget() (workspace.Budget, error) {
 	return workspace.Budget{Name: c.Budget, Cost: cost}, nil
 }
 
-func (c *spawnCmd) run(options spore.SpawnOptions) (cell.Result, error) {
+func (c *spawnCmd) run(shell *session, options spore.SpawnOptions) (cell.Result, error) {
 	var message spore.Message
 	host, err := spore.Open()
 	if err == nil && (c.Prompt != "" || len(c.Attach) == 0) {
@@ -101,14 +116,13 @@ func (c *spawnCmd) run(options spore.SpawnOptions) (cell.Result, error) {
 	if err != nil {
 		return cell.Result{}, err
 	}
-	for _, path := range c.Attach {
-		message.Attachments = append(message.Attachments, spore.Attachment{Path: path})
+	if message.Attachments, err = spoolAll(c.Attach); err != nil {
+		return cell.Result{}, err
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
-	defer stop()
+	ctx := shell.catch(interruptions(true))
 	result, err := host.Spawn(ctx, options, message)
-	if ctx.Err() != nil {
-		front.DieOf(syscall.SIGINT)
+	if shell.release(); ctx.Err() != nil {
+		return cell.Result{}, errInterrupted
 	}
 	return result, err
 }

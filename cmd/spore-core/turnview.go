@@ -5,14 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"github.com/spore/spore/pkg/chat"
 	"github.com/spore/spore/pkg/cli"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/front"
 	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/render"
 	"github.com/spore/spore/pkg/runner"
@@ -21,7 +20,7 @@ import (
 
 // The exit statuses of a followed turn, besides cli's.
 const (
-	detached    cli.Status = 3
+	detached    cli.Status = front.Detached
 	atSoftLimit cli.Status = 4
 )
 
@@ -76,11 +75,7 @@ func (v *turnView) event(e spore.Event) {
 
 // watch shows what follow sees, and turns the outcome into an exit status.
 func (v *turnView) watch(host *spore.Host, follow func(context.Context, spore.Observer) (spore.Result, error)) error {
-	signals := []syscall.Signal{syscall.SIGINT, syscall.SIGTERM}
-	if v.oneOff && !signal.Ignored(syscall.SIGHUP) {
-		signals = append(signals, syscall.SIGHUP) // nobody would read its answer
-	}
-	ctx := v.session.follow(host, signals...)
+	ctx := v.session.follow(host, interruptions(v.oneOff))
 	v.printer = render.NewPrinter(cli.Stderr, render.Options{Colour: v.colour, Stream: v.live, Verbose: v.verbose})
 	result, err := follow(ctx, spore.Observer{
 		Sent: func(sent spore.Sent) {

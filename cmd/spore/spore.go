@@ -3,14 +3,19 @@ package main
 
 import (
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/spore/spore/pkg/front"
 )
 
 func main() {
 	args := os.Args[1:]
-	if len(args) > 0 && (args[0] == "send" || args[0] == "run") {
-		front.Stand(args)
+	if verb := slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") }); verb >= 0 {
+		switch args[verb] {
+		case "send", "run", "attach", "__spawn", "__resume": // those that follow a turn
+			front.Stand(args)
+		}
 	}
 	front.Become(args)
 }

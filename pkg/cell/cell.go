@@ -151,8 +151,8 @@ func (r *Result) Finish(filter, asJSON bool) (err error) {
 	case status == 0:
 		_, err = io.WriteString(os.Stdout, r.text())
 	}
-	if err != nil {
-		return err
+	if err != nil { // which is no refusal, since the cell may have run
+		return cli.WithStatus(fault.New(fault.From(err, fault.Internal).Type, "the output is lost: %w", err), max(status, cli.Failed))
 	}
 	return status
 }

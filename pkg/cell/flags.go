@@ -1,5 +1,7 @@
 package cell
 
+import "os"
+
 // Verb is the hidden verb of spore that runs a cell outside a turn.
 const Verb = "__spawn"
 
@@ -7,7 +9,7 @@ const Verb = "__spawn"
 type Flags struct {
 	Precursor string `required:"" placeholder:"NAME|FILE" help:"What the sub-agent is: in a turn a name in precursors/, and else a file."`
 	Prompt    string `placeholder:"FILE" help:"The file that holds the prompt. Outside a turn it is stdin, unless there is --attach."`
-	Answer    string `placeholder:"FILE" help:"Write the answer there and print one JSON line. If it exists, nothing runs."`
+	Answer    string `placeholder:"FILE" help:"Write the answer there and print one JSON line. If it exists, nothing runs. - is stdout."`
 
 	Dir    string `name:"ws" group:"In a turn:" placeholder:"DIR" help:"The sub-agent's directory, which --prompt and --answer are relative to."`
 	Detach bool   `group:"In a turn:" help:"Return once it has started. It runs until the turn ends, and leaves its line in spawn.json."`
@@ -16,4 +18,12 @@ type Flags struct {
 	Attach []string `group:"Outside a turn:" sep:"none" placeholder:"FILE" help:"Send a file with the prompt."`
 	Budget string   `group:"Outside a turn:" and:"budget" placeholder:"NAME" help:"Share one hard limit with every spawn that gives this name."`
 	Cost   string   `group:"Outside a turn:" and:"budget" placeholder:"DOLLARS" help:"That limit."`
+}
+
+// AfterApply makes an answer that is to go to stdout the same as one with no file.
+func (f *Flags) AfterApply() error {
+	if f.Answer == "-" || f.Answer == os.Stdout.Name() {
+		f.Answer = ""
+	}
+	return nil
 }

@@ -58,6 +58,8 @@ func (j Job) Check() error {
 		return fault.New(fault.Usage, "--prompt %q is not a path within the cell's directory", j.Prompt).Hint("name it from there, as in in.md")
 	case j.Answer != "" && !filepath.IsLocal(j.Answer):
 		return fault.New(fault.Usage, "--answer %q is not a path within the cell's directory", j.Answer).Hint("name it from there, as in data/out.json")
+	case j.Answer == "-":
+		return fault.New(fault.Usage, "--answer - is stdout, which many cells cannot share").Hint("name a file such as data/out.json")
 	case j.Detach && (j.Answer == "" || filepath.Clean(j.Answer) == ReportFile || filepath.Clean(j.Prompt) == ReportFile):
 		return fault.New(fault.Usage, "--detach needs --answer, and keeps %s for itself", ReportFile).Hint("name a file such as data/out.json")
 	case filepath.Clean(j.Answer) == filepath.Clean(j.Prompt):

@@ -11,18 +11,19 @@ import (
 	"bufio"
 	"errors"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/spore/spore/pkg/slack"
 )
 
 // Core is the binary that holds spore's verbs.
 const Core = "spore-core"
+
+// Detached is the exit status of a command that has left its turn running.
+const Detached = 3
 
 // Become replaces this process with the core.
 func Become(args []string) {
@@ -31,29 +32,32 @@ func Become(args []string) {
 }
 
 // Stand runs the core behind this process, and ends as the core says or does.
+// Once it has been signalled it dies of that signal, unless the core says Detached.
 func Stand(args []string) {
+	restoreDefault(syscall.SIGQUIT)
 	link, pid := startCore()
 	_, _ = link.Write(appendFrame(nil, argsFrame, strings.Join(args, "\x00"))) // a failure shows as the core's death
-	relaySignal(link)
+	signalled := relaySignal(link)
+	stdout := outlet{file: os.Stdout, fd: 1, overdue: signalled.overdue}
+	stderr := outlet{file: os.Stderr, fd: 2, overdue: signalled.overdue}
 
 	var heir string
 	for frames := bufio.NewReader(link); ; {
 		kind, body, err := readFrame(frames)
 		switch {
 		case err != nil:
-			succeed(pid, heir)
+			succeed(pid, heir, signalled)
 		case kind == stdoutFrame:
-			if _, err := os.Stdout.WriteString(body); err != nil {
+			if err := stdout.write(body); err != nil {
+				signalled.dieIfCame() // a terminal that has hung up takes no more
 				fail("the output is lost", err)
 			}
 		case kind == stderrFrame:
-			_, _ = os.Stderr.WriteString(body)
+			_ = stderr.write(body)
 		case kind == heirFrame:
 			heir = body
 		case kind == exitFrame:
-			os.Exit(int(body[0]))
-		case kind == signalFrame:
-			DieOf(syscall.Signal(body[0]))
+			exit(int(body[0]), signalled)
 		}
 	}
 }
@@ -83,43 +87,28 @@ func startCore() (link *os.File, pid int) {
 	return os.NewFile(uintptr(ends[0]), "link"), pid
 }
 
-// relaySignal passes on one signal. A second is not caught.
-func relaySignal(link *os.File) {
-	caught := make(chan os.Signal, 1)
-	signal.Notify(caught, syscall.SIGINT, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) {
-		signal.Notify(caught, syscall.SIGHUP)
-	}
-	go func() {
-		first := (<-caught).(syscall.Signal)
-		_, _ = link.Write(appendFrame(nil, signalFrame, string([]byte{byte(first)})))
-		signal.Stop(caught) // only now, since timeout and a closing terminal send two at once
-	}()
-}
-
-// succeed carries on for a core that has gone: as its heir if it named one, and else by ending as it did.
-func succeed(pid int, heir string) {
+// succeed carries on for a core that has gone: with its heir if it named one, and else by ending as it did.
+func succeed(pid int, heir string, signalled *interruption) {
 	var status syscall.WaitStatus
 	for err := error(syscall.EINTR); err == syscall.EINTR; { //nolint:errorlint // it is an Errno
 		_, err = syscall.Wait4(pid, &status, 0, nil)
 	}
-	switch {
-	case heir != "":
-		Become(strings.Split(heir, "\x00"))
-	case status.Signaled():
+	if heir == "" && !status.Signaled() {
+		exit(status.ExitStatus(), signalled)
+	}
+	signalled.dieIfCame()
+	if heir == "" {
 		DieOf(status.Signal())
 	}
-	os.Exit(status.ExitStatus())
+	self, _ := os.Executable()
+	fail("cannot run "+self, syscall.Exec(self, append([]string{os.Args[0]}, strings.Split(heir, "\x00")...), os.Environ()))
 }
 
-// DieOf ends this process by a signal, which makes a shell leave its loop as an exit status would not.
-func DieOf(cause syscall.Signal) {
-	if cause == syscall.SIGINT || cause == syscall.SIGTERM || cause == syscall.SIGHUP { // for others Go might print its stacks
-		signal.Reset(cause)
-		_ = syscall.Kill(os.Getpid(), cause)
-		time.Sleep(100 * time.Millisecond) // a background job ignores it
+func exit(status int, signalled *interruption) {
+	if status != Detached {
+		signalled.dieIfCame()
 	}
-	os.Exit(128 + int(cause))
+	os.Exit(status)
 }
 
 func lackCore(core string, err error) {

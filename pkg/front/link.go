@@ -43,6 +43,7 @@ func Behind() *Link {
 		return nil
 	}
 	syscall.CloseOnExec(fd)
+	restoreDefault(syscall.SIGQUIT) // a terminal sends it to both processes
 	// The kernel lays the arguments end to end, and shows whatever is there now.
 	title := unsafe.Slice(unsafe.StringData(os.Args[1]), len(strings.Join(os.Args[1:], " ")))
 	l := &Link{socket: os.NewFile(uintptr(fd), "link"), title: title}
@@ -71,13 +72,14 @@ func (l *Link) obey(cause syscall.Signal) {
 		l.interrupt()
 		return
 	}
-	_, _ = l.socket.Write(appendFrame(nil, signalFrame, string([]byte{byte(cause)})))
 	if !l.outlives {
 		os.Exit(128 + int(cause)) //nolint:gocritic // holding the lock keeps Outlive from starting a turn meanwhile
 	}
+	_, _ = l.socket.Write(appendFrame(nil, exitFrame, string([]byte{128 + byte(cause)})))
 }
 
-// Detach leaves the shell's session, so that signals come only by way of the front. The context ends with the first of these.
+// Detach leaves the shell's session, so that signals come only by way of the front. The context ends with the first
+// of these, where SIGPIPE stands for the front's death. Any other ends the command. A later call replaces the list.
 func (l *Link) Detach(signals ...syscall.Signal) (interrupted context.Context) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -140,9 +142,6 @@ func (l *Link) Exit(status int) {
 	}
 	l.send(exitFrame, string([]byte{byte(status)}))
 }
-
-// DieOf ends the front by a signal.
-func (l *Link) DieOf(cause syscall.Signal) { l.send(signalFrame, string([]byte{byte(cause)})) }
 
 func (l *Link) send(kind byte, body string) {
 	_, _ = l.socket.Write(appendFrame(l.unsent, kind, body)) // listen deals with a front that has gone

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spore/spore/pkg/record"
@@ -61,9 +62,11 @@ func (h *Host) FollowRun(ctx context.Context, sent Sent, observer Observer) (Res
 }
 
 func (h *Host) followRun(ctx context.Context, rec *record.Record, sent Sent, observer Observer) (Result, error) {
+	stop := sync.OnceFunc(func() { _, _ = h.Stop(context.WithoutCancel(ctx), sent.Spore) })
+	forget := context.AfterFunc(ctx, stop) // not once follow returns, since the observer may be stuck in a write
 	result, err := h.follow(ctx, rec, sent, observer)
-	if err != nil || !result.Read {
-		_, _ = h.Stop(context.WithoutCancel(ctx), sent.Spore)
+	if !forget() || err != nil || !result.Read {
+		stop()
 	}
 	return result, err
 }
