@@ -3,6 +3,7 @@ package answer
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -46,6 +47,7 @@ func Compile(name string, text []byte) (*Schema, error) {
 	}
 	var line bytes.Buffer
 	_ = json.Compact(&line, text)
+	parsed.Schema = canonicalDraft(parsed.Schema)
 	resolved, err := parsed.Resolve(nil)
 	if err == nil {
 		// The library tells an unsupported draft only when it validates.
@@ -53,7 +55,7 @@ func Compile(name string, text []byte) (*Schema, error) {
 		err = probe.Validate(nil)
 	}
 	if err == nil {
-		err = checkTypes(&parsed)
+		err = cmp.Or(checkTypes(&parsed), checkDemands(parsed))
 	}
 	if err != nil {
 		return nil, fault.New(BadSchema, "%s: %w", name, err)
@@ -61,47 +63,54 @@ func Compile(name string, text []byte) (*Schema, error) {
 	return &Schema{Text: line.String(), resolved: resolved}, nil
 }
 
-// checkTypes finds a misspelt type, which no answer could ever match, before money is spent on it.
-func checkTypes(root *jsonschema.Schema) error {
-	for pending := []*jsonschema.Schema{root}; len(pending) > 0; pending = pending[1:] {
-		schema := pending[0]
-		if schema == nil {
-			continue
-		}
-		for _, name := range append(schema.Types, schema.Type) {
-			switch name {
-			case "", "object", "array", "string", "number", "integer", "boolean", "null":
-			default:
-				return fmt.Errorf("%q is not a type; use object, array, string, number, integer, boolean or null", name)
-			}
-		}
-		pending = append(pending, schema.Items, schema.AdditionalProperties)
-		for _, list := range [][]*jsonschema.Schema{schema.AllOf, schema.AnyOf, schema.OneOf, schema.PrefixItems} {
-			pending = append(pending, list...)
-		}
-		for _, named := range []map[string]*jsonschema.Schema{schema.Properties, schema.Defs, schema.Definitions} {
-			for _, child := range named {
-				pending = append(pending, child)
-			}
-		}
-	}
-	return nil
-}
-
 // Check returns a valid answer as one line of JSON. It forgives a code fence around the whole.
 func (s *Schema) Check(text string) (string, error) {
 	text = strings.TrimSpace(text)
 	if fenced, ok := strings.CutPrefix(text, "```"); ok {
-		text = strings.TrimSuffix(strings.TrimPrefix(fenced, "json"), "```")
+		text = strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(fenced, "json"), "JSON"), "```")
 	}
 	var value any
 	if err := json.Unmarshal([]byte(text), &value); err != nil {
 		return "", fault.New(Invalid, "the answer is not one JSON value: %w", err)
 	}
-	if err := s.resolved.Validate(value); err != nil {
+	numbers, err := scan(text)
+	if err != nil {
+		return "", fault.New(Invalid, "the answer is ambiguous: %w", err)
+	}
+	resolved, err := exactFor(s.resolved, numbers)
+	if err != nil {
+		return "", err
+	}
+	if err := resolved.Validate(value); err != nil {
 		return "", fault.New(Invalid, "the answer does not match the schema: %w", err)
 	}
 	var line bytes.Buffer
-	err := json.Compact(&line, []byte(text))
+	err = json.Compact(&line, []byte(text))
 	return line.String(), err
+}
+
+// scan returns the numbers in valid JSON. It refuses a repeated key, since readers differ on which one counts.
+func scan(text string) (numbers map[float64]bool, err error) {
+	numbers = map[float64]bool{}
+	tokens := json.NewDecoder(strings.NewReader(text))
+	var value func()
+	value = func() {
+		switch token, _ := tokens.Token(); token := token.(type) {
+		case float64:
+			numbers[token] = true
+		case json.Delim:
+			for keys := map[json.Token]bool{}; tokens.More(); value() {
+				if token == '{' {
+					key, _ := tokens.Token()
+					if keys[key] {
+						err = fmt.Errorf("an object has the key %.80q twice", key)
+					}
+					keys[key] = true
+				}
+			}
+			_, _ = tokens.Token()
+		}
+	}
+	value()
+	return numbers, err
 }
