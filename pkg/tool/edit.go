@@ -74,33 +74,46 @@ func editBytes(file []byte, old, replacement string) ([]byte, int, error) {
 	if !utf8.ValidString(text) && len(old+replacement) != utf8.RuneCountInString(old+replacement) {
 		return nil, 0, errors.New("it is not UTF-8, so old and new must be ASCII; iconv converts a file")
 	}
-	text, line, err := replaceOnce(text, old, replacement)
-	if err == nil && marked != nil {
-		text, err = marked.NewEncoder().String(text)
+	edited, err := replaceOnce(text, old, replacement)
+	if err != nil {
+		return nil, 0, err
 	}
-	return append(slices.Clip(file[:mark]), text...), line, err
+	at, _ := sharedEnds(text, edited)
+	if mayEndCharacter(text, at) {
+		return nil, 0, errors.New("it is not UTF-8, and the change may start inside a character of two bytes; iconv converts a file")
+	}
+	line := lineAt(text, at)
+	if marked != nil {
+		edited, err = marked.NewEncoder().String(edited)
+	}
+	return append(slices.Clip(file[:mark]), edited...), line, err
+}
+
+// mayEndCharacter reports whether an ASCII byte could be the second of a character in Shift_JIS, GBK or Big5.
+func mayEndCharacter(text string, at int) bool {
+	return at > 0 && at < len(text) && text[at-1] > 0x80 && text[at] >= 0x40 && !utf8.ValidString(text)
 }
 
 func toLF(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
 
-// replaceOnce replaces the one occurrence of old, and gives its line. LF and CRLF match each other,
+// replaceOnce replaces the one occurrence of old. LF and CRLF match each other,
 // new lines end as their neighbours do, and every other byte stays.
-func replaceOnce(text, old, replacement string) (string, int, error) {
+func replaceOnce(text, old, replacement string) (string, error) {
 	if old == replacement {
-		return "", 0, errors.New("old and new are the same")
+		return "", errors.New("old and new are the same")
 	}
 	plain, plainOld, plainNew := toLF(text), toLF(old), toLF(replacement)
 	if plainOld == plainNew || !strings.Contains(plain, plainOld) {
 		// If it matches at all, the edit is about the line ends themselves.
 		at, err := findOnce(text, old)
 		if err != nil {
-			return "", 0, err
+			return "", err
 		}
-		return text[:at] + replacement + text[at+len(old):], lineAt(text, at), nil
+		return text[:at] + replacement + text[at+len(old):], nil
 	}
 	at, err := findOnce(plain, plainOld)
 	if err != nil {
-		return "", 0, err
+		return "", err
 	}
 	head, tail := sharedEnds(plainOld, plainNew)
 	start := skipPlain(text, 0, at+head)
@@ -109,7 +122,7 @@ func replaceOnce(text, old, replacement string) (string, int, error) {
 	if usesCRLF(text, start) {
 		inserted = strings.ReplaceAll(inserted, "\n", "\r\n")
 	}
-	return text[:start] + inserted + text[end:], lineAt(plain, at), nil
+	return text[:start] + inserted + text[end:], nil
 }
 
 // findOnce counts occurrences that overlap as two, since either could be meant.

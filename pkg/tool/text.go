@@ -33,7 +33,8 @@ func namedEncoding(name string) (encoding.Encoding, error) {
 	if name == "" || strings.EqualFold(name, "utf-8-sig") {
 		return nil, nil
 	}
-	for _, spelling := range []string{name, strings.ReplaceAll(name, "_", "-"), strings.ReplaceAll(name, "-", "")} {
+	codePage := map[string]string{"cp932": "shift_jis", "cp936": "gbk", "cp949": "euc-kr", "cp950": "big5"}[strings.ToLower(name)]
+	for _, spelling := range []string{name, codePage, strings.ReplaceAll(name, "_", "-"), strings.ReplaceAll(name, "-", "")} {
 		named, err := htmlindex.Get(spelling)
 		if named == unicode.UTF8 {
 			return nil, nil

@@ -22,11 +22,32 @@ func (c *call) write() error {
 	if target.stat != nil {
 		verb, c.record.Before = "replaced", factsOf(target.path, target.stat)
 	}
-	done := fmt.Sprintf("%s %s (%s)", verb, c.args.Path, plural(int64(len(c.args.Content)), "byte"))
+	content, kept := encodeLike(target, c.args.Content)
+	done := fmt.Sprintf("%s %s (%s)", verb, c.args.Path, plural(int64(len(content)), "byte")) + kept
 	if strings.Contains(c.args.Path, "*") {
 		done += "; the * is part of that name, and no other file has changed: only a command expands wildcards"
 	}
-	return c.save(target, []byte(c.args.Content), done)
+	return c.save(target, content, done)
+}
+
+// encodeLike gives text the byte order mark and the encoding of the file that it replaces, since read shows neither.
+func encodeLike(target *place, text string) (content []byte, remark string) {
+	head := make([]byte, 4)
+	if old, err := target.open(unix.O_RDONLY); err == nil {
+		n, _ := old.ReadAt(head, 0)
+		head = head[:n]
+		_ = old.Close()
+	}
+	marked, mark := byteOrderMark(head)
+	if mark == 0 || text == "" {
+		return []byte(text), ""
+	}
+	text, name := strings.TrimPrefix(text, "\uFEFF"), "UTF-8"
+	if marked != nil {
+		text, _ = marked.NewEncoder().String(text)
+		name = "UTF-16"
+	}
+	return append(head[:mark], text...), "; it is still " + name + " with a byte order mark"
 }
 
 // save writes a file, and gives the call the result done.

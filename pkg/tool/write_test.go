@@ -124,7 +124,7 @@ func TestEditTouchesOnlyItsMatch(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		before, match, after := text.Draw(t, "before"), "<"+text.Draw(t, "match")+">", text.Draw(t, "after")
 		replacement := toLF(text.Draw(t, "new"))
-		got, _, err := replaceOnce(before+match+after, toLF(match), replacement)
+		got, err := replaceOnce(before+match+after, toLF(match), replacement)
 		if err != nil || !strings.HasPrefix(got, before) || !strings.HasSuffix(got, after) || toLF(got) != toLF(before)+replacement+toLF(after) {
 			t.Fatalf("got %q, %v", got, err)
 		}
@@ -146,4 +146,29 @@ func TestAWriteThatCannotFinishLeavesTheOldFile(t *testing.T) {
 	}
 	b.holds("data/a", "old")
 	b.want("read", with{"path": "data"}, protocol.OK, "of 1 name]")
+}
+
+func TestAnEditSplitsNoCharacter(t *testing.T) {
+	b := newBench(t)
+	const shiftJIS = "\x83A\x83C = 1\n"
+	b.put("data/j", shiftJIS)
+	b.want("edit", with{"path": "data/j", "old": "A", "new": "Z"}, protocol.Exited, "inside a character")
+	b.holds("data/j", shiftJIS)
+	b.want("edit", with{"path": "data/j", "old": "= 1", "new": "= 2"}, protocol.OK)
+	b.want("read", with{"path": "data/j", "encoding": "CP932"}, protocol.OK, "アイ = 2")
+}
+
+func TestAnEditShowsItsFirstChangedLine(t *testing.T) {
+	b := newBench(t)
+	b.put("data/f", "a\nb\nc\n")
+	b.want("edit", with{"path": "data/f", "old": "b\nc", "new": "b\nB\nc"}, protocol.OK, "line 3, which now reads: B")
+}
+
+func TestAWriteKeepsAMarkedEncoding(t *testing.T) {
+	b := newBench(t)
+	for before, after := range map[string]string{"\xff\xfea\x00": "\xff\xfe\xe9\x00", "\ufeffa": "\ufeffé", "\xff\xfe": "\xff\xfe\xe9\x00", "a": "é"} {
+		b.put("data/f", before)
+		b.want("write", with{"path": "data/f", "content": "é"}, protocol.OK)
+		b.holds("data/f", after)
+	}
 }
