@@ -80,9 +80,11 @@ type jobStop struct {
 	Job  string `arg:"" optional:"" help:"The job. The default is all."`
 }
 
-func (v *jobStop) Run(flags *globals, host *spore.Host) error {
-	stopped, err := host.StopJob(v.Name, v.Job)
-	return acknowledge(flags, err, "stopped", stopped)
+func (v *jobStop) Run(flags *globals) error {
+	return brake(func(host *spore.Host) error {
+		stopped, err := host.StopJob(v.Name, v.Job)
+		return acknowledge(flags, err, "stopped", stopped)
+	})
 }
 
 func showJobs(page *sheet, details spore.Details) {

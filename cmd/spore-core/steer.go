@@ -24,9 +24,11 @@ type stopCmd struct {
 	Name string `arg:"" help:"The spore, or . for the one that you stand in."`
 }
 
-func (c *stopCmd) Run(flags *globals, host *spore.Host) error {
-	turn, err := host.Stop(context.Background(), c.Name)
-	return acknowledge(flags, err, "turn", turn)
+func (c *stopCmd) Run(flags *globals) error {
+	return brake(func(host *spore.Host) error {
+		turn, err := host.Stop(context.Background(), c.Name)
+		return acknowledge(flags, err, "turn", turn)
+	})
 }
 
 type wrapCmd struct {
@@ -58,12 +60,14 @@ type pauseCmd struct {
 	Why []string `arg:"" optional:"" help:"The reason, which refusals and spore ls repeat."`
 }
 
-func (c *pauseCmd) Run(flags *globals, host *spore.Host) error {
-	stopped, err := host.Pause(context.Background(), strings.Join(c.Why, " "))
-	if len(stopped) > 0 && !flags.JSON {
-		cli.Notef("stopped %s", strings.Join(stopped, ", "))
-	}
-	return acknowledge(flags, err, "stopped", stopped)
+func (c *pauseCmd) Run(flags *globals) error {
+	return brake(func(host *spore.Host) error {
+		stopped, err := host.Pause(context.Background(), strings.Join(c.Why, " "))
+		if len(stopped) > 0 && !flags.JSON {
+			cli.Notef("stopped %s", strings.Join(stopped, ", "))
+		}
+		return acknowledge(flags, err, "stopped", stopped)
+	})
 }
 
 type unpauseCmd struct{}

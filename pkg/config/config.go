@@ -44,6 +44,22 @@ type Config struct {
 
 // Load reads the configuration. Missing files leave the defaults.
 func Load() (*Config, error) {
+	c, err := LoadSettings()
+	if err != nil {
+		return nil, err
+	}
+	text, err := textfile.ReadIfAny(c.EnvironmentPath(), MaxSize)
+	if err != nil {
+		return nil, err
+	}
+	if c.variables, err = parseEnvironment(c.EnvironmentPath(), text); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// LoadSettings is Load without the environment file, for what needs no key.
+func LoadSettings() (*Config, error) {
 	c, err := Locate()
 	if err != nil {
 		return nil, err
@@ -53,12 +69,6 @@ func Load() (*Config, error) {
 		return nil, err
 	}
 	if err := c.readSettings(text); err != nil {
-		return nil, err
-	}
-	if text, err = textfile.ReadIfAny(c.EnvironmentPath(), MaxSize); err != nil {
-		return nil, err
-	}
-	if c.variables, err = parseEnvironment(c.EnvironmentPath(), text); err != nil {
 		return nil, err
 	}
 	return c, nil

@@ -30,6 +30,15 @@ func CheckKey(what, key string) error {
 	return nil
 }
 
+// BareKey takes a key out of its quotes, and out of a line such as `export LAB_API_KEY=...`.
+func BareKey(text string) string {
+	text = strings.TrimSpace(text)
+	if name, value, ok := assignment(text); ok && strings.Contains(name, "_") && strings.Trim(value, "=") != "" {
+		text = strings.TrimSpace(value)
+	}
+	return strings.Trim(text, `"'`)
+}
+
 // SetEnv stores a variable in the environment file, which only its owner can then read.
 func (c *Config) SetEnv(name, value string) error {
 	if !textfile.IsVariable(name) || strings.ContainsFunc(value, unicode.IsControl) {

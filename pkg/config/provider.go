@@ -145,16 +145,24 @@ func (c *Config) readProvider(name string, entry json.RawMessage) error {
 	if known := presets(); indexOf(known, name) >= 0 {
 		p = known[indexOf(known, name)]
 	}
+	saidFree := false
+	parseFree := func(text string) (free bool, err error) {
+		saidFree, err = parseSwitch(text)
+		return saidFree, err
+	}
 	err := readEntry(entry,
 		bind("api", "", &p.API, frontmatter.OneOf[protocol.API]("chat", "responses", "messages"), nil),
 		bind("url", "", &p.URL, parseBaseURL, nil),
-		bind("free", "", &p.Free, parseSwitch, nil),
+		bind("free", "", &p.Free, parseFree, nil),
 		bind("version", "", &p.Version, parseVersion, nil))
 	if err != nil {
 		return err
 	}
 	if p.API == "" || p.URL == "" {
 		return errors.New("it needs an api (chat, responses or messages) and a url")
+	}
+	if strings.HasPrefix(p.URL, "https:") { // a free preset that has moved there may be a paid service
+		p.Free = saidFree
 	}
 	p.Added = true
 	c.added[name] = p

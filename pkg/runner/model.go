@@ -13,6 +13,7 @@ import (
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/workspace"
 )
 
 // withModels names the models that the run may call. The broker gets no other keys.
@@ -33,6 +34,11 @@ func withModels(r *run) (err error) {
 func routes(settings *config.Config, dir string, def *definition.Definition) (all []protocol.Route, err error) {
 	for _, model := range slices.Concat([]string{def.Model}, def.Fallback) {
 		route, err := settings.Route(model, dir)
+		if err != nil && len(all) > 0 {
+			failure := *fault.From(err, fault.Usage)
+			failure.Message = "the fallback in " + workspace.Definition + ": " + failure.Message
+			err = &failure
+		}
 		if err != nil {
 			return nil, err
 		}

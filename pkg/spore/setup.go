@@ -214,7 +214,7 @@ func (s *setup) chooseKey() (err error) {
 			s.Key = s.Config.Env(found)
 		}
 	}
-	if s.Key = strings.TrimSpace(s.Key); err == nil {
+	if s.Key = config.BareKey(s.Key); err == nil {
 		err = config.CheckKey("the key", s.Key)
 	}
 	return err
