@@ -36,13 +36,13 @@ func checkRepeat(ws workspace.Workspace, earlier, row record.Message, attachment
 		Hint("nothing was sent: give a new message a new id")
 }
 
-// sameFiles passes a file that has gone from either side, as a sender may clear away what it has sent.
+// sameFiles passes a file that has gone from either side, and a repeat with none, as a sender may clear away what it has sent.
 func sameFiles(ws workspace.Workspace, stored []event.File, attachments []Attachment) bool {
-	if len(stored) != len(attachments) {
+	if len(attachments) > 0 && len(stored) != len(attachments) {
 		return false
 	}
-	for i, file := range stored {
-		if before, now := storedSum(ws, file), attachments[i].sum(); before != nil && now != nil && !bytes.Equal(before, now) {
+	for i, attachment := range attachments {
+		if before, now := storedSum(ws, stored[i]), attachment.sum(); before != nil && now != nil && !bytes.Equal(before, now) {
 			return false
 		}
 	}
