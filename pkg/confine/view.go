@@ -81,7 +81,7 @@ func enter(plan *sandbox.Plan, kind sandbox.View, inner *nested) error {
 			filter = seccomp.NoUnixSockets
 		}
 	}
-	return doing("load the system call filter", filter.Load())
+	return doing("load the system call filter", filter.Load(chmodSetgid))
 }
 
 // fork runs on a view's thread, so it sees the files as the command will.

@@ -32,7 +32,7 @@ func run(args []string) error {
 		return errors.New("usage: seccompgen DIRECTORY")
 	}
 	filters := map[string][]rule{
-		"contained":       always(),
+		"contained":       slices.Concat(always(), withListener()),
 		"uncontained":     slices.Concat(always(), withoutNamespaces()),
 		"no-unix-sockets": slices.Concat(always(), withoutNamespaces(), beforeSocketRights()),
 	}
@@ -53,9 +53,13 @@ func compile(path string, arch seccomp.ScmpArch, rules []rule) error {
 	}
 	defer filter.Release()
 	for _, rule := range rules {
+		action := seccomp.ActErrno.SetReturnCode(int16(rule.errno))
+		if rule.errno == 0 {
+			action = seccomp.ActNotify
+		}
 		call, err := seccomp.GetSyscallFromName(rule.call)
 		if err == nil {
-			err = filter.AddRuleConditional(call, seccomp.ActErrno.SetReturnCode(int16(rule.errno)), rule.when)
+			err = filter.AddRuleConditional(call, action, rule.when)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", rule.call, err)

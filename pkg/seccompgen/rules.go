@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// rule makes a call fail when all of its conditions hold.
+// rule makes a call fail when all of its conditions hold. With no errno, the call goes to the filter's listener.
 type rule struct {
 	call  string
 	errno unix.Errno
@@ -54,6 +54,8 @@ func always() []rule {
 		[]rule{
 			refuse("clone", has(0, unix.CLONE_NEWUSER)),
 			refuse("unshare", has(0, unix.CLONE_NEWUSER)),
+			// A listener of its own could let through what is meant for ours.
+			{"seccomp", unix.EBUSY, []seccomp.ScmpCondition{is(0, unix.SECCOMP_SET_MODE_FILTER), has(1, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)}},
 			// These type into a terminal.
 			refuse("ioctl", is(1, unix.TIOCSTI)),
 			refuse("ioctl", is(1, unix.TIOCLINUX)),
@@ -82,20 +84,29 @@ func socketFamilies() []rule {
 func setIDModes() (rules []rule) {
 	const tmpfile = 0o20000000 // O_TMPFILE without O_DIRECTORY, which differs between architectures
 	for _, bit := range []uint64{unix.S_ISUID, unix.S_ISGID} {
-		rules = append(rules,
-			refuse("chmod", has(1, bit)), refuse("fchmod", has(1, bit)), refuse("fchmodat", has(2, bit)),
-			refuse("creat", has(1, bit)), refuse("mknod", has(1, bit)), refuse("mknodat", has(2, bit)))
+		rules = append(rules, refuse("creat", has(1, bit)), refuse("mknod", has(1, bit)), refuse("mknodat", has(2, bit)))
 		for _, creates := range []uint64{unix.O_CREAT, tmpfile} {
 			rules = append(rules, refuse("open", has(1, creates), has(2, bit)), refuse("openat", has(2, creates), has(3, bit)))
 		}
 	}
-	return rules
+	return append(rules, chmods(unix.S_ISUID, unix.EPERM)...)
 }
+
+// chmods matches the changes of mode whose highest set-ID bit is this one.
+func chmods(bit uint64, errno unix.Errno) []rule {
+	when := func(argument uint) []seccomp.ScmpCondition {
+		return []seccomp.ScmpCondition{masked(argument, unix.S_ISUID|bit, bit)}
+	}
+	return []rule{{"chmod", errno, when(1)}, {"fchmod", errno, when(1)}, {"fchmodat", errno, when(2)}}
+}
+
+// withListener leaves setgid to spore-confine, which can tell a directory from a program.
+func withListener() []rule { return chmods(unix.S_ISGID, 0) }
 
 // withoutNamespaces is what namespaces and read-only mounts would have kept from the host.
 func withoutNamespaces() []rule {
-	return failAll(unix.EPERM, "shmget", "shmat", "shmctl", "semget", "semop", "semtimedop", "semctl",
-		"msgget", "msgsnd", "msgrcv", "msgctl", "mq_open", "mq_unlink")
+	return append(chmods(unix.S_ISGID, unix.EPERM), failAll(unix.EPERM, "shmget", "shmat", "shmctl", "semget", "semop", "semtimedop", "semctl",
+		"msgget", "msgsnd", "msgrcv", "msgctl", "mq_open", "mq_unlink")...)
 }
 
 // beforeSocketRights stands in for the rights that older versions of Landlock lack: to connect, and to truncate.
