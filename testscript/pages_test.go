@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 )
@@ -13,6 +14,7 @@ import (
 func init() { commands["pages"], commands["expand"] = servePages, expandFile }
 
 // servePages serves the directory NAME on loopback, at $NAME_HOST, and logs each request with its headers to NAME.log.
+// A query such as ?delay=1s makes it a slow server.
 func servePages(ts *testscript.TestScript, negated bool, args []string) {
 	usage(ts, negated || len(args) != 1, "pages NAME")
 	log, err := os.Create(ts.MkAbs(args[0] + ".log"))
@@ -20,6 +22,9 @@ func servePages(ts *testscript.TestScript, negated bool, args []string) {
 	files := http.FileServer(http.Dir(ts.MkAbs(args[0])))
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintln(log, r.Method, r.RequestURI, r.Header)
+		if delay, err := time.ParseDuration(r.URL.Query().Get("delay")); err == nil {
+			time.Sleep(delay)
+		}
 		files.ServeHTTP(w, r)
 	}))
 	ts.Defer(server.Close)

@@ -76,7 +76,12 @@ type openVerb struct {
 	URL string `arg:"" help:"An address, or a file's path."`
 }
 
-func (v *openVerb) Run(page *browser.Page) error { return show(page, page.Open(v.URL)) }
+func (v *openVerb) Run(page *browser.Page) error {
+	if err := page.Open(v.URL); err != nil || page.Downloaded() {
+		return err
+	}
+	return show(page, nil)
+}
 
 type readVerb struct{}
 

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"net/url"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -34,7 +32,10 @@ type Page struct {
 	loading  bool
 	requests map[string]bool
 	stirred  time.Time
-	opened   string
+	// opened is a tab that this one has opened, and arrived says that it has a page.
+	opened    string
+	arrived   bool
+	downloads []*download
 }
 
 // Detach leaves the page open for the next command.
@@ -68,14 +69,15 @@ func (p *Page) enter(tab string) error {
 		p.call("Page.enable", nil, nil),
 		p.call("Network.enable", nil, nil),
 		p.call("Emulation.setFocusEmulationEnabled", args{"enabled": true}, nil),
+		p.allowDownloads(),
 		p.wire.call("", "Target.setDiscoverTargets", args{"discover": true}, nil))
 }
 
 func (p *Page) notice(m message) {
 	var event struct {
-		FrameID, RequestID, Type, Message, DefaultPrompt string
-		Response                                         struct{ Status int }
-		TargetInfo                                       struct{ TargetID, OpenerID, Type string }
+		FrameID, TargetID, RequestID, Type, Message, DefaultPrompt string
+		Response                                                   struct{ Status int }
+		TargetInfo                                                 struct{ TargetID, OpenerID, Type, URL string }
 	}
 	if json.Unmarshal(m.Params, &event) != nil || m.SessionID != p.attached && m.SessionID != "" {
 		return
@@ -99,21 +101,36 @@ func (p *Page) notice(m message) {
 	case "Page.javascriptDialogOpening":
 		p.Remarks = append(p.Remarks, fmt.Sprintf("Accepted a dialog (%s): %q", event.Type, event.Message))
 		p.wire.acceptDialog(p.attached, event.DefaultPrompt)
-	case "Target.targetCreated":
-		if event.TargetInfo.OpenerID == p.tab && event.TargetInfo.Type == "page" {
-			p.opened = event.TargetInfo.TargetID
+	case "Browser.downloadWillBegin", "Browser.downloadProgress", "Page.downloadWillBegin":
+		p.noticeDownload(m.Params)
+	case "Target.targetCreated", "Target.targetInfoChanged":
+		tab := event.TargetInfo
+		if m.Method == "Target.targetCreated" && tab.OpenerID == p.tab && tab.Type == "page" {
+			p.opened = tab.TargetID
+		}
+		if tab.TargetID == p.opened {
+			p.arrived = tab.URL != ""
+		}
+	case "Target.targetDestroyed":
+		if event.TargetID == p.opened {
+			p.opened = ""
 		}
 	}
 }
 
 // act does something to the page, and waits for what follows from it.
 func (p *Page) act(action func() error) error {
-	p.opened = ""
-	if err := cmp.Or(action(), p.settle()); err != nil || p.opened == "" {
-		return err
+	p.opened, p.arrived, p.downloads = "", false, nil
+	err := cmp.Or(action(), p.settle())
+	// A new tab may be for a download. Then it closes by itself, and would leave a call to it unanswered.
+	for until := time.Now().Add(maxLoading); err == nil && p.opened != "" && !p.arrived && !p.Downloaded() && time.Now().Before(until); {
+		err = p.wire.await(until)
+	}
+	if err != nil || p.opened == "" || !p.arrived && p.Downloaded() {
+		return cmp.Or(err, p.finishDownloads())
 	}
 	left := p.tab
-	if err := p.enter(p.opened); err != nil {
+	if err := cmp.Or(p.finishDownloads(), p.enter(p.opened)); err != nil {
 		return err
 	}
 	p.Remarks = append(p.Remarks, "This page opened in a new tab. back returns to the earlier one.")
@@ -153,22 +170,23 @@ func (p *Page) atRest() bool {
 	return p.stirred.Equal(before) && len(p.requests) == 0
 }
 
-// Open loads an address. What has no scheme is a file if one is there, and otherwise a host.
+// Open loads an address, or a file by its path.
 func (p *Page) Open(address string) error {
-	if !strings.Contains(address, "://") && !strings.HasPrefix(address, "about:") && !strings.HasPrefix(address, "data:") {
-		path, _ := filepath.Abs(address)
-		switch _, err := os.Stat(path); {
-		case err == nil || filepath.IsAbs(address):
-			address = (&url.URL{Scheme: "file", Path: path}).String()
-		case strings.HasPrefix(address, "localhost") || strings.HasPrefix(address, "127."):
-			address = "http://" + address
-		default:
-			address = "https://" + address
-		}
+	address, err := complete(address)
+	if err != nil {
+		return err
 	}
-	var result struct{ ErrorText string }
-	err := p.act(func() error { return p.call("Page.navigate", args{"url": address}, &result) })
-	if err == nil && result.ErrorText != "" {
+	var result struct {
+		ErrorText  string
+		IsDownload bool
+	}
+	err = p.act(func() error {
+		if err := p.call("Page.navigate", args{"url": address}, &result); err != nil || !result.IsDownload {
+			return err
+		}
+		return p.expectDownload()
+	})
+	if err == nil && result.ErrorText != "" && !p.Downloaded() {
 		err = fault.New(Failed, "cannot open %.300s: %s", address, result.ErrorText)
 	}
 	return err

@@ -35,6 +35,7 @@ const (
 	tabFile      = "tab"
 	proxyFile    = "proxy"
 	openerFile   = "opener"
+	downloadsDir = "downloads"
 	profileDir   = "profile"
 )
 

@@ -1,0 +1,81 @@
+package browser
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/spore/spore/pkg/fault"
+)
+
+// download gathers what the events of one say.
+type download struct{ GUID, URL, SuggestedFilename, State string }
+
+// allowDownloads leaves the user's own browser to save where they have told it to.
+func (p *Page) allowDownloads() error {
+	if p.session.hostPort != "" {
+		return nil
+	}
+	return p.wire.call("", "Browser.setDownloadBehavior", args{"behavior": "allowAndName", "downloadPath": p.session.path(downloadsDir), "eventsEnabled": true}, nil)
+}
+
+// noticeDownload may hear of each step twice, from the page and from the browser.
+func (p *Page) noticeDownload(params json.RawMessage) {
+	var news download
+	_ = json.Unmarshal(params, &news)
+	if at := slices.IndexFunc(p.downloads, func(d *download) bool { return d.GUID == news.GUID }); at >= 0 {
+		p.downloads[at].State = cmp.Or(news.State, p.downloads[at].State)
+	} else if news.URL != "" {
+		p.downloads = append(p.downloads, &news)
+	}
+}
+
+// Downloaded reports whether the last action led to a file.
+func (p *Page) Downloaded() bool { return len(p.downloads) > 0 }
+
+// expectDownload waits for one to begin. Until its server answers, the page shows no sign of it.
+func (p *Page) expectDownload() (err error) {
+	const patience = 8 * time.Second
+	for until := time.Now().Add(patience); err == nil && !p.Downloaded(); err = p.wire.await(until) {
+		if time.Now().After(until) {
+			p.Remarks = append(p.Remarks, fmt.Sprintf("No download began in %s.", patience))
+			break
+		}
+	}
+	return err
+}
+
+// finishDownloads waits for each, and says where it is.
+func (p *Page) finishDownloads() error {
+	until := time.Now().Add(maxLoading)
+	for _, d := range p.downloads {
+		if p.session.hostPort != "" {
+			p.Remarks = append(p.Remarks, fmt.Sprintf("The user's browser downloads %q, to a folder of theirs.", d.SuggestedFilename))
+			continue
+		}
+		for d.State != "completed" && d.State != "canceled" && time.Now().Before(until) {
+			if err := p.wire.await(until); err != nil {
+				return err
+			}
+		}
+		if d.State != "completed" {
+			_ = p.wire.call("", "Browser.cancelDownload", args{"guid": d.GUID}, nil) // it may have ended
+			return fault.New(Failed, "the download of %.300s failed, or took over %s", d.URL, maxLoading).Hint("fetch it with curl")
+		}
+		dir := p.session.path(downloadsDir)
+		name := filepath.Base(d.SuggestedFilename)
+		saved := filepath.Join(dir, name)
+		for n := 2; exists(saved); n++ {
+			saved = filepath.Join(dir, fmt.Sprint(n, "-", name))
+		}
+		if err := os.Rename(filepath.Join(dir, d.GUID), saved); err != nil {
+			return fault.New(Failed, "cannot keep the download: %w", err)
+		}
+		p.Remarks = append(p.Remarks, fmt.Sprintf("That is a download, not a page. It is in %q until the turn ends.", saved))
+	}
+	return nil
+}
