@@ -16,9 +16,6 @@ import (
 	"strings"
 	"syscall"
 
-	"go.yaml.in/yaml/v3"
-
-	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/textfile"
 )
@@ -37,6 +34,7 @@ const (
 	maxHead = 16 << 10
 	// maxFolders is how many entries a place may have.
 	maxFolders = 500
+	maxLinks   = 8
 )
 
 // Skill is what an agent is told before it reads the file.
@@ -86,14 +84,28 @@ func (p Place) list(hidden func(string) bool) (skills []Skill) {
 	}
 	slices.Sort(folders)
 	for _, folder := range folders {
-		found := Skill{Name: plain.Line(folder, maxName), Path: filepath.Join(where, folder, File)}
-		if err := found.read(root, filepath.Join(p.Dir, folder, File), hidden); err != nil {
+		file := fileIn(root, filepath.Join(p.Dir, folder), hidden)
+		found := Skill{Name: plain.Line(folder, maxName), Path: filepath.Join(p.Tree, file)}
+		if err := found.read(root, file, hidden); err != nil {
 			skills = append(skills, unlessAbsent(found, err)...)
 		} else {
 			skills = append(skills, found)
 		}
 	}
 	return skills
+}
+
+// fileIn gives the path of a folder's File. One written on a system that ignores case may be spelled in any.
+func fileIn(root *os.Root, folder string, hidden func(string) bool) string {
+	var names []string
+	if dir, err := open(root, folder, syscall.O_DIRECTORY, hidden); err == nil {
+		names, _ = dir.Readdirnames(maxFolders)
+		_ = dir.Close()
+	}
+	if names = slices.DeleteFunc(names, func(name string) bool { return !strings.EqualFold(name, File) }); len(names) == 0 {
+		return filepath.Join(folder, File)
+	}
+	return filepath.Join(folder, slices.Min(names)) // capitals come first
 }
 
 func unlessAbsent(s Skill, err error) []Skill {
@@ -111,8 +123,39 @@ func explain(err error) string {
 	return plain.Line(err.Error(), 200)
 }
 
+// resolve follows the links in a name, as os.Root would but for absolute ones. It looks at nothing outside the tree.
+func resolve(root *os.Root, name string) (string, error) {
+	done, rest := ".", strings.Split(name, "/")
+	for links := 0; len(rest) > 0; {
+		next := filepath.Join(done, rest[0])
+		if rest = rest[1:]; !filepath.IsLocal(next) {
+			return "", fmt.Errorf("a link leads out of %s; copy the skill there instead", root.Name())
+		}
+		target, err := root.Readlink(next)
+		if err != nil {
+			done = next
+			continue
+		}
+		if links++; links > maxLinks {
+			return "", syscall.ELOOP
+		}
+		if filepath.IsAbs(target) {
+			if target, err = filepath.Rel(root.Name(), target); err != nil {
+				return "", err
+			}
+			done = "."
+		}
+		rest = append(strings.Split(target, "/"), rest...)
+	}
+	return done, nil
+}
+
 // open takes a hidden file for an absent one. It judges the file that it got, wherever links have led.
 func open(root *os.Root, name string, flags int, hidden func(string) bool) (*os.File, error) {
+	name, err := resolve(root, name)
+	if err != nil {
+		return nil, err
+	}
 	file, err := root.OpenFile(name, textfile.ReadFlags|flags, 0)
 	if err != nil {
 		return nil, err
@@ -138,70 +181,4 @@ func (s *Skill) read(root *os.Root, name string, hidden func(string) bool) error
 		return err
 	}
 	return s.parse(string(head))
-}
-
-// parse reads the frontmatter. A skill with no name keeps its folder's.
-func (s *Skill) parse(head string) error {
-	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(head), "\n")
-	isFence := func(line string) bool { return strings.TrimRight(line, " \t") == "---" }
-	first := slices.IndexFunc(lines, func(line string) bool { return strings.TrimSpace(line) != "" })
-	if first < 0 || !isFence(lines[first]) {
-		return errors.New("it does not open with a --- line")
-	}
-	length := slices.IndexFunc(lines[first+1:], isFence)
-	if length < 0 {
-		return fmt.Errorf("no --- line closes its frontmatter within %d KB", maxHead>>10)
-	}
-	lines[first], lines = "", lines[:first+1+length] // errors keep the file's line numbers
-	quoteDescription(lines)
-	fields, err := readFields(strings.Join(lines, "\n"))
-	if err != nil {
-		return fault.New(fault.Usage, "%s", strings.TrimPrefix(err.Error(), "yaml: "))
-	}
-	if s.Description = plain.Line(fields["description"], maxDescription); s.Description == "" {
-		return errors.New("its frontmatter has no description")
-	}
-	s.Name = cmp.Or(plain.Line(fields["name"], maxName), s.Name)
-	return nil
-}
-
-// readFields picks the two from the syntax tree. Decoding compares every pair of keys, and keeps a complaint
-// for each that is equal: gigabytes, for one small file.
-func readFields(text string) (map[string]string, error) {
-	var document yaml.Node
-	if err := yaml.Unmarshal([]byte(text), &document); err != nil || len(document.Content) == 0 || document.Content[0].Kind != yaml.MappingNode {
-		return nil, err
-	}
-	fields := map[string]string{}
-	for pair := range slices.Chunk(document.Content[0].Content, 2) {
-		key, value := pair[0], cmp.Or(pair[1].Alias, pair[1])
-		switch _, twice := fields[key.Value]; {
-		case key.Value != "name" && key.Value != "description":
-		case twice:
-			return nil, fmt.Errorf("line %d: it has a second %s", key.Line, key.Value)
-		case value.Kind != yaml.ScalarNode:
-			return nil, fmt.Errorf("line %d: its %s must be text; put it in quotes", key.Line, key.Value)
-		case value.ShortTag() != "!!null":
-			fields[key.Value] = value.Value
-		}
-	}
-	return fields, nil
-}
-
-// quoteDescription mends "description: Use when: ...". That is not YAML, but people write it, and it has one meaning.
-func quoteDescription(lines []string) {
-	const key = "description: "
-	first := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, key) })
-	if first < 0 {
-		return
-	}
-	end := first + 1
-	for end < len(lines) && strings.HasPrefix(lines[end], " ") {
-		end++
-	}
-	text := strings.TrimSpace(strings.Join(lines[first:end], " ")[len(key):])
-	if strings.Contains(text, ": ") && !strings.ContainsAny(text[:1], `"'|>[{`) {
-		clear(lines[first:end])
-		lines[first] = key + strconv.QuoteToGraphic(text)
-	}
 }
