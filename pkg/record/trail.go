@@ -63,7 +63,7 @@ func (tx Tx) Cell(cellNo int64, runID string) (c Cell) {
 	return c
 }
 
-// Passage is the words of one entry: its text, and the arguments of its calls.
+// Passage is the words of one entry: its text, and the values in the arguments of its calls.
 type Passage struct {
 	EntryNo int64     `json:"entryNo"`
 	TurnNo  int64     `json:"turnNo"`
@@ -76,7 +76,8 @@ type Passage struct {
 func (tx Tx) Passages() iter.Seq[Passage] {
 	return func(yield func(Passage) bool) {
 		for row := range tx.Rows(`SELECT entryNo, turnNo, at, iif(kind = 'message', role, kind), concat_ws(' ', message ->> 'text',
-			iif(role = 'assistant', (SELECT group_concat(value ->> 'args', ' ') FROM json_each(message, '$.calls')), NULL)) FROM entry ORDER BY entryNo DESC`) {
+			iif(role = 'assistant', (SELECT group_concat(iif(json_valid(args), (SELECT group_concat(atom, ' ') FROM json_tree(args)), args), ' ')
+				FROM (SELECT value ->> 'args' AS args FROM json_each(message, '$.calls'))), NULL)) FROM entry ORDER BY entryNo DESC`) {
 			var p Passage
 			if !row.Scan(&p.EntryNo, &p.TurnNo, col(&p.At), &p.Role, &p.Text) || !yield(p) {
 				return

@@ -27,9 +27,9 @@ type hit struct {
 	Excerpt [3]string `json:"excerpt"`
 }
 
-// search finds the newest entries that hold a phrase, whatever its case, in one spore or in all.
+// search finds the newest entries that hold a phrase, whatever its case and spacing, in one spore or in all.
 func (d data) search(ctx context.Context, q *query) (any, error) {
-	phrase := fold(strings.TrimSpace(q.Get("q")))
+	phrase := fold(squeeze(q.Get("q")))
 	if phrase == "" || len(phrase) > maxPhrase {
 		return nil, fault.New(fault.Usage, "give a phrase of at most %d bytes", maxPhrase)
 	}
@@ -53,8 +53,7 @@ func searchRecord(ctx context.Context, tx record.Tx, name, phrase string, hits [
 		if ctx.Err() != nil || len(hits)-before > maxHits || before > maxHits && p.At.Before(hits[before-1].At) {
 			break
 		}
-		if folded := fold(p.Text); strings.Contains(folded, phrase) {
-			found := excerpt(p.Text, folded, phrase)
+		if found, ok := find(p.Text, phrase); ok {
 			p.Text = ""
 			hits = append(hits, hit{name, p, found})
 		}
@@ -62,6 +61,24 @@ func searchRecord(ctx context.Context, tx record.Tx, name, phrase string, hits [
 	slices.SortStableFunc(hits, func(a, b hit) int { return cmp.Compare(b.At.UnixMilli(), a.At.UnixMilli()) })
 	return hits[:min(len(hits), maxHits+1)]
 }
+
+// find looks in the text as it is shown, and then within its escape sequences, where a command could hide a part.
+func find(text, phrase string) (found [3]string, ok bool) {
+	forms := []string{text}
+	if strings.Contains(text, "\x1b") {
+		forms = []string{plain.Text(text), strings.ReplaceAll(text, "\x1b", `\x1b`)}
+	}
+	for _, form := range forms {
+		form = squeeze(form)
+		if folded := fold(form); strings.Contains(folded, phrase) {
+			return excerpt(form, folded, phrase), true
+		}
+	}
+	return found, false
+}
+
+// squeeze lets the one line of a search box match text of several.
+func squeeze(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 // fold maps each character to one, so that places in the result are places in the text.
 func fold(text string) string {
