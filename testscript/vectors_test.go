@@ -67,6 +67,10 @@ func (s *vectorServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	_ = json.Unmarshal(body, &asked)
+	if slices.ContainsFunc(asked.Input, func(text string) bool { return strings.Contains(text, "<|endoftext|>") }) {
+		http.Error(w, "special token", http.StatusBadRequest)
+		return
+	}
 	type object = map[string]any
 	var data, records, matches []object
 	for i, text := range slices.Backward(asked.Input) {

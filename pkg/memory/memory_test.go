@@ -14,7 +14,9 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/memory/recall"
+	"github.com/spore/spore/pkg/protocol"
 )
 
 type fixture struct {
@@ -149,5 +151,55 @@ func TestAnUpdateThatRunsOutOfTimeSaysSoAndIsResumed(t *testing.T) {
 	}
 	if f.write("b.md", "stork"); len(f.search("heron stork", 5)) != 2 {
 		t.Error("a note is missing")
+	}
+}
+
+func TestACommentInCodeIsNoHeading(t *testing.T) {
+	for _, code := range []string{"```sh\n# build\n```", "~~~\n```\n# build\n~~~", "````\n```\n# build\n```\n````", "    # build", "- ```\n  # build\n  ```", "```a```"} {
+		got := split(strings.Split("# Deploy\n"+code+"\n\nafter\n# Next\nlast", "\n"))
+		if len(got) != 3 || got[1].text != "# Deploy\nafter" || got[2].text != "# Next\nlast" {
+			t.Errorf("%q gives %v", code, got)
+		}
+	}
+}
+
+func TestLatin1IsReadAndOtherAlphabetsAreNotGuessedAt(t *testing.T) {
+	f := newFixture(t)
+	f.write("latin.md", "Le caf\xe9 ferme \xe0 midi, ☕.")
+	f.write("koi8.md", "\xd0\xd2\xc9\xd7\xc5\xd4 cafe")
+	skipped, err := f.Skipped()
+	if hits := f.search("café", 5); err != nil || len(hits) != 1 || hits[0].Text != "Le café ferme à midi, ☕." || len(skipped) != 1 {
+		t.Error(hits, skipped, err)
+	}
+}
+
+func TestARejectedPassageHoldsUpNoOther(t *testing.T) {
+	for _, c := range []struct {
+		bad, named      string
+		searches, found int
+	}{{"note 40.", "data/memory/a.md:81, which", 1, 99}, {"note", "data/memory/a.md:1, ", 5, 0}} {
+		f, calls := newFixture(t), 0
+		var text strings.Builder
+		for i := range 100 {
+			fmt.Fprintf(&text, "note %d.\n\n", i)
+		}
+		f.write("a.md", text.String())
+		v := Vectors{Model: "m", Embed: func(_ context.Context, texts []string) (vectors [][]float32, err error) {
+			if calls++; strings.Contains(strings.Join(texts, ""), c.bad) {
+				return nil, fault.New(protocol.ProviderError, "HTTP 400")
+			}
+			return slices.Repeat([][]float32{{1}}, len(texts)), nil
+		}}
+		for i := range c.searches {
+			calls = 0
+			if _, err := f.Nearest(t.Context(), v, "query", 200, 0); calls > 1+maxCalls || i == 0 && !strings.Contains(fmt.Sprint(err), c.named) {
+				t.Errorf("%q: %d calls, %v", c.bad, calls, err)
+			}
+		}
+		f.write("b.md", "later")
+		calls = 0
+		if hits, err := f.Nearest(t.Context(), v, "query", 200, 0); err != nil || len(hits) != c.found+1 || calls != 2 {
+			t.Errorf("%q: then %d hits in %d calls, %v", c.bad, len(hits), calls, err)
+		}
 	}
 }

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/sys/unix"
+	"golang.org/x/text/encoding/charmap"
 
 	"github.com/spore/spore/pkg/beneath"
 	"github.com/spore/spore/pkg/fault"
@@ -134,10 +136,30 @@ func (n *Notes) read(f file) (passages []passage, problem string) {
 	}
 	lines, err := textfile.Lines(fault.Usage, f.path, content)
 	if err != nil {
+		lines, err = textfile.Lines(fault.Usage, f.path, fromLatin(content))
+	}
+	if err != nil {
 		return nil, "it is not UTF-8 text; save it as that"
 	}
 	if passages = split(lines); len(passages) > maxFilePassages {
 		return nil, fmt.Sprintf("it has over %d paragraphs; split it", maxFilePassages)
 	}
 	return passages, ""
+}
+
+// fromLatin reads the bytes that are not UTF-8 as Windows-1252, which takes in Latin-1. If they are
+// over a quarter of the text, it is in some other alphabet, and is left as it is.
+func fromLatin(content []byte) (text []byte) {
+	strays := 0
+	for rest := content; len(rest) > 0; {
+		r, size := utf8.DecodeRune(rest)
+		if r == utf8.RuneError && size == 1 {
+			r, strays = charmap.Windows1252.DecodeByte(rest[0]), strays+1
+		}
+		text, rest = utf8.AppendRune(text, r), rest[size:]
+	}
+	if strays > len(content)/4 {
+		return content
+	}
+	return text
 }

@@ -19,6 +19,7 @@ type passage struct {
 // split stops soon after maxFilePassages, since each holds a copy of its heading.
 func split(lines []string) (passages []passage) {
 	var heading, open passage
+	var code fence
 	headingUsed := true
 	end := func() {
 		if open.text != "" {
@@ -35,10 +36,11 @@ func split(lines []string) (passages []passage) {
 		if len(passages) > maxFilePassages {
 			break
 		}
+		inCode := code.holds(line)
 		switch line = strings.TrimSpace(line); {
 		case line == "":
 			end()
-		case line[0] == '#' && strings.HasPrefix(strings.TrimLeft(line, "#"), " ") && len(line) <= maxHeading:
+		case !inCode && line[0] == '#' && strings.HasPrefix(strings.TrimLeft(line, "#"), " ") && len(line) <= maxHeading:
 			endSection()
 			heading, headingUsed = passage{i + 1, line}, false
 		default:
@@ -57,6 +59,27 @@ func split(lines []string) (passages []passage) {
 	}
 	endSection()
 	return passages
+}
+
+// fence is the run of backticks or tildes that opened the present block of code, if there is one.
+type fence string
+
+// holds takes each line in turn, and reports whether it is code: fenced, or indented.
+func (f *fence) holds(line string) bool {
+	text := strings.TrimSpace(line)
+	if *f != "" {
+		if strings.HasPrefix(text, string(*f)) && strings.Trim(text, string(*f)) == "" {
+			*f = ""
+		}
+		return true
+	}
+	text = strings.TrimLeft(text, "-*+.0123456789 ") // it may open an item of a list
+	if strings.HasPrefix(text, "```") || strings.HasPrefix(text, "~~~") {
+		if info := strings.TrimLeft(text, text[:1]); !strings.Contains(info, text[:1]) {
+			*f = fence(strings.TrimSuffix(text, info))
+		}
+	}
+	return strings.HasPrefix(line, "    ") || strings.HasPrefix(line, "\t")
 }
 
 // cut takes as much of a line as a passage holds, up to the end of a sentence or a word if one is near.

@@ -150,10 +150,13 @@ func bm25(asked []queryTerm, held []string, usualLength float64) (score float64)
 }
 
 // appendHit adds a passage, unless its text is among the hits already.
+// anchored ends a SELECT of passages with their anchors.
+const anchored = "coalesce(path, 'transcript') || ':' || place FROM passage LEFT JOIN file USING (fileNo)"
+
 func appendHit(tx *sqlite.Tx, hits []recall.Hit, passageNo int64, score float64) []recall.Hit {
 	hit := recall.Hit{Score: score}
-	const read = "SELECT coalesce(path, 'transcript') || ':' || place, text FROM passage LEFT JOIN file USING (fileNo) WHERE passageNo = ?"
-	if !tx.Row(read, passageNo).Scan(&hit.Anchor, &hit.Text) || slices.ContainsFunc(hits, func(h recall.Hit) bool { return h.Text == hit.Text }) {
+	const read = "SELECT text, " + anchored + " WHERE passageNo = ?"
+	if !tx.Row(read, passageNo).Scan(&hit.Text, &hit.Anchor) || slices.ContainsFunc(hits, func(h recall.Hit) bool { return h.Text == hit.Text }) {
 		return hits
 	}
 	return append(hits, hit)

@@ -26,6 +26,8 @@ type Said struct {
 	EntryNo int64
 	// Heading says who said it and when.
 	Heading, Text string
+	// Answers is the question that the message replies to, without which a "yes" could not be found.
+	Answers string
 }
 
 // Past returns the next few messages after an entry, or none when there are no more.
@@ -60,7 +62,10 @@ func (x *Index) Update(ctx context.Context, patience time.Duration, notes *Notes
 func (x *Index) addSaid(ctx context.Context, said []Said) error {
 	return x.edit(ctx, func(e *edit) {
 		for _, message := range said {
-			for _, p := range split(strings.Split(message.Text, "\n")) {
+			for i, p := range split(strings.Split(message.Text, "\n")) {
+				if i == 0 && message.Answers != "" {
+					p.text = "Asked \"" + plain.Line(message.Answers, maxPassage/2) + "\", answered: " + p.text
+				}
 				e.add(transcript, message.EntryNo, p.text, message.Heading+p.text)
 			}
 		}

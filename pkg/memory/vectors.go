@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/memory/recall"
@@ -18,8 +19,8 @@ import (
 
 const (
 	embedBatch = 64
-	// maxBatches bounds the wait that a backlog adds to one search.
-	maxBatches = 16
+	// maxEmbedded and maxCalls bound the wait that a backlog adds to one search.
+	maxEmbedded, maxCalls = 1024, 32
 )
 
 // Vectors is how passages are found by meaning.
@@ -37,9 +38,9 @@ type match struct {
 }
 
 type unembedded struct {
-	no   int64
-	hash hash
-	text string
+	no           int64
+	hash         hash
+	text, anchor string
 }
 
 // Nearest embeds the query and some of the passages that have no vector yet, and returns those whose cosine
@@ -89,29 +90,52 @@ func (x *Index) embedBacklog(ctx context.Context, v Vectors, space string, dimen
 			tx.Exec("DELETE FROM vector")
 		}
 	})
-	for size, batches := embedBatch, 0; err == nil; batches++ {
+	var rejected []string
+	var why error
+	for size, most, calls, done := embedBatch, embedBatch, 0, 0; err == nil; calls++ {
 		var batch []unembedded
 		if batch, err = x.backlog(size); len(batch) == 0 {
 			break
 		}
-		if batches == maxBatches {
-			return errors.New("some passages have no vector yet; each search adds more")
+		if calls == maxCalls || done >= maxEmbedded {
+			err = errors.New("some passages have no vector yet; each search adds more")
+			break
 		}
-		if err = x.embed(ctx, v, batch, dimensions); fault.Is(err, protocol.CostLimit) && len(batch) > 1 {
+		switch err = x.embed(ctx, v, batch, dimensions); {
+		case err == nil:
+			size, done = min(2*size, most), done+len(batch)
+		case fault.Is(err, protocol.CostLimit) && len(batch) > 1:
+			size, most, err = len(batch)/2, len(batch)/2, nil
+		case blamesText(err) && len(batch) > 1:
 			size, err = len(batch)/2, nil
+		case blamesText(err):
+			rejected, why = append(rejected, batch[0].anchor), err
+			err = x.keep(batch, nil)
 		}
 	}
-	return err
+	if len(rejected) == 0 {
+		return err
+	}
+	const named = 3
+	if more := len(rejected) - named; more > 0 {
+		rejected = append(rejected[:named], fmt.Sprintf("%d more", more))
+	}
+	return errors.Join(fmt.Errorf("only words will find %s, which the provider rejects: %w", strings.Join(rejected, ", "), why), err)
+}
+
+// blamesText reports whether a failure is a refusal of what was sent. The same provider has just taken the query.
+func blamesText(err error) bool {
+	return fault.Is(err, protocol.ProviderError) || fault.Is(err, protocol.ContextOverflow) || fault.Is(err, protocol.ContentBlocked)
 }
 
 func (x *Index) backlog(size int) (batch []unembedded, err error) {
 	err = x.db.Read(func(tx *sqlite.Tx) {
-		const next = `SELECT passageNo, hash, text FROM passage WHERE passageNo > (SELECT embeddedTo FROM state)
+		const next = `SELECT passageNo, hash, text, ` + anchored + ` WHERE passageNo > (SELECT embeddedTo FROM state)
 			AND hash NOT IN (SELECT hash FROM vector) ORDER BY passageNo LIMIT ?`
 		for row := range tx.Rows(next, size) {
 			var p unembedded
 			var sum []byte
-			if row.Scan(&p.no, &sum, &p.text) {
+			if row.Scan(&p.no, &sum, &p.text, &p.anchor) {
 				p.hash = hash(sum)
 				batch = append(batch, p)
 			}
@@ -144,11 +168,17 @@ func (x *Index) embed(ctx context.Context, v Vectors, batch []unembedded, dimens
 		if err := v.Store.upsert(ctx, v.Model, missing, vectors); err != nil {
 			return err
 		}
+		vectors = nil
 	}
+	return x.keep(batch, vectors)
+}
+
+// keep takes a batch out of the backlog. A row with no numbers says that the store has them, or that there are none to be had.
+func (x *Index) keep(batch []unembedded, vectors [][]float32) error {
 	return x.db.Write(func(tx *sqlite.Tx) {
 		for i, p := range batch {
-			var numbers []byte // a row with none says that the store has them
-			if v.Store == nil {
+			var numbers []byte
+			if vectors != nil {
 				numbers, _ = binary.Append(nil, binary.LittleEndian, unit(vectors[i]))
 			}
 			tx.Exec("REPLACE INTO vector VALUES (?, ?)", p.hash[:], numbers)

@@ -43,6 +43,7 @@ const (
 	SpendLimit      fault.Type = "SPEND_LIMIT"
 	ContextOverflow fault.Type = "CONTEXT_OVERFLOW"
 	ContentBlocked  fault.Type = "CONTENT_BLOCKED"
+	ProviderError   fault.Type = "PROVIDER_ERROR"
 	Cancelled       fault.Type = "CANCELLED"
 )
 

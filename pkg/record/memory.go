@@ -1,9 +1,11 @@
 package record
 
-// Spoken is the text of a message of the spore's own conversation.
+// Spoken is the text of a message of the spore's own conversation, with any question that it asks by a call.
 type Spoken struct {
 	EntryNo         int64
 	Role, Day, Text string
+	// Answers is what the model had just asked, for a user's message.
+	Answers string
 }
 
 // LeftContext returns the first few messages after an entry that the model no longer sees, but for tool results.
@@ -12,11 +14,15 @@ func (tx Tx) LeftContext(after int64, limit int) (said []Spoken) {
 	if first <= after+1 {
 		return nil
 	}
-	const query = `SELECT entryNo, role, substr(at, 1, 10), message ->> 'text' AS text FROM entry
-		WHERE thread = 0 AND entryNo > ? AND entryNo < ? AND kind = 'message' AND role != 'tool' AND text != '' ORDER BY entryNo LIMIT ?`
+	const question = `(SELECT group_concat(iif(json_valid(value ->> 'args'), value ->> 'args' ->> 'question', NULL), char(10))
+		FROM json_each(message, '$.calls') WHERE value ->> 'name' = 'ask')`
+	const query = `SELECT entryNo, role, substr(at, 1, 10), concat_ws(char(10), nullif(message ->> 'text', ''), ` + question + `) AS text,
+		iif(role = 'user', (SELECT ` + question + ` FROM entry
+			WHERE thread = 0 AND entryNo < e.entryNo AND kind = 'message' AND role = 'assistant' ORDER BY entryNo DESC LIMIT 1), NULL)
+		FROM entry AS e WHERE thread = 0 AND entryNo > ? AND entryNo < ? AND kind = 'message' AND role != 'tool' AND text != '' ORDER BY entryNo LIMIT ?`
 	for row := range tx.Rows(query, after, first, limit) {
 		var s Spoken
-		row.Scan(&s.EntryNo, &s.Role, &s.Day, &s.Text)
+		row.Scan(&s.EntryNo, &s.Role, &s.Day, &s.Text, col(&s.Answers))
 		said = append(said, s)
 	}
 	return said

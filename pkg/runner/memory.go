@@ -38,6 +38,8 @@ type recollection struct {
 	// mu is held through each search. index is nil while there is nothing to remember.
 	mu    sync.Mutex
 	index *memory.Index
+	// skipped are the files left out that a pull of this turn has named.
+	skipped []string
 }
 
 // withMemory pushes hits before the turn's first messages, and offers $SPORE_RECALL. It follows withNetwork.
@@ -158,7 +160,8 @@ func (m *recollection) pull(ctx context.Context, c *call, asked recall.Query) re
 	problems, limit := m.update(ctx), m.Pull
 	if m.index != nil {
 		skipped, _ := m.index.Skipped() // the search reports a broken index
-		problems = append(problems, skipped...)
+		problems = slices.DeleteFunc(append(problems, skipped...), func(problem string) bool { return slices.Contains(m.skipped, problem) })
+		m.skipped = skipped
 		slices.Sort(problems)
 	}
 	if asked.Limit > 0 {
@@ -212,7 +215,7 @@ func damaged(err error) bool { return fault.Is(err, sqlite.Unreadable) || fault.
 func (m *recollection) past(after int64) (said []memory.Said, err error) {
 	err = m.run.turn.rec.Read(func(tx record.Tx) {
 		for _, s := range tx.LeftContext(after, saidAtOnce) {
-			said = append(said, memory.Said{EntryNo: s.EntryNo, Heading: "(" + s.Role + ", " + s.Day + ") ", Text: s.Text})
+			said = append(said, memory.Said{EntryNo: s.EntryNo, Heading: "(" + s.Role + ", " + s.Day + ") ", Text: s.Text, Answers: s.Answers})
 		}
 	})
 	return said, err

@@ -26,7 +26,7 @@ const (
 	AuthInvalid         fault.Type = "AUTH_INVALID"
 	QuotaExhausted      fault.Type = "QUOTA_EXHAUSTED"
 	ContentBlocked      fault.Type = protocol.ContentBlocked
-	ProviderError       fault.Type = "PROVIDER_ERROR"
+	ProviderError       fault.Type = protocol.ProviderError
 )
 
 const (
