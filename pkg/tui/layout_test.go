@@ -56,6 +56,29 @@ func TestMarkdownKeepsWhatWasWritten(t *testing.T) {
 	}
 }
 
+func TestMarkdownTakesOnlySureMarkup(t *testing.T) {
+	for _, source := range []string{
+		"Sources:\n\n[1]: https://example.com/a", "[ERROR]: disk-full", "rm -rf build/*/tmp/*.o and 5*3*2", "ls *test* src/**/a/**/b",
+		"2**8 or 3**2, f(**a, **b)", "__init__.py, _a_ and __all__", "~5 to ~10, ~a~ ~~b~~", `C:\a\.git \\host a\|b \*.go`, "make \\\nall",
+		"handlers[name](request)", "[a](#b) ![c](d.png \"e\")", "Vec<std::string>", "www.example.com http://a.com/%zz me@example.com",
+		"- old\n\n+ new", "5. a\n9. b", "1) a", "|a|b|\n|-|-|\n|c|d|lost|", "```rm -r a\nb\n```",
+	} {
+		if got := unstyled(markdown(source, 60)); got != source {
+			t.Errorf("%q is shown as %q", source, got)
+		}
+	}
+	for source, want := range map[string]string{
+		"**Bold:** (**`a`**), **b**. ***c*** 是**重点**。":                                   "Bold: (a), b. *c* 是重点。",
+		"[the docs](https://example.com/a)":                                              "the docs https://example.com/a",
+		"# A\n|a|b|\n|-|-|\n|c|d|e|\n\n- **f**":                                          "A\n\n|a|b|\n|-|-|\n|c|d|e|\n\n• f",
+		"A\nb\n===\n**c**\n|a|\n|-|\n|b\\|c|\n> d\n\n```go\ne\n```\n---\n    f\n- [X] g": "A\nb\n\nc\n\n a\n────────\n b|c\n\n│ d\n\n  e\n\n────────\n\n  f\n\n• [x] g",
+	} {
+		if got := unstyled(markdown(source, 60)); got != want {
+			t.Errorf("%q is shown as %q, not %q", source, got, want)
+		}
+	}
+}
+
 func TestDraftEndsAsTheReplyWill(t *testing.T) {
 	const reply = "# Plan\n\nFirst this.\n\n```sh\nls\n\nls -l\n```\n\n- one\n- two\n\nDone."
 	var d draft

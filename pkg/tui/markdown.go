@@ -1,20 +1,14 @@
 package tui
 
 import (
-	"reflect"
 	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 
 	glamour "charm.land/glamour/v2/ansi"
 	"charm.land/glamour/v2/styles"
 	"github.com/charmbracelet/x/ansi"
-	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
 	gfm "github.com/yuin/goldmark/extension/ast"
-	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/renderer"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
@@ -32,54 +26,76 @@ const (
 // hyperlink matches the sequences that make a link clickable, and could make it lead elsewhere than it says.
 var hyperlink = regexp.MustCompile("\x1b]8;[^\a\x1b]*(\a|\x1b\\\\)")
 
-// markdown lays out a model's text. HTML in it stays text.
+var itemNumber = regexp.MustCompile(`\d+[.)]`)
+
+// markdown lays out a model's text. A block that would lose some of it is shown as it was written.
 func markdown(source string, width int) []string {
 	if len(source) > maxMarkdownBytes {
 		return wrap(normal, source, width)
 	}
-	page := typesetter{[]byte(strings.ReplaceAll(clean(source), "&", ampersand))}
+	page := typesetter{source: []byte(strings.ReplaceAll(clean(source), "&", ampersand))}
 	document := markdownParser().Parse(text.NewReader(page.source))
 	if deeperThan(document, maxMarkdownDepth) {
 		return wrap(normal, source, width)
 	}
-	return page.children(document, width, true)
-}
-
-// markdownParser knows no HTML. Glamour's own drops whatever looks like a tag, as in Vec<T>.
-func markdownParser() parser.Parser {
-	without := func(parsers []util.PrioritizedValue, unwanted any) []util.PrioritizedValue {
-		return slices.DeleteFunc(parsers, func(p util.PrioritizedValue) bool { return reflect.TypeOf(p.Value) == reflect.TypeOf(unwanted) })
-	}
-	return goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithParser(parser.NewParser(
-		parser.WithBlockParsers(without(parser.DefaultBlockParsers(), parser.NewHTMLBlockParser())...),
-		parser.WithInlineParsers(without(parser.DefaultInlineParsers(), parser.NewRawHTMLParser())...),
-		parser.WithParagraphTransformers(parser.DefaultParagraphTransformers()...),
-	))).Parser()
-}
-
-// typesetter hands Glamour one block at a time, since that would not hang a list's lines, and would stretch every table.
-type typesetter struct{ source []byte }
-
-func (t typesetter) children(parent ast.Node, width int, spaced bool) (lines []string) {
-	for child := parent.FirstChild(); child != nil; child = parent.FirstChild() {
-		parent.RemoveChild(parent, child)
-		block := t.block(child, width)
-		if spaced && len(lines) > 0 && len(block) > 0 {
-			lines = append(lines, "")
+	written := string(page.source)
+	page.restore(document, false)
+	var lines []string
+	for node, start := document.FirstChild(), 0; node != nil; node = document.FirstChild() {
+		end := len(written)
+		if next := node.NextSibling(); next != nil {
+			end = max(start, strings.LastIndexByte(written[:position(next)], '\n')+1)
 		}
-		lines = append(lines, block...)
+		document.RemoveChild(document, node)
+		block := page.block(node, width)
+		if !showsAll(block, written[start:end]) {
+			block = wrap(normal, strings.ReplaceAll(written[start:end], ampersand, "&"), width)
+		}
+		lines, start = joinBlock(lines, block, true), end
 	}
 	return lines
 }
 
-func (t typesetter) block(node ast.Node, width int) (lines []string) {
+// position is an offset in a block's first line. A table has that of the paragraph which it was cut from.
+func position(block ast.Node) int {
+	if block.Kind() == gfm.KindTable {
+		if cell := block.FirstChild().FirstChild(); cell != nil && cell.Lines().Len() > 0 {
+			return cell.Lines().At(0).Start
+		}
+	}
+	return max(block.Pos(), 0)
+}
+
+func joinBlock(lines, block []string, spaced bool) []string {
+	if spaced && len(lines) > 0 && len(block) > 0 {
+		lines = append(lines, "")
+	}
+	return append(lines, block...)
+}
+
+// typesetter hands Glamour one block at a time, since that would not hang a list's lines, and would stretch every table.
+type typesetter struct {
+	source []byte
+	// signed says that some list has + for a bullet.
+	signed bool
+}
+
+func (t *typesetter) children(parent ast.Node, width int, spaced bool) (lines []string) {
+	for child := parent.FirstChild(); child != nil; child = parent.FirstChild() {
+		parent.RemoveChild(parent, child)
+		lines = joinBlock(lines, t.block(child, width), spaced)
+	}
+	return lines
+}
+
+func (t *typesetter) block(node ast.Node, width int) (lines []string) {
 	switch node := node.(type) {
 	case *ast.List:
-		for item, no := node.FirstChild(), node.Start; item != nil; item, no = item.NextSibling(), no+1 {
+		for item := node.FirstChild(); item != nil; item = item.NextSibling() {
 			if !node.IsTight && len(lines) > 0 {
 				lines = append(lines, "")
 			}
-			marker := markerOf(node, item, no)
+			marker := t.marker(node, item)
 			hanging := ansi.StringWidth(marker)
 			body := t.children(item, width-hanging, !node.IsTight)
 			lines = append(lines, hang(marker, strings.Repeat(" ", hanging), append(body, make([]string, max(1-len(body), 0))...))...)
@@ -93,10 +109,13 @@ func (t typesetter) block(node ast.Node, width int) (lines []string) {
 	return t.styled(node, max(width, minMarkdownWidth))
 }
 
-func markerOf(list *ast.List, item ast.Node, no int) string {
+// marker keeps an item's own number, and the signs of what may be a diff or a list of pros and cons.
+func (t *typesetter) marker(list *ast.List, item ast.Node) string {
 	marker := "• "
 	if list.IsOrdered() {
-		marker = strconv.Itoa(no) + ". "
+		marker = string(itemNumber.Find(t.source[max(item.Pos(), 0):])) + " "
+	} else if list.Marker == '+' || list.Marker == '-' && t.signed {
+		marker = string(list.Marker) + " "
 	}
 	if item.HasChildren() {
 		if box, ok := item.FirstChild().FirstChild().(*gfm.TaskCheckBox); ok && box.IsChecked {
@@ -109,7 +128,7 @@ func markerOf(list *ast.List, item ast.Node, no int) string {
 }
 
 // tableWidth is enough for no cell to wrap.
-func (t typesetter) tableWidth(table *gfm.Table) (width int) {
+func (t *typesetter) tableWidth(table *gfm.Table) (width int) {
 	const padding = 3
 	columns := make([]int, len(table.Alignments))
 	for row := table.FirstChild(); row != nil; row = row.NextSibling() {
@@ -123,7 +142,7 @@ func (t typesetter) tableWidth(table *gfm.Table) (width int) {
 	return width
 }
 
-func (t typesetter) styled(node ast.Node, width int) (lines []string) {
+func (t *typesetter) styled(node ast.Node, width int) (lines []string) {
 	document := ast.NewDocument()
 	document.AppendChild(document, node)
 	options := glamour.Options{WordWrap: width, Styles: markdownStyle(), PreserveNewLines: true, InlineTableLinks: true, ChromaFormatter: "terminal16"}
