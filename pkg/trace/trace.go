@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"log/slog"
+	"net/url"
 	"os"
 	"strings"
 
@@ -64,6 +65,9 @@ type Exporter struct {
 
 // NewExporter reads the variables, and any certificates that they name. It connects to nothing yet.
 func NewExporter(ctx context.Context) (*Exporter, error) {
+	if err := checkEndpoint(); err != nil {
+		return nil, err
+	}
 	otel.SetLogger(logr.FromSlogHandler(slog.Default().Handler()))
 	var e Exporter
 	var err error
@@ -84,6 +88,26 @@ func NewExporter(ctx context.Context) (*Exporter, error) {
 		return nil, fault.New(fault.Usage, "%w", err).Hint("write OTEL_RESOURCE_ATTRIBUTES as key=value,key=value")
 	}
 	return &e, nil
+}
+
+// checkEndpoint refuses what the SDK would pass over, to send the turn to its default address instead.
+func checkEndpoint() error {
+	name := "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"
+	if strings.TrimSpace(os.Getenv(name)) == "" {
+		name = "OTEL_EXPORTER_OTLP_ENDPOINT"
+	}
+	usable := func(endpoint string) bool {
+		parsed, err := url.Parse(endpoint)
+		return err == nil && (parsed.Scheme == "http" || parsed.Scheme == "https") && parsed.Hostname() != ""
+	}
+	endpoint, example := strings.TrimSpace(os.Getenv(name)), "localhost:4318"
+	if usable(endpoint) {
+		return nil
+	}
+	if usable("http://"+endpoint) && !strings.Contains(endpoint, "://") && !strings.ContainsAny(endpoint, "@?") { // those may hold a key
+		example = endpoint
+	}
+	return fault.New(fault.Usage, "%s is not an http or https URL", name).Hint("write it as http://%.200s, or with https:// for TLS", example)
 }
 
 // Export returns the trace's id once the collector has it, or "" if the sampler left it out.
