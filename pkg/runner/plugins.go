@@ -27,6 +27,10 @@ const pluginDocs = "plugins"
 
 // withPlugins gives a spore what its plugins have. It comes before withSources.
 func withPlugins(r *run) error {
+	given := receipt{}
+	if r.parent == nil { // it follows each plugin's own step
+		defer func() { r.beforeBox = append(r.beforeBox, func() error { return r.takeBack(given) }) }()
+	}
 	if len(r.def.Plugins) == 0 {
 		return nil
 	}
@@ -44,7 +48,7 @@ func withPlugins(r *run) error {
 				givenBy[variable] = name
 			}
 		}
-		if err := errors.Join(r.plugIn(p), r.plugNetwork(p)); err != nil {
+		if err := errors.Join(r.plugIn(p, given), r.plugNetwork(p)); err != nil {
 			return err
 		}
 		line := "- " + name + ": " + plain.Line(p.Description, 300)
@@ -58,7 +62,7 @@ func withPlugins(r *run) error {
 	return nil
 }
 
-func (r *run) plugIn(p *plugin.Plugin) error {
+func (r *run) plugIn(p *plugin.Plugin, given receipt) error {
 	if p.Contain && r.policy.Mode != sandbox.Contained {
 		return fault.New(fault.Denied, "the plugin %s needs a sandbox with namespaces", p.Name).Hint("run with contain on and without --unsafe")
 	}
@@ -83,7 +87,7 @@ func (r *run) plugIn(p *plugin.Plugin) error {
 			r.onEnd = append(r.onEnd, func(*record.Ending) { _ = held.Close() })
 			r.grant(p.Dir, sandbox.ReadOnly)
 		}
-		return r.receive(p)
+		return r.receive(p, given)
 	})
 	return nil
 }
@@ -112,7 +116,7 @@ func (r *run) plugNetwork(p *plugin.Plugin) error {
 
 // receive brings the workspace's copies of a plugin's reference and precursors up to date.
 // A precursor that is not as the plugin last gave it is the spore's own, and stays.
-func (r *run) receive(p *plugin.Plugin) error {
+func (r *run) receive(p *plugin.Plugin, given receipt) error {
 	root, err := r.openRoot()
 	if err != nil {
 		return err
@@ -121,7 +125,7 @@ func (r *run) receive(p *plugin.Plugin) error {
 	if p.Reference != "" {
 		text, err := p.Read(p.Reference)
 		if err == nil {
-			err = r.renew(root, filepath.Join(pluginDocs, p.Name+".md"), text)
+			err = r.give(root, given, filepath.Join(pluginDocs, p.Name+".md"), text)
 		}
 		if err != nil {
 			return err
@@ -137,14 +141,14 @@ func (r *run) receive(p *plugin.Plugin) error {
 			return err
 		}
 		kept := filepath.Join(pluginDocs, p.Name, file)
-		given, _ := textfile.ReadIn(r.dir, kept, frontmatter.MaxSize)
+		last, _ := textfile.ReadIn(r.dir, kept, frontmatter.MaxSize)
 		current, err := textfile.ReadIn(filepath.Join(r.dir, workspace.Precursors), file, frontmatter.MaxSize)
-		if errors.Is(err, fs.ErrNotExist) || err == nil && given != nil && bytes.Equal(current, given) {
-			if err := r.renew(root, filepath.Join(workspace.Precursors, file), text); err != nil {
+		if errors.Is(err, fs.ErrNotExist) || err == nil && last != nil && bytes.Equal(current, last) {
+			if err := r.give(root, given, filepath.Join(workspace.Precursors, file), text); err != nil {
 				return err
 			}
 		}
-		if err := r.renew(root, kept, text); err != nil {
+		if err := r.give(root, given, kept, text); err != nil {
 			return err
 		}
 	}

@@ -1,0 +1,61 @@
+package runner
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+
+	"github.com/spore/spore/pkg/frontmatter"
+	"github.com/spore/spore/pkg/textfile"
+)
+
+// receiptFile lists what spore has put in a workspace for its plugins, so that it takes back nothing else.
+const receiptFile = pluginDocs + "/.given.json"
+
+// receipt holds the hash of each file as it was given.
+type receipt map[string]string
+
+func digestOf(text []byte) string { return fmt.Sprintf("%x", sha256.Sum256(text)) }
+
+// give writes a plugin's file, and notes it.
+func (r *run) give(root *os.Root, given receipt, name string, text []byte) error {
+	given[name] = digestOf(text)
+	return r.renew(root, name, text)
+}
+
+// takeBack removes what was given before and is not now, unless someone has changed it.
+func (r *run) takeBack(given receipt) error {
+	var before receipt
+	if text, err := textfile.ReadIn(r.dir, receiptFile, frontmatter.MaxSize); err == nil {
+		_ = json.Unmarshal(text, &before) // with no receipt, everything stays
+	}
+	if maps.Equal(before, given) {
+		return nil
+	}
+	root, err := r.openRoot()
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for name, digest := range before {
+		if text, err := textfile.ReadIn(r.dir, name, frontmatter.MaxSize); err != nil || given[name] != "" || digestOf(text) != digest {
+			continue
+		}
+		if err := root.Remove(name); err != nil {
+			return err
+		}
+		if dir := filepath.Dir(name); filepath.Dir(dir) == pluginDocs {
+			_ = root.Remove(dir) // only if it is empty
+		}
+	}
+	if len(given) > 0 {
+		text, _ := json.Marshal(given)
+		return r.renew(root, receiptFile, text)
+	}
+	err = root.Remove(receiptFile)
+	_ = root.Remove(pluginDocs) // only if it is empty
+	return err
+}
