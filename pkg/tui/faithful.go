@@ -48,7 +48,7 @@ func (stars) Parse(parent ast.Node, block text.Reader, pc parser.Context) ast.No
 		return unicode.IsSpace(r) || r >= utf8.RuneSelf || strings.ContainsRune(punctuation, r)
 	}
 	run.CanOpen = run.CanOpen && outside(before, `(["'|`) && !strings.ContainsRune("/.", after)
-	run.CanClose = run.CanClose && outside(after, `)]"'|.,:;!?-`) && before != '/'
+	run.CanClose = run.CanClose && outside(after, `()]"'|.,:;!?-`) && before != '/'
 	return run
 }
 

@@ -68,7 +68,7 @@ func TestMarkdownTakesOnlySureMarkup(t *testing.T) {
 		}
 	}
 	for source, want := range map[string]string{
-		"**Bold:** (**`a`**), **b**. ***c*** 是**重点**。":                                   "Bold: (a), b. *c* 是重点。",
+		"**Bold:** (**`a`**), **b**(1). ***c*** 是**重点**。":                                "Bold: (a), b(1). *c* 是重点。",
 		"[the docs](https://example.com/a)":                                              "the docs https://example.com/a",
 		"# A\n|a|b|\n|-|-|\n|c|d|e|\n\n- **f**":                                          "A\n\n|a|b|\n|-|-|\n|c|d|e|\n\n• f",
 		"A\nb\n===\n**c**\n|a|\n|-|\n|b\\|c|\n> d\n\n```go\ne\n```\n---\n    f\n- [X] g": "A\nb\n\nc\n\n a\n────────\n b|c\n\n│ d\n\n  e\n\n────────\n\n  f\n\n• [x] g",
