@@ -52,7 +52,7 @@ func (c *Config) readSource(entry member, s *source.Source) error {
 	for _, m := range fields {
 		switch m.key {
 		case "url":
-			address, err = c.expand(m.text(), s)
+			address, err = c.expand(m.text(), s, inURL)
 		case "query":
 			s.Query, err = c.expandAll(m, s)
 		case "headers":
@@ -85,21 +85,26 @@ func (c *Config) readSource(entry member, s *source.Source) error {
 			return fmt.Errorf("the header %.40q needs a plain name and a value of one line in ASCII, with no tab or no-break space", name)
 		}
 	}
-	for _, values := range []map[string]string{s.Headers, s.Query} {
-		for name, value := range values {
+	query, err := url.ParseQuery(s.URL.RawQuery)
+	if err != nil {
+		return fault.New(Invalid, "the query of its url has a ; or a stray %%").Hint("write them as %%3B and %%25, or move the parameter to query")
+	}
+	for name, value := range s.Headers {
+		keepKey(name, value[strings.LastIndexByte(value, ' ')+1:], s) // after Bearer, or the like
+	}
+	for name, value := range s.Query {
+		query.Add(name, value)
+	}
+	for name, values := range query {
+		for _, value := range values {
 			keepKey(name, value, s)
 		}
 	}
-	for name, values := range s.URL.Query() {
-		keepKey(name, values[0], s)
-	}
-	s.Methods, err = sourceMethods(method, s.Methods)
-	return err
+	return setMethods(method, s)
 }
 
 // keepKey guards a key that was typed into the file itself, where its name gives it away.
-func keepKey(name, value string, s *source.Source) {
-	key := value[strings.LastIndexByte(value, ' ')+1:] // after Bearer, or the like
+func keepKey(name, key string, s *source.Source) {
 	for _, sign := range []string{"auth", "key", "token", "secret", "password", "cookie"} {
 		if strings.Contains(strings.ToLower(name), sign) && len(key) >= MinSecret && !slices.Contains(s.Keys, key) {
 			s.Keys = append(s.Keys, key)
@@ -107,21 +112,23 @@ func keepKey(name, value string, s *source.Source) {
 	}
 }
 
-// sourceMethods puts the default first.
-func sourceMethods(preferred string, listed []string) ([]string, error) {
-	if preferred == "" && len(listed) > 0 && !slices.ContainsFunc(listed, func(method string) bool { return strings.EqualFold(method, "GET") }) {
-		preferred = listed[0]
+// setMethods puts the default first. That is never anything but GET unless the owner has named it.
+func setMethods(preferred string, s *source.Source) error {
+	listed := s.Methods
+	hasGet := slices.ContainsFunc(listed, func(method string) bool { return strings.EqualFold(strings.TrimSpace(method), "GET") })
+	if s.NeedsMethod = preferred == "" && len(listed) > 0 && !hasGet; !s.NeedsMethod {
+		listed = append([]string{cmp.Or(preferred, "GET")}, listed...)
 	}
-	var methods []string
-	for _, method := range append([]string{cmp.Or(preferred, "GET")}, listed...) {
+	s.Methods = nil
+	for _, method := range listed {
 		if method = strings.ToUpper(strings.TrimSpace(method)); !netrule.IsMethod(method) {
-			return nil, fmt.Errorf("%.20q is not an HTTP method", method)
+			return fmt.Errorf("%.20q is not an HTTP method", method)
 		}
-		if !slices.Contains(methods, method) {
-			methods = append(methods, method)
+		if !slices.Contains(s.Methods, method) {
+			s.Methods = append(s.Methods, method)
 		}
 	}
-	return methods, nil
+	return nil
 }
 
 func (m member) list() (items []string, err error) {
@@ -144,15 +151,50 @@ func (c *Config) expandAll(m member, s *source.Source) (map[string]string, error
 		if strings.ContainsAny(string(inner.value[:1]), "{[n") {
 			return nil, fmt.Errorf("%s: %.40q is not a string or a number", m.key, inner.key)
 		}
-		if values[inner.key], err = c.expand(inner.text(), s); err != nil {
+		if values[inner.key], err = c.expand(inner.text(), s, asIs); err != nil {
 			return nil, err
 		}
 	}
 	return values, nil
 }
 
+// spelling says how a value is written after the text that is before it, and which parts of it a server may echo alone.
+type spelling func(before, value string) (written string, parts []string)
+
+func asIs(_, value string) (string, []string) { return value, nil }
+
+// inURL escapes a value, so that the server reads it as it is set. One that stands for the start of the URL,
+// or for whole parameters, is a piece of a URL already.
+func inURL(before, value string) (string, []string) {
+	_, query, inQuery := strings.Cut(before, "?")
+	_, rest, _ := strings.Cut(before, "://")
+	switch {
+	case strings.Contains(query[strings.LastIndexByte(query, '&')+1:], "="):
+		return url.QueryEscape(value), nil
+	case inQuery:
+		return value, longParts("?" + value)
+	case strings.Contains(rest, "/"):
+		return strings.ReplaceAll(url.PathEscape(value), "%2F", "/"), nil
+	}
+	return value, longParts(before + value)
+}
+
+// longParts are those of a URL's path and query values that are long enough to be a key, and not a common word.
+func longParts(address string) []string {
+	const long = 16
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return nil
+	}
+	parts := strings.Split(parsed.Path, "/")
+	for _, values := range parsed.Query() {
+		parts = append(parts, values...)
+	}
+	return slices.DeleteFunc(parts, func(part string) bool { return len(part) < long })
+}
+
 // expand fills in each ${NAME}, and adds its value to the source's keys.
-func (c *Config) expand(text string, s *source.Source) (string, error) {
+func (c *Config) expand(text string, s *source.Source, spell spelling) (string, error) {
 	var filled strings.Builder
 	for {
 		before, rest, found := strings.Cut(text, "${")
@@ -167,10 +209,11 @@ func (c *Config) expand(text string, s *source.Source) (string, error) {
 		if value == "" {
 			return "", fault.New(MissingKey, "%s is not set", name).Hint("set it in the environment or in %s", c.EnvironmentPath())
 		}
+		written, parts := spell(filled.String(), value)
 		if len(value) >= MinSecret {
-			s.Keys = append(s.Keys, value)
+			s.Keys = append(append(s.Keys, value), parts...)
 		}
-		filled.WriteString(value)
+		filled.WriteString(written)
 		text = after
 	}
 }

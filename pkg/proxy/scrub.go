@@ -2,46 +2,13 @@ package proxy
 
 import (
 	"bytes"
-	"encoding/base64"
-	"encoding/json"
 	"errors"
-	"html"
 	"io"
-	"net/url"
-	"slices"
-	"strings"
 )
 
 // needles are byte strings that must not reach the sandbox. Each is overwritten with as many asterisks,
 // so that lengths and offsets stay true.
 type needles [][]byte
-
-// spellings gives the ways in which a server commonly repeats a value.
-func spellings(value string) needles {
-	quoted, _ := json.Marshal(value)
-	inJSON := string(quoted[1 : len(quoted)-1])
-	forms := []string{
-		value, url.QueryEscape(value), url.PathEscape(value), html.EscapeString(value),
-		inJSON, strings.ReplaceAll(inJSON, "/", `\/`), strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value),
-	}
-	// Within longer base64, a value has one of three spellings, less the characters that it shares with its neighbours.
-	for offset := range 3 {
-		for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
-			encoded := encoding.EncodeToString(append(make([]byte, offset), value...))
-			if from, to := (offset*4+2)/3, (offset+len(value))*4/3; to-from >= 8 {
-				forms = append(forms, encoded[from:to])
-			}
-		}
-	}
-	slices.Sort(forms)
-	var all needles
-	for _, form := range slices.Compact(forms) {
-		if form != "" {
-			all = append(all, []byte(form))
-		}
-	}
-	return all
-}
 
 func (n needles) scrubString(text string) string {
 	if len(n) == 0 {

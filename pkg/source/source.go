@@ -43,8 +43,9 @@ type Source struct {
 // Offer is all that an agent learns of a source.
 type Offer struct {
 	Name string `json:"name"`
-	// Methods begins with the default.
-	Methods []string `json:"methods"`
+	// Methods begins with the default, unless NeedsMethod says that there is none.
+	Methods     []string `json:"methods"`
+	NeedsMethod bool     `json:"needsMethod,omitempty"`
 	// Paths are patterns for what may follow the URL: * stays within a segment, and ** is any number of them.
 	Paths []string `json:"paths,omitempty"`
 	// Requires names the parameters that every call must have.
@@ -67,6 +68,9 @@ func (s Source) Request(call Call) (protocol.Fetch, error) {
 	fetch := protocol.Fetch{
 		Source: s.Name, Method: cmp.Or(strings.ToUpper(call.Method), s.Methods[0]),
 		Header: map[string]string{}, Body: call.Body, Keys: s.Keys,
+	}
+	if s.NeedsMethod && call.Method == "" {
+		return fetch, s.deny("does not take GET, so it needs --method").Hint("use %s", strings.Join(s.Methods, " or "))
 	}
 	if !slices.Contains(s.Methods, fetch.Method) {
 		return fetch, s.deny("does not take the method %.20q", call.Method).Hint("use %s", strings.Join(s.Methods, " or "))

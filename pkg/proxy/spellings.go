@@ -1,0 +1,91 @@
+package proxy
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"html"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// spellings gives the ways in which a server commonly repeats a value. For one of letters and digits most are the same.
+func spellings(value string) needles {
+	// A server that decodes once too often reads a plus as a space.
+	spaced, inHex := strings.ReplaceAll(value, "+", " "), hex.EncodeToString([]byte(value))
+	sent := url.QueryEscape(value)
+	forms := slices.Concat(
+		[]string{value, spaced, inHex, strings.ToUpper(inHex), url.QueryEscape(spaced), url.PathEscape(spaced), url.QueryEscape(sent)},
+		urlSpellings(value), jsonSpellings(value), htmlSpellings(value), base64Spellings(value), base64Spellings(sent),
+	)
+	slices.Sort(forms)
+	var all needles
+	for _, form := range slices.Compact(forms) {
+		if strings.TrimSpace(form) != "" {
+			all = append(all, []byte(form))
+		}
+	}
+	return all
+}
+
+// urlSpellings allows for encoders, which differ in what they leave alone, in the case of their digits, and on a space.
+func urlSpellings(value string) (forms []string) {
+	for _, kept := range []string{"", "/", "*", "!'()*", "$&+:=@", "$&+,/:;=@", "!#$&'()*+,/:;=?@"} {
+		for _, format := range []string{"%%%02X", "%%%02x"} {
+			var form strings.Builder
+			for _, b := range []byte(value) {
+				if one := string([]byte{b}); strings.Contains(kept, one) || url.QueryEscape(one) == one {
+					form.WriteByte(b)
+				} else {
+					fmt.Fprintf(&form, format, b)
+				}
+			}
+			text := form.String()
+			forms = append(forms, text, strings.ReplaceAll(text, "%20", "+"), strings.ReplaceAll(text, "/", `\/`))
+		}
+	}
+	return forms
+}
+
+func jsonSpellings(value string) []string {
+	quoted, _ := json.Marshal(value)
+	inGo, least := string(quoted[1:len(quoted)-1]), strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value)
+	return []string{
+		inGo, least, strings.ReplaceAll(inGo, "/", `\/`), strings.ReplaceAll(least, "/", `\/`),
+		escapeEach(least, "<>&='", `\u%04x`),                                   // Gson
+		escapeEach(strings.ReplaceAll(value, `\`, `\\`), "<>&'+\"`", `\u%04X`), // .NET
+	}
+}
+
+func htmlSpellings(value string) []string {
+	escaped := html.EscapeString(value)
+	forms := []string{escaped, escapeEach(escaped, "+", "&#%d;"), escapeEach(escaped, "+/=", "&#%d;")}
+	named := strings.NewReplacer("&#34;", "&quot;", "&#39;", "&#x27;").Replace(escaped)
+	for _, more := range []string{"", "+", "/", "=`", "/=`", "+/="} {
+		forms = append(forms, escapeEach(named, more, "&#x%X;"), escapeEach(named, more, "&#x%x;"))
+	}
+	return forms
+}
+
+func escapeEach(text, characters, format string) string {
+	var pairs []string
+	for _, r := range characters {
+		pairs = append(pairs, string(r), fmt.Sprintf(format, r))
+	}
+	return strings.NewReplacer(pairs...).Replace(text)
+}
+
+// base64Spellings are the three that a value has within longer base64, less the characters that it shares with its neighbours.
+func base64Spellings(value string) (forms []string) {
+	for offset := range 3 {
+		for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
+			encoded := encoding.EncodeToString(append(make([]byte, offset), value...))
+			if from, to := (offset*4+2)/3, (offset+len(value))*4/3; to-from >= 8 {
+				forms = append(forms, encoded[from:to])
+			}
+		}
+	}
+	return forms
+}
