@@ -94,7 +94,11 @@ func (t *tick) print(ticked spore.Ticked) {
 	if ticked.Detail != "" {
 		line += ": " + ticked.Detail
 	}
-	fmt.Println(plain.Line(line, 1000))
+	out := os.Stdout
+	if ticked.Action == spore.ActionBroken {
+		out = os.Stderr // which cron mails
+	}
+	fmt.Fprintln(out, plain.Line(line, 1000))
 }
 
 func logTicked(ticked spore.Ticked) {

@@ -37,6 +37,9 @@ type Field struct {
 	comment  string
 }
 
+// WithComment is a value with what was taken for a comment after it, for a reader that has its own rule for those.
+func (f Field) WithComment() string { return f.Values[0] + f.comment }
+
 // Document is a file that has been read but not yet given a meaning.
 type Document struct {
 	Name   string

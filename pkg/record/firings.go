@@ -57,8 +57,8 @@ func (tx Tx) FiredAt(nth int, now time.Time) (at time.Time) {
 	return at
 }
 
-// LastFired is when a schedule last sent its message, or the zero time.
-func (tx Tx) LastFired(schedule string) (at time.Time) {
-	tx.Row("SELECT at FROM firing WHERE schedule = ? AND outcome = 'fired' ORDER BY due DESC LIMIT 1", schedule).Scan(col(&at))
+// LastFired is when a schedule last sent its message, up to now, or the zero time.
+func (tx Tx) LastFired(schedule string, now time.Time) (at time.Time) {
+	tx.Row("SELECT at FROM firing WHERE schedule = ? AND outcome = 'fired' AND at <= ? ORDER BY due DESC LIMIT 1", schedule, col(&now)).Scan(col(&at))
 	return at
 }

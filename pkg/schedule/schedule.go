@@ -62,14 +62,18 @@ func parse(name string, text []byte) (*Schedule, error) {
 		return nil, err
 	}
 	s := &Schedule{Body: document.Body}
-	if gate, _ := document.Field("if"); gate.List {
+	gate, _ := document.Field("if")
+	if gate.List {
 		return nil, document.Errorf(gate.Line, "if takes a command, and this reads as a list").Hint("write test X in place of [ X ]")
 	}
 	err = document.Apply([]frontmatter.Rule{
 		{Key: "when", Example: "0 9 * * 1-5", Required: true, Set: frontmatter.One(&s.When, s.readWhen)},
 		{Key: "tz", Example: "Europe/Paris", MayBeEmpty: true, Set: frontmatter.One(&s.zone, loadZone)},
 		{Key: "late", Example: "3h", MayBeEmpty: true, Set: frontmatter.One(&s.Late, readLate)},
-		{Key: "if", Example: "test -s data/queue.txt", Set: frontmatter.One(&s.If, frontmatter.Text)},
+		{Key: "if", Example: "test -s data/queue.txt", Set: func([]string) error {
+			s.If = gate.WithComment() // only the shell knows whether a # is within quotes
+			return nil
+		}},
 		{Key: "to", Example: "https://example.com/reports", Set: frontmatter.One(&s.To, s.readTo)},
 	})
 	switch {

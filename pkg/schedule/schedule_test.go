@@ -97,6 +97,15 @@ func TestAClockSetBack(t *testing.T) {
 	if due := s.Due(time.Time{}, ahead, hour.Add(time.Second)); !due.Equal(hour) {
 		t.Errorf("a firing from a wrong clock silenced the schedule: %v", due)
 	}
+	if due := s.Due(hour.Add(-time.Hour), ahead, hour.Add(30*time.Minute)); !due.Equal(hour) {
+		t.Errorf("after a firing from a wrong clock, a late tick skipped the slot: %v", due)
+	}
+	if due := s.Due(ahead, hour.Add(-time.Hour), hour.Add(30*time.Minute)); !due.Equal(hour) {
+		t.Errorf("with a file from a wrong clock, a late tick skipped the slot: %v", due)
+	}
+	if due := s.Due(hour.Add(time.Second), ahead, hour.Add(time.Minute)); !due.IsZero() {
+		t.Errorf("%v is due, and is older than the file", due)
+	}
 	if due := s.Due(ahead, time.Time{}, hour.Add(30*time.Minute)); !due.IsZero() {
 		t.Errorf("caught up on %v, with the clock set back", due)
 	}

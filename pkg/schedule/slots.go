@@ -63,17 +63,22 @@ func (s *Schedule) Latest(after, now time.Time) time.Time {
 const tickSlack = 2 * time.Minute
 
 // Due is the slot that waits to be settled, or the zero time: the latest one since the file changed
-// and since the slot that was last settled. If either lies ahead, the clock has been set back, and only
-// a slot of this moment counts. That one may have been settled before.
+// and since the slot that was last settled. Either of those that lies ahead was dated by another clock, and says
+// nothing, so the slot may have been settled before. With neither to go by, only a slot of this moment counts.
 func (s *Schedule) Due(changed, settled, now time.Time) time.Time {
-	after := changed
-	if settled.After(after) {
-		after = settled
+	ahead := now.Add(tickSlack)
+	if settled.After(ahead) {
+		settled = time.Time{}
 	}
-	if after.After(now.Add(tickSlack)) {
-		after = now.Add(-tickSlack)
+	if changed.After(ahead) {
+		if changed = settled; settled.IsZero() {
+			changed = now.Add(-tickSlack)
+		}
 	}
-	return s.Latest(after, now)
+	if settled.After(changed) {
+		return s.Latest(settled, now)
+	}
+	return s.Latest(changed, now)
 }
 
 // TooLate reports whether a slot is past the schedule's late. Ticks fall anywhere in a minute, so only whole ones count.

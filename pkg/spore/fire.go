@@ -1,24 +1,17 @@
 package spore
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"time"
 
-	"github.com/spore/spore/pkg/definition"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/render"
-	"github.com/spore/spore/pkg/runner"
-	"github.com/spore/spore/pkg/sandbox"
 	"github.com/spore/spore/pkg/schedule"
 	"github.com/spore/spore/pkg/workspace"
 )
-
-const maxGateWall = 30 * time.Second
 
 // fireSchedules opens the record only if a slot is due.
 func fireSchedules(ctx context.Context, v *visit) error {
@@ -109,41 +102,6 @@ func (c *clock) message(f schedule.File) Message {
 		message.ReplyTo = record.Ruled + f.To
 	}
 	return message
-}
-
-// gate runs a schedule's if. A shell's own statuses, from 126 up, mean that the command did not get to decide.
-func (c *clock) gate(ctx context.Context, f schedule.File, due time.Time) (record.FiringOutcome, string) {
-	fired := time.Unix(0, 0)
-	if err := c.rec.Read(func(tx record.Tx) { fired = cmp.Or(tx.LastFired(f.Name), fired) }); err != nil {
-		return record.GateFailed, err.Error()
-	}
-	def, err := definition.Load(c.ws.Path(workspace.Definition))
-	if err != nil {
-		return record.GateFailed, err.Error()
-	}
-	wall := min(maxGateWall, def.Limits.Wall.Hard)
-	said := &runner.Capture{Limit: 1024}
-	exit, err := runner.RunCommand(ctx, c.rec, c.host.Config, runner.Command{
-		Kind: "gate", Name: f.Name, Argv: runner.Shell(f.If), Wall: wall, Stderr: said,
-		Env: []string{"SPORE_DUE=" + due.Format(time.RFC3339), "SPORE_LAST_FIRED=" + fired.UTC().Format(time.RFC3339)},
-	})
-	detail := fmt.Sprintf("exit %d", exit.Code)
-	if words := plain.Line(string(said.Kept), 300); words != "" {
-		detail += ": " + words
-	}
-	switch {
-	case err != nil:
-		return record.GateFailed, err.Error()
-	case exit.Limit == sandbox.TimeLimit:
-		return record.GateFailed, "it took more than " + render.Duration(wall)
-	case exit.Limit != "":
-		return record.GateFailed, "it was stopped at the limit on " + string(exit.Limit)
-	case exit.Code >= 126:
-		return record.GateFailed, detail
-	case exit.Code != 0:
-		return record.Gated, detail
-	}
-	return record.Fired, ""
 }
 
 // conclude records a firing. The first of a run of slots that are lost in one way is reported.

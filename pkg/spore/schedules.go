@@ -61,6 +61,9 @@ func (h *Host) SetSchedule(name, scheduleName, source string, text []byte) (*sch
 		return nil, err
 	}
 	s, err := terms.Admit(ws.Dir, scheduleName+schedule.Suffix, source, text, true)
+	if err == nil && s.If != "" {
+		err = checkGate(source, s.If)
+	}
 	if err != nil {
 		return nil, err
 	}

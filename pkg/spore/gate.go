@@ -1,0 +1,81 @@
+package spore
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os/exec"
+	"slices"
+	"time"
+
+	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/render"
+	"github.com/spore/spore/pkg/runner"
+	"github.com/spore/spore/pkg/sandbox"
+	"github.com/spore/spore/pkg/schedule"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+const (
+	maxGateWall = 30 * time.Second
+	// badSyntax is a shell's status for a line that it cannot parse, and also that of many a command.
+	badSyntax = 2
+)
+
+// gate runs a schedule's if. A shell's own statuses, from 126 up, mean that the command did not get to decide.
+func (c *clock) gate(ctx context.Context, f schedule.File, due time.Time) (record.FiringOutcome, string) {
+	fired := time.Unix(0, 0)
+	if err := c.rec.Read(func(tx record.Tx) { fired = cmp.Or(tx.LastFired(f.Name, c.now), fired) }); err != nil {
+		return record.GateFailed, err.Error()
+	}
+	def, err := definition.Load(c.ws.Path(workspace.Definition))
+	if err != nil {
+		return record.GateFailed, err.Error()
+	}
+	wall := min(maxGateWall, def.Limits.Wall.Hard)
+	said := &runner.Capture{Limit: 1024}
+	exit, err := runner.RunCommand(ctx, c.rec, c.host.Config, runner.Command{
+		Kind: "gate", Name: f.Name, Argv: runner.Shell(f.If), Wall: wall, Stderr: said,
+		Env: []string{"SPORE_DUE=" + due.Format(time.RFC3339), "SPORE_LAST_FIRED=" + fired.UTC().Format(time.RFC3339)},
+	})
+	detail := fmt.Sprintf("exit %d", exit.Code)
+	if words := plain.Line(string(said.Kept), 300); words != "" {
+		detail += ": " + words
+	}
+	switch {
+	case err != nil:
+		return record.GateFailed, err.Error()
+	case exit.Limit == sandbox.TimeLimit:
+		return record.GateFailed, "it took more than " + render.Duration(wall)
+	case exit.Limit != "":
+		return record.GateFailed, "it was stopped at the limit on " + string(exit.Limit)
+	case exit.Code >= 126, exit.Code == badSyntax && c.unparsable(ctx, f):
+		return record.GateFailed, detail
+	case exit.Code != 0:
+		return record.Gated, detail
+	}
+	return record.Fired, ""
+}
+
+// parseOnly is the command that reads a line as the shell would, and runs none of it.
+func parseOnly(line string) []string { return slices.Insert(runner.Shell(line), 1, "-n") }
+
+// unparsable is confined, as the line may be an agent's.
+func (c *clock) unparsable(ctx context.Context, f schedule.File) bool {
+	exit, err := runner.RunCommand(ctx, c.rec, c.host.Config, runner.Command{Kind: "gate", Name: f.Name, Argv: parseOnly(f.If), Wall: maxGateWall})
+	return err == nil && exit.Code == badSyntax
+}
+
+// checkGate refuses a line of the owner's that the shell cannot parse.
+func checkGate(source, line string) error {
+	argv := parseOnly(line)
+	shell := exec.Command(argv[0], argv[1:]...)
+	shell.Env = []string{}
+	if said, _ := shell.CombinedOutput(); shell.ProcessState.ExitCode() > 0 {
+		return fault.New(schedule.Invalid, "%s: the shell cannot parse its if: %s", source, plain.Line(string(said), 300)).Hint("mend that line")
+	}
+	return nil
+}
