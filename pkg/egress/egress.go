@@ -16,6 +16,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -26,9 +27,17 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// insideAddress is where the proxy listens in a network namespace: on a port that no server prefers,
-// above those that the kernel hands out.
-const insideAddress = "127.0.0.1:61080"
+// insidePort is one that no server prefers, above those that the kernel hands out.
+const insidePort = 61080
+
+// insideAddress is where the proxy listens in a network namespace. It gives way to a port that a rule forwards.
+func insideAddress(forwards []netrule.Target) string {
+	at := netrule.Target{Host: "127.0.0.1", Port: insidePort}
+	for slices.ContainsFunc(forwards, func(t netrule.Target) bool { return t.Port == at.Port }) {
+		at.Port++
+	}
+	return at.String()
+}
 
 // MaxForwards is how many host:port rules a policy may have: their sockets travel with the proxy's and the door's.
 const MaxForwards = rpc.MaxFiles - 2
@@ -61,7 +70,7 @@ func OpensTLS(spec protocol.NetworkSpec) bool {
 // Plan adds to a sandbox's policy what the spec needs inside; the caller lends it spore-kit as ConnectProgram.
 // The authority is the broker's answer to protocol.NetworkAuthority, or empty. getenv reads this machine's variables.
 func Plan(spec protocol.NetworkSpec, authority string, getenv func(string) string, policy *sandbox.Policy) *Link {
-	link := &Link{spec: spec, address: insideAddress}
+	link := &Link{spec: spec, address: insideAddress(spec.Policy.Named)}
 	files := map[string]string{fetchFile: fetchScript}
 	// Programs inside would not find roots of the user's own choosing either.
 	rootFile, rootDirs := getenv("SSL_CERT_FILE"), getenv("SSL_CERT_DIR")
@@ -69,7 +78,7 @@ func Plan(spec protocol.NetworkSpec, authority string, getenv func(string) strin
 		files[bundleFile], files[wgetFile] = authority+hostRoots(rootFile, rootDirs), wgetrc(sandbox.InnerDir) // for another Dir, Serve writes it anew
 	}
 	maps.Copy(files, policy.Files)
-	policy.Files, policy.Listen, policy.Hosts = files, []string{insideAddress}, map[string]string{}
+	policy.Files, policy.Listen, policy.Hosts = files, []string{link.address}, map[string]string{}
 	for _, target := range spec.Policy.Named {
 		// The sandbox takes on any literal address, and a name gets one of its own.
 		inside := target

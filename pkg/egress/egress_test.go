@@ -21,7 +21,7 @@ func TestPlainRulesNeedNoCertificates(t *testing.T) {
 	if OpensTLS(spec) || policy.Files[bundleFile] != "" {
 		t.Error("the turn would wait for certificates")
 	}
-	if want := []string{insideAddress, "127.77.0.1:1", "127.77.0.1:2", "127.0.0.1:3", "[fd00::5]:4"}; !slices.Equal(policy.Listen, want) {
+	if want := []string{"127.0.0.1:61080", "127.77.0.1:1", "127.77.0.1:2", "127.0.0.1:3", "[fd00::5]:4"}; !slices.Equal(policy.Listen, want) {
 		t.Errorf("it listens on %v", policy.Listen)
 	}
 }

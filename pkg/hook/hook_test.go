@@ -42,6 +42,7 @@ func TestProofs(t *testing.T) {
 		{`"preset": "stripe", "secret": "${S}"`, "stripe-signature", "t=1700000000,v1=" + helloHMAC + ",v1=" + stripeMAC},
 		{`"hmac": "sha1", "header": "X-Sig", "encoding": "base64", "secret": "${S}"`, "x-sig", sha1Base64},
 		{`"header": "Authorization", "prefix": "Bearer ", "token": "${S}"`, "authorization", "Bearer " + secret},
+		{`"header": "Authorization", "prefix": "Bearer ", "token": "${S}"`, "authorization", "bearer " + secret},
 	} {
 		h := parseOne(t, `"verify": {`+c.verify+`}`)
 		open := func(proof, body, secret string) error {

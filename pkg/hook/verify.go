@@ -139,8 +139,10 @@ func (v Verify) check(r Request, secret string, now time.Time) error {
 	if proof == "" {
 		return fault.New(Unverified, "no proof in %s", where).Hint("give the sender the secret in %s", v.Variable)
 	}
-	proof, good := strings.CutPrefix(proof, v.Prefix)
-	proof = strings.TrimSpace(proof)
+	// HTTP lets a client write a scheme, such as Bearer, in any case.
+	prefix := proof[:min(len(v.Prefix), len(proof))]
+	good := strings.EqualFold(prefix, v.Prefix)
+	proof = strings.TrimSpace(proof[len(prefix):])
 	switch {
 	case v.Preset == stripe:
 		var signedAt time.Time

@@ -1,6 +1,7 @@
 package spore
 
 import (
+	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/netrule"
 	"github.com/spore/spore/pkg/record"
 )
@@ -10,7 +11,12 @@ type Traffic = record.Traffic
 
 // Net sums a spore's connections in one turn, or in all that are retained if turnNo is zero.
 func (h *Host) Net(name string, turnNo int64) (traffic []Traffic, err error) {
-	err = h.read(name, func(tx record.Tx) { traffic = tx.Traffic(turnNo) })
+	err = h.read(name, func(tx record.Tx) {
+		if turnNo != 0 && tx.Turn(turnNo).TurnNo == 0 {
+			tx.Fail(fault.New(fault.NotFound, "%s has no turn %d", name, turnNo).Hint("spore log %s shows its turns", name))
+		}
+		traffic = tx.Traffic(turnNo)
+	})
 	return traffic, err
 }
 

@@ -19,6 +19,7 @@ import (
 const (
 	routingSpell    = time.Second
 	maxRouterOutput = 16 << 10
+	maxRouterScript = 1 << 20
 )
 
 // routeSome decides when new deliveries are due, in held and on record.
@@ -88,6 +89,16 @@ func follow(route hook.Route, maxWait time.Duration, a *record.Arrival, earlier 
 	}
 }
 
+// withoutCRLF runs a copy of the executable $0, since the kernel takes a CR for part of the interpreter's name.
+const withoutCRLF = `test -x "$0" || exec "$0"; copy=$(mktemp) && sed 's/\r$//' "$0" >"$copy" && chmod +x "$copy" && exec "$copy" "$@"`
+
+// hasCRLF reports whether a file is a script whose first line ends so.
+func hasCRLF(ws workspace.Workspace, path string) bool {
+	text, _ := textfile.ReadIn(ws.Dir, path, maxRouterScript)
+	first, _, _ := bytes.Cut(text, []byte("\n"))
+	return bytes.HasPrefix(first, []byte("#!")) && bytes.HasSuffix(first, []byte("\r"))
+}
+
 // route runs the router, confined and read-only. An error comes with the route that delivers at once.
 func (h *Host) route(ctx context.Context, rec *record.Record, a record.Arrival) (hook.Route, error) {
 	ws := rec.Workspace
@@ -99,6 +110,9 @@ func (h *Host) route(ctx context.Context, rec *record.Record, a record.Arrival) 
 	argv := []string{ws.Path(workspace.RouterPath(string(origin), name)), string(origin), a.Event, a.Ref}
 	if origin == record.Hook {
 		argv = append(argv, ws.Path(a.Files[1].Path))
+	}
+	if hasCRLF(ws, workspace.RouterPath(string(origin), name)) {
+		argv = append(runner.Shell(withoutCRLF), argv...)
 	}
 	stdout, stderr := &runner.Capture{Limit: maxRouterOutput}, &runner.Capture{Limit: maxRouterOutput}
 	exit, err := runner.RunCommand(ctx, rec, h.Config, runner.Command{
