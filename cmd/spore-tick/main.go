@@ -30,6 +30,7 @@ Run it every minute, from a timer or from cron:
 
 type tick struct {
 	Deliver string           `placeholder:"NAME" help:"Only attempt this spore's pending deliveries, all of them and at once."`
+	Release string           `placeholder:"NAME" help:"Only send this spore the webhooks that are held and due."`
 	Home    string           `placeholder:"DIR" type:"path" help:"A directory of spores other than the configured one."`
 	Now     time.Time        `placeholder:"TIME" help:"Act as if it were this time, such as 2031-10-01T09:00:00Z. Its slots are used up."`
 	JSON    bool             `name:"json" help:"Print JSON lines."`
@@ -57,6 +58,10 @@ func (t *tick) run(ctx context.Context) error {
 		return err
 	}
 	host.Config.Home = cmp.Or(t.Home, host.Config.Home)
+	if t.Release != "" {
+		_, err := host.Release(ctx, t.Release)
+		return err
+	}
 	courier := deliver.Courier{Config: host.Config, Senders: senders(), Now: func() time.Time { return cmp.Or(t.Now, time.Now()) }}
 	if t.Deliver == "" {
 		return host.Tick(ctx, spore.TickOptions{Now: t.Now, Tell: t.print,

@@ -26,7 +26,7 @@ const (
 // keptDrops is how many refusals of a hook stay on record, and as many filtered deliveries.
 const keptDrops = 200
 
-// Arrival is one request to a webhook, and its repeats; or news of a job that has a router.
+// Arrival is one request to a webhook, and its repeats; or news of a job.
 type Arrival struct {
 	ArrivalNo int64          `json:"arrivalNo"`
 	At        time.Time      `json:"at"`

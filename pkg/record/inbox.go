@@ -32,6 +32,12 @@ type Message struct {
 	TurnNo int64 `json:"turnNo,omitempty"`
 }
 
+// Joins reports whether a message may share the turn that first began. A turn has one answer, which goes to the
+// reply address of each of its messages, so those must be the same.
+func (m Message) Joins(first Message) bool {
+	return m.Terms == first.Terms && m.ReplyTo == first.ReplyTo
+}
+
 // Terms hold for a whole turn, so only messages with equal terms share one.
 type Terms struct {
 	Unsafe bool `json:"unsafe,omitempty"`
@@ -92,6 +98,14 @@ func (tx Tx) OwnerOf(inboxNo int64) (turnNo int64) {
 func (tx Tx) Inbox() (taken, sent int64) {
 	tx.Row("SELECT (SELECT inboxTo FROM turn ORDER BY turnNo DESC LIMIT 1), (SELECT max(inboxNo) FROM message)").Scan(col(&taken), col(&sent))
 	return taken, sent
+}
+
+// Free reports whether an automatic message may be appended: it would join no turn, and pass for the answer to no question.
+// Turns take messages in order, so one that must wait does so outside the inbox.
+func (tx Tx) Free() bool {
+	last := tx.LastTurn()
+	taken, sent := tx.Inbox()
+	return !last.Open() && sent <= taken && last.StopReason != event.Question
 }
 
 // Take gives a turn the waiting messages up to inboxTo.

@@ -2,7 +2,6 @@ package record
 
 import (
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -66,7 +65,7 @@ func (tx Tx) SignJob(j job.Job) { tx.Exec("UPDATE job SET pid = ? WHERE jobNo = 
 // OrderJobStop tells a stop from a signal that the machine sends as it shuts down.
 func (tx Tx) OrderJobStop(j job.Job) { tx.Exec("UPDATE job SET stopping = 1 WHERE jobNo = ?", j.JobNo) }
 
-// JobSays records what a running job says. It goes to the inbox, unless it is held for a router.
+// JobSays records what a running job says. With hold, it is left for a router.
 func (tx Tx) JobSays(j job.Job, files []event.File, hold bool) {
 	tx.Exec("UPDATE job SET said = said + 1 WHERE jobNo = ?", j.JobNo)
 	tx.tellOf(j, job.Said, files, hold)
@@ -91,26 +90,44 @@ func (a Arrival) Sender() (Origin, string) {
 }
 
 func (tx Tx) tellOf(j job.Job, what string, files []event.File, hold bool) {
-	news := Arrival{Hook: jobPrefix + j.Name, Event: what, Ref: strconv.FormatInt(j.JobNo, 10), Files: files}
-	if hold {
-		tx.Arrive(news)
-		return
-	}
-	tx.ReleaseJobNews(news.Hook, math.MaxInt64)
-	tx.appendJobNews(news)
+	tx.Arrive(Arrival{Hook: jobPrefix + j.Name, Event: what, Ref: strconv.FormatInt(j.JobNo, 10), Files: files, Routed: !hold})
+	tx.ReleaseJobNews(tx.Now)
 }
 
-// ReleaseJobNews sends all that is held under an arrival's Hook up to its number, so that no news overtakes older news.
-func (tx Tx) ReleaseJobNews(hook string, upTo int64) (count int) {
-	held := tx.arrivals(selectArrival+"INDEXED BY arrival_held WHERE hook = ? AND due IS NOT NULL AND arrivalNo <= ? ORDER BY arrivalNo", hook, upTo)
+// ReleaseJobNews sends the news that is due, if the spore is Free, and as much of it as can share a turn.
+// A piece takes along all that is held of its job and is older, so that none overtakes another.
+func (tx Tx) ReleaseJobNews(now time.Time) (sent []Arrival) {
+	held := tx.arrivals(selectArrival+"INDEXED BY arrival_held WHERE hook GLOB ? AND due IS NOT NULL ORDER BY arrivalNo", jobPrefix+"*")
+	upTo := map[string]int64{}
 	for _, a := range held {
-		a.Outcome, a.Due, a.InboxNo = Delivered, time.Time{}, tx.appendJobNews(a)
-		tx.Revise(a)
+		if a.Routed && !a.Due.After(now) {
+			upTo[a.Hook] = a.ArrivalNo
+		}
 	}
-	return len(held)
+	if len(upTo) == 0 || !tx.Free() {
+		return nil
+	}
+	var first Message
+	for _, a := range held {
+		if a.ArrivalNo > upTo[a.Hook] {
+			continue
+		}
+		news := tx.jobNews(a)
+		if len(sent) == 0 {
+			first = news
+		} else if !news.Joins(first) {
+			break
+		}
+		a.Outcome, a.Due, a.InboxNo = Delivered, time.Time{}, tx.Append(news)
+		if tx.Revise(a); a.Event != job.Said {
+			tx.Exec("UPDATE job SET inboxNo = ? WHERE jobNo = ?", a.InboxNo, a.Ref)
+		}
+		sent = append(sent, a)
+	}
+	return sent
 }
 
-func (tx Tx) appendJobNews(a Arrival) (inboxNo int64) {
+func (tx Tx) jobNews(a Arrival) Message {
 	jobNo, _ := strconv.ParseInt(a.Ref, 10, 64)
 	j := tx.Job(jobNo)
 	news := Message{Text: j.News(a.Event), Files: a.Files, Origin: FromJob, Source: j.Name, ReplyTo: j.ReplyTo, Terms: Terms{Mode: Mode(j.Mode)}}
@@ -120,8 +137,5 @@ func (tx Tx) appendJobNews(a Arrival) (inboxNo int64) {
 	if a.Replaced {
 		news.Text, news.Files = news.Text+" Later news has replaced "+a.Files[0].Path+", so it is not attached.", nil
 	}
-	if inboxNo = tx.Append(news); a.Event != job.Said {
-		tx.Exec("UPDATE job SET inboxNo = ? WHERE jobNo = ?", inboxNo, jobNo)
-	}
-	return inboxNo
+	return news
 }

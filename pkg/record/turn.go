@@ -136,7 +136,7 @@ func (tx Tx) Deliver(run Run, files event.Deliverables) {
 	tx.Emit(run, files)
 }
 
-// EndTurn records a turn's end together with its last event, and what it owes to reply addresses.
+// EndTurn records a turn's end together with its last event, what it owes to reply addresses, and the news of jobs that has waited for it.
 func (tx Tx) EndTurn(turnNo int64, end Ending) {
 	turn := tx.Turn(turnNo)
 	seq := tx.Emit(turn.Run(), event.TurnEnd{
@@ -147,4 +147,5 @@ func (tx Tx) EndTurn(turnNo int64, end Ending) {
 	tx.Exec("UPDATE turn SET endedAt = ?, stopReason = ?, output = ?, because = ?, error = ?, detail = ?, continuation = ?, lastSeq = ? WHERE turnNo = ?",
 		tx.now(), end.StopReason, col(&end.Output), col(&end.Because), col(&end.Error), col(&end.Detail), col(&end.Continuation), seq, turnNo)
 	tx.postOutcome(turn, end)
+	tx.ReleaseJobNews(tx.Now)
 }

@@ -12,15 +12,31 @@ import (
 	"github.com/spore/spore/pkg/sibling"
 )
 
-// startCourier hands any pending deliveries to a process that links the network code, and does not wait for it.
+// StartCourier hands any pending deliveries to a process that links the network code, and does not wait for it.
 // If that fails they stay in the record, for the next tick.
-func startCourier(rec *record.Record) {
+func StartCourier(rec *record.Record) {
 	var due time.Time
 	if rec.Read(func(tx record.Tx) { due = tx.NextDelivery() }) != nil || due.IsZero() {
 		return
 	}
 	if err := startSibling(nil, "spore-tick", "--deliver", rec.Workspace.Name, "--home", rec.Workspace.Home); err != nil {
 		fmt.Fprintln(os.Stderr, "cannot deliver:", err)
+	}
+}
+
+// startRelease has a process that knows the hooks send the deliveries that have waited for a turn to end.
+// If that fails they stay held, for the server or the next tick.
+func startRelease(rec *record.Record) {
+	var ripe bool
+	_ = rec.Read(func(tx record.Tx) {
+		due := tx.NextRelease()
+		ripe = !due.IsZero() && !due.After(time.Now()) && tx.Free()
+	})
+	if !ripe {
+		return
+	}
+	if err := startSibling(nil, "spore-tick", "--release", rec.Workspace.Name, "--home", rec.Workspace.Home); err != nil {
+		fmt.Fprintln(os.Stderr, "cannot release:", err)
 	}
 }
 

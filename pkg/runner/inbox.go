@@ -27,7 +27,7 @@ const (
 	spillEdge = 2000
 )
 
-// listen takes the waiting messages that share the turn's terms, as many as the context has room for.
+// listen takes the waiting messages that may share the turn, as many as the context has room for.
 func (t *turn) listen() (news heard, err error) {
 	r := t.root
 	room := int64(guestRoom)
@@ -40,7 +40,7 @@ func (t *turn) listen() (news heard, err error) {
 		controls = tx.Controls(t.row)
 		for after, left := t.taken, room; left > 0; after++ {
 			message, found := tx.MessageAfter(after)
-			if !found || message.Terms != t.terms {
+			if !found || !message.Joins(record.Message{Terms: t.terms, ReplyTo: t.replyTo}) {
 				break
 			}
 			messages = append(messages, message)

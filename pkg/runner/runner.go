@@ -83,12 +83,14 @@ func (s *service) drain(rec *record.Record) (seen int64, err error) {
 			if err := Recover(rec, settings); err != nil {
 				return seen, err
 			}
-			startCourier(rec)
+			StartCourier(rec)
+			startRelease(rec)
 			continue
 		}
 		// A turn that could not start leaves its messages waiting, for the next sender to try again.
 		took, err := s.takeTurn(rec, settings, first)
-		startCourier(rec)
+		StartCourier(rec)
+		startRelease(rec)
 		if err != nil || !took {
 			return seen, err
 		}

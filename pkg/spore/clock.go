@@ -8,7 +8,6 @@ import (
 	"github.com/spore/spore/pkg/definition"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/render"
@@ -107,7 +106,7 @@ func (c *clock) hold() *Error {
 	case sent > taken:
 		return cmp.Or(fault.From(c.host.admits(c.ws, record.Terms{}), fault.Usage), fault.New(Busy, "earlier messages wait for their turn"))
 	case last.StopReason == event.Question:
-		return fault.New(AwaitsAnswer, "turn %d waits for the answer to: %s", last.TurnNo, plain.Line(last.Output, 300)).Hint("answer with spore send %s ANSWER", c.ws.Name)
+		return awaitsAnswer(c.ws, last)
 	case last.StopReason == event.Failed && !passes(last.Error):
 		return fault.New(last.Error, "turn %d failed with %s", last.TurnNo, last.Error).
 			Hint("mend that; the next turn that does not fail, from spore send or spore schedule run, lifts the hold")
@@ -116,6 +115,12 @@ func (c *clock) hold() *Error {
 			Hint("the next may be at %s", free.Local().Format("2006-01-02 15:04 MST"))
 	}
 	return fault.From(c.host.admits(c.ws, record.Terms{}), fault.Usage)
+}
+
+// awaitsAnswer leaves out the question, since it goes to addresses other than that of whoever was asked.
+func awaitsAnswer(ws workspace.Workspace, asking Turn) *Error {
+	return fault.New(AwaitsAnswer, "turn %d waits for the answer to its question", asking.TurnNo).
+		Hint("read it with spore show %s, and answer with spore send %[1]s ANSWER", ws.Name)
 }
 
 // passes reports whether a failure may be gone by the next slot with nobody's help.

@@ -18,7 +18,7 @@ const (
 	HookOverdue fault.Type = "HOOK_OVERDUE"
 )
 
-func silencedByHooks(h *Host, ws workspace.Workspace, _ *Details) (silences []Silence) {
+func silencedByHooks(h *Host, ws workspace.Workspace, d *Details) (silences []Silence) {
 	hooks, err := h.Hooks()
 	if err != nil {
 		return []Silence{fault.From(err, fault.Usage)}
@@ -37,7 +37,7 @@ func silencedByHooks(h *Host, ws workspace.Workspace, _ *Details) (silences []Si
 				silences = append(silences, fault.New(HookRefused, "hook %s refused its last request, %s: %s", k.Name, render.Ago(last[0].LastAt), last[0].Detail).
 					Hint("spore hook log %s lists what it refused", k.Name))
 			}
-			if silence := heldTooLong(k, held, tx.Now); silence != nil {
+			if silence := heldTooLong(ws, d, k, held, tx.Now); silence != nil {
 				silences = append(silences, silence)
 			}
 		}
@@ -45,11 +45,14 @@ func silencedByHooks(h *Host, ws workspace.Workspace, _ *Details) (silences []Si
 	return silences
 }
 
-func heldTooLong(k hook.Hook, held []record.Arrival, now time.Time) Silence {
+func heldTooLong(ws workspace.Workspace, d *Details, k hook.Hook, held []record.Arrival, now time.Time) Silence {
 	const patience = 2 * time.Minute
 	for _, a := range held {
 		switch {
 		case a.Hook != k.Name:
+		case d.State == StateWaiting && !a.Due.After(now):
+			return waitsFor("a delivery of the hook "+k.Name, awaitsAnswer(ws, *d.Last))
+		case d.State == StateRunning && !a.Due.After(now):
 		case now.Sub(a.Due) > patience:
 			return fault.New(HookOverdue, "hook %s holds a delivery that was due %s", k.Name, render.Ago(a.Due)).
 				Hint("once a turn can start, a running spore-api or spore tick releases it")

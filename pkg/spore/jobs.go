@@ -13,14 +13,21 @@ import (
 // Job is a command that outlives the turn that started it.
 type Job = job.Job
 
-// silencedByJobRouter tells of held news that no clock is going to send.
-func silencedByJobRouter(h *Host, ws workspace.Workspace, details *Details) []Silence {
-	if details.Definition == nil || details.Definition.Jobs.MaxWait == 0 {
+// silencedByJobNews tells of held news that waits for an answer, or that no clock is going to send.
+func silencedByJobNews(h *Host, ws workspace.Workspace, d *Details) []Silence {
+	if d.Definition == nil || d.Definition.Jobs.Count == 0 || d.State == StateRunning {
 		return nil
 	}
-	summary, _ := record.Summarize(ws) // a failure is the spore's Problem
-	if stopped := h.ClockStopped(); stopped != nil && !summary.NextRelease.IsZero() {
-		return []Silence{fault.New(NoTick, "a router holds news until a tick, and %s", stopped.Message).Hint("%s", stopped.Next)}
+	var held []record.Arrival
+	_ = h.read(ws.Name, func(tx record.Tx) { held = tx.Held() }) // a failure is the spore's Problem
+	for _, a := range held {
+		switch origin, name := a.Sender(); {
+		case origin != record.FromJob:
+		case d.State == StateWaiting:
+			return []Silence{waitsFor("news of the job "+name, awaitsAnswer(ws, *d.Last))}
+		case d.Waiting == 0 && h.ClockStopped() != nil:
+			return []Silence{waitsFor("news that a router has held", h.ClockStopped())}
+		}
 	}
 	return nil
 }

@@ -18,8 +18,8 @@ import (
 const maxBatch = MaxAttachments / 2
 
 // Release routes a spore's new webhook deliveries and the news of its jobs, and sends it those that are due. It returns when
-// the next one is, or the zero time. After an error, which is also what a turn that could not start
-// gives, they stay held.
+// to call it again, or the zero time. They stay held while the spore has a turn, a message or a question open,
+// and after an error, which is also what a turn that could not start gives.
 func (h *Host) Release(ctx context.Context, name string) (next time.Time, err error) {
 	if h.launcher != nil {
 		return ask[time.Time](h, launcherRelease, name)
@@ -65,13 +65,20 @@ func (r *release) run(ctx context.Context, ws workspace.Workspace, wait bool) (n
 	// The first pass looks at capped deliveries too, as a cap may have been raised.
 	for first := true; ctx.Err() == nil; first = false {
 		var held []record.Arrival
-		err := r.rec.Read(func(tx record.Tx) { held, next = tx.Held(), tx.NextRelease() })
-		ripe := func(a record.Arrival) bool { return !a.Routed || !a.Due.After(r.now()) || first && a.Capped }
-		if err != nil || !slices.ContainsFunc(held, ripe) {
+		var free bool
+		err := r.rec.Read(func(tx record.Tx) { held, next, free = tx.Held(), tx.NextRelease(), tx.Free() })
+		ripe := func(a record.Arrival) bool { return !a.Routed || free && (!a.Due.After(r.now()) || first && a.Capped) }
+		switch {
+		case err != nil:
 			return next, err
-		}
-		if err := r.pass(ctx, held); err != nil {
-			return next, err
+		case slices.ContainsFunc(held, ripe):
+			if err := r.pass(ctx, held); err != nil {
+				return next, err
+			}
+		case free || len(held) == 0:
+			return next, nil
+		default:
+			return r.standBy(ctx, held)
 		}
 	}
 	return next, ctx.Err()
@@ -102,32 +109,36 @@ func (r *release) pass(ctx context.Context, held []record.Arrival) (err error) {
 		}
 	}
 	for _, name := range names {
-		if last := due[name][len(due[name])-1]; !fromHook(last) {
-			if err := r.sendJobNews(last); err != nil {
-				return err
-			}
-			continue
+		var free bool
+		switch err = r.rec.Read(func(tx record.Tx) { free = tx.Free() }); {
+		case err != nil || !free:
+			return err
+		case fromHook(due[name][0]):
+			err = r.send(r.hook(name), due[name])
+		default:
+			err = r.sendJobNews()
 		}
-		k := r.hook(name)
-		for batch := range slices.Chunk(due[name], maxBatch) {
-			if err := r.send(k, batch); err != nil {
-				return err
-			}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
 // sendJobNews needs no caps, since jobs.perDay has counted each piece already.
-func (r *release) sendJobNews(last record.Arrival) error {
-	var count int
+func (r *release) sendJobNews() error {
+	var sent []record.Arrival
 	_, err := runner.Wake(r.rec.Workspace, func() error {
-		return r.rec.Write(func(tx record.Tx) { count = tx.ReleaseJobNews(last.Hook, last.ArrivalNo) })
+		return r.rec.Write(func(tx record.Tx) { sent = tx.ReleaseJobNews(r.now()) })
 	})
-	if _, name := last.Sender(); err == nil && count > 0 {
-		r.tell(Ticked{Subject: "job " + name, Action: ActionDelivered, Detail: render.Plural(count, "message")})
+	if err != nil {
+		return err
 	}
-	return err
+	for _, a := range sent {
+		_, name := a.Sender()
+		r.tell(Ticked{Subject: "job " + name, Action: ActionDelivered, Detail: a.Event})
+	}
+	return nil
 }
 
 // hook gives the defaults for one that has been removed or broken since it accepted a delivery.
@@ -138,8 +149,8 @@ func (r *release) hook(name string) hook.Hook {
 	return hook.Default(name)
 }
 
-// send makes one message of the batch, or holds it until the hook's caps have room.
-func (r *release) send(k hook.Hook, batch []record.Arrival) error {
+// send makes one message of a hook's oldest deliveries, or holds them all until the hook's caps have room.
+func (r *release) send(k hook.Hook, due []record.Arrival) error {
 	var room time.Time
 	err := r.rec.Read(func(tx record.Tx) {
 		room = slices.MaxFunc([]time.Time{tx.HookSentAt(k.Name, k.PerHour).Add(time.Hour), tx.HookSentAt(k.Name, k.PerDay).Add(24 * time.Hour)}, time.Time.Compare)
@@ -148,20 +159,24 @@ func (r *release) send(k hook.Hook, batch []record.Arrival) error {
 		return err
 	}
 	if room.After(r.now()) {
-		batch = slices.DeleteFunc(batch, func(a record.Arrival) bool { return a.Capped && a.Due.Equal(room) })
-		if len(batch) == 0 {
+		due = slices.DeleteFunc(due, func(a record.Arrival) bool { return a.Capped && a.Due.Equal(room) })
+		if len(due) == 0 {
 			return nil
 		}
 		return r.rec.Write(func(tx record.Tx) {
-			for _, a := range batch {
+			for _, a := range due {
 				a.Due, a.Capped = room, true
 				tx.Revise(a)
 			}
 		})
 	}
+	batch, free := due[:min(len(due), maxBatch)], false
 	_, err = runner.Wake(r.rec.Workspace, func() error {
 		// One transaction, which is what delivers each exactly once.
 		return r.rec.Write(func(tx record.Tx) {
+			if free = tx.Free(); !free {
+				return
+			}
 			inboxNo := tx.Append(hookMessage(k, batch))
 			for _, a := range batch {
 				a.Outcome, a.Due, a.Capped, a.InboxNo = record.Delivered, time.Time{}, false, inboxNo
@@ -169,7 +184,7 @@ func (r *release) send(k hook.Hook, batch []record.Arrival) error {
 			}
 		})
 	})
-	if err == nil {
+	if err == nil && free {
 		r.tell(Ticked{Subject: "hook " + k.Name, Action: ActionDelivered, Detail: render.Plural(int64(len(batch)), "payload")})
 	}
 	return err

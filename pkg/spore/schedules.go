@@ -149,7 +149,7 @@ func silencedByClock(h *Host, ws workspace.Workspace, d *Details) (silences []Si
 		case s.Problem != nil:
 			silences = append(silences, s.Problem)
 		case s.Held != nil && s.Held.Type != Busy:
-			silences = append(silences, fault.New(s.Held.Type, "the schedule %s waits: %s", s.Name, s.Held.Message).Hint("%s", s.Held.Next))
+			silences = append(silences, waitsFor("the schedule "+s.Name, s.Held))
 		case skipped != nil:
 			silences = append(silences, skipped)
 		case s.Due.IsZero() && s.Next.IsZero() && s.Last.Due.IsZero():

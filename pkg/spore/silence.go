@@ -25,8 +25,13 @@ const (
 func silenceChecks() []func(*Host, workspace.Workspace, *Details) []Silence {
 	return []func(*Host, workspace.Workspace, *Details) []Silence{
 		silencedByPause, silencedByProblem, silencedByPlan, silencedByLastTurn, silencedByInbox,
-		silencedByApproval, silencedByBot, silencedByHooks, silencedByJobRouter, silencedByClock, silencedBySpending,
+		silencedByApproval, silencedByBot, silencedByHooks, silencedByJobNews, silencedByClock, silencedBySpending,
 	}
+}
+
+// waitsFor names what a hold keeps back.
+func waitsFor(what string, hold *Error) Silence {
+	return fault.New(hold.Type, "%s waits: %s", what, hold.Message).Hint("%s", hold.Next)
 }
 
 func silencedByPause(h *Host, _ workspace.Workspace, _ *Details) []Silence {
