@@ -1,6 +1,7 @@
 package testscript
 
 import (
+	"encoding/json"
 	"net/http/httptest"
 	"os"
 	"strconv"
@@ -11,6 +12,7 @@ import (
 
 const telegramUsage = `telegram start               serve the Bot API on loopback; sets $BOT_API and $TOKEN
 telegram say CHAT TEXT
+telegram raw CHAT JSON               a message with these fields
 telegram document|photo CHAT FILE CAPTION
 telegram fail METHOD [STATUS...]     refuse the next requests; 0 lets one through
 telegram confirmed                   wait until every update is confirmed
@@ -42,6 +44,10 @@ func (b *botAPI) direct(ts *testscript.TestScript, verb string, args []string) {
 		ts.Setenv("TOKEN", botToken)
 	case verb == "say" && len(args) > 1:
 		b.arrive(ts, args[0], object{"text": strings.Join(args[1:], " ")})
+	case verb == "raw" && len(args) == 2:
+		var message object
+		ts.Check(json.Unmarshal([]byte(args[1]), &message))
+		b.arrive(ts, args[0], message)
 	case (verb == "document" || verb == "photo") && len(args) == 3:
 		info, err := os.Stat(ts.MkAbs(args[1]))
 		ts.Check(err)

@@ -15,6 +15,7 @@ import (
 	"github.com/spore/spore/pkg/api"
 	"github.com/spore/spore/pkg/cli"
 	"github.com/spore/spore/pkg/logs"
+	"github.com/spore/spore/pkg/service"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/version"
 )
@@ -47,19 +48,23 @@ func main() {
 }
 
 type serve struct {
-	Listen string `placeholder:"ADDRESS" help:"A loopback address and port, in place of where api.json says."`
-	Socket string `type:"path" placeholder:"PATH" help:"A unix socket, in place of where api.json says."`
+	Listen  string `placeholder:"ADDRESS" help:"A loopback address and port, in place of where api.json says."`
+	Socket  string `type:"path" placeholder:"PATH" help:"A unix socket, in place of where api.json says."`
+	ForUnit bool   `hidden:""`
 }
 
-func (v *serve) Run(host *spore.Host) (err error) {
-	settings, unusable, err := api.Load(host)
-	if err != nil {
-		return err
-	}
+func (v *serve) Run(flags *grammar, host *spore.Host) (err error) {
 	if v.Listen != "" {
 		if v.Listen, err = api.Loopback(v.Listen); err != nil {
 			return err
 		}
+	}
+	if v.ForUnit {
+		return cli.JSON(service.Args(flags.JSON, "--listen", v.Listen, "--socket", v.Socket))
+	}
+	settings, unusable, err := api.Load(host)
+	if err != nil {
+		return err
 	}
 	if *v != (serve{}) {
 		settings.Listen, settings.Socket = v.Listen, v.Socket

@@ -80,10 +80,14 @@ func (v *hookAdd) Run(flags *globals, host *spore.Host) error {
 type hookRm struct{ hookName }
 
 func (v *hookRm) Run(flags *globals, host *spore.Host) error {
-	if err := host.RemoveHook(v.Hook); err != nil {
+	held, err := host.RemoveHook(v.Hook)
+	if err != nil {
 		return err
 	}
-	return flags.removed(v.Hook)
+	if held > 0 {
+		cli.Notef("what it holds (%s) will still be delivered, without its prompt or its address", render.Plural(held, "payload"))
+	}
+	return flags.outcome(map[string]any{"removed": v.Hook, "held": held}, "removed %s", v.Hook)
 }
 
 // hookState is a hook and how it is doing.

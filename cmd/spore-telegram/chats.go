@@ -101,7 +101,7 @@ func (ls) Run(flags *verbs, host *spore.Host) error {
 			if trouble := cmp.Or(row.Strays[chat], row.Trouble); trouble != nil {
 				state = trouble.Error()
 			}
-			table.Add(telegram.Address(name, chat), bot.Chats[chat], state)
+			table.Add(config.ChatAddress(name, chat), bot.Chats[chat], state)
 		}
 	}
 	if flags.JSON {
@@ -115,7 +115,7 @@ type rm struct {
 }
 
 func (v *rm) Run(flags *verbs, host *spore.Host) error {
-	name, chat, err := telegram.ParseAddress(v.Address)
+	name, chat, err := config.ParseChat(v.Address)
 	if err != nil {
 		return err
 	}
@@ -129,5 +129,5 @@ func (v *rm) Run(flags *verbs, host *spore.Host) error {
 	if err := host.Config.BindChat(bot, chat, ""); err != nil || !flags.JSON {
 		return err
 	}
-	return cli.JSON(map[string]string{"removed": telegram.Address(name, chat)})
+	return cli.JSON(map[string]string{"removed": config.ChatAddress(name, chat)})
 }

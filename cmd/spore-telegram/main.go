@@ -16,6 +16,7 @@ import (
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/logs"
+	"github.com/spore/spore/pkg/service"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/telegram"
 	"github.com/spore/spore/pkg/telegram/botstate"
@@ -41,7 +42,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	var flags verbs
 	parsed, err := cli.Parse("spore-telegram", description, &flags, os.Args[1:], kong.Vars{"version": version.String()},
-		kong.BindSingletonProvider(spore.Open), kong.BindTo(ctx, (*context.Context)(nil)))
+		kong.BindSingletonProvider(open), kong.BindTo(ctx, (*context.Context)(nil)))
 	if err == nil {
 		err = parsed.Run(&flags)
 	}
@@ -49,16 +50,29 @@ func main() {
 	cli.Exit("spore-telegram", err, flags.JSON)
 }
 
-type serve struct {
-	Bots []string `arg:"" optional:"" name:"bot" help:"The bots. The default is all."`
+func open() (*spore.Host, error) {
+	host, err := spore.Open()
+	if err != nil {
+		return nil, err
+	}
+	return host, host.AdoptProxy()
 }
 
-func (v *serve) Run(ctx context.Context, host *spore.Host) error {
+type serve struct {
+	ForUnit bool     `hidden:""`
+	Bots    []string `arg:"" optional:"" name:"bot" help:"The bots. The default is all."`
+}
+
+func (v *serve) Run(ctx context.Context, flags *verbs, host *spore.Host) error {
 	known := host.Config.BotNames()
+	unknown := slices.ContainsFunc(v.Bots, func(name string) bool { return !slices.Contains(known, name) })
+	if v.ForUnit && !unknown {
+		return cli.JSON(append(service.Args(flags.JSON), v.Bots...))
+	}
 	if len(v.Bots) == 0 {
 		v.Bots = known
 	}
-	if len(known) == 0 || slices.ContainsFunc(v.Bots, func(name string) bool { return !slices.Contains(known, name) }) {
+	if len(known) == 0 || unknown {
 		return fault.New(fault.NotFound, "there is no such bot").Hint("spore telegram add BOT SPORE makes one, and spore telegram ls lists them")
 	}
 	states := botstate.Root(host.Config.StateDir)

@@ -14,9 +14,11 @@ import (
 
 	"github.com/spore/spore/pkg/cli"
 	"github.com/spore/spore/pkg/deliver"
+	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/logs"
 	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/service"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/version"
 	"github.com/spore/spore/pkg/workspace"
@@ -34,6 +36,7 @@ type tick struct {
 	Home    string           `placeholder:"DIR" type:"path" help:"A directory of spores other than the configured one."`
 	Now     time.Time        `placeholder:"TIME" help:"Act as if it were this time, such as 2031-10-01T09:00:00Z. Its slots are used up."`
 	JSON    bool             `name:"json" help:"Print JSON lines."`
+	ForUnit bool             `hidden:""`
 	Version kong.VersionFlag `help:"Print the version."`
 
 	failed bool
@@ -53,7 +56,13 @@ func main() {
 }
 
 func (t *tick) run(ctx context.Context) error {
+	if t.ForUnit {
+		return t.printUnitArgs()
+	}
 	host, err := spore.Open()
+	if err == nil {
+		err = host.AdoptProxy()
+	}
 	if err != nil {
 		return err
 	}
@@ -80,6 +89,13 @@ func (t *tick) run(ctx context.Context) error {
 		t.failed = t.failed || d.DeliveredAt.IsZero()
 	}
 	return err
+}
+
+func (t *tick) printUnitArgs() error {
+	if t.Deliver != "" || t.Release != "" || !t.Now.IsZero() {
+		return fault.New(fault.Usage, "a timer's ticks take only --home and --json")
+	}
+	return cli.JSON(service.Args(t.JSON, "--home", t.Home))
 }
 
 func (t *tick) print(ticked spore.Ticked) {

@@ -56,6 +56,11 @@ func Serve(ctx context.Context, host *spore.Host, settings Settings) error {
 	if err != nil {
 		return err
 	}
+	serving, err := host.ServeHooks()
+	if err != nil {
+		return err
+	}
+	defer serving.Close()
 	launcherGone, err := host.Confine(spore.ConfineOptions{Files: []string{config.APIFile, config.HooksFile}})
 	if err != nil {
 		return err

@@ -172,13 +172,17 @@ func AddCaller(settings *config.Config, name string, spores []string) (token str
 	return token, nil
 }
 
-// RemoveCaller takes a caller out of api.json.
+// RemoveCaller takes a caller out of api.json, and its token out of the environment file if AddCaller put it there.
 func RemoveCaller(settings *config.Config, name string) error {
-	return settings.EditServerFile(config.APIFile, []string{"callers", name}, nil, func(before, _ config.ServerFile) error {
+	err := settings.EditServerFile(config.APIFile, []string{"callers", name}, nil, func(before, _ config.ServerFile) error {
 		old, err := parse(before)
 		if err == nil && !slices.ContainsFunc(old.Callers, func(c Caller) bool { return c.Name == name }) {
 			return fault.New(fault.NotFound, "no caller named %.80q in %s", name, before.Path)
 		}
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	return settings.DropSecret("api", name)
 }

@@ -40,6 +40,8 @@ type Config struct {
 	variables map[string]string
 	// lookup, if set, stands in for the variables of sources.
 	lookup func(name string) string
+	// asked, if set, hears of each variable that is read.
+	asked func(name string)
 }
 
 // Load reads the configuration. Missing files leave the defaults.

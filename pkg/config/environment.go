@@ -13,10 +13,21 @@ import (
 // Env returns a variable from the process's environment or, if it is empty there, from the environment
 // file. The file never enters the process's environment, so no child inherits it.
 func (c *Config) Env(name string) string {
+	if c.asked != nil {
+		c.asked(name)
+	}
 	if value := os.Getenv(name); value != "" {
 		return value
 	}
 	return c.variables[name]
+}
+
+// VariablesOf names the variables that read asks of the Config that it is given.
+func (c *Config) VariablesOf(read func(*Config)) (names []string) {
+	watched := *c
+	watched.asked = func(name string) { names = append(names, name) }
+	read(&watched)
+	return names
 }
 
 // Stored reports whether the environment file sets a variable.
@@ -44,6 +55,11 @@ func (c *Config) SetEnv(name, value string) error {
 	if !textfile.IsVariable(name) || strings.ContainsFunc(value, unicode.IsControl) {
 		return fault.New(fault.Usage, "%q needs a plain name and a value of one line", name)
 	}
+	return c.replaceEnv(name, name+"="+textfile.Quote(value))
+}
+
+// replaceEnv takes every assignment to a name out of the environment file, and adds lines.
+func (c *Config) replaceEnv(name string, added ...string) error {
 	path := c.EnvironmentPath()
 	if err := os.Chmod(path, 0o600); err != nil && !os.IsNotExist(err) {
 		return textfile.OpenError(path, err)
@@ -60,7 +76,7 @@ func (c *Config) SetEnv(name, value string) error {
 		if last := len(lines) - 1; last >= 0 && lines[last] == "" {
 			lines = lines[:last]
 		}
-		after := textfile.Join(append(lines, name+"="+textfile.Quote(value), ""), before)
+		after := textfile.Join(slices.Concat(lines, added, []string{""}), before)
 		variables, err := parseEnvironment(path, after)
 		if err == nil {
 			c.variables = variables

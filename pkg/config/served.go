@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spore/spore/pkg/textfile"
@@ -71,6 +72,14 @@ func (c *Config) ServerVariables() (names []string) {
 		}
 	}
 	return names
+}
+
+// DropSecret removes the variable that was made for a named thing, unless a server's file still names it.
+func (c *Config) DropSecret(kind, name string) error {
+	if variable := VariableFor(kind, name); c.Stored(variable) && !slices.Contains(c.ServerVariables(), variable) {
+		return c.replaceEnv(variable)
+	}
+	return nil
 }
 
 // EditServerFile sets the value at a path of keys, or removes it if that is nil, provided that check accepts the result.

@@ -20,11 +20,15 @@ import (
 	"github.com/spore/spore/pkg/textfile"
 )
 
-// Tick is the one service that runs from a timer.
-const Tick = "tick"
+// The services. Only Tick runs from a timer.
+const (
+	Tick     = "tick"
+	API      = "api"
+	Telegram = "telegram"
+)
 
 // Names lists the services. Each runs the binary spore-NAME.
-func Names() []string { return []string{Tick, "api", "telegram"} }
+func Names() []string { return []string{Tick, API, Telegram} }
 
 const header = "# Written by spore service define, which replaces it. Put changes in a drop-in, with systemctl edit.\n"
 
@@ -71,9 +75,12 @@ func environment(settings *config.Config) []string {
 	return []string{"HOME=" + os.Getenv("HOME"), "XDG_CONFIG_HOME=" + filepath.Dir(settings.Dir), "XDG_STATE_HOME=" + filepath.Dir(settings.StateDir)}
 }
 
-// Text gives the text of each of Units. The program gets args.
+// Text gives the text of each of Units. The program gets args, once it has accepted them.
 func (s Service) Text(args []string) ([]string, error) {
 	program, err := sibling.Path("spore-" + s.Name)
+	if err == nil && len(args) > 0 {
+		args, err = vet(program, args)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -51,8 +51,12 @@ func (h *Host) AddHook(name string, entry map[string]any, secret string) (added 
 			return cmp.Or[error](err, added.Problem)
 		}
 		for _, spore := range added.Spores {
-			if _, err := h.Workspace(spore); err != nil {
+			ws, err := h.Workspace(spore)
+			if err != nil {
 				return err
+			}
+			if unbound := h.checkChat(ws.Name, added.To); unbound != nil {
+				return unbound
 			}
 		}
 		if secret != "" && slices.ContainsFunc(others, func(k hook.Hook) bool { return k.Verify.Variable == added.Verify.Variable }) {
@@ -63,18 +67,24 @@ func (h *Host) AddHook(name string, entry map[string]any, secret string) (added 
 	})
 	if err == nil && secret != "" {
 		if err = h.Config.SetEnv(added.Verify.Variable, secret); err != nil {
-			_ = h.RemoveHook(name)
+			_, _ = h.RemoveHook(name)
 		}
 	}
 	return added, err
 }
 
-// RemoveHook takes a hook out of hooks.json. What it holds is still delivered.
-func (h *Host) RemoveHook(name string) error {
-	if _, err := h.Hook(name); err != nil {
-		return err
+// RemoveHook takes a hook out of hooks.json, with the secret that was made for it. It counts the deliveries that
+// it holds: their senders were told that they are safe, so they are still delivered.
+func (h *Host) RemoveHook(name string) (held int64, err error) {
+	k, err := h.Hook(name)
+	if err == nil {
+		err = h.Config.EditServerFile(config.HooksFile, []string{name}, nil, func(_, _ config.ServerFile) error { return nil })
 	}
-	return h.Config.EditServerFile(config.HooksFile, []string{name}, nil, func(_, _ config.ServerFile) error { return nil })
+	if err != nil {
+		return 0, err
+	}
+	_, held, _ = h.HookLog(k, 0) // a spore that cannot be read is no reason to keep the hook
+	return held, h.Config.DropSecret("hook", name)
 }
 
 // HookEntry is an arrival at one of a hook's spores.

@@ -27,6 +27,14 @@ func silencedByHooks(h *Host, ws workspace.Workspace, d *Details) (silences []Si
 	if len(hooks) == 0 {
 		return nil
 	}
+	if !h.hooksServed() {
+		silences = append(silences, fault.New(HooksNotServed, "no spore-api runs to take its webhooks").Hint("run spore-api, or spore service enable --now api"))
+	}
+	for _, k := range hooks {
+		if unbound := h.checkChat(ws.Name, k.To); unbound != nil {
+			silences = append(silences, cannotReport("the hook "+k.Name, unbound))
+		}
+	}
 	// A record that cannot be read is the spore's Problem.
 	_ = h.read(ws.Name, func(tx record.Tx) {
 		held := tx.Held()

@@ -67,6 +67,9 @@ func (h *Host) SetSchedule(name, scheduleName, source string, text []byte) (*sch
 	if err != nil {
 		return nil, err
 	}
+	if unbound := h.checkChat(ws.Name, s.To); unbound != nil {
+		return nil, unbound
+	}
 	return s, schedule.Install(ws, scheduleName, text)
 }
 
@@ -145,6 +148,11 @@ func silencedByClock(h *Host, ws workspace.Workspace, d *Details) (silences []Si
 	needsTick := false
 	for _, s := range d.Schedules {
 		needsTick = needsTick || !s.Due.IsZero() || !s.Next.IsZero()
+		if s.Problem == nil {
+			if unbound := h.checkChat(ws.Name, s.To); unbound != nil {
+				silences = append(silences, cannotReport("the schedule "+s.Name, unbound))
+			}
+		}
 		switch skipped := whySkipped(ws, s.Last); {
 		case s.Problem != nil:
 			silences = append(silences, s.Problem)

@@ -1,12 +1,8 @@
 package spore
 
 import (
-	"os"
-	"slices"
 	"strings"
 
-	"github.com/spore/spore/pkg/config"
-	"github.com/spore/spore/pkg/definition"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/schedule"
 	"github.com/spore/spore/pkg/service"
@@ -30,6 +26,9 @@ func (h *Host) EnableService(name string, options EnableOptions) (warning *Error
 	if err := s.Reachable(); err != nil {
 		return nil, err
 	}
+	if s.Name == service.Telegram && len(h.Config.BotNames()) == 0 {
+		return nil, fault.New(fault.NotFound, "there is no bot for it to serve").Hint("spore telegram add BOT SPORE makes one")
+	}
 	if missing := h.OnlyInShell(s.Name); missing != nil && !options.Force {
 		return nil, missing
 	}
@@ -43,37 +42,6 @@ func (h *Host) EnableService(name string, options EnableOptions) (warning *Error
 		verb = append(verb, "--now")
 	}
 	return s.Lingers(), s.Control(verb...)
-}
-
-// OnlyInShell names the variables that a service needs and would not find, since only this process has them. It is nil if there are none.
-func (h *Host) OnlyInShell(serviceName string) *Error {
-	var needed []string
-	spores, _ := workspace.List(h.Config.Home)
-	for _, ws := range spores {
-		def, err := definition.Load(ws.Path(workspace.Definition))
-		if err != nil {
-			continue
-		}
-		needed = append(needed, def.Env...)
-		for _, model := range def.AllModels() {
-			name, _, _ := definition.SplitModel(model)
-			if provider, err := h.Config.Provider(name); err == nil && !slices.ContainsFunc(provider.KeyNames(), h.Config.Stored) {
-				needed = append(needed, provider.KeyNames()...)
-			}
-		}
-	}
-	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(variable, "="); serviceName == "telegram" && strings.HasSuffix(name, "_BOT_TOKEN") {
-			needed = append(needed, name)
-		}
-	}
-	slices.Sort(needed)
-	missing := slices.DeleteFunc(slices.Compact(needed), func(name string) bool { return os.Getenv(name) == "" || h.Config.Stored(name) })
-	if len(missing) == 0 {
-		return nil
-	}
-	return fault.New(config.MissingKey, "only this shell has %s, so a service would go without", strings.Join(missing, ", ")).
-		Hint("add a line of NAME=VALUE for each to %s", h.Config.EnvironmentPath())
 }
 
 // startClock is the step of Setup that offers the timer. It comes last, as a machine is of use without one.

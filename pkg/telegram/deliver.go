@@ -5,34 +5,20 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/deliver"
-	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/textfile"
 	"github.com/spore/spore/pkg/workspace"
 )
 
 // Scheme begins the address of a chat, which is telegram:BOT/CHAT.
-const Scheme = "telegram"
+const Scheme = config.ChatScheme
 
 // maxChunks is the most messages that one answer takes. A longer one is its start, and then a file.
 const maxChunks = 10
-
-// Address is the reply address of a chat.
-func Address(bot string, chat int64) string { return fmt.Sprintf("%s:%s/%d", Scheme, bot, chat) }
-
-// ParseAddress is the reverse of Address. The scheme may be left out.
-func ParseAddress(address string) (bot string, chat int64, err error) {
-	bot, number, _ := strings.Cut(strings.TrimPrefix(address, Scheme+":"), "/")
-	if chat, err = strconv.ParseInt(number, 10, 64); err != nil || workspace.CheckName(bot) != nil {
-		return "", 0, fault.New(fault.Usage, "the address is not telegram:BOT/CHAT").Hint("spore telegram ls lists them")
-	}
-	return bot, chat, nil
-}
 
 // Deliver is the deliver.Sender for chats.
 func Deliver(ctx context.Context, parcel *deliver.Parcel) error {
@@ -40,7 +26,7 @@ func Deliver(ctx context.Context, parcel *deliver.Parcel) error {
 }
 
 func deliverWith(ctx context.Context, read func(string) (config.ServerFile, error), parcel *deliver.Parcel) error {
-	name, chat, err := ParseAddress(parcel.Address)
+	name, chat, err := config.ParseChat(parcel.Address)
 	if err != nil {
 		return deliver.Permanent(err)
 	}
@@ -48,10 +34,11 @@ func deliverWith(ctx context.Context, read func(string) (config.ServerFile, erro
 	if err != nil {
 		return err
 	}
-	// An agent can write a schedule's `to`.
-	if bot.Chats[chat] != parcel.Workspace.Name {
-		return deliver.Permanent(fault.New(fault.Denied, "that chat is not bound to %s", parcel.Workspace.Name).
-			Hint("spore telegram add %s %s pairs one", name, parcel.Workspace.Name))
+	// An agent can write a schedule's `to`. A chat that is nobody's may yet be paired, so its answer is kept.
+	if err := bot.CheckBound(chat, parcel.Workspace.Name); err != nil && bot.Chats[chat] != "" {
+		return deliver.Permanent(err)
+	} else if err != nil {
+		return err
 	}
 	c, err := newClient(bot)
 	if err != nil {

@@ -78,7 +78,7 @@ func (p Pairing) Run(ctx context.Context) (Paired, error) {
 		p.Log("%v", err)
 	}
 	_, served := dir.Holder()
-	return Paired{answered.Chat, answered.Who, p.Spore, Address(p.Bot.Name, answered.Chat), served}, nil
+	return Paired{answered.Chat, answered.Who, p.Spore, config.ChatAddress(p.Bot.Name, answered.Chat), served}, nil
 }
 
 func withdraw(dir botstate.Dir, code string) {

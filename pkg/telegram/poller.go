@@ -71,12 +71,14 @@ func (p *Poller) Run(ctx context.Context) (err error) {
 	return p.serve(ctx)
 }
 
-// Strays gives the chats that are bound to no spore that exists, each with the reason.
+// Strays gives the chats that have moved, or are bound to no spore that exists, each with the reason.
 func Strays(host *spore.Host, bot config.Bot) map[int64]*fault.Error {
 	strays := map[int64]*fault.Error{}
 	for chat, name := range bot.Chats {
 		if _, err := host.Workspace(name); err != nil {
 			strays[chat] = fault.From(err, fault.NotFound)
+		} else if moved := botstate.Of(host.Config.StateDir, bot.Name).Moved(bot, chat); moved != nil {
+			strays[chat] = moved
 		}
 	}
 	return strays

@@ -44,6 +44,13 @@ type message struct {
 	Chat    user   `json:"chat"`
 	Text    string `json:"text"`
 	Caption string `json:"caption"`
+	// Entities mark up Text, and CaptionEntities Caption.
+	Entities        []entity `json:"entities"`
+	CaptionEntities []entity `json:"caption_entities"`
+	// Replied is the message that this one answers, and Quote the part of it that the sender chose.
+	Replied *message `json:"reply_to_message"`
+	Quote   *message `json:"quote"`
+	From    user     `json:"from"`
 	// Photo has one picture in several sizes.
 	Photo     []file `json:"photo"`
 	Document  *file  `json:"document"`
@@ -102,7 +109,12 @@ func (p *Poller) handle(ctx context.Context, u update) error {
 		return nil
 	case m.MigrateTo != 0:
 		p.logf("the chat %d has become %d; pair it again", m.Chat.ID, m.MigrateTo)
-		return nil
+		return p.settle(key, func(state *botstate.State) {
+			if state.Moved == nil {
+				state.Moved = map[int64]int64{}
+			}
+			state.Moved[m.Chat.ID] = m.MigrateTo
+		})
 	case !ours:
 		return nil
 	case slices.Contains(verbs(), verb):
@@ -141,7 +153,7 @@ func (p *Poller) settle(key string, also func(*botstate.State)) error {
 // accept puts a message in its spore's inbox.
 func (p *Poller) accept(ctx context.Context, name, key string, m *message) error {
 	source := fmt.Sprintf("%s/%d", p.Bot.Name, m.Chat.ID)
-	sending := spore.Message{Text: cmp.Or(m.Text, m.Caption), RequestID: key, Origin: Origin, Source: source, ReplyTo: Address(p.Bot.Name, m.Chat.ID)}
+	sending := spore.Message{Text: m.words(), RequestID: key, Origin: Origin, Source: source, ReplyTo: config.ChatAddress(p.Bot.Name, m.Chat.ID)}
 	if attached := m.file(); attached != nil {
 		content, err := p.fetch(ctx, attached)
 		if err != nil {
@@ -153,6 +165,7 @@ func (p *Poller) accept(ctx context.Context, name, key string, m *message) error
 	} else if sending.Text == "" {
 		return fault.New(fault.Usage, "it holds neither text nor a file")
 	}
+	sending.Text = strings.TrimSpace(sending.Text + "\n\n" + m.quotation())
 	sent, err := p.Host.Send(name, sending)
 	if err == nil {
 		p.follow(ctx, m.Chat.ID, sent)

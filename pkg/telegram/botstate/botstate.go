@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/textfile"
 	"github.com/spore/spore/pkg/workspace"
@@ -23,6 +24,8 @@ type State struct {
 	// Problem is why the last poll failed, if it did.
 	Problem *fault.Error `json:"problem,omitempty"`
 	Pairing Pairing      `json:"pairing,omitzero"`
+	// Moved maps the number of a group that has become a supergroup to its new one.
+	Moved map[int64]int64 `json:"moved,omitempty"`
 }
 
 // Pairing is a code that `spore telegram add` waits for. The poller fills in the chat that sends it.
@@ -90,6 +93,24 @@ func (d Dir) Trouble() *fault.Error {
 		return fault.New(NotServed, "nothing serves the bot %s; its last poll failed: %v", d.Name, state.Problem).Hint("then start spore-telegram")
 	}
 	return fault.New(NotServed, "nothing serves the bot %s", d.Name).Hint("run spore-telegram, or spore service enable --now telegram")
+}
+
+// ChatMoved is the type of the trouble of a listed chat that now has another number.
+const ChatMoved fault.Type = "CHAT_MOVED"
+
+// Moved is nil unless Telegram has given one of the bot's chats another number.
+func (d Dir) Moved(bot config.Bot, chat int64) *fault.Error {
+	state, _ := d.Read() // Trouble reports a failure
+	to := state.Moved[chat]
+	if to == 0 {
+		return nil
+	}
+	old := config.ChatAddress(bot.Name, chat)
+	next := "run spore telegram rm " + old + ", and change any to that names it"
+	if bot.Chats[to] == "" {
+		next = "pair it with spore telegram add " + bot.Name + " " + bot.Chats[chat] + "; then " + next
+	}
+	return fault.New(ChatMoved, "the group %s has become %s", old, config.ChatAddress(bot.Name, to)).Hint("%s", next)
 }
 
 // Make creates the directory.

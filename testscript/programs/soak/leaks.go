@@ -100,6 +100,6 @@ func (w *world) finish() {
 // temporary knows $TMPDIR, and the hidden names under which spore drafts a file.
 func temporary(path string) bool {
 	name := filepath.Base(path)
-	hidden := strings.HasPrefix(name, ".") && !slices.Contains([]string{".", ".ticked", ".bell", ".seals"}, name)
+	hidden := strings.HasPrefix(name, ".") && !slices.Contains([]string{".", ".ticked", ".serving", ".bell", ".seals"}, name)
 	return filepath.Dir(path) == "tmp" || hidden || strings.HasPrefix(name, "draft-")
 }

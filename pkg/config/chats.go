@@ -1,0 +1,39 @@
+package config
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/textfile"
+)
+
+// ChatScheme begins the address of a chat, which is telegram:BOT/CHAT.
+const ChatScheme = "telegram"
+
+// ChatAddress is the reply address of a chat.
+func ChatAddress(bot string, chat int64) string {
+	return fmt.Sprintf("%s:%s/%d", ChatScheme, bot, chat)
+}
+
+// ParseChat is the reverse of ChatAddress. The scheme may be left out.
+func ParseChat(address string) (bot string, chat int64, err error) {
+	bot, number, _ := strings.Cut(strings.TrimPrefix(address, ChatScheme+":"), "/")
+	if chat, err = strconv.ParseInt(number, 10, 64); err != nil || bot == "" || !textfile.IsVariable(botVariable(bot)) {
+		return "", 0, fault.New(fault.Usage, "the address is not telegram:BOT/CHAT").Hint("spore telegram ls lists them")
+	}
+	return bot, chat, nil
+}
+
+// CheckBound refuses a chat that is not the spore's.
+func (b Bot) CheckBound(chat int64, spore string) error {
+	if b.Chats[chat] == spore {
+		return nil
+	}
+	cause := "that chat is not bound to " + spore
+	if len(b.Chats) == 0 {
+		cause = "there is no bot " + b.Name + " with a chat"
+	}
+	return fault.New(fault.Denied, "%s", cause).Hint("spore telegram ls lists the chats, and spore telegram add %s %s pairs one", b.Name, spore)
+}

@@ -1,0 +1,96 @@
+package spore
+
+import (
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/egress"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/plugin"
+	"github.com/spore/spore/pkg/service"
+	"github.com/spore/spore/pkg/workspace"
+)
+
+// OnlyInShell names the variables that a service needs and would not find, since only this process has them. It is nil if there are none.
+func (h *Host) OnlyInShell(serviceName string) *Error {
+	needed := slices.Concat(h.proxyVariables(), h.serverVariables(serviceName))
+	spores, _ := workspace.List(h.Config.Home)
+	for _, ws := range spores {
+		if def, err := definition.Load(ws.Path(workspace.Definition)); err == nil {
+			needed = append(needed, h.turnVariables(def)...)
+		}
+	}
+	slices.Sort(needed)
+	missing := slices.DeleteFunc(slices.Compact(needed), func(name string) bool { return os.Getenv(name) == "" || h.Config.Stored(name) })
+	if len(missing) == 0 {
+		return nil
+	}
+	return fault.New(config.MissingKey, "only this shell has %s, so a service would go without", strings.Join(missing, ", ")).
+		Hint("add a line of NAME=VALUE for each to %s", h.Config.EnvironmentPath())
+}
+
+// turnVariables reads what a turn would. What cannot be read fails in a shell too, and spore show says why.
+func (h *Host) turnVariables(def *definition.Definition) []string {
+	needed := slices.Clone(def.Env)
+	for _, model := range def.AllModels() {
+		name, _, _ := definition.SplitModel(model)
+		if provider, err := h.Config.Provider(name); err == nil && !slices.ContainsFunc(provider.KeyNames(), h.Config.Stored) {
+			needed = append(needed, provider.KeyNames()...)
+		}
+	}
+	return append(needed, h.Config.VariablesOf(func(c *config.Config) {
+		_, _ = c.Sources(def.Reach.Sources)
+		_, _ = c.MCPServers(def.MCP)
+		if def.Memory.Embedding != "" {
+			_, _ = c.VectorStore()
+		}
+		for _, name := range def.Plugins {
+			if p, err := (plugin.Store{Config: h.Config}).Use(name); err == nil {
+				for _, given := range p.Sources {
+					_, _ = c.PluginSource(given)
+				}
+			}
+		}
+	})...)
+}
+
+// proxyVariables leaves out one that is stored in its other case, and NO_PROXY where there is no proxy.
+func (h *Host) proxyVariables() []string {
+	names := strings.Fields(egress.BrokerVariables)
+	proxied := slices.ContainsFunc(names, func(name string) bool {
+		return strings.HasPrefix(strings.ToUpper(name), "HTTP") && h.Config.Env(name) != ""
+	})
+	return slices.DeleteFunc(names, func(name string) bool {
+		return h.Config.Stored(strings.ToUpper(name)) || h.Config.Stored(strings.ToLower(name)) || strings.EqualFold(name, "NO_PROXY") && !proxied
+	})
+}
+
+// serverVariables has the bots' tokens for every service, since a turn that any of them starts may answer a chat.
+func (h *Host) serverVariables(serviceName string) (needed []string) {
+	for _, name := range h.Config.BotNames() {
+		bot, _ := config.ReadBot(h.ServerFile, name)
+		needed = append(needed, bot.Variable)
+	}
+	if serviceName == service.API {
+		for _, name := range []string{config.APIFile, config.HooksFile} {
+			file, _ := h.ServerFile(name)
+			needed = slices.AppendSeq(needed, maps.Keys(file.Stored))
+		}
+	}
+	return needed
+}
+
+// AdoptProxy gives this process the proxy and the roots of the environment file, as a turn's broker gets them.
+// Call it before the first request, and before Confine.
+func (h *Host) AdoptProxy() error {
+	for name := range strings.FieldsSeq(egress.BrokerVariables) {
+		if err := h.Config.Adopt(name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
