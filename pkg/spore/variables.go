@@ -43,7 +43,7 @@ func (h *Host) turnVariables(def *definition.Definition) []string {
 		}
 	}
 	return append(needed, h.Config.VariablesOf(func(c *config.Config) {
-		_, _ = c.Sources(def.Reach.Sources)
+		_, _ = c.Sources(def.Sources)
 		_, _ = c.MCPServers(def.MCP)
 		if def.Memory.Embedding != "" {
 			_, _ = c.VectorStore()
