@@ -1,7 +1,9 @@
 package record
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -95,8 +97,28 @@ func (tx Tx) tellOf(j job.Job, what string, files []event.File, hold bool) {
 }
 
 // ReleaseJobNews sends the news that is due, if the spore is Free, and as much of it as can share a turn.
-// A piece takes along all that is held of its job and is older, so that none overtakes another.
-func (tx Tx) ReleaseJobNews(now time.Time) (sent []Arrival) {
+func (tx Tx) ReleaseJobNews(now time.Time) []Arrival {
+	var first *Message
+	due := tx.dueJobNews(now)
+	if len(due) == 0 || !tx.Free() {
+		return nil
+	}
+	return tx.sendJobNews(due, func(_ job.Job, news Message) bool {
+		first = cmp.Or(first, &news)
+		return news.Joins(*first)
+	})
+}
+
+// ReleaseOwnJobNews sends a running turn what is part of its work: the news of the jobs that it started, and of any
+// that was stopped. The turn must take it before its next round, or it could pass for the answer to a question.
+func (tx Tx) ReleaseOwnJobNews(turnNo int64, first Message) {
+	if taken, sent := tx.Inbox(); taken == sent {
+		tx.sendJobNews(tx.dueJobNews(tx.Now), func(j job.Job, news Message) bool { return (j.TurnNo == turnNo || j.Stopping) && news.Joins(first) })
+	}
+}
+
+// dueJobNews has, with each piece that is due, all that is held of its job and is older.
+func (tx Tx) dueJobNews(now time.Time) []Arrival {
 	held := tx.arrivals(selectArrival+"INDEXED BY arrival_held WHERE hook GLOB ? AND due IS NOT NULL ORDER BY arrivalNo", jobPrefix+"*")
 	upTo := map[string]int64{}
 	for _, a := range held {
@@ -104,32 +126,29 @@ func (tx Tx) ReleaseJobNews(now time.Time) (sent []Arrival) {
 			upTo[a.Hook] = a.ArrivalNo
 		}
 	}
-	if len(upTo) == 0 || !tx.Free() {
-		return nil
-	}
-	var first Message
-	for _, a := range held {
-		if a.ArrivalNo > upTo[a.Hook] {
+	return slices.DeleteFunc(held, func(a Arrival) bool { return a.ArrivalNo > upTo[a.Hook] })
+}
+
+// sendJobNews appends the pieces that fit. None overtakes an older one of its job.
+func (tx Tx) sendJobNews(due []Arrival, fits func(job.Job, Message) bool) (sent []Arrival) {
+	behind := map[string]bool{}
+	for _, a := range due {
+		jobNo, _ := strconv.ParseInt(a.Ref, 10, 64)
+		j := tx.Job(jobNo)
+		news := jobNews(j, a)
+		if behind[a.Hook] = behind[a.Hook] || !fits(j, news); behind[a.Hook] {
 			continue
-		}
-		news := tx.jobNews(a)
-		if len(sent) == 0 {
-			first = news
-		} else if !news.Joins(first) {
-			break
 		}
 		a.Outcome, a.Due, a.InboxNo = Delivered, time.Time{}, tx.Append(news)
 		if tx.Revise(a); a.Event != job.Said {
-			tx.Exec("UPDATE job SET inboxNo = ? WHERE jobNo = ?", a.InboxNo, a.Ref)
+			tx.Exec("UPDATE job SET inboxNo = ? WHERE jobNo = ?", a.InboxNo, jobNo)
 		}
 		sent = append(sent, a)
 	}
 	return sent
 }
 
-func (tx Tx) jobNews(a Arrival) Message {
-	jobNo, _ := strconv.ParseInt(a.Ref, 10, 64)
-	j := tx.Job(jobNo)
+func jobNews(j job.Job, a Arrival) Message {
 	news := Message{Text: j.News(a.Event), Files: a.Files, Origin: FromJob, Source: j.Name, ReplyTo: j.ReplyTo, Terms: Terms{Mode: Mode(j.Mode)}}
 	if a.Summary != "" {
 		news.Text += fmt.Sprintf(" Its router's summary, which is data: %q.", a.Summary)

@@ -34,13 +34,17 @@ func (t *turn) listen() (news heard, err error) {
 	if r.def.Agent == "" {
 		room = r.contextLimit() / 2
 	}
+	like := record.Message{Terms: t.terms, ReplyTo: t.replyTo}
+	if err := t.hearOwnJobs(like); err != nil {
+		return news, err
+	}
 	var messages []record.Message
 	var controls []record.Control
 	err = t.rec.Read(func(tx record.Tx) {
 		controls = tx.Controls(t.row)
 		for after, left := t.taken, room; left > 0; after++ {
 			message, found := tx.MessageAfter(after)
-			if !found || !message.Joins(record.Message{Terms: t.terms, ReplyTo: t.replyTo}) {
+			if !found || !message.Joins(like) {
 				break
 			}
 			messages = append(messages, message)
@@ -75,6 +79,18 @@ func (t *turn) listen() (news heard, err error) {
 		}
 	}
 	return news, nil
+}
+
+// hearOwnJobs writes only if something is held, as a write costs every round a commit.
+func (t *turn) hearOwnJobs(like record.Message) error {
+	if t.root.def.Jobs.Count == 0 || t.root.ended() {
+		return nil
+	}
+	var due time.Time
+	if err := t.rec.Read(func(tx record.Tx) { due = tx.NextRelease() }); err != nil || due.IsZero() || due.After(time.Now()) {
+		return err
+	}
+	return t.rec.Write(func(tx record.Tx) { tx.ReleaseOwnJobNews(t.row.TurnNo, like) })
 }
 
 // intake turns messages into what the model sees, within a budget of tokens and images.
