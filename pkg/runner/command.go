@@ -127,7 +127,7 @@ func (l *loneCommand) start() error {
 			return err
 		}
 	}
-	command := sandbox.Command{Argv: l.Argv, Env: slices.Concat(r.env, c.env, l.Env), Dir: r.dir, Timeout: l.Wall}
+	command := sandbox.Command{Argv: l.Argv, Env: slices.Concat(r.env, r.scratchCaches(), c.env, l.Env), Dir: r.dir, Timeout: l.Wall}
 	if len(l.Writes) > 0 {
 		command.View = sandbox.WriteView
 	}

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/spore/spore/pkg/toolspec"
 )
 
 // utf8Locale means the same as LANG=C.UTF-8, which would have every program load eleven more files that change nothing.
@@ -19,7 +21,24 @@ func withEnvironment(r *run) error {
 		r.env = append(append(r.box.Env(), r.env...), passed...)
 		return nil
 	})
+	r.beforeCall = append(r.beforeCall, func(c *call) error {
+		if c.Name == toolspec.Exec {
+			c.env = append(c.env, r.scratchCaches()...)
+		}
+		return nil
+	})
 	return err
+}
+
+// scratchCaches is for a command that cannot write $HOME. It moves only the caches without which a tool fails,
+// since others hold what tools need to read, such as models and browsers.
+func (r *run) scratchCaches() (env []string) {
+	for _, name := range []string{"GOCACHE", "npm_config_cache", "UV_CACHE_DIR"} {
+		if !slices.ContainsFunc(r.env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") }) {
+			env = append(env, name+"="+r.box.Tmp+"/.cache/"+name)
+		}
+	}
+	return env
 }
 
 // modelVariables only inform. A spore's own commands get no MODEL, which a project's Makefile might take for its own.
