@@ -33,7 +33,9 @@ func (a Answer) Await(result *Result, run func()) {
 		result.StopReason, result.Answer = Skipped, &a.Shown
 		return
 	}
-	run()
+	if run(); result.StopReason == Skipped { // another cell has answered meanwhile
+		result.Answer = &a.Shown
+	}
 	a.Keep(result)
 }
 
@@ -49,6 +51,15 @@ func (a Answer) Keep(result *Result) {
 	result.Answer = &a.Shown
 }
 
+// Done reports whether the file is there, and is not something that a cell wrote itself.
+func (a Answer) Done() bool {
+	if info, err := a.Root.Stat(a.Name); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	_, err := a.Root.Lstat(Marker(a.Name))
+	return err != nil
+}
+
 func (a Answer) prepare() (done bool, err error) {
 	switch info, err := a.Root.Stat(a.Name); {
 	case errors.Is(err, fs.ErrNotExist):
@@ -58,10 +69,8 @@ func (a Answer) prepare() (done bool, err error) {
 		return false, err
 	case !info.Mode().IsRegular():
 		return false, errors.New("it is not a regular file")
-	default:
-		if _, err := a.Root.Lstat(Marker(a.Name)); err != nil {
-			return true, nil //nolint:nilerr // no marker, so it is an answer
-		}
+	case a.Done():
+		return true, nil
 	}
 	if err := a.Root.MkdirAll(filepath.Dir(a.Name), 0o777); err != nil {
 		return false, err

@@ -103,8 +103,7 @@ func (f Fanout) list() (parts []string, err error) {
 		return nil, textfile.OpenError("--parts "+f.Parts, err).Hint("it names the directory that holds one directory for each part")
 	}
 	for _, entry := range entries {
-		path := filepath.Join(f.Parts, entry.Name())
-		if info, err := os.Stat(path); (err != nil || info.IsDir()) && !strings.HasPrefix(entry.Name(), ".") {
+		if path := filepath.Join(f.Parts, entry.Name()); f.isPart(path) {
 			parts = append(parts, path)
 		}
 	}
@@ -112,4 +111,14 @@ func (f Fanout) list() (parts []string, err error) {
 		return nil, fault.New(fault.NotFound, "--parts %s holds no directory", f.Parts).Hint("make one for each part, with its prompt in it")
 	}
 	return parts, nil
+}
+
+// isPart takes a directory with no prompt too, so that it is reported, unless it is hidden, as .git is.
+func (f Fanout) isPart(path string) bool {
+	if strings.HasPrefix(filepath.Base(path), ".") {
+		_, err := os.Lstat(filepath.Join(path, f.Prompt))
+		return err == nil
+	}
+	info, err := os.Stat(path)
+	return err != nil || info.IsDir()
 }

@@ -20,20 +20,25 @@ func (b *brood) detach(ctx context.Context, by *call, asked cell.Request) (cell.
 	}
 	life, cancel := context.WithCancel(b.parent.ctx)
 	untie := context.AfterFunc(ctx, cancel)
+	var reply cell.Result
 	started := make(chan error, 1)
 	go func() {
 		defer cancel()
-		_, err := b.spawn(life, by, asked, files, func(at *site, live func() cell.Result) cell.Result {
+		var lived bool
+		result, err := b.spawnOnce(life, by, asked, files, func(at *site, live func() cell.Result) cell.Result {
 			untie()
 			_ = at.root.Remove(cell.ReportFile)
+			lived, reply.StopReason = true, cell.Detached
 			started <- nil
 			return keepDetached(at, asked.Precursor, live())
 		})
-		if err != nil {
+		if !lived {
+			reply = result
 			started <- err
 		}
 	}()
-	return cell.Result{Report: cell.Report{StopReason: cell.Detached}}, <-started
+	err := <-started
+	return reply, err
 }
 
 // keepDetached does what a caller that had waited would have.

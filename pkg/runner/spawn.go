@@ -36,6 +36,8 @@ type brood struct {
 	room   *semaphore.Weighted
 	// living is held for reading by each cell, so that the parent can wait for them all.
 	living sync.RWMutex
+	// owed has an *owedAnswer for the path of each answer that a cell is working on.
+	owed sync.Map
 }
 
 // withSpawn offers $SPORE_SPAWN and $SPORE_FANOUT to a spore's wsexec calls. A cell has neither.
@@ -54,7 +56,7 @@ func withSpawn(r *run) error {
 			ctx, cancel := context.WithCancel(ctx)
 			defer cancel()
 			defer context.AfterFunc(c.ctx, cancel)()
-			return b.spawn(ctx, c, asked, files, func(_ *site, live func() cell.Result) cell.Result { return live() })
+			return b.spawnOnce(ctx, c, asked, files, func(_ *site, live func() cell.Result) cell.Result { return live() })
 		})
 	})
 	r.awaitCells = func() {
@@ -67,12 +69,60 @@ func withSpawn(r *run) error {
 // A keeper is given a cell that is ready, and calls live to run it to its end.
 type keeper func(at *site, live func() cell.Result) cell.Result
 
-// spawn runs a cell until it or ctx ends. An error is a refusal: nothing was spent or recorded.
-func (b *brood) spawn(ctx context.Context, by *call, asked cell.Request, files []*os.File, keep keeper) (none cell.Result, err error) {
+// owedAnswer is one that a cell is working on.
+type owedAnswer struct {
+	// detached is closed once the cell runs with no caller, and done once output is set.
+	detached, done chan struct{}
+	output         string
+}
+
+// spawnOnce pays for no answer twice: it waits for a cell that owes the same one, and spawns only if that gives none.
+func (b *brood) spawnOnce(ctx context.Context, by *call, asked cell.Request, files []*os.File, keep keeper) (result cell.Result, err error) {
 	defer rpc.CloseFiles(files)
 	if by.Name != toolspec.WsExec {
-		return none, fault.New(fault.Denied, "only a wsexec call may spawn").Hint("run the same command with wsexec")
+		return result, fault.New(fault.Denied, "only a wsexec call may spawn").Hint("run the same command with wsexec")
 	}
+	if len(asked.Answer) == 0 {
+		return b.spawn(ctx, by, asked, files, keep)
+	}
+	path, ours := filepath.Join(string(asked.Dir), string(asked.Answer)), &owedAnswer{detached: make(chan struct{}), done: make(chan struct{})}
+	for {
+		found, taken := b.owed.LoadOrStore(path, ours)
+		if !taken {
+			break
+		}
+		other := found.(*owedAnswer)
+		var detached chan struct{}
+		if asked.Detach {
+			detached = other.detached
+		}
+		select {
+		case <-ctx.Done():
+			return result, ctx.Err()
+		case <-other.done:
+		case <-detached:
+			return cell.Result{Report: cell.Report{StopReason: cell.Detached}}, nil
+		}
+		if other.output != "" { // its caller may not have saved it yet
+			return cell.Result{Report: cell.Report{StopReason: cell.Skipped}, Output: other.output}, nil
+		}
+	}
+	defer close(ours.done)
+	defer b.owed.Delete(path)
+	result, err = b.spawn(ctx, by, asked, files, func(at *site, live func() cell.Result) cell.Result {
+		return keep(at, func() cell.Result {
+			if asked.Detach {
+				close(ours.detached)
+			}
+			return live()
+		})
+	})
+	ours.output = result.Output
+	return result, err
+}
+
+// spawn runs a cell until it or ctx ends. An error is a refusal: nothing was spent or recorded.
+func (b *brood) spawn(ctx context.Context, by *call, asked cell.Request, files []*os.File, keep keeper) (none cell.Result, err error) {
 	parent := b.parent
 	b.living.RLock()
 	defer b.living.RUnlock()
@@ -105,6 +155,9 @@ func (b *brood) spawn(ctx context.Context, by *call, asked cell.Request, files [
 		return none, err
 	}
 	defer site.close()
+	if (cell.Answer{Root: site.root, Name: site.answer}).Done() { // since the caller looked
+		return cell.Result{Report: cell.Report{StopReason: cell.Skipped}}, nil
+	}
 
 	r := newRun(parent.turn, parent, record.Run{ID: newID(), TurnID: parent.TurnID, TurnNo: parent.TurnNo}, def, site.path)
 	defer r.cancel()
