@@ -24,5 +24,9 @@ func JobRow(j job.Job) []string {
 	if j.Status != job.Interrupted { // when that happened is not known
 		took = Duration(cmp.Or(j.EndedAt, time.Now()).Sub(j.StartedAt))
 	}
-	return []string{j.Name, string(j.Status), exit, Ago(j.StartedAt), took, cmp.Or(j.Progress, j.Detail), plain.Line(strings.Join(j.Command, " "), 80)}
+	progress := cmp.Or(j.Progress, j.Detail)
+	if j.Progress != "" && j.Detail != "" {
+		progress = j.Detail + "; " + j.Progress
+	}
+	return []string{j.Name, string(j.Status), exit, Ago(j.StartedAt), took, progress, plain.Line(strings.Join(j.Command, " "), 80)}
 }

@@ -88,15 +88,15 @@ func ReapJobs(rec *record.Record) (reaped []job.Job, err error) {
 func ListJobs(rec *record.Record) (all []job.Job, err error) {
 	err = rec.Read(func(tx record.Tx) { all = append(tx.OpenJobs(), tx.EndedJobs(listedEndedJobs)...) })
 	for i, j := range all {
-		switch {
-		case j.Status != job.Running:
-		case rec.Workspace.RunsJob(j.JobNo):
-			all[i].Progress = jobProgress(rec.Workspace, j)
-		default: // it has ended since the read, or crashed
+		if j.Status == job.Running && !rec.Workspace.RunsJob(j.JobNo) { // it has ended since the read, or crashed
 			err = cmp.Or(err, rec.Read(func(tx record.Tx) { all[i] = tx.Job(j.JobNo) }))
 			if all[i].Status == job.Running {
 				all[i].Status = job.Interrupted
 			}
+		}
+		// The file is that of the last job of its name.
+		if !slices.ContainsFunc(all, func(later job.Job) bool { return later.Name == j.Name && later.JobNo > j.JobNo }) {
+			all[i].Progress = jobProgress(rec.Workspace, j)
 		}
 	}
 	return all, err
@@ -121,9 +121,8 @@ func StopJobs(rec *record.Record, settings *config.Config, name string) (stopped
 	if err := rec.Read(func(tx record.Tx) { stopped = tx.OpenJobs() }); err != nil {
 		return nil, err
 	}
-	if stopped = slices.DeleteFunc(stopped, func(j job.Job) bool { return name != "" && j.Name != name }); len(stopped) == 0 {
-		return nil, fault.New(NoSuchJob, "%s", strings.TrimSpace(ws.Name+" runs no job "+name))
-	}
+	// One whose runner has died is not stopped: it was interrupted, and is reaped as that.
+	stopped = slices.DeleteFunc(stopped, func(j job.Job) bool { return name != "" && j.Name != name || !ws.RunsJob(j.JobNo) })
 	for _, j := range stopped {
 		_ = rec.Write(func(tx record.Tx) { tx.OrderJobStop(j) }) // a full disk must not make a job unstoppable
 		err = errors.Join(err, terminateJob(ws, j))
@@ -131,6 +130,9 @@ func StopJobs(rec *record.Record, settings *config.Config, name string) (stopped
 	reaped, failure := ReapJobs(rec)
 	if len(reaped) > 0 {
 		failure = errors.Join(failure, wakeForJob(ws, settings))
+	}
+	if len(stopped) == 0 {
+		return nil, cmp.Or[error](failure, fault.New(NoSuchJob, "%s", strings.TrimSpace(ws.Name+" runs no job "+name)))
 	}
 	return stopped, errors.Join(err, failure, rec.Read(func(tx record.Tx) {
 		for i, j := range stopped {
