@@ -184,7 +184,8 @@ func (c *call) denialNote(e *ending) string {
 	switch {
 	case mentions("read-only file system", "erofs"):
 		note = "note: the sandbox denied a write."
-	case !e.clean() && mentions("permission denied", "operation not permitted", "eacces", "eperm", "readonly database"):
+	case !e.clean() && mentions("permission denied", "operation not permitted", "eacces", "eperm", "readonly database",
+		"no such file or directory, mkdir"): // what Node, and so npm, makes of a directory that it may not create
 		note = "note: this may be the sandbox's denial."
 	default:
 		return ""
