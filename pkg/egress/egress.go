@@ -59,6 +59,7 @@ type Link struct {
 	address string
 	dir     string
 	wget    string
+	direct  string
 	bundled bool
 }
 
@@ -100,8 +101,10 @@ func wgetrc(dir string) string { return "ca_certificate = " + filepath.Join(dir,
 
 // Serve hands the sandbox's listening sockets to the broker, and does not wait for it.
 func (l *Link) Serve(broker *rpc.Conn, box *sandbox.Sandbox) error {
-	l.dir, l.wget = box.Dir, filepath.Join(box.Dir, wgetFile)
+	// The sandbox's loopback is its own, and a forward is already there.
+	l.dir, l.wget, l.direct = box.Dir, filepath.Join(box.Dir, wgetFile), "localhost,127.0.0.1,::1,0.0.0.0"
 	if len(box.Listeners) > 0 {
+		l.direct += "," + sandbox.Hostname
 		return broker.Notify(protocol.NetworkServe, l.spec, box.Listeners...)
 	}
 	// With no network namespace the proxy is on the host's loopback, where only a token opens it.
@@ -143,8 +146,7 @@ func ListenOnLoopback() (*os.File, uint16, error) {
 
 // Env is the part of a command's environment that is the same for every call. It is valid after Serve.
 func (l *Link) Env() []string {
-	// The sandbox's loopback is its own, and a forward is already there.
-	env := assign("localhost,127.0.0.1,::1,0.0.0.0", "NO_PROXY no_proxy")
+	env := assign(l.direct, "NO_PROXY no_proxy")
 	env = append(env,
 		"NODE_USE_ENV_PROXY=1",
 		`NODE_OPTIONS=--require "`+filepath.Join(l.dir, fetchFile)+`"`,
@@ -154,6 +156,8 @@ func (l *Link) Env() []string {
 	if l.bundled {
 		env = append(env, assign(filepath.Join(l.dir, bundleFile),
 			"SSL_CERT_FILE CURL_CA_BUNDLE GIT_SSL_CAINFO REQUESTS_CA_BUNDLE PIP_CERT NODE_EXTRA_CA_CERTS CARGO_HTTP_CAINFO AWS_CA_BUNDLE DENO_CERT")...)
+		// An npmrc or a condarc that names roots outranks those above, and yields only to these.
+		env = append(env, assign(filepath.Join(l.dir, bundleFile), "npm_config_cafile CONDA_SSL_VERIFY MAMBA_SSL_VERIFY")...)
 		env = append(env, "SYSTEM_WGETRC="+l.wget)
 	}
 	for _, secret := range l.spec.Secrets {

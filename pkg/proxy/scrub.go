@@ -24,6 +24,7 @@ type scrubber struct {
 	held    []byte // as it came: an end that may be the start of a needle
 	hidden  int    // how much of held lies within a needle that began before it
 	out     []byte
+	found   bool
 }
 
 // next returns what can be released, which is valid until it is called again.
@@ -48,7 +49,7 @@ func (s *scrubber) next(piece []byte, last bool) []byte {
 				break
 			}
 			hide(s.out[from : from+len(needle)])
-			hidden = max(hidden, from+len(needle))
+			hidden, s.found = max(hidden, from+len(needle)), true
 		}
 	}
 	s.held, s.hidden = s.held[:copy(s.held, s.held[release:])], max(0, hidden-release)

@@ -65,7 +65,8 @@ func keepReadable(header http.Header) {
 	header.Del("Sec-Websocket-Extensions")
 }
 
-// scrubReply hides the needles in a reply's header and body. It decodes a compressed body, or refuses it.
+// scrubReply hides the needles in a reply's header and body. A compressed body is kept if it is a file
+// with none in it, and else is decoded or refused.
 func (n needles) scrubReply(reply *http.Response) error {
 	n.scrubHeader(reply.Header)
 	n.scrubHeader(reply.Trailer)
@@ -77,7 +78,12 @@ func (n needles) scrubReply(reply *http.Response) error {
 	switch encoding := strings.ToLower(strings.Join(reply.Header.Values("Content-Encoding"), ",")); encoding {
 	case "", "identity":
 	case "gzip", "x-gzip":
-		plain, err = gzip.NewReader(reply.Body)
+		var clean bool
+		if clean, err = n.vetFile(reply); clean || err != nil {
+			plain = reply.Body
+		} else {
+			plain, err = gzip.NewReader(reply.Body)
+		}
 	case "deflate":
 		plain, err = zlib.NewReader(reply.Body)
 	default:

@@ -71,6 +71,43 @@ func TestRepliesAreScrubbed(t *testing.T) {
 	}
 }
 
+func TestAGzipFileKeepsItsBytesUnlessItHoldsASecret(t *testing.T) {
+	pack := func(level int, comment, text string) string {
+		var packed strings.Builder
+		zipped := must(gzip.NewWriterLevel(&packed, level))
+		zipped.Comment = comment
+		must(io.WriteString(zipped, text))
+		_ = zipped.Close()
+		return packed.String()
+	}
+	filler := strings.Repeat("x", 32<<10-5) // the canary then lies across two reads
+	huge := strings.Repeat("x", maxPackedBytes)
+	clean, tainted := pack(9, "", filler), pack(9, "", filler+canary)
+	files := map[string]struct{ served, want string }{
+		"/clean":   {clean, clean},
+		"/tainted": {tainted, filler + stars(canary)},
+		"/second":  {clean + tainted, filler + filler + stars(canary)},
+		"/comment": {pack(9, canary, "a"), pack(9, stars(canary), "a")},
+		"/huge":    {pack(0, "", huge), huge},
+	}
+	server := serve(t, true, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Encoding", "gzip")
+		w.Header().Set("Content-Length", fmt.Sprint(len(files[r.URL.Path].served)))
+		_, _ = io.WriteString(w, files[r.URL.Path].served)
+	})
+	r := newRig(t, []string{hostOf(server)}, withSecret(server, false))
+	for path, file := range files {
+		got := r.do("GET", server.URL+path, "Accept-Encoding", "identity")
+		if packed := got.Header.Get("Content-Encoding") == "gzip"; got.text != file.want || packed != (file.want[0] != 'x') {
+			t.Errorf("%s: got %d bytes, %.40q, with %v", path, len(got.text), got.text, got.Header)
+		}
+	}
+	if err := packedRoom.Acquire(t.Context(), 4*maxPackedBytes); err != nil { // which waits for ever if any is not given back
+		t.Fatal(err)
+	}
+	packedRoom.Release(4 * maxPackedBytes)
+}
+
 func TestWebSocket(t *testing.T) {
 	large := strings.Repeat("x", maxFragment-5)
 	server := serve(t, true, func(w http.ResponseWriter, r *http.Request) {
