@@ -29,6 +29,9 @@ type call struct {
 	*run
 	protocol.ModelCall
 	charges []protocol.Charge
+	// asking is the model whose turn it is, and lowered the cap that its refusals have left for this prompt.
+	asking  string
+	lowered int64
 }
 
 func errCancelled() *fault.Error {
@@ -38,12 +41,12 @@ func errCancelled() *fault.Error {
 func (c *call) make(ctx context.Context) protocol.ModelResult {
 	reply, err := c.askEach(ctx)
 	if err == nil {
-		return protocol.ModelResult{Reply: reply.Message, Stop: reply.Stop, Charges: c.charges}
+		return protocol.ModelResult{Model: c.asking, Reply: reply.Message, Stop: reply.Stop, Charges: c.charges}
 	}
 	if ctx.Err() != nil {
 		err = errCancelled()
 	}
-	return protocol.ModelResult{Failure: fault.From(err, fault.Internal), Charges: c.charges}
+	return protocol.ModelResult{Model: c.asking, Failure: fault.From(err, fault.Internal), Charges: c.charges}
 }
 
 // askEach goes down the line of models until one is neither down nor out of quota.
@@ -58,6 +61,7 @@ func (c *call) askEach(ctx context.Context) (reply wire.Reply, err error) {
 		if last {
 			retries = retriesAlone
 		}
+		c.asking, c.lowered = m.Model, 0
 		if reply, err = c.askInFull(ctx, m, retries); err == nil {
 			m.downUntil = time.Time{}
 			break
@@ -66,8 +70,8 @@ func (c *call) askEach(ctx context.Context) (reply wire.Reply, err error) {
 		if last || !ok || !failure.TryOther || ctx.Err() != nil {
 			final := *fault.From(err, fault.Internal)
 			final.Message += earlier
-			if ok && failure.RetryAfter > 0 {
-				final.Next = "try again after " + time.Now().Add(failure.RetryAfter).Format("2006-01-02 15:04:05 MST")
+			if ok {
+				final.Next = m.advice(failure)
 			}
 			return reply, &final
 		}
@@ -76,6 +80,17 @@ func (c *call) askEach(ctx context.Context) (reply wire.Reply, err error) {
 		c.announce(line[i+1], failure.Fault.Message, 0)
 	}
 	return reply, nil
+}
+
+// advice is the next step after a model's last failure.
+func (m *model) advice(failure *wire.Error) string {
+	switch {
+	case failure.RetryAfter > 0:
+		return "try again after " + time.Now().Add(failure.RetryAfter).Format("2006-01-02 15:04:05 MST")
+	case failure.Cap != nil, failure.Fault.Type == protocol.ContextOverflow:
+		return "send less, or state the model's limits: spore provider price " + m.Model + " --window N --max-output N"
+	}
+	return failure.Fault.Next
 }
 
 // line orders the models to try.
@@ -97,20 +112,41 @@ func (r *run) line(first string) ([]*model, error) {
 
 // askInFull asks one model, and again with a higher cap while ours cuts the reply short.
 func (c *call) askInFull(ctx context.Context, m *model, retries int) (wire.Reply, error) {
-	reply, grant, err := c.askPatiently(ctx, m, retries, 0)
+	reply, grant, err := c.askWithinCap(ctx, m, retries, 0)
 	for err == nil && grant.cutShort(&reply) {
 		truncated, cutAt := reply, grant.maxOutput
 		m.output = max(m.output, cutAt*outputGrowth)
 		if c.forecast(m, cutAt).mostOutput <= cutAt {
 			break
 		}
-		reply, grant, err = c.askPatiently(ctx, m, retries, cutAt)
+		reply, grant, err = c.askWithinCap(ctx, m, retries, cutAt)
 		if fault.Is(err, wire.ProviderError) || fault.Is(err, protocol.ContextOverflow) {
 			m.output = cutAt // only the cap has changed, so that is what the provider refused
 			return truncated, nil
 		}
 	}
 	return reply, err
+}
+
+// askWithinCap asks again with a lower cap while that is what the provider refuses.
+func (c *call) askWithinCap(ctx context.Context, m *model, retries int, cutAt int64) (wire.Reply, *grant, error) {
+	for refusals := 0; ; refusals++ {
+		reply, grant, err := c.askPatiently(ctx, m, retries, cutAt)
+		failure, ok := errors.AsType[*wire.Error](err)
+		if !ok || failure.Cap == nil {
+			return reply, grant, err
+		}
+		room := failure.Cap.Room
+		if refusals > 0 || room >= grant.maxOutput { // its figures have misled us
+			room = min(room, grant.maxOutput/2)
+		}
+		if room < minimalOutput || room <= cutAt {
+			return reply, grant, err
+		}
+		c.lowered = room
+		m.learnLimits(failure.Cap, room)
+		c.announce(m, fmt.Sprintf("it has no room for a reply of %d tokens", grant.maxOutput), 0)
+	}
 }
 
 // askPatiently asks again after a passing failure. cutAt, if set, is the cap that truncated the last reply.
@@ -147,6 +183,9 @@ func (c *call) askPatiently(ctx context.Context, m *model, retries int, cutAt in
 func (c *call) forecast(m *model, cutAt int64) forecast {
 	f := forecast{model: m.Model, price: m.Price, input: c.talk.expect(m, c.Aside)}
 	f.mostOutput = min(m.output, m.room(f.input.Prompt()))
+	if c.lowered > 0 {
+		f.mostOutput = min(f.mostOutput, c.lowered)
+	}
 	f.leastOutput = min(f.mostOutput, max(minimalOutput, 2*cutAt))
 	if script, ok := c.talk.view(m).provider.(*scripted); ok {
 		f.fixed = script.cost(&c.ModelCall)

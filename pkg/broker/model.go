@@ -52,6 +52,14 @@ func (m *model) through(client *http.Client) *http.Client {
 	return &http.Client{Transport: chatgpt.Transport{File: m.Login, Via: client.Transport}}
 }
 
+// learnLimits spares the run's later calls the same refusal.
+func (m *model) learnLimits(refusal *wire.CapRefusal, room int64) {
+	m.Price.Window = cmp.Or(refusal.Window, m.Price.Window)
+	if !refusal.Shared {
+		m.Price.MaxOutput = room
+	}
+}
+
 // room is the longest reply that the model can give to a prompt.
 func (m *model) room(prompt int64) int64 {
 	room := cmp.Or(m.Price.MaxOutput, assumedOutput)

@@ -1,16 +1,11 @@
 package chat
 
-import (
-	"bytes"
-	"unicode/utf8"
-)
+import "unicode/utf8"
 
 const (
 	messageTokens = 8
 	imageTokens   = 1600
 	pageTokens    = 2500
-	// pdfBytesPerPage sizes a PDF whose page objects are compressed, and so cannot be counted.
-	pdfBytesPerPage = 50 << 10
 )
 
 // Tokens guesses the size of text without a tokenizer. It leans high, since limits rest on it.
@@ -45,6 +40,5 @@ func (m Media) tokens() int64 {
 	if m.MIME != PDF {
 		return imageTokens
 	}
-	pages := bytes.Count(m.Data, []byte("/MediaBox"))
-	return pageTokens * int64(max(1, pages, len(m.Data)/pdfBytesPerPage))
+	return pageTokens * int64(pdfPages(m.Data))
 }

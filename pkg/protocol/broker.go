@@ -45,6 +45,10 @@ const (
 	ContentBlocked  fault.Type = "CONTENT_BLOCKED"
 	ProviderError   fault.Type = "PROVIDER_ERROR"
 	Cancelled       fault.Type = "CANCELLED"
+
+	ProviderUnavailable fault.Type = "PROVIDER_UNAVAILABLE"
+	NetError            fault.Type = "NET_ERROR"
+	ProviderError       fault.Type = "PROVIDER_ERROR"
 )
 
 // API is a provider's wire format.
@@ -131,6 +135,8 @@ type ModelCall struct {
 
 // ModelResult is a reply or a Failure. Either way, Charges lists what each attempt cost.
 type ModelResult struct {
+	// Model is the last that was tried, which may be a fallback.
+	Model   string       `json:"model,omitempty"`
 	Reply   chat.Message `json:"reply"`
 	Stop    chat.Stop    `json:"stop,omitempty"`
 	Failure *fault.Error `json:"failure,omitempty"`

@@ -60,12 +60,13 @@ func (c *Context) Call(ctx context.Context, client *http.Client, request Request
 	if request.Aside != "" || reply.Stop != chat.Complete {
 		reply.Message.Calls, reply.Message.Native = nil, ""
 	}
-	switch {
-	case failure == nil:
+	if failure == nil {
 		return reply, nil
+	}
+	switch failure.Cap = capRefusal(failure, request.MaxOutput); {
 	case ctx.Err() != nil:
 		return reply, &Error{Fault: fault.New(protocol.Cancelled, "the call to %s was cut short: %w", c.route.Model, ctx.Err())}
-	case failure.rejected != noPart && c.shed(failure.rejected):
+	case failure.Cap == nil && failure.rejected != noPart && c.shed(failure.rejected):
 		failure = permanent(ProviderError, failure.Fault.Message)
 		failure.Retryable, failure.Fault.Next = true, "the next attempt leaves that part of the history out"
 	}
@@ -97,7 +98,7 @@ func (c *Context) attempt(ctx context.Context, client *http.Client, request Requ
 	if response.StatusCode/100 != 2 {
 		return Reply{}, refusal(response, response.Body)
 	}
-	reply, failure := decode(c.route.API, response.Body, delta, func() { timer.Reset(stall) })
+	reply, failure := decode(c.route.API, response.Body, bounds{request.MaxOutput, c.route.Price.Window}, delta, func() { timer.Reset(stall) })
 	if failure == nil {
 		timer.Reset(drainTime)
 		_, _ = io.CopyN(io.Discard, response.Body, maxErrorBody)

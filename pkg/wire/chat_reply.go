@@ -2,6 +2,7 @@ package wire
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -12,6 +13,8 @@ import (
 // chatDecoder reads Chat Completions, as its many servers write it.
 type chatDecoder struct {
 	*collector
+	within  bounds
+	tag     thinkTag
 	calls   []*partialCall
 	byIndex map[int64]*partialCall
 	// thinkingField is the member that reasoning came in, and so goes back in.
@@ -19,6 +22,8 @@ type chatDecoder struct {
 	details       []*detail
 	extraContent  string
 	usage         gjson.Result
+	// summedUp says that the usage closed the reply, and was no running count.
+	summedUp bool
 	// thinkingApart is set by a gateway that passes on Google's counts, where the output excludes reasoning.
 	thinkingApart bool
 }
@@ -42,7 +47,7 @@ func (d *chatDecoder) whole(body gjson.Result) { d.read(body, "message") }
 func (d *chatDecoder) event(event gjson.Result) { d.read(event, "delta") }
 
 func (d *chatDecoder) read(chunk gjson.Result, member string) {
-	choice := chunk.Get("choices.0")
+	choice, held, counted := chunk.Get("choices.0"), d.held, d.usage.Exists()
 	for name, value := range choice.Get(member).ForEach {
 		if value.Type != gjson.Null {
 			d.member(name.Str, value, member == "message")
@@ -50,14 +55,42 @@ func (d *chatDecoder) read(chunk gjson.Result, member string) {
 	}
 	d.stop(choice.Get("finish_reason").Str)
 	d.checkError(choice, "")
+	d.summedUp = d.summedUp && d.held == held
 	for _, usage := range []gjson.Result{chunk.Get("x_groq.usage"), choice.Get("usage"), chunk.Get("usage")} {
 		if tokens(usage, "prompt_tokens", "completion_tokens") > 0 {
-			d.usage = usage
+			d.usage, d.summedUp = usage, !counted || d.held == held
 		}
 	}
 	if d.usage.Exists() {
 		d.count()
 	}
+}
+
+// end judges a stream that gave no finish_reason. It takes the server's closing count and [DONE] to show
+// that the stream is whole, and a count that stops at no limit to show that the reply is.
+func (d *chatDecoder) end() {
+	d.tag.flush(d.collector)
+	written := d.Usage.Output + d.Usage.Thinking
+	if d.Stop != "" || d.failure != nil || !d.done || !d.summedUp || written == 0 || d.within.output == 0 {
+		return
+	}
+	broken := slices.ContainsFunc(d.calls, func(call *partialCall) bool { return objectOr(call.args.String(), "") == "" })
+	switch {
+	case d.within.reached(d.Usage.Prompt(), written):
+		d.Stop = chat.Truncated
+	case broken, len(d.calls) == 0 && isBlank(d.text.String()):
+		return
+	default:
+		d.Stop = chat.Complete
+	}
+	d.count()
+}
+
+// reached also takes a round count for a limit, since a server may have lower ones than we know of.
+func (b bounds) reached(prompt, written int64) bool {
+	total := prompt + written
+	return written >= b.output*9/10 || b.window > 0 && total >= b.window*99/100 ||
+		written%256 == 0 || written%500 == 0 || total%1024 == 0 || (total+1)%1024 == 0
 }
 
 func (d *chatDecoder) member(name string, value gjson.Result, whole bool) {
@@ -92,7 +125,7 @@ func (d *chatDecoder) member(name string, value gjson.Result, whole bool) {
 // content is a string or, from Mistral, a list of text and thinking.
 func (d *chatDecoder) content(value gjson.Result) {
 	if !value.IsArray() {
-		d.say(value.Str)
+		d.tag.add(d.collector, value.Str)
 		return
 	}
 	for _, part := range value.Array() {
@@ -227,7 +260,7 @@ func (d *chatDecoder) writeContent(native *draft) {
 		native.raw("]")
 		return
 	}
-	native.field("content", text)
+	native.field("content", cmp.Or(d.tag.whole.String(), text))
 	if len(d.details) > 0 {
 		native.raw(`,"reasoning_details":[`)
 		for i, detail := range d.details {

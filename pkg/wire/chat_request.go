@@ -2,6 +2,7 @@ package wire
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -119,7 +120,7 @@ func (f *chatFormat) assistant(d *draft, m *chat.Message) {
 	}
 	d.entry(chat.Assistant).raw(`{"role":"assistant"`)
 	switch content := native.Get("content"); {
-	case content.IsArray():
+	case content.IsArray(), strings.Contains(content.Str, closeThink):
 		d.raw(`,"content":`, content.Raw)
 	case isBlank(m.Text):
 		d.raw(`,"content":null`)

@@ -26,6 +26,8 @@ const (
 	maxStreamBytes = 256 << 20
 	// entryBytes is what a block, an item or a call counts for besides its text.
 	entryBytes = 128
+
+	paragraph = "\n\n"
 )
 
 // Reply is what one attempt gave.
@@ -49,6 +51,8 @@ type decoder interface {
 	event(event gjson.Result)
 	// whole reads a reply that was not streamed.
 	whole(body gjson.Result)
+	// end follows the last event, however the reply ended.
+	end()
 	// complete gives the calls and the native form of a reply that ended well.
 	complete() (calls []chat.Call, native string)
 }
@@ -60,21 +64,28 @@ type collector struct {
 	text, thinking strings.Builder
 	held           int
 	// ended says that no more events matter.
-	ended   bool
+	ended bool
+	// done says that the stream closed with [DONE].
+	done bool
+	// apart says that the next text begins a paragraph.
+	apart   bool
 	refused bool
 	failure *Error
 }
 
+// bounds are what could cut a reply short, in tokens. Zero is unknown.
+type bounds struct{ output, window int64 }
+
 // Decode reads a successful response's body, streamed or not, as Call does. Message.Model is left empty.
 func Decode(api protocol.API, body io.Reader, delta func(chat.Delta)) (Reply, error) {
-	reply, failure := decode(api, body, delta, func() {})
+	reply, failure := decode(api, body, bounds{}, delta, func() {})
 	if failure != nil {
 		return reply, failure.from("the provider", "")
 	}
 	return reply, nil
 }
 
-func decode(api protocol.API, body io.Reader, delta func(chat.Delta), alive func()) (Reply, *Error) {
+func decode(api protocol.API, body io.Reader, within bounds, delta func(chat.Delta), alive func()) (Reply, *Error) {
 	c := &collector{delta: delta}
 	var d decoder
 	switch api {
@@ -83,10 +94,11 @@ func decode(api protocol.API, body io.Reader, delta func(chat.Delta), alive func
 	case protocol.Responses:
 		d = &responsesDecoder{collector: c, items: map[int64]gjson.Result{}}
 	default:
-		d = &chatDecoder{collector: c, byIndex: map[int64]*partialCall{}}
+		d = &chatDecoder{collector: c, within: within, byIndex: map[int64]*partialCall{}}
 	}
 	limited := &io.LimitedReader{R: body, N: maxStreamBytes}
 	err := c.read(d, bufio.NewReader(limited), alive)
+	d.end()
 	// An error in place of a reply costs nothing, but a broken stream may have been paid for.
 	c.Accepted = c.failure == nil || c.held > 0 || c.Usage != chat.Usage{}
 	switch {
@@ -134,6 +146,7 @@ func (c *collector) read(d decoder, body *bufio.Reader, alive func()) error {
 		event := gjson.ParseBytes(data)
 		switch {
 		case string(data) == "[DONE]":
+			c.done = true
 			return nil
 		case len(data) == 0, isKeepalive(name):
 		case !json.Valid(data):
@@ -201,7 +214,17 @@ func (c *collector) keep(part *strings.Builder, text string) {
 	part.WriteString(text)
 }
 
-func (c *collector) say(text string)   { c.stream(&c.text, chat.MessageDelta, text) }
+func (c *collector) end() {}
+
+func (c *collector) say(text string) {
+	if c.apart && text != "" {
+		if c.apart = false; c.text.Len() > 0 {
+			text = paragraph + text
+		}
+	}
+	c.stream(&c.text, chat.MessageDelta, text)
+}
+
 func (c *collector) think(text string) { c.stream(&c.thinking, chat.ThinkingDelta, text) }
 
 func (c *collector) stream(part *strings.Builder, kind chat.DeltaKind, text string) {

@@ -21,8 +21,8 @@ import (
 // The ways that a call fails, besides protocol.ContextOverflow and protocol.Cancelled.
 const (
 	RateLimit           fault.Type = "RATE_LIMIT"
-	ProviderUnavailable fault.Type = "PROVIDER_UNAVAILABLE"
-	NetError            fault.Type = "NET_ERROR"
+	ProviderUnavailable fault.Type = protocol.ProviderUnavailable
+	NetError            fault.Type = protocol.NetError
 	AuthInvalid         fault.Type = "AUTH_INVALID"
 	QuotaExhausted      fault.Type = "QUOTA_EXHAUSTED"
 	ContentBlocked      fault.Type = protocol.ContentBlocked
@@ -43,7 +43,9 @@ type Error struct {
 	Retryable, TryOther bool
 	// RetryAfter is the wait that the provider asked for, if any.
 	RetryAfter time.Duration
-	rejected   part
+	// Cap is set if the output cap is what the provider refused.
+	Cap      *CapRefusal
+	rejected part
 }
 
 // part is something in a history that a provider may reject, and that a conversation can go on without.
@@ -175,7 +177,8 @@ func byCause(status int, words, text string) *Error {
 	limited := status == http.StatusTooManyRequests
 	switch {
 	case status == http.StatusPaymentRequired, mentions(words, "insufficient_quota", "billing_error", "billing_hard_limit",
-		"credit balance", "insufficient balance", "usage limits", "usage_limit_reached", "spending limit"):
+		"credit balance", "insufficient balance", "usage limits", "usage_limit_reached", "spending limit"),
+		status == http.StatusForbidden && mentions(words, "limit exceeded", "credits", "quota", "balance", "budget"):
 		failure := permanent(QuotaExhausted, text)
 		failure.TryOther = true
 		return failure
@@ -183,7 +186,8 @@ func byCause(status int, words, text string) *Error {
 		return transient(RateLimit, text)
 	case status == http.StatusRequestEntityTooLarge, mentions(words, "context_length", "context length", "context window",
 		"context size", "context limit", "prompt is too long", "prompt too long", "input is too long", "maximum prompt length",
-		"exceeds the maximum number of tokens", "reduce the length of the messages", "exceeded model token limit"):
+		"exceeds the maximum number of tokens", "reduce the length of the messages", "exceeded model token limit",
+		"`inputs` tokens +"):
 		return permanent(protocol.ContextOverflow, text)
 	case status < 500 && mentions(words, "content_filter", "content_policy", "content filter", "content management policy",
 		"usage policy", "flagged", "content exists risk", "cyber_policy", "data_inspection_failed", "considered high risk"):

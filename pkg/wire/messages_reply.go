@@ -61,6 +61,8 @@ func (d *messagesDecoder) start(index int64, content gjson.Result) {
 		b := &block{start: gjson.Parse(strings.Clone(content.Raw))}
 		d.blocks[index] = b
 		d.held += len(content.Raw) + entryBytes
+		// Text blocks that touch are one passage, split at its citations.
+		d.apart = d.apart || content.Get("type").Str != "text"
 		d.extend(b, content)
 	}
 }

@@ -29,11 +29,14 @@ func (d *responsesDecoder) event(event gjson.Result) {
 		d.think(event.Get("delta").Str)
 	case "reasoning_summary_part.added":
 		if d.thinking.Len() > 0 {
-			d.think("\n\n")
+			d.think(paragraph)
 		}
 	case "function_call_arguments.delta":
 		d.ArgTokens += chat.Tokens(event.Get("delta").Str)
+	case "output_item.added":
+		d.begin(event.Get("item"))
 	case "output_item.done":
+		d.begin(event.Get("item")) // Some servers announce no item.
 		index := event.Get("output_index").Int()
 		for d.items[index].Exists() { // Some servers number no item.
 			index = max(index+1, int64(len(d.items)))
@@ -41,6 +44,32 @@ func (d *responsesDecoder) event(event gjson.Result) {
 		d.finishItem(index, event.Get("item"))
 	case "completed", "incomplete", "failed":
 		d.finish(event.Get("response"), kind)
+	}
+}
+
+// begin keeps a message's text apart from that of its neighbours.
+func (d *responsesDecoder) begin(item gjson.Result) {
+	d.apart = d.apart || item.Get("type").Str == "message"
+}
+
+// end leaves commentary out of a reply that also has an answer. It has streamed, and is replayed with the items.
+func (d *responsesDecoder) end() {
+	var answers []string
+	commented := false
+	for _, item := range d.output() {
+		var text strings.Builder
+		for _, part := range item.Get(`content.#(type=="output_text")#.text`).Array() {
+			text.WriteString(part.Str)
+		}
+		if item.Get("phase").Str == "commentary" {
+			commented = true
+		} else if !isBlank(text.String()) {
+			answers = append(answers, text.String())
+		}
+	}
+	if commented && len(answers) > 0 && !d.refused {
+		d.text.Reset()
+		d.text.WriteString(strings.Join(answers, paragraph))
 	}
 }
 
@@ -82,6 +111,7 @@ func (d *responsesDecoder) finish(response gjson.Result, status string) {
 func (d *responsesDecoder) catchUp() {
 	said, thought := d.text.Len() > 0, d.thinking.Len() > 0
 	for _, item := range d.output() {
+		d.begin(item)
 		if item.Get("status").Str == "incomplete" {
 			d.Stop = chat.Truncated
 		}

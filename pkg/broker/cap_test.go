@@ -1,0 +1,60 @@
+package broker
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/mockprovider"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/wire"
+)
+
+func TestARefusedCapIsLowered(t *testing.T) {
+	const (
+		window  = "This model's maximum context length is 8192 tokens"
+		summed  = window + ". However, you requested TOTAL tokens (PROMPT in the messages, CAP in the completion)."
+		counted = "'max_tokens' or 'max_completion_tokens' is too large: CAP. " + window + " and your request has PROMPT input tokens."
+		vague   = window + ". However, you requested CAP output tokens and your prompt contains at least 1 input tokens."
+	)
+	for name, c := range map[string]struct {
+		refusal      string
+		prompt, room int64
+		// caps are those of two calls, or of one that fails.
+		caps    string
+		failure fault.Type
+	}{
+		"a sum":               {summed, 3000, 5192, "[8192 5192 5183]", ""},
+		"a count":             {counted, 3000, 5192, "[8192 5192 5183]", ""},
+		"no count":            {vague, 5000, 3192, "[8192 4096 2048 3183]", ""},
+		"an inequality":       {"input length and `max_tokens` exceed context limit: PROMPT + CAP > 8192", 3000, 5192, "[8192 5192 5183]", ""},
+		"a limit":             {"max_tokens is too large: CAP. This model supports at most 4096 completion tokens.", 9, 4096, "[8192 4096 4096]", ""},
+		"a range":             {"Range of max_tokens should be [1, 2000]", 9, 2000, "[8192 2000 2000]", ""},
+		"no figure":           {"max_tokens is too large", 9, 3000, "[8192 4096 2048 2048]", ""},
+		"a prompt too long":   {summed, 8100, 92, "[8192]", protocol.ContextOverflow},
+		"the prompt alone":    {window + ". However, your messages resulted in PROMPT tokens.", 9000, 0, "[8192]", protocol.ContextOverflow},
+		"never low enough":    {"max_tokens is too large", 9, 0, "[8192 4096 2048 1024 512 256]", wire.ProviderError},
+		"not for being large": {"Unsupported parameter: 'max_tokens'", 9, 0, "[8192]", wire.ProviderError},
+	} {
+		t.Run(name, func(t *testing.T) {
+			route, mock := serve(t, "lab", func(r *mockprovider.Request) mockprovider.Reply {
+				if r.MaxOutput <= c.room {
+					return using(c.prompt, 1)
+				}
+				figures := strings.NewReplacer("CAP", fmt.Sprint(r.MaxOutput), "PROMPT", fmt.Sprint(c.prompt), "TOTAL", fmt.Sprint(c.prompt+r.MaxOutput))
+				return mockprovider.Reply{Status: http.StatusBadRequest, Error: figures.Replace(c.refusal)}
+			})
+			run := inProcess(t).open(route)
+			if result := run.ask(protocol.ModelCall{}); c.failure == "" {
+				wantAnswer(t, result)
+				wantAnswer(t, run.ask(protocol.ModelCall{}))
+			} else {
+				wantFailure(t, result, c.failure)
+				want(t, "advice", strings.Contains(result.Failure.Next, "price lab/m1 --window N --max-output N"), name != "not for being large")
+			}
+			want(t, "caps", caps(mock), c.caps)
+		})
+	}
+}

@@ -1,0 +1,107 @@
+package wire_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/mockprovider"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/wire"
+)
+
+func content(text string) string { return chunk(fmt.Sprintf(`{"content":%q}`, text)) }
+
+// replayed is the request that follows a reply.
+func replayed(t *testing.T, api protocol.API, body string) string {
+	r := newRig(t, api, "lab/m", mockprovider.Reply{Raw: body}, ok)
+	r.Append(r.call().Message, user("go on"))
+	r.call()
+	return r.sent().Body
+}
+
+func TestMessageItemsAndTheirPhases(t *testing.T) {
+	for _, test := range []struct{ first, second, want string }{
+		{"commentary", "final_answer", "Five."},
+		{"commentary", "", "Five."},
+		{"final_answer", "commentary", "Checking."},
+		{"commentary", "commentary", "Checking.\n\nFive."},
+		{"", "", "Checking.\n\nFive."},
+	} {
+		var events, items []string
+		for _, m := range [][2]string{{test.first, "Checking."}, {test.second, "Five."}} {
+			item := fmt.Sprintf(`{"type":"message","role":"assistant","phase":%q,"content":[{"type":"output_text","text":%q}]}`, m[0], m[1])
+			items = append(items, item)
+			events = append(events, fmt.Sprintf(`{"type":"response.output_text.delta","delta":%q}`, m[1]), `{"type":"response.output_item.done","item":`+item+"}")
+		}
+		whole := `{"output":[` + strings.Join(items, ",") + "]}"
+		for _, body := range []string{whole, sse(append(events, `{"type":"response.completed","response":{}}`)...)} {
+			var streamed string
+			reply, err := wire.Decode(protocol.Responses, strings.NewReader(body), func(d chat.Delta) { streamed += d.Text })
+			same(t, body, []any{reply.Message.Text, streamed, err}, []any{test.want, "Checking.\n\nFive.", nil})
+			holds(t, replayed(t, protocol.Responses, body), strings.Join(items, ","), true)
+		}
+	}
+}
+
+func TestOnlyTextBlocksThatTouchAreOnePassage(t *testing.T) {
+	const thought = `{"type":"thinking","thinking":"hm"},`
+	body := `{"stop_reason":"end_turn","content":[` + thought + `{"type":"text","text":"One."},` + thought +
+		`{"type":"text","text":"Two, "},{"type":"text","text":"cited.","citations":[]}]}`
+	same(t, "text", replyTo(t, protocol.Messages, body).Message.Text, "One.\n\nTwo, cited.")
+}
+
+func TestReasoningInAThinkTag(t *testing.T) {
+	for _, test := range []struct{ content, thinking, text string }{
+		{"\n<think>a < b </t</think>\n\nYes. <think>", "a < b </t", "Yes. <think>"},
+		{"<think>never closed </thi", "never closed </thi", ""},
+		{"Use <think>x</think> tags", "", "Use <think>x</think> tags"},
+		{" <thing>", "", " <thing>"},
+		{"<thin", "", "<thin"},
+	} {
+		for size := 1; size <= len(test.content); size++ {
+			var events []string
+			for at := 0; at < len(test.content); at += size {
+				events = append(events, content(test.content[at:min(at+size, len(test.content))]))
+			}
+			deltas := map[chat.DeltaKind]string{}
+			reply, err := wire.Decode(protocol.Chat, strings.NewReader(sse(append(events, finished)...)), func(d chat.Delta) { deltas[d.Kind] += d.Text })
+			same(t, test.content, []any{reply.Message.Thinking, deltas[chat.ThinkingDelta], reply.Message.Text, deltas[chat.MessageDelta], err},
+				[]any{test.thinking, test.thinking, test.text, test.text, nil})
+		}
+	}
+	holds(t, replayed(t, protocol.Chat, sse(content("<think>hm"), content("</think> Yes."), finished)), `think\u003e Yes."`, true)
+}
+
+func TestAStreamWithNoFinishReason(t *testing.T) {
+	const done = "[DONE]"
+	usage := func(input, output int) string {
+		return fmt.Sprintf(`{"choices":[],"usage":{"prompt_tokens":%d,"completion_tokens":%d}}`, input, output)
+	}
+	text, running := content("hi"), `{"choices":[{"delta":{"content":"hi"}}],"usage":{"prompt_tokens":9,"completion_tokens":3}}`
+	for name, test := range map[string]struct {
+		events []string
+		want   chat.Stop
+	}{
+		"text":             {[]string{text, usage(9, 5), done}, chat.Complete},
+		"a whole call":     {[]string{fragment("", "f", "{}"), usage(9, 5), done}, chat.Complete},
+		"at our cap":       {[]string{text, usage(9, 999), done}, chat.Truncated},
+		"at a cap of its":  {[]string{text, usage(9, 512), done}, chat.Truncated},
+		"at a window":      {[]string{text, usage(4000, 96), done}, chat.Truncated},
+		"half a call":      {[]string{text, fragment("", "f", `{"a":`), usage(9, 5), done}, ""},
+		"only reasoning":   {[]string{content("<think>hm"), usage(9, 5), done}, ""},
+		"no usage":         {[]string{text, done}, ""},
+		"early usage":      {[]string{usage(9, 5), text, done}, ""},
+		"a running count":  {[]string{running, running, done}, ""},
+		"no end of stream": {[]string{text, usage(9, 5)}, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			reply, err := newRig(t, protocol.Chat, "lab/m", mockprovider.Reply{Raw: sse(test.events...)}).try(wire.Request{MaxOutput: 999})
+			same(t, "stop and final usage", []any{reply.Stop, reply.UsageFinal}, []any{test.want, test.want != ""})
+			if test.want == "" {
+				_ = failed(t, err, wire.NetError, true)
+			}
+		})
+	}
+}
