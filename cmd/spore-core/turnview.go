@@ -124,7 +124,8 @@ func (v *turnView) print(result spore.Result) error {
 		}{"result", result})
 	}
 	turn := result.Turn
-	if output := turn.Output; output != "" && output != v.streamed.String() {
+	// Commentary may have streamed ahead of the answer.
+	if output := turn.Output; output != "" && !strings.HasSuffix("\n\n"+v.streamed.String(), "\n\n"+output) {
 		if v.toTerminal {
 			output = plain.Text(output)
 		}

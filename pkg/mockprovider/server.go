@@ -64,6 +64,8 @@ type Reply struct {
 	// Status, if set, is an HTTP error. Error and ErrorType describe it or, without Status, one that ends the stream.
 	Status           int
 	Error, ErrorType string
+	// Window, if set, refuses a request of more tokens than this, at four bytes each.
+	Window int
 	// Cut closes the stream before its last events. Hang sends only keepalives in their place.
 	Cut, Hang bool
 	// Raw, if set, is the whole body.
@@ -101,6 +103,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	if reply.Status == 0 {
 		reply = s.Reply(request)
+	}
+	if reply.Window > 0 && len(body)/4 > reply.Window {
+		reply = Reply{Status: http.StatusBadRequest, Error: "prompt is too long"}
 	}
 	out := &stream{w: w, ctx: r.Context(), request: request, reply: reply}
 	out.wait(reply.Delay)

@@ -35,6 +35,12 @@ type Context struct {
 	First   int64 `json:"first,omitempty"`
 	// Omitted are the turns whose messages are left out. Their notes stay.
 	Omitted []int64 `json:"omitted,omitempty"`
+	// Standins are shown in place of entries that are too large.
+	Standins map[int64]chat.Message `json:"standins,omitempty"`
+	// Outages counts the turns that have ended because the provider was down for the summary that is due.
+	Outages int `json:"outages,omitempty"`
+	// Overspent is the size of context that the money allowed when that summary used up a turn's whole limit.
+	Overspent int64 `json:"overspent,omitempty"`
 	// Signed is the first entry whose native form can be replayed. A provider's signature covers all
 	// that came before it, and so is void once that has changed.
 	Signed int64 `json:"signed,omitempty"`
@@ -88,6 +94,9 @@ func (tx Tx) Replay(thread int64, state Context, to io.Writer) (outline []Entry)
 			var message, native sql.RawBytes
 			if !row.Scan(&entry.No, &entry.TurnNo, &entry.Role, &entry.Tokens, &message, &native) {
 				return
+			}
+			if standin, replaced := state.Standins[entry.No]; replaced {
+				message, entry.Tokens = []byte(tx.encode(standin)), standin.Tokens()
 			}
 			if native != nil {
 				message = slices.Concat([]byte(`{"native":`), native, []byte(","), message[1:])

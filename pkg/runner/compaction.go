@@ -2,13 +2,17 @@ package runner
 
 import (
 	"cmp"
+	"maps"
+	"math"
+	"slices"
 	"strings"
 
 	"github.com/spore/spore/pkg/chat"
 	"github.com/spore/spore/pkg/event"
-	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/price"
+	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/toolspec"
 )
 
 const (
@@ -16,6 +20,9 @@ const (
 	maxKeptTokens = 24_000
 	// minRoom stops a very low limit from calling for a summary in every round.
 	minRoom = 1_500
+	// maxOutages is how many turns may end on an outage during one summary. After that the call is tried
+	// without the older messages, since some servers fail in this way on a context that they cannot hold.
+	maxOutages = 3
 
 	summaryRequest = notePrefix + "The older part of this conversation is about to leave your context. Write notes that let you carry on " +
 		"without it: what was asked and what was decided, facts and figures found, files made or changed, and what is still to do. " +
@@ -24,102 +31,109 @@ const (
 	requestHeading = "\n\nThe request in hand, word for word:\n"
 )
 
-// contextLimit is the size past which the context is compacted. A replay with a cold cache
-// must leave at least half of the soft cost for the work.
+// contextLimit is the size past which the context is compacted.
 func (r *run) contextLimit() int64 {
-	model := r.spec.Routes[0].Price
-	limit := r.def.History
+	model := r.priceOf(r.def.Model)
+	limit := min(r.def.History, r.affordable(model))
 	if model.Window > 0 {
 		limit = min(limit, model.Window/2)
-	}
-	if cold := max(model.Input, model.CacheWrite); cold > 0 {
-		limit = min(limit, int64(float64(r.def.Limits.Cost.Soft)/2/float64(cold)*1e6))
 	}
 	return max(limit, r.talk.fixed+minRoom)
 }
 
+// affordable is the largest context whose replay with a cold cache leaves half of the money for the work.
+func (r *run) affordable(model price.Model) int64 {
+	cold := max(model.Input, model.CacheWrite)
+	if cold == 0 {
+		return math.MaxInt64
+	}
+	soft, settings := r.def.Limits.Cost.Soft, r.turn.config
+	money := min(soft, cmp.Or(settings.SpendPerDay, soft), cmp.Or(settings.SpendPerMonth, soft))
+	return int64(float64(money) / 2 / float64(cold) * 1e6)
+}
+
+func (r *run) priceOf(model string) price.Model {
+	at := slices.IndexFunc(r.spec.Routes, func(route protocol.Route) bool { return route.Model == model })
+	return r.spec.Routes[max(at, 0)].Price
+}
+
 // compactIfDue runs before every model call.
 func (r *run) compactIfDue() error {
-	size, limit := r.talk.tokens(), r.contextLimit()
-	if size <= limit {
+	c := r.talk
+	if c.trim != nil && c.trim.over {
+		c.trim = nil
+		if err := c.load(); err != nil {
+			return r.brokerError(err)
+		}
+	}
+	size, limit := c.tokens(), r.contextLimit()
+	// Notes on a trimmed context would replace messages that the model was not shown.
+	if size <= limit || c.trim != nil || c.unaffordable {
 		return nil
 	}
-	keep := min(maxKeptTokens, (limit-r.talk.fixed)/3)
-	cut, freed := r.talk.cut(keep)
+	keep := min(maxKeptTokens, (limit-c.fixed)/3)
+	cut, freed := c.cut(keep)
 	if freed < keep {
 		return nil // a summary would cost money and gain little
+	}
+	if c.state.Overspent != 0 && c.state.Overspent == r.affordable(r.priceOf(r.def.Model)) {
+		r.dropOldest(&protocol.ModelResult{Model: r.def.Model, Failure: fault.New(protocol.CostLimit, "a summary takes the whole hard cost")}, keep)
+		return r.brokerError(c.load())
 	}
 	r.emit(event.CompactionStarted{Tokens: size})
 	result := r.callModel(summaryRequest)
 	r.commit(func(tx record.Tx) { r.settle(tx, result.Charges) })
 	summary := strings.TrimSpace(result.Reply.Text)
-	switch {
+	switch first := c.outline[cut].No; {
 	case result.Failure == nil && result.Stop == chat.Complete && summary != "":
-		return r.compact(cut, keep, summary, "") // even if the run has ended, or the next would pay for it again
-	case r.ended():
-		return nil
-	case result.Failure != nil && result.Failure.Type == BrokerDied:
-		return result.Failure
-	case result.Failure != nil:
-		return r.compact(cut, keep, "", result.Failure.Message)
-	}
-	return r.compact(cut, keep, "", "the model gave no whole summary")
-}
-
-// shrink halves a context that the provider found too large, and so would not summarise either.
-// It reports whether there was anything to drop.
-func (r *run) shrink() (bool, error) {
-	keep := sumTokens(r.talk.outline) / 2
-	cut, freed := r.talk.cut(keep)
-	if freed == 0 {
-		return r.dropResults()
-	}
-	return true, r.compact(cut, min(maxKeptTokens, keep/2), "", "the context is too large for the model")
-}
-
-// dropResults takes out the latest calls and their results, when nothing else is left to drop: one read can be
-// more than a small window holds. The model is told, so that it can ask for less.
-func (r *run) dropResults() (bool, error) {
-	c := r.talk
-	asked := c.latestExchange()
-	cut := asked + 1
-	for cut < len(c.outline) && c.outline[cut].Role == chat.ToolRole {
-		cut++
-	}
-	if cut == asked+1 {
-		return false, nil
-	}
-	committed := r.commit(func(tx record.Tx) { c.note(tx, c.droppedNote(tx, asked, cut)) })
-	if !committed {
-		return false, nil
-	}
-	return true, r.compact(cut, minRoom, "", "the latest results are too large for the model")
-}
-
-// droppedNote tells which of the calls at asked failed, or the model would take a change that was never made for done.
-// It quotes no result, since a note speaks for the runtime.
-func (c *conversation) droppedNote(tx record.Tx, asked, end int) string {
-	failed := map[string]bool{}
-	for _, entry := range c.outline[asked+1 : end] {
-		result := tx.MessageAt(entry.No)
-		failed[result.CallID] = result.Failed
-	}
-	text := "The results of your latest calls are too large for your context, and are left out."
-	for _, call := range tx.MessageAt(c.outline[asked].No).Calls {
-		outcome := "Succeeded"
-		if failed[call.ID] {
-			outcome = "Failed"
+		// This holds even if the run has ended, or the next would pay for it again.
+		text := notePrefix + summaryHeading + " Your notes on them:\n" + summary + r.request.before(first, keep)
+		if !r.commit(func(tx record.Tx) { r.startFrom(tx, first, text, len(summary)) }) {
+			return nil
 		}
-		text += "\n" + outcome + ": " + plain.Line(call.Name+" "+toolspec.Describe(call).Title, 100)
+	case r.ended() || !r.doWithoutSummary(&result, keep):
+		return nil
 	}
-	return text + "\nDo not repeat what succeeded. Run a command that computes or picks out what you need, or read with a small length."
+	return r.brokerError(c.load())
+}
+
+// doWithoutSummary reports whether it has trimmed the context. A failure that may pass ends the run instead.
+func (r *run) doWithoutSummary(result *protocol.ModelResult, keep int64) bool {
+	c := r.talk
+	switch failure := result.Failure; {
+	case failure == nil, failure.Type == protocol.ProviderError, failure.Type == protocol.ContentBlocked:
+	case failure.Type == protocol.ContextOverflow:
+		return false // the call itself will show how much has to go
+	case failure.Type == protocol.CostLimit && len(result.Charges) > 0 && r.budget.round() == 1:
+		// The summary has used up a fresh limit, as it would every later turn's until the price or the limit changes.
+		c.state.Overspent = r.affordable(r.priceOf(result.Model))
+		r.giveUp(failure)
+		return false
+	case limitOf(failure) != "":
+		c.unaffordable = true // the call itself may be cached, and so cheaper
+		return false
+	case failure.Type != protocol.ProviderUnavailable && failure.Type != protocol.NetError:
+		r.giveUp(failure)
+		return false
+	case c.state.Outages < maxOutages:
+		c.state.Outages++
+		r.giveUp(failure)
+		return false
+	}
+	return r.dropOldest(result, keep) != ""
+}
+
+// giveUp ends the run for want of a summary, and leaves the next what has been learnt.
+func (r *run) giveUp(failure *fault.Error) {
+	r.commit(func(tx record.Tx) { tx.SetContext(r.Thread, r.talk.state) })
+	r.endWith(failure)
 }
 
 // cut returns where in the outline to keep from, so that about keep tokens remain, and how many
 // tokens of messages that frees. It keeps the latest exchange, and never parts a call from its result.
 func (c *conversation) cut(keep int64) (index int, freed int64) {
 	first := 0
-	if c.state.Summary != 0 {
+	if c.state.Summary != 0 || c.trim != nil && c.trim.lead != "" {
 		first = 1
 	}
 	index = len(c.outline)
@@ -154,29 +168,14 @@ func (c *conversation) latestExchange() int {
 	return 0
 }
 
-// compact replaces the entries before cut by a summary or, if there is none, by the last one and a marker.
-// It repeats about quoted tokens of the request.
-func (r *run) compact(cut int, quoted int64, summary, whyNone string) error {
+// startFrom replaces the entries before first by a lead, which holds a summary of so many characters.
+func (r *run) startFrom(tx record.Tx, first int64, lead string, summaryChars int) record.Entry {
 	c := r.talk
-	committed := r.commit(func(tx record.Tx) {
-		text := notePrefix + summaryHeading + " Your notes on them:\n" + summary
-		if summary == "" {
-			tx.Emit(r.Run, event.CompactionFailed{Why: whyNone})
-			earlier, _, _ := strings.Cut(tx.MessageAt(c.state.Summary).Text, requestHeading)
-			const marker = "\n\nSome of them are in no notes."
-			text = cmp.Or(strings.TrimSuffix(earlier, marker), notePrefix+summaryHeading) + marker
-		}
-		if request := r.request.before(c.outline[cut].No, quoted); request != "" {
-			text += requestHeading + request
-		}
-		entry := tx.Say(r.Run, r.budget.round(), record.CompactionEntry, chat.Message{Role: chat.User, Text: text})
-		c.state.Summary, c.state.First = entry.No, c.outline[cut].No
-		c.rebase(tx)
-		tx.SetContext(r.Thread, c.state)
-		tx.Emit(r.Run, event.Compaction{SummaryChars: len(summary), FirstKeptIndex: c.state.First})
-	})
-	if !committed {
-		return nil
-	}
-	return r.brokerError(c.load())
+	entry := tx.Say(r.Run, r.budget.round(), record.CompactionEntry, chat.Message{Role: chat.User, Text: lead})
+	c.state.Summary, c.state.First, c.state.Outages, c.state.Overspent = entry.No, first, 0, 0
+	maps.DeleteFunc(c.state.Standins, func(entryNo int64, _ chat.Message) bool { return entryNo < first })
+	c.rebase(tx)
+	tx.SetContext(r.Thread, c.state)
+	tx.Emit(r.Run, event.Compaction{SummaryChars: summaryChars, FirstKeptIndex: first})
+	return entry
 }

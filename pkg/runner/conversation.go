@@ -5,6 +5,8 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"io"
+	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,8 +17,12 @@ import (
 	"github.com/spore/spore/pkg/toolspec"
 )
 
-// maxUnsentBytes is the most that rides in a call. Past it, a file is the cheaper way.
-const maxUnsentBytes = 1 << 20
+const (
+	// maxUnsentBytes is the most that rides in a call. Past it, a file is the cheaper way.
+	maxUnsentBytes = 1 << 20
+	// neverSigned is a Context.Signed that no entry reaches.
+	neverSigned = math.MaxInt64
+)
 
 // conversation keeps the broker's context equal to the record's. It holds only an outline of the messages.
 type conversation struct {
@@ -26,6 +32,10 @@ type conversation struct {
 	outline []record.Entry
 	// fixed is the size of the system prompt and the tools, in tokens.
 	fixed int64
+	// trim, if set, is how the outline and the broker's context fall short of the record's.
+	trim *trim
+	// unaffordable says that the run has no money for a summary of this context.
+	unaffordable bool
 
 	unsent      []chat.Message
 	unsentBytes int
@@ -60,14 +70,23 @@ func (c *conversation) rebase(tx record.Tx) {
 	c.state.Counted, c.state.CountedMessages = 0, 0
 }
 
-// load replaces the broker's context with the record's.
+// load replaces the broker's context with the record's, less any trim.
 func (c *conversation) load() error {
 	file, err := rpc.MemoryFile("context")
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	if err := c.run.turn.rec.Read(func(tx record.Tx) { c.outline = tx.Replay(c.run.Thread, c.state, file) }); err != nil {
+	state := c.shown()
+	var lead []record.Entry
+	if c.trim != nil && c.trim.lead != "" {
+		message := chat.Message{Role: chat.User, Text: c.trim.lead}
+		lead = []record.Entry{{TurnNo: c.run.TurnNo, Role: message.Role, Tokens: message.Tokens()}}
+		if err := json.NewEncoder(file).Encode(message); err != nil {
+			return err
+		}
+	}
+	if err := c.run.turn.rec.Read(func(tx record.Tx) { c.outline = slices.Insert(tx.Replay(c.run.Thread, state, file), 0, lead...) }); err != nil {
 		return err
 	}
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
@@ -75,8 +94,8 @@ func (c *conversation) load() error {
 	}
 	c.unsent, c.unsentBytes = nil, 0
 	prompt := c.prompt
-	if c.state.Model == c.run.def.Model {
-		prompt.Known, prompt.KnownMessages, prompt.CachedAt = c.state.Counted, c.state.CountedMessages, c.state.CountedAt
+	if state.Model == c.run.def.Model {
+		prompt.Known, prompt.KnownMessages, prompt.CachedAt = state.Counted, state.CountedMessages, state.CountedAt
 	}
 	return c.run.model.Call(c.run.ctx, protocol.BrokerLoad, prompt, nil, file)
 }
@@ -105,7 +124,7 @@ func (c *conversation) takeUnsent() ([]chat.Message, error) {
 // replied notes a model call on the context as it stands, and the provider's count of it.
 func (c *conversation) replied(tx record.Tx, charges []protocol.Charge) {
 	c.state.Replies++
-	if len(charges) > 0 {
+	if len(charges) > 0 && c.trim == nil {
 		if last := charges[len(charges)-1]; !last.Estimated && last.Usage.Prompt() > 0 {
 			c.state.Counted, c.state.CountedMessages = last.Usage.Prompt(), len(c.outline)
 			c.state.CountedAt, c.state.Model = time.Now().UnixMilli(), last.Model
@@ -116,7 +135,7 @@ func (c *conversation) replied(tx record.Tx, charges []protocol.Charge) {
 
 // tokens is the size of the next request: the provider's last count, and a guess at the rest.
 func (c *conversation) tokens() int64 {
-	if c.state.Counted == 0 || c.state.CountedMessages > len(c.outline) {
+	if c.trim != nil || c.state.Counted == 0 || c.state.CountedMessages > len(c.outline) {
 		return c.fixed + sumTokens(c.outline)
 	}
 	return c.state.Counted + sumTokens(c.outline[c.state.CountedMessages:])

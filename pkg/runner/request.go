@@ -26,7 +26,7 @@ type quote struct {
 // latest ties text to the entry that was just said.
 func (c *conversation) latest(text string) quote { return quote{c.outline[len(c.outline)-1].No, text} }
 
-// before repeats what precedes an entry. Messages past about so many tokens lose their middle.
+// before repeats what precedes an entry, under a heading. Messages past about so many tokens lose their middle.
 func (q request) before(entryNo, tokens int64) string {
 	var texts []string
 	for _, message := range q.messages {
@@ -42,5 +42,8 @@ func (q request) before(entryNo, tokens int64) string {
 	if q.schema.entryNo != 0 && q.schema.entryNo < entryNo {
 		text += "\n\n" + q.schema.text
 	}
-	return text
+	if text == "" {
+		return ""
+	}
+	return requestHeading + text
 }

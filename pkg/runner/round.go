@@ -47,9 +47,10 @@ type course struct {
 func (r *run) nextCalls() []chat.Call {
 	for r.beginRound() {
 		result := r.callModel("")
-		for result.Failure != nil && result.Failure.Type == protocol.ContextOverflow && r.makeRoom(&result) {
+		for r.makeRoom(&result) {
 			result = r.callModel("")
 		}
+		r.judgeTrim(&result)
 		if calls := r.takeReply(result); len(calls) > 0 {
 			return calls
 		}
@@ -116,16 +117,6 @@ func (r *run) advise(tx record.Tx, soft event.Dimension) {
 	}
 }
 
-// makeRoom answers a context overflow, and reports whether the call is worth making again.
-func (r *run) makeRoom(result *protocol.ModelResult) bool {
-	shrunk, err := r.shrink()
-	r.fail(err, fault.Internal)
-	if shrunk && r.commit(func(tx record.Tx) { r.settle(tx, result.Charges) }) {
-		result.Charges = nil
-	}
-	return shrunk && !r.ended()
-}
-
 // takeReply records a model call, and either ends the run, returns the calls to make, or asks again.
 func (r *run) takeReply(result protocol.ModelResult) []chat.Call {
 	reply := result.Reply
@@ -155,12 +146,8 @@ func (r *run) takeReply(result protocol.ModelResult) []chat.Call {
 		}
 	})
 	switch {
-	case result.Failure != nil && result.Failure.Type == protocol.BudgetSpent:
-		r.end(record.Ending{StopReason: event.Cost.Hard(), Error: protocol.BudgetSpent, Detail: result.Failure.Error()})
-	case result.Failure != nil && limitOf(result.Failure) != "":
-		r.end(record.Ending{StopReason: limitOf(result.Failure).Hard(), Detail: result.Failure.Error()})
 	case result.Failure != nil:
-		r.fail(result.Failure, fault.Internal)
+		r.endWith(result.Failure)
 	case again:
 	case flaw != nil:
 		r.end(record.Ending{StopReason: event.Failed, Error: flaw.Type, Detail: flaw.Message})
@@ -173,6 +160,18 @@ func (r *run) takeReply(result protocol.ModelResult) []chat.Call {
 		return nil
 	}
 	return reply.Calls
+}
+
+// endWith ends the run for a model call that failed.
+func (r *run) endWith(failure *fault.Error) {
+	switch limit := limitOf(failure); {
+	case failure.Type == protocol.BudgetSpent:
+		r.end(record.Ending{StopReason: limit.Hard(), Error: protocol.BudgetSpent, Detail: failure.Error()})
+	case limit != "":
+		r.end(record.Ending{StopReason: limit.Hard(), Detail: failure.Error()})
+	default:
+		r.fail(failure, fault.Internal)
+	}
 }
 
 func limitOf(failure *fault.Error) event.Dimension {

@@ -1,0 +1,226 @@
+package runner
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/record"
+)
+
+const (
+	// A message that is left out keeps so many characters of each end, and one below minBulkTokens is not worth it.
+	standinEdge   = 150
+	minBulkTokens = 500
+
+	unsummarised = "\n\nSome of them are in no notes."
+)
+
+// trim is what is left out of the context with no summary. It is on trial: the broker sees it,
+// but the record takes it only once a model has replied, so a loss that does not help is no loss.
+type trim struct {
+	// lead, if set, replaces the summary and the entries before first.
+	lead, why string
+	first     int64
+	standins  map[int64]chat.Message
+	// lentTo is the model that the trim is for, if it is to last no longer than the run.
+	lentTo string
+	// over says that another model has replied since.
+	over bool
+}
+
+// trimFor returns the trim in hand, to be cut further for a model's sake. What a fallback
+// cannot take, or what only a guessed price puts out of reach, is not given up for good.
+func (r *run) trimFor(result *protocol.ModelResult) *trim {
+	c := r.talk
+	if c.trim == nil {
+		c.trim = &trim{standins: map[int64]chat.Message{}}
+		maps.Copy(c.trim.standins, c.state.Standins)
+	}
+	if result.Model != r.def.Model || result.Failure != nil && limitOf(result.Failure) != "" && r.priceOf(result.Model).Unpriced {
+		c.trim.lentTo = result.Model
+	}
+	return c.trim
+}
+
+// makeRoom answers a call that failed for its size, and reports whether it is worth making again.
+func (r *run) makeRoom(result *protocol.ModelResult) bool {
+	var left string
+	switch {
+	case result.Failure == nil || r.ended():
+	case result.Failure.Type == protocol.ContextOverflow:
+		left = r.fitWindow(result)
+	case limitOf(result.Failure) != "" && len(result.Charges) == 0:
+		left = r.fitMoney(result)
+	}
+	if left == "" || !r.commit(func(tx record.Tx) {
+		r.settle(tx, result.Charges)
+		tx.Emit(r.Run, event.Retry{Model: result.Model, Why: "without " + left + ", as " + result.Failure.Message})
+	}) {
+		return false
+	}
+	result.Charges = nil
+	r.fail(r.brokerError(r.talk.load()), fault.Internal)
+	return !r.ended()
+}
+
+// fitWindow takes one step towards a context that the model can hold, and names what it left out, if anything.
+// What outweighs all the rest goes before the history does, since a file can be read again in parts.
+func (r *run) fitWindow(result *protocol.ModelResult) string {
+	half := sumTokens(r.talk.outline) / 2
+	if left := r.dropBulk(result, half); left != "" {
+		return left
+	}
+	if left := r.dropOldest(result, half); left != "" {
+		return left
+	}
+	return r.dropBulk(result, 0)
+}
+
+// fitMoney does the same for a context that is too dear. Money that has merely run out is no reason
+// to lose history: only a run's own limit, before any round has drawn on it, will be no better next time.
+func (r *run) fitMoney(result *protocol.ModelResult) string {
+	c := r.talk
+	room := max(r.affordable(r.priceOf(result.Model))-c.fixed, minRoom)
+	if left := r.dropBulk(result, room); left != "" {
+		return left
+	}
+	if result.Failure.Type != protocol.CostLimit || r.budget.round() > 1 || c.tokens()-c.fixed <= room {
+		return ""
+	}
+	return r.dropOldest(result, min(room, sumTokens(c.outline))/2)
+}
+
+// dropOldest leaves about keep tokens of the latest messages.
+func (r *run) dropOldest(result *protocol.ModelResult, keep int64) string {
+	c := r.talk
+	cut, freed := c.cut(keep)
+	if freed == 0 {
+		return ""
+	}
+	var earlier string
+	if err := r.turn.rec.Read(func(tx record.Tx) { earlier = tx.MessageAt(c.state.Summary).Text }); err != nil {
+		r.fail(err, fault.Internal)
+		return ""
+	}
+	earlier, _, _ = strings.Cut(earlier, requestHeading)
+	t := r.trimFor(result)
+	t.first, t.why = c.outline[cut].No, "the model gave no whole summary"
+	if result.Failure != nil {
+		t.why = result.Failure.Message
+	}
+	t.lead = cmp.Or(strings.TrimSuffix(earlier, unsummarised), notePrefix+summaryHeading) + unsummarised + r.request.before(t.first, min(keep, maxKeptTokens))
+	return "the oldest messages"
+}
+
+// dropBulk leaves out the largest message, or round of results, that has more than so many tokens.
+func (r *run) dropBulk(result *protocol.ModelResult, above int64) string {
+	var names []string
+	r.fail(r.turn.rec.Read(func(tx record.Tx) {
+		for _, batch := range r.talk.batches() {
+			if len(names) > 0 || sumTokens(batch) <= above {
+				return
+			}
+			for _, entry := range batch {
+				if standin, name := r.talk.standin(tx, entry); name != "" {
+					r.trimFor(result).standins[entry.No] = standin
+					names = append(names, name)
+				}
+			}
+		}
+	}), fault.Internal)
+	return plain.Line(strings.Join(slices.Compact(names), ", "), 300)
+}
+
+// batches lists what came in from outside, largest first. A round's results count as one.
+func (c *conversation) batches() (all [][]record.Entry) {
+	for i, entry := range c.outline {
+		switch {
+		case entry.Role == chat.Assistant:
+		case entry.Role == chat.ToolRole && len(all) > 0 && c.outline[i-1].Role == chat.ToolRole:
+			all[len(all)-1] = append(all[len(all)-1], entry)
+		default:
+			all = append(all, []record.Entry{entry})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b []record.Entry) int { return cmp.Compare(sumTokens(b), sumTokens(a)) })
+	return all
+}
+
+// standin gives an entry without its bulk, and a name for that. There is none for the words of the request
+// in hand, for spore's own, or for a file that a cell must see.
+func (c *conversation) standin(tx record.Tx, entry record.Entry) (m chat.Message, name string) {
+	if _, already := c.shown().Standins[entry.No]; already || entry.No == 0 || entry.Tokens < minBulkTokens {
+		return m, ""
+	}
+	m = tx.MessageAt(entry.No)
+	tooLarge := fmt.Sprintf(" left out: about %d tokens is too large for your context or your cost limit. ", entry.Tokens)
+	head, tail := plain.Head(m.Text, standinEdge)+"\n"+notePrefix+"The middle is"+tooLarge, "\n"+plain.Tail(m.Text, standinEdge)
+	switch {
+	case len(m.Media) > 0 && !c.prompt.KeepMedia:
+		var files []string
+		for _, media := range m.Media {
+			files = append(files, cmp.Or(media.Name, media.MIME))
+		}
+		name, m.Media = strings.Join(files, ", "), nil
+		m.Text += fmt.Sprintf("\n%sThe content of %q is%sUse a command to get the part that you need, or say that you could not see it.", notePrefix, name, tooLarge)
+	case len(m.Media) > 0:
+	case m.Role == chat.ToolRole:
+		// Without the outcome, the model would take a change that was never made for done.
+		outcome := "The call succeeded, so do not repeat it. "
+		if m.Failed {
+			outcome = "The call failed. "
+		}
+		name, m.Text = "the largest tool results", head+outcome+"Run a command that picks out what you need, or read with a small length."+tail
+	case entry.TurnNo != c.run.TurnNo && !strings.HasPrefix(m.Text, notePrefix):
+		name, m.Text = "the middle of an earlier message", head+tail
+	}
+	return m, name
+}
+
+// shown is the context as the broker has it.
+func (c *conversation) shown() record.Context {
+	state := c.state
+	if t := c.trim; t != nil {
+		state.Standins, state.Signed, state.Counted, state.CountedMessages = t.standins, neverSigned, 0, 0
+		if t.lead != "" {
+			state.Summary, state.First = 0, t.first
+		}
+	}
+	return state
+}
+
+// judgeTrim follows a model call. A failure ends the run, and the trim with it.
+func (r *run) judgeTrim(result *protocol.ModelResult) {
+	switch t := r.talk.trim; {
+	case t == nil || result.Failure != nil:
+	case t.lentTo == "":
+		r.keepTrim()
+	default:
+		result.Reply.Native = "" // it is signed over a history that the record does not have
+		t.over = result.Model != t.lentTo
+	}
+}
+
+// keepTrim makes the record's context what the broker has already.
+func (r *run) keepTrim() {
+	c, t := r.talk, r.talk.trim
+	r.commit(func(tx record.Tx) {
+		r.flushStream(tx)
+		c.trim, c.unaffordable, c.state.Standins = nil, false, t.standins
+		if t.lead == "" {
+			c.rebase(tx)
+			tx.SetContext(r.Thread, c.state)
+			return
+		}
+		tx.Emit(r.Run, event.CompactionFailed{Why: t.why})
+		c.outline[0] = r.startFrom(tx, t.first, t.lead, 0)
+	})
+}
