@@ -48,7 +48,6 @@ const (
 
 	ProviderUnavailable fault.Type = "PROVIDER_UNAVAILABLE"
 	NetError            fault.Type = "NET_ERROR"
-	ProviderError       fault.Type = "PROVIDER_ERROR"
 )
 
 // API is a provider's wire format.
