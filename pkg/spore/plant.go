@@ -15,6 +15,7 @@ import (
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/sporangium"
 	"github.com/spore/spore/pkg/textfile"
+	"github.com/spore/spore/pkg/thread"
 	"github.com/spore/spore/pkg/workspace"
 )
 
@@ -52,6 +53,9 @@ func (h *Host) seed(name string, options DefineOptions) (s seed, err error) {
 			return s, fault.New(fault.Usage, "a spore is made from a sporangium or like another spore, not both")
 		}
 		if s.like, err = h.Workspace(options.Like); err != nil {
+			return s, err
+		}
+		if err = thread.Follow(s.like); err != nil {
 			return s, err
 		}
 		if settings, err = s.like.Settings(); err != nil {

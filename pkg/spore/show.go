@@ -9,6 +9,7 @@ import (
 	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/runner"
+	"github.com/spore/spore/pkg/thread"
 	"github.com/spore/spore/pkg/workspace"
 )
 
@@ -52,6 +53,7 @@ func (h *Host) Show(name string) (Details, error) {
 		return Details{}, err
 	}
 	details := Details{UpgradeDue: h.UpgradeDue(ws), Limits: []Gauge{}, Silent: []Silence{}}
+	_ = thread.Follow(ws) // a thread that cannot follow is shown by its last copy
 	details.Status, details.Definition = statusOf(ws)
 	bounds, err := details.readRecord(ws)
 	if err != nil && details.Problem == nil {

@@ -46,11 +46,14 @@ func Is(ws workspace.Workspace) bool { return ws.Lead().Name != ws.Name }
 
 // Load reads a spore's definition, having brought it up to date if the spore is a thread.
 func Load(ws workspace.Workspace) (*definition.Definition, error) {
-	if err := Refresh(ws, func(*Choices) {}); err != nil {
+	if err := Follow(ws); err != nil {
 		return nil, err
 	}
 	return definition.Load(ws.Path(workspace.Definition))
 }
+
+// Follow is Refresh with the choices as they are.
+func Follow(ws workspace.Workspace) error { return Refresh(ws, func(*Choices) {}) }
 
 // StandIn is the file that a thread has in place of its project's definition, or is empty.
 func StandIn(ws workspace.Workspace) string {
