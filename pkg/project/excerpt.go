@@ -91,7 +91,7 @@ func (f *filePatch) add(line []byte, limit int) {
 		return
 	}
 	f.size += len(line)
-	if f.withheld = f.withheld || bytes.Contains(line, []byte("PRIVATE KEY-----")) || bytes.HasPrefix(line, []byte("GIT binary patch")); f.withheld {
+	if f.withheld = f.withheld || marksPrivateKey(line) || bytes.HasPrefix(line, []byte("GIT binary patch")); f.withheld {
 		f.hunks = nil
 	} else if len(f.hunks) <= limit {
 		f.hunks = append(f.hunks, line...)
@@ -105,6 +105,8 @@ func namesSecret(line string) bool {
 		return false
 	}
 	names := strings.Split(strings.Trim(path, `"`), "/")
-	level := secrecyOf(names[len(names)-1])
-	return level != public && level != perhapsKey || slices.ContainsFunc(names[:len(names)-1], isSecretDir)
+	name := names[len(names)-1]
+	level := secrecyOf(name)
+	// A project leaves .envrc readable, but it often exports a token.
+	return level != public && level != perhapsKey || strings.HasPrefix(name, ".envrc") || slices.ContainsFunc(names[:len(names)-1], isSecretDir)
 }

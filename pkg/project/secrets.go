@@ -80,8 +80,15 @@ func original(name string) string {
 func isPrivateKey(content []byte) bool {
 	content = bytes.TrimLeft(content, "\xef\xbb\xbf \r\n")
 	starts := func(text string) bool { return bytes.HasPrefix(content, []byte(text)) }
-	return starts("-----BEGIN ") && !isCertificate(content) || starts("PuTTY-User-Key-File-") ||
-		(starts("{") || starts("Bag Attributes") || starts("Key Attributes")) && bytes.Contains(content, []byte("PRIVATE KEY-----"))
+	return starts("-----BEGIN ") && !isCertificate(content) || starts(puttyKey) ||
+		(starts("{") || starts("Bag Attributes") || starts("Key Attributes")) && marksPrivateKey(content)
+}
+
+const puttyKey = "PuTTY-User-Key-File-"
+
+// marksPrivateKey finds what opens or closes a key of PEM's, OpenPGP's or PuTTY's.
+func marksPrivateKey(text []byte) bool {
+	return slices.ContainsFunc([]string{"PRIVATE KEY-----", "PRIVATE KEY BLOCK-----", puttyKey}, func(mark string) bool { return bytes.Contains(text, []byte(mark)) })
 }
 
 func isLoginDir(name string) bool { return name == ".ssh" || name == ".gnupg" || name == ".aws" }
