@@ -46,6 +46,8 @@ type Document struct {
 	Fields []Field
 	// Body has LF line ends, no trailing spaces and no blank lines around it.
 	Body string
+	// BodyIsData says that the body is another program's, and so may begin with what looks like a field.
+	BodyIsData bool
 
 	lines []string
 	// opening and closing are the numbers of the two lines of dashes.

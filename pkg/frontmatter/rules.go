@@ -55,7 +55,7 @@ func (d *Document) refuseStray(rules []Rule) error {
 	for n <= len(d.lines) && d.line(n) == "" {
 		n++
 	}
-	if n > len(d.lines) {
+	if n > len(d.lines) || d.BodyIsData {
 		return nil
 	}
 	key, rest, found := strings.Cut(d.line(n), ":")

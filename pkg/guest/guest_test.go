@@ -41,6 +41,15 @@ func TestABadTemplateSaysWhy(t *testing.T) {
 	}
 }
 
+func TestAConfigMayBeginLikeAField(t *testing.T) {
+	for fields, refused := range map[string]bool{"config: a.yaml\n": false, "": true} {
+		template := &Template{apiNames: map[protocol.API]string{}}
+		if err := template.parse("a.cmk", []byte("---\napis: [chat]\ncommand: [a]\n"+fields+"---\nenv:\n  A: b\n")); (err != nil) != refused {
+			t.Errorf("%q: %v", fields, err)
+		}
+	}
+}
+
 func TestReplayKeepsWithinItsBounds(t *testing.T) {
 	turns := []Turn{{"c", "3"}, {"b", "2"}, {"a", "1"}}
 	for limit, want := range map[int]string{

@@ -101,6 +101,7 @@ func (t *Template) parse(path string, text []byte) error {
 		}
 	}
 	t.body = document.Body
+	_, document.BodyIsData = document.Field("config")
 	err = document.Apply([]frontmatter.Rule{
 		{Key: "description", Example: "what it is", MayBeEmpty: true, Set: frontmatter.One(&t.Description, frontmatter.Text)},
 		{Key: "install", Example: "npm install -g NAME", MayBeEmpty: true, Set: frontmatter.One(&t.Install, frontmatter.Text)},
