@@ -26,6 +26,10 @@ func supervise() int {
 	}
 	abandoned := make(chan os.Signal, 1)
 	signal.Notify(abandoned, syscall.SIGTERM, syscall.SIGPIPE)
+	// Under nohup, or in a shell's background, scripts would otherwise inherit these as ignored.
+	if signal.Ignored(syscall.SIGHUP) || signal.Ignored(syscall.SIGINT) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT)
+	}
 	cmd := exec.Command(os.Args[0], os.Args[1:]...)
 	cmd.Env = append(os.Environ(), roleVariable+"="+interpreter)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
