@@ -149,10 +149,10 @@ func bm25(asked []queryTerm, held []string, usualLength float64) (score float64)
 	return score
 }
 
-// appendHit adds a passage, unless its text is among the hits already.
 // anchored ends a SELECT of passages with their anchors.
 const anchored = "coalesce(path, 'transcript') || ':' || place FROM passage LEFT JOIN file USING (fileNo)"
 
+// appendHit adds a passage, unless its text is among the hits already.
 func appendHit(tx *sqlite.Tx, hits []recall.Hit, passageNo int64, score float64) []recall.Hit {
 	hit := recall.Hit{Score: score}
 	const read = "SELECT text, " + anchored + " WHERE passageNo = ?"

@@ -46,9 +46,15 @@ const (
 	ProviderError   fault.Type = "PROVIDER_ERROR"
 	Cancelled       fault.Type = "CANCELLED"
 
+	RateLimit           fault.Type = "RATE_LIMIT"
 	ProviderUnavailable fault.Type = "PROVIDER_UNAVAILABLE"
 	NetError            fault.Type = "NET_ERROR"
 )
+
+// Passing reports whether a provider's failure may be gone later with nobody's help.
+func Passing(failure fault.Type) bool {
+	return failure == RateLimit || failure == ProviderUnavailable || failure == NetError
+}
 
 // API is a provider's wire format.
 type API string

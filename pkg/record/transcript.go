@@ -37,8 +37,10 @@ type Context struct {
 	Omitted []int64 `json:"omitted,omitempty"`
 	// Standins are shown in place of entries that are too large.
 	Standins map[int64]chat.Message `json:"standins,omitempty"`
-	// Outages counts the turns that have ended because the provider was down for the summary that is due.
+	// Outages counts the turns that have ended because the provider was down or busy for the summary that is due.
 	Outages int `json:"outages,omitempty"`
+	// Loans counts the turns in which an unpriced model has been shown less than this context.
+	Loans int `json:"loans,omitempty"`
 	// Overspent is the size of context that the money allowed when that summary used up a turn's whole limit.
 	Overspent int64 `json:"overspent,omitempty"`
 	// Signed is the first entry whose native form can be replayed. A provider's signature covers all

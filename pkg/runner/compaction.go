@@ -10,6 +10,7 @@ import (
 	"github.com/spore/spore/pkg/chat"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/money"
 	"github.com/spore/spore/pkg/price"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/record"
@@ -20,8 +21,8 @@ const (
 	maxKeptTokens = 24_000
 	// minRoom stops a very low limit from calling for a summary in every round.
 	minRoom = 1_500
-	// maxOutages is how many turns may end on an outage during one summary. After that the call is tried
-	// without the older messages, since some servers fail in this way on a context that they cannot hold.
+	// maxOutages is how many turns may end on an outage or a rate limit during one summary. After that the call is tried
+	// without the older messages, since some servers fail in these ways on a context that they will never take.
 	maxOutages = 3
 
 	summaryRequest = notePrefix + "The older part of this conversation is about to leave your context. Write notes that let you carry on " +
@@ -43,13 +44,33 @@ func (r *run) contextLimit() int64 {
 
 // affordable is the largest context whose replay with a cold cache leaves half of the money for the work.
 func (r *run) affordable(model price.Model) int64 {
+	return buys(min(r.def.Limits.Cost.Soft, r.spendLimit())/2, model)
+}
+
+// buys is how many tokens of input an amount pays for with a cold cache.
+func buys(amount money.Micros, model price.Model) int64 {
 	cold := max(model.Input, model.CacheWrite)
 	if cold == 0 {
 		return math.MaxInt64
 	}
-	soft, settings := r.def.Limits.Cost.Soft, r.turn.config
-	money := min(soft, cmp.Or(settings.SpendPerDay, soft), cmp.Or(settings.SpendPerMonth, soft))
-	return int64(float64(money) / 2 / float64(cold) * 1e6)
+	return int64(float64(amount) / float64(cold) * 1e6)
+}
+
+// spendLimit is the lower of the day's and the month's.
+func (r *run) spendLimit() money.Micros {
+	return min(cmp.Or(r.turn.config.SpendPerDay, math.MaxInt64), cmp.Or(r.turn.config.SpendPerMonth, math.MaxInt64))
+}
+
+// alwaysTooDear reports whether a later turn would be no less short of money than this call is: it has
+// a run's fresh limit to itself, or its context alone takes nearly all that a day or a month may spend.
+func (r *run) alwaysTooDear(result *protocol.ModelResult) bool {
+	switch result.Failure.Type {
+	case protocol.CostLimit:
+		return r.budget.round() == 1
+	case protocol.SpendLimit:
+		return r.talk.tokens() > buys(r.spendLimit()/10*9, r.priceOf(result.Model))
+	}
+	return false
 }
 
 func (r *run) priceOf(model string) price.Model {
@@ -77,7 +98,7 @@ func (r *run) compactIfDue() error {
 		return nil // a summary would cost money and gain little
 	}
 	if c.state.Overspent != 0 && c.state.Overspent == r.affordable(r.priceOf(r.def.Model)) {
-		r.dropOldest(&protocol.ModelResult{Model: r.def.Model, Failure: fault.New(protocol.CostLimit, "a summary takes the whole hard cost")}, keep)
+		r.dropOldest(&protocol.ModelResult{Model: r.def.Model, Failure: fault.New(protocol.CostLimit, "a summary takes all the money that there is")}, keep)
 		return r.brokerError(c.load())
 	}
 	r.emit(event.CompactionStarted{Tokens: size})
@@ -104,7 +125,7 @@ func (r *run) doWithoutSummary(result *protocol.ModelResult, keep int64) bool {
 	case failure == nil, failure.Type == protocol.ProviderError, failure.Type == protocol.ContentBlocked:
 	case failure.Type == protocol.ContextOverflow:
 		return false // the call itself will show how much has to go
-	case failure.Type == protocol.CostLimit && len(result.Charges) > 0 && r.budget.round() == 1:
+	case len(result.Charges) > 0 && r.alwaysTooDear(result):
 		// The summary has used up a fresh limit, as it would every later turn's until the price or the limit changes.
 		c.state.Overspent = r.affordable(r.priceOf(result.Model))
 		r.giveUp(failure)
@@ -112,7 +133,7 @@ func (r *run) doWithoutSummary(result *protocol.ModelResult, keep int64) bool {
 	case limitOf(failure) != "":
 		c.unaffordable = true // the call itself may be cached, and so cheaper
 		return false
-	case failure.Type != protocol.ProviderUnavailable && failure.Type != protocol.NetError:
+	case !protocol.Passing(failure.Type):
 		r.giveUp(failure)
 		return false
 	case c.state.Outages < maxOutages:
@@ -172,7 +193,7 @@ func (c *conversation) latestExchange() int {
 func (r *run) startFrom(tx record.Tx, first int64, lead string, summaryChars int) record.Entry {
 	c := r.talk
 	entry := tx.Say(r.Run, r.budget.round(), record.CompactionEntry, chat.Message{Role: chat.User, Text: lead})
-	c.state.Summary, c.state.First, c.state.Outages, c.state.Overspent = entry.No, first, 0, 0
+	c.state.Summary, c.state.First, c.state.Outages, c.state.Overspent, c.state.Loans = entry.No, first, 0, 0, 0
 	maps.DeleteFunc(c.state.Standins, func(entryNo int64, _ chat.Message) bool { return entryNo < first })
 	c.rebase(tx)
 	tx.SetContext(r.Thread, c.state)

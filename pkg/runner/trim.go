@@ -20,6 +20,10 @@ const (
 	standinEdge   = 150
 	minBulkTokens = 500
 
+	// maxLoans is how many turns an unpriced model is shown less with no loss. A context that stayed
+	// too dear to summarise would otherwise grow for ever.
+	maxLoans = 3
+
 	unsummarised = "\n\nSome of them are in no notes."
 )
 
@@ -44,8 +48,12 @@ func (r *run) trimFor(result *protocol.ModelResult) *trim {
 		c.trim = &trim{standins: map[int64]chat.Message{}}
 		maps.Copy(c.trim.standins, c.state.Standins)
 	}
-	if result.Model != r.def.Model || result.Failure != nil && limitOf(result.Failure) != "" && r.priceOf(result.Model).Unpriced {
+	switch guessed := result.Failure != nil && limitOf(result.Failure) != "" && r.priceOf(result.Model).Unpriced; {
+	case result.Model != r.def.Model, guessed && c.trim.lentTo != "":
 		c.trim.lentTo = result.Model
+	case guessed && c.state.Loans < maxLoans:
+		c.trim.lentTo = result.Model
+		c.state.Loans++ // the next reply records it
 	}
 	return c.trim
 }
@@ -84,15 +92,14 @@ func (r *run) fitWindow(result *protocol.ModelResult) string {
 	return r.dropBulk(result, 0)
 }
 
-// fitMoney does the same for a context that is too dear. Money that has merely run out is no reason
-// to lose history: only a run's own limit, before any round has drawn on it, will be no better next time.
+// fitMoney does the same for a context that is too dear. Money that has merely run out is no reason to lose history.
 func (r *run) fitMoney(result *protocol.ModelResult) string {
 	c := r.talk
 	room := max(r.affordable(r.priceOf(result.Model))-c.fixed, minRoom)
 	if left := r.dropBulk(result, room); left != "" {
 		return left
 	}
-	if result.Failure.Type != protocol.CostLimit || r.budget.round() > 1 || c.tokens()-c.fixed <= room {
+	if !r.alwaysTooDear(result) || c.tokens()-c.fixed <= room {
 		return ""
 	}
 	return r.dropOldest(result, min(room, sumTokens(c.outline))/2)
@@ -214,7 +221,7 @@ func (r *run) keepTrim() {
 	c, t := r.talk, r.talk.trim
 	r.commit(func(tx record.Tx) {
 		r.flushStream(tx)
-		c.trim, c.unaffordable, c.state.Standins = nil, false, t.standins
+		c.trim, c.unaffordable, c.state.Standins, c.state.Loans = nil, false, t.standins, 0
 		if t.lead == "" {
 			c.rebase(tx)
 			tx.SetContext(r.Thread, c.state)

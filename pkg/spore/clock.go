@@ -124,10 +124,8 @@ func awaitsAnswer(ws workspace.Workspace, asking Turn) *Error {
 }
 
 // passes reports whether a failure may be gone by the next slot with nobody's help.
-// Those of providers are spelled out, since their package links the SDKs.
 func passes(failure fault.Type) bool {
-	return slices.Contains([]fault.Type{
-		"RATE_LIMIT", "PROVIDER_UNAVAILABLE", "NET_ERROR",
+	return protocol.Passing(failure) || slices.Contains([]fault.Type{
 		runner.Crashed, runner.AgentDied, runner.BrokerDied, protocol.SpendLimit, fault.DiskFull,
 	}, failure)
 }

@@ -20,7 +20,7 @@ import (
 
 // The ways that a call fails, besides protocol.ContextOverflow and protocol.Cancelled.
 const (
-	RateLimit           fault.Type = "RATE_LIMIT"
+	RateLimit           fault.Type = protocol.RateLimit
 	ProviderUnavailable fault.Type = protocol.ProviderUnavailable
 	NetError            fault.Type = protocol.NetError
 	AuthInvalid         fault.Type = "AUTH_INVALID"
