@@ -32,6 +32,8 @@ type call struct {
 	// asking is the model whose turn it is, and lowered the cap that its refusals have left for this prompt.
 	asking  string
 	lowered int64
+	// window is that of the model that has replied.
+	window int64
 }
 
 func errCancelled() *fault.Error {
@@ -41,7 +43,7 @@ func errCancelled() *fault.Error {
 func (c *call) make(ctx context.Context) protocol.ModelResult {
 	reply, err := c.askEach(ctx)
 	if err == nil {
-		return protocol.ModelResult{Model: c.asking, Reply: reply.Message, Stop: reply.Stop, Charges: c.charges}
+		return protocol.ModelResult{Model: c.asking, Reply: reply.Message, Stop: reply.Stop, Charges: c.charges, Window: c.window}
 	}
 	if ctx.Err() != nil {
 		err = errCancelled()
@@ -63,7 +65,7 @@ func (c *call) askEach(ctx context.Context) (reply wire.Reply, err error) {
 		}
 		c.asking, c.lowered = m.Model, 0
 		if reply, err = c.askInFull(ctx, m, retries); err == nil {
-			m.downUntil = time.Time{}
+			m.downUntil, c.window = time.Time{}, m.Price.Window
 			break
 		}
 		failure, ok := errors.AsType[*wire.Error](err)

@@ -146,6 +146,8 @@ type ModelResult struct {
 	Stop    chat.Stop    `json:"stop,omitempty"`
 	Failure *fault.Error `json:"failure,omitempty"`
 	Charges []Charge     `json:"charges,omitempty"`
+	// Window is that of the model that replied, if it is known or a refusal has named it.
+	Window int64 `json:"window,omitempty"`
 }
 
 // Charge is one request to a provider, as the ledger settled it.

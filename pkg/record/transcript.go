@@ -54,6 +54,8 @@ type Context struct {
 	CountedMessages int    `json:"countedMessages,omitempty"`
 	CountedAt       int64  `json:"countedAt,omitempty"`
 	Model           string `json:"model,omitempty"`
+	// Window is that Model's, as the broker knew it then.
+	Window int64 `json:"window,omitempty"`
 	// Skills is the latest list of them.
 	Skills Told `json:"skills,omitzero"`
 }

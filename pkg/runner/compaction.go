@@ -36,6 +36,9 @@ const (
 func (r *run) contextLimit() int64 {
 	model := r.priceOf(r.def.Model)
 	limit := min(r.def.History, r.affordable(model))
+	if state := r.talk.state; model.Window == 0 && state.Model == r.def.Model {
+		model.Window = state.Window
+	}
 	if model.Window > 0 {
 		limit = min(limit, model.Window/2)
 	}

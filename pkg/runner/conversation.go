@@ -122,12 +122,12 @@ func (c *conversation) takeUnsent() ([]chat.Message, error) {
 }
 
 // replied notes a model call on the context as it stands, and the provider's count of it.
-func (c *conversation) replied(tx record.Tx, charges []protocol.Charge) {
+func (c *conversation) replied(tx record.Tx, result *protocol.ModelResult) {
 	c.state.Replies++
-	if len(charges) > 0 && c.trim == nil {
+	if charges := result.Charges; len(charges) > 0 && c.trim == nil {
 		if last := charges[len(charges)-1]; !last.Estimated && last.Usage.Prompt() > 0 {
 			c.state.Counted, c.state.CountedMessages = last.Usage.Prompt(), len(c.outline)
-			c.state.CountedAt, c.state.Model = time.Now().UnixMilli(), last.Model
+			c.state.CountedAt, c.state.Model, c.state.Window = time.Now().UnixMilli(), last.Model, result.Window
 		}
 	}
 	tx.SetContext(c.run.Thread, c.state)

@@ -133,7 +133,7 @@ func (r *run) takeReply(result protocol.ModelResult) []chat.Call {
 		if result.Failure != nil && len(result.Charges) == 0 && limitOf(result.Failure) != "" {
 			return
 		}
-		r.talk.replied(tx, result.Charges)
+		r.talk.replied(tx, &result)
 		if result.Failure == nil && (strings.TrimSpace(reply.Text) != "" || len(reply.Calls) > 0) {
 			r.talk.say(tx, record.MessageEntry, reply)
 		}
