@@ -98,7 +98,7 @@ func (c *Context) attempt(ctx context.Context, client *http.Client, request Requ
 	if response.StatusCode/100 != 2 {
 		return Reply{}, refusal(response, response.Body)
 	}
-	reply, failure := decode(c.route.API, response.Body, bounds{request.MaxOutput, c.route.Price.Window}, delta, func() { timer.Reset(stall) })
+	reply, failure := decode(c.route.API, response.Body, delta, func() { timer.Reset(stall) })
 	if failure == nil {
 		timer.Reset(drainTime)
 		_, _ = io.CopyN(io.Discard, response.Body, maxErrorBody)

@@ -2,7 +2,6 @@ package wire
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -13,7 +12,6 @@ import (
 // chatDecoder reads Chat Completions, as its many servers write it.
 type chatDecoder struct {
 	*collector
-	within  bounds
 	tag     thinkTag
 	calls   []*partialCall
 	byIndex map[int64]*partialCall
@@ -22,8 +20,6 @@ type chatDecoder struct {
 	details       []*detail
 	extraContent  string
 	usage         gjson.Result
-	// summedUp says that the usage closed the reply, and was no running count.
-	summedUp bool
 	// thinkingApart is set by a gateway that passes on Google's counts, where the output excludes reasoning.
 	thinkingApart bool
 }
@@ -47,7 +43,7 @@ func (d *chatDecoder) whole(body gjson.Result) { d.read(body, "message") }
 func (d *chatDecoder) event(event gjson.Result) { d.read(event, "delta") }
 
 func (d *chatDecoder) read(chunk gjson.Result, member string) {
-	choice, held, counted := chunk.Get("choices.0"), d.held, d.usage.Exists()
+	choice := chunk.Get("choices.0")
 	for name, value := range choice.Get(member).ForEach {
 		if value.Type != gjson.Null {
 			d.member(name.Str, value, member == "message")
@@ -55,10 +51,9 @@ func (d *chatDecoder) read(chunk gjson.Result, member string) {
 	}
 	d.stop(choice.Get("finish_reason").Str)
 	d.checkError(choice, "")
-	d.summedUp = d.summedUp && d.held == held
 	for _, usage := range []gjson.Result{chunk.Get("x_groq.usage"), choice.Get("usage"), chunk.Get("usage")} {
 		if tokens(usage, "prompt_tokens", "completion_tokens") > 0 {
-			d.usage, d.summedUp = usage, !counted || d.held == held
+			d.usage = usage
 		}
 	}
 	if d.usage.Exists() {
@@ -66,32 +61,7 @@ func (d *chatDecoder) read(chunk gjson.Result, member string) {
 	}
 }
 
-// end judges a stream that gave no finish_reason. It takes the server's closing count and [DONE] to show
-// that the stream is whole, and a count that stops at no limit to show that the reply is.
-func (d *chatDecoder) end() {
-	d.tag.flush(d.collector)
-	written := d.Usage.Output + d.Usage.Thinking
-	if d.Stop != "" || d.failure != nil || !d.done || !d.summedUp || written == 0 || d.within.output == 0 {
-		return
-	}
-	broken := slices.ContainsFunc(d.calls, func(call *partialCall) bool { return objectOr(call.args.String(), "") == "" })
-	switch {
-	case d.within.reached(d.Usage.Prompt(), written):
-		d.Stop = chat.Truncated
-	case broken, len(d.calls) == 0 && isBlank(d.text.String()):
-		return
-	default:
-		d.Stop = chat.Complete
-	}
-	d.count()
-}
-
-// reached also takes a round count for a limit, since a server may have lower ones than we know of.
-func (b bounds) reached(prompt, written int64) bool {
-	total := prompt + written
-	return written >= b.output*9/10 || b.window > 0 && total >= b.window*99/100 ||
-		written%256 == 0 || written%500 == 0 || total%1024 == 0 || (total+1)%1024 == 0
-}
+func (d *chatDecoder) end() { d.tag.flush(d.collector) }
 
 func (d *chatDecoder) member(name string, value gjson.Result, whole bool) {
 	switch name {

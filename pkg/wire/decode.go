@@ -65,27 +65,22 @@ type collector struct {
 	held           int
 	// ended says that no more events matter.
 	ended bool
-	// done says that the stream closed with [DONE].
-	done bool
 	// apart says that the next text begins a paragraph.
 	apart   bool
 	refused bool
 	failure *Error
 }
 
-// bounds are what could cut a reply short, in tokens. Zero is unknown.
-type bounds struct{ output, window int64 }
-
 // Decode reads a successful response's body, streamed or not, as Call does. Message.Model is left empty.
 func Decode(api protocol.API, body io.Reader, delta func(chat.Delta)) (Reply, error) {
-	reply, failure := decode(api, body, bounds{}, delta, func() {})
+	reply, failure := decode(api, body, delta, func() {})
 	if failure != nil {
 		return reply, failure.from("the provider", "")
 	}
 	return reply, nil
 }
 
-func decode(api protocol.API, body io.Reader, within bounds, delta func(chat.Delta), alive func()) (Reply, *Error) {
+func decode(api protocol.API, body io.Reader, delta func(chat.Delta), alive func()) (Reply, *Error) {
 	c := &collector{delta: delta}
 	var d decoder
 	switch api {
@@ -94,7 +89,7 @@ func decode(api protocol.API, body io.Reader, within bounds, delta func(chat.Del
 	case protocol.Responses:
 		d = &responsesDecoder{collector: c, items: map[int64]gjson.Result{}}
 	default:
-		d = &chatDecoder{collector: c, within: within, byIndex: map[int64]*partialCall{}}
+		d = &chatDecoder{collector: c, byIndex: map[int64]*partialCall{}}
 	}
 	limited := &io.LimitedReader{R: body, N: maxStreamBytes}
 	err := c.read(d, bufio.NewReader(limited), alive)
@@ -146,7 +141,6 @@ func (c *collector) read(d decoder, body *bufio.Reader, alive func()) error {
 		event := gjson.ParseBytes(data)
 		switch {
 		case string(data) == "[DONE]":
-			c.done = true
 			return nil
 		case len(data) == 0, isKeepalive(name):
 		case !json.Valid(data):

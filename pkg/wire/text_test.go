@@ -74,34 +74,8 @@ func TestReasoningInAThinkTag(t *testing.T) {
 	holds(t, replayed(t, protocol.Chat, sse(content("<think>hm"), content("</think> Yes."), finished)), `think\u003e Yes."`, true)
 }
 
-func TestAStreamWithNoFinishReason(t *testing.T) {
-	const done = "[DONE]"
-	usage := func(input, output int) string {
-		return fmt.Sprintf(`{"choices":[],"usage":{"prompt_tokens":%d,"completion_tokens":%d}}`, input, output)
-	}
-	text, running := content("hi"), `{"choices":[{"delta":{"content":"hi"}}],"usage":{"prompt_tokens":9,"completion_tokens":3}}`
-	for name, test := range map[string]struct {
-		events []string
-		want   chat.Stop
-	}{
-		"text":             {[]string{text, usage(9, 5), done}, chat.Complete},
-		"a whole call":     {[]string{fragment("", "f", "{}"), usage(9, 5), done}, chat.Complete},
-		"at our cap":       {[]string{text, usage(9, 999), done}, chat.Truncated},
-		"at a cap of its":  {[]string{text, usage(9, 512), done}, chat.Truncated},
-		"at a window":      {[]string{text, usage(4000, 96), done}, chat.Truncated},
-		"half a call":      {[]string{text, fragment("", "f", `{"a":`), usage(9, 5), done}, ""},
-		"only reasoning":   {[]string{content("<think>hm"), usage(9, 5), done}, ""},
-		"no usage":         {[]string{text, done}, ""},
-		"early usage":      {[]string{usage(9, 5), text, done}, ""},
-		"a running count":  {[]string{running, running, done}, ""},
-		"no end of stream": {[]string{text, usage(9, 5)}, ""},
-	} {
-		t.Run(name, func(t *testing.T) {
-			reply, err := newRig(t, protocol.Chat, "lab/m", mockprovider.Reply{Raw: sse(test.events...)}).try(wire.Request{MaxOutput: 999})
-			same(t, "stop and final usage", []any{reply.Stop, reply.UsageFinal}, []any{test.want, test.want != ""})
-			if test.want == "" {
-				_ = failed(t, err, wire.NetError, true)
-			}
-		})
-	}
+func TestAStreamWithNoFinishReasonIsNoAnswer(t *testing.T) {
+	body := sse(content("hi"), `{"choices":[],"usage":{"prompt_tokens":9,"completion_tokens":5}}`, "[DONE]")
+	_, err := newRig(t, protocol.Chat, "lab/m", mockprovider.Reply{Raw: body}).try(wire.Request{MaxOutput: 999})
+	_ = failed(t, err, wire.NetError, true)
 }
