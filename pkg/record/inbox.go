@@ -38,6 +38,13 @@ func (m Message) Joins(first Message) bool {
 	return m.Terms == first.Terms && m.ReplyTo == first.ReplyTo
 }
 
+// Steers reports whether a message may join a turn that is under way. The spore's owner may do so in the turn of
+// a schedule or a chat, whose address is theirs too, but their answer must not go to a webhook's or a caller's.
+func (m Message) Steers(first Message) bool {
+	strangers := first.Origin == Hook || first.Origin == API || first.Origin == FromJob
+	return m.Joins(first) || m.Terms == first.Terms && m.Origin == Person && m.ReplyTo == "" && !strangers
+}
+
 // Terms hold for a whole turn, so only messages with equal terms share one.
 type Terms struct {
 	Unsafe bool `json:"unsafe,omitempty"`

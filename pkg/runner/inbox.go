@@ -34,7 +34,11 @@ func (t *turn) listen() (news heard, err error) {
 	if r.def.Agent == "" {
 		room = r.contextLimit() / 2
 	}
-	like := record.Message{Terms: t.terms, ReplyTo: t.replyTo}
+	like := record.Message{Origin: t.origin, Terms: t.terms, ReplyTo: t.replyTo}
+	first, fits := t.taken == t.row.InboxFrom, record.Message.Steers
+	if first {
+		fits = record.Message.Joins
+	}
 	if err := t.hearOwnJobs(like); err != nil {
 		return news, err
 	}
@@ -44,7 +48,7 @@ func (t *turn) listen() (news heard, err error) {
 		controls = tx.Controls(t.row)
 		for after, left := t.taken, room; left > 0; after++ {
 			message, found := tx.MessageAfter(after)
-			if !found || !message.Joins(like) {
+			if !found || !fits(message, like) {
 				break
 			}
 			messages = append(messages, message)
@@ -57,7 +61,6 @@ func (t *turn) listen() (news heard, err error) {
 		return news, err
 	}
 
-	first := t.taken == t.row.InboxFrom
 	if first {
 		news.said = append(news.said, speech{record.NoteEntry, note("It is " + time.Now().Format("Monday 2006-01-02 15:04 MST (-07:00)") + ".")})
 	}

@@ -31,7 +31,8 @@ type turn struct {
 	broker *broker
 	root   *run
 
-	// replyTo is where its answer goes.
+	// origin and replyTo are those of its first message.
+	origin  record.Origin
 	replyTo string
 	// taken is the last message that has joined the conversation.
 	taken int64
@@ -44,7 +45,7 @@ type turn struct {
 
 // takeTurn runs one turn to its recorded end, and reports whether it took any message.
 func (s *service) takeTurn(rec *record.Record, settings *config.Config, first record.Message) (bool, error) {
-	t := &turn{ws: rec.Workspace, rec: rec, config: settings, terms: first.Terms, replyTo: first.ReplyTo, taken: first.InboxNo - 1}
+	t := &turn{ws: rec.Workspace, rec: rec, config: settings, terms: first.Terms, origin: first.Origin, replyTo: first.ReplyTo, taken: first.InboxNo - 1}
 	t.mode = Confinement(settings, first.Unsafe)
 	t.row = record.Turn{TurnID: newID(), Confinement: string(t.mode)}
 	def, broken := thread.Load(t.ws)
