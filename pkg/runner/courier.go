@@ -24,20 +24,22 @@ func StartCourier(rec *record.Record) {
 	}
 }
 
-// startRelease has a process that knows the hooks send the deliveries that have waited for a turn to end.
-// If that fails they stay held, for the server or the next tick.
-func startRelease(rec *record.Record) {
+// StartRelease has a process that knows the hooks send the deliveries that have waited for a turn or a pause to end.
+// It reports whether it started one. If that fails they stay held, for the server or the next tick.
+func StartRelease(rec *record.Record) (started bool) {
 	var ripe bool
 	_ = rec.Read(func(tx record.Tx) {
 		due := tx.NextRelease()
 		ripe = !due.IsZero() && !due.After(time.Now()) && tx.Free()
 	})
 	if !ripe {
-		return
+		return false
 	}
-	if err := startSibling(nil, "spore-tick", "--release", rec.Workspace.Name, "--home", rec.Workspace.Home); err != nil {
+	err := startSibling(nil, "spore-tick", "--release", rec.Workspace.Name, "--home", rec.Workspace.Home)
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "cannot release:", err)
 	}
+	return err == nil
 }
 
 // startSibling starts a sibling that may outlive this process.

@@ -84,13 +84,13 @@ func (s *service) drain(rec *record.Record) (seen int64, err error) {
 				return seen, err
 			}
 			StartCourier(rec)
-			startRelease(rec)
+			StartRelease(rec)
 			continue
 		}
 		// A turn that could not start leaves its messages waiting, for the next sender to try again.
 		took, err := s.takeTurn(rec, settings, first)
 		StartCourier(rec)
-		startRelease(rec)
+		StartRelease(rec)
 		if err != nil || !took {
 			return seen, err
 		}

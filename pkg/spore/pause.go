@@ -52,7 +52,7 @@ func (h *Host) haltTurn(ctx context.Context, ws workspace.Workspace) (bool, erro
 	return err == nil, err
 }
 
-// Unpause lets turns start again, and starts them for messages that wait. It returns those spores.
+// Unpause lets turns start again, and starts them for the messages and held deliveries that wait. It returns those spores.
 func (h *Host) Unpause() (woken []string, err error) {
 	if err := os.Remove(runner.PauseFile(h.Config)); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -61,10 +61,20 @@ func (h *Host) Unpause() (woken []string, err error) {
 	}
 	return h.eachSpore(func(ws workspace.Workspace) (bool, error) {
 		summary, err := record.Summarize(ws)
-		if err != nil || summary.Waiting == 0 {
+		switch {
+		case err != nil:
+			return false, err
+		case summary.Waiting > 0:
+			return runner.Wake(ws, nil) // the end of that turn releases what is held
+		case summary.NextRelease.IsZero():
+			return false, nil
+		}
+		rec, err := record.Open(ws)
+		if err != nil {
 			return false, err
 		}
-		return runner.Wake(ws, nil)
+		defer rec.Close()
+		return runner.StartRelease(rec), nil
 	})
 }
 

@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 
+	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/hook"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/render"
 	"github.com/spore/spore/pkg/workspace"
 )
 
@@ -45,7 +47,7 @@ func (h *Host) receive(name string, k hook.Hook, d hook.Delivery, arrival record
 		if tx.Repeat(k.Name, d.Key, k.Dedupe) {
 			receipt = Repeated
 		} else if tx.CountHeld(k.Name) >= k.MaxHeld {
-			tx.Fail(fault.New(HookFull, "the hook already holds %d deliveries", k.MaxHeld).Hint("raise its perHour, perDay or maxHeld"))
+			tx.Fail(hookFull(rec.Workspace, k, tx.LastTurn()))
 		}
 		return receipt == Accepted
 	}
@@ -70,6 +72,15 @@ func (h *Host) receive(name string, k hook.Hook, d hook.Delivery, arrival record
 		stored.discard()
 	}
 	return receipt, err
+}
+
+// hookFull keeps the cause in the hint, which a sender is not shown.
+func hookFull(ws workspace.Workspace, k hook.Hook, last Turn) *Error {
+	full := fault.New(HookFull, "the hook already holds %s", render.Plural(k.MaxHeld, "payload"))
+	if last.StopReason == event.Question {
+		return full.Hint("%s", awaitsAnswer(ws, last))
+	}
+	return full.Hint("spore show %s says what they wait for, and maxHeld how many may", ws.Name)
 }
 
 func (h *Host) storeDelivery(rec *record.Record, d hook.Delivery) (attachments, error) {
