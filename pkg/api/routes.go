@@ -2,12 +2,15 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	_ "embed"
 	"encoding/json"
+	"errors"
 	"math"
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/spore/spore/pkg/fault"
 )
@@ -123,12 +126,20 @@ func (c *call) decode(into any) error {
 	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(body, []byte("\ufeff"))))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(into); err != nil {
-		return fault.New(fault.Usage, "the body is not what this path takes: %.200s", err.Error()).Hint("GET /v1/openapi.json describes it")
+		return fault.New(fault.Usage, "the body is not what this path takes: %.200s", misfit(err)).Hint("GET /v1/openapi.json describes it")
 	}
 	if decoder.More() {
 		return fault.New(fault.Usage, "the body holds more than one JSON value")
 	}
 	return nil
+}
+
+// misfit words a decoder's error without the names of Go's types.
+func misfit(err error) string {
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return cmp.Or(wrong.Field, "it") + " cannot be a JSON " + wrong.Value
+	}
+	return strings.TrimPrefix(err.Error(), "json: ")
 }
 
 func (c *call) refuseToken(content []byte) error {

@@ -83,6 +83,9 @@ func (c *call) message() (message spore.Message, err error) {
 		message.Traceparent = parent
 	}
 	for _, file := range body.Attach {
+		if file.Data == nil {
+			return message, fault.New(fault.Usage, "the attachment %.100q has no data", file.Name).Hint(`give its content in base64, as "data"`)
+		}
 		if err := c.refuseToken(file.Data); err != nil {
 			return message, err
 		}
