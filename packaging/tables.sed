@@ -13,5 +13,7 @@
 		b join
 	}
 	s/T\{\n|\nT\}//g
+	# A long path may break after a slash.
+	s|([a-z}])/([a-z{])|\1/\\:\2|g
 	s/[^\t]+/T{\n.na\n.nh\n\\\&&\nT}/g
 }

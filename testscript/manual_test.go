@@ -46,6 +46,15 @@ func TestManualNamesWhatTheSourceDeclares(t *testing.T) {
 	}
 }
 
+// go-md2man takes "[a] (b)" for a link, and prints only b.
+func TestManualHasNoAccidentalLink(t *testing.T) {
+	for _, page := range glob(t, "../man/*.md") {
+		for _, line := range regexp.MustCompile(`(?m)^\S.*\]\s+\(.*`).FindAllString(readPage(t, page), -1) {
+			t.Errorf(`%s: write \( after the bracket in %s`, page, line)
+		}
+	}
+}
+
 func TestManualHasAPageForEachBinary(t *testing.T) {
 	for _, binary := range glob(t, "../cmd/*") {
 		if _, err := os.Stat("../man/" + filepath.Base(binary) + ".1.md"); err != nil {
