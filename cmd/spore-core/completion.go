@@ -7,6 +7,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/spore/spore/pkg/service"
 	"github.com/spore/spore/pkg/sporangium"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/workspace"
@@ -122,6 +123,10 @@ func completeValue(value *kong.Value) (found []string) {
 		for _, ws := range all {
 			found = append(found, ws.Name)
 		}
+	case "mode":
+		return []string{string(spore.ReadOnly), string(spore.AskFirst), string(spore.WriteMode)}
+	case "service":
+		return service.Names()
 	case "key":
 		return host.ConfigKeys()
 	case "sporangium":
