@@ -29,7 +29,7 @@ func Path(name string) (string, error) {
 			}
 		}
 	}
-	return "", fault.New(Missing, "%s is missing", path).Hint("install all of spore's binaries in one directory")
+	return "", fault.New(Missing, "%s is missing", path).Hint("install all of spore's binaries in one directory, and have that on PATH")
 }
 
 // Verb returns a command that runs one of spore's verbs, under that name, without going through its front.
