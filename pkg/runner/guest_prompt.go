@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"os"
 	"slices"
 	"strconv"
@@ -33,14 +34,20 @@ func (v *visit) canResume() (can bool) {
 	return can && err == nil && len(v.launch.Resume) > 0
 }
 
+// markSession records that the agent has a session to resume.
+func (v *visit) markSession(tx record.Tx) {
+	if state := tx.Context(v.Thread); state.Prompt != v.session() {
+		state.Prompt = v.session()
+		tx.SetContext(v.Thread, state)
+	}
+}
+
 // noteSession records that the agent has a session to resume, and an answer that could not be decoded.
 func (v *visit) noteSession(output string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.commit(func(tx record.Tx) {
-		state := tx.Context(v.Thread)
-		state.Prompt = v.session()
-		tx.SetContext(v.Thread, state)
+		v.markSession(tx)
 		if v.last == nil || v.last.Reply.Text != output || v.last.Failure != nil {
 			tx.Say(v.Run, v.budget.round(), record.MessageEntry, chat.Message{Role: chat.Assistant, Text: output})
 			if v.last != nil && v.last.Reply.Text != "" {
@@ -84,7 +91,7 @@ func (v *visit) preface() (text string) {
 	return text
 }
 
-// history retells the turns that ended in an answer, within the bounds that spens's variables set.
+// history retells the earlier turns, within the bounds that spens's variables set.
 func (v *visit) history() string {
 	setting := func(name string, usual int) int {
 		if number, err := strconv.Atoi(v.turn.config.Env(name)); err == nil && number >= 0 {
@@ -99,15 +106,16 @@ func (v *visit) history() string {
 	earlier := 0
 	_ = v.turn.rec.Read(func(tx record.Tx) {
 		for _, turn := range tx.Turns(v.TurnNo-1, setting("SPENS_HISTORY_MAX_TURNS", guest.ReplayTurns)) {
-			if earlier = int(turn.TurnNo) - 1; turn.Output == "" {
-				continue
-			}
+			earlier = int(turn.TurnNo) - 1
 			var asked []string
 			for no := turn.InboxFrom; no < turn.InboxTo; no++ {
 				message, _ := tx.MessageAfter(no)
 				asked = append(asked, message.Text)
 			}
-			turns = append(turns, guest.Turn{Asked: strings.Join(asked, "\n\n"), Answer: turn.Output})
+			if len(asked) > 0 || turn.Output != "" {
+				answer := cmp.Or(turn.Output, "[no answer; the turn ended as "+string(turn.StopReason)+"]")
+				turns = append(turns, guest.Turn{Asked: strings.Join(asked, "\n\n"), Answer: answer})
+			}
 		}
 	})
 	return guest.Replay(turns, earlier, setting("SPENS_HISTORY_MAX_CHARS", guest.ReplayChars))

@@ -86,6 +86,7 @@ func (v *visit) takeReply(_ context.Context, reply protocol.GuestReply) {
 		switch {
 		case reply.Aside:
 		case reply.Failure == nil:
+			v.markSession(tx) // now, since a stop or a limit may come before any answer
 			v.startCalls(tx, &openReply{message: reply.Reply, round: rounds})
 		case !reply.Undecoded && !v.ended() && limitOf(reply.Failure) == "":
 			tx.Emit(v.Run, event.Retry{Model: v.def.Model, Why: reply.Failure.Message})
