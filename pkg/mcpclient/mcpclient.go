@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -56,7 +57,11 @@ func Connect(ctx context.Context, server mcpspec.Server, out io.Writer) (*Client
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, exec.ErrNotFound):
 		return nil, fault.New(Failed, "the sandbox has no %s", server.Command).Hint("the user can lend its directory with reads: in spore.cmk")
 	case err != nil && server.URL == "":
-		return nil, fault.New(Failed, "%s did not start: %w", server.Name, err).Hint("if it must write, as npx and uvx do, use wsexec")
+		return nil, fault.New(Failed, "%s did not start: %w", server.Name, err).
+			Hint("if it must write, as npx and uvx do, use wsexec; if it lacks a file, the user can lend its directory with reads: in spore.cmk")
+	case errors.Is(err, syscall.ECONNREFUSED): // only the sandbox's own loopback is dialled without the proxy
+		return nil, fault.New(Failed, "cannot reach %s: nothing in the sandbox listens at its address", server.Name).
+			Hint("if it runs on the user's machine, they can add its host and port to network: in spore.cmk")
 	case err != nil:
 		return nil, fault.New(Failed, "cannot reach %s: %w", server.Name, err)
 	}

@@ -45,6 +45,7 @@ const (
 	ContentBlocked  fault.Type = "CONTENT_BLOCKED"
 	ProviderError   fault.Type = "PROVIDER_ERROR"
 	Cancelled       fault.Type = "CANCELLED"
+	AuthInvalid     fault.Type = "AUTH_INVALID"
 
 	RateLimit           fault.Type = "RATE_LIMIT"
 	ProviderUnavailable fault.Type = "PROVIDER_UNAVAILABLE"

@@ -63,7 +63,12 @@ func (r *run) askBeforeWriting() {
 	// Another program's calls cannot be seen one by one, so it is all one command.
 	if program := r.program; program != nil {
 		r.program = func() error {
-			if err := r.approve(0, event.Leave{Kind: event.ToRun, Subject: "agent " + r.def.Agent}, "change files for this whole turn"); err != nil {
+			err := r.approve(0, event.Leave{Kind: event.ToRun, Subject: "agent " + r.def.Agent}, "change files for this whole turn")
+			if fault.Is(err, fault.Denied) { // a person reads this one, and no model
+				return fault.New(fault.Denied, "the agent was not allowed to change files, so it did not start").
+					Hint("to have it answer without changing any, use the mode read-only")
+			}
+			if err != nil {
 				return err
 			}
 			return program()

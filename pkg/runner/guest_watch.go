@@ -93,11 +93,18 @@ func (v *visit) takeReply(_ context.Context, reply protocol.GuestReply) {
 		}
 	})
 	if !reply.Aside {
+		if keyRefused(v.last) && keyRefused(&reply) { // claude would go on trying for minutes
+			v.fail(reply.Failure, protocol.AuthInvalid)
+		}
 		v.last, v.refusal = &reply, ""
 	}
 	if reply.Failure != nil && limitOf(reply.Failure) != "" {
 		v.end(record.Ending{StopReason: limitOf(reply.Failure).Hard(), Detail: reply.Failure.Error()})
 	}
+}
+
+func keyRefused(reply *protocol.GuestReply) bool {
+	return reply != nil && reply.Failure != nil && reply.Failure.Type == protocol.AuthInvalid
 }
 
 func (v *visit) startCalls(tx record.Tx, reply *openReply) {

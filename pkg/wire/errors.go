@@ -23,7 +23,7 @@ const (
 	RateLimit           fault.Type = protocol.RateLimit
 	ProviderUnavailable fault.Type = protocol.ProviderUnavailable
 	NetError            fault.Type = protocol.NetError
-	AuthInvalid         fault.Type = "AUTH_INVALID"
+	AuthInvalid         fault.Type = protocol.AuthInvalid
 	QuotaExhausted      fault.Type = "QUOTA_EXHAUSTED"
 	ContentBlocked      fault.Type = protocol.ContentBlocked
 	ProviderError       fault.Type = protocol.ProviderError
