@@ -209,6 +209,8 @@ func (v *visit) ask(prompt string, resume bool) (string, error) {
 	argv := v.launch.Resume
 	if !resume {
 		argv, prompt = v.launch.Command, v.preface()+prompt
+	} else if v.budget.round() == 0 {
+		prompt = v.reminder() + prompt
 	}
 	v.mu.Lock()
 	v.last, v.refusal = nil, ""

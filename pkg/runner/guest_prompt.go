@@ -85,14 +85,23 @@ func (v *visit) preface() (text string) {
 	if !v.agent.TakesIdentity() {
 		text = notePrefix + "Your instructions:\n" + v.identity + "\n\n"
 	}
-	if history := v.history(); history != "" {
+	if history := v.history(false); history != "" {
 		text += notePrefix + "The conversation so far:\n\n" + history + "\n\n" + notePrefix + "Now it goes on.\n\n"
 	}
 	return text
 }
 
-// history retells the earlier turns, within the bounds that spens's variables set.
-func (v *visit) history() string {
+// reminder is what a resumed session may lack, since an agent that is killed may not have saved its last turn.
+func (v *visit) reminder() string {
+	history := v.history(true)
+	if history == "" {
+		return ""
+	}
+	return notePrefix + "In case you lack it, this was cut short:\n\n" + history + "\n\n"
+}
+
+// history retells the earlier turns, or only those since the last answer, within the bounds that spens's variables set.
+func (v *visit) history(sinceAnswer bool) string {
 	setting := func(name string, usual int) int {
 		if number, err := strconv.Atoi(v.turn.config.Env(name)); err == nil && number >= 0 {
 			return number
@@ -106,7 +115,11 @@ func (v *visit) history() string {
 	earlier := 0
 	_ = v.turn.rec.Read(func(tx record.Tx) {
 		for _, turn := range tx.Turns(v.TurnNo-1, setting("SPENS_HISTORY_MAX_TURNS", guest.ReplayTurns)) {
-			earlier = int(turn.TurnNo) - 1
+			if !sinceAnswer {
+				earlier = int(turn.TurnNo) - 1
+			} else if turn.Output != "" {
+				break
+			}
 			var asked []string
 			for no := turn.InboxFrom; no < turn.InboxTo; no++ {
 				message, _ := tx.MessageAfter(no)
