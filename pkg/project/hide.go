@@ -59,7 +59,7 @@ func (g *Guard) conceal(at *place, entry beneath.Entry, found *Survey) bool {
 			return false
 		}
 		if level == secretInPart && err == nil {
-			if standIn = redact(content); bytes.Equal(standIn, content) {
+			if standIn = redact(entry.Name, content); bytes.Equal(standIn, content) {
 				return false
 			}
 		}

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/spore/spore/pkg/mcpspec"
 )
 
 // secrecy is what a file's name says about it.
@@ -26,7 +28,7 @@ func secrecyOf(name string) secrecy {
 	switch name {
 	case "id_rsa", "id_dsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk", ".netrc", ".git-credentials", ".pypirc", ".pgpass", ".dev.vars":
 		return secret
-	case ".npmrc", ".yarnrc", ".yarnrc.yml":
+	case ".npmrc", ".yarnrc", ".yarnrc.yml", ".mcp.json", "mcp.json", "settings.local.json", "opencode.json", "opencode.jsonc":
 		return secretInPart
 	case "debug.keystore": // Android's, whose password everyone knows and which a build needs
 		return public
@@ -100,8 +102,11 @@ func isCertificate(content []byte) bool {
 	return bytes.Contains(content, []byte("-----BEGIN ")) && !bytes.Contains(content, []byte("PRIVATE KEY"))
 }
 
-// redact blanks the credentials in the settings of npm, Yarn or git, and keeps the file's size.
-func redact(content []byte) []byte {
+// redact blanks the credentials in the settings of npm, Yarn, git or an agent, and keeps the file's size.
+func redact(name string, content []byte) []byte {
+	if strings.Contains(strings.ToLower(name), ".json") {
+		return mcpspec.Redact(content)
+	}
 	content = slices.Clone(content)
 	for line := range bytes.Lines(content) {
 		line = bytes.TrimRight(line, "\r\n")

@@ -35,7 +35,7 @@ func TestAKeyIsKnownByItsStart(t *testing.T) {
 }
 
 func TestYarnsTokenIsBlanked(t *testing.T) {
-	got := string(redact([]byte("registry \"https://npm.example\"\n\"//npm.example/:_authToken\" \"hunter2==\"\n")))
+	got := string(redact(".yarnrc", []byte("registry \"https://npm.example\"\n\"//npm.example/:_authToken\" \"hunter2==\"\n")))
 	if strings.Contains(got, "hunter2") || !strings.Contains(got, `registry "https://npm.example"`) {
 		t.Errorf("got %q", got)
 	}
