@@ -10,8 +10,10 @@
 package ledger
 
 import (
+	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/spore/spore/pkg/bell"
@@ -87,13 +89,25 @@ func (l *Ledger) Spent(now time.Time) (day, month money.Micros, err error) {
 	return day, month, err
 }
 
-// Tree is the cost of a turn and its cells, with the calls that were in flight when their broker died.
-func (l *Ledger) Tree(id string) (total money.Micros, err error) {
-	err = l.db.Write(func(tx *sqlite.Tx) {
-		l.reap(tx)
-		total = spent(tx, treeScope(id))
-	})
-	return total, err
+// Tree is the cost of a turn and its cells, with the calls that were in flight when their broker died. A broker that is
+// on its way out still holds them, so Tree waits for it until ctx ends, and then counts what they have reserved.
+func (l *Ledger) Tree(ctx context.Context, id string) (total money.Micros, err error) {
+	for {
+		stamp, inFlight := l.settled.Stamp(), false
+		err = l.db.Write(func(tx *sqlite.Tx) {
+			live := l.reap(tx)
+			total = spent(tx, treeScope(id))
+			for _, r := range live {
+				if slices.Contains(r.scopes, treeScope(id)) {
+					total, inFlight = total+r.amount, true
+					l.owners.watch(r.owner)
+				}
+			}
+		})
+		if err != nil || !inFlight || l.settled.Wait(ctx, stamp) != nil {
+			return total, err
+		}
+	}
 }
 
 func dayScope(now time.Time) string   { return "day " + now.Local().Format(time.DateOnly) }

@@ -104,17 +104,34 @@ func TestWaitsBehindALiveReservation(t *testing.T) {
 	}
 }
 
+func TestATreeCountsACallThatIsStillInFlight(t *testing.T) {
+	dir := t.TempDir()
+	broker, reader := open(t, dir), open(t, dir)
+	defer broker.Close()
+	defer reader.Close()
+	reserve(t, broker, Claim{Tree: "other", Most: 5})
+	hold := reserve(t, broker, Claim{Tree: "t", Most: 70})
+	over, cancel := context.WithCancel(t.Context())
+	cancel()
+	if total, err := reader.Tree(over, "t"); total != 70 || err != nil {
+		t.Errorf("with no time to wait: got %d, %v; want the reservation", total, err)
+	}
+	settled := make(chan error)
+	time.AfterFunc(20*time.Millisecond, func() { settled <- hold.Settle(protocol.Charge{Cost: 30}) })
+	if total, err := reader.Tree(t.Context(), "t"); errors.Join(err, <-settled) != nil || total != 30 {
+		t.Errorf("got %d, %v; want what it came to", total, err)
+	}
+}
+
 func TestAGoneOwnerIsChargedOnceAsEstimated(t *testing.T) {
 	dir := t.TempDir()
 	gone, reader := open(t, dir), open(t, dir)
 	defer reader.Close()
 	reserve(t, gone, Claim{Tree: "t", Most: 70})
-	for i, expected := range []money.Micros{0, 70, 70} {
-		if total, err := reader.Tree("t"); total != expected || err != nil {
-			t.Fatalf("got %d, %v; want %d", total, err, expected)
-		}
-		if i == 0 {
-			gone.Close()
+	time.AfterFunc(20*time.Millisecond, gone.Close)
+	for range 2 {
+		if total, err := reader.Tree(t.Context(), "t"); total != 70 || err != nil {
+			t.Fatalf("got %d, %v; want 70", total, err)
 		}
 	}
 	var estimated bool

@@ -1,6 +1,8 @@
 package runner
 
 import (
+	"context"
+
 	"github.com/spore/spore/pkg/changes"
 	"github.com/spore/spore/pkg/chat"
 	"github.com/spore/spore/pkg/config"
@@ -53,7 +55,9 @@ func reconcile(tx record.Tx, settings *config.Config, turnNo int64) {
 	}
 	defer book.Close()
 	turn := tx.Turn(turnNo)
-	if total, err := book.Tree(turn.TurnID); err == nil && total > turn.TreeMicros {
+	patience, giveUp := context.WithTimeout(context.Background(), brokerGrace)
+	defer giveUp()
+	if total, err := book.Tree(patience, turn.TurnID); err == nil && total > turn.TreeMicros {
 		tx.Charge(turn.Run(), protocol.Charge{Model: turn.Model, Cost: total - turn.TreeMicros, Estimated: true})
 	}
 }
