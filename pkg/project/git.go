@@ -26,6 +26,15 @@ func pointedAt(from, line string) string {
 	return filepath.Clean(path)
 }
 
+// claimedTree is the linked worktree that a git directory says it belongs to.
+func claimedTree(gitDir string) (tree string, found bool) {
+	back, err := beneath.ReadFile(gitDir, "gitdir", 4096)
+	if err != nil {
+		return "", false
+	}
+	return pointedAt(gitDir, filepath.Dir(strings.TrimSpace(string(back)))), true
+}
+
 // gitDirs finds a working tree's own git directory, and the one that it shares with others. A .git file is
 // believed only if what it names points back, since an agent could have written it.
 func gitDirs(tree string) (own, common string) {
@@ -34,10 +43,8 @@ func gitDirs(tree string) (own, common string) {
 		return filepath.Join(tree, ".git"), filepath.Join(tree, ".git")
 	}
 	own = pointedAt(tree, strings.TrimPrefix(string(pointer), gitDirPrefix))
-	if back, err := beneath.ReadFile(own, "gitdir", 4096); err == nil && filepath.Base(filepath.Dir(own)) == "worktrees" {
-		if pointedAt(own, filepath.Dir(strings.TrimSpace(string(back)))) == tree {
-			return own, filepath.Dir(filepath.Dir(own))
-		}
+	if back, found := claimedTree(own); found && back == tree && filepath.Base(filepath.Dir(own)) == "worktrees" {
+		return own, filepath.Dir(filepath.Dir(own))
 	}
 	config, _ := beneath.ReadFile(own, "config", maxSettings)
 	all, _ := settings(config)
@@ -59,11 +66,10 @@ func OuterGitDir(tree string) string {
 
 // worktreeOf returns the linked worktree that a git directory belongs to, if that points back at it.
 func worktreeOf(gitDir string) string {
-	back, err := beneath.ReadFile(gitDir, "gitdir", 4096)
-	if err != nil {
+	tree, found := claimedTree(gitDir)
+	if !found {
 		return ""
 	}
-	tree := pointedAt(gitDir, filepath.Dir(strings.TrimSpace(string(back))))
 	if own, _ := gitDirs(tree); own != gitDir {
 		return ""
 	}

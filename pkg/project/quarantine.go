@@ -112,19 +112,17 @@ func (g *Guard) Sweep(pen *Pen) (caught []Caught, err error) {
 		if pen == nil || !g.planted(path, found[path], pen) {
 			continue
 		}
-		kept, had := g.known[path]
-		if had {
-			kept = g.harmlessPart(path, found[path], kept)
-			g.known[path] = kept
-		}
-		to, failure := g.catch(path, found[path], pen)
-		if err = cmp.Or(err, failure); failure == nil {
-			caught = append(caught, Caught{path, to})
-		}
-		if had {
-			found[path] = kept
+		file := found[path]
+		var standIn *runLater
+		if earlier, had := g.known[path]; had {
+			earlier = g.harmlessPart(path, file, earlier)
+			found[path], standIn = earlier, &earlier
 		} else {
 			delete(found, path)
+		}
+		to, failure := g.catch(path, file, standIn, pen)
+		if err = cmp.Or(err, failure); failure == nil {
+			caught = append(caught, Caught{path, to})
 		}
 	}
 	g.known = found
@@ -171,10 +169,10 @@ func (g *Guard) isGitDir(path string) bool {
 }
 
 // catch removes the file even if no copy can be kept. The copy has another name, so that it is as harmless there.
-func (g *Guard) catch(path string, file runLater, pen *Pen) (to string, err error) {
+func (g *Guard) catch(path string, file runLater, standIn *runLater, pen *Pen) (to string, err error) {
 	err = beneath.At(g.Root, path, beneath.Writing, func(dir *beneath.Dir, name string) error {
-		if earlier, had := g.known[path]; had && earlier.whole() {
-			return dir.Put(name, earlier.stat.Mode, earlier.stat.Uid, earlier.stat.Gid, earlier.content)
+		if standIn != nil && standIn.whole() {
+			return dir.Put(name, standIn.stat.Mode, standIn.stat.Uid, standIn.stat.Gid, standIn.content)
 		}
 		return dir.Remove(name)
 	})
