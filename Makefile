@@ -6,7 +6,7 @@ VULN    := golang.org/x/vuln/cmd/govulncheck@v1.11.0
 PAGES   := $(patsubst man/%.md,build/man/%,$(wildcard man/*.[1-8].md))
 
 WITH_BIN = PATH="$(CURDIR)/bin:$$PATH"
-GO_BUILD = go build -trimpath -ldflags '-s -w -X $(MODULE)/pkg/version.stamp=$(VERSION)'
+GO_BUILD = go build -trimpath -ldflags '-s -w -X $(MODULE)/pkg/base/version.stamp=$(VERSION)'
 
 export CGO_ENABLED := 0
 
@@ -16,7 +16,7 @@ export CGO_ENABLED := 0
 build:
 	$(GO_BUILD) -o bin/ ./cmd/...
 
-include packaging/rules.mk
+include pkg/operate/packaging/rules.mk
 
 # A confined turn over sample reports, with its own configuration in build/demo. MODEL=provider/id chooses the model.
 run: build
@@ -76,9 +76,9 @@ bench: build
 lint:
 	go vet -trimpath ./...
 	golangci-lint run --allow-serial-runners ./...
-	npx --yes --package $(TSC) tsc --checkJs --noEmit --project pkg/view/page
+	npx --yes --package $(TSC) tsc --checkJs --noEmit --project pkg/ui/view/page
 	cd testscript/peers/otlp && export GOWORK=off && go vet -trimpath . && golangci-lint run --allow-serial-runners .
-	cd pkg/seccompgen && export CGO_ENABLED=1 && go vet -trimpath ./... && golangci-lint run --allow-serial-runners ./...
+	cd pkg/sandbox/seccompgen && export CGO_ENABLED=1 && go vet -trimpath ./... && golangci-lint run --allow-serial-runners ./...
 
 # DB=file:///PATH names a local copy of Go's vulnerability database.
 vulncheck:
@@ -89,10 +89,10 @@ generate:
 
 man: $(PAGES)
 
-build/man/%: man/%.md build/tools/go-md2man packaging/tables.sed
+build/man/%: man/%.md build/tools/go-md2man pkg/operate/packaging/tables.sed
 	@mkdir -p $(@D)
 	build/tools/go-md2man -in $< -out $@
-	sed -Ei -f packaging/tables.sed $@
+	sed -Ei -f pkg/operate/packaging/tables.sed $@
 
 build/tools/go-md2man:
 	GOBIN='$(CURDIR)/$(@D)' go install $(MD2MAN)

@@ -32,7 +32,7 @@ func matches(t *testing.T, files, pattern string) (found [][]string) {
 
 func TestManualNamesWhatTheSourceDeclares(t *testing.T) {
 	for _, c := range []struct{ source, declaration, page, entry string }{
-		{"../pkg/definition/*.go", `\{key: "([\w.-]+)",`, "spore.cmk.5", "**%s**"},
+		{"../pkg/config/definition/*.go", `\{key: "([\w.-]+)",`, "spore.cmk.5", "**%s**"},
 		{"../pkg/record/schema/*/*", `CREATE VIEW (\w+)`, "spore-record.5", "| `%s` |"},
 		{"../pkg/*/*.go", `EventName\(\) string +\{ return "(\w+)"`, "spore-record.5", "`%s`"},
 		{"../cmd/spore-core/*.go", `register\("(\w+)", [^h]`, "spore.1", "**%s"},

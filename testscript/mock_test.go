@@ -10,8 +10,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/spore/spore/pkg/chat"
-	"github.com/spore/spore/pkg/mockprovider"
+	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/testscript/mockprovider"
 )
 
 func init() { commands["mock"] = startMock }
@@ -48,7 +48,7 @@ func readReplies(ts *testscript.TestScript, file string) []cannedReply {
 		}
 		r.Reply.Delay, r.Reply.Pace = time.Duration(r.Delay), time.Duration(r.Pace)
 		for _, call := range r.Calls {
-			r.Reply.Calls = append(r.Reply.Calls, chat.Call{ID: call.ID, Name: call.Name, Args: string(call.Args)})
+			r.Reply.Calls = append(r.Reply.Calls, message.Call{ID: call.ID, Name: call.Name, Args: string(call.Args)})
 		}
 		if r.After != "" {
 			r.After = ts.MkAbs(r.After)

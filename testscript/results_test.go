@@ -7,8 +7,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/spore/spore/pkg/chat"
-	"github.com/spore/spore/pkg/mockprovider"
+	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/testscript/mockprovider"
 )
 
 func init() { commands["results"] = saveResults }
@@ -20,9 +20,9 @@ func saveResults(ts *testscript.TestScript, negated bool, args []string) {
 	var last mockprovider.Request
 	ts.Check(json.Unmarshal([]byte(log[strings.LastIndexByte(log, '\n')+1:]), &last))
 	ts.Check(os.MkdirAll(ts.MkAbs("result"), 0o755))
-	for _, message := range last.Messages {
-		if message.Role == chat.ToolRole {
-			ts.Check(os.WriteFile(ts.MkAbs("result/"+message.CallID), []byte(message.Text), 0o644))
+	for _, m := range last.Messages {
+		if m.Role == message.ToolRole {
+			ts.Check(os.WriteFile(ts.MkAbs("result/"+m.CallID), []byte(m.Text), 0o644))
 		}
 	}
 }

@@ -9,10 +9,10 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/spore/spore/pkg/acp"
-	"github.com/spore/spore/pkg/cli"
-	"github.com/spore/spore/pkg/logs"
-	"github.com/spore/spore/pkg/version"
+	"github.com/spore/spore/pkg/base/version"
+	"github.com/spore/spore/pkg/ui/acp"
+	"github.com/spore/spore/pkg/ui/cli"
+	"github.com/spore/spore/pkg/ui/logs"
 )
 
 const description = `Let an editor work with confined agents, over the Agent Client Protocol on stdin and stdout.

@@ -10,10 +10,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/spore/spore/pkg/agent"
+	"github.com/spore/spore/pkg/agent/tool"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/sandbox"
-	"github.com/spore/spore/pkg/tool"
 )
 
 const (

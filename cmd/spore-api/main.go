@@ -12,12 +12,12 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/spore/spore/pkg/api"
-	"github.com/spore/spore/pkg/cli"
-	"github.com/spore/spore/pkg/logs"
-	"github.com/spore/spore/pkg/service"
+	"github.com/spore/spore/pkg/base/version"
+	"github.com/spore/spore/pkg/operate/service"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/version"
+	"github.com/spore/spore/pkg/ui/api"
+	"github.com/spore/spore/pkg/ui/cli"
+	"github.com/spore/spore/pkg/ui/logs"
 )
 
 const description = `Serve spores, and their webhooks, over HTTP on a unix socket or a loopback port.

@@ -10,12 +10,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/spore/spore/pkg/base/version"
 	"github.com/spore/spore/pkg/broker"
+	"github.com/spore/spore/pkg/broker/proxy"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
-	"github.com/spore/spore/pkg/proxy"
-	"github.com/spore/spore/pkg/rpc"
-	"github.com/spore/spore/pkg/version"
+	"github.com/spore/spore/pkg/protocol/rpc"
 )
 
 const (

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/spore/spore/pkg/browser"
-	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/agent/browser"
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/plain"
-	"github.com/spore/spore/pkg/textfile"
+	"github.com/spore/spore/pkg/ui/cli"
 )
 
 type grammar struct {

@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spore/spore/pkg/egress"
+	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/netrule"
-	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/netrule"
 	"github.com/spore/spore/pkg/sandbox"
+	"github.com/spore/spore/pkg/sandbox/egress"
 )
 
 // gatherRules lets one --allow take several hosts and their methods, where a -- marks the command.

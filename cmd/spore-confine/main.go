@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/spore/spore/pkg/confine"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/sandbox"
+	"github.com/spore/spore/pkg/sandbox/confine"
 )
 
 // The statuses that are not the command's own, as env(1) has them.

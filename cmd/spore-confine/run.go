@@ -13,12 +13,12 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/spore/spore/pkg/confine"
+	"github.com/spore/spore/pkg/base/units"
+	"github.com/spore/spore/pkg/base/version"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/sandbox"
+	"github.com/spore/spore/pkg/sandbox/confine"
 	"github.com/spore/spore/pkg/sandbox/foreground"
-	"github.com/spore/spore/pkg/units"
-	"github.com/spore/spore/pkg/version"
 )
 
 const description = `Run a command that sees only the system's programs and the paths that it is given.

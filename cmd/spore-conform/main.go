@@ -11,15 +11,15 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/spore/spore/pkg/cli"
-	"github.com/spore/spore/pkg/conform"
+	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/base/units"
+	"github.com/spore/spore/pkg/base/version"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/money"
+	"github.com/spore/spore/pkg/operate/conform"
 	"github.com/spore/spore/pkg/protocol"
-	"github.com/spore/spore/pkg/render"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/units"
-	"github.com/spore/spore/pkg/version"
+	"github.com/spore/spore/pkg/ui/cli"
+	"github.com/spore/spore/pkg/ui/render"
 )
 
 const description = `Test whether a model can drive this runtime.

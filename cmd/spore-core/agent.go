@@ -6,9 +6,9 @@ import (
 	"os"
 	"strings"
 
-	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/config/toolchain"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/toolchain"
+	"github.com/spore/spore/pkg/ui/cli"
 )
 
 func init() {

@@ -4,9 +4,9 @@ import (
 	"os"
 	"time"
 
-	"github.com/spore/spore/pkg/cli"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/ui/cli"
 )
 
 func init() {

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/spore/spore/pkg/changes"
-	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/plain"
-	"github.com/spore/spore/pkg/render"
+	"github.com/spore/spore/pkg/inspect/changes"
 	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/ui/cli"
+	"github.com/spore/spore/pkg/ui/render"
 )
 
 func init() {

@@ -7,10 +7,10 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/spore/spore/pkg/service"
-	"github.com/spore/spore/pkg/sporangium"
+	"github.com/spore/spore/pkg/config/sporangium"
+	"github.com/spore/spore/pkg/operate/service"
+	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/workspace"
 )
 
 func init() {

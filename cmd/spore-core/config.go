@@ -1,9 +1,9 @@
 package main
 
 import (
-	"github.com/spore/spore/pkg/cli"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/ui/cli"
 )
 
 func init() {

@@ -3,8 +3,8 @@ package main
 import (
 	"context"
 
-	"github.com/spore/spore/pkg/cli"
 	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/ui/cli"
 )
 
 func init() {

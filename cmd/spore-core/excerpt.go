@@ -4,9 +4,9 @@ import (
 	"os"
 	"strings"
 
+	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/project"
-	"github.com/spore/spore/pkg/units"
+	"github.com/spore/spore/pkg/inspect/project"
 )
 
 // maxExcerpt bounds memory, since this much is held of each file.

@@ -7,11 +7,11 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/spore/spore/pkg/cli"
-	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/base/sibling"
+	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/sibling"
 	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/ui/cli"
 )
 
 func init() {

@@ -7,13 +7,13 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/hook"
-	"github.com/spore/spore/pkg/render"
+	"github.com/spore/spore/pkg/operate/hook"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/units"
+	"github.com/spore/spore/pkg/ui/cli"
+	"github.com/spore/spore/pkg/ui/render"
 )
 
 func init() {

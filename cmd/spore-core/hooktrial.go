@@ -4,12 +4,12 @@ import (
 	"context"
 	"strings"
 
-	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/hook"
-	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/operate/hook"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/units"
+	"github.com/spore/spore/pkg/ui/cli"
 )
 
 type hookTest struct {

@@ -3,7 +3,7 @@ package main
 import (
 	"os"
 
-	"github.com/spore/spore/pkg/textfile"
+	"github.com/spore/spore/pkg/base/textfile"
 )
 
 // openArgument opens a file that was named on the command line, where - is stdin and a pipe will do.

@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/spore/spore/pkg/cli"
-	"github.com/spore/spore/pkg/job"
-	"github.com/spore/spore/pkg/render"
+	"github.com/spore/spore/pkg/base/units"
+	"github.com/spore/spore/pkg/record/job"
+	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/units"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/ui/cli"
+	"github.com/spore/spore/pkg/ui/render"
 )
 
 func init() {

@@ -7,13 +7,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spore/spore/pkg/chat"
-	"github.com/spore/spore/pkg/cli"
-	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/pkg/protocol/toolspec"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/render"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/toolspec"
+	"github.com/spore/spore/pkg/ui/cli"
+	"github.com/spore/spore/pkg/ui/render"
 )
 
 func init() {
@@ -60,7 +60,7 @@ func (p *logPage) print(turn spore.Logged) error {
 	p.block(render.Bold, "", plain.Line(heading, longest))
 	var said string
 	for _, line := range turn.Entries {
-		if p.entry(line); line.Role == chat.Assistant {
+		if p.entry(line); line.Role == message.Assistant {
 			said = line.Text
 		}
 	}
@@ -93,13 +93,13 @@ func (p *logPage) entry(line record.Line) {
 	case line.Kind == record.CompactionEntry:
 		p.block(render.Dim, "# ", "the older conversation was compacted")
 	case line.Kind != record.MessageEntry:
-	case line.Role == chat.User:
+	case line.Role == message.User:
 		p.block(render.Green, "> ", line.Text)
-	case line.Role == chat.ToolRole && p.verbose:
+	case line.Role == message.ToolRole && p.verbose:
 		p.block(render.Dim, "| ", line.Text)
-	case line.Role == chat.ToolRole && line.Failed:
+	case line.Role == message.ToolRole && line.Failed:
 		p.block(render.Yellow, "| ", plain.Line(line.Text, longest))
-	case line.Role == chat.Assistant:
+	case line.Role == message.Assistant:
 		if p.verbose {
 			p.block(render.Dim, "~ ", line.Thinking)
 		}

@@ -4,9 +4,9 @@ import (
 	"os"
 	"syscall"
 
+	"github.com/spore/spore/pkg/base/sibling"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/sibling"
 )
 
 type providerLogin struct {

@@ -5,10 +5,10 @@ import (
 	"os"
 	"strconv"
 
-	"github.com/spore/spore/pkg/cli"
-	"github.com/spore/spore/pkg/render"
+	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/textfile"
+	"github.com/spore/spore/pkg/ui/cli"
+	"github.com/spore/spore/pkg/ui/render"
 )
 
 func init() { register("ls", reading, "List the spores, and what each is doing.", &lsVerb{}) }

@@ -9,11 +9,11 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/base/sibling"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/front"
-	"github.com/spore/spore/pkg/sibling"
+	"github.com/spore/spore/pkg/runner/front"
 	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/ui/cli"
 )
 
 const description = `LLM agents for a Linux server, each in a directory of its own.

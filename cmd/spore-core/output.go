@@ -8,11 +8,11 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/plain"
-	"github.com/spore/spore/pkg/render"
 	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/ui/cli"
+	"github.com/spore/spore/pkg/ui/render"
 )
 
 // terminalWidth is zero if stdout is not a terminal.

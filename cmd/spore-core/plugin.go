@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/ui/cli"
 )
 
 func init() {

@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/money"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/units"
+	"github.com/spore/spore/pkg/ui/cli"
 )
 
 func init() {

@@ -3,10 +3,10 @@ package main
 import (
 	"time"
 
+	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/render"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/units"
+	"github.com/spore/spore/pkg/ui/render"
 )
 
 func init() { register("rm", managing, "Remove a spore, or old one-offs.", &rmVerb{}) }

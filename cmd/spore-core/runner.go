@@ -1,8 +1,8 @@
 package main
 
 import (
+	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner"
-	"github.com/spore/spore/pkg/workspace"
 )
 
 func init() { register(runner.Verb, hidden, "", &runnerCmd{}) }

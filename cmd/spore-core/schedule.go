@@ -7,12 +7,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/base/money"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/money"
-	"github.com/spore/spore/pkg/render"
-	"github.com/spore/spore/pkg/schedule"
+	"github.com/spore/spore/pkg/operate/schedule"
 	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/ui/cli"
+	"github.com/spore/spore/pkg/ui/render"
 )
 
 func init() {

@@ -8,11 +8,11 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/spore/spore/pkg/cli"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/render"
-	"github.com/spore/spore/pkg/service"
+	"github.com/spore/spore/pkg/operate/service"
 	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/ui/cli"
+	"github.com/spore/spore/pkg/ui/render"
 )
 
 func init() {

@@ -7,10 +7,10 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/spore/spore/pkg/cli"
-	"github.com/spore/spore/pkg/front"
 	"github.com/spore/spore/pkg/runner"
+	"github.com/spore/spore/pkg/runner/front"
 	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/ui/cli"
 )
 
 // errInterrupted ends the command by the signal that it got, which makes a shell leave its loop as an exit status would not.

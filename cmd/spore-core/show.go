@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spore/spore/pkg/cli"
-	"github.com/spore/spore/pkg/definition"
-	"github.com/spore/spore/pkg/plain"
-	"github.com/spore/spore/pkg/render"
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/base/units"
+	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/units"
+	"github.com/spore/spore/pkg/ui/cli"
+	"github.com/spore/spore/pkg/ui/render"
 )
 
 func init() {

@@ -8,14 +8,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spore/spore/pkg/cell"
-	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/agent/cell"
+	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/money"
+	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/textfile"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/ui/cli"
 )
 
 func init() { register(cell.Verb, hidden, "", &spawnCmd{}) }

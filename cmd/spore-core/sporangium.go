@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spore/spore/pkg/cli"
-	"github.com/spore/spore/pkg/netrule"
-	"github.com/spore/spore/pkg/plain"
-	"github.com/spore/spore/pkg/skill"
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/inspect/skill"
+	"github.com/spore/spore/pkg/protocol/netrule"
 	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/ui/cli"
 )
 
 func init() {

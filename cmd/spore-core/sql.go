@@ -6,12 +6,12 @@ import (
 	"io"
 	"os"
 
-	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/query"
-	"github.com/spore/spore/pkg/query/sqlarg"
+	"github.com/spore/spore/pkg/inspect/query"
+	"github.com/spore/spore/pkg/inspect/query/sqlarg"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/units"
+	"github.com/spore/spore/pkg/ui/cli"
 )
 
 func init() {

@@ -5,11 +5,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/units"
+	"github.com/spore/spore/pkg/ui/cli"
 )
 
 func init() {

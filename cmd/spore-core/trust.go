@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/spore/spore/pkg/cli"
-	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/ui/cli"
 )
 
 func init() {

@@ -7,15 +7,15 @@ import (
 	"os"
 	"strings"
 
-	"github.com/spore/spore/pkg/chat"
-	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/front"
-	"github.com/spore/spore/pkg/plain"
-	"github.com/spore/spore/pkg/render"
+	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/runner"
+	"github.com/spore/spore/pkg/runner/front"
 	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/ui/cli"
+	"github.com/spore/spore/pkg/ui/render"
 )
 
 // The exit statuses of a followed turn, besides cli's.
@@ -66,7 +66,7 @@ func (v *turnView) event(e spore.Event) {
 	if !v.live || e.OfCell() {
 		return
 	}
-	if piece, ok := event.As[event.Stream](e); ok && piece.Kind == chat.MessageDelta {
+	if piece, ok := event.As[event.Stream](e); ok && piece.Kind == message.MessageDelta {
 		v.streamed.WriteString(piece.Text)
 	} else if e.Name == (event.Round{}).EventName() || e.Name == (event.Retry{}).EventName() {
 		v.streamed.Reset()

@@ -1,10 +1,10 @@
 package main
 
 import (
-	"github.com/spore/spore/pkg/cli"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/ui/cli"
 )
 
 func init() {

@@ -8,11 +8,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/base/money"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/money"
-	"github.com/spore/spore/pkg/render"
 	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/ui/cli"
+	"github.com/spore/spore/pkg/ui/render"
 )
 
 func init() { register("usage", reading, "Report what was spent.", &usageVerb{}) }

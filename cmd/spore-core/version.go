@@ -1,6 +1,6 @@
 package main
 
-import "github.com/spore/spore/pkg/version"
+import "github.com/spore/spore/pkg/base/version"
 
 func init() { register("version", machine, "Print the version.", &versionVerb{}) }
 

@@ -9,11 +9,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spore/spore/pkg/cli"
-	"github.com/spore/spore/pkg/door"
+	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/plain"
-	"github.com/spore/spore/pkg/source"
+	"github.com/spore/spore/pkg/protocol/door"
+	"github.com/spore/spore/pkg/protocol/source"
+	"github.com/spore/spore/pkg/ui/cli"
 )
 
 func init() { programs["brave"] = program{"Search the web.", &braveProgram{}} }

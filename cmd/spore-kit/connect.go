@@ -4,7 +4,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/spore/spore/pkg/egress/tunnel"
+	"github.com/spore/spore/pkg/sandbox/egress/tunnel"
 )
 
 func init() {

@@ -7,10 +7,10 @@ import (
 	"os"
 	"sync"
 
-	"github.com/spore/spore/pkg/cell"
-	"github.com/spore/spore/pkg/cli"
-	"github.com/spore/spore/pkg/door"
-	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/agent/cell"
+	"github.com/spore/spore/pkg/protocol/door"
+	"github.com/spore/spore/pkg/protocol/rpc"
+	"github.com/spore/spore/pkg/ui/cli"
 )
 
 // notRun is a shell's status for a command that it cannot find.

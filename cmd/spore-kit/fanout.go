@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/spore/spore/pkg/cell"
-	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/agent/cell"
+	"github.com/spore/spore/pkg/ui/cli"
 )
 
 func init() {

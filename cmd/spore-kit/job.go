@@ -8,13 +8,13 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/spore/spore/pkg/cli"
-	"github.com/spore/spore/pkg/door"
+	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/job"
-	"github.com/spore/spore/pkg/render"
-	"github.com/spore/spore/pkg/textfile"
-	"github.com/spore/spore/pkg/units"
+	"github.com/spore/spore/pkg/protocol/door"
+	"github.com/spore/spore/pkg/record/job"
+	"github.com/spore/spore/pkg/ui/cli"
+	"github.com/spore/spore/pkg/ui/render"
 )
 
 func init() {

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spore/spore/pkg/cli"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/ui/cli"
 )
 
 // program is a kong struct with a Run method. Each is registered by the file that holds it.

@@ -6,11 +6,11 @@ import (
 	"os"
 	"strings"
 
-	"github.com/spore/spore/pkg/cli"
-	"github.com/spore/spore/pkg/door"
-	"github.com/spore/spore/pkg/memory/recall"
-	"github.com/spore/spore/pkg/textfile"
-	"github.com/spore/spore/pkg/units"
+	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/base/units"
+	"github.com/spore/spore/pkg/inspect/memory/recall"
+	"github.com/spore/spore/pkg/protocol/door"
+	"github.com/spore/spore/pkg/ui/cli"
 )
 
 func init() {

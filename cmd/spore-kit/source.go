@@ -9,14 +9,14 @@ import (
 	"os"
 	"strings"
 
-	"github.com/spore/spore/pkg/cli"
-	"github.com/spore/spore/pkg/door"
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/protocol"
-	"github.com/spore/spore/pkg/rpc"
-	"github.com/spore/spore/pkg/source"
-	"github.com/spore/spore/pkg/textfile"
+	"github.com/spore/spore/pkg/protocol/door"
+	"github.com/spore/spore/pkg/protocol/rpc"
+	"github.com/spore/spore/pkg/protocol/source"
+	"github.com/spore/spore/pkg/ui/cli"
 )
 
 const sourceUsage = "$SPORE_SOURCE NAME [--PARAMETER VALUE]... [--method M] [--path P] [--body TEXT|@FILE|-] [--out FILE|-]"

@@ -10,12 +10,12 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/spore/spore/pkg/chatgpt"
-	"github.com/spore/spore/pkg/chatgpt/signin"
-	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/base/version"
+	"github.com/spore/spore/pkg/broker/chatgpt"
+	"github.com/spore/spore/pkg/broker/chatgpt/signin"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/protocol"
-	"github.com/spore/spore/pkg/version"
+	"github.com/spore/spore/pkg/ui/cli"
 )
 
 const patience = 10 * time.Minute

@@ -8,10 +8,10 @@ import (
 	"os"
 	"strings"
 
-	"github.com/spore/spore/pkg/cli"
-	"github.com/spore/spore/pkg/door"
-	"github.com/spore/spore/pkg/mcpclient"
-	"github.com/spore/spore/pkg/mcpspec"
+	"github.com/spore/spore/pkg/agent/mcpclient"
+	"github.com/spore/spore/pkg/protocol/door"
+	"github.com/spore/spore/pkg/protocol/mcpspec"
+	"github.com/spore/spore/pkg/ui/cli"
 )
 
 const description = `Use MCP servers. With no argument, list them. With a SERVER, list its tools. With a TOOL, show its schema. With ARGUMENTS too, call it.

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/spore/spore/pkg/cell"
-	"github.com/spore/spore/pkg/cli"
-	"github.com/spore/spore/pkg/door"
+	"github.com/spore/spore/pkg/agent/cell"
+	"github.com/spore/spore/pkg/base/sibling"
+	"github.com/spore/spore/pkg/base/version"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/sibling"
-	"github.com/spore/spore/pkg/version"
+	"github.com/spore/spore/pkg/protocol/door"
+	"github.com/spore/spore/pkg/ui/cli"
 
 	"github.com/alecthomas/kong"
 )

@@ -12,12 +12,12 @@ import (
 	"github.com/alecthomas/kong"
 	"golang.org/x/sys/unix"
 
-	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/base/rights"
+	"github.com/spore/spore/pkg/base/version"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/render"
-	"github.com/spore/spore/pkg/rights"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/version"
+	"github.com/spore/spore/pkg/ui/cli"
+	"github.com/spore/spore/pkg/ui/render"
 )
 
 const description = `Print the events of a spore, or of all spores, and follow them as they happen.

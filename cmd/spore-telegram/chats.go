@@ -10,14 +10,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/render"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/telegram"
-	"github.com/spore/spore/pkg/telegram/botstate"
-	"github.com/spore/spore/pkg/textfile"
+	"github.com/spore/spore/pkg/ui/cli"
+	"github.com/spore/spore/pkg/ui/render"
+	"github.com/spore/spore/pkg/ui/telegram"
+	"github.com/spore/spore/pkg/ui/telegram/botstate"
 )
 
 type add struct {

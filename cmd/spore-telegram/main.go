@@ -12,15 +12,15 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/base/version"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/logs"
-	"github.com/spore/spore/pkg/service"
+	"github.com/spore/spore/pkg/operate/service"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/telegram"
-	"github.com/spore/spore/pkg/telegram/botstate"
-	"github.com/spore/spore/pkg/version"
+	"github.com/spore/spore/pkg/ui/cli"
+	"github.com/spore/spore/pkg/ui/logs"
+	"github.com/spore/spore/pkg/ui/telegram"
+	"github.com/spore/spore/pkg/ui/telegram/botstate"
 )
 
 const description = `Join Telegram chats to spores.

@@ -12,16 +12,16 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/spore/spore/pkg/cli"
-	"github.com/spore/spore/pkg/deliver"
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/base/version"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/logs"
-	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/operate/deliver"
+	"github.com/spore/spore/pkg/operate/service"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/service"
+	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/version"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/ui/cli"
+	"github.com/spore/spore/pkg/ui/logs"
 )
 
 const description = `Fire the schedules that are due, and make the deliveries that are owed.

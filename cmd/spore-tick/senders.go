@@ -1,8 +1,8 @@
 package main
 
 import (
-	"github.com/spore/spore/pkg/deliver"
-	"github.com/spore/spore/pkg/telegram"
+	"github.com/spore/spore/pkg/operate/deliver"
+	"github.com/spore/spore/pkg/ui/telegram"
 )
 
 func senders() deliver.Senders {

@@ -10,14 +10,14 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/base/rights"
+	"github.com/spore/spore/pkg/base/version"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/logs"
-	"github.com/spore/spore/pkg/rights"
-	"github.com/spore/spore/pkg/trace"
-	"github.com/spore/spore/pkg/version"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/pkg/ui/cli"
+	"github.com/spore/spore/pkg/ui/logs"
+	"github.com/spore/spore/pkg/ui/trace"
 )
 
 const description = `Send a turn to an OpenTelemetry collector, as one trace, and print the trace's id.

@@ -10,12 +10,12 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/base/version"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/tui"
-	"github.com/spore/spore/pkg/version"
+	"github.com/spore/spore/pkg/ui/cli"
 )
 
 const description = `Talk to a spore on a terminal screen, and watch its turns as they run.

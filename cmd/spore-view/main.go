@@ -11,13 +11,13 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/spore/spore/pkg/api"
-	"github.com/spore/spore/pkg/cli"
+	"github.com/spore/spore/pkg/base/version"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/logs"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/version"
-	"github.com/spore/spore/pkg/view"
+	"github.com/spore/spore/pkg/ui/api"
+	"github.com/spore/spore/pkg/ui/cli"
+	"github.com/spore/spore/pkg/ui/logs"
+	"github.com/spore/spore/pkg/ui/view"
 )
 
 const description = `Serve a local, read-only page that shows what spores are doing, and print its address.

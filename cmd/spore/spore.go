@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spore/spore/pkg/front"
+	"github.com/spore/spore/pkg/runner/front"
 )
 
 func main() {

@@ -8,11 +8,11 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/spore/spore/pkg/agent/tool"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
-	"github.com/spore/spore/pkg/rpc"
-	"github.com/spore/spore/pkg/tool"
-	"github.com/spore/spore/pkg/toolspec"
+	"github.com/spore/spore/pkg/protocol/rpc"
+	"github.com/spore/spore/pkg/protocol/toolspec"
 )
 
 // Width is how many read-only calls run at once.

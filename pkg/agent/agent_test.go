@@ -9,16 +9,16 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/agent/tool"
 	"github.com/spore/spore/pkg/protocol"
-	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/sandbox"
-	"github.com/spore/spore/pkg/tool"
 )
 
 // runner plays one round, refusing one call, and notes how many were under way at most.
 type runner struct {
-	calls   []chat.Call
+	calls   []message.Call
 	refuse  protocol.CallNo
 	played  bool
 	running int
@@ -66,11 +66,11 @@ func (r *runner) play(t *testing.T, start tool.Starter) {
 }
 
 func TestReadsSeeTheWritesBeforeThemAndNoOthers(t *testing.T) {
-	read := chat.Call{Name: "read", Args: `{"path":"data/a"}`}
-	write := func(text string) chat.Call {
-		return chat.Call{Name: "write", Args: `{"path":"data/a","content":"` + text + `"}`}
+	read := message.Call{Name: "read", Args: `{"path":"data/a"}`}
+	write := func(text string) message.Call {
+		return message.Call{Name: "write", Args: `{"path":"data/a","content":"` + text + `"}`}
 	}
-	r := runner{calls: []chat.Call{read, write("1"), read, read, write("2"), read, write("refused"), read}, refuse: 7}
+	r := runner{calls: []message.Call{read, write("1"), read, read, write("2"), read, write("refused"), read}, refuse: 7}
 	r.play(t, nil)
 	got := []string{r.results[3], r.results[4], r.results[6], r.results[7], r.results[8]}
 	if !strings.Contains(r.results[1], "no such file") || !slices.Equal(got, []string{"1", "1", "2", "", "2"}) {
@@ -95,7 +95,7 @@ func (w waiting) Wait() (sandbox.Exit, error) {
 func TestReadersRunTogetherWithinTheWidth(t *testing.T) {
 	var mu sync.Mutex
 	started, full := 0, make(waiting)
-	r := runner{calls: slices.Repeat([]chat.Call{{Name: "exec", Args: `{"command":"x"}`}}, 3*Width)}
+	r := runner{calls: slices.Repeat([]message.Call{{Name: "exec", Args: `{"command":"x"}`}}, 3*Width)}
 	r.play(t, func(sandbox.Command, *os.File, *os.File, *os.File) (tool.Process, error) {
 		mu.Lock()
 		defer mu.Unlock()
@@ -110,8 +110,8 @@ func TestReadersRunTogetherWithinTheWidth(t *testing.T) {
 }
 
 func TestAnExecThatNamesAFileIsAWriter(t *testing.T) {
-	plain := protocol.ToolCall{Call: chat.Call{Name: "exec", Args: `{"command":"x"}`}}
-	saving := protocol.ToolCall{Call: chat.Call{Name: "exec", Args: `{"command":"x","out":"data/a"}`}}
+	plain := protocol.ToolCall{Call: message.Call{Name: "exec", Args: `{"command":"x"}`}}
+	saving := protocol.ToolCall{Call: message.Call{Name: "exec", Args: `{"command":"x","out":"data/a"}`}}
 	if got := batches([]protocol.ToolCall{plain, plain, saving, plain}); len(got) != 3 || len(got[0]) != 2 {
 		t.Errorf("got %v", got)
 	}

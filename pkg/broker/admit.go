@@ -5,19 +5,19 @@ import (
 	"sort"
 	"time"
 
-	"github.com/spore/spore/pkg/chat"
-	"github.com/spore/spore/pkg/ledger"
-	"github.com/spore/spore/pkg/money"
-	"github.com/spore/spore/pkg/price"
+	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/broker/llm"
+	"github.com/spore/spore/pkg/config/price"
 	"github.com/spore/spore/pkg/protocol"
-	"github.com/spore/spore/pkg/wire"
+	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/pkg/record/ledger"
 )
 
 // forecast is what one request to a provider is expected to take, whoever wrote the request.
 type forecast struct {
 	model string
 	price price.Model
-	input chat.Usage
+	input message.Usage
 	// leastOutput and mostOutput bound the output cap, in tokens.
 	leastOutput, mostOutput int64
 	// fixed, if set, is the cost whatever the usage.
@@ -28,7 +28,7 @@ func (f *forecast) cost(output int64) money.Micros {
 	if f.fixed != nil {
 		return *f.fixed
 	}
-	return f.price.Cost(f.input.Plus(chat.Usage{Output: output}))
+	return f.price.Cost(f.input.Plus(message.Usage{Output: output}))
 }
 
 // grant lets one request leave, with its output capped at maxOutput. It must be settled.
@@ -58,7 +58,7 @@ func (r *run) admit(ctx context.Context, f forecast, ceilings protocol.Ceilings)
 
 // settle charges what is known of the request: nothing if the provider did not accept it and,
 // where it has not reported in full, the expected input and the output that was seen.
-func (g *grant) settle(reply *wire.Reply) (protocol.Charge, error) {
+func (g *grant) settle(reply *llm.Reply) (protocol.Charge, error) {
 	charge := protocol.Charge{Model: g.model, ElapsedMs: time.Since(g.began).Milliseconds()}
 	if !reply.Accepted {
 		return charge, g.hold.Settle(charge)
@@ -68,12 +68,12 @@ func (g *grant) settle(reply *wire.Reply) (protocol.Charge, error) {
 		if charge.Usage.Prompt() == 0 {
 			charge.Usage = charge.Usage.Plus(g.input)
 		}
-		seen := chat.Tokens(reply.Message.Text) + chat.Tokens(reply.Message.Thinking) + reply.ArgTokens
+		seen := message.Tokens(reply.Message.Text) + message.Tokens(reply.Message.Thinking) + reply.ArgTokens
 		if len(reply.Message.Calls) > 0 {
 			seen = max(seen, reply.Message.Tokens())
 		}
 		charge.Usage.Output = max(charge.Usage.Output, min(seen, g.maxOutput)-charge.Usage.Thinking)
-		if reply.Stop == chat.Truncated {
+		if reply.Stop == message.Truncated {
 			charge.Usage.Output = max(charge.Usage.Output, g.maxOutput-charge.Usage.Thinking)
 		}
 	}

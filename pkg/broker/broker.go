@@ -11,9 +11,9 @@ import (
 	"sync"
 
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/ledger"
 	"github.com/spore/spore/pkg/protocol"
-	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/protocol/rpc"
+	"github.com/spore/spore/pkg/record/ledger"
 )
 
 // idleConnections lets a turn's parallel cells each keep a connection between rounds.

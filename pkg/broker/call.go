@@ -8,10 +8,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/broker/llm"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
-	"github.com/spore/spore/pkg/wire"
+	"github.com/spore/spore/pkg/protocol/message"
 )
 
 const (
@@ -52,7 +52,7 @@ func (c *call) make(ctx context.Context) protocol.ModelResult {
 }
 
 // askEach goes down the line of models until one is neither down nor out of quota.
-func (c *call) askEach(ctx context.Context) (reply wire.Reply, err error) {
+func (c *call) askEach(ctx context.Context) (reply llm.Reply, err error) {
 	line, err := c.line(c.Model)
 	if err != nil {
 		return reply, err
@@ -68,7 +68,7 @@ func (c *call) askEach(ctx context.Context) (reply wire.Reply, err error) {
 			m.downUntil, c.window = time.Time{}, m.Price.Window
 			break
 		}
-		failure, ok := errors.AsType[*wire.Error](err)
+		failure, ok := errors.AsType[*llm.Error](err)
 		if last || !ok || !failure.TryOther || ctx.Err() != nil {
 			final := *fault.From(err, fault.Internal)
 			final.Message += earlier
@@ -85,7 +85,7 @@ func (c *call) askEach(ctx context.Context) (reply wire.Reply, err error) {
 }
 
 // advice is the next step after a model's last failure.
-func (m *model) advice(failure *wire.Error) string {
+func (m *model) advice(failure *llm.Error) string {
 	switch {
 	case failure.RetryAfter > 0:
 		return "try again after " + time.Now().Add(failure.RetryAfter).Format("2006-01-02 15:04:05 MST")
@@ -113,7 +113,7 @@ func (r *run) line(first string) ([]*model, error) {
 }
 
 // askInFull asks one model, and again with a higher cap while ours cuts the reply short.
-func (c *call) askInFull(ctx context.Context, m *model, retries int) (wire.Reply, error) {
+func (c *call) askInFull(ctx context.Context, m *model, retries int) (llm.Reply, error) {
 	reply, grant, err := c.askWithinCap(ctx, m, retries, 0)
 	for err == nil && grant.cutShort(&reply) {
 		truncated, cutAt := reply, grant.maxOutput
@@ -122,7 +122,7 @@ func (c *call) askInFull(ctx context.Context, m *model, retries int) (wire.Reply
 			break
 		}
 		reply, grant, err = c.askWithinCap(ctx, m, retries, cutAt)
-		if fault.Is(err, wire.ProviderError) || fault.Is(err, protocol.ContextOverflow) {
+		if fault.Is(err, llm.ProviderError) || fault.Is(err, protocol.ContextOverflow) {
 			m.output = cutAt // only the cap has changed, so that is what the provider refused
 			return truncated, nil
 		}
@@ -131,10 +131,10 @@ func (c *call) askInFull(ctx context.Context, m *model, retries int) (wire.Reply
 }
 
 // askWithinCap asks again with a lower cap while that is what the provider refuses.
-func (c *call) askWithinCap(ctx context.Context, m *model, retries int, cutAt int64) (wire.Reply, *grant, error) {
+func (c *call) askWithinCap(ctx context.Context, m *model, retries int, cutAt int64) (llm.Reply, *grant, error) {
 	for refusals := 0; ; refusals++ {
 		reply, grant, err := c.askPatiently(ctx, m, retries, cutAt)
-		failure, ok := errors.AsType[*wire.Error](err)
+		failure, ok := errors.AsType[*llm.Error](err)
 		if !ok || failure.Cap == nil {
 			return reply, grant, err
 		}
@@ -152,17 +152,17 @@ func (c *call) askWithinCap(ctx context.Context, m *model, retries int, cutAt in
 }
 
 // askPatiently asks again after a passing failure. cutAt, if set, is the cap that truncated the last reply.
-func (c *call) askPatiently(ctx context.Context, m *model, retries int, cutAt int64) (wire.Reply, *grant, error) {
+func (c *call) askPatiently(ctx context.Context, m *model, retries int, cutAt int64) (llm.Reply, *grant, error) {
 	for failures := 0; ; failures++ {
 		grant, err := c.admit(ctx, c.forecast(m, cutAt), c.Ceilings)
 		if err != nil {
-			return wire.Reply{}, nil, err
+			return llm.Reply{}, nil, err
 		}
 		if cutAt > 0 && failures == 0 {
 			c.announce(m, fmt.Sprintf("the reply was cut short at %d tokens", cutAt), 0)
 		}
 		reply, err := c.ask(ctx, m, grant)
-		failure, ok := errors.AsType[*wire.Error](err)
+		failure, ok := errors.AsType[*llm.Error](err)
 		if !ok || !failure.Retryable || failures == retries || ctx.Err() != nil {
 			return reply, grant, err
 		}
@@ -196,14 +196,14 @@ func (c *call) forecast(m *model, cutAt int64) forecast {
 }
 
 // cutShort tells a reply that ran into our cap from one that ran into some other limit.
-func (g *grant) cutShort(reply *wire.Reply) bool {
+func (g *grant) cutShort(reply *llm.Reply) bool {
 	written := reply.Usage.Output + reply.Usage.Thinking
-	return reply.Stop == chat.Truncated && (!reply.UsageFinal || written >= g.maxOutput*9/10)
+	return reply.Stop == message.Truncated && (!reply.UsageFinal || written >= g.maxOutput*9/10)
 }
 
 // ask makes one request, and settles it.
-func (c *call) ask(ctx context.Context, m *model, grant *grant) (wire.Reply, error) {
-	reply, err := c.talk.view(m).ask(ctx, &c.ModelCall, grant, func(delta chat.Delta) {
+func (c *call) ask(ctx context.Context, m *model, grant *grant) (llm.Reply, error) {
+	reply, err := c.talk.view(m).ask(ctx, &c.ModelCall, grant, func(delta message.Delta) {
 		if c.Aside == "" {
 			_ = c.conn.Notify(protocol.BrokerDelta, delta) // a closed connection cancels the call
 		}

@@ -9,11 +9,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/broker/llm"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/mockprovider"
 	"github.com/spore/spore/pkg/protocol"
-	"github.com/spore/spore/pkg/wire"
+	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/testscript/mockprovider"
 )
 
 func busy(header, wait string) mockprovider.Reply {
@@ -65,10 +65,10 @@ func TestRetries(t *testing.T) {
 		failure  fault.Type
 	}{
 		"passing":       {[]mockprovider.Reply{soon, soon, using(1, 1)}, time.Hour, 3, ""},
-		"bounded":       {[]mockprovider.Reply{soon}, time.Hour, 1 + retriesAlone, wire.RateLimit},
-		"long wait":     {[]mockprovider.Reply{busy("Retry-After", "172800")}, 100 * time.Hour, 1, wire.RateLimit},
-		"past deadline": {[]mockprovider.Reply{busy("Retry-After", "50")}, 40 * time.Second, 1, wire.RateLimit},
-		"bad key":       {[]mockprovider.Reply{{Status: http.StatusUnauthorized}}, time.Hour, 1, wire.AuthInvalid},
+		"bounded":       {[]mockprovider.Reply{soon}, time.Hour, 1 + retriesAlone, llm.RateLimit},
+		"long wait":     {[]mockprovider.Reply{busy("Retry-After", "172800")}, 100 * time.Hour, 1, llm.RateLimit},
+		"past deadline": {[]mockprovider.Reply{busy("Retry-After", "50")}, 40 * time.Second, 1, llm.RateLimit},
+		"bad key":       {[]mockprovider.Reply{{Status: http.StatusUnauthorized}}, time.Hour, 1, llm.AuthInvalid},
 	} {
 		t.Run(name, func(t *testing.T) {
 			route, mock := play(t, "lab", c.replies...)
@@ -82,7 +82,7 @@ func TestRetries(t *testing.T) {
 			}
 			wantFailure(t, result, c.failure)
 			want(t, "spent", runner.spentToday(), "$0.00")
-			want(t, "reset time given", strings.Contains(result.Failure.Next, "try again after 20"), c.failure == wire.RateLimit)
+			want(t, "reset time given", strings.Contains(result.Failure.Next, "try again after 20"), c.failure == llm.RateLimit)
 		})
 	}
 }
@@ -96,14 +96,14 @@ func TestFallback(t *testing.T) {
 			result := run.ask(protocol.ModelCall{})
 			wantAnswer(t, result)
 			want(t, "writer and notice", []string{result.Reply.Model, (<-run.retries).Model}, "[second/m1 second/m1]")
-			wantAnswer(t, run.ask(protocol.ModelCall{Append: []chat.Message{result.Reply, {Role: chat.User, Text: "more"}}}))
+			wantAnswer(t, run.ask(protocol.ModelCall{Append: []message.Message{result.Reply, {Role: message.User, Text: "more"}}}))
 			want(t, "requests to the model that was down", len(firstMock.Requests()), 1)
 			want(t, "history", len(secondMock.Requests()[1].Messages), 3)
 		})
 	}
 	first, _ := play(t, "first", mockprovider.Reply{Status: http.StatusUnauthorized})
 	second, _ := play(t, "second", using(1, 1))
-	wantFailure(t, inProcess(t).open(first, second).ask(protocol.ModelCall{}), wire.AuthInvalid)
+	wantFailure(t, inProcess(t).open(first, second).ask(protocol.ModelCall{}), llm.AuthInvalid)
 }
 
 func TestCutStreamIsChargedAndRetried(t *testing.T) {
@@ -116,12 +116,12 @@ func TestCutStreamIsChargedAndRetried(t *testing.T) {
 }
 
 func TestCutToolCallIsChargedItsArguments(t *testing.T) {
-	write := chat.Call{Name: "write", Args: `{"content":"` + strings.Repeat("word", 2000) + `"}`}
+	write := message.Call{Name: "write", Args: `{"content":"` + strings.Repeat("word", 2000) + `"}`}
 	for _, api := range []protocol.API{protocol.Chat, protocol.Messages, protocol.Responses} {
-		route, _ := play(t, "lab", mockprovider.Reply{Calls: []chat.Call{write}, Cut: true})
+		route, _ := play(t, "lab", mockprovider.Reply{Calls: []message.Call{write}, Cut: true})
 		route.API = api
 		result := inProcess(t).open(route).ask(protocol.ModelCall{Deadline: 1})
-		wantFailure(t, result, wire.NetError)
+		wantFailure(t, result, llm.NetError)
 		if output := result.Charges[0].Usage.Output; output < 2000 || output > 2200 {
 			t.Errorf("%s: charged %d tokens of output, want about 2000", api, output)
 		}

@@ -3,7 +3,7 @@ package broker
 import (
 	"os"
 
-	"github.com/spore/spore/pkg/rights"
+	"github.com/spore/spore/pkg/base/rights"
 )
 
 // Confine leaves this process the network, any state directory, and the files that name resolution and

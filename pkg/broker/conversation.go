@@ -7,10 +7,10 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/broker/llm"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
-	"github.com/spore/spore/pkg/wire"
+	"github.com/spore/spore/pkg/protocol/message"
 )
 
 // cacheLife is a little under the shortest time for which providers keep a prompt.
@@ -18,24 +18,24 @@ const cacheLife = 270 * time.Second
 
 // provider is a conversation as one model's provider takes it.
 type provider interface {
-	Append(...chat.Message)
-	ask(ctx context.Context, request *protocol.ModelCall, grant *grant, delta func(chat.Delta)) (wire.Reply, error)
+	Append(...message.Message)
+	ask(ctx context.Context, request *protocol.ModelCall, grant *grant, delta func(message.Delta)) (llm.Reply, error)
 }
 
 type remote struct {
-	*wire.Context
+	*llm.Context
 	client *http.Client
 }
 
-func (r remote) ask(ctx context.Context, request *protocol.ModelCall, grant *grant, delta func(chat.Delta)) (wire.Reply, error) {
-	return r.Call(ctx, r.client, wire.Request{MaxOutput: grant.maxOutput, Aside: request.Aside}, delta)
+func (r remote) ask(ctx context.Context, request *protocol.ModelCall, grant *grant, delta func(message.Delta)) (llm.Reply, error) {
+	return r.Call(ctx, r.client, llm.Request{MaxOutput: grant.maxOutput, Aside: request.Aside}, delta)
 }
 
 // conversation is a run's context, and what is known of its size.
 type conversation struct {
 	prompt protocol.Prompt
 	views  map[*model]*view
-	// guess is chat.Tokens summed over all of it.
+	// guess is message.Tokens summed over all of it.
 	guess int64
 }
 
@@ -43,7 +43,7 @@ type conversation struct {
 type view struct {
 	provider
 	// unsent waits to be encoded until the model is called, which a fallback seldom is.
-	unsent []chat.Message
+	unsent []message.Message
 	// correction takes the conversation's guess to the provider's last count.
 	correction int64
 	cached     int64
@@ -51,21 +51,21 @@ type view struct {
 }
 
 func newConversation(prompt protocol.Prompt, models map[string]*model, client *http.Client) *conversation {
-	c := &conversation{prompt: prompt, views: map[*model]*view{}, guess: chat.Tokens(prompt.System)}
+	c := &conversation{prompt: prompt, views: map[*model]*view{}, guess: message.Tokens(prompt.System)}
 	for _, tool := range prompt.Tools {
-		c.guess += chat.Tokens(tool.Name) + chat.Tokens(tool.Description) + chat.Tokens(tool.Schema)
+		c.guess += message.Tokens(tool.Name) + message.Tokens(tool.Description) + message.Tokens(tool.Schema)
 	}
 	for _, m := range models {
 		if m.script != nil {
 			c.views[m] = &view{provider: &scripted{model: m}}
 		} else {
-			c.views[m] = &view{provider: remote{wire.NewContext(m.Route, prompt), m.through(client)}}
+			c.views[m] = &view{provider: remote{llm.NewContext(m.Route, prompt), m.through(client)}}
 		}
 	}
 	return c
 }
 
-func (c *conversation) append(message chat.Message) {
+func (c *conversation) append(message message.Message) {
 	c.guess += message.Tokens()
 	for _, v := range c.views {
 		v.unsent = append(v.unsent, message)
@@ -77,18 +77,18 @@ func (c *conversation) read(file io.Reader) error {
 	var counter string
 	var guessed int64
 	for count, decoder := 1, json.NewDecoder(file); ; count++ {
-		var message chat.Message
-		if err := decoder.Decode(&message); err == io.EOF {
+		var m message.Message
+		if err := decoder.Decode(&m); err == io.EOF {
 			break
 		} else if err != nil {
 			return fault.New(fault.Usage, "message %d of the context: %w", count, err)
 		}
-		c.append(message)
+		c.append(m)
 		if count == c.prompt.KnownMessages {
 			guessed = c.guess
 		}
-		if message.Role == chat.Assistant {
-			counter = message.Model
+		if m.Role == message.Assistant {
+			counter = m.Model
 		}
 	}
 	for m, v := range c.views {
@@ -108,9 +108,9 @@ func (c *conversation) view(m *model) *view {
 }
 
 // expect predicts a call's input.
-func (c *conversation) expect(m *model, aside string) chat.Usage {
+func (c *conversation) expect(m *model, aside string) message.Usage {
 	v := c.views[m]
-	total := c.guess + v.correction + chat.Tokens(aside)
+	total := c.guess + v.correction + message.Tokens(aside)
 	// An aside forbids tool calls, which makes it another prompt to some caches.
 	if aside == "" && time.Since(v.cachedAt) < cacheLife {
 		return m.input(total, min(v.cached, total))
@@ -119,15 +119,15 @@ func (c *conversation) expect(m *model, aside string) chat.Usage {
 }
 
 // input counts what is not known to be cached in the dearer of the other two classes.
-func (m *model) input(total, cached int64) chat.Usage {
+func (m *model) input(total, cached int64) message.Usage {
 	if rates := m.Price.At(total); rates.CacheWrite > rates.Input {
-		return chat.Usage{CacheRead: cached, CacheWrite: total - cached}
+		return message.Usage{CacheRead: cached, CacheWrite: total - cached}
 	}
-	return chat.Usage{CacheRead: cached, Input: total - cached}
+	return message.Usage{CacheRead: cached, Input: total - cached}
 }
 
 // learn takes the provider's count of the conversation as it now stands.
-func (c *conversation) learn(m *model, reply *wire.Reply, asked time.Time) {
+func (c *conversation) learn(m *model, reply *llm.Reply, asked time.Time) {
 	usage := reply.Usage
 	if usage.Prompt() == 0 {
 		return

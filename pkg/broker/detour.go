@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/spore/spore/pkg/broker/llm"
 	"github.com/spore/spore/pkg/protocol"
-	"github.com/spore/spore/pkg/wire"
 )
 
 // maxRefusal is as much of a provider's refusal as is read to judge it.
@@ -52,22 +52,22 @@ func (p *passage) send(ctx context.Context, ceilings protocol.Ceilings) (_ *gran
 		if response != nil {
 			_ = response.Body.Close()
 		}
-		if _, err := grant.settle(&wire.Reply{}); err != nil {
+		if _, err := grant.settle(&llm.Reply{}); err != nil {
 			return nil, nil, false, err
 		}
 	}
 }
 
 // refusalIn leaves the response to be read again.
-func (p *passage) refusalIn(response *http.Response, err error) *wire.Error {
+func (p *passage) refusalIn(response *http.Response, err error) *llm.Error {
 	if err == nil && response.StatusCode/100 != 2 {
 		text, _ := io.ReadAll(io.LimitReader(response.Body, maxRefusal))
 		response.Body = struct {
 			io.Reader
 			io.Closer
 		}{io.MultiReader(bytes.NewReader(text), response.Body), response.Body}
-		_, err = wire.Outcome(p.to.Route, response, bytes.NewReader(text), nil)
+		_, err = llm.Outcome(p.to.Route, response, bytes.NewReader(text), nil)
 	}
-	failure, _ := errors.AsType[*wire.Error](err)
+	failure, _ := errors.AsType[*llm.Error](err)
 	return failure
 }

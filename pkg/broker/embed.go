@@ -5,10 +5,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/broker/llm"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
-	"github.com/spore/spore/pkg/wire"
+	"github.com/spore/spore/pkg/protocol/message"
 )
 
 // embed makes one request and no more: a recall does better to go without vectors than to wait for them.
@@ -21,13 +21,13 @@ func (r *run) embed(_ context.Context, call protocol.EmbedCall) (result protocol
 	defer cancel()
 	f := forecast{model: call.Route.Model, price: call.Route.Price}
 	for _, text := range call.Texts {
-		f.input.Input += chat.Tokens(text)
+		f.input.Input += message.Tokens(text)
 	}
 	grant, err := r.admit(ctx, f, call.Ceilings)
 	if err != nil {
 		return protocol.EmbedResult{Failure: fault.From(err, fault.Internal)}, nil
 	}
-	vectors, reply, err := wire.Embed(ctx, r.broker.client, call.Route, call.Texts)
+	vectors, reply, err := llm.Embed(ctx, r.broker.client, call.Route, call.Texts)
 	charge, unsettled := grant.settle(&reply)
 	if reply.Accepted {
 		result.Charges = []protocol.Charge{charge}

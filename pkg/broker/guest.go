@@ -15,12 +15,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/broker/llm"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/protocol"
-	"github.com/spore/spore/pkg/rpc"
-	"github.com/spore/spore/pkg/wire"
+	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/pkg/protocol/rpc"
 )
 
 const (
@@ -147,7 +147,7 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	}
 	p := &passage{gateway: g, w: w, request: request, exchange: protocol.Exchange{Path: request.URL.Path}}
 	var err error
-	if p.asked, err = wire.Inspect(api, body.String()); err == nil {
+	if p.asked, err = llm.Inspect(api, body.String()); err == nil {
 		p.to, err = g.route(api, p.asked.Model)
 	}
 	if err == nil {
@@ -187,7 +187,7 @@ func refuse(w http.ResponseWriter, status int, err error) {
 }
 
 // newResults picks the results that the runner has yet to hear of.
-func (g *gateway) newResults(all []chat.Message) (fresh []chat.Message) {
+func (g *gateway) newResults(all []message.Message) (fresh []message.Message) {
 	g.guard.Lock()
 	defer g.guard.Unlock()
 	for _, result := range slices.Backward(all) { // a server that numbers calls anew repeats their ids
@@ -200,7 +200,7 @@ func (g *gateway) newResults(all []chat.Message) (fresh []chat.Message) {
 	return fresh
 }
 
-func (g *gateway) record(exchange protocol.Exchange, asked *wire.Foreign) {
+func (g *gateway) record(exchange protocol.Exchange, asked *llm.Foreign) {
 	g.guard.Lock()
 	defer g.guard.Unlock()
 	for _, chain := range asked.Chains {

@@ -12,14 +12,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/config/price"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/ledger"
-	"github.com/spore/spore/pkg/mockprovider"
-	"github.com/spore/spore/pkg/money"
-	"github.com/spore/spore/pkg/price"
 	"github.com/spore/spore/pkg/protocol"
-	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/pkg/protocol/rpc"
+	"github.com/spore/spore/pkg/record/ledger"
+	"github.com/spore/spore/testscript/mockprovider"
 )
 
 // TestMain lets the test binary stand in for a confined broker, or try to read files as one.
@@ -106,7 +106,7 @@ type openRun struct {
 	*rpc.Conn
 	t       testing.TB
 	model   string
-	deltas  chan chat.Delta
+	deltas  chan message.Delta
 	retries chan protocol.Retry
 }
 
@@ -114,9 +114,9 @@ type openRun struct {
 func (r *runner) open(routes ...protocol.Route) *openRun {
 	ours, theirs, err := rpc.Pair()
 	must(r.t, err)
-	run := &openRun{t: r.t, model: routes[0].Model, deltas: make(chan chat.Delta, 256), retries: make(chan protocol.Retry, 16)}
+	run := &openRun{t: r.t, model: routes[0].Model, deltas: make(chan message.Delta, 256), retries: make(chan protocol.Retry, 16)}
 	run.Conn = rpc.Serve(ours, rpc.Table{
-		protocol.BrokerDelta: rpc.Notice(func(_ context.Context, delta chat.Delta) { run.deltas <- delta }),
+		protocol.BrokerDelta: rpc.Notice(func(_ context.Context, delta message.Delta) { run.deltas <- delta }),
 		protocol.BrokerRetry: rpc.Notice(func(_ context.Context, retry protocol.Retry) { run.retries <- retry }),
 	})
 	spec := protocol.RunSpec{ID: rand.Text(), Tree: rand.Text(), Spore: "test", Routes: routes}
@@ -128,7 +128,7 @@ func (r *runner) open(routes ...protocol.Route) *openRun {
 	return run
 }
 
-func (r *openRun) load(prompt protocol.Prompt, messages ...chat.Message) {
+func (r *openRun) load(prompt protocol.Prompt, messages ...message.Message) {
 	file, err := os.Create(filepath.Join(r.t.TempDir(), "context"))
 	must(r.t, err)
 	defer file.Close()
@@ -146,7 +146,7 @@ func (r *openRun) start(request protocol.ModelCall) (wait func() protocol.ModelR
 		request.Model = r.model
 	}
 	if request.Append == nil {
-		request.Append = []chat.Message{{Role: chat.User, Text: "hi"}}
+		request.Append = []message.Message{{Role: message.User, Text: "hi"}}
 	}
 	answer, err := r.Start(protocol.BrokerCall, request)
 	must(r.t, err)
@@ -180,7 +180,7 @@ func play(t testing.TB, name string, replies ...mockprovider.Reply) (protocol.Ro
 }
 
 func using(input, output int64) mockprovider.Reply {
-	return mockprovider.Reply{Text: "done", Usage: &chat.Usage{Input: input, Output: output}}
+	return mockprovider.Reply{Text: "done", Usage: &message.Usage{Input: input, Output: output}}
 }
 
 func cost(result protocol.ModelResult) (total money.Micros) {
@@ -199,7 +199,7 @@ func caps(mock *mockprovider.Server) (all []int64) {
 
 func wantAnswer(t testing.TB, result protocol.ModelResult) {
 	t.Helper()
-	if result.Failure != nil || result.Stop != chat.Complete {
+	if result.Failure != nil || result.Stop != message.Complete {
 		t.Fatalf("got stop %q and failure %v, want an answer", result.Stop, result.Failure)
 	}
 }

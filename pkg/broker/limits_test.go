@@ -6,11 +6,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spore/spore/pkg/chat"
-	"github.com/spore/spore/pkg/mockprovider"
-	"github.com/spore/spore/pkg/money"
-	"github.com/spore/spore/pkg/price"
+	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/config/price"
 	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/testscript/mockprovider"
 )
 
 const cent = money.Dollar / 100
@@ -36,14 +36,14 @@ func TestCapIsRaisedAfterTruncation(t *testing.T) {
 		maxOutput int64
 		replies   []mockprovider.Reply
 		caps      string
-		stop      chat.Stop
+		stop      message.Stop
 	}{
-		"until it fits":     {128_000, []mockprovider.Reply{long}, "[8192 32768 128000]", chat.Complete},
-		"to the model's":    {10_000, []mockprovider.Reply{long}, "[8192 10000]", chat.Truncated},
-		"small model":       {4096, []mockprovider.Reply{long}, "[4096]", chat.Truncated},
-		"cap refused":       {0, []mockprovider.Reply{long, {Status: http.StatusBadRequest}}, "[8192 32768]", chat.Truncated},
-		"not by our cap":    {0, []mockprovider.Reply{{Text: "short", Stop: chat.Truncated}}, "[8192]", chat.Truncated},
-		"not for a refusal": {0, []mockprovider.Reply{{Text: "no", Stop: chat.Refused}}, "[8192]", chat.Refused},
+		"until it fits":     {128_000, []mockprovider.Reply{long}, "[8192 32768 128000]", message.Complete},
+		"to the model's":    {10_000, []mockprovider.Reply{long}, "[8192 10000]", message.Truncated},
+		"small model":       {4096, []mockprovider.Reply{long}, "[4096]", message.Truncated},
+		"cap refused":       {0, []mockprovider.Reply{long, {Status: http.StatusBadRequest}}, "[8192 32768]", message.Truncated},
+		"not by our cap":    {0, []mockprovider.Reply{{Text: "short", Stop: message.Truncated}}, "[8192]", message.Truncated},
+		"not for a refusal": {0, []mockprovider.Reply{{Text: "no", Stop: message.Refused}}, "[8192]", message.Refused},
 	} {
 		t.Run(name, func(t *testing.T) {
 			route, mock := play(t, "lab", c.replies...)
@@ -62,11 +62,11 @@ func TestAMeteredCapStartsSmall(t *testing.T) {
 	route, mock := play(t, "groq", using(9, 3000))
 	route.Provider = "groq"
 	result := inProcess(t).open(route).ask(within(5 * money.Dollar))
-	want(t, "caps and stop", []any{caps(mock), result.Stop}, []any{"[2048 8192]", chat.Complete})
+	want(t, "caps and stop", []any{caps(mock), result.Stop}, []any{"[2048 8192]", message.Complete})
 }
 
 func TestInputIsPredictedFromTheLastCount(t *testing.T) {
-	history := []chat.Message{{Role: chat.User, Text: "start"}, {Role: chat.Assistant, Text: "ok", Model: "lab/m1"}}
+	history := []message.Message{{Role: message.User, Text: "start"}, {Role: message.Assistant, Text: "ok", Model: "lab/m1"}}
 	route, _ := play(t, "lab", using(1, 1))
 	runner := inProcess(t)
 	// 100,000 tokens cost 2 cents from the cache, and 20 without it.
@@ -81,7 +81,7 @@ func TestInputIsPredictedFromTheLastCount(t *testing.T) {
 	wantFailure(t, ask(time.Hour, ""), protocol.CostLimit)
 	wantFailure(t, ask(time.Second, "sum up"), protocol.CostLimit)
 
-	for usage, fits := range map[chat.Usage]bool{{Input: 100_000}: false, {Input: 99_000, CacheRead: 1000}: true} {
+	for usage, fits := range map[message.Usage]bool{{Input: 100_000}: false, {Input: 99_000, CacheRead: 1000}: true} {
 		route, _ := play(t, "lab", mockprovider.Reply{Text: "ok", Usage: &usage})
 		run := runner.open(route)
 		wantAnswer(t, run.ask(within(30*cent)))

@@ -5,10 +5,10 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/spore/spore/pkg/chatgpt"
+	"github.com/spore/spore/pkg/broker/chatgpt"
+	"github.com/spore/spore/pkg/broker/llm"
+	"github.com/spore/spore/pkg/broker/script"
 	"github.com/spore/spore/pkg/protocol"
-	"github.com/spore/spore/pkg/script"
-	"github.com/spore/spore/pkg/wire"
 )
 
 // Output caps, in tokens.
@@ -35,7 +35,7 @@ type model struct {
 
 func newModel(route protocol.Route) (m *model, err error) {
 	m = &model{Route: route, output: firstOutput}
-	if wire.MetersCap(route) {
+	if llm.MetersCap(route) {
 		m.output = firstMeteredOutput
 	}
 	if route.API == protocol.Script {
@@ -53,7 +53,7 @@ func (m *model) through(client *http.Client) *http.Client {
 }
 
 // learnLimits spares the run's later calls the same refusal.
-func (m *model) learnLimits(refusal *wire.CapRefusal, room int64) {
+func (m *model) learnLimits(refusal *llm.CapRefusal, room int64) {
 	m.Price.Window = cmp.Or(refusal.Window, m.Price.Window)
 	if !refusal.Shared {
 		m.Price.MaxOutput = room

@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/broker/llm"
+	"github.com/spore/spore/pkg/broker/proxy"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
-	"github.com/spore/spore/pkg/proxy"
-	"github.com/spore/spore/pkg/wire"
+	"github.com/spore/spore/pkg/protocol/message"
 )
 
 const (
@@ -32,7 +32,7 @@ type passage struct {
 	*gateway
 	w        http.ResponseWriter
 	request  *http.Request
-	asked    *wire.Foreign
+	asked    *llm.Foreign
 	to       *model
 	exchange protocol.Exchange
 
@@ -44,7 +44,7 @@ type passage struct {
 
 // count is what a provider last said of a prompt.
 type count struct {
-	prefixes []wire.Prefix
+	prefixes []llm.Prefix
 	tokens   int64
 	// cachedAt is zero if it cached nothing.
 	cachedAt time.Time
@@ -68,7 +68,7 @@ func (p *passage) pass() error {
 		return err
 	}
 	if err != nil {
-		p.report(grant, wire.Reply{Accepted: sent}, err, false)
+		p.report(grant, llm.Reply{Accepted: sent}, err, false)
 		p.exchange.Status, p.exchange.Reply = http.StatusBadGateway, err.Error()
 		refuse(p.w, p.exchange.Status, err)
 		return nil
@@ -87,15 +87,15 @@ func (p *passage) relay(grant *grant, response *http.Response) {
 	if p.source = response.Body; len(p.to.Key) >= shortestKey {
 		p.source = proxy.Without(p.to.Key, response.Body)
 	}
-	var delta func(chat.Delta)
+	var delta func(message.Delta)
 	if p.asked.HasTools && p.streaming.CompareAndSwap(false, true) {
-		delta = func(delta chat.Delta) { _ = p.conn.Notify(protocol.BrokerDelta, delta) }
+		delta = func(delta message.Delta) { _ = p.conn.Notify(protocol.BrokerDelta, delta) }
 	}
-	reply, err := wire.Outcome(p.to.Route, response, p, delta)
+	reply, err := llm.Outcome(p.to.Route, response, p, delta)
 	if delta != nil {
 		p.streaming.Store(false)
 	}
-	undecoded := response.StatusCode/100 == 2 && (fault.Is(err, wire.NetError) || fault.Is(err, wire.ProviderError))
+	undecoded := response.StatusCode/100 == 2 && (fault.Is(err, llm.NetError) || fault.Is(err, llm.ProviderError))
 	reply.Accepted = reply.Accepted || undecoded
 	p.report(grant, reply, err, undecoded)
 	_, _ = io.Copy(io.Discard, p)
@@ -124,13 +124,13 @@ func (p *passage) forward() {
 }
 
 // report settles the call and tells the runner.
-func (p *passage) report(grant *grant, reply wire.Reply, err error, undecoded bool) {
+func (p *passage) report(grant *grant, reply llm.Reply, err error, undecoded bool) {
 	if grant.cutShort(&reply) && grant.maxOutput < grant.mostOutput {
 		err = fault.New(protocol.CostLimit, "the reply was cut short at %d tokens, which is all that the limit on cost left room for", grant.maxOutput)
 	}
 	result := protocol.GuestReply{Aside: !p.asked.HasTools, Undecoded: undecoded, ModelResult: protocol.ModelResult{Reply: reply.Message, Stop: reply.Stop}}
 	if !reply.UsageFinal && p.open.Err() == nil {
-		reply.Stop = chat.Truncated // which is settled as if it had used its whole cap
+		reply.Stop = message.Truncated // which is settled as if it had used its whole cap
 	}
 	charge, unsettled := grant.settle(&reply)
 	if reply.Accepted {
@@ -174,7 +174,7 @@ func (p *passage) forecast() forecast {
 		f.mostOutput = min(f.mostOutput, p.asked.MaxOutput)
 	}
 	if p.asked.Thinks {
-		f.leastOutput = wire.LeastThinkingOutput
+		f.leastOutput = llm.LeastThinkingOutput
 	}
 	f.leastOutput = min(f.leastOutput, f.mostOutput)
 	return f

@@ -11,10 +11,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spore/spore/pkg/mockprovider"
-	"github.com/spore/spore/pkg/money"
+	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/broker/llm"
 	"github.com/spore/spore/pkg/protocol"
-	"github.com/spore/spore/pkg/wire"
+	"github.com/spore/spore/testscript/mockprovider"
 )
 
 func today(limit money.Micros) protocol.ModelCall {
@@ -105,7 +105,7 @@ func TestTrustsTheHostsAuthorities(t *testing.T) {
 	for _, variable := range []string{"SSL_CERT_FILE=" + file, "SSL_CERT_DIR=" + dir} {
 		wantAnswer(t, asProcess(t, t.TempDir(), variable).open(route).ask(protocol.ModelCall{}))
 	}
-	wantFailure(t, asProcess(t, t.TempDir()).open(route).ask(protocol.ModelCall{}), wire.NetError)
+	wantFailure(t, asProcess(t, t.TempDir()).open(route).ask(protocol.ModelCall{}), llm.NetError)
 }
 
 func TestUsesTheHostsProxy(t *testing.T) {

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/spore/spore/pkg/broker/proxy"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
-	"github.com/spore/spore/pkg/proxy"
-	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/protocol/rpc"
 )
 
 // run is the far end of one run's connection.

@@ -3,12 +3,12 @@ package broker
 import (
 	"context"
 
-	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/broker/llm"
+	"github.com/spore/spore/pkg/broker/script"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/money"
 	"github.com/spore/spore/pkg/protocol"
-	"github.com/spore/spore/pkg/script"
-	"github.com/spore/spore/pkg/wire"
+	"github.com/spore/spore/pkg/protocol/message"
 )
 
 // scripted plays a script as a provider would, through the same admission and the same ledger.
@@ -17,7 +17,7 @@ type scripted struct {
 	place script.Place
 }
 
-func (s *scripted) Append(messages ...chat.Message) {
+func (s *scripted) Append(messages ...message.Message) {
 	for i := range messages {
 		s.place.Follow(&messages[i])
 	}
@@ -34,34 +34,34 @@ func (s *scripted) cost(request *protocol.ModelCall) *money.Micros {
 	return next.Cost
 }
 
-func (s *scripted) ask(ctx context.Context, request *protocol.ModelCall, grant *grant, delta func(chat.Delta)) (wire.Reply, error) {
+func (s *scripted) ask(ctx context.Context, request *protocol.ModelCall, grant *grant, delta func(message.Delta)) (llm.Reply, error) {
 	next, err := s.next(request)
 	if err != nil {
-		return wire.Reply{}, err
+		return llm.Reply{}, err
 	}
 	if err := sleep(ctx, next.Delay); err != nil {
-		return wire.Reply{Accepted: true, Billed: next.Cost}, err
+		return llm.Reply{Accepted: true, Billed: next.Cost}, err
 	}
-	for _, piece := range []chat.Delta{{Kind: chat.ThinkingDelta, Text: next.Message.Thinking}, {Kind: chat.MessageDelta, Text: next.Message.Text}} {
+	for _, piece := range []message.Delta{{Kind: message.ThinkingDelta, Text: next.Message.Thinking}, {Kind: message.MessageDelta, Text: next.Message.Text}} {
 		if piece.Text != "" {
 			delta(piece)
 		}
 	}
-	reply := wire.Reply{Message: next.Message, Stop: next.Stop, UsageFinal: true, Accepted: true, Billed: next.Cost}
+	reply := llm.Reply{Message: next.Message, Stop: next.Stop, UsageFinal: true, Accepted: true, Billed: next.Cost}
 	reply.Message.Model = s.model.Model
-	reply.Usage = chat.Usage{Input: grant.input.Prompt(), Output: next.Message.Tokens()}
+	reply.Usage = message.Usage{Input: grant.input.Prompt(), Output: next.Message.Tokens()}
 	if next.Usage != nil {
 		reply.Usage = *next.Usage
 	}
 	if next.Error != "" {
 		reply.Accepted = next.Cost != nil || next.Usage != nil
-		return reply, &wire.Error{Fault: fault.New(wire.ProviderUnavailable, "%s: %s", s.model.Model, next.Error), TryOther: true}
+		return reply, &llm.Error{Fault: fault.New(llm.ProviderUnavailable, "%s: %s", s.model.Model, next.Error), TryOther: true}
 	}
 	// The cap binds only where tokens are what is paid for.
 	if usage := &reply.Usage; next.Cost == nil && !grant.price.Free() && usage.Output+usage.Thinking > grant.maxOutput {
 		usage.Thinking = min(usage.Thinking, grant.maxOutput)
 		usage.Output = grant.maxOutput - usage.Thinking
-		reply.Stop, reply.Message.Calls = chat.Truncated, nil
+		reply.Stop, reply.Message.Calls = message.Truncated, nil
 	}
 	return reply, nil
 }

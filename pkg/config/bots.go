@@ -10,9 +10,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spore/spore/pkg/base/suggest"
+	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/suggest"
-	"github.com/spore/spore/pkg/textfile"
 )
 
 // TelegramAPI is where a bot's requests go unless its file says otherwise.

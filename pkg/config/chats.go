@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/textfile"
 )
 
 // ChatScheme begins the address of a chat, which is telegram:BOT/CHAT.

@@ -11,10 +11,10 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/money"
-	"github.com/spore/spore/pkg/textfile"
-	"github.com/spore/spore/pkg/units"
 )
 
 // Invalid is the type of the error for a configuration that cannot be used.

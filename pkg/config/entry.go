@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spore/spore/pkg/base/suggest"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/suggest"
 )
 
 // Entry is one value in a ServerFile. Its errors name the file and the keys that lead to it.

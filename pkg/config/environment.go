@@ -6,8 +6,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/textfile"
 )
 
 // Env returns a variable from the process's environment or, if it is empty there, from the environment

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spore/spore/pkg/base/suggest"
+	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/source"
-	"github.com/spore/spore/pkg/suggest"
-	"github.com/spore/spore/pkg/textfile"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/protocol/source"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // BadPlugin is the type of the error for a plugin that cannot be used as it is written.

@@ -11,10 +11,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spore/spore/pkg/base/suggest"
+	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/mcpspec"
-	"github.com/spore/spore/pkg/suggest"
-	"github.com/spore/spore/pkg/textfile"
+	"github.com/spore/spore/pkg/protocol/mcpspec"
 )
 
 // MCPPath is where the MCP servers that definitions name are set up.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/source"
+	"github.com/spore/spore/pkg/protocol/source"
 )
 
 // StoreStep is one request of the vector store's protocol, and its key under "paths".

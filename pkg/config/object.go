@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/textfile"
 )
 
 // member is one key of a JSON object.

@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 
-	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/base/units"
+	"github.com/spore/spore/pkg/config/definition"
+	"github.com/spore/spore/pkg/config/price"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/money"
-	"github.com/spore/spore/pkg/price"
-	"github.com/spore/spore/pkg/units"
 )
 
 // Price is what the user says of a model, over the built-in table. A nil or zero field says nothing.

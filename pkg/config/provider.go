@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spore/spore/pkg/base/frontmatter"
+	"github.com/spore/spore/pkg/base/suggest"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/frontmatter"
 	"github.com/spore/spore/pkg/protocol"
-	"github.com/spore/spore/pkg/suggest"
 )
 
 // Provider is a server of models.

@@ -5,12 +5,12 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/base/units"
+	"github.com/spore/spore/pkg/broker/script"
+	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
-	"github.com/spore/spore/pkg/script"
-	"github.com/spore/spore/pkg/textfile"
-	"github.com/spore/spore/pkg/units"
 )
 
 // Why a model is not ready to call.

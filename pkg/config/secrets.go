@@ -10,10 +10,10 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/netrule"
 	"github.com/spore/spore/pkg/protocol"
-	"github.com/spore/spore/pkg/textfile"
+	"github.com/spore/spore/pkg/protocol/netrule"
 )
 
 // The bounds on a secret's length. A shorter one would be scrubbed out of replies by chance.

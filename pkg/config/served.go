@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spore/spore/pkg/textfile"
+	"github.com/spore/spore/pkg/base/textfile"
 )
 
 // The files of spore's servers, in the configuration directory.

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spore/spore/pkg/base/suggest"
+	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/netrule"
-	"github.com/spore/spore/pkg/source"
-	"github.com/spore/spore/pkg/suggest"
-	"github.com/spore/spore/pkg/textfile"
+	"github.com/spore/spore/pkg/protocol/netrule"
+	"github.com/spore/spore/pkg/protocol/source"
 )
 
 // SourcesPath is where sources.json is.

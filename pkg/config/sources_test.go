@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spore/spore/pkg/source"
+	"github.com/spore/spore/pkg/protocol/source"
 )
 
 func TestSourcesFile(t *testing.T) {

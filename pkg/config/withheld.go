@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/source"
+	"github.com/spore/spore/pkg/protocol/source"
 )
 
 // IsOwnKey reports whether a variable is, or holds, a provider's key or a secret of one of spore's servers.

@@ -3,9 +3,9 @@ package event
 import (
 	"strings"
 
-	"github.com/spore/spore/pkg/chat"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/message"
 )
 
 // StopReason says how a run ended.
@@ -71,13 +71,13 @@ type (
 		Index int `json:"index"`
 	}
 	// Stream is a batch of a reply's text.
-	Stream chat.Delta
+	Stream message.Delta
 	// Retry voids the round's Stream events so far.
 	Retry protocol.Retry
 	// Usage is one request to a provider. Cost is in dollars.
 	Usage struct {
 		Model string `json:"model"`
-		chat.Usage
+		message.Usage
 		Cost      float64 `json:"cost"`
 		Estimated bool    `json:"estimated,omitempty"`
 		Unpriced  bool    `json:"unpriced,omitempty"`
@@ -149,11 +149,11 @@ type (
 	}
 	// Complete is the end of a run, a cell's too.
 	Complete struct {
-		Output     string     `json:"output"`
-		Usage      chat.Usage `json:"usage"`
-		Rounds     int        `json:"rounds"`
-		StopReason StopReason `json:"stopReason"`
-		Because    string     `json:"because,omitempty"`
+		Output     string        `json:"output"`
+		Usage      message.Usage `json:"usage"`
+		Rounds     int           `json:"rounds"`
+		StopReason StopReason    `json:"stopReason"`
+		Because    string        `json:"because,omitempty"`
 	}
 	// TurnEnd is committed with the turn's own record.
 	TurnEnd struct {

@@ -1,6 +1,6 @@
 package protocol
 
-import "github.com/spore/spore/pkg/chat"
+import "github.com/spore/spore/pkg/protocol/message"
 
 // spore-agent starts inside the sandbox with the runner's connection on descriptor 3
 // and the sandbox's, which runs its commands, on 4. These are all that it may ask the runner.
@@ -49,7 +49,7 @@ type CallNo int
 // ToolCall is a call as the runner has recorded it.
 type ToolCall struct {
 	No CallNo `json:"no"`
-	chat.Call
+	message.Call
 }
 
 // Permit is the runner's word on a call. The runner itself records the result of one that it refuses.
@@ -76,9 +76,9 @@ const (
 type ToolResult struct {
 	No CallNo `json:"no"`
 	// Text and Media are what the model sees.
-	Text    string       `json:"text"`
-	Media   []chat.Media `json:"media,omitempty"`
-	Outcome Outcome      `json:"outcome"`
+	Text    string          `json:"text"`
+	Media   []message.Media `json:"media,omitempty"`
+	Outcome Outcome         `json:"outcome"`
 	// Error is one line, for people, on a call that is not OK.
 	Error   string `json:"error,omitempty"`
 	Exit    *int   `json:"exit,omitempty"`

@@ -2,10 +2,10 @@
 package protocol
 
 import (
-	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/config/price"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/money"
-	"github.com/spore/spore/pkg/price"
+	"github.com/spore/spore/pkg/protocol/message"
 )
 
 // The runner starts `spore-broker STATE_DIR` with its control connection on descriptor 3.
@@ -17,7 +17,7 @@ const (
 
 // What the runner sends on a run's connection. They take effect in the order sent.
 const (
-	// BrokerLoad takes a Prompt and one file of chat.Message as JSON lines, and replaces the context.
+	// BrokerLoad takes a Prompt and one file of message.Message as JSON lines, and replaces the context.
 	BrokerLoad = "load"
 	// BrokerCall takes a ModelCall and gives a ModelResult. A run has one at a time.
 	BrokerCall = "call"
@@ -27,7 +27,7 @@ const (
 
 // What the broker sends on a run's connection.
 const (
-	// BrokerDelta is a chat.Delta of the reply.
+	// BrokerDelta is a message.Delta of the reply.
 	BrokerDelta = "delta"
 	// BrokerRetry is a Retry. It voids the deltas that the call has sent so far.
 	BrokerRetry = "retry"
@@ -103,8 +103,8 @@ type RunSpec struct {
 
 // Prompt is the part of the context that comes before the messages.
 type Prompt struct {
-	System string      `json:"system"`
-	Tools  []chat.Tool `json:"tools,omitempty"`
+	System string         `json:"system"`
+	Tools  []message.Tool `json:"tools,omitempty"`
 	// KeepMedia fails a call that would have to leave out an image or a PDF.
 	KeepMedia bool `json:"keepMedia,omitempty"`
 	// CacheKey is the same for every request that extends this context.
@@ -129,7 +129,7 @@ type Ceilings struct {
 type ModelCall struct {
 	Model string `json:"model"`
 	// Append joins the context first, whatever becomes of the call. A reply joins it only this way.
-	Append []chat.Message `json:"append,omitempty"`
+	Append []message.Message `json:"append,omitempty"`
 	// Aside is a last user message for this call alone. It gets a reply with no tool calls and no deltas.
 	Aside string `json:"aside,omitempty"`
 	// Ordinal counts the conversation's earlier replies, and so is the scripted provider's place.
@@ -142,20 +142,20 @@ type ModelCall struct {
 // ModelResult is a reply or a Failure. Either way, Charges lists what each attempt cost.
 type ModelResult struct {
 	// Model is the last that was tried, which may be a fallback.
-	Model   string       `json:"model,omitempty"`
-	Reply   chat.Message `json:"reply"`
-	Stop    chat.Stop    `json:"stop,omitempty"`
-	Failure *fault.Error `json:"failure,omitempty"`
-	Charges []Charge     `json:"charges,omitempty"`
+	Model   string          `json:"model,omitempty"`
+	Reply   message.Message `json:"reply"`
+	Stop    message.Stop    `json:"stop,omitempty"`
+	Failure *fault.Error    `json:"failure,omitempty"`
+	Charges []Charge        `json:"charges,omitempty"`
 	// Window is that of the model that replied, if it is known or a refusal has named it.
 	Window int64 `json:"window,omitempty"`
 }
 
 // Charge is one request to a provider, as the ledger settled it.
 type Charge struct {
-	Model string       `json:"model"`
-	Usage chat.Usage   `json:"usage"`
-	Cost  money.Micros `json:"cost"`
+	Model string        `json:"model"`
+	Usage message.Usage `json:"usage"`
+	Cost  money.Micros  `json:"cost"`
 	// Estimated marks usage that the provider did not report in full.
 	Estimated bool  `json:"estimated,omitempty"`
 	Unpriced  bool  `json:"unpriced,omitempty"`

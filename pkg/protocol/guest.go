@@ -1,6 +1,6 @@
 package protocol
 
-import "github.com/spore/spore/pkg/chat"
+import "github.com/spore/spore/pkg/protocol/message"
 
 // What the runner sends about a third-party agent, a guest, on its run's connection.
 const (
@@ -34,8 +34,8 @@ type GuestReply struct {
 // GuestCall announces a request.
 type GuestCall struct {
 	// Results answer tool calls of earlier replies. Each is sent once.
-	Results []chat.Message `json:"results,omitempty"`
-	Aside   bool           `json:"aside,omitempty"`
+	Results []message.Message `json:"results,omitempty"`
+	Aside   bool              `json:"aside,omitempty"`
 }
 
 // GuestLeave lets a request go.

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/netrule"
+	"github.com/spore/spore/pkg/protocol/netrule"
 )
 
 // What the runner sends about the network on a run's connection.

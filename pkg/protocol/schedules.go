@@ -3,7 +3,7 @@ package protocol
 import (
 	"time"
 
-	"github.com/spore/spore/pkg/netrule"
+	"github.com/spore/spore/pkg/protocol/netrule"
 )
 
 // ScheduleTerms are what a spore's definition allows its schedules.

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/sqlite"
+	"github.com/spore/spore/pkg/record/sqlite"
 )
 
 // Adopt readies a record that came from elsewhere. It must be sound, and have exactly this release's

@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/sqlite"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/sqlite"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 func TestAnAdoptedRecordCannotLiftConfinement(t *testing.T) {

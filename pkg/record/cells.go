@@ -1,8 +1,8 @@
 package record
 
 import (
+	"github.com/spore/spore/pkg/base/money"
 	"github.com/spore/spore/pkg/event"
-	"github.com/spore/spore/pkg/money"
 )
 
 // Spawned is the origin of the message of a cell that runs outside any turn. Its source is the precursor.

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/spore/spore/pkg/event"
-	"github.com/spore/spore/pkg/snapshot"
+	"github.com/spore/spore/pkg/inspect/snapshot"
 )
 
 // ChangeState is how a turn's changes stand.

@@ -1,6 +1,6 @@
 package record
 
-import "github.com/spore/spore/pkg/netrule"
+import "github.com/spore/spore/pkg/protocol/netrule"
 
 // Traffic sums the rows of the connections view that went to one place and met one fate.
 type Traffic struct {

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/spore/spore/pkg/event"
-	"github.com/spore/spore/pkg/sqlite"
+	"github.com/spore/spore/pkg/record/sqlite"
 )
 
 // Emit records an event, and returns its sequence number.

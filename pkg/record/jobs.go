@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/event"
-	"github.com/spore/spore/pkg/job"
+	"github.com/spore/spore/pkg/record/job"
 )
 
 // FromJob is the origin of what a job says, and of the news of its end.

@@ -3,7 +3,7 @@ package record
 import (
 	"time"
 
-	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/protocol/message"
 )
 
 // Line is a row of the spore's own conversation. Its media have a name and a type, but no data.
@@ -12,7 +12,7 @@ type Line struct {
 	At      time.Time `json:"at"`
 	Round   int       `json:"round"`
 	Kind    EntryKind `json:"kind"`
-	chat.Message
+	message.Message
 }
 
 // Lines returns the conversation after an entry, up to the end of a turn.

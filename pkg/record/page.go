@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/protocol/message"
 )
 
 // TurnLine is a Line with the turn that it belongs to.
@@ -17,7 +17,7 @@ type TurnLine struct {
 // It goes further back if that is needed to keep a tool's result with its call.
 func (tx Tx) LinesBefore(entryNo int64, limit int) (lines []TurnLine, earlier bool) {
 	for row := range tx.Rows("SELECT turnNo, entryNo, at, round, kind, message FROM entry WHERE thread = 0 AND entryNo < ? ORDER BY entryNo DESC", entryNo) {
-		if earlier = len(lines) >= limit && lines[len(lines)-1].Role != chat.ToolRole; earlier {
+		if earlier = len(lines) >= limit && lines[len(lines)-1].Role != message.ToolRole; earlier {
 			break
 		}
 		var line TurnLine

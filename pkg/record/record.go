@@ -14,10 +14,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spore/spore/pkg/bell"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/sqlite"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/bell"
+	"github.com/spore/spore/pkg/record/sqlite"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // Version is the format of state.sqlite. The files of schema/N take a database from N-1 to N,

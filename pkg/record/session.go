@@ -1,6 +1,6 @@
 package record
 
-import "github.com/spore/spore/pkg/money"
+import "github.com/spore/spore/pkg/base/money"
 
 // SessionMode is the mode that an editor last chose, if any.
 func (tx Tx) SessionMode() (mode Mode) {

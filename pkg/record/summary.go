@@ -6,9 +6,9 @@ import (
 	"os"
 	"time"
 
-	"github.com/spore/spore/pkg/bell"
-	"github.com/spore/spore/pkg/plain"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/record/bell"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // Summary is where a spore stands.

@@ -6,7 +6,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/protocol/message"
 )
 
 // EntryKind tells the conversation itself from what spore adds to it.
@@ -24,7 +24,7 @@ const (
 type Entry struct {
 	No     int64
 	TurnNo int64
-	Role   chat.Role
+	Role   message.Role
 	Tokens int64
 }
 
@@ -36,7 +36,7 @@ type Context struct {
 	// Omitted are the turns whose messages are left out. Their notes stay.
 	Omitted []int64 `json:"omitted,omitempty"`
 	// Standins are shown in place of entries that are too large.
-	Standins map[int64]chat.Message `json:"standins,omitempty"`
+	Standins map[int64]message.Message `json:"standins,omitempty"`
 	// Outages counts the turns that have ended because the provider was down or busy for the summary that is due.
 	Outages int `json:"outages,omitempty"`
 	// Loans counts the turns in which an unpriced model has been shown less than this context.
@@ -78,7 +78,7 @@ func (tx Tx) SetContext(thread int64, state Context) {
 }
 
 // Say adds a message to a run's thread.
-func (tx Tx) Say(run Run, round int, kind EntryKind, message chat.Message) Entry {
+func (tx Tx) Say(run Run, round int, kind EntryKind, message message.Message) Entry {
 	entry := Entry{TurnNo: run.TurnNo, Role: message.Role, Tokens: message.Tokens()}
 	native := message.Native
 	message.Native = ""
@@ -87,7 +87,7 @@ func (tx Tx) Say(run Run, round int, kind EntryKind, message chat.Message) Entry
 	return entry
 }
 
-// Replay writes a thread's context as JSON lines of chat.Message, and returns its outline.
+// Replay writes a thread's context as JSON lines of message.Message, and returns its outline.
 // It decodes nothing, since a long conversation is replayed at the start of every turn.
 func (tx Tx) Replay(thread int64, state Context, to io.Writer) (outline []Entry) {
 	const columns = "SELECT entryNo, turnNo, role, tokens, message, iif(entryNo >= ?1 AND native NOTNULL, json_quote(native), NULL) FROM entry "
@@ -127,16 +127,16 @@ func (tx Tx) LastEntry() (entryNo int64) {
 }
 
 // MessageAt returns the message of one entry.
-func (tx Tx) MessageAt(entryNo int64) (message chat.Message) {
+func (tx Tx) MessageAt(entryNo int64) (message message.Message) {
 	tx.Row("SELECT message FROM entry WHERE entryNo = ?", entryNo).Scan(col(&message))
 	return message
 }
 
 // Said returns, oldest first, the last messages of a run, at most limit of them.
-func (tx Tx) Said(run Run, limit int) (messages []chat.Message) {
+func (tx Tx) Said(run Run, limit int) (messages []message.Message) {
 	for row := range tx.Rows("SELECT turnNo, message FROM entry WHERE thread = ? AND kind = 'message' ORDER BY entryNo DESC LIMIT ?", run.Thread, limit) {
 		var turnNo int64
-		var message chat.Message
+		var message message.Message
 		if !row.Scan(&turnNo, col(&message)) || turnNo != run.TurnNo {
 			break
 		}
@@ -147,12 +147,12 @@ func (tx Tx) Said(run Run, limit int) (messages []chat.Message) {
 }
 
 // Unanswered returns the calls of a thread's last reply that have no result, and their round.
-func (tx Tx) Unanswered(thread int64) (calls []chat.Call, round int) {
+func (tx Tx) Unanswered(thread int64) (calls []message.Call, round int) {
 	answered := 0
 	for row := range tx.Rows("SELECT role, round, iif(role = 'assistant', message, NULL) FROM entry WHERE thread = ? ORDER BY entryNo DESC", thread) {
-		var role chat.Role
-		var reply chat.Message
-		if !row.Scan(&role, &round, col(&reply)) || role != chat.ToolRole {
+		var role message.Role
+		var reply message.Message
+		if !row.Scan(&role, &round, col(&reply)) || role != message.ToolRole {
 			return reply.Calls[min(answered, len(reply.Calls)):], round
 		}
 		answered++

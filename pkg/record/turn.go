@@ -3,11 +3,11 @@ package record
 import (
 	"time"
 
-	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/base/money"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/money"
 	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/message"
 )
 
 // Turn is what a spore did about the messages with InboxFrom < inboxNo <= InboxTo.
@@ -34,9 +34,9 @@ type Turn struct {
 	OwnUSD     float64      `json:"ownUsd"`
 	TreeUSD    float64      `json:"treeUsd"`
 	// Settled is false if any of the cost is an estimate.
-	Settled      bool         `json:"settled"`
-	Usage        chat.Usage   `json:"usage"`
-	Deliverables []event.File `json:"deliverables,omitempty"`
+	Settled      bool          `json:"settled"`
+	Usage        message.Usage `json:"usage"`
+	Deliverables []event.File  `json:"deliverables,omitempty"`
 }
 
 // Ending is how a run ended. StopReason is empty until it has.
@@ -126,7 +126,7 @@ func (tx Tx) Charge(run Run, charge protocol.Charge) {
 }
 
 // Tally records how far a turn's own agent has come.
-func (tx Tx) Tally(turnNo int64, rounds int, usage chat.Usage) {
+func (tx Tx) Tally(turnNo int64, rounds int, usage message.Usage) {
 	tx.Exec("UPDATE turn SET rounds = ?, usage = ? WHERE turnNo = ?", rounds, col(&usage), turnNo)
 }
 

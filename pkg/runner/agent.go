@@ -8,15 +8,15 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/base/sibling"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/rpc"
+	"github.com/spore/spore/pkg/protocol/toolspec"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/rpc"
 	"github.com/spore/spore/pkg/sandbox"
-	"github.com/spore/spore/pkg/sibling"
-	"github.com/spore/spore/pkg/toolspec"
 )
 
 // AgentDied is the type of the error of a run whose agent or sandbox went before its end.

@@ -5,13 +5,13 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/toolspec"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/sandbox"
-	"github.com/spore/spore/pkg/toolspec"
 )
 
 // withMode holds the run to its turn's mode. It comes after whatever sets a program or a grant.

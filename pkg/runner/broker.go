@@ -5,12 +5,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spore/spore/pkg/base/sibling"
 	"github.com/spore/spore/pkg/config"
-	"github.com/spore/spore/pkg/egress"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/sandbox"
-	"github.com/spore/spore/pkg/sibling"
+	"github.com/spore/spore/pkg/sandbox/egress"
 )
 
 // BrokerDied is the type of the error of a turn that lost its broker.

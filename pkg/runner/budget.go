@@ -5,13 +5,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/spore/spore/pkg/chat"
-	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/base/units"
+	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/event"
-	"github.com/spore/spore/pkg/money"
 	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/units"
 )
 
 // budget is a run's limits and what it has used of them. Its cost includes its cells'.
@@ -22,7 +22,7 @@ type budget struct {
 	wall    *time.Timer
 	rounds  int
 	spent   money.Micros
-	usage   chat.Usage
+	usage   message.Usage
 	// stuck is set for good once the run has stopped making progress.
 	stuck bool
 }
@@ -50,7 +50,7 @@ func (r *run) halt(dimension event.Dimension) {
 	r.end(record.Ending{StopReason: dimension.Hard(), Detail: "stopped at the hard limit of " + limit})
 }
 
-func (b *budget) used() (rounds int, spent money.Micros, usage chat.Usage) {
+func (b *budget) used() (rounds int, spent money.Micros, usage message.Usage) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.rounds, b.spent, b.usage

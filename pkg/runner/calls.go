@@ -7,14 +7,14 @@ import (
 	"sync"
 	"time"
 
-	"github.com/spore/spore/pkg/chat"
-	"github.com/spore/spore/pkg/door"
+	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/door"
+	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/pkg/protocol/toolspec"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/toolspec"
 )
 
 const (
@@ -56,7 +56,7 @@ type calls struct {
 	lost bool
 }
 
-func (c *calls) offer(asked []chat.Call) (offered []protocol.ToolCall) {
+func (c *calls) offer(asked []message.Call) (offered []protocol.ToolCall) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, request := range asked {
@@ -77,8 +77,8 @@ func (c *calls) find(match func(*call) bool) *call {
 }
 
 // answer is the call's result as the model is told it.
-func (c *call) answer() chat.Message {
-	return chat.Message{Role: chat.ToolRole, CallID: c.ID, Text: c.result.Text, Media: c.result.Media, Failed: c.result.Outcome != protocol.OK}
+func (c *call) answer() message.Message {
+	return message.Message{Role: message.ToolRole, CallID: c.ID, Text: c.result.Text, Media: c.result.Media, Failed: c.result.Outcome != protocol.OK}
 }
 
 // writes is false for a call that cannot be parsed, since that will not run.
@@ -242,7 +242,7 @@ func (r *run) recordEnd(tx record.Tx, c *call, result protocol.ToolResult, took 
 }
 
 // finish gives a call its result, and returns the results that are now next in order.
-func (c *calls) finish(done *call, result protocol.ToolResult) (next []chat.Message) {
+func (c *calls) finish(done *call, result protocol.ToolResult) (next []message.Message) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	done.result = &result

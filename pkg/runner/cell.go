@@ -3,10 +3,10 @@ package runner
 import (
 	"time"
 
-	"github.com/spore/spore/pkg/chat"
 	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/rpc"
 )
 
 // bare reports whether the run is a cell with no tools. It can only talk, so there is nothing to confine.
@@ -33,7 +33,7 @@ func withoutAgent(r *run) error {
 
 // once is the listen of a run that gets one message.
 func once(prompt string) func() (heard, error) {
-	said := []speech{{record.MessageEntry, chat.Message{Role: chat.User, Text: prompt}}}
+	said := []speech{{record.MessageEntry, message.Message{Role: message.User, Text: prompt}}}
 	return func() (news heard, _ error) {
 		news.said, said = said, nil
 		return news, nil

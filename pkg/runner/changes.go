@@ -9,15 +9,15 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/spore/spore/pkg/changes"
-	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/inspect/changes"
+	"github.com/spore/spore/pkg/inspect/snapshot"
 	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/toolspec"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/snapshot"
-	"github.com/spore/spore/pkg/toolspec"
 )
 
 // Unrecorded is the type of the error for changes that cannot be put on record.

@@ -2,9 +2,9 @@ package runner
 
 import (
 	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/config/thread"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/thread"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // Check plans a turn as the runner would, and starts nothing. It lets a sender refuse a

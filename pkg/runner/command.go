@@ -9,14 +9,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/spore/spore/pkg/chat"
 	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/config/thread"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/sandbox"
-	"github.com/spore/spore/pkg/thread"
 )
 
 // Command is a program to run for a spore outside any turn. It sees what the spore's commands see,
@@ -117,7 +117,7 @@ func (l *loneCommand) plan(r *run) error {
 // start makes the command the run's one call, which gives it a token for the door and the proxy.
 func (l *loneCommand) start() error {
 	r := l.run
-	c := r.claim(r.calls.offer([]chat.Call{{Name: l.Kind}})[0].No)
+	c := r.claim(r.calls.offer([]message.Call{{Name: l.Kind}})[0].No)
 	if c == nil {
 		return nil
 	}

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/config/price"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/money"
-	"github.com/spore/spore/pkg/price"
 	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/record"
 )
 
@@ -109,7 +109,7 @@ func (r *run) compactIfDue() error {
 	r.commit(func(tx record.Tx) { r.settle(tx, result.Charges) })
 	summary := strings.TrimSpace(result.Reply.Text)
 	switch first := c.outline[cut].No; {
-	case result.Failure == nil && result.Stop == chat.Complete && summary != "":
+	case result.Failure == nil && result.Stop == message.Complete && summary != "":
 		// This holds even if the run has ended, or the next would pay for it again.
 		text := notePrefix + summaryHeading + " Your notes on them:\n" + summary + r.request.before(first, keep)
 		if !r.commit(func(tx record.Tx) { r.startFrom(tx, first, text, len(summary)) }) {
@@ -166,7 +166,7 @@ func (c *conversation) cut(keep int64) (index int, freed int64) {
 		if kept += c.outline[i].Tokens; kept > keep && index <= c.latestExchange() {
 			break
 		}
-		if c.outline[i].Role != chat.ToolRole {
+		if c.outline[i].Role != message.ToolRole {
 			index = i
 		}
 	}
@@ -183,9 +183,9 @@ func (c *conversation) latestExchange() int {
 		switch entry := c.outline[i]; {
 		case entry.TurnNo != c.run.TurnNo:
 			return i + 1
-		case entry.Role == chat.Assistant && i+1 < len(c.outline) && c.outline[i+1].Role == chat.ToolRole:
+		case entry.Role == message.Assistant && i+1 < len(c.outline) && c.outline[i+1].Role == message.ToolRole:
 			return i
-		case entry.Role == chat.Assistant:
+		case entry.Role == message.Assistant:
 			return i + 1
 		}
 	}
@@ -195,9 +195,9 @@ func (c *conversation) latestExchange() int {
 // startFrom replaces the entries before first by a lead, which holds a summary of so many characters.
 func (r *run) startFrom(tx record.Tx, first int64, lead string, summaryChars int) record.Entry {
 	c := r.talk
-	entry := tx.Say(r.Run, r.budget.round(), record.CompactionEntry, chat.Message{Role: chat.User, Text: lead})
+	entry := tx.Say(r.Run, r.budget.round(), record.CompactionEntry, message.Message{Role: message.User, Text: lead})
 	c.state.Summary, c.state.First, c.state.Outages, c.state.Overspent, c.state.Loans = entry.No, first, 0, 0, 0
-	maps.DeleteFunc(c.state.Standins, func(entryNo int64, _ chat.Message) bool { return entryNo < first })
+	maps.DeleteFunc(c.state.Standins, func(entryNo int64, _ message.Message) bool { return entryNo < first })
 	c.rebase(tx)
 	tx.SetContext(r.Thread, c.state)
 	tx.Emit(r.Run, event.Compaction{SummaryChars: summaryChars, FirstKeptIndex: first})

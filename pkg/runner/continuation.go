@@ -7,11 +7,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spore/spore/pkg/chat"
-	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/pkg/protocol/toolspec"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/toolspec"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 const continuationMessages = 40
@@ -24,16 +24,16 @@ func (r *run) writeContinuation(ending record.Ending) string {
 	fmt.Fprintf(&notes, "# Continuation\n\nEnded `%s` after %d rounds, %s and %s. %s\n\n## The request\n\n%s\n\n## The last steps\n\n",
 		ending.StopReason, rounds, spent, time.Since(r.budget.started).Round(time.Second), ending.Detail, r.request.before(math.MaxInt64, minQuoteTokens))
 
-	var said []chat.Message
+	var said []message.Message
 	_ = r.turn.rec.Read(func(tx record.Tx) { said = tx.Said(r.Run, continuationMessages) })
-	for _, message := range said {
+	for _, m := range said {
 		switch {
-		case message.Role == chat.ToolRole:
-			fmt.Fprintf(&notes, "  - result: %s\n", plain.Line(message.Text, 200))
-		case message.Text != "":
-			fmt.Fprintf(&notes, "- %s: %s\n", message.Role, plain.Line(message.Text, 600))
+		case m.Role == message.ToolRole:
+			fmt.Fprintf(&notes, "  - result: %s\n", plain.Line(m.Text, 200))
+		case m.Text != "":
+			fmt.Fprintf(&notes, "- %s: %s\n", m.Role, plain.Line(m.Text, 600))
 		}
-		for _, call := range message.Calls {
+		for _, call := range m.Calls {
 			fmt.Fprintf(&notes, "- %s\n", plain.Line(toolspec.Describe(call).Title, 200))
 		}
 	}

@@ -10,11 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spore/spore/pkg/chat"
 	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/pkg/protocol/rpc"
+	"github.com/spore/spore/pkg/protocol/toolspec"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/rpc"
-	"github.com/spore/spore/pkg/toolspec"
 )
 
 const (
@@ -37,7 +37,7 @@ type conversation struct {
 	// unaffordable says that the run has no money for a summary of this context.
 	unaffordable bool
 
-	unsent      []chat.Message
+	unsent      []message.Message
 	unsentBytes int
 }
 
@@ -49,7 +49,7 @@ func (r *run) openConversation() error {
 	encoded, _ := json.Marshal(c.prompt)
 	sum := sha256.Sum256(encoded)
 	hash := hex.EncodeToString(sum[:12])
-	c.prompt.CacheKey, c.fixed = hash, chat.Tokens(string(encoded))
+	c.prompt.CacheKey, c.fixed = hash, message.Tokens(string(encoded))
 
 	err := r.turn.rec.Read(func(tx record.Tx) {
 		c.state = tx.Context(r.Thread)
@@ -80,7 +80,7 @@ func (c *conversation) load() error {
 	state := c.shown()
 	var lead []record.Entry
 	if c.trim != nil && c.trim.lead != "" {
-		message := chat.Message{Role: chat.User, Text: c.trim.lead}
+		message := message.Message{Role: message.User, Text: c.trim.lead}
 		lead = []record.Entry{{TurnNo: c.run.TurnNo, Role: message.Role, Tokens: message.Tokens()}}
 		if err := json.NewEncoder(file).Encode(message); err != nil {
 			return err
@@ -100,7 +100,7 @@ func (c *conversation) load() error {
 	return c.run.model.Call(c.run.ctx, protocol.BrokerLoad, prompt, nil, file)
 }
 
-func (c *conversation) say(tx record.Tx, kind record.EntryKind, message chat.Message) {
+func (c *conversation) say(tx record.Tx, kind record.EntryKind, message message.Message) {
 	c.outline = append(c.outline, tx.Say(c.run.Run, c.run.budget.round(), kind, message))
 	c.unsent = append(c.unsent, message)
 	c.unsentBytes += len(message.Text)
@@ -112,7 +112,7 @@ func (c *conversation) say(tx record.Tx, kind record.EntryKind, message chat.Mes
 func (c *conversation) note(tx record.Tx, text string) { c.say(tx, record.NoteEntry, note(text)) }
 
 // takeUnsent returns the messages that the broker does not have yet.
-func (c *conversation) takeUnsent() ([]chat.Message, error) {
+func (c *conversation) takeUnsent() ([]message.Message, error) {
 	if c.unsentBytes > maxUnsentBytes {
 		return nil, c.load()
 	}

@@ -8,8 +8,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/spore/spore/pkg/base/sibling"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/sibling"
 )
 
 // StartCourier hands any pending deliveries to a process that links the network code, and does not wait for it.

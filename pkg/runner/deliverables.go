@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/event"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 const maxListedFiles = 50

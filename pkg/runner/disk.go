@@ -4,10 +4,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/units"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // The kernel has no event for a filling disk. At this pace, a fast one takes a quarter of the default floor.

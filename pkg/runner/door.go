@@ -4,9 +4,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/spore/spore/pkg/door"
-	"github.com/spore/spore/pkg/rpc"
-	"github.com/spore/spore/pkg/sibling"
+	"github.com/spore/spore/pkg/base/sibling"
+	"github.com/spore/spore/pkg/protocol/door"
+	"github.com/spore/spore/pkg/protocol/rpc"
 )
 
 // withDoor lets the run's commands reach the runner, each as the call that started it.

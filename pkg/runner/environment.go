@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spore/spore/pkg/toolspec"
+	"github.com/spore/spore/pkg/protocol/toolspec"
 )
 
 // utf8Locale means the same as LANG=C.UTF-8, which would have every program load eleven more files that change nothing.

@@ -10,16 +10,16 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/spore/spore/pkg/cell"
-	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/agent/cell"
+	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/base/units"
+	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol/rpc"
+	"github.com/spore/spore/pkg/protocol/toolspec"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/sandbox"
-	"github.com/spore/spore/pkg/textfile"
-	"github.com/spore/spore/pkg/toolspec"
-	"github.com/spore/spore/pkg/units"
-	"github.com/spore/spore/pkg/workspace"
 )
 
 // EnzymeChanged is the type of the refusal to run an enzyme that is not what it was when its cell started.

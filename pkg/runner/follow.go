@@ -8,12 +8,12 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/event"
-	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/render"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/pkg/ui/render"
 )
 
 // rest spares a busy turn from being woken by each of its own commits.
@@ -71,7 +71,7 @@ func (f *liveFiles) catchUp() {
 			case e.OfCell():
 			case !streamed:
 				_ = f.out.Truncate(0)
-			case stream.Kind == chat.MessageDelta:
+			case stream.Kind == message.MessageDelta:
 				_, _ = io.WriteString(f.out, plain.Text(stream.Text))
 			}
 		}

@@ -13,17 +13,17 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/spore/spore/pkg/beneath"
-	"github.com/spore/spore/pkg/changes"
-	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/base/beneath"
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/plain"
-	"github.com/spore/spore/pkg/project"
+	"github.com/spore/spore/pkg/inspect/changes"
+	"github.com/spore/spore/pkg/inspect/project"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/sandbox"
-	"github.com/spore/spore/pkg/textfile"
-	"github.com/spore/spore/pkg/workspace"
 )
 
 // SecretExposed is the type of the error of a run that was ended because a hidden file lost its cover.

@@ -12,18 +12,18 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/spore/spore/pkg/chat"
-	"github.com/spore/spore/pkg/door"
-	"github.com/spore/spore/pkg/egress"
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/guest"
-	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/door"
+	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/pkg/protocol/toolspec"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/runner/guest"
 	"github.com/spore/spore/pkg/sandbox"
-	"github.com/spore/spore/pkg/toolspec"
-	"github.com/spore/spore/pkg/units"
+	"github.com/spore/spore/pkg/sandbox/egress"
 )
 
 // GuestFailed is the type of the error of a run whose third-party agent gave up.
@@ -164,7 +164,7 @@ func (v *visit) converse() error {
 		if err != nil || v.ended() {
 			return err
 		}
-		answer, flaw := v.judge(protocol.ModelResult{Reply: chat.Message{Text: output}, Stop: v.lastStop()})
+		answer, flaw := v.judge(protocol.ModelResult{Reply: message.Message{Text: output}, Stop: v.lastStop()})
 		v.noteSession(output)
 		if flaw == nil {
 			v.end(record.Ending{StopReason: v.answered(), Output: answer})
@@ -199,7 +199,7 @@ func (v *visit) authoriseWhole() error {
 		tool = toolspec.WsExec
 	}
 	args, _ := json.Marshal(map[string]string{"command": strings.Join(v.launch.Command, " ")})
-	v.whole = &call{ToolCall: protocol.ToolCall{Call: chat.Call{ID: "agent-" + v.ID, Name: tool, Args: string(args)}}}
+	v.whole = &call{ToolCall: protocol.ToolCall{Call: message.Call{ID: "agent-" + v.ID, Name: tool, Args: string(args)}}}
 	v.issueToken(v.whole)
 	return v.authorise(v.whole)
 }

@@ -7,10 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spore/spore/pkg/chat"
 	"github.com/spore/spore/pkg/event"
-	"github.com/spore/spore/pkg/guest"
+	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/runner/guest"
 )
 
 const (
@@ -49,11 +49,11 @@ func (v *visit) noteSession(output string) {
 	v.commit(func(tx record.Tx) {
 		v.markSession(tx)
 		if v.last == nil || v.last.Reply.Text != output || v.last.Failure != nil {
-			tx.Say(v.Run, v.budget.round(), record.MessageEntry, chat.Message{Role: chat.Assistant, Text: output})
+			tx.Say(v.Run, v.budget.round(), record.MessageEntry, message.Message{Role: message.Assistant, Text: output})
 			if v.last != nil && v.last.Reply.Text != "" {
 				tx.Emit(v.Run, event.Retry{Model: v.def.Model, Why: "the reply could not be decoded; the agent's own output follows"})
 			}
-			tx.Emit(v.Run, event.Stream{Kind: chat.MessageDelta, Text: output})
+			tx.Emit(v.Run, event.Stream{Kind: message.MessageDelta, Text: output})
 		}
 	})
 }

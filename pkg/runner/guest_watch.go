@@ -6,19 +6,19 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/guest"
-	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/runner/guest"
 )
 
 // openReply joins the transcript only with all of its results, since an agent may hold several conversations at once.
 type openReply struct {
-	message chat.Message
+	message message.Message
 	round   int
 	calls   []*call
 }
@@ -117,7 +117,7 @@ func (v *visit) startCalls(tx record.Tx, reply *openReply) {
 	v.transcribe(tx)
 }
 
-func (v *visit) takeResult(tx record.Tx, message chat.Message) {
+func (v *visit) takeResult(tx record.Tx, message message.Message) {
 	result := protocol.ToolResult{Text: message.Text, Outcome: protocol.OK}
 	if message.Failed {
 		result.Outcome, result.Error = protocol.Exited, plain.Line(message.Text, maxEventResult)
@@ -206,11 +206,11 @@ func (v *visit) beat() {
 	v.beatDuring(tool)
 }
 
-func (v *visit) lastStop() chat.Stop {
+func (v *visit) lastStop() message.Stop {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.last == nil {
-		return chat.Complete
+		return message.Complete
 	}
 	return v.last.Stop
 }

@@ -9,15 +9,15 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/pkg/protocol/toolspec"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/textfile"
-	"github.com/spore/spore/pkg/toolspec"
-	"github.com/spore/spore/pkg/units"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 const (
@@ -47,12 +47,12 @@ func (t *turn) listen() (news heard, err error) {
 	err = t.rec.Read(func(tx record.Tx) {
 		controls = tx.Controls(t.row)
 		for after, left := t.taken, room; left > 0; after++ {
-			message, found := tx.MessageAfter(after)
-			if !found || !fits(message, like) {
+			m, found := tx.MessageAfter(after)
+			if !found || !fits(m, like) {
 				break
 			}
-			messages = append(messages, message)
-			left -= chat.Tokens(message.Text) + 1
+			messages = append(messages, m)
+			left -= message.Tokens(m.Text) + 1
 		}
 	})
 	// An order that was given before this round holds for it, and a stop leaves later messages to the next turn.
@@ -65,14 +65,14 @@ func (t *turn) listen() (news heard, err error) {
 		news.said = append(news.said, speech{record.NoteEntry, note("It is " + time.Now().Format("Monday 2006-01-02 15:04 MST (-07:00)") + ".")})
 	}
 	intake := intake{dir: t.ws.Dir, room: room, images: r.def.Images.Count, imageBytes: r.def.Images.Bytes}
-	for _, message := range messages {
-		intake.whole = message.Origin == record.Spawned && !r.def.RunsCommands() && !slices.Contains(r.def.Tools, toolspec.Read)
-		said, err := intake.present(message)
+	for _, m := range messages {
+		intake.whole = m.Origin == record.Spawned && !r.def.RunsCommands() && !slices.Contains(r.def.Tools, toolspec.Read)
+		said, err := intake.present(m)
 		if err != nil {
 			return heard{}, err
 		}
 		news.said = append(news.said, said...)
-		t.awaited = t.awaited || !message.Origin.Automatic()
+		t.awaited = t.awaited || !m.Origin.Automatic()
 	}
 	news.commit = func(tx record.Tx) {
 		t.taken = messages[len(messages)-1].InboxNo
@@ -106,22 +106,22 @@ type intake struct {
 	whole bool
 }
 
-func (in *intake) present(message record.Message) (said []speech, err error) {
-	if message.Origin != record.Person && message.Origin != record.Spawned {
-		from := strings.TrimSpace(fmt.Sprintf("%s %s", message.Origin, plain.Line(message.Source, 100)))
+func (in *intake) present(m record.Message) (said []speech, err error) {
+	if m.Origin != record.Person && m.Origin != record.Spawned {
+		from := strings.TrimSpace(fmt.Sprintf("%s %s", m.Origin, plain.Line(m.Source, 100)))
 		said = append(said, speech{record.NoteEntry, note("The next message is from: " + from + ".")})
 	}
-	shown := chat.Message{Role: chat.User, Text: message.Text}
-	if !in.whole && chat.Tokens(message.Text) > in.room && len(message.Text) > 3*spillEdge {
-		path := filepath.Join(workspace.Attachments, "message-"+strconv.FormatInt(message.InboxNo, 10)+".txt")
-		if err := createIn(in.dir, path, message.Text); err != nil {
+	shown := message.Message{Role: message.User, Text: m.Text}
+	if !in.whole && message.Tokens(m.Text) > in.room && len(m.Text) > 3*spillEdge {
+		path := filepath.Join(workspace.Attachments, "message-"+strconv.FormatInt(m.InboxNo, 10)+".txt")
+		if err := createIn(in.dir, path, m.Text); err != nil {
 			return nil, err
 		}
 		shown.Text = fmt.Sprintf("%s\n%sThe middle is left out. The whole message, %d bytes, is in %s.\n%s",
-			plain.Head(message.Text, spillEdge), notePrefix, len(message.Text), filepath.Join(in.dir, path), plain.Tail(message.Text, spillEdge))
+			plain.Head(m.Text, spillEdge), notePrefix, len(m.Text), filepath.Join(in.dir, path), plain.Tail(m.Text, spillEdge))
 	}
-	in.room -= chat.Tokens(shown.Text)
-	for _, file := range message.Files {
+	in.room -= message.Tokens(shown.Text)
+	for _, file := range m.Files {
 		if !in.attach(&shown, file) && in.whole {
 			return nil, fault.New(fault.Usage, "the model cannot be shown %s, and the precursor has no tool to read it with", filepath.Base(file.Path)).
 				Hint("attach UTF-8 text of at most %s, or a PDF or image within the images limit, or give it tools", units.FormatSize(maxPrompt))
@@ -132,16 +132,16 @@ func (in *intake) present(message record.Message) (said []speech, err error) {
 }
 
 // attach names a file, and adds its content if it is a short text or media that the definition allows.
-func (in *intake) attach(to *chat.Message, file event.File) (shown bool) {
+func (in *intake) attach(to *message.Message, file event.File) (shown bool) {
 	to.Text += fmt.Sprintf("\n\n%sAttached, as data: %q (%d bytes)", notePrefix, filepath.Join(in.dir, file.Path), file.Bytes)
 	if file.MIME != "" {
-		data, err := textfile.ReadIn(in.dir, file.Path, min(in.imageBytes, chat.MaxMediaBytes))
+		data, err := textfile.ReadIn(in.dir, file.Path, min(in.imageBytes, message.MaxMediaBytes))
 		if err != nil || in.images == 0 {
 			to.Text += ", not shown: it is past the definition's `images` limit."
 			return false
 		}
 		in.images--
-		to.Media = append(to.Media, chat.Media{Name: filepath.Base(file.Path), MIME: file.MIME, Data: data})
+		to.Media = append(to.Media, message.Media{Name: filepath.Base(file.Path), MIME: file.MIME, Data: data})
 		return true
 	}
 	limit := int64(maxInlineFile)
@@ -150,11 +150,11 @@ func (in *intake) attach(to *chat.Message, file event.File) (shown bool) {
 	}
 	data, err := textfile.ReadIn(in.dir, file.Path, limit)
 	text := strings.TrimPrefix(string(data), "\ufeff")
-	if err != nil || !utf8.ValidString(text) || strings.ContainsRune(text, 0) || !in.whole && chat.Tokens(text) > in.room {
+	if err != nil || !utf8.ValidString(text) || strings.ContainsRune(text, 0) || !in.whole && message.Tokens(text) > in.room {
 		to.Text += ". Read it if you need it."
 		return false
 	}
-	in.room -= chat.Tokens(text)
+	in.room -= message.Tokens(text)
 	// A fence that the file does not hold keeps its text from passing as the sender's.
 	fence := "```"
 	for strings.Contains(text, fence) {

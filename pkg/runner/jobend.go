@@ -12,14 +12,14 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/job"
-	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/textfile"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/job"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // NoSuchJob is the type of the refusal to stop a job that is not running.

@@ -9,16 +9,16 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/config"
-	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/job"
+	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/record/job"
+	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/sandbox"
-	"github.com/spore/spore/pkg/textfile"
-	"github.com/spore/spore/pkg/units"
-	"github.com/spore/spore/pkg/workspace"
 )
 
 // JobVerb is the hidden verb of spore that calls JobMain, with the arguments of Verb and the job's number.

@@ -9,14 +9,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/base/units"
+	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/job"
+	"github.com/spore/spore/pkg/protocol/rpc"
+	"github.com/spore/spore/pkg/protocol/toolspec"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/rpc"
-	"github.com/spore/spore/pkg/toolspec"
-	"github.com/spore/spore/pkg/units"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/job"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // JobLimit is the type of the refusal of what a spore's jobs grant does not cover.

@@ -3,12 +3,12 @@ package runner
 import (
 	"slices"
 
-	"github.com/spore/spore/pkg/changes"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/job"
-	"github.com/spore/spore/pkg/project"
+	"github.com/spore/spore/pkg/inspect/changes"
+	"github.com/spore/spore/pkg/inspect/project"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/record/job"
 	"github.com/spore/spore/pkg/sandbox"
 )
 

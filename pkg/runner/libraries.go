@@ -12,13 +12,13 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/config"
-	"github.com/spore/spore/pkg/libraries"
+	"github.com/spore/spore/pkg/config/sporangium"
+	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/runner/libraries"
 	"github.com/spore/spore/pkg/sandbox"
-	"github.com/spore/spore/pkg/sporangium"
-	"github.com/spore/spore/pkg/textfile"
 )
 
 // withLibraries lends the libraries of the spore's sporangium from where they lie.

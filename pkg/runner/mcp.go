@@ -10,12 +10,12 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/spore/spore/pkg/base/suggest"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/mcpspec"
-	"github.com/spore/spore/pkg/rpc"
-	"github.com/spore/spore/pkg/suggest"
+	"github.com/spore/spore/pkg/protocol/mcpspec"
+	"github.com/spore/spore/pkg/protocol/rpc"
 )
 
 // mcpServer is a server as the sandbox may see it.

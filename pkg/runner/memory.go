@@ -7,17 +7,17 @@ import (
 	"sync"
 	"time"
 
-	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/memory"
-	"github.com/spore/spore/pkg/memory/recall"
-	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/inspect/memory"
+	"github.com/spore/spore/pkg/inspect/memory/recall"
+	"github.com/spore/spore/pkg/protocol/rpc"
+	"github.com/spore/spore/pkg/protocol/toolspec"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/rpc"
-	"github.com/spore/spore/pkg/sqlite"
-	"github.com/spore/spore/pkg/toolspec"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/sqlite"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 const (

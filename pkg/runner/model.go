@@ -5,22 +5,22 @@ import (
 	"slices"
 	"time"
 
-	"github.com/spore/spore/pkg/chat"
 	"github.com/spore/spore/pkg/config"
-	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/rpc"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // withModels names the models that the run may call. The broker gets no other keys.
 func withModels(r *run) (err error) {
 	r.spec.Routes, err = routes(r.turn.config, r.turn.ws.Dir, r.def)
 	r.spec.Fallback = r.def.Fallback
-	r.fromBroker[protocol.BrokerDelta] = rpc.Notice(func(_ context.Context, delta chat.Delta) { r.stream(delta) })
+	r.fromBroker[protocol.BrokerDelta] = rpc.Notice(func(_ context.Context, delta message.Delta) { r.stream(delta) })
 	r.fromBroker[protocol.BrokerRetry] = rpc.Notice(func(_ context.Context, retry protocol.Retry) {
 		r.commit(func(tx record.Tx) {
 			r.flushStream(tx)

@@ -7,16 +7,16 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/spore/spore/pkg/definition"
-	"github.com/spore/spore/pkg/egress"
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/netrule"
-	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/netrule"
+	"github.com/spore/spore/pkg/protocol/rpc"
+	"github.com/spore/spore/pkg/protocol/source"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/rpc"
 	"github.com/spore/spore/pkg/sandbox"
-	"github.com/spore/spore/pkg/source"
+	"github.com/spore/spore/pkg/sandbox/egress"
 )
 
 // Unenforceable is the type of the error for network rules in a sandbox that shares the host's network.

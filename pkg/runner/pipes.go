@@ -5,7 +5,7 @@ import (
 	"os"
 	"sync"
 
-	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/sandbox"
 )
 

@@ -8,8 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/spore/spore/pkg/frontmatter"
-	"github.com/spore/spore/pkg/textfile"
+	"github.com/spore/spore/pkg/base/frontmatter"
+	"github.com/spore/spore/pkg/base/textfile"
 )
 
 // receiptFile lists what spore has put in a workspace for its plugins, so that it takes back nothing else.

@@ -9,17 +9,17 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spore/spore/pkg/base/frontmatter"
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/config/plugin"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/frontmatter"
-	"github.com/spore/spore/pkg/netrule"
-	"github.com/spore/spore/pkg/plain"
-	"github.com/spore/spore/pkg/plugin"
+	"github.com/spore/spore/pkg/protocol/netrule"
+	"github.com/spore/spore/pkg/protocol/source"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/sandbox"
-	"github.com/spore/spore/pkg/source"
-	"github.com/spore/spore/pkg/textfile"
-	"github.com/spore/spore/pkg/workspace"
 )
 
 // pluginDocs is the workspace's directory for what its plugins have given it. No agent can write there.

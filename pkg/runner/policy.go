@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/sandbox"
-	"github.com/spore/spore/pkg/workspace"
 )
 
 // BadWorkspace is the type of the error for a workspace that cannot be confined as it stands.

@@ -3,8 +3,8 @@ package runner
 import (
 	"cmp"
 
-	"github.com/spore/spore/pkg/chat"
 	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/message"
 )
 
 // patience is how many failures of one tool, or repeats of one call, in a row mean that an agent is stuck.
@@ -17,7 +17,7 @@ type progress struct {
 	repeats  int
 }
 
-func (p *progress) stalled(call chat.Call, result protocol.ToolResult) bool {
+func (p *progress) stalled(call message.Call, result protocol.ToolResult) bool {
 	if p.failures == nil {
 		p.failures = map[string]int{}
 	}

@@ -4,12 +4,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/protocol/message"
 )
 
-const notePrefix = chat.NotePrefix
+const notePrefix = message.NotePrefix
 
-func note(text string) chat.Message { return chat.Message{Role: chat.User, Text: notePrefix + text} }
+func note(text string) message.Message {
+	return message.Message{Role: message.User, Text: notePrefix + text}
+}
 
 // withPrompt gives the agent its identity and the few facts that every turn needs. It holds no time
 // and no absolute path, so that a provider's cache serves all turns and all runs of a definition.

@@ -3,14 +3,14 @@ package runner
 import (
 	"context"
 
-	"github.com/spore/spore/pkg/changes"
-	"github.com/spore/spore/pkg/chat"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/ledger"
+	"github.com/spore/spore/pkg/inspect/changes"
 	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/record/ledger"
 )
 
 // Crashed is the type of the error of a turn whose runner died.
@@ -66,7 +66,7 @@ func reconcile(tx record.Tx, settings *config.Config, turnNo int64) {
 func closeCalls(tx record.Tx, run record.Run) {
 	calls, round := tx.Unanswered(run.Thread)
 	for _, call := range calls {
-		tx.Say(run, round, record.MessageEntry, chat.Message{Role: chat.ToolRole, CallID: call.ID, Text: interrupted, Failed: true})
+		tx.Say(run, round, record.MessageEntry, message.Message{Role: message.ToolRole, CallID: call.ID, Text: interrupted, Failed: true})
 	}
 }
 

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/spore/spore/pkg/chat"
-	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/protocol/message"
 )
 
 // minQuoteTokens is how much of a request is repeated, however small the context.
@@ -35,7 +35,7 @@ func (q request) before(entryNo, tokens int64) string {
 		}
 	}
 	text := strings.Join(texts, "\n\n"+notePrefix+"And then:\n")
-	if size, room := chat.Tokens(text), max(tokens, minQuoteTokens); size > room {
+	if size, room := message.Tokens(text), max(tokens, minQuoteTokens); size > room {
 		edge := int(int64(utf8.RuneCountInString(text)) * room / size / 2)
 		text = plain.Head(text, edge) + "\n" + notePrefix + "The middle is left out.\n" + plain.Tail(text, edge)
 	}

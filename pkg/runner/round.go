@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/spore/spore/pkg/answer"
-	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/inspect/answer"
 	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/record"
 )
 
@@ -32,7 +32,7 @@ type heard struct {
 
 type speech struct {
 	kind    record.EntryKind
-	message chat.Message
+	message message.Message
 }
 
 // course is how a run's rounds have gone so far.
@@ -44,7 +44,7 @@ type course struct {
 }
 
 // nextCalls calls the model until it asks for tools or the run ends. The caller holds step.
-func (r *run) nextCalls() []chat.Call {
+func (r *run) nextCalls() []message.Call {
 	for r.beginRound() {
 		result := r.callModel("")
 		for r.makeRoom(&result) {
@@ -118,7 +118,7 @@ func (r *run) advise(tx record.Tx, soft event.Dimension) {
 }
 
 // takeReply records a model call, and either ends the run, returns the calls to make, or asks again.
-func (r *run) takeReply(result protocol.ModelResult) []chat.Call {
+func (r *run) takeReply(result protocol.ModelResult) []message.Call {
 	reply := result.Reply
 	output, flaw := r.judge(result)
 	r.rejections++
@@ -189,9 +189,9 @@ func (r *run) judge(result protocol.ModelResult) (output string, flaw *fault.Err
 	text := result.Reply.Text
 	switch {
 	case result.Failure != nil:
-	case result.Stop == chat.Refused:
+	case result.Stop == message.Refused:
 		return "", fault.New(ModelRefused, "the model refused: %s", cmp.Or(plain.Line(text, 300), "it gave no reason"))
-	case result.Stop == chat.Truncated:
+	case result.Stop == message.Truncated:
 		return "", fault.New(Truncated, "the reply was cut off at the output limit").Hint("give it again shorter, and write long content to files in parts")
 	case len(result.Reply.Calls) > 0:
 	case strings.TrimSpace(text) == "":

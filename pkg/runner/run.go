@@ -6,16 +6,16 @@ import (
 	"sync"
 	"time"
 
-	"github.com/spore/spore/pkg/answer"
-	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/money"
+	"github.com/spore/spore/pkg/inspect/answer"
 	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/sandbox"
-	"github.com/spore/spore/pkg/workspace"
 )
 
 // run is one program in one sandbox, under limits.

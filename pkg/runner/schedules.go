@@ -3,12 +3,12 @@ package runner
 import (
 	"fmt"
 
-	"github.com/spore/spore/pkg/definition"
-	"github.com/spore/spore/pkg/netrule"
+	"github.com/spore/spore/pkg/base/units"
+	"github.com/spore/spore/pkg/config/definition"
+	"github.com/spore/spore/pkg/operate/schedule"
 	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/netrule"
 	"github.com/spore/spore/pkg/sandbox"
-	"github.com/spore/spore/pkg/schedule"
-	"github.com/spore/spore/pkg/units"
 )
 
 // ScheduleTerms are what a definition allows its spore's schedules.

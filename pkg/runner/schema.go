@@ -4,12 +4,12 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/spore/spore/pkg/answer"
-	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/inspect/answer"
+	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/sandbox"
-	"github.com/spore/spore/pkg/textfile"
-	"github.com/spore/spore/pkg/workspace"
 )
 
 // withSchema makes the run answer in JSON. A message's schema wins over the definition's.

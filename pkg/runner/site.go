@@ -10,12 +10,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/spore/spore/pkg/cell"
+	"github.com/spore/spore/pkg/agent/cell"
+	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/protocol/rpc"
+	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/sandbox"
-	"github.com/spore/spore/pkg/textfile"
-	"github.com/spore/spore/pkg/workspace"
 )
 
 // site is a cell's directory. Commands can swap it or its entries for links at any moment, so it is

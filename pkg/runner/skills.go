@@ -8,13 +8,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spore/spore/pkg/chat"
 	"github.com/spore/spore/pkg/config"
-	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/config/definition"
+	"github.com/spore/spore/pkg/inspect/skill"
+	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/pkg/protocol/toolspec"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/skill"
-	"github.com/spore/spore/pkg/toolspec"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 const (
@@ -89,7 +89,7 @@ func describeSkills(skills []skill.Skill, room int64) string {
 		if s.Problem != "" {
 			line = fmt.Sprintf("- %q cannot be listed: %q", s.Path, s.Problem)
 		}
-		if room -= chat.Tokens(line); room < 0 {
+		if room -= message.Tokens(line); room < 0 {
 			lines = append(lines, fmt.Sprintf("There is no room for %d more, from %q on.", len(skills)-i, s.Path))
 			break
 		}

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spore/spore/pkg/base/suggest"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
-	"github.com/spore/spore/pkg/rpc"
-	"github.com/spore/spore/pkg/source"
-	"github.com/spore/spore/pkg/suggest"
+	"github.com/spore/spore/pkg/protocol/rpc"
+	"github.com/spore/spore/pkg/protocol/source"
 )
 
 // maxSourceCalls is how many run at once. More wait their turn.

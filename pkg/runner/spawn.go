@@ -12,13 +12,13 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/spore/spore/pkg/cell"
-	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/agent/cell"
+	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol/rpc"
+	"github.com/spore/spore/pkg/protocol/toolspec"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/rpc"
-	"github.com/spore/spore/pkg/toolspec"
 )
 
 const (

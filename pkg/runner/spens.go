@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/config/definition"
+	"github.com/spore/spore/pkg/config/spens"
 	"github.com/spore/spore/pkg/event"
-	"github.com/spore/spore/pkg/project"
+	"github.com/spore/spore/pkg/inspect/project"
 	"github.com/spore/spore/pkg/protocol"
-	"github.com/spore/spore/pkg/spens"
 )
 
 // withSpens lays the project's .spens.config.json over the definition, so it goes before all that reads that.

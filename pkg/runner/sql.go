@@ -6,11 +6,11 @@ import (
 	"os"
 
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/query"
-	"github.com/spore/spore/pkg/query/sqlarg"
-	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/inspect/query"
+	"github.com/spore/spore/pkg/inspect/query/sqlarg"
+	"github.com/spore/spore/pkg/protocol/rpc"
+	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/sandbox"
-	"github.com/spore/spore/pkg/workspace"
 )
 
 // maxQueries run at once, since their memory is outside the sandbox's cap. Any more wait.

@@ -4,8 +4,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/spore/spore/pkg/chat"
 	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/record"
 )
 
@@ -18,12 +18,12 @@ const (
 // batch is streamed text that is not yet in the record. A commit for each token would cost more than the token.
 type batch struct {
 	sync.Mutex
-	deltas  []chat.Delta
+	deltas  []message.Delta
 	flushed time.Time
 	timer   *time.Timer
 }
 
-func (r *run) stream(delta chat.Delta) {
+func (r *run) stream(delta message.Delta) {
 	if r.site != nil {
 		return // nobody watches a cell type
 	}

@@ -3,8 +3,8 @@ package runner
 import (
 	"slices"
 
+	"github.com/spore/spore/pkg/config/toolchain"
 	"github.com/spore/spore/pkg/sandbox"
-	"github.com/spore/spore/pkg/toolchain"
 )
 
 // withToolchain puts the spore's environment first on the search path, for its cells too.

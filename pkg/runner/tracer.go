@@ -5,7 +5,7 @@ import (
 	"os"
 
 	"github.com/spore/spore/pkg/config"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // startTracer hands an ended turn to the process that links OpenTelemetry, and does not wait for it.

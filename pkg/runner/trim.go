@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/record"
 )
 
@@ -33,7 +33,7 @@ type trim struct {
 	// lead, if set, replaces the summary and the entries before first.
 	lead, why string
 	first     int64
-	standins  map[int64]chat.Message
+	standins  map[int64]message.Message
 	// lentTo is the model that the trim is for, if it is to last no longer than the run.
 	lentTo string
 	// over says that another model has replied since.
@@ -45,7 +45,7 @@ type trim struct {
 func (r *run) trimFor(result *protocol.ModelResult) *trim {
 	c := r.talk
 	if c.trim == nil {
-		c.trim = &trim{standins: map[int64]chat.Message{}}
+		c.trim = &trim{standins: map[int64]message.Message{}}
 		maps.Copy(c.trim.standins, c.state.Standins)
 	}
 	switch guessed := result.Failure != nil && limitOf(result.Failure) != "" && r.priceOf(result.Model).Unpriced; {
@@ -150,8 +150,8 @@ func (r *run) dropBulk(result *protocol.ModelResult, above int64) string {
 func (c *conversation) batches() (all [][]record.Entry) {
 	for i, entry := range c.outline {
 		switch {
-		case entry.Role == chat.Assistant:
-		case entry.Role == chat.ToolRole && len(all) > 0 && c.outline[i-1].Role == chat.ToolRole:
+		case entry.Role == message.Assistant:
+		case entry.Role == message.ToolRole && len(all) > 0 && c.outline[i-1].Role == message.ToolRole:
 			all[len(all)-1] = append(all[len(all)-1], entry)
 		default:
 			all = append(all, []record.Entry{entry})
@@ -163,7 +163,7 @@ func (c *conversation) batches() (all [][]record.Entry) {
 
 // standin gives an entry without its bulk, and a name for that. There is none for the words of the request
 // in hand, for spore's own, or for a file that a cell must see.
-func (c *conversation) standin(tx record.Tx, entry record.Entry) (m chat.Message, name string) {
+func (c *conversation) standin(tx record.Tx, entry record.Entry) (m message.Message, name string) {
 	if _, already := c.shown().Standins[entry.No]; already || entry.No == 0 || entry.Tokens < minBulkTokens {
 		return m, ""
 	}
@@ -179,7 +179,7 @@ func (c *conversation) standin(tx record.Tx, entry record.Entry) (m chat.Message
 		name, m.Media = strings.Join(files, ", "), nil
 		m.Text += fmt.Sprintf("\n%sThe content of %q is%sUse a command to get the part that you need, or say that you could not see it.", notePrefix, name, tooLarge)
 	case len(m.Media) > 0:
-	case m.Role == chat.ToolRole:
+	case m.Role == message.ToolRole:
 		// Without the outcome, the model would take a change that was never made for done.
 		outcome := "The call succeeded, so do not repeat it. "
 		if m.Failed {

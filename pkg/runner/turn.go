@@ -11,13 +11,13 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/config"
-	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/config/definition"
+	"github.com/spore/spore/pkg/config/thread"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/pkg/runner/turnlimit"
 	"github.com/spore/spore/pkg/sandbox"
-	"github.com/spore/spore/pkg/slot"
-	"github.com/spore/spore/pkg/thread"
-	"github.com/spore/spore/pkg/workspace"
 )
 
 // turn is what the runs of one turn share.
@@ -108,7 +108,7 @@ func (t *turn) admit(s *service) *os.File {
 		return nil
 	}
 	waited := false
-	place, err := slot.Take(t.root.ctx, filepath.Join(t.config.StateDir, "slots"), t.config.Turns, func() {
+	place, err := turnlimit.Take(t.root.ctx, filepath.Join(t.config.StateDir, "slots"), t.config.Turns, func() {
 		waited = true
 		s.discard() // a long queue should hold no processes
 		t.root.emit(event.Queued{Slots: t.config.Turns})

@@ -5,9 +5,9 @@ import (
 	"io"
 	"os"
 
+	"github.com/spore/spore/pkg/base/money"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/memory"
-	"github.com/spore/spore/pkg/money"
+	"github.com/spore/spore/pkg/inspect/memory"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/record"
 )

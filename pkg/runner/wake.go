@@ -8,10 +8,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/spore/spore/pkg/base/sibling"
+	"github.com/spore/spore/pkg/base/timerslack"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/sibling"
-	"github.com/spore/spore/pkg/slack"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // Verb is the hidden verb of spore that calls Main, with the workspace's name, directory and home.
@@ -82,7 +82,7 @@ func launch(ws workspace.Workspace, lock *os.File, verb string, args ...string) 
 	runner.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	// The sender may return before the runner could close what the shell left open, such as the lock of a flock.
 	_ = unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
-	if err := slack.Loosely(runner.Start); err != nil {
+	if err := timerslack.Loosely(runner.Start); err != nil {
 		_ = gate.Close()
 		return nil, 0, err
 	}

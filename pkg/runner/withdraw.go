@@ -1,9 +1,9 @@
 package runner
 
 import (
-	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/event"
-	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/record"
 )
 
@@ -20,8 +20,8 @@ func (t *turn) withdraw(tx record.Tx, ending record.Ending) {
 		return
 	}
 	for ; t.taken < upTo; t.taken++ {
-		message, _ := tx.MessageAfter(t.taken)
-		tx.Say(t.row.Run(), 0, record.MessageEntry, chat.Message{Role: chat.User, Text: plain.Head(message.Text, spillEdge) + "\n" + notePrefix + "Withdrawn unread."})
+		m, _ := tx.MessageAfter(t.taken)
+		tx.Say(t.row.Run(), 0, record.MessageEntry, message.Message{Role: message.User, Text: plain.Head(m.Text, spillEdge) + "\n" + notePrefix + "Withdrawn unread."})
 	}
 	tx.Take(t.row.Run(), upTo)
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/protocol/rpc"
 )
 
 // maxMounts keeps a policy far below the kernel's limits on mounts and open files.

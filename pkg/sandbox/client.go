@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/protocol/rpc"
 )
 
 // The types of the errors of Client.Start. A shell would say 127 for the first, and 126 for the second.

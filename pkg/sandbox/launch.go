@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/spore/spore/pkg/rpc"
-	"github.com/spore/spore/pkg/slack"
+	"github.com/spore/spore/pkg/base/timerslack"
+	"github.com/spore/spore/pkg/protocol/rpc"
 )
 
 // launch starts spore-confine, which waits for its plan.
@@ -67,7 +67,7 @@ func (s *Sandbox) launch(program string, policy Policy, user identity) error {
 func startConfine(program string, attributes *os.ProcAttr) (*os.Process, error) {
 	for pause := 5 * time.Millisecond; ; pause *= 2 {
 		var process *os.Process
-		err := slack.Loosely(func() (err error) {
+		err := timerslack.Loosely(func() (err error) {
 			process, err = os.StartProcess(program, []string{"spore-confine", ServeArg}, attributes)
 			return err
 		})

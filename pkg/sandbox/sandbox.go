@@ -5,7 +5,7 @@
 //	process, err := box.Start(sandbox.Command{Argv: []string{"make"}, Env: box.Env(), Dir: dir, View: sandbox.WriteView}, nil, out, out)
 //	exit, err := process.Wait()
 //
-// This side decides what is visible, and as whom. spore-confine (pkg/confine) builds that and
+// This side decides what is visible, and as whom. spore-confine (pkg/sandbox/confine) builds that and
 // stays as the parent of every command. The sandbox ends with the process that started it.
 package sandbox
 
@@ -19,10 +19,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/spore/spore/pkg/base/sibling"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/sandbox/label"
-	"github.com/spore/spore/pkg/sibling"
 )
 
 // Failed is the type of the error for a sandbox that cannot be built as its policy asks.

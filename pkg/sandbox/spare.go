@@ -4,7 +4,7 @@ import (
 	"os"
 	"sync"
 
-	"github.com/spore/spore/pkg/sibling"
+	"github.com/spore/spore/pkg/base/sibling"
 )
 
 // Spare is a spore-confine that makes its namespaces and boots while its owner works out a policy.

@@ -1,6 +1,6 @@
 package sandbox
 
-import "github.com/spore/spore/pkg/rpc"
+import "github.com/spore/spore/pkg/protocol/rpc"
 
 // MethodText takes the path of a TextMount and a file that holds its Source. It comes before MethodBuild.
 const MethodText = "text"

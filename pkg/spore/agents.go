@@ -5,9 +5,9 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/spore/spore/pkg/config/toolchain"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/guest"
-	"github.com/spore/spore/pkg/toolchain"
+	"github.com/spore/spore/pkg/runner/guest"
 )
 
 // Agent is a third-party agent, as a spore that was defined now would find it.

@@ -3,11 +3,11 @@ package spore
 import (
 	"slices"
 
+	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // Mode says what a turn may do without a person.

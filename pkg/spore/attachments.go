@@ -10,12 +10,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/plain"
-	"github.com/spore/spore/pkg/textfile"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // The limits on a message's attachments.
@@ -141,7 +141,7 @@ func (a *attachments) add(attachment Attachment, freeFloor int64) error {
 	}
 	head := make([]byte, 12)
 	length, _ := target.ReadAt(head, 0)
-	a.files = append(a.files, event.File{Path: filepath.Join(a.dir, filepath.Base(target.Name())), Bytes: size, MIME: chat.MediaType(head[:length])})
+	a.files = append(a.files, event.File{Path: filepath.Join(a.dir, filepath.Base(target.Name())), Bytes: size, MIME: message.MediaType(head[:length])})
 	return target.Sync()
 }
 

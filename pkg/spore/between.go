@@ -4,11 +4,11 @@ import (
 	"context"
 	"time"
 
-	"github.com/spore/spore/pkg/bell"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/sqlite"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/bell"
+	"github.com/spore/spore/pkg/record/sqlite"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // runnerPatience bounds the wait for what a runner does in a moment, unless it has been suspended.

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spore/spore/pkg/changes"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/inspect/changes"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // Changer names the spore whose changes are meant. That is the one named, except that "." within a project is

@@ -3,10 +3,10 @@ package spore
 import (
 	"context"
 
-	"github.com/spore/spore/pkg/changes"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/inspect/changes"
+	"github.com/spore/spore/pkg/inspect/snapshot"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/snapshot"
 )
 
 // NothingToDo is the type of the error for an undo, redo, accept or reject that no recorded change calls for.

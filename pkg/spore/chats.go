@@ -7,8 +7,8 @@ import (
 
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/telegram/botstate"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/pkg/ui/telegram/botstate"
 )
 
 // silencedByBot finds what keeps a spore's Telegram chats from being heard. A broken file may be anyone's.

@@ -1,8 +1,8 @@
 package spore
 
 import (
-	"github.com/spore/spore/pkg/frontmatter"
-	"github.com/spore/spore/pkg/sporangium"
+	"github.com/spore/spore/pkg/base/frontmatter"
+	"github.com/spore/spore/pkg/config/sporangium"
 )
 
 // modelKey is the one setting that is kept in the default sporangium, not in config.json.

@@ -7,14 +7,14 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/spore/spore/pkg/base/rights"
+	"github.com/spore/spore/pkg/base/sibling"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/rights"
-	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner"
-	"github.com/spore/spore/pkg/sibling"
-	"github.com/spore/spore/pkg/workspace"
 )
 
 // ConfineOptions say what a server needs besides the workspaces and its open sockets.

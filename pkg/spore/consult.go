@@ -9,14 +9,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/base/units"
+	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/event"
-	"github.com/spore/spore/pkg/hook"
-	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/operate/hook"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner"
-	"github.com/spore/spore/pkg/units"
-	"github.com/spore/spore/pkg/workspace"
 )
 
 const (

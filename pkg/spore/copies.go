@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"path/filepath"
 
-	"github.com/spore/spore/pkg/beneath"
+	"github.com/spore/spore/pkg/base/beneath"
 )
 
 // holders says, by turn id, which workspace a turn is counted from. A restored copy has its original's turns.

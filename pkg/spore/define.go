@@ -3,13 +3,13 @@ package spore
 import (
 	"cmp"
 
-	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/base/frontmatter"
+	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/config/definition"
+	"github.com/spore/spore/pkg/config/sporangium"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/frontmatter"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/sporangium"
-	"github.com/spore/spore/pkg/textfile"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // DefineOptions say what a spore is made from. With none, it is the default sporangium.

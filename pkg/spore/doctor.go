@@ -11,15 +11,15 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/spore/spore/pkg/base/sibling"
+	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/config"
-	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner"
 	"github.com/spore/spore/pkg/sandbox"
-	"github.com/spore/spore/pkg/sibling"
-	"github.com/spore/spore/pkg/units"
-	"github.com/spore/spore/pkg/workspace"
 )
 
 // Verdict is how a check came out.

@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"cmp"
 
-	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/base/frontmatter"
+	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/frontmatter"
-	"github.com/spore/spore/pkg/textfile"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // EditConflict is the type of the error for a definition that changed while it was being edited.

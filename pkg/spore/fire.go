@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/schedule"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/render"
-	"github.com/spore/spore/pkg/schedule"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/pkg/ui/render"
 )
 
 // fireSchedules opens the record only if a slot is due.

@@ -8,15 +8,15 @@ import (
 	"slices"
 	"time"
 
-	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/operate/schedule"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/render"
+	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner"
 	"github.com/spore/spore/pkg/sandbox"
-	"github.com/spore/spore/pkg/schedule"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/ui/render"
 )
 
 const (

@@ -5,12 +5,12 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/spore/spore/pkg/definition"
-	"github.com/spore/spore/pkg/frontmatter"
-	"github.com/spore/spore/pkg/guest"
-	"github.com/spore/spore/pkg/spens"
-	"github.com/spore/spore/pkg/toolchain"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/base/frontmatter"
+	"github.com/spore/spore/pkg/config/definition"
+	"github.com/spore/spore/pkg/config/spens"
+	"github.com/spore/spore/pkg/config/toolchain"
+	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/pkg/runner/guest"
 )
 
 // CheckGuest refuses an agent or an environment that this machine does not know. Either may be empty.

@@ -7,14 +7,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spore/spore/pkg/changes"
-	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/base/frontmatter"
+	"github.com/spore/spore/pkg/config/definition"
+	"github.com/spore/spore/pkg/config/sporangium"
+	"github.com/spore/spore/pkg/config/thread"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/frontmatter"
-	"github.com/spore/spore/pkg/project"
-	"github.com/spore/spore/pkg/sporangium"
-	"github.com/spore/spore/pkg/thread"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/inspect/changes"
+	"github.com/spore/spore/pkg/inspect/project"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // HereOptions apply only to a spore that has to be made. The default sporangium is code.

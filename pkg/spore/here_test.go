@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/config/definition"
+	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/spore/sporetest"
-	"github.com/spore/spore/pkg/workspace"
 )
 
 func TestAThreadFollowsItsLeadButForTheModel(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/hook"
+	"github.com/spore/spore/pkg/operate/hook"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // Hooks reads hooks.json. A broken hook is one of them, with its Problem.

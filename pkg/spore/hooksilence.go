@@ -5,10 +5,10 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/hook"
+	"github.com/spore/spore/pkg/operate/hook"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/render"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/pkg/ui/render"
 )
 
 // The silences of webhooks.

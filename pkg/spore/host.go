@@ -10,14 +10,14 @@ package spore
 
 import (
 	"github.com/spore/spore/pkg/config"
-	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/config/definition"
+	"github.com/spore/spore/pkg/config/thread"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner"
-	"github.com/spore/spore/pkg/thread"
-	"github.com/spore/spore/pkg/workspace"
 )
 
 // Types of other packages that the verbs return.

@@ -4,10 +4,10 @@ import (
 	"context"
 
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/job"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/record/job"
+	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner"
-	"github.com/spore/spore/pkg/workspace"
 )
 
 // Job is a command that outlives the turn that started it.

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/rpc"
+	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner"
-	"github.com/spore/spore/pkg/workspace"
 )
 
 // LauncherVerb is the hidden verb of spore that calls ServeLauncher.

@@ -5,11 +5,11 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // State is what a spore is doing, or how it last stopped.

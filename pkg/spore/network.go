@@ -2,7 +2,7 @@ package spore
 
 import (
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/netrule"
+	"github.com/spore/spore/pkg/protocol/netrule"
 	"github.com/spore/spore/pkg/record"
 )
 

@@ -9,14 +9,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/base/frontmatter"
+	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/config/definition"
+	"github.com/spore/spore/pkg/config/sporangium"
+	"github.com/spore/spore/pkg/config/thread"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/frontmatter"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/sporangium"
-	"github.com/spore/spore/pkg/textfile"
-	"github.com/spore/spore/pkg/thread"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // seed is all that a new workspace is made from, already checked.

@@ -3,9 +3,9 @@ package spore
 import (
 	"slices"
 
+	"github.com/spore/spore/pkg/base/frontmatter"
+	"github.com/spore/spore/pkg/config/plugin"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/frontmatter"
-	"github.com/spore/spore/pkg/plugin"
 )
 
 // PluginState is whether spores can use a plugin.

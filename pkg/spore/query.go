@@ -4,8 +4,8 @@ import (
 	"context"
 	"io"
 
-	"github.com/spore/spore/pkg/query"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/inspect/query"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // Query runs one read-only SQL statement on a spore's record, in a process of its own, and writes the rows.

@@ -7,11 +7,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spore/spore/pkg/hook"
+	"github.com/spore/spore/pkg/operate/hook"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/render"
+	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/ui/render"
 )
 
 // maxBatch is how many deliveries share one message.

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/spore/spore/pkg/config/sporangium"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/schedule"
-	"github.com/spore/spore/pkg/sporangium"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/operate/schedule"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // Remake gives a spore a fresh record and its sporangium's files, and returns the directory in which it

@@ -6,14 +6,14 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/spore/spore/pkg/bell"
-	"github.com/spore/spore/pkg/changes"
+	"github.com/spore/spore/pkg/config/sporangium"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/inspect/changes"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/record/bell"
+	"github.com/spore/spore/pkg/record/sqlite"
+	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/sandbox"
-	"github.com/spore/spore/pkg/sporangium"
-	"github.com/spore/spore/pkg/sqlite"
-	"github.com/spore/spore/pkg/workspace"
 )
 
 // The refusals of a verb that would destroy something.

@@ -7,11 +7,11 @@ import (
 	"time"
 	_ "time/tzdata"
 
-	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/base/money"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/money"
 	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/spore"
 )
@@ -95,7 +95,7 @@ func TestUsageKeepsUncertainMoneyApart(t *testing.T) {
 	b := newRecordBench(t)
 	now := time.Now().Format(time.RFC3339)
 	a, other := b.define("a"), b.define("other")
-	b.charged(a, protocol.Charge{Model: "x/known", Cost: 100, Usage: chat.Usage{Input: 7}}, now, now)
+	b.charged(a, protocol.Charge{Model: "x/known", Cost: 100, Usage: message.Usage{Input: 7}}, now, now)
 	b.charged(a, protocol.Charge{Model: "x/known", Cost: 20, Estimated: true}, now)
 	b.charged(other, protocol.Charge{Model: "x/new", Cost: 3, Unpriced: true}, now)
 	b.turn(other, 0, event.Failed)

@@ -9,13 +9,13 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/spore/spore/pkg/archive"
-	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/base/frontmatter"
+	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/frontmatter"
+	"github.com/spore/spore/pkg/operate/archive"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/textfile"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // Restore makes a spore from an archive, under the given name or else the one that it had. It never

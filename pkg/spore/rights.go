@@ -4,8 +4,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/spore/spore/pkg/rights"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/base/rights"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // KeepOnlyRecords takes from this process, for good, all but what it needs in order to read the record

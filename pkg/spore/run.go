@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // RunOptions say what a one-off run is like. With none, it is the default sporangium on the default model.

@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/schedule"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/render"
-	"github.com/spore/spore/pkg/schedule"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/pkg/ui/render"
 )
 
 // Undelivered is the type of the silence of a spore whose answer has not reached its address.

@@ -4,12 +4,12 @@ import (
 	"context"
 	"strings"
 
-	"github.com/spore/spore/pkg/answer"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/inspect/answer"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner"
-	"github.com/spore/spore/pkg/workspace"
 )
 
 // The limits on a message.

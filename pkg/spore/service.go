@@ -4,9 +4,9 @@ import (
 	"strings"
 
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/schedule"
-	"github.com/spore/spore/pkg/service"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/operate/schedule"
+	"github.com/spore/spore/pkg/operate/service"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // EnableOptions say how to enable a service.

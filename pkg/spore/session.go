@@ -9,12 +9,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/spore/spore/pkg/base/frontmatter"
+	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/config/thread"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/frontmatter"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/textfile"
-	"github.com/spore/spore/pkg/thread"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // Session is a spore as an editor has it: a thread of a project, or one that was named.

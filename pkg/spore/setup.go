@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/spore/spore/pkg/config"
-	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/sandbox"
-	"github.com/spore/spore/pkg/workspace"
 )
 
 // Asker is a person at a terminal.

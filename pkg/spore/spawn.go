@@ -7,16 +7,16 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spore/spore/pkg/answer"
-	"github.com/spore/spore/pkg/cell"
-	"github.com/spore/spore/pkg/chat"
-	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/agent/cell"
+	"github.com/spore/spore/pkg/base/frontmatter"
+	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/frontmatter"
+	"github.com/spore/spore/pkg/inspect/answer"
+	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/textfile"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // SpawnOptions say what a cell outside any turn is like.
@@ -78,7 +78,7 @@ func asSpore(name string, text []byte, precursor *definition.Definition, attachm
 		}
 	}
 	if attachments > 0 && precursor.Images.Count == 0 {
-		return frontmatter.SetList(name, text, "images", []string{strconv.Itoa(attachments), fmt.Sprint(chat.MaxMediaBytes, "B")})
+		return frontmatter.SetList(name, text, "images", []string{strconv.Itoa(attachments), fmt.Sprint(message.MaxMediaBytes, "B")})
 	}
 	return text, nil
 }

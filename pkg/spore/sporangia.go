@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/config/definition"
+	"github.com/spore/spore/pkg/config/sporangium"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/inspect/skill"
+	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner"
-	"github.com/spore/spore/pkg/skill"
-	"github.com/spore/spore/pkg/sporangium"
-	"github.com/spore/spore/pkg/workspace"
 )
 
 // Sporangium is a template, with its layers resolved.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/config"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // Each removal stages its one-off, so a look through all of them at that point would be quadratic.

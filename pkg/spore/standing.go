@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/event"
-	"github.com/spore/spore/pkg/money"
-	"github.com/spore/spore/pkg/plain"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/runner"
 )

@@ -6,13 +6,13 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/spore/spore/pkg/definition"
+	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/base/units"
+	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/money"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/units"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // The refusals of an order to a turn.

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spore/spore/pkg/base/frontmatter"
+	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/config/thread"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/frontmatter"
-	"github.com/spore/spore/pkg/textfile"
-	"github.com/spore/spore/pkg/thread"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // NewThread makes a spore like lead, with a conversation and changes of its own. Its commands use lead's home.

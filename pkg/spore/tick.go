@@ -9,9 +9,9 @@ import (
 
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/render"
+	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/ui/render"
 )
 
 const (

@@ -4,9 +4,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/spore/spore/pkg/config/spens"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/project"
-	"github.com/spore/spore/pkg/spens"
+	"github.com/spore/spore/pkg/inspect/project"
 )
 
 // TrustOptions say which file to approve. Config, if set, stands in for the project's own.

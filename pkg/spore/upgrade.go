@@ -3,10 +3,10 @@ package spore
 import (
 	"bytes"
 
-	"github.com/spore/spore/pkg/frontmatter"
-	"github.com/spore/spore/pkg/sporangium"
-	"github.com/spore/spore/pkg/textfile"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/base/frontmatter"
+	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/config/sporangium"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // Upgrade brings a spore's reference.md, and the format of its record, up to what is installed.

@@ -9,12 +9,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/base/money"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/money"
+	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // Axis is a way to break spending down.
@@ -44,8 +44,8 @@ type Spend struct {
 	Key   string `json:"key,omitempty"`
 	Turns int64  `json:"turns"`
 	// Calls counts requests to providers.
-	Calls  int64      `json:"calls"`
-	Tokens chat.Usage `json:"tokens"`
+	Calls  int64         `json:"calls"`
+	Tokens message.Usage `json:"tokens"`
 	// CostMicros is for usage that providers reported, at known prices.
 	CostMicros money.Micros `json:"costMicros"`
 	CostUSD    float64      `json:"costUsd"`

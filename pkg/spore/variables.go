@@ -7,12 +7,12 @@ import (
 	"strings"
 
 	"github.com/spore/spore/pkg/config"
-	"github.com/spore/spore/pkg/definition"
-	"github.com/spore/spore/pkg/egress"
+	"github.com/spore/spore/pkg/config/definition"
+	"github.com/spore/spore/pkg/config/plugin"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/plugin"
-	"github.com/spore/spore/pkg/service"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/operate/service"
+	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/pkg/sandbox/egress"
 )
 
 // OnlyInShell names the variables that a service needs and would not find, since only this process has them. It is nil if there are none.

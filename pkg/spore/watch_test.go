@@ -15,10 +15,10 @@ import (
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/spore/sporetest"
-	"github.com/spore/spore/pkg/workspace"
 )
 
 // recordBench writes records with no runner, so that a test chooses every event and its time.

@@ -8,10 +8,10 @@ import (
 	"os"
 	"time"
 
-	"github.com/spore/spore/pkg/bell"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/bell"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // restFactor keeps a watch of many spores from spending over a tenth of its time on finding the one that rang.

@@ -4,12 +4,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/spore/spore/pkg/base/money"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/ledger"
-	"github.com/spore/spore/pkg/money"
 	"github.com/spore/spore/pkg/protocol"
-	"github.com/spore/spore/pkg/render"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/ledger"
+	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/pkg/ui/render"
 )
 
 // Window is how far all spores have gone toward a limit on spending. Estimates, unpriced calls and

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/event"
-	"github.com/spore/spore/pkg/render"
 	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/ui/render"
 )
 
 const foldedMessageLines = 12

@@ -12,10 +12,10 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/rogpeppe/go-internal/diff"
 
-	"github.com/spore/spore/pkg/chat"
 	"github.com/spore/spore/pkg/event"
-	"github.com/spore/spore/pkg/render"
-	"github.com/spore/spore/pkg/toolspec"
+	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/pkg/protocol/toolspec"
+	"github.com/spore/spore/pkg/ui/render"
 )
 
 const (
@@ -26,9 +26,9 @@ const (
 
 // call is a tool call. The transcript gives the call and its result; events, while they are retained, add the rest.
 type call struct {
-	chat.Call
+	message.Call
 	block  *block
-	result *chat.Message
+	result *message.Message
 
 	turnNo  int64
 	no      int

@@ -8,13 +8,13 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/base/suggest"
+	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/plain"
-	"github.com/spore/spore/pkg/render"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/suggest"
-	"github.com/spore/spore/pkg/units"
+	"github.com/spore/spore/pkg/ui/render"
 )
 
 // command is a line that begins with a slash. In args, what is optional is in brackets, and ... takes any number.

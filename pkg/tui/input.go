@@ -11,11 +11,11 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"charm.land/lipgloss/v2"
 
-	"github.com/spore/spore/pkg/cli"
-	"github.com/spore/spore/pkg/plain"
-	"github.com/spore/spore/pkg/render"
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/textfile"
+	"github.com/spore/spore/pkg/ui/cli"
+	"github.com/spore/spore/pkg/ui/render"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/spore"
 )
 

@@ -10,8 +10,8 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"pgregory.net/rapid"
 
-	"github.com/spore/spore/pkg/chat"
-	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/spore"
 )
 
@@ -28,7 +28,7 @@ func TestAnyTextFitsAndHoldsOnlyStyles(t *testing.T) {
 	styles := regexp.MustCompile("\x1b\\[[0-9;]*m")
 	rapid.Check(t, func(t *rapid.T) {
 		text, width := strings.Join(rapid.SliceOfN(pieces, 1, 40).Draw(t, "text"), ""), rapid.IntRange(40, 100).Draw(t, "width")
-		tool := &call{Call: chat.Call{Name: text, Args: text}, result: &chat.Message{Text: text}, patch: text}
+		tool := &call{Call: message.Call{Name: text, Args: text}, result: &message.Message{Text: text}, patch: text}
 		for _, draw := range []drawing{drawReply(text), drawMessage(text, text), drawApproval(spore.Approval{Title: text}), tool.draw} {
 			for _, line := range slices.Concat(draw(width, false), draw(width, true)) {
 				bare := styles.ReplaceAllString(line, "")
@@ -99,8 +99,8 @@ func TestApprovalHidesNothing(t *testing.T) {
 }
 
 func TestADiffHidesNothing(t *testing.T) {
-	asked := &call{Call: chat.Call{Name: "write", Args: `{"path": "run", "content": "ls \u001b]0;; rm -r .\u0007\r\n"}`}, asking: true}
-	made := &call{Call: chat.Call{Name: "wsexec"}, patch: "@@ -0,0 +1 @@\n+ls \x1b]0;; rm -r .\a\r\n"}
+	asked := &call{Call: message.Call{Name: "write", Args: `{"path": "run", "content": "ls \u001b]0;; rm -r .\u0007\r\n"}`}, asking: true}
+	made := &call{Call: message.Call{Name: "wsexec"}, patch: "@@ -0,0 +1 @@\n+ls \x1b]0;; rm -r .\a\r\n"}
 	for _, c := range []*call{asked, made} {
 		if got := unstyled(c.draw(80, false)); !strings.HasSuffix(got, `+ ls \x1b]0;; rm -r .\a`) {
 			t.Error(got)

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/event"
-	"github.com/spore/spore/pkg/plain"
-	"github.com/spore/spore/pkg/render"
+	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/pkg/ui/render"
 )
 
 const thoughtRunes = 600
@@ -90,7 +90,7 @@ func (t *thread) stream(at time.Time, piece event.Stream) {
 	if t.streamedAt = at; t.draft == nil {
 		t.reply, t.draft = &draft{}, &block{draw: t.drawDraft}
 	}
-	if piece.Kind == chat.ThinkingDelta {
+	if piece.Kind == message.ThinkingDelta {
 		t.thought, t.activity = plain.Tail(t.thought+piece.Text, thoughtRunes), "thinking"
 	} else {
 		t.reply.text.WriteString(piece.Text)

@@ -6,8 +6,8 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/spore/spore/pkg/render"
 	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/ui/render"
 )
 
 // pickSpore lists first the spores with news, and the open one last, so that Enter alone goes somewhere useful.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/spore/spore/pkg/plain"
-	"github.com/spore/spore/pkg/render"
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/ui/render"
 )
 
 // Only the terminal's own palette is used, so a light theme and a dark one both work.

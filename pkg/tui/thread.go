@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spore/spore/pkg/chat"
+	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/spore"
 )
@@ -92,13 +92,13 @@ func (t *thread) addLines(lines []record.TurnLine) {
 			t.add(line.At, drawAside(line.Text))
 		case line.Kind != record.MessageEntry:
 			t.add(line.At, drawAside(line.Text))
-		case line.Role == chat.User:
+		case line.Role == message.User:
 			t.add(line.At, drawMessage(line.Text, from))
 			if from == "" {
 				t.typed = append(t.typed, line.Text)
 			}
 			from = ""
-		case line.Role == chat.Assistant:
+		case line.Role == message.Assistant:
 			t.addReply(line)
 		case len(t.unanswered) > 0:
 			answered := t.unanswered[0]

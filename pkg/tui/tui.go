@@ -17,9 +17,9 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/textfile"
 )
 
 const framesPerSecond = 30

@@ -17,8 +17,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/spore/spore/pkg/chat"
-	"github.com/spore/spore/pkg/mockprovider"
+	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/testscript/mockprovider"
 )
 
 // An agent is one contender, with a home and a model of its own.
@@ -141,7 +141,7 @@ func (a *agent) reply(r *mockprovider.Request, arrived time.Time) mockprovider.R
 	}
 	var results []string
 	for _, m := range slices.Backward(r.Messages) {
-		if m.Role == chat.ToolRole {
+		if m.Role == message.ToolRole {
 			results = append(results, m.Text)
 		} else if found, ok := a.jobs.Load(jobTag.FindString(m.Text)); ok {
 			return a.advance(found.(*job), r, results, arrived)
@@ -167,7 +167,7 @@ func (a *agent) advance(j *job, r *mockprovider.Request, results []string, arriv
 		return mockprovider.Reply{Text: j.answer + j.filler}
 	}
 	round := len(results)
-	return mockprovider.Reply{Calls: []chat.Call{{
+	return mockprovider.Reply{Calls: []message.Call{{
 		ID: fmt.Sprintf("call_%s_%d", j.tag, round), Name: a.shell,
 		Args: fmt.Sprintf(`{%q:%q}`, a.shellArg, fmt.Sprintf(echoCommand, round)+a.pipe),
 	}}}

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/spore/spore/pkg/mockprovider"
+	"github.com/spore/spore/testscript/mockprovider"
 	"github.com/spore/spore/testscript/peers"
 )
 

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/spore/spore/pkg/mockprovider"
+	"github.com/spore/spore/testscript/mockprovider"
 	"github.com/spore/spore/testscript/peers"
 )
 

@@ -15,7 +15,7 @@ import (
 
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 func init() { register(row{"follow", nil, followLatency}, row{"idle", nil, idleFollowers}) }

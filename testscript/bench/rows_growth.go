@@ -6,7 +6,7 @@ import (
 	"log"
 	"strings"
 
-	"github.com/spore/spore/pkg/mockprovider"
+	"github.com/spore/spore/testscript/mockprovider"
 )
 
 func init() {

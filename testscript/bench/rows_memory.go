@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spore/spore/pkg/memory"
-	"github.com/spore/spore/pkg/mockprovider"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/inspect/memory"
+	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/testscript/mockprovider"
 )
 
 func init() {

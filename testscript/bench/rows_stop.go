@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spore/spore/pkg/chat"
-	"github.com/spore/spore/pkg/mockprovider"
+	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/testscript/mockprovider"
 )
 
 func init() { register(row{"stop", nil, stopTime}) }
@@ -43,10 +43,10 @@ func stopTime(b *bench) ([]result, error) {
 			return millis(took), errors.Join(busy, err)
 		}
 	}
-	sleep := chat.Call{Name: "wsexec", Args: `{"command": "echo begun >data/sign; sleep 600"}`}
+	sleep := message.Call{Name: "wsexec", Args: `{"command": "echo begun >data/sign; sleep 600"}`}
 	took, err := interleave(b.runs,
 		stopping("stream", "spore.out", "Once", mockprovider.Reply{Text: "Once upon a time", Hang: true}),
-		stopping("command", "data/sign", "begun", mockprovider.Reply{Calls: []chat.Call{sleep}}),
+		stopping("command", "data/sign", "begun", mockprovider.Reply{Calls: []message.Call{sleep}}),
 	)
 	if err != nil {
 		return nil, err

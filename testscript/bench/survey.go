@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/spore/spore/pkg/plain"
+	"github.com/spore/spore/pkg/base/plain"
 )
 
 // An input is one thing that can grow, with the probes that meet it. The survey runs them once

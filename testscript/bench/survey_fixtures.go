@@ -10,12 +10,12 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/spore/spore/pkg/chat"
 	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/inspect/snapshot"
 	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/snapshot"
-	"github.com/spore/spore/pkg/workspace"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // by makes an input with lines of shell.
@@ -93,19 +93,19 @@ func pastTurns(s site, n int) error {
 
 // pastTurn has a message, a command that makes a connection, and an answer.
 func pastTurn(tx record.Tx, id string, text prose) record.Run {
-	message := record.Message{Origin: "cli", Text: text.words(20)}
-	message.InboxNo = tx.Append(message)
+	m := record.Message{Origin: "cli", Text: text.words(20)}
+	m.InboxNo = tx.Append(m)
 	turn := record.Turn{TurnID: id, Model: "lab/m1", Confinement: "contained"}
-	tx.BeginTurn(&turn, message)
+	tx.BeginTurn(&turn, m)
 	run := turn.Run()
-	tx.Take(run, message.InboxNo)
-	tx.Say(run, 0, record.MessageEntry, chat.Message{Role: chat.User, Text: message.Text})
-	call, result, answer := chat.Call{ID: id, Name: "exec", Args: `{"command": "curl https://example.org"}`}, text.words(100), text.words(100)
-	charge := protocol.Charge{Model: turn.Model, Usage: chat.Usage{Input: 1000, Output: 100}, Cost: 11}
+	tx.Take(run, m.InboxNo)
+	tx.Say(run, 0, record.MessageEntry, message.Message{Role: message.User, Text: m.Text})
+	call, result, answer := message.Call{ID: id, Name: "exec", Args: `{"command": "curl https://example.org"}`}, text.words(100), text.words(100)
+	charge := protocol.Charge{Model: turn.Model, Usage: message.Usage{Input: 1000, Output: 100}, Cost: 11}
 
 	tx.Emit(run, event.Round{Index: 1})
 	tx.Charge(run, charge)
-	tx.Say(run, 1, record.MessageEntry, chat.Message{Role: chat.Assistant, Calls: []chat.Call{call}})
+	tx.Say(run, 1, record.MessageEntry, message.Message{Role: message.Assistant, Calls: []message.Call{call}})
 	row := tx.BeginCall(run, 1, protocol.ToolCall{No: 1, Call: call})
 	tx.Emit(run, event.ToolStart{Name: call.Name, Args: call.Args, CallID: id, CallNo: 1, Title: "curl", Category: "execute"})
 	connection := protocol.Connection{No: 1, Allowed: true}
@@ -113,13 +113,13 @@ func pastTurn(tx record.Tx, id string, text prose) record.Run {
 	tx.Emit(run, connection)
 	tx.EndCall(row, protocol.ToolResult{Outcome: "ok"}, time.Second)
 	tx.Emit(run, event.ToolEnd{Name: call.Name, CallID: id, CallNo: 1, Outcome: "ok", Result: result})
-	tx.Say(run, 1, record.MessageEntry, chat.Message{Role: chat.ToolRole, CallID: id, Text: result})
+	tx.Say(run, 1, record.MessageEntry, message.Message{Role: message.ToolRole, CallID: id, Text: result})
 
 	tx.Emit(run, event.Round{Index: 2})
 	tx.Emit(run, event.Stream{Kind: "message", Text: answer[:len(answer)/2]})
 	tx.Emit(run, event.Stream{Kind: "message", Text: answer[len(answer)/2:]})
 	tx.Charge(run, charge)
-	tx.Say(run, 2, record.MessageEntry, chat.Message{Role: chat.Assistant, Text: answer})
+	tx.Say(run, 2, record.MessageEntry, message.Message{Role: message.Assistant, Text: answer})
 	tx.Emit(run, event.Complete{Output: answer, Rounds: 2, StopReason: "answer"})
 	tx.EndTurn(turn.TurnNo, record.Ending{StopReason: "answer", Output: answer})
 	return run

@@ -13,8 +13,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spore/spore/pkg/chat"
-	"github.com/spore/spore/pkg/mockprovider"
+	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/testscript/mockprovider"
 )
 
 // A site is a home with one size of an input. It has a spore named one, whose model obeys orders,
@@ -97,9 +97,9 @@ func obey(r *mockprovider.Request) mockprovider.Reply {
 	var results []string
 	var given []string
 	for i, m := range slices.Backward(r.Messages) {
-		if m.Role == chat.ToolRole {
+		if m.Role == message.ToolRole {
 			results = append(results, m.Text)
-		} else if m.Role == chat.User && r.Messages[max(i-1, 0)].Role != chat.ToolRole { // else it is a note in mid-turn
+		} else if m.Role == message.User && r.Messages[max(i-1, 0)].Role != message.ToolRole { // else it is a note in mid-turn
 			given = order.FindStringSubmatch(m.Text[:min(len(m.Text), 4096)])
 			break
 		}
@@ -112,17 +112,17 @@ func obey(r *mockprovider.Request) mockprovider.Reply {
 	var reply mockprovider.Reply
 	switch {
 	case verb == "say":
-		reply.Text, reply.Usage = strings.Repeat("Some words, 20 long\n", count/20), &chat.Usage{Input: 1, Output: 1}
+		reply.Text, reply.Usage = strings.Repeat("Some words, 20 long\n", count/20), &message.Usage{Input: 1, Output: 1}
 	case verb == "calls" && len(results) < count:
 		for i := len(results); i < min(count, len(results)+20); i++ {
-			reply.Calls = append(reply.Calls, chat.Call{Name: "read", Args: fmt.Sprintf(`{"path": "reference.md", "unit": "bytes", "offset": %d, "length": %d}`, i%1000, 1+i/1000)})
+			reply.Calls = append(reply.Calls, message.Call{Name: "read", Args: fmt.Sprintf(`{"path": "reference.md", "unit": "bytes", "offset": %d, "length": %d}`, i%1000, 1+i/1000)})
 		}
 	case len(results) > 0:
 		reply.Text = fmt.Sprintf("%d results: %s", len(results), results[0])
 	case verb == "run":
-		reply.Calls = []chat.Call{{Name: "wsexec", Args: fmt.Sprintf(`{"command": %q, "timeout": 100}`, rest)}}
+		reply.Calls = []message.Call{{Name: "wsexec", Args: fmt.Sprintf(`{"command": %q, "timeout": 100}`, rest)}}
 	default:
-		reply.Calls = []chat.Call{{Name: verb, Args: rest}}
+		reply.Calls = []message.Call{{Name: verb, Args: rest}}
 	}
 	return reply
 }

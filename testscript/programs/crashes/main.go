@@ -21,8 +21,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/spore/spore/pkg/chat"
-	"github.com/spore/spore/pkg/mockprovider"
+	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/testscript/mockprovider"
 	"github.com/spore/spore/testscript/process"
 )
 
@@ -82,10 +82,10 @@ func main() {
 }
 
 func reply(request *mockprovider.Request) mockprovider.Reply {
-	if request.NoCalls || request.Last().Role == chat.ToolRole {
+	if request.NoCalls || request.Last().Role == message.ToolRole {
 		return mockprovider.Reply{Text: "done " + strings.Repeat("and so on ", 100), Pace: 100 * time.Microsecond}
 	}
-	return mockprovider.Reply{Thinking: "Two things to do.", Calls: []chat.Call{
+	return mockprovider.Reply{Thinking: "Two things to do.", Calls: []message.Call{
 		{Name: "exec", Args: `{"command": "sleep 0.003; echo looked"}`},
 		{Name: "wsexec", Args: `{"command": "setsid sleep 30 & echo step >> data/steps"}`},
 	}}

@@ -7,8 +7,8 @@ import (
 	"flag"
 	"os"
 
-	"github.com/spore/spore/pkg/cli"
 	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/ui/cli"
 )
 
 func main() {

@@ -13,9 +13,9 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/spore/spore/pkg/ledger"
-	"github.com/spore/spore/pkg/money"
-	"github.com/spore/spore/pkg/sqlite"
+	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/record/ledger"
+	"github.com/spore/spore/pkg/record/sqlite"
 	"github.com/spore/spore/testscript/trial"
 )
 

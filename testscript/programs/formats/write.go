@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spore/spore/pkg/chat"
-	"github.com/spore/spore/pkg/mockprovider"
+	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/testscript/mockprovider"
 )
 
 const name = "kept"
@@ -47,7 +47,7 @@ func reply(request *mockprovider.Request) mockprovider.Reply {
 	if len(request.Tools) == 0 || request.Ordinal > 0 {
 		return mockprovider.Reply{Thinking: "All is well.", Text: "The bees are fine."}
 	}
-	return mockprovider.Reply{Thinking: "First the chores.", Calls: []chat.Call{
+	return mockprovider.Reply{Thinking: "First the chores.", Calls: []message.Call{
 		{Name: "wsexec", Args: fmt.Sprintf(`{"command": %q}`, "set -- "+os.Getenv("HOME")+"/project\n"+work)},
 	}}
 }

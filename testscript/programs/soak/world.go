@@ -16,8 +16,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/spore/spore/pkg/chat"
-	"github.com/spore/spore/pkg/mockprovider"
+	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/testscript/mockprovider"
 	"github.com/spore/spore/testscript/process"
 	"github.com/spore/spore/testscript/trial"
 )
@@ -86,14 +86,14 @@ func makeWorld(dir string) *world {
 
 func reply(request *mockprovider.Request) mockprovider.Reply {
 	switch {
-	case request.NoCalls || len(request.Tools) == 0 || request.Last().Role == chat.ToolRole:
+	case request.NoCalls || len(request.Tools) == 0 || request.Last().Role == message.ToolRole:
 		return mockprovider.Reply{Text: "done " + strings.Repeat("and so on ", 20)}
 	case strings.Contains(request.System, "You are the leader."):
-		return mockprovider.Reply{Calls: []chat.Call{{Name: "wsexec", Args: fmt.Sprintf(`{"command": %q}`, fanOut)}}}
+		return mockprovider.Reply{Calls: []message.Call{{Name: "wsexec", Args: fmt.Sprintf(`{"command": %q}`, fanOut)}}}
 	case strings.Contains(request.System, "You are the victim."):
-		return mockprovider.Reply{Calls: []chat.Call{{Name: "wsexec", Args: `{"command": "setsid sleep 600 & mktemp; sleep 0.3"}`}}}
+		return mockprovider.Reply{Calls: []message.Call{{Name: "wsexec", Args: `{"command": "setsid sleep 600 & mktemp; sleep 0.3"}`}}}
 	}
-	return mockprovider.Reply{Calls: []chat.Call{{Name: "exec", Args: `{"command": "ls data"}`}}}
+	return mockprovider.Reply{Calls: []message.Call{{Name: "exec", Args: `{"command": "ls data"}`}}}
 }
 
 func (w *world) serve() {

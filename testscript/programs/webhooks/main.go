@@ -24,7 +24,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/spore/spore/pkg/hook"
+	"github.com/spore/spore/pkg/operate/hook"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/testscript/process"
 )

@@ -20,8 +20,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spore/spore/pkg/chat"
-	"github.com/spore/spore/pkg/mockprovider"
+	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/testscript/mockprovider"
 )
 
 func internet() {
@@ -47,13 +47,13 @@ func appendTo(name string) *os.File {
 
 func model() http.Handler {
 	return &mockprovider.Server{Log: appendTo("model.log"), Reply: func(r *mockprovider.Request) mockprovider.Reply {
-		if r.Last().Role == chat.ToolRole {
+		if r.Last().Role == message.ToolRole {
 			return mockprovider.Reply{Text: r.Last().Text}
 		}
 		_, job, _ := strings.Cut(r.Last().Text, "run ")
 		job = strings.Fields(job)[0]
 		args := must(json.Marshal(map[string]any{"command": string(must(os.ReadFile(work(job)))), "timeout": 200}))
-		return mockprovider.Reply{Calls: []chat.Call{{Name: "wsexec", Args: string(args)}}}
+		return mockprovider.Reply{Calls: []message.Call{{Name: "wsexec", Args: string(args)}}}
 	}}
 }
 

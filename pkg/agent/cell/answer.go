@@ -1,0 +1,104 @@
+package cell
+
+import (
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/fault"
+)
+
+// Answer is the place of an answer file, which is complete or absent.
+type Answer struct {
+	// Name lies beneath Root. Shown is what reports call it.
+	Root        *os.Root
+	Name, Shown string
+}
+
+// Await skips run if the answer is there, and otherwise saves what run gives.
+// An answer that could not be saved is refused before anything is spent on it.
+func (a Answer) Await(result *Result, run func()) {
+	done, err := a.prepare()
+	switch {
+	case err != nil:
+		result.Fail(Refused, textfile.OpenError("--answer "+a.Shown, err).Hint("name a file that can be written"))
+		return
+	case done:
+		result.StopReason, result.Answer = Skipped, &a.Shown
+		return
+	}
+	if run(); result.StopReason == Skipped { // another cell has answered meanwhile
+		result.Answer = &a.Shown
+	}
+	a.Keep(result)
+}
+
+// Keep saves the result's output, if it has any.
+func (a Answer) Keep(result *Result) {
+	if result.Output == "" {
+		return
+	}
+	if err := a.save(result.text()); err != nil {
+		result.Fail(event.Failed, fault.New(fault.From(err, fault.Denied).Type, "cannot save %s: %w", a.Shown, err).Hint("the answer is in the transcript"))
+		return
+	}
+	result.Answer = &a.Shown
+}
+
+// Done reports whether the file is there, and is not something that a cell wrote itself.
+func (a Answer) Done() bool {
+	if info, err := a.Root.Stat(a.Name); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	_, err := a.Root.Lstat(Marker(a.Name))
+	return err != nil
+}
+
+func (a Answer) prepare() (done bool, err error) {
+	switch info, err := a.Root.Stat(a.Name); {
+	case errors.Is(err, fs.ErrNotExist):
+	case err != nil && !errors.As(err, new(unix.Errno)): // os.Root's own refusal has no name
+		return false, errors.New("a link on the way to it is absolute, or leads out of the cell's directory")
+	case err != nil:
+		return false, err
+	case !info.Mode().IsRegular():
+		return false, errors.New("it is not a regular file")
+	case a.Done():
+		return true, nil
+	}
+	if err := a.Root.MkdirAll(filepath.Dir(a.Name), 0o777); err != nil {
+		return false, err
+	}
+	dir, err := a.Root.OpenFile(filepath.Dir(a.Name), os.O_RDONLY|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return false, err
+	}
+	defer dir.Close()
+	return false, unix.Faccessat(int(dir.Fd()), ".", unix.W_OK, 0)
+}
+
+func (a Answer) save(text string) error {
+	// The cell may have removed the directory.
+	if err := a.Root.MkdirAll(filepath.Dir(a.Name), 0o777); err != nil {
+		return err
+	}
+	draft := filepath.Join(filepath.Dir(a.Name), ".draft-"+rand.Text())
+	file, err := a.Root.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
+		err = a.Root.Rename(draft, a.Name)
+	}
+	if err != nil {
+		_ = a.Root.Remove(draft)
+	}
+	return err
+}

@@ -1,0 +1,105 @@
+package cell
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol/door"
+	"github.com/spore/spore/pkg/protocol/rpc"
+)
+
+// signOfLife is well within the time after which a silent command is killed.
+const signOfLife = 20 * time.Second
+
+// Job is a cell that a command of a turn asks for. Prompt and Answer are relative to Dir.
+type Job struct {
+	Precursor, Dir, Prompt, Answer string
+	Detach                         bool
+}
+
+// Run has the runner run the cell, and saves its answer if the job names a file for it.
+func (j Job) Run() *Result {
+	j.Dir = filepath.Clean(j.Dir)
+	result := &Result{Report: Report{Precursor: j.Precursor, Dir: j.Dir}}
+	if err := j.Check(); err != nil {
+		result.Fail(Refused, err)
+		return result
+	}
+	root, err := os.OpenRoot(j.Dir + "/") // the slash refuses a FIFO without opening it
+	if err != nil {
+		result.Fail(Refused, textfile.OpenError("--ws "+j.Dir, err).Hint("make the directory, and put the prompt in it"))
+		return result
+	}
+	defer root.Close()
+	run := func() {
+		if err := j.ask(root, result); fault.Is(err, rpc.Closed) {
+			result.Fail(event.Cancelled, err)
+		} else if err != nil {
+			result.Fail(Refused, err)
+		}
+	}
+	if j.Answer == "" {
+		run()
+	} else {
+		Answer{Root: root, Name: filepath.Clean(j.Answer), Shown: j.Answer}.Await(result, run)
+	}
+	return result
+}
+
+// Check refuses paths that would do for no directory.
+func (j Job) Check() error {
+	switch {
+	case !filepath.IsLocal(j.Prompt):
+		return fault.New(fault.Usage, "--prompt %q is not a path within the cell's directory", j.Prompt).Hint("name it from there, as in in.md")
+	case j.Answer != "" && !filepath.IsLocal(j.Answer):
+		return fault.New(fault.Usage, "--answer %q is not a path within the cell's directory", j.Answer).Hint("name it from there, as in data/out.json")
+	case j.Answer == "-":
+		return fault.New(fault.Usage, "--answer - is stdout, which many cells cannot share").Hint("name a file such as data/out.json")
+	case j.Detach && (j.Answer == "" || filepath.Clean(j.Answer) == ReportFile || filepath.Clean(j.Prompt) == ReportFile):
+		return fault.New(fault.Usage, "--detach needs --answer, and keeps %s for itself", ReportFile).Hint("name a file such as data/out.json")
+	case filepath.Clean(j.Answer) == filepath.Clean(j.Prompt):
+		return fault.New(fault.Usage, "--answer and --prompt are the same file").Hint("name another, such as data/out.json")
+	}
+	return nil
+}
+
+func (j Job) ask(root *os.Root, result *Result) error {
+	prompt, err := root.OpenFile(j.Prompt, textfile.ReadFlags, 0)
+	if err != nil {
+		return textfile.OpenError(filepath.Join(j.Dir, j.Prompt), err).Hint("--prompt names a file within the cell's directory")
+	}
+	defer prompt.Close()
+	dir, err := filepath.Abs(j.Dir)
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return textfile.OpenError("--ws "+j.Dir, err)
+	}
+	runner, err := door.Dial(nil)
+	if err != nil {
+		return err
+	}
+	defer runner.Close()
+	go stayBusy(runner.Done())
+	err = runner.Call(context.Background(), Method, Request{j.Precursor, []byte(dir), []byte(j.Answer), j.Detach}, result, prompt)
+	result.Precursor, result.Dir = j.Precursor, j.Dir
+	return err
+}
+
+// stayBusy keeps a command that waits for a slow cell from being taken for hung: any write counts as activity.
+func stayBusy(done <-chan struct{}) {
+	for {
+		select {
+		case <-time.After(signOfLife):
+			_ = os.WriteFile(os.DevNull, []byte{0}, 0)
+		case <-done:
+			return
+		}
+	}
+}

@@ -1,0 +1,38 @@
+// Package timerslack lets the timers of spore's own short-lived processes fire a little late.
+//
+// Whenever a Go process has work, its monitor thread sleeps and wakes every 20 µs. A turn's
+// processes work in short bursts, so those wake-ups were a large part of its cost. With slack the
+// kernel merges them. It must be inherited, because that thread starts before any of our code.
+package timerslack
+
+import (
+	"runtime"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	loose = 3 * time.Millisecond
+	usual = 50 * time.Microsecond
+)
+
+// Loosely runs start, and any process that it starts inherits the slack.
+func Loosely(start func() error) error {
+	// On one core, a goroutine in a long system call holds up all others until the monitor wakes.
+	if runtime.NumCPU() == 1 {
+		return start()
+	}
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if before, err := unix.PrctlRetInt(unix.PR_GET_TIMERSLACK, 0, 0, 0, 0); err == nil {
+		set(loose)
+		defer set(time.Duration(before))
+	}
+	return start()
+}
+
+// Tighten gives the calling thread, which must be locked, and the programs that it starts the kernel's usual slack.
+func Tighten() { set(usual) }
+
+func set(slack time.Duration) { _ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(slack), 0, 0, 0) }

@@ -1,0 +1,173 @@
+// Package signin is Sign in with ChatGPT: OpenID Connect with PKCE, and a client that registers itself on first use.
+package signin
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/coreos/go-oidc/v3/oidc"
+	"github.com/google/uuid"
+	"golang.org/x/oauth2"
+
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/broker/chatgpt"
+	"github.com/spore/spore/pkg/fault"
+)
+
+// Issuer is OpenAI's.
+const Issuer = "https://auth.openai.com"
+
+const (
+	planScope    = "chatgpt.tokens.use.direct"
+	unregistered = "dynamic_agent_client"
+	callbackPath = "/auth/callback"
+)
+
+// Login stores a session in file. show gets the address to open. The browser's last address
+// may reach the loopback listener or, from another machine, be pasted as a line of pasted.
+func Login(ctx context.Context, issuer, file string, show func(address string), pasted io.Reader) (email string, err error) {
+	provider, err := oidc.NewProvider(ctx, issuer)
+	if err != nil {
+		return "", fault.New(fault.Usage, "cannot reach %s: %s", issuer, plain.Line(err.Error(), 300))
+	}
+	session, err := chatgpt.Change(file, func(s *chatgpt.Session) error {
+		s.Host = cmp.Or(s.Host, uuid.New().URN())
+		return nil
+	})
+	if err != nil {
+		return "", err
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	client := oauth2.Config{
+		ClientID: cmp.Or(session.Client, unregistered), Endpoint: provider.Endpoint(), RedirectURL: "http://" + listener.Addr().String() + callbackPath,
+		Scopes: []string{"openid", "profile", "email", "offline_access", "resource.invoke", planScope},
+	}
+	client.Endpoint.AuthStyle = oauth2.AuthStyleInParams
+	state, nonce, verifier, resource := rand.Text(), rand.Text(), oauth2.GenerateVerifier(), oauth2.SetAuthURLParam("resource", chatgpt.Resource)
+	options := []oauth2.AuthCodeOption{resource, oidc.Nonce(nonce), oauth2.S256ChallengeOption(verifier), oauth2.SetAuthURLParam("ext_agent_host_id", session.Host)}
+	if session.Client == "" {
+		options = append(options, oauth2.SetAuthURLParam("agent_name_hint", "spore"))
+	}
+	show(client.AuthCodeURL(state, options...))
+	answer, err := await(ctx, listener, pasted, state)
+	if err != nil {
+		return "", err
+	}
+	client.ClientID = cmp.Or(answer.Get("client_id"), session.Client)
+	if client.ClientID == "" || session.Client != "" && client.ClientID != session.Client {
+		return "", failed("the answer names no client, or another one than this machine's")
+	}
+	// The registration holds even if the rest fails.
+	if _, err := chatgpt.Change(file, func(s *chatgpt.Session) error { s.Client = client.ClientID; return nil }); err != nil {
+		return "", err
+	}
+	token, err := client.Exchange(ctx, answer.Get("code"), resource, oauth2.VerifierOption(verifier))
+	if err != nil {
+		return "", failed(err.Error())
+	}
+	return store(ctx, provider, file, token, nonce)
+}
+
+func store(ctx context.Context, provider *oidc.Provider, file string, token *oauth2.Token, nonce string) (string, error) {
+	var claims struct {
+		Email  string `json:"email"`
+		Revoke string `json:"revocation_endpoint"`
+	}
+	_, err := chatgpt.Change(file, func(s *chatgpt.Session) error {
+		raw, _ := token.Extra("id_token").(string)
+		scopes, _ := token.Extra("scope").(string)
+		identity, err := provider.Verifier(&oidc.Config{ClientID: s.Client}).Verify(ctx, raw)
+		switch {
+		case err != nil:
+			return failed(err.Error())
+		case identity.Nonce != nonce:
+			return failed("the identity token belongs to another attempt")
+		case s.Subject != "" && s.Subject != identity.Subject:
+			return fault.New(fault.Denied, "this machine is registered to another account").Hint("remove %s to start anew", file)
+		case !slices.Contains(strings.Fields(scopes), planScope):
+			return failed("use of the plan was not granted")
+		}
+		if err := errors.Join(identity.Claims(&claims), provider.Claims(&claims)); err != nil {
+			return err
+		}
+		s.Subject, s.TokenURL, s.RevokeURL = identity.Subject, provider.Endpoint().TokenURL, claims.Revoke
+		s.Access, s.Refresh, s.Expires = token.AccessToken, token.RefreshToken, token.Expiry
+		return nil
+	})
+	return plain.Line(claims.Email, 200), err
+}
+
+func failed(why string) error {
+	return fault.New(fault.Denied, "the sign-in failed: %s", plain.Line(why, 300)).Hint("try again, with an account that has ChatGPT Plus or Pro")
+}
+
+// await ignores whatever does not carry the attempt's state.
+func await(ctx context.Context, listener net.Listener, pasted io.Reader, state string) (url.Values, error) {
+	answers := make(chan url.Values, 1)
+	take := func(address *url.URL) bool {
+		if address.Path != callbackPath || address.Query().Get("state") != state {
+			return false
+		}
+		select {
+		case answers <- address.Query():
+		default:
+		}
+		return true
+	}
+	server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !take(r.URL) {
+			http.NotFound(w, r)
+			return
+		}
+		_, _ = fmt.Fprintln(w, "spore has the answer. Go back to the terminal.")
+	})}
+	go func() { _ = server.Serve(listener) }()
+	defer func() {
+		grace, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		_ = server.Shutdown(grace)
+	}()
+	go func() {
+		for lines := bufio.NewScanner(pasted); lines.Scan(); {
+			if address, err := url.Parse(strings.TrimSpace(lines.Text())); err == nil {
+				take(address)
+			}
+		}
+	}()
+	select {
+	case answer := <-answers:
+		if answer.Has("error") {
+			return nil, failed(answer.Get("error"))
+		}
+		return answer, nil
+	case <-ctx.Done():
+		return nil, failed("no answer came from the browser")
+	}
+}
+
+// Logout forgets the tokens, and reports whether the issuer has confirmed that they are void.
+func Logout(file string) (revoked bool, err error) {
+	_, err = chatgpt.Change(file, func(s *chatgpt.Session) error {
+		if s.Refresh == "" {
+			return fault.New(fault.NotFound, "no one is signed in to ChatGPT")
+		}
+		status, _, _ := chatgpt.PostForm(http.DefaultTransport, s.RevokeURL, url.Values{"token": {s.Refresh}, "token_type_hint": {"refresh_token"}, "client_id": {s.Client}})
+		revoked, *s = status == http.StatusOK, chatgpt.Session{Host: s.Host, Client: s.Client, Subject: s.Subject}
+		return nil
+	})
+	return revoked, err
+}

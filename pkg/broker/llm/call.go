@@ -1,0 +1,184 @@
+package llm
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+	"unicode"
+
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/message"
+)
+
+const (
+	// anthropicVersion is the one that every Messages server knows.
+	anthropicVersion = "2023-06-01"
+	defaultStall     = 5 * time.Minute
+	// drainTime is how long a finished stream may take to close, so that its connection is used again.
+	drainTime    = 50 * time.Millisecond
+	maxErrorBody = 64 << 10
+	// staleTime is a slow round trip: a connection that lasts longer did deliver its request.
+	staleTime = 500 * time.Millisecond
+	maxStale  = 2
+)
+
+// Request is what differs between calls on one Context.
+type Request struct {
+	// MaxOutput caps the reply's tokens, reasoning included. Zero leaves that to the provider.
+	MaxOutput int64
+	// Aside is a last user message for this call alone. Its reply holds no calls.
+	Aside string
+	// Stall is the longest wait for an event that is not a keepalive. Zero is five minutes.
+	Stall time.Duration
+}
+
+// Call makes one attempt, and hands the text to delta, which may be nil, as it comes.
+// An error is an *Error, and the Reply then holds the text and the usage that were seen.
+func (c *Context) Call(ctx context.Context, client *http.Client, request Request, delta func(message.Delta)) (Reply, error) {
+	if failure := c.checkMedia(); failure != nil {
+		return Reply{}, failure.from(c.route.Model, c.route.Key)
+	}
+	reply, failure := c.attempt(ctx, client, request, delta)
+	reply.Message.Role, reply.Message.Model = message.Assistant, c.route.Model
+	if !c.dialect.bills {
+		reply.Billed = nil
+	}
+	if c.route.API == protocol.Responses && reply.Stop == message.Complete && request.MaxOutput > 0 &&
+		reply.Usage.Output+reply.Usage.Thinking == request.MaxOutput {
+		reply.Stop = message.Truncated // llama.cpp calls such a reply completed.
+	}
+	if request.Aside != "" || reply.Stop != message.Complete {
+		reply.Message.Calls, reply.Message.Native = nil, ""
+	}
+	if failure == nil {
+		return reply, nil
+	}
+	switch failure.Cap = capRefusal(failure, request.MaxOutput); {
+	case ctx.Err() != nil:
+		return reply, &Error{Fault: fault.New(protocol.Cancelled, "the call to %s was cut short: %w", c.route.Model, ctx.Err())}
+	case failure.Cap == nil && failure.rejected != noPart && c.shed(failure.rejected):
+		failure = permanent(ProviderError, failure.Fault.Message)
+		failure.Retryable, failure.Fault.Next = true, "the next attempt leaves that part of the history out"
+	}
+	return reply, failure.from(c.route.Model, c.route.Key)
+}
+
+func (c *Context) attempt(ctx context.Context, client *http.Client, request Request, delta func(message.Delta)) (Reply, *Error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stall := cmp.Or(request.Stall, defaultStall)
+	timer := time.AfterFunc(stall, cancel)
+	defer timer.Stop()
+	stalledOr := func(failure *Error) *Error {
+		if failure != nil && ctx.Err() != nil && failure.Fault.Type == NetError {
+			return transient(NetError, "the reply stalled: no data came for "+stall.String())
+		}
+		return failure
+	}
+
+	post, failure := c.post(ctx, c.format.path(), c.draft.bytes, c.ending(request))
+	if failure != nil {
+		return Reply{}, failure
+	}
+	response, sent, err := send(*client, post)
+	if err != nil {
+		return Reply{Accepted: sent}, stalledOr(unreachable(err))
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode/100 != 2 {
+		return Reply{}, refusal(response, response.Body)
+	}
+	reply, failure := decode(c.route.API, response.Body, delta, func() { timer.Reset(stall) })
+	if failure == nil {
+		timer.Reset(drainTime)
+		_, _ = io.CopyN(io.Discard, response.Body, maxErrorBody)
+	}
+	return reply, stalledOr(failure)
+}
+
+// send follows no redirect, and says whether the request left whole. A kept connection that fails at
+// once had been closed by the server already, as llama.cpp does after every stream, so another is tried.
+func send(client http.Client, post *http.Request) (response *http.Response, sent bool, err error) {
+	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	for try := 0; ; try++ {
+		var reused, wrote, answered atomic.Bool
+		traced := post.WithContext(httptrace.WithClientTrace(post.Context(), &httptrace.ClientTrace{
+			GotConn:              func(conn httptrace.GotConnInfo) { reused.Store(conn.WasIdle) },
+			WroteRequest:         func(info httptrace.WroteRequestInfo) { wrote.Store(info.Err == nil) },
+			GotFirstResponseByte: func() { answered.Store(true) },
+		}))
+		if traced.Body, err = post.GetBody(); err != nil {
+			return nil, false, err
+		}
+		start := time.Now()
+		response, err = client.Do(traced)
+		stale := err != nil && post.Context().Err() == nil && reused.Load() && !answered.Load() && time.Since(start) < staleTime
+		if !stale || try == maxStale {
+			return response, wrote.Load(), err
+		}
+	}
+}
+
+// post takes the body in two parts, so that a long history is not copied.
+func (c *Context) post(ctx context.Context, path string, body, ending []byte) (*http.Request, *Error) {
+	base, err := url.Parse(c.route.URL)
+	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
+		return nil, permanent(ProviderError, "the provider's URL is not an http or https address")
+	}
+	if strings.ContainsFunc(c.route.Key, unicode.IsControl) {
+		return nil, permanent(AuthInvalid, "the key holds a line break or another control character")
+	}
+	post, err := http.NewRequestWithContext(ctx, http.MethodPost, base.JoinPath(path).String(), nil)
+	if err != nil {
+		return nil, permanent(ProviderError, err.Error())
+	}
+	post.ContentLength = int64(len(body) + len(ending))
+	post.GetBody = func() (io.ReadCloser, error) {
+		return io.NopCloser(io.MultiReader(bytes.NewReader(body), bytes.NewReader(ending))), nil
+	}
+	c.setHeaders(post.Header)
+	return post, nil
+}
+
+func (c *Context) setHeaders(header http.Header) {
+	header.Set("Content-Type", "application/json")
+	header.Set("Accept", "text/event-stream")
+	header.Set("User-Agent", "spore")
+	if c.dialect.cacheHeader != "" && c.prompt.CacheKey != "" {
+		header.Set(c.dialect.cacheHeader, c.prompt.CacheKey)
+	}
+	messages := c.route.API == protocol.Messages
+	if messages {
+		header.Set("Anthropic-Version", cmp.Or(c.route.Version, anthropicVersion))
+	}
+	if c.route.Key == "" {
+		return
+	}
+	if messages {
+		header.Set("X-Api-Key", c.route.Key)
+	}
+	if !messages || !c.dialect.keyHeaderOnly {
+		header.Set("Authorization", "Bearer "+c.route.Key)
+	}
+}
+
+func unreachable(err error) *Error {
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapped.Err // The URL may hold a credential.
+	}
+	failure := transient(NetError, "no answer: "+err.Error())
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || errors.Is(err, http.ErrSchemeMismatch) {
+		failure.Retryable = false
+	}
+	return failure
+}

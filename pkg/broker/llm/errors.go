@@ -1,0 +1,233 @@
+package llm
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol"
+)
+
+// The ways that a call fails, besides protocol.ContextOverflow and protocol.Cancelled.
+const (
+	RateLimit           fault.Type = protocol.RateLimit
+	ProviderUnavailable fault.Type = protocol.ProviderUnavailable
+	NetError            fault.Type = protocol.NetError
+	AuthInvalid         fault.Type = protocol.AuthInvalid
+	QuotaExhausted      fault.Type = "QUOTA_EXHAUSTED"
+	ContentBlocked      fault.Type = protocol.ContentBlocked
+	ProviderError       fault.Type = protocol.ProviderError
+)
+
+const (
+	maxErrorText = 600
+	maxWait      = 366 * 24 * time.Hour
+	// minSecret keeps a placeholder key such as "x" from blotting out letters all over a message.
+	minSecret = 4
+)
+
+// Error is a failed attempt, and what may be done about it.
+type Error struct {
+	Fault *fault.Error
+	// Retryable says that calling again may work; TryOther, that the provider is down or out of quota.
+	Retryable, TryOther bool
+	// RetryAfter is the wait that the provider asked for, if any.
+	RetryAfter time.Duration
+	// Cap is set if the output cap is what the provider refused.
+	Cap      *CapRefusal
+	rejected part
+}
+
+// part is something in a history that a provider may reject, and that a conversation can go on without.
+type part int
+
+const (
+	noPart part = iota
+	mediaPart
+	reasoningPart
+)
+
+func (e *Error) Error() string { return e.Fault.Error() }
+func (e *Error) Unwrap() error { return e.Fault }
+
+func permanent(kind fault.Type, text string) *Error {
+	return &Error{Fault: &fault.Error{Type: kind, Message: text}}
+}
+
+func transient(kind fault.Type, text string) *Error {
+	failure := permanent(kind, text)
+	failure.Retryable, failure.TryOther = true, true
+	return failure
+}
+
+// from makes the message fit to record: one short line that names its source and holds no key.
+func (e *Error) from(source, key string) *Error {
+	text := e.Fault.Message
+	if len(key) >= minSecret {
+		text = strings.ReplaceAll(text, key, "[key]")
+	}
+	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+	if len(text) > maxErrorText {
+		text = text[:maxErrorText] + "…"
+	}
+	e.Fault.Message = source + ": " + strings.ToValidUTF8(text, "")
+	e.Fault.Next = cmp.Or(e.Fault.Next, nextStep(e.Fault.Type))
+	return e
+}
+
+func nextStep(kind fault.Type) string {
+	switch kind {
+	case AuthInvalid:
+		return "check the provider's key"
+	case QuotaExhausted:
+		return "add credit with the provider, or use another model"
+	case RateLimit, ProviderUnavailable:
+		return "try again later, or name a fallback model"
+	case NetError:
+		return "check the network and the provider's URL"
+	case ContentBlocked:
+		return "reword the request, or use another model"
+	}
+	return ""
+}
+
+// refusal classifies an answer whose status is not a success.
+func refusal(response *http.Response, from io.Reader) *Error {
+	body, _ := io.ReadAll(io.LimitReader(from, maxErrorBody)) // The status alone will do.
+	status, header := response.StatusCode, response.Header
+	if status/100 == 3 {
+		failure := permanent(ProviderError, fmt.Sprintf("HTTP %d: redirected to %s", status, header.Get("Location")))
+		failure.Fault.Next = "a key never follows a redirect, so set the provider's URL to the right address"
+		return failure
+	}
+	problem := gjson.Result{Type: gjson.String, Str: cmp.Or(string(body), http.StatusText(status))}
+	if json.Valid(body) {
+		problem = gjson.ParseBytes(body)
+	}
+	failure := classify(status, problem)
+	failure.Fault.Message = fmt.Sprintf("HTTP %d: %s", status, failure.Fault.Message)
+	failure.RetryAfter = cmp.Or(retryAfter(header), failure.RetryAfter)
+	if retry, err := strconv.ParseBool(header.Get("X-Should-Retry")); err == nil {
+		failure.Retryable = retry
+	}
+	if status == http.StatusNotFound {
+		failure.Fault.Next = "check the model's name and the provider's URL"
+	}
+	return failure
+}
+
+// classify reads an error in any provider's shape. Status is zero for one that came inside a stream.
+func classify(status int, problem gjson.Result) *Error {
+	if problem.IsArray() {
+		problem = problem.Get("0")
+	}
+	if inner := problem.Get("error"); inner.IsObject() {
+		problem = inner
+	}
+	text := cmp.Or(problem.Get("message").Str, problem.Get("error").Str, problem.Get("detail").Str, problem.String())
+	if upstream := problem.Get("metadata.raw").Str; upstream != "" {
+		text += ": " + upstream
+	}
+	labels := strings.ToLower(problem.Get("type").Str + " " + problem.Get("code").Str + " " + problem.Get("status").Str)
+	if status == 0 {
+		status = impliedStatus(problem, labels)
+	}
+	words := labels + " " + strings.ToLower(text)
+	failure := byCause(status, words, text)
+	if wait, err := time.ParseDuration(problem.Get("details.#(retryDelay).retryDelay").Str); err == nil {
+		failure.RetryAfter = min(max(wait, 0), maxWait)
+	}
+	if failure.Fault.Type == ProviderError || status == http.StatusInternalServerError {
+		failure.rejected = rejectedPart(words)
+	}
+	if status == http.StatusRequestEntityTooLarge {
+		failure.rejected = mediaPart
+	}
+	return failure
+}
+
+func impliedStatus(problem gjson.Result, labels string) int {
+	for _, name := range []string{"status_code", "code", "status"} {
+		if status := problem.Get(name).Int(); 400 <= status && status < 600 {
+			return int(status)
+		}
+	}
+	switch {
+	case mentions(labels, "rate_limit", "too_many_requests", "resource_exhausted"):
+		return http.StatusTooManyRequests
+	case mentions(labels, "authentication", "permission", "invalid_api_key"):
+		return http.StatusUnauthorized
+	case mentions(labels, "invalid", "not_found", "too_large", "context", "policy", "content_filter", "image"):
+		return http.StatusBadRequest
+	}
+	return http.StatusServiceUnavailable
+}
+
+func byCause(status int, words, text string) *Error {
+	limited := status == http.StatusTooManyRequests
+	switch {
+	case status == http.StatusPaymentRequired, mentions(words, "insufficient_quota", "billing_error", "billing_hard_limit",
+		"credit balance", "insufficient balance", "usage limits", "usage_limit_reached", "spending limit"),
+		status == http.StatusForbidden && mentions(words, "limit exceeded", "credits", "quota", "balance", "budget"):
+		failure := permanent(QuotaExhausted, text)
+		failure.TryOther = true
+		return failure
+	case limited:
+		return transient(RateLimit, text)
+	case status == http.StatusRequestEntityTooLarge, mentions(words, "context_length", "context length", "context window",
+		"context size", "context limit", "prompt is too long", "prompt too long", "input is too long", "maximum prompt length",
+		"exceeds the maximum number of tokens", "reduce the length of the messages", "exceeded model token limit",
+		"`inputs` tokens +"):
+		return permanent(protocol.ContextOverflow, text)
+	case status < 500 && mentions(words, "content_filter", "content_policy", "content filter", "content management policy",
+		"usage policy", "flagged", "content exists risk", "cyber_policy", "data_inspection_failed", "considered high risk"):
+		return permanent(ContentBlocked, text)
+	case status == http.StatusUnauthorized, status == http.StatusForbidden,
+		status < 500 && mentions(words, "api key not valid", "incorrect api key", "valid api key"):
+		return permanent(AuthInvalid, text)
+	case status >= 500, status == http.StatusRequestTimeout, status == http.StatusConflict:
+		return transient(ProviderUnavailable, text)
+	}
+	failure := permanent(ProviderError, text)
+	// Groq reports a model's malformed call as our bad request; another sample is usually sound.
+	failure.Retryable = mentions(words, "tool_use_failed", "output_parse_failed")
+	return failure
+}
+
+func rejectedPart(words string) part {
+	switch {
+	case mentions(words, "signature", "different conversation", "encrypted_content", "encrypted content", "reasoning", "thinking"):
+		return reasoningPart
+	case mentions(words, "image", "pdf", "document.", "input_file", "file_data", "multimodal", "vision ", "content must be a string"):
+		return mediaPart
+	}
+	return noPart
+}
+
+func mentions(text string, phrases ...string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
+}
+
+func retryAfter(header http.Header) time.Duration {
+	count := func(name string, unit time.Duration) time.Duration {
+		if n, err := strconv.ParseFloat(header.Get(name), 64); err == nil && n > 0 {
+			return time.Duration(min(n*float64(unit), float64(maxWait)))
+		}
+		return 0
+	}
+	var untilDate time.Duration
+	if date, err := http.ParseTime(header.Get("Retry-After")); err == nil {
+		untilDate = min(max(time.Until(date), 0), maxWait)
+	}
+	return cmp.Or(count("Retry-After-Ms", time.Millisecond), count("Retry-After", time.Second), untilDate)
+}

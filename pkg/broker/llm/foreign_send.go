@@ -1,0 +1,120 @@
+package llm
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/message"
+)
+
+// edit replaces length bytes of the request, from the offset at.
+type edit struct {
+	at, length int
+	text       string
+}
+
+// edited applies those of the edits, which are in order, that fall within a value.
+func edited(value gjson.Result, edits []edit) string {
+	var text strings.Builder
+	done := 0
+	for _, e := range edits {
+		if at := e.at - value.Index; done <= at && at < len(value.Raw) {
+			text.WriteString(value.Raw[done:at] + e.text)
+			done = at + e.length
+		}
+	}
+	if done == 0 {
+		return value.Raw
+	}
+	return text.String() + value.Raw[done:]
+}
+
+// Advise ends the history with a user's message. The program that wrote the request never sees it.
+func (f *Foreign) Advise(note string) { f.note = note }
+
+func (f *Foreign) allEdits(d dialect) []edit {
+	if f.note == "" || !f.spoken.Exists() {
+		return f.edits
+	}
+	var entry draft
+	if d.mistralRules && f.spoken.Get("role").Str == "tool" {
+		entry.raw(",", resultsReceived)
+	}
+	entry.raw(`,{"role":"user"`).field("content", f.note).raw("}")
+	edits := append(slices.Clone(f.edits), edit{at: f.spoken.Index + len(f.spoken.Raw), text: string(entry.bytes)})
+	slices.SortFunc(edits, func(a, b edit) int { return a.at - b.at })
+	return edits
+}
+
+// encode gives the request as it leaves: the members that passed, a cap, and an order to report usage.
+func (f *Foreign) encode(d dialect, maxOutput int64) []byte {
+	var out draft
+	out.raw("{")
+	edits := f.allEdits(d)
+	for i, m := range f.members {
+		raw := edited(m.value, edits)
+		switch {
+		case m.name == "thinking" && gjson.Get(raw, "budget_tokens").Int() >= maxOutput:
+			raw = withRaw(raw, "budget_tokens", strconv.FormatInt(maxOutput*3/4, 10))
+		case m.name == "model" && m.value.Str != f.Model:
+			raw = string(new(draft).quote(f.Model).bytes)
+		case f.unsigned && (m.name == "messages" || m.name == "input"):
+			raw = withoutReasoning(raw)
+		}
+		out.comma(i).raw(`"`, m.name, `":`, raw)
+	}
+	name := "max_tokens"
+	switch {
+	case f.api == protocol.Responses:
+		name = "max_output_tokens"
+	case f.api == protocol.Chat && d.maxCompletionTokens:
+		name = "max_completion_tokens"
+	}
+	out.limit(name, maxOutput)
+	if f.api == protocol.Chat && f.stream && !d.mistralRules {
+		out.raw(`,"stream_options":{"include_usage":true}`)
+	}
+	return out.raw("}").bytes
+}
+
+// passedHeaders change what a provider makes of a request, or which cache it reaches. No other leaves the sandbox.
+const passedHeaders = "Accept User-Agent Anthropic-Beta Openai-Beta Originator Session_id Session-Id X-App X-Codex-Turn-State X-Openai-Internal-Codex-Responses-Lite"
+
+// Send posts the request with the route's model and key. A response comes whatever its status; sent says that the provider may have the request.
+func (f *Foreign) Send(ctx context.Context, client *http.Client, route protocol.Route, header http.Header, maxOutput int64) (response *http.Response, sent bool, err error) {
+	c := NewContext(route, protocol.Prompt{})
+	f.Model = route.ID
+	post, failure := c.post(ctx, c.format.path(), f.encode(c.dialect, maxOutput), nil)
+	if failure != nil {
+		return nil, false, failure.from(route.Model, route.Key)
+	}
+	for name := range strings.FieldsSeq(passedHeaders) {
+		if values := header.Values(name); values != nil {
+			post.Header[name] = values
+		}
+	}
+	if response, sent, err = send(*client, post); err != nil {
+		return nil, sent, unreachable(err).from(route.Model, route.Key)
+	}
+	return response, true, nil
+}
+
+// Outcome reads the response to a Foreign request from body, as Call would.
+func Outcome(route protocol.Route, response *http.Response, body io.Reader, delta func(message.Delta)) (Reply, error) {
+	if response.StatusCode/100 != 2 {
+		return Reply{}, refusal(response, body).from(route.Model, route.Key)
+	}
+	reply, err := Decode(route.API, body, delta)
+	reply.Message.Model, reply.Message.Native = route.Model, ""
+	if !dialectOf(route).bills {
+		reply.Billed = nil
+	}
+	return reply, err
+}

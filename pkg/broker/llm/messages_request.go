@@ -1,0 +1,116 @@
+package llm
+
+import (
+	"cmp"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/spore/spore/pkg/protocol/message"
+)
+
+const (
+	cacheControl = `,"cache_control":{"type":"ephemeral"}`
+	// defaultMaxTokens stands in for a cap that the API requires and that nobody gave.
+	defaultMaxTokens = 8192
+)
+
+// messagesFormat writes Anthropic Messages.
+type messagesFormat struct{ dialect }
+
+func (messagesFormat) path() string { return "/messages" }
+
+func (messagesFormat) begin(d *draft, c *Context) {
+	d.raw(`{"stream":true`).field("model", c.route.ID)
+	d.tools(c.prompt.Tools, "{", "input_schema", "}")
+	if !isBlank(c.prompt.System) {
+		// A breakpoint of its own lets other conversations, and this one after compaction, share the prompt.
+		d.raw(`,"system":[{"type":"text"`).field("text", c.prompt.System).raw(cacheControl, "}]")
+	}
+	d.raw(`,"messages":[`)
+}
+
+func (messagesFormat) end(d *draft, c *Context, request Request) {
+	d.limit("max_tokens", cmp.Or(request.MaxOutput, c.route.Price.MaxOutput, defaultMaxTokens))
+	if request.Aside != "" && len(c.prompt.Tools) > 0 {
+		// Messages are cached by tool_choice, so no later request could read what this one wrote.
+		d.raw(`,"tool_choice":{"type":"none"}`)
+	} else {
+		d.raw(cacheControl)
+	}
+}
+
+func (f messagesFormat) add(d *draft, m *message.Message, _ bool) {
+	if m.Role == message.Assistant {
+		f.assistant(d, m)
+		return
+	}
+	text, media := f.content(m)
+	f.block(d, message.User)
+	if m.Role == message.ToolRole {
+		d.raw(`{"type":"tool_result"`).field("tool_use_id", m.CallID)
+		if m.Failed {
+			d.raw(`,"is_error":true`)
+		}
+		d.raw(`,"content":[`)
+		defer d.raw("]}")
+	}
+	d.raw(`{"type":"text"`).field("text", text).raw("}")
+	for _, file := range media {
+		kind := "image"
+		if file.MIME == message.PDF {
+			kind = "document"
+		}
+		d.raw(`,{"type":"`, kind, `","source":{"type":"base64"`).field("media_type", file.MIME)
+		d.raw(`,"data":`).base64("", file.Data).raw("}}")
+	}
+}
+
+// block starts a content block, in the open message if that has the same role.
+func (messagesFormat) block(d *draft, role message.Role) *draft {
+	if d.role == role {
+		return d.raw(",")
+	}
+	d.entry(role).raw(`{"role":"`, string(role), `","content":[`)
+	d.closer = "]}"
+	return d
+}
+
+func (f messagesFormat) assistant(d *draft, m *message.Message) {
+	if isBlank(m.Text) && len(m.Calls) == 0 {
+		return
+	}
+	if blocks := nativeOf(m, "content").Array(); replayable(blocks, "tool_use", m) {
+		calls := m.Calls
+		for _, block := range blocks {
+			if block.Get("type").Str == "tool_use" {
+				block.Raw = withCall(block, "id", calls[0])
+				calls = calls[1:]
+			}
+			f.block(d, message.Assistant).raw(block.Raw)
+		}
+		return
+	}
+	if !isBlank(m.Text) {
+		f.block(d, message.Assistant).raw(`{"type":"text"`).field("text", m.Text).raw("}")
+	}
+	for _, call := range m.Calls {
+		f.block(d, message.Assistant).raw(`{"type":"tool_use"`).field("id", call.ID).field("name", call.Name)
+		d.raw(`,"input":`, call.Args, "}")
+	}
+}
+
+// replayable reports whether a native reply holds just the calls that are going to be answered.
+func replayable(items []gjson.Result, callType string, m *message.Message) bool {
+	calls := 0
+	for _, item := range items {
+		if item.Get("type").Str == callType {
+			calls++
+		}
+	}
+	return len(items) > 0 && calls == len(m.Calls)
+}
+
+// withCall gives a native call the id and the name that it is sent under. Nearly always it has them.
+func withCall(item gjson.Result, idField string, call message.Call) string {
+	return withString(withString(item.Raw, idField, call.ID), "name", call.Name)
+}

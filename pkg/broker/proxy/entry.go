@@ -1,0 +1,174 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/netrule"
+)
+
+const (
+	// lasting is the age at which a connection is reported as open, so that a crash cannot hide it.
+	lasting = 250 * time.Millisecond
+	maxText = 512
+)
+
+// refusal is an error that the policy raised.
+type refusal struct {
+	why     string
+	allow   string // the rule that would allow it
+	address string
+	private bool
+}
+
+func (r *refusal) Error() string { return r.why }
+
+func refuse(format string, args ...any) *refusal { return &refusal{why: fmt.Sprintf(format, args...)} }
+
+func notPublic(target netrule.Target, address string) *refusal {
+	return &refusal{
+		why:   address + " is a private address or this machine's own",
+		allow: target.String(), address: address, private: true,
+	}
+}
+
+// entry is a record in the making.
+type entry struct {
+	protocol.Connection
+	proxy          *Proxy
+	keys           needles
+	began          time.Time
+	sent, received atomic.Int64
+	settle         func() // makes sure that the report of an open connection is out, or never will be
+	ended          bool
+}
+
+func (p *Proxy) begin(call protocol.CallNo, via protocol.Via, target netrule.Target) *entry {
+	return &entry{
+		Connection: protocol.Connection{Call: call, Via: via, Target: target, Allowed: true},
+		proxy:      p, keys: p.keys, began: time.Now(), settle: func() {},
+	}
+}
+
+// depart gives the entry its number just before anything leaves, and refuses if the record is full.
+func (e *entry) depart() error {
+	if e.No = e.proxy.records.Add(1); e.No > maxRecords {
+		return refuse("the run has made %d connections and requests, which is the limit", maxRecords)
+	}
+	open, reported := e.snapshot(), make(chan struct{})
+	open.Open = true
+	timer := time.AfterFunc(lasting, func() {
+		e.proxy.supervisor.Record(open)
+		close(reported)
+	})
+	e.settle = func() {
+		if !timer.Stop() {
+			<-reported
+		}
+	}
+	return nil
+}
+
+// end reports the entry, once.
+func (e *entry) end(err error) {
+	if e.ended {
+		return
+	}
+	e.ended = true
+	e.settle()
+	if refused, ok := errors.AsType[*refusal](err); ok {
+		e.Allowed, e.Allow, e.Address, e.Private, err = false, refused.allow, refused.address, refused.private, refused
+	}
+	if err != nil {
+		e.Error = err.Error()
+	}
+	if e.No == 0 {
+		e.No = e.proxy.records.Add(1)
+	}
+	e.Connection = e.snapshot()
+	if e.No <= maxRecords+1 {
+		e.proxy.supervisor.Record(e.Connection)
+	}
+}
+
+// fail ends the entry, then tells the client why.
+func (e *entry) fail(w http.ResponseWriter, err error) {
+	e.Status = http.StatusBadGateway
+	if _, ok := errors.AsType[*refusal](err); ok {
+		e.Status = http.StatusForbidden
+	}
+	e.end(err)
+	http.Error(w, "spore: "+e.Explain(), e.Status)
+}
+
+func (e *entry) snapshot() protocol.Connection {
+	clean := func(text string) string {
+		text = e.keys.scrubString(text)
+		return strings.ToValidUTF8(text[:min(len(text), maxText)], "")
+	}
+	c := e.Connection
+	c.Host, c.Method, c.Path, c.Error = clean(c.Host), clean(c.Method), clean(c.Path), clean(c.Error)
+	c.Sent, c.Received, c.DurationMs = e.sent.Load(), e.received.Load(), time.Since(e.began).Milliseconds()
+	return c
+}
+
+// admit finds the rule for the entry's target. It resolves nothing.
+func (p *Proxy) admit(e *entry) (netrule.Rule, error) {
+	if rule, ok := p.spec.Policy.Match(e.Target); ok {
+		e.Rule = rule.String()
+		return rule, nil
+	}
+	if e.Local() {
+		return netrule.Rule{}, notPublic(e.Target, e.Host)
+	}
+	rule := netrule.Use{Target: e.Target}.Rule()
+	refused := &refusal{why: "no network rule allows this host", allow: rule.String()}
+	if !p.spec.Ask || p.records.Load() >= maxRecords {
+		return rule, refused
+	}
+	question := e.snapshot()
+	question.Allowed, question.Error, question.Allow = false, refused.why, refused.allow
+	answer, _ := p.asked.LoadOrStore(e.Target, sync.OnceValue(func() bool { return p.supervisor.Ask(p.ctx, question) }))
+	if ask, ok := answer.(func() bool); !ok || !ask() {
+		return rule, refused
+	}
+	e.Rule = "approved"
+	return rule, nil
+}
+
+// identify ties the connection to the call whose token it presents.
+func (p *Proxy) identify(ctx context.Context, c *client, credentials string) bool {
+	if credentials != "" && credentials == c.credentials {
+		return true
+	}
+	_, token, _ := (&http.Request{Header: http.Header{"Authorization": {credentials}}}).BasicAuth()
+	if token == "" {
+		return false
+	}
+	call, err := p.supervisor.Caller(ctx, token)
+	if err != nil {
+		return false
+	}
+	c.credentials, c.call = credentials, call
+	return true
+}
+
+// counted adds up what is read through it.
+type counted struct {
+	io.Reader
+	total *atomic.Int64
+}
+
+func (c counted) Read(buffer []byte) (int, error) {
+	n, err := c.Reader.Read(buffer)
+	c.total.Add(int64(n))
+	return n, err
+}

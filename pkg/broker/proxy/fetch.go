@@ -1,0 +1,79 @@
+package proxy
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/netrule"
+)
+
+const (
+	fetchTimeout  = 30 * time.Second
+	maxFetchBytes = 32 << 20
+)
+
+// Fetch calls a source, writes the reply's body with its keys scrubbed, and returns the status.
+// The machine's owner chose the address, so no network rule applies. No redirect is followed.
+func (p *Proxy) Fetch(fetch protocol.Fetch, out io.Writer) (int, error) {
+	if !p.enter() {
+		return 0, net.ErrClosed
+	}
+	defer p.work.Done()
+	p.start.Do(p.setUp)
+	e := p.begin(fetch.Call, protocol.ViaSource, netrule.Target{})
+	e.Method, e.Rule = fetch.Method, fetch.Source
+	for _, key := range fetch.Keys {
+		e.keys = append(spellings(key), e.keys...)
+	}
+	ctx, cancel := context.WithTimeout(p.ctx, fetchTimeout)
+	defer cancel()
+	err := p.fetch(ctx, fetch, out, e)
+	if e.end(err); err == nil {
+		return e.Status, nil
+	}
+	if _, ok := errors.AsType[*net.OpError](err); ok {
+		return 0, fault.New(protocol.Unreachable, "source %s cannot be reached", fetch.Source).Hint("the user can see why with spore net")
+	}
+	return 0, fault.New(protocol.Unreachable, "source %s: %s", fetch.Source, e.Error)
+}
+
+func (p *Proxy) fetch(ctx context.Context, fetch protocol.Fetch, out io.Writer, e *entry) error {
+	request, err := http.NewRequestWithContext(ctx, fetch.Method, fetch.URL, bytes.NewReader(fetch.Body))
+	if err != nil {
+		return errors.New("its URL or method is not valid")
+	}
+	if e.Target, err = netrule.ParseTarget(request.URL.Host, defaultPort(request.URL.Scheme == "https")); err != nil {
+		return err
+	}
+	e.Path = request.URL.EscapedPath()
+	for name, value := range fetch.Header {
+		request.Header.Set(name, value)
+	}
+	request.Header.Set("Accept-Encoding", "gzip")
+	if err := e.depart(); err != nil {
+		return err
+	}
+	e.sent.Store(int64(len(fetch.Body)))
+	reply, err := p.relayed.RoundTrip(request)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = reply.Body.Close() }()
+	e.Status = reply.StatusCode
+	if err := e.keys.scrubReply(reply); err != nil {
+		return err
+	}
+	n, err := io.Copy(out, io.LimitReader(reply.Body, maxFetchBytes+1))
+	if e.received.Store(n); n > maxFetchBytes {
+		return fmt.Errorf("the reply is larger than %d MB", maxFetchBytes>>20)
+	}
+	return err
+}

@@ -1,0 +1,175 @@
+package proxy
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/netrule"
+)
+
+const (
+	tlsHandshakeRecord = 0x16
+	// serverSpeaksFirst is how long a client may stay silent, on a port that may not be HTTP's, before it is passed through.
+	serverSpeaksFirst = time.Second
+)
+
+// connect answers a CONNECT request.
+func (p *Proxy) connect(w http.ResponseWriter, c *client, e *entry) {
+	rule, upstream, err := p.prepare(e)
+	if err != nil {
+		e.fail(w, err)
+		return
+	}
+	_, buffered, err := http.NewResponseController(w).Hijack()
+	if err == nil {
+		ahead, _ := buffered.Peek(buffered.Reader.Buffered())
+		c.unread = bytes.Clone(ahead)
+		_, err = io.WriteString(c, "HTTP/1.1 200 Connection established\r\n\r\n")
+	}
+	if err != nil {
+		_ = c.Close() // carry then fails at once, and cleans up
+	}
+	p.carry(c, upstream, rule, e)
+}
+
+// forward is connect for a client that knows no proxy.
+func (p *Proxy) forward(c *client, target netrule.Target) {
+	if !p.enter() {
+		_ = c.Close()
+		return
+	}
+	defer p.work.Done()
+	var err error
+	if c.call, err = p.supervisor.Caller(p.ctx, ""); err != nil {
+		_ = c.Close() // the run is over
+		return
+	}
+	e := p.begin(c.call, protocol.ViaForward, target)
+	rule, upstream, err := p.prepare(e)
+	if err != nil {
+		e.end(err)
+		_ = c.Close()
+		return
+	}
+	p.carry(c, upstream, rule, e)
+}
+
+// prepare admits a tunnel, and dials it unless its requests may have to be seen.
+func (p *Proxy) prepare(e *entry) (netrule.Rule, net.Conn, error) {
+	rule, err := p.admit(e)
+	if err != nil || rule.Methods != nil || p.guarded(e.Target) {
+		return rule, nil, err
+	}
+	upstream, err := p.reach(e)
+	return rule, upstream, err
+}
+
+func (p *Proxy) reach(e *entry) (net.Conn, error) {
+	if err := e.depart(); err != nil {
+		return nil, err
+	}
+	upstream, err := p.dial(p.ctx, e.Target)
+	if err == nil {
+		e.dialled(upstream)
+	}
+	return upstream, err
+}
+
+// carry splices the client to upstream or, with none, lets its first bytes decide.
+func (p *Proxy) carry(c *client, upstream net.Conn, rule netrule.Rule, e *entry) {
+	var err error
+	if upstream == nil {
+		var opened net.Conn
+		if opened, err = p.open(c, rule, e); opened != nil {
+			p.clients.give(opened) // each request is then a record of its own
+			return
+		}
+		if err == nil {
+			upstream, err = p.reach(e)
+		}
+	}
+	if err == nil {
+		p.splice(c, upstream, e)
+	}
+	e.end(err)
+	_ = c.Close()
+}
+
+// open gives the connection on which requests can be read, or nil for one that may pass through.
+func (p *Proxy) open(c *client, rule netrule.Rule, e *entry) (net.Conn, error) {
+	patience := setupTimeout
+	if rule.Methods == nil && e.Port != 443 && e.Port != 80 {
+		patience = serverSpeaksFirst
+	}
+	defer func() { _ = c.SetDeadline(time.Time{}) }()
+	_ = c.SetDeadline(time.Now().Add(patience))
+	first := make([]byte, 32)
+	n, err := c.Read(first)
+	if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+		return nil, errors.New("the client sent nothing")
+	}
+	c.unread = append(first[:n], c.unread...)
+	c.via, c.target, c.secure = e.Via, e.Target, n > 0 && first[0] == tlsHandshakeRecord
+	method, _, _ := bytes.Cut(first[:n], []byte(" "))
+	switch {
+	case c.secure:
+		_ = c.SetDeadline(time.Now().Add(setupTimeout))
+		return p.handshake(c)
+	case netrule.IsMethod(string(method)):
+		return c, nil
+	case rule.Methods != nil:
+		return nil, &refusal{why: fmt.Sprintf("the rule `%s` allows only HTTP", rule), allow: e.String()}
+	}
+	return nil, nil
+}
+
+func (p *Proxy) handshake(c *client) (net.Conn, error) {
+	opened := tls.Server(c, &tls.Config{
+		NextProtos:             []string{"h2", "http/1.1"},
+		SessionTicketsDisabled: true,
+		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+			return p.authority.certify(c.target.Host)
+		},
+	})
+	if err := opened.HandshakeContext(p.ctx); err != nil {
+		return nil, fmt.Errorf("TLS with the client, which must trust the first certificate in $SSL_CERT_FILE (Java needs it imported with keytool): %w", err)
+	}
+	return opened, nil
+}
+
+// splice copies both ways, in the kernel, until both have ended. It passes a half-close on.
+func (p *Proxy) splice(c *client, upstream net.Conn, e *entry) {
+	abort := func() { _, _ = upstream.Close(), c.Conn.Close() }
+	defer abort()
+	defer context.AfterFunc(p.ctx, abort)()
+	pump := func(to net.Conn, from io.Reader) int64 {
+		n, err := io.Copy(to, from)
+		if half, ok := to.(interface{ CloseWrite() error }); err != nil || !ok || half.CloseWrite() != nil {
+			abort()
+		}
+		return n
+	}
+	sent := make(chan int64)
+	go func() {
+		ahead, _ := upstream.Write(c.unread) // a failure shows again in pump
+		sent <- int64(ahead) + pump(upstream, c.Conn)
+	}()
+	e.received.Store(pump(c.Conn, upstream))
+	e.sent.Store(<-sent)
+}
+
+func (e *entry) dialled(conn net.Conn) {
+	if remote, ok := conn.RemoteAddr().(*net.TCPAddr); ok {
+		e.Address = remote.IP.String()
+	}
+	e.Private = e.proxy.spec.Policy.Names(e.Target)
+}

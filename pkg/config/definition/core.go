@@ -1,0 +1,86 @@
+package definition
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/spore/spore/pkg/base/frontmatter"
+	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol/toolspec"
+)
+
+// OnWrap is the fate of a sub-agent's answer at a soft limit.
+type OnWrap string
+
+// The fates.
+const (
+	Keep    OnWrap = "keep"
+	Discard OnWrap = "discard"
+)
+
+func (d *Definition) coreFields() []field {
+	text := frontmatter.Text
+	cellTools := slices.DeleteFunc(slices.Clone(toolspec.Names), func(tool string) bool { return tool == toolspec.Ask || tool == toolspec.Quiet })
+	return []field{
+		{key: "name", example: "reports", in: inBoth, required: inBoth, set: frontmatter.One(&d.Name, text)},
+		{key: "description", example: "what it is for", in: inBoth, mayBeEmpty: true, set: frontmatter.One(&d.Description, text)},
+		{key: "model", example: "anthropic/claude-sonnet-5-5", in: inSpore, required: inSpore, set: frontmatter.One(&d.Model, modelName)},
+		{key: "model", example: "low", in: inPrecursor, set: frontmatter.One(&d.Model, alias)},
+		{key: "models", example: "[anthropic/claude-haiku-5-5]", in: inSpore, set: frontmatter.Each(&d.Models, modelName)},
+		{key: "fallback", example: "[openai/gpt-6.1-sol]", in: inSpore, set: frontmatter.Each(&d.Fallback, modelName)},
+		{key: "tools", example: "[read, write, exec]", in: inSpore, set: frontmatter.Each(&d.Tools, frontmatter.OneOf[string](toolspec.Names...))},
+		{key: "tools", example: "[read]", in: inPrecursor, set: frontmatter.Each(&d.Tools, frontmatter.OneOf[string](cellTools...))},
+		{key: "schema", example: "answer.schema.json", in: inBoth, set: frontmatter.One(&d.Schema, text)},
+		{key: "env", example: "[LANG, TZ]", in: inSpore, set: frontmatter.Each(&d.Env, variable)},
+		{key: "on-wrap", example: "keep", in: inPrecursor, required: inPrecursor, set: frontmatter.One(&d.OnWrap, frontmatter.OneOf[OnWrap]("keep", "discard"))},
+	}
+}
+
+// AllModels is every model that the definition names, its own first.
+func (d *Definition) AllModels() []string {
+	var all []string
+	seen := map[string]bool{"": true}
+	for _, model := range slices.Concat([]string{d.Model}, d.Models, d.Fallback) {
+		if !seen[model] {
+			seen[model], all = true, append(all, model)
+		}
+	}
+	return all
+}
+
+// SplitModel takes provider/id apart. The id may have slashes of its own, and a script's may have spaces.
+func SplitModel(model string) (provider, id string, err error) {
+	provider, id, _ = strings.Cut(model, "/")
+	if provider == "" || id == "" || strings.ContainsFunc(model, unicode.IsControl) ||
+		provider != "script" && strings.ContainsFunc(model, unicode.IsSpace) {
+		return "", "", fault.New(fault.Usage, "%.80q is not a model", model).Hint("write provider/id, such as anthropic/claude-sonnet-5-5")
+	}
+	return provider, id, nil
+}
+
+func modelName(model string) (string, error) {
+	_, _, err := SplitModel(model)
+	return model, err
+}
+
+func alias(name string) (string, error) {
+	if strings.Contains(name, "/") {
+		return "", fmt.Errorf("a precursor names an alias that its spore offers, never a model such as %q", name)
+	}
+	return name, nil
+}
+
+func variable(name string) (string, error) {
+	if !textfile.IsVariable(name) {
+		// What follows an = may be a secret.
+		shown, _, _ := strings.Cut(name, "=")
+		return "", fmt.Errorf("it lists only the names of variables, and the item at %.40q is not one", shown)
+	}
+	if name == "PATH" || name == "HOME" || strings.HasPrefix(name, "SPORE_") {
+		return "", fault.New(Invalid, "spore sets %s itself", name).Hint("remove it from the list")
+	}
+	return name, nil
+}

@@ -1,0 +1,89 @@
+// Package definition reads spore.cmk and precursor files: frontmatter, then the agent's identity.
+package definition
+
+import (
+	"time"
+
+	"github.com/spore/spore/pkg/base/money"
+)
+
+// Bound is a limit: past Soft the agent is told to wrap up, and at Hard it is stopped.
+type Bound[T ~int | ~int64] struct {
+	Soft T `json:"soft"`
+	Hard T `json:"hard"`
+}
+
+// Limits bound one run.
+type Limits struct {
+	Rounds Bound[int]           `json:"rounds"`
+	Cost   Bound[money.Micros]  `json:"cost"`
+	Wall   Bound[time.Duration] `json:"wall"`
+}
+
+// Extend holds how high `spore extend` may lift each hard limit; zero is not at all.
+type Extend struct {
+	Rounds int           `json:"rounds,omitempty"`
+	Cost   money.Micros  `json:"cost,omitempty"`
+	Wall   time.Duration `json:"wall,omitempty"`
+}
+
+// Images bounds the images and PDFs that one run takes in.
+type Images struct {
+	Count int   `json:"count"`
+	Bytes int64 `json:"bytes"`
+}
+
+// Definition is a spore or a precursor, with defaults filled in.
+type Definition struct {
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+	// Body is the agent's identity, with LF line ends.
+	Body string `json:"body"`
+
+	Model    string   `json:"model,omitempty"`
+	Models   []string `json:"models,omitempty"`
+	Fallback []string `json:"fallback,omitempty"`
+	Tools    []string `json:"tools"`
+	// CellModels maps the aliases that a precursor may name to models.
+	CellModels map[string]string `json:"cellModels,omitempty"`
+	// Schema is the path of a JSON Schema for the answer, as written.
+	Schema string `json:"schema,omitempty"`
+	// OnWrap is set only in a precursor.
+	OnWrap OnWrap `json:"onWrap,omitempty"`
+
+	Limits    Limits `json:"limits"`
+	Extend    Extend `json:"extend"`
+	Images    Images `json:"images"`
+	Processes int    `json:"processes"`
+	RAM       int64  `json:"ram"`
+	// History caps the context, in tokens.
+	History int64 `json:"history"`
+	// Retain is how many turns keep their trail; zero is all.
+	Retain int `json:"retain,omitempty"`
+
+	// Env names the plain variables that are passed in.
+	Env []string `json:"env,omitempty"`
+	// MCP names servers of the machine's mcp.json.
+	MCP []string `json:"mcp,omitempty"`
+	// ReadsProject has `spore here` lend its directory under reads, in place of writes.
+	ReadsProject bool `json:"readsProject,omitempty"`
+	// Plugins names those that it uses, which the machine must allow.
+	Plugins []string `json:"plugins,omitempty"`
+
+	Schedules Schedules `json:"schedules,omitzero"`
+	Jobs      Jobs      `json:"jobs,omitzero"`
+	Memory    Memory    `json:"memory,omitzero"`
+	// Enzymes are set only in a precursor.
+	Enzymes []Enzyme `json:"enzymes,omitempty"`
+
+	// Agent names a third-party agent that runs in place of the built-in loop, and Environment a toolchain.
+	Agent       string `json:"agent,omitempty"`
+	Environment string `json:"environment,omitempty"`
+	// OwnLoop is `agent: spore`, which no project's default overrides.
+	OwnLoop bool `json:"-"`
+	// Spens is the path of a file that stands in for the project's .spens.config.json, or SpensOff.
+	Spens string `json:"spens,omitempty"`
+
+	Reach
+	Grants
+}

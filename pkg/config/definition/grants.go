@@ -1,0 +1,110 @@
+package definition
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spore/spore/pkg/base/frontmatter"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/record/workspace"
+)
+
+// Here names the grant that commands start in.
+const Here = "here"
+
+// Fate is what becomes of a turn's changes.
+type Fate string
+
+// The fates.
+const (
+	Accept Fate = "accept"
+	Reject Fate = "reject"
+	Ask    Fate = "ask"
+)
+
+// Grant is a host directory that is lent under a name. Its Path is absolute, or starts with ~.
+type Grant struct {
+	Name string `json:"name"`
+	Path string `json:"path,omitempty"`
+}
+
+// Grants is the part of a definition that lends host directories.
+type Grants struct {
+	Reads  []Grant  `json:"reads,omitempty"`
+	Writes []Grant  `json:"writes,omitempty"`
+	Hide   []string `json:"hide,omitempty"`
+	// Changes is empty for Accept.
+	Changes Fate `json:"changes,omitempty"`
+}
+
+// All is the writes, and then the reads.
+func (g Grants) All() []Grant { return slices.Concat(g.Writes, g.Reads) }
+
+func (d *Definition) grantFields() []field {
+	g := &d.Grants
+	return []field{
+		{key: "reads", example: "[docs=/srv/docs]", in: inSpore, set: frontmatter.Each(&g.Reads, grant), check: g.distinct},
+		{key: "reads", example: "[here]", in: inPrecursor, set: frontmatter.Each(&g.Reads, grantOrName), check: g.distinct},
+		{key: "writes", example: "[here=~/src/app]", in: inSpore, set: frontmatter.Each(&g.Writes, grant), check: g.distinct},
+		{key: "hide", example: "[secrets/, *.sqlite]", in: inBoth, set: frontmatter.Each(&g.Hide, frontmatter.Text)},
+		{key: "changes", example: "ask", in: inSpore, set: frontmatter.One(&g.Changes, frontmatter.OneOf[Fate]("accept", "reject", "ask"))},
+	}
+}
+
+func grantOrName(item string) (Grant, error) {
+	if workspace.CheckName(item) == nil {
+		return Grant{Name: item}, nil
+	}
+	return grant(item)
+}
+
+func grant(item string) (Grant, error) {
+	name, path, _ := strings.Cut(item, "=")
+	g := Grant{strings.TrimSpace(name), strings.TrimSpace(path)}
+	switch {
+	case workspace.CheckName(g.Name) != nil || g.Path == "":
+		return g, fmt.Errorf("%.200q is not NAME=PATH, where a name is a letter and then letters, digits, - or _", item)
+	case !filepath.IsAbs(g.Path) && g.Path != "~" && !strings.HasPrefix(g.Path, "~/"):
+		return g, fmt.Errorf("the path %.200q must start with / or ~/", g.Path)
+	case workspace.Own(g.Name):
+		return g, fault.New(Invalid, "a workspace has a %s of its own", g.Name).Hint("give the grant another name")
+	}
+	g.Path = filepath.Clean(g.Path)
+	return g, nil
+}
+
+func (g *Grants) distinct() error {
+	seen := map[string]bool{}
+	for _, lent := range g.All() {
+		if seen[lent.Name] {
+			return fmt.Errorf("two grants are named %s", lent.Name)
+		}
+		seen[lent.Name] = true
+	}
+	return nil
+}
+
+// Within gives a sub-agent's grants: those of its spore's that it names, to read only, with all that either hides.
+// It takes each whole, since its spore could swap a directory within one for a link.
+func (g Grants) Within(spore Grants) (Grants, error) {
+	narrowed := Grants{Hide: slices.Clone(spore.Hide)}
+	for _, pattern := range g.Hide {
+		if !strings.HasPrefix(pattern, "!") {
+			narrowed.Hide = append(narrowed.Hide, pattern)
+		}
+	}
+	given := spore.All()
+	for _, wanted := range g.Reads {
+		at := slices.IndexFunc(given, func(lent Grant) bool {
+			return lent.Path == wanted.Path || wanted.Path == "" && lent.Name == wanted.Name
+		})
+		if at < 0 {
+			return Grants{}, fault.New(fault.Denied, "the precursor reads %s, which is not one of its spore's grants", strings.TrimSuffix(wanted.Name+"="+wanted.Path, "=")).
+				Hint("list only the name of a grant that the spore has")
+		}
+		narrowed.Reads = append(narrowed.Reads, Grant{wanted.Name, given[at].Path})
+	}
+	return narrowed, nil
+}

@@ -1,0 +1,81 @@
+package definition
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spore/spore/pkg/base/frontmatter"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol/netrule"
+)
+
+// Reach is what a run may use beyond its sandbox.
+type Reach struct {
+	// Network is nil where there is no such field.
+	Network netrule.List `json:"network,omitzero"`
+	Secrets []string     `json:"secrets,omitempty"`
+	Sources []string     `json:"sources,omitempty"`
+	// Pinned maps source.parameter to the only values that it may have.
+	Pinned map[string][]string `json:"pinned,omitempty"`
+}
+
+// reachFields needs the document, since each source that it lists brings keys of its own.
+func (d *Definition) reachFields(document *frontmatter.Document) []field {
+	r := &d.Reach
+	fields := []field{
+		{key: "network", example: "[github.com, *.example.org GET HEAD, db.lan:5432]", in: inBoth, set: func(items []string) (err error) {
+			r.Network, err = netrule.ParseList(items)
+			return err
+		}},
+		{key: "secrets", example: "[github]", in: inBoth, set: frontmatter.Each(&r.Secrets, frontmatter.Text)},
+		{key: "sources", example: "[search]", in: inBoth, set: frontmatter.Each(&r.Sources, frontmatter.Text)},
+	}
+	sources, _ := document.Field("sources")
+	for _, written := range document.Fields {
+		if source, parameter, _ := strings.Cut(written.Key, "."); parameter != "" && slices.Contains(sources.Values, source) {
+			fields = append(fields, field{key: written.Key, example: "[one, another]", in: inBoth, set: func(values []string) error {
+				if r.Pinned == nil {
+					r.Pinned = map[string][]string{}
+				}
+				r.Pinned[written.Key] = values
+				return nil
+			}})
+		}
+	}
+	return fields
+}
+
+// Within gives a sub-agent's reach, or an error if it lists a secret, a source or a value that its spore does not.
+// The spore's pinned values hold for it too. Its Network is for netrule.Policy.Narrow to judge.
+func (r Reach) Within(spore Reach) (Reach, error) {
+	subset := func(key string, wanted, given []string) error {
+		for _, item := range wanted {
+			if !slices.Contains(given, item) {
+				return fault.New(fault.Denied, "the precursor has %.80q in %s, and its spore does not", item, key).
+					Hint("a precursor can only narrow what its spore has")
+			}
+		}
+		return nil
+	}
+	err := cmp.Or(subset("secrets", r.Secrets, spore.Secrets), subset("sources", r.Sources, spore.Sources))
+	pinned := map[string][]string{}
+	for key, given := range spore.Pinned {
+		pinned[key], err = given, cmp.Or(err, subset(key, r.Pinned[key], given))
+	}
+	maps.Copy(pinned, r.Pinned)
+	r.Pinned = pinned
+	return r, err
+}
+
+// PinnedFor maps each pinned parameter of a source to its values.
+func (r Reach) PinnedFor(source string) map[string][]string {
+	pinned := map[string][]string{}
+	for key, values := range r.Pinned {
+		if parameter, ok := strings.CutPrefix(key, source+"."); ok {
+			pinned[parameter] = values
+		}
+	}
+	return pinned
+}

@@ -1,0 +1,31 @@
+package definition
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spore/spore/pkg/base/frontmatter"
+	"github.com/spore/spore/pkg/base/units"
+)
+
+const maxSchedules = 100
+
+// Schedules lets the agent write Count schedules, none with slots closer than Interval. The zero value lets it write none.
+type Schedules struct {
+	Count    int           `json:"count"`
+	Interval time.Duration `json:"interval"`
+}
+
+func (d *Definition) scheduleFields() []field {
+	interval := func(text string) (time.Duration, error) {
+		span, err := units.ParseDuration(text)
+		if err == nil && span < time.Minute {
+			err = fmt.Errorf("the interval %s is under a minute", text)
+		}
+		return span, err
+	}
+	return []field{{
+		key: "schedules", example: "[4, 1h]", in: inSpore,
+		set: frontmatter.Pair("a count and an interval", &d.Schedules.Count, between(1, maxSchedules), &d.Schedules.Interval, interval),
+	}}
+}

@@ -1,0 +1,122 @@
+// Package sporangium lays out workspaces from templates.
+//
+// A template is a stack of directories in which, file by file, the last wins: the shipped default,
+// the user's default, the shipped one of that name, and the user's of that name.
+package sporangium
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spore/spore/pkg/base/frontmatter"
+	"github.com/spore/spore/pkg/base/suggest"
+	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/sporangia"
+)
+
+// Default is the sporangium under every other.
+const Default = "default"
+
+// Unknown is the type of the error for a name that no sporangium has.
+const Unknown fault.Type = "UNKNOWN_SPORANGIUM"
+
+// Sporangium is one template.
+type Sporangium struct {
+	// layers has the winner first.
+	layers []layer
+}
+
+// layer is a shipped directory, or one of the user's.
+type layer struct {
+	files fs.FS
+	// origin is the directory's path, or for a shipped one a description.
+	origin  string
+	shipped bool
+}
+
+// Dir is where the user's own sporangium of a name would be.
+func Dir(configDir, name string) string { return filepath.Join(configDir, "sporangia", name) }
+
+// Open finds a sporangium. An empty name is the default.
+func Open(configDir, name string) (*Sporangium, error) {
+	s := &Sporangium{}
+	if name != "" && name != Default {
+		if workspace.CheckName(name) == nil {
+			s.layers = layers(configDir, name)
+		}
+		if len(s.layers) == 0 {
+			return nil, fault.New(Unknown, "no sporangium is named %.80q, built in or in %s", name, Dir(configDir, "")).
+				Hint("%s", suggest.Hint(name, Names(configDir)))
+		}
+	}
+	s.layers = append(s.layers, layers(configDir, Default)...)
+	return s, nil
+}
+
+func layers(configDir, name string) (found []layer) {
+	dir := Dir(configDir, name)
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
+		found = append(found, layer{files: os.DirFS(dir), origin: dir})
+	}
+	if _, err := fs.Stat(sporangia.Files, name); err == nil {
+		files, _ := fs.Sub(sporangia.Files, name)
+		found = append(found, layer{files: files, origin: "(built in) " + name, shipped: true})
+	}
+	return found
+}
+
+// Names lists the sporangia, shipped and the user's.
+func Names(configDir string) []string {
+	shipped, _ := sporangia.Files.ReadDir(".")
+	own, _ := os.ReadDir(Dir(configDir, ""))
+	var names []string
+	for _, entry := range append(shipped, own...) {
+		if !entry.Type().IsRegular() && workspace.CheckName(entry.Name()) == nil {
+			names = append(names, entry.Name())
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Read returns a text file from the layer that wins, and where that is.
+func (s *Sporangium) Read(name string) (origin string, text []byte, err error) {
+	for _, l := range s.layers {
+		origin = filepath.Join(l.origin, name)
+		if l.shipped {
+			text, err = fs.ReadFile(l.files, name)
+		} else {
+			text, err = textfile.Read(origin, frontmatter.MaxSize)
+		}
+		if !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+	}
+	return origin, text, err
+}
+
+// Has reports whether any layer has an entry.
+func (s *Sporangium) Has(name string) bool {
+	return slices.ContainsFunc(s.layers, func(l layer) bool {
+		_, err := fs.Lstat(l.files, name)
+		return err == nil
+	})
+}
+
+// EditDefault passes the user's default spore.cmk through change, starting from the shipped one if they
+// have none. No other file is copied, so that the rest still follows new releases.
+func EditDefault(configDir string, change func(path string, text []byte) ([]byte, error)) error {
+	path := filepath.Join(Dir(configDir, Default), workspace.Definition)
+	return textfile.Update(path, frontmatter.MaxSize, func(text []byte) ([]byte, error) {
+		if len(bytes.TrimSpace(text)) == 0 {
+			text, _ = sporangia.Files.ReadFile(Default + "/" + workspace.Definition)
+		}
+		return change(path, text)
+	})
+}

@@ -1,7 +1,0 @@
-package definition
-
-import "github.com/spore/spore/pkg/frontmatter"
-
-func (d *Definition) mcpFields() []field {
-	return []field{{key: "mcp", example: "[docs]", in: inSpore, set: frontmatter.Each(&d.MCP, frontmatter.Text)}}
-}

@@ -1,0 +1,77 @@
+package project
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spore/spore/pkg/base/beneath"
+	"github.com/spore/spore/pkg/sandbox"
+)
+
+const gitDirPrefix = "gitdir: "
+
+// pointedAt resolves the path in one of git's one-line files, or gives "". It takes a path only if no link is on
+// the way, since one could be changed later.
+func pointedAt(from, line string) string {
+	path := strings.TrimRight(line, "\r\n")
+	if !filepath.IsAbs(path) {
+		path = from + "/" + path
+	}
+	fd, err := sandbox.OpenPath(path + "/.")
+	if err != nil {
+		return ""
+	}
+	_ = os.NewFile(uintptr(fd), path).Close()
+	return filepath.Clean(path)
+}
+
+// claimedTree is the linked worktree that a git directory says it belongs to.
+func claimedTree(gitDir string) (tree string, found bool) {
+	back, err := beneath.ReadFile(gitDir, "gitdir", 4096)
+	if err != nil {
+		return "", false
+	}
+	return pointedAt(gitDir, filepath.Dir(strings.TrimSpace(string(back)))), true
+}
+
+// gitDirs finds a working tree's own git directory, and the one that it shares with others. A .git file is
+// believed only if what it names points back, since an agent could have written it.
+func gitDirs(tree string) (own, common string) {
+	pointer, err := beneath.ReadFile(tree, ".git", 4096)
+	if err != nil {
+		return filepath.Join(tree, ".git"), filepath.Join(tree, ".git")
+	}
+	own = pointedAt(tree, strings.TrimPrefix(string(pointer), gitDirPrefix))
+	if back, found := claimedTree(own); found && back == tree && filepath.Base(filepath.Dir(own)) == "worktrees" {
+		return own, filepath.Dir(filepath.Dir(own))
+	}
+	config, _ := beneath.ReadFile(own, "config", maxSettings)
+	all, _ := settings(config)
+	for _, s := range all {
+		if s.name == "core.worktree" && pointedAt(own, s.value) == tree { // a submodule
+			return own, own
+		}
+	}
+	return "", ""
+}
+
+// OuterGitDir returns the git directory of a linked worktree or a submodule, if it lies outside the tree.
+func OuterGitDir(tree string) string {
+	if _, common := gitDirs(tree); !sandbox.Within(common, tree) {
+		return common
+	}
+	return ""
+}
+
+// worktreeOf returns the linked worktree that a git directory belongs to, if that points back at it.
+func worktreeOf(gitDir string) string {
+	tree, found := claimedTree(gitDir)
+	if !found {
+		return ""
+	}
+	if own, _ := gitDirs(tree); own != gitDir {
+		return ""
+	}
+	return tree
+}

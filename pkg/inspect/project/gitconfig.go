@@ -1,0 +1,165 @@
+package project
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-git/gcfg/v2"
+
+	"github.com/spore/spore/pkg/base/beneath"
+	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/sandbox"
+)
+
+// maxIncluded bounds the files of the user's git configuration, which may include one another.
+const maxIncluded = 100
+
+// setting is a line of a git configuration. Its name is section.key, in lower case.
+type setting struct {
+	name, subsection, value string
+	// line counts from 1.
+	line int
+	// conditions are those of the includeIf sections that lead to it, outermost first.
+	conditions []string
+}
+
+func (s setting) String() string { return fmt.Sprintf("%q %q %q", s.name, s.subsection, s.value) }
+
+func settings(config []byte) (all []setting, err error) {
+	err = gcfg.ReadWithOptions(bytes.NewReader(config), gcfg.WithCallback(func(e gcfg.Event) error {
+		if e.Key != "" {
+			all = append(all, setting{name: strings.ToLower(e.Section + "." + e.Key), subsection: e.Subsection, value: e.Value, line: e.Position.Line})
+		}
+		return nil
+	}))
+	return all, err
+}
+
+// harmlessSetting reports whether a git setting, named as section.key, can run no program. It allows what
+// git init and git clone write, and little else.
+func harmlessSetting(name, value string) bool {
+	switch name {
+	case "core.repositoryformatversion", "core.filemode", "core.bare", "core.logallrefupdates", "core.ignorecase", "core.precomposeunicode",
+		"core.symlinks", "core.autocrlf", "core.eol", "core.sparsecheckout", "core.sparsecheckoutcone",
+		"extensions.objectformat", "extensions.refstorage", "extensions.worktreeconfig", "extensions.relativeworktrees",
+		"user.name", "user.email", "init.defaultbranch", "commit.gpgsign", "pull.rebase", "pull.ff", "push.default", "push.autosetupremote",
+		"branch.merge", "branch.rebase", "branch.vscode-merge-base", "remote.fetch", "remote.tagopt", "remote.mirror", "submodule.active":
+		return true
+	case "remote.url", "remote.pushurl", "submodule.url", "branch.remote":
+		return !strings.Contains(value, "::") // that names a helper program
+	}
+	// An alias of one word can only be a git command, with no options.
+	return strings.HasPrefix(name, "alias.") && strings.Trim(value, "abcdefghijklmnopqrstuvwxyz") == ""
+}
+
+// risky reports whether a setting of a git directory might run a program, or send a checkout out of the project.
+func (g *Guard) risky(gitDir string, s setting) bool {
+	return !harmlessSetting(s.name, s.value) && (s.name != "core.worktree" || !sandbox.Within(pointedAt(gitDir, s.value), g.Root))
+}
+
+func (g *Guard) risks(gitDir string, config []byte) (risks []string) {
+	all, err := settings(config)
+	if err != nil {
+		return []string{string(config)}
+	}
+	for _, s := range all {
+		if g.risky(gitDir, s) {
+			risks = append(risks, s.String())
+		}
+	}
+	return risks
+}
+
+// defused is a configuration without the risks that an earlier one lacked, since its other changes may be the user's.
+// If leaving out lines does not give just the earlier risks, it is the earlier one.
+func (g *Guard) defused(gitDir string, config, earlier []byte) []byte {
+	allowed := g.risks(gitDir, earlier)
+	lines := slices.Collect(bytes.Lines(config))
+	all, _ := settings(config)
+	for _, s := range all {
+		if g.risky(gitDir, s) && !slices.Contains(allowed, s.String()) && s.line <= len(lines) {
+			lines[s.line-1] = nil
+		}
+	}
+	if config = bytes.Join(lines, nil); !slices.Equal(g.risks(gitDir, config), allowed) {
+		return earlier
+	}
+	return config
+}
+
+// usersSettings reads the user's own git configuration, with all that it may include.
+func usersSettings() (all []setting) {
+	var files int
+	var read func(path string, conditions []string)
+	read = func(path string, conditions []string) {
+		if files++; files > maxIncluded {
+			return
+		}
+		config, _ := textfile.Read(path, maxSettings)
+		found, _ := settings(config)
+		for _, s := range found {
+			switch s.conditions = conditions; s.name {
+			case "includeif.path":
+				s.conditions = append(slices.Clip(conditions), hostCondition(filepath.Dir(path), s.subsection))
+				fallthrough
+			case "include.path":
+				s.value = namedFrom(filepath.Dir(path), s.value)
+				read(s.value, s.conditions)
+			}
+			all = append(all, s)
+		}
+	}
+	xdg := expand("~/.config")
+	if dir := os.Getenv("XDG_CONFIG_HOME"); filepath.IsAbs(dir) {
+		xdg = dir
+	}
+	read(filepath.Join(xdg, "git/config"), nil)
+	read(expand("~/.gitconfig"), nil)
+	return all
+}
+
+func namedFrom(dir, path string) string {
+	if path = expand(path); filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// hostCondition spells out an includeIf's directory, since a sandbox has another home and shows only real paths.
+func hostCondition(dir, condition string) string {
+	kind, pattern, _ := strings.Cut(condition, ":")
+	anchored := strings.HasPrefix(pattern, "./") || filepath.IsAbs(expand(pattern))
+	if !strings.HasPrefix(kind, "gitdir") || !anchored {
+		return condition
+	}
+	condition = kind + ":" + realPath(namedFrom(dir, pattern))
+	if strings.HasSuffix(pattern, "/") {
+		return strings.TrimSuffix(condition, "/") + "/"
+	}
+	return condition
+}
+
+// namedByGit lists the paths in the project that git takes hooks or further settings from.
+func (g *Guard) namedByGit() (paths []string) {
+	_, common := gitDirs(g.Root)
+	config, _ := beneath.ReadFile(common, "config", maxSettings)
+	own, _ := settings(config)
+	for _, s := range append(usersSettings(), own...) {
+		from := g.Root
+		switch s.name {
+		case "core.hookspath", "core.fsmonitor":
+		case "include.path", "includeif.path":
+			from = common
+		default:
+			continue
+		}
+		if below, inside := strings.CutPrefix(namedFrom(from, s.value), g.Root+"/"); inside {
+			paths = append(paths, below)
+		}
+	}
+	return paths
+}

@@ -1,0 +1,121 @@
+package project
+
+import (
+	"bytes"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/base/beneath"
+	"github.com/spore/spore/pkg/sandbox"
+)
+
+// LooksSecret reports whether the next survey would hide a file for its name alone.
+func (g *Guard) LooksSecret(path string) bool {
+	if len(g.Hide) > 0 && g.hide != nil {
+		if match := g.hide.MatchDetail(path); match.Matched {
+			return match.Ignored
+		}
+	}
+	if secrecyOf(filepath.Base(path)) != secret {
+		return false
+	}
+	info, err := os.Lstat(filepath.Join(g.Root, path))
+	return err == nil && info.Mode().IsRegular()
+}
+
+// conceal hides an entry if it should be, and reports whether it did.
+func (g *Guard) conceal(at *place, entry beneath.Entry, found *Survey) bool {
+	level, slash := public, ""
+	switch {
+	case entry.Type.IsDir():
+		if slash = "/"; isSecretDir(entry.Name) && !at.inPackages {
+			level = secret
+		}
+	case at.isGit && isGitConfig(entry.Name):
+		level = secretInPart
+	case !at.inPackages && !strings.Contains(at.prefix, ".git/"):
+		level = secrecyOf(entry.Name)
+	}
+	if len(g.Hide) > 0 {
+		if match := g.hide.MatchDetail(at.prefix + entry.Name + slash); match.Ignored {
+			level = secret
+		} else if match.Matched {
+			level = public
+		}
+	}
+	if level == public {
+		return false
+	}
+	path := at.prefix + entry.Name
+	var standIn []byte
+	if level != secret {
+		content, err := at.dir.Read(entry.Name, maxSettings)
+		if level == secretIfKey && err == nil && isCertificate(content) || level == perhapsKey && !isPrivateKey(content) {
+			return false
+		}
+		if level == secretInPart && err == nil {
+			if standIn = redact(entry.Name, content); bytes.Equal(standIn, content) {
+				return false
+			}
+		}
+	}
+	full := g.hold(g.hidden, path)
+	if entry.Type&fs.ModeSymlink != 0 {
+		g.concealTarget(full, found)
+		return true
+	}
+	g.mask(path, at.repository, entry.Type.IsRegular(), standIn, found)
+	return true
+}
+
+// concealTarget hides what a link leads to.
+func (g *Guard) concealTarget(link string, found *Survey) {
+	target, err := filepath.EvalSymlinks(link)
+	if err != nil || sandbox.Within(g.Root, target) {
+		return
+	}
+	info, err := os.Lstat(target)
+	if path, inside := strings.CutPrefix(target, g.Root+"/"); err == nil && inside {
+		g.hold(g.hidden, path)
+		g.mask(path, "", info.Mode().IsRegular(), nil, found)
+	} else if slices.ContainsFunc(g.Peers, func(peer *Guard) bool { return sandbox.Within(target, peer.Root) }) {
+		found.Hide = append(found.Hide, target)
+	}
+}
+
+// mask makes a file unreadable, unless git tracks it: git fails on those, so it gets blank lines to read.
+// Being of the same size, they pass for the real content with the filter of GitFiles.
+func (g *Guard) mask(path, repository string, regular bool, standIn []byte, found *Survey) {
+	full, inRepository := filepath.Join(g.Root, path), strings.TrimPrefix(path, repository)
+	var stat unix.Stat_t
+	if regular && g.tracks(repository, inRepository) && unix.Lstat(full, &stat) == nil {
+		found.Tracked = append(found.Tracked, inRepository)
+		if standIn == nil {
+			standIn = blank(stat.Size)
+		}
+	} else {
+		found.Untracked = append(found.Untracked, inRepository)
+	}
+	if standIn != nil {
+		found.StandIns[full] = string(standIn)
+	} else {
+		found.Hide = append(found.Hide, full)
+	}
+}
+
+func blank(size int64) []byte {
+	const notice = "# hidden by spore"
+	if size > maxSettings {
+		size = 0 // git takes that for unknown
+	}
+	text := bytes.Repeat([]byte("\n"), int(size))
+	if len(text) > len(notice) {
+		copy(text, notice)
+	}
+	return text
+}

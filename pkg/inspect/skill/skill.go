@@ -1,0 +1,184 @@
+// Package skill finds folders in the Agent Skills format: a SKILL.md that opens with a name and a description in YAML.
+//
+// An agent or a project's author may have written any of it, so every read is bounded and stays beneath a directory.
+package skill
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/base/textfile"
+)
+
+// File makes a folder a skill.
+const File = "SKILL.md"
+
+// The limits of the format, in characters.
+const (
+	maxName        = 64
+	maxDescription = 1024
+)
+
+const (
+	// maxHead is how much of a file is read.
+	maxHead = 16 << 10
+	// maxFolders is how many entries a place may have.
+	maxFolders = 500
+	maxLinks   = 8
+)
+
+// Skill is what an agent is told before it reads the file.
+type Skill struct {
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+	Path        string `json:"path"`
+	// Problem is why it cannot be offered.
+	Problem string `json:"problem,omitempty"`
+}
+
+// Place is a directory of skills, Dir, in a tree that no link may lead out of.
+type Place struct{ Tree, Dir string }
+
+// Find lists the skills of each place in turn, by folder. Of two with one name, the first stands.
+// hidden says which real paths the agent may not read.
+func Find(places []Place, hidden func(path string) bool) (skills []Skill) {
+	named := map[string]bool{}
+	for _, place := range places {
+		for _, found := range place.list(hidden) {
+			if !named[found.Name] {
+				skills, named[found.Name] = append(skills, found), found.Problem == ""
+			}
+		}
+	}
+	return skills
+}
+
+func (p Place) list(hidden func(string) bool) (skills []Skill) {
+	where := filepath.Join(p.Tree, p.Dir)
+	if _, err := os.Lstat(where); err != nil {
+		return nil
+	}
+	root, err := os.OpenRoot(p.Tree)
+	if err != nil {
+		return []Skill{{Path: where, Problem: explain(err)}}
+	}
+	defer root.Close()
+	dir, err := open(root, p.Dir, syscall.O_DIRECTORY, hidden)
+	if err != nil {
+		return unlessAbsent(Skill{Path: where}, err)
+	}
+	defer dir.Close()
+	folders, _ := dir.Readdirnames(maxFolders + 1)
+	if len(folders) > maxFolders {
+		return []Skill{{Path: where, Problem: fmt.Sprintf("it has more than %d entries", maxFolders)}}
+	}
+	slices.Sort(folders)
+	for _, folder := range folders {
+		file := fileIn(root, filepath.Join(p.Dir, folder), hidden)
+		found := Skill{Name: plain.Line(folder, maxName), Path: filepath.Join(p.Tree, file)}
+		if err := found.read(root, file, hidden); err != nil {
+			skills = append(skills, unlessAbsent(found, err)...)
+		} else {
+			skills = append(skills, found)
+		}
+	}
+	return skills
+}
+
+// fileIn gives the path of a folder's File. One written on a system that ignores case may be spelled in any.
+func fileIn(root *os.Root, folder string, hidden func(string) bool) string {
+	var names []string
+	if dir, err := open(root, folder, syscall.O_DIRECTORY, hidden); err == nil {
+		names, _ = dir.Readdirnames(maxFolders)
+		_ = dir.Close()
+	}
+	if names = slices.DeleteFunc(names, func(name string) bool { return !strings.EqualFold(name, File) }); len(names) == 0 {
+		return filepath.Join(folder, File)
+	}
+	return filepath.Join(folder, slices.Min(names)) // capitals come first
+}
+
+func unlessAbsent(s Skill, err error) []Skill {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil
+	}
+	s.Problem = explain(err)
+	return []Skill{s}
+}
+
+func explain(err error) string {
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failed.Err
+	}
+	return plain.Line(err.Error(), 200)
+}
+
+// resolve follows the links in a name, as os.Root would but for absolute ones. It looks at nothing outside the tree.
+func resolve(root *os.Root, name string) (string, error) {
+	done, rest := ".", strings.Split(name, "/")
+	for links := 0; len(rest) > 0; {
+		next := filepath.Join(done, rest[0])
+		if rest = rest[1:]; !filepath.IsLocal(next) {
+			return "", fmt.Errorf("a link leads out of %s; copy the skill there instead", root.Name())
+		}
+		target, err := root.Readlink(next)
+		if err != nil {
+			done = next
+			continue
+		}
+		if links++; links > maxLinks {
+			return "", syscall.ELOOP
+		}
+		if filepath.IsAbs(target) {
+			if target, err = filepath.Rel(root.Name(), target); err != nil {
+				return "", err
+			}
+			done = "."
+		}
+		rest = append(strings.Split(target, "/"), rest...)
+	}
+	return done, nil
+}
+
+// open takes a hidden file for an absent one. It judges the file that it got, wherever links have led.
+func open(root *os.Root, name string, flags int, hidden func(string) bool) (*os.File, error) {
+	name, err := resolve(root, name)
+	if err != nil {
+		return nil, err
+	}
+	file, err := root.OpenFile(name, textfile.ReadFlags|flags, 0)
+	if err != nil {
+		return nil, err
+	}
+	if path, err := os.Readlink("/proc/self/fd/" + strconv.Itoa(int(file.Fd()))); err != nil || hidden(path) {
+		_ = file.Close()
+		return nil, cmp.Or(err, fs.ErrNotExist)
+	}
+	return file, nil
+}
+
+func (s *Skill) read(root *os.Root, name string, hidden func(string) bool) error {
+	file, err := open(root, name, 0, hidden)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return errors.New("it is not a regular file")
+	}
+	head, err := io.ReadAll(io.LimitReader(textfile.Decode(file), maxHead))
+	if err != nil {
+		return err
+	}
+	return s.parse(string(head))
+}

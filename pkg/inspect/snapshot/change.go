@@ -1,0 +1,140 @@
+// Package snapshot finds what changed in a directory tree, keeps the content on both sides, and takes changes back.
+//
+//	tree := snapshot.New(root, cacheDir)
+//	_, err := tree.Scan(snapshot.Rules{Fresh: true})
+//	// ... something edits root ...
+//	changes, err := tree.Scan(snapshot.Rules{Store: store})
+//	done, left, err := snapshot.Apply(store, snapshot.Reverse(changes), false)
+//
+// The tree may be hostile: it is only ever touched through pkg/base/beneath. The caller keeps users of one cache apart.
+package snapshot
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+// State is what stands at a path. The zero State is nothing.
+type State struct {
+	// Mode is the type and the permissions, as stat(2) gives them.
+	Mode uint32 `json:"mode"`
+	Size int64  `json:"size,omitempty"`
+	// Sum is the SHA-256 of a file's content or a link's target. It is empty if that was not kept.
+	Sum string `json:"sum,omitempty"`
+	// Modified tells apart the versions of a file that has no Sum.
+	Modified int64  `json:"modified,omitempty"`
+	UID      uint32 `json:"uid,omitempty"`
+	GID      uint32 `json:"gid,omitempty"`
+}
+
+// Exists reports whether anything is there.
+func (s State) Exists() bool { return s.Mode != 0 }
+
+// IsDir reports whether a directory is there.
+func (s State) IsDir() bool { return s.Mode&unix.S_IFMT == unix.S_IFDIR }
+
+func (s State) isFile() bool { return s.Mode&unix.S_IFMT == unix.S_IFREG }
+func (s State) isLink() bool { return s.Mode&unix.S_IFMT == unix.S_IFLNK }
+
+// Kept reports whether the state can be brought back.
+func (s State) Kept() bool { return !s.Exists() || s.IsDir() || s.Sum != "" }
+
+func (s State) same(other State) bool {
+	s.UID, s.GID = other.UID, other.GID
+	return s == other
+}
+
+// Kind is what happened to a path.
+type Kind string
+
+// The kinds of change.
+const (
+	Added    Kind = "added"
+	Modified Kind = "modified"
+	Deleted  Kind = "deleted"
+)
+
+// Doubt is why a change may be the user's own. Such a change is taken back only by force.
+type Doubt string
+
+// The doubts.
+const (
+	Background Doubt = "background"
+	Alongside  Doubt = "alongside"
+	Crash      Doubt = "crash"
+	MovedIn    Doubt = "moved"
+)
+
+// Why explains a doubt to the user.
+func (d Doubt) Why() string {
+	switch d {
+	case Background:
+		return "it changed between calls, by your hand or by a background command"
+	case Alongside:
+		return "it changed during a call that did not write it, by your hand or by a background command"
+	case Crash:
+		return "it changed about when the runner died, or later"
+	case MovedIn:
+		return "it was moved here from a place that is not recorded"
+	}
+	return ""
+}
+
+// Change is the difference at one path.
+type Change struct {
+	// Dir is the root of the tree, and Path is relative to it.
+	Dir    string `json:"dir"`
+	Path   string `json:"path"`
+	Kind   Kind   `json:"kind"`
+	Before State  `json:"before,omitzero"`
+	After  State  `json:"after,omitzero"`
+	Doubt  Doubt  `json:"doubt,omitempty"`
+	// At is the latest that it can have happened, in Unix nanoseconds. Only Scan sets it.
+	At int64 `json:"-"`
+}
+
+// IsDir reports whether the change is to a directory alone, and so has no content.
+func (c Change) IsDir() bool {
+	return (c.Before.IsDir() || !c.Before.Exists()) && (c.After.IsDir() || !c.After.Exists())
+}
+
+// Abs is the absolute path.
+func (c Change) Abs() string { return filepath.Join(c.Dir, c.Path) }
+
+func (c Change) between(before, after State) Change {
+	c.Before, c.After, c.Kind = before, after, Modified
+	if !before.Exists() {
+		c.Kind = Added
+	} else if !after.Exists() {
+		c.Kind = Deleted
+	}
+	return c
+}
+
+// Reverse returns the changes that take these back.
+func Reverse(changes []Change) []Change {
+	reversed := make([]Change, 0, len(changes))
+	for _, c := range slices.Backward(changes) {
+		reversed = append(reversed, c.between(c.After, c.Before))
+	}
+	return reversed
+}
+
+func byPath(a, b Change) int { return cmp.Or(cmp.Compare(a.Dir, b.Dir), cmp.Compare(a.Path, b.Path)) }
+
+// Net joins each path's successive changes, and sorts by path. A path still comes twice if someone else changed it
+// in between, or if only one of its changes is in doubt.
+func Net(changes []Change) (net []Change) {
+	for _, c := range slices.SortedStableFunc(slices.Values(changes), byPath) {
+		if last := len(net) - 1; last >= 0 && byPath(net[last], c) == 0 && net[last].After.same(c.Before) && net[last].Doubt == c.Doubt {
+			c, net = c.between(net[last].Before, c.After), net[:last]
+		}
+		if !c.Before.same(c.After) {
+			net = append(net, c)
+		}
+	}
+	return net
+}

@@ -1,0 +1,149 @@
+// Package deliver takes the outcome of a turn to the reply address of its message.
+//
+//	attempts, err := deliver.Courier{Config: settings, Senders: senders}.Drain(ctx, ws, deliver.All)
+//
+// A delivery is queued in the transaction that ends its turn, and is marked once it has gone.
+// So it is made at least once, and twice only if a process dies in between or a reply is lost.
+// Each address gets its deliveries in order.
+package deliver
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/record/workspace"
+)
+
+const (
+	// lifetime is how long a delivery is tried.
+	lifetime   = 72 * time.Hour
+	maxBackoff = time.Hour
+	// A courier itself waits out up to maxWaits pauses of at most maxWait that a receiver asks for.
+	maxWait  = 30 * time.Second
+	maxWaits = 5
+)
+
+// Sender makes one attempt. Its error goes on record, so it must hold no credential.
+// The attempt is repeated later unless the error is Permanent.
+type Sender func(context.Context, *Parcel) error
+
+// Senders maps the part of an address before its first colon to what serves it.
+type Senders map[string]Sender
+
+type verdict struct {
+	error
+	permanent bool
+	after     time.Duration
+}
+
+func (v verdict) Unwrap() error { return v.error }
+
+// Permanent marks an error that no later attempt would escape.
+func Permanent(err error) error { return verdict{error: err, permanent: true} }
+
+// After marks an error whose receiver has said how long to wait.
+func After(err error, wait time.Duration) error { return verdict{error: err, after: wait} }
+
+// Courier makes deliveries.
+type Courier struct {
+	Config  *config.Config
+	Senders Senders
+	// Only, if any, picks the addresses to attempt. The rest stay pending.
+	Only func(address string) bool
+	// Now is time.Now if nil.
+	Now func() time.Time
+}
+
+// Scope is which pending deliveries to attempt.
+type Scope bool
+
+// The scopes.
+const (
+	// Due is those whose time has come, and none if another courier is at work.
+	Due Scope = false
+	// All is every one, once any other courier is done.
+	All Scope = true
+)
+
+// Drain attempts a spore's pending deliveries, and returns those that it tried as they now stand.
+func (c Courier) Drain(ctx context.Context, ws workspace.Workspace, scope Scope) (tried []record.Delivery, err error) {
+	if c.Now == nil {
+		c.Now = time.Now
+	}
+	duty, err := ws.Take(workspace.Delivering, scope == All)
+	if duty == nil {
+		return nil, err
+	}
+	defer duty.Close()
+	rec, err := record.Open(ws)
+	if err != nil {
+		return nil, err
+	}
+	defer rec.Close()
+	var pending []record.Delivery
+	if err := rec.Read(func(tx record.Tx) { pending = tx.Pending() }); err != nil {
+		return nil, err
+	}
+	blocked := map[string]bool{}
+	for _, d := range pending {
+		if c.Only != nil && !c.Only(d.Address) {
+			continue
+		}
+		if !blocked[d.Address] && (scope == All || !d.NextAt.After(c.Now())) {
+			if d, err = c.attempt(ctx, rec, d); err != nil {
+				return tried, err
+			}
+			tried = append(tried, d)
+		}
+		blocked[d.Address] = !d.NextAt.IsZero()
+	}
+	return tried, nil
+}
+
+func (c Courier) attempt(ctx context.Context, rec *record.Record, d record.Delivery) (record.Delivery, error) {
+	parcel, err := pack(c.Config, rec, d)
+	if err != nil {
+		return d, err
+	}
+	failure := c.send(ctx, parcel)
+	d.Attempts, d.Parts, d.NextAt, d.Error = d.Attempts+1, parcel.Parts, time.Time{}, ""
+	if now := c.Now(); failure == nil {
+		d.DeliveredAt = now
+	} else {
+		d.Error = plain.Line(failure.Error(), 500)
+		if said, _ := errors.AsType[verdict](failure); !said.permanent && now.Sub(d.At) < lifetime {
+			d.NextAt = now.Add(min(max(said.after, backoff(d.Attempts)), maxBackoff))
+		}
+	}
+	return d, rec.WriteSynced(func(tx record.Tx) { tx.Attempted(d) })
+}
+
+// backoff leaves the second attempt to the next tick, and then doubles from a minute.
+func backoff(attempts int) time.Duration {
+	return (1<<min(attempts-1, 10) - 1) * time.Minute
+}
+
+func (c Courier) send(ctx context.Context, parcel *Parcel) error {
+	scheme, _, _ := strings.Cut(parcel.Address, ":")
+	sender := c.Senders[strings.ToLower(scheme)]
+	if sender == nil {
+		return Permanent(errors.New("nothing delivers to an address of this kind"))
+	}
+	for waits := 0; ; waits++ {
+		err := sender(ctx, parcel)
+		said, _ := errors.AsType[verdict](err)
+		if said.after <= 0 || said.after > maxWait || waits == maxWaits {
+			return err
+		}
+		select {
+		case <-time.After(said.after):
+		case <-ctx.Done():
+			return err
+		}
+	}
+}

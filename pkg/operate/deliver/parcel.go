@@ -1,0 +1,66 @@
+package deliver
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/record/workspace"
+)
+
+// Parcel is a delivery with all that a Sender needs.
+type Parcel struct {
+	// Delivery's Address has no record.Ruled before it. A sender of several pieces skips the first Parts of them.
+	record.Delivery
+	Config    *config.Config
+	Workspace workspace.Workspace
+	// Ruled says that an agent may have chosen the address.
+	Ruled bool
+	// Turn is the zero Turn for a notice.
+	Turn record.Turn
+	// Text is for a person: the answer or the question, or what went wrong and the next step. It is never empty.
+	Text string
+
+	rec *record.Record
+}
+
+// Sent records that the first parts pieces have gone, so that another attempt does not repeat them.
+func (p *Parcel) Sent(parts int) error {
+	p.Parts = parts
+	return p.rec.Write(func(tx record.Tx) { tx.Attempted(p.Delivery) })
+}
+
+func pack(settings *config.Config, rec *record.Record, d record.Delivery) (*Parcel, error) {
+	p := &Parcel{Delivery: d, Config: settings, Workspace: rec.Workspace, rec: rec}
+	p.Address, p.Ruled = strings.CutPrefix(d.Address, record.Ruled)
+	err := rec.Read(func(tx record.Tx) { p.Turn = tx.Turn(d.TurnNo) })
+	p.Text = p.text()
+	return p, err
+}
+
+func (p *Parcel) text() string {
+	turn, who := p.Turn, p.Workspace.Name
+	if p.Origin.Automatic() {
+		who += fmt.Sprintf(" (%s %s)", p.Origin, p.Source)
+	}
+	switch reason := turn.StopReason; {
+	case p.Notice != nil:
+		return fmt.Sprintf("%s did not run: %v", who, p.Notice)
+	case turn.TookNothing():
+		return fmt.Sprintf("%s could not start, and the message waits: %s", who, cmp.Or(turn.Detail, string(reason)))
+	case reason == event.Failed:
+		return fmt.Sprintf("%s failed (%s): %s", who, turn.Error, turn.Detail)
+	case reason == event.Cancelled:
+		return who + " was stopped before it answered."
+	case reason.IsHard():
+		return fmt.Sprintf("%s did not answer: %s.", who, turn.Detail)
+	case reason == event.Question && p.Origin.Automatic():
+		return fmt.Sprintf("%s waits for an answer: %s", who, turn.Output)
+	case strings.TrimSpace(turn.Output) == "":
+		return who + " gave an empty answer."
+	}
+	return turn.Output
+}

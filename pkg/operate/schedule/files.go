@@ -1,0 +1,179 @@
+package schedule
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/base/units"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/record/workspace"
+)
+
+const (
+	// Dir is the entry of a workspace that holds its schedules.
+	Dir = "schedules"
+	// Suffix follows a schedule's name in that of its file.
+	Suffix = ".cmk"
+	// MaxFiles is how many entries the directory may have.
+	MaxFiles = 1000
+	// MaxSize is the limit on a file.
+	MaxSize = 64 * units.KB
+)
+
+// File is one entry of the directory.
+type File struct {
+	Name string `json:"name"`
+	// Schedule is nil if the file cannot be read as one.
+	*Schedule
+	Changed time.Time `json:"changed,omitzero"`
+	// Problem is why it will not fire.
+	Problem *fault.Error `json:"problem,omitempty"`
+
+	digest string
+}
+
+// ReadDir returns a workspace's schedules by name. It passes over only what editors leave behind:
+// any other entry that is not a schedule is returned with its Problem.
+func ReadDir(workspaceDir string) (files []File, err error) {
+	path := filepath.Join(workspaceDir, Dir)
+	dir, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, textfile.OpenError(path, err)
+	}
+	defer dir.Close()
+	entries, _ := dir.Readdirnames(MaxFiles + 1)
+	if len(entries) > MaxFiles {
+		return nil, fault.New(fault.TooLarge, "%s has more than %d entries", path, MaxFiles).Hint("remove those that are done")
+	}
+	slices.Sort(entries)
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry, ".") && !strings.HasPrefix(entry, "#") && !strings.HasSuffix(entry, "~") {
+			file := File{Name: strings.TrimSuffix(entry, Suffix)}
+			file.Problem = fault.From(file.read(filepath.Join(path, entry)), Invalid)
+			files = append(files, file)
+		}
+	}
+	return files, nil
+}
+
+func (f *File) read(path string) error {
+	if err := checkFileName(path); err != nil {
+		return err
+	}
+	// An agent may have made the entry, so a link is never followed.
+	file, err := os.OpenFile(path, textfile.ReadFlags|syscall.O_NOFOLLOW, 0)
+	irregular := fault.New(Invalid, "%s is not a regular file", path).Hint("put the schedule itself there, and no link to it")
+	if errors.Is(err, syscall.ELOOP) {
+		return irregular
+	} else if err != nil {
+		return textfile.OpenError(path, err)
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return irregular
+	}
+	text, err := textfile.ReadAll(path, file, MaxSize)
+	if err == nil {
+		f.Changed, f.digest = info.ModTime(), digest(text)
+		f.Schedule, err = Parse(path, text)
+	}
+	return err
+}
+
+func checkFileName(path string) error {
+	name, suffixed := strings.CutSuffix(filepath.Base(path), Suffix)
+	if !suffixed || workspace.CheckName(name) != nil {
+		return fault.New(Invalid, "%.200q is not the name of a schedule's file", path).
+			Hint("name it NAME%s, where NAME is a letter and then letters, digits, - or _", Suffix)
+	}
+	return nil
+}
+
+func digest(text []byte) string {
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:])
+}
+
+// Once the directory has been lent to the agent, a file in it is the owner's only if it has a seal:
+// its digest, kept where the agent cannot write.
+const (
+	sealDir  = ".seals"
+	lentMark = ".lent"
+)
+
+// Lend readies the directory for an agent to write, and returns its path.
+func Lend(ws workspace.Workspace) (string, error) {
+	if err := errors.Join(os.MkdirAll(ws.Path(sealDir, lentMark), 0o755), os.MkdirAll(ws.Path(Dir), 0o755)); err != nil {
+		return "", err
+	}
+	if info, err := os.Lstat(ws.Path(Dir)); err != nil || !info.IsDir() {
+		return "", fault.New(Invalid, "%s must be a directory, and not a link to one", ws.Path(Dir)).Hint("move the directory there")
+	}
+	return ws.Path(Dir), nil
+}
+
+// ByOwner reports whether no agent can have written the file.
+func (f File) ByOwner(ws workspace.Workspace) bool {
+	if _, err := os.Lstat(ws.Path(sealDir, lentMark)); errors.Is(err, fs.ErrNotExist) {
+		return true
+	}
+	seal, err := os.ReadFile(ws.Path(sealDir, f.Name))
+	return err == nil && string(seal) == f.digest
+}
+
+// Install writes the owner's schedule, with its seal. The same text again changes nothing, so a slot that is due stays so.
+func Install(ws workspace.Workspace, name string, text []byte) error {
+	if err := errors.Join(os.MkdirAll(ws.Path(sealDir), 0o755), os.MkdirAll(ws.Path(Dir), 0o755)); err != nil {
+		return err
+	}
+	if err := textfile.Replace(ws.Path(sealDir, name), []byte(digest(text)), 0o644); err != nil {
+		return err
+	}
+	path := ws.Path(Dir, name+Suffix)
+	if present := (File{}); present.read(path) == nil && present.digest == digest(text) {
+		return nil
+	}
+	// Replace follows a link, so the text is staged out of the agent's reach.
+	staged := ws.Path(sealDir, "."+name+Suffix)
+	if err := textfile.Replace(staged, text, 0o644); err != nil {
+		return err
+	}
+	return os.Rename(staged, path)
+}
+
+// StartOver dates every schedule from now, so that a new record, which knows of no firing, repeats none.
+func StartOver(ws workspace.Workspace) {
+	files, _ := ReadDir(ws.Dir)
+	for _, f := range files {
+		if f.Problem == nil {
+			_ = unix.Lutimes(ws.Path(Dir, f.Name+Suffix), nil)
+		}
+	}
+}
+
+// Remove deletes a schedule, or a misnamed entry. The error for a missing one is fs.ErrNotExist.
+func Remove(ws workspace.Workspace, name string) error {
+	if name != filepath.Base(name) || strings.HasPrefix(name, ".") {
+		return workspace.CheckName(name)
+	}
+	_ = os.Remove(ws.Path(sealDir, strings.TrimSuffix(name, Suffix)))
+	err := os.Remove(ws.Path(Dir, name+Suffix))
+	if errors.Is(err, fs.ErrNotExist) {
+		return os.Remove(ws.Path(Dir, name))
+	}
+	return err
+}

@@ -1,0 +1,156 @@
+// Package schedule reads schedule files, and says when they fire.
+//
+//	s, err := schedule.Parse("digest.cmk", text)
+//	slot := s.Next(time.Now())
+//
+// It has its own reader of cron expressions, since the libraries compile patterns as a process starts,
+// and skip or repeat the slots around a change of the clocks.
+package schedule
+
+import (
+	"net/url"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+	_ "time/tzdata" // a small server may have no zone files
+
+	"github.com/spore/spore/pkg/base/frontmatter"
+	"github.com/spore/spore/pkg/base/units"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol/netrule"
+	"github.com/spore/spore/pkg/record/workspace"
+)
+
+// Invalid is the type of the error for a file that cannot be used.
+const Invalid fault.Type = "BAD_SCHEDULE"
+
+const atExample = "2031-10-01T09:00:00+02:00"
+
+// Schedule is a message, and when the clock sends it.
+type Schedule struct {
+	When string `json:"when"`
+	TZ   string `json:"tz,omitempty"`
+	// Late is how long after its slot a firing may start; zero is any time.
+	Late time.Duration `json:"late,omitempty"`
+	// If is the shell command that must succeed first.
+	If string `json:"if,omitempty"`
+	// To is the reply address.
+	To   string `json:"to,omitempty"`
+	Body string `json:"body"`
+
+	// Either cron and zone are set, or at.
+	cron *cron
+	zone *time.Location
+	at   time.Time
+	// host is where To leads, if it is a URL.
+	host netrule.Target
+}
+
+// Parse reads a file's text. The name is for errors.
+func Parse(name string, text []byte) (*Schedule, error) {
+	s, err := parse(name, text)
+	if failure := fault.From(err, Invalid); failure != nil && failure.Type == frontmatter.Invalid {
+		failure.Type = Invalid
+	}
+	return s, err
+}
+
+func parse(name string, text []byte) (*Schedule, error) {
+	document, err := frontmatter.Parse(name, text)
+	if err != nil {
+		return nil, err
+	}
+	s := &Schedule{Body: document.Body}
+	gate, _ := document.Field("if")
+	if gate.List {
+		return nil, document.Errorf(gate.Line, "if takes a command, and this reads as a list").Hint("write test X in place of [ X ]")
+	}
+	err = document.Apply([]frontmatter.Rule{
+		{Key: "when", Example: "0 9 * * 1-5", Required: true, Set: frontmatter.One(&s.When, s.readWhen)},
+		{Key: "tz", Example: "Europe/Paris", MayBeEmpty: true, Set: frontmatter.One(&s.zone, loadZone)},
+		{Key: "late", Example: "3h", MayBeEmpty: true, Set: frontmatter.One(&s.Late, readLate)},
+		{Key: "if", Example: "test -s data/queue.txt", Set: func([]string) error {
+			s.If = gate.WithComment() // only the shell knows whether a # is within quotes
+			return nil
+		}},
+		{Key: "to", Example: "https://example.com/reports", Set: frontmatter.One(&s.To, s.readTo)},
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case s.cron != nil && s.zone == nil:
+		return nil, document.Errorf(document.Line("when"), "a cron expression needs its time zone").Hint("add a line such as tz: Europe/Paris, or tz: UTC")
+	case s.cron == nil && s.zone != nil:
+		return nil, document.Errorf(document.Line("tz"), "an instant has its own offset, so tz has no meaning here").Hint("remove the line")
+	case s.Body == "":
+		return nil, document.Errorf(document.Line(""), "nothing follows the fields").Hint("write the message to send after this line")
+	case s.zone != nil:
+		s.TZ = s.zone.String()
+	}
+	return s, nil
+}
+
+func (s *Schedule) readWhen(text string) (_ string, err error) {
+	text = strings.Join(strings.Fields(text), " ")
+	instant, once := strings.CutPrefix(strings.ToUpper(text), "AT ")
+	if !once {
+		s.cron, err = parseCron(text)
+		return text, err
+	}
+	if len(instant) > len(time.DateOnly) {
+		instant = instant[:len(time.DateOnly)] + "T" + strings.ReplaceAll(instant[len(time.DateOnly)+1:], " ", "")
+	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05Z0700", "2006-01-02T15:04Z0700"} {
+		if at, err := time.Parse(layout, instant); err == nil {
+			s.at = at.Truncate(time.Second)
+			return text, nil
+		}
+	}
+	return "", fault.New(Invalid, "%.60q is not a date and time with an offset", text).Hint("write at %s, or end with Z for UTC", atExample)
+}
+
+// zones spares a tick from reading one zone file for each spore.
+var zones sync.Map
+
+func loadZone(name string) (*time.Location, error) {
+	if known, found := zones.Load(name); found {
+		return known.(*time.Location), nil
+	}
+	zone, err := time.LoadLocation(name)
+	if err != nil || zone == time.Local {
+		return nil, fault.New(Invalid, "there is no time zone %.60q", name).Hint("use a name such as Europe/Paris or UTC, with its capitals; timedatectl list-timezones has them all")
+	}
+	zones.Store(name, zone)
+	return zone, nil
+}
+
+func readLate(text string) (time.Duration, error) {
+	late, err := units.ParseDuration(text)
+	if err == nil && late < time.Minute {
+		err = fault.New(Invalid, "the clock ticks once a minute").Hint("give 1m or more, or remove the line never to skip")
+	}
+	return late, err
+}
+
+func (s *Schedule) readTo(text string) (string, error) {
+	if chat, found := strings.CutPrefix(text, "telegram:"); found {
+		bot, id, _ := strings.Cut(chat, "/")
+		if _, err := strconv.ParseInt(id, 10, 64); err == nil && workspace.CheckName(bot) == nil {
+			return text, nil
+		}
+	}
+	address, err := url.Parse(text)
+	if err != nil || address.Scheme != "http" && address.Scheme != "https" || strings.Contains(text, " ") {
+		return "", fault.New(Invalid, "it is neither a URL nor a chat").Hint("write https://HOST/PATH or, with the chat's number, telegram:BOT/CHAT")
+	}
+	if address.User != nil {
+		return "", fault.New(Invalid, "the URL holds a login, and the agent can read this file").Hint("remove it")
+	}
+	port := uint16(443)
+	if address.Scheme == "http" {
+		port = 80
+	}
+	s.host, err = netrule.ParseTarget(address.Host, port)
+	return text, err
+}

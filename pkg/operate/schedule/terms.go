@@ -1,0 +1,93 @@
+package schedule
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/base/units"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/netrule"
+)
+
+// BeyondGrant is the type of the error for a schedule that the spore's definition does not allow.
+const BeyondGrant fault.Type = "BEYOND_GRANT"
+
+// Terms are what a spore's definition allows its schedules.
+type Terms protocol.ScheduleTerms
+
+// allow judges one schedule. One that is not the owner's may do only what the agent could do itself.
+func (t Terms) allow(name string, s *Schedule, byOwner bool) *fault.Error {
+	if s.cron != nil && t.Count > 0 {
+		if gap := s.cron.gapUnder(t.Interval); gap > 0 {
+			return fault.New(BeyondGrant, "%s has slots %s apart, and the schedules grant allows one in %s", name, units.FormatDuration(gap), units.FormatDuration(t.Interval)).
+				Hint("make it fire less often")
+		}
+	}
+	const byHand = "the user can install it with spore schedule set"
+	switch rule, matched := t.Network.Match(s.host); {
+	case byOwner:
+	case s.If != "" && !t.Commands:
+		return fault.New(BeyondGrant, "%s has an if, and the agent may run no commands", name).Hint("remove the line, or " + byHand)
+	case s.host != netrule.Target{} && (!matched || !rule.Allows("POST")):
+		return fault.New(BeyondGrant, "%s reports to %s, where the network rules allow no POST", name, s.host).Hint("choose another address, or " + byHand)
+	}
+	return nil
+}
+
+func (t Terms) tooMany(name string) *fault.Error {
+	return fault.New(BeyondGrant, "%s is one more than the %d that the schedules grant allows", name, t.Count).Hint("remove another, or change one in its place")
+}
+
+// Judge sets the Problem of each file that the terms do not allow. Of too many, the last to change are refused.
+func (t Terms) Judge(files []File, byOwner func(File) bool) {
+	var allowed []*File
+	for i := range files {
+		if f := &files[i]; f.Problem == nil {
+			if f.Problem = t.allow(f.Name, f.Schedule, byOwner(*f)); f.Problem == nil {
+				allowed = append(allowed, f)
+			}
+		}
+	}
+	if t.Count > 0 && len(allowed) > t.Count {
+		slices.SortStableFunc(allowed, func(a, b *File) int { return a.Changed.Compare(b.Changed) })
+		for _, f := range allowed[t.Count:] {
+			f.Problem = t.tooMany(f.Name)
+		}
+	}
+}
+
+// Admit reads text that is about to become a workspace's file of this name, and refuses it if it would never fire.
+// Errors call the text shown.
+func (t Terms) Admit(workspaceDir, fileName, shown string, text []byte, byOwner bool) (*Schedule, error) {
+	if err := checkFileName(filepath.Join(Dir, fileName)); err != nil {
+		return nil, err
+	}
+	if int64(len(text)) > MaxSize {
+		return nil, textfile.TooLarge(shown, MaxSize)
+	}
+	s, err := Parse(shown, text)
+	if err != nil {
+		return nil, err
+	}
+	name := strings.TrimSuffix(fileName, Suffix)
+	if refusal := t.allow(name, s, byOwner); refusal != nil {
+		return nil, refusal
+	}
+	files, err := ReadDir(workspaceDir)
+	if err != nil {
+		return nil, err
+	}
+	unchanged := slices.ContainsFunc(files, func(f File) bool { return f.Name == name && f.digest == digest(text) })
+	if now := time.Now(); s.Next(now).IsZero() && !unchanged {
+		return nil, fault.New(Invalid, "%s: the time %s has passed", shown, s.at.Format(time.RFC3339)).Hint("it is now %s", now.In(s.at.Location()).Format(time.RFC3339))
+	}
+	others := slices.DeleteFunc(files, func(f File) bool { return f.Name == name || f.Schedule == nil })
+	if t.Count > 0 && len(others) >= t.Count {
+		return nil, t.tooMany(name)
+	}
+	return s, nil
+}

@@ -1,0 +1,101 @@
+package service
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/fault"
+)
+
+// The types of this package's errors.
+const (
+	NoSystemd fault.Type = "NO_SYSTEMD"
+	Failed    fault.Type = "SERVICE_FAILED"
+	NoLinger  fault.Type = "NOT_LINGERING"
+)
+
+func (s Service) command(program string, args ...string) *exec.Cmd {
+	if !s.System {
+		args = append([]string{"--user"}, args...)
+	}
+	return exec.Command(program, args...)
+}
+
+func (s Service) systemctl(args ...string) (string, error) {
+	out, err := s.command("systemctl", args...).Output()
+	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = errors.New(cmp.Or(plain.Line(string(failed.Stderr), 300), failed.Error()))
+	}
+	return string(out), err
+}
+
+// Reachable refuses unless the manager of the units answers.
+func (s Service) Reachable() error {
+	if _, err := s.systemctl("show", "--property=Version"); err != nil {
+		return fault.New(NoSystemd, "systemd does not answer: %w", err).
+			Hint("run this from a login of this user; on a host without systemd, spore service crontab prints a line for cron")
+	}
+	return nil
+}
+
+// Control is a verb of systemctl, such as start, with any flags.
+func (s Service) Control(verb ...string) error {
+	if !s.Defined() {
+		return fault.New(fault.NotFound, "the service %s is not defined", s.Name).Hint("spore service define %s writes its units", s.Name)
+	}
+	if err := s.Reachable(); err != nil {
+		return err
+	}
+	if _, err := s.systemctl(slices.Concat(verb, s.Units()[:1])...); err != nil {
+		return fault.New(Failed, "systemctl %s: %w", verb[0], err).Hint("see spore service log %s", s.Name)
+	}
+	return nil
+}
+
+// Status is how a service stands, in systemd's words. They are empty if it does not answer.
+type Status struct {
+	Service
+	Defined bool   `json:"defined"`
+	Enabled string `json:"enabled,omitempty"`
+	Active  string `json:"active,omitempty"`
+	// Result is how its program last ended.
+	Result string `json:"result,omitempty"`
+}
+
+// Status asks systemd.
+func (s Service) Status() Status {
+	status := Status{Service: s, Defined: s.Defined()}
+	property := func(unit, name string) string {
+		value, _ := s.systemctl("show", "--value", "--property="+name, unit)
+		return strings.TrimSpace(value)
+	}
+	if units := s.Units(); status.Defined {
+		status.Enabled, status.Active = property(units[0], "UnitFileState"), property(units[0], "ActiveState")
+		status.Result = property(units[len(units)-1], "Result")
+	}
+	return status
+}
+
+// Journal is the command that prints the service's log, with more flags of journalctl.
+func (s Service) Journal(flags ...string) *exec.Cmd {
+	return s.command("journalctl", append([]string{"--no-pager", "--unit=spore-" + s.Name + ".service"}, flags...)...)
+}
+
+// Lingers is nil if the service would outlive the user's last login.
+func (s Service) Lingers() *fault.Error {
+	if s.System {
+		return nil
+	}
+	said, _ := exec.Command("loginctl", "show-user", strconv.Itoa(os.Geteuid()), "--value", "--property=Linger").Output()
+	if string(bytes.TrimSpace(said)) == "yes" {
+		return nil
+	}
+	return fault.New(NoLinger, "your services stop when you log out, and do not start at boot").Hint("run loginctl enable-linger, as root with your name if it is refused")
+}

@@ -1,0 +1,116 @@
+// Package door is how a program inside a sandbox reaches its runner.
+//
+// The program connects to a Unix socket and sends its tool call's token. From then on it speaks
+// package rpc, and is offered only what that call may do.
+package door
+
+import (
+	"crypto/rand"
+	"errors"
+	"io"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol/rpc"
+)
+
+// The variables that the runner gives each command.
+const (
+	PathVariable  = "SPORE_DOOR"
+	TokenVariable = "SPORE_TOKEN"
+)
+
+// Outside is the type of the error for a program that no turn is running.
+const Outside fault.Type = "NOT_IN_A_TURN"
+
+const (
+	tokenLength = 26
+	// maxVisitors bounds the runner's memory. Any more wait to be accepted.
+	maxVisitors = 1024
+	knockTime   = 5 * time.Second
+)
+
+// NewToken returns a secret for one tool call.
+func NewToken() string { return rand.Text()[:tokenLength] }
+
+// Dial connects as the tool call that this process belongs to. The runner may call the table's methods.
+func Dial(table rpc.Table) (*rpc.Conn, error) {
+	path, token := os.Getenv(PathVariable), os.Getenv(TokenVariable)
+	if path == "" || len(token) != tokenLength {
+		return nil, fault.New(Outside, "this works only in a command that an agent runs").Hint("keep %s and %s in its environment", PathVariable, TokenVariable)
+	}
+	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err == nil {
+		err = unix.Connect(fd, &unix.SockaddrUnix{Name: path})
+	}
+	if err == nil {
+		_, err = unix.Write(fd, []byte(token))
+	}
+	if errors.Is(err, unix.EACCES) {
+		return nil, fault.New(fault.Denied, "this sandbox cannot use the runner's socket").Hint("with contain off, that takes a newer kernel; see spore-security(7)")
+	}
+	if err != nil {
+		return nil, fault.New(Outside, "cannot reach the runner at %s: %w", path, err)
+	}
+	socket, err := rpc.Inherited(fd)
+	if err != nil {
+		return nil, err
+	}
+	return rpc.Serve(socket, table), nil
+}
+
+// Admit returns what the holder of a token may ask, and a channel that is closed once it may not.
+// It returns no table for a token that is not valid.
+type Admit func(token string) (rpc.Table, <-chan struct{})
+
+// Serve accepts visitors until the listening socket, which must be non-blocking, is closed.
+func Serve(listener *os.File, admit Admit) {
+	raw, err := listener.SyscallConn()
+	if err != nil {
+		return
+	}
+	visitors := make(chan struct{}, maxVisitors)
+	for {
+		visitors <- struct{}{}
+		var fd int
+		var acceptErr error
+		if raw.Read(func(listening uintptr) bool {
+			fd, _, acceptErr = unix.Accept4(int(listening), unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK)
+			return acceptErr != unix.EAGAIN
+		}) != nil {
+			return
+		}
+		if acceptErr != nil {
+			<-visitors
+			time.Sleep(10 * time.Millisecond) // out of descriptors, until a visitor leaves
+			continue
+		}
+		go func() {
+			visit(os.NewFile(uintptr(fd), "door"), admit)
+			<-visitors
+		}()
+	}
+}
+
+func visit(socket *os.File, admit Admit) {
+	defer socket.Close()
+	token := make([]byte, tokenLength)
+	_ = socket.SetReadDeadline(time.Now().Add(knockTime))
+	if _, err := io.ReadFull(socket, token); err != nil {
+		return
+	}
+	_ = socket.SetReadDeadline(time.Time{})
+	table, revoked := admit(string(token))
+	if table == nil {
+		return
+	}
+	conn := rpc.ServeStranger(socket, table)
+	defer conn.Close()
+	select {
+	case <-conn.Done():
+	case <-revoked:
+	}
+}

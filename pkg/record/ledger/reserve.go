@@ -1,0 +1,160 @@
+package ledger
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/record/sqlite"
+)
+
+// Claim asks for the money for one call.
+type Claim struct {
+	Spore, Run, Tree, Budget string
+	Model                    string
+	Unpriced                 bool
+	// Least is the cost with a minimal reply, and Most with the longest that the caller wants.
+	Least, Most money.Micros
+	Ceilings    protocol.Ceilings
+}
+
+// Hold is a reservation that has been granted.
+type Hold struct {
+	// Amount is the claim's Most, or all that is left if that is less.
+	Amount money.Micros
+
+	ledger *Ledger
+	id     int64
+	claim  Claim
+	at     time.Time
+	scopes []string
+}
+
+// limit is one scope that a call counts in. A zero ceiling is none.
+type limit struct {
+	scope   string
+	ceiling money.Micros
+	kind    fault.Type
+	name    string
+}
+
+func (c *Claim) limits(now time.Time) []limit {
+	treeKind := protocol.BudgetSpent
+	if c.Tree == c.Run {
+		treeKind = protocol.CostLimit
+	}
+	limits := []limit{
+		{monthScope(now), c.Ceilings.Month, protocol.SpendLimit, "spendPerMonth"},
+		{dayScope(now), c.Ceilings.Day, protocol.SpendLimit, "spendPerDay"},
+		{treeScope(c.Tree), c.Ceilings.Tree, treeKind, "the turn's hard cost"},
+		{"run " + c.Run, c.Ceilings.Run, protocol.CostLimit, "the hard cost"},
+	}
+	if c.Budget != "" {
+		limits = append(limits, limit{"budget " + c.Budget, c.Ceilings.Budget, protocol.BudgetSpent, "the shared budget"})
+	}
+	return limits
+}
+
+// Reserve grants a claim, or refuses one whose Least does not fit in what is unspent. While the money is
+// there but other calls hold it, Reserve waits for them: a smaller grant would only buy a truncated reply.
+// A claim for nothing is always granted.
+func (l *Ledger) Reserve(ctx context.Context, claim Claim) (*Hold, error) {
+	for {
+		hold := &Hold{ledger: l, claim: claim, at: l.now()}
+		limits := claim.limits(hold.at)
+		for _, limit := range limits {
+			hold.scopes = append(hold.scopes, limit.scope)
+		}
+		if claim.Most == 0 {
+			return hold, nil
+		}
+		stamp := l.settled.Stamp()
+		var ahead []reservation
+		var refusal error
+		err := l.db.Write(func(tx *sqlite.Tx) {
+			// A refusal is not the transaction's failure, which would undo the reaping.
+			if ahead, refusal = hold.fit(tx, limits, l.reap(tx)); refusal == nil && len(ahead) == 0 {
+				hold.insert(tx)
+			}
+		})
+		switch {
+		case err != nil:
+			return nil, err
+		case refusal != nil:
+			return nil, refusal
+		case len(ahead) == 0:
+			return hold, nil
+		}
+		for _, r := range ahead {
+			l.owners.watch(r.owner)
+		}
+		if err := l.settled.Wait(ctx, stamp); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// fit sets the amount, and returns the reservations that are in its way.
+func (h *Hold) fit(tx *sqlite.Tx, limits []limit, live []reservation) (ahead []reservation, refusal error) {
+	h.Amount = h.claim.Most
+	unspent := map[string]money.Micros{}
+	for _, limit := range limits {
+		if limit.ceiling == 0 {
+			continue
+		}
+		left := limit.ceiling - spent(tx, limit.scope)
+		if left < h.claim.Least {
+			return nil, h.claim.refusal(limit, left)
+		}
+		unspent[limit.scope], h.Amount = left, min(h.Amount, left)
+	}
+	for scope, free := range unspent {
+		var holders []reservation
+		for _, r := range live {
+			if slices.Contains(r.scopes, scope) {
+				free, holders = free-r.amount, append(holders, r)
+			}
+		}
+		if free < h.Amount {
+			ahead = append(ahead, holders...)
+		}
+	}
+	return ahead, nil
+}
+
+func (c *Claim) refusal(limit limit, left money.Micros) error {
+	failure := fault.New(limit.kind, "%s of %s has %s left, and a call to %s needs %s", limit.name, limit.ceiling, max(0, left), c.Model, c.Least)
+	switch {
+	case c.Unpriced:
+		return failure.Hint("it has no price, so it counts at the dearest known: spore provider price %s --input N --output N", c.Model)
+	case limit.kind == protocol.SpendLimit:
+		return failure.Hint("wait for the next one, or: spore config set %s AMOUNT", limit.name)
+	}
+	return failure
+}
+
+func (h *Hold) insert(tx *sqlite.Tx) {
+	h.id = tx.Exec("INSERT INTO call (at, spore, model, scopes, owner, cost, unpriced) VALUES (?, ?, ?, ?, ?, ?, ?)",
+		sqlite.Col(&h.at), h.claim.Spore, h.claim.Model, sqlite.Col(&h.scopes), h.ledger.owners.self, h.Amount, h.claim.Unpriced).ID
+}
+
+// Settle replaces the reservation with what the call cost, in the day in which it began.
+// If that fails, the reservation stays until the ledger is closed, and is then charged.
+func (h *Hold) Settle(charge protocol.Charge) error {
+	if h.id == 0 && charge.Cost == 0 {
+		return nil
+	}
+	defer h.ledger.settled.Ring()
+	return h.ledger.db.Write(func(tx *sqlite.Tx) {
+		if h.id == 0 {
+			h.insert(tx)
+		}
+		if tx.Exec("UPDATE call SET owner = NULL, cost = ?, usage = ?, estimated = ?, unpriced = ? WHERE id = ? AND owner IS NOT NULL",
+			charge.Cost, sqlite.Col(&charge.Usage), charge.Estimated, charge.Unpriced, h.id).Rows == 1 {
+			count(tx, h.scopes, charge.Cost)
+		}
+	})
+}

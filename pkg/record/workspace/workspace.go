@@ -1,0 +1,203 @@
+// Package workspace is the layout of a spore's directory, and its lock.
+package workspace
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/fault"
+)
+
+// The entries of a workspace.
+const (
+	Definition  = "spore.cmk"
+	Reference   = "reference.md"
+	State       = "state.sqlite"
+	MemoryIndex = "memory.sqlite"
+	LockFile    = "lock"
+	BellFile    = "bell"
+	SettingFile = "settings.json"
+	Out         = "spore.out"
+	Err         = "spore.err"
+	Calls       = "calls"
+	Attachments = "inbox.d"
+	Data        = "data"
+	Home        = "home"
+	Precursors  = "precursors"
+)
+
+// The entries of the directory that holds the workspaces. No spore's name begins with a dot.
+const (
+	// OneOffs holds the workspaces of `spore run`.
+	OneOffs = ".runs"
+	// homeBell rings with every workspace's own.
+	homeBell = ".bell"
+)
+
+// The refusals of a name.
+const (
+	BadName fault.Type = "BAD_NAME"
+	Unknown fault.Type = "UNKNOWN_SPORE"
+)
+
+const maxName = 64
+
+// Workspace is where one spore lives.
+type Workspace struct {
+	Name string
+	Dir  string
+	// Home is the directory of all workspaces. It is empty for one that is still being laid out.
+	Home string
+}
+
+// Path is the absolute path of an entry.
+func (w Workspace) Path(parts ...string) string {
+	return filepath.Join(append([]string{w.Dir}, parts...)...)
+}
+
+// IsOneOff reports whether this is the workspace of a `spore run`.
+func (w Workspace) IsOneOff() bool { return filepath.Base(filepath.Dir(w.Dir)) == OneOffs }
+
+// HomeBell is the path of the bell that rings for every spore under home.
+func HomeBell(home string) string { return filepath.Join(home, homeBell) }
+
+// Hidden reports whether an entry is kept from the agent. Read access is enough to take a lock.
+func Hidden(entry string) bool {
+	switch entry {
+	case LockFile, BellFile, PermissionFile, SettingFile, Changes, LeadFile, ThreadFile, Out, Err:
+		return true
+	}
+	return strings.HasPrefix(entry, State) || strings.HasPrefix(entry, MemoryIndex)
+}
+
+// CheckName refuses all but a letter followed by letters, digits, - and _.
+func CheckName(name string) error {
+	valid := name != "" && len(name) <= maxName
+	for i, r := range name {
+		letter := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z'
+		valid = valid && (letter || i > 0 && ('0' <= r && r <= '9' || r == '-' || r == '_'))
+	}
+	if !valid {
+		return fault.New(BadName, "%.80q is not a name", name).Hint("use a letter, then letters, digits, - or _, %d in all at most", maxName)
+	}
+	return nil
+}
+
+// Find returns an existing spore. The name "." is the one that holds the current directory.
+func Find(home, name string) (Workspace, error) {
+	if name == "." {
+		return here(home)
+	}
+	if err := CheckName(name); err != nil {
+		return Workspace{}, err
+	}
+	for _, parent := range []string{home, filepath.Join(home, OneOffs)} {
+		if found, err := at(home, parent, name); !errors.Is(err, fs.ErrNotExist) {
+			return found, err
+		}
+	}
+	return Workspace{}, fault.New(Unknown, "no spore named %s in %s", name, home).Hint("spore ls lists them, and spore define %s makes one", name)
+}
+
+// at resolves links, since a sandbox has the workspace at its real path.
+func at(home, parent, name string) (Workspace, error) {
+	dir, err := filepath.EvalSymlinks(filepath.Join(parent, name))
+	if err == nil {
+		_, err = os.Lstat(filepath.Join(dir, State))
+	}
+	return Workspace{Name: name, Dir: dir, Home: home}, err
+}
+
+// here goes by name and never by what a directory holds: an agent can make one of its own look like a workspace.
+func here(home string) (Workspace, error) {
+	cwd, err := os.Getwd()
+	if err == nil {
+		cwd, err = filepath.EvalSymlinks(cwd)
+	}
+	if err != nil {
+		return Workspace{}, err
+	}
+	for dir := cwd; dir != "/"; dir = filepath.Dir(dir) {
+		if found, err := Find(home, filepath.Base(dir)); err == nil && found.Dir == dir {
+			return found, nil
+		}
+	}
+	return Workspace{}, fault.New(Unknown, "%s is not inside a spore", cwd).Hint("name one; they live in %s", home)
+}
+
+// List returns the spores under home, by name.
+func List(home string) ([]Workspace, error) { return list(home, home) }
+
+// ListOneOffs returns the workspaces of `spore run`, oldest first.
+func ListOneOffs(home string) ([]Workspace, error) { return list(home, filepath.Join(home, OneOffs)) }
+
+func list(home, parent string) ([]Workspace, error) {
+	parent, err := filepath.EvalSymlinks(parent)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(parent)
+	var all []Workspace
+	for _, entry := range entries {
+		if CheckName(entry.Name()) != nil {
+			continue
+		}
+		found := Workspace{Name: entry.Name(), Dir: filepath.Join(parent, entry.Name()), Home: home}
+		var missing error
+		if entry.IsDir() {
+			_, missing = os.Lstat(found.Path(State))
+		} else {
+			found, missing = at(home, parent, entry.Name())
+		}
+		if missing == nil {
+			all = append(all, found)
+		}
+	}
+	return all, err
+}
+
+// Prepare makes the directories that every workspace has.
+func (w Workspace) Prepare() error {
+	for _, dir := range []string{Data, Home, Precursors, Calls, Attachments} {
+		if err := os.Mkdir(w.Path(dir), 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// Settings is what a workspace remembers of the machine that it was defined on.
+type Settings struct {
+	// Path is the search path at `define`, so that a timer's turn finds what a shell's did.
+	Path       []string `json:"path"`
+	Sporangium string   `json:"sporangium,omitempty"`
+	// Budget is set for a one-off run of spore-spawn.
+	Budget Budget `json:"budget,omitzero"`
+}
+
+// Budget is a hard limit that all runs which give its name share.
+type Budget struct {
+	Name string       `json:"name"`
+	Cost money.Micros `json:"cost"`
+}
+
+// Settings reads the workspace's settings.
+func (w Workspace) Settings() (Settings, error) {
+	var settings Settings
+	text, err := os.ReadFile(w.Path(SettingFile))
+	if err == nil {
+		err = json.Unmarshal(text, &settings)
+	}
+	if err != nil {
+		return settings, fault.New(fault.Usage, "cannot read %s: %w", w.Path(SettingFile), err).Hint("spore remake %s writes it again", w.Name)
+	}
+	return settings, nil
+}

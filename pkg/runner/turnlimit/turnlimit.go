@@ -1,0 +1,98 @@
+// Package turnlimit limits how many turns run at once, with file locks that the kernel releases.
+package turnlimit
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// Take returns a file that holds one of count slots until it is closed. If none is free, it calls
+// queued and waits. Waiting leaves threads blocked on the other slots, so it suits a short-lived process.
+func Take(ctx context.Context, dir string, count int, queued func()) (*os.File, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	slots := make([]string, count)
+	for i := range slots {
+		slots[i] = filepath.Join(dir, strconv.Itoa(i))
+	}
+	queue := filepath.Join(dir, "queue")
+
+	// Only the head of the queue takes a slot, so a newcomer does not pass those who wait.
+	head, err := lock(queue, unix.LOCK_SH|unix.LOCK_NB)
+	if head != nil {
+		_ = head.Close()
+		if slot, err := anyFree(slots); slot != nil || err != nil {
+			return slot, err
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	queued()
+	if head, err = first(ctx, queue); err != nil {
+		return nil, err
+	}
+	defer head.Close()
+	return first(ctx, slots...)
+}
+
+func anyFree(paths []string) (*os.File, error) {
+	for _, path := range paths {
+		if file, err := lock(path, unix.LOCK_EX|unix.LOCK_NB); file != nil || err != nil {
+			return file, err
+		}
+	}
+	return nil, nil
+}
+
+// first waits for whichever lock comes free first.
+func first(ctx context.Context, paths ...string) (*os.File, error) {
+	type outcome struct {
+		file *os.File
+		err  error
+	}
+	ctx, settle := context.WithCancel(ctx)
+	defer settle()
+	won := make(chan outcome)
+	for _, path := range paths {
+		go func() {
+			file, err := lock(path, unix.LOCK_EX)
+			select {
+			case won <- outcome{file, err}:
+			case <-ctx.Done():
+				_ = file.Close()
+			}
+		}()
+	}
+	select {
+	case result := <-won:
+		return result.file, result.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// lock returns no file and no error for a lock that is held.
+func lock(path string, how int) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+		err = unix.Flock(int(file.Fd()), how)
+	}
+	if err == nil {
+		return file, nil
+	}
+	_ = file.Close()
+	if errors.Is(err, unix.EWOULDBLOCK) {
+		return nil, nil
+	}
+	return nil, &os.PathError{Op: "lock", Path: path, Err: err}
+}

@@ -1,0 +1,128 @@
+package confine
+
+import (
+	"errors"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/base/timerslack"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/sandbox"
+	"github.com/spore/spore/pkg/sandbox/confine/seccomp"
+)
+
+// commandNice lets the host's own work, and the agent, go ahead of an agent's commands.
+const commandNice = 10
+
+// view is a thread that has confined itself. Namespaces, capabilities, Landlock and seccomp all
+// belong to a thread and pass to its children, so a command costs one fork and nothing else.
+type view struct{ work chan func() }
+
+// newView needs the nested namespace for the narrower views of a Contained sandbox, and nil otherwise.
+func newView(plan *sandbox.Plan, kind sandbox.View, inner *nested) (*view, error) {
+	v := &view{work: make(chan func())}
+	go func() {
+		runtime.LockOSThread() // never unlocked, so that the thread ends with the goroutine
+		for job := range v.work {
+			job()
+		}
+	}()
+	var err error
+	if v.do(func() { err = enter(plan, kind, inner) }); err != nil {
+		close(v.work)
+		return nil, err
+	}
+	return v, nil
+}
+
+func (v *view) do(job func()) {
+	done := make(chan struct{})
+	v.work <- func() {
+		job()
+		close(done)
+	}
+	<-done
+}
+
+// enter confines the calling thread.
+func enter(plan *sandbox.Plan, kind sandbox.View, inner *nested) error {
+	if inner != nil {
+		if err := errors.Join(unix.Unshare(unix.CLONE_FS), unix.Setns(inner.pidfd, unix.CLONE_NEWNS|unix.CLONE_NEWPID), unix.Unshare(unix.CLONE_NEWNS)); err != nil {
+			return doing("enter the commands' namespaces", err)
+		}
+		if err := narrowMounts(plan, kind); err != nil {
+			return err
+		}
+	}
+	if kind != sandbox.AgentView || plan.NoAgent {
+		timerslack.Tighten()
+	}
+	if kind != sandbox.AgentView && !plan.NoAgent {
+		defer func() { _ = unix.Setpriority(unix.PRIO_PROCESS, 0, commandNice) }() // refused only if it is nicer already
+	}
+	if plan.Mode == sandbox.Unsafe {
+		return nil
+	}
+	// With no new privileges, not even uid 0 gets a capability back by executing a program.
+	var none [2]unix.CapUserData
+	if err := errors.Join(unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0])); err != nil {
+		return doing("drop privileges", err)
+	}
+	if err := restrict(plan, kind); err != nil {
+		return err
+	}
+	filter := seccomp.Contained
+	if plan.Mode == sandbox.Uncontained {
+		if filter = seccomp.Uncontained; plan.Landlock < sandbox.ABIUnixSockets {
+			filter = seccomp.NoUnixSockets
+		}
+	}
+	return doing("load the system call filter", filter.Load(chmodSetgid))
+}
+
+// fork runs on a view's thread, so it sees the files as the command will.
+func fork(command sandbox.Command, path []string, fds []uintptr) (int, error) {
+	attributes := &syscall.ProcAttr{Dir: command.Dir, Env: command.Env, Files: fds, Sys: &syscall.SysProcAttr{Setsid: true}}
+	for i := 0; command.Terminal && i < len(fds) && !attributes.Sys.Setctty; i++ {
+		_, err := unix.IoctlGetTermios(int(fds[i]), unix.TCGETS)
+		attributes.Sys.Setctty, attributes.Sys.Ctty = err == nil, i
+	}
+	if unix.Access(command.Dir+"/.", unix.X_OK) != nil {
+		return 0, fault.New(sandbox.NoDirectory, "%q is not a directory that the sandbox can enter", command.Dir)
+	}
+	name := command.Argv[0]
+	program, found := lookUp(name, path)
+	if !found {
+		return 0, fault.New(sandbox.NoProgram, "%q is not on the sandbox's PATH", name)
+	}
+	pid, err := syscall.ForkExec(program, command.Argv, attributes)
+	if errors.Is(err, unix.ENOEXEC) { // a script with no #! line, as for execvp
+		pid, err = syscall.ForkExec("/bin/sh", append([]string{"sh", program}, command.Argv[1:]...), attributes)
+	}
+	switch {
+	case err == nil:
+		return pid, nil
+	case errors.Is(err, unix.ENOENT):
+		return 0, fault.New(sandbox.NoProgram, "%q, or its interpreter, does not exist in the sandbox", name)
+	case errors.Is(err, unix.EINVAL):
+		return 0, fault.New(sandbox.CannotRun, "cannot run %q: an argument or a variable holds a NUL byte", name)
+	}
+	return 0, fault.New(sandbox.CannotRun, "cannot run %q: %w", name, err)
+}
+
+func lookUp(name string, path []string) (string, bool) {
+	if strings.Contains(name, "/") {
+		return name, true
+	}
+	for _, dir := range path {
+		var stat unix.Stat_t
+		if program := filepath.Join(dir, name); unix.Stat(program, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFREG && unix.Access(program, unix.X_OK) == nil {
+			return program, true
+		}
+	}
+	return "", false
+}

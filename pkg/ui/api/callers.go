@@ -1,0 +1,74 @@
+package api
+
+import (
+	"strings"
+	"sync/atomic"
+
+	"golang.org/x/time/rate"
+
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/hook"
+	"github.com/spore/spore/pkg/record/workspace"
+)
+
+// allowance is what is left of one caller's limits.
+type allowance struct {
+	rate *rate.Limiter
+	open atomic.Int64
+}
+
+// authenticate reads api.json anew, so that a token is revoked as soon as the file is saved.
+func (c *call) authenticate() error {
+	settings, unusable, err := Load(c.host)
+	if err != nil {
+		return c.misconfigured(err)
+	}
+	for _, err := range unusable {
+		c.complain(err)
+	}
+	scheme, token, _ := strings.Cut(c.r.Header.Get("Authorization"), " ")
+	c.caller = Caller{}
+	for _, caller := range settings.Callers {
+		if hook.SameSecret(strings.TrimSpace(token), caller.token) && strings.EqualFold(scheme, "Bearer") {
+			c.caller = caller
+		}
+	}
+	if c.caller.Name == "" {
+		return fault.New(Unauthorized, "no known token").Hint("send Authorization: Bearer TOKEN")
+	}
+	return nil
+}
+
+// misconfigured tells the log, and tells a stranger nothing.
+func (s *server) misconfigured(err error) error {
+	s.complain(err)
+	return fault.New(Unavailable, "the server cannot take this request now").Hint("its log says why")
+}
+
+// authorise answers alike for a spore that is out of scope and one that does not exist.
+func (c *call) authorise() error {
+	if c.name == "" {
+		return nil
+	}
+	if c.caller.sees(c.name) {
+		if _, err := c.host.Workspace(c.name); !fault.Is(err, workspace.Unknown) {
+			return err
+		}
+	}
+	return fault.New(workspace.Unknown, "no spore named %.80q", c.name)
+}
+
+func (s *server) allowance(caller Caller) *allowance {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	perSecond, burst := rate.Limit(caller.PerMinute)/60, int(caller.PerMinute)
+	left := s.allowances[caller.Name]
+	if left == nil {
+		left = &allowance{rate: rate.NewLimiter(perSecond, burst)}
+		s.allowances[caller.Name] = left
+	} else if left.rate.Burst() != burst {
+		left.rate.SetLimit(perSecond)
+		left.rate.SetBurst(burst)
+	}
+	return left
+}

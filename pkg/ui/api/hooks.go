@@ -1,0 +1,165 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/hook"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/pkg/spore"
+)
+
+const (
+	// releaseRetry is how long deliveries stay held after no turn could start for them.
+	releaseRetry = 30 * time.Second
+	deskWidth    = 8
+)
+
+// receive answers 202 only once the delivery is on disk for each of the hook's spores. Routers run after that.
+func (s *server) receive(w http.ResponseWriter, r *http.Request) error {
+	file, err := s.host.ServerFile(config.HooksFile)
+	var hooks []hook.Hook
+	if err == nil {
+		hooks, err = hook.Parse(file)
+	}
+	if err != nil {
+		return s.misconfigured(err)
+	}
+	k, found := hook.Find(hooks, r.PathValue("hook"))
+	if !found {
+		return fault.New(fault.NotFound, "no such hook")
+	}
+	if k.Problem != nil {
+		return s.refuse(k, k.Problem)
+	}
+	secret, err := k.Verify.Secret(file.Env)
+	if err != nil {
+		return s.refuse(k, err)
+	}
+	body, done, err := s.body(w, r, k.MaxBytes, k.TooLarge())
+	defer done()
+	if fault.Is(err, fault.Usage) {
+		err = fault.New(fault.Usage, "the body was cut short or malformed") // the cause may quote the request
+	}
+	if err != nil {
+		return s.refuse(k, err)
+	}
+	request := hook.Request{Headers: map[string]string{}, PathToken: r.PathValue("token"), Body: body}
+	for name, values := range r.Header {
+		request.Headers[strings.ToLower(name)] = values[0]
+	}
+	delivery, err := k.Open(request, secret, time.Now())
+	if err != nil {
+		return s.refuse(k, err)
+	}
+	var receipt spore.Receipt
+	var failed error
+	for _, name := range k.Spores {
+		own, err := s.desk(name).take(k, delivery)
+		if failed = cmp.Or(failed, err); receipt != spore.Accepted {
+			receipt = own
+		}
+	}
+	if failed != nil {
+		return s.tellSender(k, failed)
+	}
+	s.reply(w, http.StatusAccepted, map[string]spore.Receipt{"outcome": receipt})
+	return nil
+}
+
+// refuse is for a request that has proved nothing.
+func (s *server) refuse(k hook.Hook, why error) error {
+	if s.strangers.Allow() {
+		if err := s.host.NoteRefusal(k.Name, why, k.Spores...); err != nil {
+			s.complain(err)
+		}
+	}
+	return s.tellSender(k, why)
+}
+
+// tellSender leaves out what only the host's owner should know: paths, variables and the names of spores.
+func (s *server) tellSender(k hook.Hook, why error) error {
+	switch failure := fault.From(why, fault.Internal); failure.Type {
+	case hook.Unverified, fault.TooLarge, fault.Usage, TooSlow, Unavailable, spore.Paused, spore.HookFull:
+		return fault.New(failure.Type, "%s", failure.Message)
+	}
+	return s.misconfigured(fmt.Errorf("hook %s: %w", k.Name, why))
+}
+
+// desk takes one spore's deliveries, and releases them on time. With nothing held, it has no timer.
+type desk struct {
+	*server
+	name string
+	// taking lets a few requests wait for the disk together. More would only queue for the record's lock.
+	taking chan struct{}
+	rung   chan struct{}
+}
+
+func (s *server) desk(name string) *desk {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.desks[name] == nil {
+		s.desks[name] = &desk{server: s, name: name, taking: make(chan struct{}, deskWidth), rung: make(chan struct{}, 1)}
+		go s.desks[name].release()
+	}
+	return s.desks[name]
+}
+
+func (d *desk) take(k hook.Hook, delivery hook.Delivery) (spore.Receipt, error) {
+	d.taking <- struct{}{}
+	defer func() { <-d.taking }()
+	receipt, err := d.host.Receive(d.name, k, delivery)
+	if err != nil {
+		_ = d.host.NoteRefusal(k.Name, err, d.name) // the sender is told either way
+	}
+	if receipt != spore.Filtered {
+		d.ring() // after a refusal too, as a full hook's caps may have been raised
+	}
+	return receipt, err
+}
+
+func (d *desk) ring() {
+	select {
+	case d.rung <- struct{}{}:
+	default:
+	}
+}
+
+func (d *desk) release() {
+	var due <-chan time.Time
+	for {
+		select {
+		case <-d.rung:
+		case <-due:
+		}
+		next, err := d.host.Release(context.Background(), d.name)
+		switch due = nil; {
+		case fault.Is(err, workspace.Unknown):
+		case err != nil:
+			d.complain(fmt.Errorf("deliveries to %s are held: %w", d.name, err))
+			due = time.After(releaseRetry)
+		case !next.IsZero():
+			due = time.After(time.Until(next))
+		}
+	}
+}
+
+// resumeHeld takes up what an earlier server left.
+func (s *server) resumeHeld() {
+	spaces, err := workspace.List(s.host.Config.Home)
+	if err != nil {
+		s.complain(err)
+	}
+	for _, ws := range spaces {
+		if summary, err := record.Summarize(ws); err == nil && !summary.NextRelease.IsZero() {
+			s.desk(ws.Name).ring()
+		}
+	}
+}

@@ -1,0 +1,109 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/inspect/answer"
+	"github.com/spore/spore/pkg/operate/hook"
+	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/pkg/spore"
+)
+
+// The refusals of the server itself.
+const (
+	Unauthorized fault.Type = "UNAUTHORIZED"
+	BadMethod    fault.Type = "METHOD_NOT_ALLOWED"
+	TooSlow      fault.Type = "TOO_SLOW"
+	RateLimited  fault.Type = "RATE_LIMITED"
+	Unavailable  fault.Type = "UNAVAILABLE"
+)
+
+func statusOf(kind fault.Type) int {
+	switch kind {
+	case fault.Usage, answer.BadSchema, workspace.BadName:
+		return http.StatusBadRequest
+	case Unauthorized, hook.Unverified:
+		return http.StatusUnauthorized
+	case fault.Denied:
+		return http.StatusForbidden
+	case fault.NotFound, workspace.Unknown:
+		return http.StatusNotFound
+	case BadMethod:
+		return http.StatusMethodNotAllowed
+	case TooSlow:
+		return http.StatusRequestTimeout
+	case spore.NotRunning, spore.PastCeiling, spore.RequestChanged:
+		return http.StatusConflict
+	case fault.TooLarge:
+		return http.StatusRequestEntityTooLarge
+	case RateLimited, spore.HookFull:
+		return http.StatusTooManyRequests
+	case fault.Internal:
+		return http.StatusInternalServerError
+	}
+	// What is left is for the host's owner to mend: a pause, a spend limit, a missing key, a full disk.
+	return http.StatusServiceUnavailable
+}
+
+type failureBody struct {
+	Error *fault.Error `json:"error"`
+}
+
+func (s *server) fail(w http.ResponseWriter, err error) {
+	if errors.Is(err, context.Canceled) {
+		err = fault.New(Unavailable, "the server is stopping").Hint("any turn runs on; ask again")
+	}
+	failure := fault.From(err, fault.Internal)
+	status := statusOf(failure.Type)
+	switch status {
+	case http.StatusUnauthorized:
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
+		if w.Header().Get("Retry-After") == "" {
+			w.Header().Set("Retry-After", "60")
+		}
+	case http.StatusInternalServerError:
+		s.complain(err)
+	}
+	s.reply(w, status, failureBody{failure})
+}
+
+func (s *server) reply(w http.ResponseWriter, status int, value any) {
+	begin(w, status, "application/json")
+	_ = json.NewEncoder(s.patient(w)).Encode(value)
+}
+
+func begin(w http.ResponseWriter, status int, contentType string) {
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+}
+
+// patient gives the client the timeout for each write, however long the server took to get there.
+type patient struct {
+	http.ResponseWriter
+	timeout time.Duration
+}
+
+func (s *server) patient(w http.ResponseWriter) patient { return patient{w, s.timeout} }
+
+func (p patient) Write(data []byte) (int, error) {
+	if err := http.NewResponseController(p.ResponseWriter).SetWriteDeadline(time.Now().Add(p.timeout)); err != nil {
+		return 0, err
+	}
+	return p.ResponseWriter.Write(data)
+}
+
+// push writes, and leaves nothing in a buffer.
+func (p patient) push(data []byte) error {
+	if _, err := p.Write(data); err != nil {
+		return err
+	}
+	return http.NewResponseController(p.ResponseWriter).Flush()
+}

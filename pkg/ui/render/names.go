@@ -1,0 +1,27 @@
+package render
+
+import (
+	"slices"
+
+	"github.com/spore/spore/pkg/base/suggest"
+	"github.com/spore/spore/pkg/fault"
+)
+
+// CheckEventNames refuses a name that no event has, as a filter on it would stay silent for ever.
+func CheckEventNames(names []string) error {
+	for _, name := range names {
+		if known := EventNames(); !slices.Contains(known, name) {
+			return fault.New(fault.Usage, "there is no event called %.80q", name).Hint("%s", suggest.Hint(name, known))
+		}
+	}
+	return nil
+}
+
+// EventNames lists every kind of event.
+func EventNames() []string {
+	names := make([]string, len(describers))
+	for i, known := range describers {
+		names[i] = known.name
+	}
+	return names
+}

@@ -1,0 +1,138 @@
+package render
+
+import (
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/protocol/message"
+)
+
+// Style is a terminal's graphic rendition.
+type Style string
+
+// The styles. The zero Style is the terminal's own.
+const (
+	Bold   Style = "1"
+	Dim    Style = "2"
+	Red    Style = "31"
+	Green  Style = "32"
+	Yellow Style = "33"
+)
+
+// Paint gives text the style if colour is wanted.
+func (s Style) Paint(colour bool, text string) string {
+	if !colour || s == "" || text == "" {
+		return text
+	}
+	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
+}
+
+// Options say how much a Printer shows.
+type Options struct {
+	Colour bool
+	// Stream shows the reply's text as it comes, with thinking dimmed.
+	Stream bool
+	// Verbose shows every event. Without it there are only tool calls and what is out of the ordinary.
+	Verbose bool
+	// Clock begins each line with the local time of day.
+	Clock bool
+}
+
+// Printer writes events for a person to read. It is not safe for concurrent use.
+type Printer struct {
+	to      io.Writer
+	options Options
+	// open is the stream whose text the last line holds and has not ended.
+	open stream
+	err  error
+}
+
+type stream struct {
+	turnID string
+	kind   message.DeltaKind
+}
+
+// NewPrinter returns a Printer, which the caller must Finish.
+func NewPrinter(to io.Writer, options Options) *Printer { return &Printer{to: to, options: options} }
+
+// Print shows an event, if the options call for it. An event that names its spore is shown with the name.
+func (p *Printer) Print(e event.Event) {
+	if delta, ok := event.As[event.Stream](e); ok {
+		if p.options.Stream && !e.OfCell() {
+			p.printDelta(e, delta)
+		}
+		return
+	}
+	said := noteOn(e)
+	if said.text == "" || said.weight == detail && !p.options.Verbose {
+		// One reply must not run into the next, even with no line between them.
+		if !e.OfCell() && e.TurnID == p.open.turnID && e.Name == (event.Round{}).EventName() {
+			p.Finish()
+		}
+		return
+	}
+	style := Dim
+	if said.weight == warning {
+		style = Yellow
+	}
+	p.Finish()
+	p.write(p.margin(e) + style.Paint(p.options.Colour, "· "+said.text) + "\n")
+}
+
+func (p *Printer) printDelta(e event.Event, delta event.Stream) {
+	text := plain.Text(delta.Text)
+	if text == "" {
+		return
+	}
+	source := stream{e.TurnID, delta.Kind}
+	if p.open != source {
+		p.Finish()
+	}
+	var style Style
+	if delta.Kind == message.ThinkingDelta {
+		style = Dim
+	}
+	var out strings.Builder
+	for line := range strings.Lines(text) {
+		if p.open != source {
+			out.WriteString(p.margin(e))
+		}
+		line, ended := strings.CutSuffix(line, "\n")
+		out.WriteString(style.Paint(p.options.Colour, line))
+		if p.open = source; ended {
+			out.WriteByte('\n')
+			p.open = stream{}
+		}
+	}
+	p.write(out.String())
+}
+
+func (p *Printer) margin(e event.Event) (margin string) {
+	if p.options.Clock {
+		margin = Dim.Paint(p.options.Colour, e.At.Local().Format(time.TimeOnly)) + " "
+	}
+	if e.Spore != "" {
+		margin += Bold.Paint(p.options.Colour, plain.Line(e.Spore, lineLimit)) + " "
+	}
+	return margin
+}
+
+// Finish ends a line of streamed text, so that something else can be written. Printing may go on after it.
+func (p *Printer) Finish() {
+	if p.open != (stream{}) {
+		p.open = stream{}
+		p.write("\n")
+	}
+}
+
+// Err is the first write that failed. Nothing is written after it.
+func (p *Printer) Err() error { return p.err }
+
+func (p *Printer) write(text string) {
+	if p.err == nil {
+		_, p.err = io.WriteString(p.to, text)
+	}
+}

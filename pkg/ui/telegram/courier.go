@@ -1,0 +1,74 @@
+package telegram
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/operate/deliver"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/spore"
+)
+
+// typingPace is under the five seconds for which Telegram shows an action.
+const typingPace = 4500 * time.Millisecond
+
+// follow shows the bot as typing until a message's turn ends, and then sees the answer delivered.
+// A later message of the chat takes over.
+func (p *Poller) follow(ctx context.Context, chat int64, sent spore.Sent) {
+	following, cancel := context.WithCancel(ctx)
+	if earlier, found := p.followed.Swap(chat, cancel); found {
+		earlier.(context.CancelFunc)()
+	}
+	p.helpers.Go(func() {
+		for going := true; going; going = sleep(following, typingPace) {
+			_ = p.client.call(following, "sendChatAction", params{"chat_id": chat, "action": "typing"}, nil)
+		}
+	})
+	p.helpers.Go(func() {
+		if _, err := p.Host.Follow(following, sent, spore.Observer{}); err != nil && following.Err() == nil {
+			p.logf("%v", err)
+		}
+		cancel()
+		p.drain(ctx, sent.Spore, deliver.All)
+	})
+}
+
+// catchUp makes the deliveries that are due, so that answers are retried on a machine with no clock,
+// and where only this process has the token.
+func (p *Poller) catchUp(ctx context.Context) {
+	bot, _ := config.ReadBot(p.Host.ServerFile, p.Bot.Name) // the next update reports a broken file
+	for _, name := range slices.Compact(slices.Sorted(maps.Values(bot.Chats))) {
+		p.drain(ctx, name, deliver.Due)
+	}
+}
+
+func (p *Poller) drain(ctx context.Context, name string, scope deliver.Scope) {
+	ws, err := p.Host.Workspace(name)
+	if err != nil || ctx.Err() != nil {
+		return
+	}
+	if summary, err := record.Summarize(ws); err != nil || summary.NextDelivery.IsZero() {
+		return
+	}
+	tried, err := deliver.Courier{
+		Config: p.Host.Config,
+		Only: func(address string) bool {
+			return strings.HasPrefix(strings.TrimPrefix(address, record.Ruled), Scheme+":"+p.Bot.Name+"/")
+		},
+		Senders: deliver.Senders{Scheme: func(ctx context.Context, parcel *deliver.Parcel) error {
+			return deliverWith(ctx, p.Host.ServerFile, parcel)
+		}},
+	}.Drain(ctx, ws, scope)
+	if err != nil {
+		p.logf("%v", err)
+	}
+	for _, d := range tried {
+		if d.Error != "" && ctx.Err() == nil {
+			p.logf("an answer of %s has not gone: %s", name, d.Error)
+		}
+	}
+}
