@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/spore/spore/pkg/event"
-	"github.com/spore/spore/pkg/inspect/snapshot"
+	"github.com/spore/spore/pkg/protocol/change"
 )
 
 // ChangeState is how a turn's changes stand.
@@ -19,16 +19,16 @@ const (
 )
 
 // AddChange records what a call did to a path. Call zero is none.
-func (tx Tx) AddChange(run Run, callNo int, c snapshot.Change, state ChangeState) {
+func (tx Tx) AddChange(run Run, callNo int, c change.Change, state ChangeState) {
 	tx.Exec("INSERT INTO change (turnNo, runId, callNo, at, dir, path, kind, old, new, doubt, state) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
 		run.TurnNo, run.ID, col(&callNo), tx.now(), c.Dir, c.Path, c.Kind, col(&c.Before), col(&c.After), col(&c.Doubt), state)
 }
 
 // Changes returns, in order, those of some turns. A callNo other than zero picks one call's.
-func (tx Tx) Changes(turns []int64, callNo int) (changes []snapshot.Change) {
+func (tx Tx) Changes(turns []int64, callNo int) (changes []change.Change) {
 	for _, turnNo := range turns {
 		for row := range tx.Rows("SELECT dir, path, kind, old, new, doubt FROM change WHERE turnNo = ? AND (?2 = 0 OR callNo = ?2) ORDER BY changeNo", turnNo, callNo) {
-			var c snapshot.Change
+			var c change.Change
 			row.Scan(&c.Dir, &c.Path, &c.Kind, col(&c.Before), col(&c.After), col(&c.Doubt))
 			changes = append(changes, c)
 		}

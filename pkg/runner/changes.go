@@ -14,8 +14,8 @@ import (
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/inspect/changes"
-	"github.com/spore/spore/pkg/inspect/snapshot"
 	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/change"
 	"github.com/spore/spore/pkg/protocol/toolspec"
 	"github.com/spore/spore/pkg/record"
 )
@@ -157,7 +157,7 @@ func (l *changeLog) conclude() error {
 	r, t := l.run, l.run.turn
 	var needed map[string]bool
 	err := t.rec.Write(func(tx record.Tx) {
-		if count := changes.Count(snapshot.Net(tx.Changes([]int64{r.TurnNo}, 0))); count != (event.Changes{}) {
+		if count := changes.Count(change.Net(tx.Changes([]int64{r.TurnNo}, 0))); count != (event.Changes{}) {
 			count.Pending = r.def.Changes == definition.Ask
 			tx.Emit(r.Run, count)
 		}
@@ -183,8 +183,8 @@ func (r *run) tellOfUndoing() error {
 	err := r.turn.rec.Read(func(tx record.Tx) {
 		for _, turn := range tx.Untold() {
 			var paths []string
-			for _, change := range snapshot.Net(tx.Changes([]int64{turn.TurnNo}, 0)) {
-				paths = append(paths, change.Path)
+			for _, c := range change.Net(tx.Changes([]int64{turn.TurnNo}, 0)) {
+				paths = append(paths, c.Path)
 			}
 			fate := "restored"
 			if turn.State == record.Undone {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/inspect/changes"
-	"github.com/spore/spore/pkg/inspect/snapshot"
+	"github.com/spore/spore/pkg/protocol/change"
 	"github.com/spore/spore/pkg/record"
 )
 
@@ -15,7 +15,7 @@ const NothingToDo = changes.NothingToDo
 // Types of the record of changes.
 type (
 	// Change is the difference at one path of a directory in writes.
-	Change = snapshot.Change
+	Change = change.Change
 	// Settled is what an undo, redo, accept or reject did, and what it left alone.
 	Settled = changes.Settled
 	// UndoOptions pick the turn, and say whether to include changes that may be the user's own.
@@ -65,7 +65,7 @@ func (h *Host) Changes(name string, query ChangeQuery) (net []Change, err error)
 				turns = changes.Pick(tx, changes.Undo, 0)
 			}
 		}
-		net = snapshot.Net(tx.Changes(turns, query.Call))
+		net = change.Net(tx.Changes(turns, query.Call))
 	})
 	return net, err
 }

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/event"
-	"github.com/spore/spore/pkg/inspect/snapshot"
 	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/change"
 	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
@@ -85,7 +85,7 @@ func pastTurns(s site, n int) error {
 				tx.SetContext(0, record.Context{First: tx.LastEntry() + 1})
 			}
 			id := fmt.Sprint("past", turnNo)
-			made := snapshot.Change{Dir: filepath.Join(s.home, "work"), Path: id, Kind: snapshot.Added, After: snapshot.State{Mode: syscall.S_IFDIR | 0o755}}
+			made := change.Change{Dir: filepath.Join(s.home, "work"), Path: id, Kind: change.Added, After: change.State{Mode: syscall.S_IFDIR | 0o755}}
 			tx.AddChange(pastTurn(tx, id, text), 1, made, record.Pending)
 		}
 	})

@@ -11,6 +11,7 @@ import (
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/inspect/project"
 	"github.com/spore/spore/pkg/inspect/snapshot"
+	"github.com/spore/spore/pkg/protocol/change"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
 )
@@ -39,7 +40,7 @@ func (c Call) between() Call {
 
 // Found is what a snapshot has found.
 type Found struct {
-	Changes     []snapshot.Change
+	Changes     []change.Change
 	Quarantined []event.Quarantine
 }
 
@@ -72,13 +73,13 @@ func (c Call) write(rec *record.Record, found Found) error {
 }
 
 // Count sums up net changes, leaving directories out.
-func Count(net []snapshot.Change) (count event.Changes) {
-	for i, change := range net {
+func Count(net []change.Change) (count event.Changes) {
+	for i, c := range net {
 		switch {
-		case change.IsDir() || i > 0 && net[i-1].Abs() == change.Abs():
-		case change.Kind == snapshot.Added:
+		case c.IsDir() || i > 0 && net[i-1].Abs() == c.Abs():
+		case c.Kind == change.Added:
 			count.Added++
-		case change.Kind == snapshot.Deleted:
+		case c.Kind == change.Deleted:
 			count.Deleted++
 		default:
 			count.Modified++
@@ -171,9 +172,9 @@ func (t *tree) catchUp(store snapshot.Store, background bool, found *Found) erro
 	}
 	changes, err := t.Scan(rules)
 	t.scanned = t.scanned || err == nil
-	for _, change := range changes {
-		change.Doubt = snapshot.Background
-		found.Changes = append(found.Changes, change)
+	for _, c := range changes {
+		c.Doubt = change.Background
+		found.Changes = append(found.Changes, c)
 	}
 	return err
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/inspect/project"
 	"github.com/spore/spore/pkg/inspect/snapshot"
+	"github.com/spore/spore/pkg/protocol/change"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
 )
@@ -125,9 +126,9 @@ func (l *lock) salvage(cache string) error {
 	if err != nil && !fault.Is(err, snapshot.Missing) {
 		return err
 	}
-	for i, change := range found.Changes {
-		if change.At > lastAlive.UnixNano() {
-			found.Changes[i].Doubt = snapshot.Crash
+	for i, c := range found.Changes {
+		if c.At > lastAlive.UnixNano() {
+			found.Changes[i].Doubt = change.Crash
 		}
 	}
 	rec, err := record.Open(call.Workspace)

@@ -10,6 +10,7 @@ import (
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/inspect/snapshot"
+	"github.com/spore/spore/pkg/protocol/change"
 	"github.com/spore/spore/pkg/record"
 )
 
@@ -43,8 +44,8 @@ type Settled struct {
 	Action Action  `json:"action"`
 	Turns  []int64 `json:"turns"`
 	// Done is what was done to the files just now or, for accept, what has been kept.
-	Done []snapshot.Change `json:"done"`
-	Left []snapshot.Left   `json:"left"`
+	Done []change.Change `json:"done"`
+	Left []snapshot.Left `json:"left"`
 }
 
 // Pick returns the turns that an action applies to, oldest first.
@@ -69,13 +70,13 @@ func Pick(tx record.Tx, action Action, turnNo int64) (turns []int64) {
 }
 
 func changesNothing(tx record.Tx, turnNo int64) bool {
-	return len(snapshot.Net(tx.Changes([]int64{turnNo}, 0))) == 0
+	return len(change.Net(tx.Changes([]int64{turnNo}, 0))) == 0
 }
 
 // Settle carries out an action, under the locks of the directories that it touches.
 func Settle(ctx context.Context, rec *record.Record, stateDir string, action Action, options Options) (Settled, error) {
 	result := Settled{Action: action}
-	var changes []snapshot.Change
+	var changes []change.Change
 	err := rec.Read(func(tx record.Tx) {
 		result.Turns = Pick(tx, action, options.Turn)
 		changes = tx.Changes(result.Turns, 0)
@@ -89,11 +90,11 @@ func Settle(ctx context.Context, rec *record.Record, stateDir string, action Act
 	}
 	state, turns := record.Accepted, slices.Clone(result.Turns)
 	if action == Undo || action == Reject {
-		state, changes = record.Undone, snapshot.Reverse(changes)
+		state, changes = record.Undone, change.Reverse(changes)
 		slices.Reverse(turns)
 	}
 	if action == Accept {
-		result.Done = snapshot.Net(changes)
+		result.Done = change.Net(changes)
 	} else if result.Done, result.Left, err = apply(ctx, StoreOf(rec.Workspace), stateDir, changes, options.Force); err != nil {
 		return result, err
 	}
@@ -108,11 +109,11 @@ func Settle(ctx context.Context, rec *record.Record, stateDir string, action Act
 	})
 }
 
-func apply(ctx context.Context, store snapshot.Store, stateDir string, changes []snapshot.Change, force bool) ([]snapshot.Change, []snapshot.Left, error) {
+func apply(ctx context.Context, store snapshot.Store, stateDir string, changes []change.Change, force bool) ([]change.Change, []snapshot.Left, error) {
 	var roots []string
-	for _, change := range changes {
-		if !slices.Contains(roots, change.Dir) {
-			roots = append(roots, change.Dir)
+	for _, c := range changes {
+		if !slices.Contains(roots, c.Dir) {
+			roots = append(roots, c.Dir)
 		}
 	}
 	slices.Sort(roots)

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/spore/spore/pkg/inspect/snapshot"
+	"github.com/spore/spore/pkg/protocol/change"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
 )
@@ -19,7 +19,7 @@ func withTurns(t *testing.T, body func(tx record.Tx, picks func(action Action, t
 	defer rec.Close()
 	err = rec.Write(func(tx record.Tx) {
 		for _, turnNo := range []int64{1, 2, 4, 5} {
-			added := snapshot.Change{Dir: "/project", Path: "file", Kind: snapshot.Added, After: snapshot.State{Mode: 0o100644, Size: turnNo}}
+			added := change.Change{Dir: "/project", Path: "file", Kind: change.Added, After: change.State{Mode: 0o100644, Size: turnNo}}
 			tx.AddChange(record.Run{TurnNo: turnNo}, 1, added, record.Pending)
 		}
 		body(tx, func(action Action, turnNo int64, want ...int64) {

@@ -5,7 +5,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/spore/spore/pkg/inspect/snapshot"
+	"github.com/spore/spore/pkg/protocol/change"
 	"github.com/spore/spore/pkg/sandbox"
 )
 
@@ -30,19 +30,19 @@ func WrittenBy(callRecord string) *Written {
 }
 
 // doubtOthers marks the changes that the call does not account for. They stay on record, since the word is the sandbox's.
-func (w *Written) doubtOthers(changes []snapshot.Change) {
-	for i, change := range changes {
-		if w != nil && !slices.ContainsFunc(w.files, func(file writtenFile) bool { return file.accountsFor(change) }) {
-			changes[i].Doubt = snapshot.Alongside
+func (w *Written) doubtOthers(changes []change.Change) {
+	for i, c := range changes {
+		if w != nil && !slices.ContainsFunc(w.files, func(file writtenFile) bool { return file.accountsFor(c) }) {
+			changes[i].Doubt = change.Alongside
 		}
 	}
 }
 
-func (f writtenFile) accountsFor(change snapshot.Change) bool {
-	if change.IsDir() {
-		return change.Kind == snapshot.Added && sandbox.Within(f.Path, change.Abs())
+func (f writtenFile) accountsFor(c change.Change) bool {
+	if c.IsDir() {
+		return c.Kind == change.Added && sandbox.Within(f.Path, c.Abs())
 	}
-	return change.After.Exists() && agree(change.Before.Sum, f.madeFrom) && agree(change.After.Sum, f.SHA256) && sameFile(f.Path, change.Abs())
+	return c.After.Exists() && agree(c.Before.Sum, f.madeFrom) && agree(c.After.Sum, f.SHA256) && sameFile(f.Path, c.Abs())
 }
 
 // agree holds unless both sums are known, and differ.

@@ -3,7 +3,7 @@ package changes
 import (
 	"testing"
 
-	"github.com/spore/spore/pkg/inspect/snapshot"
+	"github.com/spore/spore/pkg/protocol/change"
 )
 
 func TestACallAccountsOnlyForWhatItWrote(t *testing.T) {
@@ -13,16 +13,16 @@ func TestACallAccountsOnlyForWhatItWrote(t *testing.T) {
 		failedEdit = `{"before": {"path": "/app/src/a", "sha256": "old"}}`
 		command    = `{"out": {"sha256": "short"}, "err": {"path": "/app/log", "sha256": "new"}}`
 	)
-	file := func(sum string) snapshot.State { return snapshot.State{Mode: 0o100644, Sum: sum} }
-	modified := func(path, before, after string) snapshot.Change {
-		return snapshot.Change{Path: path, Kind: snapshot.Modified, Before: file(before), After: file(after)}
+	file := func(sum string) change.State { return change.State{Mode: 0o100644, Sum: sum} }
+	modified := func(path, before, after string) change.Change {
+		return change.Change{Path: path, Kind: change.Modified, Before: file(before), After: file(after)}
 	}
-	madeDir := func(path string) snapshot.Change {
-		return snapshot.Change{Path: path, Kind: snapshot.Added, After: snapshot.State{Mode: 0o40755}}
+	madeDir := func(path string) change.Change {
+		return change.Change{Path: path, Kind: change.Added, After: change.State{Mode: 0o40755}}
 	}
 	for name, c := range map[string]struct {
 		record string
-		change snapshot.Change
+		change change.Change
 		own    bool
 	}{
 		"the edited file":            {edit, modified("src/a", "old", "new"), true},
@@ -30,7 +30,7 @@ func TestACallAccountsOnlyForWhatItWrote(t *testing.T) {
 		"saved just before the edit": {edit, modified("src/a", "older", "new"), false},
 		"saved as the edit failed":   {failedEdit, modified("src/a", "old", "mine"), false},
 		"another file":               {edit, modified("src/b", "old", "new"), false},
-		"deleted just after":         {write, snapshot.Change{Path: "src/a", Kind: snapshot.Deleted, Before: file("old")}, false},
+		"deleted just after":         {write, change.Change{Path: "src/a", Kind: change.Deleted, Before: file("old")}, false},
 		"too large to have a sum":    {write, modified("src/a", "", ""), true},
 		"its directory":              {write, madeDir("src"), true},
 		"another directory":          {write, madeDir("sr"), false},
@@ -39,7 +39,7 @@ func TestACallAccountsOnlyForWhatItWrote(t *testing.T) {
 		"a call that was cut short":  {"", modified("src/b", "old", "new"), true},
 	} {
 		c.change.Dir = "/app"
-		changes := []snapshot.Change{c.change}
+		changes := []change.Change{c.change}
 		if WrittenBy(c.record).doubtOthers(changes); (changes[0].Doubt == "") != c.own {
 			t.Errorf("%s: the doubt is %q", name, changes[0].Doubt)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spore/spore/pkg/base/beneath"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol/change"
 )
 
 // Left is a path that Apply did not bring to its last state.
@@ -23,9 +24,9 @@ type Left struct {
 
 // Apply makes each change whose path is still in its Before state, and names the rest. Force includes those in doubt.
 // If any content that it needs is missing, it fails having changed nothing. Run again, it finishes what it began.
-func Apply(store Store, changes []Change, force bool) (done []Change, left []Left, err error) {
-	var steps []Change
-	moves, rest := findMoves(Net(changes))
+func Apply(store Store, changes []change.Change, force bool) (done []change.Change, left []Left, err error) {
+	var steps []change.Change
+	moves, rest := findMoves(change.Net(changes))
 	for len(rest) > 0 {
 		count := 1
 		for count < len(rest) && rest[count].Dir == rest[0].Dir && rest[count].Path == rest[0].Path {
@@ -35,7 +36,7 @@ func Apply(store Store, changes []Change, force bool) (done []Change, left []Lef
 		if rest = rest[count:]; leave.Why != "" {
 			left = append(left, leave)
 		}
-		if step.Before.same(step.After) {
+		if step.Before.Same(step.After) {
 			continue
 		}
 		if _, err := store.Content(step.After); err != nil {
@@ -55,16 +56,16 @@ func Apply(store Store, changes []Change, force bool) (done []Change, left []Lef
 	}
 	removed, kept := carryOut(store, emptied)
 	done, failed = append(done, removed...), append(failed, kept...)
-	slices.SortStableFunc(done, byPath)
+	slices.SortStableFunc(done, change.ByPath)
 	return done, append(left, failed...), nil
 }
 
 var errChanged = errors.New("it has changed since")
 
 // carryOut looks at each path once more as it gets to it: a large undo takes seconds, and the user may save meanwhile.
-func carryOut(store Store, steps []Change) (done []Change, left []Left) {
+func carryOut(store Store, steps []change.Change) (done []change.Change, left []Left) {
 	failures := make([]error, len(steps))
-	removes := func(step Change) bool {
+	removes := func(step change.Change) bool {
 		return step.Before.Exists() && (!step.After.Exists() || step.Before.IsDir() != step.After.IsDir())
 	}
 	for i, step := range slices.Backward(steps) {
@@ -75,7 +76,7 @@ func carryOut(store Store, steps []Change) (done []Change, left []Left) {
 	for i, step := range steps {
 		if from, to := step.Before, step.After; to.Exists() && failures[i] == nil {
 			if removes(step) {
-				from = State{}
+				from = change.State{}
 			}
 			var content []byte
 			if content, failures[i] = store.Content(to); failures[i] == nil {
@@ -91,16 +92,16 @@ func carryOut(store Store, steps []Change) (done []Change, left []Left) {
 	return done, left
 }
 
-func ifStill(step Change, expected State, act func(dir *beneath.Dir, name string) error) error {
+func ifStill(step change.Change, expected change.State, act func(dir *beneath.Dir, name string) error) error {
 	return beneath.At(step.Dir, step.Path, beneath.Writing, func(dir *beneath.Dir, name string) error {
-		if now, _ := look(dir, name, MaxFile); !now.same(expected) {
+		if now, _ := look(dir, name, MaxFile); !now.Same(expected) {
 			return errChanged
 		}
 		return act(dir, name)
 	})
 }
 
-func look(dir *beneath.Dir, name string, limit int64) (now State, err error) {
+func look(dir *beneath.Dir, name string, limit int64) (now change.State, err error) {
 	var stat unix.Stat_t
 	if err = dir.Lstat(name, &stat); err == nil {
 		now, _ = read(dir, name, &stat, limit)
@@ -109,26 +110,26 @@ func look(dir *beneath.Dir, name string, limit int64) (now State, err error) {
 }
 
 // plan works out how far one path's changes can be taken from what is there now.
-func plan(changes []Change, force bool) (step Change, left Left) {
+func plan(changes []change.Change, force bool) (step change.Change, left Left) {
 	last := changes[len(changes)-1]
 	left = Left{Dir: last.Dir, Path: last.Path}
-	var now State
+	var now change.State
 	err := beneath.At(last.Dir, last.Path, beneath.Reading, func(dir *beneath.Dir, name string) (err error) {
 		now, err = look(dir, name, MaxFile)
 		return err
 	})
 	if err != nil && !beneath.Gone(err) {
 		left.Why = explain(err)
-		return Change{}, left
+		return change.Change{}, left
 	}
 	target := now
 	for _, c := range changes {
 		switch {
-		case !c.After.Kept() && !c.After.isFile():
+		case !c.After.Kept() && !c.After.IsFile():
 			left.Why = cmp.Or(left.Why, "a pipe, a socket or a device cannot be made again")
-		case !c.After.Kept() || !c.Before.Kept() && c.Before.isFile():
+		case !c.After.Kept() || !c.Before.Kept() && c.Before.IsFile():
 			left.Why = cmp.Or(left.Why, fmt.Sprintf("its content was not kept: it is over %d MiB, unreadable, or past the project's first %d GiB", MaxFile>>20, MaxTotal>>30))
-		case !target.same(c.Before):
+		case !target.Same(c.Before):
 			left.Why = cmp.Or(left.Why, errChanged.Error())
 		case c.Doubt != "" && !force:
 			left.Why, left.Forcible = c.Doubt.Why(), true
@@ -136,10 +137,10 @@ func plan(changes []Change, force bool) (step Change, left Left) {
 			target = c.After
 		}
 	}
-	if target.same(last.After) {
+	if target.Same(last.After) {
 		left.Why = ""
 	}
-	return last.between(now, target), left
+	return last.Between(now, target), left
 }
 
 func explain(err error) string {

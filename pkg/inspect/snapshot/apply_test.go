@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/spore/spore/pkg/protocol/change"
 )
 
 func TestASaveDuringAnUndoIsKept(t *testing.T) {
@@ -27,7 +29,7 @@ func TestASaveDuringAnUndoIsKept(t *testing.T) {
 	changes, err := tree.Scan(Rules{Store: store})
 	check(err)
 
-	steps := Net(Reverse(changes))
+	steps := change.Net(change.Reverse(changes))
 	write("the user's", "edited", "added", "deleted")
 	if done, left := carryOut(store, steps); len(done) != 1 || len(left) != 3 {
 		t.Errorf("did %v, and left %v", done, left)

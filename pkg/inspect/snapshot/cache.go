@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/spore/spore/pkg/protocol/change"
 )
 
 // The cache is two files. The pack holds the content of every covered file, since by the time that a change is
@@ -28,7 +30,7 @@ const (
 // node is an entry as last seen. It never changes, so successive trees share what they have in common.
 type node struct {
 	name string
-	State
+	change.State
 	inode uint64
 	// stamp is the change time, or zero if the entry must be read again.
 	stamp int64
@@ -122,7 +124,7 @@ func (d *decoder) number() int64 {
 
 func (d *decoder) node() *node {
 	n := &node{
-		State: State{Mode: uint32(d.number()), Size: d.number(), Modified: d.number(), UID: uint32(d.number()), GID: uint32(d.number())},
+		State: change.State{Mode: uint32(d.number()), Size: d.number(), Modified: d.number(), UID: uint32(d.number()), GID: uint32(d.number())},
 		inode: uint64(d.number()), stamp: d.number(), offset: d.number(),
 	}
 	name, sum, children := d.number(), d.number(), d.number()

@@ -4,13 +4,15 @@ import (
 	"fmt"
 	"runtime"
 	"testing"
+
+	"github.com/spore/spore/pkg/protocol/change"
 )
 
 func TestSavingAnIndexTakesLittleMoreThanItsSize(t *testing.T) {
 	tree := New("/project", t.TempDir())
 	tree.top = &node{}
 	for i := range 20_000 {
-		tree.top.children = append(tree.top.children, &node{name: fmt.Sprint("file", i), State: State{Mode: 0o100644, Sum: sum(nil)}, inode: 1 << 30, stamp: 1 << 60})
+		tree.top.children = append(tree.top.children, &node{name: fmt.Sprint("file", i), State: change.State{Mode: 0o100644, Sum: sum(nil)}, inode: 1 << 30, stamp: 1 << 60})
 	}
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)

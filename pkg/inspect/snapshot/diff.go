@@ -8,23 +8,25 @@ import (
 
 	"github.com/rogpeppe/go-internal/diff"
 	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/protocol/change"
 )
 
 // Diff writes a change as git would. A directory has no diff.
-func (s Store) Diff(c Change) (string, error) {
+func (s Store) Diff(c change.Change) (string, error) {
 	before, after := c.Before, c.After
 	if before.IsDir() {
-		before = State{}
+		before = change.State{}
 	}
 	if after.IsDir() {
-		after = State{}
+		after = change.State{}
 	}
-	if before.Exists() && after.Exists() && before.isLink() != after.isLink() {
-		deletion, err := s.Diff(c.between(before, State{}))
+	if before.Exists() && after.Exists() && before.IsLink() != after.IsLink() {
+		deletion, err := s.Diff(c.Between(before, change.State{}))
 		if err != nil {
 			return "", err
 		}
-		addition, err := s.Diff(c.between(State{}, after))
+		addition, err := s.Diff(c.Between(change.State{}, after))
 		return deletion + addition, err
 	}
 	from, to := quote("a/"+c.Path), quote("b/"+c.Path)
@@ -57,8 +59,8 @@ func (s Store) Diff(c Change) (string, error) {
 	return text + string(hunks), nil
 }
 
-func gitMode(s State) uint32 {
-	if s.isLink() {
+func gitMode(s change.State) uint32 {
+	if s.IsLink() {
 		return unix.S_IFLNK
 	}
 	return s.Mode

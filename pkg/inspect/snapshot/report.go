@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/spore/spore/pkg/base/beneath"
+	"github.com/spore/spore/pkg/protocol/change"
 )
 
 // report notes the change from was to is, either of which may be nil, and the loss of all that was in a directory.
@@ -11,7 +12,7 @@ func (s *scan) report(dir *beneath.Dir, prefix string, was, is *node) {
 	if s.Store == "" || s.err != nil || !was.covered() && is == nil {
 		return
 	}
-	var before, after State
+	var before, after change.State
 	name, at := cmp.Or(was, is).name, dir.Stat.Ctim.Nano()
 	if was != nil {
 		before = was.State
@@ -19,7 +20,7 @@ func (s *scan) report(dir *beneath.Dir, prefix string, was, is *node) {
 	if is != nil {
 		after, at = is.State, cmp.Or(is.stamp, s.now)
 	}
-	if before.same(after) {
+	if before.Same(after) {
 		return
 	}
 	if before.IsDir() && !after.IsDir() {
@@ -27,11 +28,11 @@ func (s *scan) report(dir *beneath.Dir, prefix string, was, is *node) {
 			s.report(dir, prefix+name+"/", child, nil)
 		}
 	}
-	change := Change{Dir: s.tree.root, Path: prefix + name, At: at}.between(before, after)
-	if after.isFile() && s.movedIn(dir, is) {
-		change.Doubt = MovedIn
+	c := change.Change{Dir: s.tree.root, Path: prefix + name, At: at}.Between(before, after)
+	if after.IsFile() && s.movedIn(dir, is) {
+		c.Doubt = change.MovedIn
 	}
-	s.changes = append(s.changes, change)
+	s.changes = append(s.changes, c)
 	s.err = cmp.Or(s.err, s.pack.copyTo(s.Store, was), s.pack.copyTo(s.Store, is))
 }
 

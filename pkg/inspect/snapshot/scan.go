@@ -12,6 +12,7 @@ import (
 
 	"github.com/spore/spore/pkg/base/beneath"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol/change"
 )
 
 // The limits of what is covered.
@@ -43,12 +44,12 @@ type scan struct {
 	entries int
 	// inodes holds those of the last tree, once they are needed.
 	inodes  map[uint64]bool
-	changes []Change
+	changes []change.Change
 	err     error
 }
 
 // Scan looks at the tree, and returns what has changed since anyone last did.
-func (t *Tree) Scan(rules Rules) ([]Change, error) {
+func (t *Tree) Scan(rules Rules) ([]change.Change, error) {
 	foreign := t.load()
 	s := &scan{Rules: rules, tree: t, now: beneath.Now()}
 	s.Fresh = s.Store == "" && (s.Fresh || foreign)
@@ -218,15 +219,17 @@ func (s *scan) fail(path string, err error) {
 	}
 }
 
-func stateOf(stat *unix.Stat_t) State { return State{Mode: stat.Mode, UID: stat.Uid, GID: stat.Gid} }
+func stateOf(stat *unix.Stat_t) change.State {
+	return change.State{Mode: stat.Mode, UID: stat.Uid, GID: stat.Gid}
+}
 
 // read gives the state of an entry, and its content if that is at most limit.
-func read(dir *beneath.Dir, name string, stat *unix.Stat_t, limit int64) (state State, content []byte) {
+func read(dir *beneath.Dir, name string, stat *unix.Stat_t, limit int64) (state change.State, content []byte) {
 	var err error
 	switch state = stateOf(stat); {
-	case state.isLink():
+	case state.IsLink():
 		content, err = dir.Readlink(name)
-	case !state.isFile():
+	case !state.IsFile():
 		return state, nil
 	case stat.Size > limit:
 		err = unix.EFBIG
@@ -245,7 +248,7 @@ func (s *scan) file(dir *beneath.Dir, name string, stat *unix.Stat_t, was *node)
 	limit := min(MaxFile, MaxTotal-s.pack.live)
 	if was != nil && was.Sum != "" {
 		limit = max(limit, was.Size)
-	} else if was != nil && was.isFile() && was.Size == stat.Size && was.Modified == stat.Mtim.Nano() && s.Store != "" {
+	} else if was != nil && was.IsFile() && was.Size == stat.Size && was.Modified == stat.Mtim.Nano() && s.Store != "" {
 		limit = -1 // reading it at last would look like a change
 	}
 	state, content := read(dir, name, stat, limit)

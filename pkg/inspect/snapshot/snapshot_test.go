@@ -15,6 +15,7 @@ import (
 
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/inspect/snapshot"
+	"github.com/spore/spore/pkg/protocol/change"
 )
 
 type failer interface{ Fatalf(string, ...any) }
@@ -44,7 +45,7 @@ func (s site) write(path, content string) {
 }
 
 // record reads the cache anew for each scan, as another process would.
-func (s site) record(edit func()) []snapshot.Change {
+func (s site) record(edit func()) []change.Change {
 	must(snapshot.New(s.root, s.cache).Scan(snapshot.Rules{}))
 	edit()
 	return must(snapshot.New(s.root, s.cache).Scan(snapshot.Rules{Store: s.store}))
@@ -114,15 +115,15 @@ func TestAnyOperationsAreUndoneAndRedone(t *testing.T) {
 		some()
 		some()
 		before := picture(s.root)
-		var changes []snapshot.Change
+		var changes []change.Change
 		for range rapid.IntRange(1, 3).Draw(t, "calls") {
 			changes = append(changes, s.record(some)...)
 		}
 		after := picture(s.root)
 		for _, step := range []struct {
-			changes []snapshot.Change
+			changes []change.Change
 			want    map[string]string
-		}{{snapshot.Reverse(changes), before}, {snapshot.Reverse(changes), before}, {changes, after}} {
+		}{{change.Reverse(changes), before}, {change.Reverse(changes), before}, {changes, after}} {
 			if _, left, err := snapshot.Apply(s.store, step.changes, false); err != nil || left != nil {
 				t.Fatalf("left %v, with the error %v", left, err)
 			}
@@ -150,7 +151,7 @@ func TestClosedModesAndPipesAreUndone(t *testing.T) {
 	if mode := must(os.Stat(s.root + "/dir")).Mode().Perm(); mode != 0 {
 		t.Errorf("the scan left the mode %v", mode)
 	}
-	_, _, err := snapshot.Apply(s.store, snapshot.Reverse(changes), false)
+	_, _, err := snapshot.Apply(s.store, change.Reverse(changes), false)
 	must(0, err)
 	expect(t, s.root, before)
 }
@@ -165,7 +166,7 @@ func TestUndoFollowsNoSwappedLink(t *testing.T) {
 	must(0, os.Rename(s.root+"/dir", s.outside+"/dir"))
 	must(0, os.Symlink(s.outside+"/dir", s.root+"/dir"))
 	outside := picture(s.outside)
-	if done, left, err := snapshot.Apply(s.store, snapshot.Reverse(changes), true); err != nil || done != nil || len(left) != 1 {
+	if done, left, err := snapshot.Apply(s.store, change.Reverse(changes), true); err != nil || done != nil || len(left) != 1 {
 		t.Errorf("did %v, left %v, with the error %v", done, left, err)
 	}
 	expect(t, s.outside, outside)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol/change"
 )
 
 // Missing is the type of the error for content that was kept, and is now gone or damaged.
@@ -25,7 +26,7 @@ func sum(content []byte) string {
 
 func (s Store) path(sum string) string { return filepath.Join(string(s), filepath.Base(sum)) }
 
-func (s Store) has(state State) bool {
+func (s Store) has(state change.State) bool {
 	info, err := os.Lstat(s.path(state.Sum))
 	return err == nil && info.Size() == state.Size
 }
@@ -54,7 +55,7 @@ func replace(path string, content []byte) error {
 }
 
 // Content returns a file's bytes or a link's target, and nil for a state that has neither on record.
-func (s Store) Content(state State) ([]byte, error) {
+func (s Store) Content(state change.State) ([]byte, error) {
 	if state.Sum == "" {
 		return nil, nil
 	}

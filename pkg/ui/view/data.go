@@ -11,7 +11,7 @@ import (
 
 	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/inspect/snapshot"
+	"github.com/spore/spore/pkg/protocol/change"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/bell"
 	"github.com/spore/spore/pkg/record/workspace"
@@ -122,7 +122,7 @@ func (d data) timeline(ctx context.Context, q *query) (any, error) {
 			cursor = shown.Earlier
 			shown.Page = timeline.Read(tx, turn, cursor, eventsInPage)
 		}
-		changes := slices.DeleteFunc(snapshot.Net(tx.Changes([]int64{turn.TurnNo}, 0)), spore.Change.IsDir)
+		changes := slices.DeleteFunc(change.Net(tx.Changes([]int64{turn.TurnNo}, 0)), spore.Change.IsDir)
 		shown.Changes, shown.MoreChanges = append([]spore.Change{}, changes[:min(len(changes), maxChanges)]...), max(len(changes)-maxChanges, 0)
 		shown.Latest = cursor == timeline.Cursor{}
 	})
@@ -143,7 +143,7 @@ func cut(text string, limit int) string {
 func (d data) diff(_ context.Context, q *query) (any, error) {
 	var changes []spore.Change
 	err := d.read(q.Get("spore"), func(tx record.Tx) {
-		changes = snapshot.Net(tx.Changes([]int64{findTurn(tx, q).TurnNo}, int(q.number("call"))))
+		changes = change.Net(tx.Changes([]int64{findTurn(tx, q).TurnNo}, int(q.number("call"))))
 	})
 	if err != nil {
 		return nil, err

@@ -1,13 +1,5 @@
-// Package snapshot finds what changed in a directory tree, keeps the content on both sides, and takes changes back.
-//
-//	tree := snapshot.New(root, cacheDir)
-//	_, err := tree.Scan(snapshot.Rules{Fresh: true})
-//	// ... something edits root ...
-//	changes, err := tree.Scan(snapshot.Rules{Store: store})
-//	done, left, err := snapshot.Apply(store, snapshot.Reverse(changes), false)
-//
-// The tree may be hostile: it is only ever touched through pkg/base/beneath. The caller keeps users of one cache apart.
-package snapshot
+// Package change describes what happened to a path in a project, as the processes tell each other and the record keeps it.
+package change
 
 import (
 	"cmp"
@@ -36,13 +28,17 @@ func (s State) Exists() bool { return s.Mode != 0 }
 // IsDir reports whether a directory is there.
 func (s State) IsDir() bool { return s.Mode&unix.S_IFMT == unix.S_IFDIR }
 
-func (s State) isFile() bool { return s.Mode&unix.S_IFMT == unix.S_IFREG }
-func (s State) isLink() bool { return s.Mode&unix.S_IFMT == unix.S_IFLNK }
+// IsFile reports whether a regular file is there.
+func (s State) IsFile() bool { return s.Mode&unix.S_IFMT == unix.S_IFREG }
+
+// IsLink reports whether a symbolic link is there.
+func (s State) IsLink() bool { return s.Mode&unix.S_IFMT == unix.S_IFLNK }
 
 // Kept reports whether the state can be brought back.
 func (s State) Kept() bool { return !s.Exists() || s.IsDir() || s.Sum != "" }
 
-func (s State) same(other State) bool {
+// Same compares two states, apart from their owners.
+func (s State) Same(other State) bool {
 	s.UID, s.GID = other.UID, other.GID
 	return s == other
 }
@@ -104,7 +100,8 @@ func (c Change) IsDir() bool {
 // Abs is the absolute path.
 func (c Change) Abs() string { return filepath.Join(c.Dir, c.Path) }
 
-func (c Change) between(before, after State) Change {
+// Between returns the change at the same path that leads from before to after.
+func (c Change) Between(before, after State) Change {
 	c.Before, c.After, c.Kind = before, after, Modified
 	if !before.Exists() {
 		c.Kind = Added
@@ -118,21 +115,22 @@ func (c Change) between(before, after State) Change {
 func Reverse(changes []Change) []Change {
 	reversed := make([]Change, 0, len(changes))
 	for _, c := range slices.Backward(changes) {
-		reversed = append(reversed, c.between(c.After, c.Before))
+		reversed = append(reversed, c.Between(c.After, c.Before))
 	}
 	return reversed
 }
 
-func byPath(a, b Change) int { return cmp.Or(cmp.Compare(a.Dir, b.Dir), cmp.Compare(a.Path, b.Path)) }
+// ByPath orders changes by where they are.
+func ByPath(a, b Change) int { return cmp.Or(cmp.Compare(a.Dir, b.Dir), cmp.Compare(a.Path, b.Path)) }
 
 // Net joins each path's successive changes, and sorts by path. A path still comes twice if someone else changed it
 // in between, or if only one of its changes is in doubt.
 func Net(changes []Change) (net []Change) {
-	for _, c := range slices.SortedStableFunc(slices.Values(changes), byPath) {
-		if last := len(net) - 1; last >= 0 && byPath(net[last], c) == 0 && net[last].After.same(c.Before) && net[last].Doubt == c.Doubt {
-			c, net = c.between(net[last].Before, c.After), net[:last]
+	for _, c := range slices.SortedStableFunc(slices.Values(changes), ByPath) {
+		if last := len(net) - 1; last >= 0 && ByPath(net[last], c) == 0 && net[last].After.Same(c.Before) && net[last].Doubt == c.Doubt {
+			c, net = c.Between(net[last].Before, c.After), net[:last]
 		}
-		if !c.Before.same(c.After) {
+		if !c.Before.Same(c.After) {
 			net = append(net, c)
 		}
 	}
