@@ -177,6 +177,12 @@ func (s *Sandbox) Delegate() (*os.File, error) {
 // Prepare readies a view ahead of its first command, and does not wait.
 func (s *Sandbox) Prepare(view View) { _ = s.conn.Notify(MethodPrepare, view) }
 
+// SetDeadline has the sandbox end itself at that time, even if its owner is stopped or stuck by then.
+// A later call moves the deadline either way. It does not wait.
+func (s *Sandbox) SetDeadline(deadline time.Time) {
+	_ = s.conn.Notify(MethodDeadline, time.Until(deadline)) // a sandbox that has ended needs none
+}
+
 // Terminal opens a pseudo-terminal inside. The caller keeps the master and gives a command the other end.
 func (s *Sandbox) Terminal() (master, terminal *os.File, err error) {
 	ends, err := s.ask(context.Background(), MethodTerminal, nil)
@@ -186,7 +192,7 @@ func (s *Sandbox) Terminal() (master, terminal *os.File, err error) {
 	return ends[0], ends[1], nil
 }
 
-// Done is closed once the sandbox has ended, by Close or because spore-confine died. Close is still due.
+// Done is closed once the sandbox has ended, by Close, at its deadline or because spore-confine died. Close is still due.
 func (s *Sandbox) Done() <-chan struct{} { return s.conn.Done() }
 
 // Close kills everything inside, and returns once none of it can run. It closes Door and Listeners too.

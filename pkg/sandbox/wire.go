@@ -23,6 +23,7 @@ const (
 	MethodPrepare  = "prepare"
 	MethodDelegate = "delegate"
 	MethodTerminal = "terminal"
+	MethodDeadline = "deadline"
 	MethodEnd      = "end"
 	// MethodFiles goes the other way, just ahead of the answer that the files belong to.
 	MethodFiles = "files"

@@ -64,12 +64,13 @@ func (c *commands) prepare() (err error) {
 			_, err = c.view(kind)
 		}
 	} else if c.plan.NoAgent {
-		go c.foresee(sandbox.WriteView)
+		go c.prepareView(sandbox.WriteView)
 	}
 	return err
 }
 
-func (c *commands) foresee(kind sandbox.View) {
+// prepareView makes a view ahead of its first command.
+func (c *commands) prepareView(kind sandbox.View) {
 	c.starting.Lock()
 	defer c.starting.Unlock()
 	_, _ = c.view(kind) // the first command meets any failure again

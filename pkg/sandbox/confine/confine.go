@@ -13,6 +13,7 @@ import (
 	"os/signal"
 	"runtime"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -28,9 +29,10 @@ type server struct {
 	trees    []*os.File
 	commands *commands
 	built    chan struct{}
+	deadline *time.Timer
 }
 
-// Serve answers the sandbox's owner on an inherited socket, and returns when the owner has gone.
+// Serve answers the sandbox's owner on an inherited socket, and returns when the owner has gone or the deadline has passed.
 // It must be called from the main goroutine.
 func Serve(fd int) error {
 	// The main thread stands for the whole process, so it must never become a view's.
@@ -44,8 +46,11 @@ func Serve(fd int) error {
 	if err != nil {
 		return err
 	}
-	s := &server{built: make(chan struct{})}
-	<-rpc.Accept(socket, s.ownerTable).Done()
+	s := &server{built: make(chan struct{}), deadline: time.NewTimer(math.MaxInt64)}
+	select {
+	case <-rpc.Accept(socket, s.ownerTable).Done():
+	case <-s.deadline.C:
+	}
 	select {
 	case <-s.built:
 		if s.plan.Mode != sandbox.Contained {
@@ -77,7 +82,7 @@ func (s *server) ownerTable(owner *rpc.Conn) rpc.Table {
 		sockets, err := s.build()
 		return s.hand(sockets, sandbox.BlamePath(err))
 	})
-	table[sandbox.MethodPrepare] = rpc.Notice(func(_ context.Context, kind sandbox.View) { go s.commands.foresee(kind) })
+	table[sandbox.MethodPrepare] = rpc.Notice(func(_ context.Context, kind sandbox.View) { go s.commands.prepareView(kind) })
 	table[sandbox.MethodDelegate] = rpc.Notice(func(ctx context.Context, _ rpc.None) {
 		for _, socket := range rpc.TakeFiles(ctx) {
 			rpc.Serve(socket, s.commands.table(sandbox.WriteView))
@@ -86,6 +91,7 @@ func (s *server) ownerTable(owner *rpc.Conn) rpc.Table {
 	table[sandbox.MethodTerminal] = rpc.Ordered(func(context.Context, rpc.None) (rpc.None, error) {
 		return s.hand(openTerminal())
 	})
+	table[sandbox.MethodDeadline] = rpc.Notice(func(_ context.Context, left time.Duration) { s.deadline.Reset(left) })
 	table[sandbox.MethodEnd] = rpc.Notice(func(context.Context, rpc.None) { s.commands.end() })
 	return table
 }
