@@ -7,9 +7,9 @@ import (
 
 	"github.com/spore/spore/pkg/base/money"
 	"github.com/spore/spore/pkg/broker/llm"
-	"github.com/spore/spore/pkg/config/price"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/pkg/protocol/price"
 	"github.com/spore/spore/pkg/record/ledger"
 )
 

@@ -122,7 +122,7 @@ func (c *call) askInFull(ctx context.Context, m *model, retries int) (llm.Reply,
 			break
 		}
 		reply, grant, err = c.askWithinCap(ctx, m, retries, cutAt)
-		if fault.Is(err, llm.ProviderError) || fault.Is(err, protocol.ContextOverflow) {
+		if fault.Is(err, protocol.ProviderError) || fault.Is(err, protocol.ContextOverflow) {
 			m.output = cutAt // only the cap has changed, so that is what the provider refused
 			return truncated, nil
 		}

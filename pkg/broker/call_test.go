@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spore/spore/pkg/broker/llm"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/message"
@@ -65,10 +64,10 @@ func TestRetries(t *testing.T) {
 		failure  fault.Type
 	}{
 		"passing":       {[]mockprovider.Reply{soon, soon, using(1, 1)}, time.Hour, 3, ""},
-		"bounded":       {[]mockprovider.Reply{soon}, time.Hour, 1 + retriesAlone, llm.RateLimit},
-		"long wait":     {[]mockprovider.Reply{busy("Retry-After", "172800")}, 100 * time.Hour, 1, llm.RateLimit},
-		"past deadline": {[]mockprovider.Reply{busy("Retry-After", "50")}, 40 * time.Second, 1, llm.RateLimit},
-		"bad key":       {[]mockprovider.Reply{{Status: http.StatusUnauthorized}}, time.Hour, 1, llm.AuthInvalid},
+		"bounded":       {[]mockprovider.Reply{soon}, time.Hour, 1 + retriesAlone, protocol.RateLimit},
+		"long wait":     {[]mockprovider.Reply{busy("Retry-After", "172800")}, 100 * time.Hour, 1, protocol.RateLimit},
+		"past deadline": {[]mockprovider.Reply{busy("Retry-After", "50")}, 40 * time.Second, 1, protocol.RateLimit},
+		"bad key":       {[]mockprovider.Reply{{Status: http.StatusUnauthorized}}, time.Hour, 1, protocol.AuthInvalid},
 	} {
 		t.Run(name, func(t *testing.T) {
 			route, mock := play(t, "lab", c.replies...)
@@ -82,7 +81,7 @@ func TestRetries(t *testing.T) {
 			}
 			wantFailure(t, result, c.failure)
 			want(t, "spent", runner.spentToday(), "$0.00")
-			want(t, "reset time given", strings.Contains(result.Failure.Next, "try again after 20"), c.failure == llm.RateLimit)
+			want(t, "reset time given", strings.Contains(result.Failure.Next, "try again after 20"), c.failure == protocol.RateLimit)
 		})
 	}
 }
@@ -103,7 +102,7 @@ func TestFallback(t *testing.T) {
 	}
 	first, _ := play(t, "first", mockprovider.Reply{Status: http.StatusUnauthorized})
 	second, _ := play(t, "second", using(1, 1))
-	wantFailure(t, inProcess(t).open(first, second).ask(protocol.ModelCall{}), llm.AuthInvalid)
+	wantFailure(t, inProcess(t).open(first, second).ask(protocol.ModelCall{}), protocol.AuthInvalid)
 }
 
 func TestCutStreamIsChargedAndRetried(t *testing.T) {
@@ -121,7 +120,7 @@ func TestCutToolCallIsChargedItsArguments(t *testing.T) {
 		route, _ := play(t, "lab", mockprovider.Reply{Calls: []message.Call{write}, Cut: true})
 		route.API = api
 		result := inProcess(t).open(route).ask(protocol.ModelCall{Deadline: 1})
-		wantFailure(t, result, llm.NetError)
+		wantFailure(t, result, protocol.NetError)
 		if output := result.Charges[0].Usage.Output; output < 2000 || output > 2200 {
 			t.Errorf("%s: charged %d tokens of output, want about 2000", api, output)
 		}

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spore/spore/pkg/broker/llm"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/testscript/mockprovider"
@@ -35,8 +34,8 @@ func TestARefusedCapIsLowered(t *testing.T) {
 		"no figure":           {"max_tokens is too large", 9, 3000, "[8192 4096 2048 2048]", ""},
 		"a prompt too long":   {summed, 8100, 92, "[8192]", protocol.ContextOverflow},
 		"the prompt alone":    {window + ". However, your messages resulted in PROMPT tokens.", 9000, 0, "[8192]", protocol.ContextOverflow},
-		"never low enough":    {"max_tokens is too large", 9, 0, "[8192 4096 2048 1024 512 256]", llm.ProviderError},
-		"not for being large": {"Unsupported parameter: 'max_tokens'", 9, 0, "[8192]", llm.ProviderError},
+		"never low enough":    {"max_tokens is too large", 9, 0, "[8192 4096 2048 1024 512 256]", protocol.ProviderError},
+		"not for being large": {"Unsupported parameter: 'max_tokens'", 9, 0, "[8192]", protocol.ProviderError},
 	} {
 		t.Run(name, func(t *testing.T) {
 			route, mock := serve(t, "lab", func(r *mockprovider.Request) mockprovider.Reply {

@@ -13,10 +13,10 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/base/money"
-	"github.com/spore/spore/pkg/config/price"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/pkg/protocol/price"
 	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/record/ledger"
 	"github.com/spore/spore/testscript/mockprovider"

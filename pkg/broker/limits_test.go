@@ -7,9 +7,10 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/base/money"
-	"github.com/spore/spore/pkg/config/price"
+	"github.com/spore/spore/pkg/config/catalogue"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/pkg/protocol/price"
 	"github.com/spore/spore/testscript/mockprovider"
 )
 
@@ -91,7 +92,7 @@ func TestInputIsPredictedFromTheLastCount(t *testing.T) {
 
 func TestUnpricedCountsAtTheDearest(t *testing.T) {
 	route, _ := play(t, "lab", using(1000, 100))
-	route.Price = price.Lookup("lab", "m1")
+	route.Price = catalogue.Lookup("lab", "m1")
 	run := inProcess(t).open(route)
 	refused := run.ask(within(cent))
 	wantFailure(t, refused, protocol.CostLimit)

@@ -95,7 +95,7 @@ func (p *passage) relay(grant *grant, response *http.Response) {
 	if delta != nil {
 		p.streaming.Store(false)
 	}
-	undecoded := response.StatusCode/100 == 2 && (fault.Is(err, llm.NetError) || fault.Is(err, llm.ProviderError))
+	undecoded := response.StatusCode/100 == 2 && (fault.Is(err, protocol.NetError) || fault.Is(err, protocol.ProviderError))
 	reply.Accepted = reply.Accepted || undecoded
 	p.report(grant, reply, err, undecoded)
 	_, _ = io.Copy(io.Discard, p)

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/base/money"
-	"github.com/spore/spore/pkg/broker/llm"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/testscript/mockprovider"
 )
@@ -105,7 +104,7 @@ func TestTrustsTheHostsAuthorities(t *testing.T) {
 	for _, variable := range []string{"SSL_CERT_FILE=" + file, "SSL_CERT_DIR=" + dir} {
 		wantAnswer(t, asProcess(t, t.TempDir(), variable).open(route).ask(protocol.ModelCall{}))
 	}
-	wantFailure(t, asProcess(t, t.TempDir()).open(route).ask(protocol.ModelCall{}), llm.NetError)
+	wantFailure(t, asProcess(t, t.TempDir()).open(route).ask(protocol.ModelCall{}), protocol.NetError)
 }
 
 func TestUsesTheHostsProxy(t *testing.T) {

@@ -55,7 +55,7 @@ func (s *scripted) ask(ctx context.Context, request *protocol.ModelCall, grant *
 	}
 	if next.Error != "" {
 		reply.Accepted = next.Cost != nil || next.Usage != nil
-		return reply, &llm.Error{Fault: fault.New(llm.ProviderUnavailable, "%s: %s", s.model.Model, next.Error), TryOther: true}
+		return reply, &llm.Error{Fault: fault.New(protocol.ProviderUnavailable, "%s: %s", s.model.Model, next.Error), TryOther: true}
 	}
 	// The cap binds only where tokens are what is paid for.
 	if usage := &reply.Usage; next.Cost == nil && !grant.price.Free() && usage.Output+usage.Thinking > grant.maxOutput {

@@ -34,6 +34,8 @@ type Config struct {
 	LargestFile, FreeFloor int64
 	// SpendPerDay and SpendPerMonth are zero when there is no limit.
 	SpendPerDay, SpendPerMonth money.Micros
+	// CheckScript, if set, judges the text of a scripted model for Route. The runner leaves that to the broker.
+	CheckScript func(path, text string) error
 
 	added     map[string]Provider
 	prices    map[string]Price

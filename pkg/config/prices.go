@@ -7,9 +7,10 @@ import (
 
 	"github.com/spore/spore/pkg/base/money"
 	"github.com/spore/spore/pkg/base/units"
+	"github.com/spore/spore/pkg/config/catalogue"
 	"github.com/spore/spore/pkg/config/definition"
-	"github.com/spore/spore/pkg/config/price"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol/price"
 )
 
 // Price is what the user says of a model, over the built-in table. A nil or zero field says nothing.
@@ -109,7 +110,7 @@ func (c *Config) Price(model string) (price.Model, error) {
 			return known, err
 		}
 		if !provider.Free {
-			known = price.Lookup(name, id)
+			known = catalogue.Lookup(name, id)
 		}
 	}
 	return c.prices[model].over(known), nil

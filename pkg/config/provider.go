@@ -11,6 +11,7 @@ import (
 
 	"github.com/spore/spore/pkg/base/frontmatter"
 	"github.com/spore/spore/pkg/base/suggest"
+	"github.com/spore/spore/pkg/config/preset"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 )
@@ -28,23 +29,19 @@ type Provider struct {
 	Added bool `json:"-"`
 }
 
-// presets come in the order that a first model is looked for.
-func presets() []Provider {
-	chat := protocol.Chat
-	return []Provider{
-		{Name: "anthropic", API: protocol.Messages, URL: "https://api.anthropic.com/v1"},
-		{Name: "openai", API: protocol.Responses, URL: "https://api.openai.com/v1"},
-		{Name: "openrouter", API: chat, URL: "https://openrouter.ai/api/v1"},
-		{Name: "gemini", API: chat, URL: "https://generativelanguage.googleapis.com/v1beta/openai"},
-		{Name: "xai", API: chat, URL: "https://api.x.ai/v1"},
-		{Name: "deepseek", API: chat, URL: "https://api.deepseek.com"},
-		{Name: "groq", API: chat, URL: "https://api.groq.com/openai/v1"},
-		{Name: "mistral", API: chat, URL: "https://api.mistral.ai/v1"},
-		{Name: "fireworks", API: chat, URL: "https://api.fireworks.ai/inference/v1"},
-		{Name: "cerebras", API: chat, URL: "https://api.cerebras.ai/v1"},
-		{Name: "ollama", API: chat, URL: "http://127.0.0.1:11434/v1", Free: true},
-		{Name: "llama.cpp", API: chat, URL: "http://127.0.0.1:8080/v1", Free: true},
+func presets() (all []Provider) {
+	for _, p := range preset.All {
+		all = append(all, Provider{Name: p.Name, API: p.API, URL: p.URL, Free: p.Free})
 	}
+	return all
+}
+
+// UsualModel is a general model of the provider's that the price table knows, as provider/id, or empty if there is no telling.
+func (p Provider) UsualModel() string {
+	if id := preset.Named(p.Name).Model; id != "" {
+		return p.Name + "/" + id
+	}
+	return ""
 }
 
 // Providers lists the presets, as the configuration has changed them, and then the others by name.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/base/units"
-	"github.com/spore/spore/pkg/broker/script"
 	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
@@ -36,7 +35,7 @@ func (c *Config) Route(model, dir string) (protocol.Route, error) {
 	}
 	if name == scriptProvider {
 		route.API = protocol.Script
-		route.Script, err = readScript(id, dir)
+		route.Script, err = c.readScript(id, dir)
 		return route, err
 	}
 	provider, err := c.Provider(name)
@@ -62,7 +61,7 @@ func (c *Config) Route(model, dir string) (protocol.Route, error) {
 }
 
 // readScript keeps a script that lies in the workspace from being a link out of it, as the agent may have written it.
-func readScript(file, dir string) (string, error) {
+func (c *Config) readScript(file, dir string) (string, error) {
 	path := file
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(dir, file)
@@ -79,8 +78,8 @@ func readScript(file, dir string) (string, error) {
 	}
 	// The route travels as JSON, which carries only UTF-8.
 	decoded, err := textfile.Text(Invalid, path, text)
-	if err == nil {
-		_, err = script.Parse(path, decoded)
+	if err == nil && c.CheckScript != nil {
+		err = c.CheckScript(path, decoded)
 	}
 	return decoded, err
 }

@@ -3,9 +3,9 @@ package protocol
 
 import (
 	"github.com/spore/spore/pkg/base/money"
-	"github.com/spore/spore/pkg/config/price"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/pkg/protocol/price"
 )
 
 // The runner starts `spore-broker STATE_DIR` with its control connection on descriptor 3.
@@ -33,7 +33,7 @@ const (
 	BrokerRetry = "retry"
 )
 
-// The failures of a model call that the runner acts on.
+// The failures of a model call.
 const (
 	// CostLimit means that a minimal reply does not fit in the run's limit.
 	CostLimit fault.Type = "COST_LIMIT"
@@ -46,6 +46,7 @@ const (
 	ProviderError   fault.Type = "PROVIDER_ERROR"
 	Cancelled       fault.Type = "CANCELLED"
 	AuthInvalid     fault.Type = "AUTH_INVALID"
+	QuotaExhausted  fault.Type = "QUOTA_EXHAUSTED"
 
 	RateLimit           fault.Type = "RATE_LIMIT"
 	ProviderUnavailable fault.Type = "PROVIDER_UNAVAILABLE"

@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"github.com/spore/spore/pkg/base/money"
-	"github.com/spore/spore/pkg/config/price"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/pkg/protocol/price"
 	"github.com/spore/spore/pkg/record"
 )
 

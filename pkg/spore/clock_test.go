@@ -3,14 +3,14 @@ package spore
 import (
 	"testing"
 
-	"github.com/spore/spore/pkg/broker/llm"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol"
 )
 
 func TestWhichFailuresOfAProviderPass(t *testing.T) {
 	for failure, want := range map[fault.Type]bool{
-		llm.RateLimit: true, llm.ProviderUnavailable: true, llm.NetError: true,
-		llm.AuthInvalid: false, llm.QuotaExhausted: false, llm.ContentBlocked: false, llm.ProviderError: false,
+		protocol.RateLimit: true, protocol.ProviderUnavailable: true, protocol.NetError: true,
+		protocol.AuthInvalid: false, protocol.QuotaExhausted: false, protocol.ContentBlocked: false, protocol.ProviderError: false,
 	} {
 		if passes(failure) != want {
 			t.Errorf("passes(%s) is %v", failure, !want)

@@ -41,7 +41,7 @@ type Host struct {
 
 // Open reads the user's configuration.
 func Open() (*Host, error) {
-	settings, err := config.Load()
+	settings, err := loadConfig()
 	if err != nil {
 		return nil, err
 	}

@@ -106,7 +106,7 @@ func (l *launcher) file(_ context.Context, name string) (config.ServerFile, erro
 	}) {
 		return config.ServerFile{}, fault.New(fault.Denied, "%.80q is not a file of this server", name)
 	}
-	settings, err := config.Load()
+	settings, err := loadConfig()
 	if err != nil {
 		return config.ServerFile{}, err
 	}

@@ -186,7 +186,7 @@ func (s *setup) signIn() error {
 	if err := s.SignIn(); err != nil {
 		return err
 	}
-	fresh, err := config.Load()
+	fresh, err := loadConfig()
 	if err == nil {
 		s.Config = fresh
 	}

@@ -50,7 +50,7 @@ func (c *Context) Call(ctx context.Context, client *http.Client, request Request
 	}
 	reply, failure := c.attempt(ctx, client, request, delta)
 	reply.Message.Role, reply.Message.Model = message.Assistant, c.route.Model
-	if !c.dialect.bills {
+	if !c.dialect.Bills {
 		reply.Billed = nil
 	}
 	if c.route.API == protocol.Responses && reply.Stop == message.Complete && request.MaxOutput > 0 &&
@@ -67,7 +67,7 @@ func (c *Context) Call(ctx context.Context, client *http.Client, request Request
 	case ctx.Err() != nil:
 		return reply, &Error{Fault: fault.New(protocol.Cancelled, "the call to %s was cut short: %w", c.route.Model, ctx.Err())}
 	case failure.Cap == nil && failure.rejected != noPart && c.shed(failure.rejected):
-		failure = permanent(ProviderError, failure.Fault.Message)
+		failure = permanent(protocol.ProviderError, failure.Fault.Message)
 		failure.Retryable, failure.Fault.Next = true, "the next attempt leaves that part of the history out"
 	}
 	return reply, failure.from(c.route.Model, c.route.Key)
@@ -80,8 +80,8 @@ func (c *Context) attempt(ctx context.Context, client *http.Client, request Requ
 	timer := time.AfterFunc(stall, cancel)
 	defer timer.Stop()
 	stalledOr := func(failure *Error) *Error {
-		if failure != nil && ctx.Err() != nil && failure.Fault.Type == NetError {
-			return transient(NetError, "the reply stalled: no data came for "+stall.String())
+		if failure != nil && ctx.Err() != nil && failure.Fault.Type == protocol.NetError {
+			return transient(protocol.NetError, "the reply stalled: no data came for "+stall.String())
 		}
 		return failure
 	}
@@ -133,14 +133,14 @@ func send(client http.Client, post *http.Request) (response *http.Response, sent
 func (c *Context) post(ctx context.Context, path string, body, ending []byte) (*http.Request, *Error) {
 	base, err := url.Parse(c.route.URL)
 	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
-		return nil, permanent(ProviderError, "the provider's URL is not an http or https address")
+		return nil, permanent(protocol.ProviderError, "the provider's URL is not an http or https address")
 	}
 	if strings.ContainsFunc(c.route.Key, unicode.IsControl) {
-		return nil, permanent(AuthInvalid, "the key holds a line break or another control character")
+		return nil, permanent(protocol.AuthInvalid, "the key holds a line break or another control character")
 	}
 	post, err := http.NewRequestWithContext(ctx, http.MethodPost, base.JoinPath(path).String(), nil)
 	if err != nil {
-		return nil, permanent(ProviderError, err.Error())
+		return nil, permanent(protocol.ProviderError, err.Error())
 	}
 	post.ContentLength = int64(len(body) + len(ending))
 	post.GetBody = func() (io.ReadCloser, error) {
@@ -154,8 +154,8 @@ func (c *Context) setHeaders(header http.Header) {
 	header.Set("Content-Type", "application/json")
 	header.Set("Accept", "text/event-stream")
 	header.Set("User-Agent", "spore")
-	if c.dialect.cacheHeader != "" && c.prompt.CacheKey != "" {
-		header.Set(c.dialect.cacheHeader, c.prompt.CacheKey)
+	if c.dialect.CacheHeader != "" && c.prompt.CacheKey != "" {
+		header.Set(c.dialect.CacheHeader, c.prompt.CacheKey)
 	}
 	messages := c.route.API == protocol.Messages
 	if messages {
@@ -167,7 +167,7 @@ func (c *Context) setHeaders(header http.Header) {
 	if messages {
 		header.Set("X-Api-Key", c.route.Key)
 	}
-	if !messages || !c.dialect.keyHeaderOnly {
+	if !messages || !c.dialect.KeyHeaderOnly {
 		header.Set("Authorization", "Bearer "+c.route.Key)
 	}
 }
@@ -176,7 +176,7 @@ func unreachable(err error) *Error {
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err // The URL may hold a credential.
 	}
-	failure := transient(NetError, "no answer: "+err.Error())
+	failure := transient(protocol.NetError, "no answer: "+err.Error())
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || errors.Is(err, http.ErrSchemeMismatch) {
 		failure.Retryable = false
 	}

@@ -27,7 +27,7 @@ func capRefusal(failure *Error, sent int64) *CapRefusal {
 	case sent == 0:
 	case kind == protocol.ContextOverflow && (named || mentions(words, "you requested")):
 		return sharedRoom(words, sent)
-	case kind == ProviderError && named && mentions(words, "too large", "at most", "less than", "<=", " > ", "range", "between", "exceed", "maximum"):
+	case kind == protocol.ProviderError && named && mentions(words, "too large", "at most", "less than", "<=", " > ", "range", "between", "exceed", "maximum"):
 		return &CapRefusal{Room: statedLimit(words, sent)}
 	}
 	return nil

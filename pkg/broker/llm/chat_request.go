@@ -27,10 +27,10 @@ func (*chatFormat) path() string { return "/chat/completions" }
 
 func (f *chatFormat) begin(d *draft, c *Context) {
 	d.raw(`{"stream":true`).field("model", c.route.ID)
-	if !f.mistralRules {
+	if !f.MistralRules {
 		d.raw(`,"stream_options":{"include_usage":true}`)
 	}
-	if f.cacheKey && c.prompt.CacheKey != "" {
+	if f.CacheKey && c.prompt.CacheKey != "" {
 		d.field("prompt_cache_key", c.prompt.CacheKey)
 	}
 	d.tools(c.prompt.Tools, `{"type":"function","function":{`, "parameters", "}}")
@@ -47,7 +47,7 @@ func (f *chatFormat) begin(d *draft, c *Context) {
 }
 
 func (f *chatFormat) end(d *draft, c *Context, request Request) {
-	if f.maxCompletionTokens {
+	if f.MaxCompletionTokens {
 		d.limit("max_completion_tokens", request.MaxOutput)
 	} else {
 		d.limit("max_tokens", request.MaxOutput)
@@ -80,7 +80,7 @@ func (f *chatFormat) add(d *draft, m *message.Message, lastResult bool) {
 // user joins neighbouring messages, since many chat templates insist that roles alternate.
 // Text alone is sent as a string, the one form that every server reads.
 func (f *chatFormat) user(d *draft, text string, media []message.Media) {
-	if f.mistralRules && d.role == message.ToolRole {
+	if f.MistralRules && d.role == message.ToolRole {
 		d.entry(message.Assistant).raw(resultsReceived)
 	}
 	switch {
@@ -128,7 +128,7 @@ func (f *chatFormat) assistant(d *draft, m *message.Message) {
 		d.field("content", m.Text)
 	}
 	d.others(native, "role", "content", "tool_calls")
-	if f.reasoningContent && !native.Get("reasoning_content").Exists() {
+	if f.ReasoningContent && !native.Get("reasoning_content").Exists() {
 		d.field("reasoning_content", m.Thinking)
 	}
 	if len(m.Calls) > 0 {
@@ -145,7 +145,7 @@ func (f *chatFormat) calls(d *draft, calls []message.Call, natives []gjson.Resul
 			native = natives[i]
 		}
 		d.comma(i).chatCall(call).others(native, "id", "type", "function")
-		if f.thoughtSignatures && i == 0 && !native.Get("extra_content").Exists() {
+		if f.ThoughtSignatures && i == 0 && !native.Get("extra_content").Exists() {
 			d.raw(unsignedCall)
 		}
 		d.raw("}")

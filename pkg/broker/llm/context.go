@@ -55,7 +55,7 @@ func (c *Context) restart() {
 		c.format = &chatFormat{dialect: c.dialect}
 	}
 	c.messages, c.draft = nil, draft{}
-	c.ids = callIDs{used: map[string]bool{}, nineCharacters: c.dialect.mistralRules}
+	c.ids = callIDs{used: map[string]bool{}, nineCharacters: c.dialect.MistralRules}
 	c.format.begin(&c.draft, c)
 }
 
@@ -98,7 +98,7 @@ func (c *Context) checkMedia() *Error {
 	for i := 0; c.prompt.KeepMedia && i < len(c.messages); i++ {
 		for _, media := range c.messages[i].Media {
 			if !c.dialect.takes(media) {
-				failure := permanent(ProviderError, "it cannot take "+fileName(media)+" ("+media.MIME+")")
+				failure := permanent(protocol.ProviderError, "it cannot take "+fileName(media)+" ("+media.MIME+")")
 				failure.Fault.Next = "use another model, or attach the file's text"
 				return failure
 			}

@@ -99,13 +99,13 @@ func decode(api protocol.API, body io.Reader, delta func(message.Delta), alive f
 	switch {
 	case c.failure != nil:
 	case c.held > MaxReplyBytes, limited.N == 0, errors.Is(err, bufio.ErrTooLong):
-		c.failure = permanent(ProviderError, fmt.Sprintf("the reply is larger than the limit of %d MiB", MaxReplyBytes>>20))
+		c.failure = permanent(protocol.ProviderError, fmt.Sprintf("the reply is larger than the limit of %d MiB", MaxReplyBytes>>20))
 	case errors.Is(err, errGarbled):
-		c.failure = transient(NetError, err.Error())
+		c.failure = transient(protocol.NetError, err.Error())
 	case c.Stop == "" && err != nil:
-		c.failure = transient(NetError, "the reply broke off: "+err.Error())
+		c.failure = transient(protocol.NetError, "the reply broke off: "+err.Error())
 	case c.Stop == "":
-		c.failure = transient(NetError, "the stream ended before the reply did")
+		c.failure = transient(protocol.NetError, "the stream ended before the reply did")
 	}
 	c.Message = message.Message{Role: message.Assistant, Text: c.text.String(), Thinking: c.thinking.String()}
 	switch {
@@ -128,7 +128,7 @@ func (c *collector) read(d decoder, body *bufio.Reader, alive func()) error {
 	case err != nil:
 		return err
 	case first == '<':
-		c.failure = permanent(ProviderError, "the answer is a web page")
+		c.failure = permanent(protocol.ProviderError, "the answer is a web page")
 		c.failure.Fault.Next = "check the provider's URL"
 		return nil
 	case first == '{', first == '[':
@@ -174,7 +174,7 @@ func (c *collector) readWhole(d decoder, body io.Reader) error {
 	d.whole(reply)
 	c.checkError(reply, reply.Get("object").Str)
 	if c.failure == nil && c.Stop == "" {
-		c.failure = permanent(ProviderError, "the answer is not a model's reply: "+reply.Raw)
+		c.failure = permanent(protocol.ProviderError, "the answer is not a model's reply: "+reply.Raw)
 		c.failure.Fault.Next = "check the provider's URL and API"
 	}
 	return nil
@@ -242,7 +242,7 @@ func (c *collector) stop(reason string) {
 	case "refusal", "content_filter", "safety", "recitation", "prohibited_content", "blocklist", "sensitive":
 		c.Stop, c.refused = message.Refused, true
 	case "error", "failed", "insufficient_system_resource", "network_error", "malformed_function_call":
-		c.failure = transient(ProviderUnavailable, "the reply ended with "+reason)
+		c.failure = transient(protocol.ProviderUnavailable, "the reply ended with "+reason)
 	default:
 		c.Stop = message.Truncated
 	}

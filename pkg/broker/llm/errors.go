@@ -18,17 +18,6 @@ import (
 	"github.com/spore/spore/pkg/protocol"
 )
 
-// The ways that a call fails, besides protocol.ContextOverflow and protocol.Cancelled.
-const (
-	RateLimit           fault.Type = protocol.RateLimit
-	ProviderUnavailable fault.Type = protocol.ProviderUnavailable
-	NetError            fault.Type = protocol.NetError
-	AuthInvalid         fault.Type = protocol.AuthInvalid
-	QuotaExhausted      fault.Type = "QUOTA_EXHAUSTED"
-	ContentBlocked      fault.Type = protocol.ContentBlocked
-	ProviderError       fault.Type = protocol.ProviderError
-)
-
 const (
 	maxErrorText = 600
 	maxWait      = 366 * 24 * time.Hour
@@ -87,15 +76,15 @@ func (e *Error) from(source, key string) *Error {
 
 func nextStep(kind fault.Type) string {
 	switch kind {
-	case AuthInvalid:
+	case protocol.AuthInvalid:
 		return "check the provider's key"
-	case QuotaExhausted:
+	case protocol.QuotaExhausted:
 		return "add credit with the provider, or use another model"
-	case RateLimit, ProviderUnavailable:
+	case protocol.RateLimit, protocol.ProviderUnavailable:
 		return "try again later, or name a fallback model"
-	case NetError:
+	case protocol.NetError:
 		return "check the network and the provider's URL"
-	case ContentBlocked:
+	case protocol.ContentBlocked:
 		return "reword the request, or use another model"
 	}
 	return ""
@@ -106,7 +95,7 @@ func refusal(response *http.Response, from io.Reader) *Error {
 	body, _ := io.ReadAll(io.LimitReader(from, maxErrorBody)) // The status alone will do.
 	status, header := response.StatusCode, response.Header
 	if status/100 == 3 {
-		failure := permanent(ProviderError, fmt.Sprintf("HTTP %d: redirected to %s", status, header.Get("Location")))
+		failure := permanent(protocol.ProviderError, fmt.Sprintf("HTTP %d: redirected to %s", status, header.Get("Location")))
 		failure.Fault.Next = "a key never follows a redirect, so set the provider's URL to the right address"
 		return failure
 	}
@@ -147,7 +136,7 @@ func classify(status int, problem gjson.Result) *Error {
 	if wait, err := time.ParseDuration(problem.Get("details.#(retryDelay).retryDelay").Str); err == nil {
 		failure.RetryAfter = min(max(wait, 0), maxWait)
 	}
-	if failure.Fault.Type == ProviderError || status == http.StatusInternalServerError {
+	if failure.Fault.Type == protocol.ProviderError || status == http.StatusInternalServerError {
 		failure.rejected = rejectedPart(words)
 	}
 	if status == http.StatusRequestEntityTooLarge {
@@ -179,11 +168,11 @@ func byCause(status int, words, text string) *Error {
 	case status == http.StatusPaymentRequired, mentions(words, "insufficient_quota", "billing_error", "billing_hard_limit",
 		"credit balance", "insufficient balance", "usage limits", "usage_limit_reached", "spending limit"),
 		status == http.StatusForbidden && mentions(words, "limit exceeded", "credits", "quota", "balance", "budget"):
-		failure := permanent(QuotaExhausted, text)
+		failure := permanent(protocol.QuotaExhausted, text)
 		failure.TryOther = true
 		return failure
 	case limited:
-		return transient(RateLimit, text)
+		return transient(protocol.RateLimit, text)
 	case status == http.StatusRequestEntityTooLarge, mentions(words, "context_length", "context length", "context window",
 		"context size", "context limit", "prompt is too long", "prompt too long", "input is too long", "maximum prompt length",
 		"exceeds the maximum number of tokens", "reduce the length of the messages", "exceeded model token limit",
@@ -191,14 +180,14 @@ func byCause(status int, words, text string) *Error {
 		return permanent(protocol.ContextOverflow, text)
 	case status < 500 && mentions(words, "content_filter", "content_policy", "content filter", "content management policy",
 		"usage policy", "flagged", "content exists risk", "cyber_policy", "data_inspection_failed", "considered high risk"):
-		return permanent(ContentBlocked, text)
+		return permanent(protocol.ContentBlocked, text)
 	case status == http.StatusUnauthorized, status == http.StatusForbidden,
 		status < 500 && mentions(words, "api key not valid", "incorrect api key", "valid api key"):
-		return permanent(AuthInvalid, text)
+		return permanent(protocol.AuthInvalid, text)
 	case status >= 500, status == http.StatusRequestTimeout, status == http.StatusConflict:
-		return transient(ProviderUnavailable, text)
+		return transient(protocol.ProviderUnavailable, text)
 	}
-	failure := permanent(ProviderError, text)
+	failure := permanent(protocol.ProviderError, text)
 	// Groq reports a model's malformed call as our bad request; another sample is usually sound.
 	failure.Retryable = mentions(words, "tool_use_failed", "output_parse_failed")
 	return failure

@@ -44,7 +44,7 @@ func (f *Foreign) allEdits(d dialect) []edit {
 		return f.edits
 	}
 	var entry draft
-	if d.mistralRules && f.spoken.Get("role").Str == "tool" {
+	if d.MistralRules && f.spoken.Get("role").Str == "tool" {
 		entry.raw(",", resultsReceived)
 	}
 	entry.raw(`,{"role":"user"`).field("content", f.note).raw("}")
@@ -74,11 +74,11 @@ func (f *Foreign) encode(d dialect, maxOutput int64) []byte {
 	switch {
 	case f.api == protocol.Responses:
 		name = "max_output_tokens"
-	case f.api == protocol.Chat && d.maxCompletionTokens:
+	case f.api == protocol.Chat && d.MaxCompletionTokens:
 		name = "max_completion_tokens"
 	}
 	out.limit(name, maxOutput)
-	if f.api == protocol.Chat && f.stream && !d.mistralRules {
+	if f.api == protocol.Chat && f.stream && !d.MistralRules {
 		out.raw(`,"stream_options":{"include_usage":true}`)
 	}
 	return out.raw("}").bytes
@@ -113,7 +113,7 @@ func Outcome(route protocol.Route, response *http.Response, body io.Reader, delt
 	}
 	reply, err := Decode(route.API, body, delta)
 	reply.Message.Model, reply.Message.Native = route.Model, ""
-	if !dialectOf(route).bills {
+	if !dialectOf(route).Bills {
 		reply.Billed = nil
 	}
 	return reply, err

@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 	"pgregory.net/rapid"
 
+	"github.com/spore/spore/pkg/config/preset"
 	"github.com/spore/spore/pkg/protocol"
 )
 
@@ -76,7 +77,7 @@ func TestAForeignRequestLeavesWithItsNoteAndAShortLivedCache(t *testing.T) {
 	f.Advise(`say "done"`)
 	for mistral, before := range map[bool]string{false: "", true: "," + resultsReceived} {
 		want := strings.NewReplacer("TTL", `"5m"`, "NOTE", before+`,{"role":"user","content":"say \"done\""}`).Replace(request) + `,"max_tokens":9}`
-		if got := string(f.encode(dialect{mistralRules: mistral}, 9)); got != want {
+		if got := string(f.encode(dialect{Dialect: preset.Dialect{MistralRules: mistral}}, 9)); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}

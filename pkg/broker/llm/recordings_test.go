@@ -36,7 +36,7 @@ func TestRecordings(t *testing.T) {
 			same(t, "thinking", []string{reply.Message.Thinking, deltas[message.ThinkingDelta]}, []string{want.Get("thinking").Str, want.Get("thinking").Str})
 			checkUsage(t, name, reply, want)
 			if message := want.Get("error.message").Str; message != "" {
-				holds(t, failed(t, err, llm.ProviderError, name == "groq-error").Error(), message, true)
+				holds(t, failed(t, err, protocol.ProviderError, name == "groq-error").Error(), message, true)
 				return
 			}
 			if err != nil {
@@ -112,7 +112,7 @@ func checkCuts(t *testing.T, api protocol.API, stream []byte, whole llm.Reply) {
 			same(t, "message of a cut stream", reply.Message, whole.Message)
 			continue
 		}
-		_ = failed(t, err, llm.NetError, true)
+		_ = failed(t, err, protocol.NetError, true)
 		same(t, "calls of a cut stream", len(reply.Message.Calls), 0)
 	}
 }

@@ -77,5 +77,5 @@ func TestReasoningInAThinkTag(t *testing.T) {
 func TestAStreamWithNoFinishReasonIsNoAnswer(t *testing.T) {
 	body := sse(content("hi"), `{"choices":[],"usage":{"prompt_tokens":9,"completion_tokens":5}}`, "[DONE]")
 	_, err := newRig(t, protocol.Chat, "lab/m", mockprovider.Reply{Raw: body}).try(llm.Request{MaxOutput: 999})
-	_ = failed(t, err, llm.NetError, true)
+	_ = failed(t, err, protocol.NetError, true)
 }

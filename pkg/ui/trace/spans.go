@@ -12,6 +12,7 @@ import (
 	oteltrace "go.opentelemetry.io/otel/trace"
 
 	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/config/preset"
 	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/ui/timeline"
@@ -160,8 +161,7 @@ func model(name string) []attribute.KeyValue {
 	if !found {
 		return nil
 	}
-	conventional := map[string]string{"gemini": "gcp.gemini", "xai": "x_ai", "mistral": "mistral_ai"}
-	return []attribute.KeyValue{semconv.GenAIProviderNameKey.String(cmp.Or(conventional[provider], provider)), semconv.GenAIRequestModel(id)}
+	return []attribute.KeyValue{semconv.GenAIProviderNameKey.String(cmp.Or(preset.Named(provider).OTel, provider)), semconv.GenAIRequestModel(id)}
 }
 
 // content and part follow the conventions' JSON schemas for contents.

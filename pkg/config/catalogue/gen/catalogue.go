@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/spore/spore/pkg/base/money"
-	"github.com/spore/spore/pkg/config/price"
+	"github.com/spore/spore/pkg/protocol/price"
 )
 
 type listedModel struct {

@@ -1,8 +1,9 @@
-// Command gen writes package price's table from two pinned public catalogues. It needs npm and node.
+// Command gen writes package catalogue's table from two pinned public catalogues. It needs npm and node.
 package main
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"go/format"
@@ -13,7 +14,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/spore/spore/pkg/config/price"
+	"github.com/spore/spore/pkg/config/preset"
+	"github.com/spore/spore/pkg/protocol/price"
 )
 
 const (
@@ -25,12 +27,6 @@ const (
 
 // provider is a preset's name here and in each catalogue.
 type provider struct{ ours, first, second string }
-
-var providers = []provider{
-	{"anthropic", "anthropic", "anthropic"}, {"openai", "openai", "openai"}, {"gemini", "google", "google"},
-	{"xai", "x-ai", "xai"}, {"deepseek", "deepseek", "deepseek"}, {"groq", "groq", "groq"}, {"mistral", "mistral", "mistral"},
-	{"fireworks", "fireworks", "fireworks"}, {"cerebras", "cerebras", "cerebras"}, {"openrouter", "openrouter", "openrouter"},
-}
 
 func main() {
 	log.SetFlags(0)
@@ -55,7 +51,11 @@ func generate(target string) error {
 	}
 	var rows bytes.Buffer
 	var dearest price.Rates
-	for _, p := range providers {
+	for _, known := range preset.All {
+		if known.Free {
+			continue
+		}
+		p := provider{known.Name, cmp.Or(known.GenAI, known.Name), cmp.Or(known.Pi, known.Name)}
 		listed, err := p.rows(scratch)
 		if err != nil {
 			return err
@@ -71,7 +71,9 @@ func generate(target string) error {
 // copyright Pydantic Services Inc. Output limits, and what that lacks, are from
 // %s, MIT licence, copyright Mario Zechner.
 
-package price
+package catalogue
+
+import "github.com/spore/spore/pkg/protocol/price"
 
 var dearest = %s
 
@@ -139,17 +141,17 @@ func unpack(name, dir string) error {
 }
 
 func ratesLiteral(r price.Rates) string {
-	return fmt.Sprintf("Rates{%d, %d, %d, %d, %d}", r.Input, r.Output, r.CacheRead, r.CacheWrite, r.CacheWrite1h)
+	return fmt.Sprintf("price.Rates{Input: %d, Output: %d, CacheRead: %d, CacheWrite: %d, CacheWrite1h: %d}", r.Input, r.Output, r.CacheRead, r.CacheWrite, r.CacheWrite1h)
 }
 
 func literal(m price.Model) string {
 	fields := []string{"Rates: " + ratesLiteral(m.Rates)}
 	var tiers []string
 	for _, tier := range m.Tiers {
-		tiers = append(tiers, fmt.Sprintf("{%d, %s}", tier.Above, ratesLiteral(tier.Rates)))
+		tiers = append(tiers, fmt.Sprintf("{Above: %d, Rates: %s}", tier.Above, ratesLiteral(tier.Rates)))
 	}
 	if len(tiers) > 0 {
-		fields = append(fields, "Tiers: []Tier{"+strings.Join(tiers, ", ")+"}")
+		fields = append(fields, "Tiers: []price.Tier{"+strings.Join(tiers, ", ")+"}")
 	}
 	if m.Window > 0 {
 		fields = append(fields, fmt.Sprint("Window: ", m.Window))
@@ -157,5 +159,5 @@ func literal(m price.Model) string {
 	if m.MaxOutput > 0 {
 		fields = append(fields, fmt.Sprint("MaxOutput: ", m.MaxOutput))
 	}
-	return "Model{" + strings.Join(fields, ", ") + "}"
+	return "price.Model{" + strings.Join(fields, ", ") + "}"
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spore/spore/pkg/config/price"
+	"github.com/spore/spore/pkg/protocol/price"
 )
 
 // row is a line of the table.

@@ -1,4 +1,4 @@
-package price
+package catalogue
 
 import (
 	"math"
@@ -60,7 +60,7 @@ func TestCost(t *testing.T) {
 		{CacheWrite: 8000}:             1000,
 		{Input: 2, CacheRead: 100_000}: 5001,
 		{Input: 200_000, Output: 1000}: 102_500,
-		{Output: math.MaxInt64}:        maxCost,
+		{Output: math.MaxInt64}:        1_000_000 * money.Dollar,
 	} {
 		if got := haiku.Cost(usage); got != expected {
 			t.Errorf("%+v costs %d, want %d", usage, got, expected)

@@ -1,58 +1,37 @@
+// Package price describes what a model costs and how much it holds, and prices a call.
 package price
-
-//go:generate go run ./gen table.go
 
 import (
 	"math"
-	"path"
-	"slices"
-	"strings"
 
 	"github.com/spore/spore/pkg/base/money"
 	"github.com/spore/spore/pkg/protocol/message"
 )
 
-// listing is a row of the table. Its ids are path.Match patterns, parted by spaces.
-type listing struct {
-	provider, ids string
-	model         Model
+// Rates are the prices of a million tokens of each class. Reasoning is billed as output.
+type Rates struct {
+	Input        money.Micros `json:"input"`
+	Output       money.Micros `json:"output"`
+	CacheRead    money.Micros `json:"cacheRead"`
+	CacheWrite   money.Micros `json:"cacheWrite"`
+	CacheWrite1h money.Micros `json:"cacheWrite1h"`
 }
 
-// Lookup finds a preset provider's model, under any alias or date. One that is not listed
-// is Unpriced, and has the dearest known rates so that limits still hold.
-func Lookup(provider, id string) Model {
-	id = strings.ToLower(id)
-	for _, name := range []string{id, undated(id), strings.TrimPrefix(id, "models/")} {
-		for i := range table {
-			if table[i].provider == provider && table[i].matches(name) {
-				found := table[i].model
-				found.Tiers = slices.Clone(found.Tiers)
-				return found
-			}
-		}
-	}
-	return Model{Rates: dearest, Unpriced: true}
+// Tier holds the rates of a call whose whole prompt has more than Above tokens.
+type Tier struct {
+	Above int64 `json:"above"`
+	Rates
 }
 
-func (l *listing) matches(id string) bool {
-	for pattern := range strings.SplitSeq(l.ids, " ") {
-		if matched, _ := path.Match(pattern, id); matched {
-			return true
-		}
-	}
-	return false
-}
-
-func undated(id string) string {
-	for _, date := range []string{"[\\-@]20[0-9][0-9][01][0-9][0-3][0-9]", "-20[0-9][0-9]-[01][0-9]-[0-3][0-9]"} {
-		for _, length := range []int{len("-20060102"), len("-2006-01-02")} {
-			cut := max(0, len(id)-length)
-			if matched, _ := path.Match(date, id[cut:]); matched {
-				return id[:cut]
-			}
-		}
-	}
-	return id
+// Model is what spore knows of one model. All-zero rates mean that it is free.
+type Model struct {
+	Rates
+	Tiers []Tier `json:"tiers,omitempty"`
+	// Unpriced marks a model with no known price, whose Rates are then the dearest known.
+	Unpriced bool `json:"unpriced,omitempty"`
+	// Window and MaxOutput are in tokens; zero is unknown.
+	Window    int64 `json:"window,omitempty"`
+	MaxOutput int64 `json:"maxOutput,omitempty"`
 }
 
 // At gives the rates of a call with a prompt of that many tokens.

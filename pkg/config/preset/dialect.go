@@ -1,0 +1,29 @@
+package preset
+
+// Dialect is how one provider departs from its API's common form. The zero value suits an unknown server.
+type Dialect struct {
+	// ImageIDs, if set, is in the id of every model that takes images.
+	ImageIDs string
+	// ClaudeIDs, if set, is in the id of every model that is Claude behind a gateway, with Claude's cache and limits.
+	ClaudeIDs string
+	// PDFs says that it takes them over Chat Completions, and NoFiles that it takes none over any API.
+	PDFs, NoFiles bool
+	// Bills says that the cost in the provider's usage is in dollars, and is what it charges.
+	Bills bool
+	// CacheHeader carries the cache key, which steers requests to the machine that holds the cache.
+	CacheHeader string
+	// MetersCap says that the output cap counts against a rate limit, whether or not it is used.
+	MetersCap bool
+	// KeyHeaderOnly leaves out the bearer token, which other Messages servers may want.
+	KeyHeaderOnly bool
+
+	// The rest concerns Chat Completions.
+	MaxCompletionTokens bool
+	CacheKey            bool
+	// ReasoningContent is required of every assistant message.
+	ReasoningContent bool
+	// ThoughtSignatures are required of every round of calls.
+	ThoughtSignatures bool
+	// MistralRules: ids of nine characters, no user message straight after a result, no stream_options.
+	MistralRules bool
+}

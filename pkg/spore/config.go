@@ -1,0 +1,18 @@
+package spore
+
+import (
+	"github.com/spore/spore/pkg/broker/script"
+	"github.com/spore/spore/pkg/config"
+)
+
+// loadConfig reads the configuration for a sender, which reports a mistake in a scripted model before any turn starts.
+func loadConfig() (*config.Config, error) {
+	settings, err := config.Load()
+	if err == nil {
+		settings.CheckScript = func(path, text string) error {
+			_, err := script.Parse(path, text)
+			return err
+		}
+	}
+	return settings, err
+}
