@@ -198,6 +198,26 @@ func (d *Dir) Read(name string, limit int64) ([]byte, error) {
 	return content[:n], err
 }
 
+// OpenFile opens a regular file for reading.
+func (d *Dir) OpenFile(name string) (*os.File, error) {
+	file, err := open(d.fd, name, unix.O_NONBLOCK|unix.O_NOCTTY, 0o400)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if file.Stat.Mode&unix.S_IFMT != unix.S_IFREG {
+		return nil, unix.EINVAL
+	}
+	fd, err := unix.FcntlInt(uintptr(file.fd), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), name), nil
+}
+
+// Link gives an entry another name, at a path on the same mount.
+func (d *Dir) Link(name, path string) error { return unix.Linkat(d.fd, name, unix.AT_FDCWD, path, 0) }
+
 // Readlink returns a link's target.
 func (d *Dir) Readlink(name string) ([]byte, error) {
 	var target [unix.PathMax]byte

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"io"
 	"os"
 	"path/filepath"
 	"time"
 
-	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/change"
 )
@@ -56,12 +56,17 @@ func replace(path string, content []byte) error {
 
 // Content returns a file's bytes or a link's target, and nil for a state that has neither on record.
 func (s Store) Content(state change.State) ([]byte, error) {
-	if state.Sum == "" {
+	if state.Name() == "" {
 		return nil, nil
 	}
-	content, err := textfile.Read(s.path(state.Sum), MaxFile)
-	if err != nil || sum(content) != state.Sum {
-		return nil, fault.New(Missing, "%s is missing or damaged", s.path(state.Sum)).Hint("bring it back from a backup")
+	file, err := s.Open(state)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, MaxFile))
+	if err != nil || int64(len(content)) != state.Size || state.Sum != "" && sum(content) != state.Sum {
+		return nil, fault.New(Missing, "%s is missing or damaged", s.path(state.Name())).Hint("bring it back from a backup")
 	}
 	return content, nil
 }

@@ -3,6 +3,7 @@ package change
 
 import (
 	"cmp"
+	"iter"
 	"path/filepath"
 	"slices"
 
@@ -14,10 +15,13 @@ type State struct {
 	// Mode is the type and the permissions, as stat(2) gives them.
 	Mode uint32 `json:"mode"`
 	Size int64  `json:"size,omitempty"`
-	// Sum is the SHA-256 of a file's content or a link's target. It is empty if that was not kept.
+	// Sum is the SHA-256 of a file's content or a link's target, if that has been read.
 	Sum string `json:"sum,omitempty"`
-	// Modified tells apart the versions of a file that has no Sum.
+	// Blob names the content in the store, where its Sum does not. With neither, the content was not kept.
+	Blob string `json:"blob,omitempty"`
+	// Modified, with Size, is the stamp that tells apart the versions of a file that has no Sum.
 	Modified int64  `json:"modified,omitempty"`
+	Inode    uint64 `json:"inode,omitempty"`
 	UID      uint32 `json:"uid,omitempty"`
 	GID      uint32 `json:"gid,omitempty"`
 }
@@ -35,12 +39,17 @@ func (s State) IsFile() bool { return s.Mode&unix.S_IFMT == unix.S_IFREG }
 func (s State) IsLink() bool { return s.Mode&unix.S_IFMT == unix.S_IFLNK }
 
 // Kept reports whether the state can be brought back.
-func (s State) Kept() bool { return !s.Exists() || s.IsDir() || s.Sum != "" }
+func (s State) Kept() bool { return !s.Exists() || s.IsDir() || s.Name() != "" }
 
-// Same compares two states, apart from their owners.
+// Name is that of the content in the store, or empty.
+func (s State) Name() string { return cmp.Or(s.Blob, s.Sum) }
+
+// Same compares the modes and the content: by sum if both have one, and otherwise by stamp.
 func (s State) Same(other State) bool {
-	s.UID, s.GID = other.UID, other.GID
-	return s == other
+	if s.Sum != "" && other.Sum != "" {
+		return s.Mode == other.Mode && s.Sum == other.Sum
+	}
+	return s.Mode == other.Mode && s.Size == other.Size && s.Modified == other.Modified
 }
 
 // Kind is what happened to a path.
@@ -126,7 +135,7 @@ func ByPath(a, b Change) int { return cmp.Or(cmp.Compare(a.Dir, b.Dir), cmp.Comp
 // Net joins each path's successive changes, and sorts by path. A path still comes twice if someone else changed it
 // in between, or if only one of its changes is in doubt.
 func Net(changes []Change) (net []Change) {
-	for _, c := range slices.SortedStableFunc(slices.Values(changes), ByPath) {
+	for _, c := range slices.SortedStableFunc(withMovedContent(changes), ByPath) {
 		if last := len(net) - 1; last >= 0 && ByPath(net[last], c) == 0 && net[last].After.Same(c.Before) && net[last].Doubt == c.Doubt {
 			c, net = c.Between(net[last].Before, c.After), net[:last]
 		}
@@ -135,4 +144,25 @@ func Net(changes []Change) (net []Change) {
 		}
 	}
 	return net
+}
+
+// withMovedContent finds the content of a file that was moved and then destroyed, which was kept under its last name only.
+func withMovedContent(changes []Change) iter.Seq[Change] {
+	version := func(s State) State { return State{Inode: s.Inode, Size: s.Size, Modified: s.Modified} }
+	blobs := map[State]string{}
+	for _, c := range changes {
+		if c.Before.Blob != "" {
+			blobs[version(c.Before)] = c.Before.Blob
+		}
+	}
+	return func(yield func(Change) bool) {
+		for _, c := range changes {
+			if !c.Before.Kept() {
+				c.Before.Blob = blobs[version(c.Before)]
+			}
+			if !yield(c) {
+				return
+			}
+		}
+	}
 }
