@@ -38,7 +38,10 @@ func loop(runner *rpc.Conn, start tool.Starter) error {
 	if err := runner.Call(context.Background(), protocol.AgentStart, nil, &setup); err != nil {
 		return err
 	}
-	box := tool.New(setup, start)
+	box := tool.New(setup, start, func(path string) (seen protocol.Seen, err error) {
+		err = runner.Call(context.Background(), protocol.AgentSeen, path, &seen)
+		return seen, err
+	})
 	for {
 		var round protocol.Round
 		if err := runner.Call(context.Background(), protocol.AgentRound, nil, &round); err != nil || round.Done {

@@ -45,6 +45,7 @@ func (r *runner) play(t *testing.T, start tool.Starter) {
 			r.played = true
 			return round, nil
 		}),
+		protocol.AgentSeen: rpc.Func(func(_ context.Context, path string) (protocol.Seen, error) { return protocol.Seen{Path: path}, nil }),
 		protocol.AgentBegin: rpc.Ordered(func(_ context.Context, no protocol.CallNo) (protocol.Permit, error) {
 			if no != r.refuse {
 				r.running++

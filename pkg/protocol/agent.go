@@ -1,6 +1,10 @@
 package protocol
 
-import "github.com/spore/spore/pkg/protocol/message"
+import (
+	"time"
+
+	"github.com/spore/spore/pkg/protocol/message"
+)
 
 // spore-agent starts inside the sandbox with the runner's connection on descriptor 3
 // and the sandbox's, which runs its commands, on 4. These are all that it may ask the runner.
@@ -13,6 +17,8 @@ const (
 	AgentBegin = "begin"
 	// AgentEnd is a notification with the ToolResult of a permitted call.
 	AgentEnd = "end"
+	// AgentSeen takes the absolute path of a file, and gives a Seen.
+	AgentSeen = "seen"
 )
 
 // Setup is the agent's surroundings. Paths are absolute, and the same inside as outside.
@@ -88,4 +94,17 @@ type ToolResult struct {
 	Digest string `json:"digest,omitempty"`
 	// Record is the call's full record as JSON: the text of its file under Calls.
 	Record string `json:"record,omitempty"`
+	// Seen is the file that the call read or wrote.
+	Seen *Seen `json:"seen,omitempty"`
+}
+
+// Seen is what a model knows of a file.
+type Seen struct {
+	Path string `json:"path"`
+	// Version tells the content that it last read or wrote from any other. It is empty if it has done neither.
+	Version string `json:"version,omitempty"`
+	// Encoding is the one that it named when it read the file.
+	Encoding string `json:"encoding,omitempty"`
+	// Since is set for a lent file with no Version. A command may have shown the model the file at any time after it.
+	Since time.Time `json:"since,omitzero"`
 }

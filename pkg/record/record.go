@@ -22,7 +22,7 @@ import (
 
 // Version is the format of state.sqlite. The files of schema/N take a database from N-1 to N,
 // and never change once released.
-const Version = 1
+const Version = 2
 
 //go:embed schema
 var schemaFiles embed.FS

@@ -102,6 +102,7 @@ func (r *run) launchAgent(round func(context.Context, rpc.None) (protocol.Round,
 		protocol.AgentStart: rpc.Ordered(r.setup),
 		protocol.AgentRound: rpc.Func(round),
 		protocol.AgentBegin: rpc.Func(r.beginCall),
+		protocol.AgentSeen:  rpc.Func(r.seen),
 		protocol.AgentEnd:   rpc.Notice(r.endCall),
 	})
 	r.onEnd = append(r.onEnd, func(*record.Ending) { conn.Close() })

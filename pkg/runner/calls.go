@@ -232,6 +232,9 @@ func (r *run) closeCall(c *call, result protocol.ToolResult) {
 
 func (r *run) recordEnd(tx record.Tx, c *call, result protocol.ToolResult, took time.Duration) {
 	tx.EndCall(c.row, result, took)
+	if result.Seen != nil {
+		tx.See(r.Run, *result.Seen)
+	}
 	if result.Outcome == protocol.Refused {
 		tx.Emit(r.Run, event.ToolBlock{Name: c.Name, CallID: c.ID, Reason: result.Error})
 	}

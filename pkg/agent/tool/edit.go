@@ -47,7 +47,17 @@ func (c *call) edit() error {
 	if err != nil {
 		return fmt.Errorf("%s is unchanged: %w", c.args.Path, err)
 	}
-	return c.save(target, after, fmt.Sprintf("edited %s at line %d", c.args.Path, line)+nowReads(after, line))
+	seen, stale, err := c.recallOpen(target, file)
+	if err != nil {
+		return err
+	}
+	if err := c.save(target, after, fmt.Sprintf("edited %s at line %d", c.args.Path, line)+nowReads(after, line), &seen); err != nil {
+		return err
+	}
+	if stale {
+		seen.Version = "unread" // the edit has shown the model nothing of the other change
+	}
+	return nil
 }
 
 // nowReads lets the model see an edit that did something other than it meant.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/protocol/toolspec"
 )
@@ -41,6 +42,9 @@ func (c *call) read() error {
 	defer file.Close()
 	c.record.File = factsOf(source.path, source.stat)
 
+	// Even a read that fails counts: of a binary file, the model can learn no more than that it is one.
+	c.result.Seen = &protocol.Seen{Path: source.path, Version: versionOf(file, source.stat)}
+
 	head := make([]byte, sniffBytes)
 	n, err := file.ReadAt(head, 0)
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -59,6 +63,7 @@ func (c *call) readText(file *os.File, head []byte) error {
 		if decoding, err = namedEncoding(c.args.Encoding); err != nil {
 			return err
 		}
+		c.result.Seen.Encoding = c.args.Encoding
 	}
 	size := c.record.File.Bytes
 	switch {

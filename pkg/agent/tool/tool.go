@@ -1,6 +1,6 @@
 // Package tool runs a model's tool calls inside the sandbox.
 //
-//	box := tool.New(setup, start)
+//	box := tool.New(setup, start, recall)
 //	result := box.Run(call, permit.Env)
 //
 // Every call gives a result and leaves a record, whatever goes wrong. The kernel confines the process;
@@ -36,13 +36,14 @@ type Starter func(command sandbox.Command, stdin, stdout, stderr *os.File) (Proc
 type Box struct {
 	setup     protocol.Setup
 	start     Starter
+	recall    Recall
 	shell     func() string
 	mediaRead atomic.Int64
 }
 
 // New touches no file, so a turn that calls no tool pays nothing.
-func New(setup protocol.Setup, start Starter) *Box {
-	box := &Box{setup: setup, start: start}
+func New(setup protocol.Setup, start Starter, recall Recall) *Box {
+	box := &Box{setup: setup, start: start, recall: recall}
 	box.shell = sync.OnceValue(box.findShell)
 	return box
 }

@@ -40,7 +40,7 @@ func newBench(t *testing.T) *bench {
 		Workspace: dir, Dir: dir, Calls: dir + "/calls/r", Writable: []string{dir + "/data"},
 		Env:       []string{"PATH=/usr/bin:/bin", "HOME=" + dir + "/data", "WHO=run"},
 		MaxOutput: 1 << 20, Images: 1, ImageBytes: 1024,
-	}, b.startPlain)
+	}, b.startPlain, func(path string) (protocol.Seen, error) { return protocol.Seen{Path: path}, nil })
 	return b
 }
 

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/protocol"
 )
 
 func (c *call) write() error {
@@ -18,40 +20,46 @@ func (c *call) write() error {
 		return err
 	}
 	defer target.close()
-	verb := "created"
+	verb, content, kept := "created", []byte(c.args.Content), ""
+	seen := &protocol.Seen{Path: target.path}
 	if target.stat != nil {
 		verb, c.record.Before = "replaced", factsOf(target.path, target.stat)
+		if content, kept, err = c.replacement(target, seen); err != nil {
+			return err
+		}
 	}
-	content, kept := encodeLike(target, c.args.Content)
 	done := fmt.Sprintf("%s %s (%s)", verb, c.args.Path, plural(int64(len(content)), "byte")) + kept
 	if strings.Contains(c.args.Path, "*") {
 		done += "; the * is part of that name, and no other file has changed: only a command expands wildcards"
 	}
-	return c.save(target, content, done)
+	return c.save(target, content, done, seen)
 }
 
-// encodeLike gives text the byte order mark and the encoding of the file that it replaces, since read shows neither.
-func encodeLike(target *place, text string) (content []byte, remark string) {
-	head := make([]byte, 4)
-	if old, err := target.open(unix.O_RDONLY); err == nil {
-		n, _ := old.ReadAt(head, 0)
-		head = head[:n]
-		_ = old.Close()
+// replacement is the call's content in the form of the file that it replaces. It fills in the encoding that was seen.
+func (c *call) replacement(target *place, seen *protocol.Seen) (content []byte, remark string, err error) {
+	file, err := target.open(unix.O_RDONLY)
+	if err != nil {
+		return []byte(c.args.Content), "", nil //nolint:nilerr // a file may be writable and not readable
 	}
-	marked, mark := byteOrderMark(head)
-	if mark == 0 || text == "" {
-		return []byte(text), ""
+	defer file.Close()
+	known, stale, err := c.recallOpen(target, file)
+	if err != nil {
+		return nil, "", err
 	}
-	text, name := strings.TrimPrefix(text, "\uFEFF"), "UTF-8"
-	if marked != nil {
-		text, _ = marked.NewEncoder().String(text)
-		name = "UTF-16"
+	if stale && target.stat.Size > 0 {
+		return nil, "", staleError(c.args.Path)
 	}
-	return append(head[:mark], text...), "; it is still " + name + " with a byte order mark"
+	seen.Encoding = known.Encoding
+	old := make([]byte, min(target.stat.Size, maxEditBytes))
+	n, _ := file.ReadAt(old, 0)
+	if content, remark, err = encodeLike(old[:n], known.Encoding, c.args.Content); err != nil {
+		return nil, "", fmt.Errorf("%s is unchanged: %w", c.args.Path, err)
+	}
+	return content, remark, nil
 }
 
-// save writes a file, and gives the call the result done.
-func (c *call) save(target *place, content []byte, done string) error {
+// save writes a file, and gives the call the result done. It fills in the version that the model has now seen.
+func (c *call) save(target *place, content []byte, done string, seen *protocol.Seen) error {
 	remark, err := c.checkSchedule(target.path, content)
 	if err != nil {
 		return err
@@ -64,6 +72,7 @@ func (c *call) save(target *place, content []byte, done string) error {
 	if err := errors.Join(unix.Fstat(int(file.Fd()), &stat), file.Close()); err != nil {
 		return c.writeError(c.args.Path, err)
 	}
+	seen.Version, c.result.Seen = versionOf(bytes.NewReader(content), &stat), seen
 	c.record.File = factsOf(target.path, &stat)
 	c.record.File.SHA256 = digest(content)
 	c.result.Text, c.result.Digest = done+remark, c.record.File.SHA256

@@ -172,3 +172,23 @@ func TestAWriteKeepsAMarkedEncoding(t *testing.T) {
 		b.holds("data/f", after)
 	}
 }
+
+func TestAWriteKeepsEncodingAndLineEnds(t *testing.T) {
+	for _, c := range []struct{ old, label, text, want, refusal string }{
+		{old: "caf\xe9\r\n", label: "windows-1252", text: "thé\n€\n", want: "th\xe9\r\n\x80\r\n"},
+		{old: "caf\xe9\n", label: "windows-1252", text: "ア\n", refusal: "lacks a character"},
+		{old: "caf\xe9\n", text: "thé\n", refusal: "not UTF-8"},
+		{old: "caf\xe9\n", text: "caf\uFFFD\n", refusal: "not UTF-8"},
+		{old: "caf\xe9\n", text: "tea\n", want: "tea\n"},
+		{old: "\x83A\n", label: "cp932", text: "イ\n", want: "\x83C\n"},
+		{old: "\xff\xfea\x00\r\x00\n\x00", label: "windows-1252", text: "b\n", want: "\xff\xfeb\x00\r\x00\n\x00"},
+		{old: "a\r\nb\nc\r\n", text: "new\na\nb\nnew\nc\nlast", want: "new\r\na\r\nb\nnew\nc\r\nlast"},
+		{old: "a\r\n", text: "a\nb\r\n", want: "a\nb\r\n"},
+		{old: "\x00\xff\r\n", text: "é\n", want: "é\n"},
+	} {
+		got, _, err := encodeLike([]byte(c.old), c.label, c.text)
+		if string(got) != c.want || (err == nil) != (c.refusal == "") || err != nil && !strings.Contains(err.Error(), c.refusal) {
+			t.Errorf("%+q: got %q, %v", c, got, err)
+		}
+	}
+}
