@@ -8,6 +8,7 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"syscall"
 )
 
@@ -73,4 +74,18 @@ func From(err error, fallback Type) *Error {
 // Is reports whether err carries the given type.
 func Is(err error, kind Type) bool {
 	return err != nil && From(err, Internal).Type == kind
+}
+
+// Opening types a failure to open a path that the user named.
+func Opening(path string, err error) *Error {
+	kind := Usage
+	if errors.Is(err, fs.ErrNotExist) {
+		kind = NotFound
+	} else if errors.Is(err, fs.ErrPermission) {
+		kind = Denied
+	}
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failed.Err
+	}
+	return New(kind, "%s: %w", path, err)
 }

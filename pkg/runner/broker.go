@@ -35,7 +35,7 @@ func startBroker(settings *config.Config, mode sandbox.Mode) (*broker, error) {
 	if mode == sandbox.Unsafe {
 		process.Args = append(process.Args, "--unsafe")
 	}
-	socket, err := sibling.StartConnected(process)
+	socket, err := rpc.StartConnected(process)
 	if err != nil {
 		return nil, err
 	}

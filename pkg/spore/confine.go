@@ -67,7 +67,7 @@ func startLauncher(home string, files, withheld []string) (*rpc.Conn, error) {
 	})
 	launcher.Dir = "/"
 	launcher.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // it ends with the connection, and not with a Ctrl-C
-	socket, err := sibling.StartConnected(launcher)
+	socket, err := rpc.StartConnected(launcher)
 	if err != nil {
 		return nil, err
 	}

@@ -1,12 +1,12 @@
 // Package beneath works in a directory that someone else can change at any moment.
 //
-// Every step takes a single name and follows no link, so nothing leads outside, and only regular files are read.
-// What its owner has closed with chmod is opened all the same, and gets its mode back.
+// OpenFile opens one file there. A Dir walks a tree: every step takes a single name and follows no link, so nothing
+// leads outside, and only regular files are read. What its owner has closed with chmod, a Dir opens all the same,
+// and gives its mode back.
 package beneath
 
 import (
 	"cmp"
-	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/base/atomicfile"
 )
 
 // Need is the owner's permission bits that a job takes.
@@ -54,16 +56,11 @@ func (d *Dir) Enter(name string, need Need) (*Dir, error) {
 	return open(d.fd, name, unix.O_DIRECTORY, need)
 }
 
-func open(at int, name string, flags uint64, need Need) (*Dir, error) {
-	how := unix.OpenHow{Flags: flags | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
-	fd, err := unix.Openat2(at, name, &how)
-	for err == unix.EINTR {
-		fd, err = unix.Openat2(at, name, &how)
-	}
+func open(at int, name string, flags int, need Need) (*Dir, error) {
+	fd, err := OpenAt(at, name, flags)
 	closed := err == unix.EACCES
 	if closed {
-		how.Flags = flags&unix.O_DIRECTORY | unix.O_CLOEXEC | unix.O_PATH
-		fd, err = unix.Openat2(at, name, &how)
+		fd, err = OpenAt(at, name, flags&unix.O_DIRECTORY|unix.O_PATH)
 	}
 	if err != nil {
 		return nil, err
@@ -74,7 +71,7 @@ func open(at int, name string, flags uint64, need Need) (*Dir, error) {
 	}
 	if err == nil && closed {
 		var reopened int
-		if reopened, err = unix.Open(byNumber(fd), int(flags)|unix.O_CLOEXEC, 0); err == nil {
+		if reopened, err = unix.Open(byNumber(fd), flags|noWait|unix.O_CLOEXEC, 0); err == nil {
 			_ = unix.Close(fd)
 			d.fd = reopened
 		}
@@ -178,7 +175,7 @@ func (d *Dir) Born(name string) (int64, bool) {
 
 // Read returns the content of a regular file. Past limit, it gives that much and EFBIG.
 func (d *Dir) Read(name string, limit int64) ([]byte, error) {
-	file, err := open(d.fd, name, unix.O_NONBLOCK|unix.O_NOCTTY, 0o400)
+	file, err := open(d.fd, name, unix.O_RDONLY, 0o400)
 	if err != nil {
 		return nil, err
 	}
@@ -241,33 +238,26 @@ func (d *Dir) Move(name string, to *Dir, newName string) error {
 // Put makes an entry of the type and permissions in mode. A file or a link, whose content is its target,
 // replaces a file or a link in one step. A directory that is there is kept. The owner is set where that is allowed.
 func (d *Dir) Put(name string, mode, uid, gid uint32, content []byte) error {
-	if mode&unix.S_IFMT == unix.S_IFDIR {
+	switch mode & unix.S_IFMT {
+	case unix.S_IFDIR:
 		return d.putDir(name, mode, uid, gid)
+	case unix.S_IFLNK:
+		if err := atomicfile.SymlinkAt(d.fd, name, string(content), atomicfile.OldOrNew); err != nil {
+			return err
+		}
+		var stat unix.Stat_t
+		if link, err := OpenAt(d.fd, name, unix.O_PATH); err == nil {
+			if unix.Fstat(link, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFLNK {
+				_ = unix.Fchownat(link, "", int(uid), int(gid), unix.AT_EMPTY_PATH)
+			}
+			_ = unix.Close(link)
+		}
+		return nil
 	}
-	draft := ".spore-" + rand.Text()
-	err := d.draft(draft, mode, uid, gid, content)
-	if err == nil {
-		err = unix.Renameat(d.fd, draft, d.fd, name)
-	}
-	if err != nil {
-		_ = unix.Unlinkat(d.fd, draft, 0)
-	}
-	return err
-}
-
-func (d *Dir) draft(name string, mode, uid, gid uint32, content []byte) error {
-	if mode&unix.S_IFMT == unix.S_IFLNK {
-		err := unix.Symlinkat(string(content), d.fd, name)
-		_ = unix.Fchownat(d.fd, name, int(uid), int(gid), unix.AT_SYMLINK_NOFOLLOW)
-		return err
-	}
-	fd, err := unix.Openat(d.fd, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
-	if err != nil {
-		return err
-	}
-	file := os.NewFile(uintptr(fd), name)
-	_, err = file.Write(content)
-	return cmp.Or(err, own(fd, mode, uid, gid), file.Close())
+	return atomicfile.ReplaceAt(d.fd, name, 0o600, atomicfile.OldOrNew, func(draft *os.File) error {
+		_, err := draft.Write(content)
+		return cmp.Or(err, own(int(draft.Fd()), mode, uid, gid))
+	})
 }
 
 func (d *Dir) putDir(name string, mode, uid, gid uint32) error {

@@ -9,5 +9,8 @@ import (
 
 // Decode reads as UTF-8 what Lines would, for a file that is wanted only in part. It checks nothing.
 func Decode(from io.Reader) io.Reader {
-	return transform.NewReader(from, unicode.BOMOverride(transform.Nop))
+	return transform.NewReader(from, decoder())
 }
+
+// decoder goes by the byte order mark. Without one the bytes are taken for UTF-8, and nothing is guessed.
+func decoder() transform.Transformer { return unicode.BOMOverride(transform.Nop) }

@@ -10,9 +10,9 @@ import (
 	"syscall"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/spore/spore/pkg/base/beneath"
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/fault"
 )
@@ -37,12 +37,7 @@ func ReadIfAny(path string, limit int64) ([]byte, error) {
 
 // ReadIn is Read for a name under dir, which no symbolic link may lead out of.
 func ReadIn(dir, name string, limit int64) ([]byte, error) {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return nil, OpenError(dir, err)
-	}
-	defer root.Close()
-	file, err := root.OpenFile(name, ReadFlags, 0)
+	file, _, err := beneath.OpenFile(dir, name, os.O_RDONLY, beneath.InnerLinks)
 	return readOpened(dir+"/"+name, file, err, limit)
 }
 
@@ -52,23 +47,17 @@ func readOpened(path string, file *os.File, err error, limit int64) ([]byte, err
 	}
 	defer file.Close()
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return nil, fault.New(fault.Usage, "%s is not a regular file", path)
+		return nil, OpenError(path, beneath.ErrNotRegular)
 	}
 	return ReadAll(path, file, limit)
 }
 
 // OpenError types a failure to open a file that the user named.
 func OpenError(path string, err error) *fault.Error {
-	kind := fault.Usage
-	if errors.Is(err, fs.ErrNotExist) {
-		kind = fault.NotFound
-	} else if errors.Is(err, fs.ErrPermission) {
-		kind = fault.Denied
+	if errors.Is(err, beneath.ErrNotRegular) {
+		return fault.New(fault.Usage, "%s is not a regular file", path)
 	}
-	if failed, ok := errors.AsType[*fs.PathError](err); ok {
-		err = failed.Err
-	}
-	return fault.New(kind, "%s: %w", path, err)
+	return fault.Opening(path, err)
 }
 
 // NotText refuses a value that is not UTF-8, for a place that would store another in its stead.
@@ -109,7 +98,7 @@ func TooLarge(name string, limit int64) *fault.Error {
 // Lines decodes UTF-8, or UTF-16 with a byte order mark, and splits it at LF, CRLF or CR.
 // Line n of the file is at index n-1, and a final line end leaves an empty last element.
 func Lines(kind fault.Type, name string, data []byte) ([]string, error) {
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	decoded, _, err := transform.Bytes(decoder(), data)
 	if err != nil {
 		return nil, fault.New(kind, "%s: %w", name, err).Hint("save the file as UTF-8")
 	}

@@ -2,15 +2,14 @@ package textfile
 
 import (
 	"bytes"
-	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 
-	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/base/atomicfile"
+	"github.com/spore/spore/pkg/base/filelock"
 )
 
 // Join is the reverse of Lines, in UTF-8, with the line ends of the file that they came from.
@@ -24,30 +23,12 @@ func Join(lines []string, original []byte) []byte {
 // Replace writes a file so that a reader, or a crash, sees all of the old one or all of the new.
 // A symbolic link stays, and its target is replaced: never use it where an agent can write.
 func Replace(path string, data []byte, mode fs.FileMode) error {
-	return ReplaceWith(path, mode, func(to io.Writer) error {
-		_, err := to.Write(data)
-		return err
-	})
+	return atomicfile.Replace(path, data, mode)
 }
 
 // ReplaceWith is Replace for content that write streams.
 func ReplaceWith(path string, mode fs.FileMode, write func(io.Writer) error) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
-	if err != nil {
-		return OpenError(filepath.Dir(path), err)
-	}
-	defer func() { _ = os.Remove(file.Name()) }()
-	if err := write(file); err != nil {
-		_ = file.Close()
-		return err
-	}
-	if err := errors.Join(file.Chmod(mode), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
+	return atomicfile.ReplaceWith(path, mode, write)
 }
 
 // Update replaces a file with what change makes of it. Updates in one directory take turns, so none
@@ -61,8 +42,8 @@ func Update(path string, limit int64, change func([]byte) ([]byte, error)) error
 		return OpenError(filepath.Dir(path), err)
 	}
 	defer dir.Close()
-	if err := syscall.Flock(int(dir.Fd()), syscall.LOCK_EX); err != nil {
-		return fault.New(fault.Internal, "lock %s: %w", dir.Name(), err)
+	if err := filelock.Whole().Wait(dir); err != nil {
+		return err
 	}
 	before, err := ReadIfAny(path, limit)
 	if err != nil {
@@ -79,8 +60,5 @@ func Update(path string, limit int64, change func([]byte) ([]byte, error)) error
 	if info, err := os.Stat(path); err == nil {
 		mode = info.Mode().Perm()
 	}
-	if err := Replace(path, after, mode); err != nil {
-		return err
-	}
-	return dir.Sync()
+	return atomicfile.Replace(path, after, mode)
 }

@@ -14,10 +14,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/spore/spore/pkg/base/atomicfile"
+	"github.com/spore/spore/pkg/base/beneath"
+	"github.com/spore/spore/pkg/base/names"
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/record/workspace"
 )
 
 const (
@@ -30,6 +32,9 @@ const (
 	// MaxSize is the limit on a file.
 	MaxSize = 64 * units.KB
 )
+
+// Workspace gives the absolute path of an entry of a spore's directory.
+type Workspace interface{ Path(parts ...string) string }
 
 // File is one entry of the directory.
 type File struct {
@@ -74,18 +79,13 @@ func (f *File) read(path string) error {
 		return err
 	}
 	// An agent may have made the entry, so a link is never followed.
-	file, err := os.OpenFile(path, textfile.ReadFlags|syscall.O_NOFOLLOW, 0)
-	irregular := fault.New(Invalid, "%s is not a regular file", path).Hint("put the schedule itself there, and no link to it")
-	if errors.Is(err, syscall.ELOOP) {
-		return irregular
+	file, info, err := beneath.OpenFile(filepath.Dir(path), filepath.Base(path), os.O_RDONLY, beneath.NoLinks)
+	if errors.Is(err, syscall.ELOOP) || errors.Is(err, beneath.ErrNotRegular) {
+		return fault.New(Invalid, "%s is not a regular file", path).Hint("put the schedule itself there, and no link to it")
 	} else if err != nil {
 		return textfile.OpenError(path, err)
 	}
 	defer file.Close()
-	info, err := file.Stat()
-	if err != nil || !info.Mode().IsRegular() {
-		return irregular
-	}
 	text, err := textfile.ReadAll(path, file, MaxSize)
 	if err == nil {
 		f.Changed, f.digest = info.ModTime(), digest(text)
@@ -96,7 +96,7 @@ func (f *File) read(path string) error {
 
 func checkFileName(path string) error {
 	name, suffixed := strings.CutSuffix(filepath.Base(path), Suffix)
-	if !suffixed || workspace.CheckName(name) != nil {
+	if !suffixed || names.Check(name) != nil {
 		return fault.New(Invalid, "%.200q is not the name of a schedule's file", path).
 			Hint("name it NAME%s, where NAME is a letter and then letters, digits, - or _", Suffix)
 	}
@@ -116,7 +116,7 @@ const (
 )
 
 // Lend readies the directory for an agent to write, and returns its path.
-func Lend(ws workspace.Workspace) (string, error) {
+func Lend(ws Workspace) (string, error) {
 	if err := errors.Join(os.MkdirAll(ws.Path(sealDir, lentMark), 0o755), os.MkdirAll(ws.Path(Dir), 0o755)); err != nil {
 		return "", err
 	}
@@ -127,7 +127,7 @@ func Lend(ws workspace.Workspace) (string, error) {
 }
 
 // ByOwner reports whether no agent can have written the file.
-func (f File) ByOwner(ws workspace.Workspace) bool {
+func (f File) ByOwner(ws Workspace) bool {
 	if _, err := os.Lstat(ws.Path(sealDir, lentMark)); errors.Is(err, fs.ErrNotExist) {
 		return true
 	}
@@ -136,28 +136,28 @@ func (f File) ByOwner(ws workspace.Workspace) bool {
 }
 
 // Install writes the owner's schedule, with its seal. The same text again changes nothing, so a slot that is due stays so.
-func Install(ws workspace.Workspace, name string, text []byte) error {
+func Install(ws Workspace, name string, text []byte) error {
 	if err := errors.Join(os.MkdirAll(ws.Path(sealDir), 0o755), os.MkdirAll(ws.Path(Dir), 0o755)); err != nil {
 		return err
 	}
-	if err := textfile.Replace(ws.Path(sealDir, name), []byte(digest(text)), 0o644); err != nil {
+	if err := atomicfile.Replace(ws.Path(sealDir, name), []byte(digest(text)), 0o644); err != nil {
 		return err
 	}
 	path := ws.Path(Dir, name+Suffix)
 	if present := (File{}); present.read(path) == nil && present.digest == digest(text) {
 		return nil
 	}
-	// Replace follows a link, so the text is staged out of the agent's reach.
+	// The text is staged out of the agent's reach, and arrives with exactly its mode.
 	staged := ws.Path(sealDir, "."+name+Suffix)
-	if err := textfile.Replace(staged, text, 0o644); err != nil {
+	if err := atomicfile.Replace(staged, text, 0o644); err != nil {
 		return err
 	}
-	return os.Rename(staged, path)
+	return atomicfile.Move(staged, path, atomicfile.Overwrite)
 }
 
 // StartOver dates every schedule from now, so that a new record, which knows of no firing, repeats none.
-func StartOver(ws workspace.Workspace) {
-	files, _ := ReadDir(ws.Dir)
+func StartOver(ws Workspace) {
+	files, _ := ReadDir(ws.Path())
 	for _, f := range files {
 		if f.Problem == nil {
 			_ = unix.Lutimes(ws.Path(Dir, f.Name+Suffix), nil)
@@ -166,9 +166,9 @@ func StartOver(ws workspace.Workspace) {
 }
 
 // Remove deletes a schedule, or a misnamed entry. The error for a missing one is fs.ErrNotExist.
-func Remove(ws workspace.Workspace, name string) error {
+func Remove(ws Workspace, name string) error {
 	if name != filepath.Base(name) || strings.HasPrefix(name, ".") {
-		return workspace.CheckName(name)
+		return names.Check(name)
 	}
 	_ = os.Remove(ws.Path(sealDir, strings.TrimSuffix(name, Suffix)))
 	err := os.Remove(ws.Path(Dir, name+Suffix))

@@ -16,10 +16,10 @@ import (
 	_ "time/tzdata" // a small server may have no zone files
 
 	"github.com/spore/spore/pkg/base/frontmatter"
+	"github.com/spore/spore/pkg/base/names"
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/netrule"
-	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // Invalid is the type of the error for a file that cannot be used.
@@ -136,7 +136,7 @@ func readLate(text string) (time.Duration, error) {
 func (s *Schedule) readTo(text string) (string, error) {
 	if chat, found := strings.CutPrefix(text, "telegram:"); found {
 		bot, id, _ := strings.Cut(chat, "/")
-		if _, err := strconv.ParseInt(id, 10, 64); err == nil && workspace.CheckName(bot) == nil {
+		if _, err := strconv.ParseInt(id, 10, 64); err == nil && names.Check(bot) == nil {
 			return text, nil
 		}
 	}

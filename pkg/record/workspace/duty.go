@@ -3,7 +3,7 @@ package workspace
 import (
 	"os"
 
-	"golang.org/x/sys/unix"
+	"github.com/spore/spore/pkg/base/filelock"
 )
 
 // Duty is work on a workspace that one process at a time may do, whether or not a turn runs.
@@ -18,9 +18,5 @@ const (
 
 // Take returns a file to close when the duty is done. Unless it waits, that is nil if another process has the duty.
 func (w Workspace) Take(duty Duty, wait bool) (*os.File, error) {
-	how := unix.F_OFD_SETLK
-	if wait {
-		how = unix.F_OFD_SETLKW
-	}
-	return lockRange(w.Path(BellFile), how, unix.Flock_t{Type: unix.F_WRLCK, Start: int64(duty), Len: 1})
+	return filelock.Byte(int64(duty)).Open(w.Path(BellFile), wait)
 }

@@ -1,9 +1,7 @@
 package workspace
 
 import (
-	"os"
-
-	"golang.org/x/sys/unix"
+	"github.com/spore/spore/pkg/base/filelock"
 )
 
 const firstJobDuty Duty = 1 << 20
@@ -12,18 +10,11 @@ const firstJobDuty Duty = 1 << 20
 func JobDuty(jobNo int64) Duty { return firstJobDuty + Duty(jobNo) }
 
 // RunsJob reports whether a job's runner lives.
-func (w Workspace) RunsJob(jobNo int64) bool { return w.onDuty(JobDuty(jobNo), 1) }
+func (w Workspace) RunsJob(jobNo int64) bool { return w.onDuty(filelock.Byte(int64(JobDuty(jobNo)))) }
 
 // RunsJobs reports whether any job's runner lives. It needs no record.
-func (w Workspace) RunsJobs() bool { return w.onDuty(firstJobDuty, 0) }
+func (w Workspace) RunsJobs() bool { return w.onDuty(filelock.From(int64(firstJobDuty))) }
 
-// onDuty takes no lock. A count of zero means all the duties from the first on.
-func (w Workspace) onDuty(first Duty, count int64) bool {
-	file, err := os.OpenFile(w.Path(BellFile), os.O_RDONLY|unix.O_NOFOLLOW, 0)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	probe := unix.Flock_t{Type: unix.F_RDLCK, Start: int64(first), Len: count}
-	return unix.FcntlFlock(file.Fd(), unix.F_OFD_GETLK, &probe) == nil && probe.Type != unix.F_UNLCK
+func (w Workspace) onDuty(duties filelock.Lock) bool {
+	return duties.Shared().BlockedAt(w.Path(BellFile))
 }

@@ -3,12 +3,13 @@ package workspace
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"io"
 	"os"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/base/filelock"
 )
 
 // Lock is the sole right to run a workspace's turns. It belongs to the open file, so a
@@ -23,32 +24,13 @@ type Holder struct {
 
 // TryLock returns nil if another process holds the lock.
 func (w Workspace) TryLock() (*Lock, error) {
-	file, err := lockRange(w.Path(LockFile), unix.F_OFD_SETLK, unix.Flock_t{Type: unix.F_WRLCK})
+	file, err := filelock.From(0).Open(w.Path(LockFile), false)
 	if file == nil {
 		return nil, err
 	}
 	lock := &Lock{file}
 	lock.Sign(os.Getpid())
 	return lock, nil
-}
-
-// lockRange returns no file and no error for a range that is held.
-func lockRange(path string, how int, wanted unix.Flock_t) (*os.File, error) {
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-		err = unix.FcntlFlock(file.Fd(), how, &wanted)
-	}
-	if err == nil {
-		return file, nil
-	}
-	_ = file.Close()
-	if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EACCES) {
-		return nil, nil
-	}
-	return nil, &os.PathError{Op: "lock", Path: path, Err: err}
 }
 
 // Sign names the process whose death would free the lock.
@@ -63,7 +45,7 @@ func (l *Lock) Sign(pid int) {
 // Release frees the lock, even if another process has a copy of the file.
 func (l *Lock) Release() {
 	_ = l.File.Truncate(0)
-	_ = unix.FcntlFlock(l.File.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_UNLCK})
+	filelock.From(0).Release(l.File)
 	_ = l.File.Close()
 }
 
@@ -75,8 +57,7 @@ func (w Workspace) Holder() (holder Holder, held bool) {
 	}
 	file := os.NewFile(uintptr(fd), LockFile)
 	defer file.Close()
-	probe := unix.Flock_t{Type: unix.F_RDLCK}
-	if unix.FcntlFlock(uintptr(fd), unix.F_OFD_GETLK, &probe) != nil || probe.Type == unix.F_UNLCK {
+	if held, _ = filelock.From(0).Shared().Blocked(file); !held {
 		return holder, false
 	}
 	_ = json.NewDecoder(io.LimitReader(file, 256)).Decode(&holder)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/base/names"
 	"github.com/spore/spore/pkg/fault"
 )
 
@@ -41,11 +42,9 @@ const (
 
 // The refusals of a name.
 const (
-	BadName fault.Type = "BAD_NAME"
+	BadName            = names.Invalid
 	Unknown fault.Type = "UNKNOWN_SPORE"
 )
-
-const maxName = 64
 
 // Workspace is where one spore lives.
 type Workspace struct {
@@ -77,15 +76,7 @@ func Hidden(entry string) bool {
 
 // CheckName refuses all but a letter followed by letters, digits, - and _.
 func CheckName(name string) error {
-	valid := name != "" && len(name) <= maxName
-	for i, r := range name {
-		letter := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z'
-		valid = valid && (letter || i > 0 && ('0' <= r && r <= '9' || r == '-' || r == '_'))
-	}
-	if !valid {
-		return fault.New(BadName, "%.80q is not a name", name).Hint("use a letter, then letters, digits, - or _, %d in all at most", maxName)
-	}
-	return nil
+	return names.Check(name)
 }
 
 // Find returns an existing spore. The name "." is the one that holds the current directory.

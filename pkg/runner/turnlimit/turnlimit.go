@@ -3,12 +3,11 @@ package turnlimit
 
 import (
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 	"strconv"
 
-	"golang.org/x/sys/unix"
+	"github.com/spore/spore/pkg/base/filelock"
 )
 
 // Take returns a file that holds one of count slots until it is closed. If none is free, it calls
@@ -24,7 +23,7 @@ func Take(ctx context.Context, dir string, count int, queued func()) (*os.File, 
 	queue := filepath.Join(dir, "queue")
 
 	// Only the head of the queue takes a slot, so a newcomer does not pass those who wait.
-	head, err := lock(queue, unix.LOCK_SH|unix.LOCK_NB)
+	head, err := filelock.Whole().Shared().Open(queue, false)
 	if head != nil {
 		_ = head.Close()
 		if slot, err := anyFree(slots); slot != nil || err != nil {
@@ -44,7 +43,7 @@ func Take(ctx context.Context, dir string, count int, queued func()) (*os.File, 
 
 func anyFree(paths []string) (*os.File, error) {
 	for _, path := range paths {
-		if file, err := lock(path, unix.LOCK_EX|unix.LOCK_NB); file != nil || err != nil {
+		if file, err := filelock.Whole().Open(path, false); file != nil || err != nil {
 			return file, err
 		}
 	}
@@ -62,7 +61,7 @@ func first(ctx context.Context, paths ...string) (*os.File, error) {
 	won := make(chan outcome)
 	for _, path := range paths {
 		go func() {
-			file, err := lock(path, unix.LOCK_EX)
+			file, err := filelock.Whole().Open(path, true)
 			select {
 			case won <- outcome{file, err}:
 			case <-ctx.Done():
@@ -76,23 +75,4 @@ func first(ctx context.Context, paths ...string) (*os.File, error) {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-}
-
-// lock returns no file and no error for a lock that is held.
-func lock(path string, how int) (*os.File, error) {
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-		err = unix.Flock(int(file.Fd()), how)
-	}
-	if err == nil {
-		return file, nil
-	}
-	_ = file.Close()
-	if errors.Is(err, unix.EWOULDBLOCK) {
-		return nil, nil
-	}
-	return nil, &os.PathError{Op: "lock", Path: path, Err: err}
 }

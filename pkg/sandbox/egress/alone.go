@@ -67,5 +67,5 @@ func startProxy() (*os.File, error) {
 		proxy.Env = append(proxy.Env, name+"="+os.Getenv(name))
 	}
 	proxy.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // it outlives a Ctrl-C that the command survives
-	return sibling.StartConnected(proxy)
+	return rpc.StartConnected(proxy)
 }

@@ -1,15 +1,13 @@
-package sibling
+package rpc
 
 import (
 	"os"
 	"os/exec"
-
-	"github.com/spore/spore/pkg/protocol/rpc"
 )
 
 // StartConnected starts a command with a socket as its descriptor 3 and our stderr, and returns the socket's other end.
 func StartConnected(command *exec.Cmd) (*os.File, error) {
-	ours, theirs, err := rpc.Pair()
+	ours, theirs, err := Pair()
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,61 @@
+package atomicfile
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// Existing is what Move does with an entry that is in its way.
+type Existing uint
+
+const (
+	// Overwrite replaces a file with a file, or an empty directory with a directory.
+	Overwrite Existing = 0
+	// Refuse fails with fs.ErrExist.
+	Refuse Existing = unix.RENAME_NOREPLACE
+	// Exchange gives the entry the old path.
+	Exchange Existing = unix.RENAME_EXCHANGE
+)
+
+// Move renames a file or a directory, and syncs the directory that it arrives in. Sync what it holds beforehand.
+func Move(from, to string, existing Existing) error {
+	if err := unix.Renameat2(unix.AT_FDCWD, from, unix.AT_FDCWD, to, uint(existing)); err != nil {
+		return &os.LinkError{Op: "rename", Old: from, New: to, Err: err}
+	}
+	return named(to, syncDir(unix.AT_FDCWD, filepath.Dir(to)))
+}
+
+// Sync makes files and directories durable, all at once, so that the file system can commit them together.
+func Sync(paths ...string) error {
+	failures := make([]error, len(paths))
+	var syncs sync.WaitGroup
+	for i, path := range paths {
+		syncs.Go(func() {
+			file, err := os.Open(path)
+			if err == nil {
+				err = errors.Join(file.Sync(), file.Close())
+			}
+			failures[i] = err
+		})
+	}
+	syncs.Wait()
+	return cmp.Or(failures...)
+}
+
+// syncDir passes over a directory that we may write but not read, and a file system that syncs none.
+func syncDir(at int, path string) error {
+	fd, err := unix.Openat(at, path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err == nil {
+		dir := os.NewFile(uintptr(fd), path)
+		err = cmp.Or(dir.Sync(), dir.Close())
+	}
+	if errors.Is(err, unix.EACCES) || errors.Is(err, unix.EINVAL) {
+		return nil
+	}
+	return err
+}

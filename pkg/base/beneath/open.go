@@ -1,0 +1,108 @@
+package beneath
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// Links says which symbolic links a path may pass through.
+type Links int
+
+const (
+	// NoLinks fails with ELOOP at any link.
+	NoLinks Links = iota
+	// InnerLinks follows the relative links that stay beneath the directory.
+	InnerLinks
+)
+
+// ErrNotRegular refuses a directory, a FIFO, a socket or a device.
+var ErrNotRegular = errors.New("it is not a regular file")
+
+// noWait keeps an open from waiting on a FIFO, or taking a terminal.
+const noWait = unix.O_NONBLOCK | unix.O_NOCTTY
+
+// OpenFile opens a regular file that an agent controls. The caller trusts root, and path never leads out of it.
+// A file that flags create has mode 0644.
+func OpenFile(root, path string, flags int, links Links) (*os.File, fs.FileInfo, error) {
+	open := openThroughNoLink
+	if links == InnerLinks {
+		open = openThroughInnerLinks
+	}
+	file, err := open(root, path, flags)
+	if err != nil {
+		return nil, nil, err
+	}
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		_ = file.Close()
+		return nil, nil, &fs.PathError{Op: "open", Path: file.Name(), Err: ErrNotRegular}
+	}
+	return file, info, nil
+}
+
+func openThroughInnerLinks(root, path string, flags int) (*os.File, error) {
+	dir, err := os.OpenRoot(root)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	return dir.OpenFile(path, flags|noWait, 0o644)
+}
+
+func openThroughNoLink(root, path string, flags int) (*os.File, error) {
+	dir, err := os.OpenFile(root, unix.O_PATH|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	name := filepath.Join(root, path)
+	fd, err := OpenAt(int(dir.Fd()), path, flags)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
+	}
+	return os.NewFile(uintptr(fd), name), nil
+}
+
+// OpenAt opens a path of any type through no link. It refuses one that leaves the open directory at with EXDEV,
+// unless that is AT_FDCWD. It goes name by name, because a sandbox has no openat2.
+func OpenAt(at int, path string, flags int) (fd int, err error) {
+	if at != unix.AT_FDCWD && !filepath.IsLocal(path) {
+		return -1, unix.EXDEV
+	}
+	names := strings.Split(filepath.Clean(path), "/")
+	if names[0] == "" {
+		names[0] = "/"
+	}
+	dir := at
+	for i, name := range names {
+		how := unix.O_PATH | unix.O_DIRECTORY
+		if i == len(names)-1 {
+			how = flags
+		}
+		fd, err = openName(dir, cmp.Or(name, "."), how)
+		if i > 0 {
+			_ = unix.Close(dir)
+		}
+		if dir = fd; err != nil {
+			break
+		}
+	}
+	return fd, err
+}
+
+func openName(dir int, name string, flags int) (fd int, err error) {
+	for err = unix.EINTR; err == unix.EINTR; {
+		fd, err = unix.Openat(dir, name, flags|noWait|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0o644)
+	}
+	var stat unix.Stat_t
+	if err == unix.ENOTDIR && unix.Fstatat(dir, name, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil && stat.Mode&unix.S_IFMT == unix.S_IFLNK {
+		err = unix.ELOOP
+	}
+	return fd, err
+}
