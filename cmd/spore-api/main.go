@@ -8,11 +8,12 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
-	_ "time/tzdata" // a confined process cannot read the system's zones
+	_ "time/tzdata"
 
 	"github.com/alecthomas/kong"
 
 	"github.com/spore/spore/pkg/base/version"
+	"github.com/spore/spore/pkg/operate/hook"
 	"github.com/spore/spore/pkg/operate/service"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/api"
@@ -69,7 +70,7 @@ func (v *serve) Run(flags *grammar, host *spore.Host) (err error) {
 	if *v != (serve{}) {
 		settings.Listen, settings.Socket = v.Listen, v.Socket
 	}
-	hooks, err := host.Hooks()
+	hooks, err := hook.Load(host.ServerFile)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/spore/spore/pkg/config/toolchain"
+	"github.com/spore/spore/pkg/operate/catalog"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
 )
@@ -23,7 +24,7 @@ type agentVerb struct {
 type agentLs struct{}
 
 func (agentLs) Run(flags *globals, host *spore.Host) error {
-	agents, environments := host.Agents(), host.Environments()
+	agents, environments := catalog.Agents(host.Config), catalog.Environments(host.Config)
 	if flags.JSON {
 		return cli.JSON(map[string]any{"agents": agents, "environments": environments})
 	}
@@ -42,7 +43,7 @@ func (agentLs) Run(flags *globals, host *spore.Host) error {
 	return printEnvironments(environments)
 }
 
-func printEnvironments(environments []spore.Environment) error {
+func printEnvironments(environments []catalog.Environment) error {
 	table := uncutTable("ENVIRONMENT", "PREFIX")
 	for _, e := range environments {
 		table.Add(e.Name, cmp.Or(e.Problem, e.Dir))
@@ -60,9 +61,9 @@ type envLs struct{}
 
 func (envLs) Run(flags *globals, host *spore.Host) error {
 	if flags.JSON {
-		return cli.JSON(host.Environments())
+		return cli.JSON(catalog.Environments(host.Config))
 	}
-	return printEnvironments(host.Environments())
+	return printEnvironments(catalog.Environments(host.Config))
 }
 
 type envAdd struct {

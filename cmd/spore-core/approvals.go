@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/operate/trust"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
@@ -49,7 +50,7 @@ type approvalsCmd struct {
 }
 
 func (c *approvalsCmd) Run(flags *globals, host *spore.Host) error {
-	always, err := host.Permissions(c.Name, c.Forget)
+	always, err := trust.Permissions(host.Config, c.Name, c.Forget)
 	if err != nil {
 		return err
 	}

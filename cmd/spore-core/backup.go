@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/backup"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
 )
@@ -36,19 +37,19 @@ func (v *backupVerb) Run(flags *globals, host *spore.Host) error {
 	return err
 }
 
-func (v *backupVerb) write(flags *globals, host *spore.Host) (spore.BackedUp, error) {
+func (v *backupVerb) write(flags *globals, host *spore.Host) (backup.Result, error) {
 	switch v.File {
 	case "":
 		ws, err := host.Workspace(v.Name)
 		if err != nil {
-			return spore.BackedUp{}, err
+			return backup.Result{}, err
 		}
 		v.File = ws.Name + time.Now().Format("-20060102-150405") + ".tar.gz"
 	case "-":
 		if flags.JSON || cli.IsTerminal(os.Stdout) {
-			return spore.BackedUp{}, fault.New(fault.Usage, "an archive cannot go to a terminal, or share stdout with --json").Hint("name a file")
+			return backup.Result{}, fault.New(fault.Usage, "an archive cannot go to a terminal, or share stdout with --json").Hint("name a file")
 		}
-		return host.Backup(v.Name, os.Stdout)
+		return backup.Write(host.Config, v.Name, os.Stdout)
 	}
-	return host.BackupFile(v.Name, v.File, v.Force)
+	return backup.WriteFile(host.Config, v.Name, v.File, v.Force)
 }

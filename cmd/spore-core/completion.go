@@ -9,6 +9,7 @@ import (
 
 	"github.com/spore/spore/pkg/config/sporangium"
 	"github.com/spore/spore/pkg/operate/service"
+	"github.com/spore/spore/pkg/operate/settings"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/spore"
 )
@@ -128,11 +129,11 @@ func completeValue(value *kong.Value) (found []string) {
 	case "service":
 		return service.Names()
 	case "key":
-		return host.ConfigKeys()
+		return settings.Keys(host.Config)
 	case "sporangium":
 		return sporangium.Names(host.Config.Dir)
 	case "provider":
-		for _, provider := range host.Providers() {
+		for _, provider := range settings.Providers(host.Config) {
 			found = append(found, provider.Name)
 		}
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/operate/settings"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
 )
@@ -22,13 +23,13 @@ type configGet struct {
 }
 
 func (v *configGet) Run(flags *globals, host *spore.Host) error {
-	keys := host.ConfigKeys()
+	keys := settings.Keys(host.Config)
 	if v.Key != "" {
 		keys = []string{v.Key}
 	}
 	values := map[string]any{}
 	for _, key := range keys {
-		value, err := host.ConfigGet(key)
+		value, err := settings.Get(host.Config, key)
 		if err != nil {
 			return err
 		}
@@ -56,7 +57,7 @@ type configSet struct {
 }
 
 func (v *configSet) Run(flags *globals) error {
-	return mendConfig(flags, v.Key, func(host *spore.Host) error { return host.ConfigSet(v.Key, v.Value) })
+	return mendConfig(flags, v.Key, func(host *spore.Host) error { return settings.Set(host.Config, v.Key, v.Value) })
 }
 
 type configRm struct {
@@ -64,22 +65,22 @@ type configRm struct {
 }
 
 func (v *configRm) Run(flags *globals) error {
-	return mendConfig(flags, v.Key, func(host *spore.Host) error { return host.ConfigRemove(v.Key) })
+	return mendConfig(flags, v.Key, func(host *spore.Host) error { return settings.Remove(host.Config, v.Key) })
 }
 
 // mendConfig works even when config.json is invalid, since the change may be what puts it right.
 func mendConfig(flags *globals, key string, change func(*spore.Host) error) error {
-	settings, err := config.Load()
+	cfg, err := config.Load()
 	if err != nil {
-		if settings, err = config.Locate(); err != nil {
+		if cfg, err = config.Locate(); err != nil {
 			return err
 		}
 	}
-	host := &spore.Host{Config: settings}
+	host := &spore.Host{Config: cfg}
 	if err := change(host); err != nil || !flags.JSON {
 		return err
 	}
-	value, _ := host.ConfigGet(key)
+	value, _ := settings.Get(host.Config, key)
 	return cli.JSON(map[string]any{key: value})
 }
 

@@ -3,7 +3,7 @@ package main
 import (
 	"context"
 
-	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/operate/doctor"
 	"github.com/spore/spore/pkg/ui/cli"
 )
 
@@ -14,12 +14,12 @@ func init() {
 type doctorVerb struct{}
 
 func (doctorVerb) Run(flags *globals) error {
-	diagnosis := spore.Doctor(context.Background())
+	diagnosis := doctor.Run(context.Background())
 	return reportDiagnosis(flags, diagnosis, diagnosis)
 }
 
 // reportDiagnosis prints asJSON or the findings, and exits 1 if a check failed.
-func reportDiagnosis(flags *globals, diagnosis spore.Diagnosis, asJSON any) error {
+func reportDiagnosis(flags *globals, diagnosis doctor.Diagnosis, asJSON any) error {
 	if flags.JSON {
 		if err := cli.JSON(asJSON); err != nil {
 			return err

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/maintain"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
@@ -21,7 +22,7 @@ type editVerb struct {
 }
 
 func (v *editVerb) Run(flags *globals, host *spore.Host) error {
-	began, err := host.DefinitionText(v.Name)
+	began, err := maintain.DefinitionText(host, v.Name)
 	if err != nil {
 		return err
 	}
@@ -54,8 +55,8 @@ func (v *editVerb) editUntilValid(host *spore.Host, began []byte, draft string) 
 		if err := runEditor(draft); err != nil {
 			return spore.Defined{}, err
 		}
-		edited, err := host.Edit(v.Name, began, draft)
-		if err == nil || fault.Is(err, spore.EditConflict) || !cli.IsTerminal(os.Stdin) {
+		edited, err := maintain.Edit(host, v.Name, began, draft)
+		if err == nil || fault.Is(err, fault.EditConflict) || !cli.IsTerminal(os.Stdin) {
 			return edited, err
 		}
 		cli.Notef("%s", err)

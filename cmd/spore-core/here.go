@@ -10,6 +10,7 @@ import (
 	"github.com/spore/spore/pkg/base/sibling"
 	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/lookup"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
 )
@@ -37,7 +38,7 @@ func (v *hereVerb) Run(flags *globals, host *spore.Host) error {
 		cli.Notef("spore: made %s, which is not ready to run: %s", found.Name, found.NotReady)
 	case found.Made:
 		cli.Notef("made %s, which works in %s", found.Name, found.Dir)
-	case v.Model+v.Agent+v.Env != "" || v.Sporangium != "" && found.Name == spore.ProjectName(found.Dir):
+	case v.Model+v.Agent+v.Env != "" || v.Sporangium != "" && found.Name == lookup.ProjectName(found.Dir):
 		cli.Notef("spore: %[1]s was already there, and is unchanged; spore model %[1]s and spore edit %[1]s change it", found.Name)
 	}
 	if screen, err := sibling.Path("spore-tui"); err == nil && !flags.JSON && cli.IsScreen() {

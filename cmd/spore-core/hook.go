@@ -10,7 +10,9 @@ import (
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/clock"
 	"github.com/spore/spore/pkg/operate/hook"
+	"github.com/spore/spore/pkg/operate/webhook"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
 	"github.com/spore/spore/pkg/ui/render"
@@ -49,7 +51,7 @@ func (v *hookAdd) Run(flags *globals, host *spore.Host) error {
 		if strings.EqualFold(v.Preset, "stripe") {
 			return fault.New(fault.Usage, "Stripe issues the secret").Hint("put it in %s, and name its variable with --secret-env", host.Config.EnvironmentPath())
 		}
-		v.SecretEnv, secret = config.VariableFor("hook", v.Hook), spore.NewSecret()
+		v.SecretEnv, secret = config.VariableFor("hook", v.Hook), webhook.NewSecret()
 	}
 	reference := "${" + v.SecretEnv + "}"
 	entry := map[string]any{"spore": v.Spore, "verify": map[string]string{"preset": v.Preset, "secret": reference}}
@@ -64,7 +66,7 @@ func (v *hookAdd) Run(flags *globals, host *spore.Host) error {
 			entry[key] = value
 		}
 	}
-	if _, err := host.AddHook(v.Hook, entry, secret); err != nil {
+	if _, err := webhook.Add(host, v.Hook, entry, secret); err != nil {
 		return err
 	}
 	if flags.JSON {
@@ -80,7 +82,7 @@ func (v *hookAdd) Run(flags *globals, host *spore.Host) error {
 type hookRm struct{ hookName }
 
 func (v *hookRm) Run(flags *globals, host *spore.Host) error {
-	held, err := host.RemoveHook(v.Hook)
+	held, err := webhook.Remove(host, v.Hook)
 	if err != nil {
 		return err
 	}
@@ -93,12 +95,12 @@ func (v *hookRm) Run(flags *globals, host *spore.Host) error {
 // hookState is a hook and how it is doing.
 type hookState struct {
 	hook.Hook
-	Held int64            `json:"held"`
-	Last *spore.HookEntry `json:"last,omitempty"`
+	Held int64             `json:"held"`
+	Last *webhook.LogEntry `json:"last,omitempty"`
 }
 
 func stateOfHook(host *spore.Host, k hook.Hook) hookState {
-	entries, held, err := host.HookLog(k, 1)
+	entries, held, err := webhook.Log(host, k, 1)
 	state := hookState{Hook: k, Held: held}
 	if len(entries) > 0 {
 		state.Last = &entries[0]
@@ -122,7 +124,7 @@ func (s hookState) last() string {
 type hookLs struct{}
 
 func (hookLs) Run(flags *globals, host *spore.Host) error {
-	hooks, err := host.Hooks()
+	hooks, err := hook.Load(host.ServerFile)
 	if err != nil {
 		return err
 	}
@@ -146,7 +148,7 @@ func (hookLs) Run(flags *globals, host *spore.Host) error {
 type hookShow struct{ hookName }
 
 func (v *hookShow) Run(flags *globals, host *spore.Host) error {
-	k, err := host.Hook(v.Hook)
+	k, err := webhook.Find(host, v.Hook)
 	if err != nil {
 		return err
 	}
@@ -165,7 +167,7 @@ func (v *hookShow) Run(flags *globals, host *spore.Host) error {
 		page.field("payload", k.Accept.Payload.Text)
 	}
 	page.field("prompt", k.Prompt)
-	page.field("to", spore.ShortAddress(k.To))
+	page.field("to", clock.ShortAddress(k.To))
 	page.field("limits", fmt.Sprintf("%s a body; %d messages an hour and %d a day; a router delays %s at most",
 		units.FormatSize(k.MaxBytes), k.PerHour, k.PerDay, units.FormatDuration(k.MaxWait)))
 	page.field("held", fmt.Sprintf("%d of %d", state.Held, k.MaxHeld))
@@ -185,11 +187,11 @@ type hookLog struct {
 }
 
 func (v *hookLog) Run(flags *globals, host *spore.Host) error {
-	k, err := host.Hook(v.Hook)
+	k, err := webhook.Find(host, v.Hook)
 	if err != nil {
 		return err
 	}
-	entries, _, err := host.HookLog(k, v.Last)
+	entries, _, err := webhook.Log(host, k, v.Last)
 	if err != nil {
 		return err
 	}

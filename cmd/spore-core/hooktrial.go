@@ -8,6 +8,7 @@ import (
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/hook"
+	"github.com/spore/spore/pkg/operate/webhook"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
 )
@@ -21,7 +22,7 @@ type hookTest struct {
 }
 
 func (v *hookTest) Run(flags *globals, host *spore.Host) error {
-	k, err := host.Hook(v.Hook)
+	k, err := webhook.Find(host, v.Hook)
 	if err != nil {
 		return err
 	}
@@ -36,7 +37,7 @@ func (v *hookTest) Run(flags *globals, host *spore.Host) error {
 	if _, request.Body, err = readArgument(v.Payload, hook.LargestBody); err != nil {
 		return err
 	}
-	trials, err := host.TryHook(context.Background(), k, request, v.Event, v.Send)
+	trials, err := webhook.Try(context.Background(), host, k, request, v.Event, v.Send)
 	if err != nil {
 		return err
 	}
@@ -49,7 +50,7 @@ func (v *hookTest) Run(flags *globals, host *spore.Host) error {
 	return nil
 }
 
-func describeTrial(trial spore.HookTrial) string {
+func describeTrial(trial webhook.Trial) string {
 	verdict := "would be delivered at once"
 	switch route := trial.Route; {
 	case trial.Filtered != "":

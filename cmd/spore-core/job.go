@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/spore/spore/pkg/base/units"
+	"github.com/spore/spore/pkg/operate/dispatch"
 	"github.com/spore/spore/pkg/record/job"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner"
@@ -107,7 +108,7 @@ func (c *jobRunnerCmd) Run() error {
 		host, err := spore.Open()
 		if err == nil {
 			host.Config.Home = ws.Home
-			_, err = host.Release(ctx, ws.Name)
+			_, err = dispatch.Release(ctx, host, ws.Name)
 		}
 		return err
 	})

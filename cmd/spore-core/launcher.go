@@ -1,12 +1,15 @@
 package main
 
-import "github.com/spore/spore/pkg/spore"
+import (
+	"github.com/spore/spore/pkg/operate/launch"
+	"github.com/spore/spore/pkg/operate/launch/server"
+)
 
-func init() { register(spore.LauncherVerb, hidden, "", &launcherCmd{}) }
+func init() { register(launch.Verb, hidden, "", &launcherCmd{}) }
 
 type launcherCmd struct {
 	Home  string   `arg:""`
 	Files []string `arg:"" optional:""`
 }
 
-func (c *launcherCmd) Run() error { return spore.ServeLauncher(c.Home, c.Files) }
+func (c *launcherCmd) Run() error { return server.Serve(c.Home, c.Files) }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/operate/launch"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
 	"github.com/spore/spore/pkg/ui/render"
@@ -27,16 +28,16 @@ func (v *lsVerb) Run(flags *globals, host *spore.Host) error {
 		return err
 	}
 	why, paused := host.Paused()
-	windows, ledgerErr := host.Windows()
+	windows, ledgerErr := launch.SpendWindows(host.Config)
 	if ledgerErr != nil {
 		cli.Notef("spore: what was spent is not known: %s", ledgerErr)
 	}
 	if flags.JSON {
 		return cli.JSON(struct {
-			Spores    []spore.Status `json:"spores"`
-			Paused    bool           `json:"paused"`
-			PausedWhy string         `json:"pausedWhy,omitempty"`
-			Spend     []spore.Window `json:"spend"`
+			Spores    []spore.Status       `json:"spores"`
+			Paused    bool                 `json:"paused"`
+			PausedWhy string               `json:"pausedWhy,omitempty"`
+			Spend     []launch.SpendWindow `json:"spend"`
 		}{statuses, paused, why, windows})
 	}
 	switch {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/spore/spore/pkg/operate/report"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
 	"github.com/spore/spore/pkg/ui/render"
@@ -21,15 +22,15 @@ type netVerb struct {
 }
 
 func (v *netVerb) Run(flags *globals, host *spore.Host) error {
-	traffic, err := host.Net(v.Name, v.Turn)
+	traffic, err := report.Net(host.Config, v.Name, v.Turn)
 	switch {
 	case err != nil:
 		return err
 	case v.Suggest:
-		rules := spore.SuggestNetwork(traffic)
+		rules := report.SuggestNetwork(traffic)
 		return flags.outcome(map[string]any{"network": rules, "line": rules.String()}, "%s", rules)
 	case flags.JSON:
-		return cli.JSON(append([]spore.Traffic{}, traffic...))
+		return cli.JSON(append([]report.Traffic{}, traffic...))
 	case len(traffic) == 0:
 		cli.Notef("no connections are on record")
 		return nil
@@ -41,7 +42,7 @@ func (v *netVerb) Run(flags *globals, host *spore.Host) error {
 	return table.Print(os.Stdout)
 }
 
-func fate(t spore.Traffic) string {
+func fate(t report.Traffic) string {
 	text := "allowed"
 	switch {
 	case t.Allow != "":

@@ -69,7 +69,7 @@ func acknowledge(flags *globals, err error, key string, value any) error {
 
 // exitIfIdle makes "nothing is running" a failure and not a refusal, as pkill does.
 func exitIfIdle(err error) error {
-	if fault.Is(err, spore.NotRunning) {
+	if fault.Is(err, fault.NotRunning) {
 		return cli.WithStatus(err, cli.Failed)
 	}
 	return err

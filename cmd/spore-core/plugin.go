@@ -9,7 +9,9 @@ import (
 
 	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/config/plugin"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/catalog"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
 )
@@ -39,10 +41,10 @@ type (
 )
 
 func (pluginLs) Run(flags *globals, host *spore.Host) error {
-	var all []spore.PluginStatus
+	var all []catalog.PluginStatus
 	table := uncutTable("PLUGIN", "STATE", "ABOUT")
-	for _, name := range host.Plugins().Names() {
-		status, err := host.Plugin(name)
+	for _, name := range (plugin.Store{Config: host.Config}).Names() {
+		status, err := catalog.Plugin(host.Config, name)
 		if err != nil {
 			return err
 		}
@@ -63,7 +65,7 @@ func (v *pluginShow) Run(flags *globals, host *spore.Host) error {
 }
 
 func showPlugin(flags *globals, host *spore.Host, name string) error {
-	p, err := host.Plugin(name)
+	p, err := catalog.Plugin(host.Config, name)
 	if err != nil {
 		return err
 	}
@@ -80,7 +82,7 @@ func showPlugin(flags *globals, host *spore.Host, name string) error {
 	if p.Problem != nil {
 		row("problem", p.Problem.Error())
 	}
-	if p.State == spore.PluginBroken {
+	if p.State == catalog.PluginBroken {
 		return nil
 	}
 	row("about", p.Description)
@@ -121,7 +123,7 @@ type pluginAdd struct {
 }
 
 func (v *pluginAdd) Run(flags *globals, host *spore.Host) error {
-	added, err := host.Plugins().Add(v.Dir, v.As, v.Replace)
+	added, err := (plugin.Store{Config: host.Config}).Add(v.Dir, v.As, v.Replace)
 	if err != nil {
 		return err
 	}
@@ -145,21 +147,21 @@ func (v *pluginAllow) Run(flags *globals, host *spore.Host) error {
 		}
 		settings[name] = value
 	}
-	if _, err := host.Plugins().Allow(v.Plugin, settings); err != nil {
+	if _, err := (plugin.Store{Config: host.Config}).Allow(v.Plugin, settings); err != nil {
 		return err
 	}
 	return showPlugin(flags, host, v.Plugin)
 }
 
 func (v *pluginDisallow) Run(flags *globals, host *spore.Host) error {
-	if err := host.Plugins().Disallow(v.Plugin); err != nil {
+	if err := (plugin.Store{Config: host.Config}).Disallow(v.Plugin); err != nil {
 		return err
 	}
 	return flags.outcome(map[string]string{"disallowed": v.Plugin}, "disallowed %s", v.Plugin)
 }
 
 func (v *pluginRm) Run(flags *globals, host *spore.Host) error {
-	if err := host.Plugins().Remove(v.Plugin); err != nil {
+	if err := (plugin.Store{Config: host.Config}).Remove(v.Plugin); err != nil {
 		return err
 	}
 	return flags.removed(v.Plugin)

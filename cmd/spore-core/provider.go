@@ -8,6 +8,7 @@ import (
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/settings"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
@@ -30,16 +31,16 @@ type providerLs struct{}
 
 func (providerLs) Run(flags *globals, host *spore.Host) error {
 	if flags.JSON {
-		return cli.JSON(host.Providers())
+		return cli.JSON(settings.Providers(host.Config))
 	}
 	table := uncutTable("PROVIDER", "API", "KEY", "URL")
-	for _, p := range host.Providers() {
+	for _, p := range settings.Providers(host.Config) {
 		table.Add(p.Name, string(p.API), keyState(p), p.URL)
 	}
 	return table.Print(os.Stdout)
 }
 
-func keyState(p spore.ProviderStatus) string {
+func keyState(p settings.ProviderStatus) string {
 	switch {
 	case p.HasKey:
 		return "in " + p.KeyVariable
@@ -60,7 +61,7 @@ type providerAdd struct {
 }
 
 func (v *providerAdd) Run(flags *globals, host *spore.Host) error {
-	added, err := host.AddProvider(config.Provider{Name: v.Provider, API: protocol.API(v.API), URL: v.URL, Free: v.Free, Version: v.Version})
+	added, err := settings.AddProvider(host.Config, config.Provider{Name: v.Provider, API: protocol.API(v.API), URL: v.URL, Free: v.Free, Version: v.Version})
 	if err != nil {
 		return err
 	}

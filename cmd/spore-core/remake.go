@@ -1,6 +1,9 @@
 package main
 
-import "github.com/spore/spore/pkg/spore"
+import (
+	"github.com/spore/spore/pkg/operate/maintain"
+	"github.com/spore/spore/pkg/spore"
+)
 
 func init() {
 	register("remake", managing, "Make a spore again, keeping its definition and files, and setting its record aside.", &remakeVerb{})
@@ -11,7 +14,7 @@ type remakeVerb struct {
 }
 
 func (v *remakeVerb) Run(flags *globals, host *spore.Host) error {
-	aside, err := host.Remake(v.Name)
+	aside, err := maintain.Remake(host, v.Name)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,9 @@
 package main
 
-import "github.com/spore/spore/pkg/spore"
+import (
+	"github.com/spore/spore/pkg/operate/backup"
+	"github.com/spore/spore/pkg/spore"
+)
 
 func init() { register("restore", managing, "Make a spore from a backup.", &restoreVerb{}) }
 
@@ -15,7 +18,7 @@ func (v *restoreVerb) Run(flags *globals, host *spore.Host) error {
 		return err
 	}
 	defer file.Close()
-	restored, err := host.Restore(file, v.As)
+	restored, err := backup.Restore(host.Config, file, v.As)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/maintain"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/render"
 )
@@ -39,7 +40,7 @@ func (v *rmVerb) removeRuns(flags *globals, host *spore.Host) (err error) {
 			return fault.New(fault.Usage, "--older-than %.40q is not a duration", v.OlderThan).Hint("write it like 7d")
 		}
 	}
-	removed, err := host.RemoveOneOffs(idle, v.Yes)
+	removed, err := maintain.RemoveOneOffs(host, idle, v.Yes)
 	if err != nil {
 		return err
 	}

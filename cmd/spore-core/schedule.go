@@ -9,7 +9,9 @@ import (
 
 	"github.com/spore/spore/pkg/base/money"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/clock"
 	"github.com/spore/spore/pkg/operate/schedule"
+	"github.com/spore/spore/pkg/operate/tick"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
 	"github.com/spore/spore/pkg/ui/render"
@@ -55,19 +57,19 @@ func (v *scheduleSet) Run(flags *globals, host *spore.Host) error {
 	if err != nil {
 		return err
 	}
-	set, err := host.SetSchedule(v.Name, v.Schedule, source, text)
+	set, err := clock.SetSchedule(host.Config, v.Name, v.Schedule, source, text)
 	if err != nil {
 		return err
 	}
-	warn(host.ClockStopped())
-	state := spore.ScheduleState{File: schedule.File{Name: v.Schedule, Schedule: set}, Next: set.Next(time.Now())}
+	warn(clock.Stopped(host.Config))
+	state := clock.ScheduleState{File: schedule.File{Name: v.Schedule, Schedule: set}, Next: set.Next(time.Now())}
 	return flags.outcome(state, "set %s: %s", v.Schedule, standing(state))
 }
 
 type scheduleRm struct{ oneSchedule }
 
 func (v *scheduleRm) Run(flags *globals, host *spore.Host) error {
-	if err := host.RemoveSchedule(v.Name, v.Schedule); err != nil {
+	if err := clock.RemoveSchedule(host.Config, v.Name, v.Schedule); err != nil {
 		return err
 	}
 	return flags.removed(v.Schedule)
@@ -78,7 +80,7 @@ type scheduleLs struct {
 }
 
 func (v *scheduleLs) Run(flags *globals, host *spore.Host) error {
-	states, err := host.Schedules(v.Name)
+	states, err := clock.Schedules(host.Config, v.Name)
 	switch {
 	case err != nil:
 		return err
@@ -92,25 +94,25 @@ func (v *scheduleLs) Run(flags *globals, host *spore.Host) error {
 	for _, s := range states {
 		table.Add(s.Name, when(s), lastFiring(s), standing(s))
 	}
-	defer warn(host.ClockStopped())
+	defer warn(clock.Stopped(host.Config))
 	return table.Print(os.Stdout)
 }
 
-func when(s spore.ScheduleState) string {
+func when(s clock.ScheduleState) string {
 	if s.Schedule == nil {
 		return "?"
 	}
 	return strings.TrimSpace(s.When + " " + s.TZ)
 }
 
-func lastFiring(s spore.ScheduleState) string {
+func lastFiring(s clock.ScheduleState) string {
 	if s.Last.Outcome == "" {
 		return "never"
 	}
 	return fmt.Sprintf("%s %s", s.Last.Outcome, render.Ago(s.Last.At))
 }
 
-func standing(s spore.ScheduleState) string {
+func standing(s clock.ScheduleState) string {
 	switch {
 	case s.Problem != nil:
 		return "broken: " + s.Problem.Error()
@@ -135,8 +137,8 @@ func (v *scheduleRun) Run(flags *globals, host *spore.Host) error {
 	if err != nil {
 		return err
 	}
-	message, err := host.Rehearsal(context.Background(), ws.Name, v.Schedule, v.Force)
-	if fault.Is(err, spore.GateClosed) || fault.Is(err, spore.GateFailed) {
+	message, err := tick.Rehearse(context.Background(), host, ws.Name, v.Schedule, v.Force)
+	if fault.Is(err, fault.GateClosed) || fault.Is(err, fault.GateFailed) {
 		return cli.WithStatus(err, cli.Failed)
 	} else if err != nil {
 		return err
@@ -171,6 +173,6 @@ func showDeliveries(page *sheet, details spore.Details) {
 		} else if !d.NextAt.IsZero() {
 			state = "pending, queued " + render.Ago(d.At)
 		}
-		page.field("delivery", fmt.Sprintf("%s to %s, %s", what, spore.ShortAddress(d.Address), state))
+		page.field("delivery", fmt.Sprintf("%s to %s, %s", what, clock.ShortAddress(d.Address), state))
 	}
 }

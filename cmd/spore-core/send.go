@@ -9,6 +9,8 @@ import (
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/inspect/answer"
+	"github.com/spore/spore/pkg/operate/scaffold"
+	"github.com/spore/spore/pkg/record/attach"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
 )
@@ -33,7 +35,7 @@ func spoolAll(paths []string) (attachments []spore.Attachment, err error) {
 		if path == "" {
 			return nil, fault.New(fault.Usage, "--attach names no file")
 		}
-		attachment, err := spore.Spool(path)
+		attachment, err := attach.Spool(path)
 		if err != nil {
 			return nil, err
 		}
@@ -117,7 +119,7 @@ func (c *sendCmd) Run(flags *globals, host *spore.Host) error {
 			return fault.New(fault.Usage, "--request-id is empty").Hint("give an id, or leave the flag out")
 		}
 	}
-	if !flags.JSON && host.UpgradeDue(ws) {
+	if !flags.JSON && scaffold.UpgradeDue(host.Config, ws) {
 		cli.Notef("spore: the reference of %[1]s is not this release's; spore upgrade %[1]s replaces it", ws.Name)
 	}
 	view := newTurnView(flags, ws.Name, c.Verbose)

@@ -9,6 +9,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/clock"
 	"github.com/spore/spore/pkg/operate/service"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
@@ -105,7 +106,7 @@ type serviceEnable struct {
 }
 
 func (v *serviceEnable) Run(flags *globals, host *spore.Host) error {
-	warning, err := host.EnableService(v.Service, spore.EnableOptions{Now: v.Now, Force: v.Force})
+	warning, err := service.Enable(host.Config, v.Service, service.EnableOptions{Now: v.Now, Force: v.Force})
 	if err != nil {
 		return err
 	}
@@ -145,7 +146,7 @@ func (v *serviceShow) Run(flags *globals, host *spore.Host) error {
 	return v.with(host, func(s service.Service) error {
 		status := s.Status()
 		if status.Defined {
-			defer warn(s.Lingers(), host.OnlyInShell(s.Name))
+			defer warn(s.Lingers(), service.OnlyInShell(host.Config, s.Name))
 		}
 		if flags.JSON {
 			return cli.JSON(status)
@@ -155,7 +156,7 @@ func (v *serviceShow) Run(flags *globals, host *spore.Host) error {
 		page.field("state", serviceState(status))
 		page.field("last run", status.Result)
 		page.field("units", strings.Join(s.Units(), " and ")+", in "+s.Dir)
-		if last := host.LastTick(); s.Name == service.Tick && !last.IsZero() {
+		if last := clock.LastTick(host.Config); s.Name == service.Tick && !last.IsZero() {
 			page.field("last tick", render.Ago(last))
 		}
 		return page.print()
@@ -193,6 +194,6 @@ func (serviceCrontab) Run(flags *globals, host *spore.Host) error {
 	if err != nil {
 		return err
 	}
-	warn(host.OnlyInShell(service.Tick))
+	warn(service.OnlyInShell(host.Config, service.Tick))
 	return flags.outcome(map[string]string{"line": line}, "%s", line)
 }

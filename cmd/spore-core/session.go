@@ -69,7 +69,7 @@ func (s *session) follow(host *spore.Host, signals []syscall.Signal) context.Con
 	if s.link != nil {
 		cli.Stdout, cli.Stderr = s.link.Stdout(), s.link.Stderr()
 		s.resident = &runner.Resident{Settle: s.link.Outlive}
-		host.Resident = s.resident
+		host.Starter.Resident = s.resident
 	}
 	return s.catch(signals)
 }

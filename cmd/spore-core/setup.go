@@ -10,6 +10,7 @@ import (
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/setup"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
 )
@@ -31,7 +32,7 @@ type setupVerb struct {
 }
 
 func (v *setupVerb) Run(flags *globals, host *spore.Host) (err error) {
-	options := spore.SetupOptions{Home: v.Home, Provider: v.Provider, Model: v.Model, SpendPerDay: v.SpendPerDay, Timer: v.Tick}
+	options := setup.Options{Home: v.Home, Provider: v.Provider, Model: v.Model, SpendPerDay: v.SpendPerDay, Timer: v.Tick}
 	if !v.NoSpore {
 		options.First = v.Spore
 	}
@@ -43,7 +44,7 @@ func (v *setupVerb) Run(flags *globals, host *spore.Host) (err error) {
 			return err
 		}
 	}
-	done, err := host.Setup(context.Background(), options)
+	done, err := setup.Run(context.Background(), host, options)
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/spore/spore/pkg/base/money"
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/spawn"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner"
 	"github.com/spore/spore/pkg/spore"
@@ -41,7 +42,7 @@ func (c *spawnCmd) spawn(shell *session, result *cell.Result) (err error) {
 	if c.Detach {
 		return fault.New(fault.Usage, "--detach works only in a turn").Hint("here, use the shell's &")
 	}
-	options := spore.SpawnOptions{Precursor: c.Precursor, Model: c.Model}
+	options := spawn.Options{Precursor: c.Precursor, Model: c.Model}
 	if options.Budget, err = c.budget(); err != nil {
 		return err
 	}
@@ -107,7 +108,7 @@ func (c *spawnCmd) budget() (workspace.Budget, error) {
 	return workspace.Budget{Name: c.Budget, Cost: cost}, nil
 }
 
-func (c *spawnCmd) run(shell *session, options spore.SpawnOptions) (cell.Result, error) {
+func (c *spawnCmd) run(shell *session, options spawn.Options) (cell.Result, error) {
 	var message spore.Message
 	host, err := spore.Open()
 	if err == nil && (c.Prompt != "" || len(c.Attach) == 0) {
@@ -120,7 +121,7 @@ func (c *spawnCmd) run(shell *session, options spore.SpawnOptions) (cell.Result,
 		return cell.Result{}, err
 	}
 	ctx := shell.catch(interruptions(true))
-	result, err := host.Spawn(ctx, options, message)
+	result, err := spawn.Run(ctx, host, options, message)
 	if shell.release(); ctx.Err() != nil {
 		return cell.Result{}, errInterrupted
 	}

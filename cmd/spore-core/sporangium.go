@@ -8,6 +8,7 @@ import (
 
 	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/inspect/skill"
+	"github.com/spore/spore/pkg/operate/catalog"
 	"github.com/spore/spore/pkg/protocol/netrule"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
@@ -27,10 +28,10 @@ type sporangiumVerb struct {
 type sporangiumLs struct{}
 
 func (sporangiumLs) Run(flags *globals, host *spore.Host) error {
-	var all []spore.Sporangium
+	var all []catalog.Sporangium
 	table := uncutTable("SPORANGIUM", "NETWORK", "ABOUT")
-	for _, name := range host.Sporangia() {
-		s, err := host.Sporangium(name)
+	for _, name := range catalog.Sporangia(host.Config) {
+		s, err := catalog.OpenSporangium(host.Config, name)
 		if err != nil {
 			return err
 		}
@@ -57,7 +58,7 @@ type sporangiumShow struct {
 }
 
 func (v *sporangiumShow) Run(flags *globals, host *spore.Host) error {
-	s, err := host.Sporangium(v.Sporangium)
+	s, err := catalog.OpenSporangium(host.Config, v.Sporangium)
 	switch {
 	case err != nil:
 		return err
@@ -80,7 +81,7 @@ type skillsVerb struct {
 }
 
 func (v *skillsVerb) Run(flags *globals, host *spore.Host) error {
-	skills, err := host.Skills(v.Name)
+	skills, err := catalog.Skills(host.Config, v.Name)
 	if err != nil {
 		return err
 	}
@@ -103,7 +104,7 @@ type librariesVerb struct {
 }
 
 func (v *librariesVerb) Run(flags *globals, host *spore.Host) error {
-	list, err := host.Libraries(context.Background(), v.Name)
+	list, err := catalog.Libraries(context.Background(), host.Config, v.Name)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/inspect/query"
 	"github.com/spore/spore/pkg/inspect/query/sqlarg"
+	"github.com/spore/spore/pkg/operate/report"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
 )
@@ -41,7 +42,7 @@ func (v *sqlVerb) Run(flags *globals, host *spore.Host) (err error) {
 	if request.SQL, err = sqlarg.Text(v.Query); err != nil {
 		return err
 	}
-	if err = host.Query(context.Background(), v.Name, request, os.Stdout); errors.Is(err, io.ErrClosedPipe) {
+	if err = report.Query(context.Background(), host.Config, v.Name, request, os.Stdout); errors.Is(err, io.ErrClosedPipe) {
 		return nil // the reader has all that it wants
 	}
 	return err

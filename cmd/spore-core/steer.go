@@ -8,6 +8,7 @@ import (
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/pause"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
 )
@@ -62,7 +63,7 @@ type pauseCmd struct {
 
 func (c *pauseCmd) Run(flags *globals) error {
 	return brake(func(host *spore.Host) error {
-		stopped, err := host.Pause(context.Background(), strings.Join(c.Why, " "))
+		stopped, err := pause.All(context.Background(), host, strings.Join(c.Why, " "))
 		if len(stopped) > 0 && !flags.JSON {
 			cli.Notef("stopped %s", strings.Join(stopped, ", "))
 		}
@@ -73,6 +74,6 @@ func (c *pauseCmd) Run(flags *globals) error {
 type unpauseCmd struct{}
 
 func (*unpauseCmd) Run(flags *globals, host *spore.Host) error {
-	woken, err := host.Unpause()
+	woken, err := pause.Lift(host)
 	return acknowledge(flags, err, "woken", woken)
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/operate/trust"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
 )
@@ -20,7 +21,7 @@ type trustVerb struct {
 }
 
 func (v *trustVerb) Run(flags *globals, host *spore.Host) error {
-	trust, err := host.Trust(v.Dir, spore.TrustOptions{Config: v.Config, Show: v.Show})
+	trust, err := trust.Project(host, v.Dir, trust.Options{Config: v.Config, Show: v.Show})
 	if err != nil {
 		return err
 	}

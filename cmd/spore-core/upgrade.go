@@ -2,6 +2,7 @@ package main
 
 import (
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/scaffold"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
@@ -38,7 +39,7 @@ func upgradeOne(flags *globals, host *spore.Host, name string) error {
 	if err != nil {
 		return err
 	}
-	changed, err := host.Upgrade(ws.Name)
+	changed, err := scaffold.Upgrade(host.Config, ws.Name)
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/spore/spore/pkg/base/rights"
 	"github.com/spore/spore/pkg/base/version"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/lookup"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
 	"github.com/spore/spore/pkg/ui/render"
@@ -79,7 +80,7 @@ func (t *tail) run() error {
 		}
 		t.Name = ws.Name
 	}
-	if err := host.KeepOnlyRecords(t.Name); fault.Is(err, rights.NoLandlock) {
+	if err := lookup.KeepOnlyRecords(host.Config, t.Name); fault.Is(err, rights.NoLandlock) {
 		cli.Notef("spore-tail: keeping all its rights: %s", err)
 	} else if err != nil {
 		return err

@@ -15,6 +15,7 @@ import (
 	"github.com/spore/spore/pkg/base/version"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/deliver"
 	"github.com/spore/spore/pkg/operate/service"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
@@ -55,7 +56,7 @@ func open() (*spore.Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	return host, host.AdoptProxy()
+	return host, deliver.AdoptProxy(host.Config)
 }
 
 type serve struct {

@@ -15,8 +15,11 @@ import (
 	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/base/version"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/clock"
 	"github.com/spore/spore/pkg/operate/deliver"
+	"github.com/spore/spore/pkg/operate/dispatch"
 	"github.com/spore/spore/pkg/operate/service"
+	"github.com/spore/spore/pkg/operate/tick"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/spore"
@@ -30,7 +33,7 @@ Run it every minute, from a timer or from cron:
   spore service enable --now tick
   spore service crontab`
 
-type tick struct {
+type tickCmd struct {
 	Deliver string           `placeholder:"NAME" help:"Only attempt this spore's pending deliveries, all of them and at once."`
 	Release string           `placeholder:"NAME" help:"Only send this spore the webhooks that are held and due."`
 	Home    string           `placeholder:"DIR" type:"path" help:"A directory of spores other than the configured one."`
@@ -44,7 +47,7 @@ type tick struct {
 
 func main() {
 	logs.Start("spore-tick")
-	var flags tick
+	var flags tickCmd
 	_, err := cli.Parse("spore-tick", description, &flags, os.Args[1:], kong.Vars{"version": version.String()})
 	if err == nil {
 		err = flags.run(context.Background())
@@ -55,25 +58,25 @@ func main() {
 	cli.Exit("spore-tick", err, flags.JSON)
 }
 
-func (t *tick) run(ctx context.Context) error {
+func (t *tickCmd) run(ctx context.Context) error {
 	if t.ForUnit {
 		return t.printUnitArgs()
 	}
 	host, err := spore.Open()
 	if err == nil {
-		err = host.AdoptProxy()
+		err = deliver.AdoptProxy(host.Config)
 	}
 	if err != nil {
 		return err
 	}
 	host.Config.Home = cmp.Or(t.Home, host.Config.Home)
 	if t.Release != "" {
-		_, err := host.Release(ctx, t.Release)
+		_, err := dispatch.Release(ctx, host, t.Release)
 		return err
 	}
 	courier := deliver.Courier{Config: host.Config, Senders: senders(), Now: func() time.Time { return cmp.Or(t.Now, time.Now()) }}
 	if t.Deliver == "" {
-		return host.Tick(ctx, spore.TickOptions{Now: t.Now, Tell: t.print,
+		return tick.Run(ctx, host, tick.Options{Now: t.Now, Tell: t.print,
 			Deliver: func(ctx context.Context, ws workspace.Workspace) ([]record.Delivery, error) {
 				return courier.Drain(ctx, ws, deliver.Due)
 			},
@@ -85,21 +88,21 @@ func (t *tick) run(ctx context.Context) error {
 	}
 	tried, err := courier.Drain(ctx, ws, deliver.All)
 	for _, d := range tried {
-		t.print(spore.Attempted(ws, d))
+		t.print(tick.Attempted(ws, d))
 		t.failed = t.failed || d.DeliveredAt.IsZero()
 	}
 	return err
 }
 
-func (t *tick) printUnitArgs() error {
+func (t *tickCmd) printUnitArgs() error {
 	if t.Deliver != "" || t.Release != "" || !t.Now.IsZero() {
 		return fault.New(fault.Usage, "a timer's ticks take only --home and --json")
 	}
 	return cli.JSON(service.Args(t.JSON, "--home", t.Home))
 }
 
-func (t *tick) print(ticked spore.Ticked) {
-	t.failed = t.failed || ticked.Action == spore.ActionBroken
+func (t *tickCmd) print(ticked clock.Ticked) {
+	t.failed = t.failed || ticked.Action == clock.ActionBroken
 	if t.JSON {
 		_ = cli.JSON(ticked)
 		return
@@ -116,18 +119,18 @@ func (t *tick) print(ticked spore.Ticked) {
 		line += ": " + ticked.Detail
 	}
 	out := os.Stdout
-	if ticked.Action == spore.ActionBroken {
+	if ticked.Action == clock.ActionBroken {
 		out = os.Stderr // which cron mails
 	}
 	fmt.Fprintln(out, plain.Line(line, 1000))
 }
 
-func logTicked(ticked spore.Ticked) {
+func logTicked(ticked clock.Ticked) {
 	log := slog.With("spore", ticked.Spore, "subject", ticked.Subject, "detail", ticked.Detail)
 	if !ticked.Due.IsZero() {
 		log = log.With("due", ticked.Due)
 	}
-	if ticked.Action == spore.ActionBroken {
+	if ticked.Action == clock.ActionBroken {
 		log.Error(string(ticked.Action))
 	} else {
 		log.Info(string(ticked.Action))

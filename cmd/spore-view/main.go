@@ -13,6 +13,8 @@ import (
 
 	"github.com/spore/spore/pkg/base/version"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/lookup"
+	"github.com/spore/spore/pkg/operate/webhook"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/api"
 	"github.com/spore/spore/pkg/ui/cli"
@@ -65,10 +67,10 @@ func (g *grammar) run() error {
 	if err != nil {
 		return fault.New(fault.Usage, "%w", err).Hint("give another port with --listen, or none")
 	}
-	if err := host.KeepOnlyRecords(""); err != nil {
+	if err := lookup.KeepOnlyRecords(host.Config, ""); err != nil {
 		return err
 	}
-	token := spore.NewSecret()
+	token := webhook.NewSecret()
 	url := fmt.Sprintf("http://%s/%s/%s", listener.Addr(), token, place)
 	if g.JSON {
 		err = cli.JSON(map[string]string{"url": url})

@@ -20,12 +20,6 @@ const (
 	WriteMode = record.WriteMode
 )
 
-// The refusal of an answer that nothing waits for, and the silence of a turn that does wait.
-const (
-	NotPending     fault.Type = "NOT_PENDING"
-	AwaitsApproval fault.Type = "AWAITS_APPROVAL"
-)
-
 // CheckMode refuses all but the three modes.
 func CheckMode(mode Mode) error {
 	if mode != ReadOnly && mode != AskFirst && mode != WriteMode {
@@ -69,7 +63,7 @@ func (h *Host) Answer(name string, answer Answer) (asked Approval, err error) {
 		pending := slices.DeleteFunc(tx.PendingApprovals(), func(a Approval) bool { return answer.ApprovalNo != 0 && a.ApprovalNo != answer.ApprovalNo })
 		switch {
 		case len(pending) == 0:
-			tx.Fail(fault.New(NotPending, "%s waits for no such approval", rec.Workspace.Name).Hint("spore approvals %s lists those that wait", name))
+			tx.Fail(fault.New(fault.NotPending, "%s waits for no such approval", rec.Workspace.Name).Hint("spore approvals %s lists those that wait", name))
 			return
 		case len(pending) > 1:
 			tx.Fail(fault.New(fault.Usage, "%s waits for %d approvals", rec.Workspace.Name, len(pending)).Hint("give a number from spore approvals %s", name))
@@ -84,25 +78,13 @@ func (h *Host) Answer(name string, answer Answer) (asked Approval, err error) {
 	return asked, err
 }
 
-// Permissions returns what has been allowed for good. With forget, it first takes them all back.
-func (h *Host) Permissions(name string, forget bool) ([]event.Leave, error) {
-	ws, err := h.Workspace(name)
-	if err == nil && forget {
-		err = ws.ForgetPermissions()
-	}
-	if err != nil {
-		return nil, err
-	}
-	return ws.Permissions()
-}
-
-func silencedByApproval(h *Host, ws workspace.Workspace, d *Details) (silences []Silence) {
+func approvalObstacles(h *Host, ws workspace.Workspace, d *Details) (silences []Obstacle) {
 	if d.State != StateRunning {
 		return nil
 	}
 	pending, _ := h.Pending(ws.Name)
 	for _, asked := range pending {
-		silences = append(silences, fault.New(AwaitsApproval, "the turn waits for leave to %s", plain.Line(asked.Title, 200)).
+		silences = append(silences, fault.New(fault.AwaitsApproval, "the turn waits for leave to %s", plain.Line(asked.Title, 200)).
 			Hint("spore allow %s %d, or spore deny", ws.Name, asked.ApprovalNo))
 	}
 	return silences

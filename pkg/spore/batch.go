@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/spore/spore/pkg/base/parallel"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record"
@@ -13,13 +14,6 @@ import (
 
 // FromErrand is the origin of the messages of a batch.
 const FromErrand record.Origin = "errand"
-
-// The reasons why an errand is not done, besides the refusals of Send.
-const (
-	Unanswered    fault.Type = "UNANSWERED"
-	Unfinished    fault.Type = "UNFINISHED"
-	ErrandChanged fault.Type = "ERRAND_CHANGED"
-)
 
 // Errand is messages for one spore, each sent once the one before it is answered.
 type Errand struct {
@@ -63,7 +57,7 @@ func (h *Host) RunBatch(ctx context.Context, errands []Errand, options BatchOpti
 	}
 	results := make([]ErrandResult, len(errands))
 	var telling sync.Mutex
-	inParallel(len(queues), max(cmp.Or(options.AtOnce, h.Config.Turns), 1), func(queue int) {
+	parallel.Each(len(queues), max(cmp.Or(options.AtOnce, h.Config.Turns), 1), func(queue int) {
 		for _, i := range queues[queue] {
 			if results[i] = h.runErrand(ctx, errands[i], options.Retry); options.Done != nil {
 				telling.Lock()
@@ -121,11 +115,11 @@ func (h *Host) runErrand(ctx context.Context, errand Errand, retry bool) ErrandR
 		}
 		switch {
 		case err != nil && ctx.Err() != nil:
-			result.Error = fault.New(Unfinished, "message %d: %w", n, ctx.Err()).Hint("run the same batch again")
+			result.Error = fault.New(fault.Unfinished, "message %d: %w", n, ctx.Err()).Hint("run the same batch again")
 		case err != nil:
 			result.Error = fault.From(err, fault.Internal)
 		case unanswered(turn):
-			result.Error = fault.New(Unanswered, "message %d: turn %d ended as %s: %s", n, turn.TurnNo, turn.StopReason, cmp.Or(turn.Detail, "it was stopped")).
+			result.Error = fault.New(fault.Unanswered, "message %d: turn %d ended as %s: %s", n, turn.TurnNo, turn.StopReason, cmp.Or(turn.Detail, "it was stopped")).
 				Hint("run the batch again with Retry")
 		}
 	}
@@ -149,7 +143,7 @@ func (h *Host) askErrand(ctx context.Context, errand Errand, n int, retry bool) 
 	}
 	result, err := h.Ask(ctx, errand.Spore, errand.message(n, attempts), Observer{})
 	if err == nil && !result.Read {
-		err = fault.New(cmp.Or(result.Turn.Error, Unfinished), "the turn could not start: %s", result.Turn.Detail).Hint("the message waits; run the same batch again")
+		err = fault.New(cmp.Or(result.Turn.Error, fault.Unfinished), "the turn could not start: %s", result.Turn.Detail).Hint("the message waits; run the same batch again")
 	}
 	return result.Turn, err
 }
@@ -163,7 +157,7 @@ func (h *Host) attemptsAt(errand Errand, n int) (attempts int, last Turn, err er
 			}
 			// The old answer would pass for an answer to the new text.
 			if last = tx.Turn(earlier.TurnNo); earlier.Text != errand.Messages[n].Text {
-				tx.Fail(fault.New(ErrandChanged, "message %d of %.80q was sent before with another text", n, errand.ID).Hint("give the errand a new ID"))
+				tx.Fail(fault.New(fault.ErrandChanged, "message %d of %.80q was sent before with another text", n, errand.ID).Hint("give the errand a new ID"))
 			}
 		}
 	})

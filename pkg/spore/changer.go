@@ -7,6 +7,7 @@ import (
 
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/inspect/changes"
+	"github.com/spore/spore/pkg/operate/lookup"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
 )
@@ -22,7 +23,7 @@ func (h *Host) Changer(name string, turnNo int64, actions ...changes.Action) (st
 	if err != nil {
 		return "", err
 	}
-	threads, err := h.Threads(lead.Name)
+	threads, err := lookup.Threads(h.Config, lead.Name)
 	if err != nil || threads == nil {
 		return name, err
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/inspect/changes"
+	"github.com/spore/spore/pkg/operate/launch"
 	"github.com/spore/spore/pkg/protocol/change"
 	"github.com/spore/spore/pkg/record"
 )
@@ -119,9 +120,9 @@ func (h *Host) settle(ctx context.Context, name string, action changes.Action, o
 	}
 	defer rec.Close()
 	ws := rec.Workspace
-	awaitTidying(ws) // it may be pruning the changes
-	if _, held := ws.Holder(); held && !between(ws) {
-		return Settled{}, fault.New(StillRunning, "%s is running", ws.Name).Hint("wait for it, or run spore stop %s", ws.Name)
+	launch.AwaitRunnerExit(ws) // it may be pruning the changes
+	if _, held := ws.Holder(); held && !launch.BetweenTurns(ws) {
+		return Settled{}, fault.New(fault.StillRunning, "%s is running", ws.Name).Hint("wait for it, or run spore stop %s", ws.Name)
 	}
 	return changes.Settle(ctx, rec, h.Config.StateDir, action, options)
 }

@@ -5,8 +5,8 @@ import (
 	"github.com/spore/spore/pkg/config"
 )
 
-// loadConfig reads the configuration for a sender, which reports a mistake in a scripted model before any turn starts.
-func loadConfig() (*config.Config, error) {
+// LoadConfig reads the configuration for a sender, which reports a mistake in a scripted model before any turn starts.
+func LoadConfig() (*config.Config, error) {
 	settings, err := config.Load()
 	if err == nil {
 		settings.CheckScript = func(path, text string) error {

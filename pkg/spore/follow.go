@@ -65,7 +65,7 @@ func (h *Host) Attach(ctx context.Context, name string, options AttachOptions, o
 		last := sent.stamp(tx, taken+1)
 		switch {
 		case latest == 0:
-			tx.Fail(fault.New(NotRunning, "%s has had no turn yet", rec.Workspace.Name).Hint("spore send %s MESSAGE starts one", rec.Workspace.Name))
+			tx.Fail(fault.New(fault.NotRunning, "%s has had no turn yet", rec.Workspace.Name).Hint("spore send %s MESSAGE starts one", rec.Workspace.Name))
 		case last.Open() || taken == latest || !running && last.TookNothing():
 			sent.InboxNo, sent.Turns = last.InboxFrom+1, last.TurnNo-1
 			sent.After = max(last.FirstSeq-1, sent.After-options.Backlog)
@@ -119,12 +119,12 @@ func (h *Host) follow(ctx context.Context, rec *record.Record, sent Sent, observ
 			return Result{}, fault.New(runner.Crashed, "the runner of %s keeps dying, and the message waits", ws.Name).Hint("see %s", ws.Path(workspace.Err))
 		case !held:
 			revivals++
-			if _, err := h.wake(ws, nil); err != nil {
+			if _, err := h.Starter.Wake(ws, nil); err != nil {
 				return Result{}, err
 			}
 			holding = nil
 		}
-		h.Resident.Rest(ctx)
+		h.Starter.Resident.Rest(ctx)
 		if holding == nil || holding.Err() != nil {
 			holding = ws.WhileHeld(ctx)
 		}

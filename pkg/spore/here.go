@@ -5,15 +5,15 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spore/spore/pkg/base/frontmatter"
 	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/config/sporangium"
 	"github.com/spore/spore/pkg/config/thread"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/inspect/changes"
 	"github.com/spore/spore/pkg/inspect/project"
+	"github.com/spore/spore/pkg/operate/lookup"
+	"github.com/spore/spore/pkg/operate/scaffold"
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
@@ -34,13 +34,6 @@ type Project struct {
 	Made bool   `json:"made"`
 	// NotReady is why the model of a spore that was just made cannot be called yet.
 	NotReady *Error `json:"notReady,omitempty"`
-}
-
-// ProjectName is the name of the spore that Here gives for a real path.
-func ProjectName(root string) string {
-	words := strings.FieldsFunc(filepath.Base(root), func(r rune) bool { return workspace.CheckName("a"+string(r)) != nil })
-	name := strings.TrimLeft(strings.Join(words, "-"), "0123456789-_")
-	return cmp.Or(name[:min(len(name), 40)], "project") + "-" + changes.Key(root)[:6]
 }
 
 // onlyReads reports whether a sporangium has `project: read`. A misspelt one counts, and so finds no spore and is refused.
@@ -67,9 +60,9 @@ func (h *Host) Here(dir string, options HereOptions) (Project, error) {
 	if err != nil {
 		return Project{}, err
 	}
-	name := ProjectName(root)
+	name := lookup.ProjectName(root)
 	if h.onlyReads(options.Sporangium) {
-		name = ProjectName(root + "\x00" + options.Sporangium) // which no directory can be called
+		name = lookup.ProjectName(root + "\x00" + options.Sporangium) // which no directory can be called
 	}
 	if _, err := h.Workspace(name); fault.Is(err, workspace.Unknown) {
 		if made, err := h.makeLead(name, root, options); !fault.Is(err, fault.Exists) { // or else someone was quicker
@@ -83,37 +76,26 @@ func (h *Host) Here(dir string, options HereOptions) (Project, error) {
 	return found, err
 }
 
-// leadAround finds the spore of the nearest project that holds the current directory.
-func (h *Host) leadAround() (workspace.Workspace, bool) {
-	dir, _ := os.Getwd()
-	for dir, _ = filepath.EvalSymlinks(dir); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if ws, err := workspace.Find(h.Config.Home, ProjectName(dir)); err == nil {
-			return ws, true
-		}
-	}
-	return workspace.Workspace{}, false
-}
-
 func (h *Host) makeLead(name, root string, options HereOptions) (Project, error) {
-	if err := h.CheckGuest(options.Agent, options.Environment); err != nil {
+	if err := scaffold.CheckGuest(h.Config, options.Agent, options.Environment); err != nil {
 		return Project{}, err
 	}
-	s, err := h.seed(name, DefineOptions{Model: cmp.Or(options.Model, h.modelFor(options.Agent, root, "")), Sporangium: cmp.Or(options.Sporangium, "code")})
+	s, err := scaffold.NewBlueprint(h.Config, name, DefineOptions{Model: cmp.Or(options.Model, scaffold.ModelForAgent(h.Config, options.Agent, root, "")), Sporangium: cmp.Or(options.Sporangium, "code")})
 	if err == nil {
-		s.definition, err = withGuestFields(s.definition, options)
+		s.Definition, err = withGuestFields(s.Definition, options)
 	}
 	if err != nil {
 		return Project{}, err
 	}
-	if s.definition, err = thread.LendProject(workspace.Definition, s.definition, root); err != nil {
+	if s.Definition, err = thread.LendProject(workspace.Definition, s.Definition, root); err != nil {
 		return Project{}, err
 	}
 	return h.installProject(Project{Name: name, Dir: root, Lead: name}, s)
 }
 
-func (h *Host) installProject(made Project, s seed) (Project, error) {
-	ws, err := h.install(func(staged workspace.Workspace) (string, error) {
-		err := s.layOutWithRecord(staged)
+func (h *Host) installProject(made Project, s scaffold.Blueprint) (Project, error) {
+	ws, err := scaffold.Install(h.Config, func(staged workspace.Workspace) (string, error) {
+		err := s.LayOutWithRecord(staged)
 		if err == nil && made.Lead != made.Name {
 			err = os.WriteFile(staged.Path(workspace.LeadFile), []byte(made.Lead+"\n"), 0o600)
 		}
@@ -122,13 +104,13 @@ func (h *Host) installProject(made Project, s seed) (Project, error) {
 	if err != nil {
 		return Project{}, err
 	}
-	made.Made, made.NotReady = true, h.defined(ws, s.model, false).NotReady
+	made.Made, made.NotReady = true, scaffold.Describe(h.Config, ws, s.Model, false).NotReady
 	return made, nil
 }
 
 // ProjectOf says where a spore works: in its grant named here. Dir is empty if it has none.
 func (h *Host) ProjectOf(name string) (Project, error) {
-	ws, def, err := h.load(name)
+	ws, def, err := lookup.Definition(h.Config, name)
 	if err != nil {
 		return Project{}, err
 	}
@@ -137,4 +119,14 @@ func (h *Host) ProjectOf(name string) (Project, error) {
 		found.Dir, err = project.Resolve(grants[at].Path, h.Config)
 	}
 	return found, err
+}
+
+// withGuestFields writes an agent and an environment, where they are set, into a definition.
+func withGuestFields(text []byte, options HereOptions) (_ []byte, err error) {
+	for _, field := range [][2]string{{"agent", options.Agent}, {"environment", options.Environment}} {
+		if err == nil && field[1] != "" {
+			text, err = frontmatter.Set(workspace.Definition, text, field[0], field[1])
+		}
+	}
+	return text, err
 }

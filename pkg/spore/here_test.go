@@ -8,9 +8,11 @@ import (
 	"testing"
 
 	"github.com/spore/spore/pkg/config/definition"
+	"github.com/spore/spore/pkg/operate/lookup"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/spore/sporetest"
+	"github.com/spore/spore/pkg/ui/acp/editor"
 )
 
 func TestAThreadFollowsItsLeadButForTheModel(t *testing.T) {
@@ -25,7 +27,7 @@ func TestAThreadFollowsItsLeadButForTheModel(t *testing.T) {
 	check(err)
 	thread, err := host.NewThread(lead.Name)
 	check(err)
-	if threads, _ := host.Threads(lead.Name); thread.Dir != lead.Dir || !slices.Equal(threads, []string{thread.Name}) {
+	if threads, _ := lookup.Threads(host.Config, lead.Name); thread.Dir != lead.Dir || !slices.Equal(threads, []string{thread.Name}) {
 		t.Errorf("the thread is %+v, and the list %v", thread, threads)
 	}
 
@@ -33,7 +35,7 @@ func TestAThreadFollowsItsLeadButForTheModel(t *testing.T) {
 	text, err := os.ReadFile(path(lead.Name))
 	check(err)
 	check(os.WriteFile(path(lead.Name), []byte(strings.Replace(string(text), "openai/one", "openai/two\nhide: [x]", 1)), 0o644))
-	check(host.RefreshSession(thread.Name, spore.SessionOptions{}))
+	check(editor.RefreshSession(host, thread.Name, editor.SessionOptions{}))
 	def, err := definition.Load(path(thread.Name))
 	check(err)
 	if def.Name != thread.Name || def.Model != "openai/one" || !slices.Equal(def.Hide, []string{"x"}) {
@@ -45,7 +47,7 @@ func TestAStandInSaysHowItsProjectIsLent(t *testing.T) {
 	host := sporetest.Host(t)
 	for access, writes := range map[string]int{"read": 0, "write": 1} {
 		text := "---\nproject: " + access + "\nrounds: [1, 2]\ncost: [1, 2]\nwall: [1m, 2m]\n---\nReview.\n"
-		session, err := host.NewSession(t.TempDir(), spore.SessionOptions{Model: "openai/one", Config: writeStandIn(t, text)})
+		session, err := editor.NewSession(host, t.TempDir(), editor.SessionOptions{Model: "openai/one", Config: writeStandIn(t, text)})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -62,14 +64,14 @@ func TestAStandInSaysHowItsProjectIsLent(t *testing.T) {
 func TestARefreshNeverLeavesTheProjectsWiderDefinition(t *testing.T) {
 	host := sporetest.Host(t)
 	const text = "---\nproject: read\nrounds: [1, 2]\ncost: [1, 2]\nwall: [1m, 2m]\n---\nReview.\n"
-	options := spore.SessionOptions{Model: "openai/one", Config: writeStandIn(t, text)}
-	session, err := host.NewSession(t.TempDir(), options)
+	options := editor.SessionOptions{Model: "openai/one", Config: writeStandIn(t, text)}
+	session, err := editor.NewSession(host, t.TempDir(), options)
 	if err != nil {
 		t.Fatal(err)
 	}
 	// A refresh that fails stops where a turn could otherwise only glimpse it.
 	options.Config = writeStandIn(t, strings.Replace(text, "rounds", "ruonds", 1))
-	if host.RefreshSession(session.Name, options) == nil {
+	if editor.RefreshSession(host, session.Name, options) == nil {
 		t.Error("a broken stand-in was taken")
 	}
 	def, err := definition.Load(filepath.Join(host.Config.Home, session.Name, workspace.Definition))

@@ -1,9 +1,7 @@
 package spore
 
 import (
-	"context"
-
-	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/clock"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/job"
 	"github.com/spore/spore/pkg/record/workspace"
@@ -13,8 +11,8 @@ import (
 // Job is a command that outlives the turn that started it.
 type Job = job.Job
 
-// silencedByJobNews tells of held news that waits for an answer, or that no clock is going to send.
-func silencedByJobNews(h *Host, ws workspace.Workspace, d *Details) []Silence {
+// jobNewsObstacles tells of held news that waits for an answer, or that no clock is going to send.
+func jobNewsObstacles(h *Host, ws workspace.Workspace, d *Details) []Obstacle {
 	if d.Definition == nil || d.Definition.Jobs.Count == 0 || d.State == StateRunning {
 		return nil
 	}
@@ -24,9 +22,9 @@ func silencedByJobNews(h *Host, ws workspace.Workspace, d *Details) []Silence {
 		switch origin, name := a.Sender(); {
 		case origin != record.FromJob:
 		case d.State == StateWaiting:
-			return []Silence{waitsFor("news of the job "+name, awaitsAnswer(ws, *d.Last))}
-		case d.Waiting == 0 && h.ClockStopped() != nil:
-			return []Silence{waitsFor("news that a router has held", h.ClockStopped())}
+			return []Obstacle{waitsFor("news of the job "+name, clock.AwaitsAnswer(ws, *d.Last))}
+		case d.Waiting == 0 && clock.Stopped(h.Config) != nil:
+			return []Obstacle{waitsFor("news that a router has held", clock.Stopped(h.Config))}
 		}
 	}
 	return nil
@@ -50,40 +48,4 @@ func (h *Host) StopJob(name, jobName string) ([]Job, error) {
 	}
 	defer rec.Close()
 	return runner.StopJobs(rec, h.Config, jobName)
-}
-
-// haltJobs is a pause's part, and reports whether there were any.
-func (h *Host) haltJobs(ws workspace.Workspace) (bool, error) {
-	if !ws.RunsJobs() {
-		return false, nil
-	}
-	_, err := h.StopJob(ws.Name, "")
-	if fault.Is(err, NotRunning) {
-		return false, nil
-	}
-	return err == nil, err
-}
-
-// reapJobs tells a spore of the jobs that a crash or a reboot ended.
-func reapJobs(_ context.Context, v *visit) error {
-	dead := false
-	for _, jobNo := range v.summary.OpenJobs {
-		dead = dead || !v.ws.RunsJob(jobNo)
-	}
-	if !dead {
-		return nil
-	}
-	rec, err := record.Open(v.ws)
-	if err != nil {
-		return err
-	}
-	defer rec.Close()
-	reaped, err := runner.ReapJobs(rec)
-	for _, j := range reaped {
-		v.tell(Ticked{Subject: "job " + j.Name, Action: Action(job.Interrupted), Detail: "its runner had died"})
-	}
-	if len(reaped) > 0 {
-		_, err = runner.Wake(v.ws, nil)
-	}
-	return err
 }

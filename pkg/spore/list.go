@@ -5,9 +5,11 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/spore/spore/pkg/base/parallel"
 	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/lookup"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
 )
@@ -76,7 +78,7 @@ func (h *Host) List(options ListOptions) ([]Status, error) {
 		return nil, fault.From(err, fault.Usage)
 	}
 	statuses := make([]Status, len(spaces))
-	inParallel(len(spaces), runtime.GOMAXPROCS(0), func(i int) { statuses[i], _ = statusOf(spaces[i]) })
+	parallel.Each(len(spaces), runtime.GOMAXPROCS(0), func(i int) { statuses[i], _ = statusOf(spaces[i]) })
 	listed := statuses[:0]
 	for i, status := range statuses {
 		if options.Unused || !status.unused(spaces[i]) {
@@ -100,20 +102,12 @@ func statusOf(ws workspace.Workspace) (Status, *definition.Definition) {
 		def, status.Problem = nil, fault.From(err, definition.Invalid)
 	}
 	if err := status.readRecord(ws); err != nil {
-		status.Problem = recordProblem(ws, err)
+		status.Problem = lookup.RecordProblem(ws, err)
 	}
 	if status.Problem != nil && status.State != StateRunning {
 		status.State = StateBroken
 	}
 	return status, def
-}
-
-func recordProblem(ws workspace.Workspace, err error) *Error {
-	problem := fault.From(err, fault.Internal)
-	if problem.Next == "" {
-		return problem.Hint("spore remake %s sets the record aside and starts a new one", ws.Name)
-	}
-	return problem
 }
 
 func (s *Status) readRecord(ws workspace.Workspace) error {

@@ -4,12 +4,12 @@ import (
 	"context"
 	"strings"
 
-	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/inspect/answer"
+	"github.com/spore/spore/pkg/operate/launch"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/record/attach"
 	"github.com/spore/spore/pkg/record/workspace"
-	"github.com/spore/spore/pkg/runner"
 )
 
 // The limits on a message.
@@ -95,7 +95,7 @@ func (to *recipient) open() (err error) {
 }
 
 func (to *recipient) close() {
-	if to.rec != nil && !to.host.Resident.Holds(to.rec) {
+	if to.rec != nil && !to.host.Starter.Resident.Holds(to.rec) {
 		to.rec.Close()
 	}
 }
@@ -119,15 +119,15 @@ func (to *recipient) send(message Message) (sent Sent, err error) {
 			return to.resume(sent, err)
 		}
 	}
-	awaitTidying(to.ws) // or the new turn would have the keys and the environment of an earlier sender
-	if err := to.host.admits(to.ws, row.Terms); err != nil {
+	launch.AwaitRunnerExit(to.ws) // or the new turn would have the keys and the environment of an earlier sender
+	if err := to.host.Starter.Admit(to.host.Config, to.ws, row.Terms); err != nil {
 		return sent, err
 	}
-	stored, err := storeAttachments(to.ws, message.Attachments, to.host.Config.FreeFloor)
+	stored, err := attach.Store(to.ws, message.Attachments, to.host.Config.FreeFloor)
 	if err != nil {
 		return sent, err
 	}
-	row.Files = stored.files
+	row.Files = stored.Files
 	sent.Started, err = to.wake(func() error {
 		if err := to.open(); err != nil {
 			return err
@@ -135,19 +135,19 @@ func (to *recipient) send(message Message) (sent Sent, err error) {
 		return to.rec.WriteSynced(func(tx record.Tx) { earlier = sent.deliver(tx, row) })
 	})
 	if err == nil && sent.Repeated { // another sender has been quicker
-		err = checkRepeat(to.ws, earlier, row, stored.copies())
+		err = checkRepeat(to.ws, earlier, row, stored.Copies())
 	}
 	if err != nil || sent.Repeated {
-		stored.discard()
+		stored.Discard()
 	}
 	return sent, err
 }
 
 func (to *recipient) wake(deliver func() error) (started bool, err error) {
-	if to.host.Resident == nil {
-		return to.host.wake(to.ws, deliver)
+	if to.host.Starter.Resident == nil {
+		return to.host.Starter.Wake(to.ws, deliver)
 	}
-	return to.host.Resident.Wake(to.ws, func() (*record.Record, error) {
+	return to.host.Starter.Resident.Wake(to.ws, func() (*record.Record, error) {
 		err := to.open()
 		return to.rec, err
 	}, deliver)
@@ -160,7 +160,7 @@ func (to *recipient) resume(sent Sent, err error) (Sent, error) {
 		err = to.rec.Read(func(tx record.Tx) { owner = tx.OwnerOf(sent.InboxNo) })
 	}
 	if err == nil && owner == 0 {
-		sent.Started, err = to.host.wake(to.ws, nil)
+		sent.Started, err = to.host.Starter.Wake(to.ws, nil)
 	}
 	return sent, err
 }
@@ -229,22 +229,4 @@ func (s *Sent) deliver(tx record.Tx, row record.Message) (earlier record.Message
 		tx.Order(record.Control{Kind: record.Wrap, TurnNo: s.Turns + 1, InboxTo: s.InboxNo})
 	}
 	return earlier
-}
-
-// admits refuses a message that no turn could take up now.
-func (h *Host) admits(ws workspace.Workspace, terms record.Terms) error {
-	if h.launcher != nil {
-		return h.launcherAdmits(ws, terms)
-	}
-	if why, paused := h.Paused(); paused {
-		return fault.New(Paused, "%s", strings.TrimSuffix("spores are paused: "+why, ": ")).Hint("spore unpause lets them run")
-	}
-	err := runner.Check(ws, h.Config, terms)
-	if _, running := ws.Holder(); running && fault.Is(err, config.MissingKey) {
-		err = nil // the runner has keys of its own
-	}
-	if err != nil {
-		return fault.From(err, runner.StartFailed)
-	}
-	return h.checkSpend()
 }

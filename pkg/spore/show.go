@@ -8,6 +8,9 @@ import (
 	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/config/thread"
 	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/operate/clock"
+	"github.com/spore/spore/pkg/operate/launch"
+	"github.com/spore/spore/pkg/operate/scaffold"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner"
@@ -26,15 +29,15 @@ type Details struct {
 	// Limits are those of the open turn as they stand, and else the definition's.
 	Limits []Gauge `json:"limits"`
 	// Unread is the start of each of the oldest waiting messages.
-	Unread     []record.Message `json:"unread,omitempty"`
-	UpgradeDue bool             `json:"upgradeDue"`
-	Schedules  []ScheduleState  `json:"schedules,omitempty"`
+	Unread     []record.Message      `json:"unread,omitempty"`
+	UpgradeDue bool                  `json:"upgradeDue"`
+	Schedules  []clock.ScheduleState `json:"schedules,omitempty"`
 	// Deliveries has one for each recent reply address: the first that is pending, or else the last.
 	Deliveries []record.Delivery `json:"deliveries,omitempty"`
 	// Jobs are those with no recorded end.
 	Jobs []Job `json:"jobs,omitempty"`
 	// Silent lists what keeps the spore from working or answering.
-	Silent []Silence `json:"silent"`
+	Silent []Obstacle `json:"silent"`
 }
 
 // Gauge is a limit and how much of it the latest turn has used, in rounds, dollars or milliseconds.
@@ -45,14 +48,14 @@ type Gauge struct {
 
 // Show describes one spore. A broken record or definition is part of the description, and not an error.
 func (h *Host) Show(name string) (Details, error) {
-	if h.launcher != nil {
-		return h.launcherShows(name)
+	if h.Starter.Launcher != nil {
+		return launch.Call[Details](h.Starter.Launcher, launch.MethodShow, name)
 	}
 	ws, err := h.Workspace(name)
 	if err != nil {
 		return Details{}, err
 	}
-	details := Details{UpgradeDue: h.UpgradeDue(ws), Limits: []Gauge{}, Silent: []Silence{}}
+	details := Details{UpgradeDue: scaffold.UpgradeDue(h.Config, ws), Limits: []Gauge{}, Silent: []Obstacle{}}
 	_ = thread.Follow(ws) // a thread that cannot follow is shown by its last copy
 	details.Status, details.Definition = statusOf(ws)
 	bounds, err := details.readRecord(ws)
@@ -60,7 +63,7 @@ func (h *Host) Show(name string) (Details, error) {
 		return details, err
 	}
 	details.measure(bounds)
-	for _, check := range silenceChecks() {
+	for _, check := range obstacleChecks() {
 		details.Silent = append(details.Silent, check(h, ws, &details)...)
 	}
 	return details, nil

@@ -11,18 +11,14 @@ import (
 	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/launch"
+	"github.com/spore/spore/pkg/operate/lookup"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// The refusals of an order to a turn.
-const (
-	NotRunning  fault.Type = "NOT_RUNNING"
-	PastCeiling fault.Type = "PAST_CEILING"
-)
-
 func notRunning(ws workspace.Workspace) error {
-	return fault.New(NotRunning, "%s is not running a turn", ws.Name)
+	return fault.New(fault.NotRunning, "%s is not running a turn", ws.Name)
 }
 
 // Stop cancels the running turn and withdraws the messages that wait. It returns once that is on record.
@@ -60,7 +56,7 @@ func (h *Host) Wrap(name string, grace time.Duration) error {
 // Extend lifts both bounds of one of the running turn's limits, as far as the definition's extend
 // fields allow. The amount is written as in a definition: 10 rounds, 0.50 dollars, 30m.
 func (h *Host) Extend(name string, dimension event.Dimension, amount string) error {
-	ws, def, err := h.load(name)
+	ws, def, err := lookup.Definition(h.Config, name)
 	if err != nil {
 		return err
 	}
@@ -78,9 +74,9 @@ func (h *Host) Extend(name string, dimension event.Dimension, amount string) err
 		}
 		switch {
 		case more.room <= 0:
-			tx.Fail(fault.New(PastCeiling, "%s allows no more %s", ws.Name, dimension).Hint("set extend.%s in its spore.cmk, for later turns", dimension))
+			tx.Fail(fault.New(fault.PastCeiling, "%s allows no more %s", ws.Name, dimension).Hint("set extend.%s in its spore.cmk, for later turns", dimension))
 		case more.amount > left:
-			tx.Fail(fault.New(PastCeiling, "extend.%s of %s leaves room for %s more", dimension, ws.Name, more.format(max(left, 0))))
+			tx.Fail(fault.New(fault.PastCeiling, "extend.%s of %s leaves room for %s more", dimension, ws.Name, more.format(max(left, 0))))
 		}
 	})
 }
@@ -147,7 +143,7 @@ func (h *Host) order(name string, control record.Control, check func(record.Tx, 
 // awaitBounds gives the runner a moment to obey, so that whatever the caller reads next has the new limits.
 // The order is on record either way.
 func awaitBounds(rec *record.Record, turnNo int64) {
-	awaitRunner(rec.Workspace, func() (behind bool) {
+	launch.AwaitRunner(rec.Workspace, func() (behind bool) {
 		return rec.Read(func(tx record.Tx) { behind = tx.BoundsBehind(turnNo) }) == nil && behind
 	})
 }

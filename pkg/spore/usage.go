@@ -10,8 +10,10 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/base/parallel"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/lookup"
 	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
@@ -82,7 +84,7 @@ func (h *Host) Usage(name string, period Period) (UsageReport, error) {
 	}
 	spaces := make([]workspace.Workspace, 1)
 	if name == "" {
-		spaces, err = h.workspaces(true)
+		spaces, err = lookup.All(h.Config, true)
 	} else {
 		spaces[0], err = h.Workspace(name)
 	}
@@ -123,7 +125,7 @@ func newTally(days dayRange, held *holders) *tally {
 
 func (t *tally) sum(spaces []workspace.Workspace) UsageReport {
 	failures := make([]error, len(spaces))
-	inParallel(len(spaces), runtime.GOMAXPROCS(0), func(i int) { failures[i] = t.read(spaces[i], i) })
+	parallel.Each(len(spaces), runtime.GOMAXPROCS(0), func(i int) { failures[i] = t.read(spaces[i], i) })
 	report := t.report()
 	report.Unreadable = map[string]*Error{}
 	for i, err := range failures {

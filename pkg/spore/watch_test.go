@@ -14,6 +14,7 @@ import (
 
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/maintain"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner"
@@ -178,7 +179,7 @@ func TestWatchOutlivesARemakeAndEndsAtRemoval(t *testing.T) {
 	b.turn(b.define("a"), 0, event.Answer)
 	take := b.pull(b.Watch(b.patience(), "a", spore.WatchOptions{Follow: true, Events: []string{"turn_end"}}))
 	b.equal(take(1), "3:turn_end")
-	_, err := b.Remake("a")
+	_, err := maintain.Remake(b.Host, "a")
 	b.must(err)
 	b.turn(b.open("a"), 5, event.Answer)
 	b.equal(take(2), "0:reset 8:turn_end")
@@ -219,7 +220,7 @@ func TestWatchAllFollowsSporesThatComeAndGo(t *testing.T) {
 	b.turn(b.define("old"), 2, event.Answer)
 	b.equal(take(2), "old:0:reset old:5:turn_end")
 
-	_, err = b.Remake("bad")
+	_, err = maintain.Remake(b.Host, "bad")
 	b.must(err)
 	b.turn(b.open("bad"), 0, event.Answer)
 	b.equal(take(1), "bad:3:turn_end")

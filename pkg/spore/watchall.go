@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/lookup"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/bell"
 	"github.com/spore/spore/pkg/record/workspace"
@@ -34,23 +35,23 @@ type WatchAllOptions struct {
 // An error that comes with a Spore is that spore's alone, and the rest go on. Any other is the last item.
 func (h *Host) WatchAll(ctx context.Context, options WatchAllOptions) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
-		all := &crowd{host: h, options: options, yield: yield}
+		all := &allWatch{host: h, options: options, yield: yield}
 		if err := all.watch(ctx); err != nil && !errors.Is(err, errEnough) {
 			yield(Event{}, err)
 		}
 	}
 }
 
-// crowd is a reader's place in the events of all spores.
-type crowd struct {
+// allWatch is a reader's place in the events of all spores.
+type allWatch struct {
 	host    *Host
 	options WatchAllOptions
 	yield   func(Event, error) bool
-	// members is by directory, and nil before the first look.
-	members map[string]*member
+	// cursors is by directory, and nil before the first look.
+	cursors map[string]*sporeCursor
 }
 
-type member struct {
+type sporeCursor struct {
 	cursor
 	// read is whether the record has been read since the bell showed stamp.
 	read  bool
@@ -59,7 +60,7 @@ type member struct {
 	failing bool
 }
 
-func (c *crowd) watch(ctx context.Context) error {
+func (c *allWatch) watch(ctx context.Context) error {
 	if !c.options.Follow {
 		_, err := c.pass(ctx)
 		return err
@@ -89,7 +90,7 @@ func (c *crowd) watch(ctx context.Context) error {
 }
 
 // pass reads each spore that has changed, and returns how long it took to find them.
-func (c *crowd) pass(ctx context.Context) (looked time.Duration, err error) {
+func (c *allWatch) pass(ctx context.Context) (looked time.Duration, err error) {
 	began := time.Now()
 	changed, err := c.look()
 	if looked = time.Since(began); err != nil {
@@ -113,14 +114,14 @@ func (c *crowd) pass(ctx context.Context) (looked time.Duration, err error) {
 	return looked, nil
 }
 
-func (c *crowd) look() (changed []*member, err error) {
-	spaces, err := c.host.workspaces(c.options.OneOffs)
+func (c *allWatch) look() (changed []*sporeCursor, err error) {
+	spaces, err := lookup.All(c.host.Config, c.options.OneOffs)
 	if err != nil {
 		return nil, err
 	}
-	members := make(map[string]*member, len(spaces))
+	members := make(map[string]*sporeCursor, len(spaces))
 	for _, ws := range spaces {
-		m := c.members[ws.Dir]
+		m := c.cursors[ws.Dir]
 		if m == nil {
 			m = c.join(ws)
 		}
@@ -130,13 +131,13 @@ func (c *crowd) look() (changed []*member, err error) {
 		}
 		members[ws.Dir] = m
 	}
-	c.members = members
+	c.cursors = members
 	return changed, nil
 }
 
-func (c *crowd) join(ws workspace.Workspace) *member {
-	m := &member{cursor: cursor{ws: ws, options: WatchOptions{Events: c.options.Events}}}
-	if c.members != nil {
+func (c *allWatch) join(ws workspace.Workspace) *sporeCursor {
+	m := &sporeCursor{cursor: cursor{ws: ws, options: WatchOptions{Events: c.options.Events}}}
+	if c.cursors != nil {
 		return m
 	}
 	if after, known := c.options.After[ws.Name]; known {
@@ -154,7 +155,7 @@ func (c *crowd) join(ws workspace.Workspace) *member {
 	return m
 }
 
-func (m *member) catchUp(ctx context.Context, emit func(Event) bool) error {
+func (m *sporeCursor) catchUp(ctx context.Context, emit func(Event) bool) error {
 	rec, err := record.Open(m.ws)
 	if err == nil {
 		defer rec.Close()

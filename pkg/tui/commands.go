@@ -13,6 +13,7 @@ import (
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/pause"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/render"
 )
@@ -124,14 +125,14 @@ func (s *screen) extend(args []string) tea.Cmd {
 
 func (s *screen) pause(why []string) tea.Cmd {
 	return s.act("", func(string) error {
-		_, err := s.host.Pause(s.ctx, strings.Join(why, " "))
+		_, err := pause.All(s.ctx, s.host, strings.Join(why, " "))
 		return err
 	})
 }
 
 func (s *screen) unpause([]string) tea.Cmd {
 	return s.act("turns may start again", func(string) error {
-		_, err := s.host.Unpause()
+		_, err := pause.Lift(s.host)
 		return err
 	})
 }

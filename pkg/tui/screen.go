@@ -8,6 +8,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/spore"
 )
 
@@ -214,10 +215,10 @@ func (s *screen) setState(now state) {
 }
 
 // obstacles are the silences that the conversation does not already tell of.
-func obstacles(details spore.Details) []spore.Silence {
-	return slices.DeleteFunc(slices.Clone(details.Silent), func(silence spore.Silence) bool {
+func obstacles(details spore.Details) []spore.Obstacle {
+	return slices.DeleteFunc(slices.Clone(details.Silent), func(silence spore.Obstacle) bool {
 		switch silence.Type {
-		case spore.AwaitsAnswer, spore.AwaitsApproval, spore.HitHardLimit:
+		case fault.AwaitsAnswer, fault.AwaitsApproval, fault.HitHardLimit:
 			return true
 		}
 		return details.Last != nil && details.Last.Detail != "" && strings.Contains(silence.Message, "failed: "+details.Last.Detail)

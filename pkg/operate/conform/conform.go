@@ -18,6 +18,7 @@ import (
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/inspect/answer"
+	"github.com/spore/spore/pkg/operate/scaffold"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner"
 	"github.com/spore/spore/pkg/spore"
@@ -89,7 +90,7 @@ func Select(names []string) ([]Task, error) {
 
 // Run gives a task to a model. An error means that no turn could run, as when a key is missing.
 func (task Task) Run(ctx context.Context, host *spore.Host, options Options) (Result, error) {
-	ws, err := host.DefineOneOff("conform-"+task.Name, spore.DefineOptions{
+	ws, err := scaffold.DefineOneOff(host.Config, "conform-"+task.Name, scaffold.Options{
 		Model: options.Model, Definition: task.definition(options), DefinitionName: "the task's definition",
 	})
 	if err == nil {

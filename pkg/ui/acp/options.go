@@ -8,6 +8,7 @@ import (
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/ui/acp/editor"
 )
 
 // Options are spore-acp's flags, each with its variable. The tags are kong's.
@@ -32,8 +33,8 @@ type Options struct {
 
 // resolve is the one place where a session's spore gets its settings. It runs for each session and
 // each prompt, so that a mistake is shown in the editor, and can be mended with no restart.
-func (o Options) resolve() (spore.SessionOptions, error) {
-	resolved := spore.SessionOptions{Spore: o.Spore, Sporangium: o.Sporangium, Model: o.Model, Mode: modeOf(o.Mode), Fields: map[string]string{}}
+func (o Options) resolve() (editor.SessionOptions, error) {
+	resolved := editor.SessionOptions{Spore: o.Spore, Sporangium: o.Sporangium, Model: o.Model, Mode: modeOf(o.Mode), Fields: map[string]string{}}
 	setFields(resolved.Fields, map[string]string{"changes": o.Changes, "history": o.History, "agent": o.Agent, "environment": o.Env})
 	if o.Config != "" {
 		path := o.Config
@@ -60,7 +61,7 @@ func (o Options) resolve() (spore.SessionOptions, error) {
 }
 
 // open reads the machine's configuration anew, for the same reason.
-func (o Options) open() (*spore.Host, spore.SessionOptions, error) {
+func (o Options) open() (*spore.Host, editor.SessionOptions, error) {
 	resolved, err := o.resolve()
 	if err != nil {
 		return nil, resolved, err

@@ -94,7 +94,7 @@ func (v *view) relay(ctx context.Context, approvalNo int64, wait func(context.Co
 	if chosen := reply.Outcome.OptionID; err == nil && reply.Outcome.Outcome == "selected" {
 		answer.Allow, answer.Always = chosen == "allow" || chosen == "always", chosen == "always"
 	}
-	if _, err := v.host.Answer(v.Name, answer); err != nil && !fault.Is(err, spore.NotPending) {
+	if _, err := v.host.Answer(v.Name, answer); err != nil && !fault.Is(err, fault.NotPending) {
 		v.log.say("cannot answer approval %d: %v", approvalNo, err)
 		v.update(sdk.UpdateAgentMessageText("\n\nYour answer could not be recorded: " + code(err.Error()) + "\n\n"))
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/mcpspec"
 	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/ui/acp/editor"
 )
 
 const origin = "acp"
@@ -129,7 +130,7 @@ func (s *session) converse(cancelled context.Context, message spore.Message, ser
 	}
 	host, options, err := s.options.open()
 	if err == nil {
-		view.host, err = host, host.RefreshSession(s.Name, options)
+		view.host, err = host, editor.RefreshSession(host, s.Name, options)
 	}
 	if err == nil && len(servers) > 0 {
 		message.Servers, err = host.Config.LendServers(servers)
@@ -181,7 +182,7 @@ func (v *view) follow(cancelled context.Context, wait func(context.Context, spor
 	arm := func(spore.Sent) {
 		disarm = context.AfterFunc(cancelled, func() {
 			defer close(stopped)
-			if _, err := v.host.Stop(context.Background(), v.Name); err != nil && !fault.Is(err, spore.NotRunning) {
+			if _, err := v.host.Stop(context.Background(), v.Name); err != nil && !fault.Is(err, fault.NotRunning) {
 				v.log.say("cannot stop %s: %v", v.Name, err)
 			}
 		})

@@ -16,6 +16,7 @@ import (
 	"github.com/spore/spore/pkg/base/version"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/ui/acp/editor"
 )
 
 // server is one editor's connection.
@@ -50,7 +51,7 @@ func Serve(ctx context.Context, options Options, in io.Reader, out, milestones i
 	s.work.Wait()
 	if host, err := spore.Open(); err == nil {
 		for _, open := range s.sessions {
-			host.DropUnusedSessions(open.Name)
+			editor.DropUnusedSessions(host, open.Name)
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/mcpspec"
 	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/ui/acp/editor"
 )
 
 const listPage = 100
@@ -20,7 +21,7 @@ const listPage = 100
 // session is a spore that the editor has open. The server's lock guards its fields.
 type session struct {
 	*server
-	spore.Session
+	editor.Session
 	// cwd is the project as the editor spells it, which may be through a link.
 	cwd     string
 	servers []mcpspec.Server
@@ -61,12 +62,12 @@ func (s *server) openSession(id sdk.SessionId, cwd string, given []sdk.McpServer
 	if err != nil {
 		return nil, nil, err
 	}
-	var found spore.Session
+	var found editor.Session
 	if id == "" {
 		options.Chosen = chosen
-		found, err = host.NewSession(cwd, options)
+		found, err = editor.NewSession(host, cwd, options)
 	} else {
-		found, err = host.OpenSession(string(id), cwd, options)
+		found, err = editor.OpenSession(host, string(id), cwd, options)
 	}
 	if err != nil {
 		return nil, nil, err
@@ -166,16 +167,16 @@ func (s *server) list(r request, params sdk.ListSessionsRequest) error {
 	if err != nil {
 		return err
 	}
-	all, err := host.Sessions(cwd, options)
+	all, err := editor.Sessions(host, cwd, options)
 	if err != nil {
 		return err
 	}
 	// An editor opens a session whenever its panel does, and most are never spoken to.
-	all = slices.DeleteFunc(all, func(one spore.Session) bool {
+	all = slices.DeleteFunc(all, func(one editor.Session) bool {
 		return one.ActiveAt.IsZero() && s.sessions[sdk.SessionId(one.Name)] == nil
 	})
 	if params.Cursor != nil {
-		at := slices.IndexFunc(all, func(one spore.Session) bool { return one.Name == *params.Cursor })
+		at := slices.IndexFunc(all, func(one editor.Session) bool { return one.Name == *params.Cursor })
 		if at < 0 {
 			return fault.New(fault.Usage, "the cursor is not valid").Hint("list again from the start")
 		}
@@ -188,7 +189,7 @@ func (s *server) list(r request, params sdk.ListSessionsRequest) error {
 	for _, one := range all {
 		info := sdk.SessionInfo{SessionId: sdk.SessionId(one.Name), Cwd: cmp.Or(cwd, one.Dir)}
 		if !one.ActiveAt.IsZero() {
-			info.Title, info.UpdatedAt = new(host.Title(one.Name)), new(one.ActiveAt.Format(time.RFC3339))
+			info.Title, info.UpdatedAt = new(editor.Title(host, one.Name)), new(one.ActiveAt.Format(time.RFC3339))
 		}
 		page.Sessions = append(page.Sessions, info)
 	}
@@ -223,6 +224,6 @@ func (s *server) deleteSession(r request, params sdk.DeleteSessionRequest) error
 	}
 	ctx, cancel := context.WithTimeout(s.alive, 10*time.Second)
 	defer cancel()
-	r.answer(struct{}{}, host.DeleteSession(ctx, string(params.SessionId)))
+	r.answer(struct{}{}, editor.DeleteSession(ctx, host, string(params.SessionId)))
 	return nil
 }

@@ -4,7 +4,9 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/lookup"
 	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/ui/acp/editor"
 )
 
 func (s *session) modes() *sdk.SessionModeState {
@@ -28,7 +30,7 @@ func (s *session) settings(host *spore.Host) []sdk.SessionConfigOption {
 		modes = append(modes, sdk.SessionConfigSelectOption{Value: sdk.SessionConfigValueId(mode.Id), Name: mode.Name, Description: mode.Description})
 	}
 	all := []sdk.SessionConfigOption{selector("mode", "Mode", string(s.Mode), modes)}
-	offered, err := host.SessionModels(s.Name)
+	offered, err := lookup.ModelsOffered(host.Config, s.Name)
 	if err != nil {
 		return all
 	}
@@ -50,11 +52,11 @@ func (s *server) change(id sdk.SessionId, setting, value string) (*session, *spo
 	}
 	switch setting {
 	case "mode":
-		if err = host.SetSessionMode(open.Name, spore.Mode(value)); err == nil {
+		if err = editor.SetSessionMode(host, open.Name, spore.Mode(value)); err == nil {
 			open.Mode = spore.Mode(value)
 		}
 	case "model":
-		err = host.SetSessionModel(open.Name, value)
+		err = editor.SetSessionModel(host, open.Name, value)
 	default:
 		err = fault.New(fault.Usage, "there is no option %.80q", setting).Hint("there are mode and model")
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/spore/spore/pkg/protocol/toolspec"
 	"github.com/spore/spore/pkg/runner/guest"
 	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/ui/acp/editor"
 )
 
 // What one call shows of the files that it changed. /diff has the rest.
@@ -95,7 +96,7 @@ func textContent(text string) []sdk.ToolCallContent {
 func (v *view) toolStarted(e spore.Event, start event.ToolStart) {
 	id, call := callID(e.RunID, start.CallNo), message.Call{Name: start.Name, Args: start.Args}
 	if !json.Valid([]byte(call.Args)) { // an event cuts long ones short
-		call.Args = v.host.CallArgs(v.Name, e.RunID, start.CallNo)
+		call.Args = editor.CallArgs(v.host, v.Name, e.RunID, start.CallNo)
 	}
 	update := v.describe(id, call)
 	if e.OfCell() { // its paths begin in a directory of its own
@@ -149,7 +150,7 @@ func (v *view) toolEnded(e spore.Event, end event.ToolEnd) {
 	}
 	result, whole := end.Result, utf8.RuneCountInString(end.Result) < eventResultRunes
 	if !whole && !e.OfCell() {
-		if text, found := v.host.CallResult(v.Name, call.turnID, call.callID); found && strings.HasPrefix(text, end.Result) {
+		if text, found := editor.CallResult(v.host, v.Name, call.turnID, call.callID); found && strings.HasPrefix(text, end.Result) {
 			result, whole = text, true
 		}
 	} else if !whole {
@@ -182,7 +183,7 @@ func (v *view) showLateResults() {
 		if !call.ended {
 			continue
 		}
-		if text, found := v.host.CallResult(v.Name, call.turnID, call.callID); found {
+		if text, found := editor.CallResult(v.host, v.Name, call.turnID, call.callID); found {
 			v.update(sdk.UpdateToolCall(id, sdk.WithUpdateContent(append(call.diffs, v.result(text)...))))
 		}
 		delete(v.calls, id)

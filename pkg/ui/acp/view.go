@@ -15,7 +15,9 @@ import (
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/pkg/runner"
 	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/ui/acp/editor"
 	"github.com/spore/spore/pkg/ui/render"
 )
 
@@ -37,7 +39,7 @@ type view struct {
 	spoke    bool
 
 	// standing is read at the first charge.
-	standing *spore.Standing
+	standing *editor.Usage
 
 	changes *event.Changes
 	// settled says what the definition did with them.
@@ -150,7 +152,7 @@ func (v *view) retried(spore.Event, event.Retry) {
 // charged tells of a cell's cost with the next reply of the agent itself.
 func (v *view) charged(e spore.Event, usage event.Usage) {
 	if v.standing == nil {
-		standing, err := v.host.Standing(v.Name)
+		standing, err := editor.UsageOf(v.host, v.Name)
 		if err != nil {
 			return
 		}
@@ -191,7 +193,7 @@ func (v *view) finish(result spore.Result, err error) (sdk.StopReason, error) {
 	}
 	if turn.TurnNo == 1 {
 		v.update(sdk.SessionUpdate{SessionInfoUpdate: &sdk.SessionSessionInfoUpdate{
-			Title: sdk.PatchSet(v.host.Title(v.Name)), UpdatedAt: sdk.PatchSet(turn.EndedAt.Format(time.RFC3339)),
+			Title: sdk.PatchSet(editor.Title(v.host, v.Name)), UpdatedAt: sdk.PatchSet(turn.EndedAt.Format(time.RFC3339)),
 		}})
 	}
 	return stopReason(turn)
@@ -221,11 +223,11 @@ func stopReason(turn spore.Turn) (sdk.StopReason, error) {
 	switch reason := turn.StopReason; {
 	case reason == event.Cancelled:
 		return sdk.StopReasonCancelled, nil
-	case reason == event.Cost.Hard(), reason == event.Spend.Hard(), turn.Error == spore.ReplyTruncated:
+	case reason == event.Cost.Hard(), reason == event.Spend.Hard(), turn.Error == runner.Truncated:
 		return sdk.StopReasonMaxTokens, nil
 	case reason.IsHard():
 		return sdk.StopReasonMaxTurnRequests, nil
-	case reason == event.Failed && turn.Error != spore.ModelRefused:
+	case reason == event.Failed && turn.Error != runner.ModelRefused:
 		return "", &wireError{Code: internalError, Message: turn.Detail, Data: map[string]fault.Type{"type": turn.Error}}
 	}
 	return sdk.StopReasonEndTurn, nil

@@ -10,10 +10,11 @@ import (
 
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/dispatch"
 	"github.com/spore/spore/pkg/operate/hook"
+	"github.com/spore/spore/pkg/operate/webhook"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
-	"github.com/spore/spore/pkg/spore"
 )
 
 const (
@@ -59,25 +60,25 @@ func (s *server) receive(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return s.refuse(k, err)
 	}
-	var receipt spore.Receipt
+	var receipt webhook.Receipt
 	var failed error
 	for _, name := range k.Spores {
 		own, err := s.desk(name).take(k, delivery)
-		if failed = cmp.Or(failed, err); receipt != spore.Accepted {
+		if failed = cmp.Or(failed, err); receipt != webhook.Accepted {
 			receipt = own
 		}
 	}
 	if failed != nil {
 		return s.tellSender(k, failed)
 	}
-	s.reply(w, http.StatusAccepted, map[string]spore.Receipt{"outcome": receipt})
+	s.reply(w, http.StatusAccepted, map[string]webhook.Receipt{"outcome": receipt})
 	return nil
 }
 
 // refuse is for a request that has proved nothing.
 func (s *server) refuse(k hook.Hook, why error) error {
 	if s.strangers.Allow() {
-		if err := s.host.NoteRefusal(k.Name, why, k.Spores...); err != nil {
+		if err := webhook.NoteRefusal(s.host, k.Name, why, k.Spores...); err != nil {
 			s.complain(err)
 		}
 	}
@@ -87,7 +88,7 @@ func (s *server) refuse(k hook.Hook, why error) error {
 // tellSender leaves out what only the host's owner should know: paths, variables and the names of spores.
 func (s *server) tellSender(k hook.Hook, why error) error {
 	switch failure := fault.From(why, fault.Internal); failure.Type {
-	case hook.Unverified, fault.TooLarge, fault.Usage, TooSlow, Unavailable, spore.Paused, spore.HookFull:
+	case hook.Unverified, fault.TooLarge, fault.Usage, TooSlow, Unavailable, fault.Paused, fault.HookFull:
 		return fault.New(failure.Type, "%s", failure.Message)
 	}
 	return s.misconfigured(fmt.Errorf("hook %s: %w", k.Name, why))
@@ -112,14 +113,14 @@ func (s *server) desk(name string) *desk {
 	return s.desks[name]
 }
 
-func (d *desk) take(k hook.Hook, delivery hook.Delivery) (spore.Receipt, error) {
+func (d *desk) take(k hook.Hook, delivery hook.Delivery) (webhook.Receipt, error) {
 	d.taking <- struct{}{}
 	defer func() { <-d.taking }()
-	receipt, err := d.host.Receive(d.name, k, delivery)
+	receipt, err := webhook.Receive(d.host, d.name, k, delivery)
 	if err != nil {
-		_ = d.host.NoteRefusal(k.Name, err, d.name) // the sender is told either way
+		_ = webhook.NoteRefusal(d.host, k.Name, err, d.name) // the sender is told either way
 	}
-	if receipt != spore.Filtered {
+	if receipt != webhook.Filtered {
 		d.ring() // after a refusal too, as a full hook's caps may have been raised
 	}
 	return receipt, err
@@ -139,7 +140,7 @@ func (d *desk) release() {
 		case <-d.rung:
 		case <-due:
 		}
-		next, err := d.host.Release(context.Background(), d.name)
+		next, err := dispatch.Release(context.Background(), d.host, d.name)
 		switch due = nil; {
 		case fault.Is(err, workspace.Unknown):
 		case err != nil:

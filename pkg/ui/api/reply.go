@@ -11,7 +11,6 @@ import (
 	"github.com/spore/spore/pkg/inspect/answer"
 	"github.com/spore/spore/pkg/operate/hook"
 	"github.com/spore/spore/pkg/record/workspace"
-	"github.com/spore/spore/pkg/spore"
 )
 
 // The refusals of the server itself.
@@ -37,11 +36,11 @@ func statusOf(kind fault.Type) int {
 		return http.StatusMethodNotAllowed
 	case TooSlow:
 		return http.StatusRequestTimeout
-	case spore.NotRunning, spore.PastCeiling, spore.RequestChanged:
+	case fault.NotRunning, fault.PastCeiling, fault.RequestChanged:
 		return http.StatusConflict
 	case fault.TooLarge:
 		return http.StatusRequestEntityTooLarge
-	case RateLimited, spore.HookFull:
+	case RateLimited, fault.HookFull:
 		return http.StatusTooManyRequests
 	case fault.Internal:
 		return http.StatusInternalServerError

@@ -19,6 +19,7 @@ import (
 
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/hook"
 	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/logs"
@@ -56,7 +57,7 @@ func Serve(ctx context.Context, host *spore.Host, settings Settings) error {
 	if err != nil {
 		return err
 	}
-	serving, err := host.ServeHooks()
+	serving, err := hook.MarkServed(host.Config)
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/webhook"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/spore"
 )
@@ -164,7 +165,7 @@ func AddCaller(settings *config.Config, name string, spores []string) (token str
 	if err != nil {
 		return "", err
 	}
-	token = spore.NewSecret()
+	token = webhook.NewSecret()
 	if err := settings.SetEnv(variable, token); err != nil {
 		_ = RemoveCaller(settings, name)
 		return "", err

@@ -25,6 +25,8 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/operate/hook"
+	"github.com/spore/spore/pkg/operate/launch"
+	"github.com/spore/spore/pkg/operate/webhook"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/testscript/process"
 )
@@ -41,7 +43,7 @@ func must[T any](value T, err error) T {
 func main() {
 	count, name := must(strconv.Atoi(os.Args[1])), os.Args[2]
 	host := must(spore.Open())
-	s := &sender{hook: must(host.Hook("gh")), transport: &http.Transport{
+	s := &sender{hook: must(webhook.Find(host, "gh")), transport: &http.Transport{
 		MaxIdleConnsPerHost: senders,
 		DialContext:         func(context.Context, string, string) (net.Conn, error) { return net.Dial("unix", "api.sock") },
 	}}
@@ -70,7 +72,7 @@ func main() {
 	group.Wait()
 	fmt.Printf("killed %d times; %d requests were cut off\n", killed, s.cut.Load())
 	for held := int64(1); held > 0; time.Sleep(20 * time.Millisecond) {
-		_, held, _ = host.HookLog(s.hook, 0)
+		_, held, _ = webhook.Log(host, s.hook, 0)
 	}
 	kill(server, false)
 	audit(must(host.Workspace(name)).Dir, name, count)
@@ -87,7 +89,7 @@ func kill(server *exec.Cmd, launcherToo bool) {
 	children := must(process.Descendants(server.Process.Pid))
 	must(0, server.Process.Kill())
 	for _, child := range children {
-		if launcherToo && strings.Contains(child.Command(), spore.LauncherVerb) {
+		if launcherToo && strings.Contains(child.Command(), launch.Verb) {
 			_ = syscall.Kill(child.PID, syscall.SIGKILL)
 		}
 	}

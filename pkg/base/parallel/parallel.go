@@ -1,0 +1,22 @@
+// Package parallel runs a loop on a bounded number of goroutines.
+package parallel
+
+import (
+	"sync"
+	"sync/atomic"
+)
+
+// Each calls do with each index below count, in order, and at most width at a time.
+// Its workers keep their stacks from one index to the next.
+func Each(count, width int, do func(i int)) {
+	var next atomic.Int64
+	var workers sync.WaitGroup
+	for range min(count, width) {
+		workers.Go(func() {
+			for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
+				do(i)
+			}
+		})
+	}
+	workers.Wait()
+}

@@ -1,0 +1,138 @@
+// Package clock says where a spore's schedules stand, and whether the clock ticks. Package tick acts on that.
+package clock
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/config/definition"
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/launch"
+	"github.com/spore/spore/pkg/operate/schedule"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/pkg/runner"
+	"github.com/spore/spore/pkg/ui/render"
+)
+
+// ScheduleState is a schedule, and where it stands.
+type ScheduleState struct {
+	schedule.File
+	// Last is the slot that was last settled.
+	Last record.Firing `json:"last,omitzero"`
+	// Due is the slot that waits for a tick, and Next is the one to come.
+	Due  time.Time `json:"due,omitzero"`
+	Next time.Time `json:"next,omitzero"`
+	// Held is why no slot could fire now.
+	Held *fault.Error `json:"held,omitempty"`
+}
+
+// Clock is one spore's schedules at one moment.
+type Clock struct {
+	cfg       *config.Config
+	Workspace workspace.Workspace
+	Record    *record.Record
+	terms     schedule.Terms
+	Files     []schedule.File
+	Now       time.Time
+}
+
+func scheduleTerms(ws workspace.Workspace) (schedule.Terms, error) {
+	def, err := definition.Load(ws.Path(workspace.Definition))
+	if err != nil {
+		return schedule.Terms{}, err
+	}
+	return schedule.Terms(runner.ScheduleTerms(def)), nil
+}
+
+// Open marks the files that the definition does not allow. The caller closes the record.
+func Open(cfg *config.Config, ws workspace.Workspace, files []schedule.File, now time.Time) (*Clock, error) {
+	terms, err := scheduleTerms(ws)
+	if err != nil {
+		return nil, err
+	}
+	terms.Judge(files, func(f schedule.File) bool { return f.ByOwner(ws) })
+	rec, err := record.Open(ws)
+	return &Clock{cfg: cfg, Workspace: ws, Record: rec, terms: terms, Files: files, Now: now}, err
+}
+
+// States says where each schedule stands, but for what holds it.
+func (c *Clock) States() (states []ScheduleState, err error) {
+	err = c.Record.Read(func(tx record.Tx) {
+		latest := tx.LatestFirings()
+		for _, f := range c.Files {
+			state := ScheduleState{File: f, Last: latest[f.Name]}
+			if f.Problem == nil {
+				state.Next = f.Next(c.Now)
+				if due := f.Due(f.Changed, state.Last.Due, c.Now); !due.IsZero() && !tx.Settled(f.Name, due) {
+					state.Due = due
+				}
+			}
+			states = append(states, state)
+		}
+	})
+	return states, err
+}
+
+// Hold is why no slot may fire now, or nil.
+func (c *Clock) Hold() *fault.Error {
+	var last record.Turn
+	var taken, sent int64
+	var spentAt time.Time
+	err := c.Record.Read(func(tx record.Tx) {
+		last = tx.LastTurn()
+		if taken, sent = tx.Inbox(); c.terms.Count > 0 {
+			spentAt = tx.FiredAt(c.terms.Count, c.Now)
+		}
+	})
+	// Ticks fall anywhere in their minute. Counting seconds would push each firing later than the last.
+	free := spentAt.Truncate(time.Minute).Add(c.terms.Interval)
+	switch _, running := c.Workspace.Holder(); {
+	case err != nil:
+		return fault.From(err, fault.Internal)
+	case last.Open() || sent > taken && running:
+		return fault.New(fault.Busy, "a turn is running")
+	case sent > taken:
+		return cmp.Or(fault.From(launch.Admit(c.cfg, c.Workspace, record.Terms{}), fault.Usage), fault.New(fault.Busy, "earlier messages wait for their turn"))
+	case last.StopReason == event.Question:
+		return AwaitsAnswer(c.Workspace, last)
+	case last.StopReason == event.Failed && !isTransient(last.Error):
+		return fault.New(last.Error, "turn %d failed with %s", last.TurnNo, last.Error).
+			Hint("mend that; the next turn that does not fail, from spore send or spore schedule run, lifts the hold")
+	case free.After(c.Now):
+		return fault.New(fault.GrantSpent, "the schedules grant allows %s in %s", render.Plural(c.terms.Count, "firing"), render.Duration(c.terms.Interval)).
+			Hint("the next may be at %s", free.Local().Format("2006-01-02 15:04 MST"))
+	}
+	return fault.From(launch.Admit(c.cfg, c.Workspace, record.Terms{}), fault.Usage)
+}
+
+// AwaitsAnswer leaves out the question, since it goes to addresses other than that of whoever was asked.
+func AwaitsAnswer(ws workspace.Workspace, asking record.Turn) *fault.Error {
+	return fault.New(fault.AwaitsAnswer, "turn %d waits for the answer to its question", asking.TurnNo).
+		Hint("read it with spore show %s, and answer with spore send %[1]s ANSWER", ws.Name)
+}
+
+// isTransient reports whether a failure may be gone by the next slot with nobody's help.
+func isTransient(failure fault.Type) bool {
+	return protocol.Passing(failure) || slices.Contains([]fault.Type{
+		runner.Crashed, runner.AgentDied, runner.BrokerDied, protocol.SpendLimit, fault.DiskFull,
+	}, failure)
+}
+
+// WhySkipped explains a firing that sent nothing, and is nil for any other.
+func WhySkipped(ws workspace.Workspace, f record.Firing) *fault.Error {
+	slot, rehearse := f.Due.Local().Format("2006-01-02 15:04 MST"), "spore schedule run "+ws.Name+" "+f.Schedule
+	switch f.Outcome {
+	case record.Gated:
+		return fault.New(fault.GateClosed, "the gate of %s said no at %s (%s)", f.Schedule, slot, f.Detail).Hint("if it should not have, mend its if; %s --force passes it by", rehearse)
+	case record.GateFailed:
+		return fault.New(fault.GateFailed, "the gate of %s failed at %s (%s)", f.Schedule, slot, f.Detail).Hint("mend its if, and try it with %s", rehearse)
+	case record.TooLate:
+		return fault.New(fault.TooLate, "%s missed its slot of %s: %s", f.Schedule, slot, f.Detail).Hint("%s runs it now", rehearse)
+	}
+	return nil
+}

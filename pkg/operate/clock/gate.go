@@ -1,0 +1,25 @@
+package clock
+
+import (
+	"os/exec"
+	"slices"
+
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/schedule"
+	"github.com/spore/spore/pkg/runner"
+)
+
+// ParseOnly is the command that reads a line as the shell would, and runs none of it.
+func ParseOnly(line string) []string { return slices.Insert(runner.Shell(line), 1, "-n") }
+
+// checkGate refuses a line of the owner's that the shell cannot parse.
+func checkGate(source, line string) error {
+	argv := ParseOnly(line)
+	shell := exec.Command(argv[0], argv[1:]...)
+	shell.Env = []string{}
+	if said, _ := shell.CombinedOutput(); shell.ProcessState.ExitCode() > 0 {
+		return fault.New(schedule.Invalid, "%s: the shell cannot parse its if: %s", source, plain.Line(string(said), 300)).Hint("mend that line")
+	}
+	return nil
+}

@@ -1,0 +1,93 @@
+package clock
+
+import (
+	"errors"
+	"io/fs"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/lookup"
+	"github.com/spore/spore/pkg/operate/schedule"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/record/workspace"
+)
+
+// Schedules says where each of a spore's schedules stands. It settles no slot.
+func Schedules(cfg *config.Config, name string) ([]ScheduleState, error) {
+	ws, err := lookup.Workspace(cfg, name)
+	if err != nil {
+		return nil, err
+	}
+	files, err := schedule.ReadDir(ws.Dir)
+	if err != nil || len(files) == 0 {
+		return []ScheduleState{}, err
+	}
+	c, err := Open(cfg, ws, files, time.Now())
+	if err != nil {
+		return nil, err
+	}
+	defer c.Record.Close()
+	states, err := c.States()
+	hold := c.Hold()
+	for i, s := range states {
+		if brief := hold != nil && (hold.Type == fault.Busy || hold.Type == fault.GrantSpent); !s.Due.IsZero() || !s.Next.IsZero() && !brief {
+			states[i].Held = hold
+		}
+	}
+	return states, err
+}
+
+// SetSchedule checks a schedule's text, and installs it as the owner's. Errors call the text source.
+func SetSchedule(cfg *config.Config, name, scheduleName, source string, text []byte) (*schedule.Schedule, error) {
+	ws, err := lookup.Workspace(cfg, name)
+	if err != nil {
+		return nil, err
+	}
+	if err := workspace.CheckName(scheduleName); err != nil {
+		return nil, err
+	}
+	terms, err := scheduleTerms(ws)
+	if err != nil {
+		return nil, err
+	}
+	s, err := terms.Admit(ws.Dir, scheduleName+schedule.Suffix, source, text, true)
+	if err == nil && s.If != "" {
+		err = checkGate(source, s.If)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if unbound := CheckChat(cfg, ws.Name, s.To); unbound != nil {
+		return nil, unbound
+	}
+	return s, schedule.Install(ws, scheduleName, text)
+}
+
+// RemoveSchedule deletes a schedule. Its firings stay on record.
+func RemoveSchedule(cfg *config.Config, name, scheduleName string) error {
+	ws, err := lookup.Workspace(cfg, name)
+	if err == nil {
+		err = schedule.Remove(ws, scheduleName)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return NoSchedule(ws, scheduleName)
+	}
+	return err
+}
+
+// NoSchedule is the refusal of a name that none of the spore's schedules has.
+func NoSchedule(ws workspace.Workspace, name string) error {
+	return fault.New(fault.NotFound, "%s has no schedule named %.80q", ws.Name, name).Hint("spore schedule ls %s lists them", ws.Name)
+}
+
+// ShortAddress is a reply address without the path of its URL, which is often a secret.
+func ShortAddress(address string) string {
+	address = strings.TrimPrefix(address, record.Ruled)
+	if parsed, err := url.Parse(address); err == nil && parsed.Host != "" {
+		return parsed.Scheme + "://" + parsed.Host
+	}
+	return address
+}

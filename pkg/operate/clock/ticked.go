@@ -1,0 +1,63 @@
+package clock
+
+import (
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/ui/render"
+)
+
+// Action is what a tick did about something. A record.FiringOutcome is one too.
+type Action string
+
+// The actions that settle no slot.
+const (
+	ActionHeld        Action = "held"
+	ActionRestarted   Action = "restarted"
+	ActionDelivered   Action = "delivered"
+	ActionUndelivered Action = "undelivered"
+	// ActionBroken is for what no later tick will mend.
+	ActionBroken Action = "broken"
+)
+
+// Ticked is one thing that a tick did, or could not do.
+type Ticked struct {
+	Spore string `json:"spore"`
+	// Subject is a schedule's name, or what else it concerns.
+	Subject string    `json:"subject,omitempty"`
+	Action  Action    `json:"action"`
+	Due     time.Time `json:"due,omitzero"`
+	Detail  string    `json:"detail,omitempty"`
+}
+
+// tickMark, in the home, was last changed by the last tick.
+const tickMark = ".ticked"
+
+// MarkTick notes that the clock has ticked. It ignores failure, since a full disk must not stop a tick.
+func MarkTick(cfg *config.Config) {
+	_ = os.WriteFile(filepath.Join(cfg.Home, tickMark), []byte("\n"), 0o600)
+}
+
+// LastTick is when the clock last ticked, or the zero time.
+func LastTick(cfg *config.Config) time.Time {
+	info, err := os.Stat(filepath.Join(cfg.Home, tickMark))
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}
+
+// Stopped says why nothing will fire, or is nil if the clock ticks.
+func Stopped(cfg *config.Config) *fault.Error {
+	const patience = 5 * time.Minute
+	switch last := LastTick(cfg); {
+	case last.IsZero():
+		return fault.New(fault.NoTick, "the clock has never ticked").Hint("spore service enable --now tick starts its timer; without systemd, see spore service crontab")
+	case time.Since(last) > patience:
+		return fault.New(fault.NoTick, "the clock last ticked %s", render.Ago(last)).Hint("spore service show tick says how its timer stands; or check your crontab")
+	}
+	return nil
+}

@@ -1,0 +1,278 @@
+// Package doctor checks that this machine and its spores can run turns.
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/base/sibling"
+	"github.com/spore/spore/pkg/base/units"
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/config/definition"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/clock"
+	"github.com/spore/spore/pkg/operate/lookup"
+	"github.com/spore/spore/pkg/operate/scaffold"
+	"github.com/spore/spore/pkg/operate/schedule"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/pkg/runner"
+	"github.com/spore/spore/pkg/sandbox"
+	"github.com/spore/spore/pkg/spore"
+)
+
+// Verdict is how a check came out.
+type Verdict string
+
+// The verdicts. Only Fail keeps a turn from running.
+const (
+	Pass Verdict = "ok"
+	Warn Verdict = "warn"
+	Fail Verdict = "fail"
+)
+
+// Finding is the result of one check.
+type Finding struct {
+	Check   string  `json:"check"`
+	Verdict Verdict `json:"verdict"`
+	Detail  string  `json:"detail"`
+	Remedy  string  `json:"remedy,omitempty"`
+}
+
+// Diagnosis is the state of this machine and of its spores.
+type Diagnosis struct {
+	// OK means that no check failed.
+	OK       bool           `json:"ok"`
+	Findings []Finding      `json:"findings"`
+	Sandbox  sandbox.Report `json:"sandbox"`
+}
+
+// Pass adds a check that came out well.
+func (d *Diagnosis) Pass(check, format string, args ...any) {
+	d.Findings = append(d.Findings, Finding{Check: check, Verdict: Pass, Detail: fmt.Sprintf(format, args...)})
+}
+
+// Flag adds a warning or a failure, whose remedy is the problem's hint.
+func (d *Diagnosis) Flag(check string, verdict Verdict, problem error) {
+	typed := fault.From(problem, fault.Internal)
+	d.Findings = append(d.Findings, Finding{Check: check, Verdict: verdict, Detail: typed.Message, Remedy: typed.Next})
+	d.OK = d.OK && verdict != Fail
+}
+
+func problemf(format string, args ...any) *fault.Error {
+	return fault.New(fault.Usage, format, args...)
+}
+
+// Run builds a real sandbox, and checks all else that a turn needs. It calls no model.
+// It needs no Host, as a configuration that will not load is one of the things that it reports.
+func Run(ctx context.Context) Diagnosis {
+	host, err := spore.Open()
+	if err == nil {
+		return Check(ctx, host.Config)
+	}
+	var d Diagnosis
+	d.Flag("config", Fail, err)
+	d.checkSandbox(ctx, true)
+	return d
+}
+
+// Check is the package's Doctor, for a configuration that has been read.
+func Check(ctx context.Context, cfg *config.Config) Diagnosis {
+	d := Diagnosis{OK: true}
+	d.checkConfig(cfg)
+	d.checkSandbox(ctx, cfg.Contain)
+	d.checkDisk(cfg)
+	d.checkSpores(cfg)
+	d.checkClock(cfg)
+	return d
+}
+
+func (d *Diagnosis) checkConfig(c *config.Config) {
+	d.Pass("config", "%s", c.Dir)
+	if info, err := os.Stat(c.EnvironmentPath()); err == nil && info.Mode().Perm()&0o077 != 0 {
+		d.Flag("keys", Warn, problemf("%s is open to other users", c.EnvironmentPath()).Hint("chmod 600 %s", c.EnvironmentPath()))
+	}
+	var limits []string
+	if c.SpendPerDay > 0 {
+		limits = append(limits, c.SpendPerDay.String()+" a day")
+	}
+	if c.SpendPerMonth > 0 {
+		limits = append(limits, c.SpendPerMonth.String()+" a month")
+	}
+	if limits == nil {
+		limits = []string{"each turn has its own limit; spendPerDay and spendPerMonth are unset"}
+	}
+	d.Pass("spend", "%s", strings.Join(limits, ", "))
+}
+
+func (d *Diagnosis) checkSandbox(ctx context.Context, contain bool) {
+	for _, program := range []string{"spore-broker", "spore-agent"} {
+		if _, err := sibling.Path(program); err != nil {
+			d.Flag("programs", Fail, err)
+		}
+	}
+	mode, layers := sandbox.Contained, "namespaces, "
+	if !contain {
+		mode, layers = sandbox.Uncontained, "contain is off: no namespaces, only "
+	}
+	if d.Sandbox = sandbox.Probe(ctx, mode); d.Sandbox.Failure != nil {
+		d.Flag("sandbox", Fail, d.Sandbox.Failure)
+		return
+	}
+	d.Pass("sandbox", "%sLandlock ABI %d and seccomp", layers, d.Sandbox.Landlock)
+	for _, gap := range d.Sandbox.Gaps {
+		d.Flag("sandbox", Warn, problemf("%s", gap))
+	}
+	d.Pass("limits", "processes by %s; ram by %s", d.Sandbox.Processes, d.Sandbox.RAM)
+}
+
+func (d *Diagnosis) checkDisk(c *config.Config) {
+	if err := writable(c.StateDir); err != nil {
+		d.Flag("ledger", Fail, problemf("%w", err).Hint("mend its permissions, or set XDG_STATE_HOME"))
+	}
+	free, err := workspace.FreeSpace(c.Home), writable(c.Home)
+	switch shown := units.FormatSize(roundSize(free)); {
+	case err != nil:
+		d.Flag("home", Fail, problemf("%s cannot hold spores: %w", c.Home, err).Hint("spore config set home DIR"))
+	case free == workspace.Unmeasured:
+		d.Flag("home", Warn, problemf("the file system of %s tells no size, so nothing keeps it from filling", c.Home))
+	case free < c.FreeFloor:
+		d.Flag("home", Fail, problemf("%s has %s free, under the floor of %s", c.Home, shown, units.FormatSize(c.FreeFloor)).
+			Hint("free some space, or lower it with spore config set freeFloor SIZE"))
+	default:
+		d.Pass("home", "%s, %s free; the floor is %s, and the largest file %s", c.Home, shown, units.FormatSize(c.FreeFloor), units.FormatSize(c.LargestFile))
+	}
+}
+
+func roundSize(size int64) int64 {
+	if size >= 10*units.GB {
+		return size / units.GB * units.GB
+	}
+	return size / units.MB * units.MB
+}
+
+// writable reports whether dir can be written, or made.
+func writable(dir string) error {
+	switch err := unix.Access(dir+"/", unix.W_OK|unix.X_OK); {
+	case os.IsNotExist(err) && dir != "/":
+		return writable(filepath.Dir(dir))
+	case err != nil:
+		return fmt.Errorf("cannot write in %s: %w", dir, err)
+	}
+	return nil
+}
+
+// modelUse is one model, and who would call it.
+type modelUse struct {
+	users    []string
+	notReady *fault.Error
+	// needed means that some spore's turns need it, rather than only offering it.
+	needed bool
+}
+
+func (d *Diagnosis) checkSpores(cfg *config.Config) {
+	uses := map[string]*modelUse{}
+	note := func(model, user, dir string, needed bool) (ready bool) {
+		if uses[model] == nil {
+			uses[model] = &modelUse{}
+		}
+		use := uses[model]
+		use.users = append(use.users, user)
+		if _, err := cfg.Route(model, dir); err != nil {
+			use.notReady, use.needed = fault.From(err, fault.Usage), use.needed || needed
+			return !needed
+		}
+		return true
+	}
+	switch model, err := scaffold.DefaultModel(cfg); {
+	case fault.Is(err, fault.NoModel):
+		d.Flag("model", Warn, err)
+	case err != nil:
+		d.Flag("sporangium", Fail, err)
+	default:
+		note(model, "new spores", cfg.Dir, false)
+	}
+	all, err := workspace.List(cfg.Home)
+	if err != nil {
+		d.Flag("spores", Fail, err)
+	}
+	for _, ws := range all {
+		defined, err := examine(ws)
+		if err != nil {
+			d.Flag("spore "+ws.Name, Fail, err)
+			continue
+		}
+		ready := true
+		for _, model := range defined.AllModels() {
+			ready = note(model, ws.Name, ws.Dir, model == defined.Model || slices.Contains(defined.Fallback, model)) && ready
+		}
+		// Models and the disk are reported once for all spores.
+		if err := runner.Check(ws, cfg, record.Terms{}); err != nil && ready && !fault.Is(err, fault.DiskFull) {
+			d.Flag("spore "+ws.Name, Fail, err)
+		}
+		if scaffold.UpgradeDue(cfg, ws) {
+			d.Flag("spore "+ws.Name, Warn, problemf("its reference.md is not the installed one").Hint("spore upgrade %s", ws.Name))
+		}
+	}
+	for _, model := range slices.Sorted(maps.Keys(uses)) {
+		d.checkModel(cfg, model, uses[model])
+	}
+}
+
+func examine(ws workspace.Workspace) (*definition.Definition, error) {
+	if _, err := record.Summarize(ws); err != nil {
+		return nil, lookup.RecordProblem(ws, err)
+	}
+	return definition.Load(ws.Path(workspace.Definition))
+}
+
+func (d *Diagnosis) checkModel(c *config.Config, model string, use *modelUse) {
+	const named = 3
+	users := strings.Join(use.users[:min(named, len(use.users))], ", ")
+	if len(use.users) > named {
+		users += fmt.Sprintf(" and %d more", len(use.users)-named)
+	}
+	if use.notReady != nil {
+		verdict := Warn
+		if use.needed {
+			verdict = Fail
+		}
+		d.Flag("model", verdict, problemf("%s (%s) is not ready to call: %s", model, users, use.notReady.Message).Hint("%s", use.notReady.Next))
+	}
+	switch price, _ := c.Price(model); {
+	case price.Unpriced:
+		d.Flag("model", Warn, problemf("%s (%s) is unpriced, so limits count it at the dearest known price", model, users).
+			Hint("spore provider price %s --input USD --output USD", model))
+	case use.notReady == nil:
+		d.Pass("model", "%s (%s) is ready, at %s in and %s out per million tokens", model, users, price.Input, price.Output)
+	}
+}
+
+// checkClock speaks only where a spore has schedules.
+func (d *Diagnosis) checkClock(cfg *config.Config) {
+	spores, _ := workspace.List(cfg.Home)
+	live := false
+	for _, ws := range spores {
+		files, err := schedule.ReadDir(ws.Dir)
+		if err != nil {
+			d.Flag("spore "+ws.Name, Warn, err)
+		}
+		for _, f := range files {
+			if live = true; f.Problem != nil {
+				d.Flag("spore "+ws.Name, Warn, f.Problem)
+			}
+		}
+	}
+	if stopped := clock.Stopped(cfg); live && stopped != nil {
+		d.Flag("clock", Warn, stopped)
+	} else if live {
+		d.Pass("clock", "it ticks")
+	}
+}

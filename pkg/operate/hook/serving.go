@@ -1,0 +1,38 @@
+package hook
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/config"
+)
+
+// servingMark, in the home, is locked by each server that takes webhooks. There may be several.
+const servingMark = ".serving"
+
+// MarkServed tells Show, until the result is closed or this process ends, that webhooks are taken.
+func MarkServed(cfg *config.Config) (io.Closer, error) {
+	if err := os.MkdirAll(cfg.Home, 0o700); err != nil {
+		return nil, err
+	}
+	mark, err := os.OpenFile(filepath.Join(cfg.Home, servingMark), os.O_RDONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	_ = unix.FcntlFlock(mark.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_RDLCK}) // nothing ever takes it for writing
+	return mark, nil
+}
+
+// Served reports whether any running server takes webhooks.
+func Served(cfg *config.Config) bool {
+	mark, err := os.Open(filepath.Join(cfg.Home, servingMark))
+	if err != nil {
+		return false
+	}
+	defer mark.Close()
+	probe := unix.Flock_t{Type: unix.F_WRLCK}
+	return unix.FcntlFlock(mark.Fd(), unix.F_OFD_GETLK, &probe) == nil && probe.Type != unix.F_UNLCK
+}

@@ -1,0 +1,31 @@
+package launch
+
+import (
+	"strings"
+
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/pkg/runner"
+)
+
+// Paused reports whether the user's spores are paused, and why.
+func Paused(cfg *config.Config) (why string, paused bool) {
+	return runner.Paused(cfg)
+}
+
+// Admit refuses a message that no turn could take up now.
+func Admit(cfg *config.Config, ws workspace.Workspace, terms record.Terms) error {
+	if why, paused := Paused(cfg); paused {
+		return fault.New(fault.Paused, "%s", strings.TrimSuffix("spores are paused: "+why, ": ")).Hint("spore unpause lets them run")
+	}
+	err := runner.Check(ws, cfg, terms)
+	if _, running := ws.Holder(); running && fault.Is(err, config.MissingKey) {
+		err = nil // the runner has keys of its own
+	}
+	if err != nil {
+		return fault.From(err, runner.StartFailed)
+	}
+	return checkSpend(cfg)
+}

@@ -1,0 +1,79 @@
+package launch
+
+import (
+	"context"
+	"time"
+
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/lookup"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/record/bell"
+	"github.com/spore/spore/pkg/record/sqlite"
+	"github.com/spore/spore/pkg/record/workspace"
+)
+
+// runnerPatience bounds the wait for what a runner does in a moment, unless it has been suspended.
+const runnerPatience = 10 * time.Second
+
+// BetweenTurns reports whether a spore has no turn, open or due. None can run on a record that is unreadable.
+func BetweenTurns(ws workspace.Workspace) bool {
+	summary, err := record.Summarize(ws)
+	if err != nil {
+		return fault.Is(err, sqlite.Unreadable)
+	}
+	return !summary.Last.Open() && (summary.Waiting == 0 || summary.Last.TookNothing())
+}
+
+// AwaitRunnerExit waits out a runner that has given its last answer, but still holds the lock.
+func AwaitRunnerExit(ws workspace.Workspace) {
+	AwaitRunner(ws, func() bool { return BetweenTurns(ws) })
+}
+
+// AwaitRunner waits while the lock is held and its holder is behind.
+func AwaitRunner(ws workspace.Workspace, behind func() bool) {
+	if _, held := ws.Holder(); !held {
+		return
+	}
+	rung, err := bell.Open(ws.Path(workspace.BellFile))
+	if err != nil {
+		return
+	}
+	defer rung.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), runnerPatience)
+	defer cancel()
+	for ctx.Err() == nil {
+		stamp := rung.Stamp()
+		if _, held := ws.Holder(); !held || !behind() {
+			return
+		}
+		holding := ws.WhileHeld(ctx)
+		if rung.Wait(holding, stamp) != nil && holding.Err() == nil {
+			return
+		}
+	}
+}
+
+// LockIdle takes a spore's lock, so that no turn starts until it is released. It refuses a newer release's spore.
+func LockIdle(cfg *config.Config, name string) (workspace.Workspace, *workspace.Lock, error) {
+	ws, err := lookup.Workspace(cfg, name)
+	if err != nil {
+		return ws, nil, err
+	}
+	// Such a record is sound, and this release cannot tell what else belongs to it.
+	if rec, err := record.Open(ws); err == nil {
+		rec.Close()
+	} else if fault.Is(err, sqlite.TooNew) {
+		return ws, nil, err
+	}
+	AwaitRunnerExit(ws)
+	lock, err := ws.TryLock()
+	if err == nil && lock == nil {
+		err = fault.New(fault.StillRunning, "%s is running", ws.Name).Hint("wait for it, or run spore stop %s", ws.Name)
+	}
+	if err == nil && ws.RunsJobs() {
+		lock.Release()
+		return ws, nil, fault.New(fault.StillRunning, "%s runs a job", ws.Name).Hint("wait for it, or run spore job stop %s", ws.Name)
+	}
+	return ws, lock, err
+}

@@ -1,0 +1,100 @@
+// Package server is the launcher's process, which stays unconfined and answers a confined server's few requests.
+package server
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/dispatch"
+	"github.com/spore/spore/pkg/operate/launch"
+	"github.com/spore/spore/pkg/protocol/rpc"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/pkg/runner"
+	"github.com/spore/spore/pkg/spore"
+)
+
+// launcher does for a confined server what that cannot do itself.
+type launcher struct {
+	home  string
+	files []string
+	// working is read-locked by each request, so that none is cut short at exit.
+	working sync.RWMutex
+}
+
+// Serve answers the server that started this process, until that has gone.
+func Serve(home string, files []string) error {
+	socket, err := rpc.Inherited(3)
+	if err != nil {
+		return err
+	}
+	l := &launcher{home: home, files: files}
+	<-rpc.Serve(socket, rpc.Table{
+		launch.MethodAdmit: forSpore(l, func(_ context.Context, host *spore.Host, ws workspace.Workspace) (rpc.None, error) {
+			return rpc.None{}, launch.Admit(host.Config, ws, record.Terms{})
+		}),
+		launch.MethodWake: forSpore(l, func(_ context.Context, _ *spore.Host, ws workspace.Workspace) (bool, error) {
+			return runner.Wake(ws, nil)
+		}),
+		launch.MethodShow: forSpore(l, func(_ context.Context, host *spore.Host, ws workspace.Workspace) (spore.Details, error) {
+			return host.Show(ws.Name)
+		}),
+		launch.MethodRelease: forSpore(l, func(ctx context.Context, host *spore.Host, ws workspace.Workspace) (time.Time, error) {
+			return dispatch.Release(ctx, host, ws.Name)
+		}),
+		launch.MethodPaused: rpc.Func(l.paused),
+		launch.MethodFile:   rpc.Func(l.file),
+	}).Done()
+	l.working.Lock()
+	return nil
+}
+
+// forSpore reads the configuration anew for each request.
+func forSpore[R any](l *launcher, act func(context.Context, *spore.Host, workspace.Workspace) (R, error)) rpc.Method {
+	return rpc.Func(func(ctx context.Context, name string) (none R, err error) {
+		l.working.RLock()
+		defer l.working.RUnlock()
+		if err := workspace.CheckName(name); err != nil {
+			return none, err
+		}
+		host, err := spore.Open()
+		if err != nil {
+			return none, err
+		}
+		if host.Config.Home != l.home {
+			return none, fault.New(config.Invalid, "the spores' home has moved from %s to %s", l.home, host.Config.Home).Hint("restart the server")
+		}
+		ws, err := host.Workspace(name)
+		if err != nil {
+			return none, err
+		}
+		return act(ctx, host, ws)
+	})
+}
+
+func (*launcher) paused(context.Context, string) (state launch.PauseState, err error) {
+	settings, err := config.Locate()
+	if err == nil {
+		state.Why, state.Paused = runner.Paused(settings)
+	}
+	return state, err
+}
+
+func (l *launcher) file(_ context.Context, name string) (config.ServerFile, error) {
+	if !filepath.IsLocal(name) || !slices.ContainsFunc(l.files, func(pattern string) bool {
+		matches, _ := filepath.Match(pattern, name)
+		return matches
+	}) {
+		return config.ServerFile{}, fault.New(fault.Denied, "%.80q is not a file of this server", name)
+	}
+	settings, err := spore.LoadConfig()
+	if err != nil {
+		return config.ServerFile{}, err
+	}
+	return settings.ServerFile(name)
+}

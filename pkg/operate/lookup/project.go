@@ -1,0 +1,41 @@
+package lookup
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/inspect/changes"
+	"github.com/spore/spore/pkg/record/workspace"
+)
+
+// ProjectName is the name of the spore that Here gives for a real path.
+func ProjectName(root string) string {
+	words := strings.FieldsFunc(filepath.Base(root), func(r rune) bool { return workspace.CheckName("a"+string(r)) != nil })
+	name := strings.TrimLeft(strings.Join(words, "-"), "0123456789-_")
+	return cmp.Or(name[:min(len(name), 40)], "project") + "-" + changes.Key(root)[:6]
+}
+
+// enclosingProject finds the spore of the nearest project that holds the current directory.
+func enclosingProject(cfg *config.Config) (workspace.Workspace, bool) {
+	dir, _ := os.Getwd()
+	for dir, _ = filepath.EvalSymlinks(dir); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if ws, err := workspace.Find(cfg.Home, ProjectName(dir)); err == nil {
+			return ws, true
+		}
+	}
+	return workspace.Workspace{}, false
+}
+
+// Threads lists the spores that NewThread made from lead.
+func Threads(cfg *config.Config, lead string) (names []string, err error) {
+	all, err := workspace.List(cfg.Home)
+	for _, ws := range all {
+		if ws.Name != lead && ws.Lead().Name == lead {
+			names = append(names, ws.Name)
+		}
+	}
+	return names, err
+}

@@ -1,0 +1,55 @@
+package maintain
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/scaffold"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/ui/render"
+)
+
+// starting is how long a one-off with no turn is taken to be about to have one.
+const starting = 10 * time.Minute
+
+// RemoveOneOffs deletes the one-offs that have been idle for at least that long, and returns their names.
+// It passes over those that run. Without yes, it refuses if there are any to delete.
+func RemoveOneOffs(host *spore.Host, idle time.Duration, yes bool) (removed []string, err error) {
+	all, err := workspace.ListOneOffs(host.Config.Home)
+	var old []string
+	for _, ws := range all {
+		// Remove goes by name, and a spore that has the same one would come first.
+		if found, _ := host.Workspace(ws.Name); found.Dir == ws.Dir && idleFor(ws, idle) {
+			old = append(old, ws.Name)
+		}
+	}
+	if err == nil && len(old) > 0 && !yes {
+		return nil, fault.New(fault.NeedsYes, "that is %s, each with its record and what it made", render.Plural(len(old), "one-off")).Hint("add --yes to remove them")
+	}
+	scaffold.SweepStaging(filepath.Join(host.Config.Home, workspace.OneOffs))
+	for _, name := range old {
+		if _, failure := host.Remove(name, true); failure == nil {
+			removed = append(removed, name)
+		} else if !fault.Is(failure, fault.StillRunning) && !fault.Is(failure, workspace.Unknown) {
+			err = cmp.Or(err, failure)
+		}
+	}
+	return removed, err
+}
+
+func idleFor(ws workspace.Workspace, idle time.Duration) bool {
+	summary, _ := record.Summarize(ws) // one that is broken goes by its definition's age
+	if _, held := ws.Holder(); held && (summary.Last.Open() || summary.Waiting > 0) {
+		return false
+	}
+	if at := cmp.Or(summary.Last.EndedAt, summary.Last.StartedAt); !at.IsZero() {
+		return time.Since(at) >= idle
+	}
+	info, err := os.Stat(ws.Path(workspace.Definition))
+	return err == nil && time.Since(info.ModTime()) >= max(idle, starting)
+}

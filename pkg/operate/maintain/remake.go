@@ -1,0 +1,96 @@
+// Package maintain edits and remakes spores, and clears away old one-off runs.
+package maintain
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/config/sporangium"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/launch"
+	"github.com/spore/spore/pkg/operate/scaffold"
+	"github.com/spore/spore/pkg/operate/schedule"
+	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/pkg/sandbox"
+	"github.com/spore/spore/pkg/spore"
+)
+
+// Remake gives a spore a fresh record and its sporangium's files, and returns the directory in which it
+// set the old ones aside. The definition, data, home, precursors and schedules stay. It works on a
+// record that cannot be read.
+func Remake(host *spore.Host, name string) (aside string, err error) {
+	ws, lock, err := launch.LockIdle(host.Config, name)
+	if err != nil {
+		return "", err
+	}
+	defer lock.Release()
+	staged, err := scaffold.Stage(filepath.Dir(ws.Dir))
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = sandbox.RemoveTree(staged.Dir) }()
+	settings, _ := ws.Settings()
+	fresh, err := scaffold.BlueprintFor(host.Config, ws, settings.Sporangium)
+	if err != nil {
+		return "", err
+	}
+	if err := fresh.LayOutWithRecord(staged); err != nil {
+		return "", err
+	}
+	if aside, err = makeAside(ws.Dir); err != nil {
+		return "", err
+	}
+	if err := swapIn(ws, staged, aside); err != nil {
+		return "", fault.New(fault.Internal, "remaking %s: %w", ws.Name, err).Hint("what was set aside is in %s; run spore remake again", aside)
+	}
+	schedule.StartOver(ws)
+	return aside, scaffold.PrepareRecord(ws)
+}
+
+// makeAside never reuses the directory of an earlier remake.
+func makeAside(dir string) (string, error) {
+	for n, suffix := 2, ""; ; n, suffix = n+1, "."+strconv.Itoa(n) {
+		aside := dir + ".before-remake" + suffix
+		if err := os.Mkdir(aside, 0o700); !errors.Is(err, fs.ErrExist) {
+			return aside, err
+		}
+	}
+}
+
+// swapIn keeps a state.sqlite in place throughout, so that the spore can be found and remade after a crash.
+func swapIn(ws, staged workspace.Workspace, aside string) error {
+	if err := os.Link(ws.Path(workspace.State), filepath.Join(aside, workspace.State)); err != nil {
+		return err
+	}
+	old, err := os.ReadDir(ws.Dir)
+	if err != nil {
+		return err
+	}
+	kept := []string{workspace.Definition, workspace.Data, workspace.Home, workspace.Precursors, schedule.Dir,
+		workspace.State, workspace.LockFile, workspace.BellFile, workspace.LeadFile, workspace.ThreadFile}
+	for _, entry := range old {
+		name := entry.Name()
+		if _, absent := os.Lstat(staged.Path(name)); !slices.Contains(kept, name) && (absent == nil || sporangium.Runtime(name)) {
+			if err := os.Rename(ws.Path(name), filepath.Join(aside, name)); err != nil {
+				return err
+			}
+		}
+	}
+	fresh, err := os.ReadDir(staged.Dir)
+	if err != nil {
+		return err
+	}
+	for _, entry := range fresh {
+		if _, absent := os.Lstat(ws.Path(entry.Name())); absent != nil || entry.Name() == workspace.State {
+			if err := os.Rename(staged.Path(entry.Name()), ws.Path(entry.Name())); err != nil {
+				return err
+			}
+		}
+	}
+	return textfile.SyncAll(aside, ws.Path(workspace.SettingFile), ws.Path(workspace.State), ws.Dir)
+}

@@ -1,0 +1,41 @@
+// Package report answers questions from a spore's record: its connections, and queries in SQL.
+package report
+
+import (
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/lookup"
+	"github.com/spore/spore/pkg/protocol/netrule"
+	"github.com/spore/spore/pkg/record"
+)
+
+// Traffic is the connections to one place that met one fate.
+type Traffic = record.Traffic
+
+// Net sums a spore's connections in one turn, or in all that are retained if turnNo is zero.
+func Net(cfg *config.Config, name string, turnNo int64) (traffic []Traffic, err error) {
+	err = lookup.Read(cfg, name, func(tx record.Tx) {
+		if turnNo != 0 && tx.Turn(turnNo).TurnNo == 0 {
+			tx.Fail(fault.New(fault.NotFound, "%s has no turn %d", name, turnNo).Hint("spore log %s shows its turns", name))
+		}
+		traffic = tx.Traffic(turnNo)
+	})
+	return traffic, err
+}
+
+// SuggestNetwork gives rules that allow what was used. What was refused stays so, and sources need no rule.
+func SuggestNetwork(traffic []Traffic) netrule.List {
+	var uses []netrule.Use
+	for _, t := range traffic {
+		if !t.Allowed || t.Source != "" {
+			continue
+		}
+		if t.Opaque {
+			t.Methods = []string{""}
+		}
+		for _, method := range t.Methods {
+			uses = append(uses, netrule.Use{Target: t.Target, Method: method, Private: t.Private})
+		}
+	}
+	return netrule.Suggest(uses)
+}

@@ -1,0 +1,82 @@
+package scaffold
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/lookup"
+	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/pkg/sandbox"
+)
+
+// Install has build fill a hidden directory, and then moves that to the name that build returns.
+func Install(cfg *config.Config, build func(staged workspace.Workspace) (name string, err error)) (workspace.Workspace, error) {
+	staged, err := Stage(cfg.Home)
+	if err != nil {
+		return workspace.Workspace{}, err
+	}
+	defer func() { _ = sandbox.RemoveTree(staged.Dir) }()
+	name, err := build(staged)
+	if err == nil {
+		err = textfile.SyncAll(staged.Path(workspace.Definition), staged.Path(workspace.SettingFile), staged.Path(workspace.State), staged.Dir)
+	}
+	if err != nil {
+		return workspace.Workspace{}, fault.From(err, fault.Internal)
+	}
+	dir := filepath.Join(cfg.Home, name)
+	// Unlike os.Rename, this takes the place of an empty directory, and of nothing else.
+	switch err := unix.Rename(staged.Dir, dir); {
+	case errors.Is(err, fs.ErrExist) || errors.Is(err, unix.ENOTDIR):
+		return workspace.Workspace{}, fault.New(fault.Exists, "%s already exists", dir).Hint("choose another name, or move it away")
+	case err != nil:
+		return workspace.Workspace{}, textfile.OpenError(dir, err)
+	}
+	if err := textfile.SyncAll(cfg.Home); err != nil {
+		return workspace.Workspace{}, err
+	}
+	ws, err := lookup.Workspace(cfg, name)
+	if err != nil {
+		return ws, err
+	}
+	return ws, PrepareRecord(ws)
+}
+
+// Stage makes a directory under parent that no listing shows.
+func Stage(parent string) (workspace.Workspace, error) {
+	if err := os.MkdirAll(parent, 0o700); err != nil {
+		return workspace.Workspace{}, textfile.OpenError(parent, err).Hint("spore config set home DIR chooses another place")
+	}
+	if filepath.Base(parent) != workspace.OneOffs { // those pile up, so RemoveOneOffs sweeps for them
+		SweepStaging(parent)
+	}
+	dir, err := os.MkdirTemp(parent, StagingPrefix)
+	if err != nil {
+		return workspace.Workspace{}, fault.From(err, fault.Denied)
+	}
+	return workspace.Workspace{Dir: dir}, nil
+}
+
+// StagingPrefix begins the name of each directory that Stage makes.
+const StagingPrefix = ".staging-"
+
+// SweepStaging removes what a killed verb left behind, once no living one can still be using it.
+func SweepStaging(parent string) {
+	entries, _ := os.ReadDir(parent)
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), StagingPrefix) {
+			continue
+		}
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > 48*time.Hour {
+			_ = sandbox.RemoveTree(filepath.Join(parent, entry.Name()))
+		}
+	}
+}

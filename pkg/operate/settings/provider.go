@@ -1,0 +1,47 @@
+package settings
+
+import (
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/protocol"
+)
+
+// ProviderStatus is a provider and whether it can be called. It never holds a key.
+type ProviderStatus struct {
+	Name  string       `json:"name"`
+	API   protocol.API `json:"api"`
+	URL   string       `json:"url"`
+	Free  bool         `json:"free"`
+	Added bool         `json:"added"`
+	// KeyVariable is where its key is or, unless HasKey, where one would go.
+	KeyVariable string `json:"keyVariable"`
+	HasKey      bool   `json:"hasKey"`
+	// Ready means that it has a key or needs none. Nothing is asked of the server.
+	Ready bool `json:"ready"`
+}
+
+// Providers lists the presets and then the added providers.
+func Providers(cfg *config.Config) []ProviderStatus {
+	var all []ProviderStatus
+	for _, provider := range cfg.Providers() {
+		all = append(all, providerStatus(cfg, provider))
+	}
+	return all
+}
+
+// AddProvider stores a provider, or changes the one of that name.
+func AddProvider(cfg *config.Config, provider config.Provider) (ProviderStatus, error) {
+	if err := cfg.AddProvider(provider); err != nil {
+		return ProviderStatus{}, err
+	}
+	provider, err := cfg.Provider(provider.Name)
+	return providerStatus(cfg, provider), err
+}
+
+func providerStatus(cfg *config.Config, p config.Provider) ProviderStatus {
+	status := ProviderStatus{Name: p.Name, API: p.API, URL: p.URL, Free: p.Free, Added: p.Added, KeyVariable: p.KeyNames()[0]}
+	if variable := cfg.KeyName(p); variable != "" {
+		status.KeyVariable, status.HasKey = variable, true
+	}
+	status.Ready = status.HasKey || !p.NeedsKey()
+	return status
+}

@@ -1,0 +1,120 @@
+// Package tick does what has fallen due: it fires schedules, restarts turns and sends what waits.
+package tick
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/spore/spore/pkg/base/parallel"
+	"github.com/spore/spore/pkg/operate/clock"
+	"github.com/spore/spore/pkg/operate/dispatch"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/pkg/spore"
+)
+
+// tickWidth is how many spores are ticked at once, so that a slow gate or receiver holds up no other.
+const tickWidth = 16
+
+// Options say how to tick.
+type Options struct {
+	// Now stands for the present, if it is set.
+	Now time.Time
+	// Deliver attempts the deliveries that are due, as a deliver.Courier does. Without it they wait.
+	Deliver func(context.Context, workspace.Workspace) ([]record.Delivery, error)
+	// Tell hears of each thing as it is done, one at a time.
+	Tell func(clock.Ticked)
+}
+
+// sporeTick is one tick's look at one spore.
+type sporeTick struct {
+	host *spore.Host
+	ws   workspace.Workspace
+	now  time.Time
+	// summary is from the start of the tick. A step opens the record only if this shows that there is work.
+	summary record.Summary
+	tell    func(clock.Ticked)
+	// posted is set by a step that has queued a delivery.
+	posted bool
+}
+
+// Run does what has fallen due in every spore. Whatever goes wrong in one is told, and stops no other.
+// Ticks may overlap. The calling process must not be Landlocked.
+func Run(ctx context.Context, host *spore.Host, options Options) error {
+	spores, err := workspace.List(host.Config.Home)
+	if err != nil || len(spores) == 0 {
+		return err
+	}
+	clock.MarkTick(host.Config)
+	var steps []func(context.Context, *sporeTick) error
+	if _, paused := host.Paused(); !paused {
+		steps = append(steps, restartWaiting, fireSchedules, reapJobs, releaseHeld)
+	}
+	steps = append(steps, options.deliver)
+	var telling sync.Mutex
+	parallel.Each(len(spores), tickWidth, func(i int) {
+		t := &sporeTick{host: host, ws: spores[i], now: options.Now, tell: func(ticked clock.Ticked) {
+			telling.Lock()
+			defer telling.Unlock()
+			if ticked.Spore = spores[i].Name; options.Tell != nil {
+				options.Tell(ticked)
+			}
+		}}
+		t.run(ctx, steps)
+	})
+	return ctx.Err()
+}
+
+func (t *sporeTick) run(ctx context.Context, steps []func(context.Context, *sporeTick) error) {
+	if t.now.IsZero() {
+		t.now = time.Now()
+	}
+	var err error
+	if t.summary, err = record.Summarize(t.ws); err != nil {
+		t.tell(clock.Ticked{Action: clock.ActionBroken, Detail: err.Error()})
+		return
+	}
+	for _, step := range steps {
+		if ctx.Err() != nil {
+			return
+		}
+		if err := step(ctx, t); err != nil {
+			t.tell(clock.Ticked{Action: clock.ActionBroken, Detail: err.Error()})
+		}
+	}
+}
+
+func restartWaiting(_ context.Context, t *sporeTick) error {
+	return clock.RestartWaiting(t.host.Config, t.ws, t.summary, t.now, t.tell)
+}
+
+func releaseHeld(ctx context.Context, t *sporeTick) error {
+	if due := t.summary.NextRelease; due.IsZero() || due.After(t.now) {
+		return nil
+	}
+	if err := dispatch.ReleaseOnTick(ctx, t.host, t.ws, t.now, t.tell); err != nil {
+		t.tell(clock.Ticked{Subject: "hooks", Action: clock.ActionHeld, Detail: err.Error()})
+	}
+	return nil
+}
+
+func (o Options) deliver(ctx context.Context, t *sporeTick) error {
+	if due := t.summary.NextDelivery; o.Deliver == nil || !t.posted && (due.IsZero() || due.After(t.now)) {
+		return nil
+	}
+	tried, err := o.Deliver(ctx, t.ws)
+	for _, d := range tried {
+		t.tell(Attempted(t.ws, d))
+	}
+	return err
+}
+
+// Attempted tells how an attempt at a delivery went.
+func Attempted(ws workspace.Workspace, d record.Delivery) clock.Ticked {
+	ticked := clock.Ticked{Spore: ws.Name, Subject: clock.ShortAddress(d.Address), Action: clock.ActionDelivered}
+	if d.DeliveredAt.IsZero() {
+		ticked.Action, ticked.Detail = clock.ActionUndelivered, d.Error
+	}
+	return ticked
+}

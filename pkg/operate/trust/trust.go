@@ -1,0 +1,73 @@
+// Package trust keeps what a person has approved for good in a project.
+package trust
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/config/spens"
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/inspect/project"
+	"github.com/spore/spore/pkg/operate/lookup"
+	"github.com/spore/spore/pkg/spore"
+)
+
+// Permissions returns what has been allowed for good. With forget, it first takes them all back.
+func Permissions(cfg *config.Config, name string, forget bool) ([]event.Leave, error) {
+	ws, err := lookup.Workspace(cfg, name)
+	if err == nil && forget {
+		err = ws.ForgetPermissions()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return ws.Permissions()
+}
+
+// Options say which file to approve. Config, if set, stands in for the project's own.
+type Options struct {
+	Config string
+	// Show approves nothing.
+	Show bool
+}
+
+// Status is a .spens.config.json, and whether its present content is approved.
+type Status struct {
+	*spens.File
+	Trusted bool `json:"trusted"`
+	// Withheld are the variables of Env that no approval passes in.
+	Withheld []string `json:"withheld,omitempty"`
+}
+
+// Project approves a project's .spens.config.json as it now stands, for all of the project's spores.
+func Project(host *spore.Host, dir string, options Options) (trust Status, err error) {
+	if dir, err = filepath.Abs(dir); err == nil {
+		dir, err = project.Resolve(dir, host.Config)
+	}
+	if err == nil {
+		trust.File, err = spens.Load(dir, options.Config)
+	}
+	if err == nil && trust.File == nil {
+		err = fault.New(fault.NotFound, "%s has no %s", dir, spens.Name).Hint("name the project's directory")
+	}
+	if err == nil && !options.Show {
+		_, err = host.Here(dir, spore.HereOptions{})
+	}
+	if err != nil {
+		return trust, err
+	}
+	_, trust.Withheld = trust.Passable(host.Config)
+	ws, err := lookup.Workspace(host.Config, lookup.ProjectName(dir))
+	if err != nil {
+		return trust, nil //nolint:nilerr // a project with no spore has approved nothing
+	}
+	if !options.Show {
+		trust.Trusted = true
+		return trust, ws.Permit(trust.Leave)
+	}
+	standing, err := ws.Permissions()
+	trust.Trusted = slices.Contains(standing, trust.Leave)
+	return trust, err
+}

@@ -1,0 +1,109 @@
+package webhook
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/clock"
+	"github.com/spore/spore/pkg/operate/hook"
+	"github.com/spore/spore/pkg/operate/lookup"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/record/attach"
+	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/pkg/spore"
+	"github.com/spore/spore/pkg/ui/render"
+)
+
+// Receipt says what became of a verified delivery.
+type Receipt string
+
+// The receipts.
+const (
+	Accepted Receipt = "accepted"
+	Repeated Receipt = "repeated"
+	Filtered Receipt = "filtered"
+)
+
+// Receive puts a verified delivery on disk for one spore. It is held there until Release.
+func Receive(host *spore.Host, name string, k hook.Hook, d hook.Delivery) (Receipt, error) {
+	return receive(host, name, k, d, record.Arrival{})
+}
+
+func receive(host *spore.Host, name string, k hook.Hook, d hook.Delivery, arrival record.Arrival) (Receipt, error) {
+	rec, err := lookup.Record(host.Config, name)
+	if err != nil {
+		return "", err
+	}
+	defer rec.Close()
+	arrival.Hook, arrival.Event, arrival.Ref, arrival.Key = k.Name, d.Event, d.Ref, d.Key
+	if d.Filtered != "" {
+		arrival.Outcome, arrival.Detail = record.Filtered, d.Filtered
+		return Filtered, rec.Write(func(tx record.Tx) { tx.Drop(arrival) })
+	}
+	receipt := Accepted
+	isNew := func(tx record.Tx) bool {
+		if tx.Repeat(k.Name, d.Key, k.Dedupe) {
+			receipt = Repeated
+		} else if tx.CountHeld(k.Name) >= k.MaxHeld {
+			tx.Fail(hookFull(rec.Workspace, k, tx.LastTurn()))
+		}
+		return receipt == Accepted
+	}
+	// Asked twice, so that a repeat costs no files.
+	if err := rec.Write(func(tx record.Tx) { isNew(tx) }); err != nil || receipt == Repeated {
+		return receipt, err
+	}
+	if _, paused := host.Paused(); paused {
+		return "", fault.New(fault.Paused, "spores are paused").Hint("spore unpause, and then have the sender deliver it again")
+	}
+	stored, err := storeDelivery(host, rec, d)
+	if err != nil {
+		return "", err
+	}
+	arrival.Files = stored.Files
+	err = rec.WriteSynced(func(tx record.Tx) {
+		if isNew(tx) {
+			tx.Arrive(arrival)
+		}
+	})
+	if err != nil || receipt == Repeated {
+		stored.Discard()
+	}
+	return receipt, err
+}
+
+// hookFull keeps the cause in the hint, which a sender is not shown.
+func hookFull(ws workspace.Workspace, k hook.Hook, last record.Turn) *fault.Error {
+	full := fault.New(fault.HookFull, "the hook already holds %s", render.Plural(k.MaxHeld, "payload"))
+	if last.StopReason == event.Question {
+		return full.Hint("%s", clock.AwaitsAnswer(ws, last))
+	}
+	return full.Hint("spore show %s says what they wait for, and maxHeld how many may", ws.Name)
+}
+
+func storeDelivery(host *spore.Host, rec *record.Record, d hook.Delivery) (attach.Stored, error) {
+	if workspace.FreeSpace(rec.Workspace.Dir)-int64(len(d.Payload)) < host.Config.FreeFloor {
+		return attach.Stored{}, fault.New(fault.DiskFull, "the disk is at its floor of free space").Hint("free some space")
+	}
+	name := "payload"
+	if json.Valid(d.Payload) {
+		name += ".json"
+	}
+	headers, _ := json.Marshal(d.Headers)
+	return attach.Store(rec.Workspace, []attach.File{
+		{Name: name, Content: bytes.NewReader(d.Payload)}, {Name: "headers.json", Content: bytes.NewReader(headers)},
+	}, host.Config.FreeFloor)
+}
+
+// NoteRefusal puts on the record of each named spore that a request to a hook was refused.
+func NoteRefusal(host *spore.Host, hookName string, why error, spores ...string) (err error) {
+	for _, name := range spores {
+		err = errors.Join(err, lookup.Write(host.Config, name, func(tx record.Tx) {
+			tx.Drop(record.Arrival{Hook: hookName, Outcome: record.Refused, Detail: why.Error()})
+		}))
+	}
+	return err
+}

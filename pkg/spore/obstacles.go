@@ -1,0 +1,96 @@
+package spore
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/launch"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/pkg/runner"
+	"github.com/spore/spore/pkg/ui/render"
+)
+
+// Obstacle is one reason why a spore does not work or answer: a stable Type, the cause, and the fix as its hint.
+type Obstacle = *Error
+
+// obstacleChecks are asked in order by Show.
+func obstacleChecks() []func(*Host, workspace.Workspace, *Details) []Obstacle {
+	return []func(*Host, workspace.Workspace, *Details) []Obstacle{
+		pauseObstacles, problemObstacles, planObstacles, lastTurnObstacles, inboxObstacles,
+		approvalObstacles, botObstacles, hookObstacles, jobNewsObstacles, clockObstacles, spendingObstacles,
+	}
+}
+
+// waitsFor names what a hold keeps back.
+func waitsFor(what string, hold *Error) Obstacle {
+	return fault.New(hold.Type, "%s waits: %s", what, hold.Message).Hint("%s", hold.Next)
+}
+
+func pauseObstacles(h *Host, _ workspace.Workspace, _ *Details) []Obstacle {
+	why, paused := h.Paused()
+	if !paused {
+		return nil
+	}
+	return []Obstacle{fault.New(fault.Paused, "all spores are paused: %s", cmp.Or(why, "no reason was given")).Hint("spore unpause")}
+}
+
+func problemObstacles(_ *Host, _ workspace.Workspace, d *Details) []Obstacle {
+	if d.Problem == nil {
+		return nil
+	}
+	return []Obstacle{d.Problem}
+}
+
+// planObstacles finds what would make send refuse, such as a missing key or a full disk.
+func planObstacles(h *Host, ws workspace.Workspace, d *Details) []Obstacle {
+	if d.Definition == nil || d.State == StateRunning {
+		return nil
+	}
+	if err := runner.Check(ws, h.Config, record.Terms{}); err != nil {
+		return []Obstacle{fault.From(err, fault.Usage)}
+	}
+	return nil
+}
+
+func lastTurnObstacles(_ *Host, ws workspace.Workspace, d *Details) []Obstacle {
+	goOn := fmt.Sprintf("spore send %s MESSAGE goes on", ws.Name)
+	var silence Obstacle
+	switch last := d.Last; d.State {
+	case StateWaiting:
+		silence = fault.New(fault.AwaitsAnswer, "turn %d asked a question", last.TurnNo).Hint("answer with spore send %s ANSWER", ws.Name)
+	case StateCrashed:
+		silence = fault.New(runner.Crashed, "the runner of turn %d died before it recorded an end", last.TurnNo).Hint("%s", goOn)
+	case StateFailed:
+		silence = fault.New(cmp.Or(last.Error, fault.Internal), "turn %d failed: %s", last.TurnNo, last.Detail).Hint("once that is mended, %s", goOn)
+	case StateHalted:
+		silence = fault.New(fault.HitHardLimit, "turn %d was stopped at %s", last.TurnNo, last.StopReason).Hint("raise that limit if it is too low; %s", goOn)
+	default:
+		return nil
+	}
+	return []Obstacle{silence}
+}
+
+func inboxObstacles(_ *Host, ws workspace.Workspace, d *Details) []Obstacle {
+	if d.Waiting == 0 || d.State == StateRunning {
+		return nil
+	}
+	return []Obstacle{fault.New(fault.UnreadInbox, "no turn is running to read %s", render.Plural(d.Waiting, "message")).
+		Hint("the next spore send %s starts one, which reads the whole inbox", ws.Name)}
+}
+
+func spendingObstacles(h *Host, _ workspace.Workspace, _ *Details) (silences []Obstacle) {
+	windows, err := launch.SpendWindows(h.Config)
+	if err != nil {
+		return []Obstacle{fault.From(err, fault.Internal)}
+	}
+	for _, window := range windows {
+		if window.Spent >= window.Limit {
+			silences = append(silences, fault.New(protocol.SpendLimit, "all spores have spent %s of the %s's %s", render.Money(window.Spent), window.Period, window.Limit).
+				Hint("wait for the next %s, or raise the limit with spore config set %s", window.Period, window.Setting))
+		}
+	}
+	return silences
+}

@@ -1,0 +1,232 @@
+// Package editor keeps an editor's sessions, each of which is a spore or a thread of a project.
+package editor
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/spore/spore/pkg/base/frontmatter"
+	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/config/thread"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/lookup"
+	"github.com/spore/spore/pkg/operate/scaffold"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/pkg/spore"
+)
+
+// Session is a spore as an editor has it: a thread of a project, or one that was named.
+type Session struct {
+	Name string
+	// Dir is where its commands start: its project if Project is set, and else its workspace.
+	Dir     string
+	Project bool
+	Mode    spore.Mode
+	// ActiveAt is zero until its first turn. Only Sessions sets it.
+	ActiveAt time.Time
+}
+
+// SessionOptions say what an editor's sessions are.
+type SessionOptions struct {
+	// Spore, if set, is every session, and is taken as it is defined.
+	Spore      string
+	Sporangium string
+	// Model and Mode are what a session starts with.
+	Model string
+	Mode  spore.Mode
+	// Config is the absolute path of a definition that stands in for the project's, but for the grant of the project itself.
+	Config string
+	// Fields override those of the definition.
+	Fields map[string]string
+	// Chosen override those in turn, for one new session and for good.
+	Chosen map[string]string
+}
+
+// NewSession makes a thread of the project in dir, and the project's own spore if there is none.
+func NewSession(host *spore.Host, dir string, options SessionOptions) (Session, error) {
+	if options.Spore != "" {
+		return OpenSession(host, options.Spore, dir, options)
+	}
+	agent := cmp.Or(options.Chosen["agent"], options.Fields["agent"])
+	if err := scaffold.CheckGuest(host.Config, agent, cmp.Or(options.Chosen["environment"], options.Fields["environment"])); err != nil {
+		return Session{}, err
+	}
+	if options.Config != "" {
+		text, err := textfile.Read(options.Config, frontmatter.MaxSize)
+		if err != nil {
+			return Session{}, err
+		}
+		options.Model = cmp.Or(options.Model, scaffold.WrittenModel(options.Config, text))
+	}
+	lead, err := host.Here(dir, spore.HereOptions{Model: options.Model, Sporangium: options.Sporangium})
+	if err != nil {
+		return Session{}, err
+	}
+	made, err := host.NewThread(lead.Name)
+	if err != nil {
+		return Session{}, err
+	}
+	if usual, err := host.Models(lead.Name); err == nil && agent != "" {
+		options.Model = cmp.Or(options.Model, scaffold.ModelForAgent(host.Config, agent, lead.Dir, usual.Model))
+	}
+	err = applyOptions(host, made.Name, options)
+	if err == nil && options.Mode != "" && options.Mode != spore.WriteMode {
+		err = SetSessionMode(host, made.Name, options.Mode)
+	}
+	if err != nil {
+		_, _ = host.Remove(made.Name, true)
+	}
+	return Session{Name: made.Name, Dir: made.Dir, Project: true, Mode: options.Mode}, err
+}
+
+// projectOfThread reports whether a spore was made as a session. Its Dir is empty if its project has gone.
+func projectOfThread(host *spore.Host, name string) (spore.Project, bool) {
+	project, _ := host.ProjectOf(name)
+	ws, err := host.Workspace(name)
+	return project, err == nil && ws.Name == name && thread.Is(ws)
+}
+
+// OpenSession finds a session again, in its own directory only.
+func OpenSession(host *spore.Host, name, dir string, options SessionOptions) (Session, error) {
+	ws, err := host.Workspace(name)
+	project, isThread := projectOfThread(host, name)
+	switch {
+	case err != nil && name == options.Spore:
+		return Session{}, err
+	case err != nil || !isThread && name != options.Spore:
+		return Session{}, fault.New(fault.NotFound, "there is no session %.80q", name).Hint("start a new one")
+	}
+	session := Session{Name: ws.Name, Dir: cmp.Or(project.Dir, ws.Dir), Project: project.Dir != ""}
+	if actual, _ := filepath.EvalSymlinks(dir); (session.Project || isThread) && (actual != project.Dir || actual == "") {
+		return Session{}, fault.New(fault.Usage, "%s works in %s, and not in %s", name, cmp.Or(project.Dir, "a directory that has gone"), dir).Hint("open that directory, or start a new session")
+	}
+	err = lookup.Read(host.Config, name, func(tx record.Tx) { session.Mode = cmp.Or(tx.SessionMode(), options.Mode) })
+	return session, err
+}
+
+// Sessions lists those of the project in dir, or of all projects for no dir. The latest to be active is first.
+func Sessions(host *spore.Host, dir string, options SessionOptions) (all []Session, err error) {
+	statuses, err := host.List(spore.ListOptions{Unused: true})
+	actual, _ := filepath.EvalSymlinks(dir)
+	for _, status := range statuses {
+		project, isThread := projectOfThread(host, status.Name)
+		listed := status.Name == options.Spore || options.Spore == "" && isThread && project.Dir != ""
+		if listed && (dir == "" || project.Dir == "" || project.Dir == actual) {
+			all = append(all, Session{Name: status.Name, Dir: cmp.Or(project.Dir, status.Dir), Project: project.Dir != "", ActiveAt: status.ActiveAt()})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b Session) int { return b.ActiveAt.Compare(a.ActiveAt) })
+	return all, err
+}
+
+// DeleteSession stops a thread and removes it. The project's files stay as they are, and so does any other spore.
+func DeleteSession(ctx context.Context, host *spore.Host, name string) error {
+	if _, isThread := projectOfThread(host, name); !isThread {
+		if _, err := host.Workspace(name); err == nil {
+			return fault.New(fault.Usage, "%s was not made as a session", name).Hint("spore rm %s removes it", name)
+		}
+		return nil
+	}
+	if _, err := host.Stop(ctx, name); err != nil && !fault.Is(err, fault.NotRunning) {
+		return err
+	}
+	_, err := host.Remove(name, true)
+	return err
+}
+
+// unusedLife is how long a session that nobody speaks to can be opened again.
+const unusedLife = 30 * 24 * time.Hour
+
+// DropUnusedSessions removes the old threads of a session's project that hold nothing.
+func DropUnusedSessions(host *spore.Host, beside string) {
+	project, isThread := projectOfThread(host, beside)
+	if !isThread {
+		return
+	}
+	names, _ := lookup.Threads(host.Config, project.Lead)
+	for _, name := range names {
+		ws, err := host.Workspace(name)
+		if err != nil || name == beside {
+			continue
+		}
+		made, err := os.Stat(ws.Path(workspace.LeadFile))
+		if err == nil && time.Since(made.ModTime()) > unusedLife && scaffold.WouldLose(host.Config, ws) == "" {
+			_, _ = host.Remove(name, false)
+		}
+	}
+}
+
+// RefreshSession gives a thread the options, which it keeps until others take their place. It keeps its model.
+// Any other spore is left as it is.
+func RefreshSession(host *spore.Host, name string, options SessionOptions) error {
+	options.Model = ""
+	return applyOptions(host, name, options)
+}
+
+func applyOptions(host *spore.Host, name string, options SessionOptions) error {
+	ws, err := host.Workspace(name)
+	if err != nil || !thread.Is(ws) {
+		return err
+	}
+	var project spore.Project
+	if options.Config != "" {
+		project, err = host.ProjectOf(name)
+	}
+	if err == nil && options.Model != "" {
+		options.Model, err = scaffold.CheckModel(host.Config, options.Model)
+	}
+	if err != nil {
+		return err
+	}
+	return cmp.Or(thread.Refresh(ws, func(choices *thread.Choices) {
+		if options.Config != "" {
+			choices.Config, choices.Project = options.Config, project.Dir
+		}
+		choices.Model = options.Model
+		maps.Copy(choices.Fields, options.Fields)
+		maps.Copy(choices.Fixed, options.Chosen)
+	}), extendPath(ws))
+}
+
+// SetSessionMode keeps an editor's choice for when it comes back.
+func SetSessionMode(host *spore.Host, name string, mode spore.Mode) error {
+	if err := spore.CheckMode(mode); err != nil {
+		return err
+	}
+	return lookup.Write(host.Config, name, func(tx record.Tx) { tx.SetSessionMode(mode) })
+}
+
+// SetSessionModel is SetModel, with a wrong choice as the editor's mistake.
+func SetSessionModel(host *spore.Host, name, model string) error {
+	_, err := host.SetModel(name, model)
+	if fault.Is(err, fault.ModelNotOffered) {
+		return fault.New(fault.Usage, "%w", err)
+	}
+	return err
+}
+
+// extendPath lets a thread find what has been installed since its project's spore was made. An editor's PATH
+// tends to be poorer than a shell's, so it only adds.
+func extendPath(ws workspace.Workspace) error {
+	own, err := ws.Settings()
+	if err != nil {
+		return err
+	}
+	lead, _ := ws.Lead().Settings()
+	var path []string
+	for _, dir := range slices.Concat(lead.Path, own.Path, scaffold.CallerPath()) {
+		if !slices.Contains(path, dir) {
+			path = append(path, dir)
+		}
+	}
+	if slices.Equal(path, own.Path) {
+		return nil
+	}
+	return textfile.Replace(ws.Path(workspace.SettingFile), scaffold.EncodeSettings(path, own.Sporangium), 0o600)
+}

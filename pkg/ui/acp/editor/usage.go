@@ -1,0 +1,59 @@
+package editor
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/operate/lookup"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/spore"
+)
+
+// Usage is how much a spore's model can hold, in tokens, and what all its turns have cost.
+type Usage struct {
+	Window int64
+	Cost   money.Micros
+	// lastSeq is the latest event that Cost covers.
+	lastSeq int64
+}
+
+// Count brings Cost up to a usage event, which spares a follower from summing all turns again.
+func (s *Usage) Count(seq int64, usage event.Usage) {
+	if seq > s.lastSeq {
+		s.Cost, s.lastSeq = s.Cost+money.Micros(math.Round(usage.Cost*float64(money.Dollar))), seq
+	}
+}
+
+// UsageOf takes the definition's history for the window of a model that has no known one.
+func UsageOf(host *spore.Host, name string) (standing Usage, err error) {
+	_, def, err := lookup.Definition(host.Config, name)
+	if err != nil {
+		return standing, err
+	}
+	price, _ := host.Config.Price(def.Model)
+	standing.Window = cmp.Or(price.Window, def.History)
+	err = lookup.Read(host.Config, name, func(tx record.Tx) { standing.Cost, standing.lastSeq = tx.TotalCost(), tx.LastSeq() })
+	return standing, err
+}
+
+// Title is the start of a spore's first message, or else its name.
+func Title(host *spore.Host, name string) string {
+	var first record.Message
+	_ = lookup.Read(host.Config, name, func(tx record.Tx) { first, _ = tx.MessageAfter(0) })
+	return cmp.Or(plain.Line(first.Text, 80), name)
+}
+
+// CallArgs is the whole of a call's arguments, of which its event may have only the start.
+func CallArgs(host *spore.Host, name, runID string, callNo int) (args string) {
+	_ = lookup.Read(host.Config, name, func(tx record.Tx) { args = tx.CallArgs(runID, callNo) })
+	return args
+}
+
+// CallResult is the same for the result of a recent call. It is found once the calls before it have ended too.
+func CallResult(host *spore.Host, name, turnID, callID string) (text string, found bool) {
+	_ = lookup.Read(host.Config, name, func(tx record.Tx) { text, found = tx.CallResult(turnID, callID) })
+	return text, found
+}
