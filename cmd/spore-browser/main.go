@@ -27,7 +27,7 @@ type grammar struct {
 
 func main() {
 	err := run(os.Args[1:])
-	if fault.Is(err, browser.Failed) {
+	if fault.Is(err, fault.BrowserFailed) {
 		err = cli.WithStatus(err, cli.Failed)
 	}
 	cli.Exit("browser", err, false)

@@ -22,9 +22,9 @@ func main() {
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "spore-confine:", err)
 		switch status = failedStatus; fault.From(err, fault.Internal).Type {
-		case sandbox.CannotRun:
+		case fault.CannotExecute:
 			status = cannotRunStatus
-		case sandbox.NoProgram:
+		case fault.CommandNotFound:
 			status = notFoundStatus
 		}
 	}

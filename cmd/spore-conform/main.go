@@ -16,7 +16,6 @@ import (
 	"github.com/spore/spore/pkg/base/version"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/conform"
-	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
 	"github.com/spore/spore/pkg/ui/render"
@@ -101,7 +100,7 @@ func (f *flags) run() error {
 		}
 	}
 	if ctx.Err() != nil {
-		err = cli.WithStatus(fault.New(protocol.Cancelled, "interrupted after %d of %d tasks", len(results), len(tasks)), cli.Failed)
+		err = cli.WithStatus(fault.New(fault.Cancelled, "interrupted after %d of %d tasks", len(results), len(tasks)), cli.Failed)
 	}
 	if len(results) == 0 {
 		return err

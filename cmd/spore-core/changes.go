@@ -117,7 +117,7 @@ func (v *acceptVerb) Run(flags *globals, host *spore.Host) error {
 
 // reportSettled fails if anything was left alone, since a script could not otherwise tell.
 func reportSettled(flags *globals, name string, settled spore.Settled, err error) error {
-	if fault.Is(err, spore.NothingToDo) {
+	if fault.Is(err, fault.NothingToDo) {
 		return cli.WithStatus(err, cli.Failed)
 	}
 	if err == nil && flags.JSON {

@@ -42,7 +42,7 @@ func (v *hereVerb) Run(flags *globals, host *spore.Host) error {
 		cli.Notef("spore: %[1]s was already there, and is unchanged; spore model %[1]s and spore edit %[1]s change it", found.Name)
 	}
 	if screen, err := sibling.Path("spore-tui"); err == nil && !flags.JSON && cli.IsScreen() {
-		return fault.From(syscall.Exec(screen, []string{screen, found.Name}, os.Environ()), sibling.Missing)
+		return fault.From(syscall.Exec(screen, []string{screen, found.Name}, os.Environ()), fault.NotInstalled)
 	}
 	return flags.outcome(found, "%s", found.Name)
 }

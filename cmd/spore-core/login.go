@@ -34,5 +34,5 @@ func (v *providerLogin) handOver(flags *globals, args ...string) error {
 	if flags.JSON {
 		args = append(args, "--json")
 	}
-	return fault.From(syscall.Exec(path, append([]string{path}, args...), os.Environ()), sibling.Missing)
+	return fault.From(syscall.Exec(path, append([]string{path}, args...), os.Environ()), fault.NotInstalled)
 }

@@ -51,7 +51,7 @@ func run(flags *globals, args []string) error {
 		chosen = verbs[index : index+1]
 	} else if !strings.HasPrefix(args[0], "-") && !strings.Contains(args[0], "/") {
 		if path, err := sibling.Path("spore-" + args[0]); err == nil {
-			return fault.From(syscall.Exec(path, append([]string{path}, args[1:]...), os.Environ()), sibling.Missing)
+			return fault.From(syscall.Exec(path, append([]string{path}, args[1:]...), os.Environ()), fault.NotInstalled)
 		}
 	}
 	parsed, err := cli.Parse("spore", description, flags, markDashedText(args),

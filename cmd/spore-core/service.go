@@ -181,7 +181,7 @@ func (v *serviceLog) Run(flags *globals, host *spore.Host) error {
 		journal := s.Journal(args...)
 		journal.Stdout, journal.Stderr = os.Stdout, os.Stderr
 		if err := journal.Run(); err != nil {
-			return fault.New(service.Failed, "journalctl: %w", err)
+			return fault.New(fault.ServiceFailed, "journalctl: %w", err)
 		}
 		return nil
 	})

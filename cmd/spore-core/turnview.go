@@ -11,7 +11,6 @@ import (
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/message"
-	"github.com/spore/spore/pkg/runner"
 	"github.com/spore/spore/pkg/runner/front"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
@@ -99,7 +98,7 @@ func (v *turnView) watch(host *spore.Host, follow func(context.Context, spore.Ob
 		}
 		cli.Notef("spore: the turn runs on; spore attach %[1]s follows it, and spore stop %[1]s ends it", v.name)
 		return detached
-	case fault.Is(err, runner.Crashed):
+	case fault.Is(err, fault.Crashed):
 		return cli.WithStatus(err, cli.Failed)
 	case err != nil:
 		return err

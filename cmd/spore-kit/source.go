@@ -12,7 +12,6 @@ import (
 	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/door"
 	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/protocol/source"
@@ -112,7 +111,7 @@ func readBody(value string) ([]byte, error) {
 func fetchSource(conn *rpc.Conn, call source.Call) ([]byte, error) {
 	status, reply, err := callSource(conn, call)
 	switch {
-	case fault.Is(err, protocol.Unreachable):
+	case fault.Is(err, fault.Unreachable):
 		cli.Notef("source: %s", err)
 		return nil, cli.Failed
 	case err == nil && status/100 != 2:

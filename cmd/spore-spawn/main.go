@@ -54,5 +54,5 @@ func handOver(args []string) error {
 	if err != nil {
 		return err
 	}
-	return fault.From(syscall.Exec(path, append([]string{path, cell.Verb}, args...), os.Environ()), sibling.Missing)
+	return fault.From(syscall.Exec(path, append([]string{path, cell.Verb}, args...), os.Environ()), fault.NotInstalled)
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/alecthomas/kong"
 	"golang.org/x/sys/unix"
 
-	"github.com/spore/spore/pkg/base/rights"
 	"github.com/spore/spore/pkg/base/version"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/lookup"
@@ -80,7 +79,7 @@ func (t *tail) run() error {
 		}
 		t.Name = ws.Name
 	}
-	if err := lookup.KeepOnlyRecords(host.Config, t.Name); fault.Is(err, rights.NoLandlock) {
+	if err := lookup.KeepOnlyRecords(host.Config, t.Name); fault.Is(err, fault.NoLandlock) {
 		cli.Notef("spore-tail: keeping all its rights: %s", err)
 	} else if err != nil {
 		return err

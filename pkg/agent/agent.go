@@ -26,7 +26,7 @@ func Run(runner *rpc.Conn, start tool.Starter) error {
 	case <-runner.Done():
 		return nil
 	case err := <-ended:
-		if fault.Is(err, rpc.Closed) {
+		if fault.Is(err, fault.PeerGone) {
 			return nil
 		}
 		return err

@@ -64,10 +64,10 @@ func TestRetries(t *testing.T) {
 		failure  fault.Type
 	}{
 		"passing":       {[]mockprovider.Reply{soon, soon, using(1, 1)}, time.Hour, 3, ""},
-		"bounded":       {[]mockprovider.Reply{soon}, time.Hour, 1 + retriesAlone, protocol.RateLimit},
-		"long wait":     {[]mockprovider.Reply{busy("Retry-After", "172800")}, 100 * time.Hour, 1, protocol.RateLimit},
-		"past deadline": {[]mockprovider.Reply{busy("Retry-After", "50")}, 40 * time.Second, 1, protocol.RateLimit},
-		"bad key":       {[]mockprovider.Reply{{Status: http.StatusUnauthorized}}, time.Hour, 1, protocol.AuthInvalid},
+		"bounded":       {[]mockprovider.Reply{soon}, time.Hour, 1 + retriesAlone, fault.RateLimit},
+		"long wait":     {[]mockprovider.Reply{busy("Retry-After", "172800")}, 100 * time.Hour, 1, fault.RateLimit},
+		"past deadline": {[]mockprovider.Reply{busy("Retry-After", "50")}, 40 * time.Second, 1, fault.RateLimit},
+		"bad key":       {[]mockprovider.Reply{{Status: http.StatusUnauthorized}}, time.Hour, 1, fault.AuthInvalid},
 	} {
 		t.Run(name, func(t *testing.T) {
 			route, mock := play(t, "lab", c.replies...)
@@ -81,7 +81,7 @@ func TestRetries(t *testing.T) {
 			}
 			wantFailure(t, result, c.failure)
 			want(t, "spent", runner.spentToday(), "$0.00")
-			want(t, "reset time given", strings.Contains(result.Failure.Next, "try again after 20"), c.failure == protocol.RateLimit)
+			want(t, "reset time given", strings.Contains(result.Failure.Next, "try again after 20"), c.failure == fault.RateLimit)
 		})
 	}
 }
@@ -102,7 +102,7 @@ func TestFallback(t *testing.T) {
 	}
 	first, _ := play(t, "first", mockprovider.Reply{Status: http.StatusUnauthorized})
 	second, _ := play(t, "second", using(1, 1))
-	wantFailure(t, inProcess(t).open(first, second).ask(protocol.ModelCall{}), protocol.AuthInvalid)
+	wantFailure(t, inProcess(t).open(first, second).ask(protocol.ModelCall{}), fault.AuthInvalid)
 }
 
 func TestCutStreamIsChargedAndRetried(t *testing.T) {
@@ -120,7 +120,7 @@ func TestCutToolCallIsChargedItsArguments(t *testing.T) {
 		route, _ := play(t, "lab", mockprovider.Reply{Calls: []message.Call{write}, Cut: true})
 		route.API = api
 		result := inProcess(t).open(route).ask(protocol.ModelCall{Deadline: 1})
-		wantFailure(t, result, protocol.NetError)
+		wantFailure(t, result, fault.NetError)
 		if output := result.Charges[0].Usage.Output; output < 2000 || output > 2200 {
 			t.Errorf("%s: charged %d tokens of output, want about 2000", api, output)
 		}
@@ -135,7 +135,7 @@ func TestCancel(t *testing.T) {
 	<-run.deltas
 	must(t, run.Notify(protocol.BrokerCancel, nil))
 	result := wait()
-	wantFailure(t, result, protocol.Cancelled)
+	wantFailure(t, result, fault.Cancelled)
 	if charge := result.Charges[0]; !charge.Estimated || charge.Usage.Output == 0 || charge.Cost != runner.spentToday() || charge.Cost > 1000 {
 		t.Fatalf("charged %+v, want what was seen", charge)
 	}
@@ -143,7 +143,7 @@ func TestCancel(t *testing.T) {
 	wait = run.start(protocol.ModelCall{})
 	<-run.retries
 	must(t, run.Notify(protocol.BrokerCancel, nil))
-	wantFailure(t, wait(), protocol.Cancelled)
+	wantFailure(t, wait(), fault.Cancelled)
 
 	must(t, run.Notify(protocol.BrokerCancel, nil))
 	wantAnswer(t, run.ask(protocol.ModelCall{}))

@@ -32,10 +32,10 @@ func TestARefusedCapIsLowered(t *testing.T) {
 		"a limit":             {"max_tokens is too large: CAP. This model supports at most 4096 completion tokens.", 9, 4096, "[8192 4096 4096]", ""},
 		"a range":             {"Range of max_tokens should be [1, 2000]", 9, 2000, "[8192 2000 2000]", ""},
 		"no figure":           {"max_tokens is too large", 9, 3000, "[8192 4096 2048 2048]", ""},
-		"a prompt too long":   {summed, 8100, 92, "[8192]", protocol.ContextOverflow},
-		"the prompt alone":    {window + ". However, your messages resulted in PROMPT tokens.", 9000, 0, "[8192]", protocol.ContextOverflow},
-		"never low enough":    {"max_tokens is too large", 9, 0, "[8192 4096 2048 1024 512 256]", protocol.ProviderError},
-		"not for being large": {"Unsupported parameter: 'max_tokens'", 9, 0, "[8192]", protocol.ProviderError},
+		"a prompt too long":   {summed, 8100, 92, "[8192]", fault.ContextOverflow},
+		"the prompt alone":    {window + ". However, your messages resulted in PROMPT tokens.", 9000, 0, "[8192]", fault.ContextOverflow},
+		"never low enough":    {"max_tokens is too large", 9, 0, "[8192 4096 2048 1024 512 256]", fault.ProviderError},
+		"not for being large": {"Unsupported parameter: 'max_tokens'", 9, 0, "[8192]", fault.ProviderError},
 	} {
 		t.Run(name, func(t *testing.T) {
 			route, mock := serve(t, "lab", func(r *mockprovider.Request) mockprovider.Reply {

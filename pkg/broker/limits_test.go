@@ -8,6 +8,7 @@ import (
 
 	"github.com/spore/spore/pkg/base/money"
 	"github.com/spore/spore/pkg/config/catalogue"
+	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/protocol/price"
@@ -24,9 +25,9 @@ func TestOutputIsCappedToWhatIsLeft(t *testing.T) {
 	route, mock := play(t, "lab", using(9, 5000))
 	run := inProcess(t).open(route)
 	result := run.ask(within(cent))
-	wantFailure(t, result, protocol.CostLimit)
+	wantFailure(t, result, fault.CostLimit)
 	want(t, "caps, cost and notices", []any{caps(mock), cost(result), len(run.retries)}, "[[998] $0.009998 0]")
-	wantFailure(t, run.ask(within(cent)), protocol.CostLimit)
+	wantFailure(t, run.ask(within(cent)), fault.CostLimit)
 	want(t, "requests", len(mock.Requests()), 1)
 	wantAnswer(t, run.ask(within(10*cent)))
 }
@@ -79,8 +80,8 @@ func TestInputIsPredictedFromTheLastCount(t *testing.T) {
 		return run.ask(request)
 	}
 	wantAnswer(t, ask(time.Second, ""))
-	wantFailure(t, ask(time.Hour, ""), protocol.CostLimit)
-	wantFailure(t, ask(time.Second, "sum up"), protocol.CostLimit)
+	wantFailure(t, ask(time.Hour, ""), fault.CostLimit)
+	wantFailure(t, ask(time.Second, "sum up"), fault.CostLimit)
 
 	for usage, fits := range map[message.Usage]bool{{Input: 100_000}: false, {Input: 99_000, CacheRead: 1000}: true} {
 		route, _ := play(t, "lab", mockprovider.Reply{Text: "ok", Usage: &usage})
@@ -95,7 +96,7 @@ func TestUnpricedCountsAtTheDearest(t *testing.T) {
 	route.Price = catalogue.Lookup("lab", "m1")
 	run := inProcess(t).open(route)
 	refused := run.ask(within(cent))
-	wantFailure(t, refused, protocol.CostLimit)
+	wantFailure(t, refused, fault.CostLimit)
 	want(t, "hint", strings.Contains(refused.Failure.Next, "spore provider price lab/m1"), true)
 	charge := run.ask(within(money.Dollar)).Charges[0]
 	want(t, "charge", []any{charge.Unpriced, charge.Cost}, "[true $0.21]")
@@ -107,7 +108,7 @@ func TestFreeModelPassesASpentLimit(t *testing.T) {
 	free.Price = price.Model{}
 	runner, request := inProcess(t), protocol.ModelCall{Ceilings: protocol.Ceilings{Month: money.Dollar}}
 	wantAnswer(t, runner.open(paid).ask(request))
-	wantFailure(t, runner.open(paid).ask(request), protocol.SpendLimit)
+	wantFailure(t, runner.open(paid).ask(request), fault.SpendLimit)
 	wantAnswer(t, runner.open(free).ask(request))
 }
 

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/testscript/mockprovider"
 )
@@ -42,7 +43,7 @@ func TestFiftyBrokersRaceForTheLastDollar(t *testing.T) {
 		if total += cost(result); result.Failure == nil {
 			answered++
 		} else {
-			wantFailure(t, result, protocol.SpendLimit)
+			wantFailure(t, result, fault.SpendLimit)
 		}
 	}
 	want(t, "answers", answered, 14)
@@ -104,7 +105,7 @@ func TestTrustsTheHostsAuthorities(t *testing.T) {
 	for _, variable := range []string{"SSL_CERT_FILE=" + file, "SSL_CERT_DIR=" + dir} {
 		wantAnswer(t, asProcess(t, t.TempDir(), variable).open(route).ask(protocol.ModelCall{}))
 	}
-	wantFailure(t, asProcess(t, t.TempDir()).open(route).ask(protocol.ModelCall{}), protocol.NetError)
+	wantFailure(t, asProcess(t, t.TempDir()).open(route).ask(protocol.ModelCall{}), fault.NetError)
 }
 
 func TestUsesTheHostsProxy(t *testing.T) {

@@ -20,7 +20,7 @@ func (c *Config) CheckAddress(p Provider) error {
 	if p.Added || p.Free || named == "" || hostOf(named) == hostOf(p.URL) {
 		return nil
 	}
-	return fault.New(MissingKey, "%s names another server than %s, and the key may be that server's", p.AddressName(), hostOf(p.URL)).
+	return fault.New(fault.MissingKey, "%s names another server than %s, and the key may be that server's", p.AddressName(), hostOf(p.URL)).
 		Hint("say which to use with spore provider add %s --url URL, or unset the variable", p.Name)
 }
 

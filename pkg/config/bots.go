@@ -53,7 +53,7 @@ func (c *Config) BotNames() (names []string) {
 func ReadBot(read func(string) (ServerFile, error), name string) (Bot, error) {
 	if name == "" || !textfile.IsVariable(botVariable(name)) {
 		// It is not quoted: it may be the token.
-		return Bot{}, fault.New(Invalid, "that is not a name for a bot").Hint("use a letter, then letters, digits, - or _")
+		return Bot{}, fault.New(fault.BadConfig, "that is not a name for a bot").Hint("use a letter, then letters, digits, - or _")
 	}
 	file, err := read(BotFile(name))
 	if err != nil {
@@ -74,17 +74,17 @@ func (f ServerFile) bot() (Bot, error) {
 		case "token":
 			bot.Variable = strings.TrimSuffix(strings.TrimPrefix(m.text(), "${"), "}")
 			if m.text() != "${"+bot.Variable+"}" || !textfile.IsVariable(bot.Variable) {
-				err = fault.New(Invalid, "it names a variable, and is never the token itself").Hint(`write "${%s}", and set that in the environment file`, botVariable(name))
+				err = fault.New(fault.BadConfig, "it names a variable, and is never the token itself").Hint(`write "${%s}", and set that in the environment file`, botVariable(name))
 			}
 		case "api":
 			bot.API, err = BotAPI(m.text())
 		case "chats":
 			err = bot.readChats(m.value)
 		default:
-			err = fault.New(Invalid, "unknown key").Hint("%s", suggest.Hint(m.key, []string{"token", "chats", "api"}))
+			err = fault.New(fault.BadConfig, "unknown key").Hint("%s", suggest.Hint(m.key, []string{"token", "chats", "api"}))
 		}
-		if failure := fault.From(err, Invalid); failure != nil {
-			return Bot{}, fault.New(Invalid, "%s:%d: %.20s: %s", f.Path, m.line, m.key, failure.Message).Hint("%s", failure.Next)
+		if failure := fault.From(err, fault.BadConfig); failure != nil {
+			return Bot{}, fault.New(fault.BadConfig, "%s:%d: %.20s: %s", f.Path, m.line, m.key, failure.Message).Hint("%s", failure.Next)
 		}
 	}
 	bot.Token = f.Env(bot.Variable)
@@ -97,11 +97,11 @@ func (b *Bot) readChats(value json.RawMessage) error {
 		id, notNumber := strconv.ParseInt(strings.TrimSpace(chat.key), 10, 64)
 		switch {
 		case notNumber != nil || id == 0:
-			return fault.New(Invalid, "%.20q is not a chat's number", chat.key).Hint("spore telegram add %s SPORE finds it", b.Name)
+			return fault.New(fault.BadConfig, "%.20q is not a chat's number", chat.key).Hint("spore telegram add %s SPORE finds it", b.Name)
 		case b.Chats[id] != "":
-			return fault.New(Invalid, "the chat %d is there twice", id).Hint("keep one of the two")
+			return fault.New(fault.BadConfig, "the chat %d is there twice", id).Hint("keep one of the two")
 		case chat.value[0] != '"' || chat.text() == "" || chat.text() == ".":
-			return fault.New(Invalid, "the chat %d needs the name of one spore", id).Hint(`write "%d": "NAME"`, id)
+			return fault.New(fault.BadConfig, "the chat %d needs the name of one spore", id).Hint(`write "%d": "NAME"`, id)
 		}
 		b.Chats[id] = chat.text()
 	}
@@ -116,7 +116,7 @@ func BotAPI(text string) (string, error) {
 			return strings.TrimRight(text, "/"), nil
 		}
 	}
-	return "", fault.New(Invalid, "that is not the address of a Bot API server").Hint("write https://HOST, or http://127.0.0.1:PORT for one on this machine")
+	return "", fault.New(fault.BadConfig, "that is not the address of a Bot API server").Hint("write https://HOST, or http://127.0.0.1:PORT for one on this machine")
 }
 
 // BindChat writes a chat into a bot's file, which it makes if need be. An empty spore removes the chat.

@@ -17,9 +17,6 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// Invalid is the type of the error for a configuration that cannot be used.
-const Invalid fault.Type = "BAD_CONFIG"
-
 // MaxSize is the limit on each file.
 const MaxSize = units.MB
 
@@ -114,7 +111,7 @@ func ExpandHome(path string) (string, error) {
 	}
 	home := os.Getenv("HOME")
 	if !filepath.IsAbs(home) {
-		return "", fault.New(Invalid, "cannot find %s, as HOME is not an absolute path", path).Hint("set HOME")
+		return "", fault.New(fault.BadConfig, "cannot find %s, as HOME is not an absolute path", path).Hint("set HOME")
 	}
 	return filepath.Join(home, rest), nil
 }

@@ -59,7 +59,7 @@ func TestNoSlipSilentlyLiftsALimit(t *testing.T) {
 		`{"providers": {"lab": {"api": "chat"}}}`:   "needs an api",
 		`{"providers": {"openai": {"url": "h:1"}}}`: "not an http or https address",
 	} {
-		if _, err := loadFrom(t, text, ""); !fault.Is(err, Invalid) || !strings.Contains(err.Error(), want) {
+		if _, err := loadFrom(t, text, ""); !fault.Is(err, fault.BadConfig) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", text, err, want)
 		}
 	}
@@ -108,7 +108,7 @@ func TestRoutes(t *testing.T) {
 		t.Errorf("got %+v", p)
 	}
 	for model, variable := range map[string]string{"openai/m": "OPENAI_API_KEY", "far-away/m": "FAR_AWAY_API_KEY"} {
-		if _, err := c.Route(model, ""); !fault.Is(err, MissingKey) || !strings.Contains(err.Error(), variable) {
+		if _, err := c.Route(model, ""); !fault.Is(err, fault.MissingKey) || !strings.Contains(err.Error(), variable) {
 			t.Errorf("%s: got %v", model, err)
 		}
 	}

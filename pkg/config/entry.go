@@ -29,7 +29,7 @@ func (f ServerFile) Root() (Entry, error) {
 
 // Wrong is an error about the entry.
 func (e Entry) Wrong(format string, args ...any) *fault.Error {
-	return fault.New(Invalid, "%s: "+format, append([]any{strings.TrimSuffix(e.file+": "+e.keys, ": ")}, args...)...)
+	return fault.New(fault.BadConfig, "%s: "+format, append([]any{strings.TrimSuffix(e.file+": "+e.keys, ": ")}, args...)...)
 }
 
 // Members lists an object's entries in order.

@@ -36,7 +36,7 @@ func (c *Config) Stored(name string) bool { return c.variables[name] != "" }
 // CheckKey refuses a key that could not travel in a header. The error calls it what, and never shows it.
 func CheckKey(what, key string) error {
 	if !fitsHeader(key) {
-		return fault.New(MissingKey, "%s has a space or a character that no key has", what).Hint("copy the key again")
+		return fault.New(fault.MissingKey, "%s has a space or a character that no key has", what).Hint("copy the key again")
 	}
 	return nil
 }
@@ -65,7 +65,7 @@ func (c *Config) replaceEnv(name string, added ...string) error {
 		return textfile.OpenError(path, err)
 	}
 	return textfile.Update(path, MaxSize, func(before []byte) ([]byte, error) {
-		lines, err := textfile.Lines(Invalid, path, before)
+		lines, err := textfile.Lines(fault.BadConfig, path, before)
 		if err != nil {
 			return nil, err
 		}
@@ -91,7 +91,7 @@ func parseEnvironment(path string, text []byte) (map[string]string, error) {
 	if len(text) == 0 {
 		return nil, nil
 	}
-	lines, err := textfile.Lines(Invalid, path, text)
+	lines, err := textfile.Lines(fault.BadConfig, path, text)
 	if err != nil {
 		return nil, err
 	}
@@ -102,11 +102,11 @@ func parseEnvironment(path string, text []byte) (map[string]string, error) {
 		}
 		name, written, ok := assignment(line)
 		if !ok {
-			return nil, fault.New(Invalid, "%s:%d: this line sets no variable", path, i+1).Hint("write NAME=value, or start it with #")
+			return nil, fault.New(fault.BadConfig, "%s:%d: this line sets no variable", path, i+1).Hint("write NAME=value, or start it with #")
 		}
 		if start := strings.TrimSpace(written); start != "" && (start[0] == '"' || start[0] == '\'') {
 			if _, rest, closed := textfile.Quoted(start); !closed || !textfile.Blank(rest) {
-				return nil, fault.New(Invalid, "%s:%d: the quotes do not enclose the value", path, i+1).Hint("close them at the end of the line")
+				return nil, fault.New(fault.BadConfig, "%s:%d: the quotes do not enclose the value", path, i+1).Hint("close them at the end of the line")
 			}
 		}
 		variables[name], _ = textfile.Value(written)

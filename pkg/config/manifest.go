@@ -14,7 +14,7 @@ import (
 )
 
 // BadPlugin is the type of the error for a plugin that cannot be used as it is written.
-const BadPlugin fault.Type = "BAD_PLUGIN"
+const BadPlugin = fault.BadPlugin
 
 // The kinds of a plugin's setting.
 const (
@@ -53,16 +53,16 @@ type PluginSource struct {
 // ParseManifest checks all that the text alone can show.
 func ParseManifest(path string, text []byte) (m Manifest, err error) {
 	members, err := parseFile(path, text)
-	if failure := fault.From(err, BadPlugin); failure != nil {
-		return m, fault.New(BadPlugin, "%s", failure.Message).Hint("%s", failure.Next)
+	if failure := fault.From(err, fault.BadPlugin); failure != nil {
+		return m, fault.New(fault.BadPlugin, "%s", failure.Message).Hint("%s", failure.Next)
 	}
 	for _, field := range members {
-		if failure := fault.From(m.set(field), BadPlugin); failure != nil {
-			return m, fault.New(BadPlugin, "%s:%d: %.40s: %s", path, field.line, field.key, failure.Message).Hint("%s", failure.Next)
+		if failure := fault.From(m.set(field), fault.BadPlugin); failure != nil {
+			return m, fault.New(fault.BadPlugin, "%s:%d: %.40s: %s", path, field.line, field.key, failure.Message).Hint("%s", failure.Next)
 		}
 	}
 	if m.Description == "" {
-		return m, fault.New(BadPlugin, "%s has no description", path).Hint(`add "description": "what it does, in a line"`)
+		return m, fault.New(fault.BadPlugin, "%s has no description", path).Hint(`add "description": "what it does, in a line"`)
 	}
 	return m, nil
 }
@@ -82,7 +82,7 @@ func (m *Manifest) set(field member) (err error) {
 		m.Precursors, err = field.localPath()
 	case "contain":
 		if m.Contain = field.text() == "true"; !m.Contain && field.text() != "false" {
-			err = fault.New(BadPlugin, "it is neither true nor false")
+			err = fault.New(fault.BadPlugin, "it is neither true nor false")
 		}
 	case "programs":
 		m.Programs, err = field.table(checkPluginVariable, member.localPath)
@@ -95,14 +95,14 @@ func (m *Manifest) set(field member) (err error) {
 	case "$schema":
 	default:
 		known := []string{"description", "version", "programs", "env", "settings", "sources", "reference", "precursors", "contain"}
-		err = fault.New(BadPlugin, "unknown key").Hint("%s", suggest.Hint(field.key, known))
+		err = fault.New(fault.BadPlugin, "unknown key").Hint("%s", suggest.Hint(field.key, known))
 	}
 	return err
 }
 
 func (m member) scalar() (string, error) {
 	if strings.ContainsAny(string(m.value[:1]), "{[n") || strings.Contains(m.text(), "\x00") {
-		return "", fault.New(BadPlugin, "%.40s is not a string", string(m.value))
+		return "", fault.New(fault.BadPlugin, "%.40s is not a string", string(m.value))
 	}
 	return m.text(), nil
 }
@@ -110,7 +110,7 @@ func (m member) scalar() (string, error) {
 func (m member) localPath() (string, error) {
 	path, err := m.scalar()
 	if err == nil && !filepath.IsLocal(path) {
-		err = fault.New(BadPlugin, "%.200q is not a path within the plugin", path).Hint("put the file in the plugin's directory")
+		err = fault.New(fault.BadPlugin, "%.200q is not a path within the plugin", path).Hint("put the file in the plugin's directory")
 	}
 	return filepath.Clean(path), err
 }
@@ -128,10 +128,10 @@ func (m member) table(checkKey func(string) error, read func(member) (string, er
 
 func checkPluginVariable(name string) error {
 	if !textfile.IsVariable(name) {
-		return fault.New(BadPlugin, "%.80q is not the name of a variable", name).Hint("use letters, digits and _")
+		return fault.New(fault.BadPlugin, "%.80q is not the name of a variable", name).Hint("use letters, digits and _")
 	}
 	if slices.Contains([]string{"PATH", "HOME", "TMPDIR"}, name) || strings.HasSuffix(strings.ToUpper(name), "_PROXY") {
-		return fault.New(BadPlugin, "%s is the sandbox's own", name).Hint("choose another variable")
+		return fault.New(fault.BadPlugin, "%s is the sandbox's own", name).Hint("choose another variable")
 	}
 	return nil
 }
@@ -139,7 +139,7 @@ func checkPluginVariable(name string) error {
 func settingKind(m member) (string, error) {
 	kind := strings.ToLower(m.text())
 	if kind != TextSetting && kind != PortSetting {
-		return "", fault.New(BadPlugin, "%s has the kind %.40q", m.key, kind).Hint(`write "text" or "port"`)
+		return "", fault.New(fault.BadPlugin, "%s has the kind %.40q", m.key, kind).Hint(`write "text" or "port"`)
 	}
 	return kind, nil
 }
@@ -162,8 +162,8 @@ func pluginSources(field member) (sources []PluginSource, err error) {
 		if err = workspace.CheckName(entry.key); err == nil {
 			err = blank.readSource(entry, &parsed)
 		}
-		if failure := fault.From(err, BadPlugin); failure != nil {
-			return nil, fault.New(BadPlugin, "%.80s: %s", entry.key, failure.Message).Hint("%s", failure.Next)
+		if failure := fault.From(err, fault.BadPlugin); failure != nil {
+			return nil, fault.New(fault.BadPlugin, "%.80s: %s", entry.key, failure.Message).Hint("%s", failure.Next)
 		}
 		found.Host = (&url.URL{Scheme: parsed.URL.Scheme, Host: parsed.URL.Host}).String()
 		sources = append(sources, found)
@@ -184,7 +184,7 @@ func (c *Config) PluginSource(given PluginSource) (filled source.Source, err err
 		}
 		return sources[0], nil
 	}
-	if failure := fault.From(c.readSource(given.entry, &filled), Invalid); failure != nil {
+	if failure := fault.From(c.readSource(given.entry, &filled), fault.BadConfig); failure != nil {
 		return filled, fault.New(failure.Type, "source %s: %s", given.Name, failure.Message).Hint("%s", failure.Next)
 	}
 	return filled, nil

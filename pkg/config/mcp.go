@@ -88,7 +88,7 @@ func (c *Config) readMCPServer(entry Entry) (mcpspec.Server, error) {
 	server = server.Map(func(text string) string {
 		filled, missing := c.fillBraces(text)
 		if missing != "" && err == nil {
-			err = fault.New(MissingKey, "the MCP server %s needs %.80s, which is not set", entry.Key, missing).Hint("add it to %s", c.EnvironmentPath())
+			err = fault.New(fault.MissingKey, "the MCP server %s needs %.80s, which is not set", entry.Key, missing).Hint("add it to %s", c.EnvironmentPath())
 		}
 		return filled
 	})

@@ -63,7 +63,7 @@ func (c *Config) VectorStore() (store VectorStore, err error) {
 		"paths": func(e Entry) error { return e.Read(paths) },
 	})
 	store.CollectionField = cmp.Or(store.CollectionField, "collection")
-	if failure := fault.From(c.readSource(member{value: endpoint.encode()}, &store.Source), Invalid); failure != nil && err == nil {
+	if failure := fault.From(c.readSource(member{value: endpoint.encode()}, &store.Source), fault.BadConfig); failure != nil && err == nil {
 		err = fault.New(failure.Type, "%s: %s", path, failure.Message).Hint("%s", failure.Next)
 	}
 	return store, err

@@ -28,7 +28,7 @@ func parseFile(path string, data []byte) (object, error) {
 	if len(data) == 0 {
 		return nil, nil
 	}
-	decoded, err := textfile.Text(Invalid, path, data)
+	decoded, err := textfile.Text(fault.BadConfig, path, data)
 	if err != nil {
 		return nil, err
 	}
@@ -38,12 +38,12 @@ func parseFile(path string, data []byte) (object, error) {
 	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
 		line := 1 + bytes.Count(text[:max(syntax.Offset-1, 0)], []byte("\n"))
-		return nil, fault.New(Invalid, "%s:%d: %w", path, line, syntax).
+		return nil, fault.New(fault.BadConfig, "%s:%d: %w", path, line, syntax).
 			Hint("write plain JSON: straight double quotes, no comments, and no comma before a closing brace")
 	}
 	members, err := parseObject(text)
 	if err != nil {
-		return nil, fault.New(Invalid, "%s: %w", path, err)
+		return nil, fault.New(fault.BadConfig, "%s: %w", path, err)
 	}
 	return members, nil
 }
@@ -139,7 +139,7 @@ func setMember(path string, keys []string, value json.RawMessage, check func(bef
 			return nil, err
 		}
 		if members, err = members.with(keys, value); err != nil {
-			return nil, fault.New(Invalid, "%s: %s: %w", path, keys[0], err)
+			return nil, fault.New(fault.BadConfig, "%s: %s: %w", path, keys[0], err)
 		}
 		var after bytes.Buffer
 		if err := json.Indent(&after, append(members.encode(), '\n'), "", "  "); err != nil {

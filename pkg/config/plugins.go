@@ -34,7 +34,7 @@ func (c *Config) parseAllowances(text []byte) (map[string]Allowance, error) {
 	members, err := parseFile(c.allowancePath(), text)
 	allowed := map[string]Allowance{}
 	if err == nil && json.Unmarshal(members.encode(), &allowed) != nil {
-		err = fault.New(Invalid, "%s is malformed", c.allowancePath()).Hint("remove it, and run spore plugin allow again")
+		err = fault.New(fault.BadConfig, "%s is malformed", c.allowancePath()).Hint("remove it, and run spore plugin allow again")
 	}
 	return allowed, err
 }

@@ -73,7 +73,7 @@ func (c *Config) Provider(name string) (Provider, error) {
 	for _, provider := range all {
 		names = append(names, provider.Name)
 	}
-	unknown := fault.New(UnknownProvider, "no provider is named %.40q", name)
+	unknown := fault.New(fault.UnknownProvider, "no provider is named %.40q", name)
 	if nearest, near := suggest.Nearest(name, names); near && len(name) > 3 {
 		return Provider{}, unknown.Hint("did you mean %s? If not, add it with spore provider add", nearest)
 	}

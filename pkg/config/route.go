@@ -12,12 +12,6 @@ import (
 	"github.com/spore/spore/pkg/protocol"
 )
 
-// Why a model is not ready to call.
-const (
-	UnknownProvider fault.Type = "UNKNOWN_PROVIDER"
-	MissingKey      fault.Type = "MISSING_KEY"
-)
-
 const (
 	scriptProvider = "script"
 	maxScript      = 4 * units.MB
@@ -47,10 +41,10 @@ func (c *Config) Route(model, dir string) (protocol.Route, error) {
 	if variable == "" && name == PlanProvider {
 		route.Login = c.LoginPath()
 		if _, err := os.Stat(route.Login); err != nil {
-			return protocol.Route{}, fault.New(MissingKey, "%s needs a sign-in", model).Hint("spore provider login %s", name)
+			return protocol.Route{}, fault.New(fault.MissingKey, "%s needs a sign-in", model).Hint("spore provider login %s", name)
 		}
 	} else if variable == "" && provider.NeedsKey() {
-		return protocol.Route{}, fault.New(MissingKey, "%s needs a key, and %s is not set", model, provider.KeyNames()[0]).
+		return protocol.Route{}, fault.New(fault.MissingKey, "%s needs a key, and %s is not set", model, provider.KeyNames()[0]).
 			Hint("export it, or put it in %s", c.EnvironmentPath())
 	}
 	if err := c.CheckAddress(provider); err != nil {
@@ -74,10 +68,10 @@ func (c *Config) readScript(file, dir string) (string, error) {
 		text, err = textfile.Read(path, maxScript)
 	}
 	if err != nil {
-		return "", fault.From(err, Invalid).Hint("script/FILE names a file of replies, by its absolute path or from the workspace")
+		return "", fault.From(err, fault.BadConfig).Hint("script/FILE names a file of replies, by its absolute path or from the workspace")
 	}
 	// The route travels as JSON, which carries only UTF-8.
-	decoded, err := textfile.Text(Invalid, path, text)
+	decoded, err := textfile.Text(fault.BadConfig, path, text)
 	if err == nil && c.CheckScript != nil {
 		err = c.CheckScript(path, decoded)
 	}

@@ -52,7 +52,7 @@ func (c *Config) Secrets() ([]Secret, error) {
 	for i, m := range members {
 		var stored storedSecret
 		if json.Unmarshal(m.value, &stored) != nil {
-			return nil, fault.New(Invalid, "%s:%d: the secret %.40q is malformed", c.SecretsPath(), m.line, m.key).Hint("set it again with spore secret set")
+			return nil, fault.New(fault.BadConfig, "%s:%d: the secret %.40q is malformed", c.SecretsPath(), m.line, m.key).Hint("set it again with spore secret set")
 		}
 		secrets[i] = Secret{m.key, stored.Env, stored.For, stored.Value}
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/fault"
 )
 
 // The files of spore's servers, in the configuration directory.
@@ -37,7 +38,7 @@ func (c *Config) ServerFile(name string) (file ServerFile, err error) {
 	if file.Text, err = textfile.ReadIfAny(file.Path, MaxSize); err != nil {
 		return file, err
 	}
-	text, err := textfile.Text(Invalid, file.Path, file.Text)
+	text, err := textfile.Text(fault.BadConfig, file.Path, file.Text)
 	// The text is not parsed, so that its secrets stay protected while it is broken.
 	for piece := range strings.SplitSeq(text, `"`) {
 		if variable, named := reference(piece); named {

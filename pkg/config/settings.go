@@ -75,7 +75,7 @@ func (c *Config) readSettings(text []byte) error {
 	}
 	for _, m := range members {
 		if err := c.readMember(m); err != nil {
-			return fault.New(Invalid, "%s:%d: %s", c.Path(), m.line, err.Error())
+			return fault.New(fault.BadConfig, "%s:%d: %s", c.Path(), m.line, err.Error())
 		}
 	}
 	return nil

@@ -34,7 +34,7 @@ func (c *Config) Sources(names []string) ([]source.Source, error) {
 		if !ok {
 			return nil, fault.New(fault.NotFound, "no source named %.80q", name).Hint("add it to %s", c.SourcesPath())
 		}
-		if failure := fault.From(c.readSource(m, &sources[i]), Invalid); failure != nil {
+		if failure := fault.From(c.readSource(m, &sources[i]), fault.BadConfig); failure != nil {
 			return nil, fault.New(failure.Type, "%s:%d: source %s: %s", c.SourcesPath(), m.line, name, failure.Message).Hint("%s", failure.Next)
 		}
 	}
@@ -68,17 +68,17 @@ func (c *Config) readSource(entry member, s *source.Source) error {
 		case "description":
 		default:
 			known := []string{"url", "query", "headers", "method", "methods", "paths", "requires", "description"}
-			err = fault.New(Invalid, "unknown key %.40q", m.key).Hint("%s", suggest.Hint(m.key, known))
+			err = fault.New(fault.BadConfig, "unknown key %.40q", m.key).Hint("%s", suggest.Hint(m.key, known))
 		}
 		if err != nil {
 			return err
 		}
 	}
 	if s.URL, err = url.Parse(address); err != nil || s.URL.Scheme != "http" && s.URL.Scheme != "https" || s.URL.Host == "" {
-		return fault.New(Invalid, "it has no valid url").Hint(`write "url": "https://host/path"`)
+		return fault.New(fault.BadConfig, "it has no valid url").Hint(`write "url": "https://host/path"`)
 	}
 	if s.URL.User != nil {
-		return fault.New(Invalid, "its url has a user").Hint("put credentials in headers")
+		return fault.New(fault.BadConfig, "its url has a user").Hint("put credentials in headers")
 	}
 	for name, value := range s.Headers {
 		if !textfile.IsVariable(strings.ReplaceAll(name, "-", "_")) || strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' }) {
@@ -87,7 +87,7 @@ func (c *Config) readSource(entry member, s *source.Source) error {
 	}
 	query, err := url.ParseQuery(s.URL.RawQuery)
 	if err != nil {
-		return fault.New(Invalid, "the query of its url has a ; or a stray %%").Hint("write them as %%3B and %%25, or move the parameter to query")
+		return fault.New(fault.BadConfig, "the query of its url has a ; or a stray %%").Hint("write them as %%3B and %%25, or move the parameter to query")
 	}
 	for name, value := range s.Headers {
 		keepKey(name, value[strings.LastIndexByte(value, ' ')+1:], s) // after Bearer, or the like
@@ -133,7 +133,7 @@ func setMethods(preferred string, s *source.Source) error {
 
 func (m member) list() (items []string, err error) {
 	if json.Unmarshal(m.value, &items) != nil {
-		return nil, fault.New(Invalid, "%s is not a list of strings", m.key).Hint(`write "%s": ["a", "b"]`, m.key)
+		return nil, fault.New(fault.BadConfig, "%s is not a list of strings", m.key).Hint(`write "%s": ["a", "b"]`, m.key)
 	}
 	return items, nil
 }
@@ -203,11 +203,11 @@ func (c *Config) expand(text string, s *source.Source, spell spelling) (string, 
 		}
 		name, after, closed := strings.Cut(rest, "}")
 		if !closed || !textfile.IsVariable(name) {
-			return "", fault.New(Invalid, "a ${ is not followed by a variable's name and }").Hint("write it like ${SEARCH_KEY}")
+			return "", fault.New(fault.BadConfig, "a ${ is not followed by a variable's name and }").Hint("write it like ${SEARCH_KEY}")
 		}
 		value := c.sourceVariable(name)
 		if value == "" {
-			return "", fault.New(MissingKey, "%s is not set", name).Hint("set it in the environment or in %s", c.EnvironmentPath())
+			return "", fault.New(fault.MissingKey, "%s is not set", name).Hint("set it in the environment or in %s", c.EnvironmentPath())
 		}
 		written, parts := spell(filled.String(), value)
 		if len(value) >= MinSecret {

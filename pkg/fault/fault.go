@@ -12,20 +12,6 @@ import (
 	"syscall"
 )
 
-// Type names a kind of failure. A package declares the types that only it raises.
-type Type string
-
-// The types that many packages raise.
-const (
-	Usage    Type = "BAD_USAGE"
-	NotFound Type = "NOT_FOUND"
-	Exists   Type = "ALREADY_EXISTS"
-	TooLarge Type = "TOO_LARGE"
-	Denied   Type = "DENIED"
-	DiskFull Type = "DISK_FULL"
-	Internal Type = "INTERNAL"
-)
-
 // Error is a failure with a stable type, its cause and the next step to take.
 type Error struct {
 	Type    Type   `json:"type"`

@@ -3,7 +3,6 @@ package protocol
 import (
 	"strings"
 
-	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/netrule"
 )
 
@@ -31,9 +30,6 @@ const (
 
 // ProxyOnly is the argument of a broker whose descriptor 3 is one run's connection, with only these methods.
 const ProxyOnly = "--proxy"
-
-// Unreachable is the type of the error for a source that gave no usable reply.
-const Unreachable fault.Type = "UNREACHABLE"
 
 // NetworkSpec is a run's way out.
 type NetworkSpec struct {

@@ -28,11 +28,11 @@ func (r *Record) Adopt() error {
 	}
 	return r.Write(func(tx Tx) {
 		if !slices.Equal(layout(tx.Tx), expected) {
-			tx.Fail(fault.New(sqlite.Unreadable, "its tables are not those of format %d", Version))
+			tx.Fail(fault.New(fault.DatabaseUnreadable, "its tables are not those of format %d", Version))
 		}
 		var verdict string
 		if tx.Row("PRAGMA quick_check(1)").Scan(&verdict) && verdict != "ok" {
-			tx.Fail(fault.New(sqlite.Unreadable, "it is damaged: %.200q", verdict))
+			tx.Fail(fault.New(fault.DatabaseUnreadable, "it is damaged: %.200q", verdict))
 		}
 		tx.Exec("UPDATE message SET unsafe = 0 WHERE unsafe AND (turnNo IS NULL OR inboxNo > (SELECT coalesce(max(inboxTo), 0) FROM turn))")
 	})

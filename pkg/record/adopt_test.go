@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/record/sqlite"
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
@@ -29,7 +28,7 @@ func TestAnAdoptedRecordCannotLiftConfinement(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := foreign.Adopt(); !fault.Is(err, sqlite.Unreadable) {
+	if err := foreign.Adopt(); !fault.Is(err, fault.DatabaseUnreadable) {
 		t.Errorf("with a trigger, got %v", err)
 	}
 }

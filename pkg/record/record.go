@@ -63,8 +63,8 @@ func Create(ws workspace.Workspace) error {
 // Open opens a workspace's record, and creates it if there is none.
 func Open(ws workspace.Workspace) (*Record, error) {
 	db, err := sqlite.Open(ws.Path(workspace.State), schema())
-	if fault.Is(err, sqlite.Unreadable) && ws.Name != "" {
-		return nil, fault.From(err, sqlite.Unreadable).Hint("spore remake %s sets the record aside and starts a new one", ws.Name)
+	if fault.Is(err, fault.DatabaseUnreadable) && ws.Name != "" {
+		return nil, fault.From(err, fault.DatabaseUnreadable).Hint("spore remake %s sets the record aside and starts a new one", ws.Name)
 	} else if err != nil {
 		return nil, err
 	}

@@ -9,15 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/rpc"
-)
-
-// The types of the errors of Client.Start. A shell would say 127 for the first, and 126 for the second.
-const (
-	NoProgram   fault.Type = "COMMAND_NOT_FOUND"
-	CannotRun   fault.Type = "CANNOT_EXECUTE"
-	NoDirectory fault.Type = "NO_SUCH_DIRECTORY"
 )
 
 // Client starts commands in a sandbox. It is safe for concurrent use.

@@ -44,13 +44,13 @@ func (l *layout) addGrant(grant Grant, user identity) error {
 	case errors.Is(err, fs.ErrNotExist) && grant.Access == ReadOnly:
 		return nil
 	case err != nil:
-		return fault.New(Failed, "cannot grant %q: %w", grant.Path, errors.Unwrap(err)).Hint("check the path, or take it out")
+		return fault.New(fault.ContainFailed, "cannot grant %q: %w", grant.Path, errors.Unwrap(err)).Hint("check the path, or take it out")
 	case path == "/":
 		return l.addRoot(grant.Access, user)
 	case path == "/dev" || path == "/run" || Within(path, "/proc") || Within(path, InnerDir) || Within(path, "/dev/pts"):
-		return fault.New(Failed, "cannot grant %q, since the sandbox has its own", path).Hint("grant a narrower path")
+		return fault.New(fault.ContainFailed, "cannot grant %q, since the sandbox has its own", path).Hint("grant a narrower path")
 	case l.anyWritable(links) && (grant.Access != ReadOnly || !l.writable(path)):
-		return fault.New(Failed, "%q leads to %q through a link that the sandbox can change", grant.Path, path).Hint("remove the link, or grant its target")
+		return fault.New(fault.ContainFailed, "%q leads to %q through a link that the sandbox can change", grant.Path, path).Hint("remove the link, or grant its target")
 	}
 	l.addLinks(links)
 	mount := l.tree(path, fromGrant)
@@ -72,7 +72,7 @@ func (l *layout) addGrant(grant Grant, user identity) error {
 		}
 	}
 	if user.byRoot && !user.mapped && mount.Access != ReadOnly && mount.owner.uid != user.host.uid && info.Mode()&0o002 == 0 {
-		return fault.New(Failed, "%q belongs to user %d and another writable path to user %d, and owners cannot be mapped here", path, mount.owner.uid, user.host.uid).
+		return fault.New(fault.ContainFailed, "%q belongs to user %d and another writable path to user %d, and owners cannot be mapped here", path, mount.owner.uid, user.host.uid).
 			Hint("give them one owner")
 	}
 	l.mounts[path] = mount

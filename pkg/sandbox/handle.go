@@ -43,5 +43,5 @@ func (id FileID) Open(path string) (int, error) {
 }
 
 func replaced(path string) error {
-	return fault.New(Failed, "%q was replaced after it was granted", path).Hint("leave it in place while it is in use")
+	return fault.New(fault.ContainFailed, "%q was replaced after it was granted", path).Hint("leave it in place while it is in use")
 }

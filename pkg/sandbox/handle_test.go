@@ -39,7 +39,7 @@ func TestGrantWithHandleIsForThatDirectoryAlone(t *testing.T) {
 		}
 		must(t, os.Rename(path, path+".moved"))
 		must(t, replace(path))
-		if err := open(); fault.Is(err, Failed) == (name == "by itself") {
+		if err := open(); fault.Is(err, fault.ContainFailed) == (name == "by itself") {
 			t.Errorf("replaced %s: got %v", name, err)
 		}
 	}

@@ -33,14 +33,14 @@ type Report struct {
 func Probe(ctx context.Context, mode Mode) Report {
 	report := Report{Mode: mode}
 	report.Landlock, _ = landlockABI(Contained)
-	report.Failure = fault.From(report.try(ctx), Failed)
+	report.Failure = fault.From(report.try(ctx), fault.ContainFailed)
 	return report
 }
 
 func (r *Report) try(ctx context.Context) error {
 	dir, err := os.MkdirTemp("", "spore-probe-")
 	if err != nil {
-		return fault.New(Failed, "%w", err).Hint("set TMPDIR to a directory that you can write")
+		return fault.New(fault.ContainFailed, "%w", err).Hint("set TMPDIR to a directory that you can write")
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	box, err := Start(ctx, Policy{
@@ -61,7 +61,7 @@ func (r *Report) try(ctx context.Context) error {
 			return err
 		}
 		if wrote := exit.Code == 0; wrote != (view != ReadView || r.Mode == Unsafe) {
-			return fault.New(Failed, "a trial write in view %d ended with status %d", view, exit.Code).Hint("report this, with the output of `uname -a`")
+			return fault.New(fault.ContainFailed, "a trial write in view %d ended with status %d", view, exit.Code).Hint("report this, with the output of `uname -a`")
 		}
 	}
 	return nil

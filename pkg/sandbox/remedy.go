@@ -29,9 +29,9 @@ func landlockABI(mode Mode) (int, error) {
 	}
 	switch {
 	case errno == unix.EOPNOTSUPP:
-		return 0, fault.New(Failed, "Landlock is turned off in this kernel").Hint("add landlock to the lsm= boot parameter, and reboot")
+		return 0, fault.New(fault.ContainFailed, "Landlock is turned off in this kernel").Hint("add landlock to the lsm= boot parameter, and reboot")
 	case errno != 0 || abi < 1:
-		return 0, fault.New(Failed, "this kernel offers no Landlock").
+		return 0, fault.New(fault.ContainFailed, "this kernel offers no Landlock").
 			Hint("use Linux 5.13 or newer with CONFIG_SECURITY_LANDLOCK; in a container, allow the landlock system calls")
 	}
 	return abi, nil
@@ -64,7 +64,7 @@ func BlamePath(err error) error {
 	if _, typed := errors.AsType[*fault.Error](err); typed || !ok || path.Op != "open" || shortage(err) != "" {
 		return err
 	}
-	return fault.New(Failed, "cannot build the sandbox: %w", err).Hint("check that the path is there and open to its owner, and try again")
+	return fault.New(fault.ContainFailed, "cannot build the sandbox: %w", err).Hint("check that the path is there and open to its owner, and try again")
 }
 
 // explain gives a failure to build the remedy that fits this machine.
@@ -72,7 +72,7 @@ func explain(err error, mode Mode, program string) *fault.Error {
 	if typed, ok := errors.AsType[*fault.Error](BlamePath(err)); ok && (typed.Next != "" || typed.Type == fault.Usage) {
 		return typed
 	}
-	failure := fault.New(Failed, "cannot build the sandbox: %w", err)
+	failure := fault.New(fault.ContainFailed, "cannot build the sandbox: %w", err)
 	if remedy := shortage(err); remedy != "" {
 		return failure.Hint("%s", remedy)
 	}

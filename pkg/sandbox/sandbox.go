@@ -20,13 +20,9 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/base/sibling"
-	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/sandbox/label"
 )
-
-// Failed is the type of the error for a sandbox that cannot be built as its policy asks.
-const Failed fault.Type = "CONTAIN_FAILED"
 
 // Sandbox is a running sandbox.
 type Sandbox struct {

@@ -39,7 +39,7 @@ func (l *layout) addOwn(user identity) error {
 	for name, program := range l.policy.Programs {
 		resolved, _, err := l.resolve(program)
 		if err != nil {
-			return fault.New(Failed, "cannot lend the program %s: %w", name, err).Hint("install it again")
+			return fault.New(fault.ContainFailed, "cannot lend the program %s: %w", name, err).Hint("install it again")
 		}
 		mount := l.tree(resolved, fromUser)
 		if l.policy.Mode == Contained {

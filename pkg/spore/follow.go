@@ -6,7 +6,6 @@ import (
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
-	"github.com/spore/spore/pkg/runner"
 )
 
 const (
@@ -116,7 +115,7 @@ func (h *Host) follow(ctx context.Context, rec *record.Record, sent Sent, observ
 		case over:
 			return result, nil
 		case !held && revivals == maxRevivals:
-			return Result{}, fault.New(runner.Crashed, "the runner of %s keeps dying, and the message waits", ws.Name).Hint("see %s", ws.Path(workspace.Err))
+			return Result{}, fault.New(fault.Crashed, "the runner of %s keeps dying, and the message waits", ws.Name).Hint("see %s", ws.Path(workspace.Err))
 		case !held:
 			revivals++
 			if _, err := h.Starter.Wake(ws, nil); err != nil {

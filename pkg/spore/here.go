@@ -64,7 +64,7 @@ func (h *Host) Here(dir string, options HereOptions) (Project, error) {
 	if h.onlyReads(options.Sporangium) {
 		name = lookup.ProjectName(root + "\x00" + options.Sporangium) // which no directory can be called
 	}
-	if _, err := h.Workspace(name); fault.Is(err, workspace.Unknown) {
+	if _, err := h.Workspace(name); fault.Is(err, fault.UnknownSpore) {
 		if made, err := h.makeLead(name, root, options); !fault.Is(err, fault.Exists) { // or else someone was quicker
 			return made, err
 		}

@@ -99,7 +99,7 @@ func statusOf(ws workspace.Workspace) (Status, *definition.Definition) {
 	if err == nil {
 		status.Model, status.Description = def.Model, def.Description
 	} else {
-		def, status.Problem = nil, fault.From(err, definition.Invalid)
+		def, status.Problem = nil, fault.From(err, fault.BadDefinition)
 	}
 	if err := status.readRecord(ws); err != nil {
 		status.Problem = lookup.RecordProblem(ws, err)

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/launch"
-	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner"
@@ -62,11 +61,11 @@ func lastTurnObstacles(_ *Host, ws workspace.Workspace, d *Details) []Obstacle {
 	case StateWaiting:
 		silence = fault.New(fault.AwaitsAnswer, "turn %d asked a question", last.TurnNo).Hint("answer with spore send %s ANSWER", ws.Name)
 	case StateCrashed:
-		silence = fault.New(runner.Crashed, "the runner of turn %d died before it recorded an end", last.TurnNo).Hint("%s", goOn)
+		silence = fault.New(fault.Crashed, "the runner of turn %d died before it recorded an end", last.TurnNo).Hint("%s", goOn)
 	case StateFailed:
 		silence = fault.New(cmp.Or(last.Error, fault.Internal), "turn %d failed: %s", last.TurnNo, last.Detail).Hint("once that is mended, %s", goOn)
 	case StateHalted:
-		silence = fault.New(fault.HitHardLimit, "turn %d was stopped at %s", last.TurnNo, last.StopReason).Hint("raise that limit if it is too low; %s", goOn)
+		silence = fault.New(fault.HardLimit, "turn %d was stopped at %s", last.TurnNo, last.StopReason).Hint("raise that limit if it is too low; %s", goOn)
 	default:
 		return nil
 	}
@@ -77,7 +76,7 @@ func inboxObstacles(_ *Host, ws workspace.Workspace, d *Details) []Obstacle {
 	if d.Waiting == 0 || d.State == StateRunning {
 		return nil
 	}
-	return []Obstacle{fault.New(fault.UnreadInbox, "no turn is running to read %s", render.Plural(d.Waiting, "message")).
+	return []Obstacle{fault.New(fault.UnreadMessages, "no turn is running to read %s", render.Plural(d.Waiting, "message")).
 		Hint("the next spore send %s starts one, which reads the whole inbox", ws.Name)}
 }
 
@@ -88,7 +87,7 @@ func spendingObstacles(h *Host, _ workspace.Workspace, _ *Details) (silences []O
 	}
 	for _, window := range windows {
 		if window.Spent >= window.Limit {
-			silences = append(silences, fault.New(protocol.SpendLimit, "all spores have spent %s of the %s's %s", render.Money(window.Spent), window.Period, window.Limit).
+			silences = append(silences, fault.New(fault.SpendLimit, "all spores have spent %s of the %s's %s", render.Money(window.Spent), window.Period, window.Limit).
 				Hint("wait for the next %s, or raise the limit with spore config set %s", window.Period, window.Setting))
 		}
 	}

@@ -14,7 +14,7 @@ import (
 func botObstacles(h *Host, ws workspace.Workspace, _ *Details) (silences []Obstacle) {
 	for _, name := range h.Config.BotNames() {
 		bot, err := config.ReadBot(h.ServerFile, name)
-		troubles := []*Error{fault.From(err, config.Invalid)}
+		troubles := []*Error{fault.From(err, fault.BadConfig)}
 		dir := botstate.Of(h.Config.StateDir, name)
 		for _, chat := range slices.Sorted(maps.Keys(bot.Chats)) {
 			if bot.Chats[chat] == ws.Name {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/clock"
-	"github.com/spore/spore/pkg/operate/schedule"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/ui/render"
@@ -43,7 +42,7 @@ func clockObstacles(h *Host, ws workspace.Workspace, d *Details) (silences []Obs
 		case skipped != nil:
 			silences = append(silences, skipped)
 		case s.Due.IsZero() && s.Next.IsZero() && s.Last.Due.IsZero():
-			silences = append(silences, fault.New(schedule.Invalid, "the time of %s had passed when it was written", s.Name).Hint("give it a time to come"))
+			silences = append(silences, fault.New(fault.BadSchedule, "the time of %s had passed when it was written", s.Name).Hint("give it a time to come"))
 		}
 	}
 	for _, delivery := range d.Deliveries {

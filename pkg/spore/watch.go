@@ -13,7 +13,6 @@ import (
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
-	"github.com/spore/spore/pkg/runner"
 )
 
 const eventPage = 256
@@ -105,7 +104,7 @@ func (c *cursor) follow(ctx context.Context, emit func(Event) bool) (replaced bo
 			return true, err
 		}
 		if abandoned {
-			return false, fault.New(runner.Crashed, "the runner of turn %d died before it recorded an end", c.only.TurnNo).
+			return false, fault.New(fault.Crashed, "the runner of turn %d died before it recorded an end", c.only.TurnNo).
 				Hint("the next spore send %s closes the turn", c.ws.Name)
 		}
 		waiting := ctx
@@ -144,7 +143,7 @@ func awaitTurnStart(ctx context.Context, rec *record.Record) {
 func (c *cursor) statRecord() (os.FileInfo, error) {
 	info, err := os.Stat(c.ws.Path(workspace.State))
 	if errors.Is(err, os.ErrNotExist) {
-		return nil, fault.New(workspace.Unknown, "%s was removed", c.ws.Name)
+		return nil, fault.New(fault.UnknownSpore, "%s was removed", c.ws.Name)
 	}
 	return info, err
 }

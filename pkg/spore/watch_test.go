@@ -17,7 +17,6 @@ import (
 	"github.com/spore/spore/pkg/operate/maintain"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
-	"github.com/spore/spore/pkg/runner"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/spore/sporetest"
 )
@@ -191,7 +190,7 @@ func TestWatchOutlivesARemakeAndEndsAtRemoval(t *testing.T) {
 func TestWatchOfAnAbandonedTurnEnds(t *testing.T) {
 	b := newRecordBench(t)
 	b.turn(b.define("a"), 0, "")
-	b.equal(b.pull(b.Watch(b.patience(), "a", spore.WatchOptions{Follow: true, Turn: "last"}))(9), "1:turn_start 2:inbox_read "+runner.Crashed)
+	b.equal(b.pull(b.Watch(b.patience(), "a", spore.WatchOptions{Follow: true, Turn: "last"}))(9), "1:turn_start 2:inbox_read "+fault.Crashed)
 }
 
 func (b recordBench) defineBroken(name string) {

@@ -105,7 +105,7 @@ func (c *allWatch) pass(ctx context.Context) (looked time.Duration, err error) {
 			return looked, errors.Join(err, ctx.Err())
 		}
 		if err != nil {
-			if _, gone := m.statRecord(); !m.failing && !fault.Is(gone, workspace.Unknown) && !c.yield(Event{Spore: m.ws.Name}, err) {
+			if _, gone := m.statRecord(); !m.failing && !fault.Is(gone, fault.UnknownSpore) && !c.yield(Event{Spore: m.ws.Name}, err) {
 				return looked, errEnough
 			}
 		}

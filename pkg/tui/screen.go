@@ -218,7 +218,7 @@ func (s *screen) setState(now state) {
 func obstacles(details spore.Details) []spore.Obstacle {
 	return slices.DeleteFunc(slices.Clone(details.Silent), func(silence spore.Obstacle) bool {
 		switch silence.Type {
-		case fault.AwaitsAnswer, fault.AwaitsApproval, fault.HitHardLimit:
+		case fault.AwaitsAnswer, fault.AwaitsApproval, fault.HardLimit:
 			return true
 		}
 		return details.Last != nil && details.Last.Detail != "" && strings.Contains(silence.Message, "failed: "+details.Last.Detail)

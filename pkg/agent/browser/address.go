@@ -38,7 +38,7 @@ func complete(address string) (string, error) {
 	case hostLike.MatchString(first) && !fileLike.MatchString(name[:min(len(name), len(first)+1)]) && !exists(first):
 		return "https://" + address, nil
 	}
-	return "", fault.New(Failed, "there is no file %.300s", path).Hint("check the path; for a site, begin with https://")
+	return "", fault.New(fault.BrowserFailed, "there is no file %.300s", path).Hint("check the path; for a site, begin with https://")
 }
 
 func exists(path string) bool {

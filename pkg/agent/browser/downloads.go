@@ -64,7 +64,7 @@ func (p *Page) finishDownloads() error {
 		}
 		if d.State != "completed" {
 			_ = p.wire.call("", "Browser.cancelDownload", args{"guid": d.GUID}, nil) // it may have ended
-			return fault.New(Failed, "the download of %.300s failed, or took over %s", d.URL, maxLoading).Hint("fetch it with curl")
+			return fault.New(fault.BrowserFailed, "the download of %.300s failed, or took over %s", d.URL, maxLoading).Hint("fetch it with curl")
 		}
 		dir := p.session.path(downloadsDir)
 		name := filepath.Base(d.SuggestedFilename)
@@ -73,7 +73,7 @@ func (p *Page) finishDownloads() error {
 			saved = filepath.Join(dir, fmt.Sprint(n, "-", name))
 		}
 		if err := os.Rename(filepath.Join(dir, d.GUID), saved); err != nil {
-			return fault.New(Failed, "cannot keep the download: %w", err)
+			return fault.New(fault.BrowserFailed, "cannot keep the download: %w", err)
 		}
 		p.Remarks = append(p.Remarks, fmt.Sprintf("That is a download, not a page. It is in %q until the turn ends.", saved))
 	}

@@ -29,7 +29,7 @@ func (p *Page) find(target string) (object string, err error) {
 		object = found.Result.ObjectID
 	}
 	if object == "" {
-		return "", fault.New(Failed, "the page has no element %.200q", target).Hint("read shows what it has now")
+		return "", fault.New(fault.BrowserFailed, "the page has no element %.200q", target).Hint("read shows what it has now")
 	}
 	return object, nil
 }
@@ -67,7 +67,7 @@ func (p *Page) Click(target string) error {
 			return err
 		}
 		if point.Problem != "" {
-			return fault.New(Failed, "%.200s %s", target, plain.Line(point.Problem, 300)).Hint("%s", plain.Line(point.Next, 100))
+			return fault.New(fault.BrowserFailed, "%.200s %s", target, plain.Line(point.Problem, 300)).Hint("%s", plain.Line(point.Next, 100))
 		}
 		if err := mouse("mouseMoved", "none"); err != nil {
 			return err
@@ -171,7 +171,7 @@ func (p *Page) checkField(object, target, text string) error {
 	case field.Type == "number":
 		next = "it takes only a number, such as 1234.5"
 	}
-	return fault.New(Failed, "%.200s did not take the text, and holds %s", target, shown).Hint("%s", next)
+	return fault.New(fault.BrowserFailed, "%.200s did not take the text, and holds %s", target, shown).Hint("%s", next)
 }
 
 // within reports whether whole has each character of part, in order.

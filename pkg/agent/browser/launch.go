@@ -36,7 +36,7 @@ func findChromium() (string, error) {
 			return path, nil
 		}
 	}
-	return "", fault.New(Failed, "Chromium is not installed").Hint("the user can install it, as with apt install chromium; a snap will not do")
+	return "", fault.New(fault.BrowserFailed, "Chromium is not installed").Hint("the user can install it, as with apt install chromium; a snap will not do")
 }
 
 // launch starts the server, and gives Chromium's address.
@@ -68,7 +68,7 @@ func (s *Session) launch(ctx context.Context) (endpoint string, err error) {
 		complaints = plain.Tail(complaints+lines.Text()+" ", 600)
 	}
 	_ = syscall.Kill(-server.Process.Pid, syscall.SIGKILL)
-	return "", fault.New(Failed, "Chromium did not start: %s", plain.Line(complaints, 600))
+	return "", fault.New(fault.BrowserFailed, "Chromium did not start: %s", plain.Line(complaints, 600))
 }
 
 // Serve runs Chromium behind a relay to the sandbox's proxy, until it ends.

@@ -187,7 +187,7 @@ func (p *Page) Open(address string) error {
 		return p.expectDownload()
 	})
 	if err == nil && result.ErrorText != "" && !p.Downloaded() {
-		err = fault.New(Failed, "cannot open %.300s: %s", address, result.ErrorText)
+		err = fault.New(fault.BrowserFailed, "cannot open %.300s: %s", address, result.ErrorText)
 	}
 	return err
 }
@@ -208,7 +208,7 @@ func (p *Page) Back() error {
 	}
 	left, opener := p.tab, p.session.recall(openerFile)
 	if opener == left || p.enter(opener) != nil {
-		return fault.New(Failed, "there is no earlier page")
+		return fault.New(fault.BrowserFailed, "there is no earlier page")
 	}
 	return p.wire.call("", "Target.closeTarget", args{"targetId": left}, nil)
 }
@@ -228,7 +228,7 @@ type evaluated struct {
 func (p *Page) script(method string, params args) (reply evaluated, err error) {
 	if err = p.call(method, params, &reply); err == nil && reply.ExceptionDetails != nil {
 		thrown, _, _ := strings.Cut(cmp.Or(reply.ExceptionDetails.Exception.Description, reply.ExceptionDetails.Text), "\n")
-		err = fault.New(Failed, "%.500s", thrown)
+		err = fault.New(fault.BrowserFailed, "%.500s", thrown)
 	}
 	return reply, err
 }

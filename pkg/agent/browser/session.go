@@ -23,9 +23,6 @@ import (
 	"github.com/spore/spore/pkg/protocol/door"
 )
 
-// Failed is the type of the error for what the browser or a page could not do.
-const Failed fault.Type = "BROWSER_FAILED"
-
 // Patience is how long a command may take: less than a tool call has by default, since a call that is killed takes the browser with it.
 const Patience = 27 * time.Second
 
@@ -99,7 +96,7 @@ func (s *Session) connect(ctx context.Context, start bool) (*wire, error) {
 	if s.hostPort != "" {
 		endpoint, err := s.hostEndpoint(ctx)
 		if err != nil {
-			return nil, fault.New(Failed, "the user's browser does not answer on port %s", s.hostPort).
+			return nil, fault.New(fault.BrowserFailed, "the user's browser does not answer on port %s", s.hostPort).
 				Hint("they can start it with --remote-debugging-port=%s and a --user-data-dir", s.hostPort)
 		}
 		return dial(ctx, endpoint)

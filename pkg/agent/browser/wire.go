@@ -37,7 +37,7 @@ type wire struct {
 func dial(ctx context.Context, endpoint string) (*wire, error) {
 	socket, _, err := websocket.Dial(ctx, endpoint, nil) //nolint:bodyclose // the socket owns it
 	if err != nil {
-		return nil, fault.New(Failed, "cannot reach the browser: %w", err)
+		return nil, fault.New(fault.BrowserFailed, "cannot reach the browser: %w", err)
 	}
 	socket.SetReadLimit(maxMessage)
 	w := &wire{ctx: ctx, socket: socket, incoming: make(chan message), onEvent: func(message) {}}
@@ -86,7 +86,7 @@ func (w *wire) call(session, method string, params args, result any) error {
 		case m.ID != id:
 			w.onEvent(m)
 		case m.Error != nil:
-			return fault.New(Failed, "%s", m.Error.Message)
+			return fault.New(fault.BrowserFailed, "%s", m.Error.Message)
 		case result == nil:
 			return nil
 		default:
@@ -111,7 +111,7 @@ func (w *wire) await(until time.Time) error {
 
 func (w *wire) lost() error {
 	if w.ctx.Err() != nil {
-		return fault.New(Failed, "the page did not answer in %s", Patience).Hint("read it again, or close and open it")
+		return fault.New(fault.BrowserFailed, "the page did not answer in %s", Patience).Hint("read it again, or close and open it")
 	}
-	return fault.New(Failed, "the browser has gone").Hint("open the page again")
+	return fault.New(fault.BrowserFailed, "the browser has gone").Hint("open the page again")
 }

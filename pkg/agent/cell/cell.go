@@ -19,7 +19,6 @@ import (
 	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/ui/cli"
 )
 
@@ -28,9 +27,8 @@ const Method = "spawn"
 
 // The refusals that every later cell would meet too.
 const (
-	BadPrecursor fault.Type = "BAD_PRECURSOR"
-	WrappingUp   fault.Type = "WRAPPING_UP"
-	paused       fault.Type = "PAUSED"
+	BadPrecursor = fault.BadPrecursor
+	WrappingUp   = fault.WrappingUp
 )
 
 // The stop reasons of a cell that did not run.
@@ -103,7 +101,7 @@ func (r *Result) Status() cli.Status {
 	switch {
 	case r.Output != "" || r.StopReason == Skipped || r.StopReason == Detached:
 		return 0
-	case slices.Contains([]fault.Type{protocol.BudgetSpent, protocol.SpendLimit, WrappingUp, paused}, r.Error) || r.StopReason == event.Spend.Hard():
+	case slices.Contains([]fault.Type{fault.BudgetSpent, fault.SpendLimit, fault.WrappingUp, fault.Paused}, r.Error) || r.StopReason == event.Spend.Hard():
 		return Exhausted
 	case r.StopReason == Refused:
 		return cli.Refused

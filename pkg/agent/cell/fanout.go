@@ -58,7 +58,7 @@ func (f Fanout) Run(ended func(*Result, Tally)) (Tally, error) {
 				mu.Unlock()
 				result := f.attempt(job)
 				mu.Lock()
-				if status := result.Status(); status == Exhausted || result.Error == BadPrecursor {
+				if status := result.Status(); status == Exhausted || result.Error == fault.BadPrecursor {
 					repeated := tally.Status > cli.Failed
 					if parts, tally.Status = nil, max(tally.Status, status); repeated && result.StopReason == Refused {
 						continue

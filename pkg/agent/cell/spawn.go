@@ -10,7 +10,6 @@ import (
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/door"
-	"github.com/spore/spore/pkg/protocol/rpc"
 )
 
 // signOfLife is well within the time after which a silent command is killed.
@@ -37,7 +36,7 @@ func (j Job) Run() *Result {
 	}
 	defer root.Close()
 	run := func() {
-		if err := j.ask(root, result); fault.Is(err, rpc.Closed) {
+		if err := j.ask(root, result); fault.Is(err, fault.PeerGone) {
 			result.Fail(event.Cancelled, err)
 		} else if err != nil {
 			result.Fail(Refused, err)

@@ -27,9 +27,6 @@ import (
 	"github.com/spore/spore/pkg/ui/cli"
 )
 
-// Failed is the type of the error of a server, or of one of its tools.
-const Failed fault.Type = "MCP_FAILED"
-
 const maxLine = 16 << 20
 
 // Client is a session with one server.
@@ -55,15 +52,15 @@ func Connect(ctx context.Context, server mcpspec.Server, out io.Writer) (*Client
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "spore", Version: version.String()}, nil).Connect(ctx, transport, nil)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, exec.ErrNotFound):
-		return nil, fault.New(Failed, "the sandbox has no %s", server.Command).Hint("the user can lend its directory with reads: in spore.cmk")
+		return nil, fault.New(fault.MCPFailed, "the sandbox has no %s", server.Command).Hint("the user can lend its directory with reads: in spore.cmk")
 	case err != nil && server.URL == "":
-		return nil, fault.New(Failed, "%s did not start: %w", server.Name, err).
+		return nil, fault.New(fault.MCPFailed, "%s did not start: %w", server.Name, err).
 			Hint("if it must write, as npx and uvx do, use wsexec; if it lacks a file, the user can lend its directory with reads: in spore.cmk")
 	case errors.Is(err, syscall.ECONNREFUSED): // only the sandbox's own loopback is dialled without the proxy
-		return nil, fault.New(Failed, "cannot reach %s: nothing in the sandbox listens at its address", server.Name).
+		return nil, fault.New(fault.MCPFailed, "cannot reach %s: nothing in the sandbox listens at its address", server.Name).
 			Hint("if it runs on the user's machine, they can add its host and port to network: in spore.cmk")
 	case err != nil:
-		return nil, fault.New(Failed, "cannot reach %s: %w", server.Name, err)
+		return nil, fault.New(fault.MCPFailed, "cannot reach %s: %w", server.Name, err)
 	}
 	return &Client{server.Name, session, out}, nil
 }
@@ -86,7 +83,7 @@ func (c *Client) Close() { _ = c.session.Close() }
 func (c *Client) tools(ctx context.Context) (all []*mcp.Tool, err error) {
 	for tool, err := range c.session.Tools(ctx, nil) {
 		if err != nil {
-			return nil, fault.New(Failed, "%s did not list its tools: %w", c.name, err)
+			return nil, fault.New(fault.MCPFailed, "%s did not list its tools: %w", c.name, err)
 		}
 		all = append(all, tool)
 	}
@@ -130,7 +127,7 @@ func (c *Client) Call(ctx context.Context, tool, arguments string) error {
 	}
 	result, err := c.session.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: object})
 	if err != nil {
-		return cli.WithStatus(fault.New(Failed, "%s: %w", tool, err), cli.Failed)
+		return cli.WithStatus(fault.New(fault.MCPFailed, "%s: %w", tool, err), cli.Failed)
 	}
 	for _, content := range result.Content {
 		if err := c.print(content); err != nil {
@@ -141,7 +138,7 @@ func (c *Client) Call(ctx context.Context, tool, arguments string) error {
 		err = json.NewEncoder(c.out).Encode(result.StructuredContent)
 	}
 	if result.IsError {
-		return cli.WithStatus(fault.New(Failed, "%s reported an error", tool), cli.Failed)
+		return cli.WithStatus(fault.New(fault.MCPFailed, "%s reported an error", tool), cli.Failed)
 	}
 	return err
 }

@@ -17,8 +17,7 @@ import (
 )
 
 const (
-	noSpawn   fault.Type = "NO_SPAWN"
-	idleLimit            = 120 * time.Second
+	idleLimit = 120 * time.Second
 	// lateOutput is how long a call waits, after its shell, for the likes of `> >(tee log)`.
 	lateOutput = 50 * time.Millisecond
 	// maxArgument stays under the kernel's 128 KiB for one argument.
@@ -99,7 +98,7 @@ func (c *call) launch(p *plumbing) (Process, error) {
 	}
 	if err != nil {
 		_ = feed[1].Close()
-		return nil, fault.New(noSpawn, "the command could not start: %w", err)
+		return nil, fault.New(fault.NoSpawn, "the command could not start: %w", err)
 	}
 	if p.source != nil {
 		go func() {

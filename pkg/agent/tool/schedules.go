@@ -16,7 +16,7 @@ func (b *Box) checkSchedule(path string, content []byte) (remark string, err err
 		return "", nil
 	}
 	if filepath.Dir(path) != dir {
-		return "", fault.New(schedule.Invalid, "%s would not fire", b.shown(path)).Hint("a schedule lies directly in %s", b.shown(dir))
+		return "", fault.New(fault.BadSchedule, "%s would not fire", b.shown(path)).Hint("a schedule lies directly in %s", b.shown(dir))
 	}
 	s, err := schedule.Terms(b.setup.Schedules).Admit(b.setup.Workspace, filepath.Base(path), b.shown(path), content, false)
 	if err != nil {

@@ -102,7 +102,7 @@ func (c *call) fail(err error) {
 	switch fault.From(err, fault.Internal).Type {
 	case fault.Usage, fault.Denied:
 		c.result.Outcome = protocol.Refused
-	case noSpawn:
+	case fault.NoSpawn:
 		c.result.Outcome = protocol.NoSpawn
 	default:
 		c.result.Outcome = protocol.Exited

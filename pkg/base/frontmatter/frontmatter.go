@@ -20,7 +20,7 @@ import (
 )
 
 // Invalid is the type of every error in a file's text.
-const Invalid fault.Type = "BAD_DEFINITION"
+const Invalid = fault.BadDefinition
 
 // MaxSize is the limit on a file.
 const MaxSize = units.MB
@@ -59,7 +59,7 @@ func Parse(name string, text []byte) (*Document, error) {
 	if int64(len(text)) > MaxSize {
 		return nil, textfile.TooLarge(name, MaxSize)
 	}
-	lines, err := textfile.Lines(Invalid, name, text)
+	lines, err := textfile.Lines(fault.BadDefinition, name, text)
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +109,7 @@ func (d *Document) Line(key string) int {
 
 // Errorf is an error that names the file and a line.
 func (d *Document) Errorf(line int, format string, args ...any) *fault.Error {
-	return fault.New(Invalid, "%s:%d: %s", d.Name, line, fmt.Sprintf(format, args...))
+	return fault.New(fault.BadDefinition, "%s:%d: %s", d.Name, line, fmt.Sprintf(format, args...))
 }
 
 func (d *Document) line(n int) string { return strings.TrimSpace(d.lines[n-1]) }

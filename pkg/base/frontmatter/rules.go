@@ -84,7 +84,7 @@ func (d *Document) apply(rule Rule, field Field) error {
 	case !list && field.List:
 		return refuse(" takes one value, not a list")
 	}
-	failure := fault.From(rule.Set(field.Values), Invalid)
+	failure := fault.From(rule.Set(field.Values), fault.BadDefinition)
 	if failure == nil {
 		return nil
 	}
@@ -124,7 +124,7 @@ func Each[T any](into *[]T, parse func(string) (T, error)) func([]string) error 
 func Pair[A, B any](what string, a *A, parseA func(string) (A, error), b *B, parseB func(string) (B, error)) func([]string) error {
 	return func(values []string) (err error) {
 		if len(values) != 2 {
-			return fault.New(Invalid, "it takes two values, %s, not %d", what, len(values))
+			return fault.New(fault.BadDefinition, "it takes two values, %s, not %d", what, len(values))
 		}
 		if *a, err = parseA(values[0]); err == nil {
 			*b, err = parseB(values[1])
@@ -140,7 +140,7 @@ func Text(value string) (string, error) { return value, nil }
 func OneOf[T ~string](choices ...string) func(string) (T, error) {
 	return func(value string) (T, error) {
 		if !slices.Contains(choices, value) {
-			return "", fault.New(Invalid, "unknown value %.40q", value).Hint("%s", suggest.Hint(value, choices))
+			return "", fault.New(fault.BadDefinition, "unknown value %.40q", value).Hint("%s", suggest.Hint(value, choices))
 		}
 		return T(value), nil
 	}

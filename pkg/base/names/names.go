@@ -4,7 +4,7 @@ package names
 import "github.com/spore/spore/pkg/fault"
 
 // Invalid is the type of the refusal.
-const Invalid fault.Type = "BAD_NAME"
+const Invalid = fault.BadName
 
 const maxLength = 64
 
@@ -16,7 +16,7 @@ func Check(name string) error {
 		valid = valid && (letter || i > 0 && ('0' <= r && r <= '9' || r == '-' || r == '_'))
 	}
 	if !valid {
-		return fault.New(Invalid, "%.80q is not a name", name).Hint("use a letter, then letters, digits, - or _, %d in all at most", maxLength)
+		return fault.New(fault.BadName, "%.80q is not a name", name).Hint("use a letter, then letters, digits, - or _, %d in all at most", maxLength)
 	}
 	return nil
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // NoLandlock is the type of the error on a kernel that cannot take rights away.
-const NoLandlock fault.Type = "NO_LANDLOCK"
+const NoLandlock = fault.NoLandlock
 
 // KeepOnly leaves every thread its open files, and the right to list, read, write, make and remove
 // regular files at or under paths. It can run nothing and, as far as the kernel's Landlock goes, can neither
@@ -33,7 +33,7 @@ type Kept struct {
 func Keep(kept Kept) error {
 	// Best effort would succeed with nothing enforced.
 	if abi, err := ll.LandlockGetABIVersion(); err != nil || abi < 1 {
-		return fault.New(NoLandlock, "this kernel has no Landlock").Hint("spore doctor says how to get it")
+		return fault.New(fault.NoLandlock, "this kernel has no Landlock").Hint("spore doctor says how to get it")
 	}
 	_, _ = time.Now().Zone() // loads the local zone while its file can be read
 	var rules []landlock.Rule

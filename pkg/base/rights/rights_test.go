@@ -30,7 +30,7 @@ func TestKeepOnly(t *testing.T) {
 	if err := errors.Join(os.Mkdir(kept, 0o700), os.WriteFile(other, nil, 0o600), exec.Command("/bin/sh", "-c", ":").Run()); err != nil {
 		t.Fatal(err)
 	}
-	if err := KeepOnly(kept); fault.Is(err, NoLandlock) {
+	if err := KeepOnly(kept); fault.Is(err, fault.NoLandlock) {
 		t.Skip(err)
 	} else if err != nil {
 		t.Fatal(err)

@@ -10,9 +10,6 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// Missing is the type of the error for a binary that is not installed.
-const Missing fault.Type = "NOT_INSTALLED"
-
 // Path returns the binary with this name that lies beside the running one. A program that only
 // embeds the library gets the one beside the spore on its PATH, so that versions never mix.
 func Path(name string) (string, error) {
@@ -29,7 +26,7 @@ func Path(name string) (string, error) {
 			}
 		}
 	}
-	return "", fault.New(Missing, "%s is missing", path).Hint("install all of spore's binaries in one directory, and have that on PATH")
+	return "", fault.New(fault.NotInstalled, "%s is missing", path).Hint("install all of spore's binaries in one directory, and have that on PATH")
 }
 
 // Verb returns a command that runs one of spore's verbs, under that name, without going through its front.

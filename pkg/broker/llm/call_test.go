@@ -13,6 +13,7 @@ import (
 
 	"github.com/spore/spore/pkg/base/money"
 	"github.com/spore/spore/pkg/broker/llm"
+	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/testscript/mockprovider"
@@ -60,14 +61,14 @@ func TestBrokenStreamsKeepTheTextAndRunNoCall(t *testing.T) {
 			{mockprovider.Reply{ErrorType: "rate_limit_error"}, "rate_limit"},
 		} {
 			test.reply.Text, test.reply.Calls = "so far", []message.Call{readCall}
-			request, kind := llm.Request{}, protocol.NetError
+			request, kind := llm.Request{}, fault.NetError
 			switch test.want {
 			case "stalled":
 				request.Stall = stall
 			case "overloaded":
-				kind = protocol.ProviderUnavailable
+				kind = fault.ProviderUnavailable
 			case "rate_limit":
-				kind = protocol.RateLimit
+				kind = fault.RateLimit
 			}
 			reply, err := newRig(t, api, "lab/m", test.reply).try(request)
 			holds(t, failed(t, err, kind, true).Error(), test.want, true)
@@ -86,7 +87,7 @@ func TestStallTimer(t *testing.T) {
 	})
 	t.Run("silence before the headers", func(t *testing.T) {
 		reply, err := newRig(t, protocol.Chat, "lab/m", mockprovider.Reply{Delay: time.Hour}).try(llm.Request{Stall: stall})
-		holds(t, failed(t, err, protocol.NetError, true).Error(), "stalled", true)
+		holds(t, failed(t, err, fault.NetError, true).Error(), "stalled", true)
 		same(t, "accepted", reply.Accepted, true)
 	})
 	t.Run("pings", func(t *testing.T) {
@@ -98,7 +99,7 @@ func TestStallTimer(t *testing.T) {
 			}
 		})
 		_, err := r.try(llm.Request{Stall: 100 * time.Millisecond})
-		holds(t, failed(t, err, protocol.NetError, true).Error(), "stalled", true)
+		holds(t, failed(t, err, fault.NetError, true).Error(), "stalled", true)
 	})
 }
 
@@ -107,7 +108,7 @@ func TestCancelKeepsWhatWasSeen(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	reply, err := r.Call(ctx, r.server.Client(), llm.Request{}, func(message.Delta) { cancel() })
-	same(t, "cause", errors.Is(failed(t, err, protocol.Cancelled, false), context.Canceled), true)
+	same(t, "cause", errors.Is(failed(t, err, fault.Cancelled, false), context.Canceled), true)
 	same(t, "reply", []any{reply.Message.Text, reply.Usage.Input, reply.Accepted}, []any{"partly", int64(70), true})
 }
 
@@ -115,7 +116,7 @@ func TestAnUnsentRequestIsNotBilled(t *testing.T) {
 	r := newRig(t, protocol.Chat, "lab/m", ok)
 	client := &http.Client{Transport: &http.Transport{Proxy: func(*http.Request) (*url.URL, error) { return nil, errors.New("no route") }}}
 	reply, err := r.Call(t.Context(), client, llm.Request{}, nil)
-	same(t, "try another", failed(t, err, protocol.NetError, true).TryOther, true)
+	same(t, "try another", failed(t, err, fault.NetError, true).TryOther, true)
 	same(t, "accepted", reply.Accepted, false)
 }
 
@@ -148,7 +149,7 @@ func TestAClosedConnectionIsReplaced(t *testing.T) {
 	r.route.Key = "" // Now a new connection is dropped too.
 	r.load(user("hello"))
 	_, err := r.try(llm.Request{})
-	holds(t, failed(t, err, protocol.NetError, true).Error(), "no answer", true)
+	holds(t, failed(t, err, fault.NetError, true).Error(), "no answer", true)
 }
 
 func TestAReplyThatFillsItsCapIsTruncated(t *testing.T) {
@@ -165,7 +166,7 @@ func TestKeyStaysWithItsProvider(t *testing.T) {
 		redirect := mockprovider.Reply{Status: http.StatusTemporaryRedirect, Header: http.Header{"Location": {elsewhere.server.URL + "/messages"}}}
 		r := newRig(t, api, "lab/m", redirect, mockprovider.Reply{Error: "bad\x1b[2J\n" + strings.Repeat(key, 200)})
 		_, err := r.try(llm.Request{})
-		holds(t, failed(t, err, protocol.ProviderError, false).Error(), "redirected", true)
+		holds(t, failed(t, err, fault.ProviderError, false).Error(), "redirected", true)
 		same(t, "requests elsewhere", len(elsewhere.mock.Requests()), 0)
 
 		_, err = r.try(llm.Request{})
@@ -174,7 +175,7 @@ func TestKeyStaysWithItsProvider(t *testing.T) {
 
 		r.mock.Key = "another"
 		_, err = r.try(llm.Request{})
-		same(t, "error", failed(t, err, protocol.AuthInvalid, false).Error(), "lab/m: HTTP 401: Incorrect API key provided: [key]; check the provider's key")
+		same(t, "error", failed(t, err, fault.AuthInvalid, false).Error(), "lab/m: HTTP 401: Incorrect API key provided: [key]; check the provider's key")
 	})
 }
 
@@ -207,7 +208,7 @@ func TestReplySizeIsCapped(t *testing.T) {
 		text := strings.Repeat(strings.Repeat("x", 1023)+" ", llm.MaxReplyBytes/1024+1)
 		for _, answer := range []mockprovider.Reply{{Text: text}, {Calls: []message.Call{{Name: "read", Args: text}}}} {
 			reply, err := newRig(t, api, "lab/m", answer).try(llm.Request{})
-			holds(t, failed(t, err, protocol.ProviderError, false).Error(), "limit of 4 MiB", true)
+			holds(t, failed(t, err, fault.ProviderError, false).Error(), "limit of 4 MiB", true)
 			same(t, "kept within the cap", len(reply.Message.Text) <= llm.MaxReplyBytes, true)
 		}
 		reply, err := newRig(t, api, "lab/m", mockprovider.Reply{Text: text[:1<<20]}).try(llm.Request{})

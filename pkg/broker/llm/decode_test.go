@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/spore/spore/pkg/broker/llm"
+	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/testscript/mockprovider"
@@ -105,7 +106,7 @@ func TestStops(t *testing.T) {
 		same(t, test.body, replyTo(t, test.api, test.body).Stop, test.want)
 	}
 	_, err := llm.Decode(protocol.Chat, strings.NewReader(sse(fragment("", "f", "{}"), "[DONE]")), nil)
-	holds(t, failed(t, err, protocol.NetError, true).Error(), "ended before", true)
+	holds(t, failed(t, err, fault.NetError, true).Error(), "ended before", true)
 }
 
 var unstreamed = map[protocol.API]string{

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 )
 
@@ -50,7 +51,7 @@ func Embed(ctx context.Context, client *http.Client, route protocol.Route, texts
 	}
 	for _, vector := range vectors {
 		if err != nil || len(vector) == 0 || len(vector) != len(vectors[0]) {
-			return nil, reply, permanent(protocol.ProviderError, "the reply does not hold a vector for each text").from(route.Model, route.Key)
+			return nil, reply, permanent(fault.ProviderError, "the reply does not hold a vector for each text").from(route.Model, route.Key)
 		}
 	}
 	return vectors, reply, nil

@@ -18,35 +18,35 @@ func TestErrorsAreClassified(t *testing.T) {
 		kind            fault.Type
 		retry, tryOther bool
 	}{
-		{429, `{"error":{"type":"rate_limit_error","message":"reduce the length of the messages or slow down"}}`, protocol.RateLimit, true, true},
-		{429, `{"error":{"code":"insufficient_quota","message":"no credit"}}`, protocol.QuotaExhausted, false, true},
-		{400, `{"error":{"message":"Your credit balance is too low"}}`, protocol.QuotaExhausted, false, true},
-		{402, `{"error":{"code":402,"message":"pay"}}`, protocol.QuotaExhausted, false, true},
-		{403, `{"error":{"code":403,"message":"Key limit exceeded (total limit)"}}`, protocol.QuotaExhausted, false, true},
-		{403, `{"code":"no permission","error":"Your team doesn't have any credits yet"}`, protocol.QuotaExhausted, false, true},
-		{429, `{"error":{"message":"Rate limit exceeded; add credits to raise it"}}`, protocol.RateLimit, true, true},
-		{529, `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`, protocol.ProviderUnavailable, true, true},
-		{502, `<html>Bad Gateway</html>`, protocol.ProviderUnavailable, true, true},
-		{408, `slow`, protocol.ProviderUnavailable, true, true},
-		{409, `{}`, protocol.ProviderUnavailable, true, true},
-		{403, `{"error":{"message":"no access"}}`, protocol.AuthInvalid, false, false},
-		{400, `[{"error":{"code":400,"message":"API key not valid.","status":"INVALID_ARGUMENT"}}]`, protocol.AuthInvalid, false, false},
-		{400, `{"code":"Client specified an invalid argument","error":"Incorrect API key provided"}`, protocol.AuthInvalid, false, false},
-		{400, `{"error":{"message":"prompt is too long: 210000 tokens > 200000 maximum"}}`, protocol.ContextOverflow, false, false},
-		{400, `{"error":{"code":"context_length_exceeded","message":"too big"}}`, protocol.ContextOverflow, false, false},
-		{500, `{"error":{"message":"the request exceeds the available context size"}}`, protocol.ContextOverflow, false, false},
-		{400, `{"error":{"message":"Provider returned error","metadata":{"raw":"prompt is too long"}}}`, protocol.ContextOverflow, false, false},
-		{413, `too large`, protocol.ContextOverflow, false, false},
-		{403, `{"error":{"message":"Your input was flagged for violence"}}`, protocol.ContentBlocked, false, false},
-		{404, `{"error":"model 'm' not found"}`, protocol.ProviderError, false, false},
-		{400, `{"error":{"message":"cannot read the image, but none was sent"}}`, protocol.ProviderError, false, false},
-		{200, `{"error":{"code":429,"message":"slow down"}}`, protocol.RateLimit, true, true},
-		{200, "\n  \n" + `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`, protocol.ProviderUnavailable, true, true},
-		{200, `{"error":{"type":"invalid_request_error","message":"no"}}`, protocol.ProviderError, false, false},
-		{200, sse(`{"type":"error","code":"context_length_exceeded","message":"too big"}`), protocol.ContextOverflow, false, false},
-		{200, "event: error\ndata: upstream went away\n\n", protocol.ProviderUnavailable, true, true},
-		{200, `<!doctype html>`, protocol.ProviderError, false, false},
-		{200, `{"status":"fine"}`, protocol.ProviderError, false, false},
+		{429, `{"error":{"type":"rate_limit_error","message":"reduce the length of the messages or slow down"}}`, fault.RateLimit, true, true},
+		{429, `{"error":{"code":"insufficient_quota","message":"no credit"}}`, fault.QuotaExhausted, false, true},
+		{400, `{"error":{"message":"Your credit balance is too low"}}`, fault.QuotaExhausted, false, true},
+		{402, `{"error":{"code":402,"message":"pay"}}`, fault.QuotaExhausted, false, true},
+		{403, `{"error":{"code":403,"message":"Key limit exceeded (total limit)"}}`, fault.QuotaExhausted, false, true},
+		{403, `{"code":"no permission","error":"Your team doesn't have any credits yet"}`, fault.QuotaExhausted, false, true},
+		{429, `{"error":{"message":"Rate limit exceeded; add credits to raise it"}}`, fault.RateLimit, true, true},
+		{529, `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`, fault.ProviderUnavailable, true, true},
+		{502, `<html>Bad Gateway</html>`, fault.ProviderUnavailable, true, true},
+		{408, `slow`, fault.ProviderUnavailable, true, true},
+		{409, `{}`, fault.ProviderUnavailable, true, true},
+		{403, `{"error":{"message":"no access"}}`, fault.AuthInvalid, false, false},
+		{400, `[{"error":{"code":400,"message":"API key not valid.","status":"INVALID_ARGUMENT"}}]`, fault.AuthInvalid, false, false},
+		{400, `{"code":"Client specified an invalid argument","error":"Incorrect API key provided"}`, fault.AuthInvalid, false, false},
+		{400, `{"error":{"message":"prompt is too long: 210000 tokens > 200000 maximum"}}`, fault.ContextOverflow, false, false},
+		{400, `{"error":{"code":"context_length_exceeded","message":"too big"}}`, fault.ContextOverflow, false, false},
+		{500, `{"error":{"message":"the request exceeds the available context size"}}`, fault.ContextOverflow, false, false},
+		{400, `{"error":{"message":"Provider returned error","metadata":{"raw":"prompt is too long"}}}`, fault.ContextOverflow, false, false},
+		{413, `too large`, fault.ContextOverflow, false, false},
+		{403, `{"error":{"message":"Your input was flagged for violence"}}`, fault.ContentBlocked, false, false},
+		{404, `{"error":"model 'm' not found"}`, fault.ProviderError, false, false},
+		{400, `{"error":{"message":"cannot read the image, but none was sent"}}`, fault.ProviderError, false, false},
+		{200, `{"error":{"code":429,"message":"slow down"}}`, fault.RateLimit, true, true},
+		{200, "\n  \n" + `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`, fault.ProviderUnavailable, true, true},
+		{200, `{"error":{"type":"invalid_request_error","message":"no"}}`, fault.ProviderError, false, false},
+		{200, sse(`{"type":"error","code":"context_length_exceeded","message":"too big"}`), fault.ContextOverflow, false, false},
+		{200, "event: error\ndata: upstream went away\n\n", fault.ProviderUnavailable, true, true},
+		{200, `<!doctype html>`, fault.ProviderError, false, false},
+		{200, `{"status":"fine"}`, fault.ProviderError, false, false},
 	} {
 		t.Run(test.body, func(t *testing.T) {
 			for _, api := range apis {
@@ -75,7 +75,7 @@ func TestRetryAdvice(t *testing.T) {
 		{nil, `[{"error":{"message":"quota","details":[{"links":[]},{"retryDelay":"34s"}]}}]`, 34 * time.Second, true},
 	} {
 		_, err := newRig(t, protocol.Chat, "lab/m", mockprovider.Reply{Status: 429, Header: test.header, Raw: test.body}).try(llm.Request{})
-		wait := failed(t, err, protocol.RateLimit, test.retryable).RetryAfter
+		wait := failed(t, err, fault.RateLimit, test.retryable).RetryAfter
 		if wait > time.Hour {
 			wait = wait.Round(time.Hour)
 		}
@@ -88,10 +88,10 @@ func TestABadRouteFailsAtOnce(t *testing.T) {
 	r.route.Key += "\r"
 	r.load(user("hello"))
 	_, err := r.try(llm.Request{})
-	holds(t, failed(t, err, protocol.AuthInvalid, false).Error(), "line break", true)
+	holds(t, failed(t, err, fault.AuthInvalid, false).Error(), "line break", true)
 
 	r.route.URL = "/v1"
 	r.load(user("hello"))
 	_, err = r.try(llm.Request{})
-	holds(t, failed(t, err, protocol.ProviderError, false).Error(), "URL", true)
+	holds(t, failed(t, err, fault.ProviderError, false).Error(), "URL", true)
 }

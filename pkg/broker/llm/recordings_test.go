@@ -13,6 +13,7 @@ import (
 
 	"github.com/spore/spore/pkg/base/money"
 	"github.com/spore/spore/pkg/broker/llm"
+	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/testscript/mockprovider"
@@ -36,7 +37,7 @@ func TestRecordings(t *testing.T) {
 			same(t, "thinking", []string{reply.Message.Thinking, deltas[message.ThinkingDelta]}, []string{want.Get("thinking").Str, want.Get("thinking").Str})
 			checkUsage(t, name, reply, want)
 			if message := want.Get("error.message").Str; message != "" {
-				holds(t, failed(t, err, protocol.ProviderError, name == "groq-error").Error(), message, true)
+				holds(t, failed(t, err, fault.ProviderError, name == "groq-error").Error(), message, true)
 				return
 			}
 			if err != nil {
@@ -112,7 +113,7 @@ func checkCuts(t *testing.T, api protocol.API, stream []byte, whole llm.Reply) {
 			same(t, "message of a cut stream", reply.Message, whole.Message)
 			continue
 		}
-		_ = failed(t, err, protocol.NetError, true)
+		_ = failed(t, err, fault.NetError, true)
 		same(t, "calls of a cut stream", len(reply.Message.Calls), 0)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/spore/spore/pkg/broker/llm"
+	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/testscript/mockprovider"
@@ -59,7 +60,7 @@ func TestSignedReasoning(t *testing.T) {
 
 		r.load(append([]message.Message{user("an edited past")}, rest...)...)
 		_, err := r.try(llm.Request{})
-		holds(t, failed(t, err, protocol.ProviderError, true).Error(), "different conversation", true)
+		holds(t, failed(t, err, fault.ProviderError, true).Error(), "different conversation", true)
 		r.call()
 		same(t, "after a stale signature", r.sent().Messages[1], message.Message{Role: message.Assistant, Calls: reply.Calls})
 
@@ -176,9 +177,9 @@ func TestARequestTooLargeLosesItsMediaFirst(t *testing.T) {
 	r := newRig(t, protocol.Messages, "lab/m", mockprovider.Reply{Status: 413})
 	r.load(user("look", pdf))
 	_, err := r.try(llm.Request{})
-	holds(t, failed(t, err, protocol.ProviderError, true).Error(), "leaves that part", true)
+	holds(t, failed(t, err, fault.ProviderError, true).Error(), "leaves that part", true)
 	_, err = r.try(llm.Request{})
-	holds(t, failed(t, err, protocol.ContextOverflow, false).Error(), "HTTP 413", true)
+	holds(t, failed(t, err, fault.ContextOverflow, false).Error(), "HTTP 413", true)
 	same(t, "media", mediaSent(r), nil)
 }
 
@@ -188,7 +189,7 @@ func TestRejectedMediaDoesNotEndTheConversation(t *testing.T) {
 		r.load(user("look", image))
 		r.Append(r.call().Message, user("and this", image))
 		_, err := r.try(llm.Request{})
-		same(t, "try another", failed(t, err, protocol.ProviderError, true).TryOther, false)
+		same(t, "try another", failed(t, err, fault.ProviderError, true).TryOther, false)
 		r.call()
 		same(t, "media", mediaSent(r), nil)
 		holds(t, r.sent().Last().Text, "chart.png (image/png, 11 bytes) is left out", true)

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/spore/spore/pkg/broker/llm"
+	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/testscript/mockprovider"
@@ -77,5 +78,5 @@ func TestReasoningInAThinkTag(t *testing.T) {
 func TestAStreamWithNoFinishReasonIsNoAnswer(t *testing.T) {
 	body := sse(content("hi"), `{"choices":[],"usage":{"prompt_tokens":9,"completion_tokens":5}}`, "[DONE]")
 	_, err := newRig(t, protocol.Chat, "lab/m", mockprovider.Reply{Raw: body}).try(llm.Request{MaxOutput: 999})
-	_ = failed(t, err, protocol.NetError, true)
+	_ = failed(t, err, fault.NetError, true)
 }

@@ -40,9 +40,9 @@ func (p *Proxy) Fetch(fetch protocol.Fetch, out io.Writer) (int, error) {
 		return e.Status, nil
 	}
 	if _, ok := errors.AsType[*net.OpError](err); ok {
-		return 0, fault.New(protocol.Unreachable, "source %s cannot be reached", fetch.Source).Hint("the user can see why with spore net")
+		return 0, fault.New(fault.Unreachable, "source %s cannot be reached", fetch.Source).Hint("the user can see why with spore net")
 	}
-	return 0, fault.New(protocol.Unreachable, "source %s: %s", fetch.Source, e.Error)
+	return 0, fault.New(fault.Unreachable, "source %s: %s", fetch.Source, e.Error)
 }
 
 func (p *Proxy) fetch(ctx context.Context, fetch protocol.Fetch, out io.Writer, e *entry) error {

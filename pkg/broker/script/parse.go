@@ -51,7 +51,7 @@ func Parse(name, text string) (*Script, error) {
 		return nil, fault.New(fault.TooLarge, "%s is larger than %d MiB", name, MaxBytes>>20).Hint(`shorten it with "repeat"`)
 	}
 	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
-		return nil, fault.New(Invalid, "%s is not UTF-8 text", name).Hint("save it as UTF-8")
+		return nil, fault.New(fault.ScriptInvalid, "%s is not UTF-8 text", name).Hint("save it as UTF-8")
 	}
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	script := &Script{name: name}
@@ -59,13 +59,13 @@ func Parse(name, text string) (*Script, error) {
 		next, length, err := readEntry(rest)
 		if err != nil {
 			line := 1 + strings.Count(text[:len(text)-len(rest)+length], "\n")
-			return nil, fault.New(Invalid, "%s:%d: %w", name, line, err).Hint("see spore-script(5)")
+			return nil, fault.New(fault.ScriptInvalid, "%s:%d: %w", name, line, err).Hint("see spore-script(5)")
 		}
 		script.entries = append(script.entries, next)
 		rest = skipBlank(rest[length:])
 	}
 	if len(script.entries) == 0 {
-		return nil, fault.New(Invalid, "%s holds no reply", name).Hint(`add a line such as {"text": "hi"}`)
+		return nil, fault.New(fault.ScriptInvalid, "%s holds no reply", name).Hint(`add a line such as {"text": "hi"}`)
 	}
 	return script, nil
 }

@@ -19,12 +19,6 @@ import (
 	"github.com/spore/spore/pkg/protocol/message"
 )
 
-// The ways a script fails.
-const (
-	Invalid fault.Type = "SCRIPT_INVALID"
-	Ended   fault.Type = "SCRIPT_ENDED"
-)
-
 // Script is a parsed file.
 type Script struct {
 	name    string
@@ -81,7 +75,7 @@ func (s *Script) At(place Place) (Reply, error) {
 		if i := slices.IndexFunc(s.entries, func(e entry) bool { return e.aside }); i >= 0 {
 			return s.entries[i].Reply, nil
 		}
-		return Reply{}, fault.New(Ended, "%s has no reply to a request for a summary", s.name).Hint(`add one with "aside": true`)
+		return Reply{}, fault.New(fault.ScriptEnded, "%s has no reply to a request for a summary", s.name).Hint(`add one with "aside": true`)
 	}
 	when, index := s.match(place.Said), place.Ordinal
 	if when != "" {
@@ -101,7 +95,7 @@ func (s *Script) At(place Place) (Reply, error) {
 	if when != "" {
 		where = fmt.Sprintf(" to %q", when)
 	}
-	return Reply{}, fault.New(Ended, "%s has no reply number %d%s", s.name, index+1, where).
+	return Reply{}, fault.New(fault.ScriptEnded, "%s has no reply number %d%s", s.name, index+1, where).
 		Hint(`add a reply, or give the last one "repeat": true`)
 }
 

@@ -43,7 +43,7 @@ func TestPlaces(t *testing.T) {
 				t.Errorf("case %d: got %s, %v; want %s", i, got, err, c.want)
 			}
 		}
-		if _, err := script.At(Place{Ordinal: 4}); !fault.Is(err, Ended) || !strings.Contains(err.Error(), "s has no reply number 5") {
+		if _, err := script.At(Place{Ordinal: 4}); !fault.Is(err, fault.ScriptEnded) || !strings.Contains(err.Error(), "s has no reply number 5") {
 			t.Errorf("past the end: %v", err)
 		}
 	}
@@ -76,11 +76,11 @@ func TestErrorsNameTheLine(t *testing.T) {
 		`{"error": "x", "calls": [{"name": "a"}]}`: `"calls" cannot go with`,
 	} {
 		_, err := Parse("s", "# first\n{}\n"+line+"\n\n{}\n")
-		if !fault.Is(err, Invalid) || !strings.HasPrefix(err.Error(), "s:3: "+want) {
+		if !fault.Is(err, fault.ScriptInvalid) || !strings.HasPrefix(err.Error(), "s:3: "+want) {
 			t.Errorf("%s: got %v, want s:3: %s", line, err, want)
 		}
 	}
-	if _, err := Parse("s", "# nothing\n"); !fault.Is(err, Invalid) {
+	if _, err := Parse("s", "# nothing\n"); !fault.Is(err, fault.ScriptInvalid) {
 		t.Errorf("an empty script gave %v", err)
 	}
 }

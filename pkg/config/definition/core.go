@@ -80,7 +80,7 @@ func variable(name string) (string, error) {
 		return "", fmt.Errorf("it lists only the names of variables, and the item at %.40q is not one", shown)
 	}
 	if name == "PATH" || name == "HOME" || strings.HasPrefix(name, "SPORE_") {
-		return "", fault.New(Invalid, "spore sets %s itself", name).Hint("remove it from the list")
+		return "", fault.New(fault.BadDefinition, "spore sets %s itself", name).Hint("remove it from the list")
 	}
 	return name, nil
 }

@@ -69,7 +69,7 @@ func grant(item string) (Grant, error) {
 	case !filepath.IsAbs(g.Path) && g.Path != "~" && !strings.HasPrefix(g.Path, "~/"):
 		return g, fmt.Errorf("the path %.200q must start with / or ~/", g.Path)
 	case workspace.Own(g.Name):
-		return g, fault.New(Invalid, "a workspace has a %s of its own", g.Name).Hint("give the grant another name")
+		return g, fault.New(fault.BadDefinition, "a workspace has a %s of its own", g.Name).Hint("give the grant another name")
 	}
 	g.Path = filepath.Clean(g.Path)
 	return g, nil

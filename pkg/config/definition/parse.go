@@ -10,9 +10,6 @@ import (
 	"github.com/spore/spore/pkg/base/units"
 )
 
-// Invalid is the type of the error for a definition that cannot be used.
-const Invalid = frontmatter.Invalid
-
 // What a definition has when it does not say.
 const (
 	DefaultProcesses = 512

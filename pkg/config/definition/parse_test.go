@@ -83,7 +83,7 @@ func TestErrorsNameTheLineAndTheFix(t *testing.T) {
 		with("on-wrap: keep"):                "f:8: only a precursor has on-wrap",
 		strings.Split(clean, "You")[0]:       "f:9: nothing follows the fields",
 	} {
-		if _, err := Parse("f", []byte(text)); !fault.Is(err, Invalid) || !strings.HasPrefix(err.Error(), want) {
+		if _, err := Parse("f", []byte(text)); !fault.Is(err, fault.BadDefinition) || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("got %v\nwant %s", err, want)
 		}
 	}

@@ -27,13 +27,6 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// The refusals of a plugin.
-const (
-	Unknown    fault.Type = "UNKNOWN_PLUGIN"
-	NotAllowed fault.Type = "PLUGIN_NOT_ALLOWED"
-	Changed    fault.Type = "PLUGIN_CHANGED"
-)
-
 // ManifestFile makes a directory a plugin.
 const ManifestFile = "plugin.json"
 
@@ -80,7 +73,7 @@ func (s Store) locate(name string) (dir string, err error) {
 			return "", nil
 		}
 	}
-	return "", fault.New(Unknown, "no plugin is named %.80q", name).Hint("%s; spore plugin add DIR installs one", suggest.Hint(name, s.Names()))
+	return "", fault.New(fault.UnknownPlugin, "no plugin is named %.80q", name).Hint("%s; spore plugin add DIR installs one", suggest.Hint(name, s.Names()))
 }
 
 // Open reads a plugin as it is installed, whether or not it is allowed.
@@ -105,14 +98,14 @@ func (s Store) Use(name string) (*Plugin, error) {
 	allowance, isAllowed := allowed[name]
 	const again = "read spore plugin show %[1]s, then run spore plugin allow %[1]s"
 	if !isAllowed {
-		return nil, fault.New(NotAllowed, "the plugin %s is not allowed on this machine", name).Hint(again, name)
+		return nil, fault.New(fault.PluginNotAllowed, "the plugin %s is not allowed on this machine", name).Hint(again, name)
 	}
 	if !unchanged(dir, allowance) {
-		return nil, fault.New(Changed, "the plugin %s has changed since it was allowed", name).Hint(again, name)
+		return nil, fault.New(fault.PluginChanged, "the plugin %s has changed since it was allowed", name).Hint(again, name)
 	}
 	if dir != "" {
 		if dir, err = filepath.EvalSymlinks(filepath.Join(s.copies(name), allowance.Digest)); err != nil {
-			return nil, fault.New(Changed, "the allowed copy of the plugin %s is gone", name).Hint(again, name)
+			return nil, fault.New(fault.PluginChanged, "the allowed copy of the plugin %s is gone", name).Hint(again, name)
 		}
 	}
 	p, err := load(name, dir)
@@ -139,7 +132,7 @@ func load(name, dir string) (*Plugin, error) {
 	p := &Plugin{Name: name, Dir: dir}
 	text, err := p.Read(ManifestFile)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fault.New(config.BadPlugin, "%s has no %s", dir, ManifestFile).Hint("see spore-plugins(7)")
+		return nil, fault.New(fault.BadPlugin, "%s has no %s", dir, ManifestFile).Hint("see spore-plugins(7)")
 	}
 	if err == nil {
 		p.Manifest, err = config.ParseManifest(filepath.Join(dir, ManifestFile), text)
@@ -209,7 +202,7 @@ func (p *Plugin) checkProgram(file string) error {
 		return textfile.OpenError(path, err).Hint("%s names it as a program", ManifestFile)
 	}
 	if !info.Mode().IsRegular() || info.Mode()&0o100 == 0 {
-		return fault.New(config.BadPlugin, "%s is not an executable file", path).Hint("chmod +x it")
+		return fault.New(fault.BadPlugin, "%s is not an executable file", path).Hint("chmod +x it")
 	}
 	return nil
 }
@@ -229,7 +222,7 @@ func (p *Plugin) Variables(ws string) (env []string, err error) {
 	for _, name := range slices.Sorted(maps.Keys(p.Env)) {
 		for _, rest := range strings.Split(p.Env[name], "{settings.")[1:] {
 			if setting, _, _ := strings.Cut(rest, "}"); p.Settings[setting] == "" {
-				return nil, fault.New(config.BadPlugin, "%s of the plugin %s uses the setting %.40q", name, p.Name, setting).Hint("list it under settings")
+				return nil, fault.New(fault.BadPlugin, "%s of the plugin %s uses the setting %.40q", name, p.Name, setting).Hint("list it under settings")
 			}
 		}
 		if value := filler.Replace(p.Env[name]); !strings.Contains(value, unset) {

@@ -55,7 +55,7 @@ func TestEveryKindOfChangeIsRefused(t *testing.T) {
 		if err := change(s.installed("p/lib/0")); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := s.Use("p"); !fault.Is(err, Changed) {
+		if _, err := s.Use("p"); !fault.Is(err, fault.PluginChanged) {
 			t.Errorf("%s: got %v", name, err)
 		}
 		if text, _ := before.Read("lib/0"); len(text) != 10_000 {
@@ -70,7 +70,7 @@ func TestLeaveForAShippedPluginDoesNotPassToItsNamesake(t *testing.T) {
 		t.Fatal(err)
 	}
 	write(t, s.installed("brave/plugin.json"), `{"description": "Another."}`)
-	if _, err := s.Use("brave"); !fault.Is(err, Changed) {
+	if _, err := s.Use("brave"); !fault.Is(err, fault.PluginChanged) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -14,7 +14,6 @@ import (
 
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/base/units"
-	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
 )
 
@@ -46,7 +45,7 @@ func list(dir string) (tree, error) {
 		case name == ".git" && found.IsDir():
 			return fs.SkipDir
 		case found.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0:
-			return fault.New(config.BadPlugin, "%s is not a file, a directory or a link", filepath.Join(dir, name)).Hint("remove it")
+			return fault.New(fault.BadPlugin, "%s is not a file, a directory or a link", filepath.Join(dir, name)).Hint("remove it")
 		}
 		info, err := found.Info()
 		if err != nil {
@@ -127,7 +126,7 @@ func (t tree) readLink(e entry, to string) (string, error) {
 	}
 	defer root.Close()
 	if _, err := root.Stat(e.name); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", fault.New(config.BadPlugin, "the link %s does not stay within the plugin", filepath.Join(t.dir, e.name)).Hint("put a copy in its place")
+		return "", fault.New(fault.BadPlugin, "the link %s does not stay within the plugin", filepath.Join(t.dir, e.name)).Hint("put a copy in its place")
 	}
 	target, err := root.Readlink(e.name)
 	if err == nil && to != "" {

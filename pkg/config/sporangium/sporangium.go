@@ -23,9 +23,6 @@ import (
 // Default is the sporangium under every other.
 const Default = "default"
 
-// Unknown is the type of the error for a name that no sporangium has.
-const Unknown fault.Type = "UNKNOWN_SPORANGIUM"
-
 // Sporangium is one template.
 type Sporangium struct {
 	// layers has the winner first.
@@ -51,7 +48,7 @@ func Open(configDir, name string) (*Sporangium, error) {
 			s.layers = layers(configDir, name)
 		}
 		if len(s.layers) == 0 {
-			return nil, fault.New(Unknown, "no sporangium is named %.80q, built in or in %s", name, Dir(configDir, "")).
+			return nil, fault.New(fault.UnknownSporangium, "no sporangium is named %.80q, built in or in %s", name, Dir(configDir, "")).
 				Hint("%s", suggest.Hint(name, Names(configDir)))
 		}
 	}

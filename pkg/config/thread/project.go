@@ -8,7 +8,6 @@ import (
 	"github.com/spore/spore/pkg/base/frontmatter"
 	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/inspect/project"
 	"github.com/spore/spore/pkg/sandbox"
 )
 
@@ -33,7 +32,7 @@ func LendProject(file string, text []byte, root string) ([]byte, error) {
 	}
 	made, err := definition.Parse(file, text)
 	if err == nil && !slices.Contains(made.All(), definition.Grant{Name: definition.Here, Path: root}) {
-		err = fault.New(project.BadGrant, "cannot grant %q: its name ends in a space", root).Hint("rename it")
+		err = fault.New(fault.BadGrant, "cannot grant %q: its name ends in a space", root).Hint("rename it")
 	}
 	return text, err
 }

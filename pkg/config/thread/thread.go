@@ -20,9 +20,6 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// Edited is the type of the error for a copy that holds someone's edit, which a fresh copy would lose.
-const Edited fault.Type = "THREAD_EDITED"
-
 // Choices are what an editor has set for one thread. They outlive the editor.
 type Choices struct {
 	// Config is the absolute path of a definition that stands in for the project's. It is lent Project.
@@ -80,7 +77,7 @@ func Refresh(ws workspace.Workspace, choose func(*Choices)) error {
 		}
 		was, now := sum(before), sum(after)
 		if before != nil && was != now && kept.Sums != nil && !slices.Contains(kept.Sums, was) {
-			return nil, fault.New(Edited, "%s has been edited, but it is only a copy of %s", path, kept.source(ws)).
+			return nil, fault.New(fault.ThreadEdited, "%s has been edited, but it is only a copy of %s", path, kept.source(ws)).
 				Hint("make the change in that file, and remove the copy")
 		}
 		if was != now || !slices.Contains(kept.Sums, now) {

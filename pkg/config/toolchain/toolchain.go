@@ -21,9 +21,6 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// Missing is the type of the error for an environment that is not on this machine.
-const Missing fault.Type = "UNKNOWN_ENVIRONMENT"
-
 // Environment is a toolchain. Dir is empty if it is missing.
 type Environment struct {
 	Name string `json:"name"`
@@ -64,7 +61,7 @@ func Add(settings *config.Config, name, dir string) (Environment, error) {
 func (e Environment) check(settings *config.Config) error {
 	actual, err := filepath.EvalSymlinks(e.Dir)
 	if err != nil || !isDir(e.Bin()) {
-		return fault.New(Missing, "the environment %s needs a directory %s", e.Name, e.Bin()).
+		return fault.New(fault.UnknownEnvironment, "the environment %s needs a directory %s", e.Name, e.Bin()).
 			Hint("name the prefix of an installation: spore env add %s DIR", e.Name)
 	}
 	home, _ := os.UserHomeDir()
@@ -86,7 +83,7 @@ func Remove(settings *config.Config, name string) error {
 	}
 	err := os.Remove(filepath.Join(directory(settings), name))
 	if errors.Is(err, fs.ErrNotExist) {
-		return fault.New(Missing, "no environment %s has been added", name).Hint("spore env ls lists them")
+		return fault.New(fault.UnknownEnvironment, "no environment %s has been added", name).Hint("spore env ls lists them")
 	}
 	return err
 }
@@ -116,7 +113,7 @@ func Find(settings *config.Config, name string, path []string) (Environment, err
 	if conda := map[string]string{"node": "nodejs", "python": "python"}[language]; conda != "" && wanted != "" {
 		next = "install it, as with `micromamba create -p DIR -c conda-forge " + conda + "=" + wanted + "`; then " + next
 	}
-	return Environment{Name: name}, fault.New(Missing, "the environment %s is not on this machine", name).Hint("%s", next)
+	return Environment{Name: name}, fault.New(fault.UnknownEnvironment, "the environment %s is not on this machine", name).Hint("%s", next)
 }
 
 // Names lists the added environments and the usual ones.

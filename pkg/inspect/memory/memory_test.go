@@ -16,7 +16,6 @@ import (
 
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/inspect/memory/recall"
-	"github.com/spore/spore/pkg/protocol"
 )
 
 type fixture struct {
@@ -186,7 +185,7 @@ func TestARejectedPassageHoldsUpNoOther(t *testing.T) {
 		f.write("a.md", text.String())
 		v := Vectors{Model: "m", Embed: func(_ context.Context, texts []string) (vectors [][]float32, err error) {
 			if calls++; strings.Contains(strings.Join(texts, ""), c.bad) {
-				return nil, fault.New(protocol.ProviderError, "HTTP 400")
+				return nil, fault.New(fault.ProviderError, "HTTP 400")
 			}
 			return slices.Repeat([][]float32{{1}}, len(texts)), nil
 		}}

@@ -13,7 +13,6 @@ import (
 
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/inspect/memory/recall"
-	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/record/sqlite"
 )
 
@@ -104,7 +103,7 @@ func (x *Index) embedBacklog(ctx context.Context, v Vectors, space string, dimen
 		switch err = x.embed(ctx, v, batch, dimensions); {
 		case err == nil:
 			size, done = min(2*size, most), done+len(batch)
-		case fault.Is(err, protocol.CostLimit) && len(batch) > 1:
+		case fault.Is(err, fault.CostLimit) && len(batch) > 1:
 			size, most, err = len(batch)/2, len(batch)/2, nil
 		case blamesText(err) && len(batch) > 1:
 			size, err = len(batch)/2, nil
@@ -125,7 +124,7 @@ func (x *Index) embedBacklog(ctx context.Context, v Vectors, space string, dimen
 
 // blamesText reports whether a failure is a refusal of what was sent. The same provider has just taken the query.
 func blamesText(err error) bool {
-	return fault.Is(err, protocol.ProviderError) || fault.Is(err, protocol.ContextOverflow) || fault.Is(err, protocol.ContentBlocked)
+	return fault.Is(err, fault.ProviderError) || fault.Is(err, fault.ContextOverflow) || fault.Is(err, fault.ContentBlocked)
 }
 
 func (x *Index) backlog(size int) (batch []unembedded, err error) {

@@ -38,7 +38,7 @@ func TestPackingKeepsLinksAsLinksAndSkipsFIFOs(t *testing.T) {
 		t.Errorf("got %q, %q, %q, %v", top, content, link, err)
 	}
 	for _, cut := range []int{0, len(whole) / 2, len(whole) - 1} {
-		if _, err := Unpack(bytes.NewReader(whole[:cut]), t.TempDir(), 1<<20); !fault.Is(err, Invalid) {
+		if _, err := Unpack(bytes.NewReader(whole[:cut]), t.TempDir(), 1<<20); !fault.Is(err, fault.BadArchive) {
 			t.Errorf("cut at %d: got %v", cut, err)
 		}
 	}
@@ -79,7 +79,7 @@ func TestUnpackingStaysInside(t *testing.T) {
 		"FIFO":                 {{Name: "top/data/f", Typeflag: tar.TypeFifo}},
 		"the same name, twice": {{Name: "top/file"}, {Name: "top/./file"}},
 	} {
-		if _, err := Unpack(crafted(t, headers...), t.TempDir(), 1<<20); !fault.Is(err, Invalid) {
+		if _, err := Unpack(crafted(t, headers...), t.TempDir(), 1<<20); !fault.Is(err, fault.BadArchive) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

@@ -17,9 +17,6 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// Invalid is the type of the error for an archive that is damaged, or holds what it may not.
-const Invalid fault.Type = "BAD_ARCHIVE"
-
 // entryCost is the least disk that an entry takes.
 const entryCost = 4 * units.KB
 
@@ -35,7 +32,7 @@ func Unpack(from io.Reader, dir string, room int64) (top string, err error) {
 	u := unpacker{root: root, room: room, dirs: map[string]bool{".": true}}
 	err = u.unpack(from)
 	if err != nil && fault.Is(err, fault.Internal) {
-		return "", fault.New(Invalid, "the archive cannot be restored: %w", err).Hint("use a whole file, as spore backup wrote it")
+		return "", fault.New(fault.BadArchive, "the archive cannot be restored: %w", err).Hint("use a whole file, as spore backup wrote it")
 	}
 	return u.top, err
 }

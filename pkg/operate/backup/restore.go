@@ -37,7 +37,7 @@ func Restore(cfg *config.Config, from io.Reader, name string) (scaffold.Defined,
 		}
 		name = cmp.Or(name, top)
 		if err := adoptRecord(staged); err != nil {
-			return "", fault.New(archive.Invalid, "the archive's %s cannot be used: %s", workspace.State, strings.ReplaceAll(err.Error(), staged.Dir+"/", ""))
+			return "", fault.New(fault.BadArchive, "the archive's %s cannot be used: %s", workspace.State, strings.ReplaceAll(err.Error(), staged.Dir+"/", ""))
 		}
 		if err := refuseTaken(cfg, name); err != nil {
 			return "", err
@@ -89,7 +89,7 @@ func adoptFiles(staged workspace.Workspace, name string) (model string, err erro
 	path := staged.Path(workspace.Definition)
 	text, err := textfile.Read(path, frontmatter.MaxSize)
 	if err != nil {
-		return "", fault.New(archive.Invalid, "the archive has no readable %s", workspace.Definition)
+		return "", fault.New(fault.BadArchive, "the archive has no readable %s", workspace.Definition)
 	}
 	// A definition that was broken when it was packed comes back as it was.
 	if d, err := definition.Parse(path, text); err == nil && d.Name != name {

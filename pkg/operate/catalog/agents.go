@@ -30,7 +30,7 @@ func Agents(cfg *config.Config) (all []Agent) {
 			continue
 		}
 		agent := Agent{Template: *template}
-		if agent.Program, err = template.Find(filepath.SplitList(os.Getenv("PATH")), private); fault.Is(err, guest.NotInstalled) {
+		if agent.Program, err = template.Find(filepath.SplitList(os.Getenv("PATH")), private); fault.Is(err, fault.AgentNotInstalled) {
 			agent.Problem = strings.TrimSuffix("missing: "+template.Install, ": ")
 		} else if err != nil {
 			agent.Problem = err.Error()

@@ -29,7 +29,7 @@ type PluginStatus struct {
 // Plugin says what a plugin gives, and what is wrong with it.
 func Plugin(cfg *config.Config, name string) (PluginStatus, error) {
 	installed, err := (plugin.Store{Config: cfg}).Open(name)
-	if fault.Is(err, plugin.Unknown) {
+	if fault.Is(err, fault.UnknownPlugin) {
 		return PluginStatus{}, err
 	}
 	if err != nil {
@@ -42,9 +42,9 @@ func Plugin(cfg *config.Config, name string) (PluginStatus, error) {
 	installed.Values = allowed[name].Settings
 	status := PluginStatus{Plugin: *installed, State: PluginAllowed}
 	switch err := scaffold.PluginReady(cfg, name); {
-	case fault.Is(err, plugin.NotAllowed):
+	case fault.Is(err, fault.PluginNotAllowed):
 		status.State = PluginNotAllowed
-	case fault.Is(err, plugin.Changed):
+	case fault.Is(err, fault.PluginChanged):
 		status.State = PluginChanged
 		fallthrough
 	default:

@@ -20,5 +20,5 @@ func CheckChat(cfg *config.Config, name, address string) *fault.Error {
 	if err == nil {
 		err = bot.CheckBound(chat, name)
 	}
-	return fault.From(err, config.Invalid)
+	return fault.From(err, fault.BadConfig)
 }

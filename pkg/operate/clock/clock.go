@@ -119,7 +119,7 @@ func AwaitsAnswer(ws workspace.Workspace, asking record.Turn) *fault.Error {
 // isTransient reports whether a failure may be gone by the next slot with nobody's help.
 func isTransient(failure fault.Type) bool {
 	return protocol.Passing(failure) || slices.Contains([]fault.Type{
-		runner.Crashed, runner.AgentDied, runner.BrokerDied, protocol.SpendLimit, fault.DiskFull,
+		fault.Crashed, fault.AgentDied, fault.BrokerDied, fault.SpendLimit, fault.DiskFull,
 	}, failure)
 }
 

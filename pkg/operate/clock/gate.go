@@ -6,7 +6,6 @@ import (
 
 	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/operate/schedule"
 	"github.com/spore/spore/pkg/runner"
 )
 
@@ -19,7 +18,7 @@ func checkGate(source, line string) error {
 	shell := exec.Command(argv[0], argv[1:]...)
 	shell.Env = []string{}
 	if said, _ := shell.CombinedOutput(); shell.ProcessState.ExitCode() > 0 {
-		return fault.New(schedule.Invalid, "%s: the shell cannot parse its if: %s", source, plain.Line(string(said), 300)).Hint("mend that line")
+		return fault.New(fault.BadSchedule, "%s: the shell cannot parse its if: %s", source, plain.Line(string(said), 300)).Hint("mend that line")
 	}
 	return nil
 }

@@ -17,10 +17,8 @@ import (
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/inspect/answer"
 	"github.com/spore/spore/pkg/operate/scaffold"
 	"github.com/spore/spore/pkg/record/workspace"
-	"github.com/spore/spore/pkg/runner"
 	"github.com/spore/spore/pkg/spore"
 )
 
@@ -141,7 +139,7 @@ func (task Task) layOut(ws workspace.Workspace) (err error) {
 }
 
 func (task Task) grade(left *evidence) (Verdict, string) {
-	modelsOwn := []fault.Type{runner.ModelRefused, runner.Truncated, runner.EmptyReply, answer.Invalid}
+	modelsOwn := []fault.Type{fault.ModelRefused, fault.ReplyTruncated, fault.EmptyReply, fault.InvalidAnswer}
 	switch last := left.last(); {
 	case last.StopReason == event.Failed && slices.Contains(modelsOwn, last.Error):
 		return Fail, last.Detail

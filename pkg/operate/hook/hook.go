@@ -77,7 +77,7 @@ func Parse(file config.ServerFile) ([]Hook, error) {
 	hooks := make([]Hook, len(entries))
 	for i, entry := range entries {
 		hooks[i] = Default(entry.Key)
-		hooks[i].Problem = fault.From(hooks[i].read(entry), config.Invalid)
+		hooks[i].Problem = fault.From(hooks[i].read(entry), fault.BadConfig)
 	}
 	return hooks, err
 }

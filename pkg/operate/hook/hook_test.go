@@ -59,7 +59,7 @@ func TestProofs(t *testing.T) {
 			wrong["another body"] = open(c.proof, hello+"\n", secret)
 		}
 		for what, err := range wrong {
-			if !fault.Is(err, Unverified) {
+			if !fault.Is(err, fault.Unverified) {
 				t.Errorf("%s with %s: %v", c.verify, what, err)
 			}
 		}

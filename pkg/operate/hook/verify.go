@@ -17,9 +17,6 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// Unverified is the type of the refusal of a request that lacks the proof.
-const Unverified fault.Type = "UNVERIFIED"
-
 const (
 	// MinSecret is the fewest characters that a secret may have.
 	MinSecret = 16
@@ -106,7 +103,7 @@ func (v Verify) String() string {
 func (v Verify) Secret(env func(string) string) (string, error) {
 	secret := strings.TrimSpace(env(v.Variable))
 	if len(secret) < MinSecret {
-		return "", fault.New(config.Invalid, "%s is not set to a secret of at least %d characters", v.Variable, MinSecret).
+		return "", fault.New(fault.BadConfig, "%s is not set to a secret of at least %d characters", v.Variable, MinSecret).
 			Hint("set it in spore's environment file")
 	}
 	return secret, nil
@@ -137,7 +134,7 @@ func (v Verify) check(r Request, secret string, now time.Time) error {
 		proof, where = r.Headers[v.Header], "the header "+v.Header
 	}
 	if proof == "" {
-		return fault.New(Unverified, "no proof in %s", where).Hint("give the sender the secret in %s", v.Variable)
+		return fault.New(fault.Unverified, "no proof in %s", where).Hint("give the sender the secret in %s", v.Variable)
 	}
 	// HTTP lets a client write a scheme, such as Bearer, in any case.
 	prefix := proof[:min(len(v.Prefix), len(proof))]
@@ -147,7 +144,7 @@ func (v Verify) check(r Request, secret string, now time.Time) error {
 	case v.Preset == stripe:
 		var signedAt time.Time
 		if signedAt, good = v.checkStripe(proof, r.Body, secret); good && now.Sub(signedAt).Abs() > stripeTolerance {
-			return fault.New(Unverified, "the signature's time is over 5 minutes from this host's").Hint("check the clock")
+			return fault.New(fault.Unverified, "the signature's time is over 5 minutes from this host's").Hint("check the clock")
 		}
 	case v.HMAC != "":
 		good = good && v.matches(proof, v.mac(secret, r.Body))
@@ -155,7 +152,7 @@ func (v Verify) check(r Request, secret string, now time.Time) error {
 		good = good && SameSecret(proof, secret)
 	}
 	if !good {
-		return fault.New(Unverified, "the proof in %s is wrong", where).Hint("check that the sender has the secret in %s", v.Variable)
+		return fault.New(fault.Unverified, "the proof in %s is wrong", where).Hint("check that the sender has the secret in %s", v.Variable)
 	}
 	return nil
 }

@@ -21,11 +21,11 @@ func Admit(cfg *config.Config, ws workspace.Workspace, terms record.Terms) error
 		return fault.New(fault.Paused, "%s", strings.TrimSuffix("spores are paused: "+why, ": ")).Hint("spore unpause lets them run")
 	}
 	err := runner.Check(ws, cfg, terms)
-	if _, running := ws.Holder(); running && fault.Is(err, config.MissingKey) {
+	if _, running := ws.Holder(); running && fault.Is(err, fault.MissingKey) {
 		err = nil // the runner has keys of its own
 	}
 	if err != nil {
-		return fault.From(err, runner.StartFailed)
+		return fault.From(err, fault.StartFailed)
 	}
 	return checkSpend(cfg)
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/spore/spore/pkg/operate/lookup"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/bell"
-	"github.com/spore/spore/pkg/record/sqlite"
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
@@ -20,7 +19,7 @@ const runnerPatience = 10 * time.Second
 func BetweenTurns(ws workspace.Workspace) bool {
 	summary, err := record.Summarize(ws)
 	if err != nil {
-		return fault.Is(err, sqlite.Unreadable)
+		return fault.Is(err, fault.DatabaseUnreadable)
 	}
 	return !summary.Last.Open() && (summary.Waiting == 0 || summary.Last.TookNothing())
 }
@@ -63,7 +62,7 @@ func LockIdle(cfg *config.Config, name string) (workspace.Workspace, *workspace.
 	// Such a record is sound, and this release cannot tell what else belongs to it.
 	if rec, err := record.Open(ws); err == nil {
 		rec.Close()
-	} else if fault.Is(err, sqlite.TooNew) {
+	} else if fault.Is(err, fault.DatabaseTooNew) {
 		return ws, nil, err
 	}
 	AwaitRunnerExit(ws)

@@ -7,7 +7,6 @@ import (
 	"github.com/spore/spore/pkg/base/money"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/record/ledger"
 )
 
@@ -46,7 +45,7 @@ func checkSpend(cfg *config.Config) error {
 	windows, err := SpendWindows(cfg)
 	for _, window := range slices.Backward(windows) {
 		if window.Spent >= window.Limit {
-			return fault.New(protocol.SpendLimit, "your spores have spent %s of their %s for the %s", window.Spent, window.Limit, window.Period).
+			return fault.New(fault.SpendLimit, "your spores have spent %s of their %s for the %s", window.Spent, window.Limit, window.Period).
 				Hint("wait for the next %s, or raise it with spore config set %s DOLLARS", window.Period, window.Setting)
 		}
 	}

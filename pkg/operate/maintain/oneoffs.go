@@ -35,7 +35,7 @@ func RemoveOneOffs(host *spore.Host, idle time.Duration, yes bool) (removed []st
 	for _, name := range old {
 		if _, failure := host.Remove(name, true); failure == nil {
 			removed = append(removed, name)
-		} else if !fault.Is(failure, fault.StillRunning) && !fault.Is(failure, workspace.Unknown) {
+		} else if !fault.Is(failure, fault.StillRunning) && !fault.Is(failure, fault.UnknownSpore) {
 			err = cmp.Or(err, failure)
 		}
 	}

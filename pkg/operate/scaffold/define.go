@@ -51,7 +51,7 @@ func Define(cfg *config.Config, name string, options Options) (Defined, error) {
 	if err == nil {
 		return redefine(cfg, ws, options)
 	}
-	if name == "." || !fault.Is(err, workspace.Unknown) {
+	if name == "." || !fault.Is(err, fault.UnknownSpore) {
 		return Defined{}, err
 	}
 	// The copy is only an offer to edit, so a configuration that cannot be written is no obstacle.

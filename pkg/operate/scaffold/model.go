@@ -52,7 +52,7 @@ func CheckModel(cfg *config.Config, model string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if _, err := cfg.Route(model, ""); err != nil && !fault.Is(err, config.MissingKey) {
+	if _, err := cfg.Route(model, ""); err != nil && !fault.Is(err, fault.MissingKey) {
 		return "", err
 	}
 	return model, nil

@@ -67,7 +67,7 @@ func ReadDir(workspaceDir string) (files []File, err error) {
 	for _, entry := range entries {
 		if !strings.HasPrefix(entry, ".") && !strings.HasPrefix(entry, "#") && !strings.HasSuffix(entry, "~") {
 			file := File{Name: strings.TrimSuffix(entry, Suffix)}
-			file.Problem = fault.From(file.read(filepath.Join(path, entry)), Invalid)
+			file.Problem = fault.From(file.read(filepath.Join(path, entry)), fault.BadSchedule)
 			files = append(files, file)
 		}
 	}
@@ -81,7 +81,7 @@ func (f *File) read(path string) error {
 	// An agent may have made the entry, so a link is never followed.
 	file, info, err := beneath.OpenFile(filepath.Dir(path), filepath.Base(path), os.O_RDONLY, beneath.NoLinks)
 	if errors.Is(err, syscall.ELOOP) || errors.Is(err, beneath.ErrNotRegular) {
-		return fault.New(Invalid, "%s is not a regular file", path).Hint("put the schedule itself there, and no link to it")
+		return fault.New(fault.BadSchedule, "%s is not a regular file", path).Hint("put the schedule itself there, and no link to it")
 	} else if err != nil {
 		return textfile.OpenError(path, err)
 	}
@@ -97,7 +97,7 @@ func (f *File) read(path string) error {
 func checkFileName(path string) error {
 	name, suffixed := strings.CutSuffix(filepath.Base(path), Suffix)
 	if !suffixed || names.Check(name) != nil {
-		return fault.New(Invalid, "%.200q is not the name of a schedule's file", path).
+		return fault.New(fault.BadSchedule, "%.200q is not the name of a schedule's file", path).
 			Hint("name it NAME%s, where NAME is a letter and then letters, digits, - or _", Suffix)
 	}
 	return nil
@@ -121,7 +121,7 @@ func Lend(ws Workspace) (string, error) {
 		return "", err
 	}
 	if info, err := os.Lstat(ws.Path(Dir)); err != nil || !info.IsDir() {
-		return "", fault.New(Invalid, "%s must be a directory, and not a link to one", ws.Path(Dir)).Hint("move the directory there")
+		return "", fault.New(fault.BadSchedule, "%s must be a directory, and not a link to one", ws.Path(Dir)).Hint("move the directory there")
 	}
 	return ws.Path(Dir), nil
 }

@@ -13,9 +13,6 @@ import (
 	"github.com/spore/spore/pkg/protocol/netrule"
 )
 
-// BeyondGrant is the type of the error for a schedule that the spore's definition does not allow.
-const BeyondGrant fault.Type = "BEYOND_GRANT"
-
 // Terms are what a spore's definition allows its schedules.
 type Terms protocol.ScheduleTerms
 
@@ -23,7 +20,7 @@ type Terms protocol.ScheduleTerms
 func (t Terms) allow(name string, s *Schedule, byOwner bool) *fault.Error {
 	if s.cron != nil && t.Count > 0 {
 		if gap := s.cron.gapUnder(t.Interval); gap > 0 {
-			return fault.New(BeyondGrant, "%s has slots %s apart, and the schedules grant allows one in %s", name, units.FormatDuration(gap), units.FormatDuration(t.Interval)).
+			return fault.New(fault.BeyondGrant, "%s has slots %s apart, and the schedules grant allows one in %s", name, units.FormatDuration(gap), units.FormatDuration(t.Interval)).
 				Hint("make it fire less often")
 		}
 	}
@@ -31,15 +28,15 @@ func (t Terms) allow(name string, s *Schedule, byOwner bool) *fault.Error {
 	switch rule, matched := t.Network.Match(s.host); {
 	case byOwner:
 	case s.If != "" && !t.Commands:
-		return fault.New(BeyondGrant, "%s has an if, and the agent may run no commands", name).Hint("remove the line, or " + byHand)
+		return fault.New(fault.BeyondGrant, "%s has an if, and the agent may run no commands", name).Hint("remove the line, or " + byHand)
 	case s.host != netrule.Target{} && (!matched || !rule.Allows("POST")):
-		return fault.New(BeyondGrant, "%s reports to %s, where the network rules allow no POST", name, s.host).Hint("choose another address, or " + byHand)
+		return fault.New(fault.BeyondGrant, "%s reports to %s, where the network rules allow no POST", name, s.host).Hint("choose another address, or " + byHand)
 	}
 	return nil
 }
 
 func (t Terms) tooMany(name string) *fault.Error {
-	return fault.New(BeyondGrant, "%s is one more than the %d that the schedules grant allows", name, t.Count).Hint("remove another, or change one in its place")
+	return fault.New(fault.BeyondGrant, "%s is one more than the %d that the schedules grant allows", name, t.Count).Hint("remove another, or change one in its place")
 }
 
 // Judge sets the Problem of each file that the terms do not allow. Of too many, the last to change are refused.
@@ -83,7 +80,7 @@ func (t Terms) Admit(workspaceDir, fileName, shown string, text []byte, byOwner 
 	}
 	unchanged := slices.ContainsFunc(files, func(f File) bool { return f.Name == name && f.digest == digest(text) })
 	if now := time.Now(); s.Next(now).IsZero() && !unchanged {
-		return nil, fault.New(Invalid, "%s: the time %s has passed", shown, s.at.Format(time.RFC3339)).Hint("it is now %s", now.In(s.at.Location()).Format(time.RFC3339))
+		return nil, fault.New(fault.BadSchedule, "%s: the time %s has passed", shown, s.at.Format(time.RFC3339)).Hint("it is now %s", now.In(s.at.Location()).Format(time.RFC3339))
 	}
 	others := slices.DeleteFunc(files, func(f File) bool { return f.Name == name || f.Schedule == nil })
 	if t.Count > 0 && len(others) >= t.Count {

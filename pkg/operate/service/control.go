@@ -14,13 +14,6 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// The types of this package's errors.
-const (
-	NoSystemd fault.Type = "NO_SYSTEMD"
-	Failed    fault.Type = "SERVICE_FAILED"
-	NoLinger  fault.Type = "NOT_LINGERING"
-)
-
 func (s Service) command(program string, args ...string) *exec.Cmd {
 	if !s.System {
 		args = append([]string{"--user"}, args...)
@@ -39,7 +32,7 @@ func (s Service) systemctl(args ...string) (string, error) {
 // Reachable refuses unless the manager of the units answers.
 func (s Service) Reachable() error {
 	if _, err := s.systemctl("show", "--property=Version"); err != nil {
-		return fault.New(NoSystemd, "systemd does not answer: %w", err).
+		return fault.New(fault.NoSystemd, "systemd does not answer: %w", err).
 			Hint("run this from a login of this user; on a host without systemd, spore service crontab prints a line for cron")
 	}
 	return nil
@@ -54,7 +47,7 @@ func (s Service) Control(verb ...string) error {
 		return err
 	}
 	if _, err := s.systemctl(slices.Concat(verb, s.Units()[:1])...); err != nil {
-		return fault.New(Failed, "systemctl %s: %w", verb[0], err).Hint("see spore service log %s", s.Name)
+		return fault.New(fault.ServiceFailed, "systemctl %s: %w", verb[0], err).Hint("see spore service log %s", s.Name)
 	}
 	return nil
 }
@@ -97,5 +90,5 @@ func (s Service) Lingers() *fault.Error {
 	if string(bytes.TrimSpace(said)) == "yes" {
 		return nil
 	}
-	return fault.New(NoLinger, "your services stop when you log out, and do not start at boot").Hint("run loginctl enable-linger, as root with your name if it is refused")
+	return fault.New(fault.NotLingering, "your services stop when you log out, and do not start at boot").Hint("run loginctl enable-linger, as root with your name if it is refused")
 }

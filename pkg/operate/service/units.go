@@ -176,7 +176,7 @@ func (s Service) Remove() error {
 	if err != nil {
 		return err
 	}
-	if err := s.Control("disable", "--now"); err != nil && !fault.Is(err, NoSystemd) {
+	if err := s.Control("disable", "--now"); err != nil && !fault.Is(err, fault.NoSystemd) {
 		return err
 	}
 	for _, path := range paths {

@@ -102,7 +102,7 @@ func Log(host *spore.Host, k hook.Hook, last int) (entries []LogEntry, held int6
 				entries = append(entries, LogEntry{name, a})
 			}
 		})
-		if err != nil && !fault.Is(err, workspace.Unknown) {
+		if err != nil && !fault.Is(err, fault.UnknownSpore) {
 			return nil, 0, err
 		}
 	}

@@ -23,9 +23,6 @@ const (
 	TokenVariable = "SPORE_TOKEN"
 )
 
-// Outside is the type of the error for a program that no turn is running.
-const Outside fault.Type = "NOT_IN_A_TURN"
-
 const (
 	tokenLength = 26
 	// maxVisitors bounds the runner's memory. Any more wait to be accepted.
@@ -40,7 +37,7 @@ func NewToken() string { return rand.Text()[:tokenLength] }
 func Dial(table rpc.Table) (*rpc.Conn, error) {
 	path, token := os.Getenv(PathVariable), os.Getenv(TokenVariable)
 	if path == "" || len(token) != tokenLength {
-		return nil, fault.New(Outside, "this works only in a command that an agent runs").Hint("keep %s and %s in its environment", PathVariable, TokenVariable)
+		return nil, fault.New(fault.NotInATurn, "this works only in a command that an agent runs").Hint("keep %s and %s in its environment", PathVariable, TokenVariable)
 	}
 	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err == nil {
@@ -53,7 +50,7 @@ func Dial(table rpc.Table) (*rpc.Conn, error) {
 		return nil, fault.New(fault.Denied, "this sandbox cannot use the runner's socket").Hint("with contain off, that takes a newer kernel; see spore-security(7)")
 	}
 	if err != nil {
-		return nil, fault.New(Outside, "cannot reach the runner at %s: %w", path, err)
+		return nil, fault.New(fault.NotInATurn, "cannot reach the runner at %s: %w", path, err)
 	}
 	socket, err := rpc.Inherited(fd)
 	if err != nil {

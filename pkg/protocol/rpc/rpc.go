@@ -24,7 +24,7 @@ import (
 )
 
 // Closed is the type of the error for a peer that has gone.
-const Closed fault.Type = "PEER_GONE"
+const Closed = fault.PeerGone
 
 // Conn is one end of a connection. It is safe for concurrent use.
 type Conn struct {
@@ -118,7 +118,7 @@ func typed(err error) error {
 		return failure
 	}
 	if errors.Is(err, jsonrpc2.ErrClosed) {
-		return fault.New(Closed, "the other process has gone")
+		return fault.New(fault.PeerGone, "the other process has gone")
 	}
 	return err
 }

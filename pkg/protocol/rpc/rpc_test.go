@@ -75,7 +75,7 @@ func TestAStrangersMessagesAreCapped(t *testing.T) {
 	if err := conn.Call(t.Context(), "size", strings.Repeat("x", 1000), &size); err != nil || size != 1000 {
 		t.Fatalf("got %d, %v", size, err)
 	}
-	if err := conn.Call(t.Context(), "size", strings.Repeat("x", MaxStrangerMessage), &size); !fault.Is(err, Closed) {
+	if err := conn.Call(t.Context(), "size", strings.Repeat("x", MaxStrangerMessage), &size); !fault.Is(err, fault.PeerGone) {
 		t.Errorf("got %v, want a closed connection", err)
 	}
 }

@@ -26,8 +26,8 @@ import (
 
 // The ways a database can be unusable.
 const (
-	TooNew     fault.Type = "DATABASE_TOO_NEW"
-	Unreadable fault.Type = "DATABASE_UNREADABLE"
+	TooNew     = fault.DatabaseTooNew
+	Unreadable = fault.DatabaseUnreadable
 )
 
 const patience = 30 * time.Second
@@ -91,7 +91,7 @@ func (db *DB) migrate(schema Schema) error {
 	tx := &Tx{db: db}
 	tx.Row("PRAGMA user_version").Scan(&version)
 	if version > schema.Version {
-		return fault.New(TooNew, "%s has format %d, and this release reads up to %d", db.path, version, schema.Version).Hint("upgrade spore")
+		return fault.New(fault.DatabaseTooNew, "%s has format %d, and this release reads up to %d", db.path, version, schema.Version).Hint("upgrade spore")
 	}
 	tx.Script("PRAGMA synchronous = NORMAL")
 	if tx.err != nil || version == schema.Version {
@@ -183,7 +183,7 @@ func (db *DB) explain(err error) error {
 	case codes.SQLITE_FULL, codes.SQLITE_IOERR:
 		return fault.New(fault.DiskFull, "cannot write %s: %w", db.path, err).Hint("check the disk, and free some space")
 	case codes.SQLITE_NOTADB, codes.SQLITE_CORRUPT, codes.SQLITE_CANTOPEN:
-		return fault.New(Unreadable, "cannot read %s: %w", db.path, err)
+		return fault.New(fault.DatabaseUnreadable, "cannot read %s: %w", db.path, err)
 	}
 	return fmt.Errorf("%s: %w", db.path, err)
 }

@@ -24,14 +24,6 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// Why an agent cannot run.
-const (
-	Unknown      fault.Type = "UNKNOWN_AGENT"
-	NotInstalled fault.Type = "AGENT_NOT_INSTALLED"
-	OutOfReach   fault.Type = "AGENT_OUT_OF_REACH"
-	WrongAPI     fault.Type = "AGENT_API_MISMATCH"
-)
-
 const directory, extension = "agents", ".cmk"
 
 //go:embed agents
@@ -72,7 +64,7 @@ func Names(configDir string) (names []string) {
 func Load(configDir, name string) (*Template, error) {
 	t := &Template{Name: name, File: filepath.Join(configDir, directory, name+extension), apiNames: map[protocol.API]string{}}
 	if names := Names(configDir); !slices.Contains(names, name) {
-		return nil, fault.New(Unknown, "there is no agent %.80q", name).
+		return nil, fault.New(fault.UnknownAgent, "there is no agent %.80q", name).
 			Hint("%s; a file in %s adds one", suggest.Hint(name, names), filepath.Join(configDir, directory))
 	}
 	path := t.File
@@ -157,14 +149,14 @@ func (t *Template) Find(path, private []string) (string, error) {
 	}
 	switch {
 	case file != "" && filepath.IsAbs(program) && slices.ContainsFunc(private, within):
-		return "", fault.New(OutOfReach, "the program %s lies among spore's own files, which no sandbox shows", file).Hint("move it, and change command in %s", t.File)
+		return "", fault.New(fault.AgentOutOfReach, "the program %s lies among spore's own files, which no sandbox shows", file).Hint("move it, and change command in %s", t.File)
 	case file != "":
 		return file, nil
 	case filepath.IsAbs(program):
-		return "", fault.New(NotInstalled, "the agent %s needs the program %s, which is missing or not executable", t.Name, program).Hint("%s, or change command in %s", next, t.File)
+		return "", fault.New(fault.AgentNotInstalled, "the agent %s needs the program %s, which is missing or not executable", t.Name, program).Hint("%s, or change command in %s", next, t.File)
 	}
 	const offPath = "name its prefix with spore env add and environment:"
-	missing := fault.New(NotInstalled, "the agent %s needs the program %s, which is not on the spore's PATH", t.Name, program)
+	missing := fault.New(fault.AgentNotInstalled, "the agent %s needs the program %s, which is not on the spore's PATH", t.Name, program)
 	if file = lookUp(program, filepath.SplitList(os.Getenv("PATH"))); file != "" {
 		return "", missing.Hint("it is at %s: %s, or have spore define NAME --definition FILE take the present PATH", file, offPath)
 	}
@@ -199,6 +191,6 @@ func (t *Template) Speaks(route protocol.Route) error {
 	if slices.Contains(t.APIs, route.API) {
 		return nil
 	}
-	return fault.New(WrongAPI, "%s speaks %v, and the API of %s is %s", t.Name, t.APIs, route.Model, route.API).
+	return fault.New(fault.AgentAPIMismatch, "%s speaks %v, and the API of %s is %s", t.Name, t.APIs, route.Model, route.API).
 		Hint("choose another model; spore provider ls shows each provider's API")
 }

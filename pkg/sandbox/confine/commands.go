@@ -106,7 +106,7 @@ func (c *commands) start(spec sandbox.Command, fds []uintptr) (*command, error) 
 	defer c.starting.Unlock()
 	thread, err := c.view(spec.View)
 	if err != nil {
-		return nil, fault.From(err, sandbox.Failed)
+		return nil, fault.From(err, fault.ContainFailed)
 	}
 	if !c.plan.Label.Shares(c.last + 1) {
 		return nil, fault.New(fault.TooLarge, "this sandbox has run as many commands as it can")

@@ -111,7 +111,7 @@ func (r *ruleset) allowOnHost(plan *sandbox.Plan, view sandbox.View) {
 			}
 		}
 		if rights == writeRights && holes != nil {
-			r.err = fault.New(sandbox.Failed, "without namespaces, %q cannot be protected within the writable %q", holes[0], mount.Path).
+			r.err = fault.New(fault.ContainFailed, "without namespaces, %q cannot be protected within the writable %q", holes[0], mount.Path).
 				Hint("run `spore config set contain on`, or grant less")
 			return
 		}

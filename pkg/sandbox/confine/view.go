@@ -92,12 +92,12 @@ func fork(command sandbox.Command, path []string, fds []uintptr) (int, error) {
 		attributes.Sys.Setctty, attributes.Sys.Ctty = err == nil, i
 	}
 	if unix.Access(command.Dir+"/.", unix.X_OK) != nil {
-		return 0, fault.New(sandbox.NoDirectory, "%q is not a directory that the sandbox can enter", command.Dir)
+		return 0, fault.New(fault.NoSuchDirectory, "%q is not a directory that the sandbox can enter", command.Dir)
 	}
 	name := command.Argv[0]
 	program, found := lookUp(name, path)
 	if !found {
-		return 0, fault.New(sandbox.NoProgram, "%q is not on the sandbox's PATH", name)
+		return 0, fault.New(fault.CommandNotFound, "%q is not on the sandbox's PATH", name)
 	}
 	pid, err := syscall.ForkExec(program, command.Argv, attributes)
 	if errors.Is(err, unix.ENOEXEC) { // a script with no #! line, as for execvp
@@ -107,11 +107,11 @@ func fork(command sandbox.Command, path []string, fds []uintptr) (int, error) {
 	case err == nil:
 		return pid, nil
 	case errors.Is(err, unix.ENOENT):
-		return 0, fault.New(sandbox.NoProgram, "%q, or its interpreter, does not exist in the sandbox", name)
+		return 0, fault.New(fault.CommandNotFound, "%q, or its interpreter, does not exist in the sandbox", name)
 	case errors.Is(err, unix.EINVAL):
-		return 0, fault.New(sandbox.CannotRun, "cannot run %q: an argument or a variable holds a NUL byte", name)
+		return 0, fault.New(fault.CannotExecute, "cannot run %q: an argument or a variable holds a NUL byte", name)
 	}
-	return 0, fault.New(sandbox.CannotRun, "cannot run %q: %w", name, err)
+	return 0, fault.New(fault.CannotExecute, "cannot run %q: %w", name, err)
 }
 
 func lookUp(name string, path []string) (string, bool) {

@@ -34,7 +34,7 @@ func run(streams *streams, command sandbox.Command, signals <-chan os.Signal) (s
 	}
 	command.Terminal = streams.master != nil
 	process, err := streams.box.Start(command, files...)
-	if fault.Is(err, sandbox.NoDirectory) {
+	if fault.Is(err, fault.NoSuchDirectory) {
 		command.Dir = "/"
 		process, err = streams.box.Start(command, files...)
 	}

@@ -12,9 +12,6 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// SmokeFailed is the type of the error of a smoke test.
-const SmokeFailed fault.Type = "SMOKE_TEST_FAILED"
-
 // SmokeTest plays an editor that sends one prompt in dir, reports each update, and denies each permission.
 func SmokeTest(ctx context.Context, options Options, dir, prompt string, report io.Writer) error {
 	requests, toServer := io.Pipe()
@@ -53,9 +50,9 @@ func SmokeTest(ctx context.Context, options Options, dir, prompt string, report 
 	}
 	switch {
 	case err != nil:
-		return fault.New(SmokeFailed, "%w", err)
+		return fault.New(fault.SmokeTestFailed, "%w", err)
 	case ending.StopReason != sdk.StopReasonEndTurn:
-		return fault.New(SmokeFailed, "the turn ended as %s", ending.StopReason).Hint("see spore show %s", session.SessionId)
+		return fault.New(fault.SmokeTestFailed, "the turn ended as %s", ending.StopReason).Hint("see spore show %s", session.SessionId)
 	}
 	fmt.Fprintf(report, "spore-acp: the smoke test passed, in the spore %s\n", session.SessionId)
 	return nil

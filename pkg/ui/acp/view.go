@@ -15,7 +15,6 @@ import (
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/message"
-	"github.com/spore/spore/pkg/runner"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/acp/editor"
 	"github.com/spore/spore/pkg/ui/render"
@@ -223,11 +222,11 @@ func stopReason(turn spore.Turn) (sdk.StopReason, error) {
 	switch reason := turn.StopReason; {
 	case reason == event.Cancelled:
 		return sdk.StopReasonCancelled, nil
-	case reason == event.Cost.Hard(), reason == event.Spend.Hard(), turn.Error == runner.Truncated:
+	case reason == event.Cost.Hard(), reason == event.Spend.Hard(), turn.Error == fault.ReplyTruncated:
 		return sdk.StopReasonMaxTokens, nil
 	case reason.IsHard():
 		return sdk.StopReasonMaxTurnRequests, nil
-	case reason == event.Failed && turn.Error != runner.ModelRefused:
+	case reason == event.Failed && turn.Error != fault.ModelRefused:
 		return "", &wireError{Code: internalError, Message: turn.Detail, Data: map[string]fault.Type{"type": turn.Error}}
 	}
 	return sdk.StopReasonEndTurn, nil

@@ -24,7 +24,7 @@ func (s *server) body(w http.ResponseWriter, r *http.Request, limit int64, tooLa
 	if _, past := errors.AsType[*http.MaxBytesError](err); past {
 		return nil, done, tooLarge
 	} else if errors.Is(err, os.ErrDeadlineExceeded) {
-		return nil, done, fault.New(TooSlow, "the body did not arrive within %s", s.timeout)
+		return nil, done, fault.New(fault.TooSlow, "the body did not arrive within %s", s.timeout)
 	} else if err != nil {
 		return nil, done, fault.From(err, fault.Usage)
 	}
@@ -40,7 +40,7 @@ type meter struct {
 func (m *meter) Read(into []byte) (int, error) {
 	n, err := m.Reader.Read(into)
 	if m.own += int64(n); m.total.Add(int64(n)) > maxBuffered {
-		return n, fault.New(Unavailable, "too many large requests are under way").Hint("try again")
+		return n, fault.New(fault.Unavailable, "too many large requests are under way").Hint("try again")
 	}
 	return n, err
 }

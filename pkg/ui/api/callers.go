@@ -8,7 +8,6 @@ import (
 
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/hook"
-	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // allowance is what is left of one caller's limits.
@@ -34,7 +33,7 @@ func (c *call) authenticate() error {
 		}
 	}
 	if c.caller.Name == "" {
-		return fault.New(Unauthorized, "no known token").Hint("send Authorization: Bearer TOKEN")
+		return fault.New(fault.Unauthorized, "no known token").Hint("send Authorization: Bearer TOKEN")
 	}
 	return nil
 }
@@ -42,7 +41,7 @@ func (c *call) authenticate() error {
 // misconfigured tells the log, and tells a stranger nothing.
 func (s *server) misconfigured(err error) error {
 	s.complain(err)
-	return fault.New(Unavailable, "the server cannot take this request now").Hint("its log says why")
+	return fault.New(fault.Unavailable, "the server cannot take this request now").Hint("its log says why")
 }
 
 // authorise answers alike for a spore that is out of scope and one that does not exist.
@@ -51,11 +50,11 @@ func (c *call) authorise() error {
 		return nil
 	}
 	if c.caller.sees(c.name) {
-		if _, err := c.host.Workspace(c.name); !fault.Is(err, workspace.Unknown) {
+		if _, err := c.host.Workspace(c.name); !fault.Is(err, fault.UnknownSpore) {
 			return err
 		}
 	}
-	return fault.New(workspace.Unknown, "no spore named %.80q", c.name)
+	return fault.New(fault.UnknownSpore, "no spore named %.80q", c.name)
 }
 
 func (s *server) allowance(caller Caller) *allowance {

@@ -88,7 +88,7 @@ func (s *server) refuse(k hook.Hook, why error) error {
 // tellSender leaves out what only the host's owner should know: paths, variables and the names of spores.
 func (s *server) tellSender(k hook.Hook, why error) error {
 	switch failure := fault.From(why, fault.Internal); failure.Type {
-	case hook.Unverified, fault.TooLarge, fault.Usage, TooSlow, Unavailable, fault.Paused, fault.HookFull:
+	case fault.Unverified, fault.TooLarge, fault.Usage, fault.TooSlow, fault.Unavailable, fault.Paused, fault.HookFull:
 		return fault.New(failure.Type, "%s", failure.Message)
 	}
 	return s.misconfigured(fmt.Errorf("hook %s: %w", k.Name, why))
@@ -142,7 +142,7 @@ func (d *desk) release() {
 		}
 		next, err := dispatch.Release(context.Background(), d.host, d.name)
 		switch due = nil; {
-		case fault.Is(err, workspace.Unknown):
+		case fault.Is(err, fault.UnknownSpore):
 		case err != nil:
 			d.complain(fmt.Errorf("deliveries to %s are held: %w", d.name, err))
 			due = time.After(releaseRetry)

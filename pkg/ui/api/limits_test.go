@@ -57,7 +57,7 @@ func TestBodiesShareOneAllowance(t *testing.T) {
 		t.Fatal(err)
 	}
 	done, err := read(100)
-	if done(); !fault.Is(err, Unavailable) {
+	if done(); !fault.Is(err, fault.Unavailable) {
 		t.Errorf("past the allowance: %v", err)
 	}
 	held()

@@ -8,39 +8,27 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/inspect/answer"
-	"github.com/spore/spore/pkg/operate/hook"
-	"github.com/spore/spore/pkg/record/workspace"
-)
-
-// The refusals of the server itself.
-const (
-	Unauthorized fault.Type = "UNAUTHORIZED"
-	BadMethod    fault.Type = "METHOD_NOT_ALLOWED"
-	TooSlow      fault.Type = "TOO_SLOW"
-	RateLimited  fault.Type = "RATE_LIMITED"
-	Unavailable  fault.Type = "UNAVAILABLE"
 )
 
 func statusOf(kind fault.Type) int {
 	switch kind {
-	case fault.Usage, answer.BadSchema, workspace.BadName:
+	case fault.Usage, fault.BadSchema, fault.BadName:
 		return http.StatusBadRequest
-	case Unauthorized, hook.Unverified:
+	case fault.Unauthorized, fault.Unverified:
 		return http.StatusUnauthorized
 	case fault.Denied:
 		return http.StatusForbidden
-	case fault.NotFound, workspace.Unknown:
+	case fault.NotFound, fault.UnknownSpore:
 		return http.StatusNotFound
-	case BadMethod:
+	case fault.MethodNotAllowed:
 		return http.StatusMethodNotAllowed
-	case TooSlow:
+	case fault.TooSlow:
 		return http.StatusRequestTimeout
 	case fault.NotRunning, fault.PastCeiling, fault.RequestChanged:
 		return http.StatusConflict
 	case fault.TooLarge:
 		return http.StatusRequestEntityTooLarge
-	case RateLimited, fault.HookFull:
+	case fault.RateLimited, fault.HookFull:
 		return http.StatusTooManyRequests
 	case fault.Internal:
 		return http.StatusInternalServerError
@@ -55,7 +43,7 @@ type failureBody struct {
 
 func (s *server) fail(w http.ResponseWriter, err error) {
 	if errors.Is(err, context.Canceled) {
-		err = fault.New(Unavailable, "the server is stopping").Hint("any turn runs on; ask again")
+		err = fault.New(fault.Unavailable, "the server is stopping").Hint("any turn runs on; ask again")
 	}
 	failure := fault.From(err, fault.Internal)
 	status := statusOf(failure.Type)

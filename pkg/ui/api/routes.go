@@ -55,7 +55,7 @@ func (s *server) routes() http.Handler {
 		mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
 			if method != "" && r.Method != method {
 				w.Header().Set("Allow", method)
-				s.fail(w, fault.New(BadMethod, "this path takes %s", method))
+				s.fail(w, fault.New(fault.MethodNotAllowed, "this path takes %s", method))
 			} else if err := handle(w, r); err != nil {
 				s.fail(w, err)
 			}
@@ -96,11 +96,11 @@ func (s *server) answer(route route, w http.ResponseWriter, r *http.Request) err
 	left := s.allowance(c.caller)
 	defer left.open.Add(-1)
 	if left.open.Add(1) > maxOpen {
-		return fault.New(RateLimited, "%s has %d requests open", c.caller.Name, maxOpen).Hint("close some")
+		return fault.New(fault.RateLimited, "%s has %d requests open", c.caller.Name, maxOpen).Hint("close some")
 	}
 	if !left.rate.Allow() {
 		w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(60/float64(c.caller.PerMinute)))))
-		return fault.New(RateLimited, "%s is past its %d requests a minute", c.caller.Name, c.caller.PerMinute)
+		return fault.New(fault.RateLimited, "%s is past its %d requests a minute", c.caller.Name, c.caller.PerMinute)
 	}
 	if err := c.authorise(); err != nil {
 		return err

@@ -20,7 +20,6 @@ import (
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/hook"
-	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/logs"
 )
@@ -87,7 +86,7 @@ func Serve(ctx context.Context, host *spore.Host, settings Settings) error {
 	case <-ctx.Done():
 	case err = <-failed:
 	case <-launcherGone:
-		err = fault.New(rpc.Closed, "the launcher has died, so no turn can start").Hint("start spore-api again")
+		err = fault.New(fault.PeerGone, "the launcher has died, so no turn can start").Hint("start spore-api again")
 	}
 	cancel()
 	grace, stop := context.WithTimeout(context.Background(), shutdownGrace)

@@ -66,10 +66,10 @@ func Load(host *spore.Host) (settings Settings, unusable []error, err error) {
 		twin := slices.IndexFunc(all, func(other Caller) bool { return other.Name != c.Name && file.Env(other.Variable) == c.token })
 		switch {
 		case len(c.token) < minToken:
-			unusable = append(unusable, fault.New(config.Invalid, "caller %s: %s is not set to a token of at least %d characters", c.Name, c.Variable, minToken).
+			unusable = append(unusable, fault.New(fault.BadConfig, "caller %s: %s is not set to a token of at least %d characters", c.Name, c.Variable, minToken).
 				Hint("set it in spore's environment file"))
 		case twin >= 0:
-			unusable = append(unusable, fault.New(config.Invalid, "caller %s has the same token as %s", c.Name, all[twin].Name).Hint("give each its own"))
+			unusable = append(unusable, fault.New(fault.BadConfig, "caller %s has the same token as %s", c.Name, all[twin].Name).Hint("give each its own"))
 		default:
 			settings.Callers = append(settings.Callers, c)
 		}

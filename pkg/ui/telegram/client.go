@@ -31,13 +31,6 @@ const (
 	MaxUpload   = 50 << 20
 )
 
-// The types of this package's errors.
-const (
-	BadToken    fault.Type = "BAD_BOT_TOKEN"
-	Conflict    fault.Type = "BOT_CONFLICT"
-	Unreachable fault.Type = "TELEGRAM_UNREACHABLE"
-)
-
 const (
 	pollSeconds     = 50
 	callTimeout     = 30 * time.Second
@@ -88,10 +81,10 @@ type client struct {
 func newClient(bot config.Bot) (client, error) {
 	id, secret, _ := strings.Cut(bot.Token, ":")
 	if bot.Token == "" {
-		return client{}, fault.New(BadToken, "the bot %s has no token", bot.Name).Hint("set %s in the environment file", bot.Variable)
+		return client{}, fault.New(fault.BadBotToken, "the bot %s has no token", bot.Name).Hint("set %s in the environment file", bot.Variable)
 	}
 	if _, err := strconv.ParseUint(id, 10, 64); err != nil || secret == "" || url.PathEscape(secret) != secret {
-		return client{}, fault.New(BadToken, "%s is not a bot's token", bot.Variable).Hint("copy it from @BotFather: digits, a colon, then letters")
+		return client{}, fault.New(fault.BadBotToken, "%s is not a bot's token", bot.Variable).Hint("copy it from @BotFather: digits, a colon, then letters")
 	}
 	return client{bot, id, secret}, nil
 }
@@ -113,7 +106,7 @@ func (c client) do(request *http.Request, err error) (*http.Response, error) {
 }
 
 func (c client) unreachable(err error) error {
-	return fault.New(Unreachable, "cannot reach Telegram: %s", c.scrub(err.Error()))
+	return fault.New(fault.TelegramUnreachable, "cannot reach Telegram: %s", c.scrub(err.Error()))
 }
 
 func (c client) post(ctx context.Context, method, contentType string, body io.Reader, length int64, result any) error {

@@ -12,9 +12,6 @@ import (
 	"github.com/spore/spore/pkg/ui/telegram/botstate"
 )
 
-// NotPaired is the type of the error for a code that no chat sent in time.
-const NotPaired fault.Type = "NOT_PAIRED"
-
 const (
 	// codeLength gives 50 bits.
 	codeLength = 10
@@ -54,7 +51,7 @@ func (p Pairing) Run(ctx context.Context) (Paired, error) {
 	if refusalOf(err).Code == http.StatusUnauthorized {
 		return Paired{}, refusedToken(p.Bot)
 	} else if err != nil {
-		return Paired{}, fault.From(err, Unreachable)
+		return Paired{}, fault.From(err, fault.TelegramUnreachable)
 	}
 	dir := botstate.Of(p.Host.Config.StateDir, p.Bot.Name)
 	offer := botstate.Pairing{Code: rand.Text()[:codeLength], Until: time.Now().Add(p.Wait)}
@@ -111,11 +108,11 @@ func (p Pairing) await(ctx context.Context, dir botstate.Dir, offer botstate.Pai
 	case err != nil:
 		return offer, err
 	case state.Pairing.Code != offer.Code:
-		return offer, fault.New(NotPaired, "a later pairing of this bot has replaced the code")
+		return offer, fault.New(fault.NotPaired, "a later pairing of this bot has replaced the code")
 	case state.Pairing.Chat != 0:
 		return state.Pairing, nil
 	case failure != nil:
 		return offer, failure
 	}
-	return offer, fault.New(NotPaired, "no chat has sent the code, and nothing was changed").Hint("run the same command for a new one")
+	return offer, fault.New(fault.NotPaired, "no chat has sent the code, and nothing was changed").Hint("run the same command for a new one")
 }

@@ -96,7 +96,7 @@ func (p *Poller) serve(ctx context.Context) error {
 		switch p.report(problem); {
 		case err == nil:
 			backoff = firstBackoff
-		case problem.Type == BadToken:
+		case problem.Type == fault.BadBotToken:
 			return problem
 		default:
 			sleep(ctx, max(backoff, refusalOf(err).wait()))
@@ -141,13 +141,13 @@ func (p *Poller) explain(err error) *fault.Error {
 	case http.StatusUnauthorized:
 		return refusedToken(p.Bot)
 	case http.StatusConflict:
-		return fault.New(Conflict, "the bot %s: %w", p.Bot.Name, err).Hint("stop whatever else polls with its token, or delete its webhook")
+		return fault.New(fault.BotConflict, "the bot %s: %w", p.Bot.Name, err).Hint("stop whatever else polls with its token, or delete its webhook")
 	}
-	return fault.From(err, Unreachable)
+	return fault.From(err, fault.TelegramUnreachable)
 }
 
 func refusedToken(bot config.Bot) *fault.Error {
-	return fault.New(BadToken, "Telegram refuses the token of the bot %s", bot.Name).Hint("get it from @BotFather, and set %s in the environment file", bot.Variable)
+	return fault.New(fault.BadBotToken, "Telegram refuses the token of the bot %s", bot.Name).Hint("get it from @BotFather, and set %s in the environment file", bot.Variable)
 }
 
 // report logs a problem and leaves it for `spore show`, once for as long as it lasts.
@@ -159,7 +159,7 @@ func (p *Poller) report(problem *fault.Error) {
 	if text == p.problem {
 		return
 	}
-	if problem != nil && problem.Type != BadToken {
+	if problem != nil && problem.Type != fault.BadBotToken {
 		p.logf("%s", text)
 	}
 	if err := p.dir.Update(func(state *botstate.State) { state.Problem = problem }); err != nil {

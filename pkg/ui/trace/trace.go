@@ -28,9 +28,6 @@ import (
 	"github.com/spore/spore/pkg/ui/timeline"
 )
 
-// NotExported is the type of the error for a trace that the collector did not take.
-const NotExported fault.Type = "TRACE_NOT_EXPORTED"
-
 // Turn is all that a trace is made from.
 type Turn struct {
 	Spore string
@@ -125,7 +122,7 @@ func (e *Exporter) Export(ctx context.Context, turn Turn) (traceID string, err e
 	parent := propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{"traceparent": strings.TrimSpace(turn.Row.Traceparent)})
 	root := writer{tracer, turn, content}.turn(parent)
 	if err := cmp.Or(provider.Shutdown(ctx), ctx.Err()); err != nil {
-		return "", fault.New(NotExported, "turn %d of %s is not traced: %w", turn.Row.TurnNo, turn.Spore, cmp.Or(context.Cause(ctx), err)).
+		return "", fault.New(fault.TraceNotExported, "turn %d of %s is not traced: %w", turn.Row.TurnNo, turn.Spore, cmp.Or(context.Cause(ctx), err)).
 			Hint("once the collector is back, run spore trace %s %d", turn.Spore, turn.Row.TurnNo)
 	}
 	if !root.IsSampled() {

@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/logs"
 )
@@ -108,9 +107,9 @@ func (a answer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		failure := fault.From(err, fault.Internal)
 		switch failure.Type {
-		case fault.Usage, workspace.BadName:
+		case fault.Usage, fault.BadName:
 			w.WriteHeader(http.StatusBadRequest)
-		case fault.NotFound, workspace.Unknown:
+		case fault.NotFound, fault.UnknownSpore:
 			w.WriteHeader(http.StatusNotFound)
 		default:
 			logs.Error(err)

@@ -67,7 +67,7 @@ func forSpore[R any](l *launcher, act func(context.Context, *spore.Host, workspa
 			return none, err
 		}
 		if host.Config.Home != l.home {
-			return none, fault.New(config.Invalid, "the spores' home has moved from %s to %s", l.home, host.Config.Home).Hint("restart the server")
+			return none, fault.New(fault.BadConfig, "the spores' home has moved from %s to %s", l.home, host.Config.Home).Hint("restart the server")
 		}
 		ws, err := host.Workspace(name)
 		if err != nil {

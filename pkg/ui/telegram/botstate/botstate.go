@@ -77,9 +77,6 @@ func (d Dir) decode(text []byte) (state State, err error) {
 	return state, err
 }
 
-// NotServed is the type of the trouble of a bot that no process polls.
-const NotServed fault.Type = "BOT_NOT_SERVED"
-
 // Trouble is why the bot's chats are not heard, or nil.
 func (d Dir) Trouble() *fault.Error {
 	state, err := d.Read()
@@ -90,13 +87,10 @@ func (d Dir) Trouble() *fault.Error {
 	case served:
 		return state.Problem
 	case state.Problem != nil:
-		return fault.New(NotServed, "nothing serves the bot %s; its last poll failed: %v", d.Name, state.Problem).Hint("then start spore-telegram")
+		return fault.New(fault.BotNotServed, "nothing serves the bot %s; its last poll failed: %v", d.Name, state.Problem).Hint("then start spore-telegram")
 	}
-	return fault.New(NotServed, "nothing serves the bot %s", d.Name).Hint("run spore-telegram, or spore service enable --now telegram")
+	return fault.New(fault.BotNotServed, "nothing serves the bot %s", d.Name).Hint("run spore-telegram, or spore service enable --now telegram")
 }
-
-// ChatMoved is the type of the trouble of a listed chat that now has another number.
-const ChatMoved fault.Type = "CHAT_MOVED"
 
 // Moved is nil unless Telegram has given one of the bot's chats another number.
 func (d Dir) Moved(bot config.Bot, chat int64) *fault.Error {
@@ -110,7 +104,7 @@ func (d Dir) Moved(bot config.Bot, chat int64) *fault.Error {
 	if bot.Chats[to] == "" {
 		next = "pair it with spore telegram add " + bot.Name + " " + bot.Chats[chat] + "; then " + next
 	}
-	return fault.New(ChatMoved, "the group %s has become %s", old, config.ChatAddress(bot.Name, to)).Hint("%s", next)
+	return fault.New(fault.ChatMoved, "the group %s has become %s", old, config.ChatAddress(bot.Name, to)).Hint("%s", next)
 }
 
 // Make creates the directory.
