@@ -75,3 +75,18 @@ func worktreeOf(gitDir string) string {
 	}
 	return tree
 }
+
+// Repository finds the innermost working tree in root that holds a path, even one that is not there yet.
+// It gives the directory of its objects and branches, or "", and the path within the tree.
+func Repository(root, path string) (gitDir, within string) {
+	for dir := filepath.Dir(path); ; dir = filepath.Dir(dir) {
+		tree := filepath.Join(root, dir)
+		if _, err := os.Lstat(filepath.Join(tree, ".git")); err == nil {
+			_, gitDir = gitDirs(tree)
+			return gitDir, strings.TrimPrefix(path, dir+"/")
+		}
+		if dir == "." || dir == "/" {
+			return "", path
+		}
+	}
+}

@@ -39,23 +39,6 @@ func settings(config []byte) (all []setting, err error) {
 	return all, err
 }
 
-// harmlessSetting reports whether a git setting, named as section.key, can run no program. It allows what
-// git init and git clone write, and little else.
-func harmlessSetting(name, value string) bool {
-	switch name {
-	case "core.repositoryformatversion", "core.filemode", "core.bare", "core.logallrefupdates", "core.ignorecase", "core.precomposeunicode",
-		"core.symlinks", "core.autocrlf", "core.eol", "core.sparsecheckout", "core.sparsecheckoutcone",
-		"extensions.objectformat", "extensions.refstorage", "extensions.worktreeconfig", "extensions.relativeworktrees",
-		"user.name", "user.email", "init.defaultbranch", "commit.gpgsign", "pull.rebase", "pull.ff", "push.default", "push.autosetupremote",
-		"branch.merge", "branch.rebase", "branch.vscode-merge-base", "remote.fetch", "remote.tagopt", "remote.mirror", "submodule.active":
-		return true
-	case "remote.url", "remote.pushurl", "submodule.url", "branch.remote":
-		return !strings.Contains(value, "::") // that names a helper program
-	}
-	// An alias of one word can only be a git command, with no options.
-	return strings.HasPrefix(name, "alias.") && strings.Trim(value, "abcdefghijklmnopqrstuvwxyz") == ""
-}
-
 // risky reports whether a setting of a git directory might run a program, or send a checkout out of the project.
 func (g *Guard) risky(gitDir string, s setting) bool {
 	return !harmlessSetting(s.name, s.value) && (s.name != "core.worktree" || !sandbox.Within(pointedAt(gitDir, s.value), g.Root))
