@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/spore/spore/pkg/base/frontmatter"
+	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record/workspace"
 )
@@ -36,7 +37,23 @@ type Grants struct {
 	Writes []Grant  `json:"writes,omitempty"`
 	Hide   []string `json:"hide,omitempty"`
 	// Changes is empty for Accept.
-	Changes Fate `json:"changes,omitempty"`
+	Changes Fate        `json:"changes,omitempty"`
+	Keep    KeptContent `json:"keep"`
+}
+
+// DefaultKeep is the disk budget of a definition that names none.
+const DefaultKeep = 10 * units.GB
+
+// KeptContent bounds the content that is kept so that changes can be undone.
+type KeptContent struct {
+	Bytes int64 `json:"bytes"`
+	// AllowUnkept lets a command destroy a file that cannot be kept.
+	AllowUnkept bool `json:"allowUnkept,omitempty"`
+}
+
+func allowsUnkept(word string) (bool, error) {
+	word, err := frontmatter.OneOf[string]("refuse", "allow")(word)
+	return word == "allow", err
 }
 
 // All is the writes, and then the reads.
@@ -50,6 +67,8 @@ func (d *Definition) grantFields() []field {
 		{key: "writes", example: "[here=~/src/app]", in: inSpore, set: frontmatter.Each(&g.Writes, grant), check: g.distinct},
 		{key: "hide", example: "[secrets/, *.sqlite]", in: inBoth, set: frontmatter.Each(&g.Hide, frontmatter.Text)},
 		{key: "changes", example: "ask", in: inSpore, set: frontmatter.One(&g.Changes, frontmatter.OneOf[Fate]("accept", "reject", "ask"))},
+		{key: "keep", example: "10GB", in: inSpore, set: frontmatter.One(&g.Keep.Bytes, units.ParseSize)},
+		{key: "unkept", example: "allow", in: inSpore, set: frontmatter.One(&g.Keep.AllowUnkept, allowsUnkept)},
 	}
 }
 

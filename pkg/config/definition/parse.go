@@ -88,6 +88,7 @@ func parse(name string, text []byte, as kind, optional ...string) (*Definition, 
 		return nil, err
 	}
 	d := &Definition{Body: document.Body, Tools: []string{}, Processes: DefaultProcesses, RAM: DefaultRAM, History: DefaultHistory}
+	d.Keep.Bytes = DefaultKeep
 	if as == inPrecursor {
 		d.Processes, d.RAM = 0, 0 // Beneath settles them
 	}
