@@ -10,7 +10,7 @@ import (
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/operate/clock"
+	"github.com/spore/spore/pkg/operate/destination"
 	"github.com/spore/spore/pkg/operate/hook"
 	"github.com/spore/spore/pkg/operate/webhook"
 	"github.com/spore/spore/pkg/spore"
@@ -167,7 +167,7 @@ func (v *hookShow) Run(flags *globals, host *spore.Host) error {
 		page.field("payload", k.Accept.Payload.Text)
 	}
 	page.field("prompt", k.Prompt)
-	page.field("to", clock.ShortAddress(k.To))
+	page.field("to", destination.Show(k.To))
 	page.field("limits", fmt.Sprintf("%s a body; %d messages an hour and %d a day; a router delays %s at most",
 		units.FormatSize(k.MaxBytes), k.PerHour, k.PerDay, units.FormatDuration(k.MaxWait)))
 	page.field("held", fmt.Sprintf("%d of %d", state.Held, k.MaxHeld))

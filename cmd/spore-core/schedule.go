@@ -10,6 +10,7 @@ import (
 	"github.com/spore/spore/pkg/base/money"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/clock"
+	"github.com/spore/spore/pkg/operate/destination"
 	"github.com/spore/spore/pkg/operate/schedule"
 	"github.com/spore/spore/pkg/operate/tick"
 	"github.com/spore/spore/pkg/spore"
@@ -173,6 +174,6 @@ func showDeliveries(page *sheet, details spore.Details) {
 		} else if !d.NextAt.IsZero() {
 			state = "pending, queued " + render.Ago(d.At)
 		}
-		page.field("delivery", fmt.Sprintf("%s to %s, %s", what, clock.ShortAddress(d.Address), state))
+		page.field("delivery", fmt.Sprintf("%s to %s, %s", what, destination.Show(d.Address), state))
 	}
 }

@@ -7,19 +7,17 @@ import (
 
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol/address"
 )
-
-// ChatScheme begins the address of a chat, which is telegram:BOT/CHAT.
-const ChatScheme = "telegram"
 
 // ChatAddress is the reply address of a chat.
 func ChatAddress(bot string, chat int64) string {
-	return fmt.Sprintf("%s:%s/%d", ChatScheme, bot, chat)
+	return fmt.Sprintf("%s:%s/%d", address.Telegram, bot, chat)
 }
 
 // ParseChat is the reverse of ChatAddress. The scheme may be left out.
-func ParseChat(address string) (bot string, chat int64, err error) {
-	bot, number, _ := strings.Cut(strings.TrimPrefix(address, ChatScheme+":"), "/")
+func ParseChat(text string) (bot string, chat int64, err error) {
+	bot, number, _ := strings.Cut(strings.TrimPrefix(text, address.Telegram+":"), "/")
 	if chat, err = strconv.ParseInt(number, 10, 64); err != nil || bot == "" || !textfile.IsVariable(botVariable(bot)) {
 		return "", 0, fault.New(fault.Usage, "the address is not telegram:BOT/CHAT").Hint("spore telegram ls lists them")
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/destination"
 	"github.com/spore/spore/pkg/operate/launch"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
@@ -19,7 +20,7 @@ type Obstacle = *Error
 func obstacleChecks() []func(*Host, workspace.Workspace, *Details) []Obstacle {
 	return []func(*Host, workspace.Workspace, *Details) []Obstacle{
 		pauseObstacles, problemObstacles, planObstacles, lastTurnObstacles, inboxObstacles,
-		approvalObstacles, botObstacles, hookObstacles, jobNewsObstacles, clockObstacles, spendingObstacles,
+		approvalObstacles, destinationObstacles, hookObstacles, jobNewsObstacles, clockObstacles, spendingObstacles,
 	}
 }
 
@@ -92,4 +93,12 @@ func spendingObstacles(h *Host, _ workspace.Workspace, _ *Details) (silences []O
 		}
 	}
 	return silences
+}
+
+func cannotReport(who string, why *Error) Obstacle {
+	return fault.New(fault.Undelivered, "%s cannot report: %s", who, why.Message).Hint("%s", why.Next)
+}
+
+func destinationObstacles(h *Host, ws workspace.Workspace, _ *Details) []Obstacle {
+	return destination.Obstacles(h.Config, ws.Name)
 }

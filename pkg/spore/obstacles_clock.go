@@ -6,6 +6,7 @@ import (
 
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/clock"
+	"github.com/spore/spore/pkg/operate/destination"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/ui/render"
@@ -30,7 +31,7 @@ func clockObstacles(h *Host, ws workspace.Workspace, d *Details) (silences []Obs
 	for _, s := range d.Schedules {
 		needsTick = needsTick || !s.Due.IsZero() || !s.Next.IsZero()
 		if s.Problem == nil {
-			if unbound := clock.CheckChat(h.Config, ws.Name, s.To); unbound != nil {
+			if unbound := destination.Check(h.Config, ws.Name, s.To); unbound != nil {
 				silences = append(silences, cannotReport("the schedule "+s.Name, unbound))
 			}
 		}
@@ -55,7 +56,7 @@ func clockObstacles(h *Host, ws workspace.Workspace, d *Details) (silences []Obs
 			next = "ticks keep trying; spore-tick --deliver " + ws.Name + " does so now"
 		}
 		silences = append(silences, fault.New(fault.Undelivered, "nothing has reached %s in %s: %s",
-			clock.ShortAddress(delivery.Address), render.Plural(delivery.Attempts, "attempt"), delivery.Error).Hint("%s", next))
+			destination.Show(delivery.Address), render.Plural(delivery.Attempts, "attempt"), delivery.Error).Hint("%s", next))
 	}
 	if stopped := clock.Stopped(h.Config); needsTick && stopped != nil {
 		silences = append(silences, stopped)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/clock"
+	"github.com/spore/spore/pkg/operate/destination"
 	"github.com/spore/spore/pkg/operate/hook"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
@@ -25,7 +26,7 @@ func hookObstacles(h *Host, ws workspace.Workspace, d *Details) (silences []Obst
 		silences = append(silences, fault.New(fault.HooksNotServed, "no spore-api runs to take its webhooks").Hint("run spore-api, or spore service enable --now api"))
 	}
 	for _, k := range hooks {
-		if unbound := clock.CheckChat(h.Config, ws.Name, k.To); unbound != nil {
+		if unbound := destination.Check(h.Config, ws.Name, k.To); unbound != nil {
 			silences = append(silences, cannotReport("the hook "+k.Name, unbound))
 		}
 	}

@@ -3,15 +3,13 @@ package clock
 import (
 	"errors"
 	"io/fs"
-	"net/url"
-	"strings"
 	"time"
 
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/destination"
 	"github.com/spore/spore/pkg/operate/lookup"
 	"github.com/spore/spore/pkg/operate/schedule"
-	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
@@ -60,7 +58,7 @@ func SetSchedule(cfg *config.Config, name, scheduleName, source string, text []b
 	if err != nil {
 		return nil, err
 	}
-	if unbound := CheckChat(cfg, ws.Name, s.To); unbound != nil {
+	if unbound := destination.Check(cfg, ws.Name, s.To); unbound != nil {
 		return nil, unbound
 	}
 	return s, schedule.Install(ws, scheduleName, text)
@@ -81,13 +79,4 @@ func RemoveSchedule(cfg *config.Config, name, scheduleName string) error {
 // NoSchedule is the refusal of a name that none of the spore's schedules has.
 func NoSchedule(ws workspace.Workspace, name string) error {
 	return fault.New(fault.NotFound, "%s has no schedule named %.80q", ws.Name, name).Hint("spore schedule ls %s lists them", ws.Name)
-}
-
-// ShortAddress is a reply address without the path of its URL, which is often a secret.
-func ShortAddress(address string) string {
-	address = strings.TrimPrefix(address, record.Ruled)
-	if parsed, err := url.Parse(address); err == nil && parsed.Host != "" {
-		return parsed.Scheme + "://" + parsed.Host
-	}
-	return address
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/config/plugin"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/destination"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/sandbox/egress"
 )
@@ -68,12 +69,9 @@ func proxyVariables(cfg *config.Config) []string {
 	})
 }
 
-// serverVariables has the bots' tokens for every service, since a turn that any of them starts may answer a chat.
+// serverVariables has the secrets of destinations for every service, since a turn that any of them starts may send an answer.
 func serverVariables(cfg *config.Config, serviceName string) (needed []string) {
-	for _, name := range cfg.BotNames() {
-		bot, _ := config.ReadBot(cfg.ServerFile, name)
-		needed = append(needed, bot.Variable)
-	}
+	needed = destination.Variables(cfg)
 	if serviceName == API {
 		for _, name := range []string{config.APIFile, config.HooksFile} {
 			file, _ := cfg.ServerFile(name)

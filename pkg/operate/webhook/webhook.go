@@ -10,7 +10,7 @@ import (
 
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/operate/clock"
+	"github.com/spore/spore/pkg/operate/destination"
 	"github.com/spore/spore/pkg/operate/dispatch"
 	"github.com/spore/spore/pkg/operate/hook"
 	"github.com/spore/spore/pkg/operate/lookup"
@@ -51,7 +51,7 @@ func Add(host *spore.Host, name string, entry map[string]any, secret string) (ad
 			if err != nil {
 				return err
 			}
-			if unbound := clock.CheckChat(host.Config, ws.Name, added.To); unbound != nil {
+			if unbound := destination.Check(host.Config, ws.Name, added.To); unbound != nil {
 				return unbound
 			}
 		}

@@ -11,11 +11,12 @@ import (
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/operate/deliver"
+	"github.com/spore/spore/pkg/protocol/address"
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // Scheme begins the address of a chat, which is telegram:BOT/CHAT.
-const Scheme = config.ChatScheme
+const Scheme = address.Telegram
 
 // maxChunks is the most messages that one answer takes. A longer one is its start, and then a file.
 const maxChunks = 10
