@@ -82,7 +82,7 @@ type jobStop struct {
 }
 
 func (v *jobStop) Run(flags *globals) error {
-	return brake(func(host *spore.Host) error {
+	return despiteBadConfig(func(host *spore.Host) error {
 		stopped, err := host.StopJob(v.Name, v.Job)
 		return acknowledge(flags, err, "stopped", stopped)
 	})

@@ -37,12 +37,12 @@ func (v *netVerb) Run(flags *globals, host *spore.Host) error {
 	}
 	table := uncutTable("HOST", "METHODS", ">COUNT", ">SENT", ">RECEIVED", "FATE")
 	for _, t := range traffic {
-		table.Add(t.String(), strings.Join(t.Methods, " "), fmt.Sprint(t.Count), render.Bytes(t.Sent), render.Bytes(t.Received), fate(t))
+		table.Add(t.String(), strings.Join(t.Methods, " "), fmt.Sprint(t.Count), render.Bytes(t.Sent), render.Bytes(t.Received), trafficOutcome(t))
 	}
 	return table.Print(os.Stdout)
 }
 
-func fate(t report.Traffic) string {
+func trafficOutcome(t report.Traffic) string {
 	text := "allowed"
 	switch {
 	case t.Allow != "":

@@ -64,7 +64,7 @@ func (v *scheduleSet) Run(flags *globals, host *spore.Host) error {
 	}
 	warn(clock.Stopped(host.Config))
 	state := clock.ScheduleState{File: schedule.File{Name: v.Schedule, Schedule: set}, Next: set.Next(time.Now())}
-	return flags.outcome(state, "set %s: %s", v.Schedule, standing(state))
+	return flags.outcome(state, "set %s: %s", v.Schedule, scheduleStatus(state))
 }
 
 type scheduleRm struct{ oneSchedule }
@@ -93,13 +93,13 @@ func (v *scheduleLs) Run(flags *globals, host *spore.Host) error {
 	}
 	table := newTable("SCHEDULE", "WHEN", "LAST", "STATE")
 	for _, s := range states {
-		table.Add(s.Name, when(s), lastFiring(s), standing(s))
+		table.Add(s.Name, scheduleTiming(s), lastFiring(s), scheduleStatus(s))
 	}
 	defer warn(clock.Stopped(host.Config))
 	return table.Print(os.Stdout)
 }
 
-func when(s clock.ScheduleState) string {
+func scheduleTiming(s clock.ScheduleState) string {
 	if s.Schedule == nil {
 		return "?"
 	}
@@ -113,7 +113,7 @@ func lastFiring(s clock.ScheduleState) string {
 	return fmt.Sprintf("%s %s", s.Last.Outcome, render.Ago(s.Last.At))
 }
 
-func standing(s clock.ScheduleState) string {
+func scheduleStatus(s clock.ScheduleState) string {
 	switch {
 	case s.Problem != nil:
 		return "broken: " + s.Problem.Error()
@@ -158,7 +158,7 @@ func showSchedules(page *sheet, details spore.Details) {
 	}
 	for _, s := range details.Schedules {
 		if s.Problem == nil {
-			page.field("schedule", fmt.Sprintf("%s, %s; last: %s; %s", s.Name, when(s), lastFiring(s), standing(s)))
+			page.field("schedule", fmt.Sprintf("%s, %s; last: %s; %s", s.Name, scheduleTiming(s), lastFiring(s), scheduleStatus(s)))
 		}
 	}
 }

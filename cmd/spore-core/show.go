@@ -42,9 +42,9 @@ func (v *showVerb) Run(flags *globals, host *spore.Host) error {
 	if details.UpgradeDue {
 		page.field("upgrade", "due: spore upgrade "+details.Name+" renews its reference.md")
 	}
-	for _, silence := range details.Silent {
-		page.styled("silent", render.Yellow, silence.Message)
-		page.field("  fix", silence.Next)
+	for _, obstacle := range details.Silent {
+		page.styled("silent", render.Yellow, obstacle.Message)
+		page.field("  fix", obstacle.Next)
 	}
 	return page.print()
 }

@@ -26,7 +26,7 @@ type stopCmd struct {
 }
 
 func (c *stopCmd) Run(flags *globals) error {
-	return brake(func(host *spore.Host) error {
+	return despiteBadConfig(func(host *spore.Host) error {
 		turn, err := host.Stop(context.Background(), c.Name)
 		return acknowledge(flags, err, "turn", turn)
 	})
@@ -62,7 +62,7 @@ type pauseCmd struct {
 }
 
 func (c *pauseCmd) Run(flags *globals) error {
-	return brake(func(host *spore.Host) error {
+	return despiteBadConfig(func(host *spore.Host) error {
 		stopped, err := pause.All(context.Background(), host, strings.Join(c.Why, " "))
 		if len(stopped) > 0 && !flags.JSON {
 			cli.Notef("stopped %s", strings.Join(stopped, ", "))

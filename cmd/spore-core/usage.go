@@ -61,7 +61,7 @@ func (v *usageVerb) print(report spore.UsageReport) error {
 	total := report.Total
 	if v.By == nil {
 		fmt.Printf("%s to %s (%s): %s in %s\n", report.Since, report.Until, report.Zone,
-			strings.TrimSpace(render.Money(total.CostMicros)+" "+uncertain(total)), render.Plural(total.Turns, "turn"))
+			strings.TrimSpace(render.Money(total.CostMicros)+" "+uncountedSpend(total)), render.Plural(total.Turns, "turn"))
 	}
 	for _, axis := range axes {
 		if v.By == nil {
@@ -83,7 +83,7 @@ func spendTable(axis spore.Axis, groups []spore.Spend) *render.Table {
 		dearest = max(dearest, group.CostMicros)
 	}
 	for _, group := range groups {
-		remark := uncertain(group)
+		remark := uncountedSpend(group)
 		if bars && group.CostMicros > 0 {
 			remark = strings.Repeat("█", int((group.CostMicros*barWidth+dearest-1)/dearest)) + " " + remark
 		}
@@ -94,8 +94,8 @@ func spendTable(axis spore.Axis, groups []spore.Spend) *render.Table {
 	return table
 }
 
-// uncertain is the spending that the cost leaves out.
-func uncertain(spend spore.Spend) (text string) {
+// uncountedSpend is the spending that the cost leaves out.
+func uncountedSpend(spend spore.Spend) (text string) {
 	if spend.EstimatedMicros > 0 {
 		text = "+ " + render.Money(spend.EstimatedMicros) + " estimated "
 	}

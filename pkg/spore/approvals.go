@@ -78,14 +78,14 @@ func (h *Host) Answer(name string, answer Answer) (asked Approval, err error) {
 	return asked, err
 }
 
-func approvalObstacles(h *Host, ws workspace.Workspace, d *Details) (silences []Obstacle) {
+func approvalObstacles(h *Host, ws workspace.Workspace, d *Details) (obstacles []Obstacle) {
 	if d.State != StateRunning {
 		return nil
 	}
 	pending, _ := h.Pending(ws.Name)
 	for _, asked := range pending {
-		silences = append(silences, fault.New(fault.AwaitsApproval, "the turn waits for leave to %s", plain.Line(asked.Title, 200)).
+		obstacles = append(obstacles, fault.New(fault.AwaitsApproval, "the turn waits for leave to %s", plain.Line(asked.Title, 200)).
 			Hint("spore allow %s %d, or spore deny", ws.Name, asked.ApprovalNo))
 	}
-	return silences
+	return obstacles
 }

@@ -57,20 +57,20 @@ func planObstacles(h *Host, ws workspace.Workspace, d *Details) []Obstacle {
 
 func lastTurnObstacles(_ *Host, ws workspace.Workspace, d *Details) []Obstacle {
 	goOn := fmt.Sprintf("spore send %s MESSAGE goes on", ws.Name)
-	var silence Obstacle
+	var obstacle Obstacle
 	switch last := d.Last; d.State {
 	case StateWaiting:
-		silence = fault.New(fault.AwaitsAnswer, "turn %d asked a question", last.TurnNo).Hint("answer with spore send %s ANSWER", ws.Name)
+		obstacle = fault.New(fault.AwaitsAnswer, "turn %d asked a question", last.TurnNo).Hint("answer with spore send %s ANSWER", ws.Name)
 	case StateCrashed:
-		silence = fault.New(fault.Crashed, "the runner of turn %d died before it recorded an end", last.TurnNo).Hint("%s", goOn)
+		obstacle = fault.New(fault.Crashed, "the runner of turn %d died before it recorded an end", last.TurnNo).Hint("%s", goOn)
 	case StateFailed:
-		silence = fault.New(cmp.Or(last.Error, fault.Internal), "turn %d failed: %s", last.TurnNo, last.Detail).Hint("once that is mended, %s", goOn)
+		obstacle = fault.New(cmp.Or(last.Error, fault.Internal), "turn %d failed: %s", last.TurnNo, last.Detail).Hint("once that is mended, %s", goOn)
 	case StateHalted:
-		silence = fault.New(fault.HardLimit, "turn %d was stopped at %s", last.TurnNo, last.StopReason).Hint("raise that limit if it is too low; %s", goOn)
+		obstacle = fault.New(fault.HardLimit, "turn %d was stopped at %s", last.TurnNo, last.StopReason).Hint("raise that limit if it is too low; %s", goOn)
 	default:
 		return nil
 	}
-	return []Obstacle{silence}
+	return []Obstacle{obstacle}
 }
 
 func inboxObstacles(_ *Host, ws workspace.Workspace, d *Details) []Obstacle {
@@ -81,18 +81,18 @@ func inboxObstacles(_ *Host, ws workspace.Workspace, d *Details) []Obstacle {
 		Hint("the next spore send %s starts one, which reads the whole inbox", ws.Name)}
 }
 
-func spendingObstacles(h *Host, _ workspace.Workspace, _ *Details) (silences []Obstacle) {
+func spendingObstacles(h *Host, _ workspace.Workspace, _ *Details) (obstacles []Obstacle) {
 	windows, err := launch.SpendWindows(h.Config)
 	if err != nil {
 		return []Obstacle{fault.From(err, fault.Internal)}
 	}
 	for _, window := range windows {
 		if window.Spent >= window.Limit {
-			silences = append(silences, fault.New(fault.SpendLimit, "all spores have spent %s of the %s's %s", render.Money(window.Spent), window.Period, window.Limit).
+			obstacles = append(obstacles, fault.New(fault.SpendLimit, "all spores have spent %s of the %s's %s", render.Money(window.Spent), window.Period, window.Limit).
 				Hint("wait for the next %s, or raise the limit with spore config set %s", window.Period, window.Setting))
 		}
 	}
-	return silences
+	return obstacles
 }
 
 func cannotReport(who string, why *Error) Obstacle {

@@ -12,11 +12,11 @@ import (
 	"github.com/spore/spore/pkg/ui/render"
 )
 
-// forgotten is the age at which a delivery that was given up is no longer a cause of silence.
+// forgotten is the age at which a delivery that was given up is no longer an obstacle.
 const forgotten = 7 * 24 * time.Hour
 
 // clockObstacles also fills in the schedules and the deliveries.
-func clockObstacles(h *Host, ws workspace.Workspace, d *Details) (silences []Obstacle) {
+func clockObstacles(h *Host, ws workspace.Workspace, d *Details) (obstacles []Obstacle) {
 	if d.Problem != nil {
 		return nil
 	}
@@ -32,18 +32,18 @@ func clockObstacles(h *Host, ws workspace.Workspace, d *Details) (silences []Obs
 		needsTick = needsTick || !s.Due.IsZero() || !s.Next.IsZero()
 		if s.Problem == nil {
 			if unbound := destination.Check(h.Config, ws.Name, s.To); unbound != nil {
-				silences = append(silences, cannotReport("the schedule "+s.Name, unbound))
+				obstacles = append(obstacles, cannotReport("the schedule "+s.Name, unbound))
 			}
 		}
 		switch skipped := clock.WhySkipped(ws, s.Last); {
 		case s.Problem != nil:
-			silences = append(silences, s.Problem)
+			obstacles = append(obstacles, s.Problem)
 		case s.Held != nil && s.Held.Type != fault.Busy:
-			silences = append(silences, waitsFor("the schedule "+s.Name, s.Held))
+			obstacles = append(obstacles, waitsFor("the schedule "+s.Name, s.Held))
 		case skipped != nil:
-			silences = append(silences, skipped)
+			obstacles = append(obstacles, skipped)
 		case s.Due.IsZero() && s.Next.IsZero() && s.Last.Due.IsZero():
-			silences = append(silences, fault.New(fault.BadSchedule, "the time of %s had passed when it was written", s.Name).Hint("give it a time to come"))
+			obstacles = append(obstacles, fault.New(fault.BadSchedule, "the time of %s had passed when it was written", s.Name).Hint("give it a time to come"))
 		}
 	}
 	for _, delivery := range d.Deliveries {
@@ -55,13 +55,13 @@ func clockObstacles(h *Host, ws workspace.Workspace, d *Details) (silences []Obs
 		if !delivery.NextAt.IsZero() {
 			next = "ticks keep trying; spore-tick --deliver " + ws.Name + " does so now"
 		}
-		silences = append(silences, fault.New(fault.Undelivered, "nothing has reached %s in %s: %s",
+		obstacles = append(obstacles, fault.New(fault.Undelivered, "nothing has reached %s in %s: %s",
 			destination.Show(delivery.Address), render.Plural(delivery.Attempts, "attempt"), delivery.Error).Hint("%s", next))
 	}
 	if stopped := clock.Stopped(h.Config); needsTick && stopped != nil {
-		silences = append(silences, stopped)
+		obstacles = append(obstacles, stopped)
 	}
-	return silences
+	return obstacles
 }
 
 // latestDeliveries returns one delivery for each recent address: the first that is pending, or else the last.

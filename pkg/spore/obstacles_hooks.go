@@ -13,7 +13,7 @@ import (
 	"github.com/spore/spore/pkg/ui/render"
 )
 
-func hookObstacles(h *Host, ws workspace.Workspace, d *Details) (silences []Obstacle) {
+func hookObstacles(h *Host, ws workspace.Workspace, d *Details) (obstacles []Obstacle) {
 	hooks, err := hook.Load(h.ServerFile)
 	if err != nil {
 		return []Obstacle{fault.From(err, fault.Usage)}
@@ -23,11 +23,11 @@ func hookObstacles(h *Host, ws workspace.Workspace, d *Details) (silences []Obst
 		return nil
 	}
 	if !hook.Served(h.Config) {
-		silences = append(silences, fault.New(fault.HooksNotServed, "no spore-api runs to take its webhooks").Hint("run spore-api, or spore service enable --now api"))
+		obstacles = append(obstacles, fault.New(fault.HooksNotServed, "no spore-api runs to take its webhooks").Hint("run spore-api, or spore service enable --now api"))
 	}
 	for _, k := range hooks {
 		if unbound := destination.Check(h.Config, ws.Name, k.To); unbound != nil {
-			silences = append(silences, cannotReport("the hook "+k.Name, unbound))
+			obstacles = append(obstacles, cannotReport("the hook "+k.Name, unbound))
 		}
 	}
 	// A record that cannot be read is the spore's Problem.
@@ -35,17 +35,17 @@ func hookObstacles(h *Host, ws workspace.Workspace, d *Details) (silences []Obst
 		held := tx.Held()
 		for _, k := range hooks {
 			if last := tx.Arrivals(k.Name, 1); k.Problem != nil {
-				silences = append(silences, k.Problem)
+				obstacles = append(obstacles, k.Problem)
 			} else if len(last) == 1 && last[0].Outcome == record.Refused {
-				silences = append(silences, fault.New(fault.HookRefused, "hook %s refused its last request, %s: %s", k.Name, render.Ago(last[0].LastAt), last[0].Detail).
+				obstacles = append(obstacles, fault.New(fault.HookRefused, "hook %s refused its last request, %s: %s", k.Name, render.Ago(last[0].LastAt), last[0].Detail).
 					Hint("spore hook log %s lists what it refused", k.Name))
 			}
-			if silence := heldTooLong(ws, d, k, held, tx.Now); silence != nil {
-				silences = append(silences, silence)
+			if obstacle := heldTooLong(ws, d, k, held, tx.Now); obstacle != nil {
+				obstacles = append(obstacles, obstacle)
 			}
 		}
 	})
-	return silences
+	return obstacles
 }
 
 func heldTooLong(ws workspace.Workspace, d *Details, k hook.Hook, held []record.Arrival, now time.Time) Obstacle {

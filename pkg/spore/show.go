@@ -114,8 +114,8 @@ func (d *Details) measure(bounds map[event.Dimension]record.Bound) {
 		{runner.Bound(limits, event.Cost), last.TreeUSD},
 		{runner.Bound(limits, event.Wall), float64(took.Milliseconds())},
 	} {
-		if standing, set := bounds[gauge.Dimension]; set {
-			gauge.Bound = standing
+		if current, set := bounds[gauge.Dimension]; set {
+			gauge.Bound = current
 		}
 		if gauge.Hard > 0 {
 			d.Limits = append(d.Limits, gauge)

@@ -91,7 +91,7 @@ func (h *Host) Usage(name string, period Period) (UsageReport, error) {
 	if err != nil {
 		return UsageReport{}, err
 	}
-	held := &holders{of: map[string]holding{}}
+	held := &turnOwners{of: map[string]turnOwner{}}
 	report := newTally(days, held).sum(spaces)
 	if held.shared { // only now is it known whose each turn is
 		report = newTally(days, held).sum(spaces)
@@ -106,12 +106,12 @@ type tally struct {
 	days dayRange
 
 	mu     sync.Mutex
-	held   *holders
+	held   *turnOwners
 	total  Spend
 	groups map[Axis]map[string]Spend
 }
 
-func newTally(days dayRange, held *holders) *tally {
+func newTally(days dayRange, held *turnOwners) *tally {
 	t := &tally{days: days, held: held, groups: map[Axis]map[string]Spend{}}
 	for _, axis := range Axes() {
 		t.groups[axis] = map[string]Spend{}

@@ -45,7 +45,7 @@ func drawMessage(text, from string) drawing {
 		if from != "" {
 			lines = append([]string{paint(dim, oneLine("from "+from, width-2))}, lines...)
 		}
-		return hang(paint(accent, "┃ "), paint(accent, "┃ "), lines)
+		return hangingIndent(paint(accent, "┃ "), paint(accent, "┃ "), lines)
 	}
 }
 
@@ -65,11 +65,11 @@ func drawAside(text string) drawing {
 
 func drawNote(style render.Style, mark, text string) drawing {
 	return func(width int, _ bool) []string {
-		return hang(paint(style, mark+" "), "  ", wrap(style, text, width-2))
+		return hangingIndent(paint(style, mark+" "), "  ", wrap(style, text, width-2))
 	}
 }
 
-func indent(lines []string) []string { return hang("  ", "  ", lines) }
+func indent(lines []string) []string { return hangingIndent("  ", "  ", lines) }
 
 // drawEnding says how a turn ended, what it delivered and what it took.
 func drawEnding(turn spore.Turn) drawing {
@@ -79,7 +79,7 @@ func drawEnding(turn spore.Turn) drawing {
 		}
 		switch reason := turn.StopReason; {
 		case reason == event.Question:
-			lines = append(hang(paint(yellow, "? "), "  ", markdown(turn.Output, width-2)), "")
+			lines = append(hangingIndent(paint(yellow, "? "), "  ", markdown(turn.Output, width-2)), "")
 		case reason == event.Quiet:
 			say(dim, "·", "nothing to say: "+turn.Because)
 		case reason == event.Cancelled:
@@ -110,7 +110,7 @@ func drawWaiting(text string) drawing {
 func drawApproval(asked spore.Approval) drawing {
 	return func(width int, _ bool) []string {
 		bar := paint(yellow, "┃ ")
-		return hang(bar, bar, append([]string{paint(yellow, "May the agent do this?")}, wrap(bold, spelledOut(asked.Title), width-2)...))
+		return hangingIndent(bar, bar, append([]string{paint(yellow, "May the agent do this?")}, wrap(bold, spelledOut(asked.Title), width-2)...))
 	}
 }
 

@@ -74,7 +74,7 @@ func (c *call) draw(width int, open bool) []string {
 	}
 	title[0] += took
 	bar := paint(dim, "  │ ")
-	return append(hang(head, strings.Repeat(" ", ansi.StringWidth(head)), title), hang(bar, bar, c.body(width-4, open || c.asking))...)
+	return append(hangingIndent(head, strings.Repeat(" ", ansi.StringWidth(head)), title), hangingIndent(bar, bar, c.body(width-4, open || c.asking))...)
 }
 
 func (c *call) body(width int, open bool) []string {
@@ -185,10 +185,10 @@ func drawPatch(patch string, width int, named, numbered bool) (lines []string) {
 			gutter = fmt.Sprintf("%4d ", no)
 		}
 		pieces := strings.Split(ansi.Hardwrap(line[1:], max(width-len(gutter)-2, 1), true), "\n")
-		for i, piece := range hang(line[:1]+" ", "  ", pieces) {
+		for i, piece := range hangingIndent(line[:1]+" ", "  ", pieces) {
 			pieces[i] = paint(style, piece)
 		}
-		lines = append(lines, hang(paint(dim, gutter), strings.Repeat(" ", len(gutter)), pieces)...)
+		lines = append(lines, hangingIndent(paint(dim, gutter), strings.Repeat(" ", len(gutter)), pieces)...)
 	}
 	return lines
 }

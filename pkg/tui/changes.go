@@ -26,7 +26,7 @@ func turnArgument(args []string) (int64, error) {
 }
 
 func (s *screen) diff(args []string) tea.Cmd {
-	name, of := s.name, s.thread
+	name, of := s.name, s.transcript
 	return func() tea.Msg {
 		turnNo, err := turnArgument(args)
 		if err != nil {
@@ -50,8 +50,8 @@ func (s *screen) accept([]string) tea.Cmd {
 	})
 }
 
-// settling makes a command of undo, redo or reject. The record's event tells what was done; this tells why any was not.
-func settling(settle func(*spore.Host, context.Context, string, spore.UndoOptions) (spore.Settled, error)) func(*screen, []string) tea.Cmd {
+// undoCommand makes a command of undo, redo or reject. The record's event tells what was done; this tells why any was not.
+func undoCommand(settle func(*spore.Host, context.Context, string, spore.UndoOptions) (spore.Settled, error)) func(*screen, []string) tea.Cmd {
 	return func(s *screen, args []string) tea.Cmd {
 		return s.act("", func(name string) error {
 			turnNo, err := turnArgument(args)

@@ -33,10 +33,10 @@ func commands() []command {
 		{"model", "[MODEL]", "switch model, from the next turn", (*screen).pickModel},
 		{"mode", "[MODE]", "say what turns may do without asking", (*screen).pickMode},
 		{"diff", "[TURN]", "show what it changed", (*screen).diff},
-		{"undo", "[TURN]", "take back a turn's changes", settling((*spore.Host).Undo)},
-		{"redo", "[TURN]", "make them again", settling((*spore.Host).Redo)},
+		{"undo", "[TURN]", "take back a turn's changes", undoCommand((*spore.Host).Undo)},
+		{"redo", "[TURN]", "make them again", undoCommand((*spore.Host).Redo)},
 		{"accept", "", "keep the pending changes", (*screen).accept},
-		{"reject", "", "take back the pending changes", settling((*spore.Host).Reject)},
+		{"reject", "", "take back the pending changes", undoCommand((*spore.Host).Reject)},
 		{"wrap", "[GRACE]", "have the turn answer with what it has", (*screen).wrapUp},
 		{"extend", "LIMIT AMOUNT", "give the turn more: wall 30m, cost 0.50, rounds 10", (*screen).extend},
 		{"stop", "", "end the turn now", (*screen).stop},
@@ -138,12 +138,12 @@ func (s *screen) unpause([]string) tea.Cmd {
 }
 
 func (s *screen) copyReply([]string) tea.Cmd {
-	if s.thread.lastReply == "" {
+	if s.transcript.lastReply == "" {
 		s.outcome.text = "there is no answer to copy"
 		return nil
 	}
 	s.outcome.text = "the last answer went to the terminal's clipboard"
-	return tea.SetClipboard(plain.Text(s.thread.lastReply))
+	return tea.SetClipboard(plain.Text(s.transcript.lastReply))
 }
 
 func (s *screen) help([]string) tea.Cmd {
@@ -151,7 +151,7 @@ func (s *screen) help([]string) tea.Cmd {
 	for _, c := range commands() {
 		rows = append(rows, [2]string{c.usage(), c.help})
 	}
-	s.show(shown{s.thread, drawRows(rows)})
+	s.show(shown{s.transcript, drawRows(rows)})
 	return nil
 }
 
@@ -161,10 +161,10 @@ func (s *screen) status([]string) tea.Cmd {
 		amount := func(value float64) string { return render.Amount(g.Dimension, value) }
 		rows = append(rows, [2]string{string(g.Dimension), fmt.Sprintf("%s used; wraps up at %s, stops at %s", amount(g.Used), amount(g.Soft), amount(g.Hard))})
 	}
-	for _, silence := range s.Silent {
-		rows = append(rows, [2]string{"silent", silence.Error()})
+	for _, obstacle := range s.Silent {
+		rows = append(rows, [2]string{"silent", obstacle.Error()})
 	}
-	s.show(shown{s.thread, drawRows(rows)})
+	s.show(shown{s.transcript, drawRows(rows)})
 	return nil
 }
 
@@ -175,7 +175,7 @@ func drawRows(rows [][2]string) drawing {
 	}
 	return func(width int, _ bool) (lines []string) {
 		for _, row := range rows {
-			lines = append(lines, hang(paint(accent, fmt.Sprintf("%-*s", column, row[0])), strings.Repeat(" ", column), wrap(normal, row[1], width-column-2))...)
+			lines = append(lines, hangingIndent(paint(accent, fmt.Sprintf("%-*s", column, row[0])), strings.Repeat(" ", column), wrap(normal, row[1], width-column-2))...)
 		}
 		return indent(lines)
 	}

@@ -32,8 +32,8 @@ type feed struct {
 	entryNo, seq, horizon int64
 }
 
-// news is a message from a feed. Its state is nil if there are only pieces of a reply.
-type news struct {
+// feedUpdate is a message from a feed. Its state is nil if there are only pieces of a reply.
+type feedUpdate struct {
 	from   *feed
 	page   spore.Page
 	events []event.Event
@@ -69,8 +69,8 @@ func (f *feed) advance(page spore.Page) {
 	}
 }
 
-// poke has the state read again.
-func (f *feed) poke() {
+// refresh has the state read again.
+func (f *feed) refresh() {
 	select {
 	case f.pokes <- struct{}{}:
 	default:
@@ -95,7 +95,7 @@ func (f *feed) follow(post func(tea.Msg)) tea.Cmd {
 	}, func() tea.Msg {
 		defer f.stop()
 		var again <-chan time.Time
-		for f.poke(); ; {
+		for f.refresh(); ; {
 			n := f.next(again)
 			if post(n); n.err != nil || n.replaced || f.ctx.Err() != nil {
 				return nil
@@ -114,12 +114,12 @@ func (f *feed) follow(post func(tea.Msg)) tea.Cmd {
 func (f *feed) retry() tea.Cmd {
 	return tea.Tick(recheck, func(time.Time) tea.Msg {
 		_, err := f.host.PageBefore(f.name, 0, 1)
-		return news{from: f, replaced: err == nil, err: err}
+		return feedUpdate{from: f, replaced: err == nil, err: err}
 	})
 }
 
-func (f *feed) next(again <-chan time.Time) news {
-	n := news{from: f}
+func (f *feed) next(again <-chan time.Time) feedUpdate {
+	n := feedUpdate{from: f}
 	stale := true
 	select {
 	case e, open := <-f.events:
@@ -148,7 +148,7 @@ func (f *feed) next(again <-chan time.Time) news {
 }
 
 // take adds what was received to the news, and reports whether the transcript or the state may have changed.
-func (f *feed) take(n *news, e event.Event, open bool) bool {
+func (f *feed) take(n *feedUpdate, e event.Event, open bool) bool {
 	if !open {
 		n.err = f.err
 		return false
@@ -158,15 +158,15 @@ func (f *feed) take(n *news, e event.Event, open bool) bool {
 	return e.Name != event.Stream{}.EventName()
 }
 
-// heard is an event of any spore that may be worth announcing.
-type heard event.Event
+// anySporeEvent is an event of any spore that may be worth announcing.
+type anySporeEvent event.Event
 
 func listenToAll(ctx context.Context, host *spore.Host, post func(tea.Msg)) tea.Cmd {
 	return func() tea.Msg {
 		names := []string{event.TurnEnd{}.EventName(), event.ApprovalAsked{}.EventName()}
 		for e, err := range host.WatchAll(ctx, spore.WatchAllOptions{Last: new(0), Follow: true, Events: names}) {
 			if err == nil {
-				post(heard(e))
+				post(anySporeEvent(e))
 			} else if e.Spore == "" && ctx.Err() == nil {
 				return outcome{err: err}
 			}
@@ -176,7 +176,7 @@ func listenToAll(ctx context.Context, host *spore.Host, post func(tea.Msg)) tea.
 }
 
 // announcement is "" for what nobody needs to hear of.
-func (h heard) announcement() string {
+func (h anySporeEvent) announcement() string {
 	end, ended := event.As[event.TurnEnd](event.Event(h))
 	switch reason := end.StopReason; {
 	case h.Name == event.ApprovalAsked{}.EventName():

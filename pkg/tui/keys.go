@@ -114,7 +114,7 @@ func (s *screen) submit() tea.Cmd {
 		return nil
 	}
 	_, s.outcome.err = s.host.Send(s.name, spore.Message{Text: text, Mode: s.mode})
-	s.feed.poke()
+	s.feed.refresh()
 	if s.outcome.err != nil {
 		s.outcome.text = "not sent"
 		return nil

@@ -33,7 +33,7 @@ type callKey struct {
 }
 
 // observe takes an event. The page that holds its moment must have been appended first.
-func (t *thread) observe(e event.Event) {
+func (t *transcript) observe(e event.Event) {
 	if e.OfCell() {
 		t.observeCell(e)
 		return
@@ -51,11 +51,11 @@ func (t *thread) observe(e event.Event) {
 	} else if change, ok := event.As[event.Change](e); ok {
 		t.amend(e, change.CallNo, func(c *call) { c.changes = append(c.changes, change) })
 	} else {
-		t.remark(e)
+		t.addNotice(e)
 	}
 }
 
-func (t *thread) remark(e event.Event) {
+func (t *transcript) addNotice(e event.Event) {
 	switch e.Name {
 	case event.Round{}.EventName():
 		t.endDraft("thinking")
@@ -82,11 +82,11 @@ func (t *thread) remark(e event.Event) {
 	}
 }
 
-func (t *thread) endDraft(activity string) {
+func (t *transcript) endDraft(activity string) {
 	t.draft, t.reply, t.thought, t.activity = nil, nil, "", activity
 }
 
-func (t *thread) stream(at time.Time, piece event.Stream) {
+func (t *transcript) stream(at time.Time, piece event.Stream) {
 	if t.streamedAt = at; t.draft == nil {
 		t.reply, t.draft = &draft{}, &block{draw: t.drawDraft}
 	}
@@ -100,9 +100,9 @@ func (t *thread) stream(at time.Time, piece event.Stream) {
 }
 
 // streaming is false as soon as the transcript has the reply.
-func (t *thread) streaming() bool { return t.draft != nil && t.streamedAt.After(t.lastReplyAt) }
+func (t *transcript) streaming() bool { return t.draft != nil && t.streamedAt.After(t.lastReplyAt) }
 
-func (t *thread) drawDraft(width int, _ bool) []string {
+func (t *transcript) drawDraft(width int, _ bool) []string {
 	if t.reply.text.Len() > 0 {
 		return indent(t.reply.layout(width - 2))
 	}
@@ -111,7 +111,7 @@ func (t *thread) drawDraft(width int, _ bool) []string {
 }
 
 // start ties a call of the transcript to its number. Ids alone will not do, as some providers repeat them.
-func (t *thread) start(e event.Event, start event.ToolStart) {
+func (t *transcript) start(e event.Event, start event.ToolStart) {
 	t.endDraft("running " + start.Name)
 	turnNo := t.turnNos[e.TurnID]
 	t.unstarted = slices.DeleteFunc(t.unstarted, func(c *call) bool { return c.turnNo < turnNo })
@@ -128,14 +128,14 @@ func (t *thread) start(e event.Event, start event.ToolStart) {
 	}
 }
 
-func (t *thread) amend(e event.Event, callNo int, change func(*call)) {
+func (t *transcript) amend(e event.Event, callNo int, change func(*call)) {
 	if c := t.calls[callKey{e.TurnID, callNo}]; c != nil {
 		change(c)
 		c.block.changed()
 	}
 }
 
-func (t *thread) observeCell(e event.Event) {
+func (t *transcript) observeCell(e event.Event) {
 	if start, ok := event.As[event.CellStart](e); ok {
 		t.amend(e, start.CallNo, func(c *call) {
 			t.cells[e.RunID] = &cell{CellStart: start, of: c}

@@ -98,11 +98,11 @@ func (t *typesetter) block(node ast.Node, width int) (lines []string) {
 			marker := t.marker(node, item)
 			hanging := ansi.StringWidth(marker)
 			body := t.children(item, width-hanging, !node.IsTight)
-			lines = append(lines, hang(marker, strings.Repeat(" ", hanging), append(body, make([]string, max(1-len(body), 0))...))...)
+			lines = append(lines, hangingIndent(marker, strings.Repeat(" ", hanging), append(body, make([]string, max(1-len(body), 0))...))...)
 		}
 		return lines
 	case *ast.Blockquote:
-		return hang(paint(dim, "│ "), paint(dim, "│ "), t.children(node, width-2, true))
+		return hangingIndent(paint(dim, "│ "), paint(dim, "│ "), t.children(node, width-2, true))
 	case *gfm.Table:
 		width = min(width, t.tableWidth(node))
 	}

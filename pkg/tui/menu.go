@@ -67,7 +67,7 @@ func (s *screen) menu() (items []item) {
 			return func() tea.Cmd {
 				s.choice = noChoice
 				_, s.outcome.err = s.host.Answer(s.name, spore.Answer{ApprovalNo: asked.ApprovalNo, Allow: allow, Always: always, Origin: record.Person})
-				s.feed.poke()
+				s.feed.refresh()
 				return nil
 			}
 		}

@@ -30,8 +30,8 @@ type screen struct {
 	name string
 	feed *feed
 	state
-	thread *thread
-	// tail follows the thread's blocks and the draft: what waits, and what is wrong.
+	transcript *transcript
+	// tail follows the transcript's blocks and the draft: what waits, and what is wrong.
 	tail []*block
 	// lost is why the spore can no longer be followed.
 	lost error
@@ -79,8 +79,8 @@ func (s *screen) open(name string) error {
 	if s.feed != nil {
 		s.feed.stop()
 	}
-	s.name, s.thread, s.feed, s.lost, s.scroll = name, newThread(page), newFeed(s.ctx, s.host, name, page), nil, scroll{open: s.scroll.open}
-	s.input.setHistory(s.thread.typed)
+	s.name, s.transcript, s.feed, s.lost, s.scroll = name, newTranscript(page), newFeed(s.ctx, s.host, name, page), nil, scroll{open: s.scroll.open}
+	s.input.setHistory(s.transcript.typed)
 	s.forget(name)
 	s.setState(now)
 	return nil
@@ -123,17 +123,17 @@ func (s *screen) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.MouseMsg:
 		s.point(m)
 	case tea.FocusMsg:
-		s.feed.poke()
-	case news:
-		cmd = s.learn(m)
-	case heard:
+		s.feed.refresh()
+	case feedUpdate:
+		cmd = s.applyUpdate(m)
+	case anySporeEvent:
 		if text := m.announcement(); text != "" && m.Spore != s.name {
 			s.forget(m.Spore)
 			s.unseen = append(s.unseen, announcement{m.Spore, text})
 		}
 	case outcome:
 		s.outcome = m
-		s.feed.poke()
+		s.feed.refresh()
 	case edited:
 		s.input.set(m.text)
 		s.outcome.err = m.err
@@ -153,7 +153,7 @@ func (s *screen) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 	return s, cmd
 }
 
-func (s *screen) learn(n news) tea.Cmd {
+func (s *screen) applyUpdate(n feedUpdate) tea.Cmd {
 	switch {
 	case n.from != s.feed:
 		return nil
@@ -164,22 +164,22 @@ func (s *screen) learn(n news) tea.Cmd {
 		s.setState(state{Details: s.Details})
 		return s.feed.retry()
 	}
-	s.thread.append(n.page)
+	s.transcript.append(n.page)
 	for _, e := range n.events {
-		s.thread.observe(e)
+		s.transcript.observe(e)
 	}
 	if n.state != nil {
 		s.setState(*n.state)
 	}
 	var reads []tea.Cmd
-	for _, c := range s.thread.unpatched[max(len(s.thread.unpatched)-maxPatched, 0):] {
+	for _, c := range s.transcript.unpatched[max(len(s.transcript.unpatched)-maxPatched, 0):] {
 		name, query := s.name, spore.ChangeQuery{Turn: c.turnNo, Call: c.no}
 		reads = append(reads, func() tea.Msg {
 			patch, _ := readPatch(s.host, name, query) // without it, the call lists its files
 			return patched{c, patch}
 		})
 	}
-	s.thread.unpatched = nil
+	s.transcript.unpatched = nil
 	return tea.Batch(reads...)
 }
 
@@ -191,7 +191,7 @@ func (s *screen) setState(now state) {
 	}
 	s.state, s.tail = now, nil
 	add := func(draw drawing) { s.tail = append(s.tail, &block{draw: draw}) }
-	if len(s.thread.blocks) == 0 && len(s.Unread) == 0 {
+	if len(s.transcript.blocks) == 0 && len(s.Unread) == 0 {
 		add(drawWelcome(s.Details))
 	}
 	for _, message := range s.Unread {
@@ -203,7 +203,7 @@ func (s *screen) setState(now state) {
 	if s.lost != nil && s.Problem == nil {
 		add(drawNote(red, "!", s.lost.Error()))
 	}
-	for _, c := range s.thread.unanswered {
+	for _, c := range s.transcript.unanswered {
 		if asking := len(s.approvals) > 0 && s.approvals[0].CallNo == c.no; asking != c.asking {
 			c.asking = asking
 			c.block.changed()
@@ -214,13 +214,13 @@ func (s *screen) setState(now state) {
 	}
 }
 
-// obstacles are the silences that the conversation does not already tell of.
+// obstacles leaves out those that the conversation already tells of.
 func obstacles(details spore.Details) []spore.Obstacle {
-	return slices.DeleteFunc(slices.Clone(details.Silent), func(silence spore.Obstacle) bool {
-		switch silence.Type {
+	return slices.DeleteFunc(slices.Clone(details.Silent), func(obstacle spore.Obstacle) bool {
+		switch obstacle.Type {
 		case fault.AwaitsAnswer, fault.AwaitsApproval, fault.HardLimit:
 			return true
 		}
-		return details.Last != nil && details.Last.Detail != "" && strings.Contains(silence.Message, "failed: "+details.Last.Detail)
+		return details.Last != nil && details.Last.Detail != "" && strings.Contains(obstacle.Message, "failed: "+details.Last.Detail)
 	})
 }

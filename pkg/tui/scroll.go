@@ -23,10 +23,10 @@ type place struct{ block, line int }
 
 // blocks are all that can be scrolled through.
 func (s *screen) blocks() []*block {
-	if s.running() && s.thread.streaming() {
-		return slices.Concat(s.thread.blocks, []*block{s.thread.draft}, s.tail)
+	if s.running() && s.transcript.streaming() {
+		return slices.Concat(s.transcript.blocks, []*block{s.transcript.draft}, s.tail)
 	}
-	return slices.Concat(s.thread.blocks, s.tail)
+	return slices.Concat(s.transcript.blocks, s.tail)
 }
 
 func (s *screen) layout(b *block) []string { return b.layout(max(s.width-1, 1), s.scroll.open) }
@@ -73,11 +73,11 @@ func (s *screen) rows() int {
 func (s *screen) scrollBy(lines int) {
 	blocks := s.blocks()
 	from := s.top(blocks, s.rows())
-	if s.move(blocks, from, lines-1) == s.move(blocks, place{}, 0) && s.thread.firstEntry != 0 {
-		if page, err := s.host.PageBefore(s.name, s.thread.firstEntry, pageLines); err != nil {
+	if s.move(blocks, from, lines-1) == s.move(blocks, place{}, 0) && s.transcript.firstEntry != 0 {
+		if page, err := s.host.PageBefore(s.name, s.transcript.firstEntry, pageLines); err != nil {
 			s.outcome.err = err
 		} else {
-			from.block += s.thread.prepend(page)
+			from.block += s.transcript.prepend(page)
 			blocks = s.blocks()
 		}
 	}
@@ -86,7 +86,7 @@ func (s *screen) scrollBy(lines int) {
 
 func (s *screen) unfoldAll() {
 	s.scroll.open, s.scroll.top.line = !s.scroll.open, 0
-	for _, b := range s.thread.blocks {
+	for _, b := range s.transcript.blocks {
 		b.flipped = false
 	}
 }
@@ -112,15 +112,15 @@ func (s *screen) point(message tea.MouseMsg) {
 
 // shown is what a command has to show. It joins the conversation on this screen only.
 type shown struct {
-	of   *thread
+	of   *transcript
 	draw drawing
 }
 
 // show scrolls to the start of it, if it is longer than the view.
 func (s *screen) show(m shown) {
-	if m.of != s.thread {
+	if m.of != s.transcript {
 		return
 	}
-	s.scroll.held, s.scroll.top = true, place{block: len(s.thread.blocks)}
-	s.thread.add(time.Now(), m.draw)
+	s.scroll.held, s.scroll.top = true, place{block: len(s.transcript.blocks)}
+	s.transcript.add(time.Now(), m.draw)
 }

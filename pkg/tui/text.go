@@ -69,8 +69,8 @@ func wrap(style render.Style, text string, width int) []string {
 	return lines
 }
 
-// hang puts first before the first line, and rest before the others.
-func hang(first, rest string, lines []string) []string {
+// hangingIndent puts first before the first line, and rest before the others.
+func hangingIndent(first, rest string, lines []string) []string {
 	hung := make([]string, len(lines))
 	for i, line := range lines {
 		hung[i], first = first+line, rest

@@ -29,7 +29,7 @@ type Options struct {
 	// Spore is the one to open. The default is the one that holds the current directory, or else
 	// the one last opened, or else the one last active.
 	Spore string
-	// Mode is that of the messages sent, until the user changes it.
+	// Mode says what a turn may do without approval, until the user changes it.
 	Mode spore.Mode
 	// Input and Output are the terminal, in place of stdin and stdout. With an Input, whoever types may be
 	// elsewhere, so no key suspends the process or starts an editor.

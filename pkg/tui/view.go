@@ -53,7 +53,7 @@ func (s *screen) below() (lines []string, cursor *tea.Cursor) {
 		line := paint(strong, s.picker.title+" › ") + s.picker.filter
 		lines, cursor = append(lines, line), tea.NewCursor(ansi.StringWidth(line), 0)
 	} else {
-		s.input.area.Placeholder = s.invitation()
+		s.input.area.Placeholder = s.placeholder()
 		lines, cursor = append(lines, strings.Split(s.input.area.View(), "\n")...), s.input.area.Cursor()
 	}
 	if cursor != nil {
@@ -62,7 +62,7 @@ func (s *screen) below() (lines []string, cursor *tea.Cursor) {
 	return append(lines, s.drawRule(""), s.drawStatus()), cursor
 }
 
-func (s *screen) invitation() string {
+func (s *screen) placeholder() string {
 	switch {
 	case len(s.approvals) > 0:
 		return "Choose with ↑ ↓, then Enter"
@@ -100,7 +100,7 @@ func (s *screen) drawRule(label string) string {
 func (s *screen) drawActivity() string {
 	frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 	frame := frames[time.Now().UnixMilli()/spinnerPace.Milliseconds()%int64(len(frames))]
-	activity := s.thread.activity
+	activity := s.transcript.activity
 	if activity == "" {
 		activity = "starting"
 	}

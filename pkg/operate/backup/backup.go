@@ -85,7 +85,7 @@ func packWorkspace(packed *archive.Writer, ws workspace.Workspace, snapshot stri
 	return nil
 }
 
-// WriteFile is Backup to a file that only its owner can read, and that appears only once it is whole.
+// WriteFile is Write to a file that only its owner can read, and that appears only once it is whole.
 func WriteFile(cfg *config.Config, name, path string, replace bool) (done Result, err error) {
 	ws, err := lookup.Workspace(cfg, name)
 	if err != nil {

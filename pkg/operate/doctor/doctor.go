@@ -83,7 +83,7 @@ func Run(ctx context.Context) Diagnosis {
 	return d
 }
 
-// Check is the package's Doctor, for a configuration that has been read.
+// Check is Run for a configuration that has been read.
 func Check(ctx context.Context, cfg *config.Config) Diagnosis {
 	d := Diagnosis{OK: true}
 	d.checkConfig(cfg)

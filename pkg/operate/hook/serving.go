@@ -13,7 +13,7 @@ import (
 // servingMark, in the home, is locked by each server that takes webhooks. There may be several.
 const servingMark = ".serving"
 
-// MarkServed tells Show, until the result is closed or this process ends, that webhooks are taken.
+// MarkServed tells Served, until the result is closed or this process ends, that webhooks are taken.
 func MarkServed(cfg *config.Config) (io.Closer, error) {
 	if err := os.MkdirAll(cfg.Home, 0o700); err != nil {
 		return nil, err

@@ -10,7 +10,7 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// Workspace finds a spore by name; "." is the one that holds the current directory, or that Here gives for it.
+// Workspace finds a spore by name; "." is the one that holds the current directory, or that Host.Here gives for it.
 func Workspace(cfg *config.Config, name string) (workspace.Workspace, error) {
 	ws, err := workspace.Find(cfg.Home, name)
 	if name == "." && err != nil {

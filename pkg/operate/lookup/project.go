@@ -11,7 +11,7 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// ProjectName is the name of the spore that Here gives for a real path.
+// ProjectName is the name of the spore that Host.Here gives for a real path.
 func ProjectName(root string) string {
 	words := strings.FieldsFunc(filepath.Base(root), func(r rune) bool { return workspace.CheckName("a"+string(r)) != nil })
 	name := strings.TrimLeft(strings.Join(words, "-"), "0123456789-_")
@@ -29,7 +29,7 @@ func enclosingProject(cfg *config.Config) (workspace.Workspace, bool) {
 	return workspace.Workspace{}, false
 }
 
-// Threads lists the spores that NewThread made from lead.
+// Threads lists the spores that Host.NewThread made from lead.
 func Threads(cfg *config.Config, lead string) (names []string, err error) {
 	all, err := workspace.List(cfg.Home)
 	for _, ws := range all {

@@ -27,7 +27,7 @@ func stopJobs(host *spore.Host, ws workspace.Workspace) (bool, error) {
 	return err == nil, err
 }
 
-// All stops every turn and job, and lets none start until Unpause. It returns the spores that it stopped.
+// All stops every turn and job, and lets none start until Lift. It returns the spores that it stopped.
 func All(ctx context.Context, host *spore.Host, why string) (stopped []string, err error) {
 	if err := os.MkdirAll(host.Config.StateDir, 0o700); err != nil {
 		return nil, err

@@ -13,9 +13,9 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// vet asks a service's program about its arguments, since only that knows them. With --for-unit it does
+// checkArgs asks a service's program about its arguments, since only that knows them. With --for-unit it does
 // nothing but refuse them, or print them as Args, with each path made absolute.
-func vet(program string, args []string) (vetted []string, err error) {
+func checkArgs(program string, args []string) (vetted []string, err error) {
 	var stderr bytes.Buffer
 	asking := exec.Command(program, append([]string{"--for-unit"}, args...)...)
 	asking.Env, asking.Stderr = append(os.Environ(), "LOG_FORMAT="), &stderr

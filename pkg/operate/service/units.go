@@ -79,7 +79,7 @@ func environment(settings *config.Config) []string {
 func (s Service) Text(args []string) ([]string, error) {
 	program, err := sibling.Path("spore-" + s.Name)
 	if err == nil && len(args) > 0 {
-		args, err = vet(program, args)
+		args, err = checkArgs(program, args)
 	}
 	if err != nil {
 		return nil, err

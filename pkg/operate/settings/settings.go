@@ -26,7 +26,7 @@ func Get(cfg *config.Config, key string) (any, error) {
 	return model, nil
 }
 
-// Set stores a setting. Like every method that changes h.Config, it must not overlap other calls on h.
+// Set stores a setting. It changes cfg, so it must not overlap another use of cfg.
 func Set(cfg *config.Config, key, value string) error {
 	if key != ModelKey {
 		return cfg.Set(key, value)

@@ -22,7 +22,7 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// startClock is the step of Setup that offers the timer. It comes last, as a machine is of use without one.
+// startClock is the step that offers the timer. It comes last, as a machine is of use without one.
 func (s *setup) startClock() error {
 	timer, err := service.Find(s.Config, service.Tick)
 	if err != nil {
@@ -68,7 +68,7 @@ type Options struct {
 	SignIn func() error
 }
 
-// Result is how a machine stands after Setup.
+// Result is how a machine stands after Run.
 type Result struct {
 	Home  string `json:"home"`
 	Model string `json:"model"`
@@ -77,7 +77,7 @@ type Result struct {
 	doctor.Diagnosis
 }
 
-// Run is the first run. Each step looks before it acts, so running it again is a check.
+// Run sets a machine up. Each step looks before it acts, so running it again is a check.
 // Every answer is in and checked before anything is written, but for a sign-in.
 func Run(ctx context.Context, host *spore.Host, options Options) (Result, error) {
 	s := setup{Host: host, Options: options}

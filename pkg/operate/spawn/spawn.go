@@ -31,7 +31,7 @@ type Options struct {
 	Budget workspace.Budget
 }
 
-// Run runs a precursor as a one-off spore, as Run does. An error is a refusal: nothing was spent.
+// Run runs a precursor as a one-off spore, as Host.Run does. An error is a refusal: nothing was spent.
 func Run(ctx context.Context, host *spore.Host, options Options, message spore.Message) (cell.Result, error) {
 	text, err := textfile.Read(options.Precursor, frontmatter.MaxSize)
 	if err != nil {

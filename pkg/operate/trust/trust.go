@@ -67,7 +67,7 @@ func Project(host *spore.Host, dir string, options Options) (trust Status, err e
 		trust.Trusted = true
 		return trust, ws.Permit(trust.Leave)
 	}
-	standing, err := ws.Permissions()
-	trust.Trusted = slices.Contains(standing, trust.Leave)
+	approved, err := ws.Permissions()
+	trust.Trusted = slices.Contains(approved, trust.Leave)
 	return trust, err
 }

@@ -27,7 +27,7 @@ const (
 	Filtered Receipt = "filtered"
 )
 
-// Receive puts a verified delivery on disk for one spore. It is held there until Release.
+// Receive puts a verified delivery on disk for one spore. It is held there until dispatch.Release.
 func Receive(host *spore.Host, name string, k hook.Hook, d hook.Delivery) (Receipt, error) {
 	return receive(host, name, k, d, record.Arrival{})
 }

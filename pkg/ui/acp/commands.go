@@ -62,8 +62,8 @@ func findCommand(message spore.Message) (found *command, argument string) {
 	return &all[at], strings.Join(words[1:], " ")
 }
 
-// obey shows a refusal as an answer, since the user only needs to read it.
-func (s *session) obey(ctx context.Context, c *command, argument string) (err error) {
+// runCommand shows a refusal as an answer, since the user only needs to read it.
+func (s *session) runCommand(ctx context.Context, c *command, argument string) (err error) {
 	v := s.newView()
 	if v.host, err = spore.Open(); err != nil {
 		return err

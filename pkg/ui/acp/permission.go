@@ -63,7 +63,7 @@ func (v *view) ask(during sdk.ToolCallId, asked spore.Approval) {
 		},
 		Options: []sdk.PermissionOption{
 			{OptionId: "allow", Name: "Allow", Kind: sdk.PermissionOptionKindAllowOnce},
-			{OptionId: "always", Name: "Always allow " + standingFor(asked.Kind) + " in this project", Kind: sdk.PermissionOptionKindAllowAlways},
+			{OptionId: "always", Name: "Always allow " + alwaysCovers(asked.Kind) + " in this project", Kind: sdk.PermissionOptionKindAllowAlways},
 			{OptionId: "deny", Name: "Deny", Kind: sdk.PermissionOptionKindRejectOnce},
 		},
 	})
@@ -73,8 +73,8 @@ func (v *view) ask(during sdk.ToolCallId, asked spore.Approval) {
 	v.asking.Go(func() { v.relay(ctx, asked.ApprovalNo, wait) })
 }
 
-// standingFor is what a remembered answer holds for.
-func standingFor(kind event.LeaveKind) string {
+// alwaysCovers is what a remembered answer holds for.
+func alwaysCovers(kind event.LeaveKind) string {
 	return cmp.Or(map[event.LeaveKind]string{
 		event.ToEdit: "edits", event.ToRun: "this command", event.ToConnect: "this host", event.ToExpose: "this server",
 	}[kind], "this")

@@ -100,7 +100,7 @@ func (s *server) prompt(r request, params sdk.PromptRequest) error {
 	message.Origin, message.Mode = origin, open.Mode
 	chosen, argument := findCommand(message)
 	if chosen != nil && chosen.name == "wrap" {
-		r.answer(sdk.PromptResponse{StopReason: sdk.StopReasonEndTurn}, open.obey(s.alive, chosen, argument)) // it is for the turn that it would wait behind
+		r.answer(sdk.PromptResponse{StopReason: sdk.StopReasonEndTurn}, open.runCommand(s.alive, chosen, argument)) // it is for the turn that it would wait behind
 		return nil
 	}
 	servers := open.servers
@@ -109,9 +109,9 @@ func (s *server) prompt(r request, params sdk.PromptRequest) error {
 		switch {
 		case cancelled.Err() != nil:
 		case chosen != nil:
-			err = open.obey(cancelled, chosen, argument)
+			err = open.runCommand(cancelled, chosen, argument)
 		default:
-			stop, err = open.converse(cancelled, message, servers, unreadable)
+			stop, err = open.runTurn(cancelled, message, servers, unreadable)
 		}
 		if cancelled.Err() != nil {
 			stop, err = sdk.StopReasonCancelled, nil
@@ -121,8 +121,8 @@ func (s *server) prompt(r request, params sdk.PromptRequest) error {
 	return nil
 }
 
-// converse sends a message, and shows its turn.
-func (s *session) converse(cancelled context.Context, message spore.Message, servers []mcpspec.Server, unreadable []string) (sdk.StopReason, error) {
+// runTurn sends a message, and shows its turn.
+func (s *session) runTurn(cancelled context.Context, message spore.Message, servers []mcpspec.Server, unreadable []string) (sdk.StopReason, error) {
 	view := s.newView()
 	view.begin()
 	for _, link := range unreadable {
@@ -151,8 +151,8 @@ func (s *session) converse(cancelled context.Context, message spore.Message, ser
 	return view.finish(result, err)
 }
 
-// rejoin shows a turn that was running when its session was opened, and asks what that waits on.
-func (s *session) rejoin(host *spore.Host, turn spore.Turn, fromStart bool) {
+// attach shows a turn that was running when its session was opened, and asks what that waits on.
+func (s *session) attach(host *spore.Host, turn spore.Turn, fromStart bool) {
 	after := turn.FirstSeq - 1
 	if latest, err := host.LastSeq(s.Name); err == nil && !fromStart {
 		after = latest

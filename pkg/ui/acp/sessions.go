@@ -151,7 +151,7 @@ func (s *server) reopen(r request, id sdk.SessionId, cwd string, servers []sdk.M
 	r.answer(sdk.LoadSessionResponse{Modes: opened.modes(), ConfigOptions: opened.settings(host)}, nil)
 	opened.offerCommands()
 	if last.Open() && !followed {
-		opened.rejoin(host, last, replay)
+		opened.attach(host, last, replay)
 	}
 	return nil
 }

@@ -46,7 +46,7 @@ func callID(runID string, callNo int) sdk.ToolCallId {
 
 // describe shows what a call is about to do.
 func (s *session) describe(id sdk.ToolCallId, call message.Call) sdk.SessionUpdate {
-	about, edits := intent(call)
+	about, edits := describeCall(call)
 	title := call.Name
 	if about.Title != call.Name {
 		title += " " + about.Title
@@ -73,8 +73,8 @@ func (s *session) describe(id sdk.ToolCallId, call message.Call) sdk.SessionUpda
 	return update
 }
 
-// intent takes a call that fits none of spore's tools for a guest's. Their names overlap, and a transcript does not say whose it is.
-func intent(call message.Call) (toolspec.Description, []guest.Edit) {
+// describeCall takes a call that fits none of spore's tools for a guest's. Their names overlap, and a transcript does not say whose it is.
+func describeCall(call message.Call) (toolspec.Description, []guest.Edit) {
 	args, err := toolspec.Parse(call)
 	if err != nil {
 		about := guest.Describe(call)

@@ -37,8 +37,8 @@ type view struct {
 	streamed strings.Builder
 	spoke    bool
 
-	// standing is read at the first charge.
-	standing *editor.Usage
+	// usage is read at the first charge.
+	usage *editor.Usage
 
 	changes *event.Changes
 	// settled says what the definition did with them.
@@ -150,18 +150,18 @@ func (v *view) retried(spore.Event, event.Retry) {
 
 // charged tells of a cell's cost with the next reply of the agent itself.
 func (v *view) charged(e spore.Event, usage event.Usage) {
-	if v.standing == nil {
-		standing, err := editor.UsageOf(v.host, v.Name)
+	if v.usage == nil {
+		total, err := editor.UsageOf(v.host, v.Name)
 		if err != nil {
 			return
 		}
-		v.standing = &standing
+		v.usage = &total
 	}
-	if v.standing.Count(e.Seq, usage); e.OfCell() {
+	if v.usage.Count(e.Seq, usage); e.OfCell() {
 		return
 	}
 	v.update(sdk.SessionUpdate{UsageUpdate: &sdk.SessionUsageUpdate{
-		Used: usage.Prompt() + usage.Output + usage.Thinking, Size: v.standing.Window, Cost: &sdk.Cost{Amount: v.standing.Cost.USD(), Currency: "USD"},
+		Used: usage.Prompt() + usage.Output + usage.Thinking, Size: v.usage.Window, Cost: &sdk.Cost{Amount: v.usage.Cost.USD(), Currency: "USD"},
 	}})
 }
 

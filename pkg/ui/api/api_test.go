@@ -75,7 +75,7 @@ func TestClientThatNeverReadsIsDropped(t *testing.T) {
 	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		var err error
 		for piece := make([]byte, 1<<16); err == nil; {
-			err = s.patient(w).push(piece)
+			err = s.withWriteDeadline(w).push(piece)
 		}
 		dropped <- err
 	}))

@@ -23,7 +23,7 @@ func (c *call) authenticate() error {
 		return c.misconfigured(err)
 	}
 	for _, err := range unusable {
-		c.complain(err)
+		c.logOnce(err)
 	}
 	scheme, token, _ := strings.Cut(c.r.Header.Get("Authorization"), " ")
 	c.caller = Caller{}
@@ -40,7 +40,7 @@ func (c *call) authenticate() error {
 
 // misconfigured tells the log, and tells a stranger nothing.
 func (s *server) misconfigured(err error) error {
-	s.complain(err)
+	s.logOnce(err)
 	return fault.New(fault.Unavailable, "the server cannot take this request now").Hint("its log says why")
 }
 
@@ -49,7 +49,7 @@ func (c *call) authorise() error {
 	if c.name == "" {
 		return nil
 	}
-	if c.caller.sees(c.name) {
+	if c.caller.mayAccess(c.name) {
 		if _, err := c.host.Workspace(c.name); !fault.Is(err, fault.UnknownSpore) {
 			return err
 		}

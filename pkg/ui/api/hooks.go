@@ -63,7 +63,7 @@ func (s *server) receive(w http.ResponseWriter, r *http.Request) error {
 	var receipt webhook.Receipt
 	var failed error
 	for _, name := range k.Spores {
-		own, err := s.desk(name).take(k, delivery)
+		own, err := s.hookQueue(name).take(k, delivery)
 		if failed = cmp.Or(failed, err); receipt != webhook.Accepted {
 			receipt = own
 		}
@@ -79,7 +79,7 @@ func (s *server) receive(w http.ResponseWriter, r *http.Request) error {
 func (s *server) refuse(k hook.Hook, why error) error {
 	if s.strangers.Allow() {
 		if err := webhook.NoteRefusal(s.host, k.Name, why, k.Spores...); err != nil {
-			s.complain(err)
+			s.logOnce(err)
 		}
 	}
 	return s.tellSender(k, why)
@@ -94,8 +94,8 @@ func (s *server) tellSender(k hook.Hook, why error) error {
 	return s.misconfigured(fmt.Errorf("hook %s: %w", k.Name, why))
 }
 
-// desk takes one spore's deliveries, and releases them on time. With nothing held, it has no timer.
-type desk struct {
+// hookQueue takes one spore's deliveries, and releases them on time. With nothing held, it has no timer.
+type hookQueue struct {
 	*server
 	name string
 	// taking lets a few requests wait for the disk together. More would only queue for the record's lock.
@@ -103,17 +103,17 @@ type desk struct {
 	rung   chan struct{}
 }
 
-func (s *server) desk(name string) *desk {
+func (s *server) hookQueue(name string) *hookQueue {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.desks[name] == nil {
-		s.desks[name] = &desk{server: s, name: name, taking: make(chan struct{}, deskWidth), rung: make(chan struct{}, 1)}
+		s.desks[name] = &hookQueue{server: s, name: name, taking: make(chan struct{}, deskWidth), rung: make(chan struct{}, 1)}
 		go s.desks[name].release()
 	}
 	return s.desks[name]
 }
 
-func (d *desk) take(k hook.Hook, delivery hook.Delivery) (webhook.Receipt, error) {
+func (d *hookQueue) take(k hook.Hook, delivery hook.Delivery) (webhook.Receipt, error) {
 	d.taking <- struct{}{}
 	defer func() { <-d.taking }()
 	receipt, err := webhook.Receive(d.host, d.name, k, delivery)
@@ -121,19 +121,19 @@ func (d *desk) take(k hook.Hook, delivery hook.Delivery) (webhook.Receipt, error
 		_ = webhook.NoteRefusal(d.host, k.Name, err, d.name) // the sender is told either way
 	}
 	if receipt != webhook.Filtered {
-		d.ring() // after a refusal too, as a full hook's caps may have been raised
+		d.wake() // after a refusal too, as a full hook's caps may have been raised
 	}
 	return receipt, err
 }
 
-func (d *desk) ring() {
+func (d *hookQueue) wake() {
 	select {
 	case d.rung <- struct{}{}:
 	default:
 	}
 }
 
-func (d *desk) release() {
+func (d *hookQueue) release() {
 	var due <-chan time.Time
 	for {
 		select {
@@ -144,7 +144,7 @@ func (d *desk) release() {
 		switch due = nil; {
 		case fault.Is(err, fault.UnknownSpore):
 		case err != nil:
-			d.complain(fmt.Errorf("deliveries to %s are held: %w", d.name, err))
+			d.logOnce(fmt.Errorf("deliveries to %s are held: %w", d.name, err))
 			due = time.After(releaseRetry)
 		case !next.IsZero():
 			due = time.After(time.Until(next))
@@ -156,11 +156,11 @@ func (d *desk) release() {
 func (s *server) resumeHeld() {
 	spaces, err := workspace.List(s.host.Config.Home)
 	if err != nil {
-		s.complain(err)
+		s.logOnce(err)
 	}
 	for _, ws := range spaces {
 		if summary, err := record.Summarize(ws); err == nil && !summary.NextRelease.IsZero() {
-			s.desk(ws.Name).ring()
+			s.hookQueue(ws.Name).wake()
 		}
 	}
 }

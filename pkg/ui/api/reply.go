@@ -55,14 +55,14 @@ func (s *server) fail(w http.ResponseWriter, err error) {
 			w.Header().Set("Retry-After", "60")
 		}
 	case http.StatusInternalServerError:
-		s.complain(err)
+		s.logOnce(err)
 	}
 	s.reply(w, status, failureBody{failure})
 }
 
 func (s *server) reply(w http.ResponseWriter, status int, value any) {
 	begin(w, status, "application/json")
-	_ = json.NewEncoder(s.patient(w)).Encode(value)
+	_ = json.NewEncoder(s.withWriteDeadline(w)).Encode(value)
 }
 
 func begin(w http.ResponseWriter, status int, contentType string) {
@@ -72,15 +72,17 @@ func begin(w http.ResponseWriter, status int, contentType string) {
 	w.WriteHeader(status)
 }
 
-// patient gives the client the timeout for each write, however long the server took to get there.
-type patient struct {
+// deadlineWriter gives the client the timeout for each write, however long the server took to get there.
+type deadlineWriter struct {
 	http.ResponseWriter
 	timeout time.Duration
 }
 
-func (s *server) patient(w http.ResponseWriter) patient { return patient{w, s.timeout} }
+func (s *server) withWriteDeadline(w http.ResponseWriter) deadlineWriter {
+	return deadlineWriter{w, s.timeout}
+}
 
-func (p patient) Write(data []byte) (int, error) {
+func (p deadlineWriter) Write(data []byte) (int, error) {
 	if err := http.NewResponseController(p.ResponseWriter).SetWriteDeadline(time.Now().Add(p.timeout)); err != nil {
 		return 0, err
 	}
@@ -88,7 +90,7 @@ func (p patient) Write(data []byte) (int, error) {
 }
 
 // push writes, and leaves nothing in a buffer.
-func (p patient) push(data []byte) error {
+func (p deadlineWriter) push(data []byte) error {
 	if _, err := p.Write(data); err != nil {
 		return err
 	}

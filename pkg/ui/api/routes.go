@@ -126,7 +126,7 @@ func (c *call) decode(into any) error {
 	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(body, []byte("\ufeff"))))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(into); err != nil {
-		return fault.New(fault.Usage, "the body is not what this path takes: %.200s", misfit(err)).Hint("GET /v1/openapi.json describes it")
+		return fault.New(fault.Usage, "the body is not what this path takes: %.200s", explainJSONError(err)).Hint("GET /v1/openapi.json describes it")
 	}
 	if decoder.More() {
 		return fault.New(fault.Usage, "the body holds more than one JSON value")
@@ -134,8 +134,8 @@ func (c *call) decode(into any) error {
 	return nil
 }
 
-// misfit words a decoder's error without the names of Go's types.
-func misfit(err error) string {
+// explainJSONError words a decoder's error without the names of Go's types.
+func explainJSONError(err error) string {
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return cmp.Or(wrong.Field, "it") + " cannot be a JSON " + wrong.Value
 	}

@@ -43,7 +43,7 @@ type server struct {
 
 	mu         sync.Mutex
 	allowances map[string]*allowance
-	desks      map[string]*desk
+	desks      map[string]*hookQueue
 	complained map[string]bool
 }
 
@@ -67,7 +67,7 @@ func Serve(ctx context.Context, host *spore.Host, settings Settings) error {
 	}
 	s := &server{
 		host: host, timeout: settings.Timeout, strangers: rate.NewLimiter(5, 50),
-		allowances: map[string]*allowance{}, desks: map[string]*desk{}, complained: map[string]bool{},
+		allowances: map[string]*allowance{}, desks: map[string]*hookQueue{}, complained: map[string]bool{},
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -143,8 +143,8 @@ func (s *server) count(conn net.Conn, state http.ConnState) {
 	}
 }
 
-// complain logs a trouble of the server's own once, however many requests meet it.
-func (s *server) complain(err error) {
+// logOnce logs a trouble of the server's own once, however many requests meet it.
+func (s *server) logOnce(err error) {
 	const remembered = 100
 	s.mu.Lock()
 	defer s.mu.Unlock()

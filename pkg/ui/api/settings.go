@@ -43,7 +43,7 @@ type Caller struct {
 	token     string
 }
 
-func (c Caller) sees(name string) bool {
+func (c Caller) mayAccess(name string) bool {
 	return workspace.CheckName(name) == nil && slices.ContainsFunc(c.Spores, func(pattern string) bool {
 		matches, _ := path.Match(pattern, name)
 		return matches

@@ -53,7 +53,7 @@ func (c *call) events() error {
 	if err != nil {
 		return err
 	}
-	out, contentType, opening := c.patient(c.w), jsonLines, ""
+	out, contentType, opening := c.withWriteDeadline(c.w), jsonLines, ""
 	if sse {
 		contentType, opening = eventStream, "retry: 1000\n\n"
 		if options.Last == nil {
@@ -115,7 +115,7 @@ func (c *call) turns() error {
 			begun = true
 			begin(c.w, http.StatusOK, jsonLines)
 		}
-		if _, gone := c.patient(c.w).Write(append(line, '\n')); gone != nil {
+		if _, gone := c.withWriteDeadline(c.w).Write(append(line, '\n')); gone != nil {
 			break
 		}
 	}

@@ -28,7 +28,7 @@ var traceparent = regexp.MustCompile(`^00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$
 func (c *call) list() error {
 	all, err := c.host.List(spore.ListOptions{})
 	_, paused := c.host.Paused()
-	return c.result(map[string]any{"paused": paused, "spores": slices.DeleteFunc(all, func(s spore.Status) bool { return !c.caller.sees(s.Name) })}, err)
+	return c.result(map[string]any{"paused": paused, "spores": slices.DeleteFunc(all, func(s spore.Status) bool { return !c.caller.mayAccess(s.Name) })}, err)
 }
 
 func (c *call) show() error {

@@ -34,8 +34,8 @@ func (p *Poller) command(text string) (verb string, words []string, ours bool) {
 	return verb, words[1:], !strings.HasSuffix(addressee, "bot") || strings.EqualFold(addressee, p.username)
 }
 
-// obey returns the reply to a command.
-func (p *Poller) obey(ctx context.Context, name, verb string, words []string) (reply string) {
+// runCommand returns the reply to a command.
+func (p *Poller) runCommand(ctx context.Context, name, verb string, words []string) (reply string) {
 	var err error
 	switch verb {
 	case "status":
@@ -80,8 +80,8 @@ func (p *Poller) status(name string) (string, error) {
 	for _, job := range details.Jobs {
 		lines = append(lines, strings.TrimSpace(fmt.Sprintf("job %s: %s %s", job.Name, job.Status, job.Progress)))
 	}
-	for _, silence := range details.Silent {
-		lines = append(lines, silence.Error())
+	for _, obstacle := range details.Silent {
+		lines = append(lines, obstacle.Error())
 	}
 	return strings.Join(lines, "\n"), nil
 }

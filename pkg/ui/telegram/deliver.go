@@ -45,7 +45,7 @@ func deliverWith(ctx context.Context, read func(string) (config.ServerFile, erro
 	if err != nil {
 		return err
 	}
-	pieces := talk{c, chat}.pieces(parcel)
+	pieces := chatSender{c, chat}.pieces(parcel)
 	for parcel.Parts < len(pieces) && err == nil {
 		if err = pieces[parcel.Parts](ctx); err == nil {
 			err = parcel.Sent(parcel.Parts + 1)
@@ -60,14 +60,14 @@ func deliverWith(ctx context.Context, read func(string) (config.ServerFile, erro
 	return err
 }
 
-// talk is a bot's side of one chat.
-type talk struct {
+// chatSender is a bot's side of one chat.
+type chatSender struct {
 	client
 	chat int64
 }
 
 // pieces are the same at every attempt, since they come from the record alone.
-func (t talk) pieces(parcel *deliver.Parcel) (pieces []func(context.Context) error) {
+func (t chatSender) pieces(parcel *deliver.Parcel) (pieces []func(context.Context) error) {
 	chunks := split(plain.Text(parcel.Text))
 	long := len(chunks) > maxChunks
 	if long {
@@ -88,7 +88,7 @@ func (t talk) pieces(parcel *deliver.Parcel) (pieces []func(context.Context) err
 }
 
 // sendChunk falls back to the source, whatever Telegram holds against the formatting.
-func (t talk) sendChunk(ctx context.Context, part chunk) error {
+func (t chatSender) sendChunk(ctx context.Context, part chunk) error {
 	err := t.sendText(ctx, t.chat, part.html(), "HTML")
 	if refusalOf(err).Code == http.StatusBadRequest {
 		return t.sendText(ctx, t.chat, part.source, "")
@@ -97,7 +97,7 @@ func (t talk) sendChunk(ctx context.Context, part chunk) error {
 }
 
 // sendFile says why, in place of a file that cannot go. An agent may have put anything there since its turn.
-func (t talk) sendFile(ctx context.Context, ws workspace.Workspace, path string) error {
+func (t chatSender) sendFile(ctx context.Context, ws workspace.Workspace, path string) error {
 	excuse := func(why any) error {
 		return t.sendText(ctx, t.chat, plain.Line(fmt.Sprintf("%.300s was not sent: %v.", path, why), MaxText/2), "")
 	}

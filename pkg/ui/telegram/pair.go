@@ -58,7 +58,7 @@ func (p Pairing) Run(ctx context.Context) (Paired, error) {
 	if err := dir.Update(func(state *botstate.State) { state.Pairing = offer }); err != nil {
 		return Paired{}, err
 	}
-	defer withdraw(dir, offer.Code)
+	defer cancelPairing(dir, offer.Code)
 	p.Offer(username, offer.Code)
 	answered, err := p.await(ctx, dir, offer)
 	if err != nil {
@@ -78,7 +78,7 @@ func (p Pairing) Run(ctx context.Context) (Paired, error) {
 	return Paired{answered.Chat, answered.Who, p.Spore, config.ChatAddress(p.Bot.Name, answered.Chat), served}, nil
 }
 
-func withdraw(dir botstate.Dir, code string) {
+func cancelPairing(dir botstate.Dir, code string) {
 	_ = dir.Update(func(state *botstate.State) {
 		if state.Pairing.Code == code {
 			state.Pairing = botstate.Pairing{}

@@ -18,7 +18,7 @@ import (
 	"github.com/spore/spore/pkg/ui/telegram/botstate"
 )
 
-// Origin is that of a message from a chat. Its Source is BOT/CHAT.
+// Origin marks a message that came from a chat. The message's Source is BOT/CHAT.
 const Origin record.Origin = "telegram"
 
 const (
@@ -96,7 +96,7 @@ func (p *Poller) handle(ctx context.Context, u update) error {
 	}
 	verb, words, ours := p.command(m.Text)
 	if awaits(state.Pairing, m.Text) || verb == "start" && awaits(state.Pairing, strings.Join(words, "")) {
-		return p.settle(key, func(state *botstate.State) { state.Pairing.Chat, state.Pairing.Who = m.Chat.ID, m.Chat.String() })
+		return p.markHandled(key, func(state *botstate.State) { state.Pairing.Chat, state.Pairing.Who = m.Chat.ID, m.Chat.String() })
 	}
 	bot, err := config.ReadBot(p.Host.ServerFile, p.Bot.Name)
 	if err != nil {
@@ -109,7 +109,7 @@ func (p *Poller) handle(ctx context.Context, u update) error {
 		return nil
 	case m.MigrateTo != 0:
 		p.logf("the chat %d has become %d; pair it again", m.Chat.ID, m.MigrateTo)
-		return p.settle(key, func(state *botstate.State) {
+		return p.markHandled(key, func(state *botstate.State) {
 			if state.Moved == nil {
 				state.Moved = map[int64]int64{}
 			}
@@ -119,10 +119,10 @@ func (p *Poller) handle(ctx context.Context, u update) error {
 		return nil
 	case slices.Contains(verbs(), verb):
 		// On record first: after a crash, a second /stop could end another turn, and a second /extend spend twice.
-		if err := p.settle(key, nil); err != nil {
+		if err := p.markHandled(key, nil); err != nil {
 			return err
 		}
-		return p.tell(ctx, m.Chat.ID, p.obey(ctx, name, verb, words))
+		return p.tell(ctx, m.Chat.ID, p.runCommand(ctx, name, verb, words))
 	}
 	err = p.accept(ctx, name, key, m)
 	if err == nil || ctx.Err() != nil {
@@ -132,7 +132,7 @@ func (p *Poller) handle(ctx context.Context, u update) error {
 	if err := p.tell(ctx, m.Chat.ID, fmt.Sprintf("That message did not reach %s: %v.", name, err)); err != nil {
 		return err
 	}
-	return p.settle(key, nil)
+	return p.markHandled(key, nil)
 }
 
 func awaits(pairing botstate.Pairing, code string) bool {
@@ -140,8 +140,8 @@ func awaits(pairing botstate.Pairing, code string) bool {
 	return pairing.Chat == 0 && time.Now().Before(pairing.Until) && subtle.ConstantTimeCompare([]byte(code), []byte(pairing.Code)) == 1
 }
 
-// settle records that an update is not to be acted on again.
-func (p *Poller) settle(key string, also func(*botstate.State)) error {
+// markHandled records that an update is not to be acted on again.
+func (p *Poller) markHandled(key string, also func(*botstate.State)) error {
 	return p.dir.Update(func(state *botstate.State) {
 		state.Handled = append(state.Handled[max(0, len(state.Handled)-remembered):], key)
 		if also != nil {
@@ -177,7 +177,7 @@ func (p *Poller) fetch(ctx context.Context, attached *file) (content []byte, err
 	if attached.Size > MaxDownload {
 		return nil, tooLargeToFetch()
 	}
-	err = persist(ctx, func() (err error) {
+	err = retry(ctx, func() (err error) {
 		content, err = p.client.download(ctx, attached.ID)
 		return err
 	})
@@ -186,7 +186,7 @@ func (p *Poller) fetch(ctx context.Context, attached *file) (content []byte, err
 
 // tell says something that is no turn's answer. A chat that can never be told is only logged.
 func (p *Poller) tell(ctx context.Context, chat int64, text string) error {
-	err := persist(ctx, func() error { return p.client.sendText(ctx, chat, plain.Head(plain.Text(text), MaxText/2), "") })
+	err := retry(ctx, func() error { return p.client.sendText(ctx, chat, plain.Head(plain.Text(text), MaxText/2), "") })
 	if refusalOf(err).final() {
 		p.logf("cannot answer the chat %d: %v", chat, err)
 		return nil
@@ -194,8 +194,8 @@ func (p *Poller) tell(ctx context.Context, chat int64, text string) error {
 	return err
 }
 
-// persist repeats a request that fails for a passing reason.
-func persist(ctx context.Context, request func() error) error {
+// retry repeats a request that fails for a passing reason.
+func retry(ctx context.Context, request func() error) error {
 	for try := 1; ; try++ {
 		err := request()
 		refused := refusalOf(err)

@@ -140,7 +140,7 @@ func (r *run) connect(step *Step, c protocol.Connection) {
 // stream gives the request in flight what the model has said so far.
 func (f *fold) stream() {
 	const maxBatches = 5000
-	root := f.threads[0]
+	root := f.byCellNo[0]
 	asked := root.models[root.round]
 	if asked == nil || !asked.Open {
 		return

@@ -14,9 +14,9 @@ import (
 type fold struct {
 	tx   record.Tx
 	turn record.Turn
-	// runs is by id, and threads by the number in the transcript.
-	runs    map[string]*run
-	threads map[int64]*run
+	// runs is by id. byCellNo has the same runs, with the turn's own at zero.
+	runs     map[string]*run
+	byCellNo map[int64]*run
 	// cells are in the order that they were met.
 	cells []*run
 }
@@ -48,7 +48,7 @@ func newRun(step *Step) *run {
 func newFold(tx record.Tx, turn record.Turn) *fold {
 	root := newRun(&Step{Steps: []*Step{}})
 	root.model = turn.Model
-	return &fold{tx: tx, turn: turn, runs: map[string]*run{turn.TurnID: root}, threads: map[int64]*run{0: root}}
+	return &fold{tx: tx, turn: turn, runs: map[string]*run{turn.TurnID: root}, byCellNo: map[int64]*run{0: root}}
 }
 
 // cell begins the run of a cell, which a page may meet in mid-course. Any other run, such as a job's, gives nil.
@@ -58,14 +58,14 @@ func (f *fold) cell(cellNo int64, runID string) *run {
 		return nil
 	}
 	step := &Step{
-		ID: fmt.Sprint("c", c.CellNo), Kind: Cell, Start: c.At, Name: c.Precursor, Title: c.Dir, CallNo: c.CallNo, Round: f.threads[0].round,
+		ID: fmt.Sprint("c", c.CellNo), Kind: Cell, Start: c.At, Name: c.Precursor, Title: c.Dir, CallNo: c.CallNo, Round: f.byCellNo[0].round,
 		Open: c.StopReason == "", Outcome: string(c.StopReason), Error: Failure(c.Ending), Detail: c.Detail,
 	}
 	if step.Failed = step.Error != ""; !step.Open {
 		step.End = c.At.Add(millis(c.DurationMs))
 	}
 	r := newRun(step)
-	f.runs[c.RunID], f.threads[c.CellNo], f.cells = r, r, append(f.cells, r)
+	f.runs[c.RunID], f.byCellNo[c.CellNo], f.cells = r, r, append(f.cells, r)
 	return r
 }
 
@@ -86,7 +86,7 @@ func (r *run) add(step *Step, callNo int) *Step {
 
 // finish hangs the cells in the tree.
 func (f *fold) finish() []*Step {
-	root := f.threads[0]
+	root := f.byCellNo[0]
 	for _, cell := range f.cells {
 		root.add(cell.step, cell.step.CallNo)
 	}

@@ -11,7 +11,7 @@ import (
 
 // line gives an entry's words to the step that the events made for it, or else makes that step.
 func (f *fold) line(line record.ThreadLine) {
-	r := f.threads[line.Thread]
+	r := f.byCellNo[line.Thread]
 	if r == nil {
 		if r = f.cell(line.Thread, ""); r == nil {
 			return

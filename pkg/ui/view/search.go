@@ -29,7 +29,7 @@ type hit struct {
 
 // search finds the newest entries that hold a phrase, whatever its case and spacing, in one spore or in all.
 func (d data) search(ctx context.Context, q *query) (any, error) {
-	phrase := fold(squeeze(q.Get("q")))
+	phrase := fold(collapseSpaces(q.Get("q")))
 	if phrase == "" || len(phrase) > maxPhrase {
 		return nil, fault.New(fault.Usage, "give a phrase of at most %d bytes", maxPhrase)
 	}
@@ -69,7 +69,7 @@ func find(text, phrase string) (found [3]string, ok bool) {
 		forms = []string{plain.Text(text), strings.ReplaceAll(text, "\x1b", `\x1b`)}
 	}
 	for _, form := range forms {
-		form = squeeze(form)
+		form = collapseSpaces(form)
 		if folded := fold(form); strings.Contains(folded, phrase) {
 			return excerpt(form, folded, phrase), true
 		}
@@ -77,8 +77,8 @@ func find(text, phrase string) (found [3]string, ok bool) {
 	return found, false
 }
 
-// squeeze lets the one line of a search box match text of several.
-func squeeze(text string) string { return strings.Join(strings.Fields(text), " ") }
+// collapseSpaces lets the one line of a search box match text of several.
+func collapseSpaces(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 // fold maps each character to one, so that places in the result are places in the text.
 func fold(text string) string {

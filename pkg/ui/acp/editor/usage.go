@@ -28,15 +28,15 @@ func (s *Usage) Count(seq int64, usage event.Usage) {
 }
 
 // UsageOf takes the definition's history for the window of a model that has no known one.
-func UsageOf(host *spore.Host, name string) (standing Usage, err error) {
+func UsageOf(host *spore.Host, name string) (total Usage, err error) {
 	_, def, err := lookup.Definition(host.Config, name)
 	if err != nil {
-		return standing, err
+		return total, err
 	}
 	price, _ := host.Config.Price(def.Model)
-	standing.Window = cmp.Or(price.Window, def.History)
-	err = lookup.Read(host.Config, name, func(tx record.Tx) { standing.Cost, standing.lastSeq = tx.TotalCost(), tx.LastSeq() })
-	return standing, err
+	total.Window = cmp.Or(price.Window, def.History)
+	err = lookup.Read(host.Config, name, func(tx record.Tx) { total.Cost, total.lastSeq = tx.TotalCost(), tx.LastSeq() })
+	return total, err
 }
 
 // Title is the start of a spore's first message, or else its name.

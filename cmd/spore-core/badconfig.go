@@ -5,9 +5,9 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// brake runs a verb that stops work, which a typo in the configuration must not prevent. If config.json cannot be
+// despiteBadConfig runs a verb that stops work, which a typo in the configuration must not prevent. If config.json cannot be
 // read, it acts on the default home and still fails, since the spores may live elsewhere.
-func brake(stop func(*spore.Host) error) error {
+func despiteBadConfig(stop func(*spore.Host) error) error {
 	settings, flaw := config.LoadSettings()
 	if flaw == nil {
 		return stop(&spore.Host{Config: settings})

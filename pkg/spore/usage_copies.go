@@ -7,14 +7,14 @@ import (
 	"github.com/spore/spore/pkg/base/beneath"
 )
 
-// holders says, by turn id, which workspace a turn is counted from. A restored copy has its original's turns.
-type holders struct {
-	of map[string]holding
+// turnOwners says, by turn id, which workspace a turn is counted from. A restored copy has its original's turns.
+type turnOwners struct {
+	of map[string]turnOwner
 	// shared says that some turn is in more than one.
 	shared bool
 }
 
-type holding struct {
+type turnOwner struct {
 	dir  string
 	born int64
 	// place is the workspace's in the listing.
@@ -24,8 +24,8 @@ type holding struct {
 }
 
 // offer keeps the fuller record of each turn or, of two equal ones, the older or else the first listed.
-func (h *holders) offer(dir string, place int, reported map[string]int) {
-	other := holding{dir: dir, place: place}
+func (h *turnOwners) offer(dir string, place int, reported map[string]int) {
+	other := turnOwner{dir: dir, place: place}
 	if home, err := beneath.Open(filepath.Dir(dir), beneath.Reading); err == nil {
 		other.born, _ = home.Born(filepath.Base(dir))
 		home.Close()

@@ -27,16 +27,16 @@ func markdownParser() parser.Parser {
 		parser.WithBlockParsers(slices.DeleteFunc(parser.DefaultBlockParsers(), func(p util.PrioritizedValue) bool {
 			return reflect.TypeOf(p.Value) == reflect.TypeOf(parser.NewHTMLBlockParser())
 		})...),
-		parser.WithInlineParsers(util.Prioritized(parser.NewCodeSpanParser(), 100), util.Prioritized(webLinks{}, 200), util.Prioritized(stars{}, 500)),
+		parser.WithInlineParsers(util.Prioritized(parser.NewCodeSpanParser(), 100), util.Prioritized(webLinks{}, 200), util.Prioritized(emphasisParser{}, 500)),
 	))).Parser()
 }
 
-// stars parses emphasis only around whole words, which leaves 2**8 and src/**/*.go alone.
-type stars struct{}
+// emphasisParser parses emphasis only around whole words, which leaves 2**8 and src/**/*.go alone.
+type emphasisParser struct{}
 
-func (stars) Trigger() []byte { return []byte{'*'} }
+func (emphasisParser) Trigger() []byte { return []byte{'*'} }
 
-func (stars) Parse(parent ast.Node, block text.Reader, pc parser.Context) ast.Node {
+func (emphasisParser) Parse(parent ast.Node, block text.Reader, pc parser.Context) ast.Node {
 	before := block.PrecendingCharacter()
 	run, ok := parser.NewEmphasisParser().Parse(parent, block, pc).(*parser.Delimiter)
 	if !ok {

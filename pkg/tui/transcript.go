@@ -13,8 +13,8 @@ import (
 // senderNote begins the note that precedes a message from anyone but a person.
 const senderNote = "[spore] The next message is from: "
 
-// thread is as much of a conversation as has been read, as blocks. The transcript is its backbone.
-type thread struct {
+// transcript is as much of a conversation as has been read, as blocks. The record's lines are its backbone.
+type transcript struct {
 	blocks []*block
 	// firstEntry is where an earlier page would end. It is zero if there is none.
 	firstEntry int64
@@ -31,8 +31,8 @@ type thread struct {
 	live
 }
 
-func newThread(page spore.Page) *thread {
-	t := &thread{turnNos: map[string]int64{}, ended: map[int64]bool{}, live: live{calls: map[callKey]*call{}, cells: map[string]*cell{}}}
+func newTranscript(page spore.Page) *transcript {
+	t := &transcript{turnNos: map[string]int64{}, ended: map[int64]bool{}, live: live{calls: map[callKey]*call{}, cells: map[string]*cell{}}}
 	if page.Earlier {
 		t.firstEntry = page.Lines[0].EntryNo
 	}
@@ -41,13 +41,13 @@ func newThread(page spore.Page) *thread {
 }
 
 // prepend adds an earlier page, and returns how many blocks that made.
-func (t *thread) prepend(page spore.Page) int {
-	earlier := newThread(page)
+func (t *transcript) prepend(page spore.Page) int {
+	earlier := newTranscript(page)
 	t.blocks, t.firstEntry = append(earlier.blocks, t.blocks...), earlier.firstEntry
 	return len(earlier.blocks)
 }
 
-func (t *thread) append(page spore.Page) {
+func (t *transcript) append(page spore.Page) {
 	lines := page.Lines
 	for _, turn := range page.Turns {
 		t.turnNos[turn.TurnID] = turn.TurnNo
@@ -64,13 +64,13 @@ func (t *thread) append(page spore.Page) {
 	t.addLines(lines)
 }
 
-func (t *thread) add(at time.Time, draw drawing) *block {
+func (t *transcript) add(at time.Time, draw drawing) *block {
 	t.blocks = append(t.blocks, &block{at: at, draw: draw})
 	return t.blocks[len(t.blocks)-1]
 }
 
 // insert puts a block where its time belongs. One from before what has been read is dropped.
-func (t *thread) insert(at time.Time, draw drawing) {
+func (t *transcript) insert(at time.Time, draw drawing) {
 	i := len(t.blocks)
 	for i > 0 && (t.blocks[i-1].at.After(at) || t.blocks[i-1].closes && t.blocks[i-1].at.Equal(at)) {
 		i--
@@ -80,7 +80,7 @@ func (t *thread) insert(at time.Time, draw drawing) {
 	}
 }
 
-func (t *thread) addLines(lines []record.TurnLine) {
+func (t *transcript) addLines(lines []record.TurnLine) {
 	from := ""
 	for _, line := range lines {
 		sender, names := strings.CutPrefix(line.Text, senderNote)
@@ -108,7 +108,7 @@ func (t *thread) addLines(lines []record.TurnLine) {
 	}
 }
 
-func (t *thread) addReply(line record.TurnLine) {
+func (t *transcript) addReply(line record.TurnLine) {
 	t.lastReplyAt = line.At
 	if strings.TrimSpace(line.Thinking) != "" {
 		t.add(line.At, drawAside(line.Thinking))
