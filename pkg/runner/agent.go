@@ -9,13 +9,13 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/base/plain"
-	"github.com/spore/spore/pkg/base/sibling"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/protocol/toolspec"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/runner/plan"
 	"github.com/spore/spore/pkg/sandbox"
 )
 
@@ -23,22 +23,12 @@ import (
 const AgentDied fault.Type = "AGENT_DIED"
 
 const (
-	agentProgram = "spore-agent"
 	// maxOutput caps a command's stream where largestFile is no lower.
 	maxOutput = 2 << 30
 	heartbeat = 10 * time.Second
 	// agentDelay lets the first request leave before the agent competes for the CPU.
 	agentDelay = 50 * time.Millisecond
 )
-
-// withAgent makes spore-agent the program, unless another has been chosen.
-func withAgent(r *run) (err error) {
-	if r.program == nil {
-		r.program = r.startAgent
-		r.policy.Programs[agentProgram], err = sibling.Path(agentProgram)
-	}
-	return err
-}
 
 // startAgent asks for the first round itself, so that the agent boots while the model thinks.
 // A run that is over by then, refused for its cost or answered from a script, never pays for one.
@@ -67,13 +57,13 @@ func (r *run) startAgent() error {
 	})
 	select {
 	case <-answered:
-		r.foresee(first.Calls)
+		r.prepareView(first.Calls)
 	default:
 	}
 	return err
 }
 
-// permitFirst saves the agent a question.
+// permitFirst sends the first call's permit along with the round, which saves a round trip.
 func (r *run) permitFirst(ctx context.Context, round protocol.Round) protocol.Round {
 	if len(round.Calls) > 0 {
 		permit, _ := r.beginCall(ctx, round.Calls[0].No)
@@ -82,8 +72,8 @@ func (r *run) permitFirst(ctx context.Context, round protocol.Round) protocol.Ro
 	return round
 }
 
-// foresee has the sandbox make ready for the first command while the agent boots.
-func (r *run) foresee(calls []protocol.ToolCall) {
+// prepareView has the sandbox make ready for the first command while the agent boots.
+func (r *run) prepareView(calls []protocol.ToolCall) {
 	for _, call := range calls {
 		if view, runs := map[string]sandbox.View{toolspec.Exec: sandbox.ReadView, toolspec.WsExec: sandbox.WriteView}[call.Name]; runs {
 			r.box.Prepare(view)
@@ -98,14 +88,13 @@ func (r *run) launchAgent(round func(context.Context, rpc.None) (protocol.Round,
 		return err
 	}
 	defer theirs.Close()
-	conn := rpc.Serve(ours, rpc.Table{
+	r.agent = rpc.Serve(ours, rpc.Table{
 		protocol.AgentStart: rpc.Ordered(r.setup),
 		protocol.AgentRound: rpc.Func(round),
 		protocol.AgentBegin: rpc.Func(r.beginCall),
 		protocol.AgentSeen:  rpc.Func(r.seen),
 		protocol.AgentEnd:   rpc.Notice(r.endCall),
 	})
-	r.onEnd = append(r.onEnd, func(*record.Ending) { conn.Close() })
 	commands, err := r.box.Delegate()
 	if err != nil {
 		return err
@@ -117,21 +106,21 @@ func (r *run) launchAgent(round func(context.Context, rpc.None) (protocol.Round,
 	}
 	defer stderr.Close()
 	agent, err := r.box.Start(sandbox.Command{
-		Argv: []string{filepath.Join(r.box.Dir, agentProgram)}, Env: []string{"GOMAXPROCS=1"}, Dir: r.workDir, View: sandbox.AgentView,
+		Argv: []string{filepath.Join(r.box.Dir, plan.AgentProgram)}, Env: []string{"GOMAXPROCS=1"}, Dir: r.plan.WorkDir, View: sandbox.AgentView,
 	}, nil, nil, stderr, theirs, commands)
 	if err != nil {
 		_ = complaints.Close()
 		return err
 	}
-	go r.mourn(agent, complaints)
+	go r.watchAgent(agent, complaints)
 	if r.parent == nil {
 		r.every(heartbeat, r.beat)
 	}
 	return nil
 }
 
-// mourn ends the run if its agent does so first.
-func (r *run) mourn(agent *sandbox.Process, stderr *os.File) {
+// watchAgent fails the run if its agent exits before the run has ended.
+func (r *run) watchAgent(agent *sandbox.Process, stderr *os.File) {
 	defer stderr.Close()
 	exit, err := agent.Wait()
 	if r.ended() {
@@ -162,7 +151,7 @@ func (r *run) beatDuring(tool string) {
 
 func (r *run) setup(context.Context, rpc.None) (protocol.Setup, error) {
 	setup := protocol.Setup{
-		Workspace: r.dir, Dir: r.workDir, Calls: filepath.Join(r.dir, r.callsDir()), Writable: r.writable(), Env: r.env,
+		Workspace: r.dir, Dir: r.plan.WorkDir, Calls: filepath.Join(r.dir, r.callsDir()), Writable: r.writable(), Env: r.env,
 		MaxOutput: maxOutput, Images: r.def.Images.Count, ImageBytes: r.def.Images.Bytes, Schedules: ScheduleTerms(r.def),
 	}
 	if r.policy.FileSize > 0 {
@@ -185,4 +174,14 @@ func (r *run) round(context.Context, rpc.None) (protocol.Round, error) {
 	}
 	calls := r.calls.offer(r.nextCalls())
 	return protocol.Round{Calls: calls, Done: len(calls) == 0}, nil
+}
+
+// writable lists the grants that commands may change.
+func (r *run) writable() (paths []string) {
+	for _, grant := range r.policy.Grants {
+		if grant.Access == sandbox.Writable {
+			paths = append(paths, grant.Path)
+		}
+	}
+	return paths
 }

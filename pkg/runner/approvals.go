@@ -14,85 +14,63 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// withMode holds the run to its turn's mode. It comes after whatever sets a program or a grant.
-func withMode(r *run) error {
-	mode := r.turn.terms.Mode
-	if mode == "" {
-		return nil
-	}
-	if mode != record.WriteMode && r.policy.Mode == sandbox.Unsafe {
-		return fault.New(fault.Usage, "the mode %s cannot be enforced in an unconfined turn", mode).Hint("leave out --unsafe")
-	}
-	r.onEnd = append(r.onEnd, func(*record.Ending) { r.asking.Lock() }) // for good, as the record will close
-	if r.parent == nil {
-		r.network.ask = func(_ context.Context, refused protocol.Connection) bool {
-			host := refused.String()
-			return r.approve(refused.Call, event.Leave{Kind: event.ToConnect, Subject: host}, "connect to "+host) == nil
+// freezeGrants has the kernel refuse every write.
+func (r *run) freezeGrants() {
+	for i, grant := range r.policy.Grants {
+		// A third-party agent cannot run without its own files.
+		if grant.Access == sandbox.Writable && (r.guest == nil || grant.Path != r.policy.Home) {
+			r.policy.Grants[i].Access = sandbox.Frozen
 		}
 	}
-	switch mode {
-	case record.ReadOnly:
-		r.freeze()
-	case record.AskFirst:
-		r.askBeforeWriting()
+}
+
+// applyMode holds a call to the turn's mode. In a read-only turn the kernel would refuse a write anyway, but without saying why.
+func (r *run) applyMode(c *call) error {
+	switch {
+	case r.plan.ReadOnly && c.writes():
+		return fault.New(fault.Denied, "the user has made this turn read-only, so only read and exec work").Hint("describe the change that you would make")
+	case r.turn.terms.Mode == record.AskFirst && r.guest == nil:
+		return r.askBeforeWriting(c)
 	}
 	return nil
 }
 
-// freeze leaves the refusal to the kernel. The check on each call only tells the model why.
-func (r *run) freeze() {
-	const why = "the user has made this turn read-only, so only read and exec work"
-	r.beforeBox = append(r.beforeBox, func() error {
-		for i, grant := range r.policy.Grants {
-			// A third-party agent cannot run without its own files.
-			if grant.Access == sandbox.Writable && (r.def.Agent == "" || grant.Path != r.policy.Home) {
-				r.policy.Grants[i].Access = sandbox.Frozen
-			}
-		}
+func (r *run) askBeforeWriting(c *call) error {
+	args, err := toolspec.Parse(c.Call)
+	switch {
+	case err != nil && toolspec.Writes(c.Name):
+		return err
+	case err != nil || !args.Writes():
 		return nil
-	})
-	r.beforeCall = append(r.beforeCall, func(c *call) error {
-		if c.writes() {
-			return fault.New(fault.Denied, why).Hint("describe the change that you would make")
+	case args.Path != "":
+		return r.approve(c.No, event.Leave{Kind: event.ToEdit}, args.Tool+" "+args.Path)
+	}
+	line := args.Tool + " " + args.Command
+	for _, redirect := range [][2]string{{"<", args.In}, {">", args.Out}, {"2>", args.Err}} {
+		if redirect[1] != "" {
+			line += " " + redirect[0] + redirect[1]
 		}
-		return nil
-	})
+	}
+	return r.approve(c.No, event.Leave{Kind: event.ToRun, Subject: line}, line)
 }
 
-func (r *run) askBeforeWriting() {
-	// Another program's calls cannot be seen one by one, so it is all one command.
-	if program := r.program; program != nil {
-		r.program = func() error {
-			err := r.approve(0, event.Leave{Kind: event.ToRun, Subject: "agent " + r.def.Agent}, "change files for this whole turn")
-			if fault.Is(err, fault.Denied) { // a person reads this one, and no model
-				return fault.New(fault.Denied, "the agent was not allowed to change files, so it did not start").
-					Hint("to have it answer without changing any, use the mode read-only")
-			}
-			if err != nil {
-				return err
-			}
-			return program()
-		}
-		return
+// askBeforeGuest asks once for a third-party agent's whole turn, since its calls cannot be held back one by one.
+func (r *run) askBeforeGuest() error {
+	if r.turn.terms.Mode != record.AskFirst {
+		return nil
 	}
-	r.beforeCall = append(r.beforeCall, func(c *call) error {
-		args, err := toolspec.Parse(c.Call)
-		switch {
-		case err != nil && toolspec.Writes(c.Name):
-			return err
-		case err != nil || !args.Writes():
-			return nil
-		case args.Path != "":
-			return r.approve(c.No, event.Leave{Kind: event.ToEdit}, args.Tool+" "+args.Path)
-		}
-		line := args.Tool + " " + args.Command
-		for _, redirect := range [][2]string{{"<", args.In}, {">", args.Out}, {"2>", args.Err}} {
-			if redirect[1] != "" {
-				line += " " + redirect[0] + redirect[1]
-			}
-		}
-		return r.approve(c.No, event.Leave{Kind: event.ToRun, Subject: line}, line)
-	})
+	err := r.approve(0, event.Leave{Kind: event.ToRun, Subject: "agent " + r.def.Agent}, "change files for this whole turn")
+	if fault.Is(err, fault.Denied) { // a person reads this one, and no model
+		return fault.New(fault.Denied, "the agent was not allowed to change files, so it did not start").
+			Hint("to have it answer without changing any, use the mode read-only")
+	}
+	return err
+}
+
+// askToConnect decides on a public host that no rule allows. The broker asks once for each host and port.
+func (r *run) askToConnect(_ context.Context, refused protocol.Connection) (bool, error) {
+	host := refused.String()
+	return r.plan.Network.Spec.Ask && r.approve(refused.Call, event.Leave{Kind: event.ToConnect, Subject: host}, "connect to "+host) == nil, nil
 }
 
 // approve returns nil only once the record says that a person has allowed it. The wait ends with the run.

@@ -34,7 +34,12 @@ func (r *run) startClock() {
 	defer b.mu.Unlock()
 	b.started = time.Now()
 	b.wall = time.AfterFunc(b.limits.Wall.Hard, func() { r.halt(event.Wall) })
-	r.onEnd = append(r.onEnd, func(*record.Ending) { b.wall.Stop() })
+}
+
+func (r *run) stopClock() {
+	if wall := r.budget.wall; wall != nil {
+		wall.Stop()
+	}
 }
 
 // halt ends the run at one of its own hard limits.
@@ -146,7 +151,7 @@ func lift[T ~int | ~int64](bound *definition.Bound[T], amount, ceiling T) {
 func (b *budget) change(edit func(limits *definition.Limits, elapsed time.Duration)) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.wall == nil { // still waiting for a slot
+	if b.wall == nil { // the turn is still queued
 		edit(&b.limits, 0)
 		return
 	}

@@ -46,8 +46,8 @@ type calls struct {
 	tokens map[string]*call
 	// open holds the round's calls whose results have not joined the conversation, in order.
 	open []*call
-	// hooks counts the calls that are in beforeCall, which runs without step.
-	hooks sync.WaitGroup
+	// authorising counts the calls that are in beforeCall, which runs without step.
+	authorising sync.WaitGroup
 
 	// These change under step. ending is set by ask and quiet, and takes effect when the round is over.
 	ending   record.Ending
@@ -141,11 +141,11 @@ func (r *run) beginCall(_ context.Context, no protocol.CallNo) (protocol.Permit,
 		return refused, nil
 	}
 	r.commit(func(tx record.Tx) { r.recordStart(tx, c, toolspec.Describe(c.Call)) })
-	r.calls.hooks.Add(1)
+	r.calls.authorising.Add(1)
 	r.step.Unlock()
 
 	err := r.authorise(c)
-	r.calls.hooks.Done()
+	r.calls.authorising.Done()
 	if r.ended() {
 		return refused, nil
 	}
@@ -173,12 +173,7 @@ func (r *run) authorise(c *call) error {
 	case c.Name == "quiet" && r.turn.awaited:
 		return fault.New(fault.Denied, "a person waits for your answer, so give one")
 	}
-	for _, check := range r.beforeCall {
-		if err := check(c); err != nil {
-			return err
-		}
-	}
-	return nil
+	return r.beforeCall(c)
 }
 
 func (r *run) endCall(_ context.Context, result protocol.ToolResult) {
@@ -192,7 +187,7 @@ func (r *run) endCall(_ context.Context, result protocol.ToolResult) {
 
 // abandonCalls closes the calls that the end of the run cut short.
 func (r *run) abandonCalls() {
-	r.calls.hooks.Wait()
+	r.calls.authorising.Wait()
 	for c := r.calls.find((*call).inFlight); c != nil; c = r.calls.find((*call).inFlight) {
 		r.closeCall(c, protocol.ToolResult{No: c.No, Text: interrupted, Outcome: protocol.Killed, Error: "interrupted"})
 	}
@@ -201,9 +196,7 @@ func (r *run) abandonCalls() {
 // closeCall records a result. Results join the conversation in the order of their calls.
 func (r *run) closeCall(c *call, result protocol.ToolResult) {
 	took := time.Since(c.started)
-	for _, after := range r.afterCall {
-		after(c, &result)
-	}
+	r.afterCall(c, &result)
 	if result.Outcome == protocol.Killed || result.Outcome == protocol.Refused {
 		c.revoke()
 	}

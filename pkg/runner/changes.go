@@ -30,44 +30,30 @@ const lastLockWait = 5 * time.Second
 type changeLog struct {
 	run      *run
 	recorder *changes.Recorder
-	// turn is held by the one call that is between its snapshots, and guards the rest.
-	turn   chan struct{}
+	// busy is held by the one call that is between its snapshots, and guards the rest.
+	busy   chan struct{}
 	writer atomic.Pointer[call]
 	// commanded is set once a command that may write has run, and background while one may still be running.
 	commanded, background bool
 }
 
-// withChanges records what the run does to its writes. It comes after whatever sets a program, and before withMode.
-func withChanges(r *run) error {
+// startChangeLog prepares to record what the run does to its writes, if it has any.
+func (r *run) startChangeLog() error {
 	if len(r.lent.trees) == 0 || r.turn.terms.Mode == record.ReadOnly {
 		return nil
 	}
-	l := &changeLog{run: r, turn: make(chan struct{}, 1)}
-	program := r.program
-	r.beforeBox = append(r.beforeBox, func() error {
-		l.recorder = changes.NewRecorder(r.turn.rec, r.turn.config.StateDir, r.lent.trees, r.lent.gitDirs)
-		if program == nil {
-			// Added last, so that no lock is held while a person is asked.
-			r.beforeCall, r.afterCall = append(r.beforeCall, l.beforeCall), append(r.afterCall, l.afterCall)
-		}
-		r.onEnd = append(r.onEnd, l.finish)
-		return r.tellOfUndoing()
-	})
-	if program != nil { // another program's calls cannot be seen one by one
-		r.program = func() error {
-			if err := l.begin(r.ctx, &call{}); err != nil {
-				return err
-			}
-			return program()
-		}
+	recorder := changes.NewRecorder(r.turn.rec, r.turn.config.StateDir, r.lent.trees, r.lent.gitDirs)
+	r.changes = &changeLog{run: r, recorder: recorder, busy: make(chan struct{}, 1)}
+	if !r.isTurn() {
+		return nil
 	}
-	return nil
+	return r.noteUndoneChanges()
 }
 
 func (l *changeLog) begin(ctx context.Context, c *call) error {
 	r := l.run
 	select {
-	case l.turn <- struct{}{}:
+	case l.busy <- struct{}{}:
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -76,7 +62,7 @@ func (l *changeLog) begin(ctx context.Context, c *call) error {
 		whose.State = record.Pending
 	}
 	if err := l.recorder.Begin(ctx, whose, l.background); err != nil {
-		<-l.turn
+		<-l.busy
 		return unrecorded(err)
 	}
 	l.writer.Store(c)
@@ -91,7 +77,7 @@ func unrecorded(err error) error {
 }
 
 func (l *changeLog) end(written *changes.Written) (changes.Found, error) {
-	defer func() { <-l.turn }()
+	defer func() { <-l.busy }()
 	l.writer.Store(nil)
 	found, err := l.recorder.End(l.background, written)
 	return found, unrecorded(err)
@@ -177,8 +163,8 @@ func (l *changeLog) conclude() error {
 	return err
 }
 
-// tellOfUndoing has the turn open with what became of earlier turns' changes, which the conversation does not show.
-func (r *run) tellOfUndoing() error {
+// noteUndoneChanges has the turn open with what became of earlier turns' changes, which the conversation does not show.
+func (r *run) noteUndoneChanges() error {
 	var text []string
 	err := r.turn.rec.Read(func(tx record.Tx) {
 		for _, turn := range tx.Untold() {
@@ -193,18 +179,6 @@ func (r *run) tellOfUndoing() error {
 			text = append(text, fmt.Sprintf("Your changes of turn %d have been %s: %s.", turn.TurnNo, fate, plain.Line(strings.Join(paths, ", "), 500)))
 		}
 	})
-	listen := r.listen
-	r.listen = func() (heard, error) {
-		news, err := listen()
-		if commit := news.commit; len(text) > 0 && commit != nil {
-			news.said = append([]speech{{record.NoteEntry, note(strings.Join(text, " "))}}, news.said...)
-			text = nil
-			news.commit = func(tx record.Tx) {
-				commit(tx)
-				tx.Tell()
-			}
-		}
-		return news, err
-	}
+	r.pending.undone = strings.Join(text, " ")
 	return err
 }

@@ -1,21 +1,103 @@
 package runner
 
 import (
+	"reflect"
+	"strings"
+
 	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/config/spens"
 	"github.com/spore/spore/pkg/config/thread"
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/inspect/answer"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/pkg/runner/plan"
 )
+
+// checkedPlan is a plan that has passed the checks that planning leaves out.
+type checkedPlan struct {
+	request plan.Request
+	plan    *plan.Plan
+	schema  *answer.Schema
+}
 
 // Check plans a turn as the runner would, and starts nothing. It lets a sender refuse a
 // message that could only fail: for a broken definition, a missing key or a full disk.
 func Check(ws workspace.Workspace, settings *config.Config, terms record.Terms) error {
+	_, err := checkTurn(ws, settings, terms)
+	return err
+}
+
+func checkTurn(ws workspace.Workspace, settings *config.Config, terms record.Terms) (*checkedPlan, error) {
 	def, err := thread.Load(ws)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	t := &turn{ws: ws, config: settings, terms: terms, mode: Confinement(settings, terms.Unsafe)}
-	t.root = newRun(t, nil, record.Run{}, def, ws.Dir)
-	defer t.root.cancel()
-	return t.root.prepare()
+	return check(plan.Request{Workspace: ws, Settings: settings, Definition: def, Terms: terms})
+}
+
+func check(request plan.Request) (*checkedPlan, error) {
+	p, err := plan.Make(request)
+	if err != nil {
+		return nil, err
+	}
+	checked := &checkedPlan{request: request, plan: p}
+	if checked.schema, err = schemaFor(request); err == nil && !p.NoSandbox {
+		err = checkDisk(request.Settings, p.Dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return checked, nil
+}
+
+// makePlan gives the run its plan. An earlier one, which may be nil, serves if it was made from the same request.
+func (r *run) makePlan(earlier *checkedPlan) (err error) {
+	if r.ended() {
+		return nil
+	}
+	checked, request := earlier, r.planRequest()
+	if earlier == nil || !reflect.DeepEqual(earlier.request, request) {
+		if checked, err = check(request); err != nil {
+			return err
+		}
+	}
+	r.adopt(checked)
+	return nil
+}
+
+func (r *run) planRequest() plan.Request {
+	request := plan.Request{Workspace: r.turn.ws, Settings: r.turn.config, Definition: r.def, Terms: r.turn.terms}
+	if r.parent != nil {
+		request.Cell = &plan.Cell{Parent: r.parent.plan, Dir: r.dir}
+	}
+	if r.command != nil {
+		request.Command = &plan.Command{Writes: r.command.Writes, Job: r.command.job != nil}
+	}
+	return request
+}
+
+// adopt takes over the plan's policy and prompt, so a plan serves one run only.
+func (r *run) adopt(checked *checkedPlan) {
+	r.planned, r.plan, r.schema = checked.request, checked.plan, checked.schema
+	r.def, r.policy, r.system = r.plan.Def, r.plan.Policy, r.plan.System
+}
+
+// askForTrust puts the project's .spens.config.json to the user, where there is one to answer, and plans again if it is allowed.
+func (r *run) askForTrust() error {
+	file := r.plan.Untrusted
+	switch {
+	case file == nil:
+	case r.turn.terms.Mode == "":
+		r.emit(event.Refusal{What: spens.Name, Why: "it grants nothing until you approve it with spore trust"})
+	case r.approve(0, file.Leave, "use "+file.Path+", which asks for:\n"+strings.Join(file.Grants(), "\n")) == nil:
+		request := r.planned
+		request.Approved = file.Leave
+		checked, err := check(request)
+		if err != nil {
+			return err
+		}
+		r.adopt(checked)
+	}
+	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/runner/plan"
 	"github.com/spore/spore/pkg/sandbox"
 )
 
@@ -37,9 +37,10 @@ type Command struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 
-	// id is the run's, if that is already on record. features are planned besides those of any command.
-	id       string
-	features []func(*run) error
+	// job is set if the command is one.
+	job *runningJob
+	// libraryList, if set, receives the list of libraries before the command starts.
+	libraryList *string
 }
 
 // Shell is the Argv that runs a line as the exec tool would.
@@ -53,11 +54,6 @@ func Shell(line string) []string {
 // startGrace is the time that a command's sandbox has to start, on top of its wall.
 const startGrace = 30 * time.Second
 
-// commandFeatures are those of features that shape a command's surroundings.
-func commandFeatures() []func(*run) error {
-	return []func(*run) error{withSpens, withWorkspace, withEnvironment, withToolchain, withGrants, withLibraries, withDoor, withNetwork, withSQL, withDiskFloor}
-}
-
 // RunCommand returns once nothing of the command is left. At its wall, Exit.Limit is sandbox.TimeLimit.
 // An error means that it has no exit: it could not start, or ctx or the disk floor ended it.
 // It takes no lock, so a turn may run meanwhile. The calling process must not be Landlocked.
@@ -67,11 +63,14 @@ func RunCommand(ctx context.Context, rec *record.Record, settings *config.Config
 		return sandbox.Exit{}, err
 	}
 	def.Limits.Wall.Hard = command.Wall + startGrace
-	t := &turn{ws: rec.Workspace, rec: rec, config: settings, mode: Confinement(settings, false)}
-	id := cmp.Or(command.id, newID())
+	t := &turn{ws: rec.Workspace, rec: rec, config: settings, mode: plan.Confinement(settings, false)}
+	id := newID()
+	if command.job != nil {
+		id = command.job.Run
+	}
 	t.root = newRun(t, nil, record.Run{ID: id, TurnID: id}, def, t.ws.Dir)
 	lone := &loneCommand{Command: command, run: t.root, pipes: pipes{stdin: command.Stdin, stdout: command.Stdout, stderr: command.Stderr}}
-	t.root.features = append(slices.Concat(commandFeatures(), command.features), lone.plan)
+	t.root.command = lone
 	defer context.AfterFunc(ctx, func() { t.root.fail(fault.New(protocol.Cancelled, "it was stopped"), protocol.Cancelled) })()
 
 	var row int64
@@ -82,6 +81,7 @@ func RunCommand(ctx context.Context, rec *record.Record, settings *config.Config
 		t.root.fail(err, StartFailed)
 	}
 	began := time.Now()
+	t.root.fail(t.root.makePlan(nil), StartFailed)
 	ending := t.root.supervise()
 	lone.copying.Wait()
 	if ending.StopReason != event.Answer {
@@ -99,33 +99,21 @@ type loneCommand struct {
 	pipes
 }
 
-func (l *loneCommand) plan(r *run) error {
-	// There is no agent, so nothing writes these. The sandbox still knows to trust no link in them.
-	for _, path := range r.writable() {
-		r.grant(path, sandbox.AgentsOnly)
-	}
-	for _, dir := range l.Writes {
-		if !filepath.IsLocal(dir) {
-			return fault.New(fault.Usage, "%s is outside the workspace", dir)
-		}
-		r.grant(filepath.Join(r.dir, dir), sandbox.Writable)
-	}
-	r.program = l.start
-	return nil
-}
-
 // start makes the command the run's one call, which gives it a token for the door and the proxy.
 func (l *loneCommand) start() error {
 	r := l.run
+	if l.libraryList != nil {
+		if *l.libraryList = r.tryLibraries(); r.ownsLibraryList() {
+			r.saveLibraryList(*l.libraryList)
+		}
+	}
 	c := r.claim(r.calls.offer([]message.Call{{Name: l.Kind}})[0].No)
 	if c == nil {
 		return nil
 	}
 	c.result = &protocol.ToolResult{} // no conversation waits for one
-	for _, before := range r.beforeCall {
-		if err := before(c); err != nil {
-			return err
-		}
+	if err := r.beforeCall(c); err != nil {
+		return err
 	}
 	command := sandbox.Command{Argv: l.Argv, Env: slices.Concat(r.env, r.scratchCaches(), c.env, l.Env), Dir: r.dir, Timeout: l.Wall}
 	if len(l.Writes) > 0 {

@@ -77,8 +77,8 @@ func (r *run) alwaysTooDear(result *protocol.ModelResult) bool {
 }
 
 func (r *run) priceOf(model string) price.Model {
-	at := slices.IndexFunc(r.spec.Routes, func(route protocol.Route) bool { return route.Model == model })
-	return r.spec.Routes[max(at, 0)].Price
+	at := slices.IndexFunc(r.plan.Routes, func(route protocol.Route) bool { return route.Model == model })
+	return r.plan.Routes[max(at, 0)].Price
 }
 
 // compactIfDue runs before every model call.

@@ -11,21 +11,21 @@ import (
 )
 
 // detach returns once a cell has room and has started. From then on only the turn's end stops it.
-func (b *brood) detach(ctx context.Context, by *call, asked cell.Request) (cell.Result, error) {
+func (g *cellGroup) detach(ctx context.Context, by *call, asked cell.Request) (cell.Result, error) {
 	files := rpc.TakeFiles(ctx)
 	// Changes to a grant are recorded call by call, and this cell outlives its call.
-	if dir := string(asked.Dir); !sandbox.Within(dir, b.parent.dir) {
+	if dir := string(asked.Dir); !sandbox.Within(dir, g.parent.dir) {
 		rpc.CloseFiles(files)
 		return cell.Result{}, fault.New(fault.Denied, "--ws %s is outside the workspace, so the cell cannot be detached", dir).Hint("make its directory under data/")
 	}
-	life, cancel := context.WithCancel(b.parent.ctx)
+	life, cancel := context.WithCancel(g.parent.ctx)
 	untie := context.AfterFunc(ctx, cancel)
 	var reply cell.Result
 	started := make(chan error, 1)
 	go func() {
 		defer cancel()
 		var lived bool
-		result, err := b.spawnOnce(life, by, asked, files, func(at *site, live func() cell.Result) cell.Result {
+		result, err := g.spawnOnce(life, by, asked, files, func(at *cellDir, live func() cell.Result) cell.Result {
 			untie()
 			_ = at.root.Remove(cell.ReportFile)
 			lived, reply.StopReason = true, cell.Detached
@@ -42,7 +42,7 @@ func (b *brood) detach(ctx context.Context, by *call, asked cell.Request) (cell.
 }
 
 // keepDetached does what a caller that had waited would have.
-func keepDetached(at *site, precursor string, result cell.Result) cell.Result {
+func keepDetached(at *cellDir, precursor string, result cell.Result) cell.Result {
 	result.Precursor, result.Dir = precursor, at.path
 	cell.Answer{Root: at.root, Name: at.answer, Shown: at.answer}.Keep(&result)
 	line, _ := json.Marshal(result.Report)

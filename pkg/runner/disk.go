@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"sync"
 	"time"
 
 	"github.com/spore/spore/pkg/base/units"
@@ -13,17 +12,9 @@ import (
 // The kernel has no event for a filling disk. At this pace, a fast one takes a quarter of the default floor.
 const diskCheck = 200 * time.Millisecond
 
-// withDiskFloor ends a run before it fills a disk. It watches from the first tool call on,
-// since a command can write long after its call has returned.
-func withDiskFloor(r *run) error {
-	var watch sync.Once
-	r.beforeCall = append(r.beforeCall, func(*call) error {
-		watch.Do(func() {
-			r.every(diskCheck, func() { r.fail(checkDisk(r.turn.config, r.writable()...), fault.DiskFull) })
-		})
-		return nil
-	})
-	return checkDisk(r.turn.config, r.dir)
+// watchDisk ends a run before it fills a disk. It goes on between calls, since a command can write long after its call has returned.
+func (r *run) watchDisk() {
+	r.every(diskCheck, func() { r.fail(checkDisk(r.turn.config, r.writable()...), fault.DiskFull) })
 }
 
 func checkDisk(settings *config.Config, dirs ...string) error {

@@ -1,40 +1,49 @@
 package runner
 
 import (
-	"path/filepath"
-	"strings"
-
-	"github.com/spore/spore/pkg/base/sibling"
-	"github.com/spore/spore/pkg/protocol/door"
+	"github.com/spore/spore/pkg/agent/cell"
+	"github.com/spore/spore/pkg/inspect/memory/recall"
+	"github.com/spore/spore/pkg/inspect/query/sqlarg"
+	"github.com/spore/spore/pkg/protocol/mcpspec"
 	"github.com/spore/spore/pkg/protocol/rpc"
+	"github.com/spore/spore/pkg/protocol/source"
+	"github.com/spore/spore/pkg/record/job"
 )
 
-// withDoor lets the run's commands reach the runner, each as the call that started it.
-func withDoor(r *run) error {
-	r.onReady = append(r.onReady, func() error {
-		r.env = append(r.env, door.PathVariable+"="+filepath.Join(r.box.Dir, "door"))
-		go door.Serve(r.box.Door, func(token string) (rpc.Table, <-chan struct{}) {
-			holder := r.calls.holder(token)
-			if holder == nil {
-				return nil, nil
-			}
-			table := rpc.Table{}
-			for _, offer := range r.atDoor {
-				offer(holder, table)
-			}
-			return table, holder.ctx.Done()
-		})
-		return nil
-	})
-	return nil
+// caller is a tool call whose command has connected to the door, the runner's socket inside the sandbox.
+type caller struct {
+	run  *run
+	call *call
 }
 
-// lend puts one of spore's binaries in the sandbox under a name, with its path in $SPORE_<NAME>.
-func (r *run) lend(name, binary string) (err error) {
-	r.policy.Programs[name], err = sibling.Path(binary)
-	r.onReady = append(r.onReady, func() error {
-		r.env = append(r.env, "SPORE_"+strings.ToUpper(name)+"="+filepath.Join(r.box.Dir, name))
-		return nil
-	})
-	return err
+// admitAtDoor returns what the commands of a token's call may ask for. That holds until the call is revoked.
+func (r *run) admitAtDoor(token string) (rpc.Table, <-chan struct{}) {
+	c := r.calls.holder(token)
+	if c == nil {
+		return nil, nil
+	}
+	d, can, table := caller{r, c}, r.plan.Can, rpc.Table{}
+	for _, method := range []struct {
+		name    string
+		offered bool
+		handler rpc.Method
+	}{
+		{source.MethodList, len(r.plan.Sources) > 0, rpc.Ordered(d.listSources)},
+		{source.MethodCall, len(r.plan.Sources) > 0, rpc.Func(d.callSource)},
+		{mcpspec.MethodList, len(r.plan.MCP) > 0, rpc.Ordered(d.listServers)},
+		{mcpspec.MethodOpen, len(r.plan.MCP) > 0, rpc.Func(d.openServer)},
+		{sqlarg.Method, can.SQL, rpc.Func(d.query)},
+		{recall.Method, can.Recall, rpc.Func(d.recall)},
+		{job.MethodList, can.Jobs, rpc.Func(d.listJobs)},
+		{job.MethodStart, can.Jobs, rpc.Func(d.startJob)},
+		{job.MethodStop, can.Jobs, rpc.Func(d.stopJob)},
+		{job.MethodSay, can.Say, rpc.Func(d.say)},
+		{cell.Method, can.Spawn, rpc.Func(d.spawn)},
+		{cell.EnzymeMethod, can.Enzymes, rpc.Func(d.runEnzyme)},
+	} {
+		if method.offered {
+			table[method.name] = method.handler
+		}
+	}
+	return table, c.ctx.Done()
 }

@@ -1,33 +1,48 @@
 package runner
 
 import (
-	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/spore/spore/pkg/protocol/toolspec"
+	"github.com/spore/spore/pkg/inspect/project"
+	"github.com/spore/spore/pkg/protocol/door"
 )
 
-// utf8Locale means the same as LANG=C.UTF-8, which would have every program load eleven more files that change nothing.
-const utf8Locale = "LC_CTYPE=C.UTF-8"
+// environment is that of every command, before a call adds its own variables.
+func (r *run) environment() []string {
+	env := withLibraryPaths(slices.Concat(r.box.Env(), r.plan.Env, r.plan.PassedEnv), r.plan.Libraries)
+	if len(r.plan.Lent) > 0 {
+		env = append(env, project.GitEnv(r.box.Dir)...)
+	}
+	env = append(env, door.PathVariable+"="+filepath.Join(r.box.Dir, "door"))
+	env = append(env, r.network.link.Env()...)
+	for _, name := range r.plan.Programs {
+		env = append(env, "SPORE_"+strings.ToUpper(name)+"="+filepath.Join(r.box.Dir, name))
+	}
+	return env
+}
 
-// withEnvironment builds the commands' environment by name. Nothing is inherited.
-func withEnvironment(r *run) error {
-	passed, err := r.turn.config.PassEnv(r.def.Env)
-	r.env = append(variables(r.turn.config, "TZ"), "HOME="+r.policy.Home, utf8Locale, "TERM=dumb", "SPORE_WORKSPACE="+r.dir,
-		"EMAIL=spore@localhost") // git's last resort, without which it will not commit
-	r.env = append(r.env, r.modelVariables()...)
-	r.onReady = append(r.onReady, func() error {
-		r.env = append(append(r.box.Env(), r.env...), passed...)
-		return nil
-	})
-	r.beforeCall = append(r.beforeCall, func(c *call) error {
-		if c.Name == toolspec.Exec {
-			c.env = append(c.env, r.scratchCaches()...)
+// withLibraryPaths puts the libraries first on each search path.
+func withLibraryPaths(env, libraries []string) []string {
+	if len(libraries) == 0 {
+		return env
+	}
+	for variable, below := range map[string]string{"PATH": "bin", "PYTHONPATH": "python", "NODE_PATH": "node_modules"} {
+		var dirs []string
+		for _, dir := range libraries {
+			dirs = append(dirs, filepath.Join(dir, below))
 		}
-		return nil
-	})
-	return err
+		env = slices.DeleteFunc(env, func(assignment string) bool {
+			earlier, same := strings.CutPrefix(assignment, variable+"=")
+			if same {
+				dirs = append(dirs, earlier)
+			}
+			return same
+		})
+		env = append(env, variable+"="+strings.Join(dirs, ":"))
+	}
+	return env
 }
 
 // scratchCaches is for a command that cannot write $HOME. It moves only the caches without which a tool fails,
@@ -39,19 +54,4 @@ func (r *run) scratchCaches() (env []string) {
 		}
 	}
 	return env
-}
-
-// modelVariables only inform. A spore's own commands get no MODEL, which a project's Makefile might take for its own.
-func (r *run) modelVariables() []string {
-	if r.parent != nil {
-		return []string{"MODEL=" + r.def.Model}
-	}
-	var aliases []string
-	for _, alias := range slices.Sorted(maps.Keys(r.def.CellModels)) {
-		aliases = append(aliases, alias+"="+r.def.CellModels[alias])
-	}
-	if aliases == nil {
-		return nil
-	}
-	return []string{"SPORE_CELL_MODELS=" + strings.Join(aliases, ",")}
 }

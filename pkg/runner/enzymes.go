@@ -10,15 +10,14 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/spore/spore/pkg/agent/cell"
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/protocol/toolspec"
-	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/pkg/runner/plan"
 	"github.com/spore/spore/pkg/sandbox"
 )
 
@@ -44,30 +43,23 @@ type enzymes struct {
 	box *sandbox.Sandbox
 }
 
-// withEnzymes offers $SPORE_ENZYME to a cell whose precursor lists any.
-func withEnzymes(r *run) error {
-	if r.site == nil || len(r.def.Enzymes) == 0 {
-		return nil
-	}
+// newEnzymes notes what each file of a cell's enzymes is now, so that a later change is seen.
+func newEnzymes(r *run) (*enzymes, error) {
 	e := &enzymes{cell: r, prints: map[string]fingerprint{}}
 	for _, enzyme := range r.def.Enzymes {
 		for _, path := range filesOf(enzyme) {
 			file, mark, err := e.open(path)
 			if err != nil {
-				return err
+				return nil, err
 			}
 			_ = file.Close()
 			e.prints[path] = mark
 		}
 		if e.prints[enzyme.Path].info.Mode()&0o100 == 0 {
-			return fault.New(fault.Usage, "the enzyme %s is not executable", enzyme.Path).Hint("chmod +x it")
+			return nil, fault.New(fault.Usage, "the enzyme %s is not executable", enzyme.Path).Hint("chmod +x it")
 		}
 	}
-	r.atDoor = append(r.atDoor, func(c *call, table rpc.Table) {
-		table[cell.EnzymeMethod] = rpc.Func(func(ctx context.Context, words [][]byte) (int, error) { return e.run(ctx, c, words) })
-	})
-	r.onEnd = append(r.onEnd, e.close)
-	return r.lend("enzyme", "spore-kit")
+	return e, nil
 }
 
 func filesOf(enzyme definition.Enzyme) []string { return append([]string{enzyme.Path}, enzyme.With...) }
@@ -111,18 +103,18 @@ func (e *enzymes) reopen(path string) (*os.File, error) {
 	return file, nil
 }
 
-func (e *enzymes) run(ctx context.Context, by *call, words [][]byte) (int, error) {
+func (d caller) runEnzyme(ctx context.Context, words [][]byte) (int, error) {
 	streams := rpc.TakeFiles(ctx)
 	defer rpc.CloseFiles(streams)
 	if len(words) == 0 || len(streams) != 3 || slices.ContainsFunc(streams, func(f *os.File) bool { return !isPipe(f) }) {
 		return 0, fault.New(fault.Usage, "an enzyme is called by name, with three pipes")
 	}
-	r := e.cell
+	r := d.run
 	at := slices.IndexFunc(r.def.Enzymes, func(enzyme definition.Enzyme) bool { return enzyme.Name == string(words[0]) })
 	if at < 0 {
 		return 0, fault.New(fault.NotFound, "there is no enzyme %.40q", words[0]).Hint("your instructions name those that you have")
 	}
-	box, err := e.ready(r.def.Enzymes[at])
+	box, err := r.enzymes.ready(r.def.Enzymes[at])
 	if err != nil {
 		return 0, err
 	}
@@ -133,11 +125,11 @@ func (e *enzymes) run(ctx context.Context, by *call, words [][]byte) (int, error
 			env = append(env, "HOME="+scratch)
 		}
 	}
-	command := sandbox.Command{Argv: []string{r.turn.ws.Path(r.def.Enzymes[at].Path)}, Dir: r.dir, Env: append(env, utf8Locale, "SPORE_WORKSPACE="+r.turn.ws.Dir)}
+	command := sandbox.Command{Argv: []string{r.turn.ws.Path(r.def.Enzymes[at].Path)}, Dir: r.dir, Env: append(env, plan.UTF8Locale, "SPORE_WORKSPACE="+r.turn.ws.Dir)}
 	for _, word := range words[1:] {
 		command.Argv = append(command.Argv, string(word))
 	}
-	if by.Name == toolspec.WsExec {
+	if d.call.Name == toolspec.WsExec {
 		command.View = sandbox.WriteView
 	}
 	process, err := box.Start(command, streams...)
@@ -180,7 +172,7 @@ func (e *enzymes) ready(enzyme definition.Enzyme) (box *sandbox.Sandbox, err err
 	return e.box, err
 }
 
-func (e *enzymes) close(*record.Ending) {
+func (e *enzymes) close() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.box != nil {

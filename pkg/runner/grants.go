@@ -2,12 +2,9 @@ package runner
 
 import (
 	"errors"
-	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -16,178 +13,63 @@ import (
 	"github.com/spore/spore/pkg/base/beneath"
 	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/base/textfile"
-	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/inspect/changes"
 	"github.com/spore/spore/pkg/inspect/project"
-	"github.com/spore/spore/pkg/protocol"
-	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/pkg/runner/plan"
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// SecretExposed is the type of the error of a run that was ended because a hidden file lost its cover.
+// SecretExposed is the type of the error of a run that was ended because a hidden file was replaced, and so could be read.
 const SecretExposed fault.Type = "HIDDEN_FILE_REPLACED"
 
 const (
 	instructionsFile    = "AGENTS.md"
 	maxInstructions     = 32 << 10
 	maxInstructionsFile = 1 << 20
-	// The covers are checked every coverCheck, and perCover later for each one.
-	coverCheck = 20 * time.Millisecond
-	perCover   = 100 * time.Microsecond
+	// Hidden files are checked every hiddenCheck, plus perHiddenFile for each.
+	hiddenCheck   = 20 * time.Millisecond
+	perHiddenFile = 100 * time.Microsecond
 )
 
 // lent holds the host directories of a run.
 type lent struct {
-	// guards has one for each grant and for each of gitDirs. trees are those of the writes.
+	// guards has one for each of the plan's Lent. trees are those of the writes, and gitDirs their outer git directories.
 	guards, trees, gitDirs []*project.Guard
 	here                   *project.Guard
 }
 
-// withGrants lends the directories of reads: and writes:.
-func withGrants(r *run) (err error) {
-	grants := r.def.Grants
-	if r.parent != nil {
-		if grants, err = grants.Within(r.parent.def.Grants); err != nil {
-			return err
+func guard(dirs []plan.LentDir, mode sandbox.Mode) (l lent) {
+	for _, dir := range dirs {
+		guard := &project.Guard{Root: dir.Root, Writable: dir.Writable, Hide: dir.Hide, Mounted: mode == sandbox.Contained}
+		l.guards = append(l.guards, guard)
+		if dir.IsTree() {
+			l.trees = append(l.trees, guard)
+		} else if dir.Writable {
+			l.gitDirs = append(l.gitDirs, guard)
+		}
+		if dir.Project {
+			l.here = guard
 		}
 	}
-	if len(grants.All()) == 0 {
-		if len(grants.Hide) > 0 && r.parent == nil {
-			return fault.New(project.BadGrant, "hide applies within reads and writes, and %s has neither", r.def.Name).Hint("remove the field")
-		}
-		return nil
+	for _, guard := range l.guards {
+		guard.Peers = l.guards
 	}
-	r.policy.Links, r.policy.StandIns = map[string]string{}, map[string]string{}
-	var told []string
-	for i, grant := range grants.All() {
-		guard, err := r.lendDir(grant, i < len(grants.Writes), grants.Hide)
-		if err != nil {
-			return err
-		}
-		access := "read-only"
-		if guard.Writable {
-			access = "writable"
-		}
-		told = append(told, fmt.Sprintf("%s (%s) at %q", grant.Name, access, guard.Root))
-		if grant.Name == definition.Here && r.parent == nil {
-			r.lent.here, r.workDir = guard, guard.Root
-		}
-	}
-	if err := r.checkLinks(grants.All()); err != nil {
-		return err
-	}
-	for _, guard := range r.lent.guards {
-		guard.Peers = r.lent.guards
-	}
-	r.system = append(r.system, r.describeGrants(told))
-	r.beforeBox = append(r.beforeBox, r.survey)
-	r.onReady = append(r.onReady, func() error {
-		r.env = append(r.env, project.GitEnv(r.box.Dir)...)
-		if covers := len(r.policy.Hide); covers > 0 {
-			r.every(coverCheck+time.Duration(covers)*perCover, func() { _ = r.checkCovers() })
-		}
-		return nil
-	})
-	r.beforeCall = append(r.beforeCall, func(*call) error { return r.checkCovers() })
-	r.afterCall = append(r.afterCall, func(c *call, result *protocol.ToolResult) {
-		if err := r.checkCovers(); err != nil { // the call may have read it
-			*result = protocol.ToolResult{No: c.No, Text: interrupted, Outcome: protocol.Killed, Error: err.Error()}
-		}
-	})
-	r.onEnd = append(r.onEnd, func(*record.Ending) {
-		for _, guard := range r.lent.guards {
-			guard.Close()
-		}
-	})
-	return nil
+	return l
 }
 
-// checkLinks refuses a grant that the agent could point elsewhere for its next turn.
-func (r *run) checkLinks(grants []definition.Grant) error {
-	for _, grant := range grants {
-		for _, link := range project.Links(grant.Path) {
-			if slices.ContainsFunc(r.lent.trees, func(tree *project.Guard) bool { return sandbox.Within(link, tree.Root) }) {
-				return fault.New(project.BadGrant, "cannot grant %q: the agent could change the link %s", grant.Path, link).Hint("name the real path")
-			}
-		}
+func (l lent) close() {
+	for _, guard := range l.guards {
+		guard.Close()
 	}
-	return nil
 }
 
-// withSharedHome gives a project's threads one home, and so one set of package caches.
-func withSharedHome(r *run) error {
-	if lead := r.turn.ws.Lead(); r.parent == nil && lead.Dir != r.dir {
-		home := lead.Path(workspace.Home)
-		r.policy.Home = home
-		r.grant(home, sandbox.Writable)
-	}
-	return nil
-}
-
-func (r *run) lendDir(grant definition.Grant, writable bool, hide []string) (*project.Guard, error) {
-	guard, err := r.guardDir(grant.Path, writable, hide)
-	if err != nil {
-		return nil, err
-	}
-	if r.parent != nil && !slices.ContainsFunc(r.parent.lent.guards, func(g *project.Guard) bool { return g.Root == guard.Root }) {
-		return nil, fault.New(fault.Denied, "%s no longer leads to what the spore was granted", grant.Path)
-	}
-	for _, other := range r.lent.trees {
-		if other.Root == guard.Root || writable && (sandbox.Within(other.Root, guard.Root) || sandbox.Within(guard.Root, other.Root)) {
-			return nil, fault.New(project.BadGrant, "the grants %q and %q overlap", other.Root, guard.Root).Hint("keep only the outer one")
-		}
-	}
-	if r.parent == nil {
-		r.policy.Links[filepath.Join(r.dir, grant.Name)] = guard.Root
-	}
-	if writable {
-		r.lent.trees = append(r.lent.trees, guard)
-		// The next turn runs spore's own programs unconfined.
-		if self, err := os.Executable(); err == nil && sandbox.Within(self, guard.Root) {
-			r.grant(filepath.Dir(self), sandbox.ReadOnly)
-		}
-	}
-	outer := project.OuterGitDir(guard.Root)
-	if outer == "" || slices.ContainsFunc(r.lent.guards, func(g *project.Guard) bool { return sandbox.Within(outer, g.Root) }) {
-		return guard, nil
-	}
-	git, err := r.guardDir(outer, writable, nil)
-	if writable {
-		r.lent.gitDirs = append(r.lent.gitDirs, git)
-	}
-	return guard, err
-}
-
-func (r *run) guardDir(path string, writable bool, hide []string) (*project.Guard, error) {
-	root, err := project.Resolve(path, r.turn.config)
-	if err != nil {
-		return nil, err
-	}
-	guard := &project.Guard{Root: root, Writable: writable, Hide: hide, Mounted: r.policy.Mode == sandbox.Contained}
-	r.lent.guards = append(r.lent.guards, guard)
-	if writable {
-		r.grant(root, sandbox.Writable)
-	} else {
-		r.grant(root, sandbox.ReadOnly)
-	}
-	return guard, nil
-}
-
-func (r *run) describeGrants(grants []string) string {
-	text := "You are lent these directories: " + strings.Join(grants, "; ") + ". Secrets in them are hidden, and will read as denied or blank."
-	if r.lent.here != nil {
-		text += " Commands and relative paths start in " + definition.Here + ", the user's project. Your own workspace, with data/ and reference.md, is at " + strconv.Quote(r.dir) + "."
-	}
-	if len(r.lent.trees) > 0 {
-		text += " What the user's machine would run unasked (git hooks and config, .envrc, editor tasks) is read-only, and new ones are taken away."
-	}
-	return text
-}
-
-// survey searches the grants, which is too much work for a sender's check.
+// survey searches the lent directories for what to hide or protect, which is too much work for a sender's check.
 func (r *run) survey() error {
+	if len(r.plan.Lent) == 0 {
+		return nil
+	}
+	r.lent = guard(r.plan.Lent, r.policy.Mode)
 	var untracked, tracked []string
 	for _, guard := range r.lent.guards {
 		// Or what a dead runner's call has planted would pass for the user's own.
@@ -244,8 +126,18 @@ func (r *run) readInstructions() error {
 	return nil
 }
 
-// checkCovers ends the run once the host has replaced a hidden file, as many editors do to save one.
-func (r *run) checkCovers() error {
+// watchHiddenFiles checks between calls too, since a command may run for long.
+func (r *run) watchHiddenFiles() {
+	if hidden := len(r.policy.Hide); hidden > 0 && len(r.lent.guards) > 0 {
+		r.every(hiddenCheck+time.Duration(hidden)*perHiddenFile, func() { _ = r.checkHiddenFiles() })
+	}
+	if r.plan.Can.Say && len(r.lent.guards) > 0 { // a job is one long call
+		r.every(diskCheck, func() { _ = r.checkHiddenFiles() })
+	}
+}
+
+// checkHiddenFiles ends the run once the host has replaced a hidden file, as many editors do to save one.
+func (r *run) checkHiddenFiles() error {
 	for _, guard := range r.lent.guards {
 		if path := guard.Exposed(); path != "" {
 			err := fault.New(SecretExposed, "%s was replaced during the turn, and so is no longer hidden", path).Hint("send again to go on")

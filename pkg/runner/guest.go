@@ -22,6 +22,7 @@ import (
 	"github.com/spore/spore/pkg/protocol/toolspec"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/runner/guest"
+	"github.com/spore/spore/pkg/runner/plan"
 	"github.com/spore/spore/pkg/sandbox"
 	"github.com/spore/spore/pkg/sandbox/egress"
 )
@@ -32,13 +33,12 @@ const GuestFailed fault.Type = "AGENT_FAILED"
 const (
 	// gatewayAddress is the provider's, inside a network namespace. It is next to the proxy's.
 	gatewayAddress = "127.0.0.1:61081"
-	identityFile   = "identity.md"
 	// maxGuestOutput is how much is kept of each of the agent's streams.
 	maxGuestOutput = 4 << 20
 )
 
-// visit is a run whose program is a third-party agent.
-type visit struct {
+// guestRun is a run whose program is a third-party agent.
+type guestRun struct {
 	*run
 	agent  *guest.Template
 	launch guest.Launch
@@ -61,124 +61,92 @@ type visit struct {
 	advice string
 }
 
-// withGuest makes the definition's agent the program. It follows every feature that adds to the system prompt.
-func withGuest(r *run) (err error) {
-	if r.def.Agent == "" {
-		return nil
-	}
-	v := &visit{run: r, state: filepath.Join(".agents", r.spec.Spore, r.def.Agent), identity: strings.Join(r.system, "\n\n")}
-	if v.agent, err = guest.Load(r.turn.config.Dir, r.def.Agent); err != nil {
-		return err
-	}
-	if _, err := v.agent.Find(r.policy.Path, r.policy.Private); err != nil {
-		return err
-	}
-	r.policy.Tools = v.agent.Programs()
-	if err := cmp.Or(v.agent.Speaks(r.spec.Routes[0]), v.addRoutes()); err != nil {
-		return err
-	}
-	if !slices.Contains(r.def.Tools, toolspec.WsExec) {
-		r.freeze()
-	}
-	r.policy.Files[identityFile] = v.identity
-	r.talk, r.program = &conversation{run: r}, v.start
-	v.watch()
-	if r.policy.Mode == sandbox.Contained {
-		r.beforeBox = append(r.beforeBox, func() error {
-			r.policy.Listen = append(r.policy.Listen, gatewayAddress)
-			return nil
-		})
-		// It goes first, as the proxy takes every socket that it finds.
-		r.onReady = slices.Insert(r.onReady, 0, func() error {
-			last := len(r.box.Listeners) - 1
-			v.socket, r.box.Listeners = r.box.Listeners[last], r.box.Listeners[:last]
-			return nil
-		})
-	}
-	r.onEnd = append(r.onEnd, v.leave)
-	return nil
+func newGuestRun(r *run) *guestRun {
+	state := filepath.Join(".agents", r.turn.ws.Name, r.def.Agent)
+	return &guestRun{run: r, agent: r.plan.Guest, state: state, identity: r.policy.Files[plan.IdentityFile]}
 }
 
-// addRoutes lets the agent choose among all of the definition's models.
-func (v *visit) addRoutes() error {
-	for _, model := range v.def.AllModels() {
-		if !slices.ContainsFunc(v.spec.Routes, func(route protocol.Route) bool { return route.Model == model }) {
-			route, err := v.turn.config.Route(model, v.dir)
-			if err != nil {
-				return err
-			}
-			v.spec.Routes = append(v.spec.Routes, route)
+// takeListener takes the socket of gatewayAddress, which a sandbox with its own network has last.
+func (g *guestRun) takeListener() {
+	if last := len(g.box.Listeners) - 1; g.policy.Mode == sandbox.Contained {
+		g.socket, g.box.Listeners = g.box.Listeners[last], g.box.Listeners[:last]
+	}
+}
+
+func (g *guestRun) start() (err error) {
+	if err := g.askBeforeGuest(); err != nil {
+		return err
+	}
+	if g.changes != nil { // all that it does counts as one writing call
+		if err := g.changes.begin(g.ctx, &call{}); err != nil {
+			return err
 		}
 	}
-	return nil
-}
-
-func (v *visit) start() (err error) {
-	v.box.Prepare(sandbox.WriteView)
+	g.box.Prepare(sandbox.WriteView)
 	address := gatewayAddress
-	if v.socket == nil {
+	if g.socket == nil {
 		var port uint16
-		if v.socket, port, err = egress.ListenOnLoopback(); err != nil {
+		if g.socket, port, err = egress.ListenOnLoopback(); err != nil {
 			return err
 		}
 		address = fmt.Sprintf("127.0.0.1:%d", port)
 	}
 	key := "spore-placeholder-" + door.NewToken()
-	if err := v.model.Notify(protocol.GuestServe, key, v.socket); err != nil {
-		return v.brokerError(err)
+	if err := g.model.Notify(protocol.GuestServe, key, g.socket); err != nil {
+		return g.brokerError(err)
 	}
-	v.launch = v.agent.Fill(guest.Values{
-		Origin: "http://" + address, Key: key, Route: v.spec.Routes[0], State: filepath.Join(v.policy.Home, v.state),
-		Identity: v.identity, IdentityFile: filepath.Join(v.box.Dir, identityFile),
+	g.launch = g.agent.Fill(guest.Values{
+		Origin: "http://" + address, Key: key, Route: g.plan.Routes[0], State: filepath.Join(g.policy.Home, g.state),
+		Identity: g.identity, IdentityFile: filepath.Join(g.box.Dir, plan.IdentityFile),
 	})
-	v.every(heartbeat, v.beat)
-	v.working.Go(func() { v.fail(v.converse(), GuestFailed) })
+	g.every(heartbeat, g.beat)
+	g.working.Go(func() { g.fail(g.converse(), GuestFailed) })
 	go func() {
 		select {
-		case <-v.model.Done():
-			v.fail(brokerDeath(), BrokerDied)
-		case <-v.ctx.Done():
+		case <-g.model.Done():
+			g.fail(brokerDeath(), BrokerDied)
+		case <-g.ctx.Done():
 		}
 	}()
 	return nil
 }
 
 // converse takes the waiting messages, and runs the agent until it has an answer that passes.
-func (v *visit) converse() error {
-	resume := v.canResume()
-	if err := v.settleIn(); err != nil {
+func (g *guestRun) converse() error {
+	resume := g.canResume()
+	if err := g.settleIn(); err != nil {
 		return err
 	}
-	prompt, err := v.takeMessages()
-	if err != nil || v.ended() {
+	prompt, err := g.takeMessages()
+	if err != nil || g.ended() {
 		return err
 	}
-	if err := v.authoriseWhole(); err != nil {
+	if err := g.authoriseWhole(); err != nil {
 		return err
 	}
-	for rejections := 0; !v.ended(); rejections++ {
-		output, err := v.ask(prompt, resume)
-		if resume && v.budget.round() == 0 && fault.Is(err, GuestFailed) {
-			output, err = v.ask(prompt, false) // it has lost its session
+	for rejections := 0; !g.ended(); rejections++ {
+		output, err := g.ask(prompt, resume)
+		if resume && g.budget.round() == 0 && fault.Is(err, GuestFailed) {
+			output, err = g.ask(prompt, false) // it has lost its session
 		}
-		if err != nil || v.ended() {
+		if err != nil || g.ended() {
 			return err
 		}
-		answer, flaw := v.judge(protocol.ModelResult{Reply: message.Message{Text: output}, Stop: v.lastStop()})
-		v.noteSession(output)
+		answer, flaw := g.judge(protocol.ModelResult{Reply: message.Message{Text: output}, Stop: g.lastStop()})
+		g.noteSession(output)
 		if flaw == nil {
-			v.end(record.Ending{StopReason: v.answered(), Output: answer})
+			g.end(record.Ending{StopReason: g.answered(), Output: answer})
 			break
 		}
-		if v.schema == nil || flaw.Type == ModelRefused || rejections == maxRejections {
+		if g.schema == nil || flaw.Type == ModelRefused || rejections == maxRejections {
 			return fault.New(flaw.Type, "%s", flaw.Message)
 		}
 		again := "That did not pass: " + flaw.Error() + "."
-		v.commit(func(tx record.Tx) {
-			v.talk.note(tx, again)
-			tx.Emit(v.Run, event.Rejected{Why: flaw.Message})
+		g.commit(func(tx record.Tx) {
+			g.talk.note(tx, again)
+			tx.Emit(g.Run, event.Rejected{Why: flaw.Message})
 		})
-		if resume = len(v.launch.Resume) > 0; resume {
+		if resume = len(g.launch.Resume) > 0; resume {
 			prompt = notePrefix + again
 		} else {
 			prompt += "\n\n" + notePrefix + "You answered:\n" + output + "\n\n" + notePrefix + again
@@ -188,54 +156,54 @@ func (v *visit) converse() error {
 }
 
 // settleIn makes the agent's directory, and writes its configuration afresh.
-func (v *visit) settleIn() error {
-	return createIn(v.policy.Home, filepath.Join(v.state, cmp.Or(v.launch.Config, "README")), v.launch.Text)
+func (g *guestRun) settleIn() error {
+	return createIn(g.policy.Home, filepath.Join(g.state, cmp.Or(g.launch.Config, "README")), g.launch.Text)
 }
 
 // authoriseWhole puts the agent through the checks of one command, and gives it that command's token.
-func (v *visit) authoriseWhole() error {
+func (g *guestRun) authoriseWhole() error {
 	tool := toolspec.Exec
-	if slices.Contains(v.def.Tools, toolspec.WsExec) && v.turn.terms.Mode != record.ReadOnly {
+	if slices.Contains(g.def.Tools, toolspec.WsExec) && g.turn.terms.Mode != record.ReadOnly {
 		tool = toolspec.WsExec
 	}
-	args, _ := json.Marshal(map[string]string{"command": strings.Join(v.launch.Command, " ")})
-	v.whole = &call{ToolCall: protocol.ToolCall{Call: message.Call{ID: "agent-" + v.ID, Name: tool, Args: string(args)}}}
-	v.issueToken(v.whole)
-	return v.authorise(v.whole)
+	args, _ := json.Marshal(map[string]string{"command": strings.Join(g.launch.Command, " ")})
+	g.whole = &call{ToolCall: protocol.ToolCall{Call: message.Call{ID: "agent-" + g.ID, Name: tool, Args: string(args)}}}
+	g.issueToken(g.whole)
+	return g.authorise(g.whole)
 }
 
 // ask runs the agent once, and returns its answer.
-func (v *visit) ask(prompt string, resume bool) (string, error) {
-	argv := v.launch.Resume
+func (g *guestRun) ask(prompt string, resume bool) (string, error) {
+	argv := g.launch.Resume
 	if !resume {
-		argv, prompt = v.launch.Command, v.preface()+prompt
-	} else if v.budget.round() == 0 {
-		prompt = v.reminder() + prompt
+		argv, prompt = g.launch.Command, g.preface()+prompt
+	} else if g.budget.round() == 0 {
+		prompt = g.reminder() + prompt
 	}
-	v.mu.Lock()
-	v.last, v.refusal = nil, ""
-	v.mu.Unlock()
-	command := sandbox.Command{Argv: argv, Env: v.environment(), Dir: v.workDir, View: sandbox.WriteView}
+	g.mu.Lock()
+	g.last, g.refusal = nil, ""
+	g.mu.Unlock()
+	command := sandbox.Command{Argv: argv, Env: g.environment(), Dir: g.plan.WorkDir, View: sandbox.WriteView}
 	stdout, stderr := &Capture{Limit: maxGuestOutput}, &Capture{Limit: maxGuestOutput}
-	exit, err := v.execute(command, &pipes{stdin: strings.NewReader(prompt), stdout: stdout, stderr: stderr})
+	exit, err := g.execute(command, &pipes{stdin: strings.NewReader(prompt), stdout: stdout, stderr: stderr})
 	if err == nil {
-		err = v.brokerError(v.model.Call(v.ctx, protocol.GuestSync, nil, nil))
+		err = g.brokerError(g.model.Call(g.ctx, protocol.GuestSync, nil, nil))
 	}
 	if err != nil {
 		return "", err
 	}
-	return v.verdict(exit, stdout, string(stderr.Kept))
+	return g.verdict(exit, stdout, string(stderr.Kept))
 }
 
 // environment lets the template's variables win, whichever of two with one name a program would read.
-func (v *visit) environment() []string {
-	return (&exec.Cmd{Env: slices.Concat(v.env, v.whole.env, []string{"PWD=" + v.workDir}, v.launch.Env)}).Environ()
+func (g *guestRun) environment() []string {
+	return (&exec.Cmd{Env: slices.Concat(g.env, g.whole.env, []string{"PWD=" + g.plan.WorkDir}, g.launch.Env)}).Environ()
 }
 
 // execute runs a command until nothing of it is left.
-func (v *visit) execute(command sandbox.Command, streams *pipes) (sandbox.Exit, error) {
+func (g *guestRun) execute(command sandbox.Command, streams *pipes) (sandbox.Exit, error) {
 	defer streams.copying.Wait()
-	process, err := streams.start(v.box, command)
+	process, err := streams.start(g.box, command)
 	if err != nil {
 		return sandbox.Exit{}, err
 	}
@@ -247,44 +215,42 @@ func (v *visit) execute(command sandbox.Command, streams *pipes) (sandbox.Exit, 
 }
 
 // verdict prefers what was decoded to what the agent printed.
-func (v *visit) verdict(exit sandbox.Exit, printed *Capture, stderr string) (string, error) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
+func (g *guestRun) verdict(exit sandbox.Exit, printed *Capture, stderr string) (string, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	stdout := strings.TrimRight(strings.ToValidUTF8(string(printed.Kept), "\uFFFD"), "\r\n")
-	last := cmp.Or(v.last, &protocol.GuestReply{Undecoded: true})
+	last := cmp.Or(g.last, &protocol.GuestReply{Undecoded: true})
 	switch {
 	case exit.Limit != "":
-		return "", fault.New(AgentDied, "%s was killed at the limit on %s", v.agent.Name, exit.Limit).Hint("raise it in the definition")
+		return "", fault.New(AgentDied, "%s was killed at the limit on %s", g.agent.Name, exit.Limit).Hint("raise it in the definition")
 	case last.Failure == nil && !last.Undecoded && len(last.Reply.Calls) == 0 && exit.Code == 0:
 		return last.Reply.Text, nil
-	case v.refusal != "" && (exit.Code != 0 || stdout == ""):
-		return "", fault.New(fault.Denied, "%s", v.refusal)
+	case g.refusal != "" && (exit.Code != 0 || stdout == ""):
+		return "", fault.New(fault.Denied, "%s", g.refusal)
 	case last.Failure != nil && (!last.Undecoded || exit.Code != 0 || stdout == ""):
 		return "", last.Failure
 	case exit.Code != 0 || stdout == "":
 		said := cmp.Or(strings.TrimSpace(stderr), stdout, "it said nothing")
-		return "", fault.New(GuestFailed, "%s ended with status %d and no answer: %s", v.agent.Name, exit.Code, plain.Line(plain.Tail(said, 500), 600))
+		return "", fault.New(GuestFailed, "%s ended with status %d and no answer: %s", g.agent.Name, exit.Code, plain.Line(plain.Tail(said, 500), 600))
 	case printed.Cut:
-		return "", fault.New(fault.TooLarge, "%s printed more than %s as its answer", v.agent.Name, units.FormatSize(maxGuestOutput)).Hint("have it write a file in data/out/")
+		return "", fault.New(fault.TooLarge, "%s printed more than %s as its answer", g.agent.Name, units.FormatSize(maxGuestOutput)).Hint("have it write a file in data/out/")
 	}
 	return stdout, nil
 }
 
-// leave waits for the broker's last reports, and closes what the agent left open.
-func (v *visit) leave(*record.Ending) {
-	v.working.Wait()
-	if v.socket != nil {
-		_ = v.socket.Close()
+// finish waits for the broker's last reports, and closes what the agent left open.
+func (g *guestRun) finish() {
+	g.working.Wait()
+	if g.socket != nil {
+		_ = g.socket.Close()
 		ctx, cancel := context.WithTimeout(context.Background(), brokerGrace)
 		defer cancel()
-		if v.model.Call(ctx, protocol.GuestClose, nil, nil) != nil {
-			v.turn.unsettled.Store(true)
+		if g.model.Call(ctx, protocol.GuestClose, nil, nil) != nil {
+			g.turn.unsettled.Store(true)
 		}
 	}
-	v.abandon()
-	if v.whole != nil {
-		for _, after := range v.afterCall {
-			after(v.whole, &protocol.ToolResult{Outcome: protocol.OK})
-		}
+	g.abandon()
+	if g.whole != nil {
+		g.afterCall(g.whole, &protocol.ToolResult{Outcome: protocol.OK})
 	}
 }

@@ -21,79 +21,79 @@ const (
 )
 
 // session marks a context whose conversation the agent itself holds.
-func (v *visit) session() string { return "agent " + v.agent.Name + " in " + v.workDir }
+func (g *guestRun) session() string { return "agent " + g.agent.Name + " in " + g.plan.WorkDir }
 
-func (v *visit) canResume() (can bool) {
-	_ = v.turn.rec.Read(func(tx record.Tx) { can = tx.Context(v.Thread).Prompt == v.session() })
-	home, err := os.OpenRoot(v.policy.Home)
+func (g *guestRun) canResume() (can bool) {
+	_ = g.turn.rec.Read(func(tx record.Tx) { can = tx.Context(g.Thread).Prompt == g.session() })
+	home, err := os.OpenRoot(g.policy.Home)
 	if err != nil {
 		return false
 	}
 	defer home.Close()
-	_, err = home.Stat(v.state)
-	return can && err == nil && len(v.launch.Resume) > 0
+	_, err = home.Stat(g.state)
+	return can && err == nil && len(g.launch.Resume) > 0
 }
 
 // markSession records that the agent has a session to resume.
-func (v *visit) markSession(tx record.Tx) {
-	if state := tx.Context(v.Thread); state.Prompt != v.session() {
-		state.Prompt = v.session()
-		tx.SetContext(v.Thread, state)
+func (g *guestRun) markSession(tx record.Tx) {
+	if state := tx.Context(g.Thread); state.Prompt != g.session() {
+		state.Prompt = g.session()
+		tx.SetContext(g.Thread, state)
 	}
 }
 
 // noteSession records that the agent has a session to resume, and an answer that could not be decoded.
-func (v *visit) noteSession(output string) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.commit(func(tx record.Tx) {
-		v.markSession(tx)
-		if v.last == nil || v.last.Reply.Text != output || v.last.Failure != nil {
-			tx.Say(v.Run, v.budget.round(), record.MessageEntry, message.Message{Role: message.Assistant, Text: output})
-			if v.last != nil && v.last.Reply.Text != "" {
-				tx.Emit(v.Run, event.Retry{Model: v.def.Model, Why: "the reply could not be decoded; the agent's own output follows"})
+func (g *guestRun) noteSession(output string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.commit(func(tx record.Tx) {
+		g.markSession(tx)
+		if g.last == nil || g.last.Reply.Text != output || g.last.Failure != nil {
+			tx.Say(g.Run, g.budget.round(), record.MessageEntry, message.Message{Role: message.Assistant, Text: output})
+			if g.last != nil && g.last.Reply.Text != "" {
+				tx.Emit(g.Run, event.Retry{Model: g.def.Model, Why: "the reply could not be decoded; the agent's own output follows"})
 			}
-			tx.Emit(v.Run, event.Stream{Kind: message.MessageDelta, Text: output})
+			tx.Emit(g.Run, event.Stream{Kind: message.MessageDelta, Text: output})
 		}
 	})
 }
 
 // takeMessages gives the turn's messages as one prompt. It starts with a note, so no message passes for an agent's /command.
-func (v *visit) takeMessages() (string, error) {
-	news, err := v.listen()
-	if err != nil || v.ended() {
+func (g *guestRun) takeMessages() (string, error) {
+	in, err := g.nextInput()
+	if err != nil || g.ended() {
 		return "", err
 	}
 	var parts []string
-	v.commit(func(tx record.Tx) {
-		for _, line := range slices.Backward(tx.Lines(max(0, tx.LastEntry()-maxLateNotes), v.TurnNo)) {
+	g.commit(func(tx record.Tx) {
+		for _, line := range slices.Backward(tx.Lines(max(0, tx.LastEntry()-maxLateNotes), g.TurnNo)) {
 			if line.Kind != record.NoteEntry {
 				break
 			}
 			parts = slices.Insert(parts, 0, line.Text)
 		}
-		v.hear(tx, news)
+		g.addInput(tx, in)
 	})
-	for _, message := range v.talk.unsent {
+	for _, message := range g.talk.unsent {
 		parts = append(parts, message.Text)
 	}
 	return strings.Join(parts, "\n\n"), nil
 }
 
 // preface is what a new session must be told first.
-func (v *visit) preface() (text string) {
-	if !v.agent.TakesIdentity() {
-		text = notePrefix + "Your instructions:\n" + v.identity + "\n\n"
+func (g *guestRun) preface() (text string) {
+	if !g.agent.TakesIdentity() {
+		text = notePrefix + "Your instructions:\n" + g.identity + "\n\n"
 	}
-	if history := v.history(false); history != "" {
+	if history := g.history(false); history != "" {
 		text += notePrefix + "The conversation so far:\n\n" + history + "\n\n" + notePrefix + "Now it goes on.\n\n"
 	}
 	return text
 }
 
 // reminder is what a resumed session may lack, since an agent that is killed may not have saved its last turn.
-func (v *visit) reminder() string {
-	history := v.history(true)
+func (g *guestRun) reminder() string {
+	history := g.history(true)
 	if history == "" {
 		return ""
 	}
@@ -101,20 +101,20 @@ func (v *visit) reminder() string {
 }
 
 // history retells the earlier turns, or only those since the last answer, within the bounds that spens's variables set.
-func (v *visit) history(sinceAnswer bool) string {
+func (g *guestRun) history(sinceAnswer bool) string {
 	setting := func(name string, usual int) int {
-		if number, err := strconv.Atoi(v.turn.config.Env(name)); err == nil && number >= 0 {
+		if number, err := strconv.Atoi(g.turn.config.Env(name)); err == nil && number >= 0 {
 			return number
 		}
 		return usual
 	}
-	if slices.Contains([]string{"0", "false", "no", "off"}, strings.ToLower(v.turn.config.Env("SPENS_HISTORY"))) {
+	if slices.Contains([]string{"0", "false", "no", "off"}, strings.ToLower(g.turn.config.Env("SPENS_HISTORY"))) {
 		return ""
 	}
 	var turns []guest.Turn
 	earlier := 0
-	_ = v.turn.rec.Read(func(tx record.Tx) {
-		for _, turn := range tx.Turns(v.TurnNo-1, setting("SPENS_HISTORY_MAX_TURNS", guest.ReplayTurns)) {
+	_ = g.turn.rec.Read(func(tx record.Tx) {
+		for _, turn := range tx.Turns(g.TurnNo-1, setting("SPENS_HISTORY_MAX_TURNS", guest.ReplayTurns)) {
 			if !sinceAnswer {
 				earlier = int(turn.TurnNo) - 1
 			} else if turn.Output != "" {

@@ -27,8 +27,8 @@ const (
 	spillEdge = 2000
 )
 
-// listen takes the waiting messages that may share the turn, as many as the context has room for.
-func (t *turn) listen() (news heard, err error) {
+// readInbox returns the waiting messages that may share the turn, as many as the context has room for.
+func (t *turn) readInbox() (news input, err error) {
 	r := t.root
 	room := int64(guestRoom)
 	if r.def.Agent == "" {
@@ -39,7 +39,7 @@ func (t *turn) listen() (news heard, err error) {
 	if first {
 		fits = record.Message.Joins
 	}
-	if err := t.hearOwnJobs(like); err != nil {
+	if err := t.releaseOwnJobNews(like); err != nil {
 		return news, err
 	}
 	var messages []record.Message
@@ -62,30 +62,34 @@ func (t *turn) listen() (news heard, err error) {
 	}
 
 	if first {
-		news.said = append(news.said, speech{record.NoteEntry, note("It is " + time.Now().Format("Monday 2006-01-02 15:04 MST (-07:00)") + ".")})
+		news.entries = append(news.entries, newNote("It is "+time.Now().Format("Monday 2006-01-02 15:04 MST (-07:00)")+"."))
 	}
 	intake := intake{dir: t.ws.Dir, room: room, images: r.def.Images.Count, imageBytes: r.def.Images.Bytes}
 	for _, m := range messages {
 		intake.whole = m.Origin == record.Spawned && !r.def.RunsCommands() && !slices.Contains(r.def.Tools, toolspec.Read)
 		said, err := intake.present(m)
 		if err != nil {
-			return heard{}, err
+			return input{}, err
 		}
-		news.said = append(news.said, said...)
+		news.entries = append(news.entries, said...)
 		t.awaited = t.awaited || !m.Origin.Automatic()
 	}
-	news.commit = func(tx record.Tx) {
-		t.taken = messages[len(messages)-1].InboxNo
-		tx.Take(r.Run, t.taken)
-		if !first {
-			tx.Emit(r.Run, event.Interject{Round: r.budget.round()})
-		}
-	}
+	news.inboxNo = messages[len(messages)-1].InboxNo
 	return news, nil
 }
 
-// hearOwnJobs writes only if something is held, as a write costs every round a commit.
-func (t *turn) hearOwnJobs(like record.Message) error {
+// takeUpTo records that the messages up to a number have joined the conversation.
+func (t *turn) takeUpTo(tx record.Tx, inboxNo int64) {
+	interjects := t.taken != t.row.InboxFrom
+	t.taken = inboxNo
+	tx.Take(t.root.Run, inboxNo)
+	if interjects {
+		tx.Emit(t.root.Run, event.Interject{Round: t.root.budget.round()})
+	}
+}
+
+// releaseOwnJobNews writes only if something is held, as a write costs every round a commit.
+func (t *turn) releaseOwnJobNews(like record.Message) error {
 	if t.root.def.Jobs.Count == 0 || t.root.ended() {
 		return nil
 	}
@@ -106,10 +110,10 @@ type intake struct {
 	whole bool
 }
 
-func (in *intake) present(m record.Message) (said []speech, err error) {
+func (in *intake) present(m record.Message) (said []newEntry, err error) {
 	if m.Origin != record.Person && m.Origin != record.Spawned {
 		from := strings.TrimSpace(fmt.Sprintf("%s %s", m.Origin, plain.Line(m.Source, 100)))
-		said = append(said, speech{record.NoteEntry, note("The next message is from: " + from + ".")})
+		said = append(said, newNote("The next message is from: "+from+"."))
 	}
 	shown := message.Message{Role: message.User, Text: m.Text}
 	if !in.whole && message.Tokens(m.Text) > in.room && len(m.Text) > 3*spillEdge {
@@ -128,7 +132,7 @@ func (in *intake) present(m record.Message) (said []speech, err error) {
 		}
 	}
 	shown.Text = strings.TrimLeft(shown.Text, "\n")
-	return append(said, speech{record.MessageEntry, shown}), nil
+	return append(said, newMessage(shown)), nil
 }
 
 // attach names a file, and adds its content if it is a short text or media that the definition allows.

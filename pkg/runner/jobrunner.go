@@ -100,52 +100,39 @@ func runJob(ctx context.Context, rec *record.Record, post jobPost, j job.Job, ou
 	return RunCommand(ctx, rec, post.settings, Command{
 		Kind: "job", Name: j.Name, Argv: argv, Wall: j.Wall(), Writes: []string{dir},
 		Env: []string{"SPORE_JOB_DIR=" + rec.Workspace.Path(dir)}, Stdout: output, Stderr: output,
-		id: j.Run, features: []func(*run) error{
-			withCoverWatch, func(r *run) error { return withSay(r, j, post) }, func(r *run) error { return withJobWrites(r, j) },
-		},
+		job: &runningJob{j, post},
 	})
 }
 
-// withCoverWatch does for one long command what a turn does before each call.
-func withCoverWatch(r *run) error {
-	if len(r.lent.guards) > 0 {
-		r.onReady = append(r.onReady, func() error {
-			r.every(diskCheck, func() { _ = r.checkCovers() })
-			return nil
-		})
-	}
-	return nil
+// runningJob is what a lone command needs to be a job.
+type runningJob struct {
+	job.Job
+	post jobPost
 }
 
-// withSay lets a job send its spore a message before it ends.
-func withSay(r *run, j job.Job, post jobPost) error {
-	t := r.turn
-	say := func(text string) error {
-		switch {
-		case strings.TrimSpace(text) == "":
-			return fault.New(fault.Usage, "there is nothing to say")
-		case len(text) > job.MaxSayBytes:
-			return fault.New(fault.TooLarge, "that is past the limit of %s", units.FormatSize(job.MaxSayBytes)).Hint("write it to a file, and say where")
-		}
-		routed := post.routed()
-		err := t.rec.WriteSynced(func(tx record.Tx) {
-			if tx.Fail(admitJobMessage(tx, r.def.Jobs)); tx.Failed() {
-				return
-			}
-			// A job may repeat what it read on the web, so its words arrive as data.
-			file, err := attachFromJob(t.ws, "job-"+newID()+".txt", text)
-			tx.Fail(err)
-			tx.JobSays(j, file, routed)
-		})
-		if err == nil {
-			_ = post.announce(r.ctx, routed) // the message is safe, and its end wakes the spore again
-		}
-		return err
+// say lets a job send its spore a message before it ends.
+func (d caller) say(_ context.Context, text string) (none rpc.None, err error) {
+	r, j := d.run, d.run.command.job
+	switch {
+	case strings.TrimSpace(text) == "":
+		return none, fault.New(fault.Usage, "there is nothing to say")
+	case len(text) > job.MaxSayBytes:
+		return none, fault.New(fault.TooLarge, "that is past the limit of %s", units.FormatSize(job.MaxSayBytes)).Hint("write it to a file, and say where")
 	}
-	r.atDoor = append(r.atDoor, func(_ *call, table rpc.Table) {
-		table[job.MethodSay] = rpc.Func(func(_ context.Context, text string) (rpc.None, error) { return rpc.None{}, say(text) })
+	routed := j.post.routed()
+	err = r.turn.rec.WriteSynced(func(tx record.Tx) {
+		if tx.Fail(admitJobMessage(tx, r.def.Jobs)); tx.Failed() {
+			return
+		}
+		// A job may repeat what it read on the web, so its words arrive as data.
+		file, err := attachFromJob(r.turn.ws, "job-"+newID()+".txt", text)
+		tx.Fail(err)
+		tx.JobSays(j.Job, file, routed)
 	})
-	return r.lend("job", "spore-kit")
+	if err == nil {
+		_ = j.post.announce(r.ctx, routed) // the message is safe, and the job's end wakes the spore again
+	}
+	return none, err
 }
 
 // jobOutput writes a job's output until the file is as large as any may be, and always remembers the end.

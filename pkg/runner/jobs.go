@@ -22,39 +22,32 @@ import (
 // JobLimit is the type of the refusal of what a spore's jobs grant does not cover.
 const JobLimit fault.Type = "JOB_LIMIT"
 
-// withJobs offers $SPORE_JOB to a spore with the grant. A one-off run has no later turn to hear of a job.
-func withJobs(r *run) error {
-	if r.parent != nil || r.def.Jobs.Count == 0 || r.turn.ws.IsOneOff() {
-		return nil
+func (d caller) listJobs(context.Context, rpc.None) ([]job.Job, error) {
+	return ListJobs(d.run.turn.rec)
+}
+
+func (d caller) startJob(_ context.Context, asked job.Request) (job.Job, error) {
+	if d.call.Name != toolspec.WsExec {
+		return job.Job{}, needsWsExec()
 	}
-	exclusive := len(r.def.Jobs.Writes) > 0
-	if exclusive {
-		r.beforeCall = append(r.beforeCall, r.refuseBesideJob)
+	return d.run.startJob(asked)
+}
+
+func (d caller) stopJob(_ context.Context, name string) ([]job.Job, error) {
+	t := d.run.turn
+	// While a job writes, wsexec is refused, so exec must be able to stop it.
+	fromExec := len(d.run.def.Jobs.Writes) > 0 && t.terms.Mode != record.ReadOnly
+	if d.call.Name != toolspec.WsExec && !fromExec {
+		return nil, needsWsExec()
 	}
-	r.atDoor = append(r.atDoor, func(c *call, table rpc.Table) {
-		t := r.turn
-		var readOnly error
-		if c.Name != toolspec.WsExec {
-			readOnly = fault.New(fault.Denied, "only a wsexec call may start or stop a job").Hint("run the same command with wsexec")
-		}
-		table[job.MethodList] = rpc.Func(func(context.Context, rpc.None) ([]job.Job, error) { return ListJobs(t.rec) })
-		table[job.MethodStart] = rpc.Func(func(_ context.Context, asked job.Request) (job.Job, error) {
-			if readOnly != nil {
-				return job.Job{}, readOnly
-			}
-			return r.startJob(asked)
-		})
-		table[job.MethodStop] = rpc.Func(func(_ context.Context, name string) ([]job.Job, error) {
-			if readOnly != nil && (!exclusive || t.terms.Mode == record.ReadOnly) {
-				return nil, readOnly
-			}
-			if err := workspace.CheckName(name); err != nil {
-				return nil, err
-			}
-			return StopJobs(t.rec, t.config, name)
-		})
-	})
-	return r.lend("job", "spore-kit")
+	if err := workspace.CheckName(name); err != nil {
+		return nil, err
+	}
+	return StopJobs(t.rec, t.config, name)
+}
+
+func needsWsExec() error {
+	return fault.New(fault.Denied, "only a wsexec call may start or stop a job").Hint("run the same command with wsexec")
 }
 
 func checkJob(asked job.Request, grant definition.Jobs) error {
@@ -80,7 +73,7 @@ func (r *run) startJob(asked job.Request) (job.Job, error) {
 	}
 	j := job.Job{Name: asked.Name, Run: newID(), TurnNo: r.TurnNo, Command: asked.Command, WallMs: max(cmp.Or(asked.Wall, grant.Wall).Milliseconds(), 1)}
 	j.Mode = string(t.terms.Mode)
-	var gate *os.File
+	var goAhead *os.File
 	err := t.rec.WriteSynced(func(tx record.Tx) {
 		tx.Fail(admitJob(tx, j.Name, grant))
 		// A pause looks for jobs once it has stopped the turn.
@@ -89,11 +82,11 @@ func (r *run) startJob(asked job.Request) (job.Job, error) {
 			return
 		}
 		var err error
-		gate, j.PID, err = launchJob(t.ws, j)
+		goAhead, j.PID, err = launchJob(t.ws, j)
 		tx.Fail(err)
 		tx.SignJob(j)
 	})
-	_ = gate.Close()
+	_ = goAhead.Close()
 	return j, err
 }
 
@@ -117,7 +110,7 @@ func admitJobMessage(tx record.Tx, grant definition.Jobs) error {
 	return nil
 }
 
-func launchJob(ws workspace.Workspace, j job.Job) (gate *os.File, pid int, err error) {
+func launchJob(ws workspace.Workspace, j job.Job) (goAhead *os.File, pid int, err error) {
 	if err := makeJobDir(ws, j); err != nil {
 		return nil, 0, err
 	}
@@ -138,9 +131,9 @@ func makeJobDir(ws workspace.Workspace, j job.Job) error {
 	for _, dir := range []string{filepath.Dir(j.Dir()), j.Dir()} {
 		made := data.Mkdir(dir, 0o755)
 		if info, err := data.Lstat(dir); err != nil {
-			return fault.From(cmp.Or(made, err), BadWorkspace)
+			return fault.From(cmp.Or(made, err), fault.BadWorkspace)
 		} else if !info.IsDir() {
-			return fault.New(BadWorkspace, "data/%s must be a directory, and not a link to one", dir).Hint("remove it")
+			return fault.New(fault.BadWorkspace, "data/%s must be a directory, and not a link to one", dir).Hint("remove it")
 		}
 	}
 	_ = data.Remove(filepath.Join(j.Dir(), job.ProgressFile)) // that of an earlier job of the name

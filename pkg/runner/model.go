@@ -2,49 +2,37 @@ package runner
 
 import (
 	"context"
-	"slices"
 	"time"
 
-	"github.com/spore/spore/pkg/config"
-	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
-	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// withModels names the models that the run may call. The broker gets no other keys.
-func withModels(r *run) (err error) {
-	r.spec.Routes, err = routes(r.turn.config, r.turn.ws.Dir, r.def)
-	r.spec.Fallback = r.def.Fallback
-	r.fromBroker[protocol.BrokerDelta] = rpc.Notice(func(_ context.Context, delta message.Delta) { r.stream(delta) })
-	r.fromBroker[protocol.BrokerRetry] = rpc.Notice(func(_ context.Context, retry protocol.Retry) {
-		r.commit(func(tx record.Tx) {
-			r.flushStream(tx)
-			tx.Emit(r.Run, event.Retry(retry))
-		})
-	})
-	return err
+// brokerMethods are what the broker may send on the run's connection.
+func (r *run) brokerMethods() rpc.Table {
+	table := rpc.Table{
+		protocol.BrokerDelta:   rpc.Notice(r.stream),
+		protocol.BrokerRetry:   rpc.Notice(r.recordRetry),
+		protocol.NetworkCaller: rpc.Ordered(r.networkCaller),
+		protocol.NetworkRecord: rpc.Notice(r.recordConnection),
+		protocol.NetworkAsk:    rpc.Func(r.askToConnect),
+	}
+	if r.guest != nil {
+		table[protocol.GuestBegin] = rpc.Ordered(r.guest.beginRound)
+		table[protocol.GuestEnd] = rpc.Notice(r.guest.takeReply)
+		table[protocol.GuestRecord] = rpc.Notice(r.guest.keepExchange)
+	}
+	return table
 }
 
-// routes starts with the definition's own model. A fallback with no key is an error now, and not on the day that it is needed.
-func routes(settings *config.Config, dir string, def *definition.Definition) (all []protocol.Route, err error) {
-	for _, model := range slices.Concat([]string{def.Model}, def.Fallback) {
-		route, err := settings.Route(model, dir)
-		if err != nil && len(all) > 0 {
-			failure := *fault.From(err, fault.Usage)
-			failure.Message = "the fallback in " + workspace.Definition + ": " + failure.Message
-			err = &failure
-		}
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, route)
-	}
-	return all, nil
+func (r *run) recordRetry(_ context.Context, retry protocol.Retry) {
+	r.commit(func(tx record.Tx) {
+		r.flushStream(tx)
+		tx.Emit(r.Run, event.Retry(retry))
+	})
 }
 
 // connect opens the run's own connection to the broker, and loads the conversation into it.
@@ -56,10 +44,14 @@ func (r *run) connect() error {
 	if err != nil {
 		return err
 	}
-	r.model = rpc.Serve(ours, r.fromBroker)
-	opened, err := r.turn.broker.Start(protocol.BrokerOpen, r.spec, theirs)
+	r.model = rpc.Serve(ours, r.brokerMethods())
+	spec := protocol.RunSpec{ID: r.ID, Tree: r.TurnID, Spore: r.turn.ws.Name, Routes: r.plan.Routes, Budget: r.plan.SharedBudget}
+	if r.command == nil {
+		spec.Fallback = r.def.Fallback
+	}
+	opened, err := r.turn.broker.Start(protocol.BrokerOpen, spec, theirs)
 	_ = theirs.Close()
-	if err == nil && len(r.spec.Routes) > 0 && r.def.Agent == "" {
+	if err == nil && len(r.plan.Routes) > 0 && r.def.Agent == "" {
 		err = r.openConversation()
 	}
 	if opened != nil {
@@ -112,7 +104,7 @@ func (r *run) callModel(aside string) protocol.ModelResult {
 
 func (r *run) ceilings() protocol.Ceilings {
 	return protocol.Ceilings{
-		Run: r.budget.hardCost(), Tree: r.turn.root.budget.hardCost(), Budget: r.sharedCost,
+		Run: r.budget.hardCost(), Tree: r.turn.root.budget.hardCost(), Budget: r.plan.SharedCost,
 		Day: r.turn.config.SpendPerDay, Month: r.turn.config.SpendPerMonth,
 	}
 }
@@ -122,7 +114,7 @@ func (r *run) settle(tx record.Tx, charges []protocol.Charge) {
 	r.flushStream(tx)
 	for _, charge := range charges {
 		tx.Charge(r.Run, charge)
-		if r.site != nil {
+		if r.cellDir != nil {
 			tx.ChargeCell(r.Run, charge.Cost)
 		}
 		for payer := r; payer != nil; payer = payer.parent {

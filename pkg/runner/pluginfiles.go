@@ -10,10 +10,11 @@ import (
 
 	"github.com/spore/spore/pkg/base/frontmatter"
 	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/runner/plan"
 )
 
 // receiptFile lists what spore has put in a workspace for its plugins, so that it takes back nothing else.
-const receiptFile = pluginDocs + "/.given.json"
+const receiptFile = plan.PluginDocs + "/.given.json"
 
 // receipt holds the hash of each file as it was given.
 type receipt map[string]string
@@ -47,7 +48,7 @@ func (r *run) takeBack(given receipt) error {
 		if err := root.Remove(name); err != nil {
 			return err
 		}
-		if dir := filepath.Dir(name); filepath.Dir(dir) == pluginDocs {
+		if dir := filepath.Dir(name); filepath.Dir(dir) == plan.PluginDocs {
 			_ = root.Remove(dir) // only if it is empty
 		}
 	}
@@ -56,6 +57,6 @@ func (r *run) takeBack(given receipt) error {
 		return r.renew(root, receiptFile, text)
 	}
 	err = root.Remove(receiptFile)
-	_ = root.Remove(pluginDocs) // only if it is empty
+	_ = root.Remove(plan.PluginDocs) // only if it is empty
 	return err
 }

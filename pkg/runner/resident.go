@@ -6,6 +6,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
@@ -17,13 +18,23 @@ type Resident struct {
 	// It gets the arguments that a runner would have had.
 	Settle func(diagnostics *os.File, args ...string) error
 
+	checked *checkedPlan
 	service *service
 	rec     *record.Record
 	done    chan struct{}
 }
 
-// Wake is the function of that name. Open gives the record that deliver writes to,
-// which belongs to the Resident if that then Holds it.
+// Check is the package's Check, but keeps the plan for the turn that this process may then run. The Resident may be nil.
+func (r *Resident) Check(ws workspace.Workspace, settings *config.Config, terms record.Terms) error {
+	checked, err := checkTurn(ws, settings, terms)
+	if r != nil && r.done == nil {
+		r.checked = checked
+	}
+	return err
+}
+
+// Wake makes sure that a runner sees what deliver writes, and becomes that runner if the spore has none.
+// open gives the record that deliver writes to, which is then the Resident's to close: see Holds.
 func (r *Resident) Wake(ws workspace.Workspace, open func() (*record.Record, error), deliver func() error) (started bool, err error) {
 	if r.done != nil {
 		return Wake(ws, deliver)
@@ -39,7 +50,7 @@ func (r *Resident) Wake(ws workspace.Workspace, open func() (*record.Record, err
 		return false, fault.From(err, StartFailed)
 	}
 	s := newService()
-	r.service = s
+	r.service, s.checked = s, r.checked
 	if r.rec, err = open(); err == nil {
 		err = deliver()
 	}

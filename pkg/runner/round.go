@@ -23,20 +23,8 @@ const (
 // maxRejections is how many replies in a row may be asked for again.
 const maxRejections = 3
 
-// heard is what joins the conversation between two rounds.
-type heard struct {
-	said []speech
-	// commit, if set, shares their transaction.
-	commit func(record.Tx)
-}
-
-type speech struct {
-	kind    record.EntryKind
-	message message.Message
-}
-
-// course is how a run's rounds have gone so far.
-type course struct {
+// roundState is how a run's rounds have gone so far.
+type roundState struct {
 	// wrapped is the limit that the agent has been told to wrap up for.
 	wrapped    event.Dimension
 	rejections int
@@ -60,7 +48,7 @@ func (r *run) nextCalls() []message.Call {
 
 // beginRound brings the conversation up to date, and reports whether a model call may follow.
 func (r *run) beginRound() bool {
-	news, err := r.listen()
+	in, err := r.nextInput()
 	r.fail(err, fault.Internal)
 	soft, hard := r.budget.crossed()
 	if soft == "" && r.parent != nil {
@@ -73,7 +61,7 @@ func (r *run) beginRound() bool {
 		return false
 	}
 	r.commit(func(tx record.Tx) {
-		r.hear(tx, news)
+		r.addInput(tx, in)
 		r.advise(tx, soft)
 		tx.Emit(r.Run, event.Round{Index: r.budget.nextRound()})
 	})
@@ -81,23 +69,6 @@ func (r *run) beginRound() bool {
 		r.fail(r.compactIfDue(), fault.Internal)
 	}
 	return !r.ended()
-}
-
-func (r *run) hear(tx record.Tx, news heard) {
-	for _, speech := range news.said {
-		r.talk.say(tx, speech.kind, speech.message)
-		if speech.kind == record.MessageEntry {
-			r.request.messages = append(r.request.messages, r.talk.latest(speech.message.Text))
-		}
-	}
-	if news.commit != nil {
-		news.commit(tx)
-	}
-	if r.budget.round() == 0 && r.schema != nil {
-		demand := note("Your answer must be one JSON value, with no other text, that matches this JSON Schema:\n" + r.schema.Text)
-		r.talk.say(tx, record.NoteEntry, demand)
-		r.request.schema = r.talk.latest(demand.Text)
-	}
 }
 
 // advise tells the agent when it has crossed a soft limit, or that the limit has been lifted.

@@ -2,23 +2,24 @@ package runner
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 	"sync"
 	"time"
 
-	"github.com/spore/spore/pkg/base/money"
 	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/inspect/answer"
-	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/inspect/changes"
 	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/pkg/runner/plan"
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// run is one program in one sandbox, under limits.
+// run is one program under limits: a turn's agent, a cell, or a lone command.
 type run struct {
 	record.Run
 	turn   *turn
@@ -26,9 +27,9 @@ type run struct {
 	def    *definition.Definition
 	// dir is the run's workspace.
 	dir string
-	// site is set for a cell, whose dir must not be opened by its path: use openRoot.
-	site   *site
-	budget *budget
+	// cellDir is set for a cell, whose dir must not be opened by its path: use openRoot.
+	cellDir *cellDir
+	budget  *budget
 
 	// ctx is cancelled by the first call of end.
 	ctx     context.Context
@@ -36,150 +37,59 @@ type run struct {
 	endOnce sync.Once
 	ending  record.Ending
 
-	// features fill in the plan.
-	features []func(*run) error
-	plan
+	planned plan.Request
+	plan    *plan.Plan
+	schema  *answer.Schema
+	// policy, system and env begin as the plan's, and start completes them.
+	policy sandbox.Policy
+	system []string
+	env    []string
 
-	spare   *sandbox.Spare
-	box     *sandbox.Sandbox
-	model   *rpc.Conn
-	network network
-	lent    lent
+	spare *sandbox.Spare
+	box   *sandbox.Sandbox
+	// model leads to the broker, and agent to spore-agent.
+	model, agent *rpc.Conn
+	// guest or command is set for a run that has one in place of spore-agent.
+	guest   *guestRun
+	command *loneCommand
 
-	// step is held while the conversation changes, and through each model call.
-	step  sync.Mutex
-	talk  *conversation
-	calls calls
-	course
-	batch batch
+	// Each of these is nil for a run that goes without.
+	changes    *changeLog
+	jobChanges *changes.Recorder
+	memory     *memorySearch
+	cells      *cellGroup
+	enzymes    *enzymes
+	mcp        []*mcpServer
+
+	network     network
+	lent        lent
+	pluginLocks []*os.File
+	// queries and sourceCalls hold a token for each that is running.
+	queries, sourceCalls   chan struct{}
+	diskWatch, libraryList sync.Once
 	// asking is held for reading by each request that waits for approval.
 	asking sync.RWMutex
-}
 
-// plan is what features set, before anything starts.
-type plan struct {
-	policy sandbox.Policy
-	spec   protocol.RunSpec
-	// sharedCost is the limit of spec.Budget.
-	sharedCost money.Micros
-	// workDir is where commands start.
-	workDir string
-	// env is the environment of every command.
-	env []string
-	// libraries are the directories that the sporangium lends.
-	libraries []string
-	// system holds the paragraphs of the system prompt. They must not vary from turn to turn.
-	system []string
-	schema *answer.Schema
-	// fromBroker is what the broker may send on the run's connection.
-	fromBroker rpc.Table
-	// program starts the run's work, which goes on until end is called. The default is spore-agent.
-	program func() error
-	// listen returns what should join the conversation before the next model call.
-	listen func() (heard, error)
-
-	// beforeBox runs once the run is planned, and may still change the policy.
-	beforeBox []func() error
-	// onReady runs once the sandbox and the broker's connection exist, before the program.
-	onReady []func() error
-	// beforeCall may add to a call's environment, or refuse it with an error that the model reads.
-	// It may wait; the calls of a round can be here at the same time.
-	beforeCall []func(*call) error
-	// afterCall runs for each call that beforeCall saw, even one that was refused or cut short.
-	afterCall []func(*call, *protocol.ToolResult)
-	// atDoor adds the methods that a call's commands may ask for.
-	atDoor []func(*call, rpc.Table)
-	// awaitCells, if set, returns once the cells of a run that has ended are on record.
-	awaitCells func()
-	// onEnd runs last first, once nothing in the sandbox is left.
-	onEnd []func(*record.Ending)
+	// step is held while the conversation changes, and through each model call.
+	step    sync.Mutex
+	talk    *conversation
+	pending pending
+	calls   calls
+	batch   batch
+	roundState
 }
 
 func newRun(t *turn, parent *run, id record.Run, def *definition.Definition, dir string) *run {
-	r := &run{Run: id, turn: t, parent: parent, def: def, dir: dir, budget: &budget{limits: def.Limits}, features: features()}
-	r.ctx, r.cancel = context.WithCancel(context.Background())
-	r.plan = plan{
-		policy:     sandbox.Policy{Mode: t.mode, Programs: map[string]string{}, Files: map[string]string{}},
-		spec:       protocol.RunSpec{ID: id.ID, Tree: id.TurnID, Spore: t.ws.Name},
-		workDir:    dir,
-		fromBroker: rpc.Table{},
+	r := &run{
+		Run: id, turn: t, parent: parent, def: def, dir: dir, budget: &budget{limits: def.Limits},
+		queries: make(chan struct{}, maxQueries), sourceCalls: make(chan struct{}, maxSourceCalls),
 	}
+	r.ctx, r.cancel = context.WithCancel(context.Background())
 	return r
 }
 
-// supervise runs the program to its end. The caller then commits conclude with a record of its own.
-func (r *run) supervise() record.Ending {
-	if !r.ended() {
-		r.startClock()
-		r.fail(r.start(), StartFailed)
-	}
-	<-r.ctx.Done()
-
-	if r.box != nil {
-		_ = r.box.Close()
-	}
-	if r.awaitCells != nil {
-		r.awaitCells()
-	}
-	r.step.Lock() // a model call that was cut short is still charged
-	defer r.step.Unlock()
-	r.abandonCalls()
-	ending := r.ending
-	for i := len(r.onEnd) - 1; i >= 0; i-- {
-		r.onEnd[i](&ending)
-	}
-	if r.model != nil {
-		r.model.Close()
-	}
-	if ending.StopReason.IsHard() {
-		ending.Continuation = r.writeContinuation(ending)
-	}
-	return ending
-}
-
-// prepare plans the run, once.
-func (r *run) prepare() error {
-	defer func() { r.features = nil }()
-	for _, feature := range r.features {
-		if err := feature(r); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (r *run) start() error {
-	if err := r.prepare(); err != nil {
-		return err
-	}
-	if r.bare() {
-		if err := r.connect(); err != nil {
-			return err
-		}
-		return r.program()
-	}
-	for _, step := range r.beforeBox {
-		if err := step(); err != nil {
-			return err
-		}
-	}
-	built := make(chan error)
-	go func() {
-		var err error
-		r.box, err = r.spare.Start(r.ctx, r.policy)
-		built <- err
-	}()
-	r.fail(r.connect(), StartFailed)
-	if err := <-built; err != nil || r.ended() {
-		return err
-	}
-	for _, ready := range r.onReady {
-		if err := ready(); err != nil {
-			return err
-		}
-	}
-	return r.program()
-}
+// isTurn is false for a cell and for a lone command.
+func (r *run) isTurn() bool { return r.parent == nil && r.command == nil }
 
 // end settles how the run ends. Only the first call counts.
 func (r *run) end(ending record.Ending) {

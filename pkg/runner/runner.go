@@ -4,8 +4,9 @@
 // that is not confined, so it runs nothing from the workspace, and opens what an agent can
 // write only through os.Root.
 //
-// A turn supervises a run: a policy, limits, a program and perhaps a parent. What a run has
-// beyond that comes from the list in features.go.
+// To read a turn from top to bottom, begin with takeTurn in turn.go. Package plan works out what the
+// run is given. lifecycle.go has its start, what comes before and after each tool call, and its end.
+// input.go has what joins the conversation before a model call, and door.go what commands may ask for.
 package runner
 
 import (
@@ -80,6 +81,7 @@ func (s *service) drain(rec *record.Record) (seen int64, err error) {
 			return seen, err
 		}
 		if last.Open() {
+			s.checked = nil // recovery may change the project
 			if err := Recover(rec, settings); err != nil {
 				return seen, err
 			}

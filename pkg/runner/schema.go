@@ -9,25 +9,27 @@ import (
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/inspect/answer"
 	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/pkg/runner/plan"
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// withSchema makes the run answer in JSON. A message's schema wins over the definition's.
-func withSchema(r *run) (err error) {
-	if r.parent == nil && r.turn.terms.Schema != "" {
-		r.schema, err = answer.Compile("--schema", []byte(r.turn.terms.Schema))
-	} else {
-		r.schema, err = loadSchema(r.turn.ws.Dir, r.def)
+// schemaFor returns the schema of a run's answer, if it has one. A message's wins over the definition's.
+func schemaFor(request plan.Request) (*answer.Schema, error) {
+	switch {
+	case request.Command != nil:
+		return nil, nil
+	case request.Cell == nil && request.Terms.Schema != "":
+		return answer.Compile("--schema", []byte(request.Terms.Schema))
 	}
-	if r.schema != nil {
-		r.beforeCall = append(r.beforeCall, func(c *call) error {
-			if c.Name == "ask" || c.Name == "quiet" {
-				return fault.New(fault.Denied, "a program waits for JSON that matches the schema, so answer with that as your reply, and call no tool")
-			}
-			return nil
-		})
+	return loadSchema(request.Workspace.Dir, request.Definition)
+}
+
+// refuseEarlyEnd refuses the tools that would end a run without the JSON that it owes.
+func (r *run) refuseEarlyEnd(c *call) error {
+	if r.schema != nil && (c.Name == "ask" || c.Name == "quiet") {
+		return fault.New(fault.Denied, "a program waits for JSON that matches the schema, so answer with that as your reply, and call no tool")
 	}
-	return err
+	return nil
 }
 
 // loadSchema stays inside the workspace, since an agent can write a definition that names any file.
@@ -44,7 +46,7 @@ func loadSchema(dir string, def *definition.Definition) (*answer.Schema, error) 
 	switch {
 	case workspace.Hidden(top):
 		return nil, fault.New(answer.BadSchema, "schema: %s is spore's own file", def.Schema)
-	case nested && accessTo(top) != sandbox.ReadOnly:
+	case nested && plan.AccessTo(top) != sandbox.ReadOnly:
 		within, name = filepath.Join(dir, top), rest
 	case nested:
 		name = def.Schema

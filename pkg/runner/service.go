@@ -17,6 +17,8 @@ type service struct {
 
 	box    *sandbox.Spare
 	broker chan *broker
+	// checked is the plan that the sender has just made, if the sender is this process.
+	checked *checkedPlan
 	// turnEnded holds a token once the end of a turn is on record.
 	turnEnded chan struct{}
 }
@@ -50,8 +52,9 @@ func (s *service) takeBroker(settings *config.Config, mode sandbox.Mode) (*broke
 	return startBroker(settings, mode)
 }
 
-// discard ends the spare processes that no turn has taken.
+// discard drops what was made ready for a turn that has to queue, or never comes.
 func (s *service) discard() {
+	s.checked = nil
 	s.box.Discard()
 	if spare := <-s.broker; spare != nil {
 		spare.close()

@@ -1,20 +1,20 @@
 package runner
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/inspect/skill"
 	"github.com/spore/spore/pkg/protocol/message"
-	"github.com/spore/spore/pkg/protocol/toolspec"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/pkg/runner/plan"
 )
 
 const (
@@ -23,50 +23,33 @@ const (
 	maxSkillTokens = 8000
 )
 
-// withSkills lists a spore's skills in a note, when they have changed or the last list has left the context.
-// In the system prompt, each change would cost the provider's cache of the whole conversation.
-func withSkills(r *run) error {
-	if r.parent != nil || !r.def.RunsCommands() && !slices.Contains(r.def.Tools, toolspec.Read) {
-		return nil
+// listSkills prepares the list as a note. In the system prompt, each change would cost the provider's cache of the whole conversation.
+func (r *run) listSkills() {
+	if list := describeSkills(r.skills(), min(maxSkillTokens, r.contextLimit()/4)); list != "" {
+		sum := sha256.Sum256([]byte(list))
+		r.pending.skills, r.pending.skillsDigest = list, hex.EncodeToString(sum[:8])
 	}
-	var list, digest string
-	r.onReady = append(r.onReady, func() error {
-		if list = describeSkills(r.skills(), min(maxSkillTokens, r.contextLimit()/4)); list != "" {
-			sum := sha256.Sum256([]byte(list))
-			digest = hex.EncodeToString(sum[:8])
-		}
-		return nil
-	})
-	listen := r.listen
-	r.listen = func() (heard, error) {
-		news, err := listen()
-		if err != nil || r.talk == nil {
-			return news, err
-		}
-		told := &r.talk.state.Skills
-		if told.EntryNo < r.talk.state.First {
-			*told = record.Told{}
-		}
-		if told.Digest == digest {
-			return news, nil
-		}
-		text := list
-		if text == "" {
-			text = "The skills listed earlier are gone."
-		}
-		news.said = slices.Insert(news.said, 0, speech{record.NoteEntry, note(text)})
-		at, commit := len(r.talk.outline), news.commit
-		news.commit = func(tx record.Tx) {
-			*told = record.Told{Digest: digest, EntryNo: r.talk.outline[at].No}
-			stored := tx.Context(r.Thread) // a third-party agent's run holds none of the rest
-			stored.Skills = *told
-			if tx.SetContext(r.Thread, stored); commit != nil {
-				commit(tx)
-			}
-		}
-		return news, nil
+}
+
+// addSkills gives the list when it has changed, or the last one has left the context.
+func (r *run) addSkills(in *input) {
+	told := &r.talk.state.Skills
+	if told.EntryNo < r.talk.state.First {
+		*told = record.Told{}
 	}
-	return nil
+	if told.Digest != r.pending.skillsDigest {
+		list := newNote(cmp.Or(r.pending.skills, "The skills listed earlier are gone."))
+		list.listsSkills = true
+		in.prepend(list)
+	}
+}
+
+// recordSkillsListed notes that the latest entry is the list.
+func (r *run) recordSkillsListed(tx record.Tx) {
+	r.talk.state.Skills = record.Told{Digest: r.pending.skillsDigest, EntryNo: r.talk.outline[len(r.talk.outline)-1].No}
+	stored := tx.Context(r.Thread) // a third-party agent's run holds none of the rest
+	stored.Skills = r.talk.state.Skills
+	tx.SetContext(r.Thread, stored)
 }
 
 // skills looks in the project first, and last among the agent's own.
@@ -104,10 +87,10 @@ func Skills(ws workspace.Workspace, settings *config.Config) ([]skill.Skill, err
 	if err != nil {
 		return nil, err
 	}
-	r := newRun(&turn{ws: ws, config: settings, mode: Confinement(settings, false)}, nil, record.Run{}, def, ws.Dir)
-	defer r.cancel()
-	if err := withGrants(r); err != nil {
+	dirs, err := plan.Lent(ws, settings, def)
+	if err != nil {
 		return nil, err
 	}
+	r := &run{dir: ws.Dir, lent: guard(dirs, plan.Confinement(settings, false))}
 	return r.skills(), nil
 }

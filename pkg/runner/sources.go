@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/spore/spore/pkg/base/suggest"
 	"github.com/spore/spore/pkg/fault"
@@ -16,46 +15,30 @@ import (
 // maxSourceCalls is how many run at once. More wait their turn.
 const maxSourceCalls = 4
 
-// withSources offers $SPORE_SOURCE. It follows withNetwork.
-func withSources(r *run) error {
-	reach := r.network.reach
-	sources, err := r.turn.config.Sources(reach.Sources)
-	if err != nil {
-		return err
+func (d caller) listSources(context.Context, rpc.None) (offers []source.Offer, _ error) {
+	for _, s := range d.run.plan.Sources {
+		offers = append(offers, s.Offer)
 	}
-	names := slices.Clone(reach.Sources)
-	for _, plugged := range r.network.plugged {
-		if !slices.Contains(names, plugged.Name) {
-			names, sources = append(names, plugged.Name), append(sources, plugged)
-		}
+	return offers, nil
+}
+
+func (d caller) callSource(ctx context.Context, asked source.Call) (status int, err error) {
+	r := d.run
+	var names []string
+	for _, s := range r.plan.Sources {
+		names = append(names, s.Name)
 	}
-	if len(sources) == 0 {
-		return nil
+	at := slices.Index(names, asked.Source)
+	if at < 0 {
+		return 0, fault.New(fault.Denied, "you have no source named %.80q", asked.Source).Hint("%s", suggest.Hint(asked.Source, names))
 	}
-	offers := make([]source.Offer, len(sources))
-	for i := range sources {
-		sources[i].Pinned = reach.PinnedFor(sources[i].Name)
-		offers[i] = sources[i].Offer
+	select {
+	case r.sourceCalls <- struct{}{}:
+		defer func() { <-r.sourceCalls }()
+		return r.callSource(ctx, d.call, r.plan.Sources[at], asked)
+	case <-ctx.Done():
+		return 0, ctx.Err()
 	}
-	slots := make(chan struct{}, maxSourceCalls)
-	r.atDoor = append(r.atDoor, func(c *call, table rpc.Table) {
-		table[source.MethodList] = rpc.Ordered(func(context.Context, rpc.None) ([]source.Offer, error) { return offers, nil })
-		table[source.MethodCall] = rpc.Func(func(ctx context.Context, asked source.Call) (int, error) {
-			at := slices.Index(names, asked.Source)
-			if at < 0 {
-				return 0, fault.New(fault.Denied, "you have no source named %.80q", asked.Source).Hint("%s", suggest.Hint(asked.Source, names))
-			}
-			select {
-			case slots <- struct{}{}:
-				defer func() { <-slots }()
-				return r.callSource(ctx, c, sources[at], asked)
-			case <-ctx.Done():
-				return 0, ctx.Err()
-			}
-		})
-	})
-	r.system = append(r.system, "`$SPORE_SOURCE NAME --PARAMETER VALUE` calls a source; --list and --help say more. Yours: "+strings.Join(names, ", ")+".")
-	return r.lend("source", "spore-kit")
 }
 
 // callSource can block on the command's pipes only until the sandbox ends.

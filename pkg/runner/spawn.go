@@ -2,10 +2,8 @@ package runner
 
 import (
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -30,8 +28,8 @@ const (
 	maxPrompt = 4 << 20
 )
 
-// brood is a run's cells.
-type brood struct {
+// cellGroup is a run's cells.
+type cellGroup struct {
 	parent *run
 	room   *semaphore.Weighted
 	// living is held for reading by each cell, so that the parent can wait for them all.
@@ -40,34 +38,30 @@ type brood struct {
 	owed sync.Map
 }
 
-// withSpawn offers $SPORE_SPAWN and $SPORE_FANOUT to a spore's wsexec calls. A cell has neither.
-func withSpawn(r *run) error {
-	if r.parent != nil || !slices.Contains(r.def.Tools, toolspec.WsExec) {
-		return nil
+func newCellGroup(parent *run) *cellGroup {
+	return &cellGroup{parent: parent, room: semaphore.NewWeighted(wholeShare)}
+}
+
+// wait returns once the cells of a run that has ended are on record.
+func (g *cellGroup) wait() {
+	g.living.Lock()
+	defer g.living.Unlock()
+}
+
+func (d caller) spawn(ctx context.Context, asked cell.Request) (cell.Result, error) {
+	if asked.Detach {
+		return d.run.cells.detach(ctx, d.call, asked)
 	}
-	b := &brood{parent: r, room: semaphore.NewWeighted(wholeShare)}
-	r.atDoor = append(r.atDoor, func(c *call, table rpc.Table) {
-		table[cell.Method] = rpc.Func(func(ctx context.Context, asked cell.Request) (cell.Result, error) {
-			if asked.Detach {
-				return b.detach(ctx, c, asked)
-			}
-			// The cell ends with its caller's connection, with that call, and so with the turn.
-			files := rpc.TakeFiles(ctx)
-			ctx, cancel := context.WithCancel(ctx)
-			defer cancel()
-			defer context.AfterFunc(c.ctx, cancel)()
-			return b.spawnOnce(ctx, c, asked, files, func(_ *site, live func() cell.Result) cell.Result { return live() })
-		})
-	})
-	r.awaitCells = func() {
-		b.living.Lock()
-		defer b.living.Unlock()
-	}
-	return errors.Join(r.lend("spawn", "spore-spawn"), r.lend("fanout", "spore-kit"))
+	// The cell ends with its caller's connection, with that call, and so with the turn.
+	files := rpc.TakeFiles(ctx)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(d.call.ctx, cancel)()
+	return d.run.cells.spawnOnce(ctx, d.call, asked, files, func(_ *cellDir, live func() cell.Result) cell.Result { return live() })
 }
 
 // A keeper is given a cell that is ready, and calls live to run it to its end.
-type keeper func(at *site, live func() cell.Result) cell.Result
+type keeper func(at *cellDir, live func() cell.Result) cell.Result
 
 // owedAnswer is one that a cell is working on.
 type owedAnswer struct {
@@ -77,17 +71,17 @@ type owedAnswer struct {
 }
 
 // spawnOnce pays for no answer twice: it waits for a cell that owes the same one, and spawns only if that gives none.
-func (b *brood) spawnOnce(ctx context.Context, by *call, asked cell.Request, files []*os.File, keep keeper) (result cell.Result, err error) {
+func (g *cellGroup) spawnOnce(ctx context.Context, by *call, asked cell.Request, files []*os.File, keep keeper) (result cell.Result, err error) {
 	defer rpc.CloseFiles(files)
 	if by.Name != toolspec.WsExec {
 		return result, fault.New(fault.Denied, "only a wsexec call may spawn").Hint("run the same command with wsexec")
 	}
 	if len(asked.Answer) == 0 {
-		return b.spawn(ctx, by, asked, files, keep)
+		return g.spawn(ctx, by, asked, files, keep)
 	}
 	path, ours := filepath.Join(string(asked.Dir), string(asked.Answer)), &owedAnswer{detached: make(chan struct{}), done: make(chan struct{})}
 	for {
-		found, taken := b.owed.LoadOrStore(path, ours)
+		found, taken := g.owed.LoadOrStore(path, ours)
 		if !taken {
 			break
 		}
@@ -108,8 +102,8 @@ func (b *brood) spawnOnce(ctx context.Context, by *call, asked cell.Request, fil
 		}
 	}
 	defer close(ours.done)
-	defer b.owed.Delete(path)
-	result, err = b.spawn(ctx, by, asked, files, func(at *site, live func() cell.Result) cell.Result {
+	defer g.owed.Delete(path)
+	result, err = g.spawn(ctx, by, asked, files, func(at *cellDir, live func() cell.Result) cell.Result {
 		return keep(at, func() cell.Result {
 			if asked.Detach {
 				close(ours.detached)
@@ -122,10 +116,10 @@ func (b *brood) spawnOnce(ctx context.Context, by *call, asked cell.Request, fil
 }
 
 // spawn runs a cell until it or ctx ends. An error is a refusal: nothing was spent or recorded.
-func (b *brood) spawn(ctx context.Context, by *call, asked cell.Request, files []*os.File, keep keeper) (none cell.Result, err error) {
-	parent := b.parent
-	b.living.RLock()
-	defer b.living.RUnlock()
+func (g *cellGroup) spawn(ctx context.Context, by *call, asked cell.Request, files []*os.File, keep keeper) (none cell.Result, err error) {
+	parent := g.parent
+	g.living.RLock()
+	defer g.living.RUnlock()
 	if parent.ended() {
 		return none, context.Canceled
 	}
@@ -138,11 +132,11 @@ func (b *brood) spawn(ctx context.Context, by *call, asked cell.Request, files [
 	if err != nil {
 		return none, err
 	}
-	share := b.share(def, size)
-	if err := b.room.Acquire(ctx, share); err != nil {
+	share := g.share(def, size)
+	if err := g.room.Acquire(ctx, share); err != nil {
 		return none, err
 	}
-	defer b.room.Release(share)
+	defer g.room.Release(share)
 	if limit := parent.budget.sharedSoft(); limit != "" {
 		return none, fault.New(cell.WrappingUp, "the turn has reached its limit of %s, so no more cells start", limit).Hint("run the same command in the next turn")
 	}
@@ -150,34 +144,34 @@ func (b *brood) spawn(ctx context.Context, by *call, asked cell.Request, files [
 	if err != nil {
 		return none, err
 	}
-	site, err := parent.openSite(string(asked.Dir), string(asked.Answer))
+	dir, err := parent.openCellDir(string(asked.Dir), string(asked.Answer))
 	if err != nil {
 		return none, err
 	}
-	defer site.close()
-	if (cell.Answer{Root: site.root, Name: site.answer}).Done() { // since the caller looked
+	defer dir.close()
+	if (cell.Answer{Root: dir.root, Name: dir.answer}).Done() { // since the caller looked
 		return cell.Result{Report: cell.Report{StopReason: cell.Skipped}}, nil
 	}
 
-	r := newRun(parent.turn, parent, record.Run{ID: newID(), TurnID: parent.TurnID, TurnNo: parent.TurnNo}, def, site.path)
+	r := newRun(parent.turn, parent, record.Run{ID: newID(), TurnID: parent.TurnID, TurnNo: parent.TurnNo}, def, dir.path)
 	defer r.cancel()
-	r.site, r.listen = site, once(prompt)
-	if r.bare() {
-		r.features = bareFeatures()
+	r.cellDir, r.pending.prompt = dir, prompt
+	if err = r.makePlan(nil); err == nil && r.plan.Can.Enzymes {
+		r.enzymes, err = newEnzymes(r)
 	}
-	if err := r.prepare(); err != nil {
+	if err != nil {
 		return none, badPrecursor(err)
 	}
-	if err := site.occupy(r); err != nil {
+	if err := dir.occupy(r); err != nil {
 		return none, err
 	}
 	defer context.AfterFunc(ctx, func() { r.end(record.Ending{StopReason: event.Cancelled}) })()
-	return keep(site, func() cell.Result { return r.liveAsCell(by) }), nil
+	return keep(dir, func() cell.Result { return r.runAsCell(by) }), nil
 }
 
 // share is how much of the room a cell takes.
-func (b *brood) share(def *definition.Definition, prompt int64) int64 {
-	all := b.parent.def
+func (g *cellGroup) share(def *definition.Definition, prompt int64) int64 {
+	all := g.parent.def
 	ram := max(def.RAM, promptCopies*(prompt+int64(len(def.Body))))
 	part := max(float64(ram)/float64(all.RAM), float64(def.Processes)/float64(all.Processes), 1.0/cell.MaxWidth)
 	if len(def.Enzymes) > 0 {
@@ -186,20 +180,20 @@ func (b *brood) share(def *definition.Definition, prompt int64) int64 {
 	return int64(min(part, 1) * wholeShare)
 }
 
-// liveAsCell takes a planned cell from its first record to its last.
-func (r *run) liveAsCell(by *call) cell.Result {
+// runAsCell takes a planned cell from its first record to its last.
+func (r *run) runAsCell(by *call) cell.Result {
 	began := time.Now()
 	start := event.CellStart{Precursor: r.def.Name, Dir: r.dir, Model: r.def.Model, CallNo: int(by.No)}
 	if inside, err := filepath.Rel(r.turn.ws.Dir, r.dir); err == nil && filepath.IsLocal(inside) {
 		start.Dir = inside
 	}
-	begun := r.commit(func(tx record.Tx) { r.Thread = tx.BeginCell(r.Run, start, r.site.answer) })
+	begun := r.commit(func(tx record.Tx) { r.Thread = tx.BeginCell(r.Run, start, r.cellDir.answer) })
 	ending := r.supervise()
 	if !r.def.OnWrap.Keeps(ending.StopReason != event.Answer) && ending.Output != "" {
 		ending.Output, ending.Detail = "", cell.Discarded
 		ending.Continuation = r.writeContinuation(ending)
 	}
-	r.site.vacate(r)
+	r.cellDir.vacate(r)
 	if begun {
 		r.parent.commit(func(tx record.Tx) {
 			r.conclude(tx, ending)

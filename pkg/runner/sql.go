@@ -16,30 +16,22 @@ import (
 // maxQueries run at once, since their memory is outside the sandbox's cap. Any more wait.
 const maxQueries = 4
 
-// withSQL lets the turn's own agent read the record through $SPORE_SQL.
-func withSQL(r *run) error {
-	if r.parent != nil {
-		return nil
+// query lets a spore's own commands read its record.
+func (d caller) query(ctx context.Context, asked sqlarg.Query) (rpc.None, error) {
+	r, files := d.run, rpc.TakeFiles(ctx)
+	defer rpc.CloseFiles(files)
+	// Into a file, the query would write past the sandbox's cap on file size.
+	if len(files) != 1 || !isPipe(files[0]) {
+		return rpc.None{}, fault.New(fault.Usage, "a query comes with one pipe, for its rows")
 	}
-	running := make(chan struct{}, maxQueries)
-	answer := func(ctx context.Context, asked sqlarg.Query) (rpc.None, error) {
-		files := rpc.TakeFiles(ctx)
-		defer rpc.CloseFiles(files)
-		// Into a file, the query would write past the sandbox's cap on file size.
-		if len(files) != 1 || !isPipe(files[0]) {
-			return rpc.None{}, fault.New(fault.Usage, "a query comes with one pipe, for its rows")
-		}
-		select {
-		case running <- struct{}{}:
-			defer func() { <-running }()
-		case <-ctx.Done():
-			return rpc.None{}, ctx.Err()
-		}
-		job := query.Job{Request: query.Request{Query: asked}, Path: []byte(r.turn.ws.Path(workspace.State)), Trusted: r.policy.Mode == sandbox.Unsafe}
-		return rpc.None{}, query.Run(ctx, job, files[0])
+	select {
+	case r.queries <- struct{}{}:
+		defer func() { <-r.queries }()
+	case <-ctx.Done():
+		return rpc.None{}, ctx.Err()
 	}
-	r.atDoor = append(r.atDoor, func(_ *call, table rpc.Table) { table[sqlarg.Method] = rpc.Func(answer) })
-	return r.lend("sql", "spore-kit")
+	job := query.Job{Request: query.Request{Query: asked}, Path: []byte(r.turn.ws.Path(workspace.State)), Trusted: r.policy.Mode == sandbox.Unsafe}
+	return rpc.None{}, query.Run(ctx, job, files[0])
 }
 
 func isPipe(file *os.File) bool {

@@ -4,6 +4,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record"
@@ -13,6 +14,8 @@ import (
 type steering struct {
 	sync.Mutex
 	obeyed int64
+	// ceiling is how far an order may extend the limits.
+	ceiling definition.Extend
 }
 
 // steer carries out the new orders.
@@ -39,7 +42,7 @@ func (t *turn) obey(controls []record.Control) {
 			r.budget.wrap(time.Duration(control.Amount))
 			r.commit(func(tx record.Tx) { tx.SetBound(r.TurnNo, r.budget.bound(event.Wall), "wrap") })
 		case record.Extend:
-			r.budget.extend(control.Dimension, control.Amount, r.def.Extend)
+			r.budget.extend(control.Dimension, control.Amount, t.steering.ceiling)
 			bound := r.budget.bound(control.Dimension)
 			r.commit(func(tx record.Tx) {
 				tx.SetBound(r.TurnNo, bound, "extend")

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"context"
 	"sync"
 	"time"
 
@@ -23,8 +24,8 @@ type batch struct {
 	timer   *time.Timer
 }
 
-func (r *run) stream(delta message.Delta) {
-	if r.site != nil {
+func (r *run) stream(_ context.Context, delta message.Delta) {
+	if r.cellDir != nil {
 		return // nobody watches a cell type
 	}
 	b := &r.batch

@@ -16,6 +16,7 @@ import (
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/pkg/runner/plan"
 	"github.com/spore/spore/pkg/runner/turnlimit"
 	"github.com/spore/spore/pkg/sandbox"
 )
@@ -46,7 +47,7 @@ type turn struct {
 // takeTurn runs one turn to its recorded end, and reports whether it took any message.
 func (s *service) takeTurn(rec *record.Record, settings *config.Config, first record.Message) (bool, error) {
 	t := &turn{ws: rec.Workspace, rec: rec, config: settings, terms: first.Terms, origin: first.Origin, replyTo: first.ReplyTo, taken: first.InboxNo - 1}
-	t.mode = Confinement(settings, first.Unsafe)
+	t.mode = plan.Confinement(settings, first.Unsafe)
 	t.row = record.Turn{TurnID: newID(), Confinement: string(t.mode)}
 	def, broken := thread.Load(t.ws)
 	if broken != nil {
@@ -63,7 +64,7 @@ func (s *service) takeTurn(rec *record.Record, settings *config.Config, first re
 	if err != nil {
 		return false, err
 	}
-	t.root.listen, t.root.spare = t.listen, s.box
+	t.root.spare, t.steering.ceiling = s.box, def.Extend
 	defer context.AfterFunc(s.ctx, func() { t.root.end(record.Ending{StopReason: event.Cancelled}) })()
 	files := t.follow()
 	t.steer() // first, so that a stop withdraws messages even from a spore that cannot start
@@ -71,6 +72,9 @@ func (s *service) takeTurn(rec *record.Record, settings *config.Config, first re
 
 	place := t.admit(s)
 	defer place.Close()
+	checked := s.checked
+	s.checked = nil // by a later turn it would be old
+	t.root.fail(t.root.makePlan(checked), StartFailed)
 	ending := t.root.supervise()
 	if t.broker != nil {
 		defer t.broker.close()
@@ -82,17 +86,6 @@ func (s *service) takeTurn(rec *record.Record, settings *config.Config, first re
 	s.announceEnd()
 	startTracer(t.ws, settings, t.row.TurnNo)
 	return t.taken > t.row.InboxFrom, t.prune()
-}
-
-// Confinement is the mode that a message's turn runs in.
-func Confinement(settings *config.Config, unsafe bool) sandbox.Mode {
-	switch {
-	case unsafe:
-		return sandbox.Unsafe
-	case !settings.Contain:
-		return sandbox.Uncontained
-	}
-	return sandbox.Contained
 }
 
 // newID sorts by time, and is unique among all of a user's spores.
@@ -110,7 +103,7 @@ func (t *turn) admit(s *service) *os.File {
 	waited := false
 	place, err := turnlimit.Take(t.root.ctx, filepath.Join(t.config.StateDir, "slots"), t.config.Turns, func() {
 		waited = true
-		s.discard() // a long queue should hold no processes
+		s.discard()
 		t.root.emit(event.Queued{Slots: t.config.Turns})
 	})
 	if err == nil && waited {

@@ -15,23 +15,15 @@ import (
 // embeddingShare divides the soft cost into what a turn may spend on vectors, so that a backlog leaves money for the work.
 const embeddingShare = 4
 
-func (r *run) planVectors() (*memory.Vectors, error) {
-	route, err := r.turn.config.Route(r.def.Memory.Embedding, r.dir)
-	if err != nil {
-		return nil, err
-	}
-	if route.API != protocol.Chat && route.API != protocol.Responses {
-		return nil, fault.New(fault.Usage, "embedding names %s, whose provider has no embeddings", route.Model).
-			Hint("name a model of a provider with OpenAI's API, or write memory: bm25")
-	}
-	e := &embedder{run: r, route: route, left: r.def.Limits.Cost.Soft / embeddingShare}
-	vectors := &memory.Vectors{Model: route.Model, Embed: e.embed}
-	store, err := r.turn.config.VectorStore()
-	if store.URL != nil {
+func (r *run) newVectors() *memory.Vectors {
+	planned := r.plan.Memory
+	e := &embedder{run: r, route: planned.Embedder, left: r.def.Limits.Cost.Soft / embeddingShare}
+	vectors := &memory.Vectors{Model: planned.Embedder.Model, Embed: e.embed}
+	if planned.Store.URL != nil {
 		machine, _ := os.Hostname()
-		vectors.Store = &memory.Store{VectorStore: store, Owner: machine + ":" + r.dir, Fetch: r.fetch}
+		vectors.Store = &memory.Store{VectorStore: planned.Store, Owner: machine + ":" + r.dir, Fetch: r.fetch}
 	}
-	return vectors, err
+	return vectors
 }
 
 // embedder makes one call at a time.

@@ -50,7 +50,7 @@ func start(ws workspace.Workspace, deliver func() error) (bool, error) {
 	if lock == nil {
 		return false, err
 	}
-	gate, pid, err := launch(ws, lock.File, Verb)
+	goAhead, pid, err := launch(ws, lock.File, Verb)
 	if err == nil {
 		lock.Sign(pid)
 	}
@@ -58,12 +58,12 @@ func start(ws workspace.Workspace, deliver func() error) (bool, error) {
 	if err != nil {
 		return false, fault.From(err, StartFailed)
 	}
-	defer gate.Close()
+	defer goAhead.Close()
 	return true, deliver()
 }
 
 // launch hands the lock to a new runner, which waits until the returned file is closed.
-func launch(ws workspace.Workspace, lock *os.File, verb string, args ...string) (gate *os.File, pid int, err error) {
+func launch(ws workspace.Workspace, lock *os.File, verb string, args ...string) (goAhead *os.File, pid int, err error) {
 	runner, err := sibling.Verb(context.Background(), append(arguments(verb, ws), args...)...)
 	if err != nil {
 		return nil, 0, err
@@ -73,7 +73,7 @@ func launch(ws workspace.Workspace, lock *os.File, verb string, args ...string) 
 		return nil, 0, err
 	}
 	defer diagnostics.Close()
-	held, gate, err := os.Pipe()
+	held, goAhead, err := os.Pipe()
 	if err != nil {
 		return nil, 0, err
 	}
@@ -83,11 +83,11 @@ func launch(ws workspace.Workspace, lock *os.File, verb string, args ...string) 
 	// The sender may return before the runner could close what the shell left open, such as the lock of a flock.
 	_ = unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
 	if err := timerslack.Loosely(runner.Start); err != nil {
-		_ = gate.Close()
+		_ = goAhead.Close()
 		return nil, 0, err
 	}
 	go func() { _ = runner.Wait() }()
-	return gate, runner.Process.Pid, nil
+	return goAhead, runner.Process.Pid, nil
 }
 
 func arguments(verb string, ws workspace.Workspace) []string {

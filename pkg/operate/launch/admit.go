@@ -17,10 +17,15 @@ func Paused(cfg *config.Config) (why string, paused bool) {
 
 // Admit refuses a message that no turn could take up now.
 func Admit(cfg *config.Config, ws workspace.Workspace, terms record.Terms) error {
+	return admit(nil, cfg, ws, terms)
+}
+
+// admit leaves the plan that it has checked with the resident, which may be nil.
+func admit(resident *runner.Resident, cfg *config.Config, ws workspace.Workspace, terms record.Terms) error {
 	if why, paused := Paused(cfg); paused {
 		return fault.New(fault.Paused, "%s", strings.TrimSuffix("spores are paused: "+why, ": ")).Hint("spore unpause lets them run")
 	}
-	err := runner.Check(ws, cfg, terms)
+	err := resident.Check(ws, cfg, terms)
 	if _, running := ws.Holder(); running && fault.Is(err, fault.MissingKey) {
 		err = nil // the runner has keys of its own
 	}

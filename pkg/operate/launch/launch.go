@@ -31,7 +31,7 @@ func (s Starter) Paused(cfg *config.Config) (why string, paused bool) {
 // Admit refuses a message that no turn could take up now.
 func (s Starter) Admit(cfg *config.Config, ws workspace.Workspace, terms record.Terms) error {
 	if s.Launcher == nil {
-		return Admit(cfg, ws, terms)
+		return admit(s.Resident, cfg, ws, terms)
 	}
 	if terms.Unsafe {
 		return fault.New(fault.Denied, "a confined server cannot ask for an unconfined turn")

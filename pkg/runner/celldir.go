@@ -15,12 +15,13 @@ import (
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/pkg/runner/plan"
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// site is a cell's directory. Commands can swap it or its entries for links at any moment, so it is
+// cellDir is a cell's directory. Commands can swap it or its entries for links at any moment, so it is
 // looked up once, and from then on reached only through handles.
-type site struct {
+type cellDir struct {
 	path string
 	// answer is where the caller will save the answer, if anywhere.
 	answer string
@@ -30,8 +31,8 @@ type site struct {
 	entries []*os.File
 }
 
-// openSite refuses a directory that the run could not itself write all through.
-func (r *run) openSite(path, answer string) (*site, error) {
+// openCellDir refuses a directory that the run could not itself write all through.
+func (r *run) openCellDir(path, answer string) (*cellDir, error) {
 	if answer != "" && !filepath.IsLocal(answer) {
 		return nil, fault.New(fault.Usage, "--answer %q is not a path within the cell's directory", answer)
 	}
@@ -48,7 +49,7 @@ func (r *run) openSite(path, answer string) (*site, error) {
 		_ = handle.Close()
 		return nil, textfile.OpenError(path, err)
 	}
-	return &site{path: path, answer: answer, handle: handle, root: root}, nil
+	return &cellDir{path: path, answer: answer, handle: handle, root: root}, nil
 }
 
 func (r *run) mayLend(path string) error {
@@ -80,7 +81,7 @@ func (r *run) mayLend(path string) error {
 func openDir(parent int, name, shown string) (*os.File, error) {
 	fd, err := unix.Openat2(parent, name, &unix.OpenHow{Flags: unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
 	if errors.Is(err, unix.ELOOP) || errors.Is(err, unix.ENOTDIR) {
-		return nil, fault.New(BadWorkspace, "%s must be a directory, and not a link to one", shown).Hint("move the directory there")
+		return nil, fault.New(fault.BadWorkspace, "%s must be a directory, and not a link to one", shown).Hint("move the directory there")
 	}
 	if err != nil {
 		return nil, textfile.OpenError(shown, err)
@@ -89,8 +90,8 @@ func openDir(parent int, name, shown string) (*os.File, error) {
 }
 
 // occupy gives a cell its directory to read, and the entries that it writes.
-func (s *site) occupy(r *run) error {
-	if r.bare() {
+func (s *cellDir) occupy(r *run) error {
+	if r.plan.NoSandbox {
 		return nil
 	}
 	r.policy.Hide = slices.Concat(r.parent.policy.Hide, r.policy.Hide)
@@ -105,7 +106,7 @@ func (s *site) occupy(r *run) error {
 			return err
 		}
 		s.entries = append(s.entries, entry)
-		grants = append(grants, sandbox.Grant{Path: path, Access: accessTo(name), Handle: entry})
+		grants = append(grants, sandbox.Grant{Path: path, Access: plan.AccessTo(name), Handle: entry})
 	}
 	r.policy.Grants = append(grants, r.policy.Grants...)
 	if s.answer == "" {
@@ -116,7 +117,7 @@ func (s *site) occupy(r *run) error {
 
 // vacate sets aside what a cell, or an earlier one that was killed, wrote where the answer goes.
 // Left there, it would pass for an answer.
-func (s *site) vacate(r *run) {
+func (s *cellDir) vacate(r *run) {
 	marker := cell.Marker(s.answer)
 	if _, err := s.root.Lstat(marker); err != nil {
 		return
@@ -130,15 +131,15 @@ func (s *site) vacate(r *run) {
 	_ = s.root.Remove(marker)
 }
 
-func (s *site) close() {
+func (s *cellDir) close() {
 	rpc.CloseFiles(append(s.entries, s.handle))
 	_ = s.root.Close()
 }
 
 // openRoot opens the run's directory.
 func (r *run) openRoot() (*os.Root, error) {
-	if r.site != nil {
-		return r.site.root.OpenRoot(".")
+	if r.cellDir != nil {
+		return r.cellDir.root.OpenRoot(".")
 	}
 	return os.OpenRoot(r.dir)
 }

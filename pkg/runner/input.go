@@ -1,0 +1,99 @@
+package runner
+
+import (
+	"slices"
+
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/pkg/record"
+)
+
+// input is what joins the conversation before a model call.
+type input struct {
+	entries []newEntry
+	// inboxNo is the last of the inbox's messages among them, or zero.
+	inboxNo int64
+	// recall, if set, reports the search of memory behind some of the notes.
+	recall *event.Recall
+	// undone says that one of the notes tells of undone changes.
+	undone bool
+}
+
+// newEntry is a message that is not on record yet.
+type newEntry struct {
+	kind    record.EntryKind
+	message message.Message
+	// listsSkills marks the note that does.
+	listsSkills bool
+}
+
+func newNote(text string) newEntry { return newEntry{kind: record.NoteEntry, message: note(text)} }
+
+func newMessage(m message.Message) newEntry { return newEntry{kind: record.MessageEntry, message: m} }
+
+func (in *input) prepend(entries ...newEntry) { in.entries = slices.Insert(in.entries, 0, entries...) }
+
+// pending is what a run has yet to tell its model.
+type pending struct {
+	// prompt is a cell's one message.
+	prompt string
+	// undone says what became of earlier turns' changes.
+	undone string
+	// skills is the list, to be given whenever the context lacks it.
+	skills, skillsDigest string
+}
+
+// nextInput puts the runner's notes ahead of the messages, so that the sender keeps the last word.
+func (r *run) nextInput() (in input, err error) {
+	if r.parent != nil {
+		if r.pending.prompt != "" {
+			in.prepend(newMessage(message.Message{Role: message.User, Text: r.pending.prompt}))
+			r.pending.prompt = ""
+		}
+		return in, nil
+	}
+	if in, err = r.turn.readInbox(); err != nil {
+		return in, err
+	}
+	if r.plan.Can.Skills {
+		r.addSkills(&in)
+	}
+	if len(in.entries) == 0 {
+		return in, nil
+	}
+	if r.memory != nil {
+		err = r.memory.push(&in)
+	}
+	if r.pending.undone != "" {
+		in.prepend(newNote(r.pending.undone))
+		in.undone, r.pending.undone = true, ""
+	}
+	return in, err
+}
+
+// addInput records the input, and with it that its messages and notes have been given.
+func (r *run) addInput(tx record.Tx, in input) {
+	for _, entry := range in.entries {
+		r.talk.say(tx, entry.kind, entry.message)
+		if entry.kind == record.MessageEntry {
+			r.request.messages = append(r.request.messages, r.talk.latest(entry.message.Text))
+		}
+		if entry.listsSkills {
+			r.recordSkillsListed(tx)
+		}
+	}
+	if in.inboxNo != 0 {
+		r.turn.takeUpTo(tx, in.inboxNo)
+	}
+	if in.recall != nil {
+		tx.Emit(r.Run, *in.recall)
+	}
+	if in.undone {
+		tx.Tell()
+	}
+	if r.budget.round() == 0 && r.schema != nil {
+		demand := note("Your answer must be one JSON value, with no other text, that matches this JSON Schema:\n" + r.schema.Text)
+		r.talk.say(tx, record.NoteEntry, demand)
+		r.request.schema = r.talk.latest(demand.Text)
+	}
+}

@@ -1,0 +1,214 @@
+package runner
+
+import (
+	"github.com/spore/spore/pkg/operate/schedule"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/door"
+	"github.com/spore/spore/pkg/protocol/rpc"
+	"github.com/spore/spore/pkg/protocol/toolspec"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/sandbox"
+)
+
+// supervise takes a planned run from its start to its end. The caller then commits conclude with a record of its own.
+func (r *run) supervise() record.Ending {
+	if !r.ended() {
+		r.startClock()
+		r.fail(r.start(), StartFailed)
+	}
+	<-r.ctx.Done()
+	return r.cleanUp()
+}
+
+// start returns once the program runs, which it does until end is called.
+func (r *run) start() error {
+	if r.plan.NoSandbox {
+		return r.runWithoutSandbox()
+	}
+	if err := r.askForTrust(); err != nil {
+		return err
+	}
+	for _, refusal := range r.plan.Refusals {
+		r.emit(refusal)
+	}
+	if err := r.prepareFiles(); err != nil {
+		return err
+	}
+	if err := r.prepareServices(); err != nil {
+		return err
+	}
+	if err := r.buildSandbox(); err != nil || r.ended() {
+		return err
+	}
+	if err := r.openSandbox(); err != nil {
+		return err
+	}
+	switch {
+	case r.command != nil:
+		return r.command.start()
+	case r.guest != nil:
+		return r.guest.start()
+	}
+	return r.startAgent()
+}
+
+// prepareFiles makes what the plan grants, and finds what must be hidden in the lent directories.
+func (r *run) prepareFiles() error {
+	if r.parent == nil {
+		if err := r.turn.ws.Prepare(); err != nil {
+			return err
+		}
+	}
+	if r.plan.Can.Schedules {
+		if _, err := schedule.Lend(r.turn.ws); err != nil {
+			return err
+		}
+	}
+	if err := r.survey(); err != nil {
+		return err
+	}
+	return r.installPlugins()
+}
+
+// prepareServices sets up what the runner does for the program.
+func (r *run) prepareServices() error {
+	if r.plan.Guest != nil {
+		r.guest, r.talk = newGuestRun(r), &conversation{run: r}
+	}
+	for _, server := range r.plan.MCP {
+		r.mcp = append(r.mcp, &mcpServer{MCPServer: server})
+	}
+	if r.isTurn() {
+		r.turn.config.EndLoan(r.turn.terms.Servers) // the plan has the sender's servers now
+	}
+	if r.plan.Can.Spawn {
+		r.cells = newCellGroup(r)
+	}
+	if r.plan.Memory != nil {
+		r.memory = startMemory(r)
+	}
+	if r.command != nil {
+		return r.beginJobChanges()
+	}
+	return r.startChangeLog()
+}
+
+// buildSandbox connects to the broker while the sandbox is built.
+func (r *run) buildSandbox() error {
+	if err := r.linkNetwork(); err != nil {
+		return err
+	}
+	if r.guest != nil && r.policy.Mode == sandbox.Contained {
+		r.policy.Listen = append(r.policy.Listen, gatewayAddress)
+	}
+	if r.plan.ReadOnly {
+		r.freezeGrants()
+	}
+	built := make(chan error)
+	go func() {
+		var err error
+		r.box, err = r.spare.Start(r.ctx, r.policy)
+		built <- err
+	}()
+	r.fail(r.connect(), StartFailed)
+	return <-built
+}
+
+// openSandbox serves the sandbox's sockets, and settles what depends on its paths.
+func (r *run) openSandbox() error {
+	if r.guest != nil {
+		r.guest.takeListener() // first, as the proxy takes every socket that is left
+	}
+	if err := r.network.link.Serve(r.model, r.box); err != nil {
+		return err
+	}
+	r.env = r.environment()
+	r.watchHiddenFiles()
+	if r.plan.Can.Skills {
+		r.listSkills()
+	}
+	go door.Serve(r.box.Door, r.admitAtDoor)
+	return nil
+}
+
+// beforeCall completes a call's environment, or refuses the call with an error that the model reads.
+// It may wait, and the calls of a round can be here at the same time.
+func (r *run) beforeCall(c *call) error {
+	if c.Name == toolspec.Exec {
+		c.env = append(c.env, r.scratchCaches()...)
+	}
+	c.env = append(c.env, r.network.link.ProxyEnv(c.token)...)
+	if err := r.checkHiddenFiles(); err != nil {
+		return err
+	}
+	if err := r.refuseEarlyEnd(c); err != nil {
+		return err
+	}
+	if err := r.refuseBesideJob(c); err != nil {
+		return err
+	}
+	r.diskWatch.Do(r.watchDisk)
+	if err := r.applyMode(c); err != nil {
+		return err
+	}
+	r.renewLibraryList(c)
+	if r.changes != nil && r.guest == nil {
+		return r.changes.beforeCall(c) // last, so that no lock is held while a person is asked
+	}
+	return nil
+}
+
+// afterCall may change a result. It runs for every call, even one that was refused or cut short.
+func (r *run) afterCall(c *call, result *protocol.ToolResult) {
+	if err := r.checkHiddenFiles(); err != nil { // the call may have read the file
+		*result = protocol.ToolResult{No: c.No, Text: interrupted, Outcome: protocol.Killed, Error: err.Error()}
+	}
+	r.network.explainFailures(c, result)
+	if r.changes != nil {
+		r.changes.afterCall(c, result)
+	}
+}
+
+// cleanUp follows the end of a run, however far its start had come.
+func (r *run) cleanUp() record.Ending {
+	if r.box != nil {
+		_ = r.box.Close()
+	}
+	if r.cells != nil {
+		r.cells.wait()
+	}
+	r.step.Lock() // waits for a model call that was cut short, which is still charged
+	defer r.step.Unlock()
+	r.abandonCalls()
+	if r.agent != nil {
+		r.agent.Close()
+	}
+
+	// Nothing runs in the sandbox now, so its changes are final.
+	ending := r.ending
+	if r.changes != nil {
+		r.changes.finish(&ending)
+	}
+	r.endJobChanges(&ending)
+	r.asking.Lock() // never unlocked: no request for approval may outlive the record
+	if r.guest != nil {
+		r.guest.finish()
+	}
+	if r.enzymes != nil {
+		r.enzymes.close()
+	}
+	if r.memory != nil {
+		r.memory.finish()
+	}
+	r.closeNetwork()
+	r.lent.close()
+	rpc.CloseFiles(r.pluginLocks)
+	r.stopClock()
+	if r.model != nil {
+		r.model.Close()
+	}
+	if ending.StopReason.IsHard() {
+		ending.Continuation = r.writeContinuation(ending)
+	}
+	return ending
+}
