@@ -79,10 +79,10 @@ func batches(calls []protocol.ToolCall) [][]protocol.ToolCall {
 // runTogether asks leave for each call in order, and only once the call can start.
 func runTogether(runner *rpc.Conn, box *tool.Box, calls []protocol.ToolCall, first *protocol.Permit) error {
 	var running sync.WaitGroup
-	slots := make(chan struct{}, Width)
+	room := make(chan struct{}, Width)
 	failures := make([]error, len(calls))
 	for i, call := range calls {
-		slots <- struct{}{}
+		room <- struct{}{}
 		var permit protocol.Permit
 		if i == 0 && first != nil {
 			permit = *first
@@ -93,7 +93,7 @@ func runTogether(runner *rpc.Conn, box *tool.Box, calls []protocol.ToolCall, fir
 			if !permit.Refused {
 				failures[i] = runner.Notify(protocol.AgentEnd, box.Run(call, permit.Env))
 			}
-			<-slots
+			<-room
 		}
 		if i == len(calls)-1 {
 			run() // saves a lone call the hand-over between threads

@@ -134,6 +134,6 @@ type Run struct {
 	ID     string
 	TurnID string
 	TurnNo int64
-	// Thread is 0 for the spore's own conversation, and else the cell's number.
-	Thread int64
+	// CellNo is 0 for the spore's own conversation. The tables keep it in a column named thread.
+	CellNo int64
 }

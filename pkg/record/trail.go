@@ -9,9 +9,9 @@ import (
 	"github.com/spore/spore/pkg/event"
 )
 
-// ThreadLine is a line of any thread: the spore's own, which is 0, or a cell's.
-type ThreadLine struct {
-	Thread int64
+// CellLine is a line with the number of its cell, which is 0 for the spore's own conversation.
+type CellLine struct {
+	CellNo int64
 	TurnLine
 }
 
@@ -21,12 +21,12 @@ func (tx Tx) EntryAfter(turnNo int64) int64 {
 	return 1 + int64(sort.Search(int(tx.LastEntry()), func(i int) bool { return tx.TurnOfEntry(int64(i)+1) > turnNo }))
 }
 
-// LinesBack ranges, newest first, over a turn's lines of every thread that come before an entry.
-func (tx Tx) LinesBack(turnNo, before int64) iter.Seq[ThreadLine] {
-	return func(yield func(ThreadLine) bool) {
+// LinesBack ranges, newest first, over a turn's lines, its cells' too, that come before an entry.
+func (tx Tx) LinesBack(turnNo, before int64) iter.Seq[CellLine] {
+	return func(yield func(CellLine) bool) {
 		for row := range tx.Rows("SELECT turnNo, entryNo, at, round, kind, message, thread FROM entry WHERE entryNo < ? ORDER BY entryNo DESC", before) {
-			var line ThreadLine
-			if !row.Scan(append(line.columns(), &line.Thread)...) || line.TurnNo != turnNo || !yield(ThreadLine{line.Thread, line.withoutData()}) {
+			var line CellLine
+			if !row.Scan(append(line.columns(), &line.CellNo)...) || line.TurnNo != turnNo || !yield(CellLine{line.CellNo, line.withoutData()}) {
 				return
 			}
 		}

@@ -28,7 +28,7 @@ type Entry struct {
 	Tokens int64
 }
 
-// Context says which part of a thread's transcript the model sees.
+// Context says which part of a conversation's transcript the model sees.
 type Context struct {
 	// Summary is the compaction entry that comes first, if any. The messages from First on follow it.
 	Summary int64 `json:"summary,omitempty"`
@@ -66,30 +66,30 @@ type Told struct {
 	EntryNo int64  `json:"entryNo"`
 }
 
-// Context returns a thread's context.
-func (tx Tx) Context(thread int64) (state Context) {
-	tx.Row("SELECT state FROM context WHERE thread = ?", thread).Scan(col(&state))
+// Context returns a conversation's context.
+func (tx Tx) Context(cellNo int64) (state Context) {
+	tx.Row("SELECT state FROM context WHERE thread = ?", cellNo).Scan(col(&state))
 	return state
 }
 
-// SetContext records a thread's context.
-func (tx Tx) SetContext(thread int64, state Context) {
-	tx.Exec("REPLACE INTO context VALUES (?, ?)", thread, col(&state))
+// SetContext records a conversation's context.
+func (tx Tx) SetContext(cellNo int64, state Context) {
+	tx.Exec("REPLACE INTO context VALUES (?, ?)", cellNo, col(&state))
 }
 
-// Say adds a message to a run's thread.
+// Say adds a message to a run's conversation.
 func (tx Tx) Say(run Run, round int, kind EntryKind, message message.Message) Entry {
 	entry := Entry{TurnNo: run.TurnNo, Role: message.Role, Tokens: message.Tokens()}
 	native := message.Native
 	message.Native = ""
 	entry.No = tx.Exec("INSERT INTO entry VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-		run.Thread, run.TurnNo, round, tx.now(), kind, entry.Role, entry.Tokens, tx.encode(message), col(&native)).ID
+		run.CellNo, run.TurnNo, round, tx.now(), kind, entry.Role, entry.Tokens, tx.encode(message), col(&native)).ID
 	return entry
 }
 
-// Replay writes a thread's context as JSON lines of message.Message, and returns its outline.
+// Replay writes a conversation's context as JSON lines of message.Message, and returns its outline.
 // It decodes nothing, since a long conversation is replayed at the start of every turn.
-func (tx Tx) Replay(thread int64, state Context, to io.Writer) (outline []Entry) {
+func (tx Tx) Replay(cellNo int64, state Context, to io.Writer) (outline []Entry) {
 	const columns = "SELECT entryNo, turnNo, role, tokens, message, iif(entryNo >= ?1 AND native NOTNULL, json_quote(native), NULL) FROM entry "
 	lines := bufio.NewWriterSize(to, 64<<10)
 	replay := func(query string, args ...any) {
@@ -115,12 +115,12 @@ func (tx Tx) Replay(thread int64, state Context, to io.Writer) (outline []Entry)
 	}
 	replay(columns+`WHERE thread = ?2 AND entryNo >= ?3 AND kind != 'compaction'
 		AND (?4 ISNULL OR kind = 'note' OR turnNo NOT IN (SELECT value FROM json_each(?4))) ORDER BY entryNo`,
-		state.Signed, thread, state.First, col(&state.Omitted))
+		state.Signed, cellNo, state.First, col(&state.Omitted))
 	tx.Fail(lines.Flush())
 	return outline
 }
 
-// LastEntry is the number of the latest entry of any thread, or zero.
+// LastEntry is the number of the latest entry of any conversation, or zero.
 func (tx Tx) LastEntry() (entryNo int64) {
 	tx.Row("SELECT max(entryNo) FROM entry").Scan(col(&entryNo))
 	return entryNo
@@ -134,7 +134,7 @@ func (tx Tx) MessageAt(entryNo int64) (message message.Message) {
 
 // Said returns, oldest first, the last messages of a run, at most limit of them.
 func (tx Tx) Said(run Run, limit int) (messages []message.Message) {
-	for row := range tx.Rows("SELECT turnNo, message FROM entry WHERE thread = ? AND kind = 'message' ORDER BY entryNo DESC LIMIT ?", run.Thread, limit) {
+	for row := range tx.Rows("SELECT turnNo, message FROM entry WHERE thread = ? AND kind = 'message' ORDER BY entryNo DESC LIMIT ?", run.CellNo, limit) {
 		var turnNo int64
 		var message message.Message
 		if !row.Scan(&turnNo, col(&message)) || turnNo != run.TurnNo {
@@ -146,10 +146,10 @@ func (tx Tx) Said(run Run, limit int) (messages []message.Message) {
 	return messages
 }
 
-// Unanswered returns the calls of a thread's last reply that have no result, and their round.
-func (tx Tx) Unanswered(thread int64) (calls []message.Call, round int) {
+// Unanswered returns the calls of a conversation's last reply that have no result, and their round.
+func (tx Tx) Unanswered(cellNo int64) (calls []message.Call, round int) {
 	answered := 0
-	for row := range tx.Rows("SELECT role, round, iif(role = 'assistant', message, NULL) FROM entry WHERE thread = ? ORDER BY entryNo DESC", thread) {
+	for row := range tx.Rows("SELECT role, round, iif(role = 'assistant', message, NULL) FROM entry WHERE thread = ? ORDER BY entryNo DESC", cellNo) {
 		var role message.Role
 		var reply message.Message
 		if !row.Scan(&role, &round, col(&reply)) || role != message.ToolRole {

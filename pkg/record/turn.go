@@ -118,7 +118,7 @@ func (tx Tx) Charge(run Run, charge protocol.Charge) {
 		usage.Input, usage.Output, usage.Thinking, usage.CacheWrite+usage.CacheWrite1h, usage.CacheRead,
 		charge.Cost, charge.Estimated, charge.Unpriced, charge.ElapsedMs)
 	tx.Exec("UPDATE turn SET treeMicros = treeMicros + ?1, ownMicros = ownMicros + ?1 * ?2, settled = settled AND NOT ?3 WHERE turnNo = ?4",
-		charge.Cost, run.Thread == 0, charge.Estimated, run.TurnNo)
+		charge.Cost, run.CellNo == 0, charge.Estimated, run.TurnNo)
 	tx.Emit(run, event.Usage{
 		Model: charge.Model, Usage: usage, Cost: charge.Cost.USD(),
 		Estimated: charge.Estimated, Unpriced: charge.Unpriced, ElapsedMs: charge.ElapsedMs,

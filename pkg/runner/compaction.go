@@ -149,7 +149,7 @@ func (r *run) doWithoutSummary(result *protocol.ModelResult, keep int64) bool {
 
 // giveUp ends the run for want of a summary, and leaves the next what has been learnt.
 func (r *run) giveUp(failure *fault.Error) {
-	r.commit(func(tx record.Tx) { tx.SetContext(r.Thread, r.talk.state) })
+	r.commit(func(tx record.Tx) { tx.SetContext(r.CellNo, r.talk.state) })
 	r.endWith(failure)
 }
 
@@ -199,7 +199,7 @@ func (r *run) startFrom(tx record.Tx, first int64, lead string, summaryChars int
 	c.state.Summary, c.state.First, c.state.Outages, c.state.Overspent, c.state.Loans = entry.No, first, 0, 0, 0
 	maps.DeleteFunc(c.state.Standins, func(entryNo int64, _ message.Message) bool { return entryNo < first })
 	c.rebase(tx)
-	tx.SetContext(r.Thread, c.state)
+	tx.SetContext(r.CellNo, c.state)
 	tx.Emit(r.Run, event.Compaction{SummaryChars: summaryChars, FirstKeptIndex: first})
 	return entry
 }

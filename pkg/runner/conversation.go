@@ -52,7 +52,7 @@ func (r *run) openConversation() error {
 	c.prompt.CacheKey, c.fixed = hash, message.Tokens(string(encoded))
 
 	err := r.turn.rec.Read(func(tx record.Tx) {
-		c.state = tx.Context(r.Thread)
+		c.state = tx.Context(r.CellNo)
 		if c.state.Prompt != hash {
 			c.state.Prompt = hash
 			c.rebase(tx)
@@ -86,7 +86,7 @@ func (c *conversation) load() error {
 			return err
 		}
 	}
-	if err := c.run.turn.rec.Read(func(tx record.Tx) { c.outline = slices.Insert(tx.Replay(c.run.Thread, state, file), 0, lead...) }); err != nil {
+	if err := c.run.turn.rec.Read(func(tx record.Tx) { c.outline = slices.Insert(tx.Replay(c.run.CellNo, state, file), 0, lead...) }); err != nil {
 		return err
 	}
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
@@ -130,7 +130,7 @@ func (c *conversation) replied(tx record.Tx, result *protocol.ModelResult) {
 			c.state.CountedAt, c.state.Model, c.state.Window = time.Now().UnixMilli(), last.Model, result.Window
 		}
 	}
-	tx.SetContext(c.run.Thread, c.state)
+	tx.SetContext(c.run.CellNo, c.state)
 }
 
 // tokens is the size of the next request: the provider's last count, and a guess at the rest.

@@ -24,7 +24,7 @@ const (
 func (g *guestRun) session() string { return "agent " + g.agent.Name + " in " + g.plan.WorkDir }
 
 func (g *guestRun) canResume() (can bool) {
-	_ = g.turn.rec.Read(func(tx record.Tx) { can = tx.Context(g.Thread).Prompt == g.session() })
+	_ = g.turn.rec.Read(func(tx record.Tx) { can = tx.Context(g.CellNo).Prompt == g.session() })
 	home, err := os.OpenRoot(g.policy.Home)
 	if err != nil {
 		return false
@@ -36,9 +36,9 @@ func (g *guestRun) canResume() (can bool) {
 
 // markSession records that the agent has a session to resume.
 func (g *guestRun) markSession(tx record.Tx) {
-	if state := tx.Context(g.Thread); state.Prompt != g.session() {
+	if state := tx.Context(g.CellNo); state.Prompt != g.session() {
 		state.Prompt = g.session()
-		tx.SetContext(g.Thread, state)
+		tx.SetContext(g.CellNo, state)
 	}
 }
 

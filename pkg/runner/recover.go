@@ -64,7 +64,7 @@ func reconcile(tx record.Tx, settings *config.Config, turnNo int64) {
 
 // closeCalls answers the calls that have no result, without which no provider takes the conversation again.
 func closeCalls(tx record.Tx, run record.Run) {
-	calls, round := tx.Unanswered(run.Thread)
+	calls, round := tx.Unanswered(run.CellNo)
 	for _, call := range calls {
 		tx.Say(run, round, record.MessageEntry, message.Message{Role: message.ToolRole, CallID: call.ID, Text: interrupted, Failed: true})
 	}

@@ -47,9 +47,9 @@ func (r *run) addSkills(in *input) {
 // recordSkillsListed notes that the latest entry is the list.
 func (r *run) recordSkillsListed(tx record.Tx) {
 	r.talk.state.Skills = record.Told{Digest: r.pending.skillsDigest, EntryNo: r.talk.outline[len(r.talk.outline)-1].No}
-	stored := tx.Context(r.Thread) // a third-party agent's run holds none of the rest
+	stored := tx.Context(r.CellNo) // a third-party agent's run holds none of the rest
 	stored.Skills = r.talk.state.Skills
-	tx.SetContext(r.Thread, stored)
+	tx.SetContext(r.CellNo, stored)
 }
 
 // skills looks in the project first, and last among the agent's own.

@@ -187,7 +187,7 @@ func (r *run) runAsCell(by *call) cell.Result {
 	if inside, err := filepath.Rel(r.turn.ws.Dir, r.dir); err == nil && filepath.IsLocal(inside) {
 		start.Dir = inside
 	}
-	begun := r.commit(func(tx record.Tx) { r.Thread = tx.BeginCell(r.Run, start, r.cellDir.answer) })
+	begun := r.commit(func(tx record.Tx) { r.CellNo = tx.BeginCell(r.Run, start, r.cellDir.answer) })
 	ending := r.supervise()
 	if !r.def.OnWrap.Keeps(ending.StopReason != event.Answer) && ending.Output != "" {
 		ending.Output, ending.Detail = "", cell.Discarded
@@ -202,7 +202,7 @@ func (r *run) runAsCell(by *call) cell.Result {
 	}
 	rounds, spent, _ := r.budget.used()
 	result := cell.Result{Output: ending.Output, Report: cell.Report{
-		CellNo: r.Thread, StopReason: ending.StopReason, Error: ending.Error, Detail: ending.Detail,
+		CellNo: r.CellNo, StopReason: ending.StopReason, Error: ending.Error, Detail: ending.Detail,
 		Rounds: rounds, Cost: spent.USD(), ElapsedMs: time.Since(began).Milliseconds(),
 	}}
 	if notes, written := strings.CutPrefix(ending.Continuation, r.dir+"/"); written {

@@ -224,7 +224,7 @@ func (r *run) keepTrim() {
 		c.trim, c.unaffordable, c.state.Standins, c.state.Loans = nil, false, t.standins, 0
 		if t.lead == "" {
 			c.rebase(tx)
-			tx.SetContext(r.Thread, c.state)
+			tx.SetContext(r.CellNo, c.state)
 			return
 		}
 		tx.Emit(r.Run, event.CompactionFailed{Why: t.why})

@@ -95,7 +95,7 @@ func newID() string {
 	return fmt.Sprintf("%08x%s", time.Now().Unix(), hex.EncodeToString(random[:]))
 }
 
-// admit waits for one of the machine's slots, and starts the broker. The result may be nil.
+// admit waits until fewer turns run than the machine allows, and starts the broker. The file holds the turn's place, and may be nil.
 func (t *turn) admit(s *service) *os.File {
 	if t.root.ended() {
 		return nil

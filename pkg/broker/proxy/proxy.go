@@ -45,17 +45,17 @@ type Proxy struct {
 	outside    Outside
 	authority  *Authority
 
-	ctx     context.Context
-	cancel  context.CancelFunc
-	slots   chan struct{}
-	streams chan struct{}
-	start   sync.Once
-	clients *handoff // feeds the HTTP server
-	direct  *http.Transport
-	relayed *http.Transport // plain requests, through the host's own proxy
-	keys    needles
-	records atomic.Int64
-	asked   sync.Map // netrule.Target to func() bool
+	ctx        context.Context
+	cancel     context.CancelFunc
+	clientRoom chan struct{}
+	streams    chan struct{}
+	start      sync.Once
+	clients    *handoff // feeds the HTTP server
+	direct     *http.Transport
+	relayed    *http.Transport // plain requests, through the host's own proxy
+	keys       needles
+	records    atomic.Int64
+	asked      sync.Map // netrule.Target to func() bool
 
 	mu   sync.Mutex // orders work.Add before Close
 	work sync.WaitGroup
@@ -64,7 +64,7 @@ type Proxy struct {
 // New does no work: all set-up waits for the first connection.
 func New(spec protocol.NetworkSpec, supervisor Supervisor, authority *Authority, outside Outside) *Proxy {
 	p := &Proxy{spec: spec, supervisor: supervisor, authority: authority, outside: outside}
-	p.slots, p.streams = make(chan struct{}, maxConnections), make(chan struct{}, maxConnections)
+	p.clientRoom, p.streams = make(chan struct{}, maxConnections), make(chan struct{}, maxConnections)
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	return p
 }
@@ -107,9 +107,9 @@ func (p *Proxy) accept(listener net.Listener, serve func(*client)) {
 			continue
 		}
 		p.start.Do(p.setUp)
-		p.slots <- struct{}{}
+		p.clientRoom <- struct{}{}
 		stop := context.AfterFunc(p.ctx, func() { _ = conn.Close() })
-		go serve(&client{Conn: conn, release: sync.OnceFunc(func() { stop(); <-p.slots })})
+		go serve(&client{Conn: conn, release: sync.OnceFunc(func() { stop(); <-p.clientRoom })})
 	}
 }
 

@@ -25,9 +25,9 @@ const (
 
 const (
 	tokenLength = 26
-	// maxVisitors bounds the runner's memory. Any more wait to be accepted.
-	maxVisitors = 1024
-	knockTime   = 5 * time.Second
+	// maxClients bounds the runner's memory. Any more wait to be accepted.
+	maxClients   = 1024
+	tokenTimeout = 5 * time.Second
 )
 
 // NewToken returns a secret for one tool call.
@@ -63,15 +63,15 @@ func Dial(table rpc.Table) (*rpc.Conn, error) {
 // It returns no table for a token that is not valid.
 type Admit func(token string) (rpc.Table, <-chan struct{})
 
-// Serve accepts visitors until the listening socket, which must be non-blocking, is closed.
+// Serve accepts clients until the listening socket, which must be non-blocking, is closed.
 func Serve(listener *os.File, admit Admit) {
 	raw, err := listener.SyscallConn()
 	if err != nil {
 		return
 	}
-	visitors := make(chan struct{}, maxVisitors)
+	clients := make(chan struct{}, maxClients)
 	for {
-		visitors <- struct{}{}
+		clients <- struct{}{}
 		var fd int
 		var acceptErr error
 		if raw.Read(func(listening uintptr) bool {
@@ -81,21 +81,21 @@ func Serve(listener *os.File, admit Admit) {
 			return
 		}
 		if acceptErr != nil {
-			<-visitors
-			time.Sleep(10 * time.Millisecond) // out of descriptors, until a visitor leaves
+			<-clients
+			time.Sleep(10 * time.Millisecond) // out of descriptors, until a client leaves
 			continue
 		}
 		go func() {
-			visit(os.NewFile(uintptr(fd), "door"), admit)
-			<-visitors
+			serveClient(os.NewFile(uintptr(fd), "door"), admit)
+			<-clients
 		}()
 	}
 }
 
-func visit(socket *os.File, admit Admit) {
+func serveClient(socket *os.File, admit Admit) {
 	defer socket.Close()
 	token := make([]byte, tokenLength)
-	_ = socket.SetReadDeadline(time.Now().Add(knockTime))
+	_ = socket.SetReadDeadline(time.Now().Add(tokenTimeout))
 	if _, err := io.ReadFull(socket, token); err != nil {
 		return
 	}

@@ -10,24 +10,24 @@ import (
 	"github.com/spore/spore/pkg/base/filelock"
 )
 
-// Take returns a file that holds one of count slots until it is closed. If none is free, it calls
-// queued and waits. Waiting leaves threads blocked on the other slots, so it suits a short-lived process.
+// Take returns a file that holds one of count places until it is closed. If none is free, it calls
+// queued and waits. Waiting leaves threads blocked on the other places, so it suits a short-lived process.
 func Take(ctx context.Context, dir string, count int, queued func()) (*os.File, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	slots := make([]string, count)
-	for i := range slots {
-		slots[i] = filepath.Join(dir, strconv.Itoa(i))
+	places := make([]string, count)
+	for i := range places {
+		places[i] = filepath.Join(dir, strconv.Itoa(i))
 	}
 	queue := filepath.Join(dir, "queue")
 
-	// Only the head of the queue takes a slot, so a newcomer does not pass those who wait.
+	// Only the head of the queue takes a place, so a newcomer does not pass those who wait.
 	head, err := filelock.Whole().Shared().Open(queue, false)
 	if head != nil {
 		_ = head.Close()
-		if slot, err := anyFree(slots); slot != nil || err != nil {
-			return slot, err
+		if place, err := anyFree(places); place != nil || err != nil {
+			return place, err
 		}
 	}
 	if err != nil {
@@ -38,7 +38,7 @@ func Take(ctx context.Context, dir string, count int, queued func()) (*os.File, 
 		return nil, err
 	}
 	defer head.Close()
-	return first(ctx, slots...)
+	return first(ctx, places...)
 }
 
 func anyFree(paths []string) (*os.File, error) {

@@ -10,10 +10,10 @@ import (
 )
 
 // line gives an entry's words to the step that the events made for it, or else makes that step.
-func (f *fold) line(line record.ThreadLine) {
-	r := f.byCellNo[line.Thread]
+func (f *fold) line(line record.CellLine) {
+	r := f.byCellNo[line.CellNo]
 	if r == nil {
-		if r = f.cell(line.Thread, ""); r == nil {
+		if r = f.cell(line.CellNo, ""); r == nil {
 			return
 		}
 	}

@@ -93,7 +93,7 @@ func Read(tx record.Tx, turn record.Turn, before Cursor, limit int) Page {
 	if more {
 		events = events[max(0, slices.IndexFunc(events, opensRound)):]
 	}
-	var lines []record.ThreadLine
+	var lines []record.CellLine
 	entryNo := before.EntryNo
 	for line := range tx.LinesBack(turn.TurnNo, before.EntryNo) {
 		if page.Pruned {
@@ -132,9 +132,9 @@ func Read(tx record.Tx, turn record.Turn, before Cursor, limit int) Page {
 func opensRound(e event.Event) bool { return e.Name == event.Round{}.EventName() && !e.OfCell() }
 
 // precedes reports whether a line belongs to the page before the one that begins with an event.
-func precedes(line record.ThreadLine, first event.Event) bool {
+func precedes(line record.CellLine, first event.Event) bool {
 	// Several rounds can share a millisecond.
-	if round, ok := event.As[event.Round](first); ok && !first.OfCell() && line.Thread == 0 {
+	if round, ok := event.As[event.Round](first); ok && !first.OfCell() && line.CellNo == 0 {
 		return line.Round < round.Index
 	}
 	return !line.At.After(first.At)
