@@ -17,7 +17,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/base/atomicfile"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/spore"
 )
@@ -86,7 +86,7 @@ func lastOpenedPath(host *spore.Host) string {
 }
 
 func rememberOpened(host *spore.Host, name string) error {
-	return errors.Join(os.MkdirAll(host.Config.StateDir, 0o700), textfile.Replace(lastOpenedPath(host), []byte(name), 0o600))
+	return errors.Join(os.MkdirAll(host.Config.StateDir, 0o700), atomicfile.Replace(lastOpenedPath(host), []byte(name), 0o600))
 }
 
 func choose(host *spore.Host, named string) (string, error) {

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/base/atomicfile"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/archive"
@@ -102,7 +102,7 @@ func WriteFile(cfg *config.Config, name, path string, replace bool) (done Result
 	} else if err == nil && !replace {
 		return done, fault.New(fault.Exists, "%s already exists", path).Hint("--force replaces it")
 	}
-	err = textfile.ReplaceWith(path, 0o600, func(to io.Writer) (err error) {
+	err = atomicfile.ReplaceWith(path, 0o600, func(to io.Writer) (err error) {
 		done, err = Write(cfg, name, to)
 		return err
 	})

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/spore/spore/pkg/base/atomicfile"
 	"github.com/spore/spore/pkg/base/frontmatter"
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/config"
@@ -99,8 +100,8 @@ func adoptFiles(staged workspace.Workspace, name string) (model string, err erro
 	}
 	settings, _ := staged.Settings()
 	return scaffold.WrittenModel(path, text), errors.Join(
-		textfile.Replace(path, text, 0o644),
-		textfile.Replace(staged.Path(workspace.SettingFile), scaffold.EncodeSettings(scaffold.CallerPath(), settings.Sporangium), 0o600),
+		atomicfile.Replace(path, text, 0o644),
+		atomicfile.Replace(staged.Path(workspace.SettingFile), scaffold.EncodeSettings(scaffold.CallerPath(), settings.Sporangium), 0o600),
 		staged.Prepare(), syncFilesystem(staged.Dir))
 }
 

@@ -5,8 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/spore/spore/pkg/base/filelock"
 	"github.com/spore/spore/pkg/config"
 )
 
@@ -22,17 +21,11 @@ func MarkServed(cfg *config.Config) (io.Closer, error) {
 	if err != nil {
 		return nil, err
 	}
-	_ = unix.FcntlFlock(mark.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_RDLCK}) // nothing ever takes it for writing
+	_, _ = filelock.From(0).Shared().Try(mark) // nothing ever takes it for writing
 	return mark, nil
 }
 
 // Served reports whether any running server takes webhooks.
 func Served(cfg *config.Config) bool {
-	mark, err := os.Open(filepath.Join(cfg.Home, servingMark))
-	if err != nil {
-		return false
-	}
-	defer mark.Close()
-	probe := unix.Flock_t{Type: unix.F_WRLCK}
-	return unix.FcntlFlock(mark.Fd(), unix.F_OFD_GETLK, &probe) == nil && probe.Type != unix.F_UNLCK
+	return filelock.From(0).BlockedAt(filepath.Join(cfg.Home, servingMark))
 }

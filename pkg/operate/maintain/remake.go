@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/base/atomicfile"
 	"github.com/spore/spore/pkg/config/sporangium"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/launch"
@@ -92,5 +92,5 @@ func swapIn(ws, staged workspace.Workspace, aside string) error {
 			}
 		}
 	}
-	return textfile.SyncAll(aside, ws.Path(workspace.SettingFile), ws.Path(workspace.State), ws.Dir)
+	return atomicfile.Sync(aside, ws.Path(workspace.SettingFile), ws.Path(workspace.State), ws.Dir)
 }

@@ -4,6 +4,7 @@ package scaffold
 import (
 	"cmp"
 
+	"github.com/spore/spore/pkg/base/atomicfile"
 	"github.com/spore/spore/pkg/base/frontmatter"
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/config"
@@ -93,7 +94,7 @@ func redefine(cfg *config.Config, ws workspace.Workspace, options Options) (Defi
 		return Defined{}, err
 	}
 	settings, _ := ws.Settings()
-	return revised, textfile.Replace(ws.Path(workspace.SettingFile), EncodeSettings(CallerPath(), settings.Sporangium), 0o600)
+	return revised, atomicfile.Replace(ws.Path(workspace.SettingFile), EncodeSettings(CallerPath(), settings.Sporangium), 0o600)
 }
 
 // Revise replaces a spore.cmk with what change makes of it, if that parses. A running turn keeps the old one.

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/spore/spore/pkg/base/atomicfile"
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
@@ -27,7 +28,7 @@ func Install(cfg *config.Config, build func(staged workspace.Workspace) (name st
 	defer func() { _ = sandbox.RemoveTree(staged.Dir) }()
 	name, err := build(staged)
 	if err == nil {
-		err = textfile.SyncAll(staged.Path(workspace.Definition), staged.Path(workspace.SettingFile), staged.Path(workspace.State), staged.Dir)
+		err = atomicfile.Sync(staged.Path(workspace.Definition), staged.Path(workspace.SettingFile), staged.Path(workspace.State), staged.Dir)
 	}
 	if err != nil {
 		return workspace.Workspace{}, fault.From(err, fault.Internal)
@@ -40,7 +41,7 @@ func Install(cfg *config.Config, build func(staged workspace.Workspace) (name st
 	case err != nil:
 		return workspace.Workspace{}, textfile.OpenError(dir, err)
 	}
-	if err := textfile.SyncAll(cfg.Home); err != nil {
+	if err := atomicfile.Sync(cfg.Home); err != nil {
 		return workspace.Workspace{}, err
 	}
 	ws, err := lookup.Workspace(cfg, name)

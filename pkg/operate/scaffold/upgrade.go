@@ -3,6 +3,7 @@ package scaffold
 import (
 	"bytes"
 
+	"github.com/spore/spore/pkg/base/atomicfile"
 	"github.com/spore/spore/pkg/base/frontmatter"
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/config"
@@ -25,7 +26,7 @@ func Upgrade(cfg *config.Config, name string) (changed bool, err error) {
 	if err != nil || !due {
 		return false, err
 	}
-	return true, textfile.Replace(ws.Path(workspace.Reference), installed, 0o644)
+	return true, atomicfile.Replace(ws.Path(workspace.Reference), installed, 0o644)
 }
 
 // UpgradeDue reports whether Upgrade would change a spore's reference.md. It reads three small files at most.

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spore/spore/pkg/base/atomicfile"
 	"github.com/spore/spore/pkg/base/sibling"
 	"github.com/spore/spore/pkg/base/suggest"
 	"github.com/spore/spore/pkg/base/textfile"
@@ -151,7 +152,7 @@ func (s Service) Define(args []string) (paths []string, err error) {
 		return nil, textfile.OpenError(s.Dir, err)
 	}
 	for i, path := range paths {
-		if err := textfile.Replace(path, []byte(texts[i]), 0o644); err != nil {
+		if err := atomicfile.Replace(path, []byte(texts[i]), 0o644); err != nil {
 			return nil, err
 		}
 	}

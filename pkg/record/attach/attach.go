@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spore/spore/pkg/base/atomicfile"
 	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/event"
@@ -94,7 +95,7 @@ func Store(ws workspace.Workspace, all []File, freeFloor int64) (Stored, error) 
 		err = stored.add(all[i], freeFloor)
 	}
 	if err == nil {
-		err = textfile.SyncAll(ws.Path(stored.dir), ws.Path(workspace.Attachments))
+		err = atomicfile.Sync(ws.Path(stored.dir), ws.Path(workspace.Attachments))
 	}
 	if err != nil {
 		stored.Discard()

@@ -7,7 +7,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/base/beneath"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/record/workspace"
 )
@@ -26,7 +26,7 @@ func Same(ws workspace.Workspace, stored []event.File, attachments []File) bool 
 }
 
 func storedSum(ws workspace.Workspace, stored event.File) []byte {
-	file, _, err := textfile.OpenBeneath(ws.Dir, stored.Path)
+	file, _, err := beneath.OpenFile(ws.Dir, stored.Path, os.O_RDONLY, beneath.NoLinks)
 	if err != nil {
 		return nil
 	}

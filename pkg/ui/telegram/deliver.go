@@ -4,11 +4,12 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"os"
 	"path/filepath"
 	"strings"
 
+	"github.com/spore/spore/pkg/base/beneath"
 	"github.com/spore/spore/pkg/base/plain"
-	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/operate/deliver"
 	"github.com/spore/spore/pkg/protocol/address"
@@ -101,11 +102,12 @@ func (t chatSender) sendFile(ctx context.Context, ws workspace.Workspace, path s
 	excuse := func(why any) error {
 		return t.sendText(ctx, t.chat, plain.Line(fmt.Sprintf("%.300s was not sent: %v.", path, why), MaxText/2), "")
 	}
-	file, size, err := textfile.OpenBeneath(ws.Path(workspace.Data), strings.TrimPrefix(path, workspace.Data+"/"))
+	file, info, err := beneath.OpenFile(ws.Path(workspace.Data), strings.TrimPrefix(path, workspace.Data+"/"), os.O_RDONLY, beneath.NoLinks)
 	if err != nil {
 		return excuse("it is no longer a regular file that can be read")
 	}
 	defer file.Close()
+	size := info.Size()
 	switch {
 	case size == 0:
 		return excuse("it is empty")

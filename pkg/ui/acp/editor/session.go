@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/spore/spore/pkg/base/atomicfile"
 	"github.com/spore/spore/pkg/base/frontmatter"
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/config/thread"
@@ -228,5 +229,5 @@ func extendPath(ws workspace.Workspace) error {
 	if slices.Equal(path, own.Path) {
 		return nil
 	}
-	return textfile.Replace(ws.Path(workspace.SettingFile), scaffold.EncodeSettings(path, own.Sporangium), 0o600)
+	return atomicfile.Replace(ws.Path(workspace.SettingFile), scaffold.EncodeSettings(path, own.Sporangium), 0o600)
 }
