@@ -86,6 +86,8 @@ type Policy struct {
 	// NoAgent says that nothing will run in AgentView. With no agent to keep out of their reach,
 	// WriteView commands need no second PID namespace, and start sooner.
 	NoAgent bool `json:"noAgent,omitempty"`
+	// Watch, if set, puts changes on record. Its files are the caller's to close, once the sandbox has started.
+	Watch *Watch `json:"-"`
 
 	// Processes, RAM and FileSize are caps on the whole sandbox; zero is no cap.
 	Processes int   `json:"processes,omitempty"`

@@ -110,6 +110,9 @@ func (s *Sandbox) build(ctx context.Context, program string, policy Policy, user
 	if err := s.sendLongTexts(); err != nil {
 		return err
 	}
+	if err := s.sendWatch(policy.Watch); err != nil {
+		return err
+	}
 	events := s.cgroup.memoryEvents()
 	defer rpc.CloseFiles(events)
 	sockets, err := s.ask(ctx, MethodBuild, s.plan, events...)
@@ -196,7 +199,10 @@ func (s *Sandbox) Close() error { return s.closed() }
 
 // empty asks spore-confine to kill all else, and reports whether it did so promptly.
 func (s *Sandbox) empty() bool {
-	const patience = 20 * time.Millisecond
+	patience := 20 * time.Millisecond
+	if s.plan.Watched != nil {
+		patience = 2 * time.Second // it also writes down how the open files were left
+	}
 	answered := make(chan error, 1)
 	go func() { answered <- s.conn.Call(context.Background(), MethodEnd, nil, nil) }()
 	select {
@@ -209,7 +215,8 @@ func (s *Sandbox) empty() bool {
 
 func (s *Sandbox) end() (err error) {
 	if s.confine != nil {
-		emptied := s.plan.Mode == Contained && s.Door != nil && s.cgroup == nil && s.empty()
+		quick := s.plan.Mode == Contained && s.cgroup == nil
+		emptied := s.Door != nil && (quick || s.plan.Watched != nil) && s.empty() && quick
 		_ = s.confine.Kill()
 		if emptied {
 			go func() { _, _ = s.confine.Wait() }() // only the namespaces are left to tear down

@@ -24,6 +24,8 @@ const (
 	MethodDelegate = "delegate"
 	MethodTerminal = "terminal"
 	MethodDeadline = "deadline"
+	MethodWatch    = "watch"
+	MethodFlush    = "flush"
 	MethodEnd      = "end"
 	// MethodFiles goes the other way, just ahead of the answer that the files belong to.
 	MethodFiles = "files"
@@ -37,6 +39,8 @@ type Plan struct {
 	// Passed says that the tree of each FromHost mount was sent ahead, in order.
 	Passed  bool
 	NoAgent bool
+	// Watched has the trees whose changes are supervised. The files for that were sent ahead.
+	Watched []WatchedTree
 	// Scratch is the host directory that holds Dir and Tmp, unless Mode is Contained.
 	Scratch   string
 	Dir       string

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/sandbox"
+	"github.com/spore/spore/pkg/sandbox/confine/watch"
 	"github.com/spore/spore/pkg/sandbox/label"
 )
 
@@ -28,7 +29,9 @@ type command struct {
 
 // commands starts and ends a sandbox's commands.
 type commands struct {
-	plan *sandbox.Plan
+	plan       *sandbox.Plan
+	supervisor *watch.Supervisor
+	ending     sync.Once
 
 	// starting is held from before a fork until the child is listed, and guards the next three.
 	starting sync.Mutex
@@ -97,7 +100,7 @@ func (c *commands) view(kind sandbox.View) (_ *view, err error) {
 		}
 		inner = c.inner
 	}
-	c.views[kind], err = newView(c.plan, kind, inner)
+	c.views[kind], err = newView(c.plan, kind, inner, c.supervisor)
 	return c.views[kind], err
 }
 
@@ -234,8 +237,13 @@ func (c *commands) ranOutOfProcesses(failed label.Label) bool {
 
 // end kills every command, and lets no other start.
 func (c *commands) end() {
-	c.starting.Lock() // for good
-	label.Kill(c.isCommand)
+	c.ending.Do(func() {
+		c.starting.Lock() // for good
+		label.Kill(c.isCommand)
+		if c.plan.Watched != nil {
+			_, _ = c.supervisor.Flush() // whoever reads the journal looks at the files that it leaves open
+		}
+	})
 }
 
 // isCommand is false for this process and the nested namespace's first, which wear the sandbox's own label.

@@ -20,6 +20,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/sandbox"
+	"github.com/spore/spore/pkg/sandbox/confine/watch"
 )
 
 // server is one sandbox.
@@ -27,6 +28,7 @@ type server struct {
 	owner    *rpc.Conn
 	plan     sandbox.Plan
 	trees    []*os.File
+	watching []*os.File
 	commands *commands
 	built    chan struct{}
 	deadline *time.Timer
@@ -53,8 +55,10 @@ func Serve(fd int) error {
 	}
 	select {
 	case <-s.built:
-		if s.plan.Mode != sandbox.Contained {
+		if s.plan.Mode != sandbox.Contained || s.plan.Watched != nil {
 			s.commands.end()
+		}
+		if s.plan.Mode != sandbox.Contained {
 			return s.plan.Clear()
 		}
 	default:
@@ -68,10 +72,13 @@ func (s *server) ownerTable(owner *rpc.Conn) rpc.Table {
 	table[sandbox.MethodTrees] = rpc.Notice(func(ctx context.Context, _ rpc.None) {
 		s.trees = append(s.trees, rpc.TakeFiles(ctx)...)
 	})
+	table[sandbox.MethodWatch] = rpc.Notice(func(ctx context.Context, _ rpc.None) { s.watching = rpc.TakeFiles(ctx) })
+	table[sandbox.MethodFlush] = rpc.Func(func(context.Context, rpc.None) (int64, error) { return s.commands.supervisor.Flush() })
 	long := texts{}
 	table[sandbox.MethodText] = rpc.Notice(long.take)
 	table[sandbox.MethodBuild] = rpc.Ordered(func(ctx context.Context, plan sandbox.Plan) (rpc.None, error) {
 		s.plan = plan
+		s.commands.supervisor = watch.New(&s.plan, s.watching)
 		defer close(s.built)
 		for _, events := range rpc.TakeFiles(ctx) {
 			s.commands.kernelKills.events = events

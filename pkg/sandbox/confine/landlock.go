@@ -17,6 +17,8 @@ const (
 	readRights   = ll.AccessFSExecute | ll.AccessFSReadFile | ll.AccessFSReadDir
 	deviceRights = ll.AccessFSReadFile | ll.AccessFSWriteFile | ll.AccessFSTruncate | ll.AccessFSIoctlDev
 	writeRights  = (ll.AccessFSResolveUnix<<1 - 1) &^ (ll.AccessFSMakeChar | ll.AccessFSMakeBlock)
+	// watchedRights still let a command bind a socket, which the supervisor cannot do for it.
+	watchedRights = readRights | ll.AccessFSMakeSock | ll.AccessFSResolveUnix
 	// fileRights are those that a rule on something other than a directory may hold.
 	fileRights = deviceRights | ll.AccessFSExecute | ll.AccessFSResolveUnix
 )
@@ -38,6 +40,8 @@ func knownRights(abi int) uint64 {
 type ruleset struct {
 	fd    int
 	known uint64
+	// watched leaves the changes in writable places to the supervisor.
+	watched bool
 	// held has the files that host paths must still lead to.
 	held map[string]sandbox.FileID
 	err  error
@@ -47,7 +51,7 @@ type ruleset struct {
 // from the memory and descriptors of the others' processes.
 func restrict(plan *sandbox.Plan, view sandbox.View) error {
 	contained := plan.Mode == sandbox.Contained
-	if contained && plan.Landlock < sandbox.ABIRefer && view != sandbox.ReadView {
+	if contained && plan.Landlock < sandbox.ABIRefer && view != sandbox.ReadView && !isWatched(plan, view) {
 		// ABI 1 forbids every move between directories. The mounts already say what may be written.
 		return nil
 	}
@@ -60,7 +64,7 @@ func restrict(plan *sandbox.Plan, view sandbox.View) error {
 		return doing("create a Landlock ruleset", err)
 	}
 	defer func() { _ = unix.Close(fd) }()
-	rules := &ruleset{fd: fd, known: attributes.HandledAccessFS}
+	rules := &ruleset{fd: fd, known: attributes.HandledAccessFS, watched: isWatched(plan, view)}
 	rules.allow(plan.Dir, readRights|ll.AccessFSResolveUnix)
 	if contained {
 		rules.allowMounted(plan, view)
@@ -141,6 +145,9 @@ func (r *ruleset) allowAround(path string, rights uint64, holes []string) {
 func (r *ruleset) allow(path string, rights uint64) {
 	if r.err != nil || rights == 0 {
 		return
+	}
+	if r.watched && rights == writeRights {
+		rights = watchedRights
 	}
 	fd, err := r.held[path].Open(path)
 	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EACCES) {

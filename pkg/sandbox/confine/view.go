@@ -13,6 +13,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/sandbox"
 	"github.com/spore/spore/pkg/sandbox/confine/seccomp"
+	"github.com/spore/spore/pkg/sandbox/confine/watch"
 )
 
 // commandNice lets the host's own work, and the agent, go ahead of an agent's commands.
@@ -23,7 +24,7 @@ const commandNice = 10
 type view struct{ work chan func() }
 
 // newView needs the nested namespace for the narrower views of a Contained sandbox, and nil otherwise.
-func newView(plan *sandbox.Plan, kind sandbox.View, inner *nested) (*view, error) {
+func newView(plan *sandbox.Plan, kind sandbox.View, inner *nested, supervisor *watch.Supervisor) (*view, error) {
 	v := &view{work: make(chan func())}
 	go func() {
 		runtime.LockOSThread() // never unlocked, so that the thread ends with the goroutine
@@ -32,7 +33,7 @@ func newView(plan *sandbox.Plan, kind sandbox.View, inner *nested) (*view, error
 		}
 	}()
 	var err error
-	if v.do(func() { err = enter(plan, kind, inner) }); err != nil {
+	if v.do(func() { err = enter(plan, kind, inner, supervisor) }); err != nil {
 		close(v.work)
 		return nil, err
 	}
@@ -49,7 +50,7 @@ func (v *view) do(job func()) {
 }
 
 // enter confines the calling thread.
-func enter(plan *sandbox.Plan, kind sandbox.View, inner *nested) error {
+func enter(plan *sandbox.Plan, kind sandbox.View, inner *nested, supervisor *watch.Supervisor) error {
 	if inner != nil {
 		if err := errors.Join(unix.Unshare(unix.CLONE_FS), unix.Setns(inner.pidfd, unix.CLONE_NEWNS|unix.CLONE_NEWPID), unix.Unshare(unix.CLONE_NEWNS)); err != nil {
 			return doing("enter the commands' namespaces", err)
@@ -64,24 +65,64 @@ func enter(plan *sandbox.Plan, kind sandbox.View, inner *nested) error {
 	if kind != sandbox.AgentView && !plan.NoAgent {
 		defer func() { _ = unix.Setpriority(unix.PRIO_PROCESS, 0, commandNice) }() // refused only if it is nicer already
 	}
-	if plan.Mode == sandbox.Unsafe {
-		return nil
-	}
-	// With no new privileges, not even uid 0 gets a capability back by executing a program.
-	var none [2]unix.CapUserData
-	if err := errors.Join(unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0])); err != nil {
-		return doing("drop privileges", err)
-	}
-	if err := restrict(plan, kind); err != nil {
-		return err
-	}
-	filter := seccomp.Contained
-	if plan.Mode == sandbox.Uncontained {
-		if filter = seccomp.Uncontained; plan.Landlock < sandbox.ABIUnixSockets {
-			filter = seccomp.NoUnixSockets
+	if plan.Mode != sandbox.Unsafe || isWatched(plan, kind) {
+		// With no new privileges, not even uid 0 gets a capability back by executing a program. A filter needs it too.
+		if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+			return doing("drop privileges", err)
 		}
 	}
-	return doing("load the system call filter", filter.Load(chmodSetgid))
+	if plan.Mode != sandbox.Unsafe {
+		var none [2]unix.CapUserData
+		if err := unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]); err != nil {
+			return doing("drop privileges", err)
+		}
+		if err := restrict(plan, kind); err != nil {
+			return err
+		}
+	}
+	return doing("load the system call filter", filterCalls(plan, kind, supervisor))
+}
+
+// isWatched reports whether the supervisor makes all of a view's changes for it.
+func isWatched(plan *sandbox.Plan, kind sandbox.View) bool {
+	return plan.Watched != nil && kind != sandbox.ReadView
+}
+
+func filterCalls(plan *sandbox.Plan, kind sandbox.View, supervisor *watch.Supervisor) error {
+	listen := func(filter seccomp.Filter, serve func(*watch.View, *seccomp.Listener)) error {
+		listener, err := filter.Listen()
+		if err != nil {
+			return err
+		}
+		view, err := supervisor.View(plan, kind)
+		if err == nil {
+			go serve(view, listener)
+		}
+		return err
+	}
+	watched := isWatched(plan, kind)
+	if watched {
+		if err := listen(seccomp.Watched, (*watch.View).Serve); errors.Is(err, unix.EBUSY) {
+			return fault.New(fault.ContainFailed, "changes cannot be recorded here, since the container's manager holds the one seccomp listener that a process can have").
+				Hint("turn off the container's system call interception, or lend the directory under reads:")
+		} else if err != nil {
+			return err
+		}
+	}
+	switch {
+	case plan.Mode == sandbox.Unsafe:
+		return nil
+	case plan.Mode == sandbox.Uncontained && plan.Landlock < sandbox.ABIUnixSockets:
+		return seccomp.NoUnixSockets.Load()
+	case plan.Mode == sandbox.Uncontained:
+		return seccomp.Uncontained.Load()
+	case watched:
+		return seccomp.ContainedWatched.Load()
+	}
+	if err := listen(seccomp.Contained, (*watch.View).ServeSetgid); !errors.Is(err, unix.EBUSY) {
+		return err
+	}
+	return seccomp.Contained.Load() // setgid then fails with ENOSYS
 }
 
 // fork runs on a view's thread, so it sees the files as the command will.

@@ -32,9 +32,11 @@ func run(args []string) error {
 		return errors.New("usage: seccompgen DIRECTORY")
 	}
 	filters := map[string][]rule{
-		"contained":       slices.Concat(always(), withListener()),
-		"uncontained":     slices.Concat(always(), withoutNamespaces()),
-		"no-unix-sockets": slices.Concat(always(), withoutNamespaces(), beforeSocketRights()),
+		"contained":         slices.Concat(always(), withListener()),
+		"uncontained":       slices.Concat(always(), withoutNamespaces()),
+		"no-unix-sockets":   slices.Concat(always(), withoutNamespaces(), beforeSocketRights()),
+		"watched":           watched(),
+		"contained-watched": always(),
 	}
 	for name, rules := range filters {
 		for goarch, arch := range map[string]seccomp.ScmpArch{"amd64": seccomp.ArchAMD64, "arm64": seccomp.ArchARM64} {

@@ -44,8 +44,8 @@ func above(argument uint, value uint64) seccomp.ScmpCondition {
 // always is what no confined command may do.
 func always() []rule {
 	return slices.Concat(
-		// A filter cannot see what these are asked. Programs fall back to older calls on ENOSYS.
-		failAll(unix.ENOSYS, "clone3", "openat2", "io_uring_setup", "io_uring_enter", "io_uring_register"),
+		failAll(unix.ENOSYS, "clone3"), // as for opaque
+		opaque(),
 		// These reach state that no namespace divides, or parts of the kernel that ordinary programs never need.
 		failAll(unix.EPERM, "add_key", "request_key", "keyctl", "bpf", "perf_event_open", "userfaultfd", "syslog",
 			"fanotify_init", "open_by_handle_at", "quotactl", "quotactl_fd", "acct", "swapon", "swapoff", "reboot", "vhangup",
@@ -67,6 +67,22 @@ func always() []rule {
 		socketFamilies(),
 		setIDModes(),
 	)
+}
+
+// opaque refuses the calls whose arguments a filter cannot see. Programs fall back to older calls on ENOSYS.
+func opaque() []rule {
+	return failAll(unix.ENOSYS, "openat2", "io_uring_setup", "io_uring_enter", "io_uring_register")
+}
+
+// watched sends the listener each call that can change a file, but for writes to one that is open already.
+func watched() []rule {
+	rules := failAll(0, "creat", "truncate", "unlink", "unlinkat", "rmdir", "mkdir", "mkdirat", "mknod", "mknodat",
+		"rename", "renameat", "renameat2", "link", "linkat", "symlink", "symlinkat",
+		"chmod", "fchmod", "fchmodat", "setxattr", "lsetxattr", "fsetxattr", "umask")
+	for _, flag := range []uint64{unix.O_WRONLY, unix.O_RDWR, unix.O_CREAT, unix.O_TRUNC} {
+		rules = append(rules, rule{"open", 0, []seccomp.ScmpCondition{has(1, flag)}}, rule{"openat", 0, []seccomp.ScmpCondition{has(2, flag)}})
+	}
+	return append(append(rules, rule{"utimensat", 0, []seccomp.ScmpCondition{above(1, 0)}}), opaque()...)
 }
 
 // socketFamilies leaves Unix, IP and netlink. Others, such as vsock, pass through a network namespace.

@@ -2,14 +2,32 @@ package seccomp
 
 import (
 	"errors"
+	"math"
 	"os"
+	"runtime"
+	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-// Call is a system call that waits for a listener. It is the kernel's struct seccomp_notif.
+// Listener receives the calls that a filter holds back.
+type Listener struct {
+	fd uintptr
+	// steady says that only a fatal signal takes back a call that has been received, as from Linux 5.19.
+	steady bool
+	// undelivered has, by thread, the answer to a call that was carried out and then interrupted.
+	undelivered sync.Map
+}
+
+// Call is a system call that waits for its answer.
 type Call struct {
+	notification
+	listener *Listener
+}
+
+// notification is the kernel's struct seccomp_notif.
+type notification struct {
 	id     uint64
 	Thread uint32
 	_      uint32
@@ -19,22 +37,36 @@ type Call struct {
 	Args   [6]uint64
 }
 
-// Handler carries out a call in its thread's stead. What it has opened by the thread's number
-// is that thread's only if waits is still true afterwards.
-type Handler func(call Call, waits func() bool) error
-
-// response is the kernel's struct seccomp_notif_resp.
-type response struct {
-	id    uint64
-	_     int64
-	errno int32
-	_     uint32
+// Answer is how a call ends. The zero Answer is success.
+type Answer struct {
+	Err error
+	// Pass has the kernel carry out the call after all. Its arguments may have changed by then.
+	Pass bool
+	// File, unless zero, is a descriptor that becomes the call's result. Answering closes it.
+	File        int
+	CloseOnExec bool
+	// Program says that the file may be executed as soon as the caller closes it, which fails while anyone else has it open.
+	Program bool
 }
 
-// listen waits in Go's poller, so that it holds no thread.
-func listen(listener int, handle Handler) {
-	_ = unix.SetNonblock(listener, true)
-	file := os.NewFile(uintptr(listener), "seccomp")
+type lateAnswer struct {
+	call   notification
+	answer Answer
+}
+
+// Serve hands each call to a function that must answer it, and holds the thread meanwhile.
+func (l *Listener) Serve(handle func(*Call)) {
+	// From Linux 6.6 the caller and this thread can take turns on one core. Before, it is only slower.
+	_ = unix.IoctlSetInt(int(l.fd), unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
+	for {
+		l.receive(handle)
+	}
+}
+
+// ServeRarely is Serve for calls that seldom come. It waits in Go's poller, and so holds no thread.
+func (l *Listener) ServeRarely(handle func(*Call)) {
+	_ = unix.SetNonblock(int(l.fd), true)
+	file := os.NewFile(l.fd, "seccomp")
 	defer file.Close()
 	raw, err := file.SyscallConn()
 	if err != nil {
@@ -45,7 +77,7 @@ func listen(listener int, handle Handler) {
 			// The ioctl would block, whatever the descriptor's mode.
 			state := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
 			if _, err := unix.Poll(state, 0); state[0].Revents&unix.POLLIN != 0 {
-				answer(fd, handle)
+				l.receive(handle)
 			} else if err != unix.EINTR && state[0].Revents&unix.POLLERR == 0 {
 				return false
 			}
@@ -53,23 +85,109 @@ func listen(listener int, handle Handler) {
 	})
 }
 
-func answer(listener uintptr, handle Handler) {
-	ask := func(request uintptr, argument unsafe.Pointer) bool {
-		for {
-			if _, _, errno := unix.Syscall(unix.SYS_IOCTL, listener, request, uintptr(argument)); errno != unix.EINTR {
-				return errno == 0
-			}
-		}
-	}
-	var call Call
-	if !ask(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&call)) {
+func (l *Listener) receive(handle func(*Call)) {
+	call := &Call{listener: l}
+	if _, err := l.ask(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&call.notification)); err != nil {
 		return
 	}
-	reply := response{id: call.id}
-	if err := handle(call, func() bool { return ask(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&call.id)) }); err != nil {
-		errno := unix.EPERM
-		errors.As(err, &errno)
-		reply.errno = -int32(errno)
+	if kept, found := l.undelivered.LoadAndDelete(call.Thread); found {
+		late := kept.(lateAnswer)
+		if late.call.Number == call.Number && late.call.Args == call.Args { // restarted, and not to be done twice
+			call.Answer(late.answer)
+			return
+		}
+		late.answer.close()
 	}
-	ask(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&reply))
+	handle(call)
+}
+
+func (l *Listener) ask(request uintptr, argument unsafe.Pointer) (uintptr, error) {
+	for {
+		result, _, errno := unix.Syscall(unix.SYS_IOCTL, l.fd, request, uintptr(argument))
+		if errno == 0 {
+			return result, nil
+		} else if errno != unix.EINTR {
+			return 0, errno
+		}
+	}
+}
+
+// Waits reports whether the call still waits. Only then is what was opened by its thread's number that thread's.
+func (c *Call) Waits() bool {
+	_, err := c.listener.ask(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&c.id))
+	return err == nil
+}
+
+// Answer ends the call.
+func (c *Call) Answer(answer Answer) {
+	if err := c.deliver(&answer); err != nil && !c.listener.steady && answer.Err == nil && !answer.Pass {
+		c.listener.undelivered.Store(c.Thread, lateAnswer{c.notification, answer})
+		return
+	}
+	answer.close()
+}
+
+func (a *Answer) close() {
+	if a.File != 0 {
+		_ = unix.Close(a.File)
+		a.File = 0
+	}
+}
+
+func (c *Call) deliver(answer *Answer) error {
+	// This is the kernel's struct seccomp_notif_resp.
+	response := struct {
+		id    uint64
+		value int64
+		errno int32
+		flags uint32
+	}{id: c.id}
+	if answer.File != 0 {
+		atOnce := c.listener.steady && !answer.Program
+		number, err := c.install(answer, atOnce)
+		if err == nil && atOnce || errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ESRCH) {
+			return err
+		}
+		if response.value, answer.Err = int64(number), err; c.listener.steady {
+			answer.close()
+		}
+	}
+	if answer.Err != nil {
+		errno := unix.EPERM
+		errors.As(answer.Err, &errno)
+		response.errno = -int32(errno)
+	} else if answer.Pass {
+		response.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
+	}
+	_, err := c.listener.ask(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&response))
+	return err
+}
+
+// install gives the caller a copy of a descriptor and, if atOnce, ends the call with it.
+func (c *Call) install(answer *Answer, atOnce bool) (uintptr, error) {
+	// This is the kernel's struct seccomp_notif_addfd.
+	request := struct {
+		id                         uint64
+		flags, source, _, newFlags uint32
+	}{id: c.id, source: uint32(answer.File)}
+	if answer.CloseOnExec {
+		request.newFlags = unix.O_CLOEXEC
+	}
+	if atOnce {
+		request.flags = unix.SECCOMP_ADDFD_FLAG_SEND
+		// If a signal, such as the runtime's own, cut this short, the call would count as answered, and return 0.
+		defer blockSignals()()
+	}
+	return c.listener.ask(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&request))
+}
+
+func blockSignals() (restore func()) {
+	runtime.LockOSThread()
+	var all, previous unix.Sigset_t
+	all.Val[0] = math.MaxUint64
+	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &all, &previous)
+	return func() {
+		_ = unix.PthreadSigmask(unix.SIG_SETMASK, &previous, nil)
+		runtime.UnlockOSThread()
+	}
 }

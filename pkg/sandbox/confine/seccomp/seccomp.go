@@ -18,40 +18,48 @@ var programs embed.FS
 // Filter names a compiled filter.
 type Filter string
 
-// The filters. Each refuses all that the one before does.
+// The filters. Each of the first three refuses all that the one before does.
 const (
+	// Contained holds back each change of mode that would set the setgid bit.
 	Contained     Filter = "contained"
 	Uncontained   Filter = "uncontained"
 	NoUnixSockets Filter = "no-unix-sockets"
+	// Watched holds back every call that changes a file by its path. It is loaded ahead of one of the others.
+	Watched Filter = "watched"
+	// ContainedWatched is Contained without what Watched already holds back.
+	ContainedWatched Filter = "contained-watched"
 )
 
 // Load binds the calling thread, which must be locked and have no new privileges, and all that it starts.
-// Under Contained, setgid gets each change of mode that would set that bit.
-func (f Filter) Load(setgid Handler) error {
-	code, err := programs.ReadFile(string(f) + "." + runtime.GOARCH + ".bpf")
-	if err != nil {
-		return err
-	}
-	if f == Contained {
-		listener, err := load(code, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)
-		if err == nil {
-			go listen(listener, setgid)
-		}
-		// A process has one listener, and a container's manager may hold it. Those calls then fail with ENOSYS.
-		if !errors.Is(err, unix.EBUSY) {
-			return err
-		}
-	}
-	_, err = load(code, 0)
+// Calls that the filter holds back fail with ENOSYS.
+func (f Filter) Load() error {
+	_, err := f.load(0)
 	return err
 }
 
-func load(code []byte, flags uintptr) (listener int, err error) {
+// Listen is Load with a listener. A process can have only one: the error is EBUSY if a container's manager holds it.
+func (f Filter) Listen() (*Listener, error) {
+	fd, err := f.load(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
+	steady := !errors.Is(err, unix.EINVAL)
+	if !steady {
+		fd, err = f.load(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &Listener{fd: fd, steady: steady}, nil
+}
+
+func (f Filter) load(flags uintptr) (listener uintptr, err error) {
+	code, err := programs.ReadFile(string(f) + "." + runtime.GOARCH + ".bpf")
+	if err != nil {
+		return 0, err
+	}
 	program := unix.SockFprog{Len: uint16(len(code) / unix.SizeofSockFilter), Filter: (*unix.SockFilter)(unsafe.Pointer(&code[0]))}
 	// Before Linux 5.16 a filter also turns on slow mitigations that guard a process against itself.
 	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags|unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, uintptr(unsafe.Pointer(&program)))
 	if errno != 0 {
 		return 0, errno
 	}
-	return int(fd), nil
+	return fd, nil
 }

@@ -1,0 +1,66 @@
+package watch
+
+import (
+	"errors"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/sandbox"
+	"github.com/spore/spore/pkg/sandbox/confine/seccomp"
+)
+
+// errElsewhere is for a call that does not concern a place that the supervisor writes.
+var errElsewhere = errors.New("not the supervisor's to write")
+
+// pathArg is a path as a call names it: a directory's descriptor, and an address in the caller's memory.
+type pathArg struct{ at, address uint64 }
+
+// carryOut does the call in its thread's stead.
+func (r *request) carryOut() seccomp.Answer {
+	number, a := modern(r.Number, r.Args)
+	first := pathArg{a[0], a[1]}
+	switch number {
+	case unix.SYS_OPENAT:
+		return r.open(first, int(int32(a[2])), uint32(a[3]))
+	case unix.SYS_UNLINKAT:
+		return denied(r.remove(first, int(int32(a[2]))))
+	case unix.SYS_MKDIRAT:
+		return denied(r.mkdir(first, uint32(a[2])))
+	case unix.SYS_MKNODAT:
+		return denied(r.mknod(first, uint32(a[2])))
+	case unix.SYS_SYMLINKAT:
+		return denied(r.symlink(a[0], pathArg{a[1], a[2]}))
+	case unix.SYS_LINKAT:
+		return denied(r.link(first, pathArg{a[2], a[3]}, int(int32(a[4]))))
+	case unix.SYS_RENAMEAT:
+		return denied(r.rename(first, pathArg{a[2], a[3]}, 0))
+	case unix.SYS_RENAMEAT2:
+		return denied(r.rename(first, pathArg{a[2], a[3]}, uint(uint32(a[4]))))
+	case unix.SYS_UMASK:
+		r.umask.thread = 0
+		return seccomp.Answer{Pass: true}
+	}
+	return r.unguarded(r.changeInPlace(number, a))
+}
+
+// denied leaves a call to the kernel where it is not the supervisor's, since Landlock lets it change nothing.
+func denied(err error) seccomp.Answer {
+	if errors.Is(err, errElsewhere) {
+		return seccomp.Answer{Pass: true}
+	}
+	return seccomp.Answer{Err: err}
+}
+
+// unguarded is for a call that Landlock would not stop, and that the kernel must therefore never get.
+func (r *request) unguarded(err error) seccomp.Answer {
+	switch {
+	case !errors.Is(err, errElsewhere) || r.mode == sandbox.Unsafe:
+		return denied(err)
+	case r.mode == sandbox.Contained:
+		return seccomp.Answer{Err: unix.EROFS}
+	}
+	return seccomp.Answer{Err: unix.EACCES}
+}
+
+// workingDir is AT_FDCWD, as an argument holds it.
+const workingDir = 1<<64 + unix.AT_FDCWD

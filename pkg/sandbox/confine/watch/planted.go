@@ -1,0 +1,191 @@
+package watch
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/base/beneath"
+	"github.com/spore/spore/pkg/protocol/change"
+	"github.com/spore/spore/pkg/protocol/journal"
+	"github.com/spore/spore/pkg/sandbox"
+	"github.com/spore/spore/pkg/sandbox/runlater"
+)
+
+const runsUnasked = journal.RunsLater
+
+func (s *Supervisor) inTree(real string) bool {
+	return slices.ContainsFunc(s.trees, func(tree runlater.Rules) bool { return sandbox.Within(real, tree.Root) })
+}
+
+// headsIn tells which directories of a tree hold a HEAD that git could read. One that cannot be searched may.
+func (s *Supervisor) headsIn(tree int) func(dir string) bool {
+	return func(dir string) bool {
+		head := place{dir: unix.AT_FDCWD, name: path.Join(s.trees[tree].Root, dir, "HEAD")}
+		return head.look() != nil || head.is(unix.S_IFREG) || head.is(unix.S_IFLNK)
+	}
+}
+
+// kindAt says how the host would act on an entry of some type at a place.
+func (s *Supervisor) kindAt(p *place, kind fs.FileMode) runlater.Kind {
+	if !p.watched() {
+		return runlater.Inert
+	}
+	return s.trees[p.tree].Of(p.below, kind, s.headsIn(p.tree))
+}
+
+func questionFor(kind runlater.Kind) journal.Kind {
+	switch kind {
+	case runlater.GitConfig:
+		return journal.VetGitConfig
+	case runlater.GitPointer:
+		return journal.VetGitPointer
+	}
+	return journal.VetFile
+}
+
+func (r *request) content(p *place) ([]byte, error) {
+	content, err := beneath.ReadFile(path.Dir(p.path), path.Base(p.path), journal.MaxVetted)
+	if errors.Is(err, unix.EFBIG) {
+		return nil, r.refuse(p, runsUnasked)
+	}
+	return content, err
+}
+
+// vet asks the keeper whether some content may stand at a place, and puts a refusal on record.
+func (s *Supervisor) vet(p *place, question journal.Kind, mode uint32, content []byte) error {
+	return s.vetOr(journal.Refused, p, question, mode, content)
+}
+
+func (s *Supervisor) vetOr(refusal journal.Kind, p *place, question journal.Kind, mode uint32, content []byte) error {
+	answer := s.ask(journal.Entry{Kind: question, Tree: p.tree, Path: p.below, State: change.State{Mode: mode}, Text: string(content)})
+	if answer.Kind != journal.Granted {
+		s.log.add(journal.Entry{Kind: refusal, Tree: p.tree, Path: p.below, State: answer.State, Text: answer.Text})
+		return unix.EPERM
+	}
+	// What a link or a pointer leads to is guarded from now on.
+	for i := range s.trees {
+		tree := &s.trees[i]
+		list := &tree.Named
+		if question == journal.VetGitPointer {
+			list = &tree.Ways
+		}
+		if below, inside := strings.CutPrefix(answer.Text, tree.Root+"/"); inside && !slices.Contains(*list, below) {
+			*list = append(*list, below)
+		}
+	}
+	return nil
+}
+
+// admit checks an entry that is to get a new name, if it is a link or if that name makes a git directory.
+func (r *request) admit(from, to *place) error {
+	if !from.is(unix.S_IFLNK) {
+		return r.admitHead(to)
+	}
+	target, err := from.target()
+	if err != nil {
+		return err
+	}
+	return r.admitLink(to, target)
+}
+
+func (r *request) admitLink(p *place, target string) error {
+	if r.kindAt(p, fs.ModeSymlink) != runlater.Inert || runlater.LeavesGit(p.path, target) {
+		if err := r.vet(p, journal.VetFile, unix.S_IFLNK|0o777, []byte(target)); err != nil {
+			return err
+		}
+	}
+	return r.admitHead(p)
+}
+
+// admitHead vets the neighbours of a new HEAD, since it turns them into a repository's settings and hooks.
+func (r *request) admitHead(p *place) error {
+	dir := path.Dir(p.path)
+	if p.name != "HEAD" || !p.watched() || p.is(unix.S_IFREG) || p.is(unix.S_IFLNK) || path.Base(dir) == ".git" || runlater.IsRefs(p.path) {
+		return nil
+	}
+	for _, name := range []string{"hooks", "config", "config.worktree", "commondir"} {
+		neighbour, err := r.at(dir + "/" + name)
+		switch {
+		case err != nil || !neighbour.exists():
+		case neighbour.is(unix.S_IFDIR):
+			runs := false
+			err = below(neighbour.path, func(rest string, stat *unix.Stat_t, _ string) {
+				runs = runs || stat.Mode&unix.S_IFMT != unix.S_IFREG || !strings.HasSuffix(rest, ".sample")
+			})
+			if runs {
+				err = r.refuse(neighbour, "with a HEAD beside it, "+runsUnasked)
+			}
+		case !neighbour.is(unix.S_IFREG):
+			err = r.refuse(neighbour, "with a HEAD beside it, "+runsUnasked)
+		case name == "commondir":
+			err = r.putVetted(neighbour, neighbour, journal.VetGitPointer)
+		case name != "hooks":
+			err = r.putVetted(neighbour, neighbour, journal.VetAdopted)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// renameVetted is how git and editors replace a file of settings.
+func (r *request) renameVetted(from, to *place) error {
+	if err := unix.Faccessat(from.dir, ".", unix.W_OK, 0); err != nil {
+		return err
+	}
+	if err := r.putVetted(from, to, questionFor(r.kindAt(to, 0))); err != nil {
+		return err
+	}
+	return r.change(from, journal.KeepUnlinked, false, func() error { return unix.Unlinkat(from.dir, from.name, 0) })
+}
+
+// putVetted puts a copy in place. The file itself could still be written, through a descriptor or by another name.
+func (r *request) putVetted(from, to *place, question journal.Kind) error {
+	mode := from.stat.Mode
+	content, err := r.content(from)
+	if err == nil {
+		err = r.vet(to, question, mode, content)
+	}
+	if err != nil {
+		return err
+	}
+	return r.replace(to, func(name string) error {
+		fd, err := unix.Openat(to.dir, name, unix.O_WRONLY|exclusive|unix.O_CLOEXEC, 0o600)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(writeAll(fd, content), unix.Fchmod(fd, mode&0o777), unix.Close(fd))
+	})
+}
+
+// replace has a file made under a spare name, and renames it into place.
+func (r *request) replace(p *place, make func(name string) error) error {
+	name := ".spore-" + rand.Text()
+	err := make(name)
+	if err == nil {
+		err = r.change(p, journal.KeepUnlinked, true, func() error { return unix.Renameat(p.dir, name, p.dir, p.name) })
+	}
+	if err != nil {
+		_ = unix.Unlinkat(p.dir, name, 0)
+	}
+	return err
+}
+
+func writeAll(fd int, content []byte) error {
+	for done := 0; done < len(content); {
+		written, err := unix.Pwrite(fd, content[done:], int64(done))
+		if err != nil {
+			return err
+		}
+		done += written
+	}
+	return nil
+}

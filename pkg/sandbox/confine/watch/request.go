@@ -1,0 +1,142 @@
+package watch
+
+import (
+	"bytes"
+	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/sandbox"
+	"github.com/spore/spore/pkg/sandbox/confine/seccomp"
+)
+
+// request is one call, and the means to look into the thread that made it.
+type request struct {
+	*View
+	*seccomp.Call
+	// held are closed when the call is over.
+	held []int
+	// postponed says that another goroutine will answer.
+	postponed bool
+}
+
+func (r *request) hold(fd int, err error) (int, error) {
+	if err == nil {
+		r.held = append(r.held, fd)
+	}
+	return fd, err
+}
+
+func (r *request) release() {
+	for _, fd := range r.held {
+		_ = unix.Close(fd)
+	}
+}
+
+func (r *request) proc(name string) string {
+	return "/proc/" + strconv.Itoa(int(r.Thread)) + "/" + name
+}
+
+func byNumber(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
+
+// read copies the caller's memory, as far as it is mapped.
+func (r *request) read(address uint64, into []byte) (int, error) {
+	if len(into) == 0 {
+		return 0, nil
+	}
+	local := []unix.Iovec{{Base: &into[0], Len: uint64(len(into))}}
+	size, err := unix.ProcessVMReadv(int(r.Thread), local, []unix.RemoteIovec{{Base: uintptr(address), Len: len(into)}}, 0)
+	if err == unix.EPERM && r.mode != sandbox.Unsafe {
+		return 0, errElsewhere // without namespaces, a process can close its memory
+	}
+	return size, err
+}
+
+func (r *request) readAll(address uint64, into []byte) error {
+	size, err := r.read(address, into)
+	if err == nil && size < len(into) {
+		return unix.EFAULT
+	}
+	return err
+}
+
+// text copies a string from the caller's memory.
+func (r *request) text(address uint64) (string, error) {
+	const usual = 256
+	for _, most := range [...]int{usual, unix.PathMax} {
+		buffer := make([]byte, most)
+		size, err := r.read(address, buffer)
+		if err != nil {
+			return "", err
+		}
+		if text, _, ends := bytes.Cut(buffer[:size], []byte{0}); ends {
+			return string(text), nil
+		} else if size < most {
+			return "", unix.EFAULT
+		}
+	}
+	return "", unix.ENAMETOOLONG
+}
+
+// descriptor opens what one of the caller's descriptors, or AT_FDCWD, refers to.
+func (r *request) descriptor(number int32) (int, error) {
+	name := "cwd"
+	if number != unix.AT_FDCWD {
+		name = "fd/" + strconv.Itoa(int(number))
+	}
+	fd, err := r.hold(unix.Open(r.proc(name), unix.O_PATH|unix.O_CLOEXEC, 0))
+	if err == unix.EACCES { // the directory of a process that cannot be dumped is root's
+		fd, err = r.borrow(number)
+	}
+	if err == unix.ENOENT {
+		return 0, unix.EBADF
+	}
+	return fd, err
+}
+
+func (r *request) borrow(number int32) (int, error) {
+	process, err := r.status("Tgid", 10)
+	if err != nil {
+		return 0, err
+	}
+	handle, err := r.hold(unix.PidfdOpen(int(process), 0))
+	if err != nil {
+		return 0, err
+	}
+	file, err := unix.PidfdGetfd(handle, int(number), 0)
+	if err != nil {
+		return 0, err
+	}
+	defer unix.Close(file) //nolint:errcheck // it is the caller's
+	return r.hold(unix.Open(byNumber(file), unix.O_PATH|unix.O_CLOEXEC, 0))
+}
+
+func (r *request) status(field string, base int) (uint32, error) {
+	status, err := os.ReadFile(r.proc("status"))
+	if err != nil {
+		return 0, err
+	}
+	_, rest, _ := bytes.Cut(status, []byte("\n"+field+":\t"))
+	line, _, _ := bytes.Cut(rest, []byte("\n"))
+	value, err := strconv.ParseUint(string(line), base, 32)
+	return uint32(value), err
+}
+
+// takeUmask has this thread make files as the caller would. The kernel applies it, since a default ACL overrides it.
+func (r *request) takeUmask() error {
+	if r.umask.thread != r.Thread {
+		mask, err := r.status("Umask", 8)
+		if err != nil {
+			return err
+		}
+		r.umask.thread, r.umask.mask = r.Thread, mask
+	}
+	unix.Umask(int(r.umask.mask))
+	return nil
+}
+
+func (r *request) isGit() bool {
+	name, _ := os.ReadFile(r.proc("comm"))
+	return string(name) == "git\n"
+}

@@ -1,0 +1,131 @@
+// Package watch supervises a sandbox that may write a project. It learns of each change as it happens, has the keeper
+// outside keep what would be destroyed, and stops files that the host would run later.
+//
+// A seccomp filter holds back every call that changes a file by its path, and Landlock denies the commands all such
+// changes. The supervisor copies the call's arguments, makes the change itself, and hands back the result. So a second
+// thread that rewrites a path gains nothing: the call is done with the copy, or goes to the kernel and is denied.
+package watch
+
+import (
+	"bufio"
+	"os"
+	"runtime"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/base/filelock"
+	"github.com/spore/spore/pkg/sandbox"
+	"github.com/spore/spore/pkg/sandbox/confine/seccomp"
+	"github.com/spore/spore/pkg/sandbox/runlater"
+)
+
+// Supervisor watches the trees of one sandbox. It carries out one call at a time.
+type Supervisor struct {
+	mode  sandbox.Mode
+	trees []runlater.Rules
+	// locks keep another sandbox's supervisor from changing a tree between a check and the change that it allows.
+	locks   []*os.File
+	keeper  *os.File
+	answers *bufio.Reader
+
+	mutex sync.Mutex
+	log   log
+	// known has what the sandbox last left at each path, and twins the names that it has linked to one file.
+	known   map[string]*touched
+	twins   map[inode][]string
+	writers writers
+	// umask is that of the thread that last needed one.
+	umask struct{ thread, mask uint32 }
+}
+
+// New takes over the files that came with the plan: the journal, the keeper's socket and the locks.
+// With no watched tree there are none, and the supervisor only sets the setgid bit of directories.
+func New(plan *sandbox.Plan, files []*os.File) *Supervisor {
+	s := &Supervisor{mode: plan.Mode, known: map[string]*touched{}, twins: map[inode][]string{}}
+	for _, tree := range plan.Watched {
+		s.trees = append(s.trees, tree.Rules())
+	}
+	if len(s.trees) > 0 {
+		s.log.file, s.keeper, s.locks = files[0], files[1], files[2:]
+		s.answers = bufio.NewReader(s.keeper)
+	}
+	return s
+}
+
+// Flush writes down all that has happened, and returns the length of the journal.
+func (s *Supervisor) Flush() (int64, error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.locked(s.noteCloses)
+	s.noteOpenFiles()
+	if err := s.log.flush(); err != nil {
+		return 0, err
+	}
+	return s.log.file.Seek(0, unix.SEEK_END)
+}
+
+func (s *Supervisor) locked(job func()) {
+	for _, lock := range s.locks {
+		_ = filelock.Whole().Wait(lock) // it fails only on a file system that has no locks, where spore does not start
+		defer filelock.Whole().Release(lock)
+	}
+	job()
+}
+
+// View is the supervisor as the commands of one view meet it.
+type View struct {
+	*Supervisor
+	root int
+	// writable says, for each mount, whether the view may write there.
+	writable map[string]bool
+}
+
+// View must be called on the view's own thread, whose mounts it takes.
+func (s *Supervisor) View(plan *sandbox.Plan, kind sandbox.View) (*View, error) {
+	root, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
+	v := &View{Supervisor: s, root: root, writable: map[string]bool{}}
+	for _, mount := range plan.Mounts {
+		v.writable[mount.Path] = mount.Kind == sandbox.ScratchMount || mount.Kind == sandbox.TreeMount && mount.Access.WritableIn(kind)
+	}
+	switch plan.Mode {
+	case sandbox.Uncontained:
+		v.writable[plan.Scratch+"/tmp"] = true
+	case sandbox.Unsafe:
+		for _, tree := range s.trees {
+			v.writable[tree.Root] = true
+		}
+	}
+	return v, err
+}
+
+// ServeSetgid is Serve for a view that is not watched, whose filter holds back only the calls that set that bit.
+func (v *View) ServeSetgid(listener *seccomp.Listener) { listener.ServeRarely(v.handle) }
+
+// Serve answers the view's calls, for ever.
+func (v *View) Serve(listener *seccomp.Listener) {
+	// The thread takes on each caller's umask.
+	runtime.LockOSThread()
+	_ = unix.Unshare(unix.CLONE_FS) // where a container forbids it, a command that starts later may inherit one
+	listener.Serve(v.handle)
+}
+
+func (v *View) handle(call *seccomp.Call) {
+	v.mutex.Lock()
+	defer v.mutex.Unlock()
+	// A child that is being forked has a copy of every descriptor, and would count as a writer of the file.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	r := &request{View: v, Call: call}
+	defer r.release()
+	var answer seccomp.Answer
+	v.locked(func() {
+		v.noteCloses()
+		answer = r.carryOut()
+	})
+	if !r.postponed {
+		call.Answer(answer)
+	}
+	v.flushSoon()
+}

@@ -1,0 +1,82 @@
+// Package runlater knows which paths in a project the host acts on without being asked: git's hooks and settings,
+// .envrc, an editor's tasks. A file planted there would let an agent out of its sandbox.
+package runlater
+
+import (
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+)
+
+// Kind is how the host acts on a path.
+type Kind int
+
+// The kinds.
+const (
+	Inert Kind = iota
+	// Runs is a program, or settings that can name one.
+	Runs
+	// GitConfig holds git's settings, most of which run nothing.
+	GitConfig
+	// GitPointer says where git is to find its settings and hooks.
+	GitPointer
+)
+
+// Rules are what a project adds to the names that hold everywhere. Paths are relative to its root.
+type Rules struct {
+	// Root is the project's real path.
+	Root string
+	// Named holds what git's settings name as hooks or as further settings, and what a link that runs later leads to.
+	Named []string
+	// Ways holds the directories that git's pointers lead to. No link may come to lie on the way to one.
+	Ways []string
+}
+
+// Of classifies an entry of a given type. Git knows its directory by what is in it, whatever the name, so hasHead is
+// asked whether some of the directories above the entry hold a HEAD. The root is "".
+func (r *Rules) Of(entry string, kind fs.FileMode, hasHead func(dir string) bool) Kind {
+	if strings.HasSuffix(entry, ".sample") && kind.IsRegular() && path.Base(path.Dir(entry)) == "hooks" {
+		return Inert
+	}
+	isLink := kind&fs.ModeSymlink != 0
+	if slices.ContainsFunc(r.Named, func(named string) bool { return within(entry, named) || isLink && within(named, entry) }) ||
+		isLink && slices.ContainsFunc(r.Ways, func(way string) bool { return within(way, entry) }) {
+		return Runs
+	}
+	parent, inPackages := path.Base(r.Root), false
+	for start := 0; start < len(entry); {
+		name, _, deeper := strings.Cut(entry[start:], "/")
+		dir, nameKind := entry[:max(start-1, 0)], kind
+		if deeper {
+			nameKind = fs.ModeDir
+		}
+		inGit := gitRuns(name) && (parent == ".git" || !IsRefs(r.Root+"/"+dir) && hasHead(dir))
+		switch {
+		case inGit && nameKind.IsRegular() && IsGitConfig(name):
+			return GitConfig
+		case nameKind.IsRegular() && (name == ".git" || inGit && name == "commondir"):
+			return GitPointer
+		case inGit, name == ".git" && !nameKind.IsDir(), !inPackages && runsLater(parent, name, nameKind):
+			return Runs
+		}
+		parent, inPackages, start = name, inPackages || IsPackages(name), start+len(name)+1
+	}
+	return Inert
+}
+
+// IsRefs reports whether a real path lies among a repository's branches, where HEAD and config are names like any other.
+func IsRefs(dir string) bool {
+	dir += "/"
+	return strings.Contains(dir, "/.git/refs/") || strings.Contains(dir, "/.git/logs/")
+}
+
+// LeavesGit reports whether a link could lead git from its own directory to one that nobody watches.
+func LeavesGit(link, target string) bool {
+	return strings.Contains(link, "/.git/") && (strings.HasPrefix(target, "/") || strings.Contains(target, ".."))
+}
+
+func within(entry, dir string) bool {
+	rest, found := strings.CutPrefix(entry, dir)
+	return found && (rest == "" || rest[0] == '/')
+}
