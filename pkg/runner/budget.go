@@ -98,6 +98,13 @@ func (b *budget) deadline() time.Time {
 	return b.started.Add(b.limits.Wall.Hard)
 }
 
+// overdue reports whether the clock runs and has passed the hard wall.
+func (b *budget) overdue() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.wall != nil && time.Since(b.started) >= b.limits.Wall.Hard
+}
+
 // crossed returns the soft limit and the hard one that bar another ordinary round, if any.
 func (b *budget) crossed() (soft, hard event.Dimension) {
 	b.mu.Lock()
@@ -155,8 +162,10 @@ func (b *budget) change(edit func(limits *definition.Limits, elapsed time.Durati
 		edit(&b.limits, 0)
 		return
 	}
-	edit(&b.limits, time.Since(b.started))
-	b.wall.Reset(time.Until(b.started.Add(b.limits.Wall.Hard)))
+	if elapsed := time.Since(b.started); elapsed < b.limits.Wall.Hard { // or the sandbox may have ended already
+		edit(&b.limits, elapsed)
+		b.wall.Reset(time.Until(b.started.Add(b.limits.Wall.Hard)))
+	}
 }
 
 func (b *budget) bound(dimension event.Dimension) record.Bound {

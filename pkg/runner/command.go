@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/spore/spore/pkg/config"
@@ -119,13 +120,18 @@ func (l *loneCommand) start() error {
 	if len(l.Writes) > 0 {
 		command.View = sandbox.WriteView
 	}
+	// The command's timeout lapses once its first process exits, and what that leaves behind must end too.
+	wall := time.Now().Add(l.Wall)
+	r.box.SetDeadline(wall.Add(sandboxGrace))
 	process, err := l.pipes.start(r.box, command)
 	if err != nil {
 		return err
 	}
 	l.copying.Go(func() {
 		var err error
-		l.exit, err = process.Wait()
+		if l.exit, err = process.Wait(); err != nil && !r.ended() && time.Now().After(wall) { // the sandbox has ended itself
+			l.exit, err = sandbox.Exit{Code: 128 + int(syscall.SIGKILL), Signal: int(syscall.SIGKILL), Limit: sandbox.TimeLimit}, nil
+		}
 		r.fail(err, AgentDied)
 		r.end(record.Ending{StopReason: event.Answer})
 	})

@@ -167,7 +167,9 @@ func (e *enzymes) ready(enzyme definition.Enzyme) (box *sandbox.Sandbox, err err
 		policy.Grants = append(policy.Grants, sandbox.Grant{Path: filepath.Join(r.turn.ws.Dir, path), Handle: file})
 	}
 	if err = r.ctx.Err(); err == nil && e.box == nil {
-		e.box, err = sandbox.Start(r.ctx, policy)
+		if e.box, err = sandbox.Start(r.ctx, policy); err == nil {
+			r.turn.deadlines.add(e.box, r)
+		}
 	}
 	return e.box, err
 }

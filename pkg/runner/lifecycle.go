@@ -116,6 +116,7 @@ func (r *run) buildSandbox() error {
 
 // openSandbox serves the sandbox's sockets, and settles what depends on its paths.
 func (r *run) openSandbox() error {
+	r.turn.deadlines.add(r.box, r)
 	if r.guest != nil {
 		r.guest.takeListener() // first, as the proxy takes every socket that is left
 	}

@@ -104,6 +104,7 @@ func (r *run) ended() bool { return r.ctx.Err() != nil }
 // fail ends the run with err, unless that is nil.
 func (r *run) fail(err error, fallback fault.Type) {
 	if err != nil {
+		r.endIfOverdue()
 		r.end(record.Ending{StopReason: event.Failed, Error: fault.From(err, fallback).Type, Detail: fault.From(err, fallback).Error()})
 	}
 }

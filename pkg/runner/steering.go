@@ -40,9 +40,11 @@ func (t *turn) obey(controls []record.Control) {
 			r.end(record.Ending{StopReason: event.Cancelled})
 		case record.Wrap:
 			r.budget.wrap(time.Duration(control.Amount))
+			t.deadlines.update()
 			r.commit(func(tx record.Tx) { tx.SetBound(r.TurnNo, r.budget.bound(event.Wall), "wrap") })
 		case record.Extend:
 			r.budget.extend(control.Dimension, control.Amount, t.steering.ceiling)
+			t.deadlines.update()
 			bound := r.budget.bound(control.Dimension)
 			r.commit(func(tx record.Tx) {
 				tx.SetBound(r.TurnNo, bound, "extend")

@@ -38,8 +38,9 @@ type turn struct {
 	// taken is the last message that has joined the conversation.
 	taken int64
 	// awaited is set once the turn holds a message whose sender expects an answer.
-	awaited  bool
-	steering steering
+	awaited   bool
+	steering  steering
+	deadlines deadlines
 	// unsettled is set once a model call has ended with no word of its cost.
 	unsettled atomic.Bool
 }

@@ -1,6 +1,7 @@
 package spore
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 	"syscall"
@@ -22,12 +23,14 @@ func notRunning(ws workspace.Workspace) error {
 }
 
 // Stop cancels the running turn and withdraws the messages that wait. It returns once that is on record.
+// A runner that has not ended the turn after ten seconds is killed.
 func (h *Host) Stop(ctx context.Context, name string) (Turn, error) {
 	rec, err := h.record(name)
 	if err != nil {
 		return Turn{}, err
 	}
 	defer rec.Close()
+	defer h.Starter.KillUnlessDone(rec.Workspace)() // first, since a stuck runner may hold the record's write lock
 	var sent Sent
 	err = rec.Write(func(tx record.Tx) {
 		taken, latest := tx.Inbox()
@@ -38,7 +41,10 @@ func (h *Host) Stop(ctx context.Context, name string) (Turn, error) {
 	})
 	// A full disk must not make a turn unstoppable.
 	if holder, held := rec.Workspace.Holder(); fault.Is(err, fault.DiskFull) && held && holder.PID > 0 {
-		return Turn{Ending: record.Ending{StopReason: event.Cancelled}}, syscall.Kill(holder.PID, syscall.SIGTERM)
+		if err = syscall.Kill(holder.PID, syscall.SIGTERM); err == nil {
+			<-rec.Workspace.WhileHeld(ctx).Done()
+		}
+		return Turn{Ending: record.Ending{StopReason: event.Cancelled}}, cmp.Or(err, ctx.Err())
 	}
 	if err != nil {
 		return Turn{}, err

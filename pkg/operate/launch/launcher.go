@@ -42,6 +42,7 @@ const Verb = "__launcher"
 const (
 	MethodAdmit   = "admit"
 	MethodWake    = "wake"
+	MethodKill    = "kill"
 	MethodShow    = "show"
 	MethodPaused  = "paused"
 	MethodRelease = "release"

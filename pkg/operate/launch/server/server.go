@@ -41,6 +41,9 @@ func Serve(home string, files []string) error {
 		launch.MethodWake: forSpore(l, func(_ context.Context, _ *spore.Host, ws workspace.Workspace) (bool, error) {
 			return runner.Wake(ws, nil)
 		}),
+		launch.MethodKill: forSpore(l, func(_ context.Context, _ *spore.Host, ws workspace.Workspace) (rpc.None, error) {
+			return rpc.None{}, launch.KillRunner(ws)
+		}),
 		launch.MethodShow: forSpore(l, func(_ context.Context, host *spore.Host, ws workspace.Workspace) (spore.Details, error) {
 			return host.Show(ws.Name)
 		}),
