@@ -12,6 +12,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/base/version"
 	"github.com/spore/spore/pkg/fault"
@@ -134,7 +135,7 @@ func (f *flags) report(results []conform.Result) (err error) {
 			total.Ungraded++
 		case conform.Fail:
 		}
-		table.Add(result.Group, result.Task, string(result.Verdict), strconv.Itoa(result.Rounds), render.Money(result.Cost), result.Why)
+		table.Add(result.Group, result.Task, string(result.Verdict), strconv.Itoa(result.Rounds), short.Money(result.Cost), result.Why)
 	}
 	ungraded := ""
 	if total.Ungraded > 0 {
@@ -144,7 +145,7 @@ func (f *flags) report(results []conform.Result) (err error) {
 		err = cli.JSON(total)
 	} else if err = table.Print(os.Stdout); err == nil {
 		_, err = fmt.Printf("\n%d of %d passed, in %d rounds, for %s%s. spore ls --runs lists their records.\n",
-			total.Passed, total.Tasks, total.Rounds, render.Money(total.Cost), ungraded)
+			total.Passed, total.Tasks, total.Rounds, short.Money(total.Cost), ungraded)
 	}
 	if err == nil && total.Passed < total.Tasks {
 		return cli.Failed

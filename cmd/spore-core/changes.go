@@ -6,11 +6,11 @@ import (
 	"os"
 
 	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/inspect/changes"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
-	"github.com/spore/spore/pkg/ui/render"
 )
 
 func init() {
@@ -138,7 +138,7 @@ func reportSettled(flags *globals, name string, settled spore.Settled, err error
 			if verb != "redo" {
 				verb = "undo"
 			}
-			cli.Notef("spore: spore %s %s --turn %d --force includes %s in doubt", verb, name, settled.Turns[len(settled.Turns)-1], render.Plural(forcible, "path"))
+			cli.Notef("spore: spore %s %s --turn %d --force includes %s in doubt", verb, name, settled.Turns[len(settled.Turns)-1], short.Plural(forcible, "path"))
 		}
 	}
 	if err == nil && len(settled.Left) > 0 {

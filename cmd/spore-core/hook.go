@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
@@ -87,7 +88,7 @@ func (v *hookRm) Run(flags *globals, host *spore.Host) error {
 		return err
 	}
 	if held > 0 {
-		cli.Notef("what it holds (%s) will still be delivered, without its prompt or its address", render.Plural(held, "payload"))
+		cli.Notef("what it holds (%s) will still be delivered, without its prompt or its address", short.Plural(held, "payload"))
 	}
 	return flags.outcome(map[string]any{"removed": v.Hook, "held": held}, "removed %s", v.Hook)
 }
@@ -118,7 +119,7 @@ func (s hookState) last() string {
 	if s.Last == nil {
 		return "none yet"
 	}
-	return fmt.Sprintf("%s %s", s.Last.Outcome, render.Ago(s.Last.LastAt))
+	return fmt.Sprintf("%s %s", s.Last.Outcome, short.Ago(s.Last.LastAt))
 }
 
 type hookLs struct{}

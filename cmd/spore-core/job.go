@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/operate/dispatch"
 	"github.com/spore/spore/pkg/record/job"
@@ -93,7 +94,7 @@ func showJobs(page *sheet, details spore.Details) {
 		page.field("jobs", fmt.Sprintf("%d at once, %s each, %d messages a day", def.Jobs.Count, units.FormatDuration(def.Jobs.Wall), def.Jobs.PerDay))
 	}
 	for _, j := range details.Jobs {
-		page.field("job", fmt.Sprintf("%s, %s, began %s: %s", j.Name, j.Status, render.Ago(j.StartedAt), cmp.Or(j.Progress, "no progress file")))
+		page.field("job", fmt.Sprintf("%s, %s, began %s: %s", j.Name, j.Status, short.Ago(j.StartedAt), cmp.Or(j.Progress, "no progress file")))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/protocol/toolspec"
 	"github.com/spore/spore/pkg/record"
@@ -70,7 +71,7 @@ func (p *logPage) print(turn spore.Logged) error {
 	style, ending := render.Dim, "no end on record yet"
 	if !turn.Open() {
 		ending = fmt.Sprintf("%s: %s, %s, %s", strings.TrimSpace(string(turn.StopReason)+" "+string(turn.Error)),
-			render.Plural(turn.Rounds, "round"), turnCost(turn.Turn), render.Duration(turn.EndedAt.Sub(turn.StartedAt)))
+			short.Plural(turn.Rounds, "round"), turnCost(turn.Turn), short.Duration(turn.EndedAt.Sub(turn.StartedAt)))
 	}
 	if why := cmp.Or(turn.Detail, turn.Because); why != "" {
 		ending += ": " + why

@@ -5,6 +5,7 @@ import (
 	"os"
 	"strconv"
 
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/operate/launch"
 	"github.com/spore/spore/pkg/spore"
@@ -49,7 +50,7 @@ func (v *lsVerb) Run(flags *globals, host *spore.Host) error {
 		cli.Notef("no spores in %s; spore define NAME makes one", cmp.Or(v.Dir, host.Config.Home))
 	}
 	for _, window := range windows {
-		printLine("%s: %s of %s spent (%d%%)", window.Setting, render.Money(window.Spent), window.Limit, 100*window.Spent/window.Limit)
+		printLine("%s: %s of %s spent (%d%%)", window.Setting, short.Money(window.Spent), window.Limit, 100*window.Spent/window.Limit)
 	}
 	if paused {
 		printLine("paused: %s; spore unpause lets turns start", cmp.Or(why, "no reason was given"))
@@ -62,7 +63,7 @@ func statusTable(statuses []spore.Status) *render.Table {
 	for _, status := range statuses {
 		active := "-"
 		if status.Last != nil {
-			active = render.Ago(status.ActiveAt())
+			active = short.Ago(status.ActiveAt())
 		}
 		table.AddCells(render.Cell{Text: status.Name}, render.Cell{Text: string(status.State), Style: stateStyle(status.State)},
 			render.Cell{Text: strconv.FormatInt(status.Turns, 10)}, render.Cell{Text: active},
@@ -96,7 +97,7 @@ func statusNote(status spore.Status) (note string) {
 	case last == nil || status.State == spore.StateIdle:
 		return note + status.Description
 	case status.State == spore.StateRunning && last.Open():
-		return note + render.Plural(last.Rounds, "round") + ", " + turnCost(*last)
+		return note + short.Plural(last.Rounds, "round") + ", " + turnCost(*last)
 	case status.State == spore.StateWaiting:
 		return note + last.Output
 	case status.State == spore.StateFailed:
@@ -110,7 +111,7 @@ func statusNote(status spore.Status) (note string) {
 
 func turnCost(turn spore.Turn) string {
 	if !turn.Settled {
-		return "about " + render.Money(turn.TreeMicros)
+		return "about " + short.Money(turn.TreeMicros)
 	}
-	return render.Money(turn.TreeMicros)
+	return short.Money(turn.TreeMicros)
 }

@@ -5,10 +5,10 @@ import (
 	"os"
 	"strings"
 
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/operate/report"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
-	"github.com/spore/spore/pkg/ui/render"
 )
 
 func init() {
@@ -37,7 +37,7 @@ func (v *netVerb) Run(flags *globals, host *spore.Host) error {
 	}
 	table := uncutTable("HOST", "METHODS", ">COUNT", ">SENT", ">RECEIVED", "FATE")
 	for _, t := range traffic {
-		table.Add(t.String(), strings.Join(t.Methods, " "), fmt.Sprint(t.Count), render.Bytes(t.Sent), render.Bytes(t.Received), trafficOutcome(t))
+		table.Add(t.String(), strings.Join(t.Methods, " "), fmt.Sprint(t.Count), short.Bytes(t.Sent), short.Bytes(t.Received), trafficOutcome(t))
 	}
 	return table.Print(os.Stdout)
 }

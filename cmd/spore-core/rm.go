@@ -3,11 +3,11 @@ package main
 import (
 	"time"
 
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/maintain"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/ui/render"
 )
 
 func init() { register("rm", managing, "Remove a spore, or old one-offs.", &rmVerb{}) }
@@ -44,5 +44,5 @@ func (v *rmVerb) removeRuns(flags *globals, host *spore.Host) (err error) {
 	if err != nil {
 		return err
 	}
-	return flags.outcome(map[string][]string{"removed": append([]string{}, removed...)}, "removed %s", render.Plural(len(removed), "one-off"))
+	return flags.outcome(map[string][]string{"removed": append([]string{}, removed...)}, "removed %s", short.Plural(len(removed), "one-off"))
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/clock"
 	"github.com/spore/spore/pkg/operate/destination"
@@ -15,7 +16,6 @@ import (
 	"github.com/spore/spore/pkg/operate/tick"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
-	"github.com/spore/spore/pkg/ui/render"
 )
 
 func init() {
@@ -110,7 +110,7 @@ func lastFiring(s clock.ScheduleState) string {
 	if s.Last.Outcome == "" {
 		return "never"
 	}
-	return fmt.Sprintf("%s %s", s.Last.Outcome, render.Ago(s.Last.At))
+	return fmt.Sprintf("%s %s", s.Last.Outcome, short.Ago(s.Last.At))
 }
 
 func scheduleStatus(s clock.ScheduleState) string {
@@ -154,7 +154,7 @@ func showSchedules(page *sheet, details spore.Details) {
 		grant := def.Schedules
 		turns := grant.Count * int((24*time.Hour+grant.Interval-1)/grant.Interval)
 		page.field("schedules", fmt.Sprintf("may keep %d, each firing once in %s: at most %s a day, or %s at their hard cost",
-			grant.Count, render.Duration(grant.Interval), render.Plural(turns, "turn"), render.Money(def.Limits.Cost.Hard*money.Micros(turns))))
+			grant.Count, short.Duration(grant.Interval), short.Plural(turns, "turn"), short.Money(def.Limits.Cost.Hard*money.Micros(turns))))
 	}
 	for _, s := range details.Schedules {
 		if s.Problem == nil {
@@ -170,9 +170,9 @@ func showDeliveries(page *sheet, details spore.Details) {
 			what = "a notice of " + string(d.Notice.Type)
 		}
 		if !d.DeliveredAt.IsZero() {
-			state = "delivered " + render.Ago(d.DeliveredAt)
+			state = "delivered " + short.Ago(d.DeliveredAt)
 		} else if !d.NextAt.IsZero() {
-			state = "pending, queued " + render.Ago(d.At)
+			state = "pending, queued " + short.Ago(d.At)
 		}
 		page.field("delivery", fmt.Sprintf("%s to %s, %s", what, destination.Show(d.Address), state))
 	}

@@ -8,12 +8,12 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/clock"
 	"github.com/spore/spore/pkg/operate/service"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
-	"github.com/spore/spore/pkg/ui/render"
 )
 
 func init() {
@@ -157,7 +157,7 @@ func (v *serviceShow) Run(flags *globals, host *spore.Host) error {
 		page.field("last run", status.Result)
 		page.field("units", strings.Join(s.Units(), " and ")+", in "+s.Dir)
 		if last := clock.LastTick(host.Config); s.Name == service.Tick && !last.IsZero() {
-			page.field("last tick", render.Ago(last))
+			page.field("last tick", short.Ago(last))
 		}
 		return page.print()
 	})

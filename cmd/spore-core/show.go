@@ -7,8 +7,10 @@ import (
 	"strings"
 
 	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/config/definition"
+	"github.com/spore/spore/pkg/event/eventtext"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
 	"github.com/spore/spore/pkg/ui/render"
@@ -67,9 +69,9 @@ func showDefinition(page *sheet, details spore.Details) {
 	page.field("environment", def.Environment)
 	page.field("env", strings.Join(def.Env, ", "))
 	page.field("sandbox", fmt.Sprintf("%d processes, %s of RAM", def.Processes, units.FormatSize(def.RAM)))
-	page.field("history", render.Count(def.History)+" tokens")
+	page.field("history", short.Count(def.History)+" tokens")
 	if def.Retain > 0 {
-		page.field("retain", "the trail of "+render.Plural(def.Retain, "turn"))
+		page.field("retain", "the trail of "+short.Plural(def.Retain, "turn"))
 	}
 }
 
@@ -100,9 +102,9 @@ func showTurn(page *sheet, details spore.Details) {
 	if last == nil {
 		return
 	}
-	summary := fmt.Sprintf("%d, %s, ended %s", last.TurnNo, last.StopReason, render.Ago(last.EndedAt))
+	summary := fmt.Sprintf("%d, %s, ended %s", last.TurnNo, last.StopReason, short.Ago(last.EndedAt))
 	if last.Open() {
-		summary = fmt.Sprintf("%d, began %s", last.TurnNo, render.Ago(last.StartedAt))
+		summary = fmt.Sprintf("%d, began %s", last.TurnNo, short.Ago(last.StartedAt))
 	}
 	if details.PID != 0 {
 		summary += fmt.Sprintf(", pid %d", details.PID)
@@ -118,7 +120,7 @@ func showTurn(page *sheet, details spore.Details) {
 
 func showLimits(page *sheet, details spore.Details) {
 	for _, gauge := range details.Limits {
-		amount := func(value float64) string { return render.Amount(gauge.Dimension, value) }
+		amount := func(value float64) string { return eventtext.Amount(gauge.Dimension, value) }
 		limits := "soft " + amount(gauge.Soft) + ", hard " + amount(gauge.Hard)
 		if details.Last != nil {
 			limits = amount(gauge.Used) + " used; " + limits
@@ -130,7 +132,7 @@ func showLimits(page *sheet, details spore.Details) {
 func showUnread(page *sheet, details spore.Details) {
 	const longest = 100
 	for _, message := range details.Unread {
-		page.field("unread", fmt.Sprintf("%d, %s, %s: %s", message.InboxNo, message.Origin, render.Ago(message.At), plain.Line(message.Text, longest)))
+		page.field("unread", fmt.Sprintf("%d, %s, %s: %s", message.InboxNo, message.Origin, short.Ago(message.At), plain.Line(message.Text, longest)))
 	}
 	if more := details.Waiting - int64(len(details.Unread)); more > 0 && len(details.Unread) > 0 {
 		page.field("unread", fmt.Sprintf("and %d more", more))

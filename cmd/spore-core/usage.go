@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
@@ -61,7 +62,7 @@ func (v *usageVerb) print(report spore.UsageReport) error {
 	total := report.Total
 	if v.By == nil {
 		fmt.Printf("%s to %s (%s): %s in %s\n", report.Since, report.Until, report.Zone,
-			strings.TrimSpace(render.Money(total.CostMicros)+" "+uncountedSpend(total)), render.Plural(total.Turns, "turn"))
+			strings.TrimSpace(short.Money(total.CostMicros)+" "+uncountedSpend(total)), short.Plural(total.Turns, "turn"))
 	}
 	for _, axis := range axes {
 		if v.By == nil {
@@ -88,8 +89,8 @@ func spendTable(axis spore.Axis, groups []spore.Spend) *render.Table {
 			remark = strings.Repeat("█", int((group.CostMicros*barWidth+dearest-1)/dearest)) + " " + remark
 		}
 		tokens := group.Tokens
-		table.Add(group.Key, strconv.FormatInt(group.Turns, 10), strconv.FormatInt(group.Calls, 10), render.Count(tokens.Prompt()),
-			render.Count(tokens.CacheRead), render.Count(tokens.Output+tokens.Thinking), render.Money(group.CostMicros), remark)
+		table.Add(group.Key, strconv.FormatInt(group.Turns, 10), strconv.FormatInt(group.Calls, 10), short.Count(tokens.Prompt()),
+			short.Count(tokens.CacheRead), short.Count(tokens.Output+tokens.Thinking), short.Money(group.CostMicros), remark)
 	}
 	return table
 }
@@ -97,13 +98,13 @@ func spendTable(axis spore.Axis, groups []spore.Spend) *render.Table {
 // uncountedSpend is the spending that the cost leaves out.
 func uncountedSpend(spend spore.Spend) (text string) {
 	if spend.EstimatedMicros > 0 {
-		text = "+ " + render.Money(spend.EstimatedMicros) + " estimated "
+		text = "+ " + short.Money(spend.EstimatedMicros) + " estimated "
 	}
 	if spend.UnpricedCalls > 0 {
-		text += "+ " + render.Plural(spend.UnpricedCalls, "unpriced call") + " "
+		text += "+ " + short.Plural(spend.UnpricedCalls, "unpriced call") + " "
 	}
 	if spend.UnmeteredCalls > 0 {
-		text += "+ " + render.Plural(spend.UnmeteredCalls, "call") + " not metered"
+		text += "+ " + short.Plural(spend.UnmeteredCalls, "call") + " not metered"
 	}
 	return strings.TrimSpace(text)
 }

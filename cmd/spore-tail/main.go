@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/spore/spore/pkg/base/version"
+	"github.com/spore/spore/pkg/event/eventtext"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/lookup"
 	"github.com/spore/spore/pkg/spore"
@@ -50,7 +51,7 @@ func main() {
 }
 
 func (t *tail) check() error {
-	if err := render.CheckEventNames(t.Event); err != nil {
+	if err := eventtext.CheckEventNames(t.Event); err != nil {
 		return err
 	}
 	switch {
@@ -108,7 +109,7 @@ func (t *tail) print(events iter.Seq2[spore.Event, error]) (outcome error) {
 			printer.Print(e)
 			err = printer.Err()
 		case len(t.Event) > 0 && !slices.Contains(t.Event, e.Name):
-			cli.Notef("spore-tail: %s: %s", cmp.Or(e.Spore, t.Name), render.Line(e)) // a gap or a reset
+			cli.Notef("spore-tail: %s: %s", cmp.Or(e.Spore, t.Name), eventtext.Line(e)) // a gap or a reset
 		default:
 			err = cli.JSON(e)
 		}

@@ -10,10 +10,10 @@ import (
 
 	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/event/eventtext"
 	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
-	"github.com/spore/spore/pkg/ui/render"
 )
 
 // rest spares a busy turn from being woken by each of its own commits.
@@ -65,7 +65,7 @@ func (f *liveFiles) catchUp() {
 			stream, streamed := event.As[event.Stream](e)
 			switch {
 			case !streamed && e.Name != event.Round{}.EventName():
-				if line := render.Line(e); line != "" {
+				if line := eventtext.Line(e); line != "" {
 					progress.WriteString(line + "\n")
 				}
 			case e.OfCell():

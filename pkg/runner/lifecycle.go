@@ -1,10 +1,10 @@
 package runner
 
 import (
-	"github.com/spore/spore/pkg/operate/schedule"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/door"
 	"github.com/spore/spore/pkg/protocol/rpc"
+	"github.com/spore/spore/pkg/protocol/scheduledir"
 	"github.com/spore/spore/pkg/protocol/toolspec"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/sandbox"
@@ -60,7 +60,7 @@ func (r *run) prepareFiles() error {
 		}
 	}
 	if r.plan.Can.Schedules {
-		if _, err := schedule.Lend(r.turn.ws); err != nil {
+		if err := scheduledir.Lend(r.dir); err != nil {
 			return err
 		}
 	}

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/destination"
 	"github.com/spore/spore/pkg/operate/launch"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner"
-	"github.com/spore/spore/pkg/ui/render"
 )
 
 // Obstacle is one reason why a spore does not work or answer: a stable Type, the cause, and the fix as its hint.
@@ -77,7 +77,7 @@ func inboxObstacles(_ *Host, ws workspace.Workspace, d *Details) []Obstacle {
 	if d.Waiting == 0 || d.State == StateRunning {
 		return nil
 	}
-	return []Obstacle{fault.New(fault.UnreadMessages, "no turn is running to read %s", render.Plural(d.Waiting, "message")).
+	return []Obstacle{fault.New(fault.UnreadMessages, "no turn is running to read %s", short.Plural(d.Waiting, "message")).
 		Hint("the next spore send %s starts one, which reads the whole inbox", ws.Name)}
 }
 
@@ -88,7 +88,7 @@ func spendingObstacles(h *Host, _ workspace.Workspace, _ *Details) (obstacles []
 	}
 	for _, window := range windows {
 		if window.Spent >= window.Limit {
-			obstacles = append(obstacles, fault.New(fault.SpendLimit, "all spores have spent %s of the %s's %s", render.Money(window.Spent), window.Period, window.Limit).
+			obstacles = append(obstacles, fault.New(fault.SpendLimit, "all spores have spent %s of the %s's %s", short.Money(window.Spent), window.Period, window.Limit).
 				Hint("wait for the next %s, or raise the limit with spore config set %s", window.Period, window.Setting))
 		}
 	}

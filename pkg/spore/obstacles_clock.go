@@ -4,12 +4,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/clock"
 	"github.com/spore/spore/pkg/operate/destination"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
-	"github.com/spore/spore/pkg/ui/render"
 )
 
 // forgotten is the age at which a delivery that was given up is no longer an obstacle.
@@ -56,7 +56,7 @@ func clockObstacles(h *Host, ws workspace.Workspace, d *Details) (obstacles []Ob
 			next = "ticks keep trying; spore-tick --deliver " + ws.Name + " does so now"
 		}
 		obstacles = append(obstacles, fault.New(fault.Undelivered, "nothing has reached %s in %s: %s",
-			destination.Show(delivery.Address), render.Plural(delivery.Attempts, "attempt"), delivery.Error).Hint("%s", next))
+			destination.Show(delivery.Address), short.Plural(delivery.Attempts, "attempt"), delivery.Error).Hint("%s", next))
 	}
 	if stopped := clock.Stopped(h.Config); needsTick && stopped != nil {
 		obstacles = append(obstacles, stopped)

@@ -4,13 +4,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/clock"
 	"github.com/spore/spore/pkg/operate/destination"
 	"github.com/spore/spore/pkg/operate/hook"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
-	"github.com/spore/spore/pkg/ui/render"
 )
 
 func hookObstacles(h *Host, ws workspace.Workspace, d *Details) (obstacles []Obstacle) {
@@ -37,7 +37,7 @@ func hookObstacles(h *Host, ws workspace.Workspace, d *Details) (obstacles []Obs
 			if last := tx.Arrivals(k.Name, 1); k.Problem != nil {
 				obstacles = append(obstacles, k.Problem)
 			} else if len(last) == 1 && last[0].Outcome == record.Refused {
-				obstacles = append(obstacles, fault.New(fault.HookRefused, "hook %s refused its last request, %s: %s", k.Name, render.Ago(last[0].LastAt), last[0].Detail).
+				obstacles = append(obstacles, fault.New(fault.HookRefused, "hook %s refused its last request, %s: %s", k.Name, short.Ago(last[0].LastAt), last[0].Detail).
 					Hint("spore hook log %s lists what it refused", k.Name))
 			}
 			if obstacle := heldTooLong(ws, d, k, held, tx.Now); obstacle != nil {
@@ -57,7 +57,7 @@ func heldTooLong(ws workspace.Workspace, d *Details, k hook.Hook, held []record.
 			return waitsFor("a delivery of the hook "+k.Name, clock.AwaitsAnswer(ws, *d.Last))
 		case d.State == StateRunning && !a.Due.After(now):
 		case now.Sub(a.Due) > patience:
-			return fault.New(fault.HookOverdue, "hook %s holds a delivery that was due %s", k.Name, render.Ago(a.Due)).
+			return fault.New(fault.HookOverdue, "hook %s holds a delivery that was due %s", k.Name, short.Ago(a.Due)).
 				Hint("once a turn can start, a running spore-api or spore tick releases it")
 		case a.Capped:
 			return fault.New(fault.HookCapped, "hook %s has reached its cap, and holds deliveries until %s", k.Name, a.Due.Local().Format("Jan 2 15:04")).

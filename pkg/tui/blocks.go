@@ -4,7 +4,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/event/eventtext"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/render"
 )
@@ -90,13 +92,13 @@ func drawEnding(turn spore.Turn) drawing {
 			say(red, "✗", strings.TrimSuffix(dotted(string(reason), string(turn.Error))+": "+turn.Detail, ": "))
 		}
 		for _, file := range turn.Deliverables {
-			say(green, "→", file.Path+" ("+render.Bytes(file.Bytes)+")")
+			say(green, "→", file.Path+" ("+short.Bytes(file.Bytes)+")")
 		}
-		cost := render.Money(turn.TreeMicros)
+		cost := short.Money(turn.TreeMicros)
 		if !turn.Settled {
 			cost = "about " + cost
 		}
-		say(dim, " ", dotted("turn "+render.Amount(event.Rounds, float64(turn.TurnNo)), render.Plural(turn.Rounds, "round"), cost, render.Duration(turn.EndedAt.Sub(turn.StartedAt))))
+		say(dim, " ", dotted("turn "+eventtext.Amount(event.Rounds, float64(turn.TurnNo)), short.Plural(turn.Rounds, "round"), cost, short.Duration(turn.EndedAt.Sub(turn.StartedAt))))
 		return lines
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/rogpeppe/go-internal/diff"
 
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/protocol/toolspec"
@@ -63,7 +64,7 @@ func (c *call) draw(width int, open bool) []string {
 		mark = paint(green, "●")
 	}
 	if c.end != nil && c.end.DurationMs >= 100 {
-		took = paint(dim, " "+render.Duration(time.Duration(c.end.DurationMs)*time.Millisecond))
+		took = paint(dim, " "+short.Duration(time.Duration(c.end.DurationMs)*time.Millisecond))
 	}
 	head := mark + " " + paint(bold, oneLine(c.Name, 20)) + " "
 	room := width - ansi.StringWidth(head+took)
@@ -129,12 +130,12 @@ func (c *call) drawCells(width int, open bool) []string {
 			continue
 		}
 		if cost += sub.end.Cost; sub.end.Kept {
-			answered = append(answered, line(green, "✓", dotted(render.Plural(sub.end.Rounds, "round"), render.Dollars(sub.end.Cost))))
+			answered = append(answered, line(green, "✓", dotted(short.Plural(sub.end.Rounds, "round"), short.Dollars(sub.end.Cost))))
 		} else {
 			failed = append(failed, line(red, "✗", dotted(string(sub.end.StopReason), sub.end.Detail)))
 		}
 	}
-	sum := dotted(fmt.Sprintf("%d of %s answered", len(answered), render.Plural(len(c.cells), "sub-agent")), render.Dollars(cost))
+	sum := dotted(fmt.Sprintf("%d of %s answered", len(answered), short.Plural(len(c.cells), "sub-agent")), short.Dollars(cost))
 	return append([]string{cut(sum, width)}, fold(append(append(running, failed...), answered...), foldedCells, open)...)
 }
 

@@ -9,13 +9,14 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/base/suggest"
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/event/eventtext"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/pause"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/ui/render"
 )
 
 // command is a line that begins with a slash. In args, what is optional is in brackets, and ... takes any number.
@@ -156,9 +157,9 @@ func (s *screen) help([]string) tea.Cmd {
 }
 
 func (s *screen) status([]string) tea.Cmd {
-	rows := [][2]string{{"spore", s.name}, {"directory", s.Dir}, {"model", s.Model}, {"state", dotted(string(s.State), render.Plural(s.Turns, "turn"))}}
+	rows := [][2]string{{"spore", s.name}, {"directory", s.Dir}, {"model", s.Model}, {"state", dotted(string(s.State), short.Plural(s.Turns, "turn"))}}
 	for _, g := range s.Limits {
-		amount := func(value float64) string { return render.Amount(g.Dimension, value) }
+		amount := func(value float64) string { return eventtext.Amount(g.Dimension, value) }
 		rows = append(rows, [2]string{string(g.Dimension), fmt.Sprintf("%s used; wraps up at %s, stops at %s", amount(g.Used), amount(g.Soft), amount(g.Hard))})
 	}
 	for _, obstacle := range s.Silent {

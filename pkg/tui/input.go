@@ -12,10 +12,10 @@ import (
 	"charm.land/lipgloss/v2"
 
 	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
-	"github.com/spore/spore/pkg/ui/render"
 )
 
 const (
@@ -73,7 +73,7 @@ func (in *input) message() string { return strings.NewReplacer(in.pastes...).Rep
 func (in *input) insert(text string) {
 	lines := strings.Count(strings.TrimSuffix(text, "\n"), "\n") + 1
 	if len(text) > maxInlineBytes || lines > maxInputRows || strings.ContainsAny(text, "\t\ufffd") || plain.Text(text) != text {
-		label := fmt.Sprintf("[paste %d: %s]", len(in.pastes)/2+1, render.Plural(lines, "line"))
+		label := fmt.Sprintf("[paste %d: %s]", len(in.pastes)/2+1, short.Plural(lines, "line"))
 		in.pastes, text = append(in.pastes, label, text), label
 	}
 	in.area.InsertString(text)

@@ -5,9 +5,10 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/event/eventtext"
 	"github.com/spore/spore/pkg/protocol/message"
-	"github.com/spore/spore/pkg/ui/render"
 )
 
 const thoughtRunes = 600
@@ -62,21 +63,21 @@ func (t *transcript) addNotice(e event.Event) {
 	case event.TurnEnd{}.EventName():
 		t.endDraft("")
 	case event.Queued{}.EventName(), event.CompactionStarted{}.EventName():
-		t.activity = render.Line(e)
+		t.activity = eventtext.Line(e)
 	case event.Retry{}.EventName():
-		t.endDraft(render.Line(e))
+		t.endDraft(eventtext.Line(e))
 	case event.Changes{}.EventName():
 		changes, _ := event.As[event.Changes](e)
 		next := "/diff, /undo"
 		if changes.Pending {
 			next = "/diff, then /accept or /reject"
 		}
-		t.insert(e.At, drawNote(accent, "±", dotted(render.Changed(changes), next)))
+		t.insert(e.At, drawNote(accent, "±", dotted(eventtext.Changed(changes), next)))
 	case event.Settled{}.EventName(), event.Unwrap{}.EventName():
-		t.insert(e.At, drawNote(accent, "·", render.Line(e)))
+		t.insert(e.At, drawNote(accent, "·", eventtext.Line(e)))
 	case event.ApprovalAsked{}.EventName(), event.Gap{}.EventName():
 	default:
-		if warning := render.Warning(e); warning != "" {
+		if warning := eventtext.Warning(e); warning != "" {
 			t.insert(e.At, drawNote(yellow, "!", warning))
 		}
 	}
@@ -152,7 +153,7 @@ func (t *transcript) observeCell(e event.Event) {
 	} else if start, ok := event.As[event.ToolStart](e); ok {
 		sub.doing = start.Name + " " + start.Title
 	} else if round, ok := event.As[event.Round](e); ok {
-		sub.doing = "round " + render.Count(int64(round.Index))
+		sub.doing = "round " + short.Count(int64(round.Index))
 	}
 	sub.of.block.changed()
 }

@@ -6,8 +6,8 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/ui/render"
 )
 
 // pickSpore lists first the spores with news, and the open one last, so that Enter alone goes somewhere useful.
@@ -37,7 +37,7 @@ func (s *screen) pickSpore(args []string) tea.Cmd {
 			state = s.unseen[i].text
 		}
 		if status.Turns > 0 {
-			active = render.Ago(status.ActiveAt())
+			active = short.Ago(status.ActiveAt())
 		}
 		items = append(items, item{status.Name, dotted(state, active, status.Description), func() tea.Cmd { return s.switchTo(status.Name) }})
 	}

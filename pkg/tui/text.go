@@ -8,6 +8,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/ui/render"
 )
 
@@ -83,7 +84,7 @@ func fold(lines []string, limit int, open bool) []string {
 	if open || len(lines) <= limit+1 {
 		return lines
 	}
-	return append(lines[:limit:limit], paint(dim, "… "+render.Plural(len(lines)-limit, "more line")+" (ctrl+o)"))
+	return append(lines[:limit:limit], paint(dim, "… "+short.Plural(len(lines)-limit, "more line")+" (ctrl+o)"))
 }
 
 func cut(line string, width int) string { return ansi.Truncate(line, max(width, 0), "…") }

@@ -9,8 +9,8 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/event/eventtext"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/ui/render"
 )
 
 const (
@@ -155,7 +155,7 @@ func (s *screen) drawStatus() string {
 }
 
 func (s *screen) drawGauge(gauge spore.Gauge) string {
-	amount := func(value float64) string { return render.Amount(gauge.Dimension, value) }
+	amount := func(value float64) string { return eventtext.Amount(gauge.Dimension, value) }
 	text := amount(gauge.Used) + "/" + amount(gauge.Soft)
 	switch gauge.Dimension {
 	case event.Rounds:

@@ -7,11 +7,12 @@ import (
 
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/schedule"
+	"github.com/spore/spore/pkg/protocol/scheduledir"
 )
 
 // checkSchedule refuses content for schedules/ that the clock would not fire, and else says when it will.
 func (b *Box) checkSchedule(path string, content []byte) (remark string, err error) {
-	dir := filepath.Join(b.setup.Workspace, schedule.Dir)
+	dir := filepath.Join(b.setup.Workspace, scheduledir.Name)
 	if b.setup.Schedules.Count == 0 || !within(path, dir) {
 		return "", nil
 	}

@@ -4,6 +4,8 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+
+	"github.com/spore/spore/pkg/config/sporangium/sporangiumdir"
 )
 
 // File is one that a sporangium gives, and the layer that it comes from.
@@ -20,7 +22,7 @@ func (s *Sporangium) Files() (files []File, err error) {
 			switch {
 			case err != nil || name == ".":
 				return err
-			case name == librariesDir:
+			case name == sporangiumdir.LibrariesDir:
 				files = append(files, File{name + "/", l.origin})
 			case leftOut(name):
 			case entry.IsDir():
@@ -43,5 +45,5 @@ func (s *Sporangium) Files() (files []File, err error) {
 
 // leftOut reports whether a path of a template is one that is never copied.
 func leftOut(name string) bool {
-	return name == ".git" || name == librariesDir || !strings.Contains(name, "/") && Runtime(name)
+	return name == ".git" || name == sporangiumdir.LibrariesDir || !strings.Contains(name, "/") && Runtime(name)
 }

@@ -15,13 +15,11 @@ import (
 	"github.com/spore/spore/pkg/base/frontmatter"
 	"github.com/spore/spore/pkg/base/suggest"
 	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/config/sporangium/sporangiumdir"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/sporangia"
 )
-
-// Default is the sporangium under every other.
-const Default = "default"
 
 // Sporangium is one template.
 type Sporangium struct {
@@ -37,27 +35,24 @@ type layer struct {
 	shipped bool
 }
 
-// Dir is where the user's own sporangium of a name would be.
-func Dir(configDir, name string) string { return filepath.Join(configDir, "sporangia", name) }
-
 // Open finds a sporangium. An empty name is the default.
 func Open(configDir, name string) (*Sporangium, error) {
 	s := &Sporangium{}
-	if name != "" && name != Default {
+	if name != "" && name != sporangiumdir.Default {
 		if workspace.CheckName(name) == nil {
 			s.layers = layers(configDir, name)
 		}
 		if len(s.layers) == 0 {
-			return nil, fault.New(fault.UnknownSporangium, "no sporangium is named %.80q, built in or in %s", name, Dir(configDir, "")).
+			return nil, fault.New(fault.UnknownSporangium, "no sporangium is named %.80q, built in or in %s", name, sporangiumdir.Of(configDir, "")).
 				Hint("%s", suggest.Hint(name, Names(configDir)))
 		}
 	}
-	s.layers = append(s.layers, layers(configDir, Default)...)
+	s.layers = append(s.layers, layers(configDir, sporangiumdir.Default)...)
 	return s, nil
 }
 
 func layers(configDir, name string) (found []layer) {
-	dir := Dir(configDir, name)
+	dir := sporangiumdir.Of(configDir, name)
 	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
 		found = append(found, layer{files: os.DirFS(dir), origin: dir})
 	}
@@ -71,7 +66,7 @@ func layers(configDir, name string) (found []layer) {
 // Names lists the sporangia, shipped and the user's.
 func Names(configDir string) []string {
 	shipped, _ := sporangia.Files.ReadDir(".")
-	own, _ := os.ReadDir(Dir(configDir, ""))
+	own, _ := os.ReadDir(sporangiumdir.Of(configDir, ""))
 	var names []string
 	for _, entry := range append(shipped, own...) {
 		if !entry.Type().IsRegular() && workspace.CheckName(entry.Name()) == nil {
@@ -109,10 +104,10 @@ func (s *Sporangium) Has(name string) bool {
 // EditDefault passes the user's default spore.cmk through change, starting from the shipped one if they
 // have none. No other file is copied, so that the rest still follows new releases.
 func EditDefault(configDir string, change func(path string, text []byte) ([]byte, error)) error {
-	path := filepath.Join(Dir(configDir, Default), workspace.Definition)
+	path := filepath.Join(sporangiumdir.Of(configDir, sporangiumdir.Default), workspace.Definition)
 	return textfile.Update(path, frontmatter.MaxSize, func(text []byte) ([]byte, error) {
 		if len(bytes.TrimSpace(text)) == 0 {
-			text, _ = sporangia.Files.ReadFile(Default + "/" + workspace.Definition)
+			text, _ = sporangia.Files.ReadFile(sporangiumdir.Default + "/" + workspace.Definition)
 		}
 		return change(path, text)
 	})

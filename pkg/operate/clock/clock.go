@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/event"
@@ -16,7 +17,6 @@ import (
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner"
-	"github.com/spore/spore/pkg/ui/render"
 )
 
 // ScheduleState is a schedule, and where it stands.
@@ -104,7 +104,7 @@ func (c *Clock) Hold() *fault.Error {
 		return fault.New(last.Error, "turn %d failed with %s", last.TurnNo, last.Error).
 			Hint("mend that; the next turn that does not fail, from spore send or spore schedule run, lifts the hold")
 	case free.After(c.Now):
-		return fault.New(fault.GrantSpent, "the schedules grant allows %s in %s", render.Plural(c.terms.Count, "firing"), render.Duration(c.terms.Interval)).
+		return fault.New(fault.GrantSpent, "the schedules grant allows %s in %s", short.Plural(c.terms.Count, "firing"), short.Duration(c.terms.Interval)).
 			Hint("the next may be at %s", free.Local().Format("2006-01-02 15:04 MST"))
 	}
 	return fault.From(launch.Admit(c.cfg, c.Workspace, record.Terms{}), fault.Usage)

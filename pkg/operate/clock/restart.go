@@ -3,12 +3,12 @@ package clock
 import (
 	"time"
 
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/operate/launch"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner"
-	"github.com/spore/spore/pkg/ui/render"
 )
 
 // restartPause is how long a message waits after its turn could not start.
@@ -28,7 +28,7 @@ func RestartWaiting(cfg *config.Config, ws workspace.Workspace, summary record.S
 		if last.TookNothing() && last.Error != "" && now.Sub(last.EndedAt).Abs() < restartPause {
 			return nil
 		}
-		detail = render.Plural(summary.Waiting, "message") + " waited"
+		detail = short.Plural(summary.Waiting, "message") + " waited"
 		if err := launch.Admit(cfg, ws, record.Terms{}); err != nil {
 			tell(Ticked{Subject: "inbox", Action: ActionHeld, Detail: err.Error()})
 			return nil

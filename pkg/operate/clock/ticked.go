@@ -5,9 +5,9 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/ui/render"
 )
 
 // Action is what a tick did about something. A record.FiringOutcome is one too.
@@ -57,7 +57,7 @@ func Stopped(cfg *config.Config) *fault.Error {
 	case last.IsZero():
 		return fault.New(fault.NoTick, "the clock has never ticked").Hint("spore service enable --now tick starts its timer; without systemd, see spore service crontab")
 	case time.Since(last) > patience:
-		return fault.New(fault.NoTick, "the clock last ticked %s", render.Ago(last)).Hint("spore service show tick says how its timer stands; or check your crontab")
+		return fault.New(fault.NoTick, "the clock last ticked %s", short.Ago(last)).Hint("spore service show tick says how its timer stands; or check your crontab")
 	}
 	return nil
 }

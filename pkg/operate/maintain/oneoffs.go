@@ -6,12 +6,12 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/scaffold"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/ui/render"
 )
 
 // starting is how long a one-off with no turn is taken to be about to have one.
@@ -29,7 +29,7 @@ func RemoveOneOffs(host *spore.Host, idle time.Duration, yes bool) (removed []st
 		}
 	}
 	if err == nil && len(old) > 0 && !yes {
-		return nil, fault.New(fault.NeedsYes, "that is %s, each with its record and what it made", render.Plural(len(old), "one-off")).Hint("add --yes to remove them")
+		return nil, fault.New(fault.NeedsYes, "that is %s, each with its record and what it made", short.Plural(len(old), "one-off")).Hint("add --yes to remove them")
 	}
 	scaffold.SweepStaging(filepath.Join(host.Config.Home, workspace.OneOffs))
 	for _, name := range old {

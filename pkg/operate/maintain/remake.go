@@ -15,6 +15,7 @@ import (
 	"github.com/spore/spore/pkg/operate/launch"
 	"github.com/spore/spore/pkg/operate/scaffold"
 	"github.com/spore/spore/pkg/operate/schedule"
+	"github.com/spore/spore/pkg/protocol/scheduledir"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/sandbox"
 	"github.com/spore/spore/pkg/spore"
@@ -71,7 +72,7 @@ func swapIn(ws, staged workspace.Workspace, aside string) error {
 	if err != nil {
 		return err
 	}
-	kept := []string{workspace.Definition, workspace.Data, workspace.Home, workspace.Precursors, schedule.Dir,
+	kept := []string{workspace.Definition, workspace.Data, workspace.Home, workspace.Precursors, scheduledir.Name,
 		workspace.State, workspace.LockFile, workspace.BellFile, workspace.LeadFile, workspace.ThreadFile}
 	for _, entry := range old {
 		name := entry.Name()

@@ -7,6 +7,7 @@ import (
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/config/sporangium"
+	"github.com/spore/spore/pkg/config/sporangium/sporangiumdir"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record/workspace"
 )
@@ -28,7 +29,7 @@ func DefaultModel(cfg *config.Config) (string, error) {
 
 // ConfiguredModel is the model that the default sporangium names, if any.
 func ConfiguredModel(cfg *config.Config) (string, error) {
-	template, err := sporangium.Open(cfg.Dir, sporangium.Default)
+	template, err := sporangium.Open(cfg.Dir, sporangiumdir.Default)
 	if err != nil {
 		return "", err
 	}

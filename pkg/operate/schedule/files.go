@@ -20,11 +20,10 @@ import (
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol/scheduledir"
 )
 
 const (
-	// Dir is the entry of a workspace that holds its schedules.
-	Dir = "schedules"
 	// Suffix follows a schedule's name in that of its file.
 	Suffix = ".cmk"
 	// MaxFiles is how many entries the directory may have.
@@ -51,7 +50,7 @@ type File struct {
 // ReadDir returns a workspace's schedules by name. It passes over only what editors leave behind:
 // any other entry that is not a schedule is returned with its Problem.
 func ReadDir(workspaceDir string) (files []File, err error) {
-	path := filepath.Join(workspaceDir, Dir)
+	path := filepath.Join(workspaceDir, scheduledir.Name)
 	dir, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY, 0)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -108,47 +107,29 @@ func digest(text []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// Once the directory has been lent to the agent, a file in it is the owner's only if it has a seal:
-// its digest, kept where the agent cannot write.
-const (
-	sealDir  = ".seals"
-	lentMark = ".lent"
-)
-
-// Lend readies the directory for an agent to write, and returns its path.
-func Lend(ws Workspace) (string, error) {
-	if err := errors.Join(os.MkdirAll(ws.Path(sealDir, lentMark), 0o755), os.MkdirAll(ws.Path(Dir), 0o755)); err != nil {
-		return "", err
-	}
-	if info, err := os.Lstat(ws.Path(Dir)); err != nil || !info.IsDir() {
-		return "", fault.New(fault.BadSchedule, "%s must be a directory, and not a link to one", ws.Path(Dir)).Hint("move the directory there")
-	}
-	return ws.Path(Dir), nil
-}
-
 // ByOwner reports whether no agent can have written the file.
 func (f File) ByOwner(ws Workspace) bool {
-	if _, err := os.Lstat(ws.Path(sealDir, lentMark)); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Lstat(ws.Path(scheduledir.Seals, scheduledir.LentMark)); errors.Is(err, fs.ErrNotExist) {
 		return true
 	}
-	seal, err := os.ReadFile(ws.Path(sealDir, f.Name))
+	seal, err := os.ReadFile(ws.Path(scheduledir.Seals, f.Name))
 	return err == nil && string(seal) == f.digest
 }
 
 // Install writes the owner's schedule, with its seal. The same text again changes nothing, so a slot that is due stays so.
 func Install(ws Workspace, name string, text []byte) error {
-	if err := errors.Join(os.MkdirAll(ws.Path(sealDir), 0o755), os.MkdirAll(ws.Path(Dir), 0o755)); err != nil {
+	if err := errors.Join(os.MkdirAll(ws.Path(scheduledir.Seals), 0o755), os.MkdirAll(ws.Path(scheduledir.Name), 0o755)); err != nil {
 		return err
 	}
-	if err := atomicfile.Replace(ws.Path(sealDir, name), []byte(digest(text)), 0o644); err != nil {
+	if err := atomicfile.Replace(ws.Path(scheduledir.Seals, name), []byte(digest(text)), 0o644); err != nil {
 		return err
 	}
-	path := ws.Path(Dir, name+Suffix)
+	path := ws.Path(scheduledir.Name, name+Suffix)
 	if present := (File{}); present.read(path) == nil && present.digest == digest(text) {
 		return nil
 	}
 	// The text is staged out of the agent's reach, and arrives with exactly its mode.
-	staged := ws.Path(sealDir, "."+name+Suffix)
+	staged := ws.Path(scheduledir.Seals, "."+name+Suffix)
 	if err := atomicfile.Replace(staged, text, 0o644); err != nil {
 		return err
 	}
@@ -160,7 +141,7 @@ func StartOver(ws Workspace) {
 	files, _ := ReadDir(ws.Path())
 	for _, f := range files {
 		if f.Problem == nil {
-			_ = unix.Lutimes(ws.Path(Dir, f.Name+Suffix), nil)
+			_ = unix.Lutimes(ws.Path(scheduledir.Name, f.Name+Suffix), nil)
 		}
 	}
 }
@@ -170,10 +151,10 @@ func Remove(ws Workspace, name string) error {
 	if name != filepath.Base(name) || strings.HasPrefix(name, ".") {
 		return names.Check(name)
 	}
-	_ = os.Remove(ws.Path(sealDir, strings.TrimSuffix(name, Suffix)))
-	err := os.Remove(ws.Path(Dir, name+Suffix))
+	_ = os.Remove(ws.Path(scheduledir.Seals, strings.TrimSuffix(name, Suffix)))
+	err := os.Remove(ws.Path(scheduledir.Name, name+Suffix))
 	if errors.Is(err, fs.ErrNotExist) {
-		return os.Remove(ws.Path(Dir, name))
+		return os.Remove(ws.Path(scheduledir.Name, name))
 	}
 	return err
 }

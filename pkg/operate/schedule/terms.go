@@ -11,6 +11,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/netrule"
+	"github.com/spore/spore/pkg/protocol/scheduledir"
 )
 
 // Terms are what a spore's definition allows its schedules.
@@ -60,7 +61,7 @@ func (t Terms) Judge(files []File, byOwner func(File) bool) {
 // Admit reads text that is about to become a workspace's file of this name, and refuses it if it would never fire.
 // Errors call the text shown.
 func (t Terms) Admit(workspaceDir, fileName, shown string, text []byte, byOwner bool) (*Schedule, error) {
-	if err := checkFileName(filepath.Join(Dir, fileName)); err != nil {
+	if err := checkFileName(filepath.Join(scheduledir.Name, fileName)); err != nil {
 		return nil, err
 	}
 	if int64(len(text)) > MaxSize {

@@ -6,13 +6,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/clock"
 	"github.com/spore/spore/pkg/operate/schedule"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/ui/render"
 )
 
 // firer acts on a spore's schedules.
@@ -90,7 +90,7 @@ func (c *firer) fire(ctx context.Context, s clock.ScheduleState) (clock.Ticked, 
 		firing.InboxNo = claim.InboxNo
 		return c.recordFiring(s, firing)
 	case s.TooLate(s.Due, c.Now):
-		firing.Outcome, firing.Detail = record.TooLate, "it could not start within "+render.Duration(s.Late)
+		firing.Outcome, firing.Detail = record.TooLate, "it could not start within "+short.Duration(s.Late)
 		return c.recordFiring(s, firing)
 	}
 	hold := c.Hold()

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/operate/clock"
 	"github.com/spore/spore/pkg/operate/schedule"
@@ -14,7 +15,6 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner"
 	"github.com/spore/spore/pkg/sandbox"
-	"github.com/spore/spore/pkg/ui/render"
 )
 
 const (
@@ -47,7 +47,7 @@ func (c *firer) gate(ctx context.Context, f schedule.File, due time.Time) (recor
 	case err != nil:
 		return record.GateFailed, err.Error()
 	case exit.Limit == sandbox.TimeLimit:
-		return record.GateFailed, "it took more than " + render.Duration(wall)
+		return record.GateFailed, "it took more than " + short.Duration(wall)
 	case exit.Limit != "":
 		return record.GateFailed, "it was stopped at the limit on " + string(exit.Limit)
 	case exit.Code >= 126, exit.Code == badSyntax && c.unparsable(ctx, f):

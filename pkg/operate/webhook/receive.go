@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/clock"
@@ -14,7 +15,6 @@ import (
 	"github.com/spore/spore/pkg/record/attach"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/ui/render"
 )
 
 // Receipt says what became of a verified delivery.
@@ -77,7 +77,7 @@ func receive(host *spore.Host, name string, k hook.Hook, d hook.Delivery, arriva
 
 // hookFull keeps the cause in the hint, which a sender is not shown.
 func hookFull(ws workspace.Workspace, k hook.Hook, last record.Turn) *fault.Error {
-	full := fault.New(fault.HookFull, "the hook already holds %s", render.Plural(k.MaxHeld, "payload"))
+	full := fault.New(fault.HookFull, "the hook already holds %s", short.Plural(k.MaxHeld, "payload"))
 	if last.StopReason == event.Question {
 		return full.Hint("%s", clock.AwaitsAnswer(ws, last))
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/scheduledir"
 	"github.com/spore/spore/pkg/protocol/toolspec"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/sandbox"
@@ -77,7 +78,7 @@ func (p *planner) schedules() error {
 	if p.Can.Schedules = p.Parent == nil && grant.Count > 0; !p.Can.Schedules {
 		return nil
 	}
-	p.grant(p.Workspace.Path("schedules"), sandbox.Writable)
+	p.grant(p.Workspace.Path(scheduledir.Name), sandbox.Writable)
 	p.System = append(p.System, fmt.Sprintf("You can have a message sent to you later, or again and again: write schedules/NAME.cmk as reference.md shows. "+
 		"You may keep %d, each firing at most once in %s.", grant.Count, units.FormatDuration(grant.Interval)))
 	return nil

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/spore/spore/pkg/config/sporangium"
+	"github.com/spore/spore/pkg/config/sporangium/sporangiumdir"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/sandbox"
@@ -20,7 +20,7 @@ func (p *planner) workspace() error {
 	p.Policy.Path, p.Policy.Home = settings.Path, filepath.Join(p.Dir, workspace.Home)
 	p.Policy.Private = []string{p.Settings.Dir, p.Settings.StateDir, p.Settings.Home}
 	p.Policy.Processes, p.Policy.RAM, p.Policy.FileSize = p.Def.Processes, p.Def.RAM, p.Settings.LargestFile
-	p.Libraries = sporangium.Libraries(p.Settings.Dir, settings.Sporangium)
+	p.Libraries = sporangiumdir.Libraries(p.Settings.Dir, settings.Sporangium)
 	if p.Parent != nil {
 		return nil // the runner grants a cell's directory by handle, since commands can swap its path
 	}

@@ -12,9 +12,9 @@ import (
 
 	sdk "github.com/coder/acp-go-sdk"
 
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/ui/render"
 )
 
 // files leaves out directories, which an editor cannot show.
@@ -78,7 +78,7 @@ func (v *view) summary(turnNo int64) string {
 	case v.settled != "":
 		next = v.settled
 	}
-	return fmt.Sprintf("Changed %s:%s\n\n%s", render.Plural(len(changes), "file"),
+	return fmt.Sprintf("Changed %s:%s\n\n%s", short.Plural(len(changes), "file"),
 		itemise(len(changes), func(i int) string { return v.item(changes[i].Dir, changes[i].Path, string(changes[i].Kind)) }), next)
 }
 
@@ -103,7 +103,7 @@ func (o order) diff() (string, error) {
 	content, places := o.diffs(query)
 	o.update(sdk.StartToolCall(sdk.ToolCallId("diff-"+rand.Text()), "Changes", sdk.WithStartKind(sdk.ToolKindEdit),
 		sdk.WithStartStatus(sdk.ToolCallStatusCompleted), sdk.WithStartContent(content), sdk.WithStartLocations(places)))
-	return render.Plural(len(changes), "file") + " changed.", nil
+	return short.Plural(len(changes), "file") + " changed.", nil
 }
 
 func (o order) undo() (string, error)   { return o.settle("Took back", o.host.Undo) }
@@ -121,7 +121,7 @@ func (o order) settle(did string, verb func(context.Context, string, spore.UndoO
 		return "", err
 	}
 	settled, err := verb(o.ctx, o.Name, spore.UndoOptions{Turn: turnNo})
-	text := did + " " + render.Plural(len(settled.Done), "path") + "." + itemise(len(settled.Done), func(i int) string {
+	text := did + " " + short.Plural(len(settled.Done), "path") + "." + itemise(len(settled.Done), func(i int) string {
 		return o.item(settled.Done[i].Dir, settled.Done[i].Path, "")
 	})
 	if left := settled.Left; len(left) > 0 {

@@ -13,11 +13,11 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/event/eventtext"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/acp/editor"
-	"github.com/spore/spore/pkg/ui/render"
 )
 
 // view turns the events of one prompt into updates. Only its task's goroutine uses it.
@@ -84,7 +84,7 @@ func (v *view) tell(text string) {
 
 func (v *view) show(e spore.Event) {
 	if v.options.Debug {
-		v.log.debug("%s: %s %s", v.Name, e.Name, render.Line(e))
+		v.log.debug("%s: %s %s", v.Name, e.Name, eventtext.Line(e))
 	}
 	if on(e, v.toolStarted) || on(e, v.toolEnded) || on(e, v.approvalAsked) || on(e, v.approvalAnswered) || on(e, v.changed) {
 		return
@@ -93,11 +93,11 @@ func (v *view) show(e spore.Event) {
 	if !e.OfCell() {
 		_ = on(e, v.turnStarted) || on(e, v.roundBegun) || on(e, v.textStreamed) || on(e, v.retried) ||
 			on(e, func(_ spore.Event, changes event.Changes) { v.changes = &changes }) ||
-			on(e, func(spore.Event, event.Settled) { v.settled = code(render.Line(e)) })
+			on(e, func(spore.Event, event.Settled) { v.settled = code(eventtext.Line(e)) })
 	}
-	line := render.Warning(e)
+	line := eventtext.Warning(e)
 	if v.options.IncludeAgentOutput || e.Name == (event.Queued{}).EventName() || e.Name == (event.CompactionStarted{}).EventName() {
-		line = render.Line(e)
+		line = eventtext.Line(e)
 	}
 	switch e.Name {
 	case event.ToolBlock{}.EventName(), event.TurnEnd{}.EventName(), event.Changes{}.EventName(): // each is shown another way

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spore/spore/pkg/event/eventtext"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/spore"
-	"github.com/spore/spore/pkg/ui/render"
 )
 
 const (
@@ -33,7 +33,7 @@ func (c *call) watchOptions(sse bool) (options spore.WatchOptions, err error) {
 	} else if last != "" {
 		options.Last = new(int(c.count("last", last)))
 	}
-	if err := cmp.Or(c.malformed, err, render.CheckEventNames(options.Events)); err != nil {
+	if err := cmp.Or(c.malformed, err, eventtext.CheckEventNames(options.Events)); err != nil {
 		return options, err
 	}
 	// Bad options get a status of their own only before the reply has begun.

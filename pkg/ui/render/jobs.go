@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/record/job"
 )
 
@@ -22,11 +23,11 @@ func JobRow(j job.Job) []string {
 		exit = strconv.Itoa(*j.Exit)
 	}
 	if j.Status != job.Interrupted { // when that happened is not known
-		took = Duration(cmp.Or(j.EndedAt, time.Now()).Sub(j.StartedAt))
+		took = short.Duration(cmp.Or(j.EndedAt, time.Now()).Sub(j.StartedAt))
 	}
 	progress := cmp.Or(j.Progress, j.Detail)
 	if j.Progress != "" && j.Detail != "" {
 		progress = j.Detail + "; " + j.Progress
 	}
-	return []string{j.Name, string(j.Status), exit, Ago(j.StartedAt), took, progress, plain.Line(strings.Join(j.Command, " "), 80)}
+	return []string{j.Name, string(j.Status), exit, short.Ago(j.StartedAt), took, progress, plain.Line(strings.Join(j.Command, " "), 80)}
 }

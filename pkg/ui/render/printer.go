@@ -1,3 +1,10 @@
+// Package render prints events and tables for a terminal.
+//
+//	printer := render.NewPrinter(os.Stderr, render.Options{Colour: cli.Colour(os.Stderr), Stream: true})
+//	defer printer.Finish()
+//	for e := range events {
+//		printer.Print(e)
+//	}
 package render
 
 import (
@@ -7,8 +14,12 @@ import (
 
 	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/event/eventtext"
 	"github.com/spore/spore/pkg/protocol/message"
 )
+
+// maxName bounds the name of a spore in the margin.
+const maxName = 400
 
 // Style is a terminal's graphic rendition.
 type Style string
@@ -66,8 +77,8 @@ func (p *Printer) Print(e event.Event) {
 		}
 		return
 	}
-	said := noteOn(e)
-	if said.text == "" || said.weight == detail && !p.options.Verbose {
+	line, isDetail, isWarning := eventtext.Describe(e)
+	if line == "" || isDetail && !p.options.Verbose {
 		// One reply must not run into the next, even with no line between them.
 		if !e.OfCell() && e.TurnID == p.open.turnID && e.Name == (event.Round{}).EventName() {
 			p.Finish()
@@ -75,11 +86,11 @@ func (p *Printer) Print(e event.Event) {
 		return
 	}
 	style := Dim
-	if said.weight == warning {
+	if isWarning {
 		style = Yellow
 	}
 	p.Finish()
-	p.write(p.margin(e) + style.Paint(p.options.Colour, "· "+said.text) + "\n")
+	p.write(p.margin(e) + style.Paint(p.options.Colour, "· "+line) + "\n")
 }
 
 func (p *Printer) printDelta(e event.Event, delta event.Stream) {
@@ -115,7 +126,7 @@ func (p *Printer) margin(e event.Event) (margin string) {
 		margin = Dim.Paint(p.options.Colour, e.At.Local().Format(time.TimeOnly)) + " "
 	}
 	if e.Spore != "" {
-		margin += Bold.Paint(p.options.Colour, plain.Line(e.Spore, lineLimit)) + " "
+		margin += Bold.Paint(p.options.Colour, plain.Line(e.Spore, maxName)) + " "
 	}
 	return margin
 }

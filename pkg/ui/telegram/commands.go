@@ -6,10 +6,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/event/eventtext"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/ui/render"
 )
 
 // stopPatience is how long the chats of a bot wait for one turn to stop.
@@ -73,9 +74,9 @@ func (p *Poller) status(name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	lines := []string{fmt.Sprintf("%s: %s, %s", details.Name, details.State, render.Plural(details.Turns, "turn"))}
+	lines := []string{fmt.Sprintf("%s: %s, %s", details.Name, details.State, short.Plural(details.Turns, "turn"))}
 	for _, gauge := range details.Limits {
-		lines = append(lines, fmt.Sprintf("%s: %s of %s", gauge.Dimension, render.Amount(gauge.Dimension, gauge.Used), render.Amount(gauge.Dimension, gauge.Hard)))
+		lines = append(lines, fmt.Sprintf("%s: %s of %s", gauge.Dimension, eventtext.Amount(gauge.Dimension, gauge.Used), eventtext.Amount(gauge.Dimension, gauge.Hard)))
 	}
 	for _, job := range details.Jobs {
 		lines = append(lines, strings.TrimSpace(fmt.Sprintf("job %s: %s %s", job.Name, job.Status, job.Progress)))

@@ -6,10 +6,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/event/eventtext"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/message"
-	"github.com/spore/spore/pkg/ui/render"
 )
 
 func (f *fold) event(e event.Event) {
@@ -47,7 +48,7 @@ func (f *fold) event(e event.Event) {
 	} else if complete, ok := event.As[event.Complete](e); ok {
 		r.closeRequest(e, complete)
 	} else if isNotice(e.Name) {
-		step.Kind, step.Name, step.Title = Notice, e.Name, strings.TrimPrefix(render.Line(e), "cell: ")
+		step.Kind, step.Name, step.Title = Notice, e.Name, strings.TrimPrefix(eventtext.Line(e), "cell: ")
 		r.add(step, 0)
 	}
 }
@@ -123,7 +124,7 @@ func (r *run) connect(step *Step, c protocol.Connection) {
 		step.Start, r.connections[c.No] = at.Add(-millis(c.DurationMs)), r.add(step, int(c.Call))
 	}
 	step.Kind, step.Name, step.Title, step.Open = Connection, c.String(), strings.TrimSpace(c.Method+" "+c.Path), c.Open
-	step.Outcome, step.Detail = "allowed", fmt.Sprintf("sent %s, received %s", render.Bytes(c.Sent), render.Bytes(c.Received))
+	step.Outcome, step.Detail = "allowed", fmt.Sprintf("sent %s, received %s", short.Bytes(c.Sent), short.Bytes(c.Received))
 	if !c.Open {
 		step.End = at
 	}

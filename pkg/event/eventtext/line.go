@@ -1,11 +1,5 @@
-// Package render turns events, amounts and rows into readable text that is safe for a terminal.
-//
-//	printer := render.NewPrinter(os.Stderr, render.Options{Colour: cli.Colour(os.Stderr), Stream: true})
-//	defer printer.Finish()
-//	for e := range events {
-//		printer.Print(e)
-//	}
-package render
+// Package eventtext describes each kind of event in one line that is safe for a terminal.
+package eventtext
 
 import (
 	"fmt"
@@ -77,4 +71,10 @@ func Warning(e event.Event) string {
 		return said.text
 	}
 	return ""
+}
+
+// Describe is an event's Line, with whether it is a mere detail, and whether it tells of something out of the ordinary.
+func Describe(e event.Event) (line string, isDetail, isWarning bool) {
+	said := noteOn(e)
+	return said.text, said.weight == detail, said.weight == warning
 }

@@ -1,4 +1,4 @@
-package render
+package eventtext
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/sandbox"
@@ -23,7 +24,7 @@ func init() {
 	describe(turnEnd)
 	describe(func(event.Stream) note { return note{} })
 	describe(func(e event.Queued) note {
-		return progress.say("waiting for one of the machine's %s", Plural(e.Slots, "turn slot"))
+		return progress.say("waiting for one of the machine's %s", short.Plural(e.Slots, "turn slot"))
 	})
 	describe(func(e event.InboxRead) note { return detail.say("read the inbox up to message %d", e.InboxTo) })
 	describe(func(event.Interject) note { return progress.say("a new message joined the turn") })
@@ -34,7 +35,7 @@ func init() {
 		return progress.say("%s limit raised to %s, hard %s", e.Dimension, Amount(e.Dimension, e.Soft), Amount(e.Dimension, e.Hard))
 	})
 	describe(func(e event.CompactionStarted) note {
-		return progress.say("compacting %s tokens of history", Count(e.Tokens))
+		return progress.say("compacting %s tokens of history", short.Count(e.Tokens))
 	})
 	describe(func(e event.Compaction) note {
 		if e.SummaryChars == 0 {
@@ -69,7 +70,7 @@ func init() {
 	describe(func(event.Reset) note { return warning.say("the record was replaced, and its events start again") })
 }
 
-func millis(ms int64) string { return Duration(time.Duration(ms) * time.Millisecond) }
+func millis(ms int64) string { return short.Duration(time.Duration(ms) * time.Millisecond) }
 
 func turnStart(e event.TurnStart) note {
 	switch sandbox.Mode(e.Confinement) {
@@ -83,14 +84,14 @@ func turnStart(e event.TurnStart) note {
 }
 
 func usage(e event.Usage) note {
-	cost := Dollars(e.Cost)
+	cost := short.Dollars(e.Cost)
 	if e.Unpriced {
 		cost = "unpriced"
 	} else if e.Estimated {
 		cost = "about " + cost
 	}
 	return detail.say("%s: %s tokens in (%s cached), %s out, %s, %s",
-		e.Model, Count(e.Prompt()), Count(e.CacheRead), Count(e.Output+e.Thinking), cost, millis(e.ElapsedMs))
+		e.Model, short.Count(e.Prompt()), short.Count(e.CacheRead), short.Count(e.Output+e.Thinking), cost, millis(e.ElapsedMs))
 }
 
 func toolStart(e event.ToolStart) note {
@@ -124,15 +125,15 @@ func deliverables(e event.Deliverables) note {
 	for i, file := range e.Files {
 		paths[i] = file.Path
 	}
-	return progress.say("delivered %s: %s", Plural(len(paths)+e.More, "file"), strings.Join(paths, ", "))
+	return progress.say("delivered %s: %s", short.Plural(len(paths)+e.More, "file"), strings.Join(paths, ", "))
 }
 
 func turnEnd(e event.TurnEnd) note {
-	cost := Dollars(e.TreeUSD)
+	cost := short.Dollars(e.TreeUSD)
 	if !e.Settled {
 		cost = "about " + cost
 	}
-	said := detail.say("turn %d ended: %s, %s, %s", e.TurnNo, strings.TrimSpace(string(e.StopReason)+" "+string(e.Error)), Plural(e.Rounds, "round"), cost)
+	said := detail.say("turn %d ended: %s, %s, %s", e.TurnNo, strings.TrimSpace(string(e.StopReason)+" "+string(e.Error)), short.Plural(e.Rounds, "round"), cost)
 	if e.Detail != "" {
 		said.text += ": " + e.Detail
 	}
@@ -143,7 +144,7 @@ func turnEnd(e event.TurnEnd) note {
 func Amount(dimension event.Dimension, value float64) string {
 	switch dimension {
 	case event.Cost, event.Spend:
-		return Dollars(value)
+		return short.Dollars(value)
 	case event.Wall:
 		return millis(int64(value))
 	default:

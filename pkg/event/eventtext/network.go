@@ -1,8 +1,9 @@
-package render
+package eventtext
 
 import (
 	"strings"
 
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/protocol"
 )
 
@@ -24,6 +25,6 @@ func init() {
 		case c.Open:
 			return detail.say("%s is open", what)
 		}
-		return detail.say("%s: sent %s, received %s", what, Bytes(c.Sent), Bytes(c.Received))
+		return detail.say("%s: sent %s, received %s", what, short.Bytes(c.Sent), short.Bytes(c.Received))
 	})
 }

@@ -1,4 +1,5 @@
-package render
+// Package short writes amounts as a person would: 4.2s, 12.3k, $0.0124, 2 rounds.
+package short
 
 import (
 	"fmt"

@@ -1,8 +1,9 @@
-package render
+package eventtext
 
 import (
 	"strings"
 
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/event"
 )
 
@@ -19,9 +20,9 @@ func init() {
 	})
 	describe(func(s event.Settled) note {
 		if s.Left > 0 {
-			return warning.say("%s: %s; left %d alone: %s", s.Action, Plural(s.Files, "file"), s.Left, strings.Join(s.LeftPaths, ", "))
+			return warning.say("%s: %s; left %d alone: %s", s.Action, short.Plural(s.Files, "file"), s.Left, strings.Join(s.LeftPaths, ", "))
 		}
-		return progress.say("%s: %s", s.Action, Plural(s.Files, "file"))
+		return progress.say("%s: %s", s.Action, short.Plural(s.Files, "file"))
 	})
 }
 
@@ -30,8 +31,8 @@ func Changed(c event.Changes) string {
 	var parts []string
 	for i, count := range []int{c.Added, c.Modified, c.Deleted} {
 		if count > 0 {
-			parts = append(parts, Count(int64(count))+[]string{" added", " modified", " deleted"}[i])
+			parts = append(parts, short.Count(int64(count))+[]string{" added", " modified", " deleted"}[i])
 		}
 	}
-	return "changed " + Plural(c.Added+c.Modified+c.Deleted, "file") + ": " + strings.Join(parts, ", ")
+	return "changed " + short.Plural(c.Added+c.Modified+c.Deleted, "file") + ": " + strings.Join(parts, ", ")
 }
