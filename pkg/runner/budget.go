@@ -171,19 +171,6 @@ func (b *budget) change(edit func(limits *definition.Limits, elapsed time.Durati
 func (b *budget) bound(dimension event.Dimension) record.Bound {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return Bound(b.limits, dimension)
-}
-
-// Bound is a limit in the record's units.
-func Bound(limits definition.Limits, dimension event.Dimension) record.Bound {
-	bound := record.Bound{Dimension: dimension}
-	switch dimension {
-	case event.Rounds:
-		bound.Soft, bound.Hard = float64(limits.Rounds.Soft), float64(limits.Rounds.Hard)
-	case event.Cost:
-		bound.Soft, bound.Hard = limits.Cost.Soft.USD(), limits.Cost.Hard.USD()
-	case event.Wall:
-		bound.Soft, bound.Hard = float64(limits.Wall.Soft.Milliseconds()), float64(limits.Wall.Hard.Milliseconds())
-	}
-	return bound
+	soft, hard := b.limits.Of(dimension)
+	return record.Bound{Dimension: dimension, Soft: soft, Hard: hard}
 }

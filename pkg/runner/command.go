@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"os"
 	"slices"
 	"syscall"
 	"time"
@@ -42,14 +41,6 @@ type Command struct {
 	job *runningJob
 	// libraryList, if set, receives the list of libraries before the command starts.
 	libraryList *string
-}
-
-// Shell is the Argv that runs a line as the exec tool would.
-func Shell(line string) []string {
-	if _, err := os.Stat("/bin/bash"); err != nil {
-		return []string{"/bin/sh", "-c", line}
-	}
-	return []string{"/bin/bash", "-c", line}
 }
 
 // startGrace is the time that a command's sandbox has to start, on top of its wall.

@@ -95,7 +95,7 @@ func runJob(ctx context.Context, rec *record.Record, post jobPost, j job.Job, ou
 	defer output.file.Close()
 	argv, dir := j.Command, filepath.Join(workspace.Data, j.Dir())
 	if len(argv) == 1 {
-		argv = Shell(argv[0])
+		argv = sandbox.Shell(argv[0])
 	}
 	return RunCommand(ctx, rec, post.settings, Command{
 		Kind: "job", Name: j.Name, Argv: argv, Wall: j.Wall(), Writes: []string{dir},

@@ -55,7 +55,7 @@ func (r *run) tryLibraries() string {
 			return "", false
 		}
 		defer output.Close()
-		process, err := r.box.Start(sandbox.Command{Argv: Shell(script), Env: r.env, Dir: r.dir, Timeout: libraries.Timeout}, nil, stdout, nil)
+		process, err := r.box.Start(sandbox.Command{Argv: sandbox.Shell(script), Env: r.env, Dir: r.dir, Timeout: libraries.Timeout}, nil, stdout, nil)
 		if rpc.CloseFiles([]*os.File{stdout}); err != nil {
 			return "", false
 		}
@@ -68,6 +68,6 @@ func (r *run) tryLibraries() string {
 
 // Libraries runs the examples in a sandbox of the spore's, renews its libraries.md, and returns the list.
 func Libraries(ctx context.Context, rec *record.Record, settings *config.Config) (list string, err error) {
-	_, err = RunCommand(ctx, rec, settings, Command{Kind: "libraries", Argv: Shell(":"), Wall: 10 * time.Minute, libraryList: &list})
+	_, err = RunCommand(ctx, rec, settings, Command{Kind: "libraries", Argv: sandbox.Shell(":"), Wall: 10 * time.Minute, libraryList: &list})
 	return list, err
 }

@@ -110,10 +110,11 @@ func (d *Details) measure(bounds map[event.Dimension]record.Bound) {
 		}
 	}
 	for _, gauge := range []Gauge{
-		{runner.Bound(limits, event.Rounds), float64(last.Rounds)},
-		{runner.Bound(limits, event.Cost), last.TreeUSD},
-		{runner.Bound(limits, event.Wall), float64(took.Milliseconds())},
+		{record.Bound{Dimension: event.Rounds}, float64(last.Rounds)},
+		{record.Bound{Dimension: event.Cost}, last.TreeUSD},
+		{record.Bound{Dimension: event.Wall}, float64(took.Milliseconds())},
 	} {
+		gauge.Soft, gauge.Hard = limits.Of(gauge.Dimension)
 		if current, set := bounds[gauge.Dimension]; set {
 			gauge.Bound = current
 		}

@@ -6,11 +6,11 @@ import (
 
 	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/runner"
+	"github.com/spore/spore/pkg/sandbox"
 )
 
 // ParseOnly is the command that reads a line as the shell would, and runs none of it.
-func ParseOnly(line string) []string { return slices.Insert(runner.Shell(line), 1, "-n") }
+func ParseOnly(line string) []string { return slices.Insert(sandbox.Shell(line), 1, "-n") }
 
 // checkGate refuses a line of the owner's that the shell cannot parse.
 func checkGate(source, line string) error {

@@ -14,6 +14,7 @@ import (
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner"
+	"github.com/spore/spore/pkg/sandbox"
 	"github.com/spore/spore/pkg/spore"
 )
 
@@ -113,7 +114,7 @@ func RunRouter(ctx context.Context, host *spore.Host, rec *record.Record, a reco
 		argv = append(argv, ws.Path(a.Files[1].Path))
 	}
 	if hasCRLF(ws, workspace.RouterPath(string(origin), name)) {
-		argv = append(runner.Shell(withoutCRLF), argv...)
+		argv = append(sandbox.Shell(withoutCRLF), argv...)
 	}
 	stdout, stderr := &runner.Capture{Limit: maxRouterOutput}, &runner.Capture{Limit: maxRouterOutput}
 	exit, err := runner.RunCommand(ctx, rec, host.Config, runner.Command{

@@ -36,7 +36,7 @@ func (c *firer) gate(ctx context.Context, f schedule.File, due time.Time) (recor
 	wall := min(maxGateWall, def.Limits.Wall.Hard)
 	said := &runner.Capture{Limit: 1024}
 	exit, err := runner.RunCommand(ctx, c.Record, c.host.Config, runner.Command{
-		Kind: "gate", Name: f.Name, Argv: runner.Shell(f.If), Wall: wall, Stderr: said,
+		Kind: "gate", Name: f.Name, Argv: sandbox.Shell(f.If), Wall: wall, Stderr: said,
 		Env: []string{"SPORE_DUE=" + due.Format(time.RFC3339), "SPORE_LAST_FIRED=" + fired.UTC().Format(time.RFC3339)},
 	})
 	detail := fmt.Sprintf("exit %d", exit.Code)
