@@ -59,6 +59,13 @@ func Load() (*Config, error) {
 	return c, nil
 }
 
+// Data is a copy with no functions in it. reflect.DeepEqual can compare two of those.
+func (c *Config) Data() *Config {
+	data := *c
+	data.CheckScript, data.lookup, data.asked = nil, nil, nil
+	return &data
+}
+
 // LoadSettings is Load without the environment file, for what needs no key.
 func LoadSettings() (*Config, error) {
 	c, err := Locate()

@@ -30,8 +30,8 @@ const (
 	agentDelay = 50 * time.Millisecond
 )
 
-// startAgent asks for the first round itself, so that the agent boots while the model thinks.
-// A run that is over by then, refused for its cost or answered from a script, never pays for one.
+// startAgent makes the first model call itself, so that spore-agent boots while the model thinks.
+// If that call ends the run at once, as a refusal for its cost does, spore-agent is never started.
 func (r *run) startAgent() error {
 	var first protocol.Round
 	var claimed atomic.Bool

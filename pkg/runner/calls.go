@@ -27,7 +27,8 @@ const (
 // call is a tool call that the model has asked for.
 type call struct {
 	protocol.ToolCall
-	// token names the call to the door and to the proxy, until ctx ends: with the run, or once its processes are killed.
+	// token identifies the call to the door and to the proxy. It is valid until ctx ends,
+	// which is when the run ends or the call's processes are killed.
 	token  string
 	ctx    context.Context
 	revoke context.CancelFunc
@@ -46,13 +47,13 @@ type calls struct {
 	tokens map[string]*call
 	// open holds the round's calls whose results have not joined the conversation, in order.
 	open []*call
-	// authorising counts the calls that are in beforeCall, which runs without step.
+	// authorising counts the calls that are in beforeCall, which runs without the lock run.step.
 	authorising sync.WaitGroup
 
-	// These change under step. ending is set by ask and quiet, and takes effect when the round is over.
+	// run.step guards the rest. The tools ask and quiet set ending, which takes effect when the round is over.
 	ending   record.Ending
 	progress progress
-	// lost is set once a result could not be recorded. A later one would then take its place.
+	// lost is set once a result could not be recorded. No later result is recorded then, since it would take the lost one's place.
 	lost bool
 }
 

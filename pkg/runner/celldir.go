@@ -31,7 +31,7 @@ type cellDir struct {
 	entries []*os.File
 }
 
-// openCellDir refuses a directory that the run could not itself write all through.
+// openCellDir refuses a directory unless the run may itself write everything in it.
 func (r *run) openCellDir(path, answer string) (*cellDir, error) {
 	if answer != "" && !filepath.IsLocal(answer) {
 		return nil, fault.New(fault.Usage, "--answer %q is not a path within the cell's directory", answer)

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// maxKeptTokens is the most of the latest messages that a compaction leaves as they are.
+	// maxKeptTokens bounds the latest messages, which a compaction keeps word for word.
 	maxKeptTokens = 24_000
 	// minRoom stops a very low limit from calling for a summary in every round.
 	minRoom = 1_500
@@ -64,8 +64,8 @@ func (r *run) spendLimit() money.Micros {
 	return min(cmp.Or(r.turn.config.SpendPerDay, math.MaxInt64), cmp.Or(r.turn.config.SpendPerMonth, math.MaxInt64))
 }
 
-// alwaysTooDear reports whether a later turn would be no less short of money than this call is: it has
-// a run's fresh limit to itself, or its context alone takes nearly all that a day or a month may spend.
+// alwaysTooDear reports whether a call that was refused for its cost would be refused in later turns too.
+// That is so for a first call, which had the whole limit, and for a context that alone costs nearly a day's or a month's money.
 func (r *run) alwaysTooDear(result *protocol.ModelResult) bool {
 	switch result.Failure.Type {
 	case protocol.CostLimit:
@@ -91,7 +91,7 @@ func (r *run) compactIfDue() error {
 		}
 	}
 	size, limit := c.tokens(), r.contextLimit()
-	// Notes on a trimmed context would replace messages that the model was not shown.
+	// A trimmed context is not summarised: the summary would replace messages that the model was not shown.
 	if size <= limit || c.trim != nil || c.unaffordable {
 		return nil
 	}
@@ -110,7 +110,7 @@ func (r *run) compactIfDue() error {
 	summary := strings.TrimSpace(result.Reply.Text)
 	switch first := c.outline[cut].No; {
 	case result.Failure == nil && result.Stop == message.Complete && summary != "":
-		// This holds even if the run has ended, or the next would pay for it again.
+		// The summary is stored even if the run has ended, or the next turn would pay for it again.
 		text := notePrefix + summaryHeading + " Your notes on them:\n" + summary + r.request.before(first, keep)
 		if !r.commit(func(tx record.Tx) { r.startFrom(tx, first, text, len(summary)) }) {
 			return nil
@@ -121,7 +121,8 @@ func (r *run) compactIfDue() error {
 	return r.brokerError(c.load())
 }
 
-// doWithoutSummary reports whether it has trimmed the context. A failure that may pass ends the run instead.
+// doWithoutSummary handles a summary that failed, and reports whether it has dropped the oldest messages instead.
+// If the failure may be temporary, it ends the run and drops nothing.
 func (r *run) doWithoutSummary(result *protocol.ModelResult, keep int64) bool {
 	c := r.talk
 	switch failure := result.Failure; {
@@ -129,7 +130,7 @@ func (r *run) doWithoutSummary(result *protocol.ModelResult, keep int64) bool {
 	case failure.Type == protocol.ContextOverflow:
 		return false // the call itself will show how much has to go
 	case len(result.Charges) > 0 && r.alwaysTooDear(result):
-		// The summary has used up a fresh limit, as it would every later turn's until the price or the limit changes.
+		// The summary has used up a whole turn's money. Note that, so that no later turn tries again until the price or the limit changes.
 		c.state.Overspent = r.affordable(r.priceOf(result.Model))
 		r.giveUp(failure)
 		return false
@@ -147,7 +148,7 @@ func (r *run) doWithoutSummary(result *protocol.ModelResult, keep int64) bool {
 	return r.dropOldest(result, keep) != ""
 }
 
-// giveUp ends the run for want of a summary, and leaves the next what has been learnt.
+// giveUp ends the run because the summary failed. It stores the count of such failures for the next turn.
 func (r *run) giveUp(failure *fault.Error) {
 	r.commit(func(tx record.Tx) { tx.SetContext(r.CellNo, r.talk.state) })
 	r.endWith(failure)
@@ -192,7 +193,7 @@ func (c *conversation) latestExchange() int {
 	return 0
 }
 
-// startFrom replaces the entries before first by a lead, which holds a summary of so many characters.
+// startFrom replaces the entries before first by one message, the lead. summaryChars is the length of the summary in it.
 func (r *run) startFrom(tx record.Tx, first int64, lead string, summaryChars int) record.Entry {
 	c := r.talk
 	entry := tx.Say(r.Run, r.budget.round(), record.CompactionEntry, message.Message{Role: message.User, Text: lead})

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// maxUnsentBytes is the most that rides in a call. Past it, a file is the cheaper way.
+	// maxUnsentBytes bounds the new messages that are sent within a model call. Past it, loading a file is cheaper.
 	maxUnsentBytes = 1 << 20
 	// neverSigned is a Context.Signed that no entry reaches.
 	neverSigned = math.MaxInt64
@@ -32,7 +32,7 @@ type conversation struct {
 	outline []record.Entry
 	// fixed is the size of the system prompt and the tools, in tokens.
 	fixed int64
-	// trim, if set, is how the outline and the broker's context fall short of the record's.
+	// trim, if set, is what the outline and the broker's context leave out of the record's.
 	trim *trim
 	// unaffordable says that the run has no money for a summary of this context.
 	unaffordable bool
@@ -64,7 +64,8 @@ func (r *run) openConversation() error {
 	return c.load()
 }
 
-// rebase notes that what the existing messages were said under has changed.
+// rebase follows a change of the prompt or of the history. The signed reasoning in the existing messages
+// is no longer valid, and nor is the provider's last count of tokens.
 func (c *conversation) rebase(tx record.Tx) {
 	c.state.Signed = tx.LastEntry() + 1
 	c.state.Counted, c.state.CountedMessages = 0, 0
@@ -121,7 +122,7 @@ func (c *conversation) takeUnsent() ([]message.Message, error) {
 	return unsent, nil
 }
 
-// replied notes a model call on the context as it stands, and the provider's count of it.
+// replied counts a reply, and stores the provider's count of the context's tokens.
 func (c *conversation) replied(tx record.Tx, result *protocol.ModelResult) {
 	c.state.Replies++
 	if charges := result.Charges; len(charges) > 0 && c.trim == nil {

@@ -24,8 +24,8 @@ func StartCourier(rec *record.Record) {
 	}
 }
 
-// StartRelease has a process that knows the hooks send the deliveries that have waited for a turn or a pause to end.
-// It reports whether it started one. If that fails they stay held, for the server or the next tick.
+// StartRelease starts spore-tick to send the webhook deliveries that were held until a turn or a pause ended.
+// It reports whether it started it. If that fails they stay held, for the server or the next tick.
 func StartRelease(rec *record.Record) (started bool) {
 	var ripe bool
 	_ = rec.Read(func(tx record.Tx) {
@@ -42,7 +42,7 @@ func StartRelease(rec *record.Record) (started bool) {
 	return err == nil
 }
 
-// startSibling starts a sibling that may outlive this process.
+// startSibling starts another of spore's programs, which may outlive this process.
 func startSibling(stderr io.Writer, name string, args ...string) error {
 	program, err := sibling.Path(name)
 	if err != nil {

@@ -41,7 +41,7 @@ func (g *cellGroup) detach(ctx context.Context, by *call, asked cell.Request) (c
 	return reply, err
 }
 
-// keepDetached does what a caller that had waited would have.
+// keepDetached saves a detached cell's answer and report, as its caller would have if it had waited.
 func keepDetached(at *cellDir, precursor string, result cell.Result) cell.Result {
 	result.Precursor, result.Dir = precursor, at.path
 	cell.Answer{Root: at.root, Name: at.answer, Shown: at.answer}.Keep(&result)

@@ -16,7 +16,7 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// rest spares a busy turn from being woken by each of its own commits.
+// rest is the least time between two reads of the record, or a busy turn would be woken by each of its own commits.
 const rest = 15 * time.Millisecond
 
 // liveFiles are spore.out and spore.err. They only repeat the record, so a failed write ends nothing.

@@ -187,7 +187,7 @@ func (g *guestRun) keepExchange(ctx context.Context, _ rpc.None) {
 	})
 }
 
-// beat knows of the calls that the guest runs itself.
+// beat sends a heartbeat, which names a call that the third-party agent is running.
 func (g *guestRun) beat() {
 	var tool string
 	g.mu.Lock()

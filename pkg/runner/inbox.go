@@ -23,7 +23,7 @@ import (
 const (
 	// maxInlineFile is the largest text attachment that the model sees without reading it.
 	maxInlineFile = 16 << 10
-	// spillEdge is how many characters of each end of a spilled message the model sees.
+	// spillEdge is how many characters the model sees of each end of a message that is too long, and so goes to a file.
 	spillEdge = 2000
 )
 
@@ -55,7 +55,7 @@ func (t *turn) readInbox() (news input, err error) {
 			left -= message.Tokens(m.Text) + 1
 		}
 	})
-	// An order that was given before this round holds for it, and a stop leaves later messages to the next turn.
+	// Orders are obeyed before the messages are taken. So a stop leaves later messages to the next turn.
 	t.obey(controls)
 	if err != nil || len(messages) == 0 || r.ended() {
 		return news, err
@@ -88,7 +88,8 @@ func (t *turn) takeUpTo(tx record.Tx, inboxNo int64) {
 	}
 }
 
-// releaseOwnJobNews writes only if something is held, as a write costs every round a commit.
+// releaseOwnJobNews moves the held news of this turn's own jobs to the inbox.
+// It reads first, since a write would cost every round a commit.
 func (t *turn) releaseOwnJobNews(like record.Message) error {
 	if t.root.def.Jobs.Count == 0 || t.root.ended() {
 		return nil
@@ -106,7 +107,7 @@ type intake struct {
 	room       int64
 	images     int
 	imageBytes int64
-	// whole is for a cell that could not read what is left out.
+	// whole is for a cell with no tool to read files, which must be shown everything or be refused.
 	whole bool
 }
 

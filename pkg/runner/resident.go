@@ -28,7 +28,9 @@ type Resident struct {
 func (r *Resident) Check(ws workspace.Workspace, settings *config.Config, terms record.Terms) error {
 	checked, err := checkTurn(ws, settings, terms)
 	if r != nil && r.done == nil {
-		r.checked = checked
+		if r.checked = checked; checked != nil {
+			checked.request.Settings = settings.Data() // to compare with what the runner loads
+		}
 	}
 	return err
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// service is a runner's life. It starts the processes of a usual turn at once, so that they boot while the message goes to disk.
+// service lasts as long as the runner. It starts a broker and a sandbox at once, so that they boot while the message goes to disk.
 type service struct {
 	ctx  context.Context
 	stop context.CancelFunc

@@ -41,7 +41,7 @@ type turn struct {
 	awaited   bool
 	steering  steering
 	deadlines deadlines
-	// unsettled is set once a model call has ended with no word of its cost.
+	// unsettled is set once a model call has ended without reporting its cost, which the ledger then has to supply.
 	unsettled atomic.Bool
 }
 

@@ -36,8 +36,8 @@ func (t *turn) lastStopped(tx record.Tx) (inboxNo int64) {
 	return inboxNo
 }
 
-// lastBlocking is the last of the messages that have twice failed to start, if one with other terms
-// waits behind them. Turns take messages in order, so that one would never get its own try.
+// lastBlocking finds messages whose turn has twice failed to start, and returns the last of them.
+// It returns zero unless they hold up a message with other terms, which might start well.
 func (t *turn) lastBlocking(tx record.Tx) (inboxNo int64) {
 	if before := tx.Turn(t.row.TurnNo - 1); before.StopReason != event.Failed || before.InboxFrom != t.row.InboxFrom {
 		return 0
