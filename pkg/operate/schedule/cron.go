@@ -1,12 +1,15 @@
 package schedule
 
 import (
+	"cmp"
 	"fmt"
-	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
+
+	"github.com/hashicorp/cronexpr"
 
 	"github.com/spore/spore/pkg/base/frontmatter"
 	"github.com/spore/spore/pkg/fault"
@@ -18,51 +21,69 @@ const (
 	horizon = 41
 )
 
-// set holds the values of one field, a bit each.
-type set uint64
-
-func (s set) has(value int) bool { return s>>value&1 == 1 }
-
-// from is the least value that is at least value, or 64 and more if there is none.
-func (s set) from(value int) int { return value + bits.TrailingZeros64(uint64(s>>value)) }
-
 // cron is an expression of crontab(5). It deals in wall times: readings of a clock, carried as if in UTC.
 type cron struct {
-	minutes, hours, days, months, weekdays set
-	// either says that a day need match only one of days and weekdays, as when neither starts with *.
-	either bool
+	// times has the minutes and hours of every day, and dates has the midnights of the days that match.
+	times, dates cronexpr.Expression
+	// weekdays, if any, must match as well as the day of the month. cronexpr takes either for enough,
+	// and crontab(5) does so only if neither field starts with *.
+	weekdays []int
+	// lastDate is the midnight that matched last. cronexpr lists a whole month to find one, and a day can have 1,440 slots.
+	lastDate atomic.Pointer[time.Time]
 }
 
 type cronField struct {
-	into        *set
 	what        string
 	least, most int
 	names       string
 }
 
+// parseCron checks each field, and hands cronexpr nothing but lists of numbers. Given the text itself, cronexpr would
+// drop Sunday from 5-7, take a sixth field for the year, and accept ranges that match nothing.
 func parseCron(text string) (*cron, error) {
 	words := strings.Fields(strings.ReplaceAll(expand(strings.ToLower(text)), ", ", ","))
 	if len(words) != 5 {
 		return nil, fault.New(frontmatter.Invalid, "%.60q is not five fields", text).
 			Hint("write minute, hour, day, month and weekday, as in 0 9 * * 1-5, or at %s", atExample)
 	}
-	c := &cron{either: words[2][0] != '*' && words[4][0] != '*'}
+	var values []int
+	lists := make([]string, len(words))
 	for i, field := range []cronField{
-		{&c.minutes, "minute", 0, 59, ""}, {&c.hours, "hour", 0, 23, ""}, {&c.days, "day", 1, 31, ""},
-		{&c.months, "month", 1, 12, "jan feb mar apr may jun jul aug sep oct nov dec"},
-		{&c.weekdays, "weekday", 0, 7, "sun mon tue wed thu fri sat"},
+		{"minute", 0, 59, ""}, {"hour", 0, 23, ""}, {"day", 1, 31, ""},
+		{"month", 1, 12, "jan feb mar apr may jun jul aug sep oct nov dec"},
+		{"weekday", 0, 7, "sun mon tue wed thu fri sat"},
 	} {
-		for item := range strings.SplitSeq(words[i], ",") {
-			if err := field.add(item); err != nil {
-				return nil, err
-			}
+		if lists[i], values = "*", nil; words[i] == "*" {
+			continue
 		}
+		var err error
+		if values, err = field.values(words[i]); err != nil {
+			return nil, err
+		}
+		lists[i] = list(values)
 	}
-	c.weekdays |= c.weekdays >> 7
+	c := &cron{}
+	if words[2] != "*" && (words[2][0] == '*' || words[4][0] == '*') {
+		lists[4], c.weekdays = "*", values
+	}
+	times, timesErr := cronexpr.Parse(strings.Join(lists[:2], " ") + " * * *")
+	dates, datesErr := cronexpr.Parse("0 0 " + strings.Join(lists[2:], " "))
+	if err := cmp.Or(timesErr, datesErr); err != nil {
+		return nil, fault.New(frontmatter.Invalid, "%.60q: %w", text, err)
+	}
+	c.times, c.dates = *times, *dates
 	if c.next(time.Unix(0, 0).UTC()).IsZero() {
 		return nil, fault.New(frontmatter.Invalid, "no date matches %.60q", text).Hint("name a day that the month has")
 	}
 	return c, nil
+}
+
+func list(values []int) string {
+	var text []byte
+	for _, value := range values {
+		text = strconv.AppendInt(append(text, ','), int64(value), 10)
+	}
+	return string(text[1:])
 }
 
 func expand(text string) string {
@@ -81,18 +102,35 @@ func expand(text string) string {
 	return text
 }
 
-// add reads one item of a list: *, a value or a range, perhaps with a step.
-func (f cronField) add(item string) (err error) {
+// values returns what a field stands for, in order. Sunday is 0.
+func (f cronField) values(text string) ([]int, error) {
+	var values []int
+	for item := range strings.SplitSeq(text, ",") {
+		more, err := f.item(item)
+		if err != nil {
+			return nil, err
+		}
+		for _, value := range more {
+			if at, found := slices.BinarySearch(values, value); !found {
+				values = slices.Insert(values, at, value)
+			}
+		}
+	}
+	return values, nil
+}
+
+// item reads *, a value or a range, perhaps with a step.
+func (f cronField) item(item string) (values []int, err error) {
 	span, stride, stepped := strings.Cut(item, "/")
 	first, last, step := f.least, f.most, 1
 	if stepped {
 		if step, err = strconv.Atoi(stride); err != nil || step < 1 || step > f.most+1 {
-			return fault.New(frontmatter.Invalid, "the step of the %s %.20q is not from 1 to %d", f.what, item, f.most+1).Hint("a step counts within its own field")
+			return nil, fault.New(frontmatter.Invalid, "the step of the %s %.20q is not from 1 to %d", f.what, item, f.most+1).Hint("a step counts within its own field")
 		}
 	}
 	if low, high, ranged := strings.Cut(span, "-"); span != "*" {
 		if first, err = f.value(low); err != nil {
-			return err
+			return nil, err
 		}
 		if ranged {
 			last, err = f.value(high)
@@ -107,9 +145,11 @@ func (f cronField) add(item string) (err error) {
 		err = fault.New(frontmatter.Invalid, "the %s range %.20q runs backwards", f.what, item).Hint("write %d-%d,%d-%d", first, f.most, f.least, last)
 	}
 	for value := first; value <= last; value += step {
-		*f.into |= 1 << value
+		if values = append(values, value); f.what == "weekday" {
+			values[len(values)-1] %= 7
+		}
 	}
-	return err
+	return values, err
 }
 
 func (f cronField) value(text string) (int, error) {
@@ -129,22 +169,57 @@ func (f cronField) value(text string) (int, error) {
 
 // next is the first match at or after a wall time on the minute, or the zero time if there is none.
 func (c *cron) next(wall time.Time) time.Time {
-	for last := wall.Year() + horizon; wall.Year() <= last; {
-		year, month, date := wall.Date()
-		onDate, onWeekday := c.days.has(date), c.weekdays.has(int(wall.Weekday()))
-		onDay := onDate && onWeekday || c.either && (onDate || onWeekday)
-		switch minute := c.minutes.from(wall.Minute()); {
-		case !c.months.has(int(month)):
-			wall = time.Date(year, month+1, 1, 0, 0, 0, 0, time.UTC)
-		case !onDay || c.hours.from(wall.Hour()) > 23:
-			wall = time.Date(year, month, date+1, 0, 0, 0, 0, time.UTC)
-		case !c.hours.has(wall.Hour()) || minute > 59:
-			wall = wall.Truncate(time.Hour).Add(time.Hour)
+	for {
+		date, found := c.nextDate(wall.Truncate(day))
+		if !found {
+			return time.Time{}
+		}
+		// All days have the same times, so they are looked up on one that cronexpr knows.
+		known, times := time.Unix(0, 0).UTC().Add(day), c.times // Next writes to its expression
+		if clock := times.Next(known.Add(max(0, wall.Sub(date)) - time.Second)).Sub(known); clock < day {
+			return date.Add(clock)
+		}
+		wall = date.Add(day)
+	}
+}
+
+// nextDate is the first matching midnight at or after one. The zero time is a midnight too.
+func (c *cron) nextDate(from time.Time) (time.Time, bool) {
+	if last := c.lastDate.Load(); last != nil && last.Equal(from) {
+		return from, true
+	}
+	dates := c.dates
+	for last := from.Year() + horizon; from.Year() <= last; {
+		shift := standIn(from.Year()) - from.Year()
+		found := dates.Next(from.AddDate(shift, 0, 0).Add(-time.Second))
+		switch date := found.AddDate(-shift, 0, 0); {
+		case found.IsZero():
+			return found, false
+		case date.Year() != from.Year():
+			from = time.Date(from.Year()+1, 1, 1, 0, 0, 0, 0, time.UTC)
+		case c.weekdays != nil && !slices.Contains(c.weekdays, int(date.Weekday())):
+			from = date.Add(day)
 		default:
-			return wall.Truncate(time.Hour).Add(time.Duration(minute) * time.Minute)
+			c.lastDate.Store(&date)
+			return date, true
 		}
 	}
-	return time.Time{}
+	return time.Time{}, false
+}
+
+// standIn returns a year with the same calendar that cronexpr knows, with a leap day still ahead: its years end in 2099.
+func standIn(year int) int {
+	if 1970 <= year && year < 2096 {
+		return year
+	}
+	weekday := func(year int, month time.Month) time.Weekday {
+		return time.Date(year, month, 1, 0, 0, 0, 0, time.UTC).Weekday()
+	}
+	twin := 2001
+	for weekday(twin, time.January) != weekday(year, time.January) || weekday(twin, time.March) != weekday(year, time.March) {
+		twin++
+	}
+	return twin
 }
 
 // gapUnder finds two neighbouring matches that are less than least apart, and returns their distance, or else zero.

@@ -3,8 +3,8 @@
 //	s, err := schedule.Parse("digest.cmk", text)
 //	slot := s.Next(time.Now())
 //
-// It has its own reader of cron expressions, since the libraries compile patterns as a process starts,
-// and skip or repeat the slots around a change of the clocks.
+// cronexpr matches the expressions. It is given wall times only, since in a zone it skips or repeats the slots
+// around a change of the clocks.
 package schedule
 
 import (
