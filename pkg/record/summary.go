@@ -6,6 +6,8 @@ import (
 	"os"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/record/bell"
 	"github.com/spore/spore/pkg/record/workspace"
@@ -27,7 +29,7 @@ type Summary struct {
 	OpenJobs []int64 `json:"openJobs,omitempty"`
 }
 
-// cachedSummary follows the stamp in the bell file, and holds until the bell next rings.
+// cachedSummary is the first line of the workspace's SummaryFile. It holds until the bell next rings.
 type cachedSummary struct {
 	Version int        `json:"version"`
 	Stamp   bell.Stamp `json:"stamp"`
@@ -39,13 +41,10 @@ const summaryOutputRunes = 500
 // Summarize opens the database only if it has changed since the last call, which is what lets
 // a listing or a tick pass over a thousand spores.
 func Summarize(ws workspace.Workspace) (Summary, error) {
-	content, _ := os.ReadFile(ws.Path(workspace.BellFile))
-	if len(content) > bell.Size {
-		var cached cachedSummary
-		line, _, _ := bytes.Cut(content[bell.Size:], []byte("\n"))
-		if json.Unmarshal(line, &cached) == nil && cached.Version == Version && cached.Stamp == bell.Parse(content) {
-			return cached.Summary, nil
-		}
+	var cached cachedSummary
+	if json.Unmarshal(firstLine(ws.Path(workspace.SummaryFile)), &cached) == nil && cached.Version == Version &&
+		cached.Stamp != 0 && cached.Stamp == bell.StampAt(ws.Path(workspace.BellFile)) {
+		return cached.Summary, nil
 	}
 	record, err := Open(ws)
 	if err != nil {
@@ -53,6 +52,23 @@ func Summarize(ws workspace.Workspace) (Summary, error) {
 	}
 	defer record.Close()
 	return record.Summarize()
+}
+
+// firstLine takes three system calls where os.ReadFile takes ten, which shows in a listing of a thousand spores.
+func firstLine(path string) (content []byte) {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return nil
+	}
+	defer unix.Close(fd)
+	var block [4096]byte
+	for {
+		n, _ := unix.Read(fd, block[:])
+		part, _, ended := bytes.Cut(block[:max(n, 0)], []byte("\n"))
+		if content = append(content, part...); ended || n <= 0 {
+			return content
+		}
+	}
 }
 
 // Summarize reads the summary, and leaves it for the next caller.
@@ -70,9 +86,9 @@ func (r *Record) Summarize() (Summary, error) {
 	cached.Last.Output = plain.Head(cached.Last.Output, summaryOutputRunes)
 	// A runner can die between a commit and its ring, so an open turn is never cached.
 	if err == nil && !cached.Last.Open() {
-		if file, err := os.OpenFile(r.Workspace.Path(workspace.BellFile), os.O_WRONLY, 0); err == nil {
+		if file, err := os.OpenFile(r.Workspace.Path(workspace.SummaryFile), os.O_WRONLY|os.O_CREATE|unix.O_NOFOLLOW, 0o600); err == nil {
 			line, _ := json.Marshal(cached)
-			_, _ = file.WriteAt(append(line, '\n'), bell.Size)
+			_, _ = file.Write(append(line, '\n')) // in place, as a rename would have some file systems flush it
 			_ = file.Close()
 		}
 	}

@@ -151,7 +151,7 @@ func terminateJob(ws workspace.Workspace, j job.Job) error {
 		return err
 	}
 	defer time.AfterFunc(jobStopGrace, func() { _ = runner.Kill() }).Stop()
-	lock, err := ws.Take(workspace.JobDuty(j.JobNo), true)
+	lock, err := ws.LockJob(j.JobNo, true)
 	if err != nil {
 		return err
 	}

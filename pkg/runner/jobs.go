@@ -114,7 +114,7 @@ func launchJob(ws workspace.Workspace, j job.Job) (goAhead *os.File, pid int, er
 	if err := makeJobDir(ws, j); err != nil {
 		return nil, 0, err
 	}
-	lock, err := ws.Take(workspace.JobDuty(j.JobNo), false)
+	lock, err := ws.LockJob(j.JobNo, false)
 	if lock == nil {
 		return nil, 0, cmp.Or[error](err, fault.New(StartFailed, "an earlier start is still being undone").Hint("try again"))
 	}

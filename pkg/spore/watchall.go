@@ -3,7 +3,6 @@ package spore
 import (
 	"context"
 	"errors"
-	"io"
 	"iter"
 	"os"
 	"time"
@@ -125,7 +124,7 @@ func (c *allWatch) look() (changed []*sporeCursor, err error) {
 		if m == nil {
 			m = c.join(ws)
 		}
-		if stamp := readStamp(ws); !m.read || stamp != m.stamp {
+		if stamp := bell.StampAt(ws.Path(workspace.BellFile)); !m.read || stamp != m.stamp {
 			m.read, m.stamp = true, stamp
 			changed = append(changed, m)
 		}
@@ -147,7 +146,7 @@ func (c *allWatch) join(ws workspace.Workspace) *sporeCursor {
 	m.options.Last = c.options.Last
 	if last := c.options.Last; last != nil && *last == 0 {
 		// The summary places the cursor, mostly with no database opened.
-		m.stamp = readStamp(ws)
+		m.stamp = bell.StampAt(ws.Path(workspace.BellFile))
 		if summary, err := record.Summarize(ws); err == nil {
 			m.read, m.placed, m.seq, m.turnNo, m.turnID = true, true, summary.LastSeq, summary.Last.TurnNo, summary.Last.TurnID
 		}
@@ -164,13 +163,4 @@ func (m *sporeCursor) catchUp(ctx context.Context, emit func(Event) bool) error 
 	// Whatever mends a broken spore gives it events that are new to this reader.
 	m.options.Last = nil
 	return err
-}
-
-func readStamp(ws workspace.Workspace) bell.Stamp {
-	var word [bell.Size]byte
-	if file, err := os.Open(ws.Path(workspace.BellFile)); err == nil {
-		_, _ = io.ReadFull(file, word[:])
-		_ = file.Close()
-	}
-	return bell.Parse(word[:])
 }

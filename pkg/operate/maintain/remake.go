@@ -73,7 +73,7 @@ func swapIn(ws, staged workspace.Workspace, aside string) error {
 		return err
 	}
 	kept := []string{workspace.Definition, workspace.Data, workspace.Home, workspace.Precursors, scheduledir.Name,
-		workspace.State, workspace.LockFile, workspace.BellFile, workspace.LeadFile, workspace.ThreadFile}
+		workspace.State, workspace.LockFile, workspace.DutyLocks, workspace.JobLocks, workspace.BellFile, workspace.LeadFile, workspace.ThreadFile}
 	for _, entry := range old {
 		name := entry.Name()
 		if _, absent := os.Lstat(staged.Path(name)); !slices.Contains(kept, name) && (absent == nil || sporangium.Runtime(name)) {

@@ -26,8 +26,8 @@ import (
 // Stamp changes with every ring.
 type Stamp uint32
 
-// Size is how many bytes of the file the bell uses. The rest is its owner's.
-const Size = 4
+// size is that of a futex.
+const size = 4
 
 const futexWait, futexWake = 0, 1
 
@@ -43,7 +43,7 @@ func Open(path string) (*Bell, error) {
 	if err != nil {
 		return nil, &os.PathError{Op: "open", Path: path, Err: err}
 	}
-	word, err := unix.Mmap(fd, 0, Size, unix.PROT_READ, unix.MAP_SHARED)
+	word, err := unix.Mmap(fd, 0, size, unix.PROT_READ, unix.MAP_SHARED)
 	if err != nil {
 		_ = unix.Close(fd)
 		return nil, &os.PathError{Op: "mmap", Path: path, Err: err}
@@ -55,19 +55,23 @@ func Open(path string) (*Bell, error) {
 	return bell, nil
 }
 
-// Parse reads the stamp from the start of a bell file's content.
-func Parse(content []byte) Stamp {
-	if len(content) < Size {
+// Stamp is the bell's present value.
+func (b *Bell) Stamp() Stamp { return readStamp(b.fd) }
+
+// StampAt is the Stamp of a bell that is not open, or zero if there is none.
+func StampAt(path string) Stamp {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NOFOLLOW, 0)
+	if err != nil {
 		return 0
 	}
-	return Stamp(binary.NativeEndian.Uint32(content))
+	defer unix.Close(fd)
+	return readStamp(fd)
 }
 
-// Stamp is the bell's present value.
-func (b *Bell) Stamp() Stamp {
-	var word [Size]byte
-	_, _ = unix.Pread(b.fd, word[:], 0)
-	return Parse(word[:])
+func readStamp(fd int) Stamp {
+	var word [size]byte
+	_, _ = unix.Pread(fd, word[:], 0)
+	return Stamp(binary.NativeEndian.Uint32(word[:]))
 }
 
 // Ring wakes every waiter. A random stamp spares ringers from locking one another out.

@@ -1,20 +1,33 @@
 package workspace
 
 import (
+	"os"
+
 	"github.com/spore/spore/pkg/base/filelock"
 )
 
-const firstJobDuty Duty = 1 << 20
+// bellJobs is where in the bell file the first release locked its jobs, which may run on through an upgrade.
+const bellJobs = 1 << 20
 
-// JobDuty is held by a job's runner for as long as that lives.
-func JobDuty(jobNo int64) Duty { return firstJobDuty + Duty(jobNo) }
+// LockJob takes the lock that a job's runner holds for as long as it lives: the job's byte of JobLocks.
+// Unless it waits, the file is nil if another process has the lock.
+func (w Workspace) LockJob(jobNo int64, wait bool) (*os.File, error) {
+	if old := filelock.Byte(bellJobs + jobNo); w.locked(BellFile, old) {
+		return old.Open(w.Path(BellFile), wait)
+	}
+	return filelock.Byte(jobNo).Open(w.Path(JobLocks), wait)
+}
 
 // RunsJob reports whether a job's runner lives.
-func (w Workspace) RunsJob(jobNo int64) bool { return w.onDuty(filelock.Byte(int64(JobDuty(jobNo)))) }
+func (w Workspace) RunsJob(jobNo int64) bool {
+	return w.locked(JobLocks, filelock.Byte(jobNo)) || w.locked(BellFile, filelock.Byte(bellJobs+jobNo))
+}
 
 // RunsJobs reports whether any job's runner lives. It needs no record.
-func (w Workspace) RunsJobs() bool { return w.onDuty(filelock.From(int64(firstJobDuty))) }
+func (w Workspace) RunsJobs() bool {
+	return w.locked(JobLocks, filelock.From(0)) || w.locked(BellFile, filelock.From(bellJobs))
+}
 
-func (w Workspace) onDuty(duties filelock.Lock) bool {
-	return duties.Shared().BlockedAt(w.Path(BellFile))
+func (w Workspace) locked(entry string, lock filelock.Lock) bool {
+	return lock.Shared().BlockedAt(w.Path(entry))
 }
