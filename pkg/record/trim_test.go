@@ -55,7 +55,7 @@ func TestPruningKeepsTheConversationTheCostAndTheLatestEvent(t *testing.T) {
 			tx.Say(run, 0, MessageEntry, message.Message{Role: message.User, Text: "hello"})
 			tx.BeginCall(run, 1, protocol.ToolCall{No: 1})
 			tx.Charge(run, protocol.Charge{Model: "m", Cost: 1})
-			tx.Exchange(run, protocol.Exchange{Pieces: []protocol.Piece{{Hash: "shared"}, {Hash: strconv.Itoa(i)}}})
+			tx.Exchange(run, protocol.Exchange{Pieces: []protocol.Piece{{Hash: "shared"}, {Hash: strconv.Itoa(i)}}, Chains: []string{"shared"}})
 			tx.EndTurn(run.TurnNo, answered)
 		}
 		last := tx.LastSeq()

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/spore/spore/pkg/agent/cell"
+	"github.com/spore/spore/pkg/base/beneath"
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/rpc"
@@ -79,7 +80,7 @@ func (r *run) mayLend(path string) error {
 }
 
 func openDir(parent int, name, shown string) (*os.File, error) {
-	fd, err := unix.Openat2(parent, name, &unix.OpenHow{Flags: unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+	fd, err := beneath.OpenAt(parent, name, unix.O_PATH|unix.O_DIRECTORY)
 	if errors.Is(err, unix.ELOOP) || errors.Is(err, unix.ENOTDIR) {
 		return nil, fault.New(fault.BadWorkspace, "%s must be a directory, and not a link to one", shown).Hint("move the directory there")
 	}
@@ -124,7 +125,7 @@ func (s *cellDir) vacate(r *run) {
 	}
 	if _, err := s.root.Lstat(s.answer); err == nil {
 		aside := filepath.Join(r.callsDir(), "written-"+filepath.Base(s.answer))
-		if s.root.MkdirAll(r.callsDir(), 0o755) != nil || s.root.Rename(s.answer, aside) != nil {
+		if s.root.MkdirAll(r.callsDir(), 0o755) != nil || s.root.Rename(s.answer, aside) != nil { //nolint:forbidigo // a move within a root, which replaces nothing
 			return
 		}
 	}

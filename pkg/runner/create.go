@@ -2,29 +2,16 @@ package runner
 
 import (
 	"os"
-	"path/filepath"
+
+	"github.com/spore/spore/pkg/base/atomicfile"
 )
 
 // createIn writes a new file beneath dir, in place of whatever an agent has put at its path.
+// A turn does not wait for the disk.
 func createIn(dir, path, text string) error {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	return createBeneath(root, path, text)
+	return atomicfile.ReplaceUnder(dir, path, []byte(text), 0o644, atomicfile.Volatile)
 }
 
 func createBeneath(root *os.Root, path, text string) error {
-	if err := root.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	_ = root.Remove(path)
-	file, err := root.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	_, err = file.WriteString(text)
-	return err
+	return atomicfile.ReplaceIn(root, path, []byte(text), 0o644, atomicfile.Volatile)
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/spore/spore/pkg/base/beneath"
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/config/definition"
@@ -74,15 +75,15 @@ func (e *enzymes) open(path string) (*os.File, fingerprint, error) {
 	case sandbox.Within(ws.Path(path), e.cell.dir):
 		return nil, fingerprint{}, fault.New(fault.Denied, "%s lies in the cell's own directory", path).Hint("keep an enzyme's files outside it")
 	}
-	file, size, err := textfile.OpenBeneath(ws.Dir, path)
+	file, info, err := beneath.OpenFile(ws.Dir, path, os.O_RDONLY, beneath.NoLinks)
 	if err != nil {
-		return nil, fingerprint{}, err
+		return nil, fingerprint{}, textfile.OpenError(path, err)
 	}
-	var mark fingerprint
+	mark := fingerprint{info: info}
 	hash := sha256.New()
-	if mark.info, err = file.Stat(); size > maxLentFile {
+	if info.Size() > maxLentFile {
 		err = textfile.TooLarge(path, maxLentFile)
-	} else if err == nil {
+	} else {
 		_, err = io.Copy(hash, io.LimitReader(file, maxLentFile))
 	}
 	if err != nil {

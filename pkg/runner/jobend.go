@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/spore/spore/pkg/base/beneath"
 	"github.com/spore/spore/pkg/base/plain"
-	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
@@ -105,12 +105,12 @@ func ListJobs(rec *record.Record) (all []job.Job, err error) {
 // jobProgress is the last line of a file that the job may replace or append to.
 func jobProgress(ws workspace.Workspace, j job.Job) string {
 	const window, longest = 4096, 200
-	file, size, err := textfile.OpenBeneath(ws.Path(workspace.Data), filepath.Join(j.Dir(), job.ProgressFile))
+	file, info, err := beneath.OpenFile(ws.Path(workspace.Data), filepath.Join(j.Dir(), job.ProgressFile), os.O_RDONLY, beneath.NoLinks)
 	if err != nil {
 		return ""
 	}
 	defer file.Close()
-	end, _ := io.ReadAll(io.NewSectionReader(file, max(0, size-window), window))
+	end, _ := io.ReadAll(io.NewSectionReader(file, max(0, info.Size()-window), window))
 	text := strings.TrimSpace(string(end))
 	return plain.Line(text[strings.LastIndexAny(text, "\r\n")+1:], longest)
 }

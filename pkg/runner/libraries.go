@@ -5,11 +5,10 @@ import (
 	"context"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
+	"github.com/spore/spore/pkg/base/beneath"
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/protocol/rpc"
@@ -41,7 +40,7 @@ func (r *run) saveLibraryList(text string) {
 	if r.ended() {
 		return // the examples were cut short
 	}
-	if file, err := os.OpenFile(filepath.Join(r.dir, libraries.File), os.O_WRONLY|os.O_TRUNC|syscall.O_NOFOLLOW, 0); err == nil {
+	if file, _, err := beneath.OpenFile(r.dir, libraries.File, os.O_WRONLY|os.O_TRUNC, beneath.NoLinks); err == nil {
 		_, _ = file.WriteString(text) // on a full disk the turn ends anyway
 		_ = file.Close()
 	}

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
+	"github.com/spore/spore/pkg/base/atomicfile"
 	"github.com/spore/spore/pkg/fault"
 )
 
@@ -72,7 +72,7 @@ func (p *Page) finishDownloads() error {
 		for n := 2; exists(saved); n++ {
 			saved = filepath.Join(dir, fmt.Sprint(n, "-", name))
 		}
-		if err := os.Rename(filepath.Join(dir, d.GUID), saved); err != nil {
+		if err := atomicfile.Move(filepath.Join(dir, d.GUID), saved, atomicfile.Overwrite); err != nil {
 			return fault.New(fault.BrowserFailed, "cannot keep the download: %w", err)
 		}
 		p.Remarks = append(p.Remarks, fmt.Sprintf("That is a download, not a page. It is in %q until the turn ends.", saved))

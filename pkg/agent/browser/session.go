@@ -16,9 +16,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"golang.org/x/sys/unix"
-
-	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/base/atomicfile"
+	"github.com/spore/spore/pkg/base/filelock"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/door"
 )
@@ -60,7 +59,7 @@ func (s *Session) recall(name string) string {
 }
 
 func (s *Session) remember(name, text string) error {
-	return textfile.Replace(s.path(name), []byte(text), 0o600)
+	return atomicfile.ReplaceUnder(s.dir, name, []byte(text), 0o600, atomicfile.Volatile)
 }
 
 // Attach waits for any other command to finish with the page. Without start, there must be one already.
@@ -70,7 +69,7 @@ func (s *Session) Attach(ctx context.Context, start bool) (page *Page, err error
 		return nil, err
 	}
 	page = &Page{session: s, lock: lock}
-	if err = unix.Flock(int(lock.Fd()), unix.LOCK_EX); err == nil {
+	if err = filelock.Whole().Wait(lock); err == nil {
 		err = s.remember(proxyFile, os.Getenv("HTTPS_PROXY"))
 	}
 	if err == nil {

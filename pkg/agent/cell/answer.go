@@ -1,7 +1,6 @@
 package cell
 
 import (
-	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
@@ -9,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/spore/spore/pkg/base/atomicfile"
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
@@ -84,21 +84,5 @@ func (a Answer) prepare() (done bool, err error) {
 }
 
 func (a Answer) save(text string) error {
-	// The cell may have removed the directory.
-	if err := a.Root.MkdirAll(filepath.Dir(a.Name), 0o777); err != nil {
-		return err
-	}
-	draft := filepath.Join(filepath.Dir(a.Name), ".draft-"+rand.Text())
-	file, err := a.Root.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	_, err = file.WriteString(text)
-	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
-		err = a.Root.Rename(draft, a.Name)
-	}
-	if err != nil {
-		_ = a.Root.Remove(draft)
-	}
-	return err
+	return atomicfile.ReplaceIn(a.Root, a.Name, []byte(text), 0o666, atomicfile.OldOrNew)
 }

@@ -14,8 +14,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/spore/spore/pkg/base/filelock"
 	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
@@ -129,8 +128,8 @@ func (r Report) Print() error { return printLine(r) }
 
 // printLine takes turns with the processes that share its pipe, which keeps only a short write whole.
 func printLine(line any) error {
-	if unix.FcntlFlock(uintptr(unix.Stdout), unix.F_SETLKW, &unix.Flock_t{Type: unix.F_WRLCK}) == nil {
-		defer func() { _ = unix.FcntlFlock(uintptr(unix.Stdout), unix.F_SETLK, &unix.Flock_t{Type: unix.F_UNLCK}) }()
+	if lock := filelock.PerProcess(); lock.Wait(os.Stdout) == nil {
+		defer lock.Release(os.Stdout)
 	}
 	return cli.JSON(line)
 }

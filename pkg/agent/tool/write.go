@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"os"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/spore/spore/pkg/base/atomicfile"
 	"github.com/spore/spore/pkg/protocol"
 )
 
@@ -121,40 +121,36 @@ func hasAttributes(file *os.File) bool {
 	return bytes.Contains(names[:n], []byte("user.")) || bytes.Contains(names[:n], []byte("system."))
 }
 
-func (p *place) swapIn(content io.ReaderAt, size int64) (*os.File, error) {
-	temporary := fmt.Sprintf(".spore-%016x", rand.Uint64())
-	mode := uint32(0o666)
+// swapIn waits for the disk only if there is an old file to lose.
+func (p *place) swapIn(content io.ReaderAt, size int64) (file *os.File, err error) {
+	mode, safety := os.FileMode(0o666), atomicfile.Volatile
 	if p.stat != nil {
-		mode = 0o600
+		mode, safety = 0o600, atomicfile.OldOrNew
 	}
-	file, err := openAt(p.dir, temporary, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, mode)
-	if err != nil {
-		return nil, err
-	}
-	_, err = io.Copy(file, io.NewSectionReader(content, 0, size))
-	if err == nil && p.stat != nil {
-		err = takeOver(file, p.stat)
-	}
-	if err == nil {
-		err = unix.Renameat(p.dir, temporary, p.dir, p.name)
-	}
+	err = atomicfile.ReplaceAt(p.dir, p.name, mode, safety, func(draft *os.File) error {
+		kept, err := unix.FcntlInt(draft.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+		if err != nil {
+			return err
+		}
+		file = os.NewFile(uintptr(kept), p.name)
+		if _, err = io.Copy(draft, io.NewSectionReader(content, 0, size)); err == nil && p.stat != nil {
+			err = takeOver(draft, p.stat)
+		}
+		return err
+	})
 	if err != nil {
 		_ = file.Close()
-		_ = unix.Unlinkat(p.dir, temporary, 0)
 		return nil, err
 	}
 	return file, nil
 }
 
-// takeOver gives a file the owner and permissions of the one that it is about to replace, and makes it durable.
+// takeOver gives a file the owner and permissions of the one that it is about to replace.
 func takeOver(file *os.File, old *unix.Stat_t) error {
 	if err := file.Chown(int(old.Uid), int(old.Gid)); err != nil {
 		return err
 	}
-	if err := file.Chmod(os.FileMode(old.Mode).Perm()); err != nil {
-		return err
-	}
-	return file.Sync()
+	return file.Chmod(os.FileMode(old.Mode).Perm())
 }
 
 // overwrite claims the space first, so that a full disk leaves the old content whole.

@@ -25,7 +25,7 @@ const (
 // Move renames a file or a directory, and syncs the directory that it arrives in. Sync what it holds beforehand.
 func Move(from, to string, existing Existing) error {
 	if err := unix.Renameat2(unix.AT_FDCWD, from, unix.AT_FDCWD, to, uint(existing)); err != nil {
-		return &os.LinkError{Op: "rename", Old: from, New: to, Err: err}
+		return &os.PathError{Op: "move " + from + " to", Path: to, Err: err}
 	}
 	return named(to, syncDir(unix.AT_FDCWD, filepath.Dir(to)))
 }

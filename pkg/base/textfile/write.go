@@ -2,7 +2,6 @@ package textfile
 
 import (
 	"bytes"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -18,17 +17,6 @@ func Join(lines []string, original []byte) []byte {
 		return []byte(strings.Join(lines, "\r\n"))
 	}
 	return []byte(strings.Join(lines, "\n"))
-}
-
-// Replace writes a file so that a reader, or a crash, sees all of the old one or all of the new.
-// A symbolic link stays, and its target is replaced: never use it where an agent can write.
-func Replace(path string, data []byte, mode fs.FileMode) error {
-	return atomicfile.Replace(path, data, mode)
-}
-
-// ReplaceWith is Replace for content that write streams.
-func ReplaceWith(path string, mode fs.FileMode, write func(io.Writer) error) error {
-	return atomicfile.ReplaceWith(path, mode, write)
 }
 
 // Update replaces a file with what change makes of it. Updates in one directory take turns, so none

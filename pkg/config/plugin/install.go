@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/spore/spore/pkg/base/atomicfile"
+	"github.com/spore/spore/pkg/base/filelock"
 	"github.com/spore/spore/pkg/base/suggest"
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/config"
@@ -45,12 +45,12 @@ func (s Store) Add(dir, name string, replace bool) (*Plugin, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = unix.Renameat2(unix.AT_FDCWD, staged, unix.AT_FDCWD, s.installed(name), unix.RENAME_NOREPLACE)
+	err = atomicfile.Move(staged, s.installed(name), atomicfile.Refuse)
 	if errors.Is(err, fs.ErrExist) {
 		if !replace {
 			return nil, fault.New(fault.Exists, "the plugin %s is already installed", name).Hint("--replace puts this one in its place")
 		}
-		err = unix.Renameat2(unix.AT_FDCWD, staged, unix.AT_FDCWD, s.installed(name), unix.RENAME_EXCHANGE)
+		err = atomicfile.Move(staged, s.installed(name), atomicfile.Exchange)
 	}
 	if err != nil {
 		return nil, textfile.OpenError(s.installed(name), err)
@@ -107,7 +107,7 @@ func (s Store) keepCopy(p *Plugin) (*Plugin, config.Allowance, error) {
 		return nil, pin, err
 	}
 	kept := filepath.Join(s.copies(p.Name), pin.Digest)
-	if err := os.Rename(staged, kept); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := atomicfile.Move(staged, kept, atomicfile.Overwrite); err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, pin, err
 	}
 	p, err = inspect(p.Name, kept)
@@ -182,7 +182,7 @@ func (s Store) Remove(name string) error {
 func (p *Plugin) Hold() (*os.File, error) {
 	held, err := os.Open(p.Dir)
 	if err == nil {
-		if err = unix.Flock(int(held.Fd()), unix.LOCK_SH|unix.LOCK_NB); err == nil || errors.Is(err, unix.EWOULDBLOCK) {
+		if _, err = filelock.Whole().Shared().Try(held); err == nil {
 			// prune moves a copy away before it empties it. Any other lock is a command's, and keeps prune off too.
 			if _, err = os.Stat(p.Dir); err == nil {
 				return held, nil
@@ -202,8 +202,11 @@ func (s Store) prune(name string) {
 		entries, _ := os.ReadDir(s.copies(name))
 		for _, entry := range entries {
 			path := filepath.Join(s.copies(name), entry.Name())
+			if entry.Name() == allowed[name].Digest {
+				continue
+			}
 			if held, err := os.Open(path); err == nil {
-				if entry.Name() != allowed[name].Digest && unix.Flock(int(held.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil && os.Rename(path, path+".old") == nil {
+				if free, _ := filelock.Whole().Try(held); free && atomicfile.Move(path, path+".old", atomicfile.Overwrite) == nil {
 					_ = os.RemoveAll(path + ".old")
 				}
 				_ = held.Close()

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/spore/spore/pkg/base/beneath"
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/fault"
@@ -96,9 +97,9 @@ func (t tree) digest(copyTo string) (string, error) {
 }
 
 func (t tree) hashFile(e entry, to string) (string, error) {
-	from, _, err := textfile.OpenBeneath(t.dir, e.name)
+	from, _, err := beneath.OpenFile(t.dir, e.name, os.O_RDONLY, beneath.NoLinks)
 	if err != nil {
-		return "", err
+		return "", textfile.OpenError(e.name, err)
 	}
 	defer from.Close()
 	sum := sha256.New()
@@ -115,7 +116,7 @@ func (t tree) hashFile(e entry, to string) (string, error) {
 		return "", err
 	}
 	_, err = io.Copy(io.MultiWriter(sum, file), from)
-	return string(sum.Sum(nil)), cmp.Or(err, file.Close())
+	return string(sum.Sum(nil)), cmp.Or(err, file.Sync(), file.Close())
 }
 
 // readLink refuses a link that leaves the plugin, since what it leads to could change unseen.

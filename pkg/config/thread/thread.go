@@ -13,6 +13,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/spore/spore/pkg/base/atomicfile"
 	"github.com/spore/spore/pkg/base/frontmatter"
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/config/definition"
@@ -84,7 +85,7 @@ func Refresh(ws workspace.Workspace, choose func(*Choices)) error {
 			kept.Sums = []string{was, now}
 		}
 		if text, _ := json.Marshal(kept); string(text) != written {
-			err = textfile.Replace(ws.Path(workspace.ThreadFile), text, 0o600)
+			err = atomicfile.Replace(ws.Path(workspace.ThreadFile), text, 0o600)
 		}
 		return after, err
 	})

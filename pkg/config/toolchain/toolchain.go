@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spore/spore/pkg/base/atomicfile"
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/config/definition"
@@ -50,11 +51,12 @@ func Add(settings *config.Config, name, dir string) (Environment, error) {
 	if err = cmp.Or(err, e.check(settings), os.MkdirAll(directory(settings), 0o700)); err != nil {
 		return Environment{}, err
 	}
-	staged := filepath.Join(directory(settings), "."+name+strconv.Itoa(os.Getpid()))
-	if err := os.Symlink(dir, staged); err != nil {
+	parent, err := os.Open(directory(settings))
+	if err != nil {
 		return Environment{}, err
 	}
-	return e, os.Rename(staged, filepath.Join(directory(settings), name))
+	defer parent.Close()
+	return e, atomicfile.SymlinkAt(int(parent.Fd()), name, dir, atomicfile.Durable)
 }
 
 // check refuses a prefix that has no programs, or that would show the agent what is private.

@@ -77,7 +77,7 @@ func swapIn(ws, staged workspace.Workspace, aside string) error {
 	for _, entry := range old {
 		name := entry.Name()
 		if _, absent := os.Lstat(staged.Path(name)); !slices.Contains(kept, name) && (absent == nil || sporangium.Runtime(name)) {
-			if err := os.Rename(ws.Path(name), filepath.Join(aside, name)); err != nil {
+			if err := atomicfile.Move(ws.Path(name), filepath.Join(aside, name), atomicfile.Overwrite); err != nil {
 				return err
 			}
 		}
@@ -88,7 +88,7 @@ func swapIn(ws, staged workspace.Workspace, aside string) error {
 	}
 	for _, entry := range fresh {
 		if _, absent := os.Lstat(ws.Path(entry.Name())); absent != nil || entry.Name() == workspace.State {
-			if err := os.Rename(staged.Path(entry.Name()), ws.Path(entry.Name())); err != nil {
+			if err := atomicfile.Move(staged.Path(entry.Name()), ws.Path(entry.Name()), atomicfile.Overwrite); err != nil {
 				return err
 			}
 		}

@@ -34,15 +34,11 @@ func Install(cfg *config.Config, build func(staged workspace.Workspace) (name st
 		return workspace.Workspace{}, fault.From(err, fault.Internal)
 	}
 	dir := filepath.Join(cfg.Home, name)
-	// Unlike os.Rename, this takes the place of an empty directory, and of nothing else.
-	switch err := unix.Rename(staged.Dir, dir); {
+	switch err := atomicfile.Move(staged.Dir, dir, atomicfile.Overwrite); {
 	case errors.Is(err, fs.ErrExist) || errors.Is(err, unix.ENOTDIR):
 		return workspace.Workspace{}, fault.New(fault.Exists, "%s already exists", dir).Hint("choose another name, or move it away")
 	case err != nil:
 		return workspace.Workspace{}, textfile.OpenError(dir, err)
-	}
-	if err := atomicfile.Sync(cfg.Home); err != nil {
-		return workspace.Workspace{}, err
 	}
 	ws, err := lookup.Workspace(cfg, name)
 	if err != nil {
