@@ -3,12 +3,18 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/inspect/changes"
+	"github.com/spore/spore/pkg/inspect/snapshot"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
 )
@@ -25,15 +31,20 @@ type diffVerb struct {
 	Name  string `arg:"" help:"The spore, or . for the one that you stand in."`
 	Turn  int64  `placeholder:"N" help:"The turn. The default is those pending, or else the one that undo would take back."`
 	Names bool   `help:"List the paths, with no content."`
+	All   bool   `help:"Show each file in git directories and ignored folders, in place of their summaries."`
+	Old   string `placeholder:"PATH" help:"Print a file as it was before the turn changed it."`
 }
 
 func (v *diffVerb) Run(flags *globals, host *spore.Host) error {
 	if err := findChanger(host, &v.Name, v.Turn, changes.Accept, changes.Undo); err != nil {
 		return err
 	}
-	net, err := host.Changes(v.Name, spore.ChangeQuery{Turn: v.Turn})
+	net, err := host.Changes(v.Name, spore.ChangeQuery{Turn: v.Turn, All: v.All || v.Old != ""})
 	if err != nil {
 		return err
+	}
+	if v.Old != "" {
+		return v.printOld(host, net)
 	}
 	for _, change := range net {
 		var text string
@@ -65,6 +76,46 @@ func (v *diffVerb) Run(flags *globals, host *spore.Host) error {
 	return nil
 }
 
+// printOld takes a path from the working directory or, failing that, from the top of a project.
+func (v *diffVerb) printOld(host *spore.Host, net []spore.Change) error {
+	here, _ := unix.Getwd()
+	at := slices.IndexFunc(net, func(c spore.Change) bool {
+		return c.Abs() == filepath.Join(here, v.Old) || c.Abs() == filepath.Clean(v.Old)
+	})
+	if at < 0 {
+		at = slices.IndexFunc(net, func(c spore.Change) bool { return c.Path == filepath.Clean(v.Old) })
+	}
+	switch {
+	case at < 0:
+		return fault.New(fault.NotFound, "%q is not among those changes", v.Old).Hint("--turn picks the turn, and --names --all lists its paths")
+	case !net[at].Before.IsFile() && !net[at].Before.IsLink():
+		return fault.New(fault.NotFound, "%q was not a file before that turn", v.Old)
+	case net[at].Before.Expired:
+		return fault.New(fault.NotFound, "cannot print %q: %s", v.Old, snapshot.Expired)
+	case !net[at].Before.Kept():
+		return fault.New(fault.NotFound, "the content of %q was not kept", v.Old).Hint("a file that was only moved is still under its new name")
+	}
+	ws, err := host.Workspace(v.Name)
+	if err != nil {
+		return err
+	}
+	old, err := changes.StoreOf(ws).Open(net[at].Before)
+	if err != nil {
+		return err
+	}
+	defer old.Close()
+	if !cli.IsTerminal(os.Stdout) {
+		_, err = io.Copy(os.Stdout, old)
+		return err
+	}
+	if net[at].Before.Size > snapshot.MaxText {
+		return fault.New(fault.TooLarge, "%q is too large for a terminal", v.Old).Hint("send the output to a file")
+	}
+	text, err := io.ReadAll(old)
+	fmt.Print(plain.Text(string(text)))
+	return err
+}
+
 // findChanger settles what "." stands for, and says so where there was a choice.
 func findChanger(host *spore.Host, name *string, turnNo int64, actions ...changes.Action) error {
 	found, err := host.Changer(*name, turnNo, actions...)
@@ -83,13 +134,16 @@ func printChange(change spore.Change) {
 	if plain.Line(path, len(path)) != path {
 		path = fmt.Sprintf("%q", path)
 	}
+	if remark := change.Remark(); remark != "" {
+		path += "  (" + remark + ")"
+	}
 	printLine("%-8s  %s", change.Kind, path)
 }
 
 type settleVerb struct {
 	Name  string `arg:"" help:"The spore, or . for the one that you stand in."`
 	Turn  int64  `placeholder:"N" help:"The turn, even one that was dealt with before."`
-	Force bool   `help:"Include the changes that may be your own. A file that has changed since is still left alone."`
+	Force bool   `help:"Include the changes that may be your own. A conflict is still left alone."`
 
 	action changes.Action
 	settle func(*spore.Host, context.Context, string, spore.UndoOptions) (spore.Settled, error)
@@ -115,6 +169,8 @@ func (v *acceptVerb) Run(flags *globals, host *spore.Host) error {
 	return reportSettled(flags, v.Name, settled, err)
 }
 
+const maxLeftShown = 100
+
 // reportSettled fails if anything was left alone, since a script could not otherwise tell.
 func reportSettled(flags *globals, name string, settled spore.Settled, err error) error {
 	if fault.Is(err, fault.NothingToDo) {
@@ -128,11 +184,19 @@ func reportSettled(flags *globals, name string, settled spore.Settled, err error
 			printChange(change)
 		}
 		forcible := 0
-		for _, left := range settled.Left {
-			cli.Notef("spore: left %q alone: %s", left.Path, left.Why)
+		for i, left := range settled.Left {
+			if i < maxLeftShown {
+				cli.Notef("spore: left %q alone: %s", left.Path, left.Why)
+			}
 			if left.Forcible {
 				forcible++
 			}
+		}
+		if more := len(settled.Left) - maxLeftShown; more > 0 {
+			cli.Notef("spore: and %d more, which --json lists", more)
+		}
+		for _, advice := range settled.Advice(name) {
+			cli.Notef("spore: %s", advice)
 		}
 		if verb := settled.Action; forcible > 0 {
 			if verb != "redo" {

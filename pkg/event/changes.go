@@ -18,9 +18,19 @@ type Changes struct {
 	Added    int `json:"added"`
 	Modified int `json:"modified"`
 	Deleted  int `json:"deleted"`
+	// Folders counts the git directories and ignored folders that changed, whose files are not counted above.
+	// Summaries says what happened in the first of them.
+	Folders   int      `json:"folders,omitempty"`
+	Summaries []string `json:"summaries,omitempty"`
+	// Unasked counts the changed files that the host runs by itself, and UnaskedPaths names the first of them.
+	Unasked      int      `json:"unasked,omitempty"`
+	UnaskedPaths []string `json:"unaskedPaths,omitempty"`
 	// Pending means that they wait to be accepted or rejected.
 	Pending bool `json:"pending,omitempty"`
 }
+
+// Any reports whether anything has changed.
+func (c Changes) Any() bool { return c.Added+c.Modified+c.Deleted+c.Folders > 0 }
 
 // Quarantine is a file that the host would have run unasked, and that has been moved out of the project.
 type Quarantine struct {
@@ -35,6 +45,8 @@ type Settled struct {
 	Action string  `json:"action"`
 	Turns  []int64 `json:"turns"`
 	Files  int     `json:"files"`
+	// Folders counts the git directories and ignored folders.
+	Folders int `json:"folders,omitempty"`
 	// Left counts the paths that were left alone, and LeftPaths names the first of them.
 	Left      int      `json:"left,omitempty"`
 	LeftPaths []string `json:"leftPaths,omitempty"`

@@ -80,18 +80,12 @@ func (tx Tx) SettleChanges(turns []int64, state ChangeState) {
 }
 
 // PruneChanges deletes the changes of the turns up to turnNo, unless they are pending. If there were any,
-// it returns the sums that are still needed.
+// it returns the names of the content that is still needed.
 func (tx Tx) PruneChanges(turnNo int64) (needed map[string]bool) {
 	if tx.Exec("DELETE FROM change WHERE turnNo <= ? AND state != 'pending'", turnNo).Rows == 0 {
 		return nil
 	}
-	needed = map[string]bool{}
-	for row := range tx.Rows("SELECT old ->> 'sum' FROM change UNION SELECT new ->> 'sum' FROM change") {
-		var sum string
-		row.Scan(col(&sum))
-		needed[sum] = true
-	}
-	return needed
+	return tx.neededContent()
 }
 
 // ChangedAt is when a turn last changed a path, in a form that sorts by time.

@@ -143,7 +143,7 @@ func (l *changeLog) conclude() error {
 	r, t := l.run, l.run.turn
 	var needed map[string]bool
 	err := t.rec.Write(func(tx record.Tx) {
-		if count := changes.Count(change.Net(tx.Changes([]int64{r.TurnNo}, 0))); count != (event.Changes{}) {
+		if count := changes.Count(change.Net(tx.Changes([]int64{r.TurnNo}, 0))); count.Any() {
 			count.Pending = r.def.Changes == definition.Ask
 			tx.Emit(r.Run, count)
 		}
@@ -155,7 +155,7 @@ func (l *changeLog) conclude() error {
 		changes.StoreOf(t.ws).Sweep(needed)
 	}
 	if err == nil && r.def.Changes == definition.Reject {
-		_, err = changes.Settle(context.Background(), t.rec, t.config.StateDir, changes.Reject, changes.Options{})
+		_, err = changes.Settle(t.rec, changes.Reject, changes.Options{})
 	}
 	if fault.Is(err, changes.NothingToDo) {
 		return nil

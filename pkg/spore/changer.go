@@ -52,7 +52,7 @@ func (h *Host) changers(names []string, action changes.Action, turnNo int64) (fo
 			return nil, err
 		}
 		err = rec.Read(func(tx record.Tx) {
-			turns := changes.Pick(tx, action, turnNo)
+			turns := changes.Pick(tx, changes.StoreOf(rec.Workspace), action, turnNo)
 			if turns == nil {
 				return
 			}

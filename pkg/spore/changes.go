@@ -5,6 +5,7 @@ import (
 
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/inspect/changes"
+	"github.com/spore/spore/pkg/inspect/snapshot"
 	"github.com/spore/spore/pkg/operate/launch"
 	"github.com/spore/spore/pkg/protocol/change"
 	"github.com/spore/spore/pkg/record"
@@ -30,6 +31,8 @@ type ChangeQuery struct {
 	Call int
 	// Pending gives nothing but pending changes.
 	Pending bool
+	// All lists each path in git directories and ignored folders, in place of their summaries.
+	All bool
 }
 
 // changed opens a spore's record, with the changes of a call whose runner died brought into it.
@@ -44,43 +47,54 @@ func (h *Host) changed(name string) (*record.Record, error) {
 	return rec, nil
 }
 
-// Changes returns net changes, by path. Those that are IsDir have no content.
+// Changes returns net changes, by path. Those that are IsDir have no content. One with a Summary stands for
+// all that happened in a git directory or an ignored folder.
 func (h *Host) Changes(name string, query ChangeQuery) (net []Change, err error) {
 	rec, err := h.changed(name)
 	if err != nil {
 		return nil, err
 	}
 	defer rec.Close()
+	store := changes.StoreOf(rec.Workspace)
 	err = rec.Read(func(tx record.Tx) {
 		turns := []int64{query.Turn}
 		switch last := tx.LastTurn().TurnNo; {
 		case query.Turn < 0 || query.Turn > last:
 			tx.Fail(fault.New(fault.NotFound, "%s has no turn %d", rec.Workspace.Name, query.Turn).Hint("its latest is %d", last))
 		case query.Pending:
-			turns = changes.Pick(tx, changes.Accept, query.Turn)
+			turns = changes.Pick(tx, store, changes.Accept, query.Turn)
 		case query.Turn != 0:
 		case query.Call != 0:
 			turns = []int64{last}
 		default:
-			if turns = changes.Pick(tx, changes.Accept, 0); turns == nil {
-				turns = changes.Pick(tx, changes.Undo, 0)
+			if turns = changes.Pick(tx, store, changes.Accept, 0); turns == nil {
+				turns = changes.Pick(tx, store, changes.Undo, 0)
 			}
 		}
 		net = change.Net(tx.Changes(turns, query.Call))
 	})
-	return net, err
+	if err != nil || query.All {
+		return net, err
+	}
+	return changes.Review(store, net), nil
 }
 
 // ChangeContent returns a file's bytes, or a link's target, on each side of a change.
-// A side that does not exist, or is not Kept, is nil.
-func (h *Host) ChangeContent(name string, change Change) (before, after []byte, err error) {
+// A side that does not exist, was not kept, or is over 16MB, is nil.
+func (h *Host) ChangeContent(name string, c Change) (before, after []byte, err error) {
 	ws, err := h.Workspace(name)
-	if err == nil {
-		before, err = changes.StoreOf(ws).Content(change.Before)
+	if err != nil {
+		return nil, nil, err
 	}
-	if err == nil {
-		after, err = changes.StoreOf(ws).Content(change.After)
+	store := changes.StoreOf(ws)
+	side := func(state change.State) []byte {
+		content, found := store.Side(c, state, snapshot.MaxText)
+		if !found && state.Size <= snapshot.MaxText && err == nil {
+			_, err = store.Content(state)
+		}
+		return content
 	}
+	before, after = side(c.Before), side(c.After)
 	return before, after, err
 }
 
@@ -93,7 +107,8 @@ func (h *Host) Diff(name string, change Change) (string, error) {
 	return changes.StoreOf(ws).Diff(change)
 }
 
-// Undo takes back the latest turn whose changes stand. A path that has changed since is left alone, and named.
+// Undo takes back the latest turn whose changes stand. It merges a text file that has changed since.
+// What it cannot take back is left alone, and named.
 func (h *Host) Undo(ctx context.Context, name string, options UndoOptions) (Settled, error) {
 	return h.settle(ctx, name, changes.Undo, options)
 }
@@ -124,5 +139,8 @@ func (h *Host) settle(ctx context.Context, name string, action changes.Action, o
 	if _, held := ws.Holder(); held && !launch.BetweenTurns(ws) {
 		return Settled{}, fault.New(fault.StillRunning, "%s is running", ws.Name).Hint("wait for it, or run spore stop %s", ws.Name)
 	}
-	return changes.Settle(ctx, rec, h.Config.StateDir, action, options)
+	if err := ctx.Err(); err != nil {
+		return Settled{}, err
+	}
+	return changes.Settle(rec, action, options)
 }

@@ -66,7 +66,7 @@ func undoCommand(settle func(*spore.Host, context.Context, string, spore.UndoOpt
 			for _, left := range settled.Left {
 				reasons = append(reasons, fmt.Sprintf("left %q alone: %s", left.Path, left.Why))
 			}
-			return errors.New(strings.Join(reasons, "\n"))
+			return errors.New(strings.Join(append(reasons, settled.Advice(name)...), "\n"))
 		})
 	}
 }

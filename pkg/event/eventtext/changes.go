@@ -13,16 +13,23 @@ func init() {
 		if c.Pending {
 			return warning.say("%s; spore diff shows them, and spore accept or spore reject settles them", Changed(c))
 		}
+		if c.Unasked > 0 {
+			return warning.say("%s", Changed(c))
+		}
 		return progress.say("%s", Changed(c))
 	})
 	describe(func(q event.Quarantine) note {
 		return warning.say("quarantined %s, which this machine would run unasked; if the change is yours, or you want it, copy it back from %s", q.Path, q.To)
 	})
 	describe(func(s event.Settled) note {
-		if s.Left > 0 {
-			return warning.say("%s: %s; left %d alone: %s", s.Action, short.Plural(s.Files, "file"), s.Left, strings.Join(s.LeftPaths, ", "))
+		did := short.Plural(s.Files, "file")
+		if s.Folders > 0 {
+			did += " and " + short.Plural(s.Folders, "folder")
 		}
-		return progress.say("%s: %s", s.Action, short.Plural(s.Files, "file"))
+		if s.Left > 0 {
+			return warning.say("%s: %s; left %d alone: %s", s.Action, did, s.Left, strings.Join(s.LeftPaths, ", "))
+		}
+		return progress.say("%s: %s", s.Action, did)
 	})
 }
 
@@ -34,5 +41,24 @@ func Changed(c event.Changes) string {
 			parts = append(parts, short.Count(int64(count))+[]string{" added", " modified", " deleted"}[i])
 		}
 	}
-	return "changed " + short.Plural(c.Added+c.Modified+c.Deleted, "file") + ": " + strings.Join(parts, ", ")
+	var said []string
+	if parts != nil {
+		said = append(said, "changed "+short.Plural(c.Added+c.Modified+c.Deleted, "file")+": "+strings.Join(parts, ", "))
+	}
+	if c.Unasked > 0 {
+		said = append(said, "read before you go on, since this machine runs them unasked: "+firstFew(c.UnaskedPaths, c.Unasked, ", "))
+	}
+	if c.Folders > 0 {
+		said = append(said, "in "+firstFew(c.Summaries, c.Folders, "; in "))
+	}
+	return strings.Join(said, "; ")
+}
+
+func firstFew(items []string, total int, separator string) string {
+	const few = 3
+	text := strings.Join(items[:min(len(items), few)], separator)
+	if total > few {
+		text += separator + short.Count(int64(total-few)) + " more"
+	}
+	return text
 }

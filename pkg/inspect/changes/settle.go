@@ -2,13 +2,15 @@ package changes
 
 import (
 	"cmp"
-	"context"
+	"fmt"
 	"math"
+	"os"
 	"slices"
 
-	"github.com/spore/spore/pkg/base/beneath"
+	"github.com/spore/spore/pkg/base/filelock"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/inspect/repository"
 	"github.com/spore/spore/pkg/inspect/snapshot"
 	"github.com/spore/spore/pkg/protocol/change"
 	"github.com/spore/spore/pkg/record"
@@ -17,7 +19,7 @@ import (
 // NothingToDo is the type of the error for an action that no recorded change calls for.
 const NothingToDo fault.Type = "NOTHING_TO_DO"
 
-// maxNamed is how many of the paths that were left alone an event names.
+// maxNamed is how many paths of one kind an event names.
 const maxNamed = 20
 
 // Action is something that is done about a turn's changes.
@@ -35,7 +37,7 @@ const (
 type Options struct {
 	// Turn picks the turn. With zero, undo takes the latest that stands, redo the one last undone, and the others all that are pending.
 	Turn int64
-	// Force includes the changes that are in doubt. A file that has changed since is still left alone.
+	// Force includes the changes that are in doubt. A conflict is still left alone.
 	Force bool
 }
 
@@ -43,91 +45,102 @@ type Options struct {
 type Settled struct {
 	Action Action  `json:"action"`
 	Turns  []int64 `json:"turns"`
-	// Done is what was done to the files just now or, for accept, what has been kept.
+	// Done is what was done to the files just now or, for accept, what has been kept. It is summed up as by Review.
 	Done []change.Change `json:"done"`
 	Left []snapshot.Left `json:"left"`
+	// Unfinished means that the system refused some of it. The same action, run again, finishes it.
+	Unfinished bool `json:"unfinished,omitempty"`
+}
+
+// Advice tells the user of a spore what to do about the paths that were left.
+func (s Settled) Advice(name string) (lines []string) {
+	if s.Action != Redo && slices.ContainsFunc(s.Left, func(left snapshot.Left) bool { return left.Conflict }) {
+		lines = append(lines, fmt.Sprintf("spore diff %s --turn %d --old PATH prints a file as it was before that turn", name, s.Turns[0]))
+		if len(s.Turns) > 1 {
+			lines[0] += fmt.Sprintf("; the other turns are %v", s.Turns[1:])
+		}
+	}
+	if s.Unfinished {
+		lines = append(lines, fmt.Sprintf("the %s is not finished; put the cause right, and run it again", s.Action))
+	}
+	return lines
 }
 
 // Pick returns the turns that an action applies to, oldest first.
-func Pick(tx record.Tx, action Action, turnNo int64) (turns []int64) {
+func Pick(tx record.Tx, store snapshot.Store, action Action, turnNo int64) (turns []int64) {
+	changesSomething := func(turnNo int64) bool {
+		stories, others := repository.Describe(store, tx.Changes([]int64{turnNo}, 0))
+		return len(others) > 0 || slices.ContainsFunc(stories, func(s repository.Story) bool { return len(s.Events)+len(s.Settings) > 0 })
+	}
 	var latest int64
 	for turn := range tx.ChangedTurns(cmp.Or(turnNo, math.MaxInt64)) {
+		if turnNo != 0 && turn.TurnNo != turnNo {
+			break
+		}
 		switch {
-		case turnNo != 0 && turn.TurnNo != turnNo:
-			return turns
 		case action == Accept || action == Reject:
 			if turn.State == record.Pending {
 				turns = append(turns, turn.TurnNo)
 			}
-		case turnNo != 0, action == Undo && turn.State != record.Undone && !changesNothing(tx, turn.TurnNo):
+		case turnNo != 0, action == Undo && turn.State != record.Undone && changesSomething(turn.TurnNo):
 			return []int64{turn.TurnNo}
-		case action == Redo && turn.State == record.Undone && turn.SettledNo > latest:
+		case action == Redo && turn.State == record.Undone && turn.SettledNo > latest && changesSomething(turn.TurnNo):
 			turns, latest = []int64{turn.TurnNo}, turn.SettledNo
 		}
+	}
+	if action != Redo && !slices.ContainsFunc(turns, changesSomething) {
+		return nil
 	}
 	slices.Reverse(turns)
 	return turns
 }
 
-func changesNothing(tx record.Tx, turnNo int64) bool {
-	return len(change.Net(tx.Changes([]int64{turnNo}, 0))) == 0
-}
-
-// Settle carries out an action, under the locks of the directories that it touches.
-func Settle(ctx context.Context, rec *record.Record, stateDir string, action Action, options Options) (Settled, error) {
-	result := Settled{Action: action}
+// Settle carries out an action. If that fails part of the way, the turns keep their state, so the next try finishes it.
+func Settle(rec *record.Record, action Action, options Options) (Settled, error) {
+	result, store := Settled{Action: action}, StoreOf(rec.Workspace)
+	if dir, err := os.Open(string(store)); err == nil { // two at once would share their drafts
+		defer dir.Close()
+		if err := filelock.Whole().Wait(dir); err != nil {
+			return result, err
+		}
+	}
 	var changes []change.Change
 	err := rec.Read(func(tx record.Tx) {
-		result.Turns = Pick(tx, action, options.Turn)
+		result.Turns = Pick(tx, store, action, options.Turn)
 		changes = tx.Changes(result.Turns, 0)
 	})
 	if err != nil {
 		return result, err
 	}
 	if len(changes) == 0 {
-		return result, fault.New(NothingToDo, "%s has no changes to %s", rec.Workspace.Name, action).
+		return result, fault.New(fault.NothingToDo, "%s has no changes to %s", rec.Workspace.Name, action).
 			Hint("spore sql %s 'select * from changes' lists those on record", rec.Workspace.Name)
 	}
-	state, turns := record.Accepted, slices.Clone(result.Turns)
+	state, order, changes := record.Accepted, slices.Clone(result.Turns), change.Net(changes)
 	if action == Undo || action == Reject {
 		state, changes = record.Undone, change.Reverse(changes)
-		slices.Reverse(turns)
+		slices.Reverse(order)
 	}
-	if action == Accept {
-		result.Done = change.Net(changes)
-	} else if result.Done, result.Left, err = apply(ctx, StoreOf(rec.Workspace), stateDir, changes, options.Force); err != nil {
-		return result, err
+	job := settling{rec: rec, store: store, turns: result.Turns, back: state == record.Undone, force: options.Force}
+	if action != Accept {
+		if changes, result.Left, err = job.apply(changes); err != nil {
+			return result, err
+		}
 	}
-	count := Count(result.Done)
-	said := event.Settled{Action: string(action), Turns: result.Turns, Files: count.Added + count.Modified + count.Deleted, Left: len(result.Left)}
+	result.Done = Review(store, changes)
+	result.Unfinished = slices.ContainsFunc(result.Left, func(left snapshot.Left) bool { return left.Failed })
+	sum := Sum(result.Done)
+	said := event.Settled{Action: string(action), Turns: result.Turns, Files: sum.Added + sum.Modified + sum.Deleted, Folders: sum.Folders, Left: len(result.Left)}
 	for _, left := range result.Left[:min(len(result.Left), maxNamed)] {
 		said.LeftPaths = append(said.LeftPaths, left.Path)
 	}
-	return result, rec.Write(func(tx record.Tx) {
-		tx.SettleChanges(turns, state)
+	return result, rec.WriteSynced(func(tx record.Tx) {
+		for _, path := range job.reached {
+			tx.SetPathState(result.Turns, path)
+		}
+		if !result.Unfinished {
+			tx.SettleChanges(order, state)
+		}
 		tx.Emit(tx.LastTurn().Run(), said)
 	})
-}
-
-func apply(ctx context.Context, store snapshot.Store, stateDir string, changes []change.Change, force bool) ([]change.Change, []snapshot.Left, error) {
-	var roots []string
-	for _, c := range changes {
-		if !slices.Contains(roots, c.Dir) {
-			roots = append(roots, c.Dir)
-		}
-	}
-	slices.Sort(roots)
-	for _, root := range roots {
-		dir, err := beneath.Open(root, beneath.Reading)
-		if err != nil {
-			return nil, nil, fault.New(fault.NotFound, "nothing was changed: %w", err).Hint("put the directory back where it was")
-		}
-		dir.Close()
-		held, err := acquire(ctx, stateDir, root)
-		if err != nil {
-			return nil, nil, err
-		}
-		defer held.release()
-	}
-	return snapshot.Apply(store, changes, force)
 }

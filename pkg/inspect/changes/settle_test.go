@@ -24,7 +24,7 @@ func withTurns(t *testing.T, body func(tx record.Tx, picks func(action Action, t
 		}
 		body(tx, func(action Action, turnNo int64, want ...int64) {
 			t.Helper()
-			if got := Pick(tx, action, turnNo); !slices.Equal(got, want) {
+			if got := Pick(tx, "", action, turnNo); !slices.Equal(got, want) {
 				t.Errorf("%s of turn %d picks %v, want %v", action, turnNo, got, want)
 			}
 		})

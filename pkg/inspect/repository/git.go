@@ -1,20 +1,19 @@
-// Package repository answers questions about a git directory that an agent could write, by asking the system's git.
+// Package repository understands the git directories that an agent could write: whose commits they hold, what a turn
+// did to them, and how much of that can be taken back.
 //
-//	history := repository.History{GitDir: gitDir, Made: made, Before: turnStart}
-//	theirs := history.Holds(".envrc", mode, content)
+//	theirs := repository.History{GitDir: gitDir, Made: made, Before: turnStart}.Holds(".envrc", mode, content)
+//	stories, others := repository.Describe(store, changes)
+//	adapted, err := repository.Adapt(store, change.Reverse(changes), options)
 //
-// Git is given only plumbing commands, none of the user's settings, and no way to reach a remote.
+// To search history it runs the system's git, with only commands that read, none of the user's settings, and no way
+// to reach a remote.
 package repository
 
 import (
-	"bytes"
 	"context"
-	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"time"
 )
 
@@ -25,7 +24,7 @@ const patience = time.Minute
 var Programs = []string{"/usr/bin/git", "/usr/local/bin/git", "/run/current-system/sw/bin/git"}
 
 // command prepares git to work in a git directory.
-func command(ctx context.Context, gitDir string, env []string, args ...string) *exec.Cmd {
+func command(ctx context.Context, gitDir string, args ...string) *exec.Cmd {
 	program := Programs[0]
 	for _, candidate := range Programs {
 		if _, err := os.Stat(candidate); err == nil {
@@ -35,22 +34,17 @@ func command(ctx context.Context, gitDir string, env []string, args ...string) *
 	}
 	cmd := exec.CommandContext(ctx, program, append([]string{"-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null"}, args...)...)
 	cmd.Dir, cmd.WaitDelay = "/", time.Second
-	cmd.Env = append([]string{
+	cmd.Env = []string{
 		"GIT_DIR=" + gitDir, "PATH=" + filepath.Dir(program), "LC_ALL=C", "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null",
 		"GIT_NO_REPLACE_OBJECTS=1", "GIT_GRAFT_FILE=/dev/null/none", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none", "GIT_LITERAL_PATHSPECS=1",
-	}, env...)
+	}
 	return cmd
 }
 
-// run gives git some input, and returns what it prints.
-func run(gitDir string, env []string, input string, args ...string) (string, error) {
+// run returns what git prints.
+func run(gitDir string, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	cmd := command(ctx, gitDir, env, args...)
-	cmd.Stdin = strings.NewReader(input)
-	out, err := cmd.Output()
-	if exit, failed := errors.AsType[*exec.ExitError](err); failed {
-		err = fmt.Errorf("git %s: %.200q", args[0], bytes.TrimSpace(exit.Stderr))
-	}
+	out, err := command(ctx, gitDir, args...).Output()
 	return string(out), err
 }

@@ -15,8 +15,6 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/spore/spore/pkg/base/beneath"
 )
 
 const maxObject = 64 << 20
@@ -37,8 +35,8 @@ type History struct {
 // A commit that only inherits the file from its parent does not count, since the parent may be an agent's.
 func (h History) Holds(path string, mode uint32, content []byte) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	search := command(ctx, h.GitDir, nil, "rev-list", "--all", "--reflog", "--full-history", "--ignore-missing", "--", path)
-	reader := command(ctx, h.GitDir, nil, "cat-file", "--batch")
+	search := command(ctx, h.GitDir, "rev-list", "--all", "--reflog", "--full-history", "--ignore-missing", "--", path)
+	reader := command(ctx, h.GitDir, "cat-file", "--batch")
 	commits, _ := search.StdoutPipe()
 	ask, _ := reader.StdinPipe()
 	answers, _ := reader.StdoutPipe()
@@ -69,39 +67,19 @@ func (h History) Holds(path string, mode uint32, content []byte) bool {
 }
 
 func (h History) isShallow(commit string) bool {
-	return h.isOld("shallow", func(file *os.File) bool {
+	return fileIs(h.GitDir, "shallow", func(file *os.File) bool {
 		list, _ := io.ReadAll(io.LimitReader(file, maxObject))
-		return bytes.Contains(list, []byte(commit))
+		return h.isOld(file) && bytes.Contains(list, []byte(commit))
 	})
 }
 
 // wasStored reports whether the git directory itself had an object before the sandbox started.
-func (h History) wasStored(id string) bool {
-	if h.isOld("objects/"+id[:2]+"/"+id[2:], func(*os.File) bool { return true }) {
-		return true
-	}
-	var packs []beneath.Entry
-	_ = beneath.At(h.GitDir, "objects/pack/.", beneath.Reading, func(dir *beneath.Dir, _ string) (err error) {
-		packs, err = dir.List()
-		return err
-	})
-	return slices.ContainsFunc(packs, func(entry beneath.Entry) bool {
-		return strings.HasSuffix(entry.Name, ".idx") && h.isOld("objects/pack/"+entry.Name, func(index *os.File) bool {
-			found, _ := mentions(io.LimitReader(index, maxPackIndex), id)
-			return found
-		})
-	})
-}
+func (h History) wasStored(id string) bool { return stores(h.GitDir, id, h.isOld) }
 
-// isOld goes by the time of a file's last change, which no process can set, and then asks more of the file.
-func (h History) isOld(path string, and func(*os.File) bool) bool {
-	file, err := openBeneath(h.GitDir, path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
+// isOld goes by the time of a file's last change, which no process can set.
+func (h History) isOld(file *os.File) bool {
 	var stat unix.Stat_t
-	return unix.Fstat(int(file.Fd()), &stat) == nil && stat.Ctim.Nano() < h.Before.UnixNano() && and(file)
+	return unix.Fstat(int(file.Fd()), &stat) == nil && stat.Ctim.Nano() < h.Before.UnixNano()
 }
 
 // nameOf is the name that git gives an object, by the same hash as another name.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spore/spore/pkg/base/beneath"
@@ -60,6 +61,35 @@ func openBeneath(root, path string) (file *os.File, err error) {
 		return err
 	})
 	return file, err
+}
+
+func fileIs(root, path string, test func(*os.File) bool) bool {
+	file, err := openBeneath(root, path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return test(file)
+}
+
+func loosePath(id string) string { return "objects/" + id[:2] + "/" + id[2:] }
+
+// stores reports whether a git directory has an object in a file that counts: the object's own, or a pack's index.
+func stores(gitDir, id string, counts func(*os.File) bool) bool {
+	if fileIs(gitDir, loosePath(id), counts) {
+		return true
+	}
+	var packs []beneath.Entry
+	_ = beneath.At(gitDir, "objects/pack/.", beneath.Reading, func(dir *beneath.Dir, _ string) (err error) {
+		packs, err = dir.List()
+		return err
+	})
+	return slices.ContainsFunc(packs, func(entry beneath.Entry) bool {
+		return strings.HasSuffix(entry.Name, ".idx") && fileIs(gitDir, "objects/pack/"+entry.Name, func(index *os.File) bool {
+			found, _ := mentions(io.LimitReader(index, maxPackIndex), id)
+			return found && counts(index)
+		})
+	})
 }
 
 // lists errs towards yes.

@@ -4,151 +4,176 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/spore/spore/pkg/base/atomicfile"
 	"github.com/spore/spore/pkg/base/beneath"
-	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/change"
 )
 
-// Left is a path that Apply did not bring to its last state.
-type Left struct {
-	Dir  string `json:"dir"`
-	Path string `json:"path"`
-	Why  string `json:"why"`
-	// Forcible means that it was left only for a Doubt.
-	Forcible bool `json:"forcible,omitempty"`
+// Apply makes each change whose path is still in its Before state, merges it into a text file that is not, and names
+// the rest. It is Prepare and CarryOut, for a caller that keeps no record.
+func Apply(store Store, changes []change.Change, force bool) (done []change.Change, left []Left, err error) {
+	plan, err := Prepare(store, changes, force)
+	if err != nil {
+		return nil, nil, err
+	}
+	return plan.CarryOut()
 }
 
-// Apply makes each change whose path is still in its Before state, and names the rest. Force includes those in doubt.
-// If any content that it needs is missing, it fails having changed nothing. Run again, it finishes what it began.
-func Apply(store Store, changes []change.Change, force bool) (done []change.Change, left []Left, err error) {
-	var steps []change.Change
-	moves, rest := findMoves(change.Net(changes))
-	for len(rest) > 0 {
-		count := 1
-		for count < len(rest) && rest[count].Dir == rest[0].Dir && rest[count].Path == rest[0].Path {
-			count++
+// CarryOut takes the steps, and returns once they are on the disk. If it is cut short, the same changes can be prepared again.
+func (p *Plan) CarryOut() (done []change.Change, left []Left, err error) {
+	for _, s := range slices.Backward(p.steps) {
+		if s.err == nil && s.vacates() {
+			s.err = p.vacate(s)
 		}
-		step, leave := plan(rest[:count], force)
-		if rest = rest[count:]; leave.Why != "" {
-			left = append(left, leave)
+		p.failWith(s)
+	}
+	touched := map[string]map[string]bool{}
+	for _, s := range p.steps {
+		if s.err == nil && s.After.Exists() {
+			s.err = p.put(s)
 		}
-		if step.Before.Same(step.After) {
+		if s.err != nil {
 			continue
 		}
-		if _, err := store.Content(step.After); err != nil {
-			return nil, nil, fault.New(Missing, "nothing was changed, since the kept copy of %q is lost: %w", step.Abs(), err)
+		if s.recorded.IsFile() {
+			s.Before.Sum, s.Before.Blob = s.recorded.Sum, s.recorded.Blob
 		}
-		steps = append(steps, step)
+		if done = append(done, s.Change); touched[s.Dir] == nil {
+			touched[s.Dir] = map[string]bool{}
+		}
+		touched[s.Dir][filepath.Dir(s.Path)] = true
 	}
-	// A moved file needs its new directory first, and is in the way of its old one's removal.
-	steps, emptied := splitEmptied(steps, moves)
-	done, failed := carryOut(store, steps)
-	for _, m := range moves {
-		if moved, err := m.carryOut(); moved {
-			done = append(done, m.from, m.to)
-		} else if err != nil {
-			left = append(left, Left{Dir: m.from.Dir, Path: m.from.Path, Why: explain(err)})
+	for _, s := range p.steps {
+		if s.err != nil && s.source != nil && p.isMidMove(s) {
+			p.strand(s)
 		}
 	}
-	removed, kept := carryOut(store, emptied)
-	done, failed = append(done, removed...), append(failed, kept...)
-	slices.SortStableFunc(done, change.ByPath)
-	return done, append(left, failed...), nil
+	p.Discard()
+	p.dropFailed()
+	for root, dirs := range touched {
+		err = cmp.Or(err, beneath.Sync(root, slices.Collect(maps.Keys(dirs))))
+	}
+	return done, p.left, err
 }
 
-var errChanged = errors.New("it has changed since")
-
-// carryOut looks at each path once more as it gets to it: a large undo takes seconds, and the user may save meanwhile.
-func carryOut(store Store, steps []change.Change) (done []change.Change, left []Left) {
-	failures := make([]error, len(steps))
-	removes := func(step change.Change) bool {
-		return step.Before.Exists() && (!step.After.Exists() || step.Before.IsDir() != step.After.IsDir())
+// strand deals with a file that has left one place, and cannot have the other.
+func (p *Plan) strand(s *step) {
+	moving, from := s.staged(movingPrefix), s.source
+	if from.Path == "" || cmp.Or(makeParents(from.Dir, from.Path), beneath.At(from.Dir, from.Path, beneath.Writing, func(dir *beneath.Dir, name string) error {
+		return p.stages[s.Dir].Move(moving, dir, name)
+	})) != nil {
+		s.err = fmt.Errorf("%v; the file that was to go there is now %s", s.err, filepath.Join(p.stageName(), moving)) //nolint:errorlint // leave would shorten it
 	}
-	for i, step := range slices.Backward(steps) {
-		if removes(step) {
-			failures[i] = ifStill(step, step.Before, (*beneath.Dir).Remove)
-		}
-	}
-	for i, step := range steps {
-		if from, to := step.Before, step.After; to.Exists() && failures[i] == nil {
-			if removes(step) {
-				from = change.State{}
-			}
-			var content []byte
-			if content, failures[i] = store.Content(to); failures[i] == nil {
-				failures[i] = ifStill(step, from, func(dir *beneath.Dir, name string) error { return dir.Put(name, to.Mode, to.UID, to.GID, content) })
-			}
-		}
-		if failures[i] == nil {
-			done = append(done, step)
-		} else {
-			left = append(left, Left{Dir: step.Dir, Path: step.Path, Why: explain(failures[i])})
-		}
-	}
-	return done, left
 }
 
-func ifStill(step change.Change, expected change.State, act func(dir *beneath.Dir, name string) error) error {
-	return beneath.At(step.Dir, step.Path, beneath.Writing, func(dir *beneath.Dir, name string) error {
-		if now, _ := look(dir, name, MaxFile); !now.Same(expected) {
+// vacates reports whether the path must be emptied, rather than replaced in one step.
+func (s *step) vacates() bool {
+	return s.now.Exists() && (!s.After.Exists() || s.now.IsDir() != s.After.IsDir() || s.destination != nil)
+}
+
+func (p *Plan) vacate(s *step) error {
+	return ifStill(s, s.now.State, func(dir *beneath.Dir, name string) error {
+		if s.destination != nil {
+			return dir.Move(name, p.stages[s.Dir], s.destination.staged(movingPrefix))
+		}
+		return dir.Remove(name)
+	})
+}
+
+// ifStill looks at a path once more: a large undo takes seconds, and the user may save meanwhile.
+func ifStill(s *step, expected change.State, act func(dir *beneath.Dir, name string) error) error {
+	return beneath.At(s.Dir, s.Path, beneath.Writing, func(dir *beneath.Dir, name string) error {
+		now, _ := lookIn(dir, name)
+		if expected.IsFile() {
+			expected.Sum = ""
+		}
+		if now.State != expected {
 			return errChanged
 		}
 		return act(dir, name)
 	})
 }
 
-func look(dir *beneath.Dir, name string, limit int64) (now change.State, err error) {
-	var stat unix.Stat_t
-	if err = dir.Lstat(name, &stat); err == nil {
-		now, _ = read(dir, name, &stat, limit)
+func (p *Plan) put(s *step) error {
+	expected, to := s.now.State, s.After
+	if s.vacates() {
+		expected = change.State{}
 	}
-	return now, err
-}
-
-// plan works out how far one path's changes can be taken from what is there now.
-func plan(changes []change.Change, force bool) (step change.Change, left Left) {
-	last := changes[len(changes)-1]
-	left = Left{Dir: last.Dir, Path: last.Path}
-	var now change.State
-	err := beneath.At(last.Dir, last.Path, beneath.Reading, func(dir *beneath.Dir, name string) (err error) {
-		now, err = look(dir, name, MaxFile)
-		return err
-	})
-	if err != nil && !beneath.Gone(err) {
-		left.Why = explain(err)
-		return change.Change{}, left
-	}
-	target := now
-	for _, c := range changes {
+	put := func(dir *beneath.Dir, name string) error {
 		switch {
-		case !c.After.Kept() && !c.After.IsFile():
-			left.Why = cmp.Or(left.Why, "a pipe, a socket or a device cannot be made again")
-		case !c.After.Kept() || !c.Before.Kept() && c.Before.IsFile():
-			left.Why = cmp.Or(left.Why, fmt.Sprintf("its content was not kept: it is over %d MiB, unreadable, or past the project's first %d GiB", MaxFile>>20, MaxTotal>>30))
-		case !target.Same(c.Before):
-			left.Why = cmp.Or(left.Why, errChanged.Error())
-		case c.Doubt != "" && !force:
-			left.Why, left.Forcible = c.Doubt.Why(), true
-		default:
-			target = c.After
+		case s.inPlace:
+			return dir.Chmod(name, to.Mode)
+		case s.source != nil:
+			if err := p.stages[s.Dir].MoveOver(s.staged(movingPrefix), dir, name); err != nil {
+				return err
+			}
+			return dir.Chmod(name, to.Mode)
+		case to.IsFile():
+			return p.putFile(s, dir, name)
+		}
+		target, err := p.store.Content(to)
+		if err != nil {
+			return err
+		}
+		return dir.Put(name, to.Mode, to.UID, to.GID, target)
+	}
+	err := ifStill(s, expected, put)
+	if errors.Is(err, unix.ENOENT) && !expected.Exists() {
+		if err = makeParents(s.Dir, s.Path); err == nil {
+			err = ifStill(s, expected, put)
 		}
 	}
-	if target.Same(last.After) {
-		left.Why = ""
+	if errors.Is(err, errChanged) && s.source == nil {
+		if now, _ := Look(s.Dir, s.Path); now.Mode == to.Mode && p.store.Holds(&now, to) {
+			return nil // it is another name of a file that has been put back
+		}
 	}
-	return last.Between(now, target), left
+	return err
 }
 
-func explain(err error) string {
-	switch {
-	case errors.Is(err, unix.ENOTEMPTY):
-		return "it holds other files"
-	case beneath.Gone(err):
-		return "its directory is gone, or has been replaced"
+func (p *Plan) putFile(s *step, dir *beneath.Dir, name string) error {
+	stage, draft := p.stages[s.Dir], s.staged(draftPrefix)
+	copyDraft := func(to *os.File) error {
+		from, err := stage.OpenFile(draft)
+		if err != nil {
+			return err
+		}
+		defer from.Close()
+		size, err := io.Copy(to, from)
+		return cmp.Or(err, to.Truncate(size), to.Chmod(os.FileMode(s.After.Mode).Perm()), to.Sync())
 	}
-	return err.Error()
+	// A write in place changed the file under all of its names, and only one of them is on record.
+	if s.now.links > 1 && s.now.Inode == s.After.Inode && !s.vacates() {
+		return dir.Overwrite(name, copyDraft)
+	}
+	err := stage.MoveOver(draft, dir, name)
+	if errors.Is(err, unix.EXDEV) { // another mount within the tree
+		return atomicfile.ReplaceAt(dir.Fd(), name, 0o600, atomicfile.OldOrNew, copyDraft)
+	}
+	return err
+}
+
+// makeParents makes the directories above a path, each like the one that holds it.
+func makeParents(root, path string) error {
+	parent := filepath.Dir(path)
+	if parent == "." {
+		return nil
+	}
+	if err := makeParents(root, parent); err != nil {
+		return err
+	}
+	return beneath.At(root, parent, beneath.Writing, func(dir *beneath.Dir, name string) error {
+		if now, _ := lookIn(dir, name); now.Exists() {
+			return nil
+		}
+		return dir.Put(name, dir.Stat.Mode, dir.Stat.Uid, dir.Stat.Gid, nil)
+	})
 }

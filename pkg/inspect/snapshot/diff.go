@@ -12,8 +12,22 @@ import (
 	"github.com/spore/spore/pkg/protocol/change"
 )
 
-// Diff writes a change as git would. A directory has no diff.
+// Diff writes a change as git would. A directory has no diff. What git apply could not take becomes a comment, which it skips.
 func (s Store) Diff(c change.Change) (string, error) {
+	if c.Summary != "" {
+		return fmt.Sprintf("# %s: %s\n", quote(c.Path+"/"), c.Summary), nil
+	}
+	text, err := s.patch(c)
+	if strings.Contains(c.Abs(), "/.git/") && text != "" {
+		text = "# " + strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", "\n# ") + "\n"
+	}
+	if c.RunsUnasked {
+		text = fmt.Sprintf("# %s: this machine runs it unasked, so read it first\n", quote(c.Path)) + text
+	}
+	return text, err
+}
+
+func (s Store) patch(c change.Change) (string, error) {
 	before, after := c.Before, c.After
 	if before.IsDir() {
 		before = change.State{}
@@ -22,11 +36,11 @@ func (s Store) Diff(c change.Change) (string, error) {
 		after = change.State{}
 	}
 	if before.Exists() && after.Exists() && before.IsLink() != after.IsLink() {
-		deletion, err := s.Diff(c.Between(before, change.State{}))
+		deletion, err := s.patch(c.Between(before, change.State{}))
 		if err != nil {
 			return "", err
 		}
-		addition, err := s.Diff(c.Between(change.State{}, after))
+		addition, err := s.patch(c.Between(change.State{}, after))
 		return deletion + addition, err
 	}
 	from, to := quote("a/"+c.Path), quote("b/"+c.Path)
@@ -41,18 +55,24 @@ func (s Store) Diff(c change.Change) (string, error) {
 	case before.Mode != after.Mode:
 		text += fmt.Sprintf("old mode %o\nnew mode %o\n", before.Mode, after.Mode)
 	}
-	if !before.Kept() || !after.Kept() {
+	old, hasOld := s.Side(c, before, MaxText)
+	current, hasCurrent := s.Side(c, after, MaxText)
+	switch {
+	case before.Exists() && after.Exists() && s.sameContent(before, after):
+		return text, nil
+	case before.Expired && !hasOld || after.Expired && !hasCurrent:
+		return text + fmt.Sprintf("Files %s and %s differ, and their kept content has expired\n", from, to), nil
+	case max(before.Size, after.Size) > MaxText:
+		return text + fmt.Sprintf("Large files %s and %s differ: %d bytes, and then %d\n", from, to, before.Size, after.Size), nil
+	case !hasOld && before.Kept():
+		return "", s.check(before)
+	case !hasCurrent && after.Kept():
+		return "", s.check(after)
+	case !hasOld || !hasCurrent:
 		return text + fmt.Sprintf("Files %s and %s differ, and their content was not kept\n", from, to), nil
-	}
-	old, err := s.Content(before)
-	if err != nil {
-		return "", err
-	}
-	current, err := s.Content(after)
-	if err != nil || bytes.Equal(old, current) {
-		return text, err
-	}
-	if bytes.IndexByte(old, 0) >= 0 || bytes.IndexByte(current, 0) >= 0 {
+	case bytes.Equal(old, current):
+		return text, nil
+	case isBinary(old) || isBinary(current):
 		return text + fmt.Sprintf("Binary files %s and %s differ\n", from, to), nil
 	}
 	_, hunks, _ := bytes.Cut(diff.Diff(from, old, to, current), []byte("\n"))

@@ -7,8 +7,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
+	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/base/beneath"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/change"
 )
@@ -27,7 +31,7 @@ func sum(content []byte) string {
 func (s Store) path(sum string) string { return filepath.Join(string(s), filepath.Base(sum)) }
 
 func (s Store) has(state change.State) bool {
-	info, err := os.Lstat(s.path(state.Sum))
+	info, err := os.Lstat(s.path(state.Name()))
 	return err == nil && info.Size() == state.Size
 }
 
@@ -54,6 +58,33 @@ func replace(path string, content []byte) error {
 	return err
 }
 
+// maxContent is the most that is ever read into memory: git's index of two million files.
+const maxContent = 256 << 20
+
+// check reads all of a state's content, to find what a loss of power has damaged.
+func (s Store) check(state change.State) error {
+	file, err := s.Open(state)
+	if err != nil {
+		return err
+	}
+	if state.Sum == "" {
+		return file.Close()
+	}
+	if sumOf(file, nil) != state.Sum {
+		return fault.New(fault.SnapshotMissing, "%s is damaged", s.path(state.Name())).Hint("bring it back from a backup")
+	}
+	return nil
+}
+
+// sync puts some content on the disk.
+func (s Store) sync(names []string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	dir, err := filepath.EvalSymlinks(string(s))
+	return cmp.Or(err, beneath.Sync(dir, append(names, ".")))
+}
+
 // Content returns a file's bytes or a link's target, and nil for a state that has neither on record.
 func (s Store) Content(state change.State) ([]byte, error) {
 	if state.Name() == "" {
@@ -64,22 +95,32 @@ func (s Store) Content(state change.State) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, MaxFile))
+	content, err := io.ReadAll(io.LimitReader(file, maxContent))
 	if err != nil || int64(len(content)) != state.Size || state.Sum != "" && sum(content) != state.Sum {
 		return nil, fault.New(Missing, "%s is missing or damaged", s.path(state.Name())).Hint("bring it back from a backup")
 	}
 	return content, nil
 }
 
-// Sweep deletes the content that is not wanted, unless it is so new that its change may not be on record yet.
+// Sweep deletes the content that is not wanted. It spares what may not be on record yet: all that is very new, and
+// all that belongs to a journal which is still there.
 func (s Store) Sweep(wanted map[string]bool) {
 	entries, _ := os.ReadDir(string(s))
+	journals := map[string]bool{}
 	for _, entry := range entries {
-		if wanted[entry.Name()] {
-			continue
+		if name, is := strings.CutSuffix(entry.Name(), ".journal"); is {
+			journals[name] = true
 		}
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > time.Minute {
-			_ = os.Remove(s.path(entry.Name()))
+	}
+	for _, entry := range entries {
+		var stat unix.Stat_t
+		// A hard link has the time of modification of the file that it keeps.
+		if owner, _, _ := strings.Cut(entry.Name(), "."); !wanted[entry.Name()] && !journals[owner] &&
+			unix.Lstat(s.path(entry.Name()), &stat) == nil && time.Since(time.Unix(stat.Ctim.Unix())) > time.Minute {
+			s.Delete(entry.Name())
 		}
 	}
 }
+
+// Delete removes content by its name.
+func (s Store) Delete(name string) { _ = os.Remove(s.path(name)) }

@@ -19,6 +19,8 @@ type State struct {
 	Sum string `json:"sum,omitempty"`
 	// Blob names the content in the store, where its Sum does not. With neither, the content was not kept.
 	Blob string `json:"blob,omitempty"`
+	// Expired means that the content has been deleted from the store, to stay within the disk budget.
+	Expired bool `json:"expired,omitempty"`
 	// Modified, with Size, is the stamp that tells apart the versions of a file that has no Sum.
 	Modified int64  `json:"modified,omitempty"`
 	Inode    uint64 `json:"inode,omitempty"`
@@ -42,7 +44,12 @@ func (s State) IsLink() bool { return s.Mode&unix.S_IFMT == unix.S_IFLNK }
 func (s State) Kept() bool { return !s.Exists() || s.IsDir() || s.Name() != "" }
 
 // Name is that of the content in the store, or empty.
-func (s State) Name() string { return cmp.Or(s.Blob, s.Sum) }
+func (s State) Name() string {
+	if s.Expired {
+		return ""
+	}
+	return cmp.Or(s.Blob, s.Sum)
+}
 
 // Same compares the modes and the content: by sum if both have one, and otherwise by stamp.
 func (s State) Same(other State) bool {
@@ -97,6 +104,10 @@ type Change struct {
 	Before State  `json:"before,omitzero"`
 	After  State  `json:"after,omitzero"`
 	Doubt  Doubt  `json:"doubt,omitempty"`
+	// Summary is set if this stands for all that happened in a git directory or an ignored folder. It is never on record.
+	Summary string `json:"summary,omitempty"`
+	// RunsUnasked marks a file that the host acts on by itself, such as a .pth file. It is never on record.
+	RunsUnasked bool `json:"runsUnasked,omitempty"`
 	// At is the latest that it can have happened, in Unix nanoseconds. Only Scan sets it.
 	At int64 `json:"-"`
 }

@@ -17,10 +17,10 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// files leaves out directories, which an editor cannot show.
+// files leaves out directories, which an editor cannot show, but not the summaries of folders.
 func (v *view) files(query spore.ChangeQuery) ([]spore.Change, error) {
 	changes, err := v.host.Changes(v.Name, query)
-	return slices.DeleteFunc(changes, func(c spore.Change) bool { return c.IsDir() }), err
+	return slices.DeleteFunc(changes, func(c spore.Change) bool { return c.IsDir() && c.Summary == "" }), err
 }
 
 // diffs gives files as they were recorded, before and after.
@@ -31,9 +31,15 @@ func (v *view) diffs(query spore.ChangeQuery) (content []sdk.ToolCallContent, pl
 	}
 	for _, change := range changes[:min(len(changes), maxDiffs)] {
 		path := v.shown(filepath.Join(change.Dir, change.Path))
+		if remark := change.Remark(); remark != "" {
+			content = append(content, textContent(code(path)+": "+code(remark))...)
+		}
+		if change.Summary != "" {
+			continue
+		}
 		places = append(places, sdk.ToolCallLocation{Path: path})
 		switch before, after, err := v.host.ChangeContent(v.Name, change); {
-		case err != nil || !isText(before) || !isText(after):
+		case err != nil || !isText(before) || !isText(after) || int64(len(before)) != change.Before.Size || int64(len(after)) != change.After.Size:
 			content = append(content, textContent(fmt.Sprintf("%s was %s, and cannot be shown as text.", code(path), change.Kind))...)
 		case change.Kind == "added":
 			content = append(content, sdk.ToolDiffContent(path, string(after)))
@@ -71,6 +77,8 @@ func (v *view) summary(turnNo int64) string {
 	if err != nil {
 		return code(err.Error())
 	}
+	// The list may be cut short, and these must not be missed.
+	slices.SortStableFunc(changes, func(a, b spore.Change) int { return cmp.Compare(rank(a), rank(b)) })
 	next := "/diff shows the changes, and /undo takes them back."
 	switch {
 	case v.changes.Pending:
@@ -79,7 +87,18 @@ func (v *view) summary(turnNo int64) string {
 		next = v.settled
 	}
 	return fmt.Sprintf("Changed %s:%s\n\n%s", short.Plural(len(changes), "file"),
-		itemise(len(changes), func(i int) string { return v.item(changes[i].Dir, changes[i].Path, string(changes[i].Kind)) }), next)
+		itemise(len(changes), func(i int) string { return v.item(changes[i].Dir, changes[i].Path, fate(changes[i])) }), next)
+}
+
+func rank(change spore.Change) int {
+	return slices.Index([]bool{change.RunsUnasked, change.Summary != "", true}, true)
+}
+
+func fate(change spore.Change) string {
+	if remark := change.Remark(); remark != "" {
+		return fmt.Sprintf("%s: %s", change.Kind, code(remark))
+	}
+	return string(change.Kind)
 }
 
 func (o order) turn() (int64, error) {
@@ -126,6 +145,9 @@ func (o order) settle(did string, verb func(context.Context, string, spore.UndoO
 	})
 	if left := settled.Left; len(left) > 0 {
 		text += "\n\nLeft alone:" + itemise(len(left), func(i int) string { return o.item(left[i].Dir, left[i].Path, left[i].Why) })
+	}
+	for _, advice := range settled.Advice(o.Name) {
+		text += "\n\n" + code(advice)
 	}
 	return text, err
 }

@@ -187,7 +187,7 @@ func (v *view) finish(result spore.Result, err error) (sdk.StopReason, error) {
 	if note := endingNote(turn); note != "" {
 		v.tell(note)
 	}
-	if v.changes != nil && (v.options.EmitSummary || v.changes.Pending) {
+	if v.changes != nil && (v.options.EmitSummary || v.changes.Pending || v.changes.Unasked > 0) {
 		v.tell(v.summary(turn.TurnNo))
 	}
 	if turn.TurnNo == 1 {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/protocol/change"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/bell"
 	"github.com/spore/spore/pkg/record/workspace"
@@ -122,10 +121,14 @@ func (d data) timeline(ctx context.Context, q *query) (any, error) {
 			cursor = shown.Earlier
 			shown.Page = timeline.Read(tx, turn, cursor, eventsInPage)
 		}
-		changes := slices.DeleteFunc(change.Net(tx.Changes([]int64{turn.TurnNo}, 0)), spore.Change.IsDir)
-		shown.Changes, shown.MoreChanges = append([]spore.Change{}, changes[:min(len(changes), maxChanges)]...), max(len(changes)-maxChanges, 0)
 		shown.Latest = cursor == timeline.Cursor{}
 	})
+	if err == nil {
+		var changes []spore.Change
+		changes, err = d.host.Changes(q.Get("spore"), spore.ChangeQuery{Turn: shown.Turn.TurnNo})
+		changes = slices.DeleteFunc(changes, func(c spore.Change) bool { return c.IsDir() && c.Summary == "" })
+		shown.Changes, shown.MoreChanges = append([]spore.Change{}, changes[:min(len(changes), maxChanges)]...), max(len(changes)-maxChanges, 0)
+	}
 	timeline.Walk(shown.Steps, func(s *timeline.Step) {
 		s.Text, s.Thinking, s.Args = plain.Text(cut(s.Text, maxText)), plain.Text(cut(s.Thinking, maxText)), cut(s.Args, maxText)
 	})
@@ -139,12 +142,13 @@ func cut(text string, limit int) string {
 	return text
 }
 
-// diff reads only the copies that the record keeps: the path picks a change, and is never opened.
+// diff never opens the path that it is given, which only picks a change on record.
 func (d data) diff(_ context.Context, q *query) (any, error) {
-	var changes []spore.Change
-	err := d.read(q.Get("spore"), func(tx record.Tx) {
-		changes = change.Net(tx.Changes([]int64{findTurn(tx, q).TurnNo}, int(q.number("call"))))
-	})
+	wanted := spore.ChangeQuery{Call: int(q.number("call"))}
+	if err := d.read(q.Get("spore"), func(tx record.Tx) { wanted.Turn = findTurn(tx, q).TurnNo }); err != nil {
+		return nil, err
+	}
+	changes, err := d.host.Changes(q.Get("spore"), wanted)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,8 @@
 //	formats write SPORE FILE   use the binary SPORE, and pack the home directory that it fills
 //	formats check              compare an unpacked $HOME with what its writer saw
 //	formats age DATABASE       mark a database as one of format 99
+//	formats relocate DATABASE DIR
+//	                           have a record's changes lie in another directory
 package main
 
 import (
@@ -14,8 +16,10 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/ledger"
 	"github.com/spore/spore/pkg/record/sqlite"
+	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/testscript/trial"
 )
 
@@ -37,8 +41,12 @@ func main() {
 		compare()
 	case len(args) == 2 && args[0] == "age":
 		must(sqlite.Open(args[1], sqlite.Schema{Version: 99, Step: func(int) string { return "SELECT 1" }})).Close()
+	case len(args) == 3 && args[0] == "relocate":
+		rec := must(record.Open(workspace.Workspace{Dir: filepath.Dir(args[1])}))
+		check(rec.Write(func(tx record.Tx) { tx.Exec("UPDATE change SET dir = ?", args[2]) }))
+		rec.Close()
 	default:
-		log.Fatal("usage: formats write SPORE FILE | check | age DATABASE")
+		log.Fatal("usage: formats write SPORE FILE | check | age DATABASE | relocate DATABASE DIR")
 	}
 }
 

@@ -91,8 +91,8 @@ function timing({ start, end, open, outcome, failed, detail, kind }, { origin, l
  * @param {string | undefined} doubt
  * @param {boolean} open
  */
-export function drawChange(change, kind, doubt, open) {
-  const summary = h('summary.stop.line.file', h('span.label', kind), h('span.what', h('code', change.path), doubt && h('span.warn', ' · may be your own edit')))
+export function drawChange(change, kind, doubt, open, remark = '') {
+  const summary = h('summary.stop.line.file', h('span.label', kind), h('span.what', h('code', change.path), remark && h('span.warn', ` · ${remark}`), doubt && h('span.warn', ' · may be your own edit')))
   return fold(encode(change), set(summary, { title: `${change.dir}/${change.path}` }), async () => [drawDiff(await get('diff', change))], open)
 }
 

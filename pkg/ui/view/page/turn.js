@@ -68,6 +68,7 @@ function steps({ turn, steps, earlier, pruned, diedAt, latest }, place, crashed)
 /** @param {Timeline} page @param {Place} place */
 function files({ turn, changes, moreChanges }, { spore }) {
   return h('section.card.steps', h('h2', `${plural(changes.length + moreChanges, 'file')} changed`),
-    ...changes.map(({ dir, path, kind, doubt }) => drawChange({ spore, turn: turn.turnNo, dir, path }, kind, doubt, changes.length <= 3)),
+    ...changes.map(({ dir, path, kind, doubt, summary, runsUnasked }) =>
+      drawChange({ spore, turn: turn.turnNo, dir, path }, kind, doubt, changes.length <= 3 && !summary, runsUnasked ? 'this machine runs it unasked' : summary)),
     moreChanges > 0 && h('p.more.dim', `and ${moreChanges} more, which spore diff shows`))
 }

@@ -26,7 +26,7 @@ interface Step {
 
 interface Timeline {
   turn: Turn; steps: Step[]; earlier?: { seq: number; entryNo: number }; pruned: boolean; diedAt?: string; latest: boolean
-  changes: { dir: string; path: string; kind: string; doubt?: string }[]; moreChanges: number
+  changes: { dir: string; path: string; kind: string; doubt?: string; summary?: string; runsUnasked?: boolean }[]; moreChanges: number
 }
 
 interface Hit { spore: string; turnNo: number; entryNo: number; at: string; role: string; excerpt: [string, string, string] }

@@ -1,0 +1,169 @@
+package snapshot
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/base/beneath"
+	"github.com/spore/spore/pkg/protocol/change"
+)
+
+// A stage is a directory at the top of a tree. It holds the drafts of files, and the files that are between two places.
+// Its name and theirs are the same on every try, so that the next try clears up after one that was killed.
+const (
+	draftPrefix  = "draft-"
+	movingPrefix = "moving-"
+)
+
+func (p *Plan) stageName() string { return ".spore.undo-" + sum([]byte(p.store))[:8] }
+
+func (s *step) staged(prefix string) string { return prefix + sum([]byte(s.Path))[:32] }
+
+// isMidMove reports whether an earlier try took a step's file from its other place, and got no further.
+func (p *Plan) isMidMove(s *step) bool {
+	now, _ := Look(s.Dir, filepath.Join(p.stageName(), s.staged(movingPrefix)))
+	return now.IsFile() && now.Size == s.After.Size && now.Modified == s.After.Modified
+}
+
+func (p *Plan) stage(root string) (*beneath.Dir, error) {
+	if stage := p.stages[root]; stage != nil {
+		return stage, nil
+	}
+	p.clearStage(root)
+	err := beneath.At(root, p.stageName(), beneath.Writing, func(dir *beneath.Dir, name string) error {
+		if err := dir.Put(name, unix.S_IFDIR|0o700, uint32(os.Geteuid()), uint32(os.Getegid()), nil); err != nil { //nolint:gosec // ids fit
+			return &os.PathError{Op: "write in", Path: root, Err: err}
+		}
+		stage, err := dir.Enter(name, beneath.Writing)
+		if err == nil {
+			p.stages[root] = stage
+		}
+		return err
+	})
+	return p.stages[root], err
+}
+
+// clearStage removes the drafts and then the stage, unless that holds the only copy of a moving file.
+func (p *Plan) clearStage(root string) {
+	_ = beneath.At(root, p.stageName()+"/.", beneath.Writing, func(stage *beneath.Dir, _ string) error {
+		entries, err := stage.List()
+		for _, entry := range entries {
+			if strings.HasPrefix(entry.Name, draftPrefix) {
+				_ = stage.Remove(entry.Name)
+			}
+		}
+		return cmp.Or(err, beneath.At(root, p.stageName(), beneath.Writing, (*beneath.Dir).Remove))
+	})
+}
+
+// Discard drops the drafts.
+func (p *Plan) Discard() {
+	for _, stage := range p.stages {
+		stage.Close()
+	}
+	clear(p.stages)
+	for root := range p.roots {
+		p.clearStage(root)
+	}
+}
+
+// keep puts on the disk, in the store, each file that a step will destroy and that the record has only a stamp of.
+func (p *Plan) keep() error {
+	var names []string
+	for _, s := range p.steps {
+		if s.inPlace || s.destination != nil || !s.recorded.IsFile() {
+			continue
+		}
+		kept := s.recorded
+		if !kept.Kept() || !p.store.has(kept) {
+			var err error
+			if kept, err = p.store.KeepPresent(s.now, s.recorded, !s.After.Exists()); err != nil {
+				return &os.PathError{Op: "keep", Path: s.Abs(), Err: err}
+			}
+			p.Kept, s.recorded = append(p.Kept, s.Between(kept, s.After)), kept
+		}
+		names = append(names, kept.Name())
+	}
+	return p.store.sync(names)
+}
+
+// KeepPresent gives a state on record the content that is present. It waits for no disk. A file that is final, since
+// it is about to be removed or is never written again, takes only a hard link.
+func (s Store) KeepPresent(now Present, state change.State, final bool) (change.State, error) {
+	state.Expired, state.Blob = false, "undo-"+rand.Text()
+	err := os.MkdirAll(string(s), 0o700)
+	if err == nil && final && now.links == 1 &&
+		beneath.At(now.dir, now.path, beneath.Reading, func(dir *beneath.Dir, name string) error { return dir.Link(name, s.path(state.Blob)) }) == nil {
+		return state, nil
+	}
+	file, err := now.open()
+	if err != nil {
+		return state, err
+	}
+	defer file.Close()
+	state.Blob = ""
+	state.Sum, state.Size, err = s.Add(file)
+	return state, err
+}
+
+// draft writes every file's new content to the disk before any path changes, so that a full disk leaves nothing half done.
+func (p *Plan) draft() error {
+	drafts, ignores := map[string][]string{}, map[string]*Ignores{}
+	for _, s := range p.steps {
+		if !s.After.IsFile() || s.inPlace {
+			continue
+		}
+		stage, err := p.stage(s.Dir)
+		if err != nil {
+			return err
+		}
+		if s.source != nil {
+			continue
+		}
+		name := s.staged(draftPrefix)
+		err = stage.Create(name, s.After.Mode, s.After.UID, s.After.GID, func(draft *os.File) error { return p.store.copyTo(draft, s.After) })
+		if ignores[s.Dir] == nil {
+			ignores[s.Dir] = NewIgnores(s.Dir)
+		}
+		// A source file that changes must look new to make. Any other gets its old time, by which the record may know it.
+		if err == nil && s.After.Modified != 0 && (!s.now.Exists() || s.After.Size > MaxText || ignores[s.Dir].Ignored(s.Path, false)) {
+			err = stage.SetModified(name, s.After.Modified)
+		}
+		if err != nil {
+			return &os.PathError{Op: "write", Path: s.Abs(), Err: bare(err)}
+		}
+		drafts[s.Dir] = append(drafts[s.Dir], filepath.Join(p.stageName(), name))
+	}
+	for root, paths := range drafts {
+		if err := beneath.Sync(root, paths); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// bare drops a draft's name from an error.
+func bare(err error) error {
+	if errno, ok := errors.AsType[unix.Errno](err); ok {
+		return errno
+	}
+	return err
+}
+
+// copyTo shares the blocks, where the file system can.
+func (s Store) copyTo(to *os.File, state change.State) error {
+	from, err := s.Open(state)
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+	_, err = io.Copy(to, from)
+	return err
+}

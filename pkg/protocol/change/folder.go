@@ -1,0 +1,27 @@
+package change
+
+import "strings"
+
+// BuildFolder gives the outermost directory above a path that, by its name, holds build output or dependencies, or "".
+func BuildFolder(path string) string {
+	for start := 0; ; {
+		name, _, more := strings.Cut(path[start:], "/")
+		if !more {
+			return ""
+		}
+		switch name {
+		case "node_modules", "__pycache__", ".venv", "venv", "site-packages", ".tox", ".mypy_cache", ".pytest_cache", ".ruff_cache",
+			"target", "build", "dist", "_build", ".build", ".gradle", ".next", ".nuxt", ".turbo", ".cache", ".zig-cache":
+			return path[:start+len(name)]
+		}
+		start += len(name) + 1
+	}
+}
+
+// Remark is what a list of changes says of this one, besides its kind and its path. It is empty for most.
+func (c Change) Remark() string {
+	if c.RunsUnasked {
+		return "this machine runs it unasked"
+	}
+	return c.Summary
+}
