@@ -1,7 +1,11 @@
 package testscript
 
 import (
+	"go/ast"
+	"go/parser"
+	"go/token"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -38,6 +42,42 @@ func TestImportRules(t *testing.T) {
 			if unlisted || rule.never != "" && regexp.MustCompile(rule.never).MatchString(path) {
 				t.Errorf("%s imports %s", rule.folder, path)
 			}
+		}
+	}
+}
+
+// Resident is the way to wake a runner in the sender's own process.
+func TestTheLibraryOnlyChecksAndWakesTheRunner(t *testing.T) {
+	allowed := []string{"Check", "Wake", "Resident"}
+	users := `{{range .Imports}}{{if eq . "` + pkgPrefix + `runner"}}{{$.Dir}}{{end}}{{end}}`
+	inspectSource(t, goList(t, "-deps", "-f", users, "../pkg/spore"), func(file string, node ast.Node) {
+		if name := selected(node, "runner"); name != "" && !slices.Contains(allowed, name) {
+			t.Errorf("%s uses runner.%s", file, name)
+		}
+	})
+}
+
+// selected is the Name of a node that is pkg.Name, and otherwise empty.
+func selected(node ast.Node, pkg string) string {
+	if selector, ok := node.(*ast.SelectorExpr); ok {
+		if left, ok := selector.X.(*ast.Ident); ok && left.Name == pkg {
+			return selector.Sel.Name
+		}
+	}
+	return ""
+}
+
+// inspectSource shows visit every node of the Go files, other than tests, in the directories that are listed one a line.
+func inspectSource(t *testing.T, dirs string, visit func(file string, node ast.Node)) {
+	t.Helper()
+	for dir := range strings.Lines(dirs) {
+		files, _ := filepath.Glob(filepath.Join(strings.TrimSpace(dir), "*.go"))
+		for _, file := range slices.DeleteFunc(files, func(file string) bool { return strings.HasSuffix(file, "_test.go") }) {
+			parsed, err := parser.ParseFile(token.NewFileSet(), file, nil, parser.SkipObjectResolution)
+			if err != nil {
+				t.Fatal(err)
+			}
+			ast.Inspect(parsed, func(node ast.Node) bool { visit(file, node); return true })
 		}
 	}
 }

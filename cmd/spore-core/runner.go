@@ -1,11 +1,12 @@
 package main
 
 import (
+	"github.com/spore/spore/pkg/base/sibling"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner"
 )
 
-func init() { register(runner.Verb, hidden, "", &runnerCmd{}) }
+func init() { register(sibling.RunnerVerb, hidden, "", &runnerCmd{}) }
 
 type runnerCmd struct {
 	Name string `arg:""`

@@ -17,11 +17,12 @@ import (
 	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/job"
+	"github.com/spore/spore/pkg/record/jobs"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// JobVerb is the hidden verb of spore that calls JobMain, with the arguments of Verb and the job's number.
+// JobVerb is the hidden verb of spore that calls JobMain, with the arguments of sibling.RunnerVerb and the job's number.
 const JobVerb = "__job"
 
 // jobTailBytes is how much of the end of a job's output comes with the news of its end.
@@ -61,7 +62,7 @@ func JobMain(ws workspace.Workspace, jobNo int64, route func(context.Context) er
 		end.Status, end.Detail = job.Walled, ""
 	}
 	routed := ctx.Err() == nil && post.routed() // whoever stops a job is waiting
-	if _, err := endJob(rec, jobNo, end, output, routed); err != nil {
+	if _, err := jobs.End(rec, jobNo, end, jobs.Output{Cut: output.cut, Tail: output.tail}, routed); err != nil {
 		return err
 	}
 	return post.announce(ctx, routed)
@@ -125,7 +126,7 @@ func (d caller) say(_ context.Context, text string) (none rpc.None, err error) {
 			return
 		}
 		// A job may repeat what it read on the web, so its words arrive as data.
-		file, err := attachFromJob(r.turn.ws, "job-"+newID()+".txt", text)
+		file, err := jobs.Attach(r.turn.ws, "job-"+newID()+".txt", text)
 		tx.Fail(err)
 		tx.JobSays(j.Job, file, routed)
 	})

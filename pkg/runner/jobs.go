@@ -10,12 +10,14 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/base/units"
+	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/protocol/toolspec"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/job"
+	"github.com/spore/spore/pkg/record/jobs"
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
@@ -23,7 +25,7 @@ import (
 const JobLimit fault.Type = "JOB_LIMIT"
 
 func (d caller) listJobs(context.Context, rpc.None) ([]job.Job, error) {
-	return ListJobs(d.run.turn.rec)
+	return jobs.List(d.run.turn.rec)
 }
 
 func (d caller) startJob(_ context.Context, asked job.Request) (job.Job, error) {
@@ -43,7 +45,7 @@ func (d caller) stopJob(_ context.Context, name string) ([]job.Job, error) {
 	if err := workspace.CheckName(name); err != nil {
 		return nil, err
 	}
-	return StopJobs(t.rec, t.config, name)
+	return jobs.Stop(t.rec, name, func() error { return wakeForJob(t.ws, t.config) })
 }
 
 func needsWsExec() error {
@@ -68,7 +70,7 @@ func (r *run) startJob(asked job.Request) (job.Job, error) {
 	if err := checkJob(asked, grant); err != nil {
 		return job.Job{}, err
 	}
-	if _, err := ReapJobs(t.rec); err != nil {
+	if _, err := jobs.Reap(t.rec); err != nil {
 		return job.Job{}, err
 	}
 	j := job.Job{Name: asked.Name, Run: newID(), TurnNo: r.TurnNo, Command: asked.Command, WallMs: max(cmp.Or(asked.Wall, grant.Wall).Milliseconds(), 1)}
@@ -138,4 +140,12 @@ func makeJobDir(ws workspace.Workspace, j job.Job) error {
 	}
 	_ = data.Remove(filepath.Join(j.Dir(), job.ProgressFile)) // that of an earlier job of the name
 	return nil
+}
+
+// wakeForJob leaves a message waiting during a pause, whose end starts the turn.
+func wakeForJob(ws workspace.Workspace, settings *config.Config) (err error) {
+	if _, paused := settings.Paused(); !paused {
+		_, err = Wake(ws, nil)
+	}
+	return err
 }

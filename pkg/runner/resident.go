@@ -6,6 +6,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/spore/spore/pkg/base/sibling"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record"
@@ -75,7 +76,7 @@ func (r *Resident) settle(ws workspace.Workspace) error {
 		return err
 	}
 	defer diagnostics.Close()
-	return r.Settle(diagnostics, arguments(Verb, ws)...)
+	return r.Settle(diagnostics, arguments(sibling.RunnerVerb, ws)...)
 }
 
 // Holds reports whether closing the record is left to Wait. The Resident may be nil.

@@ -19,6 +19,7 @@ import (
 
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/record/jobs"
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
@@ -41,7 +42,7 @@ func Main(ws workspace.Workspace) error {
 
 // serve takes turns until no message waits, and leaves the lock free.
 func (s *service) serve(rec *record.Record, lock *workspace.Lock) error {
-	_, _ = ReapJobs(rec) // if that fails, a turn will say why
+	_, _ = jobs.Reap(rec) // if that fails, a turn will say why
 	for lock != nil {
 		seen, err := s.drain(rec)
 		lock.Release()

@@ -110,7 +110,7 @@ func (t *turn) admit(s *service) *os.File {
 	if err == nil && waited {
 		err = t.rec.Write(func(tx record.Tx) { tx.Admit(t.row.TurnNo) })
 	}
-	if _, paused := Paused(t.config); paused {
+	if _, paused := t.config.Paused(); paused {
 		t.root.end(record.Ending{StopReason: event.Cancelled, Detail: "spores are paused"})
 	}
 	if err == nil {

@@ -14,9 +14,6 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// Verb is the hidden verb of spore that calls Main, with the workspace's name, directory and home.
-const Verb = "__runner"
-
 // StartFailed is the type of the error of a turn that could not start, for want of a better one.
 const StartFailed fault.Type = "START_FAILED"
 
@@ -50,7 +47,7 @@ func start(ws workspace.Workspace, deliver func() error) (bool, error) {
 	if lock == nil {
 		return false, err
 	}
-	goAhead, pid, err := launch(ws, lock.File, Verb)
+	goAhead, pid, err := launch(ws, lock.File, sibling.RunnerVerb)
 	if err == nil {
 		lock.Sign(pid)
 	}

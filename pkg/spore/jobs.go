@@ -4,8 +4,8 @@ import (
 	"github.com/spore/spore/pkg/operate/clock"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/job"
+	"github.com/spore/spore/pkg/record/jobs"
 	"github.com/spore/spore/pkg/record/workspace"
-	"github.com/spore/spore/pkg/runner"
 )
 
 // Job is a command that outlives the turn that started it.
@@ -37,7 +37,7 @@ func (h *Host) Jobs(name string) ([]Job, error) {
 		return nil, err
 	}
 	defer rec.Close()
-	return runner.ListJobs(rec)
+	return jobs.List(rec)
 }
 
 // StopJob ends one job of a spore, or all of them if jobName is empty, and returns them once their ends are on record.
@@ -47,5 +47,10 @@ func (h *Host) StopJob(name, jobName string) ([]Job, error) {
 		return nil, err
 	}
 	defer rec.Close()
-	return runner.StopJobs(rec, h.Config, jobName)
+	return jobs.Stop(rec, jobName, func() (err error) {
+		if _, paused := h.Paused(); !paused { // or else the end of the pause starts the turn
+			_, err = h.Starter.Wake(rec.Workspace, nil)
+		}
+		return err
+	})
 }

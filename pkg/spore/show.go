@@ -12,8 +12,8 @@ import (
 	"github.com/spore/spore/pkg/operate/launch"
 	"github.com/spore/spore/pkg/operate/scaffold"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/record/jobs"
 	"github.com/spore/spore/pkg/record/workspace"
-	"github.com/spore/spore/pkg/runner"
 )
 
 const (
@@ -76,7 +76,7 @@ func (d *Details) readRecord(ws workspace.Workspace) (bounds map[event.Dimension
 		return nil, err
 	}
 	defer rec.Close()
-	if d.Jobs, err = runner.ListJobs(rec); err != nil {
+	if d.Jobs, err = jobs.List(rec); err != nil {
 		return nil, err
 	}
 	d.Jobs = slices.DeleteFunc(d.Jobs, func(j Job) bool { return !j.EndedAt.IsZero() })

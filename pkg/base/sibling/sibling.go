@@ -29,6 +29,10 @@ func Path(name string) (string, error) {
 	return "", fault.New(fault.NotInstalled, "%s is missing", path).Hint("install all of spore's binaries in one directory, and have that on PATH")
 }
 
+// RunnerVerb is the hidden verb that serves a spore's turns, and by which a runner's process is known.
+// It takes the workspace's name, directory and home.
+const RunnerVerb = "__runner"
+
 // Verb returns a command that runs one of spore's verbs, under that name, without going through its front.
 func Verb(ctx context.Context, args ...string) (*exec.Cmd, error) {
 	core, err := Path("spore-core")

@@ -6,6 +6,8 @@ import (
 
 	"github.com/spore/spore/pkg/base/frontmatter"
 	"github.com/spore/spore/pkg/base/units"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/netrule"
 )
 
 const maxSchedules = 100
@@ -28,4 +30,12 @@ func (d *Definition) scheduleFields() []field {
 		key: "schedules", example: "[4, 1h]", in: inSpore,
 		set: frontmatter.Pair("a count and an interval", &d.Schedules.Count, between(1, maxSchedules), &d.Schedules.Interval, interval),
 	}}
+}
+
+// ScheduleTerms are what a definition allows its spore's schedules.
+func (d *Definition) ScheduleTerms() protocol.ScheduleTerms {
+	return protocol.ScheduleTerms{
+		Count: d.Schedules.Count, Interval: d.Schedules.Interval, Network: netrule.NewPolicy(d.Network),
+		Commands: d.RunsCommands(),
+	}
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
-	"github.com/spore/spore/pkg/runner"
 )
 
 // ScheduleState is a schedule, and where it stands.
@@ -46,7 +45,7 @@ func scheduleTerms(ws workspace.Workspace) (schedule.Terms, error) {
 	if err != nil {
 		return schedule.Terms{}, err
 	}
-	return schedule.Terms(runner.ScheduleTerms(def)), nil
+	return schedule.Terms(def.ScheduleTerms()), nil
 }
 
 // Open marks the files that the definition does not allow. The caller closes the record.

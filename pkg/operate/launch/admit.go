@@ -10,11 +10,6 @@ import (
 	"github.com/spore/spore/pkg/runner"
 )
 
-// Paused reports whether the user's spores are paused, and why.
-func Paused(cfg *config.Config) (why string, paused bool) {
-	return runner.Paused(cfg)
-}
-
 // Admit refuses a message that no turn could take up now.
 func Admit(cfg *config.Config, ws workspace.Workspace, terms record.Terms) error {
 	return admit(nil, cfg, ws, terms)
@@ -22,7 +17,7 @@ func Admit(cfg *config.Config, ws workspace.Workspace, terms record.Terms) error
 
 // admit leaves the plan that it has checked with the resident, which may be nil.
 func admit(resident *runner.Resident, cfg *config.Config, ws workspace.Workspace, terms record.Terms) error {
-	if why, paused := Paused(cfg); paused {
+	if why, paused := cfg.Paused(); paused {
 		return fault.New(fault.Paused, "%s", strings.TrimSuffix("spores are paused: "+why, ": ")).Hint("spore unpause lets them run")
 	}
 	err := resident.Check(ws, cfg, terms)

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spore/spore/pkg/base/sibling"
 	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/record/workspace"
-	"github.com/spore/spore/pkg/runner"
 )
 
 // stopGrace is how long a runner has to obey a stop. It covers the waits of an ordinary end: for the broker, and for another spore's changes.
@@ -46,7 +46,7 @@ func KillRunner(ws workspace.Workspace) error {
 	}
 	defer func() { _ = process.Release() }()
 	arguments, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", holder.PID))
-	if again, held := ws.Holder(); !held || again != holder || !slices.Contains(strings.Split(string(arguments), "\x00"), runner.Verb) {
+	if again, held := ws.Holder(); !held || again != holder || !slices.Contains(strings.Split(string(arguments), "\x00"), sibling.RunnerVerb) {
 		return nil
 	}
 	if err := process.Kill(); !errors.Is(err, os.ErrProcessDone) {

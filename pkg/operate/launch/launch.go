@@ -22,7 +22,7 @@ type Starter struct {
 // Paused reports whether the user's spores are paused, and why.
 func (s Starter) Paused(cfg *config.Config) (why string, paused bool) {
 	if s.Launcher == nil {
-		return Paused(cfg)
+		return cfg.Paused()
 	}
 	state, _ := Call[PauseState](s.Launcher, MethodPaused, "")
 	return state.Why, state.Paused

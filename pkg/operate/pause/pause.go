@@ -33,7 +33,7 @@ func All(ctx context.Context, host *spore.Host, why string) (stopped []string, e
 		return nil, err
 	}
 	// On a full disk the file may stay empty, which pauses all the same.
-	err = os.WriteFile(runner.PauseFile(host.Config), []byte(why), 0o600)
+	err = os.WriteFile(host.Config.PauseFile(), []byte(why), 0o600)
 	if _, paused := host.Paused(); !paused {
 		return nil, err
 	}
@@ -57,7 +57,7 @@ func stopTurn(ctx context.Context, host *spore.Host, ws workspace.Workspace) (bo
 
 // Lift lets turns start again, and starts them for the messages and held deliveries that wait. It returns those spores.
 func Lift(host *spore.Host) (woken []string, err error) {
-	if err := os.Remove(runner.PauseFile(host.Config)); errors.Is(err, fs.ErrNotExist) {
+	if err := os.Remove(host.Config.PauseFile()); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err

@@ -9,16 +9,15 @@ package schedule
 
 import (
 	"net/url"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
 	_ "time/tzdata" // a small server may have no zone files
 
 	"github.com/spore/spore/pkg/base/frontmatter"
-	"github.com/spore/spore/pkg/base/names"
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol/address"
 	"github.com/spore/spore/pkg/protocol/netrule"
 )
 
@@ -134,23 +133,20 @@ func readLate(text string) (time.Duration, error) {
 }
 
 func (s *Schedule) readTo(text string) (string, error) {
-	if chat, found := strings.CutPrefix(text, "telegram:"); found {
-		bot, id, _ := strings.Cut(chat, "/")
-		if _, err := strconv.ParseInt(id, 10, 64); err == nil && names.Check(bot) == nil {
-			return text, nil
-		}
+	if form, rest, found := address.Find(text); found && form.Valid(rest) {
+		return text, nil
 	}
-	address, err := url.Parse(text)
-	if err != nil || address.Scheme != "http" && address.Scheme != "https" || strings.Contains(text, " ") {
-		return "", fault.New(Invalid, "it is neither a URL nor a chat").Hint("write https://HOST/PATH or, with the chat's number, telegram:BOT/CHAT")
+	to, err := url.Parse(text)
+	if err != nil || to.Scheme != "http" && to.Scheme != "https" || strings.Contains(text, " ") {
+		return "", fault.New(Invalid, "it is neither a URL nor a chat").Hint("write https://HOST/PATH or, with the chat's number, %s", address.Examples())
 	}
-	if address.User != nil {
+	if to.User != nil {
 		return "", fault.New(Invalid, "the URL holds a login, and the agent can read this file").Hint("remove it")
 	}
 	port := uint16(443)
-	if address.Scheme == "http" {
+	if to.Scheme == "http" {
 		port = 80
 	}
-	s.host, err = netrule.ParseTarget(address.Host, port)
+	s.host, err = netrule.ParseTarget(to.Host, port)
 	return text, err
 }

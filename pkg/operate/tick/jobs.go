@@ -6,6 +6,7 @@ import (
 	"github.com/spore/spore/pkg/operate/clock"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/job"
+	"github.com/spore/spore/pkg/record/jobs"
 	"github.com/spore/spore/pkg/runner"
 )
 
@@ -23,7 +24,7 @@ func reapJobs(_ context.Context, t *sporeTick) error {
 		return err
 	}
 	defer rec.Close()
-	reaped, err := runner.ReapJobs(rec)
+	reaped, err := jobs.Reap(rec)
 	for _, j := range reaped {
 		t.tell(clock.Ticked{Subject: "job " + j.Name, Action: clock.Action(job.Interrupted), Detail: "its runner had died"})
 	}

@@ -83,7 +83,7 @@ func forSpore[R any](l *launcher, act func(context.Context, *spore.Host, workspa
 func (*launcher) paused(context.Context, string) (state launch.PauseState, err error) {
 	settings, err := config.Locate()
 	if err == nil {
-		state.Why, state.Paused = runner.Paused(settings)
+		state.Why, state.Paused = settings.Paused()
 	}
 	return state, err
 }

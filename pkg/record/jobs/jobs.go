@@ -1,4 +1,5 @@
-package runner
+// Package jobs keeps the record of a spore's jobs true to their processes: it lists them, stops them, and records their ends.
+package jobs
 
 import (
 	"cmp"
@@ -12,9 +13,9 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/spore/spore/pkg/base/atomicfile"
 	"github.com/spore/spore/pkg/base/beneath"
 	"github.com/spore/spore/pkg/base/plain"
-	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record"
@@ -22,17 +23,21 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// NoSuchJob is the type of the refusal to stop a job that is not running.
-const NoSuchJob fault.Type = "NOT_RUNNING"
-
 const (
-	listedEndedJobs = 20
-	// jobStopGrace is how long a job's runner has to record its end, before it is killed.
-	jobStopGrace = 10 * time.Second
+	listedEnded = 20
+	// stopGrace is how long a job's runner has to record its end, before it is killed.
+	stopGrace = 10 * time.Second
 )
 
-// endJob records an end and the news of it as one, unless another process has done so. The news is held if it is to be routed.
-func endJob(rec *record.Record, jobNo int64, end job.End, output *jobOutput, routed bool) (ended bool, err error) {
+// Output is what a job's news tells of its output.
+type Output struct {
+	// Cut means that the job's file lacks some of it.
+	Cut  bool
+	Tail []byte
+}
+
+// End records an end and the news of it as one, unless another process has done so. The news is held if it is to be routed.
+func End(rec *record.Record, jobNo int64, end job.End, output Output, routed bool) (ended bool, err error) {
 	err = rec.WriteSynced(func(tx record.Tx) {
 		j := tx.Job(jobNo)
 		if ended = j.Status == job.Running; !ended {
@@ -41,41 +46,34 @@ func endJob(rec *record.Record, jobNo int64, end job.End, output *jobOutput, rou
 		if j.End, j.EndedAt = end, tx.Now; j.Status == job.Interrupted && j.Stopping {
 			j.Status = job.Stopped
 		}
-		j.Progress = jobProgress(rec.Workspace, j)
+		j.Progress = progress(rec.Workspace, j)
 		report, _ := json.MarshalIndent(struct {
 			job.Job
 			OutputCut  bool   `json:"outputCut,omitempty"`
 			OutputTail string `json:"outputTail,omitempty"`
-		}{j, output.cut, plain.Text(string(output.tail))}, "", " ")
-		file, _ := attachFromJob(rec.Workspace, filepath.Join("job-"+j.Run, "job.json"), string(report)) // the news matters more
+		}{j, output.Cut, plain.Text(string(output.Tail))}, "", " ")
+		file, _ := Attach(rec.Workspace, filepath.Join("job-"+j.Run, "job.json"), string(report)) // the news matters more
 		tx.EndJob(j, file, routed && file != nil)
 	})
 	return ended && err == nil, err
 }
 
-func attachFromJob(ws workspace.Workspace, name, text string) ([]event.File, error) {
+// Attach stores a text for a message from a job.
+func Attach(ws workspace.Workspace, name, text string) ([]event.File, error) {
 	path := filepath.Join(workspace.Attachments, name)
-	if err := createIn(ws.Dir, path, text); err != nil {
+	if err := atomicfile.ReplaceUnder(ws.Dir, path, []byte(text), 0o644, atomicfile.Volatile); err != nil {
 		return nil, err
 	}
 	return []event.File{{Path: path, Bytes: int64(len(text))}}, nil
 }
 
-// wakeForJob leaves a message waiting during a pause, whose end starts the turn.
-func wakeForJob(ws workspace.Workspace, settings *config.Config) (err error) {
-	if _, paused := Paused(settings); !paused {
-		_, err = Wake(ws, nil)
-	}
-	return err
-}
-
-// ReapJobs ends the jobs whose runners have died, and returns them. It starts no turn for their messages.
-func ReapJobs(rec *record.Record) (reaped []job.Job, err error) {
+// Reap ends the jobs whose runners have died, and returns them. It starts no turn for their messages.
+func Reap(rec *record.Record) (reaped []job.Job, err error) {
 	var open []job.Job
 	err = rec.Read(func(tx record.Tx) { open = tx.OpenJobs() })
 	for _, j := range open {
 		if !rec.Workspace.RunsJob(j.JobNo) {
-			ended, failure := endJob(rec, j.JobNo, job.End{Status: job.Interrupted}, &jobOutput{}, false)
+			ended, failure := End(rec, j.JobNo, job.End{Status: job.Interrupted}, Output{}, false)
 			if err = cmp.Or(err, failure); ended {
 				reaped = append(reaped, j)
 			}
@@ -84,9 +82,9 @@ func ReapJobs(rec *record.Record) (reaped []job.Job, err error) {
 	return reaped, err
 }
 
-// ListJobs returns the open jobs, and then those that ended last. It changes nothing.
-func ListJobs(rec *record.Record) (all []job.Job, err error) {
-	err = rec.Read(func(tx record.Tx) { all = append(tx.OpenJobs(), tx.EndedJobs(listedEndedJobs)...) })
+// List returns the open jobs, and then those that ended last. It changes nothing.
+func List(rec *record.Record) (all []job.Job, err error) {
+	err = rec.Read(func(tx record.Tx) { all = append(tx.OpenJobs(), tx.EndedJobs(listedEnded)...) })
 	for i, j := range all {
 		if j.Status == job.Running && !rec.Workspace.RunsJob(j.JobNo) { // it has ended since the read, or crashed
 			err = cmp.Or(err, rec.Read(func(tx record.Tx) { all[i] = tx.Job(j.JobNo) }))
@@ -96,14 +94,14 @@ func ListJobs(rec *record.Record) (all []job.Job, err error) {
 		}
 		// The file is that of the last job of its name.
 		if !slices.ContainsFunc(all, func(later job.Job) bool { return later.Name == j.Name && later.JobNo > j.JobNo }) {
-			all[i].Progress = jobProgress(rec.Workspace, j)
+			all[i].Progress = progress(rec.Workspace, j)
 		}
 	}
 	return all, err
 }
 
-// jobProgress is the last line of a file that the job may replace or append to.
-func jobProgress(ws workspace.Workspace, j job.Job) string {
+// progress is the last line of a file that the job may replace or append to.
+func progress(ws workspace.Workspace, j job.Job) string {
 	const window, longest = 4096, 200
 	file, info, err := beneath.OpenFile(ws.Path(workspace.Data), filepath.Join(j.Dir(), job.ProgressFile), os.O_RDONLY, beneath.NoLinks)
 	if err != nil {
@@ -115,8 +113,9 @@ func jobProgress(ws workspace.Workspace, j job.Job) string {
 	return plain.Line(text[strings.LastIndexAny(text, "\r\n")+1:], longest)
 }
 
-// StopJobs ends the running job of a name, or with none every job, and returns them once nothing of them is left.
-func StopJobs(rec *record.Record, settings *config.Config, name string) (stopped []job.Job, err error) {
+// Stop ends the running job of a name, or with none every job, and returns them once nothing of them is left.
+// It calls wake if it has left the spore a message.
+func Stop(rec *record.Record, name string, wake func() error) (stopped []job.Job, err error) {
 	ws := rec.Workspace
 	if err := rec.Read(func(tx record.Tx) { stopped = tx.OpenJobs() }); err != nil {
 		return nil, err
@@ -125,14 +124,14 @@ func StopJobs(rec *record.Record, settings *config.Config, name string) (stopped
 	stopped = slices.DeleteFunc(stopped, func(j job.Job) bool { return name != "" && j.Name != name || !ws.RunsJob(j.JobNo) })
 	for _, j := range stopped {
 		_ = rec.Write(func(tx record.Tx) { tx.OrderJobStop(j) }) // a full disk must not make a job unstoppable
-		err = errors.Join(err, terminateJob(ws, j))
+		err = errors.Join(err, terminate(ws, j))
 	}
-	reaped, failure := ReapJobs(rec)
+	reaped, failure := Reap(rec)
 	if len(reaped) > 0 {
-		failure = errors.Join(failure, wakeForJob(ws, settings))
+		failure = errors.Join(failure, wake())
 	}
 	if len(stopped) == 0 {
-		return nil, cmp.Or[error](failure, fault.New(NoSuchJob, "%s", strings.TrimSpace(ws.Name+" runs no job "+name)))
+		return nil, cmp.Or[error](failure, fault.New(fault.NotRunning, "%s", strings.TrimSpace(ws.Name+" runs no job "+name)))
 	}
 	return stopped, errors.Join(err, failure, rec.Read(func(tx record.Tx) {
 		for i, j := range stopped {
@@ -141,7 +140,7 @@ func StopJobs(rec *record.Record, settings *config.Config, name string) (stopped
 	}))
 }
 
-func terminateJob(ws workspace.Workspace, j job.Job) error {
+func terminate(ws workspace.Workspace, j job.Job) error {
 	// The handle is a pidfd, and is taken first: while the lock is held, the number cannot have passed to another process.
 	runner, err := os.FindProcess(j.PID)
 	if err != nil || !ws.RunsJob(j.JobNo) {
@@ -150,7 +149,7 @@ func terminateJob(ws workspace.Workspace, j job.Job) error {
 	if err := runner.Signal(syscall.SIGTERM); err != nil && !errors.Is(err, os.ErrProcessDone) {
 		return err
 	}
-	defer time.AfterFunc(jobStopGrace, func() { _ = runner.Kill() }).Stop()
+	defer time.AfterFunc(stopGrace, func() { _ = runner.Kill() }).Stop()
 	lock, err := ws.LockJob(j.JobNo, true)
 	if err != nil {
 		return err
