@@ -13,9 +13,6 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// BadPlugin is the type of the error for a plugin that cannot be used as it is written.
-const BadPlugin = fault.BadPlugin
-
 // The kinds of a plugin's setting.
 const (
 	TextSetting = "text"

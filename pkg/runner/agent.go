@@ -20,7 +20,7 @@ import (
 )
 
 // AgentDied is the type of the error of a run whose agent or sandbox went before its end.
-const AgentDied fault.Type = "AGENT_DIED"
+const AgentDied = fault.AgentDied
 
 const (
 	// maxOutput caps a command's stream where largestFile is no lower.
@@ -126,13 +126,13 @@ func (r *run) watchAgent(agent *sandbox.Process, stderr *os.File) {
 	if r.ended() {
 		return
 	}
-	death := fault.New(AgentDied, "the sandbox has died")
+	death := fault.New(fault.AgentDied, "the sandbox has died")
 	if err == nil {
 		_ = stderr.SetReadDeadline(time.Now().Add(50 * time.Millisecond))
 		said, _ := io.ReadAll(io.LimitReader(stderr, 4096))
-		death = fault.New(AgentDied, "spore-agent ended with status %d %s", exit.Code, plain.Line(string(said), 300))
+		death = fault.New(fault.AgentDied, "spore-agent ended with status %d %s", exit.Code, plain.Line(string(said), 300))
 	}
-	r.fail(death.Hint("send again to go on"), AgentDied)
+	r.fail(death.Hint("send again to go on"), fault.AgentDied)
 }
 
 func (r *run) beat() { r.beatDuring(r.calls.running()) }
@@ -167,7 +167,7 @@ func (r *run) round(context.Context, rpc.None) (protocol.Round, error) {
 		return protocol.Round{Done: true}, nil
 	}
 	if r.calls.outstanding() {
-		r.fail(fault.New(AgentDied, "the agent left a call unanswered"), AgentDied)
+		r.fail(fault.New(fault.AgentDied, "the agent left a call unanswered"), fault.AgentDied)
 	}
 	if ending := r.calls.ending; ending.StopReason != "" {
 		r.end(ending)

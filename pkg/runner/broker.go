@@ -14,7 +14,7 @@ import (
 )
 
 // BrokerDied is the type of the error of a turn that lost its broker.
-const BrokerDied fault.Type = "BROKER_DIED"
+const BrokerDied = fault.BrokerDied
 
 // brokerGrace is how long a broker may take to answer a cancel, or to exit.
 const brokerGrace = 2 * time.Second

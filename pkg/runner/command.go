@@ -63,22 +63,22 @@ func RunCommand(ctx context.Context, rec *record.Record, settings *config.Config
 	t.root = newRun(t, nil, record.Run{ID: id, TurnID: id}, def, t.ws.Dir)
 	lone := &loneCommand{Command: command, run: t.root, pipes: pipes{stdin: command.Stdin, stdout: command.Stdout, stderr: command.Stderr}}
 	t.root.command = lone
-	defer context.AfterFunc(ctx, func() { t.root.fail(fault.New(protocol.Cancelled, "it was stopped"), protocol.Cancelled) })()
+	defer context.AfterFunc(ctx, func() { t.root.fail(fault.New(fault.Cancelled, "it was stopped"), fault.Cancelled) })()
 
 	var row int64
 	if t.root.commit(func(tx record.Tx) { row = tx.BeginCommand(id, command.Kind, command.Name, command.Argv) }) {
 		if t.broker, err = startBroker(settings, t.mode); err == nil {
 			defer t.broker.close()
 		}
-		t.root.fail(err, StartFailed)
+		t.root.fail(err, fault.StartFailed)
 	}
 	began := time.Now()
-	t.root.fail(t.root.makePlan(nil), StartFailed)
+	t.root.fail(t.root.makePlan(nil), fault.StartFailed)
 	ending := t.root.supervise()
 	lone.copying.Wait()
 	if ending.StopReason != event.Answer {
 		_ = rec.Write(func(tx record.Tx) { tx.EndCommand(row, time.Since(began), nil, ending.Detail) })
-		return sandbox.Exit{}, fault.New(cmp.Or(ending.Error, StartFailed), "%s", ending.Detail)
+		return sandbox.Exit{}, fault.New(cmp.Or(ending.Error, fault.StartFailed), "%s", ending.Detail)
 	}
 	return lone.exit, rec.Write(func(tx record.Tx) { tx.EndCommand(row, time.Since(began), &lone.exit.Code, string(lone.exit.Limit)) })
 }
@@ -123,7 +123,7 @@ func (l *loneCommand) start() error {
 		if l.exit, err = process.Wait(); err != nil && !r.ended() && time.Now().After(wall) { // the sandbox has ended itself
 			l.exit, err = sandbox.Exit{Code: 128 + int(syscall.SIGKILL), Signal: int(syscall.SIGKILL), Limit: sandbox.TimeLimit}, nil
 		}
-		r.fail(err, AgentDied)
+		r.fail(err, fault.AgentDied)
 		r.end(record.Ending{StopReason: event.Answer})
 	})
 	return nil

@@ -68,9 +68,9 @@ func (r *run) spendLimit() money.Micros {
 // That is so for a first call, which had the whole limit, and for a context that alone costs nearly a day's or a month's money.
 func (r *run) alwaysTooDear(result *protocol.ModelResult) bool {
 	switch result.Failure.Type {
-	case protocol.CostLimit:
+	case fault.CostLimit:
 		return r.budget.round() == 1
-	case protocol.SpendLimit:
+	case fault.SpendLimit:
 		return r.talk.tokens() > buys(r.spendLimit()/10*9, r.priceOf(result.Model))
 	}
 	return false
@@ -101,7 +101,7 @@ func (r *run) compactIfDue() error {
 		return nil // a summary would cost money and gain little
 	}
 	if c.state.Overspent != 0 && c.state.Overspent == r.affordable(r.priceOf(r.def.Model)) {
-		r.dropOldest(&protocol.ModelResult{Model: r.def.Model, Failure: fault.New(protocol.CostLimit, "a summary takes all the money that there is")}, keep)
+		r.dropOldest(&protocol.ModelResult{Model: r.def.Model, Failure: fault.New(fault.CostLimit, "a summary takes all the money that there is")}, keep)
 		return r.brokerError(c.load())
 	}
 	r.emit(event.CompactionStarted{Tokens: size})
@@ -126,8 +126,8 @@ func (r *run) compactIfDue() error {
 func (r *run) doWithoutSummary(result *protocol.ModelResult, keep int64) bool {
 	c := r.talk
 	switch failure := result.Failure; {
-	case failure == nil, failure.Type == protocol.ProviderError, failure.Type == protocol.ContentBlocked:
-	case failure.Type == protocol.ContextOverflow:
+	case failure == nil, failure.Type == fault.ProviderError, failure.Type == fault.ContentBlocked:
+	case failure.Type == fault.ContextOverflow:
 		return false // the call itself will show how much has to go
 	case len(result.Charges) > 0 && r.alwaysTooDear(result):
 		// The summary has used up a whole turn's money. Note that, so that no later turn tries again until the price or the limit changes.

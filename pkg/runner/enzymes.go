@@ -22,9 +22,6 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// EnzymeChanged is the type of the refusal to run an enzyme that is not what it was when its cell started.
-const EnzymeChanged fault.Type = "ENZYME_CHANGED"
-
 // maxLentFile bounds a file that is read again at each call.
 const maxLentFile = 256 * units.MB
 
@@ -99,7 +96,7 @@ func (e *enzymes) reopen(path string) (*os.File, error) {
 	file, now, err := e.open(path)
 	if was := e.prints[path]; err != nil || now.sum != was.sum || !os.SameFile(now.info, was.info) {
 		_ = file.Close()
-		return nil, fault.New(EnzymeChanged, "a file of an enzyme has changed since this cell started").Hint("say so in your answer")
+		return nil, fault.New(fault.EnzymeChanged, "a file of an enzyme has changed since this cell started").Hint("say so in your answer")
 	}
 	return file, nil
 }

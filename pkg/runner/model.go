@@ -63,11 +63,11 @@ func (r *run) connect() error {
 }
 
 func brokerDeath() error {
-	return fault.New(BrokerDied, "spore-broker has died").Hint("send again to go on")
+	return fault.New(fault.BrokerDied, "spore-broker has died").Hint("send again to go on")
 }
 
 func (r *run) brokerError(err error) error {
-	if fault.Is(err, rpc.Closed) {
+	if fault.Is(err, fault.PeerGone) {
 		return brokerDeath()
 	}
 	return err
@@ -97,7 +97,7 @@ func (r *run) callModel(aside string) protocol.ModelResult {
 	}
 	if err != nil {
 		r.turn.unsettled.Store(true)
-		result.Failure = fault.From(r.brokerError(err), BrokerDied)
+		result.Failure = fault.From(r.brokerError(err), fault.BrokerDied)
 	}
 	return result
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record"
 )
 
@@ -24,7 +25,7 @@ func TestRecoveryAnswersOpenCalls(t *testing.T) {
 	r := testRun(t)
 	say(t, r, asks("done", "open"), answers("done", "fine"))
 	turn, said := recovered(t, r)
-	if turn.Open() || turn.StopReason != event.Failed || turn.Error != Crashed {
+	if turn.Open() || turn.StopReason != event.Failed || turn.Error != fault.Crashed {
 		t.Errorf("the turn is %+v", turn)
 	}
 	if len(said) != 4 || said[2].CallID != "open" || !said[2].Failed || !strings.Contains(said[3].Text, "That turn failed (CRASHED)") {

@@ -50,7 +50,7 @@ func (r *Resident) Wake(ws workspace.Workspace, open func() (*record.Record, err
 	}
 	if err := r.settle(ws); err != nil {
 		lock.Release()
-		return false, fault.From(err, StartFailed)
+		return false, fault.From(err, fault.StartFailed)
 	}
 	s := newService()
 	r.service, s.checked = s, r.checked

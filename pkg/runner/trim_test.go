@@ -36,7 +36,7 @@ func TestACutKeepsResultsWithTheirCalls(t *testing.T) {
 }
 
 func overflow(model string) *protocol.ModelResult {
-	return &protocol.ModelResult{Model: model, Failure: fault.New(protocol.ContextOverflow, "too long")}
+	return &protocol.ModelResult{Model: model, Failure: fault.New(fault.ContextOverflow, "too long")}
 }
 
 // withHugeResult has a result, the third entry, that outweighs all the rest.

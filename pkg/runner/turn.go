@@ -14,6 +14,7 @@ import (
 	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/config/thread"
 	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner/plan"
@@ -69,13 +70,13 @@ func (s *service) takeTurn(rec *record.Record, settings *config.Config, first re
 	defer context.AfterFunc(s.ctx, func() { t.root.end(record.Ending{StopReason: event.Cancelled}) })()
 	files := t.follow()
 	t.steer() // first, so that a stop withdraws messages even from a spore that cannot start
-	t.root.fail(broken, StartFailed)
+	t.root.fail(broken, fault.StartFailed)
 
 	place := t.admit(s)
 	defer place.Close()
 	checked := s.checked
 	s.checked = nil // by a later turn it would be old
-	t.root.fail(t.root.makePlan(checked), StartFailed)
+	t.root.fail(t.root.makePlan(checked), fault.StartFailed)
 	ending := t.root.supervise()
 	if t.broker != nil {
 		defer t.broker.close()
@@ -116,7 +117,7 @@ func (t *turn) admit(s *service) *os.File {
 	if err == nil {
 		t.broker, err = s.takeBroker(t.config, t.mode)
 	}
-	t.root.fail(err, StartFailed)
+	t.root.fail(err, fault.StartFailed)
 	return place
 }
 

@@ -15,7 +15,7 @@ import (
 )
 
 // StartFailed is the type of the error of a turn that could not start, for want of a better one.
-const StartFailed fault.Type = "START_FAILED"
+const StartFailed = fault.StartFailed
 
 const lockDescriptor = 3
 
@@ -53,7 +53,7 @@ func start(ws workspace.Workspace, deliver func() error) (bool, error) {
 	}
 	_ = lock.File.Close()
 	if err != nil {
-		return false, fault.From(err, StartFailed)
+		return false, fault.From(err, fault.StartFailed)
 	}
 	defer goAhead.Close()
 	return true, deliver()

@@ -19,9 +19,6 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// Invalid is the type of every error in a file's text.
-const Invalid = fault.BadDefinition
-
 // MaxSize is the limit on a file.
 const MaxSize = units.MB
 

@@ -14,7 +14,7 @@ import (
 )
 
 // BadGrant is the type of the error for a directory that cannot be lent to an agent.
-const BadGrant fault.Type = "BAD_GRANT"
+const BadGrant = fault.BadGrant
 
 func expand(path string) string {
 	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
@@ -35,7 +35,7 @@ func realPath(path string) string {
 // Resolve returns the real path of a directory that may be lent.
 func Resolve(path string, settings *config.Config) (string, error) {
 	refuse := func(why string, args ...any) *fault.Error {
-		return fault.New(BadGrant, "cannot grant %q: "+why, append([]any{path}, args...)...)
+		return fault.New(fault.BadGrant, "cannot grant %q: "+why, append([]any{path}, args...)...)
 	}
 	root, err := filepath.EvalSymlinks(expand(path))
 	if errors.Is(err, fs.ErrNotExist) {

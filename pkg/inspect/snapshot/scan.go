@@ -60,7 +60,7 @@ func (t *Tree) Scan(rules Rules) ([]change.Change, error) {
 	defer s.pack.file.Close()
 	if t.top == nil && s.Store != "" {
 		// With nothing to compare with, every file would look new, and undoing that would delete it.
-		return nil, fault.New(Missing, "the earlier snapshot of %s is gone from %s, so its changes cannot be told", t.root, t.cache)
+		return nil, fault.New(fault.SnapshotMissing, "the earlier snapshot of %s is gone from %s, so its changes cannot be told", t.root, t.cache)
 	}
 	root, err := beneath.Open(t.root, beneath.Reading)
 	if err != nil {

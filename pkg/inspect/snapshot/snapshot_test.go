@@ -178,7 +178,7 @@ func TestALostCacheIsAnErrorAndThenIsRebuilt(t *testing.T) {
 		s.write("file", "old")
 		must(snapshot.New(s.root, s.cache).Scan(snapshot.Rules{}))
 		must(0, lose(s.cache+"/index"))
-		if changes, err := snapshot.New(s.root, s.cache).Scan(snapshot.Rules{Store: s.store}); !fault.Is(err, snapshot.Missing) {
+		if changes, err := snapshot.New(s.root, s.cache).Scan(snapshot.Rules{Store: s.store}); !fault.Is(err, fault.SnapshotMissing) {
 			t.Errorf("got %v, with the error %v", changes, err)
 		}
 		changes := s.record(func() { s.write("file", "new") })

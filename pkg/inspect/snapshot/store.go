@@ -18,7 +18,7 @@ import (
 )
 
 // Missing is the type of the error for content that was kept, and is now gone or damaged.
-const Missing fault.Type = "SNAPSHOT_MISSING"
+const Missing = fault.SnapshotMissing
 
 // Store is a directory that holds the content of changed files, each under its sum.
 type Store string
@@ -97,7 +97,7 @@ func (s Store) Content(state change.State) ([]byte, error) {
 	defer file.Close()
 	content, err := io.ReadAll(io.LimitReader(file, maxContent))
 	if err != nil || int64(len(content)) != state.Size || state.Sum != "" && sum(content) != state.Sum {
-		return nil, fault.New(Missing, "%s is missing or damaged", s.path(state.Name())).Hint("bring it back from a backup")
+		return nil, fault.New(fault.SnapshotMissing, "%s is missing or damaged", s.path(state.Name())).Hint("bring it back from a backup")
 	}
 	return content, nil
 }

@@ -29,7 +29,7 @@ func (s Store) Open(state change.State) (*os.File, error) {
 		}
 		_ = file.Close()
 	}
-	return nil, fault.New(Missing, "%s is missing or damaged", s.path(state.Name())).Hint("bring it back from a backup")
+	return nil, fault.New(fault.SnapshotMissing, "%s is missing or damaged", s.path(state.Name())).Hint("bring it back from a backup")
 }
 
 func (s Store) open() (*beneath.Dir, error) {

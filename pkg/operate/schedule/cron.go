@@ -11,7 +11,6 @@ import (
 
 	"github.com/hashicorp/cronexpr"
 
-	"github.com/spore/spore/pkg/base/frontmatter"
 	"github.com/spore/spore/pkg/fault"
 )
 
@@ -43,7 +42,7 @@ type cronField struct {
 func parseCron(text string) (*cron, error) {
 	words := strings.Fields(strings.ReplaceAll(expand(strings.ToLower(text)), ", ", ","))
 	if len(words) != 5 {
-		return nil, fault.New(frontmatter.Invalid, "%.60q is not five fields", text).
+		return nil, fault.New(fault.BadDefinition, "%.60q is not five fields", text).
 			Hint("write minute, hour, day, month and weekday, as in 0 9 * * 1-5, or at %s", atExample)
 	}
 	var values []int
@@ -69,11 +68,11 @@ func parseCron(text string) (*cron, error) {
 	times, timesErr := cronexpr.Parse(strings.Join(lists[:2], " ") + " * * *")
 	dates, datesErr := cronexpr.Parse("0 0 " + strings.Join(lists[2:], " "))
 	if err := cmp.Or(timesErr, datesErr); err != nil {
-		return nil, fault.New(frontmatter.Invalid, "%.60q: %w", text, err)
+		return nil, fault.New(fault.BadDefinition, "%.60q: %w", text, err)
 	}
 	c.times, c.dates = *times, *dates
 	if c.next(time.Unix(0, 0).UTC()).IsZero() {
-		return nil, fault.New(frontmatter.Invalid, "no date matches %.60q", text).Hint("name a day that the month has")
+		return nil, fault.New(fault.BadDefinition, "no date matches %.60q", text).Hint("name a day that the month has")
 	}
 	return c, nil
 }
@@ -125,7 +124,7 @@ func (f cronField) item(item string) (values []int, err error) {
 	first, last, step := f.least, f.most, 1
 	if stepped {
 		if step, err = strconv.Atoi(stride); err != nil || step < 1 || step > f.most+1 {
-			return nil, fault.New(frontmatter.Invalid, "the step of the %s %.20q is not from 1 to %d", f.what, item, f.most+1).Hint("a step counts within its own field")
+			return nil, fault.New(fault.BadDefinition, "the step of the %s %.20q is not from 1 to %d", f.what, item, f.most+1).Hint("a step counts within its own field")
 		}
 	}
 	if low, high, ranged := strings.Cut(span, "-"); span != "*" {
@@ -142,7 +141,7 @@ func (f cronField) item(item string) (values []int, err error) {
 		last = 7
 	}
 	if err == nil && last < first {
-		err = fault.New(frontmatter.Invalid, "the %s range %.20q runs backwards", f.what, item).Hint("write %d-%d,%d-%d", first, f.most, f.least, last)
+		err = fault.New(fault.BadDefinition, "the %s range %.20q runs backwards", f.what, item).Hint("write %d-%d,%d-%d", first, f.most, f.least, last)
 	}
 	for value := first; value <= last; value += step {
 		if values = append(values, value); f.what == "weekday" {
@@ -162,7 +161,7 @@ func (f cronField) value(text string) (int, error) {
 		if f.names != "" {
 			known += ", or one of " + f.names
 		}
-		return 0, fault.New(frontmatter.Invalid, "there is no %s %.20q", f.what, text).Hint("use %s", known)
+		return 0, fault.New(fault.BadDefinition, "there is no %s %.20q", f.what, text).Hint("use %s", known)
 	}
 	return value, nil
 }

@@ -21,9 +21,6 @@ import (
 	"github.com/spore/spore/pkg/protocol/netrule"
 )
 
-// Invalid is the type of the error for a file that cannot be used.
-const Invalid fault.Type = "BAD_SCHEDULE"
-
 const atExample = "2031-10-01T09:00:00+02:00"
 
 // Schedule is a message, and when the clock sends it.
@@ -49,8 +46,8 @@ type Schedule struct {
 // Parse reads a file's text. The name is for errors.
 func Parse(name string, text []byte) (*Schedule, error) {
 	s, err := parse(name, text)
-	if failure := fault.From(err, Invalid); failure != nil && failure.Type == frontmatter.Invalid {
-		failure.Type = Invalid
+	if failure := fault.From(err, fault.BadSchedule); failure != nil && failure.Type == fault.BadDefinition {
+		failure.Type = fault.BadSchedule
 	}
 	return s, err
 }
@@ -106,7 +103,7 @@ func (s *Schedule) readWhen(text string) (_ string, err error) {
 			return text, nil
 		}
 	}
-	return "", fault.New(Invalid, "%.60q is not a date and time with an offset", text).Hint("write at %s, or end with Z for UTC", atExample)
+	return "", fault.New(fault.BadSchedule, "%.60q is not a date and time with an offset", text).Hint("write at %s, or end with Z for UTC", atExample)
 }
 
 // zones spares a tick from reading one zone file for each spore.
@@ -118,7 +115,7 @@ func loadZone(name string) (*time.Location, error) {
 	}
 	zone, err := time.LoadLocation(name)
 	if err != nil || zone == time.Local {
-		return nil, fault.New(Invalid, "there is no time zone %.60q", name).Hint("use a name such as Europe/Paris or UTC, with its capitals; timedatectl list-timezones has them all")
+		return nil, fault.New(fault.BadSchedule, "there is no time zone %.60q", name).Hint("use a name such as Europe/Paris or UTC, with its capitals; timedatectl list-timezones has them all")
 	}
 	zones.Store(name, zone)
 	return zone, nil
@@ -127,7 +124,7 @@ func loadZone(name string) (*time.Location, error) {
 func readLate(text string) (time.Duration, error) {
 	late, err := units.ParseDuration(text)
 	if err == nil && late < time.Minute {
-		err = fault.New(Invalid, "the clock ticks once a minute").Hint("give 1m or more, or remove the line never to skip")
+		err = fault.New(fault.BadSchedule, "the clock ticks once a minute").Hint("give 1m or more, or remove the line never to skip")
 	}
 	return late, err
 }
@@ -138,10 +135,10 @@ func (s *Schedule) readTo(text string) (string, error) {
 	}
 	to, err := url.Parse(text)
 	if err != nil || to.Scheme != "http" && to.Scheme != "https" || strings.Contains(text, " ") {
-		return "", fault.New(Invalid, "it is neither a URL nor a chat").Hint("write https://HOST/PATH or, with the chat's number, %s", address.Examples())
+		return "", fault.New(fault.BadSchedule, "it is neither a URL nor a chat").Hint("write https://HOST/PATH or, with the chat's number, %s", address.Examples())
 	}
 	if to.User != nil {
-		return "", fault.New(Invalid, "the URL holds a login, and the agent can read this file").Hint("remove it")
+		return "", fault.New(fault.BadSchedule, "the URL holds a login, and the agent can read this file").Hint("remove it")
 	}
 	port := uint16(443)
 	if to.Scheme == "http" {

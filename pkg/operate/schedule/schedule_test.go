@@ -77,7 +77,7 @@ func TestRefusals(t *testing.T) {
 		daily + "to: https://u:p@a.example/":  "holds a login",
 	} {
 		_, err := Parse("s.cmk", []byte("---\n"+fields+"\n---\nGo."))
-		if !fault.Is(err, Invalid) || !strings.Contains(err.Error(), want) {
+		if !fault.Is(err, fault.BadSchedule) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v, want %q", fields, err, want)
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/spore/spore/pkg/base/plain"
-	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/config/plugin"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/netrule"
@@ -33,7 +32,7 @@ func (p *planner) plugins() error {
 		for _, variables := range []map[string]string{used.Programs, used.Env} {
 			for variable := range variables {
 				if other, taken := givenBy[variable]; taken {
-					return fault.New(config.BadPlugin, "%s is set by the plugin %s, and again by %s", variable, other, name).Hint("keep one of the two")
+					return fault.New(fault.BadPlugin, "%s is set by the plugin %s, and again by %s", variable, other, name).Hint("keep one of the two")
 				}
 				givenBy[variable] = name
 			}
@@ -77,7 +76,7 @@ func (p *planner) pluginPrograms(used *plugin.Plugin) error {
 func (p *planner) pluginNetwork(used *plugin.Plugin) error {
 	for _, given := range used.Sources {
 		if slices.ContainsFunc(p.pluginSources, func(s source.Source) bool { return s.Name == given.Name }) {
-			return fault.New(config.BadPlugin, "two plugins have a source named %s", given.Name).Hint("keep one of the two")
+			return fault.New(fault.BadPlugin, "two plugins have a source named %s", given.Name).Hint("keep one of the two")
 		}
 		filled, err := p.Settings.PluginSource(given)
 		if err != nil {
