@@ -58,7 +58,7 @@ func (d *Dir) Enter(name string, need Need) (*Dir, error) {
 
 func open(at int, name string, flags int, need Need) (*Dir, error) {
 	fd, err := OpenAt(at, name, flags)
-	closed := err == unix.EACCES
+	closed := errors.Is(err, unix.EACCES)
 	if closed {
 		fd, err = OpenAt(at, name, flags&unix.O_DIRECTORY|unix.O_PATH)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -27,9 +28,11 @@ type cron struct {
 	// weekdays, if any, must match as well as the day of the month. cronexpr takes either for enough,
 	// and crontab(5) does so only if neither field starts with *.
 	weekdays []int
-	// lastDate is the midnight that matched last. cronexpr lists a whole month to find one, and a day can have 1,440 slots.
-	lastDate atomic.Pointer[time.Time]
+	// last is the latest search for a date. cronexpr lists a whole month for each, and a day can have 1,440 slots.
+	last atomic.Pointer[dateSearch]
 }
+
+type dateSearch struct{ from, found time.Time }
 
 type cronField struct {
 	what        string
@@ -37,9 +40,33 @@ type cronField struct {
 	names       string
 }
 
-// parseCron checks each field, and hands cronexpr nothing but lists of numbers. Given the text itself, cronexpr would
-// drop Sunday from 5-7, take a sixth field for the year, and accept ranges that match nothing.
+// parsed spares a tick from having cronexpr read one expression for each spore. It is bounded, since agents write them.
+var parsed struct {
+	sync.Mutex
+	byText map[string]*cron
+}
+
+const maxParsed, maxParsedText = 1000, 200
+
 func parseCron(text string) (*cron, error) {
+	parsed.Lock()
+	defer parsed.Unlock()
+	if c := parsed.byText[text]; c != nil {
+		return c, nil
+	}
+	c, err := newCron(text)
+	if err == nil && len(text) <= maxParsedText {
+		if parsed.byText == nil || len(parsed.byText) == maxParsed {
+			parsed.byText = map[string]*cron{}
+		}
+		parsed.byText[strings.Clone(text)] = c
+	}
+	return c, err
+}
+
+// newCron checks each field, and hands cronexpr nothing but lists of numbers. Given the text itself, cronexpr would
+// drop Sunday from 5-7, take a sixth field for the year, and accept ranges that match nothing.
+func newCron(text string) (*cron, error) {
 	words := strings.Fields(strings.ReplaceAll(expand(strings.ToLower(text)), ", ", ","))
 	if len(words) != 5 {
 		return nil, fault.New(fault.BadDefinition, "%.60q is not five fields", text).
@@ -184,10 +211,10 @@ func (c *cron) next(wall time.Time) time.Time {
 
 // nextDate is the first matching midnight at or after one. The zero time is a midnight too.
 func (c *cron) nextDate(from time.Time) (time.Time, bool) {
-	if last := c.lastDate.Load(); last != nil && last.Equal(from) {
-		return from, true
+	if last := c.last.Load(); last != nil && !from.Before(last.from) && !from.After(last.found) {
+		return last.found, true
 	}
-	dates := c.dates
+	dates, start := c.dates, from
 	for last := from.Year() + horizon; from.Year() <= last; {
 		shift := standIn(from.Year()) - from.Year()
 		found := dates.Next(from.AddDate(shift, 0, 0).Add(-time.Second))
@@ -199,7 +226,7 @@ func (c *cron) nextDate(from time.Time) (time.Time, bool) {
 		case c.weekdays != nil && !slices.Contains(c.weekdays, int(date.Weekday())):
 			from = date.Add(day)
 		default:
-			c.lastDate.Store(&date)
+			c.last.Store(&dateSearch{start, date})
 			return date, true
 		}
 	}
