@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/spore/spore/pkg/base/atomicfile"
 	"github.com/spore/spore/pkg/base/beneath"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/change"
@@ -44,18 +45,7 @@ func (s Store) put(sum string, content []byte) error {
 
 // replace waits for no disk: a sum or a checksum tells what a loss of power has damaged.
 func replace(path string, content []byte) error {
-	draft, err := os.CreateTemp(filepath.Dir(path), "draft-")
-	if err != nil {
-		return err
-	}
-	_, err = draft.Write(content)
-	if err = cmp.Or(err, draft.Close()); err == nil {
-		err = os.Rename(draft.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(draft.Name())
-	}
-	return err
+	return atomicfile.ReplaceUnder(filepath.Dir(path), filepath.Base(path), content, 0o600, atomicfile.Volatile)
 }
 
 // maxContent is the most that is ever read into memory: git's index of two million files.

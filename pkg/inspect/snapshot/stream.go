@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/spore/spore/pkg/base/atomicfile"
 	"github.com/spore/spore/pkg/base/beneath"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/change"
@@ -51,7 +52,7 @@ func (s Store) Keep(file *os.File) (change.State, error) {
 	if state.Sum, state.Size, err = s.Add(file); err != nil {
 		return change.State{}, err
 	}
-	return state, cmp.Or(syncPath(s.path(state.Sum)), syncPath(string(s)))
+	return state, atomicfile.Sync(s.path(state.Sum), string(s))
 }
 
 // Add stores content under its sum. It waits for no disk, so it is for content that also stands elsewhere.
@@ -79,18 +80,10 @@ func (s Store) write(fill func(draft *os.File) (name string, err error)) error {
 	}
 	name, err := fill(draft)
 	if err = cmp.Or(err, draft.Close()); err == nil && name != "" {
-		err = os.Rename(draft.Name(), s.path(name))
+		err = os.Rename(draft.Name(), s.path(name)) //nolint:forbidigo // the name is known only once the draft is written
 	}
 	if err != nil || name == "" {
 		_ = os.Remove(draft.Name())
 	}
 	return err
-}
-
-func syncPath(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return cmp.Or(file.Sync(), file.Close())
 }
