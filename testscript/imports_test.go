@@ -16,13 +16,14 @@ func TestHeavyPackagesStayInTheirBinaries(t *testing.T) {
 		http    = "spore-api spore-broker spore-browser spore-login spore-mcp spore-telegram spore-tick spore-trace spore-tui spore-view "
 	)
 	allowed := map[string]string{
-		"net":                             library + http + "spore-kit",
+		"net":                             library + http + "spore-inspect spore-kit spore-schema",
 		"net/http":                        http,
 		"crypto/tls":                      http,
 		"text/template":                   "spore-trace spore-tui",
-		"modernc.org/sqlite":              library + "spore-broker spore-trace",
-		"go.yaml.in/yaml":                 library,
-		"github.com/google/jsonschema-go": library + "spore-mcp",
+		"modernc.org/sqlite":              library + "spore-broker spore-inspect spore-trace",
+		"go.yaml.in/yaml":                 "spore-inspect",
+		"github.com/santhosh-tekuri":      "spore-schema",
+		"github.com/google/jsonschema-go": "spore-mcp",
 		"github.com/openai":               "spore-broker",
 		"github.com/coder/acp-go-sdk":     "spore-acp",
 		"github.com/coder/websocket":      "spore-browser",

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/inspect/answer"
 	"github.com/spore/spore/pkg/operate/scaffold"
+	"github.com/spore/spore/pkg/protocol/inspection"
 	"github.com/spore/spore/pkg/record/attach"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
@@ -52,11 +52,11 @@ func (f messageFlags) message(text string) (message spore.Message, err error) {
 	if *f.Schema == "" {
 		return message, fault.New(fault.Usage, "--schema names no file")
 	}
-	_, content, err := readArgument(*f.Schema, answer.MaxSchemaBytes)
+	_, content, err := readArgument(*f.Schema, inspection.MaxSchemaBytes)
 	if err != nil {
 		return message, err
 	}
-	schema, err := answer.Compile(*f.Schema, content)
+	schema, err := inspection.Compile(context.Background(), *f.Schema, content)
 	if err == nil {
 		message.Schema = schema.Text
 	}

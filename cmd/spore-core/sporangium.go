@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/spore/spore/pkg/base/plain"
-	"github.com/spore/spore/pkg/inspect/skill"
 	"github.com/spore/spore/pkg/operate/catalog"
+	"github.com/spore/spore/pkg/protocol/inspection"
 	"github.com/spore/spore/pkg/protocol/netrule"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
@@ -86,7 +86,7 @@ func (v *skillsVerb) Run(flags *globals, host *spore.Host) error {
 		return err
 	}
 	if flags.JSON {
-		return cli.JSON(append([]skill.Skill{}, skills...))
+		return cli.JSON(append([]inspection.Skill{}, skills...))
 	}
 	for _, s := range skills {
 		if s.Problem != "" {

@@ -8,16 +8,15 @@ import (
 
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/inspect/query"
-	"github.com/spore/spore/pkg/inspect/query/sqlarg"
 	"github.com/spore/spore/pkg/operate/report"
+	"github.com/spore/spore/pkg/protocol/inspection"
+	"github.com/spore/spore/pkg/protocol/sqlarg"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
 )
 
 func init() {
 	register("sql", reading, "Query a spore's record, or list its views.", &sqlVerb{})
-	register(query.Verb, hidden, "Run one query, confined.", &sqlChildVerb{})
 }
 
 type sqlVerb struct {
@@ -34,7 +33,7 @@ func (*sqlVerb) Help() string {
 }
 
 func (v *sqlVerb) Run(flags *globals, host *spore.Host) (err error) {
-	request := query.Request{Table: cli.IsTerminal(os.Stdout), Colour: cli.Colour(os.Stdout), Width: terminalWidth()}
+	request := inspection.Query{Table: cli.IsTerminal(os.Stdout), Colour: cli.Colour(os.Stdout), Width: terminalWidth()}
 	request.JSON, request.Header = flags.JSON, v.Header
 	if request.Time, err = units.ParseDuration(v.Timeout); err != nil || request.Time == 0 {
 		return fault.New(fault.Usage, "--timeout: %.80q is not a duration above zero, such as 30s or 5m", v.Timeout)
@@ -46,13 +45,4 @@ func (v *sqlVerb) Run(flags *globals, host *spore.Host) (err error) {
 		return nil // the reader has all that it wants
 	}
 	return err
-}
-
-type sqlChildVerb struct{}
-
-func (*sqlChildVerb) Run() error {
-	if !query.Serve(os.Stdin, os.Stdout, os.Stderr) {
-		return cli.Failed
-	}
-	return nil
 }

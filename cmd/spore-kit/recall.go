@@ -8,8 +8,8 @@ import (
 
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/base/units"
-	"github.com/spore/spore/pkg/inspect/memory/recall"
 	"github.com/spore/spore/pkg/protocol/door"
+	"github.com/spore/spore/pkg/protocol/recall"
 	"github.com/spore/spore/pkg/ui/cli"
 )
 

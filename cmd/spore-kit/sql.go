@@ -6,8 +6,8 @@ import (
 	"io"
 	"os"
 
-	"github.com/spore/spore/pkg/inspect/query/sqlarg"
 	"github.com/spore/spore/pkg/protocol/door"
+	"github.com/spore/spore/pkg/protocol/sqlarg"
 )
 
 func init() {

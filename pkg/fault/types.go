@@ -132,6 +132,14 @@ const (
 	AgentFailed       Type = "AGENT_FAILED"        // it gave up
 )
 
+// The helpers that read what an agent could write.
+const (
+	InspectionTooSlow  Type = "INSPECTION_TOO_SLOW"  // the helper was stopped at its limit on time
+	InspectorDied      Type = "INSPECTOR_DIED"       // the helper ended without an answer
+	MemoryIndexDamaged Type = "MEMORY_INDEX_DAMAGED" // the index has to be built anew
+	SalvageDue         Type = "SALVAGE_DUE"          // a dead runner has left changes that are not on record
+)
+
 // The record, and changes to a project.
 const (
 	DatabaseTooNew     Type = "DATABASE_TOO_NEW"    // a later release wrote the database

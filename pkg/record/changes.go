@@ -100,3 +100,31 @@ func (tx Tx) SettledAt(turnNo int64) (at string) {
 		event.Settled{}.EventName(), turnNo).Scan(col(&at))
 	return at
 }
+
+// maxChangeEvents is how many of a call's changes have an event.
+const maxChangeEvents = 200
+
+// AddFound records what a call did to a project, with its events.
+func (tx Tx) AddFound(run Run, found change.Found, state ChangeState) {
+	for _, caught := range found.Quarantined {
+		tx.Emit(run, event.Quarantine{Dir: caught.Dir, Path: caught.Path, To: caught.To, CallID: found.CallID})
+	}
+	events := 0
+	for _, c := range found.Changes {
+		tx.AddChange(run, found.CallNo, c, state)
+		if !c.IsDir() && events < maxChangeEvents {
+			events++
+			tx.Emit(run, event.Change{Dir: c.Dir, Path: c.Path, Kind: string(c.Kind), CallID: found.CallID, CallNo: found.CallNo, Doubt: string(c.Doubt)})
+		}
+	}
+}
+
+// PendingDirs lists the trees that have pending changes.
+func (tx Tx) PendingDirs() (dirs []string) {
+	for row := range tx.Rows("SELECT DISTINCT dir FROM change WHERE turnNo IN (SELECT turnNo FROM change WHERE state = 'pending')") {
+		var dir string
+		row.Scan(&dir)
+		dirs = append(dirs, dir)
+	}
+	return dirs
+}

@@ -13,9 +13,9 @@ import (
 	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/inspect/changes"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/change"
+	"github.com/spore/spore/pkg/protocol/inspection"
 	"github.com/spore/spore/pkg/protocol/toolspec"
 	"github.com/spore/spore/pkg/record"
 )
@@ -26,10 +26,17 @@ const Unrecorded fault.Type = "CHANGES_UNRECORDED"
 // lastLockWait is how long the end of a run waits for another spore's call, to look at what its background commands did.
 const lastLockWait = 5 * time.Second
 
+// recordingGrace is how long a run that was stopped, or hit a hard limit, waits for its changes to be found.
+// Past that they are left for the next turn in the directory to salvage.
+const recordingGrace = time.Minute
+
 // changeLog brackets a run's writing calls with snapshots.
 type changeLog struct {
-	run      *run
-	recorder *changes.Recorder
+	run *run
+	// writing is what the calls have in common.
+	writing inspection.Writing
+	// lasting ends the helper's work. It outlives the run, whose last changes must still be found.
+	lasting context.Context
 	// busy is held by the one call that is between its snapshots, and guards the rest.
 	busy   chan struct{}
 	writer atomic.Pointer[call]
@@ -42,26 +49,40 @@ func (r *run) startChangeLog() error {
 	if len(r.lent.trees) == 0 || r.turn.terms.Mode == record.ReadOnly {
 		return nil
 	}
-	recorder := changes.NewRecorder(r.turn.rec, r.turn.config.StateDir, r.lent.trees, r.lent.gitDirs)
-	r.changes = &changeLog{run: r, recorder: recorder, busy: make(chan struct{}, 1)}
+	state := record.Accepted
+	if r.def.Changes == definition.Ask || r.def.Changes == definition.Reject {
+		state = record.Pending
+	}
+	r.changes = r.newChangeLog(inspection.Writing{Trees: r.lent.trees, GitDirs: r.lent.gitDirs, Run: inspection.Run(r.Run), State: string(state)})
 	if !r.isTurn() {
 		return nil
 	}
 	return r.noteUndoneChanges()
 }
 
+func (r *run) newChangeLog(writing inspection.Writing) *changeLog {
+	lasting, giveUp := context.WithCancel(context.Background())
+	context.AfterFunc(r.ctx, func() {
+		if reason := r.ending.StopReason; reason == event.Cancelled || reason.IsHard() {
+			time.AfterFunc(recordingGrace, giveUp)
+		}
+	})
+	return &changeLog{run: r, writing: writing, lasting: lasting, busy: make(chan struct{}, 1)}
+}
+
+// begin waits for the locks until ctx ends.
 func (l *changeLog) begin(ctx context.Context, c *call) error {
-	r := l.run
 	select {
 	case l.busy <- struct{}{}:
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	whose := changes.Call{Workspace: r.turn.ws, Run: r.Run, No: int(c.No), ID: c.ID, State: record.Accepted}
-	if r.def.Changes == definition.Ask || r.def.Changes == definition.Reject {
-		whose.State = record.Pending
+	writing, life := l.writing, l.lasting
+	writing.CallNo, writing.CallID, writing.Background = int(c.No), c.ID, l.background
+	if !l.background {
+		life = l.run.ctx // nothing can have been written, so nothing is lost with the helper
 	}
-	if err := l.recorder.Begin(ctx, whose, l.background); err != nil {
+	if err := l.run.lent.session.Begin(life, ctx, writing); err != nil {
 		<-l.busy
 		return unrecorded(err)
 	}
@@ -76,11 +97,12 @@ func unrecorded(err error) error {
 	return fault.From(fmt.Errorf("cannot record changes: %w", err), Unrecorded)
 }
 
-func (l *changeLog) end(written *changes.Written) (changes.Found, error) {
+// end takes the record of a call that writes only the files that it names. It returns what went to quarantine.
+func (l *changeLog) end(callRecord string) ([]string, error) {
 	defer func() { <-l.busy }()
 	l.writer.Store(nil)
-	found, err := l.recorder.End(l.background, written)
-	return found, unrecorded(err)
+	quarantined, err := l.run.lent.session.End(l.lasting, inspection.Wrote{Background: l.background, CallRecord: callRecord})
+	return quarantined, unrecorded(err)
 }
 
 func (l *changeLog) beforeCall(c *call) error {
@@ -99,19 +121,15 @@ func (l *changeLog) afterCall(c *call, result *protocol.ToolResult) {
 	// Asked before the snapshot, so that a command which ends between the two is not missed.
 	l.commanded = l.commanded || c.Name == toolspec.WsExec || c.Name == toolspec.Exec
 	l.background = l.commanded && !l.run.ended() && l.run.box.HasBackground()
-	var written *changes.Written
+	var callRecord string
 	if c.Name != toolspec.WsExec {
-		written = changes.WrittenBy(result.Record)
+		callRecord = result.Record
 	}
-	found, err := l.end(written)
+	quarantined, err := l.end(callRecord)
 	l.run.fail(err, Unrecorded)
-	if len(found.Quarantined) > 0 {
-		var paths []string
-		for _, caught := range found.Quarantined {
-			paths = append(paths, caught.Path)
-		}
+	if len(quarantined) > 0 {
 		result.Text += "\n" + notePrefix + "Moved to quarantine, since the user's machine would run them unasked: " +
-			plain.Line(strings.Join(paths, ", "), 1000) + ". Tell the user, and do not make them again."
+			plain.Line(strings.Join(quarantined, ", "), 1000) + ". Tell the user, and do not make them again."
 	}
 }
 
@@ -125,12 +143,12 @@ func (l *changeLog) finish(ending *record.Ending) {
 	}
 	l.background = false
 	if l.writer.Load() != nil {
-		_, err = l.end(nil)
+		_, err = l.end("")
 	} else if err != nil {
 		if errors.Is(err, context.DeadlineExceeded) {
 			err = nil // that spore's snapshot has taken the changes in
 		}
-		err = cmp.Or(err, l.recorder.Abandon())
+		err = cmp.Or(err, l.run.lent.session.Abandon(l.lasting))
 	}
 	if err = cmp.Or(err, l.conclude()); err != nil && ending.StopReason != event.Failed {
 		failure := fault.From(err, Unrecorded)
@@ -143,7 +161,7 @@ func (l *changeLog) conclude() error {
 	r, t := l.run, l.run.turn
 	var needed map[string]bool
 	err := t.rec.Write(func(tx record.Tx) {
-		if count := changes.Count(change.Net(tx.Changes([]int64{r.TurnNo}, 0))); count.Any() {
+		if count := event.CountChanges(change.Net(tx.Changes([]int64{r.TurnNo}, 0))); count.Any() {
 			count.Pending = r.def.Changes == definition.Ask
 			tx.Emit(r.Run, count)
 		}
@@ -152,13 +170,10 @@ func (l *changeLog) conclude() error {
 		}
 	})
 	if err == nil && needed != nil {
-		changes.StoreOf(t.ws).Sweep(needed)
+		err = r.lent.session.Sweep(l.lasting, needed)
 	}
 	if err == nil && r.def.Changes == definition.Reject {
-		_, err = changes.Settle(t.rec, changes.Reject, changes.Options{})
-	}
-	if fault.Is(err, changes.NothingToDo) {
-		return nil
+		err = r.lent.session.Reject(context.Background()) // which must not stop half way
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"context"
 	"reflect"
 	"strings"
 
@@ -8,7 +9,7 @@ import (
 	"github.com/spore/spore/pkg/config/spens"
 	"github.com/spore/spore/pkg/config/thread"
 	"github.com/spore/spore/pkg/event"
-	"github.com/spore/spore/pkg/inspect/answer"
+	"github.com/spore/spore/pkg/protocol/inspection"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner/plan"
@@ -18,10 +19,10 @@ import (
 type checkedPlan struct {
 	request plan.Request
 	plan    *plan.Plan
-	schema  *answer.Schema
+	schema  *inspection.Schema
 }
 
-// Check plans a turn as the runner would, and starts nothing. It lets a sender refuse a
+// Check plans a turn as the runner would, and starts no sandbox. It lets a sender refuse a
 // message that could only fail: for a broken definition, a missing key or a full disk.
 func Check(ws workspace.Workspace, settings *config.Config, terms record.Terms) error {
 	_, err := checkTurn(ws, settings, terms)
@@ -33,16 +34,16 @@ func checkTurn(ws workspace.Workspace, settings *config.Config, terms record.Ter
 	if err != nil {
 		return nil, err
 	}
-	return check(plan.Request{Workspace: ws, Settings: settings, Definition: def, Terms: terms})
+	return check(context.Background(), plan.Request{Workspace: ws, Settings: settings, Definition: def, Terms: terms})
 }
 
-func check(request plan.Request) (*checkedPlan, error) {
+func check(ctx context.Context, request plan.Request) (*checkedPlan, error) {
 	p, err := plan.Make(request)
 	if err != nil {
 		return nil, err
 	}
 	checked := &checkedPlan{request: request, plan: p}
-	if checked.schema, err = schemaFor(request); err == nil && !p.NoSandbox {
+	if checked.schema, err = schemaFor(ctx, request); err == nil && !p.NoSandbox {
 		err = checkDisk(request.Settings, p.Dir)
 	}
 	if err != nil {
@@ -58,7 +59,7 @@ func (r *run) makePlan(earlier *checkedPlan) (err error) {
 	}
 	checked, request := earlier, r.planRequest()
 	if earlier == nil || !reflect.DeepEqual(earlier.request, request) {
-		if checked, err = check(request); err != nil {
+		if checked, err = check(r.ctx, request); err != nil {
 			return err
 		}
 	}
@@ -93,7 +94,7 @@ func (r *run) askForTrust() error {
 	case r.approve(0, file.Leave, "use "+file.Path+", which asks for:\n"+strings.Join(file.Grants(), "\n")) == nil:
 		request := r.planned
 		request.Approved = file.Leave
-		checked, err := check(request)
+		checked, err := check(r.ctx, request)
 		if err != nil {
 			return err
 		}

@@ -2,11 +2,11 @@ package runner
 
 import (
 	"github.com/spore/spore/pkg/agent/cell"
-	"github.com/spore/spore/pkg/inspect/memory/recall"
-	"github.com/spore/spore/pkg/inspect/query/sqlarg"
 	"github.com/spore/spore/pkg/protocol/mcpspec"
+	"github.com/spore/spore/pkg/protocol/recall"
 	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/protocol/source"
+	"github.com/spore/spore/pkg/protocol/sqlarg"
 	"github.com/spore/spore/pkg/record/job"
 )
 

@@ -5,15 +5,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spore/spore/pkg/inspect/project"
 	"github.com/spore/spore/pkg/protocol/door"
+	"github.com/spore/spore/pkg/protocol/inspection"
 )
 
 // environment is that of every command, before a call adds its own variables.
 func (r *run) environment() []string {
 	env := withLibraryPaths(slices.Concat(r.box.Env(), r.plan.Env, r.plan.PassedEnv), r.plan.Libraries)
 	if len(r.plan.Lent) > 0 {
-		env = append(env, project.GitEnv(r.box.Dir)...)
+		env = append(env, inspection.GitEnv(r.box.Dir)...)
 	}
 	env = append(env, door.PathVariable+"="+filepath.Join(r.box.Dir, "door"))
 	env = append(env, r.network.link.Env()...)

@@ -1,21 +1,15 @@
 package runner
 
 import (
-	"errors"
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
-	"github.com/spore/spore/pkg/base/beneath"
 	"github.com/spore/spore/pkg/base/plain"
-	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/inspect/changes"
-	"github.com/spore/spore/pkg/inspect/project"
+	"github.com/spore/spore/pkg/protocol/inspection"
+	"github.com/spore/spore/pkg/runner/lentdirs"
 	"github.com/spore/spore/pkg/runner/plan"
 	"github.com/spore/spore/pkg/sandbox"
 )
@@ -24,9 +18,7 @@ import (
 const SecretExposed fault.Type = "HIDDEN_FILE_REPLACED"
 
 const (
-	instructionsFile    = "AGENTS.md"
-	maxInstructions     = 32 << 10
-	maxInstructionsFile = 1 << 20
+	maxInstructions = 32 << 10
 	// Hidden files are checked every hiddenCheck, plus perHiddenFile for each.
 	hiddenCheck   = 20 * time.Millisecond
 	perHiddenFile = 100 * time.Microsecond
@@ -34,112 +26,84 @@ const (
 
 // lent holds the host directories of a run.
 type lent struct {
-	// guards has one for each of the plan's Lent. trees are those of the writes, and gitDirs their outer git directories.
-	guards, trees, gitDirs []*project.Guard
-	here                   *project.Guard
-}
-
-func guard(dirs []plan.LentDir, mode sandbox.Mode) (l lent) {
-	for _, dir := range dirs {
-		guard := &project.Guard{Root: dir.Root, Writable: dir.Writable, Hide: dir.Hide, Mounted: mode == sandbox.Contained}
-		l.guards = append(l.guards, guard)
-		if dir.IsTree() {
-			l.trees = append(l.trees, guard)
-		} else if dir.Writable {
-			l.gitDirs = append(l.gitDirs, guard)
-		}
-		if dir.Project {
-			l.here = guard
-		}
-	}
-	for _, guard := range l.guards {
-		guard.Peers = l.guards
-	}
-	return l
+	// session is nil for a run that has none.
+	session *lentdirs.Session
+	// trees are the roots of the writes, and gitDirs their outer git directories.
+	trees, gitDirs []string
 }
 
 func (l lent) close() {
-	for _, guard := range l.guards {
-		guard.Close()
+	if l.session != nil {
+		l.session.Close()
 	}
 }
 
-// survey searches the lent directories for what to hide or protect, which is too much work for a sender's check.
+// projectRoot is empty unless one of the directories is the user's project.
+func projectRoot(dirs []plan.LentDir) string {
+	if at := slices.IndexFunc(dirs, func(dir plan.LentDir) bool { return dir.Project }); at >= 0 {
+		return dirs[at].Root
+	}
+	return ""
+}
+
+// survey has the lent directories searched for what to hide or protect, which is too much work for a sender's check.
 func (r *run) survey() error {
 	if len(r.plan.Lent) == 0 {
 		return nil
 	}
-	r.lent = guard(r.plan.Lent, r.policy.Mode)
-	var untracked, tracked []string
-	for _, guard := range r.lent.guards {
-		// Or what a dead runner's call has planted would pass for the user's own.
-		changes.Salvage(r.turn.config.StateDir, []string{guard.Root})
-		found, err := guard.Survey()
-		if err != nil {
-			return err
+	project := inspection.Project{
+		Workspace: inspection.Workspace(r.turn.ws), StateDir: r.turn.config.StateDir,
+		Mounted: r.policy.Mode == sandbox.Contained, Here: projectRoot(r.plan.Lent),
+	}
+	for _, dir := range r.plan.Lent {
+		project.Dirs = append(project.Dirs, inspection.Dir{Root: dir.Root, Writable: dir.Writable, Hide: dir.Hide})
+		if dir.IsTree() {
+			r.lent.trees = append(r.lent.trees, dir.Root)
+		} else if dir.Writable {
+			r.lent.gitDirs = append(r.lent.gitDirs, dir.Root)
 		}
-		r.policy.Hide = slices.Concat(r.policy.Hide, found.Hide, slices.Collect(maps.Keys(found.StandIns)))
-		maps.Copy(r.policy.StandIns, found.StandIns)
-		for _, path := range found.ReadOnly {
-			r.policy.Grants = append(r.policy.Grants, sandbox.Grant{Path: path})
-		}
-		for _, tree := range found.Worktrees {
-			r.policy.Links[filepath.Join(tree, ".git")] = "not-granted"
-		}
-		untracked, tracked = append(untracked, found.Untracked...), append(tracked, found.Tracked...)
 	}
-	maps.Copy(r.policy.Files, project.GitFiles(untracked, tracked))
-	if r.lent.here == nil {
-		return nil
-	}
-	return r.readInstructions()
-}
-
-// readInstructions follows a link only to a file of the project that is not hidden.
-func (r *run) readInstructions() error {
-	root := r.lent.here.Root
-	path, err := filepath.EvalSymlinks(filepath.Join(root, instructionsFile))
-	below, inside := strings.CutPrefix(path, root+"/")
-	if err != nil || !inside || r.hides(path) {
-		return nil
-	}
-	content, err := beneath.ReadFile(root, below, maxInstructionsFile)
-	if errors.Is(err, unix.EFBIG) {
-		return textfile.TooLarge(path, maxInstructionsFile)
-	}
-	if errors.Is(err, unix.EINVAL) {
-		return nil // it is not a file
-	}
-	if err != nil {
-		return textfile.OpenError(path, err)
-	}
-	text, err := textfile.Text(fault.Usage, path, content)
+	r.lent.session = lentdirs.New(r.turn.rec, project, r.unsafe())
+	found, err := r.lent.session.Survey(r.ctx)
 	if err != nil {
 		return err
 	}
-	if text = strings.TrimSpace(text); len(text) > maxInstructions {
-		text = plain.Head(text, maxInstructions) + "\n" + notePrefix + "The rest of " + instructionsFile + " is left out. Read the file for it."
+	r.policy.Hide = slices.Concat(r.policy.Hide, found.Hide)
+	maps.Copy(r.policy.StandIns, found.StandIns)
+	maps.Copy(r.policy.Files, found.GitFiles)
+	for _, path := range found.ReadOnly {
+		r.policy.Grants = append(r.policy.Grants, sandbox.Grant{Path: path})
+	}
+	for _, tree := range found.Worktrees { // git prunes any whose .git it cannot find, index and all
+		r.policy.Links[filepath.Join(tree, ".git")] = "not-granted"
+	}
+	r.addInstructions(found.Instructions)
+	return nil
+}
+
+func (r *run) addInstructions(text string) {
+	if len(text) > maxInstructions {
+		text = plain.Head(text, maxInstructions) + "\n" + notePrefix + "The rest of " + inspection.InstructionsFile + " is left out. Read the file for it."
 	}
 	if text != "" {
-		r.system = append(r.system, "The project's "+instructionsFile+" says:\n\n"+text)
+		r.system = append(r.system, "The project's "+inspection.InstructionsFile+" says:\n\n"+text)
 	}
-	return nil
 }
 
 // watchHiddenFiles checks between calls too, since a command may run for long.
 func (r *run) watchHiddenFiles() {
-	if hidden := len(r.policy.Hide); hidden > 0 && len(r.lent.guards) > 0 {
+	if hidden := len(r.policy.Hide); hidden > 0 && r.lent.session != nil {
 		r.every(hiddenCheck+time.Duration(hidden)*perHiddenFile, func() { _ = r.checkHiddenFiles() })
 	}
-	if r.plan.Can.Say && len(r.lent.guards) > 0 { // a job is one long call
+	if r.plan.Can.Say && r.lent.session != nil { // a job is one long call
 		r.every(diskCheck, func() { _ = r.checkHiddenFiles() })
 	}
 }
 
 // checkHiddenFiles ends the run once the host has replaced a hidden file, as many editors do to save one.
 func (r *run) checkHiddenFiles() error {
-	for _, guard := range r.lent.guards {
-		if path := guard.Exposed(); path != "" {
+	if r.lent.session != nil {
+		if path := r.lent.session.Exposed(); path != "" {
 			err := fault.New(SecretExposed, "%s was replaced during the turn, and so is no longer hidden", path).Hint("send again to go on")
 			r.fail(err, SecretExposed)
 			return err

@@ -138,7 +138,7 @@ func (g *guestRun) converse() error {
 			g.end(record.Ending{StopReason: g.answered(), Output: answer})
 			break
 		}
-		if g.schema == nil || flaw.Type == ModelRefused || rejections == maxRejections {
+		if g.schema == nil || g.ended() || flaw.Type == ModelRefused || rejections == maxRejections {
 			return fault.New(flaw.Type, "%s", flaw.Message)
 		}
 		again := "That did not pass: " + flaw.Error() + "."

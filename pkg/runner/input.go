@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/protocol/inspection"
 	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/record"
 )
@@ -39,6 +40,8 @@ type pending struct {
 	prompt string
 	// undone says what became of earlier turns' changes.
 	undone string
+	// findSkills waits for the search that searchSkills has begun.
+	findSkills func() ([]inspection.Skill, error)
 	// skills is the list, to be given whenever the context lacks it.
 	skills, skillsDigest string
 }

@@ -3,8 +3,7 @@ package runner
 import (
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/inspect/changes"
-	"github.com/spore/spore/pkg/inspect/project"
+	"github.com/spore/spore/pkg/protocol/inspection"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/job"
 )
@@ -12,23 +11,22 @@ import (
 // beginJobChanges records what a job does to the grants of jobs.writes. The job counts as one long writing
 // call of the turn that started it, so its changes are recorded, salvaged and undone as any others are.
 func (r *run) beginJobChanges() error {
-	var trees []*project.Guard
-	for i, dir := range r.plan.Lent {
+	var trees []string
+	for _, dir := range r.plan.Lent {
 		if dir.JobWrites {
-			trees = append(trees, r.lent.guards[i])
+			trees = append(trees, dir.Root)
 		}
 	}
 	if len(trees) == 0 {
 		return nil
 	}
-	t, j := r.turn, r.command.job
-	recorder := changes.NewRecorder(t.rec, t.config.StateDir, trees, nil)
-	whose := changes.Call{Workspace: t.ws, Run: r.Run, State: record.Accepted}
-	whose.Run.TurnNo = j.TurnNo
-	if err := recorder.Begin(r.ctx, whose, false); err != nil {
-		return unrecorded(err)
+	writing := inspection.Writing{Trees: trees, Run: inspection.Run(r.Run), State: string(record.Accepted)}
+	writing.Run.TurnNo = r.command.job.TurnNo
+	log := r.newChangeLog(writing)
+	if err := log.begin(r.ctx, &call{}); err != nil {
+		return err
 	}
-	r.jobChanges = recorder
+	r.jobChanges = log
 	return nil
 }
 
@@ -36,8 +34,8 @@ func (r *run) endJobChanges(ending *record.Ending) {
 	if r.jobChanges == nil {
 		return
 	}
-	if _, err := r.jobChanges.End(false, nil); err != nil {
-		ending.StopReason, ending.Error, ending.Detail = event.Failed, Unrecorded, unrecorded(err).Error()
+	if _, err := r.jobChanges.end(""); err != nil {
+		ending.StopReason, ending.Error, ending.Detail = event.Failed, Unrecorded, err.Error()
 	}
 }
 

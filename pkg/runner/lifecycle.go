@@ -84,6 +84,9 @@ func (r *run) prepareServices() error {
 	if r.plan.Can.Spawn {
 		r.cells = newCellGroup(r)
 	}
+	if r.plan.Can.Skills {
+		r.searchSkills()
+	}
 	if r.plan.Memory != nil {
 		r.memory = startMemory(r)
 	}
@@ -126,7 +129,9 @@ func (r *run) openSandbox() error {
 	r.env = r.environment()
 	r.watchHiddenFiles()
 	if r.plan.Can.Skills {
-		r.listSkills()
+		if err := r.listSkills(); err != nil {
+			return err
+		}
 	}
 	go door.Serve(r.box.Door, r.admitAtDoor)
 	return nil

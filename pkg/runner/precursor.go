@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol/inspection"
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
@@ -25,7 +27,7 @@ func badPrecursor(err error) error {
 }
 
 // LoadPrecursor reads from precursors/, which the agent can fill but not replace.
-func LoadPrecursor(ws workspace.Workspace, spore *definition.Definition, name string) (*definition.Definition, error) {
+func LoadPrecursor(ctx context.Context, ws workspace.Workspace, spore *definition.Definition, name string) (*definition.Definition, error) {
 	const extension = ".cmk"
 	dir := ws.Path(workspace.Precursors)
 	name = strings.TrimSuffix(strings.TrimPrefix(name, workspace.Precursors+"/"), extension)
@@ -45,8 +47,8 @@ func LoadPrecursor(ws workspace.Workspace, spore *definition.Definition, name st
 	if err != nil {
 		return nil, err
 	}
-	def, err := definition.ParsePrecursor(file, text)
-	if err != nil {
+	def := new(definition.Definition)
+	if err := inspection.Parse(ctx, inspection.ParsePrecursor, inspection.Text{Name: file, Content: text}, def); err != nil {
 		return nil, err
 	}
 	return def, def.Beneath(spore)

@@ -4,13 +4,15 @@ import (
 	"context"
 
 	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/config/hostdir"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/inspect/changes"
 	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/inspection"
 	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/ledger"
+	"github.com/spore/spore/pkg/runner/lentdirs"
 )
 
 // Crashed is the type of the error of a turn whose runner died.
@@ -18,7 +20,8 @@ const Crashed fault.Type = "CRASHED"
 
 // Recover ends the turn that a dead runner left open, if there is one. The caller holds the lock.
 func Recover(rec *record.Record, settings *config.Config) error {
-	changes.Salvage(settings.StateDir, changes.Roots(rec.Workspace, settings))
+	// The dead turn may have run with --unsafe. If this fails, the next turn in the directory tries again, and says why.
+	_ = lentdirs.Salvage(context.Background(), inspection.Writable{StateDir: settings.StateDir, Roots: hostdir.Writable(rec.Workspace, settings)}, true)
 	var turn record.Turn
 	err := rec.Write(func(tx record.Tx) {
 		if turn = tx.LastTurn(); !turn.Open() {

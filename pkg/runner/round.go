@@ -7,7 +7,6 @@ import (
 	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/inspect/answer"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/record"
@@ -93,7 +92,7 @@ func (r *run) takeReply(result protocol.ModelResult) []message.Call {
 	reply := result.Reply
 	output, flaw := r.judge(result)
 	r.rejections++
-	again := flaw != nil && flaw.Type != ModelRefused && r.rejections <= maxRejections
+	again := flaw != nil && !r.ended() && flaw.Type != ModelRefused && r.rejections <= maxRejections
 	if flaw != nil {
 		reply.Calls, reply.Native = nil, ""
 	} else {
@@ -168,9 +167,12 @@ func (r *run) judge(result protocol.ModelResult) (output string, flaw *fault.Err
 	case strings.TrimSpace(text) == "":
 		return "", fault.New(EmptyReply, "the reply was empty").Hint("give your answer or call a tool")
 	case r.schema != nil:
-		line, err := r.schema.Check(text)
-		if err != nil {
-			return "", fault.From(err, answer.Invalid).Hint("reply with the corrected JSON alone")
+		line, err := r.schema.Check(r.ctx, text)
+		if fault.Is(err, fault.InvalidAnswer) {
+			return "", fault.From(err, fault.InvalidAnswer).Hint("reply with the corrected JSON alone")
+		} else if err != nil { // there is no verdict, so asking again would not help
+			r.fail(err, fault.Internal)
+			return "", fault.From(err, fault.Internal)
 		}
 		return line, nil
 	}

@@ -10,8 +10,7 @@ import (
 	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/inspect/answer"
-	"github.com/spore/spore/pkg/inspect/changes"
+	"github.com/spore/spore/pkg/protocol/inspection"
 	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
@@ -39,7 +38,7 @@ type run struct {
 
 	planned plan.Request
 	plan    *plan.Plan
-	schema  *answer.Schema
+	schema  *inspection.Schema
 	// policy, system and env begin as the plan's, and start completes them.
 	policy sandbox.Policy
 	system []string
@@ -55,7 +54,7 @@ type run struct {
 
 	// Each of these is nil for a run that goes without.
 	changes    *changeLog
-	jobChanges *changes.Recorder
+	jobChanges *changeLog
 	memory     *memorySearch
 	cells      *cellGroup
 	enzymes    *enzymes
@@ -87,6 +86,9 @@ func newRun(t *turn, parent *run, id record.Run, def *definition.Definition, dir
 	r.ctx, r.cancel = context.WithCancel(context.Background())
 	return r
 }
+
+// unsafe lets the run's helpers do without Landlock.
+func (r *run) unsafe() bool { return r.policy.Mode == sandbox.Unsafe }
 
 // isTurn is false for a cell and for a lone command.
 func (r *run) isTurn() bool { return r.parent == nil && r.command == nil }

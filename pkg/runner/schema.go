@@ -1,27 +1,28 @@
 package runner
 
 import (
+	"context"
 	"path/filepath"
 	"strings"
 
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/inspect/answer"
+	"github.com/spore/spore/pkg/protocol/inspection"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner/plan"
 	"github.com/spore/spore/pkg/sandbox"
 )
 
 // schemaFor returns the schema of a run's answer, if it has one. A message's wins over the definition's.
-func schemaFor(request plan.Request) (*answer.Schema, error) {
+func schemaFor(ctx context.Context, request plan.Request) (*inspection.Schema, error) {
 	switch {
 	case request.Command != nil:
 		return nil, nil
 	case request.Cell == nil && request.Terms.Schema != "":
-		return answer.Compile("--schema", []byte(request.Terms.Schema))
+		return inspection.Compile(ctx, "--schema", []byte(request.Terms.Schema))
 	}
-	return loadSchema(request.Workspace.Dir, request.Definition)
+	return loadSchema(ctx, request.Workspace.Dir, request.Definition)
 }
 
 // refuseEarlyEnd refuses the tools that would end a run without the JSON that it owes.
@@ -33,27 +34,27 @@ func (r *run) refuseEarlyEnd(c *call) error {
 }
 
 // loadSchema stays inside the workspace, since an agent can write a definition that names any file.
-func loadSchema(dir string, def *definition.Definition) (*answer.Schema, error) {
+func loadSchema(ctx context.Context, dir string, def *definition.Definition) (*inspection.Schema, error) {
 	if def.Schema == "" {
 		return nil, nil
 	}
 	if !filepath.IsLocal(def.Schema) {
-		return nil, fault.New(answer.BadSchema, "schema: %s is outside the workspace", def.Schema).Hint("copy it into %s, and name it from there", dir)
+		return nil, fault.New(fault.BadSchema, "schema: %s is outside the workspace", def.Schema).Hint("copy it into %s, and name it from there", dir)
 	}
 	// A link in a directory that the agent writes must not lead to the record or the lock.
 	top, rest, nested := strings.Cut(filepath.Clean(def.Schema), "/")
 	within, name := dir, top
 	switch {
 	case workspace.Hidden(top):
-		return nil, fault.New(answer.BadSchema, "schema: %s is spore's own file", def.Schema)
+		return nil, fault.New(fault.BadSchema, "schema: %s is spore's own file", def.Schema)
 	case nested && plan.AccessTo(top) != sandbox.ReadOnly:
 		within, name = filepath.Join(dir, top), rest
 	case nested:
 		name = def.Schema
 	}
-	text, err := textfile.ReadIn(within, name, answer.MaxSchemaBytes)
+	text, err := textfile.ReadIn(within, name, inspection.MaxSchemaBytes)
 	if err != nil {
 		return nil, err
 	}
-	return answer.Compile(filepath.Join(dir, def.Schema), text)
+	return inspection.Compile(ctx, filepath.Join(dir, def.Schema), text)
 }

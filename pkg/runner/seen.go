@@ -11,7 +11,7 @@ import (
 func (r *run) seen(_ context.Context, path string) (seen protocol.Seen, err error) {
 	var roots []string
 	for _, tree := range r.lent.trees {
-		roots = append(roots, tree.Root)
+		roots = append(roots, tree)
 	}
 	err = r.turn.rec.Read(func(tx record.Tx) { seen = tx.Seen(r.Run, path, roots) })
 	return seen, err

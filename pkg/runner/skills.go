@@ -2,15 +2,19 @@ package runner
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/config/definition"
-	"github.com/spore/spore/pkg/inspect/skill"
+	"github.com/spore/spore/pkg/protocol/inspection"
 	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
@@ -23,12 +27,23 @@ const (
 	maxSkillTokens = 8000
 )
 
+// searchSkills works while the sandbox is built.
+func (r *run) searchSkills() {
+	places, hidden := skillPlaces(r.dir, r.plan.Lent), slices.Clone(r.policy.Hide)
+	r.pending.findSkills = sync.OnceValues(func() ([]inspection.Skill, error) { return findSkills(r.ctx, places, hidden, r.unsafe()) })
+	if len(places) > 0 {
+		go r.pending.findSkills() //nolint:errcheck // listSkills gets the result
+	}
+}
+
 // listSkills prepares the list as a note. In the system prompt, each change would cost the provider's cache of the whole conversation.
-func (r *run) listSkills() {
-	if list := describeSkills(r.skills(), min(maxSkillTokens, r.contextLimit()/4)); list != "" {
+func (r *run) listSkills() error {
+	skills, err := r.pending.findSkills()
+	if list := describeSkills(skills, min(maxSkillTokens, r.contextLimit()/4)); list != "" {
 		sum := sha256.Sum256([]byte(list))
 		r.pending.skills, r.pending.skillsDigest = list, hex.EncodeToString(sum[:8])
 	}
+	return err
 }
 
 // addSkills gives the list when it has changed, or the last one has left the context.
@@ -52,17 +67,26 @@ func (r *run) recordSkillsListed(tx record.Tx) {
 	tx.SetContext(r.CellNo, stored)
 }
 
-// skills looks in the project first, and last among the agent's own.
-func (r *run) skills() []skill.Skill {
-	var places []skill.Place
-	if here := r.lent.here; here != nil {
-		places = []skill.Place{{Tree: here.Root, Dir: ".agents/skills"}, {Tree: here.Root, Dir: ".claude/skills"}}
+// skillPlaces lists those that exist: the project's first, and last the agent's own.
+func skillPlaces(dir string, lent []plan.LentDir) (places []inspection.SkillPlace) {
+	if root := projectRoot(lent); root != "" {
+		places = []inspection.SkillPlace{{Tree: root, Dir: ".agents/skills"}, {Tree: root, Dir: ".claude/skills"}}
 	}
-	places = append(places, skill.Place{Tree: r.dir, Dir: skillsDir}, skill.Place{Tree: filepath.Join(r.dir, workspace.Data), Dir: skillsDir})
-	return skill.Find(places, r.hides)
+	places = append(places, inspection.SkillPlace{Tree: dir, Dir: skillsDir}, inspection.SkillPlace{Tree: filepath.Join(dir, workspace.Data), Dir: skillsDir})
+	return slices.DeleteFunc(places, func(place inspection.SkillPlace) bool {
+		_, err := os.Lstat(filepath.Join(place.Tree, place.Dir))
+		return err != nil
+	})
 }
 
-func describeSkills(skills []skill.Skill, room int64) string {
+func findSkills(ctx context.Context, places []inspection.SkillPlace, hidden []string, unsafe bool) ([]inspection.Skill, error) {
+	if len(places) == 0 {
+		return nil, nil
+	}
+	return inspection.FindSkills.Once(ctx, inspection.SkillsJob, unsafe, inspection.SkillSearch{Places: places, Hidden: hidden})
+}
+
+func describeSkills(skills []inspection.Skill, room int64) string {
 	if len(skills) == 0 {
 		return ""
 	}
@@ -81,8 +105,8 @@ func describeSkills(skills []skill.Skill, room int64) string {
 	return strings.Join(lines, "\n")
 }
 
-// Skills finds what a turn of the spore would, and starts nothing.
-func Skills(ws workspace.Workspace, settings *config.Config) ([]skill.Skill, error) {
+// Skills finds what a turn of the spore would, and starts no turn.
+func Skills(ws workspace.Workspace, settings *config.Config) ([]inspection.Skill, error) {
 	def, err := definition.Load(ws.Path(workspace.Definition))
 	if err != nil {
 		return nil, err
@@ -91,6 +115,5 @@ func Skills(ws workspace.Workspace, settings *config.Config) ([]skill.Skill, err
 	if err != nil {
 		return nil, err
 	}
-	r := &run{dir: ws.Dir, lent: guard(dirs, plan.Confinement(settings, false))}
-	return r.skills(), nil
+	return findSkills(context.Background(), skillPlaces(ws.Dir, dirs), nil, true)
 }

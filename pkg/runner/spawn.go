@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -124,7 +125,7 @@ func (g *cellGroup) spawn(ctx context.Context, by *call, asked cell.Request, fil
 		return none, context.Canceled
 	}
 
-	def, err := LoadPrecursor(parent.turn.ws, parent.def, asked.Precursor)
+	def, err := LoadPrecursor(ctx, parent.turn.ws, parent.def, asked.Precursor)
 	if err != nil {
 		return none, badPrecursor(err)
 	}
@@ -156,7 +157,8 @@ func (g *cellGroup) spawn(ctx context.Context, by *call, asked cell.Request, fil
 	r := newRun(parent.turn, parent, record.Run{ID: newID(), TurnID: parent.TurnID, TurnNo: parent.TurnNo}, def, dir.path)
 	defer r.cancel()
 	r.cellDir, r.pending.prompt = dir, prompt
-	if err = r.makePlan(nil); err == nil && r.plan.Can.Enzymes {
+	defer context.AfterFunc(ctx, func() { r.end(record.Ending{StopReason: event.Cancelled}) })()
+	if err = cmp.Or(r.makePlan(nil), r.ctx.Err()); err == nil && r.plan.Can.Enzymes {
 		r.enzymes, err = newEnzymes(r)
 	}
 	if err != nil {
@@ -165,7 +167,6 @@ func (g *cellGroup) spawn(ctx context.Context, by *call, asked cell.Request, fil
 	if err := dir.occupy(r); err != nil {
 		return none, err
 	}
-	defer context.AfterFunc(ctx, func() { r.end(record.Ending{StopReason: event.Cancelled}) })()
 	return keep(dir, func() cell.Result { return r.runAsCell(by) }), nil
 }
 

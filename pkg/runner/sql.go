@@ -6,11 +6,10 @@ import (
 	"os"
 
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/inspect/query"
-	"github.com/spore/spore/pkg/inspect/query/sqlarg"
+	"github.com/spore/spore/pkg/protocol/inspection"
 	"github.com/spore/spore/pkg/protocol/rpc"
+	"github.com/spore/spore/pkg/protocol/sqlarg"
 	"github.com/spore/spore/pkg/record/workspace"
-	"github.com/spore/spore/pkg/sandbox"
 )
 
 // maxQueries run at once, since their memory is outside the sandbox's cap. Any more wait.
@@ -30,8 +29,8 @@ func (d caller) query(ctx context.Context, asked sqlarg.Query) (rpc.None, error)
 	case <-ctx.Done():
 		return rpc.None{}, ctx.Err()
 	}
-	job := query.Job{Request: query.Request{Query: asked}, Path: []byte(r.turn.ws.Path(workspace.State)), Trusted: r.policy.Mode == sandbox.Unsafe}
-	return rpc.None{}, query.Run(ctx, job, files[0])
+	query := inspection.RecordQuery{Query: inspection.Query{Query: asked}, Path: r.turn.ws.Path(workspace.State)}
+	return rpc.None{}, query.Run(ctx, r.unsafe(), files[0])
 }
 
 func isPipe(file *os.File) bool {

@@ -1,45 +1,69 @@
 package runner
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"io"
+	"maps"
+	"net/url"
 	"os"
+	"strings"
+	"sync"
 
 	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/inspect/memory"
 	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/inspection"
+	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/record"
 )
 
 // embeddingShare divides the soft cost into what a turn may spend on vectors, so that a backlog leaves money for the work.
 const embeddingShare = 4
 
-func (r *run) newVectors() *memory.Vectors {
-	planned := r.plan.Memory
-	e := &embedder{run: r, route: planned.Embedder, left: r.def.Limits.Cost.Soft / embeddingShare}
-	vectors := &memory.Vectors{Model: planned.Embedder.Model, Embed: e.embed}
+// vectorCalls makes the requests that a search by meaning needs, since the helper has no keys and no network.
+type vectorCalls struct {
+	run *run
+	// mu is held through each call, which may outlast the helper that asked for it.
+	mu   sync.Mutex
+	left money.Micros
+}
+
+// offer describes the vectors in memory, and returns what the helper may ask.
+func (v *vectorCalls) offer(memory *inspection.Memory) rpc.Table {
+	planned := v.run.plan.Memory
+	memory.Model = planned.Embedder.Model
+	table := rpc.Table{inspection.Embed.Name: inspection.Embed.Handler(v.embed)}
 	if planned.Store.URL != nil {
 		machine, _ := os.Hostname()
-		vectors.Store = &memory.Store{VectorStore: planned.Store, Owner: machine + ":" + r.dir, Fetch: r.fetch}
+		memory.Store = &inspection.VectorStore{Identity: shortSum([]byte(planned.Store.URL.String())), Owner: machine + ":" + v.run.dir, CollectionField: planned.Store.CollectionField}
+		table[inspection.CallStore.Name] = inspection.CallStore.Handler(v.callStore)
 	}
-	return vectors
+	return table
 }
 
-// embedder makes one call at a time.
-type embedder struct {
-	run   *run
-	route protocol.Route
-	left  money.Micros
+func shortSum(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:8])
 }
 
-func (e *embedder) embed(ctx context.Context, texts []string) ([][]float32, error) {
-	r := e.run
-	deadline, _ := ctx.Deadline()
-	call := protocol.EmbedCall{Route: e.route, Texts: texts, Ceilings: r.ceilings(), Deadline: deadline.UnixMilli()}
+// wait returns once the last call is on record. The run has ended, so no other starts.
+func (v *vectorCalls) wait() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+}
+
+func (v *vectorCalls) embed(ctx context.Context, asked inspection.Embedding) ([][]float32, error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	r, route := v.run, v.run.plan.Memory.Embedder
+	call := protocol.EmbedCall{Route: route, Texts: asked.Texts, Ceilings: r.ceilings(), Deadline: asked.Deadline.UnixMilli()}
 	_, spent, _ := r.budget.used()
-	call.Ceilings.Run = min(call.Ceilings.Run, max(1, spent+e.left))
-	if err := ctx.Err(); err != nil {
+	call.Ceilings.Run = min(call.Ceilings.Run, max(1, spent+v.left))
+	if err := cmp.Or(ctx.Err(), r.ctx.Err()); err != nil {
 		return nil, err
 	}
 	var result protocol.EmbedResult
@@ -49,7 +73,7 @@ func (e *embedder) embed(ctx context.Context, texts []string) ([][]float32, erro
 		return nil, r.brokerError(err)
 	}
 	for _, charge := range result.Charges {
-		e.left -= charge.Cost
+		v.left -= charge.Cost
 		r.commit(func(tx record.Tx) { r.settle(tx, []protocol.Charge{charge}) })
 	}
 	switch {
@@ -57,11 +81,29 @@ func (e *embedder) embed(ctx context.Context, texts []string) ([][]float32, erro
 		return result.Vectors, nil
 	case result.Failure.Type != protocol.CostLimit:
 		return nil, result.Failure
-	case e.route.Price.Unpriced:
-		return nil, fault.New(protocol.CostLimit, "%s has no price, and so has used up this turn's money for vectors", e.route.Model).
+	case route.Price.Unpriced:
+		return nil, fault.New(protocol.CostLimit, "%s has no price, and so has used up this turn's money for vectors", route.Model).
 			Hint("spore provider price gives it one")
 	}
 	return nil, fault.New(protocol.CostLimit, "this turn's money for vectors is spent")
+}
+
+// callStore adds the address and the keys, so the helper can reach only the store's own paths.
+func (v *vectorCalls) callStore(ctx context.Context, call inspection.StoreCall) (reply inspection.StoreReply, err error) {
+	ctx, cancel := context.WithDeadline(ctx, call.Deadline)
+	defer cancel()
+	store, step := v.run.plan.Memory.Store, config.StoreStep(call.Step)
+	address := store.URL.JoinPath(strings.ReplaceAll(store.Paths[step], "{collection}", url.PathEscape(call.Collection)))
+	fetch := protocol.Fetch{Source: "memory.json", Method: "GET", URL: address.String(), Header: map[string]string{}, Keys: store.Keys, Body: call.Body}
+	if len(call.Body) > 0 {
+		fetch.Method, fetch.Header["Content-Type"] = "POST", "application/json"
+	}
+	if step == config.StoreCreate || step == config.StoreUpsert {
+		fetch.Header["Idempotency-Key"] = shortSum(call.Body)
+	}
+	maps.Copy(fetch.Header, store.Headers)
+	reply.Status, reply.Body, err = v.run.fetch(ctx, fetch)
+	return reply, err
 }
 
 // fetch has the broker make a request of the runner's own, which is recorded like a call to a source.

@@ -3,6 +3,7 @@ package spore
 import (
 	"context"
 
+	"github.com/spore/spore/pkg/config/hostdir"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/inspect/changes"
 	"github.com/spore/spore/pkg/inspect/snapshot"
@@ -42,7 +43,7 @@ func (h *Host) changed(name string) (*record.Record, error) {
 		return nil, err
 	}
 	if _, running := rec.Workspace.Holder(); !running {
-		changes.Salvage(h.Config.StateDir, changes.Roots(rec.Workspace, h.Config))
+		changes.Salvage(h.Config.StateDir, hostdir.Writable(rec.Workspace, h.Config))
 	}
 	return rec, nil
 }

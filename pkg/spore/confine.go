@@ -5,6 +5,7 @@ import (
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/operate/launch"
 	"github.com/spore/spore/pkg/operate/lookup"
+	"github.com/spore/spore/pkg/protocol/inspection"
 )
 
 // ConfineOptions say what a server needs besides the workspaces and its open sockets.
@@ -39,6 +40,7 @@ func (h *Host) Confine(options ConfineOptions) (launcherGone <-chan struct{}, er
 		conn.Close()
 		return nil, err
 	}
+	inspection.RelaySchemas(conn)
 	c := h.Config
 	h.Starter.Launcher, h.Config = conn, &config.Config{Dir: c.Dir, StateDir: c.StateDir, Home: c.Home, LargestFile: c.LargestFile, FreeFloor: c.FreeFloor}
 	return conn.Done(), nil

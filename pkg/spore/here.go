@@ -8,10 +8,10 @@ import (
 
 	"github.com/spore/spore/pkg/base/frontmatter"
 	"github.com/spore/spore/pkg/config/definition"
+	"github.com/spore/spore/pkg/config/hostdir"
 	"github.com/spore/spore/pkg/config/sporangium"
 	"github.com/spore/spore/pkg/config/thread"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/inspect/project"
 	"github.com/spore/spore/pkg/operate/lookup"
 	"github.com/spore/spore/pkg/operate/scaffold"
 	"github.com/spore/spore/pkg/record/workspace"
@@ -56,7 +56,7 @@ func (h *Host) Here(dir string, options HereOptions) (Project, error) {
 	if err != nil {
 		return Project{}, err
 	}
-	root, err := project.Resolve(dir, h.Config)
+	root, err := hostdir.Resolve(dir, h.Config)
 	if err != nil {
 		return Project{}, err
 	}
@@ -116,7 +116,7 @@ func (h *Host) ProjectOf(name string) (Project, error) {
 	}
 	found, grants := Project{Name: ws.Name, Lead: ws.Lead().Name}, def.All()
 	if at := slices.IndexFunc(grants, func(g definition.Grant) bool { return g.Name == definition.Here }); at >= 0 {
-		found.Dir, err = project.Resolve(grants[at].Path, h.Config)
+		found.Dir, err = hostdir.Resolve(grants[at].Path, h.Config)
 	}
 	return found, err
 }

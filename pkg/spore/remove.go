@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/spore/spore/pkg/config/hostdir"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/inspect/changes"
 	"github.com/spore/spore/pkg/operate/launch"
@@ -28,9 +29,9 @@ func (h *Host) Remove(name string, yes bool) (workspace.Workspace, error) {
 		}
 	}
 	if ws.Lead().Dir == ws.Dir {
-		changes.Forget(h.Config.StateDir, changes.Roots(ws, h.Config))
+		changes.Forget(h.Config.StateDir, hostdir.Writable(ws, h.Config))
 	} else {
-		changes.Salvage(h.Config.StateDir, changes.Roots(ws, h.Config)) // nobody could, once it has gone
+		changes.Salvage(h.Config.StateDir, hostdir.Writable(ws, h.Config)) // nobody could, once it has gone
 	}
 	// Out of sight first, so that a removal cut short never leaves half a spore.
 	trash, err := scaffold.Stage(filepath.Dir(ws.Dir))

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/inspect/answer"
 	"github.com/spore/spore/pkg/operate/launch"
+	"github.com/spore/spore/pkg/protocol/inspection"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/attach"
 	"github.com/spore/spore/pkg/record/workspace"
@@ -185,7 +185,7 @@ func (m Message) row() (record.Message, error) {
 	case m.Mode != "" && CheckMode(m.Mode) != nil:
 		return row, CheckMode(m.Mode)
 	case m.Schema != "":
-		schema, err := answer.Compile("the schema", []byte(m.Schema))
+		schema, err := inspection.Compile(context.Background(), "the schema", []byte(m.Schema))
 		if err != nil {
 			return row, err
 		}

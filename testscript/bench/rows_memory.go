@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/inspect/memory"
+	"github.com/spore/spore/pkg/protocol/inspection"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/testscript/mockprovider"
 )
@@ -67,7 +68,7 @@ func withIndex(path string, use func(*memory.Index) error) error {
 		return err
 	}
 	defer index.Close()
-	if _, err := index.Update(context.Background(), time.Hour, memory.Look(filepath.Dir(path)), func(int64) ([]memory.Said, error) { return nil, nil }); err != nil {
+	if _, err := index.Update(context.Background(), time.Hour, memory.Look(filepath.Dir(path)), func(int64) ([]inspection.Said, error) { return nil, nil }); err != nil {
 		return err
 	}
 	return use(index)

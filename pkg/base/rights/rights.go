@@ -25,6 +25,8 @@ type Kept struct {
 	Paths []string
 	// Directories may be made and removed under Paths too.
 	Directories bool
+	// Read may be listed and read. Trees may be changed in any way, but nothing in them may be run.
+	Read, Trees []string
 	// Network leaves it the network, and the files that name resolution and TLS read.
 	Network bool
 }
@@ -32,7 +34,8 @@ type Kept struct {
 // Keep is KeepOnly for a process that needs more.
 func Keep(kept Kept) error {
 	// Best effort would succeed with nothing enforced.
-	if abi, err := ll.LandlockGetABIVersion(); err != nil || abi < 1 {
+	abi, err := ll.LandlockGetABIVersion()
+	if err != nil || abi < 1 {
 		return fault.New(fault.NoLandlock, "this kernel has no Landlock").Hint("spore doctor says how to get it")
 	}
 	_, _ = time.Now().Zone() // loads the local zone while its file can be read
@@ -47,15 +50,31 @@ func Keep(kept Kept) error {
 		}
 		rules = append(rules, landlock.PathAccess(access, path).IgnoreIfMissing())
 	}
+	rules = append(rules, readRules(kept.Read)...)
+	tree := landlock.AccessFSSet(wholeTree)
+	if abi < 2 { // asked for this right there, the library would enforce nothing
+		tree &^= ll.AccessFSRefer
+	}
+	for _, path := range kept.Trees {
+		rules = append(rules, landlock.PathAccess(tree, path).IgnoreIfMissing())
+	}
 	if !kept.Network {
 		return landlock.V11.BestEffort().Restrict(rules...)
 	}
-	for _, path := range networkFiles() {
+	rules = append(rules, readRules(networkFiles())...)
+	return landlock.Config{HandledAccessFS: landlock.V11.HandledAccessFS, Scoped: landlock.V11.Scoped}.BestEffort().Restrict(rules...)
+}
+
+const wholeTree = ll.AccessFSReadFile | ll.AccessFSWriteFile | ll.AccessFSTruncate | ll.AccessFSReadDir | ll.AccessFSRefer |
+	ll.AccessFSMakeReg | ll.AccessFSMakeDir | ll.AccessFSMakeSym | ll.AccessFSMakeFifo | ll.AccessFSMakeSock | ll.AccessFSRemoveFile | ll.AccessFSRemoveDir
+
+func readRules(paths []string) (rules []landlock.Rule) {
+	for _, path := range paths {
 		if info, err := os.Stat(path); err == nil && info.IsDir() {
-			rules = append(rules, landlock.PathAccess(ll.AccessFSReadFile|ll.AccessFSReadDir, path))
+			rules = append(rules, landlock.PathAccess(ll.AccessFSReadFile|ll.AccessFSReadDir, path).IgnoreIfMissing())
 		} else if err == nil {
-			rules = append(rules, landlock.PathAccess(ll.AccessFSReadFile, path))
+			rules = append(rules, landlock.PathAccess(ll.AccessFSReadFile, path).IgnoreIfMissing())
 		}
 	}
-	return landlock.Config{HandledAccessFS: landlock.V11.HandledAccessFS, Scoped: landlock.V11.Scoped}.BestEffort().Restrict(rules...)
+	return rules
 }

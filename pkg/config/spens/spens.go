@@ -4,6 +4,7 @@ package spens
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -20,6 +21,7 @@ import (
 	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol/inspection"
 	"github.com/spore/spore/pkg/protocol/netrule"
 )
 
@@ -54,22 +56,29 @@ type Secret struct {
 	From string `json:"from"`
 }
 
-// Load reads the file at path or, if that is empty, the project's. A project with none gives nil.
-func Load(project, path string) (*File, error) {
+// Load has a helper read the file at path or, if that is empty, the project's. A project with none gives nil.
+func Load(ctx context.Context, project, path string) (*File, error) {
+	var text []byte
+	var err error
 	if path != "" {
-		text, err := textfile.Read(path, config.MaxSize)
-		if err != nil {
-			return nil, err
-		}
-		return Parse(path, text)
-	}
-	text, err := textfile.ReadIn(project, Name, config.MaxSize)
-	if errors.Is(err, fs.ErrNotExist) {
+		text, err = textfile.Read(path, config.MaxSize)
+	} else if text, err = textfile.ReadIn(project, Name, config.MaxSize); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
-	return Parse(filepath.Join(project, Name), text)
+	path = cmp.Or(path, filepath.Join(project, Name))
+	f := new(File)
+	if err := inspection.Parse(ctx, inspection.ParseSpens, inspection.Text{Name: path, Content: text}, f); err != nil {
+		return nil, err
+	}
+	f.Path, f.Leave = path, leaveFor(text)
+	return f, nil
+}
+
+func leaveFor(text []byte) event.Leave {
+	return event.Leave{Kind: ToTrust, Subject: fmt.Sprintf("%s %x", Name, sha256.Sum256(text))}
 }
 
 type domainRule struct {
@@ -83,7 +92,7 @@ type injection struct {
 	For         []string `json:"for_domains"`
 }
 
-// Parse reads a file's text.
+// Parse reads a file's text, in the helper.
 func Parse(path string, text []byte) (*File, error) {
 	root, err := config.ServerFile{Path: path, Text: text}.Root()
 	if err != nil {
@@ -93,7 +102,7 @@ func Parse(path string, text []byte) (*File, error) {
 	if err := json.Unmarshal(root.JSON, &members); err != nil {
 		return nil, root.Wrong("%v", err)
 	}
-	f := &File{Path: path, Leave: event.Leave{Kind: ToTrust, Subject: fmt.Sprintf("%s %x", Name, sha256.Sum256(text))}}
+	f := &File{Path: path, Leave: leaveFor(text)}
 	var rules []domainRule
 	var injections []injection
 	// Every connection is on record, so there is nothing more to capture.

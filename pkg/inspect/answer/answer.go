@@ -1,67 +1,28 @@
 // Package answer checks an agent's answer against a JSON Schema.
+//
+// Either can take exponential time and cannot be interrupted, so only spore-schema links this package.
 package answer
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 
-	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/fault"
 )
 
-// The failures of this package.
 const (
-	BadSchema fault.Type = "BAD_SCHEMA"
-	Invalid   fault.Type = "INVALID_ANSWER"
+	// maxFlaws is how many of an answer's flaws are named.
+	maxFlaws = 10
+	// maxExponent is past the range of a float64. Numbers are compared exactly, at a cost that grows with it.
+	maxExponent = 400
 )
-
-// MaxSchemaBytes caps a schema file.
-const MaxSchemaBytes = 256 << 10
-
-// Schema is a compiled JSON Schema, draft 7 or 2020-12.
-type Schema struct {
-	// Text is the schema on one line.
-	Text     string
-	resolved *jsonschema.Resolved
-}
-
-// Compile reads the text of the named file. It fetches nothing, so a $ref must be to the same file.
-func Compile(name string, text []byte) (*Schema, error) {
-	decoded, err := textfile.Text(BadSchema, name, text)
-	if err != nil {
-		return nil, err
-	}
-	text = []byte(decoded)
-	var parsed jsonschema.Schema
-	if err := json.Unmarshal(text, &parsed); err != nil {
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			name = fmt.Sprintf("%s:%d", name, 1+bytes.Count(text[:syntax.Offset], []byte("\n")))
-		}
-		return nil, fault.New(BadSchema, "%s: not a JSON Schema: %w", name, err)
-	}
-	var line bytes.Buffer
-	_ = json.Compact(&line, text)
-	parsed.Schema = canonicalDraft(parsed.Schema)
-	resolved, err := parsed.Resolve(nil)
-	if err == nil {
-		// The library tells an unsupported draft only when it validates.
-		probe, _ := (&jsonschema.Schema{Schema: parsed.Schema}).Resolve(nil)
-		err = probe.Validate(nil)
-	}
-	if err == nil {
-		err = cmp.Or(checkTypes(&parsed), checkDemands(parsed))
-	}
-	if err != nil {
-		return nil, fault.New(BadSchema, "%s: %w", name, err)
-	}
-	return &Schema{Text: line.String(), resolved: resolved}, nil
-}
 
 // Check returns a valid answer as one line of JSON. It forgives a code fence around the whole.
 func (s *Schema) Check(text string) (string, error) {
@@ -69,41 +30,80 @@ func (s *Schema) Check(text string) (string, error) {
 	if fenced, ok := strings.CutPrefix(text, "```"); ok {
 		text = strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(fenced, "json"), "JSON"), "```")
 	}
-	var value any
-	if err := json.Unmarshal([]byte(text), &value); err != nil {
-		return "", fault.New(Invalid, "the answer is not one JSON value: %w", err)
-	}
-	numbers, err := scan(text)
-	if err != nil {
-		return "", fault.New(Invalid, "the answer is ambiguous: %w", err)
-	}
-	resolved, err := exactFor(s.resolved, numbers)
-	if err != nil {
-		return "", err
-	}
-	if err := resolved.Validate(value); err != nil {
-		return "", fault.New(Invalid, "the answer does not match the schema: %w", err)
-	}
 	var line bytes.Buffer
-	err = json.Compact(&line, []byte(text))
-	return line.String(), err
+	if err := json.Compact(&line, []byte(text)); err != nil {
+		return "", fault.New(fault.InvalidAnswer, "the answer is not one JSON value: %w", err)
+	}
+	if found := scan(text); found.repeated != nil {
+		return "", fault.New(fault.InvalidAnswer, "the answer is ambiguous: an object has the key %.80q twice", found.repeated)
+	} else if found.vast != "" {
+		return "", fault.New(fault.InvalidAnswer, "the answer is not one JSON value: the number %.80s is out of range", found.vast)
+	}
+	value, err := jsonschema.UnmarshalJSON(strings.NewReader(text))
+	if err == nil {
+		err = s.compiled.Validate(value)
+	}
+	if err != nil {
+		return "", fault.New(fault.InvalidAnswer, "the answer does not match the schema: %s", describe(err))
+	}
+	return line.String(), nil
 }
 
-// scan returns the numbers in valid JSON. It refuses a repeated key, since readers differ on which one counts.
-func scan(text string) (numbers map[float64]bool, err error) {
-	numbers = map[float64]bool{}
+// flaws yields the innermost causes of a failure, which say what is wrong and where.
+func flaws(failure *jsonschema.ValidationError, yield func(*jsonschema.ValidationError) bool) bool {
+	if len(failure.Causes) == 0 {
+		return yield(failure)
+	}
+	return !slices.ContainsFunc(failure.Causes, func(cause *jsonschema.ValidationError) bool { return !flaws(cause, yield) })
+}
+
+// describe is one line of bounded length.
+func describe(err error) string {
+	failure, ok := errors.AsType[*jsonschema.ValidationError](err)
+	if !ok {
+		return plain.Line(err.Error(), 500)
+	}
+	var lines []string
+	whole := flaws(failure, func(flaw *jsonschema.ValidationError) bool {
+		if line := plain.Line(strings.TrimPrefix(flaw.Error(), "at '': "), 500); !slices.Contains(lines, line) {
+			lines = append(lines, line)
+		}
+		return len(lines) <= maxFlaws
+	})
+	if slices.Sort(lines); !whole { // the library visits properties in no fixed order
+		lines[maxFlaws] = "and more"
+	}
+	return strings.Join(lines, "; ")
+}
+
+// shape is what a decoder would not tell of valid JSON.
+type shape struct {
+	depth int
+	// repeated is a key that an object has twice. Readers differ on which one counts.
+	repeated json.Token
+	// vast is a number with an exponent past maxExponent.
+	vast json.Number
+}
+
+func scan(text string) (found shape) {
 	tokens := json.NewDecoder(strings.NewReader(text))
-	var value func()
-	value = func() {
+	tokens.UseNumber()
+	var value func(depth int)
+	value = func(depth int) {
 		switch token, _ := tokens.Token(); token := token.(type) {
-		case float64:
-			numbers[token] = true
+		case json.Number:
+			if _, digits, scaled := strings.Cut(strings.ToLower(string(token)), "e"); scaled {
+				if exponent, _ := strconv.Atoi(digits); exponent > maxExponent || exponent < -maxExponent {
+					found.vast = token
+				}
+			}
 		case json.Delim:
-			for keys := map[json.Token]bool{}; tokens.More(); value() {
+			found.depth = max(found.depth, depth)
+			for keys := map[json.Token]bool{}; tokens.More(); value(depth + 1) {
 				if token == '{' {
 					key, _ := tokens.Token()
 					if keys[key] {
-						err = fmt.Errorf("an object has the key %.80q twice", key)
+						found.repeated = key
 					}
 					keys[key] = true
 				}
@@ -111,6 +111,6 @@ func scan(text string) (numbers map[float64]bool, err error) {
 			_, _ = tokens.Token()
 		}
 	}
-	value()
-	return numbers, err
+	value(1)
+	return found
 }

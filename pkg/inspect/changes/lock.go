@@ -10,6 +10,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"time"
@@ -45,22 +46,32 @@ type lock struct {
 // acquire waits for a directory's lock, unless ctx is done, and then settles the call of a holder that died.
 func acquire(ctx context.Context, stateDir, root string) (*lock, error) {
 	cache := cacheDir(stateDir, root)
+	l, err := take(ctx, cache)
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(l.salvage(cache), salvageVigils(cache)); err != nil {
+		l.release()
+		return nil, err
+	}
+	return l, nil
+}
+
+const lockFile = "lock"
+
+// take only waits for the lock.
+func take(ctx context.Context, cache string) (*lock, error) {
 	if err := os.MkdirAll(cache, 0o700); err != nil {
 		return nil, err
 	}
-	file, err := os.OpenFile(filepath.Join(cache, "lock"), os.O_RDWR|os.O_CREATE, 0o600)
+	file, err := os.OpenFile(filepath.Join(cache, lockFile), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	if err := wait(ctx, file); err != nil {
 		return nil, err
 	}
-	l := &lock{file: file}
-	if err := cmp.Or(l.salvage(cache), salvageVigils(cache)); err != nil {
-		l.release()
-		return nil, err
-	}
-	return l, nil
+	return &lock{file: file}, nil
 }
 
 // wait closes the file if it fails.
@@ -129,29 +140,34 @@ func (l *lock) release() {
 }
 
 // whenFree runs job under a directory's lock, if it has ever had one and nobody holds it.
-func whenFree(stateDir, root string, job func(cache string)) {
+func whenFree(stateDir, root string, job func(cache string)) error {
 	if _, err := os.Lstat(cacheDir(stateDir, root)); err != nil {
-		return
+		return nil //nolint:nilerr // it has never had one
 	}
 	now, cancel := context.WithCancel(context.Background())
 	cancel()
-	if l, err := acquire(now, stateDir, root); err == nil {
-		defer l.release()
-		job(cacheDir(stateDir, root))
+	l, err := acquire(now, stateDir, root)
+	if errors.Is(err, context.Canceled) {
+		return nil
+	} else if err != nil {
+		return err
 	}
+	defer l.release()
+	job(cacheDir(stateDir, root))
+	return nil
 }
 
 // Salvage records the changes of a call whose runner died in one of these directories.
 // If a lock is held, its holder has done so.
 func Salvage(stateDir string, roots []string) {
 	for _, root := range roots {
-		whenFree(stateDir, root, func(string) {})
+		_ = whenFree(stateDir, root, func(string) {})
 	}
 }
 
 // Forget deletes the cached copies of directories that no call is writing. Another spore's next call makes them again.
 func Forget(stateDir string, roots []string) {
 	for _, root := range roots {
-		whenFree(stateDir, root, snapshot.Forget)
+		_ = whenFree(stateDir, root, snapshot.Forget)
 	}
 }

@@ -6,18 +6,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/spore/spore/pkg/config"
-	"github.com/spore/spore/pkg/config/definition"
-	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/inspect/project"
 	"github.com/spore/spore/pkg/inspect/snapshot"
 	"github.com/spore/spore/pkg/protocol/change"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
 )
-
-// maxEvents is how many of a call's changes have an event.
-const maxEvents = 200
 
 // Call says whose changes are being recorded. With no No, they are the run's, and no one call's.
 type Call struct {
@@ -41,70 +35,20 @@ func (c Call) between() Call {
 // Found is what a snapshot has found.
 type Found struct {
 	Changes     []change.Change
-	Quarantined []event.Quarantine
+	Quarantined []change.Caught
 }
 
 func (f *Found) sweep(guard *project.Guard, pen *project.Pen) error {
 	caught, err := guard.Sweep(pen)
 	for _, file := range caught {
-		f.Quarantined = append(f.Quarantined, event.Quarantine{Dir: guard.Root, Path: file.Path, To: file.To})
+		f.Quarantined = append(f.Quarantined, change.Caught{Dir: guard.Root, Path: file.Path, To: file.To})
 	}
 	return err
 }
 
-func (c Call) write(rec *record.Record, found Found) error {
-	if len(found.Changes)+len(found.Quarantined) == 0 {
-		return nil
-	}
-	return rec.Write(func(tx record.Tx) {
-		for _, caught := range found.Quarantined {
-			caught.CallID = c.ID
-			tx.Emit(c.Run, caught)
-		}
-		events := 0
-		for _, change := range found.Changes {
-			tx.AddChange(c.Run, c.No, change, c.State)
-			if !change.IsDir() && events < maxEvents {
-				events++
-				tx.Emit(c.Run, event.Change{Dir: change.Dir, Path: change.Path, Kind: string(change.Kind), CallID: c.ID, CallNo: c.No, Doubt: string(change.Doubt)})
-			}
-		}
-	})
-}
-
-// Count sums up net changes, leaving directories out.
-func Count(net []change.Change) (count event.Changes) {
-	for i, c := range net {
-		switch {
-		case c.IsDir() || i > 0 && net[i-1].Abs() == c.Abs():
-		case c.Kind == change.Added:
-			count.Added++
-		case c.Kind == change.Deleted:
-			count.Deleted++
-		default:
-			count.Modified++
-		}
-	}
-	return count
-}
-
-// Roots returns the real paths of the directories that a spore may write, as far as they can be found.
-func Roots(ws workspace.Workspace, settings *config.Config) (roots []string) {
-	def, err := definition.Load(ws.Path(workspace.Definition))
-	if err != nil {
-		return nil
-	}
-	for _, grant := range def.Writes {
-		if root, err := project.Resolve(grant.Path, settings); err == nil {
-			roots = append(roots, root)
-		}
-	}
-	return roots
-}
-
 // Recorder takes the snapshots of one run. Its calls come one at a time.
 type Recorder struct {
-	rec      *record.Record
+	report   func(Call, Found) error
 	stateDir string
 	trees    []*tree
 	// gitDirs lie outside the trees. They are swept, but not recorded.
@@ -120,9 +64,9 @@ type tree struct {
 	scanned bool
 }
 
-// NewRecorder takes guards that have made their surveys.
-func NewRecorder(rec *record.Record, stateDir string, trees, gitDirs []*project.Guard) *Recorder {
-	r := &Recorder{rec: rec, stateDir: stateDir, gitDirs: gitDirs}
+// NewRecorder takes guards that have made their surveys. report puts what is found on record.
+func NewRecorder(report func(Call, Found) error, stateDir string, trees, gitDirs []*project.Guard) *Recorder {
+	r := &Recorder{report: report, stateDir: stateDir, gitDirs: gitDirs}
 	// Everyone locks in the same order.
 	for _, guard := range slices.SortedFunc(slices.Values(trees), func(a, b *project.Guard) int { return cmp.Compare(a.Root, b.Root) }) {
 		r.trees = append(r.trees, &tree{Tree: snapshot.New(guard.Root, cacheDir(stateDir, guard.Root)), guard: guard})
@@ -139,8 +83,12 @@ func (r *Recorder) Begin(ctx context.Context, call Call, background bool) (err e
 		}
 	}()
 	for _, t := range r.trees {
-		if t.lock, err = acquire(ctx, r.stateDir, t.guard.Root); err != nil {
+		cache := cacheDir(r.stateDir, t.guard.Root)
+		if t.lock, err = take(ctx, cache); err != nil {
 			return err
+		}
+		if info, err := t.lock.file.Stat(); err != nil || info.Size() > 0 || slices.ContainsFunc(vigils(cache), isAbandoned) {
+			return cmp.Or[error](err, errSalvageDue)
 		}
 	}
 	r.call = call
@@ -153,7 +101,7 @@ func (r *Recorder) Begin(ctx context.Context, call Call, background bool) (err e
 	for _, t := range r.trees {
 		err = cmp.Or(err, t.catchUp(StoreOf(call.Workspace), background, &found))
 	}
-	err = cmp.Or(err, between.write(r.rec, found))
+	err = cmp.Or(err, r.report(between, found))
 	for _, t := range r.trees {
 		if err == nil {
 			err = t.lock.open(r.opened(call, t))
@@ -204,7 +152,7 @@ func (r *Recorder) End(background bool, written *Written) (Found, error) {
 		}
 	}
 	written.doubtOthers(found.Changes)
-	err = cmp.Or(err, r.call.write(r.rec, found))
+	err = cmp.Or(err, r.report(r.call, found))
 	for _, t := range scanned { // the others are left for the next holder to salvage
 		err = cmp.Or(err, t.lock.close())
 	}
@@ -218,7 +166,7 @@ func (r *Recorder) Abandon() error {
 	for _, t := range r.trees {
 		err = cmp.Or(err, r.keepVigil(t, false))
 	}
-	return cmp.Or(err, between.write(r.rec, found))
+	return cmp.Or(err, r.report(between, found))
 }
 
 func (r *Recorder) release() {

@@ -6,11 +6,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/spore/spore/pkg/base/filelock"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/inspect/project"
 	"github.com/spore/spore/pkg/inspect/snapshot"
@@ -68,13 +70,9 @@ func (r *Recorder) keepVigil(t *tree, background bool) error {
 }
 
 // salvageVigils quarantines what the background commands of dead runners have planted. The caller holds the lock.
-func salvageVigils(cache string) error {
-	entries, err := os.ReadDir(cache)
-	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), vigilPrefix) {
-			continue
-		}
-		file, gone := os.OpenFile(filepath.Join(cache, entry.Name()), os.O_RDWR, 0)
+func salvageVigils(cache string) (err error) {
+	for _, path := range vigils(cache) {
+		file, gone := os.OpenFile(path, os.O_RDWR, 0)
 		if gone != nil {
 			continue
 		}
@@ -136,8 +134,45 @@ func (l *lock) salvage(cache string) error {
 		return err
 	}
 	defer rec.Close()
-	if err := call.write(rec, found); err != nil {
+	if err := rec.Write(func(tx record.Tx) {
+		tx.AddFound(call.Run, change.Found{CallNo: call.No, CallID: call.ID, Changes: found.Changes, Quarantined: found.Quarantined}, call.State)
+	}); err != nil {
 		return err
 	}
 	return l.close()
+}
+
+var errSalvageDue = fault.New(fault.SalvageDue, "a runner that died has left changes that are not on record")
+
+func vigils(cache string) (paths []string) {
+	entries, _ := os.ReadDir(cache)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), vigilPrefix) {
+			paths = append(paths, filepath.Join(cache, entry.Name()))
+		}
+	}
+	return paths
+}
+
+// notes are the files that may tell of an open call.
+func notes(cache string) []string { return append(vigils(cache), filepath.Join(cache, lockFile)) }
+
+func abandoned(cache string) bool { return slices.ContainsFunc(notes(cache), isAbandoned) }
+
+// isAbandoned reports whether a file tells of a call, and nobody holds it.
+func isAbandoned(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	hasNote := func() bool {
+		info, err := file.Stat()
+		return err == nil && info.Size() > 0
+	}
+	if !hasNote() {
+		return false
+	}
+	free, _ := filelock.Whole().Shared().Try(file)
+	return free && hasNote()
 }

@@ -11,10 +11,7 @@ package memory
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
-	"io/fs"
 	"maps"
-	"os"
 	"strings"
 
 	"github.com/spore/spore/pkg/record/sqlite"
@@ -65,19 +62,6 @@ func Open(path string) (*Index, error) {
 
 // Close releases the index.
 func (x *Index) Close() { x.db.Close() }
-
-// Discard deletes an index that is not open, if there is one.
-func Discard(path string) (err error) {
-	if _, absent := os.Lstat(path); absent != nil {
-		return nil //nolint:nilerr // there is nothing to delete
-	}
-	for _, suffix := range []string{"-wal", "-shm", ""} {
-		if failure := os.Remove(path + suffix); !errors.Is(failure, fs.ErrNotExist) {
-			err = errors.Join(err, failure)
-		}
-	}
-	return err
-}
 
 // edit is a transaction that keeps the counts in step with the passages.
 type edit struct {

@@ -11,11 +11,14 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"pgregory.net/rapid"
 
+	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/inspect/memory/recall"
+	"github.com/spore/spore/pkg/protocol/inspection"
+	"github.com/spore/spore/pkg/protocol/recall"
 )
 
 type fixture struct {
@@ -41,7 +44,7 @@ func newFixture(t *testing.T) fixture {
 	return fixture{index, t, dir}
 }
 
-func noPast(int64) ([]Said, error) { return nil, nil }
+func noPast(int64) ([]inspection.Said, error) { return nil, nil }
 
 // write replaces a note, or removes it for no text, and updates the index.
 func (f fixture) write(name, text string) {
@@ -162,12 +165,13 @@ func TestACommentInCodeIsNoHeading(t *testing.T) {
 	}
 }
 
-func TestLatin1IsReadAndOtherAlphabetsAreNotGuessedAt(t *testing.T) {
+func TestAnEncodingIsNeverGuessedAt(t *testing.T) {
 	f := newFixture(t)
 	f.write("latin.md", "Le caf\xe9 ferme \xe0 midi, ☕.")
+	f.write("wide.md", "\xff\xfec\x00a\x00f\x00\xe9\x00")
 	f.write("koi8.md", "\xd0\xd2\xc9\xd7\xc5\xd4 cafe")
 	skipped, err := f.Skipped()
-	if hits := f.search("café", 5); err != nil || len(hits) != 1 || hits[0].Text != "Le café ferme à midi, ☕." || len(skipped) != 1 {
+	if hits := f.search("café", 5); err != nil || len(hits) != 1 || hits[0].Text != "café" || len(skipped) != 2 {
 		t.Error(hits, skipped, err)
 	}
 }
@@ -201,4 +205,25 @@ func TestARejectedPassageHoldsUpNoOther(t *testing.T) {
 			t.Errorf("%q: then %d hits in %d calls, %v", c.bad, len(hits), calls, err)
 		}
 	}
+}
+
+func FuzzNote(f *testing.F) {
+	f.Add("# Ports\n\nStaging uses 8443.\r\n- 猫犬\n```\ncode\n```\n")
+	f.Add("\xff\xfea\x00")
+	f.Fuzz(func(t *testing.T, note string) {
+		lines, err := textfile.Lines(fault.Usage, "note.md", []byte(note))
+		if err != nil {
+			return
+		}
+		for _, p := range split(lines) {
+			if p.line < 1 || p.line > len(lines) || !utf8.ValidString(p.text) {
+				t.Fatalf("it gives %+v", p)
+			}
+			for _, term := range (analyser{}).terms(p.text) {
+				if term == "" || strings.ContainsAny(term, " \"\n") { // the index joins them with spaces, and a query quotes them
+					t.Fatalf("%q has the term %q", p.text, term)
+				}
+			}
+		}
+	})
 }

@@ -6,19 +6,18 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/sys/unix"
-	"golang.org/x/text/encoding/charmap"
 
 	"github.com/spore/spore/pkg/base/beneath"
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol/inspection"
 )
 
 // Dir is where a workspace keeps its notes.
-const Dir = "data/memory"
+const Dir = inspection.MemoryDir
 
 // The limits on the notes.
 const (
@@ -130,14 +129,11 @@ func (n *Notes) read(f file) (passages []passage, problem string) {
 	if f.problem != "" {
 		return nil, f.problem
 	}
-	content, err := beneath.ReadFile(n.root, f.path, MaxFile)
+	content, err := beneath.ReadFile(n.root+"/"+Dir, strings.TrimPrefix(f.path, Dir+"/"), MaxFile)
 	if err != nil {
 		return nil, err.Error()
 	}
 	lines, err := textfile.Lines(fault.Usage, f.path, content)
-	if err != nil {
-		lines, err = textfile.Lines(fault.Usage, f.path, fromLatin(content))
-	}
 	if err != nil {
 		return nil, "it is not UTF-8 text; save it as that"
 	}
@@ -145,21 +141,4 @@ func (n *Notes) read(f file) (passages []passage, problem string) {
 		return nil, fmt.Sprintf("it has over %d paragraphs; split it", maxFilePassages)
 	}
 	return passages, ""
-}
-
-// fromLatin reads the bytes that are not UTF-8 as Windows-1252, which takes in Latin-1. If they are
-// over a quarter of the text, it is in some other alphabet, and is left as it is.
-func fromLatin(content []byte) (text []byte) {
-	strays := 0
-	for rest := content; len(rest) > 0; {
-		r, size := utf8.DecodeRune(rest)
-		if r == utf8.RuneError && size == 1 {
-			r, strays = charmap.Windows1252.DecodeByte(rest[0]), strays+1
-		}
-		text, rest = utf8.AppendRune(text, r), rest[size:]
-	}
-	if strays > len(content)/4 {
-		return content
-	}
-	return text
 }

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/spore/spore/pkg/broker/llm"
-	"github.com/spore/spore/pkg/inspect/memory/recall"
 	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/recall"
 )
 
 var (

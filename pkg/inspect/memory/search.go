@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spore/spore/pkg/inspect/memory/recall"
+	"github.com/spore/spore/pkg/protocol/recall"
 	"github.com/spore/spore/pkg/record/sqlite"
 )
 

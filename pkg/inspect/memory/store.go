@@ -5,14 +5,13 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/config"
-	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/inspection"
 )
 
 const (
@@ -25,11 +24,9 @@ const (
 // Store is a client of an external vector store, for one spore. The store gets vectors and hashes, never text,
 // and a match counts only if the spore's own index has its passage: so no store can show one spore another's notes.
 type Store struct {
-	config.VectorStore
-	// Owner is unique to the spore among all that share the store.
-	Owner string
-	// Fetch makes a request.
-	Fetch func(context.Context, protocol.Fetch) (status int, body []byte, err error)
+	inspection.VectorStore
+	// Call makes a request.
+	Call func(context.Context, inspection.StoreCall) (inspection.StoreReply, error)
 
 	healthy, created bool
 }
@@ -41,8 +38,7 @@ func short(text string) string {
 	return hex.EncodeToString(sum[:8])
 }
 
-func (s *Store) unit() string     { return short(s.Owner) }
-func (s *Store) identity() string { return short(s.URL.String()) + s.unit() }
+func (s *Store) unit() string { return short(s.Owner) }
 
 // id differs between spores, or one would overwrite the other's record of the same text.
 func (s *Store) id(h hash) string { return s.unit() + hex.EncodeToString(h[:]) }
@@ -114,18 +110,13 @@ func (s *Store) query(ctx context.Context, model string, vector []float32, most 
 }
 
 func (s *Store) call(ctx context.Context, step config.StoreStep, name string, body object, reply any) error {
-	address := s.URL.JoinPath(strings.ReplaceAll(s.Paths[step], "{collection}", name))
-	fetch := protocol.Fetch{Source: "memory.json", Method: "GET", URL: address.String(), Header: map[string]string{}, Keys: s.Keys}
+	call := inspection.StoreCall{Step: string(step), Collection: name}
 	if body != nil {
-		fetch.Method, fetch.Header["Content-Type"] = "POST", "application/json"
-		fetch.Body, _ = json.Marshal(body)
+		call.Body, _ = json.Marshal(body)
 	}
-	if step == config.StoreCreate || step == config.StoreUpsert {
-		fetch.Header["Idempotency-Key"] = short(string(fetch.Body))
-	}
-	maps.Copy(fetch.Header, s.Headers)
 	for try := 1; ; try++ {
-		switch status, text, err := s.Fetch(ctx, fetch); {
+		answer, err := s.Call(ctx, call)
+		switch status, text := answer.Status, answer.Body; {
 		case err != nil:
 			return err
 		case (status == statusUnavailable || status == statusGatewayTimeout) && try < storeTries:

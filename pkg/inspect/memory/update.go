@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/protocol/inspection"
 	"github.com/spore/spore/pkg/record/sqlite"
 )
 
@@ -21,17 +22,8 @@ const (
 	unfinished    = "the index is still being built, so not all is searched yet"
 )
 
-// Said is a message that has left the context.
-type Said struct {
-	EntryNo int64
-	// Heading says who said it and when.
-	Heading, Text string
-	// Answers is the question that the message replies to, without which a "yes" could not be found.
-	Answers string
-}
-
 // Past returns the next few messages after an entry, or none when there are no more.
-type Past func(after int64) ([]Said, error)
+type Past func(after int64) ([]inspection.Said, error)
 
 // Update brings the index up to date. It begins no file once its patience has run out, and drops the one in hand
 // if ctx ends; the next goes on from there. It returns what has newly kept something out.
@@ -48,7 +40,7 @@ func (x *Index) Update(ctx context.Context, patience time.Duration, notes *Notes
 	}
 	problems = append(problems[:min(len(problems), maxProblems)], notes.unlisted...)
 	for more := true; more && err == nil; {
-		var said []Said
+		var said []inspection.Said
 		if said, err = past(saidTo); !inTime() {
 			return append(problems, unfinished), err
 		}
@@ -59,7 +51,7 @@ func (x *Index) Update(ctx context.Context, patience time.Duration, notes *Notes
 	return problems, err
 }
 
-func (x *Index) addSaid(ctx context.Context, said []Said) error {
+func (x *Index) addSaid(ctx context.Context, said []inspection.Said) error {
 	return x.edit(ctx, func(e *edit) {
 		for _, message := range said {
 			for i, p := range split(strings.Split(message.Text, "\n")) {

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/inspect/memory/recall"
+	"github.com/spore/spore/pkg/protocol/recall"
 	"github.com/spore/spore/pkg/record/sqlite"
 )
 
@@ -50,7 +50,7 @@ func (x *Index) Nearest(ctx context.Context, v Vectors, query string, limit int,
 		if err := v.Store.checkHealth(ctx); err != nil {
 			return nil, err
 		}
-		space += " " + v.Store.identity()
+		space += " " + v.Store.Identity + v.Store.unit()
 	}
 	embedded, err := v.Embed(ctx, []string{query})
 	if err != nil {

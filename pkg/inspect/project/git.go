@@ -1,11 +1,14 @@
 package project
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/spore/spore/pkg/base/beneath"
+	"github.com/spore/spore/pkg/base/rights"
+	"github.com/spore/spore/pkg/protocol/inspection"
 	"github.com/spore/spore/pkg/sandbox"
 )
 
@@ -56,24 +59,24 @@ func gitDirs(tree string) (own, common string) {
 	return "", ""
 }
 
-// OuterGitDir returns the git directory of a linked worktree or a submodule, if it lies outside the tree.
-func OuterGitDir(tree string) string {
-	if _, common := gitDirs(tree); !sandbox.Within(common, tree) {
-		return common
+// GitDirsNeeds are the trees, and whatever their .git files name.
+func GitDirsNeeds(trees []string) (kept rights.Kept, _ error) {
+	for _, tree := range trees {
+		if pointer, err := beneath.ReadFile(tree, ".git", 4096); err == nil {
+			kept.Read = append(kept.Read, tree, pointedAt(tree, strings.TrimPrefix(string(pointer), gitDirPrefix)))
+		}
 	}
-	return ""
+	return kept, nil
 }
 
-// worktreeOf returns the linked worktree that a git directory belongs to, if that points back at it.
-func worktreeOf(gitDir string) string {
-	tree, found := claimedTree(gitDir)
-	if !found {
-		return ""
+// FindGitDirs answers inspection.FindGitDirs.
+func FindGitDirs(_ context.Context, trees []string) (map[string]inspection.GitDirs, error) {
+	found := map[string]inspection.GitDirs{}
+	for _, tree := range trees {
+		own, common := gitDirs(tree)
+		found[tree] = inspection.GitDirs{Own: own, Common: common}
 	}
-	if own, _ := gitDirs(tree); own != gitDir {
-		return ""
-	}
-	return tree
+	return found, nil
 }
 
 // Repository finds the innermost working tree in root that holds a path, even one that is not there yet.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spore/spore/pkg/base/beneath"
 	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/config/hostdir"
 	"github.com/spore/spore/pkg/sandbox"
 )
 
@@ -75,11 +76,10 @@ func (g *Guard) defused(gitDir string, config, earlier []byte) []byte {
 }
 
 // usersSettings reads the user's own git configuration, with all that it may include.
-func usersSettings() (all []setting) {
-	var files int
+func usersSettings() (all []setting, files []string) {
 	var read func(path string, conditions []string)
 	read = func(path string, conditions []string) {
-		if files++; files > maxIncluded {
+		if files = append(files, path); len(files) > maxIncluded {
 			return
 		}
 		config, _ := textfile.Read(path, maxSettings)
@@ -96,17 +96,17 @@ func usersSettings() (all []setting) {
 			all = append(all, s)
 		}
 	}
-	xdg := expand("~/.config")
+	xdg := hostdir.Expand("~/.config")
 	if dir := os.Getenv("XDG_CONFIG_HOME"); filepath.IsAbs(dir) {
 		xdg = dir
 	}
 	read(filepath.Join(xdg, "git/config"), nil)
-	read(expand("~/.gitconfig"), nil)
-	return all
+	read(hostdir.Expand("~/.gitconfig"), nil)
+	return all, files
 }
 
 func namedFrom(dir, path string) string {
-	if path = expand(path); filepath.IsAbs(path) {
+	if path = hostdir.Expand(path); filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(dir, path)
@@ -115,11 +115,11 @@ func namedFrom(dir, path string) string {
 // hostCondition spells out an includeIf's directory, since a sandbox has another home and shows only real paths.
 func hostCondition(dir, condition string) string {
 	kind, pattern, _ := strings.Cut(condition, ":")
-	anchored := strings.HasPrefix(pattern, "./") || filepath.IsAbs(expand(pattern))
+	anchored := strings.HasPrefix(pattern, "./") || filepath.IsAbs(hostdir.Expand(pattern))
 	if !strings.HasPrefix(kind, "gitdir") || !anchored {
 		return condition
 	}
-	condition = kind + ":" + realPath(namedFrom(dir, pattern))
+	condition = kind + ":" + hostdir.Real(namedFrom(dir, pattern))
 	if strings.HasSuffix(pattern, "/") {
 		return strings.TrimSuffix(condition, "/") + "/"
 	}
@@ -131,7 +131,8 @@ func (g *Guard) namedByGit() (paths []string) {
 	_, common := gitDirs(g.Root)
 	config, _ := beneath.ReadFile(common, "config", maxSettings)
 	own, _ := settings(config)
-	for _, s := range append(usersSettings(), own...) {
+	users, _ := usersSettings()
+	for _, s := range append(users, own...) {
 		from := g.Root
 		switch s.name {
 		case "core.hookspath", "core.fsmonitor":

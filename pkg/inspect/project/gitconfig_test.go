@@ -1,6 +1,9 @@
 package project
 
-import "testing"
+import (
+	"slices"
+	"testing"
+)
 
 func TestOnlyNewRisksLeaveAConfiguration(t *testing.T) {
 	const earlier = "# mine\n[core]\n\thooksPath = hooks\n"
@@ -16,4 +19,20 @@ func TestOnlyNewRisksLeaveAConfiguration(t *testing.T) {
 			t.Errorf("%q became %q, not %q", config, got, want)
 		}
 	}
+}
+
+func FuzzGitConfig(f *testing.F) {
+	const earlier = "[core]\n\thooksPath = hooks\n"
+	f.Add([]byte(earlier + "[alias]\n\tx = !sh\n[remote \"up\"]\n\turl = https://a:b@example.com/a\n"))
+	f.Add([]byte("[core] pager = \"a\\\nb\" ; c\r\n"))
+	f.Fuzz(func(t *testing.T, config []byte) {
+		g := &Guard{Root: "/app"}
+		defused := g.defused("/app/.git", config, []byte(earlier))
+		if !slices.Equal(g.risks("/app/.git", defused), g.risks("/app/.git", []byte(earlier))) {
+			t.Fatalf("%q keeps a risk", defused)
+		}
+		if len(redact("config", config)) != len(config) {
+			t.Fatal("its stand-in has another size")
+		}
+	})
 }

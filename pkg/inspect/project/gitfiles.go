@@ -2,18 +2,13 @@ package project
 
 import (
 	"fmt"
-	"path/filepath"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/spore/spore/pkg/base/textfile"
-)
-
-// The names of the files that GitFiles returns.
-const (
-	gitConfig     = "gitconfig"
-	gitIgnore     = "gitignore"
-	gitAttributes = "gitattributes"
+	"github.com/spore/spore/pkg/config/hostdir"
+	"github.com/spore/spore/pkg/protocol/inspection"
 )
 
 // GitFiles returns, by name, the files that let git work in a sandbox: it commits in the user's name, adds no
@@ -24,15 +19,13 @@ func GitFiles(untracked, tracked []string) map[string]string {
 	var config, ignore, attributes strings.Builder
 	config.WriteString("[include]\npath = /etc/gitconfig\n[safe]\ndirectory = *\n[gc]\nauto = 0\n[maintenance]\nauto = false\n" +
 		"[filter \"spore-hidden\"]\nclean = git cat-file blob :0:%f\nsmudge = cat\nrequired = true\n[user]\nname = spore\nemail = spore@localhost\n")
-	excludes := expand("~/.config/git/ignore")
-	for _, s := range usersSettings() {
+	users, _ := usersSettings()
+	for _, s := range users {
 		if key, isUser := strings.CutPrefix(s.name, "user."); isUser && (key == "name" || key == "email") {
 			config.WriteString(onlyIf(s.conditions, fmt.Sprintf("[user]\n%s = %s\n", key, quoted(s.value)), files))
-		} else if s.name == "core.excludesfile" && len(s.conditions) == 0 {
-			excludes = expand(s.value)
 		}
 	}
-	usersRules, _ := textfile.Read(excludes, maxSettings)
+	usersRules, _ := textfile.Read(excludesFile(users), maxSettings)
 	fmt.Fprintf(&ignore, "%s\n", usersRules)
 	for _, path := range untracked {
 		fmt.Fprintf(&ignore, "/%s\n", literal.Replace(path))
@@ -44,14 +37,14 @@ func GitFiles(untracked, tracked []string) map[string]string {
 		pattern := "/" + literal.Replace(path)
 		fmt.Fprintf(&attributes, "%s -diff\n%s -diff\n", quoted(pattern), quoted(pattern+"/**"))
 	}
-	files[gitConfig], files[gitIgnore], files[gitAttributes] = config.String(), ignore.String(), attributes.String()
+	files[inspection.GitConfig], files[inspection.GitIgnore], files[inspection.GitAttributes] = config.String(), ignore.String(), attributes.String()
 	return files
 }
 
 // onlyIf leaves it to git to judge the conditions of some settings, which for that must move to files of their own.
 func onlyIf(conditions []string, settings string, files map[string]string) string {
 	for _, condition := range slices.Backward(conditions) {
-		name := fmt.Sprintf("%s.%d", gitConfig, len(files))
+		name := fmt.Sprintf("%s.%d", inspection.GitConfig, len(files))
 		files[name], settings = settings, fmt.Sprintf("[includeIf %s]\npath = %s\n", quoted(condition), name)
 	}
 	return settings
@@ -61,11 +54,21 @@ var escapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 
 func quoted(text string) string { return `"` + escapes.Replace(text) + `"` }
 
-// GitEnv points git at the GitFiles in a directory.
-func GitEnv(dir string) []string {
-	return []string{
-		"GIT_CONFIG_SYSTEM=" + filepath.Join(dir, gitConfig), "GIT_CONFIG_COUNT=2",
-		"GIT_CONFIG_KEY_0=core.excludesFile", "GIT_CONFIG_VALUE_0=" + filepath.Join(dir, gitIgnore),
-		"GIT_CONFIG_KEY_1=core.attributesFile", "GIT_CONFIG_VALUE_1=" + filepath.Join(dir, gitAttributes),
+func excludesFile(users []setting) string {
+	path := "~/.config/git/ignore"
+	for _, s := range users {
+		if s.name == "core.excludesfile" && len(s.conditions) == 0 {
+			path = s.value
+		}
 	}
+	return hostdir.Expand(path)
+}
+
+// UsersGitFiles lists the files of the user's own that a survey reads.
+func UsersGitFiles() []string {
+	users, files := usersSettings()
+	return slices.DeleteFunc(append(files, excludesFile(users)), func(path string) bool {
+		info, err := os.Stat(path)
+		return err != nil || !info.Mode().IsRegular()
+	})
 }

@@ -18,8 +18,8 @@ import (
 	"github.com/git-pkgs/gitignore"
 
 	"github.com/spore/spore/pkg/base/beneath"
+	"github.com/spore/spore/pkg/config/hostdir"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/sandbox"
 )
 
 const (
@@ -45,9 +45,10 @@ type Guard struct {
 	gitDirs []string
 	hide    *gitignore.Matcher
 	// named holds the paths that git's settings name as hooks or as further settings.
-	named []string
-	// hidden and readOnly hold each path's file open, so that its inode's number is not used again.
-	hidden, readOnly map[string]*os.File
+	named  []string
+	hidden map[string]bool
+	// readOnly holds each path's file open, so that its inode's number is not used again.
+	readOnly map[string]*os.File
 	// known holds the run-later files that are accounted for.
 	known   map[string]runLater
 	indexes map[string][]string
@@ -61,8 +62,8 @@ type Survey struct {
 	// Untracked and Tracked are the hidden files that git must not add and must not see as changed, each as a
 	// path in its repository.
 	Untracked, Tracked []string
-	// Worktrees are the linked ones of its repositories. Git prunes any whose .git it cannot find, index and all.
-	Worktrees []string
+	// Worktrees maps a git directory to the linked worktree that it claims.
+	Worktrees map[string]string
 }
 
 // isNamed reports whether an entry is one of named, or a link on the way to one.
@@ -75,8 +76,8 @@ func (g *Guard) isNamed(prefix string, entry beneath.Entry) bool {
 
 // Survey searches the directory as the run starts.
 func (g *Guard) Survey() (Survey, error) {
-	found := Survey{StandIns: map[string]string{}}
-	g.hidden, g.readOnly = map[string]*os.File{}, map[string]*os.File{}
+	found := Survey{StandIns: map[string]string{}, Worktrees: map[string]string{}}
+	g.hidden, g.readOnly = map[string]bool{}, map[string]*os.File{}
 	g.hide = gitignore.New("")
 	for _, pattern := range g.Hide {
 		g.hide.AddPatterns([]byte(g.anchor(pattern)), "")
@@ -84,7 +85,7 @@ func (g *Guard) Survey() (Survey, error) {
 	if g.Writable {
 		g.named = g.namedByGit()
 	}
-	w := walk{guard: g, closed: func(path string) { found.Hide = append(found.Hide, g.hold(g.hidden, path)) }}
+	w := walk{guard: g, closed: func(path string) { found.Hide = append(found.Hide, g.markHidden(path)) }}
 	w.visit = func(at *place, entry beneath.Entry, runs bool) bool {
 		if g.conceal(at, entry, &found) && entry.Type.IsDir() {
 			return false
@@ -105,8 +106,8 @@ func (g *Guard) Survey() (Survey, error) {
 		return found, nil
 	}
 	for _, gitDir := range w.gitDirs {
-		if tree := worktreeOf(gitDir); tree != "" {
-			found.Worktrees = append(found.Worktrees, tree)
+		if tree, _ := claimedTree(gitDir); tree != "" {
+			found.Worktrees[gitDir] = tree
 		}
 	}
 	_, err := g.Sweep(nil)
@@ -120,7 +121,7 @@ func (g *Guard) anchor(pattern string) string {
 	if rest, relative := strings.CutPrefix(path, "./"); relative {
 		return not + "/" + rest
 	}
-	path = expand(path)
+	path = hostdir.Expand(path)
 	for dir := filepath.Dir(path); filepath.IsAbs(dir) && dir != "/"; dir = filepath.Dir(dir) {
 		if resolved, _ := filepath.EvalSymlinks(dir); resolved == g.Root {
 			return not + strings.TrimPrefix(path, dir)
@@ -130,63 +131,43 @@ func (g *Guard) anchor(pattern string) string {
 }
 
 // hold notes which file is at a path now, and returns the absolute path.
-func (g *Guard) hold(held map[string]*os.File, path string) string {
+func (g *Guard) hold(path string) string {
 	full := filepath.Join(g.Root, path)
-	if _, twice := held[path]; !twice {
-		held[path] = nil
-		if fd, err := sandbox.OpenPath(full); err == nil {
-			held[path] = os.NewFile(uintptr(fd), full)
-		}
+	if _, twice := g.readOnly[path]; !twice {
+		g.readOnly[path] = hostdir.Hold(full)
 	}
 	return full
 }
 
-// replaced reports whether another file has taken the place of one that is held. That removes the mount on it.
-func replaced(held *os.File) bool {
-	if held == nil {
-		return false
-	}
-	then, closed := held.Stat()
-	now, err := os.Lstat(held.Name())
-	return closed == nil && err == nil && !os.SameFile(then, now)
-}
-
-// Exposed returns a hidden file that the host has replaced since the survey, and that the sandbox could now read.
-func (g *Guard) Exposed() string {
-	for _, held := range g.hidden {
-		if g.Mounted && replaced(held) {
-			return held.Name()
-		}
-	}
-	return ""
-}
-
 // Close releases the files that are held.
 func (g *Guard) Close() {
-	for _, held := range []map[string]*os.File{g.hidden, g.readOnly} {
-		for _, file := range held {
-			_ = file.Close()
-		}
+	for _, file := range g.readOnly {
+		_ = file.Close()
 	}
 }
 
 // IsHidden reports whether the survey has hidden a path below the root.
 func (g *Guard) IsHidden(path string) bool {
-	_, hidden := g.hidden[path]
-	return hidden
+	return g.hidden[path]
+}
+
+// markHidden returns the absolute path.
+func (g *Guard) markHidden(path string) string {
+	g.hidden[path] = true
+	return filepath.Join(g.Root, path)
 }
 
 // protect makes a run-later entry read-only, and with it whatever it links to in the project.
 func (g *Guard) protect(at *place, entry beneath.Entry, found *Survey) {
 	path := at.prefix + entry.Name
 	if !at.inRunLater && entry.Type&^(fs.ModeDir|fs.ModeSymlink) == 0 {
-		found.ReadOnly = append(found.ReadOnly, g.hold(g.readOnly, path))
+		found.ReadOnly = append(found.ReadOnly, g.hold(path))
 	}
 	if entry.Type&fs.ModeSymlink == 0 {
 		return
 	}
 	target, _ := filepath.EvalSymlinks(filepath.Join(g.Root, path))
 	if below, inside := strings.CutPrefix(target, g.Root+"/"); inside {
-		found.ReadOnly = append(found.ReadOnly, g.hold(g.readOnly, below))
+		found.ReadOnly = append(found.ReadOnly, g.hold(below))
 	}
 }

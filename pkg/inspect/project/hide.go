@@ -64,7 +64,7 @@ func (g *Guard) conceal(at *place, entry beneath.Entry, found *Survey) bool {
 			}
 		}
 	}
-	full := g.hold(g.hidden, path)
+	full := g.markHidden(path)
 	if entry.Type&fs.ModeSymlink != 0 {
 		g.concealTarget(full, found)
 		return true
@@ -81,7 +81,7 @@ func (g *Guard) concealTarget(link string, found *Survey) {
 	}
 	info, err := os.Lstat(target)
 	if path, inside := strings.CutPrefix(target, g.Root+"/"); err == nil && inside {
-		g.hold(g.hidden, path)
+		g.markHidden(path)
 		g.mask(path, "", info.Mode().IsRegular(), nil, found)
 	} else if slices.ContainsFunc(g.Peers, func(peer *Guard) bool { return sandbox.Within(target, peer.Root) }) {
 		found.Hide = append(found.Hide, target)

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/spore/spore/pkg/base/beneath"
+	"github.com/spore/spore/pkg/config/hostdir"
 )
 
 // runLater is a file or a link that the host would act on.
@@ -78,7 +79,7 @@ func (g *Guard) Recall(all map[string]Known) {
 // sealed reports whether a read-only mount still covers a path.
 func (g *Guard) sealed(path string) bool {
 	for above := path; g.Mounted && above != "."; above = filepath.Dir(above) {
-		if held, mounted := g.readOnly[above]; mounted && !replaced(held) {
+		if held, mounted := g.readOnly[above]; mounted && !hostdir.Replaced(held) {
 			return true
 		}
 	}

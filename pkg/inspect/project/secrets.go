@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spore/spore/pkg/config/hostdir"
 	"github.com/spore/spore/pkg/protocol/mcpspec"
 )
 
@@ -93,9 +94,7 @@ func marksPrivateKey(text []byte) bool {
 	return slices.ContainsFunc([]string{"PRIVATE KEY-----", "PRIVATE KEY BLOCK-----", puttyKey}, func(mark string) bool { return bytes.Contains(text, []byte(mark)) })
 }
 
-func isLoginDir(name string) bool { return name == ".ssh" || name == ".gnupg" || name == ".aws" }
-
-func isSecretDir(name string) bool { return isLoginDir(name) || name == ".envs" }
+func isSecretDir(name string) bool { return hostdir.IsLoginDir(name) || name == ".envs" }
 
 // isCertificate reports whether a file holds only what is meant to be handed out.
 func isCertificate(content []byte) bool {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol/inspection"
 	"github.com/spore/spore/pkg/ui/render"
 )
 
@@ -22,7 +23,7 @@ const (
 	tableCell = 60
 )
 
-func (r Request) print(rows *sql.Rows, out *bufio.Writer) error {
+func (r printer) print(rows *sql.Rows, out *bufio.Writer) error {
 	columns, err := rows.Columns()
 	if err != nil {
 		return explain(err)
@@ -78,7 +79,7 @@ func each(rows *sql.Rows, width int, use func(row []any) error) error {
 	return nil
 }
 
-func (r Request) printTable(rows *sql.Rows, columns []string, out *bufio.Writer) error {
+func (r printer) printTable(rows *sql.Rows, columns []string, out *bufio.Writer) error {
 	table, count := render.Table{Header: columns, Colour: r.Colour, Width: r.Width}, 0
 	err := each(rows, len(columns), func(row []any) error {
 		if count++; count > maxTableRows {
@@ -152,3 +153,6 @@ func jsonRow(columns []string, out *bufio.Writer) func([]any) error {
 		return err
 	}
 }
+
+// printer writes rows in the form that a query asks for.
+type printer inspection.Query

@@ -1,95 +1,136 @@
 // Package query runs SQL from a person or a model on a record.
 //
-// Each query gets a process of its own, since SQLite cannot be interrupted between two rows. The process
-// opens the database read-only, gives up every other file, and has limits on its memory and CPU time.
+// Each query gets a helper of its own, which opens the database read-only, gives up every other file, and has limits
+// on its memory and CPU time.
 package query
 
 import (
-	"bytes"
-	"cmp"
+	"bufio"
 	"context"
-	"encoding/json"
-	"io"
+	"database/sql"
+	"errors"
+	"net/url"
 	"os"
-	"syscall"
-	"time"
+	"os/signal"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/inspect/helper"
+	"github.com/spore/spore/pkg/protocol/inspection"
+	"github.com/spore/spore/pkg/protocol/rpc"
+
+	driver "modernc.org/sqlite"
+
+	codes "modernc.org/sqlite/lib"
 
 	"github.com/spore/spore/pkg/base/plain"
-	"github.com/spore/spore/pkg/base/sibling"
-	"github.com/spore/spore/pkg/base/units"
+	"github.com/spore/spore/pkg/base/rights"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/inspect/query/sqlarg"
 )
 
-// Verb is the hidden verb of spore that calls Serve.
-const Verb = "__sql"
+const listViews = `SELECT name AS view, (SELECT group_concat(c.name, ' ' ORDER BY cid) FROM pragma_table_info(s.name) AS c) AS columns
+	FROM sqlite_schema AS s WHERE type = 'view' ORDER BY name`
 
-// The ways a query fails, besides fault.Denied and fault.TooLarge.
-const (
-	Bad     fault.Type = "BAD_QUERY"
-	TooSlow fault.Type = "QUERY_TOO_SLOW"
-)
+// Session answers inspection.QueryJob, once.
+type Session struct{ conn *sql.Conn }
 
-const (
-	// DefaultTime is the CPU time that a query gets unless its Request says otherwise.
-	DefaultTime = 30 * time.Second
-	maxMemory   = 512 * units.MB
-	maxValue    = 64 * units.MB
-)
-
-// Request is a query, and the form of its rows.
-type Request struct {
-	sqlarg.Query
-	// Table, which is for a terminal, takes the place of TSV. Width is the terminal's.
-	Table  bool `json:"table,omitempty"`
-	Colour bool `json:"colour,omitempty"`
-	Width  int  `json:"width,omitempty"`
-	// Time caps CPU time, to the next second. Waiting for the reader of the rows takes none.
-	Time time.Duration `json:"time,omitempty"`
+// Open comes before the process is confined, which then needs no file at all.
+func (s *Session) Open(asked inspection.RecordQuery) (none rights.Kept, err error) {
+	if s.conn, err = openReadOnly(asked.Path); err != nil {
+		return none, fault.New(fault.DatabaseUnreadable, "cannot read %s: %w", asked.Path, err)
+	}
+	outOfTime := make(chan os.Signal, 1)
+	signal.Notify(outOfTime, unix.SIGXCPU)
+	go func() {
+		<-outOfTime
+		os.Exit(inspection.OutOfTime)
+	}()
+	seconds := uint64(asked.Time.Seconds())
+	return none, helper.Limit(unix.RLIMIT_CPU, seconds, seconds+1)
 }
 
-// Job is a Request on one database.
-type Job struct {
-	Request
-	// Path is bytes, since it need not be UTF-8.
-	Path []byte `json:"path"`
-	// Trusted lets the query run on a kernel with no Landlock.
-	Trusted bool `json:"trusted,omitempty"`
-}
-
-// Run writes a query's rows. It kills the query if the context ends, and the query never outlives the caller.
-func Run(ctx context.Context, job Job, rows io.Writer) error {
-	child, err := sibling.Verb(ctx, Verb)
+// Print writes the rows to the request's file, and reports whether its reader took them all.
+func (s *Session) Print(ctx context.Context, asked inspection.RecordQuery) (bool, error) {
+	files := rpc.TakeFiles(ctx)
+	defer rpc.CloseFiles(files)
+	if len(files) != 1 {
+		return false, fault.New(fault.Usage, "a query comes with one file, for its rows")
+	}
+	if asked.SQL == "" {
+		asked.SQL, asked.Table = listViews, false
+	}
+	statement, err := soleStatement(asked.SQL)
 	if err != nil {
-		return err
+		return false, err
 	}
-	job.Time = (cmp.Or(max(job.Time, 0), DefaultTime) + time.Second - 1).Truncate(time.Second)
-	input, _ := json.Marshal(job)
-	var complaint bytes.Buffer
-	child.Stdin, child.Stdout, child.Stderr = bytes.NewReader(input), rows, &complaint
-	child.Env = []string{"GOTRACEBACK=none"}
-	if zone, set := os.LookupEnv("TZ"); set {
-		child.Env = append(child.Env, "TZ="+zone)
+	rows, err := s.conn.QueryContext(context.Background(), statement)
+	if err != nil {
+		return false, explain(err)
 	}
-	child.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	if err = child.Run(); err == nil || ctx.Err() != nil || child.ProcessState == nil || child.ProcessState.Success() {
-		return cmp.Or(ctx.Err(), err)
+	defer rows.Close()
+	out := bufio.NewWriterSize(files[0], 64<<10)
+	if err = errors.Join(printer(asked.Query).print(rows, out), out.Flush()); errors.Is(err, unix.EPIPE) {
+		return false, nil
 	}
-	state := child.ProcessState
-	switch failure := new(fault.Error); {
-	case state.Sys().(syscall.WaitStatus).Signal() == syscall.SIGPIPE:
-		return io.ErrClosedPipe
-	case json.Unmarshal(complaint.Bytes(), failure) == nil:
-		return failure
-	case bytes.Contains(complaint.Bytes(), []byte("memory")): // the Go runtime's last words
-		return outOfMemory()
-	case state.UserTime()+state.SystemTime() > job.Time/2:
-		return fault.New(TooSlow, "the query was stopped after %s of CPU time", units.FormatDuration(job.Time)).Hint("narrow it with WHERE or LIMIT")
-	}
-	return fault.New(fault.Internal, "the query's process died: %w %s", err, plain.Line(complaint.String(), 200))
+	return true, err
 }
 
-func outOfMemory() error {
-	return fault.New(fault.TooLarge, "the query needs more than %s of memory, or a value of over %s", units.FormatSize(maxMemory), units.FormatSize(maxValue)).
-		Hint("select or sort less at a time")
+// openReadOnly returns a connection that already holds every file that it will need.
+func openReadOnly(path string) (*sql.Conn, error) {
+	source := url.URL{Scheme: "file", Path: path,
+		RawQuery: "mode=ro&_defensive=1&_dqs=0&_pragma=busy_timeout(30000)&_pragma=temp_store(MEMORY)&_pragma=query_only(1)"}
+	pool, err := sql.Open("sqlite", source.String())
+	if err != nil {
+		return nil, err
+	}
+	conn, err := pool.Conn(context.Background())
+	if err != nil {
+		return nil, err
+	}
+	_, firstRead := conn.ExecContext(context.Background(), "SELECT count(*) FROM sqlite_schema")
+	_, length := driver.Limit(conn, codes.SQLITE_LIMIT_LENGTH, int(inspection.MaxQueryValue))
+	_, attached := driver.Limit(conn, codes.SQLITE_LIMIT_ATTACHED, 0)
+	return conn, errors.Join(firstRead, length, attached, conn.Raw(func(raw any) error {
+		return raw.(driver.AuthorizerRegisterer).RegisterAuthorizer(onlyReads)
+	}))
+}
+
+func onlyReads(action driver.AuthorizerActionCode, name, argument, _, _ string) driver.AuthorizerReturnCode {
+	switch action {
+	case driver.AuthSelect, driver.AuthRead, driver.AuthFunction, driver.AuthRecursive:
+		return driver.AuthorizerOK
+	case driver.AuthPragma:
+		switch strings.ToLower(name) {
+		case "table_info", "table_xinfo", "table_list", "index_list", "index_info", "integrity_check", "quick_check":
+			return driver.AuthorizerOK
+		case "user_version", "data_version", "journal_mode", "page_count", "page_size", "freelist_count":
+			if argument == "" {
+				return driver.AuthorizerOK
+			}
+		}
+	}
+	return driver.AuthorizerDeny
+}
+
+func explain(err error) error {
+	failure, ok := errors.AsType[*driver.Error](err)
+	if !ok {
+		return fault.New(fault.BadQuery, "%w", err)
+	}
+	code, message := failure.Code()&0xff, strings.TrimSuffix(strings.TrimPrefix(err.Error(), "SQL logic error: "), " (1)")
+	switch {
+	case code == codes.SQLITE_AUTH || code == codes.SQLITE_READONLY || strings.HasSuffix(message, "because it is a view"):
+		return fault.New(fault.Denied, "the record is read-only").Hint("use SELECT; statements that write, ATTACH, VACUUM and most pragmas are refused")
+	case code == codes.SQLITE_NOMEM || code == codes.SQLITE_TOOBIG:
+		return fault.New(fault.TooLarge, "%w", err)
+	case code == codes.SQLITE_CORRUPT || code == codes.SQLITE_IOERR:
+		return fault.New(fault.DatabaseUnreadable, "cannot read the record: %w", err)
+	case strings.HasPrefix(message, "no such "):
+		return fault.New(fault.BadQuery, "%.300s", message).Hint("give no query to list the views and their columns")
+	}
+	// The token at fault is often one that cannot be seen, such as a no-break space.
+	visible := strconv.Quote(plain.Head(message, 300))
+	return fault.New(fault.BadQuery, "%s", strings.ReplaceAll(visible[1:len(visible)-1], `\"`, `"`)).Hint("write one SELECT, in SQLite's dialect")
 }

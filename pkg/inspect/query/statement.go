@@ -10,7 +10,7 @@ import (
 // keep only the rows of the last.
 func soleStatement(text string) (string, error) {
 	if strings.ContainsRune(text, 0) {
-		return "", fault.New(Bad, "the query has a NUL byte")
+		return "", fault.New(fault.BadQuery, "the query has a NUL byte")
 	}
 	start, end, closed := -1, 0, false
 	for at := 0; at < len(text); {
@@ -21,7 +21,7 @@ func soleStatement(text string) (string, error) {
 			closed = start >= 0
 		case rest[0] <= ' ' || strings.HasPrefix(rest, "--") || strings.HasPrefix(rest, "/*"):
 		case closed:
-			return "", fault.New(Bad, "there is a second statement, at %.30q", rest).Hint("run one at a time")
+			return "", fault.New(fault.BadQuery, "there is a second statement, at %.30q", rest).Hint("run one at a time")
 		default:
 			if end = at + size; start < 0 {
 				start = at
@@ -30,7 +30,7 @@ func soleStatement(text string) (string, error) {
 		at += size
 	}
 	if start < 0 {
-		return "", fault.New(Bad, "the query is empty").Hint("give no query to list the views and their columns")
+		return "", fault.New(fault.BadQuery, "the query is empty").Hint("give no query to list the views and their columns")
 	}
 	return text[start:end], nil
 }

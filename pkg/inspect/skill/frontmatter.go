@@ -17,7 +17,7 @@ import (
 var opensField = regexp.MustCompile(`^(#|["']?[\w.-]+["']?[ \t]*:(\s|$))`)
 
 // parse reads the frontmatter. A skill with no name keeps its folder's.
-func (s *Skill) parse(head string) error {
+func (s *entry) parse(head string) error {
 	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(head), "\n")
 	isFence := func(line string) bool { return strings.TrimRight(line, " \t") == "---" }
 	first := slices.IndexFunc(lines, func(line string) bool { return strings.TrimSpace(line) != "" })

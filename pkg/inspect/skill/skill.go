@@ -18,6 +18,7 @@ import (
 
 	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/protocol/inspection"
 )
 
 // File makes a folder a skill.
@@ -37,55 +38,46 @@ const (
 	maxLinks   = 8
 )
 
-// Skill is what an agent is told before it reads the file.
-type Skill struct {
-	Name        string `json:"name"`
-	Description string `json:"description,omitempty"`
-	Path        string `json:"path"`
-	// Problem is why it cannot be offered.
-	Problem string `json:"problem,omitempty"`
-}
-
-// Place is a directory of skills, Dir, in a tree that no link may lead out of.
-type Place struct{ Tree, Dir string }
+// entry is a skill as it is read.
+type entry inspection.Skill
 
 // Find lists the skills of each place in turn, by folder. Of two with one name, the first stands.
 // hidden says which real paths the agent may not read.
-func Find(places []Place, hidden func(path string) bool) (skills []Skill) {
+func Find(places []inspection.SkillPlace, hidden func(path string) bool) (skills []inspection.Skill) {
 	named := map[string]bool{}
 	for _, place := range places {
-		for _, found := range place.list(hidden) {
+		for _, found := range list(place, hidden) {
 			if !named[found.Name] {
-				skills, named[found.Name] = append(skills, found), found.Problem == ""
+				skills, named[found.Name] = append(skills, inspection.Skill(found)), found.Problem == ""
 			}
 		}
 	}
 	return skills
 }
 
-func (p Place) list(hidden func(string) bool) (skills []Skill) {
+func list(p inspection.SkillPlace, hidden func(string) bool) (skills []entry) {
 	where := filepath.Join(p.Tree, p.Dir)
 	if _, err := os.Lstat(where); err != nil {
 		return nil
 	}
 	root, err := os.OpenRoot(p.Tree)
 	if err != nil {
-		return []Skill{{Path: where, Problem: explain(err)}}
+		return []entry{{Path: where, Problem: explain(err)}}
 	}
 	defer root.Close()
 	dir, err := open(root, p.Dir, syscall.O_DIRECTORY, hidden)
 	if err != nil {
-		return unlessAbsent(Skill{Path: where}, err)
+		return unlessAbsent(entry{Path: where}, err)
 	}
 	defer dir.Close()
 	folders, _ := dir.Readdirnames(maxFolders + 1)
 	if len(folders) > maxFolders {
-		return []Skill{{Path: where, Problem: fmt.Sprintf("it has more than %d entries", maxFolders)}}
+		return []entry{{Path: where, Problem: fmt.Sprintf("it has more than %d entries", maxFolders)}}
 	}
 	slices.Sort(folders)
 	for _, folder := range folders {
 		file := fileIn(root, filepath.Join(p.Dir, folder), hidden)
-		found := Skill{Name: plain.Line(folder, maxName), Path: filepath.Join(p.Tree, file)}
+		found := entry{Name: plain.Line(folder, maxName), Path: filepath.Join(p.Tree, file)}
 		if err := found.read(root, file, hidden); err != nil {
 			skills = append(skills, unlessAbsent(found, err)...)
 		} else {
@@ -108,12 +100,12 @@ func fileIn(root *os.Root, folder string, hidden func(string) bool) string {
 	return filepath.Join(folder, slices.Min(names)) // capitals come first
 }
 
-func unlessAbsent(s Skill, err error) []Skill {
+func unlessAbsent(s entry, err error) []entry {
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil
 	}
 	s.Problem = explain(err)
-	return []Skill{s}
+	return []entry{s}
 }
 
 func explain(err error) string {
@@ -167,7 +159,7 @@ func open(root *os.Root, name string, flags int, hidden func(string) bool) (*os.
 	return file, nil
 }
 
-func (s *Skill) read(root *os.Root, name string, hidden func(string) bool) error {
+func (s *entry) read(root *os.Root, name string, hidden func(string) bool) error {
 	file, err := open(root, name, 0, hidden)
 	if err != nil {
 		return err

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/spore/spore/pkg/protocol/inspection"
 )
 
 func TestFrontmatter(t *testing.T) {
@@ -44,10 +46,21 @@ func TestFrontmatter(t *testing.T) {
 		if err := os.WriteFile(filepath.Join(tree, "folder", File), []byte(c.text), 0o644); err != nil {
 			t.Fatal(err)
 		}
-		found := Find([]Place{{tree, "."}}, func(string) bool { return false })
+		found := Find([]inspection.SkillPlace{{Tree: tree, Dir: "."}}, func(string) bool { return false })
 		if len(found) != 1 || found[0].Name != c.name || found[0].Description != c.description ||
 			!strings.Contains(found[0].Problem, c.problem) || (found[0].Problem == "") != (c.problem == "") {
 			t.Errorf("%.80q gives %.200q", c.text, found)
 		}
 	}
+}
+
+func FuzzSkill(f *testing.F) {
+	f.Add("---\nname: pdf\ndescription: >\n  Fills forms: all kinds # of them\n---\nBody")
+	f.Add("---\r\na: &x \"y\"\r\ndescription: *x\r\n---\r\n")
+	f.Fuzz(func(t *testing.T, head string) {
+		var s entry
+		if s.parse(head) == nil && (s.Description == "" || strings.ContainsAny(s.Name+s.Description, "\r\n\x1b") || len([]rune(s.Description)) > maxDescription+3) {
+			t.Fatalf("it gives %+v", s)
+		}
+	})
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/config/sporangium"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/inspect/skill"
 	"github.com/spore/spore/pkg/operate/lookup"
+	"github.com/spore/spore/pkg/protocol/inspection"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner"
 )
@@ -44,7 +44,7 @@ func OpenSporangium(cfg *config.Config, name string) (Sporangium, error) {
 }
 
 // Skills lists a spore's skills, with those that have a problem.
-func Skills(cfg *config.Config, name string) ([]skill.Skill, error) {
+func Skills(cfg *config.Config, name string) ([]inspection.Skill, error) {
 	ws, err := lookup.Workspace(cfg, name)
 	if err != nil {
 		return nil, err

@@ -78,7 +78,7 @@ func routingOneOff(ws workspace.Workspace, name string) (options scaffold.Option
 	if err != nil {
 		return options, "", err
 	}
-	p, err := runner.LoadPrecursor(ws, def, name)
+	p, err := runner.LoadPrecursor(context.Background(), ws, def, name)
 	if err != nil {
 		return options, "", err
 	}

@@ -113,7 +113,7 @@ func (d *Diagnosis) checkConfig(c *config.Config) {
 }
 
 func (d *Diagnosis) checkSandbox(ctx context.Context, contain bool) {
-	for _, program := range []string{"spore-broker", "spore-agent"} {
+	for _, program := range []string{"spore-broker", "spore-agent", "spore-inspect", "spore-schema"} {
 		if _, err := sibling.Path(program); err != nil {
 			d.Flag("programs", Fail, err)
 		}

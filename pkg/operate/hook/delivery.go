@@ -3,6 +3,7 @@ package hook
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -78,8 +79,12 @@ func (h Hook) Open(r Request, secret string, now time.Time) (Delivery, error) {
 	}
 	sum := sha256.Sum256(identity)
 	d.Key, d.Event, d.Ref = hex.EncodeToString(sum[:]), plain.Line(d.Event, maxLabel), plain.Line(d.Ref, maxLabel)
-	d.Filtered = h.Accept.refuses(d)
-	return d, nil
+	if d.Filtered = h.Accept.refuses(d); d.Filtered != "" || h.Accept.Payload == nil {
+		return d, nil
+	}
+	var err error
+	d.Filtered, err = h.Accept.refusesPayload(d.Payload)
+	return d, err
 }
 
 // payload unwraps the form in which the forges can send their JSON, as GitHub does by default.
@@ -114,11 +119,15 @@ func (a Accept) refuses(d Delivery) (why string) {
 		return fmt.Sprintf("%s is %.80q, which is not in accept.values", a.Header, d.Headers[a.Header])
 	case a.Payload != nil && !json.Valid(d.Payload):
 		return "the payload is not JSON"
-	case a.Payload != nil:
-		if _, err := a.Payload.Check(string(d.Payload)); err != nil {
-			_, cause, _ := strings.Cut(err.Error(), ": ")
-			return "the payload does not match accept.payload: " + plain.Line(cause, 300)
-		}
 	}
 	return ""
+}
+
+// refusesPayload fails if the check gives no verdict, so that the sender tries again.
+func (a Accept) refusesPayload(payload []byte) (why string, err error) {
+	if _, err = a.Payload.Check(context.Background(), string(payload)); !fault.Is(err, fault.InvalidAnswer) {
+		return "", err
+	}
+	_, cause, _ := strings.Cut(err.Error(), ": ")
+	return "the payload does not match accept.payload: " + plain.Line(cause, 300), nil
 }

@@ -8,6 +8,7 @@ package hook
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net/url"
@@ -19,7 +20,7 @@ import (
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/inspect/answer"
+	"github.com/spore/spore/pkg/protocol/inspection"
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
@@ -56,10 +57,10 @@ type Hook struct {
 
 // Accept is a hook's filter. A delivery must pass each part that is set.
 type Accept struct {
-	Events  []string       `json:"events,omitempty"`
-	Header  string         `json:"header,omitempty"`
-	Values  []string       `json:"values,omitempty"`
-	Payload *answer.Schema `json:"payload,omitempty"`
+	Events  []string           `json:"events,omitempty"`
+	Header  string             `json:"header,omitempty"`
+	Values  []string           `json:"values,omitempty"`
+	Payload *inspection.Schema `json:"payload,omitempty"`
 }
 
 // Default is a hook with nothing but its limits.
@@ -147,7 +148,7 @@ func (a *Accept) read(entry config.Entry) error {
 			if _, err := e.Members(); err != nil {
 				return err
 			}
-			if a.Payload, err = answer.Compile("the schema", e.JSON); err != nil {
+			if a.Payload, err = inspection.Compile(context.Background(), "the schema", e.JSON); err != nil {
 				return e.Wrong("%w", err)
 			}
 			return nil

@@ -5,18 +5,18 @@ import (
 	"io"
 
 	"github.com/spore/spore/pkg/config"
-	"github.com/spore/spore/pkg/inspect/query"
 	"github.com/spore/spore/pkg/operate/lookup"
+	"github.com/spore/spore/pkg/protocol/inspection"
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // Query runs one read-only SQL statement on a spore's record, in a process of its own, and writes the rows.
-func Query(ctx context.Context, cfg *config.Config, name string, request query.Request, rows io.Writer) error {
+func Query(ctx context.Context, cfg *config.Config, name string, request inspection.Query, rows io.Writer) error {
 	// This refuses a record that is too new, and as the last to close it tidies up after the child.
 	rec, err := lookup.Record(cfg, name)
 	if err != nil {
 		return err
 	}
 	defer rec.Close()
-	return query.Run(ctx, query.Job{Request: request, Path: []byte(rec.Workspace.Path(workspace.State)), Trusted: true}, rows)
+	return inspection.RecordQuery{Query: request, Path: rec.Workspace.Path(workspace.State)}.Run(ctx, true, rows)
 }

@@ -2,6 +2,7 @@ package scaffold
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"path/filepath"
 
@@ -25,7 +26,7 @@ func CheckGuest(cfg *config.Config, agent, environment string) (err error) {
 
 // ModelForAgent gives a model that a project's agent can talk to, where the usual one, or else the default, will not do. Otherwise it is empty.
 func ModelForAgent(cfg *config.Config, agent, root, usual string) string {
-	if file, _ := spens.Load(root, ""); file != nil {
+	if file, _ := spens.Load(context.Background(), root, ""); file != nil {
 		agent = cmp.Or(agent, file.Agent)
 	}
 	template, err := guest.Load(cfg.Dir, agent)

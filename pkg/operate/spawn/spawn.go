@@ -14,8 +14,8 @@ import (
 	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/inspect/answer"
 	"github.com/spore/spore/pkg/operate/scaffold"
+	"github.com/spore/spore/pkg/protocol/inspection"
 	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
@@ -95,6 +95,6 @@ func precursorSchema(precursor, schema string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text, err := textfile.ReadIn(strings.TrimSuffix(dir, "/"+workspace.Precursors), schema, answer.MaxSchemaBytes)
+	text, err := textfile.ReadIn(strings.TrimSuffix(dir, "/"+workspace.Precursors), schema, inspection.MaxSchemaBytes)
 	return string(text), err
 }

@@ -2,14 +2,15 @@
 package trust
 
 import (
+	"context"
 	"path/filepath"
 	"slices"
 
 	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/config/hostdir"
 	"github.com/spore/spore/pkg/config/spens"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/inspect/project"
 	"github.com/spore/spore/pkg/operate/lookup"
 	"github.com/spore/spore/pkg/spore"
 )
@@ -44,10 +45,10 @@ type Status struct {
 // Project approves a project's .spens.config.json as it now stands, for all of the project's spores.
 func Project(host *spore.Host, dir string, options Options) (trust Status, err error) {
 	if dir, err = filepath.Abs(dir); err == nil {
-		dir, err = project.Resolve(dir, host.Config)
+		dir, err = hostdir.Resolve(dir, host.Config)
 	}
 	if err == nil {
-		trust.File, err = spens.Load(dir, options.Config)
+		trust.File, err = spens.Load(context.Background(), dir, options.Config)
 	}
 	if err == nil && trust.File == nil {
 		err = fault.New(fault.NotFound, "%s has no %s", dir, spens.Name).Hint("name the project's directory")

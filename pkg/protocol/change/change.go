@@ -177,3 +177,14 @@ func withMovedContent(changes []Change) iter.Seq[Change] {
 		}
 	}
 }
+
+// Caught is a file that was moved to quarantine: from Path in the tree at Dir, to the absolute path To.
+type Caught struct{ Dir, Path, To string }
+
+// Found is what a call has changed. With no CallNo, it happened between calls.
+type Found struct {
+	CallNo      int
+	CallID      string
+	Changes     []Change
+	Quarantined []Caught
+}

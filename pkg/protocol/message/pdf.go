@@ -11,6 +11,8 @@ const (
 	pdfBytesPerPage = 50 << 10
 	// maxPDFObjects is the most that is unpacked in search of pages.
 	maxPDFObjects = 16 << 20
+	// maxPDFStreams bounds the work too, since a stream may unpack to nothing.
+	maxPDFStreams = 2000
 )
 
 // pdfPages counts a PDF's pages. Its size says little, since one scanned page can take megabytes.
@@ -43,19 +45,21 @@ func pageObjects(data []byte) (count int) {
 // packedObjects unpacks the object streams, where newer files keep their pages, and reports whether it read them all.
 func packedObjects(data []byte) (objects []byte, whole bool) {
 	var all bytes.Buffer
-	for {
+	for range maxPDFStreams {
 		_, rest, found := bytes.Cut(data, []byte("/ObjStm"))
 		if !found {
 			return all.Bytes(), true
 		}
 		_, rest, _ = bytes.Cut(rest, []byte("stream"))
-		stream, err := zlib.NewReader(bytes.NewReader(bytes.TrimLeft(rest, "\r\n")))
+		packed := bytes.NewReader(bytes.TrimLeft(rest, "\r\n"))
+		stream, err := zlib.NewReader(packed)
 		if err == nil {
 			_, err = all.ReadFrom(io.LimitReader(stream, int64(maxPDFObjects-all.Len())))
 		}
 		if err != nil || all.Len() == maxPDFObjects {
 			return all.Bytes(), false
 		}
-		data = rest
+		data = data[len(data)-packed.Len():] // no byte is unpacked twice
 	}
+	return all.Bytes(), false
 }

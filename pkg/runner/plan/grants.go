@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,9 +11,10 @@ import (
 
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/config/definition"
+	"github.com/spore/spore/pkg/config/hostdir"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/inspect/project"
 	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/pkg/runner/lentdirs"
 	"github.com/spore/spore/pkg/sandbox"
 )
 
@@ -51,13 +53,13 @@ func (p *planner) grants() (err error) {
 	}
 	if len(grants.All()) == 0 {
 		if len(grants.Hide) > 0 && p.Parent == nil {
-			return fault.New(project.BadGrant, "hide applies within reads and writes, and %s has neither", p.Def.Name).Hint("remove the field")
+			return fault.New(fault.BadGrant, "hide applies within reads and writes, and %s has neither", p.Def.Name).Hint("remove the field")
 		}
 		return nil
 	}
 	p.Policy.Links, p.Policy.StandIns = map[string]string{}, map[string]string{}
 	for i, grant := range grants.All() {
-		root, err := project.Resolve(grant.Path, p.Settings)
+		root, err := hostdir.Resolve(grant.Path, p.Settings)
 		if err != nil {
 			return err
 		}
@@ -81,7 +83,7 @@ func (p *planner) checkDir(dir LentDir, written string) error {
 	for _, other := range p.Lent {
 		nested := sandbox.Within(other.Root, dir.Root) || sandbox.Within(dir.Root, other.Root)
 		if other.IsTree() && (other.Root == dir.Root || dir.Writable && nested) {
-			return fault.New(project.BadGrant, "the grants %q and %q overlap", other.Root, dir.Root).Hint("keep only the outer one")
+			return fault.New(fault.BadGrant, "the grants %q and %q overlap", other.Root, dir.Root).Hint("keep only the outer one")
 		}
 	}
 	return nil
@@ -108,11 +110,11 @@ func (p *planner) lend(dir LentDir) {
 
 // lendGitDir lends the repository of a linked work tree, without which git would not work there.
 func (p *planner) lendGitDir(tree LentDir) error {
-	outer := project.OuterGitDir(tree.Root)
+	outer, err := lentdirs.SharedGitDir(context.Background(), tree.Root)
 	if outer == "" || slices.ContainsFunc(p.Lent, func(dir LentDir) bool { return sandbox.Within(outer, dir.Root) }) {
-		return nil
+		return err
 	}
-	root, err := project.Resolve(outer, p.Settings)
+	root, err := hostdir.Resolve(outer, p.Settings)
 	if err == nil {
 		p.lend(LentDir{Root: root, Writable: tree.Writable})
 	}
@@ -122,9 +124,9 @@ func (p *planner) lendGitDir(tree LentDir) error {
 // checkLinks refuses a grant that the agent could point elsewhere for its next turn.
 func (p *planner) checkLinks(grants []definition.Grant) error {
 	for _, grant := range grants {
-		for _, link := range project.Links(grant.Path) {
+		for _, link := range hostdir.Links(grant.Path) {
 			if slices.ContainsFunc(p.Lent, func(dir LentDir) bool { return dir.IsTree() && sandbox.Within(link, dir.Root) }) {
-				return fault.New(project.BadGrant, "cannot grant %q: the agent could change the link %s", grant.Path, link).Hint("name the real path")
+				return fault.New(fault.BadGrant, "cannot grant %q: the agent could change the link %s", grant.Path, link).Hint("name the real path")
 			}
 		}
 	}

@@ -2,13 +2,14 @@ package plan
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
 	"github.com/spore/spore/pkg/config/definition"
+	"github.com/spore/spore/pkg/config/hostdir"
 	"github.com/spore/spore/pkg/config/spens"
 	"github.com/spore/spore/pkg/event"
-	"github.com/spore/spore/pkg/inspect/project"
 	"github.com/spore/spore/pkg/protocol"
 )
 
@@ -19,11 +20,11 @@ func (p *planner) spens() error {
 	if p.Parent != nil || here < 0 || def.Spens == definition.SpensOff {
 		return nil
 	}
-	root, err := project.Resolve(grants[here].Path, p.Settings)
+	root, err := hostdir.Resolve(grants[here].Path, p.Settings)
 	if err != nil {
 		return err
 	}
-	file, err := spens.Load(root, def.Spens)
+	file, err := spens.Load(context.Background(), root, def.Spens)
 	if file == nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package server
 
 import (
 	"context"
+	"maps"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -12,6 +13,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/dispatch"
 	"github.com/spore/spore/pkg/operate/launch"
+	"github.com/spore/spore/pkg/protocol/inspection"
 	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
@@ -34,7 +36,7 @@ func Serve(home string, files []string) error {
 		return err
 	}
 	l := &launcher{home: home, files: files}
-	<-rpc.Serve(socket, rpc.Table{
+	table := rpc.Table{
 		launch.MethodAdmit: forSpore(l, func(_ context.Context, host *spore.Host, ws workspace.Workspace) (rpc.None, error) {
 			return rpc.None{}, launch.Admit(host.Config, ws, record.Terms{})
 		}),
@@ -52,7 +54,9 @@ func Serve(home string, files []string) error {
 		}),
 		launch.MethodPaused: rpc.Func(l.paused),
 		launch.MethodFile:   rpc.Func(l.file),
-	}).Done()
+	}
+	maps.Copy(table, inspection.SchemaRelay())
+	<-rpc.Serve(socket, table).Done()
 	l.working.Lock()
 	return nil
 }

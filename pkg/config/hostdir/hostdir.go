@@ -1,4 +1,5 @@
-package project
+// Package hostdir says which of the host's directories may be lent to an agent. It looks only at paths, and reads no file.
+package hostdir
 
 import (
 	"errors"
@@ -9,25 +10,28 @@ import (
 	"strings"
 
 	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/sandbox"
 )
 
 // BadGrant is the type of the error for a directory that cannot be lent to an agent.
 const BadGrant = fault.BadGrant
 
-func expand(path string) string {
+// Expand spells out a leading ~.
+func Expand(path string) string {
 	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
 		return home + path[1:]
 	}
 	return path
 }
 
-// realPath resolves as much of a path as exists.
-func realPath(path string) string {
+// Real resolves as much of a path as exists.
+func Real(path string) string {
 	resolved, err := filepath.EvalSymlinks(path)
 	if err != nil && path != filepath.Dir(path) {
-		return filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path))
+		return filepath.Join(Real(filepath.Dir(path)), filepath.Base(path))
 	}
 	return resolved
 }
@@ -37,7 +41,7 @@ func Resolve(path string, settings *config.Config) (string, error) {
 	refuse := func(why string, args ...any) *fault.Error {
 		return fault.New(fault.BadGrant, "cannot grant %q: "+why, append([]any{path}, args...)...)
 	}
-	root, err := filepath.EvalSymlinks(expand(path))
+	root, err := filepath.EvalSymlinks(Expand(path))
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", refuse("it does not exist").Hint("make it, or correct the path")
 	}
@@ -48,21 +52,21 @@ func Resolve(path string, settings *config.Config) (string, error) {
 		return "", refuse("it is not a directory").Hint("grant the directory that holds it")
 	}
 	const narrower = "name the project's own directory"
-	home := realPath(expand("~"))
-	switch homes := realPath("/home"); {
+	home := Real(Expand("~"))
+	switch homes := Real("/home"); {
 	case root == "/":
 		return "", refuse("it is the whole machine").Hint(narrower)
-	case root == home || root == "/root" || filepath.Dir(root) == homes || realPath(filepath.Dir(filepath.Clean(expand(path)))) == homes:
+	case root == home || root == "/root" || filepath.Dir(root) == homes || Real(filepath.Dir(filepath.Clean(Expand(path)))) == homes:
 		return "", refuse("it is a home directory").Hint(narrower)
 	case root == homes || sandbox.Within(home, root):
 		return "", refuse("it holds a home directory").Hint(narrower)
-	case slices.ContainsFunc(strings.Split(root+"/"+filepath.Clean(path), "/"), isLoginDir):
+	case slices.ContainsFunc(strings.Split(root+"/"+filepath.Clean(path), "/"), IsLoginDir):
 		return "", refuse("it is a store of keys, or part of one").Hint("lend a credential with secrets: instead")
 	case root == "/tmp" || sandbox.Within(root, "/proc") || sandbox.Within(root, "/sys") || root == "/dev" || root == "/run":
 		return "", refuse("the sandbox has its own").Hint(narrower)
 	}
 	for _, own := range [][2]string{{"configuration", settings.Dir}, {"workspaces", settings.Home}, {"state", settings.StateDir}} {
-		if dir := realPath(own[1]); sandbox.Within(dir, root) || sandbox.Within(root, dir) {
+		if dir := Real(own[1]); sandbox.Within(dir, root) || sandbox.Within(root, dir) {
 			return "", refuse("it overlaps spore's %s, in %s", own[0], dir).Hint("name a directory apart from that")
 		}
 	}
@@ -72,7 +76,7 @@ func Resolve(path string, settings *config.Config) (string, error) {
 // Links lists where each symbolic link lies that is followed on the way to a path that Resolve has taken.
 func Links(path string) (links []string) {
 	const most = 255
-	at, rest := "/", strings.Split(expand(path), "/")
+	at, rest := "/", strings.Split(Expand(path), "/")
 	for len(rest) > 0 && len(links) < most {
 		next := filepath.Join(at, rest[0])
 		rest = rest[1:]
@@ -87,4 +91,40 @@ func Links(path string) (links []string) {
 		}
 	}
 	return links
+}
+
+// IsLoginDir reports whether a directory of this name is a store of keys.
+func IsLoginDir(name string) bool { return name == ".ssh" || name == ".gnupg" || name == ".aws" }
+
+// Hold keeps the file at a path open, so that its inode's number is not used again. It gives nil for a link.
+func Hold(path string) *os.File {
+	fd, err := sandbox.OpenPath(path)
+	if err != nil {
+		return nil
+	}
+	return os.NewFile(uintptr(fd), path)
+}
+
+// Replaced reports whether another file has taken the place of one that is held. That removes the mount on it.
+func Replaced(held *os.File) bool {
+	if held == nil {
+		return false
+	}
+	then, closed := held.Stat()
+	now, err := os.Lstat(held.Name())
+	return closed == nil && err == nil && !os.SameFile(then, now)
+}
+
+// Writable returns the real paths of the directories that a spore may write, as far as they can be found.
+func Writable(ws workspace.Workspace, settings *config.Config) (roots []string) {
+	def, err := definition.Load(ws.Path(workspace.Definition))
+	if err != nil {
+		return nil
+	}
+	for _, grant := range def.Writes {
+		if root, err := Resolve(grant.Path, settings); err == nil {
+			roots = append(roots, root)
+		}
+	}
+	return roots
 }

@@ -1,0 +1,17 @@
+// Command spore-inspect reads what an agent could have written, confined, for another of spore's processes.
+package main
+
+import (
+	"os"
+
+	"github.com/spore/spore/pkg/inspect"
+	"github.com/spore/spore/pkg/inspect/helper"
+)
+
+func main() {
+	os.Exit(helper.Program{
+		Summary: "Reads what an agent could have written, confined, for another of spore's processes.",
+		Jobs:    inspect.Jobs,
+		Methods: inspect.Methods,
+	}.Main(os.Args[1:]))
+}

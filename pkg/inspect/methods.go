@@ -1,0 +1,79 @@
+// Package inspect is the table of spore-inspect: all that it can be asked, and the files that each request may touch.
+package inspect
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/spore/spore/pkg/base/rights"
+	"github.com/spore/spore/pkg/config/definition"
+	"github.com/spore/spore/pkg/config/spens"
+	"github.com/spore/spore/pkg/inspect/changes"
+	"github.com/spore/spore/pkg/inspect/helper"
+	"github.com/spore/spore/pkg/inspect/memory"
+	"github.com/spore/spore/pkg/inspect/project"
+	"github.com/spore/spore/pkg/inspect/query"
+	"github.com/spore/spore/pkg/inspect/skill"
+	"github.com/spore/spore/pkg/protocol/inspection"
+	"github.com/spore/spore/pkg/sandbox"
+)
+
+// Jobs are those of spore-inspect.
+var Jobs = []inspection.Job{
+	inspection.ParseJob, inspection.QueryJob, inspection.SkillsJob, inspection.MemoryJob, inspection.GitJob, inspection.ProjectJob,
+}
+
+// Methods returns the table for one process.
+func Methods(runner inspection.Starter) []helper.Entry {
+	rows, notes, lent := new(query.Session), memory.NewSession(runner), changes.NewSession(runner)
+	return []helper.Entry{
+		helper.Method(inspection.ParsePrecursor, nil, asJSON(definition.ParsePrecursor)),
+		helper.Method(inspection.ParseSpens, nil, asJSON(spens.Parse)),
+
+		helper.Method(inspection.PrintRows, rows.Open, rows.Print),
+
+		helper.Method(inspection.FindSkills, skillTrees, findSkills),
+
+		helper.Method(inspection.OpenMemory, notes.Open, nothing),
+		helper.Method(inspection.UpdateMemory, nil, notes.Update),
+		helper.Method(inspection.SearchMemory, nil, notes.Search),
+		helper.Method(inspection.CloseMemory, nil, notes.Close),
+
+		helper.Method(inspection.FindGitDirs, project.GitDirsNeeds, project.FindGitDirs),
+
+		helper.Method(inspection.SurveyProject, changes.SurveyNeeds, lent.Survey),
+		helper.Method(inspection.BeginWriting, nil, lent.Begin),
+		helper.Method(inspection.StopWaiting, nil, lent.StopWaiting),
+		helper.Method(inspection.EndWriting, nil, lent.End),
+		helper.Method(inspection.AbandonWriting, nil, lent.Abandon),
+		helper.Method(inspection.SalvageChanges, changes.SalvageNeeds, changes.ServeSalvage),
+		helper.Method(inspection.RejectChanges, changes.RejectNeeds, changes.ServeReject),
+		helper.Method(inspection.SweepStore, changes.SweepNeeds, changes.ServeSweep),
+	}
+}
+
+func nothing[P any](context.Context, P) (none inspection.None, _ error) { return none, nil }
+
+func asJSON[T any](parse func(name string, text []byte) (T, error)) func(context.Context, inspection.Text) ([]byte, error) {
+	return func(_ context.Context, text inspection.Text) ([]byte, error) {
+		parsed, err := parse(text.Name, text.Content)
+		if err != nil {
+			return nil, err
+		}
+		return json.Marshal(parsed)
+	}
+}
+
+func skillTrees(search inspection.SkillSearch) (kept rights.Kept, _ error) {
+	for _, place := range search.Places {
+		kept.Read = append(kept.Read, place.Tree)
+	}
+	return kept, nil
+}
+
+func findSkills(_ context.Context, search inspection.SkillSearch) ([]inspection.Skill, error) {
+	return skill.Find(search.Places, func(path string) bool {
+		return slices.ContainsFunc(search.Hidden, func(hidden string) bool { return sandbox.Within(path, hidden) })
+	}), nil
+}

@@ -1,0 +1,24 @@
+package inspection
+
+import (
+	"context"
+	"encoding/json"
+	"sync"
+)
+
+// The methods of ParseJob. Each returns what it has read as JSON, which tells an empty list from none.
+var (
+	ParsePrecursor = Method[Text, []byte]{"parse.precursor", "reading the precursor", parseTime}
+	ParseSpens     = Method[Text, []byte]{"parse.spens", "reading the project's settings", parseTime}
+)
+
+var parsers = sync.OnceValue(func() *pool { return newPool(ParseJob) })
+
+// Parse calls a method of ParseJob, and fills in a value of the type that the method reads.
+func Parse(ctx context.Context, method Method[Text, []byte], text Text, value any) error {
+	parsed, err := method.Call(ctx, parsers(), text)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(parsed, value)
+}

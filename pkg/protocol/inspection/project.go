@@ -1,0 +1,131 @@
+package inspection
+
+import (
+	"path/filepath"
+
+	"github.com/spore/spore/pkg/protocol/change"
+)
+
+// FindGitDirs is the method of GitJob. It maps each working tree to its git directories.
+var FindGitDirs = Method[[]string, map[string]GitDirs]{"git.dirs", "finding git's directories", parseTime}
+
+// GitDirs are a working tree's own git directory, and the one that it shares with others.
+// Both are empty if its .git file names a directory that does not point back.
+type GitDirs struct{ Own, Common string }
+
+// The methods of ProjectJob that serve one run. SurveyProject comes first.
+// Where a dead runner has left a call open, they fail with fault.SalvageDue until SalvageChanges has run.
+var (
+	SurveyProject = Method[Project, Survey]{"project.survey", "searching the project", searchTime}
+	// BeginWriting may wait for another spore's call, until StopWaiting names its Serial.
+	BeginWriting = Method[Writing, None]{"project.begin", "recording changes", 0}
+	StopWaiting  = Method[int, None]{"project.stopWaiting", "recording changes", parseTime}
+	// EndWriting returns the paths that it has put in quarantine.
+	EndWriting = Method[Wrote, []string]{"project.end", "recording changes", searchTime}
+	// AbandonWriting is for a run that ends without getting the locks.
+	AbandonWriting = Method[None, None]{"project.abandon", "recording changes", searchTime}
+)
+
+// RecordFound is what those ask in return, since only the runner writes the record.
+var RecordFound = Method[change.Found, None]{Name: "found"}
+
+// The methods of ProjectJob that each take a helper of their own.
+var (
+	SalvageChanges = Method[Writable, None]{"project.salvage", "recording a dead runner's changes", searchTime}
+	RejectChanges  = Method[Writable, None]{"project.reject", "taking the changes back", searchTime}
+	SweepStore     = Method[Kept, None]{"project.sweep", "deleting old content", searchTime}
+)
+
+// Workspace names a spore's directory.
+type Workspace struct{ Name, Dir, Home string }
+
+// Project is the host directories of a run.
+type Project struct {
+	Workspace Workspace
+	StateDir  string
+	Dirs      []Dir
+	// Mounted says that the sandbox enforces the Survey with mounts.
+	Mounted bool
+	// Here is the root whose instructions are wanted, if any.
+	Here string
+}
+
+// Dir is a directory that is lent, by a path with no links in it.
+type Dir struct {
+	Root     string
+	Writable bool
+	// Hide holds patterns in the syntax of .gitignore.
+	Hide []string
+}
+
+// InstructionsFile is where a project speaks to agents.
+const InstructionsFile = "AGENTS.md"
+
+// Survey is what a sandbox must do to a project. Its paths are absolute.
+type Survey struct {
+	Hide, ReadOnly []string
+	// StandIns maps a file to the text that is seen in its place.
+	StandIns map[string]string
+	// Worktrees maps a git directory to the linked worktree that it claims. FindGitDirs tells whether that is true.
+	Worktrees map[string]string
+	// GitFiles are, by name, the files that GitEnv points at.
+	GitFiles map[string]string
+	// Instructions is the text of InstructionsFile.
+	Instructions string
+}
+
+// The names of the GitFiles that git is pointed at.
+const (
+	GitConfig     = "gitconfig"
+	GitIgnore     = "gitignore"
+	GitAttributes = "gitattributes"
+)
+
+// GitEnv points git at the GitFiles in a directory.
+func GitEnv(dir string) []string {
+	return []string{
+		"GIT_CONFIG_SYSTEM=" + filepath.Join(dir, GitConfig), "GIT_CONFIG_COUNT=2",
+		"GIT_CONFIG_KEY_0=core.excludesFile", "GIT_CONFIG_VALUE_0=" + filepath.Join(dir, GitIgnore),
+		"GIT_CONFIG_KEY_1=core.attributesFile", "GIT_CONFIG_VALUE_1=" + filepath.Join(dir, GitAttributes),
+	}
+}
+
+// Writing opens a call that may write. It stays on disk until EndWriting, in case the runner dies.
+type Writing struct {
+	// Serial counts a run's requests, from 1.
+	Serial int
+	// Trees are the roots whose changes are recorded. GitDirs lie outside them, and are only swept.
+	Trees, GitDirs []string
+	Run            Run
+	CallNo         int
+	CallID         string
+	// State is that of the changes, as the record spells it.
+	State string
+	// Background means that a command of an earlier call may still be running.
+	Background bool
+}
+
+// Run identifies a run in the record.
+type Run struct {
+	ID, TurnID     string
+	TurnNo, CellNo int64
+}
+
+// Wrote closes a call. CallRecord is set for a tool that writes only the files that its record names.
+type Wrote struct {
+	Background bool
+	CallRecord string
+}
+
+// Writable is some directories that a spore may write.
+type Writable struct {
+	Workspace Workspace
+	StateDir  string
+	Roots     []string
+}
+
+// Kept is the sums of the content that a spore's store still needs.
+type Kept struct {
+	Workspace Workspace
+	Sums      map[string]bool
+}
