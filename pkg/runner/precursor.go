@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/spore/spore/pkg/agent/cell"
 	"github.com/spore/spore/pkg/base/frontmatter"
 	"github.com/spore/spore/pkg/base/suggest"
 	"github.com/spore/spore/pkg/base/textfile"
@@ -19,9 +18,9 @@ import (
 )
 
 func badPrecursor(err error) error {
-	failure := *fault.From(err, cell.BadPrecursor)
+	failure := *fault.From(err, fault.BadPrecursor)
 	if failure.Type != fault.DiskFull {
-		failure.Type = cell.BadPrecursor
+		failure.Type = fault.BadPrecursor
 	}
 	return &failure
 }

@@ -14,9 +14,7 @@ import (
 
 // The replies that never pass as an answer.
 const (
-	ModelRefused fault.Type = "MODEL_REFUSED"
-	Truncated    fault.Type = "REPLY_TRUNCATED"
-	EmptyReply   fault.Type = "EMPTY_REPLY"
+	ModelRefused = fault.ModelRefused
 )
 
 // maxRejections is how many replies in a row may be asked for again.
@@ -92,7 +90,7 @@ func (r *run) takeReply(result protocol.ModelResult) []message.Call {
 	reply := result.Reply
 	output, flaw := r.judge(result)
 	r.rejections++
-	again := flaw != nil && !r.ended() && flaw.Type != ModelRefused && r.rejections <= maxRejections
+	again := flaw != nil && !r.ended() && flaw.Type != fault.ModelRefused && r.rejections <= maxRejections
 	if flaw != nil {
 		reply.Calls, reply.Native = nil, ""
 	} else {
@@ -135,8 +133,8 @@ func (r *run) takeReply(result protocol.ModelResult) []message.Call {
 // endWith ends the run for a model call that failed.
 func (r *run) endWith(failure *fault.Error) {
 	switch limit := limitOf(failure); {
-	case failure.Type == protocol.BudgetSpent:
-		r.end(record.Ending{StopReason: limit.Hard(), Error: protocol.BudgetSpent, Detail: failure.Error()})
+	case failure.Type == fault.BudgetSpent:
+		r.end(record.Ending{StopReason: limit.Hard(), Error: fault.BudgetSpent, Detail: failure.Error()})
 	case limit != "":
 		r.end(record.Ending{StopReason: limit.Hard(), Detail: failure.Error()})
 	default:
@@ -146,9 +144,9 @@ func (r *run) endWith(failure *fault.Error) {
 
 func limitOf(failure *fault.Error) event.Dimension {
 	switch failure.Type {
-	case protocol.CostLimit, protocol.BudgetSpent:
+	case fault.CostLimit, fault.BudgetSpent:
 		return event.Cost
-	case protocol.SpendLimit:
+	case fault.SpendLimit:
 		return event.Spend
 	}
 	return ""
@@ -160,12 +158,12 @@ func (r *run) judge(result protocol.ModelResult) (output string, flaw *fault.Err
 	switch {
 	case result.Failure != nil:
 	case result.Stop == message.Refused:
-		return "", fault.New(ModelRefused, "the model refused: %s", cmp.Or(plain.Line(text, 300), "it gave no reason"))
+		return "", fault.New(fault.ModelRefused, "the model refused: %s", cmp.Or(plain.Line(text, 300), "it gave no reason"))
 	case result.Stop == message.Truncated:
-		return "", fault.New(Truncated, "the reply was cut off at the output limit").Hint("give it again shorter, and write long content to files in parts")
+		return "", fault.New(fault.ReplyTruncated, "the reply was cut off at the output limit").Hint("give it again shorter, and write long content to files in parts")
 	case len(result.Reply.Calls) > 0:
 	case strings.TrimSpace(text) == "":
-		return "", fault.New(EmptyReply, "the reply was empty").Hint("give your answer or call a tool")
+		return "", fault.New(fault.EmptyReply, "the reply was empty").Hint("give your answer or call a tool")
 	case r.schema != nil:
 		line, err := r.schema.Check(r.ctx, text)
 		if fault.Is(err, fault.InvalidAnswer) {

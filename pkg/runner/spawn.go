@@ -139,7 +139,7 @@ func (g *cellGroup) spawn(ctx context.Context, by *call, asked cell.Request, fil
 	}
 	defer g.room.Release(share)
 	if limit := parent.budget.sharedSoft(); limit != "" {
-		return none, fault.New(cell.WrappingUp, "the turn has reached its limit of %s, so no more cells start", limit).Hint("run the same command in the next turn")
+		return none, fault.New(fault.WrappingUp, "the turn has reached its limit of %s, so no more cells start", limit).Hint("run the same command in the next turn")
 	}
 	prompt, err := readPrompt(files[0])
 	if err != nil {

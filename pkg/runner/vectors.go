@@ -79,13 +79,13 @@ func (v *vectorCalls) embed(ctx context.Context, asked inspection.Embedding) ([]
 	switch {
 	case result.Failure == nil:
 		return result.Vectors, nil
-	case result.Failure.Type != protocol.CostLimit:
+	case result.Failure.Type != fault.CostLimit:
 		return nil, result.Failure
 	case route.Price.Unpriced:
-		return nil, fault.New(protocol.CostLimit, "%s has no price, and so has used up this turn's money for vectors", route.Model).
+		return nil, fault.New(fault.CostLimit, "%s has no price, and so has used up this turn's money for vectors", route.Model).
 			Hint("spore provider price gives it one")
 	}
-	return nil, fault.New(protocol.CostLimit, "this turn's money for vectors is spent")
+	return nil, fault.New(fault.CostLimit, "this turn's money for vectors is spent")
 }
 
 // callStore adds the address and the keys, so the helper can reach only the store's own paths.

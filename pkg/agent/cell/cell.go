@@ -24,12 +24,6 @@ import (
 // Method is asked at the door. It takes a Request and the open prompt, and gives a Result.
 const Method = "spawn"
 
-// The refusals that every later cell would meet too.
-const (
-	BadPrecursor = fault.BadPrecursor
-	WrappingUp   = fault.WrappingUp
-)
-
 // The stop reasons of a cell that did not run.
 const (
 	Skipped event.StopReason = "skipped"

@@ -3,9 +3,6 @@ package names
 
 import "github.com/spore/spore/pkg/fault"
 
-// Invalid is the type of the refusal.
-const Invalid = fault.BadName
-
 const maxLength = 64
 
 // Check refuses all but a letter followed by letters, digits, - and _.

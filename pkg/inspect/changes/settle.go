@@ -17,7 +17,7 @@ import (
 )
 
 // NothingToDo is the type of the error for an action that no recorded change calls for.
-const NothingToDo fault.Type = "NOTHING_TO_DO"
+const NothingToDo = fault.NothingToDo
 
 // maxNamed is how many paths of one kind an event names.
 const maxNamed = 20

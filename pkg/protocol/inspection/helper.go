@@ -82,7 +82,7 @@ func (h *Helper) answer(ctx context.Context, r request) (result []byte, err erro
 		p.kill() // before the next request can find it
 		return nil, cmp.Or[error](ctx.Err(), tooSlow(r.doing, r.time))
 	}
-	if fault.Is(err, rpc.Closed) {
+	if fault.Is(err, fault.PeerGone) {
 		return nil, p.causeOfDeath(h.job, r.doing)
 	}
 	return result, err

@@ -23,9 +23,6 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// Closed is the type of the error for a peer that has gone.
-const Closed = fault.PeerGone
-
 // Conn is one end of a connection. It is safe for concurrent use.
 type Conn struct {
 	wire    *jsonrpc2.Conn

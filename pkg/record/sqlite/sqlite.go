@@ -24,12 +24,6 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// The ways a database can be unusable.
-const (
-	TooNew     = fault.DatabaseTooNew
-	Unreadable = fault.DatabaseUnreadable
-)
-
 const patience = 30 * time.Second
 
 // DB is one connection. It is safe for concurrent use.

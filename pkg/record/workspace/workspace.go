@@ -43,12 +43,6 @@ const (
 	homeBell = ".bell"
 )
 
-// The refusals of a name.
-const (
-	BadName            = names.Invalid
-	Unknown fault.Type = "UNKNOWN_SPORE"
-)
-
 // Workspace is where one spore lives.
 type Workspace struct {
 	Name string
@@ -95,7 +89,7 @@ func Find(home, name string) (Workspace, error) {
 			return found, err
 		}
 	}
-	return Workspace{}, fault.New(Unknown, "no spore named %s in %s", name, home).Hint("spore ls lists them, and spore define %s makes one", name)
+	return Workspace{}, fault.New(fault.UnknownSpore, "no spore named %s in %s", name, home).Hint("spore ls lists them, and spore define %s makes one", name)
 }
 
 // at resolves links, since a sandbox has the workspace at its real path.
@@ -121,7 +115,7 @@ func here(home string) (Workspace, error) {
 			return found, nil
 		}
 	}
-	return Workspace{}, fault.New(Unknown, "%s is not inside a spore", cwd).Hint("name one; they live in %s", home)
+	return Workspace{}, fault.New(fault.UnknownSpore, "%s is not inside a spore", cwd).Hint("name one; they live in %s", home)
 }
 
 // List returns the spores under home, by name.
