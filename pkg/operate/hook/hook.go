@@ -20,6 +20,7 @@ import (
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol/address"
 	"github.com/spore/spore/pkg/protocol/inspection"
 	"github.com/spore/spore/pkg/record/workspace"
 )
@@ -101,7 +102,7 @@ func (h *Hook) read(entry config.Entry) error {
 		"verify":   h.Verify.read,
 		"accept":   h.Accept.read,
 		"prompt":   config.Parsed(&h.Prompt, func(text string) (string, error) { return plain.Text(text), nil }),
-		"to":       config.Parsed(&h.To, address),
+		"to":       config.Parsed(&h.To, replyAddress),
 		"maxBytes": config.Parsed(&h.MaxBytes, positive(size)),
 		"perHour":  config.Parsed(&h.PerHour, positive(units.ParseCount)),
 		"perDay":   config.Parsed(&h.PerDay, positive(units.ParseCount)),
@@ -192,10 +193,13 @@ func headerName(text string) (string, error) {
 	return text, nil
 }
 
-func address(text string) (string, error) {
-	to, err := url.Parse(text)
-	if err != nil || (to.Scheme != "telegram" || to.Opaque == "") && (to.Scheme != "http" && to.Scheme != "https" || to.Host == "") {
-		return "", errors.New("this is neither an http(s) URL nor telegram:BOT/CHAT")
+// replyAddress judges little more than the scheme, so that a wrong chat does not keep a hook from taking deliveries.
+func replyAddress(text string) (string, error) {
+	if to, err := url.Parse(text); err == nil {
+		_, _, known := address.Find(to.Scheme + ":")
+		if known && to.Opaque != "" || (to.Scheme == "http" || to.Scheme == "https") && to.Host != "" {
+			return text, nil
+		}
 	}
-	return text, nil
+	return "", errors.New("this is neither an http(s) URL nor " + address.Examples())
 }
