@@ -33,7 +33,7 @@ func TestImportRules(t *testing.T) {
 		{folder: "fault", only: []string{}},
 		{folder: "base", only: []string{"fault"}},
 		{folder: "protocol", only: []string{"fault", "base"}},
-		{folder: "runner", never: `^(inspect|broker)(/|$)|yaml|jsonschema|go-git|gitignore`},
+		{folder: "runner", never: `^(inspect|broker|agent|ui)(/|$)|yaml|jsonschema|go-git|gitignore`},
 		{folder: "agent", never: `^(config|record|broker)(/|$)`},
 	} {
 		for path := range strings.FieldsSeq(goList(t, "-deps", "../pkg/"+rule.folder+"/...")) {

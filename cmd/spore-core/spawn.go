@@ -8,21 +8,22 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spore/spore/pkg/agent/cell"
+	"github.com/spore/spore/pkg/agent/spawner"
 	"github.com/spore/spore/pkg/base/money"
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/spawn"
+	"github.com/spore/spore/pkg/protocol/cell"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
 )
 
-func init() { register(cell.Verb, hidden, "", &spawnCmd{}) }
+func init() { register(spawner.Verb, hidden, "", &spawnCmd{}) }
 
 // spawnCmd is spore-spawn outside a turn.
-type spawnCmd struct{ cell.Flags }
+type spawnCmd struct{ spawner.Flags }
 
 func (c *spawnCmd) Run(flags *globals) error {
 	result := &cell.Result{Report: cell.Report{Precursor: strings.TrimSuffix(filepath.Base(c.Precursor), filepath.Ext(c.Precursor))}}
@@ -32,7 +33,7 @@ func (c *spawnCmd) Run(flags *globals) error {
 		result.Fail(cell.Refused, err)
 	}
 	result.Attach = c.Attach
-	return result.Finish(c.Answer == "", flags.JSON)
+	return spawner.Finish(result, c.Answer == "", flags.JSON)
 }
 
 func (c *spawnCmd) spawn(shell *session, result *cell.Result) (err error) {

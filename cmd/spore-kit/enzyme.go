@@ -7,7 +7,7 @@ import (
 	"os"
 	"sync"
 
-	"github.com/spore/spore/pkg/agent/cell"
+	"github.com/spore/spore/pkg/protocol/cell"
 	"github.com/spore/spore/pkg/protocol/door"
 	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/ui/cli"

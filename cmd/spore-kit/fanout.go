@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/spore/spore/pkg/agent/cell"
+	"github.com/spore/spore/pkg/agent/spawner"
+	"github.com/spore/spore/pkg/protocol/cell"
 	"github.com/spore/spore/pkg/ui/cli"
 )
 
@@ -23,18 +24,18 @@ type fanoutProgram struct {
 }
 
 func (p *fanoutProgram) Run() error {
-	fanout := cell.Fanout{Job: cell.Job{Precursor: p.Precursor, Prompt: p.Prompt, Answer: p.Answer}, Parts: p.Parts, Width: p.Width, Retries: p.Retries}
+	fanout := spawner.Fanout{Job: spawner.Job{Precursor: p.Precursor, Prompt: p.Prompt, Answer: p.Answer}, Parts: p.Parts, Width: p.Width, Retries: p.Retries}
 	var erase string
 	if cli.IsTerminal(os.Stderr) {
 		erase = "\r\x1b[K"
 	}
 	var unprinted error
-	tally, err := fanout.Run(func(result *cell.Result, tally cell.Tally) {
+	tally, err := fanout.Run(func(result *cell.Result, tally spawner.Tally) {
 		fmt.Fprint(os.Stderr, erase)
-		if result.Status() != 0 {
-			cli.Notef("fanout: %s", result.Trouble())
+		if spawner.Status(result) != 0 {
+			cli.Notef("fanout: %s", spawner.Trouble(result))
 		}
-		if unprinted = cmp.Or(unprinted, result.Print()); erase != "" {
+		if unprinted = cmp.Or(unprinted, spawner.Print(result.Report)); erase != "" {
 			fmt.Fprint(os.Stderr, progress(tally))
 		}
 	})
@@ -45,6 +46,6 @@ func (p *fanoutProgram) Run() error {
 	return tally.Status
 }
 
-func progress(t cell.Tally) string {
+func progress(t spawner.Tally) string {
 	return fmt.Sprintf("fanout: %d answered, %d skipped, %d failed, %d left, $%.4f", t.Answered, t.Skipped, t.Failed, t.Left(), t.Cost)
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/spore/spore/pkg/agent/cell"
+	"github.com/spore/spore/pkg/agent/spawner"
 	"github.com/spore/spore/pkg/base/sibling"
 	"github.com/spore/spore/pkg/base/version"
 	"github.com/spore/spore/pkg/fault"
@@ -28,7 +28,7 @@ func main() { cli.Exit("spore-spawn", run(os.Args[1:]), slices.Contains(os.Args[
 func run(args []string) error {
 	runtime.GOMAXPROCS(1) // threads count against a sandbox's processes
 	var flags struct {
-		cell.Flags
+		spawner.Flags
 		JSON    bool             `name:"json" help:"Print the JSON line even without --answer, with the answer in it."`
 		Version kong.VersionFlag `help:"Print the version."`
 	}
@@ -44,8 +44,8 @@ func run(args []string) error {
 	case flags.Dir == "" || flags.Prompt == "":
 		return fault.New(fault.Usage, "a cell needs --ws DIR and --prompt FILE").Hint("make a directory under data/, and put the prompt in it")
 	}
-	job := cell.Job{Precursor: flags.Precursor, Dir: flags.Dir, Prompt: flags.Prompt, Answer: flags.Answer, Detach: flags.Detach}
-	return job.Run().Finish(flags.Answer == "", flags.JSON)
+	job := spawner.Job{Precursor: flags.Precursor, Dir: flags.Dir, Prompt: flags.Prompt, Answer: flags.Answer, Detach: flags.Detach}
+	return spawner.Finish(job.Run(), flags.Answer == "", flags.JSON)
 }
 
 // handOver leaves to spore what needs a record, so that this program stays small.
@@ -54,5 +54,5 @@ func handOver(args []string) error {
 	if err != nil {
 		return err
 	}
-	return fault.From(syscall.Exec(path, append([]string{path, cell.Verb}, args...), os.Environ()), fault.NotInstalled)
+	return fault.From(syscall.Exec(path, append([]string{path, spawner.Verb}, args...), os.Environ()), fault.NotInstalled)
 }

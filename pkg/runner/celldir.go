@@ -10,10 +10,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/spore/spore/pkg/agent/cell"
 	"github.com/spore/spore/pkg/base/beneath"
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol/cell"
 	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner/plan"

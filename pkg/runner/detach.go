@@ -4,8 +4,8 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/spore/spore/pkg/agent/cell"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol/cell"
 	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/sandbox"
 )

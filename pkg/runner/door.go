@@ -1,7 +1,7 @@
 package runner
 
 import (
-	"github.com/spore/spore/pkg/agent/cell"
+	"github.com/spore/spore/pkg/protocol/cell"
 	"github.com/spore/spore/pkg/protocol/mcpspec"
 	"github.com/spore/spore/pkg/protocol/recall"
 	"github.com/spore/spore/pkg/protocol/rpc"

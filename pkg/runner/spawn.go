@@ -11,10 +11,10 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/spore/spore/pkg/agent/cell"
 	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol/cell"
 	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/protocol/toolspec"
 	"github.com/spore/spore/pkg/record"
@@ -203,7 +203,7 @@ func (r *run) runAsCell(by *call) cell.Result {
 	}
 	rounds, spent, _ := r.budget.used()
 	result := cell.Result{Output: ending.Output, Report: cell.Report{
-		CellNo: r.CellNo, StopReason: ending.StopReason, Error: ending.Error, Detail: ending.Detail,
+		CellNo: r.CellNo, StopReason: cell.StopReason(ending.StopReason), Error: ending.Error, Detail: ending.Detail,
 		Rounds: rounds, Cost: spent.USD(), ElapsedMs: time.Since(began).Milliseconds(),
 	}}
 	if notes, written := strings.CutPrefix(ending.Continuation, r.dir+"/"); written {

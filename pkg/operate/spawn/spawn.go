@@ -8,13 +8,13 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spore/spore/pkg/agent/cell"
 	"github.com/spore/spore/pkg/base/frontmatter"
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/scaffold"
+	"github.com/spore/spore/pkg/protocol/cell"
 	"github.com/spore/spore/pkg/protocol/inspection"
 	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/record"
@@ -59,12 +59,12 @@ func Run(ctx context.Context, host *spore.Host, options Options, message spore.M
 	}
 	turn := ran.Turn
 	result := cell.Result{Output: turn.Output, Report: cell.Report{
-		Precursor: precursor.Name, Dir: filepath.Join(host.Config.Home, workspace.OneOffs, name), StopReason: turn.StopReason, Error: turn.Error,
+		Precursor: precursor.Name, Dir: filepath.Join(host.Config.Home, workspace.OneOffs, name), StopReason: cell.StopReason(turn.StopReason), Error: turn.Error,
 		Detail: turn.Detail, Rounds: turn.Rounds, Cost: turn.TreeUSD, ElapsedMs: turn.EndedAt.Sub(turn.StartedAt).Milliseconds(),
 	}}
 	switch {
 	case err != nil:
-		result.Fail(event.Failed, err)
+		result.Fail(cell.Failed, err)
 	case turn.Continuation != "":
 		result.Continuation = &turn.Continuation
 	case turn.Output != "" && !precursor.OnWrap.Keeps(turn.StopReason != event.Answer):

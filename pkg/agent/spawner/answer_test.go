@@ -1,10 +1,12 @@
-package cell
+package spawner
 
 import (
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/spore/spore/pkg/protocol/cell"
 )
 
 func TestALinkOutOfTheDirectoryIsRefusedInPlainWords(t *testing.T) {
@@ -13,7 +15,7 @@ func TestALinkOutOfTheDirectoryIsRefusedInPlainWords(t *testing.T) {
 		t.Fatal(err)
 	}
 	result := Job{Dir: dir, Prompt: "in.md", Answer: "data/out.json"}.Run()
-	if result.StopReason != Refused || !strings.Contains(result.Detail, "leads out of the cell's directory") {
+	if result.StopReason != cell.Refused || !strings.Contains(result.Detail, "leads out of the cell's directory") {
 		t.Errorf("got %+v", result)
 	}
 }

@@ -1,4 +1,4 @@
-package cell
+package spawner
 
 import (
 	"context"
@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/base/textfile"
-	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol/cell"
 	"github.com/spore/spore/pkg/protocol/door"
 )
 
@@ -22,30 +22,30 @@ type Job struct {
 }
 
 // Run has the runner run the cell, and saves its answer if the job names a file for it.
-func (j Job) Run() *Result {
+func (j Job) Run() *cell.Result {
 	j.Dir = filepath.Clean(j.Dir)
-	result := &Result{Report: Report{Precursor: j.Precursor, Dir: j.Dir}}
+	result := &cell.Result{Report: cell.Report{Precursor: j.Precursor, Dir: j.Dir}}
 	if err := j.Check(); err != nil {
-		result.Fail(Refused, err)
+		result.Fail(cell.Refused, err)
 		return result
 	}
 	root, err := os.OpenRoot(j.Dir + "/") // the slash refuses a FIFO without opening it
 	if err != nil {
-		result.Fail(Refused, textfile.OpenError("--ws "+j.Dir, err).Hint("make the directory, and put the prompt in it"))
+		result.Fail(cell.Refused, textfile.OpenError("--ws "+j.Dir, err).Hint("make the directory, and put the prompt in it"))
 		return result
 	}
 	defer root.Close()
 	run := func() {
 		if err := j.ask(root, result); fault.Is(err, fault.PeerGone) {
-			result.Fail(event.Cancelled, err)
+			result.Fail(cell.Cancelled, err)
 		} else if err != nil {
-			result.Fail(Refused, err)
+			result.Fail(cell.Refused, err)
 		}
 	}
 	if j.Answer == "" {
 		run()
 	} else {
-		Answer{Root: root, Name: filepath.Clean(j.Answer), Shown: j.Answer}.Await(result, run)
+		cell.Answer{Root: root, Name: filepath.Clean(j.Answer), Shown: j.Answer}.Await(result, run)
 	}
 	return result
 }
@@ -59,15 +59,15 @@ func (j Job) Check() error {
 		return fault.New(fault.Usage, "--answer %q is not a path within the cell's directory", j.Answer).Hint("name it from there, as in data/out.json")
 	case j.Answer == "-":
 		return fault.New(fault.Usage, "--answer - is stdout, which many cells cannot share").Hint("name a file such as data/out.json")
-	case j.Detach && (j.Answer == "" || filepath.Clean(j.Answer) == ReportFile || filepath.Clean(j.Prompt) == ReportFile):
-		return fault.New(fault.Usage, "--detach needs --answer, and keeps %s for itself", ReportFile).Hint("name a file such as data/out.json")
+	case j.Detach && (j.Answer == "" || filepath.Clean(j.Answer) == cell.ReportFile || filepath.Clean(j.Prompt) == cell.ReportFile):
+		return fault.New(fault.Usage, "--detach needs --answer, and keeps %s for itself", cell.ReportFile).Hint("name a file such as data/out.json")
 	case filepath.Clean(j.Answer) == filepath.Clean(j.Prompt):
 		return fault.New(fault.Usage, "--answer and --prompt are the same file").Hint("name another, such as data/out.json")
 	}
 	return nil
 }
 
-func (j Job) ask(root *os.Root, result *Result) error {
+func (j Job) ask(root *os.Root, result *cell.Result) error {
 	prompt, err := root.OpenFile(j.Prompt, textfile.ReadFlags, 0)
 	if err != nil {
 		return textfile.OpenError(filepath.Join(j.Dir, j.Prompt), err).Hint("--prompt names a file within the cell's directory")
@@ -86,7 +86,7 @@ func (j Job) ask(root *os.Root, result *Result) error {
 	}
 	defer runner.Close()
 	go stayBusy(runner.Done())
-	err = runner.Call(context.Background(), Method, Request{j.Precursor, []byte(dir), []byte(j.Answer), j.Detach}, result, prompt)
+	err = runner.Call(context.Background(), cell.Method, cell.Request{Precursor: j.Precursor, Dir: []byte(dir), Answer: []byte(j.Answer), Detach: j.Detach}, result, prompt)
 	result.Precursor, result.Dir = j.Precursor, j.Dir
 	return err
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/spore/spore/pkg/base/atomicfile"
 	"github.com/spore/spore/pkg/base/textfile"
-	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
 )
 
@@ -44,8 +43,8 @@ func (a Answer) Keep(result *Result) {
 	if result.Output == "" {
 		return
 	}
-	if err := a.save(result.text()); err != nil {
-		result.Fail(event.Failed, fault.New(fault.From(err, fault.Denied).Type, "cannot save %s: %w", a.Shown, err).Hint("the answer is in the transcript"))
+	if err := a.save(result.Text()); err != nil {
+		result.Fail(Failed, fault.New(fault.From(err, fault.Denied).Type, "cannot save %s: %w", a.Shown, err).Hint("the answer is in the transcript"))
 		return
 	}
 	result.Answer = &a.Shown

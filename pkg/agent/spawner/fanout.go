@@ -1,4 +1,4 @@
-package cell
+package spawner
 
 import (
 	"os"
@@ -7,13 +7,10 @@ import (
 	"sync"
 
 	"github.com/spore/spore/pkg/base/textfile"
-	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol/cell"
 	"github.com/spore/spore/pkg/ui/cli"
 )
-
-// MaxWidth is the most cells that one turn runs at once.
-const MaxWidth = 512
 
 // Fanout is one Job for each directory in Parts.
 type Fanout struct {
@@ -34,9 +31,9 @@ type Tally struct {
 func (t Tally) Left() int { return t.Parts - t.Answered - t.Skipped - t.Failed }
 
 // Run calls ended, one call at a time, with the last attempt at each part.
-func (f Fanout) Run(ended func(*Result, Tally)) (Tally, error) {
-	if f.Width < 1 || f.Width > MaxWidth || f.Retries < 0 {
-		return Tally{}, fault.New(fault.Usage, "--width is from 1 to %d, and --retries is 0 or more", MaxWidth)
+func (f Fanout) Run(ended func(*cell.Result, Tally)) (Tally, error) {
+	if f.Width < 1 || f.Width > cell.MaxWidth || f.Retries < 0 {
+		return Tally{}, fault.New(fault.Usage, "--width is from 1 to %d, and --retries is 0 or more", cell.MaxWidth)
 	}
 	if err := f.Check(); err != nil {
 		return Tally{}, err
@@ -58,9 +55,9 @@ func (f Fanout) Run(ended func(*Result, Tally)) (Tally, error) {
 				mu.Unlock()
 				result := f.attempt(job)
 				mu.Lock()
-				if status := result.Status(); status == Exhausted || result.Error == fault.BadPrecursor {
+				if status := Status(result); status == Exhausted || result.Error == fault.BadPrecursor {
 					repeated := tally.Status > cli.Failed
-					if parts, tally.Status = nil, max(tally.Status, status); repeated && result.StopReason == Refused {
+					if parts, tally.Status = nil, max(tally.Status, status); repeated && result.StopReason == cell.Refused {
 						continue
 					}
 				}
@@ -74,9 +71,9 @@ func (f Fanout) Run(ended func(*Result, Tally)) (Tally, error) {
 }
 
 // attempt tries again only after an error. A cell that met a limit would meet it again, at the same price.
-func (f Fanout) attempt(job Job) *Result {
+func (f Fanout) attempt(job Job) *cell.Result {
 	result := job.Run()
-	for retries := f.Retries; retries > 0 && result.StopReason == event.Failed; retries-- {
+	for retries := f.Retries; retries > 0 && result.StopReason == cell.Failed; retries-- {
 		spent := result.Cost
 		result = job.Run()
 		result.Cost += spent
@@ -84,12 +81,12 @@ func (f Fanout) attempt(job Job) *Result {
 	return result
 }
 
-func (t *Tally) count(result *Result) {
+func (t *Tally) count(result *cell.Result) {
 	t.Cost += result.Cost
 	switch {
-	case result.StopReason == Skipped:
+	case result.StopReason == cell.Skipped:
 		t.Skipped++
-	case result.Status() == 0:
+	case Status(result) == 0:
 		t.Answered++
 	default:
 		t.Failed++

@@ -1,0 +1,82 @@
+// Package spawner is the caller's side of a sub-agent: what it asks the runner, and what it does with the answer.
+//
+// The caller opens the prompt and writes the answer itself, from inside its own sandbox. So a
+// spawn can never read or replace a file that its caller could not.
+package spawner
+
+import (
+	"cmp"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spore/spore/pkg/base/filelock"
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol/cell"
+	"github.com/spore/spore/pkg/ui/cli"
+)
+
+// Exhausted is the exit status that stops xargs.
+const Exhausted cli.Status = 255
+
+// Status is the exit status of spore-spawn.
+func Status(r *cell.Result) cli.Status {
+	switch {
+	case r.Output != "" || r.StopReason == cell.Skipped || r.StopReason == cell.Detached:
+		return 0
+	case slices.Contains([]fault.Type{fault.BudgetSpent, fault.SpendLimit, fault.WrappingUp, fault.Paused}, r.Error) || r.StopReason == cell.StopReason(event.Spend.Hard()):
+		return Exhausted
+	case r.StopReason == cell.Refused:
+		return cli.Refused
+	}
+	return cli.Failed
+}
+
+// Trouble says why there is no answer.
+func Trouble(r *cell.Result) string {
+	text := r.Detail
+	if text == "" {
+		text = "it ended with no answer"
+	}
+	if r.Error != "" {
+		text += " (" + string(r.Error) + ")"
+	}
+	if r.StopReason != cell.Refused {
+		text = cmp.Or(strings.Join(r.Attach, " "), r.Dir) + ": " + string(r.StopReason) + ": " + text
+	}
+	return plain.Line(text, 2000)
+}
+
+// Print writes a cell's line of JSON.
+func Print(r cell.Report) error { return printLine(r) }
+
+// printLine takes turns with the processes that share its pipe, which keeps only a short write whole.
+func printLine(line any) error {
+	if lock := filelock.PerProcess(); lock.Wait(os.Stdout) == nil {
+		defer lock.Release(os.Stdout)
+	}
+	return cli.JSON(line)
+}
+
+// Finish prints the line or, for a filter, the answer, and returns the exit status. As JSON, a filter's answer is in its line.
+func Finish(r *cell.Result, filter, asJSON bool) (err error) {
+	status := Status(r)
+	if status != 0 {
+		cli.Notef("spore-spawn: %s", Trouble(r))
+	}
+	switch {
+	case !filter:
+		err = Print(r.Report)
+	case asJSON:
+		err = printLine(r)
+	case status == 0:
+		_, err = io.WriteString(os.Stdout, r.Text())
+	}
+	if err != nil { // which is no refusal, since the cell may have run
+		return cli.WithStatus(fault.New(fault.From(err, fault.Internal).Type, "the output is lost: %w", err), max(status, cli.Failed))
+	}
+	return status
+}
