@@ -34,3 +34,12 @@ func TestPDFPages(t *testing.T) {
 		}
 	}
 }
+
+func TestCountingPagesUnpacksABoundedNumberOfStreams(t *testing.T) {
+	const empty = "/ObjStm stream\n\x78\x9c\x03\x00\x00\x00\x00\x01"
+	for streams, want := range map[int]bool{maxPDFStreams - 1: true, maxPDFStreams + 1: false} {
+		if _, whole := packedObjects([]byte(strings.Repeat(empty, streams))); whole != want {
+			t.Errorf("with %d streams, whole is %v", streams, whole)
+		}
+	}
+}
