@@ -23,9 +23,9 @@ func TestMain(m *testing.M) {
 	if err != nil {
 		panic(err)
 	}
-	defer os.RemoveAll(bin)
 	_ = os.Setenv("PATH", bin+string(filepath.ListSeparator)+os.Getenv("PATH"))
 	m.Run()
+	_ = os.RemoveAll(bin)
 }
 
 // sharedRefs takes 2^40 steps to find any answer valid.

@@ -2,13 +2,14 @@ package inspection
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 )
 
 const (
 	// maxPooled bounds a pool's processes, and so its memory.
 	maxPooled = 8
-	// A request waits growAfter for a busy process before it gets one of its own.
+	// A pool gains a process when requests wait, and none has been answered for growAfter.
 	growAfter = 100 * time.Millisecond
 	// maxIdle is how long a process outlives its last request.
 	maxIdle = 2 * time.Second
@@ -21,6 +22,8 @@ type pool struct {
 	idle chan *pooled
 	// extra holds a token for each helper besides the first.
 	extra chan struct{}
+	// progress counts the requests that have ended and the helpers that were added.
+	progress atomic.Int64
 }
 
 type pooled struct {
@@ -42,17 +45,22 @@ func (p *pool) add() *pooled {
 }
 
 func (p *pool) take(ctx context.Context) (*pooled, error) {
-	patience := time.After(growAfter)
-	for extra := chan struct{}(nil); ; {
+	for {
+		before := p.progress.Load()
 		select {
 		case helper := <-p.idle:
 			return helper, nil
-		case <-patience:
-			extra = p.extra
-		case extra <- struct{}{}:
-			return p.add(), nil
 		case <-ctx.Done():
 			return nil, ctx.Err()
+		case <-time.After(growAfter):
+		}
+		if len(p.idle) > 0 || !p.progress.CompareAndSwap(before, before+1) {
+			continue
+		}
+		select {
+		case p.extra <- struct{}{}:
+			return p.add(), nil
+		default:
 		}
 	}
 }
@@ -71,6 +79,7 @@ func (p *pool) answer(ctx context.Context, r request) ([]byte, error) {
 			helper.retired <- struct{}{}
 		})
 		p.idle <- helper
+		p.progress.Add(1)
 	}()
 	return helper.answer(ctx, r)
 }
