@@ -33,8 +33,11 @@ func main() {
 
 func run() error {
 	// Commands have the same user, and must not reach this process's memory or descriptors.
-	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
-		return os.NewSyscallError("prctl", err)
+	// With no namespaces, Landlock alone sees to that: the supervisor then has no privilege, and must read its paths.
+	if os.Getppid() == 1 {
+		if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+			return os.NewSyscallError("prctl", err)
+		}
 	}
 	// The agent mostly waits, on a tiny heap: more threads only add wake-ups, and the default collector would double its memory.
 	runtime.GOMAXPROCS(1)

@@ -43,11 +43,9 @@ func Methods(runner inspection.Starter) []helper.Entry {
 		helper.Method(inspection.FindGitDirs, project.GitDirsNeeds, project.FindGitDirs),
 
 		helper.Method(inspection.SurveyProject, changes.SurveyNeeds, lent.Survey),
-		helper.Method(inspection.BeginWriting, nil, lent.Begin),
-		helper.Method(inspection.StopWaiting, nil, lent.StopWaiting),
-		helper.Method(inspection.EndWriting, nil, lent.End),
-		helper.Method(inspection.AbandonWriting, nil, lent.Abandon),
-		helper.Method(inspection.SalvageChanges, changes.SalvageNeeds, changes.ServeSalvage),
+		helper.Method(inspection.KeepChanges, nil, lent.Keep),
+		helper.Method(inspection.FoldJournal, nil, lent.Fold),
+		helper.Method(inspection.SalvageJournal, changes.SalvageNeeds, lent.Salvage),
 		helper.Method(inspection.RejectChanges, changes.RejectNeeds, changes.ServeReject),
 		helper.Method(inspection.SweepStore, changes.SweepNeeds, changes.ServeSweep),
 	}

@@ -106,8 +106,15 @@ const maxChangeEvents = 200
 
 // AddFound records what a call did to a project, with its events.
 func (tx Tx) AddFound(run Run, found change.Found, state ChangeState) {
-	for _, caught := range found.Quarantined {
-		tx.Emit(run, event.Quarantine{Dir: caught.Dir, Path: caught.Path, To: caught.To, CallID: found.CallID})
+	for _, refused := range found.Refused {
+		if refused.To != "" {
+			tx.Emit(run, event.Quarantine{Dir: refused.Dir, Path: refused.Path, To: refused.To, CallID: found.CallID})
+		} else {
+			tx.Emit(run, event.Refusal{What: refused.Path + " was not changed", Why: refused.Why})
+		}
+	}
+	if found.TakenBack {
+		tx.Emit(run, event.Refusal{What: "a command's changes were taken back", Why: "git would have been left half done"})
 	}
 	events := 0
 	for _, c := range found.Changes {

@@ -3,10 +3,9 @@ package runner
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/spore/spore/pkg/base/plain"
@@ -16,78 +15,63 @@ import (
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/change"
 	"github.com/spore/spore/pkg/protocol/inspection"
-	"github.com/spore/spore/pkg/protocol/toolspec"
+	"github.com/spore/spore/pkg/protocol/journal"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/runner/lentdirs"
 )
 
 // Unrecorded is the type of the error for changes that cannot be put on record.
 const Unrecorded fault.Type = "CHANGES_UNRECORDED"
 
-// lastLockWait is how long the end of a run waits for another spore's call, to look at what its background commands did.
-const lastLockWait = 5 * time.Second
-
 // recordingGrace is how long a run that was stopped, or hit a hard limit, waits for its changes to be found.
-// Past that they are left for the next turn in the directory to salvage.
+// Past that they are left in the journal, for whoever comes next.
 const recordingGrace = time.Minute
 
-// changeLog brackets a run's writing calls with snapshots.
+// changeLog puts on record what a run's sandbox does to the directories that it may write.
 type changeLog struct {
 	run *run
-	// writing is what the calls have in common.
-	writing inspection.Writing
 	// lasting ends the helper's work. It outlives the run, whose last changes must still be found.
 	lasting context.Context
-	// busy is held by the one call that is between its snapshots, and guards the rest.
-	busy   chan struct{}
-	writer atomic.Pointer[call]
-	// commanded is set once a command that may write has run, and background while one may still be running.
-	commanded, background bool
+	// mu is held through a fold.
+	mu     sync.Mutex
+	failed bool
 }
 
-// startChangeLog prepares to record what the run does to its writes, if it has any.
-func (r *run) startChangeLog() error {
-	if len(r.lent.trees) == 0 || r.turn.terms.Mode == record.ReadOnly {
+// startChangeLog has the sandbox watched, if it may write any lent directory.
+func (r *run) startChangeLog() (err error) {
+	owner := journal.Owner{RunID: r.ID, TurnID: r.TurnID, TurnNo: r.TurnNo, State: string(record.Accepted)}
+	for _, dir := range r.plan.Lent {
+		if dir.JobWrites || dir.Writable && r.command == nil && !r.plan.ReadOnly {
+			owner.Roots = append(owner.Roots, dir.Root)
+		}
+	}
+	switch {
+	case owner.Roots == nil:
 		return nil
+	case r.command != nil: // a job's changes are those of the turn that started it
+		owner.TurnNo = r.command.job.TurnNo
+	case r.def.Changes == definition.Ask || r.def.Changes == definition.Reject:
+		owner.State = string(record.Pending)
 	}
-	state := record.Accepted
-	if r.def.Changes == definition.Ask || r.def.Changes == definition.Reject {
-		state = record.Pending
+	// What a dead job did comes before this run on the record.
+	if err := lentdirs.Salvage(r.ctx, r.turn.rec, r.turn.config.StateDir, r.unsafe()); err != nil {
+		return unrecorded(err)
 	}
-	r.changes = r.newChangeLog(inspection.Writing{Trees: r.lent.trees, GitDirs: r.lent.gitDirs, Run: inspection.Run(r.Run), State: string(state)})
-	if !r.isTurn() {
-		return nil
+	limits := inspection.Limits{Budget: r.def.Keep.Bytes, AllowUnkept: r.def.Keep.AllowUnkept}
+	if r.policy.Watch, err = r.lent.Watch(r.ctx, owner, limits); err != nil {
+		return unrecorded(err)
 	}
-	return r.noteUndoneChanges()
-}
-
-func (r *run) newChangeLog(writing inspection.Writing) *changeLog {
 	lasting, giveUp := context.WithCancel(context.Background())
 	context.AfterFunc(r.ctx, func() {
 		if reason := r.ending.StopReason; reason == event.Cancelled || reason.IsHard() {
 			time.AfterFunc(recordingGrace, giveUp)
 		}
 	})
-	return &changeLog{run: r, writing: writing, lasting: lasting, busy: make(chan struct{}, 1)}
-}
-
-// begin waits for the locks until ctx ends.
-func (l *changeLog) begin(ctx context.Context, c *call) error {
-	select {
-	case l.busy <- struct{}{}:
-	case <-ctx.Done():
-		return ctx.Err()
+	r.changes = &changeLog{run: r, lasting: lasting}
+	if !r.isTurn() {
+		return nil
 	}
-	writing, life := l.writing, l.lasting
-	writing.CallNo, writing.CallID, writing.Background = int(c.No), c.ID, l.background
-	if !l.background {
-		life = l.run.ctx // nothing can have been written, so nothing is lost with the helper
-	}
-	if err := l.run.lent.session.Begin(life, ctx, writing); err != nil {
-		<-l.busy
-		return unrecorded(err)
-	}
-	l.writer.Store(c)
-	return nil
+	return r.noteUndoneChanges()
 }
 
 func unrecorded(err error) error {
@@ -97,60 +81,64 @@ func unrecorded(err error) error {
 	return fault.From(fmt.Errorf("cannot record changes: %w", err), Unrecorded)
 }
 
-// end takes the record of a call that writes only the files that it names. It returns what went to quarantine.
-func (l *changeLog) end(callRecord string) ([]string, error) {
-	defer func() { <-l.busy }()
-	l.writer.Store(nil)
-	quarantined, err := l.run.lent.session.End(l.lasting, inspection.Wrote{Background: l.background, CallRecord: callRecord})
-	return quarantined, unrecorded(err)
+// fold records the changes so far as a call's, and returns a note for the model about those that were refused.
+func (l *changeLog) fold(c *call) string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	r := l.run
+	length, err := r.box.Flush(r.ctx)
+	if err != nil && (r.ended() || fault.Is(err, fault.PeerGone)) || l.failed {
+		return "" // the sandbox is over, and finish takes the rest
+	}
+	var found change.Found
+	if err == nil {
+		found, err = r.lent.Fold(l.lasting, length, int(c.No), c.ID)
+	}
+	l.failed = err != nil
+	r.fail(unrecorded(err), Unrecorded)
+	return describeRefusals(found)
 }
 
-func (l *changeLog) beforeCall(c *call) error {
-	if !c.writes() {
-		return nil
+func describeRefusals(found change.Found) string {
+	var reasons, parts []string
+	paths := map[string][]string{}
+	for _, refused := range found.Refused {
+		if paths[refused.Why] == nil {
+			reasons = append(reasons, refused.Why)
+		}
+		paths[refused.Why] = append(paths[refused.Why], refused.Path)
 	}
-	err := l.begin(c.ctx, c)
-	l.run.fail(err, Unrecorded)
-	return err
+	for _, why := range reasons {
+		parts = append(parts, plain.Line(strings.Join(paths[why], ", "), 600)+" ("+why+")")
+	}
+	if parts == nil {
+		return ""
+	}
+	text := "Not changed, whatever the output says: " + plain.Line(strings.Join(parts, "; "), 2000) + "."
+	if found.TakenBack {
+		text += " Git would have been left half done, so all changes of this call were taken back."
+	}
+	return text + " Tell the user, and do not try another way."
 }
 
 func (l *changeLog) afterCall(c *call, result *protocol.ToolResult) {
-	if l.writer.Load() != c {
+	if !c.writes() {
 		return
 	}
-	// Asked before the snapshot, so that a command which ends between the two is not missed.
-	l.commanded = l.commanded || c.Name == toolspec.WsExec || c.Name == toolspec.Exec
-	l.background = l.commanded && !l.run.ended() && l.run.box.HasBackground()
-	var callRecord string
-	if c.Name != toolspec.WsExec {
-		callRecord = result.Record
-	}
-	quarantined, err := l.end(callRecord)
-	l.run.fail(err, Unrecorded)
-	if len(quarantined) > 0 {
-		result.Text += "\n" + notePrefix + "Moved to quarantine, since the user's machine would run them unasked: " +
-			plain.Line(strings.Join(quarantined, ", "), 1000) + ". Tell the user, and do not make them again."
+	if refusals := l.fold(c); refusals != "" {
+		result.Text += "\n" + notePrefix + refusals
 	}
 }
 
 // finish runs once nothing in the sandbox is left.
 func (l *changeLog) finish(ending *record.Ending) {
-	ctx, cancel := context.WithTimeout(context.Background(), lastLockWait)
-	defer cancel()
-	var err error
-	if l.background {
-		err = l.begin(ctx, &call{})
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	err := unrecorded(l.run.lent.Finish(l.lasting, l.failed))
+	if l.failed = true; l.run.command == nil {
+		err = cmp.Or(err, l.conclude())
 	}
-	l.background = false
-	if l.writer.Load() != nil {
-		_, err = l.end("")
-	} else if err != nil {
-		if errors.Is(err, context.DeadlineExceeded) {
-			err = nil // that spore's snapshot has taken the changes in
-		}
-		err = cmp.Or(err, l.run.lent.session.Abandon(l.lasting))
-	}
-	if err = cmp.Or(err, l.conclude()); err != nil && ending.StopReason != event.Failed {
+	if err != nil && ending.StopReason != event.Failed {
 		failure := fault.From(err, Unrecorded)
 		ending.StopReason, ending.Error, ending.Detail = event.Failed, failure.Type, failure.Error()
 	}
@@ -170,10 +158,10 @@ func (l *changeLog) conclude() error {
 		}
 	})
 	if err == nil && needed != nil {
-		err = r.lent.session.Sweep(l.lasting, needed)
+		err = r.lent.Sweep(l.lasting, needed)
 	}
 	if err == nil && r.def.Changes == definition.Reject {
-		err = r.lent.session.Reject(context.Background()) // which must not stop half way
+		err = r.lent.Reject(context.Background()) // which must not stop half way
 	}
 	return err
 }

@@ -24,20 +24,6 @@ const (
 	perHiddenFile = 100 * time.Microsecond
 )
 
-// lent holds the host directories of a run.
-type lent struct {
-	// session is nil for a run that has none.
-	session *lentdirs.Session
-	// trees are the roots of the writes, and gitDirs their outer git directories.
-	trees, gitDirs []string
-}
-
-func (l lent) close() {
-	if l.session != nil {
-		l.session.Close()
-	}
-}
-
 // projectRoot is empty unless one of the directories is the user's project.
 func projectRoot(dirs []plan.LentDir) string {
 	if at := slices.IndexFunc(dirs, func(dir plan.LentDir) bool { return dir.Project }); at >= 0 {
@@ -46,7 +32,7 @@ func projectRoot(dirs []plan.LentDir) string {
 	return ""
 }
 
-// survey has the lent directories searched for what to hide or protect, which is too much work for a sender's check.
+// survey has the lent directories searched for what to hide, which is too much work for a sender's check.
 func (r *run) survey() error {
 	if len(r.plan.Lent) == 0 {
 		return nil
@@ -57,23 +43,15 @@ func (r *run) survey() error {
 	}
 	for _, dir := range r.plan.Lent {
 		project.Dirs = append(project.Dirs, inspection.Dir{Root: dir.Root, Writable: dir.Writable, Hide: dir.Hide})
-		if dir.IsTree() {
-			r.lent.trees = append(r.lent.trees, dir.Root)
-		} else if dir.Writable {
-			r.lent.gitDirs = append(r.lent.gitDirs, dir.Root)
-		}
 	}
-	r.lent.session = lentdirs.New(r.turn.rec, project, r.unsafe())
-	found, err := r.lent.session.Survey(r.ctx)
+	r.lent = lentdirs.New(r.turn.rec, project, r.unsafe())
+	found, err := r.lent.Survey(r.ctx)
 	if err != nil {
 		return err
 	}
 	r.policy.Hide = slices.Concat(r.policy.Hide, found.Hide)
 	maps.Copy(r.policy.StandIns, found.StandIns)
 	maps.Copy(r.policy.Files, found.GitFiles)
-	for _, path := range found.ReadOnly {
-		r.policy.Grants = append(r.policy.Grants, sandbox.Grant{Path: path})
-	}
 	for _, tree := range found.Worktrees { // git prunes any whose .git it cannot find, index and all
 		r.policy.Links[filepath.Join(tree, ".git")] = "not-granted"
 	}
@@ -92,18 +70,18 @@ func (r *run) addInstructions(text string) {
 
 // watchHiddenFiles checks between calls too, since a command may run for long.
 func (r *run) watchHiddenFiles() {
-	if hidden := len(r.policy.Hide); hidden > 0 && r.lent.session != nil {
+	if hidden := len(r.policy.Hide); hidden > 0 && r.lent != nil {
 		r.every(hiddenCheck+time.Duration(hidden)*perHiddenFile, func() { _ = r.checkHiddenFiles() })
 	}
-	if r.plan.Can.Say && r.lent.session != nil { // a job is one long call
+	if r.plan.Can.Say && r.lent != nil { // a job is one long call
 		r.every(diskCheck, func() { _ = r.checkHiddenFiles() })
 	}
 }
 
 // checkHiddenFiles ends the run once the host has replaced a hidden file, as many editors do to save one.
 func (r *run) checkHiddenFiles() error {
-	if r.lent.session != nil {
-		if path := r.lent.session.Exposed(); path != "" {
+	if r.lent != nil {
+		if path := r.lent.Exposed(); path != "" {
 			err := fault.New(SecretExposed, "%s was replaced during the turn, and so is no longer hidden", path).Hint("send again to go on")
 			r.fail(err, SecretExposed)
 			return err

@@ -77,11 +77,6 @@ func (g *guestRun) start() (err error) {
 	if err := g.askBeforeGuest(); err != nil {
 		return err
 	}
-	if g.changes != nil { // all that it does counts as one writing call
-		if err := g.changes.begin(g.ctx, &call{}); err != nil {
-			return err
-		}
-	}
 	g.box.Prepare(sandbox.WriteView)
 	address := gatewayAddress
 	if g.socket == nil {

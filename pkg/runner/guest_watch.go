@@ -25,6 +25,10 @@ type openReply struct {
 
 // beginRound, takeReply and keepExchange turn the broker's reports into the rounds, calls and events that the built-in loop would have.
 func (g *guestRun) beginRound(_ context.Context, request protocol.GuestCall) (leave protocol.GuestLeave, _ error) {
+	var refusals string
+	if g.changes != nil && len(request.Results) > 0 && !request.Aside { // its commands have ended
+		refusals = g.changes.fold(&call{})
+	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	soft, hard := g.budget.crossed()
@@ -45,7 +49,9 @@ func (g *guestRun) beginRound(_ context.Context, request protocol.GuestCall) (le
 	if g.ended() {
 		return leave, fault.New(protocol.Cancelled, "the turn has ended")
 	}
-	leave.Ceilings = g.ceilings()
+	if leave.Ceilings = g.ceilings(); refusals != "" {
+		leave.Note = strings.TrimSpace(leave.Note + "\n" + notePrefix + refusals)
+	}
 	return leave, nil
 }
 

@@ -37,9 +37,7 @@ func (d caller) startJob(_ context.Context, asked job.Request) (job.Job, error) 
 
 func (d caller) stopJob(_ context.Context, name string) ([]job.Job, error) {
 	t := d.run.turn
-	// While a job writes, wsexec is refused, so exec must be able to stop it.
-	fromExec := len(d.run.def.Jobs.Writes) > 0 && t.terms.Mode != record.ReadOnly
-	if d.call.Name != toolspec.WsExec && !fromExec {
+	if d.call.Name != toolspec.WsExec {
 		return nil, needsWsExec()
 	}
 	if err := workspace.CheckName(name); err != nil {

@@ -90,9 +90,6 @@ func (r *run) prepareServices() error {
 	if r.plan.Memory != nil {
 		r.memory = startMemory(r)
 	}
-	if r.command != nil {
-		return r.beginJobChanges()
-	}
 	return r.startChangeLog()
 }
 
@@ -120,6 +117,9 @@ func (r *run) buildSandbox() error {
 // openSandbox serves the sandbox's sockets, and settles what depends on its paths.
 func (r *run) openSandbox() error {
 	r.turn.deadlines.add(r.box, r)
+	if r.changes != nil {
+		r.lent.Handed()
+	}
 	if r.guest != nil {
 		r.guest.takeListener() // first, as the proxy takes every socket that is left
 	}
@@ -150,17 +150,11 @@ func (r *run) beforeCall(c *call) error {
 	if err := r.refuseEarlyEnd(c); err != nil {
 		return err
 	}
-	if err := r.refuseBesideJob(c); err != nil {
-		return err
-	}
 	r.diskWatch.Do(r.watchDisk)
 	if err := r.applyMode(c); err != nil {
 		return err
 	}
 	r.renewLibraryList(c)
-	if r.changes != nil && r.guest == nil {
-		return r.changes.beforeCall(c) // last, so that no lock is held while a person is asked
-	}
 	return nil
 }
 
@@ -195,7 +189,6 @@ func (r *run) cleanUp() record.Ending {
 	if r.changes != nil {
 		r.changes.finish(&ending)
 	}
-	r.endJobChanges(&ending)
 	r.asking.Lock() // never unlocked: no request for approval may outlive the record
 	if r.guest != nil {
 		r.guest.finish()
@@ -207,7 +200,9 @@ func (r *run) cleanUp() record.Ending {
 		r.memory.finish()
 	}
 	r.closeNetwork()
-	r.lent.close()
+	if r.lent != nil {
+		r.lent.Close()
+	}
 	rpc.CloseFiles(r.pluginLocks)
 	r.stopClock()
 	if r.model != nil {

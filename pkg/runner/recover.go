@@ -4,11 +4,9 @@ import (
 	"context"
 
 	"github.com/spore/spore/pkg/config"
-	"github.com/spore/spore/pkg/config/hostdir"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
-	"github.com/spore/spore/pkg/protocol/inspection"
 	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/ledger"
@@ -20,8 +18,8 @@ const Crashed fault.Type = "CRASHED"
 
 // Recover ends the turn that a dead runner left open, if there is one. The caller holds the lock.
 func Recover(rec *record.Record, settings *config.Config) error {
-	// The dead turn may have run with --unsafe. If this fails, the next turn in the directory tries again, and says why.
-	_ = lentdirs.Salvage(context.Background(), inspection.Writable{StateDir: settings.StateDir, Roots: hostdir.Writable(rec.Workspace, settings)}, true)
+	// The dead turn may have run with --unsafe. If this fails, the next turn tries again, and says why.
+	_ = lentdirs.Salvage(context.Background(), rec, settings.StateDir, true)
 	var turn record.Turn
 	err := rec.Write(func(tx record.Tx) {
 		if turn = tx.LastTurn(); !turn.Open() {

@@ -14,6 +14,7 @@ import (
 	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/pkg/runner/lentdirs"
 	"github.com/spore/spore/pkg/runner/plan"
 	"github.com/spore/spore/pkg/sandbox"
 )
@@ -53,15 +54,14 @@ type run struct {
 	command *loneCommand
 
 	// Each of these is nil for a run that goes without.
-	changes    *changeLog
-	jobChanges *changeLog
-	memory     *memorySearch
-	cells      *cellGroup
-	enzymes    *enzymes
-	mcp        []*mcpServer
+	changes *changeLog
+	memory  *memorySearch
+	cells   *cellGroup
+	enzymes *enzymes
+	mcp     []*mcpServer
 
 	network     network
-	lent        lent
+	lent        *lentdirs.Session
 	pluginLocks []*os.File
 	// queries and sourceCalls hold a token for each that is running.
 	queries, sourceCalls   chan struct{}

@@ -62,6 +62,15 @@ func chooseIdentity(policy Policy) identity {
 	return identity{host: self, inner: inner}
 }
 
+// HostID turns a user or group id that a sandbox sees on a file into the host's, given that of the grant's root.
+// An id that the sandbox has no number for is taken to be that one too.
+func HostID(seen, grants uint32) uint32 {
+	if seen == unmappedID || seen == ordinaryID && os.Geteuid() == 0 {
+		return grants
+	}
+	return seen
+}
+
 func mayMount() bool {
 	var sets [2]unix.CapUserData
 	err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0])

@@ -3,7 +3,6 @@ package spore
 import (
 	"context"
 
-	"github.com/spore/spore/pkg/config/hostdir"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/inspect/changes"
 	"github.com/spore/spore/pkg/inspect/snapshot"
@@ -42,8 +41,9 @@ func (h *Host) changed(name string) (*record.Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, running := rec.Workspace.Holder(); !running {
-		changes.Salvage(h.Config.StateDir, hostdir.Writable(rec.Workspace, h.Config))
+	if err := changes.Salvage(rec, h.Config.StateDir); err != nil {
+		rec.Close()
+		return nil, err
 	}
 	return rec, nil
 }

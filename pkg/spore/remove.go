@@ -5,9 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/spore/spore/pkg/config/hostdir"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/inspect/changes"
 	"github.com/spore/spore/pkg/operate/launch"
 	"github.com/spore/spore/pkg/operate/scaffold"
 	"github.com/spore/spore/pkg/record/bell"
@@ -28,10 +26,11 @@ func (h *Host) Remove(name string, yes bool) (workspace.Workspace, error) {
 			return ws, fault.New(fault.NeedsYes, "%s has %s", ws.Name, loss).Hint("spore rm %s --yes removes it all, and spore backup keeps a copy", ws.Name)
 		}
 	}
-	if ws.Lead().Dir == ws.Dir {
-		changes.Forget(h.Config.StateDir, hostdir.Writable(ws, h.Config))
-	} else {
-		changes.Salvage(h.Config.StateDir, hostdir.Writable(ws, h.Config)) // nobody could, once it has gone
+	if journals, _ := os.ReadDir(ws.Path(workspace.Journals)); len(journals) > 0 {
+		// Or the commits that a killed sandbox made would pass for the user's own.
+		if rec, err := h.changed(name); err == nil {
+			rec.Close()
+		}
 	}
 	// Out of sight first, so that a removal cut short never leaves half a spore.
 	trash, err := scaffold.Stage(filepath.Dir(ws.Dir))

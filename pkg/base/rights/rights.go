@@ -27,6 +27,8 @@ type Kept struct {
 	Directories bool
 	// Read may be listed and read. Trees may be changed in any way, but nothing in them may be run.
 	Read, Trees []string
+	// SystemPrograms lets it run what the system has installed, with the same rights.
+	SystemPrograms bool
 	// Network leaves it the network, and the files that name resolution and TLS read.
 	Network bool
 }
@@ -57,6 +59,10 @@ func Keep(kept Kept) error {
 	}
 	for _, path := range kept.Trees {
 		rules = append(rules, landlock.PathAccess(tree, path).IgnoreIfMissing())
+	}
+	if kept.SystemPrograms {
+		rules = append(rules, landlock.RODirs("/usr", "/bin", "/lib", "/lib64", "/nix/store").IgnoreIfMissing(),
+			landlock.ROFiles("/etc/ld.so.cache").IgnoreIfMissing(), landlock.RWFiles(os.DevNull))
 	}
 	if !kept.Network {
 		return landlock.V11.BestEffort().Restrict(rules...)

@@ -61,8 +61,6 @@ func (d *Definition) checkJobWrites() error {
 		switch {
 		case !slices.ContainsFunc(d.Writes, func(g Grant) bool { return g.Name == name }):
 			return fmt.Errorf("%.80q is not the name of a grant in writes", name)
-		case d.Jobs.Count > 1:
-			return errors.New("a job that writes has the directory to itself; make the count in jobs 1")
 		case d.Changes == Ask || d.Changes == Reject:
 			return fmt.Errorf("a job's changes come after its turn, too late for changes: %s; remove one of the lines", d.Changes)
 		}

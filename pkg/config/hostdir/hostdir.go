@@ -10,9 +10,7 @@ import (
 	"strings"
 
 	"github.com/spore/spore/pkg/config"
-	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/sandbox"
 )
 
@@ -113,18 +111,4 @@ func Replaced(held *os.File) bool {
 	then, closed := held.Stat()
 	now, err := os.Lstat(held.Name())
 	return closed == nil && err == nil && !os.SameFile(then, now)
-}
-
-// Writable returns the real paths of the directories that a spore may write, as far as they can be found.
-func Writable(ws workspace.Workspace, settings *config.Config) (roots []string) {
-	def, err := definition.Load(ws.Path(workspace.Definition))
-	if err != nil {
-		return nil
-	}
-	for _, grant := range def.Writes {
-		if root, err := Resolve(grant.Path, settings); err == nil {
-			roots = append(roots, root)
-		}
-	}
-	return roots
 }

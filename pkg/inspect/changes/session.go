@@ -1,3 +1,7 @@
+// Package changes serves the requests about the directories that a spore may write, and takes its changes back.
+//
+// A sandbox's supervisor writes each change into a journal, which pkg/inspect/keeper turns into rows. What a spore
+// changed goes to its own record, and the content to its own store.
 package changes
 
 import (
@@ -5,89 +9,91 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"sync"
 
 	"github.com/spore/spore/pkg/base/rights"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/inspect/keeper"
 	"github.com/spore/spore/pkg/inspect/project"
+	"github.com/spore/spore/pkg/inspect/snapshot"
 	"github.com/spore/spore/pkg/protocol/change"
 	"github.com/spore/spore/pkg/protocol/inspection"
-	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // changesAtOnce keeps a message to the runner within its limit.
-const changesAtOnce = 50_000
+const changesAtOnce = 20_000
 
-// Session answers inspection.ProjectJob for one run. Its requests come one at a time, but for StopWaiting.
+// StoreOf is where a spore keeps the content of what it changed.
+func StoreOf(ws workspace.Workspace) snapshot.Store {
+	return snapshot.Store(ws.Path(workspace.Changes))
+}
+
+// Session answers inspection.ProjectJob for one run. Its requests come one at a time.
 type Session struct {
-	runner   inspection.Starter
-	project  inspection.Project
-	guards   []*project.Guard
-	recorder *Recorder
-
-	// waiting lets the Begin of this serial be called off, whichever of the two requests is handled first.
-	mu      sync.Mutex
-	serial  int
-	waiting context.Context
-	callOff context.CancelFunc
+	runner  inspection.Starter
+	project inspection.Project
+	keeper  *keeper.Keeper
 }
 
 // NewSession opens nothing.
 func NewSession(runner inspection.Starter) *Session { return &Session{runner: runner} }
 
-var errNoSurvey = fault.New(fault.InspectorDied, "the process that searched the project has died").Hint("send again to go on")
+var errRestarted = fault.New(fault.InspectorDied, "the process that keeps the project's files has died").Hint("send again to go on")
 
-// SurveyNeeds are the lent directories, the user's git settings, and the places that take what was changed.
-func SurveyNeeds(lent inspection.Project) (rights.Kept, error) {
-	kept := rights.Kept{Read: project.UsersGitFiles()}
-	var writable []string
+// SurveyNeeds are the lent directories, the user's git settings, and what the keeper needs for those that can be written.
+func SurveyNeeds(lent inspection.Project) (kept rights.Kept, err error) {
+	dirs, read := inspection.Writable{Workspace: lent.Workspace, StateDir: lent.StateDir}, project.UsersGitFiles()
 	for _, dir := range lent.Dirs {
 		if dir.Writable {
-			writable = append(writable, dir.Root)
+			dirs.Roots = append(dirs.Roots, dir.Root)
 		} else {
-			kept.Read = append(kept.Read, dir.Root, cacheDir(lent.StateDir, dir.Root))
+			read = append(read, dir.Root)
 		}
 	}
-	if writable == nil {
-		return kept, nil
+	if dirs.Roots != nil {
+		kept, err = keeperNeeds(dirs)
+		// The system's git says what the user's commits hold, and other spores' journals which commits are not theirs.
+		kept.SystemPrograms, read = true, append(read, workspace.OpenJournals(lent.StateDir, dirs.Roots)...)
 	}
-	ws := workspace.Workspace(lent.Workspace)
-	kept.Trees = append(slices.Clone(writable), string(StoreOf(ws)), ws.Path(workspace.Quarantine))
+	kept.Read = read
+	return kept, err
+}
+
+func keeperNeeds(dirs inspection.Writable) (rights.Kept, error) {
+	ws := workspace.Workspace(dirs.Workspace)
 	if err := os.MkdirAll(ws.Path(workspace.Quarantine), 0o755); err != nil {
-		return kept, err
+		return rights.Kept{}, err
 	}
-	for _, root := range writable {
-		kept.Trees = append(kept.Trees, cacheDir(lent.StateDir, root))
+	own := []string{string(StoreOf(ws)), ws.Path(workspace.Quarantine), ws.Path(workspace.Journals)}
+	for _, root := range dirs.Roots {
+		own = append(own, workspace.ProjectState(dirs.StateDir, root))
 	}
-	for _, dir := range kept.Trees[len(writable):] { // a right is given to a directory that exists
+	for _, dir := range own { // a right is given to a directory that exists
 		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return kept, err
+			return rights.Kept{}, err
 		}
 	}
-	return kept, nil
+	return rights.Kept{Trees: slices.Concat(dirs.Roots, own)}, nil
 }
 
 // Survey searches the directories as the run starts.
 func (s *Session) Survey(_ context.Context, lent inspection.Project) (survey inspection.Survey, err error) {
-	s.project, s.guards = lent, nil
+	s.project = lent
+	var guards []*project.Guard
 	for _, dir := range lent.Dirs {
-		// Or what a dead runner's call has planted would pass for the user's own.
-		if abandoned(cacheDir(lent.StateDir, dir.Root)) {
-			return survey, errSalvageDue
-		}
-		s.guards = append(s.guards, &project.Guard{Root: dir.Root, Writable: dir.Writable, Hide: dir.Hide, Mounted: lent.Mounted})
+		guards = append(guards, &project.Guard{Root: dir.Root, Writable: dir.Writable, Hide: dir.Hide})
 	}
 	survey.StandIns, survey.Worktrees = map[string]string{}, map[string]string{}
 	var untracked, tracked []string
-	for _, guard := range s.guards {
-		guard.Peers = s.guards
+	for _, guard := range guards {
+		guard.Peers = guards
 		found, err := guard.Survey()
 		if err != nil {
 			return survey, err
 		}
 		survey.Hide = slices.Concat(survey.Hide, found.Hide, slices.Collect(maps.Keys(found.StandIns)))
-		survey.ReadOnly = append(survey.ReadOnly, found.ReadOnly...)
+		survey.Named, survey.Ways = append(survey.Named, found.Named...), append(survey.Ways, found.Ways...)
 		maps.Copy(survey.StandIns, found.StandIns)
 		maps.Copy(survey.Worktrees, found.Worktrees)
 		untracked, tracked = append(untracked, found.Untracked...), append(tracked, found.Tracked...)
@@ -99,74 +105,42 @@ func (s *Session) Survey(_ context.Context, lent inspection.Project) (survey ins
 	return survey, err
 }
 
-func (s *Session) guardsOf(roots []string) []*project.Guard {
-	return slices.DeleteFunc(slices.Clone(s.guards), func(guard *project.Guard) bool { return !guard.Writable || !slices.Contains(roots, guard.Root) })
-}
-
-// Begin is Recorder.Begin.
-func (s *Session) Begin(_ context.Context, writing inspection.Writing) (none inspection.None, _ error) {
-	if s.guards == nil {
-		return none, errNoSurvey
+// Keep starts to answer the supervisor.
+func (s *Session) Keep(ctx context.Context, keeping inspection.Keeping) (none inspection.None, err error) {
+	if s.project.Dirs == nil {
+		return none, errRestarted
 	}
-	if s.recorder == nil {
-		s.recorder = NewRecorder(s.report, s.project.StateDir, s.guardsOf(writing.Trees), s.guardsOf(writing.GitDirs))
+	if s.keeper, err = keeper.Open(workspace.Workspace(s.project.Workspace), s.project.StateDir, keeping.Journal); err != nil {
+		return none, err
 	}
-	waiting, _ := s.wait(writing.Serial)
-	return none, s.recorder.Begin(waiting, Call{
-		Workspace: workspace.Workspace(s.project.Workspace), Run: record.Run(writing.Run),
-		No: writing.CallNo, ID: writing.CallID, State: record.ChangeState(writing.State),
-	}, writing.Background)
-}
-
-// StopWaiting has a Begin give up on a lock that it does not yet hold.
-func (s *Session) StopWaiting(_ context.Context, serial int) (none inspection.None, _ error) {
-	if _, callOff := s.wait(serial); callOff != nil {
-		callOff()
+	for _, socket := range rpc.TakeFiles(ctx) {
+		go s.keeper.Serve(socket, keeping.Limits)
 	}
 	return none, nil
 }
 
-func (s *Session) wait(serial int) (context.Context, context.CancelFunc) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if serial > s.serial {
-		s.serial = serial
-		s.waiting, s.callOff = context.WithCancel(context.Background())
+// Fold reports what the journal has gained.
+func (s *Session) Fold(_ context.Context, folding inspection.Folding) (none inspection.None, _ error) {
+	if s.keeper == nil {
+		return none, errRestarted
 	}
-	if serial < s.serial {
-		return s.waiting, nil
-	}
-	return s.waiting, s.callOff
+	return none, s.report(s.keeper.Fold(folding.UpTo, folding.Pen))
 }
 
-// End is Recorder.End.
-func (s *Session) End(_ context.Context, wrote inspection.Wrote) (quarantined []string, _ error) {
-	if s.recorder == nil {
-		return nil, errNoSurvey
-	}
-	found, err := s.recorder.End(wrote.Background, WrittenBy(wrote.CallRecord))
-	for _, caught := range found.Quarantined {
-		quarantined = append(quarantined, caught.Path)
-	}
-	return quarantined, err
+// SalvageNeeds are the keeper's.
+func SalvageNeeds(dead inspection.Salvaging) (rights.Kept, error) { return keeperNeeds(dead.Writable) }
+
+// Salvage reports the rest of a dead runner's journal.
+func (s *Session) Salvage(_ context.Context, dead inspection.Salvaging) (none inspection.None, _ error) {
+	return none, s.report(keeper.Salvage(workspace.Workspace(dead.Workspace), dead.StateDir, dead.Journal, dead.Folded, dead.Pen))
 }
 
-// Abandon is Recorder.Abandon.
-func (s *Session) Abandon(context.Context, inspection.None) (none inspection.None, _ error) {
-	if s.recorder == nil {
-		return none, errNoSurvey
-	}
-	return none, s.recorder.Abandon()
-}
-
-func (s *Session) report(call Call, found Found) error {
-	for len(found.Changes)+len(found.Quarantined) > 0 {
-		some := found.Changes[:min(len(found.Changes), changesAtOnce)]
-		part := change.Found{CallNo: call.No, CallID: call.ID, Changes: some, Quarantined: found.Quarantined}
-		if _, err := inspection.RecordFound.Call(context.Background(), s.runner, part); err != nil {
-			return err
+func (s *Session) report(found change.Found, err error) error {
+	for rest := found.Changes; err == nil; {
+		found.Changes, rest = rest[:min(len(rest), changesAtOnce)], rest[min(len(rest), changesAtOnce):]
+		if _, err = inspection.RecordFound.Call(context.Background(), s.runner, found); len(rest) == 0 {
+			break
 		}
-		found = Found{Changes: found.Changes[len(some):]}
 	}
-	return nil
+	return err
 }

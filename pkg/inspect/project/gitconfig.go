@@ -45,36 +45,6 @@ func (g *Guard) risky(gitDir string, s setting) bool {
 	return !harmlessSetting(s.name, s.value) && (s.name != "core.worktree" || !sandbox.Within(pointedAt(gitDir, s.value), g.Root))
 }
 
-func (g *Guard) risks(gitDir string, config []byte) (risks []string) {
-	all, err := settings(config)
-	if err != nil {
-		return []string{string(config)}
-	}
-	for _, s := range all {
-		if g.risky(gitDir, s) {
-			risks = append(risks, s.String())
-		}
-	}
-	return risks
-}
-
-// defused is a configuration without the risks that an earlier one lacked, since its other changes may be the user's.
-// If leaving out lines does not give just the earlier risks, it is the earlier one.
-func (g *Guard) defused(gitDir string, config, earlier []byte) []byte {
-	allowed := g.risks(gitDir, earlier)
-	lines := slices.Collect(bytes.Lines(config))
-	all, _ := settings(config)
-	for _, s := range all {
-		if g.risky(gitDir, s) && !slices.Contains(allowed, s.String()) && s.line <= len(lines) {
-			lines[s.line-1] = nil
-		}
-	}
-	if config = bytes.Join(lines, nil); !slices.Equal(g.risks(gitDir, config), allowed) {
-		return earlier
-	}
-	return config
-}
-
 // usersSettings reads the user's own git configuration, with all that it may include.
 func usersSettings() (all []setting, files []string) {
 	var read func(path string, conditions []string)

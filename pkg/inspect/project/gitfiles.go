@@ -17,7 +17,7 @@ func GitFiles(untracked, tracked []string) map[string]string {
 	files := map[string]string{}
 	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
 	var config, ignore, attributes strings.Builder
-	config.WriteString("[include]\npath = /etc/gitconfig\n[safe]\ndirectory = *\n[gc]\nauto = 0\n[maintenance]\nauto = false\n" +
+	config.WriteString("[include]\npath = /etc/gitconfig\n[safe]\ndirectory = *\n[core]\ntrustctime = false\n[gc]\nauto = 0\n[maintenance]\nauto = false\n" +
 		"[filter \"spore-hidden\"]\nclean = git cat-file blob :0:%f\nsmudge = cat\nrequired = true\n[user]\nname = spore\nemail = spore@localhost\n")
 	users, _ := usersSettings()
 	for _, s := range users {

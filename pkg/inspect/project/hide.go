@@ -12,21 +12,8 @@ import (
 
 	"github.com/spore/spore/pkg/base/beneath"
 	"github.com/spore/spore/pkg/sandbox"
+	"github.com/spore/spore/pkg/sandbox/runlater"
 )
-
-// LooksSecret reports whether the next survey would hide a file for its name alone.
-func (g *Guard) LooksSecret(path string) bool {
-	if len(g.Hide) > 0 && g.hide != nil {
-		if match := g.hide.MatchDetail(path); match.Matched {
-			return match.Ignored
-		}
-	}
-	if secrecyOf(filepath.Base(path)) != secret {
-		return false
-	}
-	info, err := os.Lstat(filepath.Join(g.Root, path))
-	return err == nil && info.Mode().IsRegular()
-}
 
 // conceal hides an entry if it should be, and reports whether it did.
 func (g *Guard) conceal(at *place, entry beneath.Entry, found *Survey) bool {
@@ -36,7 +23,7 @@ func (g *Guard) conceal(at *place, entry beneath.Entry, found *Survey) bool {
 		if slash = "/"; isSecretDir(entry.Name) && !at.inPackages {
 			level = secret
 		}
-	case at.isGit && isGitConfig(entry.Name):
+	case at.isGit && runlater.IsGitConfig(entry.Name):
 		level = secretInPart
 	case !at.inPackages && !strings.Contains(at.prefix, ".git/"):
 		level = secrecyOf(entry.Name)

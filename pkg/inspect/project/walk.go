@@ -9,6 +9,7 @@ import (
 
 	"github.com/spore/spore/pkg/base/beneath"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/sandbox/runlater"
 )
 
 const (
@@ -17,16 +18,8 @@ const (
 	maxPath = 3800
 )
 
-// listing is a directory as last read. Reading it again is one stat, unless it has changed.
-type listing struct {
-	inode   uint64
-	stamp   int64
-	entries []beneath.Entry
-	inner   map[string]*listing
-}
-
-func (l *listing) has(name string) bool {
-	_, found := slices.BinarySearchFunc(l.entries, name, func(e beneath.Entry, name string) int { return strings.Compare(e.Name, name) })
+func has(entries []beneath.Entry, name string) bool {
+	_, found := slices.BinarySearchFunc(entries, name, func(e beneath.Entry, name string) int { return strings.Compare(e.Name, name) })
 	return found
 }
 
@@ -38,55 +31,49 @@ type place struct {
 	// repository is the prefix of the working tree that it lies in.
 	repository string
 	isGit      bool
-	// inPackages and inRunLater hold for all that is below such a directory.
-	inPackages, inRunLater bool
+	// inPackages holds for all that is below such a directory.
+	inPackages bool
 }
 
-// walk goes through all of a tree, ignored files and .git included: secrets and hooks are found just there.
+// walk goes through all of a tree, ignored files and .git included: secrets are found just there.
 type walk struct {
-	guard *Guard
-	now   int64
+	root  string
 	count int
 	// visit returns whether to enter a directory.
-	visit func(at *place, entry beneath.Entry, runsLater bool) bool
+	visit func(at *place, entry beneath.Entry) bool
 	// closed is told of a directory that the user can open only after a chmod, or not at all.
 	closed  func(path string)
 	gitDirs []string
 }
 
 func (w *walk) run() error {
-	root, err := beneath.Open(w.guard.Root, beneath.Reading)
+	root, err := beneath.Open(w.root, beneath.Reading)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	w.now = beneath.Now()
-	return w.directory(place{dir: root, name: filepath.Base(w.guard.Root)}, &w.guard.top)
+	return w.directory(place{dir: root, name: filepath.Base(w.root)})
 }
 
-func (w *walk) directory(at place, known *listing) (err error) {
-	if stat := &at.dir.Stat; known.stamp == 0 || known.stamp != stat.Ctim.Nano() || known.inode != stat.Ino {
-		if known.entries, err = at.dir.List(); err != nil && !beneath.Gone(err) {
-			return err
-		}
-		known.inode, known.stamp = stat.Ino, beneath.Stamp(stat, w.now)
+func (w *walk) directory(at place) error {
+	entries, err := at.dir.List()
+	if err != nil && !beneath.Gone(err) {
+		return err
 	}
-	if w.count += len(known.entries); w.count > maxEntries {
-		return fault.New(fault.TooLarge, "%s holds more than %d files, too many to search for secrets", w.guard.Root, maxEntries).Hint("grant a narrower directory")
+	if w.count += len(entries); w.count > maxEntries {
+		return fault.New(fault.TooLarge, "%s holds more than %d files, too many to search for secrets", w.root, maxEntries).Hint("grant a narrower directory")
 	}
 	// git knows its directory by what is in it, whatever the name.
-	at.isGit = at.name == ".git" || known.has("HEAD") && (known.has("commondir") || known.has("objects") && known.has("refs"))
+	at.isGit = at.name == ".git" || has(entries, "HEAD") && (has(entries, "commondir") || has(entries, "objects") && has(entries, "refs"))
 	if at.isGit {
-		w.gitDirs = append(w.gitDirs, filepath.Join(w.guard.Root, at.prefix))
+		w.gitDirs = append(w.gitDirs, filepath.Join(w.root, at.prefix))
 	}
-	if known.has(".git") {
+	if has(entries, ".git") {
 		at.repository = at.prefix
 	}
-	for _, entry := range known.entries {
-		runs := at.inRunLater || at.isGit && gitRuns(entry.Name) || entry.Name == ".git" && !entry.Type.IsDir() ||
-			!at.inPackages && runsLater(at.name, entry.Name, entry.Type) || w.guard.isNamed(at.prefix, entry)
-		if w.visit(&at, entry, runs) && entry.Type.IsDir() {
-			if err := w.enter(at, entry.Name, runs, known); err != nil {
+	for _, entry := range entries {
+		if w.visit(&at, entry) && entry.Type.IsDir() {
+			if err := w.enter(at, entry.Name); err != nil {
 				return err
 			}
 		}
@@ -94,9 +81,9 @@ func (w *walk) directory(at place, known *listing) (err error) {
 	return nil
 }
 
-func (w *walk) enter(at place, name string, runs bool, outer *listing) error {
+func (w *walk) enter(at place, name string) error {
 	path := at.prefix + name
-	if len(w.guard.Root)+len(path) > maxPath {
+	if len(w.root)+len(path) > maxPath {
 		w.closed(path)
 		return nil
 	}
@@ -108,22 +95,12 @@ func (w *walk) enter(at place, name string, runs bool, outer *listing) error {
 		w.closed(path)
 		return nil
 	case err != nil:
-		return &fs.PathError{Op: "open", Path: filepath.Join(w.guard.Root, path), Err: err}
+		return &fs.PathError{Op: "open", Path: filepath.Join(w.root, path), Err: err}
 	}
 	defer dir.Close()
 	if dir.Stat.Mode&0o100 == 0 {
 		w.closed(path)
 	}
-	known := outer.inner[name]
-	if known == nil {
-		known = &listing{}
-	}
-	if w.guard.Writable { // nothing else is walked twice
-		if outer.inner == nil {
-			outer.inner = map[string]*listing{}
-		}
-		outer.inner[name] = known
-	}
-	at.dir, at.prefix, at.name, at.inRunLater, at.inPackages = dir, path+"/", name, runs, at.inPackages || isPackages(name)
-	return w.directory(at, known)
+	at.dir, at.prefix, at.name, at.inPackages = dir, path+"/", name, at.inPackages || runlater.IsPackages(name)
+	return w.directory(at)
 }

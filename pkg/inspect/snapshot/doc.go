@@ -1,10 +1,6 @@
-// Package snapshot finds what changed in a directory tree, keeps the content on both sides, and takes changes back.
+// Package snapshot stores the content on both sides of a change, shows changes, and takes them back.
 //
-//	tree := snapshot.New(root, cacheDir)
-//	_, err := tree.Scan(snapshot.Rules{Fresh: true})
-//	// ... something edits root ...
-//	changes, err := tree.Scan(snapshot.Rules{Store: store})
 //	done, left, err := snapshot.Apply(store, change.Reverse(changes), false)
 //
-// The tree may be hostile: it is only ever touched through pkg/base/beneath. The caller keeps users of one cache apart.
+// The tree may be hostile: it is only ever touched through pkg/base/beneath.
 package snapshot

@@ -1,6 +1,7 @@
 package snapshot_test
 
 import (
+	"bytes"
 	"flag"
 	"fmt"
 	"io/fs"
@@ -13,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 	"pgregory.net/rapid"
 
-	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/base/beneath"
 	"github.com/spore/spore/pkg/inspect/snapshot"
 	"github.com/spore/spore/pkg/protocol/change"
 )
@@ -27,16 +28,16 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// site is a tree with its cache and store, beside a directory that nothing may touch.
+// site is a tree with its store, beside a directory that nothing may touch.
 type site struct {
-	root, cache, outside string
-	store                snapshot.Store
+	root, outside string
+	store         snapshot.Store
 }
 
 func newSite(parent string) site {
 	dir := must(filepath.EvalSymlinks(must(os.MkdirTemp(parent, ""))))
 	made := func(name string) string { return must(os.MkdirTemp(dir, name)) }
-	return site{made("root"), made("cache"), made("outside"), snapshot.Store(made("store"))}
+	return site{made("root"), made("outside"), snapshot.Store(made("store"))}
 }
 
 func (s site) write(path, content string) {
@@ -44,11 +45,39 @@ func (s site) write(path, content string) {
 	must(0, os.WriteFile(filepath.Join(s.root, path), []byte(content), 0o644))
 }
 
-// record reads the cache anew for each scan, as another process would.
-func (s site) record(edit func()) []change.Change {
-	must(snapshot.New(s.root, s.cache).Scan(snapshot.Rules{}))
+// record gives the difference between two listings, in place of a sandbox's journal.
+func (s site) record(edit func()) (changes []change.Change) {
+	before := s.list(".", map[string]change.State{})
 	edit()
-	return must(snapshot.New(s.root, s.cache).Scan(snapshot.Rules{Store: s.store}))
+	after := s.list(".", map[string]change.State{})
+	all := maps.Clone(before)
+	maps.Copy(all, after)
+	for path := range all {
+		changes = append(changes, change.Change{Dir: s.root, Path: path}.Between(before[path], after[path]))
+	}
+	return change.Net(changes)
+}
+
+func (s site) list(dir string, states map[string]change.State) map[string]change.State {
+	var entries []beneath.Entry
+	must(0, beneath.At(s.root, filepath.Join(dir, "_"), beneath.Reading, func(open *beneath.Dir, _ string) (err error) {
+		entries, err = open.List()
+		return err
+	}))
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name)
+		now := must(snapshot.Look(s.root, path))
+		switch {
+		case now.IsDir():
+			s.list(path, states)
+		case now.IsLink():
+			now.Sum, now.Size, _ = s.store.Add(strings.NewReader(must(os.Readlink(filepath.Join(s.root, path)))))
+		case now.IsFile():
+			now.Sum, _, _ = s.store.Add(bytes.NewReader(must(now.Read(1 << 20))))
+		}
+		states[path] = now.State
+	}
+	return states
 }
 
 // picture reads a tree with none of the code under test.
@@ -149,7 +178,7 @@ func TestClosedModesAndPipesAreUndone(t *testing.T) {
 		must(0, unix.Mkfifo(s.root+"/pipe", 0o644))
 	})
 	if mode := must(os.Stat(s.root + "/dir")).Mode().Perm(); mode != 0 {
-		t.Errorf("the scan left the mode %v", mode)
+		t.Errorf("looking left the mode %v", mode)
 	}
 	_, _, err := snapshot.Apply(s.store, change.Reverse(changes), false)
 	must(0, err)
@@ -172,58 +201,19 @@ func TestUndoFollowsNoSwappedLink(t *testing.T) {
 	expect(t, s.outside, outside)
 }
 
-func TestALostCacheIsAnErrorAndThenIsRebuilt(t *testing.T) {
-	for _, lose := range []func(path string) error{os.Remove, func(path string) error { return os.Truncate(path, 40) }} {
-		s := newSite(t.TempDir())
-		s.write("file", "old")
-		must(snapshot.New(s.root, s.cache).Scan(snapshot.Rules{}))
-		must(0, lose(s.cache+"/index"))
-		if changes, err := snapshot.New(s.root, s.cache).Scan(snapshot.Rules{Store: s.store}); !fault.Is(err, fault.SnapshotMissing) {
-			t.Errorf("got %v, with the error %v", changes, err)
-		}
-		changes := s.record(func() { s.write("file", "new") })
-		if len(changes) != 1 || string(must(s.store.Content(changes[0].Before))) != "old" {
-			t.Errorf("got %v", changes)
-		}
-	}
-}
-
 func TestIgnoreRulesAreGits(t *testing.T) {
 	s := newSite(t.TempDir())
 	s.write(".gitignore", "\ufeff*.log\r\n/top\r\nbuild/\r\n!keep.log\r\n")
 	s.write("sub/.gitignore", "!build/\nlocal")
 	s.write(".git/info/exclude", "mine\n")
 	var got []string
-	for _, change := range s.record(func() {
-		for _, path := range strings.Fields("a.log keep.log top sub/top build/x sub/build/x local sub/local mine .git/x") {
-			s.write(path, "")
+	ignores := snapshot.NewIgnores(s.root)
+	for _, path := range strings.Fields("a.log keep.log top sub/top build/x sub/build/x local sub/local mine") {
+		if !ignores.Ignored(path, false) {
+			got = append(got, path)
 		}
-	}) {
-		got = append(got, change.Path)
 	}
-	if want := "keep.log local sub/build/x sub/build sub/top"; strings.Join(got, " ") != want {
-		t.Errorf("recorded %q, and not %s", got, want)
-	}
-}
-
-func TestAPathMeetsOnlyTheIgnoreFilesAboveIt(t *testing.T) {
-	s := newSite(t.TempDir())
-	const patterns = 5000
-	s.write("a/.gitignore", strings.Repeat("*.log\n", patterns))
-	s.write("a/old", "")
-	s.write("b/old", "")
-	tree := snapshot.New(s.root, s.cache)
-	must(tree.Scan(snapshot.Rules{}))
-	added := 0
-	// Each pattern that is read takes an allocation at least.
-	allocations := testing.AllocsPerRun(1, func() {
-		added++
-		s.write(fmt.Sprint("b/", added, ".log"), "")
-		if changes := must(tree.Scan(snapshot.Rules{Store: s.store})); len(changes) != 1 {
-			t.Errorf("recorded %v", changes)
-		}
-	})
-	if allocations > patterns {
-		t.Errorf("a new file in b took %.0f allocations", allocations)
+	if want := "keep.log sub/top sub/build/x local"; strings.Join(got, " ") != want {
+		t.Errorf("kept %q, and not %s", got, want)
 	}
 }

@@ -12,10 +12,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/spore/spore/pkg/base/atomicfile"
 	"github.com/spore/spore/pkg/base/beneath"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/change"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // Missing is the type of the error for content that was kept, and is now gone or damaged.
@@ -34,18 +34,6 @@ func (s Store) path(sum string) string { return filepath.Join(string(s), filepat
 func (s Store) has(state change.State) bool {
 	info, err := os.Lstat(s.path(state.Name()))
 	return err == nil && info.Size() == state.Size
-}
-
-func (s Store) put(sum string, content []byte) error {
-	if err := os.MkdirAll(string(s), 0o700); err != nil {
-		return err
-	}
-	return replace(s.path(sum), content)
-}
-
-// replace waits for no disk: a sum or a checksum tells what a loss of power has damaged.
-func replace(path string, content []byte) error {
-	return atomicfile.ReplaceUnder(filepath.Dir(path), filepath.Base(path), content, 0o600, atomicfile.Volatile)
 }
 
 // maxContent is the most that is ever read into memory: git's index of two million files.
@@ -97,10 +85,9 @@ func (s Store) Content(state change.State) ([]byte, error) {
 func (s Store) Sweep(wanted map[string]bool) {
 	entries, _ := os.ReadDir(string(s))
 	journals := map[string]bool{}
-	for _, entry := range entries {
-		if name, is := strings.CutSuffix(entry.Name(), ".journal"); is {
-			journals[name] = true
-		}
+	open, _ := os.ReadDir(filepath.Join(filepath.Dir(string(s)), workspace.Journals))
+	for _, journal := range open {
+		journals[journal.Name()] = true
 	}
 	for _, entry := range entries {
 		var stat unix.Stat_t

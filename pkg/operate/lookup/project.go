@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/spore/spore/pkg/config"
-	"github.com/spore/spore/pkg/inspect/changes"
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
@@ -15,7 +14,7 @@ import (
 func ProjectName(root string) string {
 	words := strings.FieldsFunc(filepath.Base(root), func(r rune) bool { return workspace.CheckName("a"+string(r)) != nil })
 	name := strings.TrimLeft(strings.Join(words, "-"), "0123456789-_")
-	return cmp.Or(name[:min(len(name), 40)], "project") + "-" + changes.Key(root)[:6]
+	return cmp.Or(name[:min(len(name), 40)], "project") + "-" + workspace.ProjectKey(root)[:6]
 }
 
 // enclosingProject finds the spore of the nearest project that holds the current directory.

@@ -72,7 +72,7 @@ const (
 // Doubt is why a change may be the user's own. Such a change is taken back only by force.
 type Doubt string
 
-// The doubts.
+// The doubts. Only release 0.1.0 recorded Alongside and MovedIn.
 const (
 	Background Doubt = "background"
 	Alongside  Doubt = "alongside"
@@ -84,7 +84,7 @@ const (
 func (d Doubt) Why() string {
 	switch d {
 	case Background:
-		return "it changed between calls, by your hand or by a background command"
+		return "it changed while both the agent and one of your programs may have been writing it"
 	case Alongside:
 		return "it changed during a call that did not write it, by your hand or by a background command"
 	case Crash:
@@ -108,8 +108,6 @@ type Change struct {
 	Summary string `json:"summary,omitempty"`
 	// RunsUnasked marks a file that the host acts on by itself, such as a .pth file. It is never on record.
 	RunsUnasked bool `json:"runsUnasked,omitempty"`
-	// At is the latest that it can have happened, in Unix nanoseconds. Only Scan sets it.
-	At int64 `json:"-"`
 }
 
 // IsDir reports whether the change is to a directory alone, and so has no content.
@@ -150,11 +148,17 @@ func Net(changes []Change) (net []Change) {
 		if last := len(net) - 1; last >= 0 && ByPath(net[last], c) == 0 && net[last].After.Same(c.Before) && net[last].Doubt == c.Doubt {
 			c, net = c.Between(net[last].Before, c.After), net[:last]
 		}
-		if !c.Before.Same(c.After) {
+		if !c.isNone() {
 			net = append(net, c)
 		}
 	}
 	return net
+}
+
+// isNone does not go by the stamp alone, since a command can forge that.
+func (c Change) isNone() bool {
+	a, b := c.Before, c.After
+	return a.Same(b) && (a.Sum != "" && b.Sum != "" || a.Blob == b.Blob && a.Inode == b.Inode)
 }
 
 // withMovedContent finds the content of a file that was moved and then destroyed, which was kept under its last name only.
@@ -176,15 +180,4 @@ func withMovedContent(changes []Change) iter.Seq[Change] {
 			}
 		}
 	}
-}
-
-// Caught is a file that was moved to quarantine: from Path in the tree at Dir, to the absolute path To.
-type Caught struct{ Dir, Path, To string }
-
-// Found is what a call has changed. With no CallNo, it happened between calls.
-type Found struct {
-	CallNo      int
-	CallID      string
-	Changes     []Change
-	Quarantined []Caught
 }

@@ -17,21 +17,17 @@ type GitDirs struct{ Own, Common string }
 // Where a dead runner has left a call open, they fail with fault.SalvageDue until SalvageChanges has run.
 var (
 	SurveyProject = Method[Project, Survey]{"project.survey", "searching the project", searchTime}
-	// BeginWriting may wait for another spore's call, until StopWaiting names its Serial.
-	BeginWriting = Method[Writing, None]{"project.begin", "recording changes", 0}
-	StopWaiting  = Method[int, None]{"project.stopWaiting", "recording changes", parseTime}
-	// EndWriting returns the paths that it has put in quarantine.
-	EndWriting = Method[Wrote, []string]{"project.end", "recording changes", searchTime}
-	// AbandonWriting is for a run that ends without getting the locks.
-	AbandonWriting = Method[None, None]{"project.abandon", "recording changes", searchTime}
+	// KeepChanges comes with the socket on which the sandbox's supervisor asks its questions.
+	KeepChanges = Method[Keeping, None]{"project.keep", "recording changes", parseTime}
+	FoldJournal = Method[Folding, None]{"project.fold", "recording changes", searchTime}
 )
 
-// RecordFound is what those ask in return, since only the runner writes the record.
+// RecordFound carries back what a journal says, in parts, since only the runner writes the record.
 var RecordFound = Method[change.Found, None]{Name: "found"}
 
 // The methods of ProjectJob that each take a helper of their own.
 var (
-	SalvageChanges = Method[Writable, None]{"project.salvage", "recording a dead runner's changes", searchTime}
+	SalvageJournal = Method[Salvaging, None]{"project.salvage", "recording a dead runner's changes", searchTime}
 	RejectChanges  = Method[Writable, None]{"project.reject", "taking the changes back", searchTime}
 	SweepStore     = Method[Kept, None]{"project.sweep", "deleting old content", searchTime}
 )
@@ -63,7 +59,9 @@ const InstructionsFile = "AGENTS.md"
 
 // Survey is what a sandbox must do to a project. Its paths are absolute.
 type Survey struct {
-	Hide, ReadOnly []string
+	Hide []string
+	// Named and Ways are those of runlater.Rules.
+	Named, Ways []string
 	// StandIns maps a file to the text that is seen in its place.
 	StandIns map[string]string
 	// Worktrees maps a git directory to the linked worktree that it claims. FindGitDirs tells whether that is true.
@@ -90,31 +88,31 @@ func GitEnv(dir string) []string {
 	}
 }
 
-// Writing opens a call that may write. It stays on disk until EndWriting, in case the runner dies.
-type Writing struct {
-	// Serial counts a run's requests, from 1.
-	Serial int
-	// Trees are the roots whose changes are recorded. GitDirs lie outside them, and are only swept.
-	Trees, GitDirs []string
-	Run            Run
-	CallNo         int
-	CallID         string
-	// State is that of the changes, as the record spells it.
-	State string
-	// Background means that a command of an earlier call may still be running.
-	Background bool
+// Limits say how much one run may keep of what it destroys.
+type Limits struct {
+	Budget int64
+	// AllowUnkept lets a change go ahead whose victim cannot be kept.
+	AllowUnkept bool
 }
 
-// Run identifies a run in the record.
-type Run struct {
-	ID, TurnID     string
-	TurnNo, CellNo int64
+// Keeping names a journal in the project's workspace.
+type Keeping struct {
+	Journal string
+	Limits  Limits
 }
 
-// Wrote closes a call. CallRecord is set for a tool that writes only the files that its record names.
-type Wrote struct {
-	Background bool
-	CallRecord string
+// Folding asks for that journal's changes up to an offset. Refused files go to the directory Pen.
+type Folding struct {
+	UpTo int64
+	Pen  string
+}
+
+// Salvaging asks for the rest of a dead runner's journal, from the offset Folded on.
+type Salvaging struct {
+	Writable
+	Journal string
+	Folded  int64
+	Pen     string
 }
 
 // Writable is some directories that a spore may write.

@@ -3,14 +3,18 @@ package journal
 import (
 	"encoding/json"
 	"io"
+	"math"
 )
+
+// End is the offset that stands for the whole of a journal whose sandbox has ended.
+const End = math.MaxInt64
 
 // Owner is the head of a journal. It tells whoever finds the journal after a crash where its changes belong.
 type Owner struct {
 	// Roots are the watched directories, which entries name by their index.
-	Roots          []string `json:"-"`
-	RunID, TurnID  string
-	TurnNo, Thread int64
+	Roots         []string `json:"-"`
+	RunID, TurnID string
+	TurnNo        int64
 	// State is that of the changes, as the record spells it.
 	State string
 }

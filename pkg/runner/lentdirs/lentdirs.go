@@ -8,10 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 
 	"github.com/spore/spore/pkg/config/hostdir"
-	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/inspection"
 	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/record"
@@ -25,34 +23,32 @@ type Session struct {
 	helper  *inspection.Helper
 	// covered are the hidden files, held open.
 	covered []*os.File
-
-	// mu guards writing, the latest call that was opened.
-	mu      sync.Mutex
-	writing inspection.Writing
+	// named and ways are the survey's.
+	named, ways []string
+	watching    watching
+	parts       parts
 }
 
 // New starts nothing. Close is due.
 func New(rec *record.Record, project inspection.Project, unsafe bool) *Session {
 	s := &Session{project: project, unsafe: unsafe, rec: rec}
-	s.helper = inspection.NewHelper(inspection.ProjectJob, unsafe, rpc.Table{inspection.RecordFound.Name: inspection.RecordFound.Handler(s.record)})
+	s.helper = inspection.NewHelper(inspection.ProjectJob, unsafe, s.parts.table())
 	return s
 }
 
-// Close kills the helper. A call that is still open is left for the next holder of its lock to salvage.
+// Close kills the helper. A journal that is not finished is left for whoever comes next.
 func (s *Session) Close() {
 	s.helper.Close()
 	rpc.CloseFiles(s.covered)
+	s.watching.close()
 }
 
 // Survey searches the directories. Of the worktrees, it returns those that point back.
 func (s *Session) Survey(ctx context.Context) (survey inspection.Survey, err error) {
-	err = s.afterSalvage(ctx, func() (err error) {
-		survey, err = inspection.SurveyProject.Call(ctx, s.helper, s.project)
-		return err
-	})
-	if err != nil {
+	if survey, err = inspection.SurveyProject.Call(ctx, s.helper, s.project); err != nil {
 		return survey, err
 	}
+	s.named, s.ways = survey.Named, survey.Ways
 	for _, path := range survey.Hide {
 		if held := hostdir.Hold(path); held != nil {
 			s.covered = append(s.covered, held)
@@ -75,33 +71,6 @@ func (s *Session) Exposed() string {
 		}
 	}
 	return ""
-}
-
-// afterSalvage repeats a request that has met what a dead runner left.
-func (s *Session) afterSalvage(ctx context.Context, request func() error) error {
-	const tries = 5
-	for try := 1; ; try++ {
-		err := request()
-		if !fault.Is(err, fault.SalvageDue) || try == tries {
-			return err
-		}
-		dirs := inspection.Writable{StateDir: s.project.StateDir}
-		for _, dir := range s.project.Dirs {
-			dirs.Roots = append(dirs.Roots, dir.Root)
-		}
-		if err := Salvage(ctx, dirs, s.unsafe); err != nil {
-			return err
-		}
-	}
-}
-
-// Salvage records the changes of the calls whose runners died in some directories.
-func Salvage(ctx context.Context, dirs inspection.Writable, unsafe bool) error {
-	if len(dirs.Roots) == 0 {
-		return nil
-	}
-	_, err := inspection.SalvageChanges.Once(ctx, inspection.ProjectJob, unsafe, dirs)
-	return err
 }
 
 // SharedGitDir returns the git directory of a linked worktree or a submodule. For any other tree it starts no helper.

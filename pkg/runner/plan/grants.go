@@ -149,7 +149,7 @@ func (p *planner) describeGrants() string {
 		text += " Commands and relative paths start in " + definition.Here + ", the user's project. Your own workspace, with data/ and reference.md, is at " + strconv.Quote(p.Dir) + "."
 	}
 	if slices.ContainsFunc(p.Lent, LentDir.IsTree) {
-		text += " What the user's machine would run unasked (git hooks and config, .envrc, editor tasks) is read-only, and new ones are taken away."
+		text += " What the user's machine would run unasked (git hooks and config, .envrc, editor tasks) cannot be written, beyond what their commits hold."
 	}
 	return text
 }

@@ -65,6 +65,13 @@ func (r *Rules) Of(entry string, kind fs.FileMode, hasHead func(dir string) bool
 	return Inert
 }
 
+// Confines reports whether an entry is one of the settings that spore itself takes from a project. Without them, the
+// next sandbox could be allowed more.
+func Confines(entry string) bool {
+	top, _, _ := strings.Cut(entry, "/")
+	return top == ".spore" || strings.HasPrefix(top, ".spore.") || top == ".spens.config.json"
+}
+
 // IsRefs reports whether a real path lies among a repository's branches, where HEAD and config are names like any other.
 func IsRefs(dir string) bool {
 	dir += "/"

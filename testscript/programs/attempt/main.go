@@ -27,6 +27,12 @@ func attempt(verb string, args []string) error {
 		return os.Rename(args[0], args[1])
 	case "truncate":
 		return os.Truncate(args[0], 0)
+	case "race":
+		return race(args[0], args[1])
+	case "exchange":
+		return unix.Renameat2(unix.AT_FDCWD, args[0], unix.AT_FDCWD, args[1], unix.RENAME_EXCHANGE)
+	case "link-nameless":
+		return linkNameless(args[0])
 	case "create-setuid":
 		_, err := unix.Open(args[0], unix.O_CREAT|unix.O_WRONLY, 0o4755)
 		return err

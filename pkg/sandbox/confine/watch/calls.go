@@ -37,7 +37,7 @@ func (r *request) carryOut() seccomp.Answer {
 	case unix.SYS_RENAMEAT2:
 		return denied(r.rename(first, pathArg{a[2], a[3]}, uint(uint32(a[4]))))
 	case unix.SYS_UMASK:
-		r.umask.thread = 0
+		r.latest.umask = -1
 		return seccomp.Answer{Pass: true}
 	}
 	return r.unguarded(r.changeInPlace(number, a))

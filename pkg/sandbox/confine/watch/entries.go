@@ -32,7 +32,6 @@ func (r *request) remove(arg pathArg, flags int) error {
 	if err != nil {
 		return err
 	}
-	remove := func() error { return unix.Unlinkat(p.dir, p.name+p.slash, flags) }
 	switch wantsDir := flags&unix.AT_REMOVEDIR != 0; {
 	case !p.exists():
 		return unix.ENOENT
@@ -41,7 +40,13 @@ func (r *request) remove(arg pathArg, flags int) error {
 	case !wantsDir && p.is(unix.S_IFDIR):
 		return unix.EISDIR
 	}
-	return r.change(p, journal.KeepUnlinked, false, remove)
+	if err := r.letGo(p); err != nil {
+		return err
+	}
+	return r.change(p, journal.KeepUnlinked, false, func() error {
+		p.stat = unix.Stat_t{}
+		return unix.Unlinkat(p.dir, p.name+p.slash, flags)
+	})
 }
 
 func (r *request) mkdir(arg pathArg, mode uint32) error {

@@ -107,7 +107,9 @@ func (r *request) create(p *place, flags int, mode uint32) (int, error) {
 	fd := -1
 	err := r.change(p, intact, true, func() (err error) {
 		if fd, err = p.open(flags|unix.O_EXCL, mode); err == nil && writes(flags) {
-			err = r.followAt(fd, p)
+			if err = unix.Fstat(fd, &p.stat); err == nil {
+				err = r.followAt(fd, p)
+			}
 		}
 		return err
 	})
@@ -115,11 +117,7 @@ func (r *request) create(p *place, flags int, mode uint32) (int, error) {
 }
 
 func (r *request) followAt(fd int, names ...*place) error {
-	file := place{dir: fd}
-	if err := file.look(); err != nil {
-		return err
-	}
-	w, err := r.follow(fd, file.inode())
+	w, err := r.follow(fd, names[0].inode())
 	for _, p := range names {
 		r.attach(p.path, w)
 	}

@@ -83,6 +83,19 @@ func (s *Supervisor) vetOr(refusal journal.Kind, p *place, question journal.Kind
 	return nil
 }
 
+// letGo refuses to take spore's own settings from their place. Git would carry on regardless, and so is told apart.
+func (r *request) letGo(p *place) error {
+	if !p.watched() || !runlater.Confines(p.below) {
+		return nil
+	}
+	refusal := journal.Entry{Kind: journal.Refused, Tree: p.tree, Path: p.below, Text: "it holds the settings of your own sandbox"}
+	if r.isGit() {
+		refusal.Kind = journal.WithheldFromGit
+	}
+	r.log.add(refusal)
+	return unix.EPERM
+}
+
 // admit checks an entry that is to get a new name, if it is a link or if that name makes a git directory.
 func (r *request) admit(from, to *place) error {
 	if !from.is(unix.S_IFLNK) {

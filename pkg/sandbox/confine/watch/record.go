@@ -179,7 +179,7 @@ func (s *Supervisor) change(p *place, fate journal.Kind, own bool, act func() er
 	if err == nil {
 		err = act()
 	}
-	if err != nil || p.look() != nil {
+	if err != nil || p.stat == before.stat && p.look() != nil { // act may say itself what it has left
 		*p, own = before, wasOwn
 	}
 	s.left(p.path, entryAt(journal.Left, p), own)

@@ -44,6 +44,8 @@ func (r *request) rename(fromArg, toArg pathArg, flags uint) error {
 		return nil
 	case !exchange && to.is(unix.S_IFDIR) && !from.is(unix.S_IFDIR):
 		return unix.EISDIR
+	case r.letGo(from) != nil, exchange && r.letGo(to) != nil:
+		return unix.EPERM
 	case !exchange && from.is(unix.S_IFREG) && r.kindAt(to, 0) != runlater.Inert:
 		return r.renameVetted(from, to)
 	}

@@ -79,17 +79,59 @@ func (r *request) text(address uint64) (string, error) {
 	return "", unix.ENAMETOOLONG
 }
 
-// descriptor opens what one of the caller's descriptors, or AT_FDCWD, refers to.
-func (r *request) descriptor(number int32) (int, error) {
-	name := "cwd"
-	if number != unix.AT_FDCWD {
-		name = "fd/" + strconv.Itoa(int(number))
+// caller is the thread that made the latest call. Calls come in runs, and each look into /proc is dear.
+type caller struct {
+	thread           uint32
+	dir, descriptors int
+	// umask is negative until it has been read.
+	umask int
+}
+
+func (r *request) caller() (*caller, error) {
+	c := &r.latest
+	if c.thread == r.Thread {
+		return c, nil
 	}
-	fd, err := r.hold(unix.Open(r.proc(name), unix.O_PATH|unix.O_CLOEXEC, 0))
+	c.forget()
+	dir, err := unix.Open(r.proc(""), unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	*c = caller{thread: r.Thread, dir: dir, umask: -1}
+	c.descriptors, _ = unix.Openat(dir, "fd", unix.O_PATH|unix.O_CLOEXEC, 0)
+	return c, nil
+}
+
+func (c *caller) forget() {
+	if c.thread != 0 {
+		_, _ = unix.Close(c.dir), unix.Close(c.descriptors)
+	}
+	c.thread = 0
+}
+
+// descriptor opens what one of the caller's descriptors, or AT_FDCWD, refers to.
+func (r *request) descriptor(number int32) (int, error) { return r.openDescriptor(number, false) }
+
+func (r *request) openDescriptor(number int32, retried bool) (int, error) {
+	caller, err := r.caller()
+	if err != nil {
+		return 0, err
+	}
+	dir, name := caller.dir, "cwd"
+	if number != unix.AT_FDCWD && caller.descriptors < 0 {
+		return r.borrow(number)
+	} else if number != unix.AT_FDCWD {
+		dir, name = caller.descriptors, strconv.Itoa(int(number))
+	}
+	fd, err := r.hold(unix.Openat(dir, name, unix.O_PATH|unix.O_CLOEXEC, 0))
 	if err == unix.EACCES { // the directory of a process that cannot be dumped is root's
 		fd, err = r.borrow(number)
 	}
-	if err == unix.ENOENT {
+	if err == unix.ENOENT || err == unix.ESRCH {
+		if !retried { // the number may have passed to another thread
+			caller.forget()
+			return r.openDescriptor(number, true)
+		}
 		return 0, unix.EBADF
 	}
 	return fd, err
@@ -125,15 +167,18 @@ func (r *request) status(field string, base int) (uint32, error) {
 
 // takeUmask has this thread make files as the caller would. The kernel applies it, since a default ACL overrides it.
 func (r *request) takeUmask() error {
-	if r.umask.thread != r.Thread {
-		mask, err := r.status("Umask", 8)
-		if err != nil {
-			return err
+	caller, err := r.caller()
+	if err == nil && caller.umask < 0 {
+		var mask uint32
+		if mask, err = r.status("Umask", 8); err == nil {
+			caller.umask = int(mask)
 		}
-		r.umask.thread, r.umask.mask = r.Thread, mask
 	}
-	unix.Umask(int(r.umask.mask))
-	return nil
+	if err == nil && r.umask != caller.umask {
+		r.umask = caller.umask
+		unix.Umask(r.umask)
+	}
+	return err
 }
 
 func (r *request) isGit() bool {

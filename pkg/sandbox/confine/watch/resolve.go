@@ -201,7 +201,7 @@ func (r *request) throughLink(dir int, name, rest string) (from int, way string,
 
 // locate works out a place's real path.
 func (r *request) locate(p *place) error {
-	dir, err := readLink(unix.AT_FDCWD, byNumber(p.dir))
+	dir, err := readLink(r.descriptors, strconv.Itoa(p.dir))
 	if err != nil {
 		return err
 	}
@@ -237,7 +237,7 @@ func (r *request) placeOf(fd int) (*place, error) {
 	if err := nameless.look(); err != nil {
 		return nil, err
 	}
-	real, err := readLink(unix.AT_FDCWD, byNumber(fd))
+	real, err := readLink(r.descriptors, strconv.Itoa(fd))
 	if err != nil || nameless.stat.Nlink == 0 || !strings.HasPrefix(real, "/") {
 		return nameless, err
 	}

@@ -36,8 +36,7 @@ type Supervisor struct {
 	known   map[string]*touched
 	twins   map[inode][]string
 	writers writers
-	// umask is that of the thread that last needed one.
-	umask struct{ thread, mask uint32 }
+	latest  caller
 }
 
 // New takes over the files that came with the plan: the journal, the keeper's socket and the locks.
@@ -77,7 +76,10 @@ func (s *Supervisor) locked(job func()) {
 // View is the supervisor as the commands of one view meet it.
 type View struct {
 	*Supervisor
-	root int
+	// root is the view's, and descriptors is this process's own /proc/self/fd.
+	root, descriptors int
+	// umask is the serving thread's.
+	umask int
 	// writable says, for each mount, whether the view may write there.
 	writable map[string]bool
 }
@@ -85,7 +87,7 @@ type View struct {
 // View must be called on the view's own thread, whose mounts it takes.
 func (s *Supervisor) View(plan *sandbox.Plan, kind sandbox.View) (*View, error) {
 	root, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
-	v := &View{Supervisor: s, root: root, writable: map[string]bool{}}
+	v := &View{Supervisor: s, root: root, umask: -1, writable: map[string]bool{}}
 	for _, mount := range plan.Mounts {
 		v.writable[mount.Path] = mount.Kind == sandbox.ScratchMount || mount.Kind == sandbox.TreeMount && mount.Access.WritableIn(kind)
 	}
@@ -117,6 +119,9 @@ func (v *View) handle(call *seccomp.Call) {
 	// A child that is being forked has a copy of every descriptor, and would count as a writer of the file.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
+	if v.descriptors == 0 { // the view's own thread may see another /proc
+		v.descriptors, _ = unix.Open("/proc/self/fd", unix.O_PATH|unix.O_CLOEXEC, 0)
+	}
 	r := &request{View: v, Call: call}
 	defer r.release()
 	var answer seccomp.Answer

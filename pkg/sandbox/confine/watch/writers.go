@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"maps"
 	"slices"
+	"strconv"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -36,8 +37,8 @@ type writers struct {
 }
 
 // follow watches for the closing of a descriptor that is about to be handed out.
-func (s *Supervisor) follow(fd int, file inode) (*writer, error) {
-	all := &s.writers
+func (v *View) follow(fd int, file inode) (*writer, error) {
+	all := &v.writers
 	if w := all.byInode[file]; w != nil {
 		w.opens, w.unsure = w.opens+1, w.watch < 0
 		return w, nil
@@ -46,10 +47,10 @@ func (s *Supervisor) follow(fd int, file inode) (*writer, error) {
 		all.byInode, all.byWatch, all.lingering = map[inode]*writer{}, map[int]*writer{}, map[*writer]bool{}
 		var err error
 		if all.events, err = unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK); err == nil {
-			go s.awaitCloses()
+			go v.awaitCloses()
 		}
 	}
-	handle, err := unix.Open(byNumber(fd), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	handle, err := unix.Openat(v.descriptors, strconv.Itoa(fd), unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err == unix.EACCES {
 		handle, err = unix.Open(byNumber(fd), unix.O_PATH|unix.O_CLOEXEC, 0)
 	}

@@ -1,0 +1,164 @@
+package keeper
+
+import (
+	"bufio"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/base/beneath"
+	"github.com/spore/spore/pkg/inspect/project"
+	"github.com/spore/spore/pkg/inspect/repository"
+	"github.com/spore/spore/pkg/protocol/change"
+	"github.com/spore/spore/pkg/protocol/journal"
+	"github.com/spore/spore/pkg/record/workspace"
+	"github.com/spore/spore/pkg/sandbox"
+	"github.com/spore/spore/pkg/sandbox/runlater"
+)
+
+var errRuns = errors.New(journal.RunsLater)
+
+// version is some content that has stood at a path.
+type version struct {
+	mode    uint32
+	content string
+}
+
+// vet allows what the user's own tools have put at that path, and git settings that run nothing.
+// For a link or a pointer it returns where that leads.
+func (k *Keeper) vet(file journal.Entry) (leadsTo string, err error) {
+	root := k.roots[file.Tree]
+	dir := filepath.Dir(filepath.Join(root, file.Path))
+	var earlier []version
+	if file.Kind != journal.VetAdopted {
+		earlier = k.versionsAt(where{file.Tree, file.Path})
+	}
+	switch file.Kind {
+	case journal.VetGitPointer:
+		return k.vetPointer(dir, file)
+	case journal.VetGitConfig, journal.VetAdopted:
+		err := project.VetGitConfig(root, dir, nil, []byte(file.Text))
+		for i := 0; err != nil && i < len(earlier); i++ {
+			err = project.VetGitConfig(root, dir, []byte(earlier[i].content), []byte(file.Text))
+		}
+		return "", err
+	}
+	if !slices.ContainsFunc(earlier, func(v version) bool {
+		return v.content == file.Text && file.State.IsFile() && file.State.Mode&^v.mode&0o111 == 0
+	}) && !k.committed(root, file) {
+		return "", errRuns
+	}
+	if !file.State.IsLink() {
+		return "", nil
+	}
+	if filepath.IsAbs(file.Text) {
+		return filepath.Clean(file.Text), nil
+	}
+	return filepath.Join(dir, file.Text), nil
+}
+
+// versionsAt lists what has stood at a path during the run, the present content last.
+func (k *Keeper) versionsAt(at where) (versions []version) {
+	for _, state := range k.stood[at] {
+		if state.Size > journal.MaxVetted {
+			continue
+		}
+		if content, err := k.store.Content(state); err == nil {
+			versions = append(versions, version{state.Mode, string(content)})
+		}
+	}
+	_ = beneath.At(k.roots[at.tree], at.path, beneath.Reading, func(dir *beneath.Dir, name string) error {
+		var stat unix.Stat_t
+		content, err := dir.Read(name, journal.MaxVetted)
+		if err == nil && dir.Lstat(name, &stat) == nil {
+			versions = append(versions, version{stat.Mode, string(content)})
+		}
+		return err
+	})
+	return versions
+}
+
+// vetPointer allows one that leads to a watched place, where any settings and hooks are vetted in their turn.
+func (k *Keeper) vetPointer(dir string, file journal.Entry) (target string, _ error) {
+	refusal := errors.New("it would point the user's git at a directory that is not watched")
+	target, wellFormed := strings.TrimRight(file.Text, "\r\n"), true
+	if filepath.Base(file.Path) == ".git" {
+		target, wellFormed = strings.CutPrefix(target, "gitdir: ")
+	}
+	// A clean path has ".." only at its start, where no link can change what that means.
+	if target = strings.TrimSuffix(target, "/"); !wellFormed || target != filepath.Clean(target) || strings.ContainsFunc(target, unicode.IsControl) {
+		return "", refusal
+	}
+	if !filepath.IsAbs(target) {
+		target = filepath.Join(dir, target)
+	}
+	fd, err := sandbox.OpenPath(target + "/.")
+	if err == nil {
+		_ = unix.Close(fd)
+	}
+	watched := slices.ContainsFunc(k.roots, func(root string) bool { return sandbox.Within(target, root) })
+	if !watched || runlater.IsRefs(target) || err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", refusal
+	}
+	return target, nil
+}
+
+func (k *Keeper) committed(root string, file journal.Entry) bool {
+	gitDir, within := project.Repository(root, file.Path)
+	if gitDir == "" || runlater.Confines(file.Path) || strings.Contains("/"+within, "/.git/") || !k.noteOthers() {
+		return false
+	}
+	// A linked worktree's objects lie in a tree of their own.
+	holder := slices.IndexFunc(k.roots, func(tree string) bool { return sandbox.Within(gitDir, tree) })
+	if holder < 0 {
+		return false
+	}
+	history := repository.History{GitDir: gitDir, Made: k.made(k.roots[holder]), Before: k.started}
+	return history.Holds(within, file.State.Mode, []byte(file.Text))
+}
+
+func (k *Keeper) made(root string) repository.Made {
+	return repository.Made(filepath.Join(workspace.ProjectState(k.stateDir, root), "made"))
+}
+
+// noteMade remembers the git objects among some changes as a sandbox's.
+func (k *Keeper) noteMade(changes []change.Change) error {
+	for _, root := range k.roots {
+		inTree := slices.DeleteFunc(slices.Clone(changes), func(c change.Change) bool { return c.Dir != root })
+		if err := k.made(root).Note(inTree); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// noteOthers takes in the objects of the sandboxes that were running, or had been killed, when this one started.
+func (k *Keeper) noteOthers() bool {
+	if k.othersNoted {
+		return true
+	}
+	var changes []change.Change
+	for _, path := range workspace.OpenJournals(k.stateDir, k.roots) {
+		file, err := os.Open(path)
+		if err != nil { // it has been folded since, or is newer than this sandbox
+			continue
+		}
+		entries := bufio.NewReader(file)
+		owner, err := journal.ReadOwner(entries)
+		for err == nil {
+			var e journal.Entry
+			if e, _, err = journal.Read(entries); e.Kind == journal.Left && e.Tree < len(owner.Roots) {
+				changes = append(changes, change.Change{Dir: owner.Roots[e.Tree], Path: e.Path, After: e.State})
+			}
+		}
+		_ = file.Close()
+	}
+	k.othersNoted = k.noteMade(changes) == nil
+	return k.othersNoted
+}
