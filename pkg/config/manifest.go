@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spore/spore/pkg/base/names"
 	"github.com/spore/spore/pkg/base/suggest"
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/source"
-	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // The kinds of a plugin's setting.
@@ -86,7 +86,7 @@ func (m *Manifest) set(field member) (err error) {
 	case "env":
 		m.Env, err = field.table(checkPluginVariable, member.scalar)
 	case "settings":
-		m.Settings, err = field.table(workspace.CheckName, settingKind)
+		m.Settings, err = field.table(names.Check, settingKind)
 	case "sources":
 		m.Sources, err = pluginSources(field)
 	case "$schema":
@@ -156,7 +156,7 @@ func pluginSources(field member) (sources []PluginSource, err error) {
 			}
 			return "key"
 		}}
-		if err = workspace.CheckName(entry.key); err == nil {
+		if err = names.Check(entry.key); err == nil {
 			err = blank.readSource(entry, &parsed)
 		}
 		if failure := fault.From(err, fault.BadPlugin); failure != nil {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spore/spore/pkg/base/names"
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/config/definition"
@@ -40,7 +41,7 @@ func (d caller) stopJob(_ context.Context, name string) ([]job.Job, error) {
 	if d.call.Name != toolspec.WsExec {
 		return nil, needsWsExec()
 	}
-	if err := workspace.CheckName(name); err != nil {
+	if err := names.Check(name); err != nil {
 		return nil, err
 	}
 	return jobs.Stop(t.rec, name, func() error { return wakeForJob(t.ws, t.config) })
@@ -59,7 +60,7 @@ func checkJob(asked job.Request, grant definition.Jobs) error {
 	case asked.Wall < 0 || asked.Wall > grant.Wall:
 		return fault.New(JobLimit, "a job may take %s at most", units.FormatDuration(grant.Wall)).Hint("ask for less")
 	}
-	return workspace.CheckName(asked.Name)
+	return names.Check(asked.Name)
 }
 
 // startJob commits a job only once a runner of its own holds its lock, so an open job with no holder has crashed.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spore/spore/pkg/base/frontmatter"
+	"github.com/spore/spore/pkg/base/names"
 	"github.com/spore/spore/pkg/base/suggest"
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/config/definition"
@@ -30,7 +31,7 @@ func LoadPrecursor(ctx context.Context, ws workspace.Workspace, spore *definitio
 	const extension = ".cmk"
 	dir := ws.Path(workspace.Precursors)
 	name = strings.TrimSuffix(strings.TrimPrefix(name, workspace.Precursors+"/"), extension)
-	if err := workspace.CheckName(name); err != nil {
+	if err := names.Check(name); err != nil {
 		return nil, err
 	}
 	file := filepath.Join(workspace.Precursors, name+extension)

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/spore/spore/pkg/base/atomicfile"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/launch"
 	"github.com/spore/spore/pkg/operate/scaffold"
@@ -43,7 +44,7 @@ func (h *Host) Remove(name string, yes bool) (workspace.Workspace, error) {
 			defer followers.Ring() // they then find that it has gone
 		}
 	}
-	if err := os.Rename(ws.Dir, trash.Path(ws.Name)); err != nil {
+	if err := atomicfile.Move(ws.Dir, trash.Path(ws.Name), atomicfile.Overwrite); err != nil {
 		_ = os.Remove(trash.Dir)
 		return ws, fault.From(err, fault.Denied)
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/spore/spore/pkg/base/frontmatter"
+	"github.com/spore/spore/pkg/base/names"
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record/workspace"
@@ -73,7 +74,7 @@ func (d *Definition) grantFields() []field {
 }
 
 func grantOrName(item string) (Grant, error) {
-	if workspace.CheckName(item) == nil {
+	if names.Check(item) == nil {
 		return Grant{Name: item}, nil
 	}
 	return grant(item)
@@ -83,7 +84,7 @@ func grant(item string) (Grant, error) {
 	name, path, _ := strings.Cut(item, "=")
 	g := Grant{strings.TrimSpace(name), strings.TrimSpace(path)}
 	switch {
-	case workspace.CheckName(g.Name) != nil || g.Path == "":
+	case names.Check(g.Name) != nil || g.Path == "":
 		return g, fmt.Errorf("%.200q is not NAME=PATH, where a name is a letter and then letters, digits, - or _", item)
 	case !filepath.IsAbs(g.Path) && g.Path != "~" && !strings.HasPrefix(g.Path, "~/"):
 		return g, fmt.Errorf("the path %.200q must start with / or ~/", g.Path)

@@ -12,11 +12,11 @@ import (
 
 	"github.com/spore/spore/pkg/base/atomicfile"
 	"github.com/spore/spore/pkg/base/filelock"
+	"github.com/spore/spore/pkg/base/names"
 	"github.com/spore/spore/pkg/base/suggest"
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // Add installs a copy of a directory, whole or not at all. It allows nothing.
@@ -34,7 +34,7 @@ func (s Store) Add(dir, name string, replace bool) (*Plugin, error) {
 	if name == "" {
 		name = strings.TrimPrefix(filepath.Base(dir), "spore-plugin-")
 	}
-	if err := workspace.CheckName(name); err != nil {
+	if err := names.Check(name); err != nil {
 		return nil, fault.From(err, fault.Usage).Hint("choose one with --as")
 	}
 	if _, err := inspect(name, dir); err != nil {
@@ -195,7 +195,7 @@ func (p *Plugin) Hold() (*os.File, error) {
 
 // prune removes the copies that are no longer allowed, and that no turn holds.
 func (s Store) prune(name string) {
-	if workspace.CheckName(name) != nil {
+	if names.Check(name) != nil {
 		return
 	}
 	_ = s.Config.UpdateAllowances(func(allowed map[string]config.Allowance) error {

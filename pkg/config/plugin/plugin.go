@@ -19,6 +19,7 @@ import (
 	"strings"
 
 	"github.com/spore/spore/pkg/base/frontmatter"
+	"github.com/spore/spore/pkg/base/names"
 	"github.com/spore/spore/pkg/base/suggest"
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/config"
@@ -51,21 +52,21 @@ func (s Store) installed(name string) string { return filepath.Join(s.Config.Dir
 func (s Store) copies(name string) string { return filepath.Join(s.Config.StateDir, "plugins", name) }
 
 // Names lists the plugins that are shipped or installed.
-func (s Store) Names() (names []string) {
+func (s Store) Names() (found []string) {
 	built, _ := shipped.ReadDir("shipped")
 	own, _ := os.ReadDir(s.installed(""))
 	for _, entry := range append(built, own...) {
-		if !entry.Type().IsRegular() && workspace.CheckName(entry.Name()) == nil {
-			names = append(names, entry.Name())
+		if !entry.Type().IsRegular() && names.Check(entry.Name()) == nil {
+			found = append(found, entry.Name())
 		}
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	slices.Sort(found)
+	return slices.Compact(found)
 }
 
 // locate gives an installed plugin's directory, or nothing for a shipped one.
 func (s Store) locate(name string) (dir string, err error) {
-	if workspace.CheckName(name) == nil {
+	if names.Check(name) == nil {
 		if _, err := os.Lstat(s.installed(name)); err == nil {
 			return s.installed(name), nil
 		}

@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/spore/spore/pkg/base/frontmatter"
+	"github.com/spore/spore/pkg/base/names"
 	"github.com/spore/spore/pkg/base/suggest"
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/config/sporangium/sporangiumdir"
@@ -39,7 +40,7 @@ type layer struct {
 func Open(configDir, name string) (*Sporangium, error) {
 	s := &Sporangium{}
 	if name != "" && name != sporangiumdir.Default {
-		if workspace.CheckName(name) == nil {
+		if names.Check(name) == nil {
 			s.layers = layers(configDir, name)
 		}
 		if len(s.layers) == 0 {
@@ -67,14 +68,14 @@ func layers(configDir, name string) (found []layer) {
 func Names(configDir string) []string {
 	shipped, _ := sporangia.Files.ReadDir(".")
 	own, _ := os.ReadDir(sporangiumdir.Of(configDir, ""))
-	var names []string
+	var found []string
 	for _, entry := range append(shipped, own...) {
-		if !entry.Type().IsRegular() && workspace.CheckName(entry.Name()) == nil {
-			names = append(names, entry.Name())
+		if !entry.Type().IsRegular() && names.Check(entry.Name()) == nil {
+			found = append(found, entry.Name())
 		}
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	slices.Sort(found)
+	return slices.Compact(found)
 }
 
 // Read returns a text file from the layer that wins, and where that is.

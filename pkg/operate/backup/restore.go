@@ -11,6 +11,7 @@ import (
 
 	"github.com/spore/spore/pkg/base/atomicfile"
 	"github.com/spore/spore/pkg/base/frontmatter"
+	"github.com/spore/spore/pkg/base/names"
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/config/definition"
@@ -53,7 +54,7 @@ func Restore(cfg *config.Config, from io.Reader, name string) (scaffold.Defined,
 }
 
 func refuseTaken(cfg *config.Config, name string) error {
-	if err := workspace.CheckName(name); err != nil {
+	if err := names.Check(name); err != nil {
 		return err
 	}
 	if _, err := lookup.Workspace(cfg, name); err == nil {

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/spore/spore/pkg/base/names"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/destination"
@@ -44,7 +45,7 @@ func SetSchedule(cfg *config.Config, name, scheduleName, source string, text []b
 	if err != nil {
 		return nil, err
 	}
-	if err := workspace.CheckName(scheduleName); err != nil {
+	if err := names.Check(scheduleName); err != nil {
 		return nil, err
 	}
 	terms, err := scheduleTerms(ws)

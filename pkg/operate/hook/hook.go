@@ -16,13 +16,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spore/spore/pkg/base/names"
 	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/address"
 	"github.com/spore/spore/pkg/protocol/inspection"
-	"github.com/spore/spore/pkg/record/workspace"
 )
 
 const (
@@ -98,7 +98,7 @@ func (h *Hook) read(entry config.Entry) error {
 	const unset = -1
 	h.Dedupe = unset
 	err := entry.Read(config.Fields{
-		"spore":    config.Texts(&h.Spores, workspace.CheckName),
+		"spore":    config.Texts(&h.Spores, names.Check),
 		"verify":   h.Verify.read,
 		"accept":   h.Accept.read,
 		"prompt":   config.Parsed(&h.Prompt, func(text string) (string, error) { return plain.Text(text), nil }),
@@ -116,7 +116,7 @@ func (h *Hook) read(entry config.Entry) error {
 			h.Dedupe = 30 * 24 * time.Hour
 		}
 	}
-	switch badName := workspace.CheckName(h.Name); {
+	switch badName := names.Check(h.Name); {
 	case err != nil || badName != nil:
 		return cmp.Or[error](err, entry.Wrong("%w", badName))
 	case len(h.Spores) == 0:

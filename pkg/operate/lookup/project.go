@@ -6,13 +6,14 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/spore/spore/pkg/base/names"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // ProjectName is the name of the spore that Host.Here gives for a real path.
 func ProjectName(root string) string {
-	words := strings.FieldsFunc(filepath.Base(root), func(r rune) bool { return workspace.CheckName("a"+string(r)) != nil })
+	words := strings.FieldsFunc(filepath.Base(root), func(r rune) bool { return names.Check("a"+string(r)) != nil })
 	name := strings.TrimLeft(strings.Join(words, "-"), "0123456789-_")
 	return cmp.Or(name[:min(len(name), 40)], "project") + "-" + workspace.ProjectKey(root)[:6]
 }

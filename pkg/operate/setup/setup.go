@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spore/spore/pkg/base/names"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/fault"
@@ -87,7 +88,7 @@ func Run(ctx context.Context, host *spore.Host, options Options) (Result, error)
 	}
 	s.firstRun = configured == ""
 	if options.First != "" {
-		if err := workspace.CheckName(options.First); err != nil {
+		if err := names.Check(options.First); err != nil {
 			return Result{}, err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/spore/spore/pkg/base/names"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/destination"
@@ -15,7 +16,6 @@ import (
 	"github.com/spore/spore/pkg/operate/hook"
 	"github.com/spore/spore/pkg/operate/lookup"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/spore"
 )
 
@@ -34,7 +34,7 @@ func NewSecret() string { return rand.Text() + rand.Text() }
 
 // Add writes a new entry of hooks.json, and stores secret in the variable that it names, unless that is empty.
 func Add(host *spore.Host, name string, entry map[string]any, secret string) (added hook.Hook, err error) {
-	if err := workspace.CheckName(name); err != nil {
+	if err := names.Check(name); err != nil {
 		return added, err
 	}
 	err = host.Config.EditServerFile(config.HooksFile, []string{name}, entry, func(before, after config.ServerFile) error {

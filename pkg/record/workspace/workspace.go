@@ -71,17 +71,12 @@ func Hidden(entry string) bool {
 	return strings.HasPrefix(entry, State) || strings.HasPrefix(entry, MemoryIndex)
 }
 
-// CheckName refuses all but a letter followed by letters, digits, - and _.
-func CheckName(name string) error {
-	return names.Check(name)
-}
-
 // Find returns an existing spore. The name "." is the one that holds the current directory.
 func Find(home, name string) (Workspace, error) {
 	if name == "." {
 		return here(home)
 	}
-	if err := CheckName(name); err != nil {
+	if err := names.Check(name); err != nil {
 		return Workspace{}, err
 	}
 	for _, parent := range []string{home, filepath.Join(home, OneOffs)} {
@@ -135,7 +130,7 @@ func list(home, parent string) ([]Workspace, error) {
 	entries, err := os.ReadDir(parent)
 	var all []Workspace
 	for _, entry := range entries {
-		if CheckName(entry.Name()) != nil {
+		if names.Check(entry.Name()) != nil {
 			continue
 		}
 		found := Workspace{Name: entry.Name(), Dir: filepath.Join(parent, entry.Name()), Home: home}

@@ -11,11 +11,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spore/spore/pkg/base/names"
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/webhook"
-	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/spore"
 )
 
@@ -44,7 +44,7 @@ type Caller struct {
 }
 
 func (c Caller) mayAccess(name string) bool {
-	return workspace.CheckName(name) == nil && slices.ContainsFunc(c.Spores, func(pattern string) bool {
+	return names.Check(name) == nil && slices.ContainsFunc(c.Spores, func(pattern string) bool {
 		matches, _ := path.Match(pattern, name)
 		return matches
 	})
@@ -104,7 +104,7 @@ func (s *Settings) readCallers(callers config.Entry) error {
 			"spores":    config.Texts(&c.Spores, checkPattern),
 			"perMinute": config.Parsed(&c.PerMinute, units.ParseCount),
 		})
-		switch badName := workspace.CheckName(c.Name); {
+		switch badName := names.Check(c.Name); {
 		case err != nil:
 			return err
 		case badName != nil:
@@ -160,7 +160,7 @@ func AddCaller(settings *config.Config, name string, spores []string) (token str
 			return fault.New(fault.Exists, "there is a caller named %s, or one with its token in %s", name, variable).Hint("edit it in %s", before.Path)
 		}
 		_, err := parse(after)
-		return cmp.Or(oldErr, workspace.CheckName(name), err)
+		return cmp.Or(oldErr, names.Check(name), err)
 	})
 	if err != nil {
 		return "", err

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/spore/spore/pkg/base/names"
 	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record"
@@ -50,7 +51,7 @@ type data struct{ host *spore.Host }
 // read runs body on one snapshot of a spore's record.
 func (d data) read(name string, body func(record.Tx)) error {
 	ws, err := workspace.Find(d.host.Config.Home, name)
-	if err = cmp.Or(workspace.CheckName(name), err); err != nil {
+	if err = cmp.Or(names.Check(name), err); err != nil {
 		return err
 	}
 	rec, err := record.Open(ws)
