@@ -19,9 +19,6 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// AgentDied is the type of the error of a run whose agent or sandbox went before its end.
-const AgentDied = fault.AgentDied
-
 const (
 	// maxOutput caps a command's stream where largestFile is no lower.
 	maxOutput = 2 << 30

@@ -7,14 +7,10 @@ import (
 
 	"github.com/spore/spore/pkg/base/sibling"
 	"github.com/spore/spore/pkg/config"
-	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/sandbox"
 	"github.com/spore/spore/pkg/sandbox/egress"
 )
-
-// BrokerDied is the type of the error of a turn that lost its broker.
-const BrokerDied = fault.BrokerDied
 
 // brokerGrace is how long a broker may take to answer a cancel, or to exit.
 const brokerGrace = 2 * time.Second

@@ -14,9 +14,6 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// SecretExposed is the type of the error of a run that was ended because a hidden file was replaced, and so could be read.
-const SecretExposed fault.Type = "HIDDEN_FILE_REPLACED"
-
 const (
 	maxInstructions = 32 << 10
 	// Hidden files are checked every hiddenCheck, plus perHiddenFile for each.
@@ -82,8 +79,8 @@ func (r *run) watchHiddenFiles() {
 func (r *run) checkHiddenFiles() error {
 	if r.lent != nil {
 		if path := r.lent.Exposed(); path != "" {
-			err := fault.New(SecretExposed, "%s was replaced during the turn, and so is no longer hidden", path).Hint("send again to go on")
-			r.fail(err, SecretExposed)
+			err := fault.New(fault.HiddenFileReplaced, "%s was replaced during the turn, and so is no longer hidden", path).Hint("send again to go on")
+			r.fail(err, fault.HiddenFileReplaced)
 			return err
 		}
 	}

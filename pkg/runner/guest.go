@@ -27,9 +27,6 @@ import (
 	"github.com/spore/spore/pkg/sandbox/egress"
 )
 
-// GuestFailed is the type of the error of a run whose third-party agent gave up.
-const GuestFailed fault.Type = "AGENT_FAILED"
-
 const (
 	// gatewayAddress is the provider's, inside a network namespace. It is next to the proxy's.
 	gatewayAddress = "127.0.0.1:61081"
@@ -95,11 +92,11 @@ func (g *guestRun) start() (err error) {
 		Identity: g.identity, IdentityFile: filepath.Join(g.box.Dir, plan.IdentityFile),
 	})
 	g.every(heartbeat, g.beat)
-	g.working.Go(func() { g.fail(g.converse(), GuestFailed) })
+	g.working.Go(func() { g.fail(g.converse(), fault.AgentFailed) })
 	go func() {
 		select {
 		case <-g.model.Done():
-			g.fail(brokerDeath(), BrokerDied)
+			g.fail(brokerDeath(), fault.BrokerDied)
 		case <-g.ctx.Done():
 		}
 	}()
@@ -121,7 +118,7 @@ func (g *guestRun) converse() error {
 	}
 	for rejections := 0; !g.ended(); rejections++ {
 		output, err := g.ask(prompt, resume)
-		if resume && g.budget.round() == 0 && fault.Is(err, GuestFailed) {
+		if resume && g.budget.round() == 0 && fault.Is(err, fault.AgentFailed) {
 			output, err = g.ask(prompt, false) // it has lost its session
 		}
 		if err != nil || g.ended() {
@@ -133,7 +130,7 @@ func (g *guestRun) converse() error {
 			g.end(record.Ending{StopReason: g.answered(), Output: answer})
 			break
 		}
-		if g.schema == nil || g.ended() || flaw.Type == ModelRefused || rejections == maxRejections {
+		if g.schema == nil || g.ended() || flaw.Type == fault.ModelRefused || rejections == maxRejections {
 			return fault.New(flaw.Type, "%s", flaw.Message)
 		}
 		again := "That did not pass: " + flaw.Error() + "."
@@ -204,7 +201,7 @@ func (g *guestRun) execute(command sandbox.Command, streams *pipes) (sandbox.Exi
 	}
 	exit, err := process.Wait()
 	if err != nil {
-		return exit, fault.New(AgentDied, "the sandbox has died").Hint("send again to go on")
+		return exit, fault.New(fault.AgentDied, "the sandbox has died").Hint("send again to go on")
 	}
 	return exit, process.Kill()
 }
@@ -217,7 +214,7 @@ func (g *guestRun) verdict(exit sandbox.Exit, printed *Capture, stderr string) (
 	last := cmp.Or(g.last, &protocol.GuestReply{Undecoded: true})
 	switch {
 	case exit.Limit != "":
-		return "", fault.New(AgentDied, "%s was killed at the limit on %s", g.agent.Name, exit.Limit).Hint("raise it in the definition")
+		return "", fault.New(fault.AgentDied, "%s was killed at the limit on %s", g.agent.Name, exit.Limit).Hint("raise it in the definition")
 	case last.Failure == nil && !last.Undecoded && len(last.Reply.Calls) == 0 && exit.Code == 0:
 		return last.Reply.Text, nil
 	case g.refusal != "" && (exit.Code != 0 || stdout == ""):
@@ -226,7 +223,7 @@ func (g *guestRun) verdict(exit sandbox.Exit, printed *Capture, stderr string) (
 		return "", last.Failure
 	case exit.Code != 0 || stdout == "":
 		said := cmp.Or(strings.TrimSpace(stderr), stdout, "it said nothing")
-		return "", fault.New(GuestFailed, "%s ended with status %d and no answer: %s", g.agent.Name, exit.Code, plain.Line(plain.Tail(said, 500), 600))
+		return "", fault.New(fault.AgentFailed, "%s ended with status %d and no answer: %s", g.agent.Name, exit.Code, plain.Line(plain.Tail(said, 500), 600))
 	case printed.Cut:
 		return "", fault.New(fault.TooLarge, "%s printed more than %s as its answer", g.agent.Name, units.FormatSize(maxGuestOutput)).Hint("have it write a file in data/out/")
 	}

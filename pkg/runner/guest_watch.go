@@ -47,7 +47,7 @@ func (g *guestRun) beginRound(_ context.Context, request protocol.GuestCall) (le
 		g.halt(hard)
 	}
 	if g.ended() {
-		return leave, fault.New(protocol.Cancelled, "the turn has ended")
+		return leave, fault.New(fault.Cancelled, "the turn has ended")
 	}
 	if leave.Ceilings = g.ceilings(); refusals != "" {
 		leave.Note = strings.TrimSpace(leave.Note + "\n" + notePrefix + refusals)
@@ -94,7 +94,7 @@ func (g *guestRun) takeReply(_ context.Context, reply protocol.GuestReply) {
 	})
 	if !reply.Aside {
 		if keyRefused(g.last) && keyRefused(&reply) { // claude would go on trying for minutes
-			g.fail(reply.Failure, protocol.AuthInvalid)
+			g.fail(reply.Failure, fault.AuthInvalid)
 		}
 		g.last, g.refusal = &reply, ""
 	}
@@ -104,7 +104,7 @@ func (g *guestRun) takeReply(_ context.Context, reply protocol.GuestReply) {
 }
 
 func keyRefused(reply *protocol.GuestReply) bool {
-	return reply != nil && reply.Failure != nil && reply.Failure.Type == protocol.AuthInvalid
+	return reply != nil && reply.Failure != nil && reply.Failure.Type == fault.AuthInvalid
 }
 
 func (g *guestRun) startCalls(tx record.Tx, reply *openReply) {

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/door"
 	"github.com/spore/spore/pkg/protocol/rpc"
@@ -14,7 +15,7 @@ import (
 func (r *run) supervise() record.Ending {
 	if !r.ended() {
 		r.startClock()
-		r.fail(r.start(), StartFailed)
+		r.fail(r.start(), fault.StartFailed)
 	}
 	<-r.ctx.Done()
 	return r.cleanUp()
@@ -110,7 +111,7 @@ func (r *run) buildSandbox() error {
 		r.box, err = r.spare.Start(r.ctx, r.policy)
 		built <- err
 	}()
-	r.fail(r.connect(), StartFailed)
+	r.fail(r.connect(), fault.StartFailed)
 	return <-built
 }
 

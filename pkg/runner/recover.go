@@ -13,9 +13,6 @@ import (
 	"github.com/spore/spore/pkg/runner/lentdirs"
 )
 
-// Crashed is the type of the error of a turn whose runner died.
-const Crashed fault.Type = "CRASHED"
-
 // Recover ends the turn that a dead runner left open, if there is one. The caller holds the lock.
 func Recover(rec *record.Record, settings *config.Config) error {
 	// The dead turn may have run with --unsafe. If this fails, the next turn tries again, and says why.
@@ -26,7 +23,7 @@ func Recover(rec *record.Record, settings *config.Config) error {
 			return
 		}
 		ending := record.Ending{
-			StopReason: event.Failed, Error: Crashed,
+			StopReason: event.Failed, Error: fault.Crashed,
 			Detail: "the runner died before it could record an end: it was killed, the disk filled or the machine stopped; send again to go on",
 		}
 		closeCells(tx, ending)
@@ -79,7 +76,7 @@ func remark(tx record.Tx, run record.Run, ending record.Ending) {
 		text = "The user stopped that turn. Do not resume its work unless you are asked to."
 	case ending.StopReason.IsHard():
 		text = "That turn was stopped at a hard limit (" + string(ending.StopReason) + ") before it could answer. The next has fresh limits."
-	case ending.Error == protocol.ContentBlocked:
+	case ending.Error == fault.ContentBlocked:
 		omitFiltered(tx, run)
 		text = "The provider's content filter refused a turn here, so its messages have left your context. Its tool calls may have run."
 	case ending.StopReason == event.Failed:

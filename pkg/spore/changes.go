@@ -11,9 +11,6 @@ import (
 	"github.com/spore/spore/pkg/record"
 )
 
-// NothingToDo is the type of the error for an undo, redo, accept or reject that no recorded change calls for.
-const NothingToDo = changes.NothingToDo
-
 // Types of the record of changes.
 type (
 	// Change is the difference at one path of a directory in writes.

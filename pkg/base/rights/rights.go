@@ -11,9 +11,6 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// NoLandlock is the type of the error on a kernel that cannot take rights away.
-const NoLandlock = fault.NoLandlock
-
 // KeepOnly leaves every thread its open files, and the right to list, read, write, make and remove
 // regular files at or under paths. It can run nothing and, as far as the kernel's Landlock goes, can neither
 // use the network nor signal another process.

@@ -16,9 +16,6 @@ import (
 	"github.com/spore/spore/pkg/record"
 )
 
-// NothingToDo is the type of the error for an action that no recorded change calls for.
-const NothingToDo = fault.NothingToDo
-
 // maxNamed is how many paths of one kind an event names.
 const maxNamed = 20
 

@@ -18,9 +18,6 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// Missing is the type of the error for content that was kept, and is now gone or damaged.
-const Missing = fault.SnapshotMissing
-
 // Store is a directory that holds the content of changed files, each under its sum.
 type Store string
 
