@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/spore/spore/pkg/base/rights"
 	"github.com/spore/spore/pkg/fault"
@@ -34,10 +35,14 @@ type Session struct {
 	runner  inspection.Starter
 	project inspection.Project
 	keeper  *keeper.Keeper
+	// started is before the journals of other spores were listed.
+	started time.Time
 }
 
 // NewSession opens nothing.
-func NewSession(runner inspection.Starter) *Session { return &Session{runner: runner} }
+func NewSession(runner inspection.Starter) *Session {
+	return &Session{runner: runner, started: time.Now()}
+}
 
 var errRestarted = fault.New(fault.InspectorDied, "the process that keeps the project's files has died").Hint("send again to go on")
 
@@ -114,7 +119,7 @@ func (s *Session) Keep(ctx context.Context, keeping inspection.Keeping) (none in
 		return none, err
 	}
 	for _, socket := range rpc.TakeFiles(ctx) {
-		go s.keeper.Serve(socket, keeping.Limits)
+		go s.keeper.Serve(socket, keeping.Limits, s.started)
 	}
 	return none, nil
 }

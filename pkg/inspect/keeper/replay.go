@@ -27,6 +27,8 @@ type row struct {
 	doubt         change.Doubt
 }
 
+func (r *row) isEmpty() bool { return !r.before.State.Exists() && !r.after.State.Exists() }
+
 // replay is how far a journal has been read.
 type replay struct {
 	offset int64
@@ -47,6 +49,12 @@ type batch struct {
 	rows     []*row
 	latest   map[where]*row
 	refusals []journal.Entry
+	refused  map[refusal]int
+}
+
+type refusal struct {
+	where
+	kind journal.Kind
 }
 
 // read goes on up to an offset, or to where the entries stop making sense.
@@ -55,7 +63,7 @@ func (r *replay) read(file io.ReaderAt, upTo int64, roots []string) *batch {
 	for i, root := range roots {
 		_ = unix.Lstat(root, &owners[i])
 	}
-	b := &batch{latest: map[where]*row{}}
+	b := &batch{latest: map[where]*row{}, refused: map[refusal]int{}}
 	for entries := bufio.NewReaderSize(io.NewSectionReader(file, r.offset, upTo-r.offset), 64<<10); ; {
 		entry, size, err := journal.Read(entries)
 		if err != nil || entry.Tree >= len(roots) {
@@ -84,11 +92,20 @@ func (r *replay) take(b *batch, entry journal.Entry) {
 	case journal.Kept:
 		r.spare = append(r.spare, entry)
 	case journal.Refused, journal.Withheld, journal.WithheldFromGit:
-		b.refusals = append(b.refusals, entry)
+		if i, again := b.refused[refusal{at, entry.Kind}]; again {
+			b.refusals[i] = entry
+		} else {
+			b.refused[refusal{at, entry.Kind}], b.refusals = len(b.refusals), append(b.refusals, entry)
+		}
 	}
 }
 
 func (b *batch) begin(at where, before journal.Entry) *row {
+	// A long job may make and remove any number of files, which must not pile up here.
+	if len(b.rows) == cap(b.rows) {
+		b.rows = slices.DeleteFunc(b.rows, func(r *row) bool { return r.isEmpty() && b.latest[r.where] != r })
+		b.rows = slices.Grow(b.rows, len(b.rows))
+	}
 	begun := &row{where: at, before: before, after: before}
 	b.rows, b.latest[at] = append(b.rows, begun), begun
 	return begun
@@ -105,7 +122,9 @@ func (r *replay) leave(b *batch, entry journal.Entry, doubt change.Doubt) {
 	if current == nil || current.doubt != doubt {
 		current = b.begin(at, r.last[at])
 	}
-	current.after, current.doubt = entry, doubt
+	if current.after, current.doubt = entry, doubt; current.isEmpty() {
+		delete(b.latest, at)
+	}
 	r.remember(at, entry)
 }
 

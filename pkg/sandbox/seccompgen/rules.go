@@ -82,7 +82,9 @@ func watched() []rule {
 	for _, flag := range []uint64{unix.O_WRONLY, unix.O_RDWR, unix.O_CREAT, unix.O_TRUNC} {
 		rules = append(rules, rule{"open", 0, []seccomp.ScmpCondition{has(1, flag)}}, rule{"openat", 0, []seccomp.ScmpCondition{has(2, flag)}})
 	}
-	return append(append(rules, rule{"utimensat", 0, []seccomp.ScmpCondition{above(1, 0)}}), opaque()...)
+	const watchedDescriptor = 999 // as in the package seccomp, which this module cannot import
+	rules = append(rules, rule{"utimensat", 0, []seccomp.ScmpCondition{above(1, 0)}}, rule{"close", 0, []seccomp.ScmpCondition{is(0, watchedDescriptor)}})
+	return append(rules, opaque()...)
 }
 
 // socketFamilies leaves Unix, IP and netlink. Others, such as vsock, pass through a network namespace.

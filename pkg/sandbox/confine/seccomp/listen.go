@@ -45,6 +45,8 @@ type Answer struct {
 	// File, unless zero, is a descriptor that becomes the call's result. Answering closes it.
 	File        int
 	CloseOnExec bool
+	// Number, unless zero, is the one that the caller gets it under.
+	Number uint32
 	// Program says that the file may be executed as soon as the caller closes it, which fails while anyone else has it open.
 	Program bool
 }
@@ -167,14 +169,17 @@ func (c *Call) deliver(answer *Answer) error {
 func (c *Call) install(answer *Answer, atOnce bool) (uintptr, error) {
 	// This is the kernel's struct seccomp_notif_addfd.
 	request := struct {
-		id                         uint64
-		flags, source, _, newFlags uint32
-	}{id: c.id, source: uint32(answer.File)}
+		id                              uint64
+		flags, source, number, newFlags uint32
+	}{id: c.id, source: uint32(answer.File), number: answer.Number}
+	if answer.Number != 0 {
+		request.flags = unix.SECCOMP_ADDFD_FLAG_SETFD
+	}
 	if answer.CloseOnExec {
 		request.newFlags = unix.O_CLOEXEC
 	}
 	if atOnce {
-		request.flags = unix.SECCOMP_ADDFD_FLAG_SEND
+		request.flags |= unix.SECCOMP_ADDFD_FLAG_SEND
 		// If a signal, such as the runtime's own, cut this short, the call would count as answered, and return 0.
 		defer blockSignals()()
 	}

@@ -30,6 +30,9 @@ const (
 	ContainedWatched Filter = "contained-watched"
 )
 
+// WatchedDescriptor is the one whose closing Watched holds back.
+const WatchedDescriptor = 999
+
 // Load binds the calling thread, which must be locked and have no new privileges, and all that it starts.
 // Calls that the filter holds back fail with ENOSYS.
 func (f Filter) Load() error {

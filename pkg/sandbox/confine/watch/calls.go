@@ -36,6 +36,9 @@ func (r *request) carryOut() seccomp.Answer {
 		return denied(r.rename(first, pathArg{a[2], a[3]}, 0))
 	case unix.SYS_RENAMEAT2:
 		return denied(r.rename(first, pathArg{a[2], a[3]}, uint(uint32(a[4]))))
+	case unix.SYS_CLOSE:
+		r.publishEarly()
+		return seccomp.Answer{Pass: true}
 	case unix.SYS_UMASK:
 		r.latest.umask = -1
 		return seccomp.Answer{Pass: true}

@@ -1,9 +1,13 @@
 package watch
 
 import (
+	"errors"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/spore/spore/pkg/protocol/journal"
+	"github.com/spore/spore/pkg/sandbox/confine/seccomp"
+	"github.com/spore/spore/pkg/sandbox/runlater"
 )
 
 // draft stands in for a file that the host would run, whose content is not known when it is opened. It has no name
@@ -45,19 +49,46 @@ func (r *request) openDraft(p *place, flags int, mode uint32) (int, error) {
 	}
 	if w.draft = (&draft{r.View, *p, journal.Withheld}); r.isGit() {
 		w.draft.refusal = journal.WithheldFromGit
+		if _, err := r.descriptor(seccomp.WatchedDescriptor); errors.Is(err, unix.EBADF) && r.kindAt(p, 0) == runlater.GitPointer {
+			r.number = seccomp.WatchedDescriptor
+		}
 	}
 	return fd, nil
+}
+
+// publishEarly puts a copy of a pointer in place before git's close returns, since git reads it back at once.
+// The draft itself follows as any other does.
+func (r *request) publishEarly() {
+	fd, err := r.descriptor(seccomp.WatchedDescriptor)
+	file := place{dir: fd}
+	if err != nil || file.look() != nil {
+		return
+	}
+	if w := r.writers.byInode[file.inode()]; w != nil && w.draft != nil {
+		if p, mode, content, ok := w.draft.read(r, w.handle); ok && r.kindAt(p, 0) == runlater.GitPointer && r.vet(p, journal.VetGitPointer, mode, content) == nil {
+			_ = r.putCopy(p, mode, content)
+		}
+	}
+}
+
+// read returns the draft's place as it is now, and what is to stand there.
+func (d *draft) read(r *request, handle int) (_ *place, mode uint32, content []byte, ok bool) {
+	file := place{dir: handle}
+	if file.look() != nil || file.stat.Size > journal.MaxVetted {
+		return nil, 0, nil, false
+	}
+	content = make([]byte, file.stat.Size)
+	size, err := unix.Pread(handle, content, 0)
+	p, gone := r.at(d.place.path)
+	return p, file.stat.Mode, content, err == nil && gone == nil && size == len(content)
 }
 
 // publish gives the draft its name, if the keeper allows. It is the same file, so git finds it as it wrote it.
 func (d *draft) publish(handle int) {
 	r := &request{View: d.view}
 	defer r.release()
-	file, content := place{dir: handle}, make([]byte, journal.MaxVetted+1)
-	size, err := unix.Pread(handle, content, 0)
-	p, gone := r.at(d.place.path)
-	if err == nil && gone == nil && file.look() == nil && int64(size) == file.stat.Size && size <= journal.MaxVetted {
-		if r.vetOr(d.refusal, p, questionFor(r.kindAt(p, 0)), file.stat.Mode, content[:size]) != nil {
+	if p, mode, content, ok := d.read(r, handle); ok {
+		if r.vetOr(d.refusal, p, questionFor(r.kindAt(p, 0)), mode, content) != nil {
 			return
 		}
 		if r.replace(p, func(name string) error {

@@ -31,7 +31,7 @@ func (r *request) open(arg pathArg, flags int, mode uint32) seccomp.Answer {
 	}
 	switch {
 	case err == nil:
-		return seccomp.Answer{File: fd, CloseOnExec: r.closesOnExec(), Program: (mode|p.stat.Mode)&0o111 != 0}
+		return seccomp.Answer{File: fd, Number: r.number, CloseOnExec: r.closesOnExec(), Program: (mode|p.stat.Mode)&0o111 != 0}
 	case flags&unix.O_TRUNC != 0 && !writes(flags): // before Linux 6.2, Landlock lets this truncate
 		return r.unguarded(err)
 	}

@@ -170,6 +170,10 @@ func (r *request) putVetted(from, to *place, question journal.Kind) error {
 	if err != nil {
 		return err
 	}
+	return r.putCopy(to, mode, content)
+}
+
+func (r *request) putCopy(to *place, mode uint32, content []byte) error {
 	return r.replace(to, func(name string) error {
 		fd, err := unix.Openat(to.dir, name, unix.O_WRONLY|exclusive|unix.O_CLOEXEC, 0o600)
 		if err != nil {

@@ -134,7 +134,10 @@ func below(real string, visit func(rest string, stat *unix.Stat_t, target string
 			if err = dir.Lstat(name, &stat); err == nil && stat.Mode&unix.S_IFMT == unix.S_IFLNK {
 				target, err = dir.Readlink(name)
 			}
-			if err != nil {
+			if err == unix.ENOENT { //nolint:errorlint // the user has just removed it
+				err = nil
+				continue
+			} else if err != nil {
 				break
 			}
 			if visit(prefix+"/"+name, &stat, string(target)); stat.Mode&unix.S_IFMT == unix.S_IFDIR {

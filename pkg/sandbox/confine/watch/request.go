@@ -17,6 +17,8 @@ type request struct {
 	*seccomp.Call
 	// held are closed when the call is over.
 	held []int
+	// number is the one that the caller gets a descriptor under, or zero for its lowest.
+	number uint32
 	// postponed says that another goroutine will answer.
 	postponed bool
 }

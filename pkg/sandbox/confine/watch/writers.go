@@ -151,15 +151,19 @@ func (s *Supervisor) closed(w *writer) {
 	_, _ = unix.InotifyRmWatch(all.events, uint32(w.watch))
 	if w.draft != nil {
 		w.draft.publish(w.handle)
+		_ = unix.Close(w.handle)
 	} else {
 		s.noteWritten(w, !w.unsure, true)
 	}
-	_ = unix.Close(w.handle)
 }
 
 func (s *Supervisor) noteWritten(w *writer, sure, last bool) {
 	var stat unix.Stat_t
-	if unix.Fstat(w.handle, &stat) != nil {
+	err := unix.Fstat(w.handle, &stat)
+	if last {
+		_ = unix.Close(w.handle) // at once, since its lease holds up anyone who opens the file
+	}
+	if err != nil {
 		return
 	}
 	for _, path := range w.paths {

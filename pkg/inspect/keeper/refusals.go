@@ -1,0 +1,85 @@
+package keeper
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spore/spore/pkg/inspect/project"
+	"github.com/spore/spore/pkg/inspect/snapshot"
+	"github.com/spore/spore/pkg/protocol/change"
+	"github.com/spore/spore/pkg/protocol/journal"
+	"github.com/spore/spore/pkg/sandbox/runlater"
+)
+
+// maxRefusals is how many of one fold's are reported.
+const maxRefusals = 100
+
+// takeBack makes up for a file that its writer believes to be in place. What was removed to make room for it comes back.
+// If the writer was git, its index and HEAD now assume that file, so all of these changes are taken back.
+func (k *Keeper) takeBack(found *change.Found, refusals []journal.Entry) {
+	var undone []change.Change
+	for _, refusal := range refusals {
+		if refusal.Kind == journal.WithheldFromGit && !k.inNewRepository(refusal, found.Changes) {
+			undone, found.TakenBack = found.Changes, true
+			break
+		}
+		at := slices.IndexFunc(found.Changes, func(c change.Change) bool {
+			return c.Kind == change.Deleted && c.Dir == k.roots[refusal.Tree] && c.Path == refusal.Path
+		})
+		if refusal.Kind == journal.Withheld && at >= 0 && !slices.Contains(undone, found.Changes[at]) {
+			undone = append(undone, found.Changes[at])
+		}
+	}
+	if len(undone) == 0 {
+		return
+	}
+	steps := slices.DeleteFunc(change.Reverse(undone), k.plants)
+	done, left, err := snapshot.Apply(k.store, steps, false)
+	found.TakenBack = found.TakenBack && err == nil && len(left) == 0 && len(steps) == len(undone)
+	// A command in the background may have made a repository around one of them meanwhile.
+	if planted := slices.DeleteFunc(slices.Clone(done), func(c change.Change) bool { return !k.plants(c) }); len(planted) > 0 {
+		again, _, _ := snapshot.Apply(k.store, change.Reverse(planted), false)
+		done = append(done, again...)
+	}
+	found.Changes = change.Net(slices.Concat(found.Changes, done))
+}
+
+// plants reports whether a step would put a file where it has become a repository's settings or hook since it left.
+func (k *Keeper) plants(step change.Change) bool {
+	rules := runlater.Rules{Root: step.Dir}
+	inRepository := func(dir string) bool {
+		_, err := os.Lstat(filepath.Join(step.Dir, dir, "HEAD"))
+		return !os.IsNotExist(err)
+	}
+	return step.After.Exists() && !step.After.IsDir() &&
+		rules.Of(step.Path, 0, inRepository) != rules.Of(step.Path, 0, func(string) bool { return false }) &&
+		!slices.ContainsFunc(k.stood[where{slices.Index(k.roots, step.Dir), step.Path}], func(s change.State) bool { return s.Blob == step.After.Blob })
+}
+
+// inNewRepository reports whether a file is part of a clone that these changes made, which holds no work of the user's.
+func (k *Keeper) inNewRepository(file journal.Entry, changes []change.Change) bool {
+	gitDir, _ := project.Repository(k.roots[file.Tree], file.Path)
+	return slices.ContainsFunc(changes, func(c change.Change) bool { return c.Kind == change.Added && c.Abs() == gitDir })
+}
+
+// quarantine gives each copy another name, so that it is as harmless there.
+func (k *Keeper) quarantine(found *change.Found, refusals []journal.Entry, pen string) {
+	seen := map[where]bool{}
+	for _, refusal := range slices.Backward(refusals) {
+		at, root := where{refusal.Tree, refusal.Path}, k.roots[refusal.Tree]
+		if seen[at] || len(seen) == maxRefusals {
+			continue
+		}
+		seen[at] = true
+		refused := change.Refused{Dir: root, Path: refusal.Path, Why: refusal.Text}
+		if content, err := k.store.Content(refusal.State); err == nil && refusal.State.Sum != "" {
+			to := filepath.Join(pen, filepath.Base(root), refusal.Path+".quarantined")
+			if os.MkdirAll(filepath.Dir(to), 0o755) == nil && os.WriteFile(to, content, 0o644) == nil {
+				refused.To = to
+			}
+		}
+		found.Refused = append(found.Refused, refused)
+	}
+	slices.Reverse(found.Refused)
+}
