@@ -13,13 +13,17 @@ import (
 	"github.com/spore/spore/pkg/record/ledger"
 )
 
+// hiddenRate is the tokens a second that a call is charged for if it ends before its usage comes.
+// It is above what hosted models reach while they reason, as none of that may have been shown.
+const hiddenRate = 200
+
 // forecast is what one request to a provider is expected to take, whoever wrote the request.
 type forecast struct {
 	model string
 	price price.Model
 	input message.Usage
-	// leastOutput and mostOutput bound the output cap, in tokens.
-	leastOutput, mostOutput int64
+	// leastOutput and mostOutput bound the output cap, in tokens. Where calls compete for money, sharedOutput will do.
+	leastOutput, sharedOutput, mostOutput int64
 	// fixed, if set, is the cost whatever the usage.
 	fixed *money.Micros
 }
@@ -47,7 +51,7 @@ func (r *run) admit(ctx context.Context, f forecast, ceilings protocol.Ceilings)
 	}
 	hold, err := book.Reserve(ctx, ledger.Claim{
 		Spore: r.spec.Spore, Run: r.spec.ID, Tree: r.spec.Tree, Budget: r.spec.Budget, Model: f.model, Unpriced: f.price.Unpriced,
-		Least: f.cost(f.leastOutput), Most: f.cost(f.mostOutput), Ceilings: ceilings,
+		Least: f.cost(f.leastOutput), Share: f.cost(max(f.leastOutput, f.sharedOutput)), Most: f.cost(f.mostOutput), Ceilings: ceilings,
 	})
 	if err != nil {
 		return nil, err
@@ -57,7 +61,7 @@ func (r *run) admit(ctx context.Context, f forecast, ceilings protocol.Ceilings)
 }
 
 // settle charges what is known of the request: nothing if the provider did not accept it and,
-// where it has not reported in full, the expected input and the output that was seen.
+// where it has not reported in full, the expected input, and the output that was seen or that there was time for.
 func (g *grant) settle(reply *llm.Reply) (protocol.Charge, error) {
 	charge := protocol.Charge{Model: g.model, ElapsedMs: time.Since(g.began).Milliseconds()}
 	if !reply.Accepted {
@@ -75,6 +79,9 @@ func (g *grant) settle(reply *llm.Reply) (protocol.Charge, error) {
 		charge.Usage.Output = max(charge.Usage.Output, min(seen, g.maxOutput)-charge.Usage.Thinking)
 		if reply.Stop == message.Truncated {
 			charge.Usage.Output = max(charge.Usage.Output, g.maxOutput-charge.Usage.Thinking)
+		}
+		if reply.Stop == "" {
+			charge.Usage.Thinking = max(charge.Usage.Thinking, min(charge.ElapsedMs*hiddenRate/1000, g.maxOutput)-charge.Usage.Output)
 		}
 	}
 	if reply.Billed != nil {

@@ -8,6 +8,7 @@ import (
 	"context"
 	"net/http"
 	"os"
+	"path/filepath"
 	"sync"
 
 	"github.com/spore/spore/pkg/fault"
@@ -20,9 +21,10 @@ import (
 const idleConnections = 64
 
 type broker struct {
-	ctx    context.Context
-	client *http.Client
-	ledger func() (*ledger.Ledger, error)
+	ctx      context.Context
+	client   *http.Client
+	ledger   func() (*ledger.Ledger, error)
+	refusals refusals
 
 	mu      sync.Mutex // orders the start of work against the end of ctx
 	working sync.WaitGroup
@@ -34,7 +36,7 @@ func Serve(ctx context.Context, control *os.File, stateDir string) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = idleConnections
 	b := &broker{
-		ctx: ctx, client: &http.Client{Transport: transport},
+		ctx: ctx, client: &http.Client{Transport: transport}, refusals: refusals(filepath.Join(stateDir, "refused")),
 		ledger: sync.OnceValues(func() (*ledger.Ledger, error) { return ledger.Open(stateDir) }),
 	}
 	conn := rpc.Serve(control, rpc.Table{protocol.BrokerOpen: rpc.Ordered(b.open)})

@@ -17,6 +17,8 @@ import (
 const (
 	// A model is retried less while another is left to try.
 	retriesAlone, retriesBeforeFallback = 5, 2
+	// paidRetries is how often a reply that was charged for and did not arrive is bought again.
+	paidRetries = 2
 
 	firstBackoff = 500 * time.Millisecond
 	longestWait  = time.Minute
@@ -33,11 +35,12 @@ type call struct {
 	asking  string
 	lowered int64
 	// window is that of the model that has replied.
-	window int64
+	window      int64
+	unexplained bool
 }
 
 func errCancelled() *fault.Error {
-	return fault.New(protocol.Cancelled, "the model call was cancelled")
+	return fault.New(fault.Cancelled, "the model call was cancelled")
 }
 
 func (c *call) make(ctx context.Context) protocol.ModelResult {
@@ -48,7 +51,7 @@ func (c *call) make(ctx context.Context) protocol.ModelResult {
 	if ctx.Err() != nil {
 		err = errCancelled()
 	}
-	return protocol.ModelResult{Model: c.asking, Failure: fault.From(err, fault.Internal), Charges: c.charges}
+	return protocol.ModelResult{Model: c.asking, Failure: fault.From(err, fault.Internal), Charges: c.charges, Unexplained: c.unexplained}
 }
 
 // askEach goes down the line of models until one is neither down nor out of quota.
@@ -64,6 +67,7 @@ func (c *call) askEach(ctx context.Context) (reply llm.Reply, err error) {
 			retries = retriesAlone
 		}
 		c.asking, c.lowered = m.Model, 0
+		c.talk.chooseCache(m, c.Ceilings.Run)
 		if reply, err = c.askInFull(ctx, m, retries); err == nil {
 			m.downUntil, c.window = time.Time{}, m.Price.Window
 			break
@@ -73,7 +77,7 @@ func (c *call) askEach(ctx context.Context) (reply llm.Reply, err error) {
 			final := *fault.From(err, fault.Internal)
 			final.Message += earlier
 			if ok {
-				final.Next = m.advice(failure)
+				final.Next, c.unexplained = m.advice(failure), failure.Unexplained
 			}
 			return reply, &final
 		}
@@ -89,7 +93,7 @@ func (m *model) advice(failure *llm.Error) string {
 	switch {
 	case failure.RetryAfter > 0:
 		return "try again after " + time.Now().Add(failure.RetryAfter).Format("2006-01-02 15:04:05 MST")
-	case failure.Cap != nil, failure.Fault.Type == protocol.ContextOverflow:
+	case failure.Cap != nil && failure.Fault.Type == fault.ProviderError, failure.Fault.Type == fault.ContextOverflow:
 		return "send less, or state the model's limits: spore provider price " + m.Model + " --window N --max-output N"
 	}
 	return failure.Fault.Next
@@ -112,48 +116,66 @@ func (r *run) line(first string) ([]*model, error) {
 	return append(up, resting...), nil
 }
 
-// askInFull asks one model, and again with a higher cap while ours cuts the reply short.
+// askInFull asks one model. A reply that was cut short by a share of the money is asked for again with all of it.
 func (c *call) askInFull(ctx context.Context, m *model, retries int) (llm.Reply, error) {
-	reply, grant, err := c.askWithinCap(ctx, m, retries, 0)
-	for err == nil && grant.cutShort(&reply) {
-		truncated, cutAt := reply, grant.maxOutput
-		m.output = max(m.output, cutAt*outputGrowth)
-		if c.forecast(m, cutAt).mostOutput <= cutAt {
-			break
-		}
-		reply, grant, err = c.askWithinCap(ctx, m, retries, cutAt)
-		if fault.Is(err, protocol.ProviderError) || fault.Is(err, protocol.ContextOverflow) {
-			m.output = cutAt // only the cap has changed, so that is what the provider refused
-			return truncated, nil
+	reply, grant, err := c.askAdapting(ctx, m, retries, 0)
+	for err == nil && grant.cutShort(&reply) && grant.maxOutput < grant.mostOutput {
+		truncated := reply
+		reply, grant, err = c.askAdapting(ctx, m, retries, grant.maxOutput)
+		if fault.Is(err, fault.ProviderError) || fault.Is(err, fault.ContextOverflow) {
+			return truncated, nil // only the cap has changed, so that is what the provider refused
 		}
 	}
 	return reply, err
 }
 
-// askWithinCap asks again with a lower cap while that is what the provider refuses.
-func (c *call) askWithinCap(ctx context.Context, m *model, retries int, cutAt int64) (llm.Reply, *grant, error) {
-	for refusals := 0; ; refusals++ {
+// askAdapting changes the request for as long as a refusal says how: a lower cap, or a parameter less.
+func (c *call) askAdapting(ctx context.Context, m *model, retries int, cutAt int64) (llm.Reply, *grant, error) {
+	before, tried, modest := m.Refused, map[string]bool{}, false
+	for lowerings := 0; ; {
 		reply, grant, err := c.askPatiently(ctx, m, retries, cutAt)
-		failure, ok := errors.AsType[*llm.Error](err)
-		if !ok || failure.Cap == nil {
+		failure, failed := errors.AsType[*llm.Error](err)
+		switch {
+		case err == nil:
+			c.broker.refusals.remember(m.Route, before)
+			return reply, grant, nil
+		case !failed:
+			return reply, grant, err
+		case failure.Param != "" && !tried[failure.Param]:
+			tried[failure.Param], m.Refused = true, llm.Refusing(m.Refused, failure.Param)
+			c.talk.view(m).Reroute(m.Route)
+			c.announce(m, "it does not take "+failure.Param, 0)
+		case failure.Cap != nil:
+			room := failure.Cap.Room
+			if lowerings++; lowerings > 1 || room >= grant.maxOutput { // its figures have misled us
+				room = min(room, grant.maxOutput/2)
+			}
+			if room < minimalOutput || room <= cutAt {
+				return reply, grant, err
+			}
+			c.lowered = room
+			m.learnLimits(failure.Cap, room)
+			c.announce(m, fmt.Sprintf("it has no room for a reply of %d tokens", grant.maxOutput), 0)
+		case failure.Unexplained && c.guessedCap(m) && grant.maxOutput > modestOutput:
+			m.doubted, m.Price.MaxOutput, modest = true, modestOutput, true
+			c.announce(m, failure.Fault.Message, 0)
+		default:
+			if modest { // the cap was not the cause
+				m.Price.MaxOutput = 0
+			}
 			return reply, grant, err
 		}
-		room := failure.Cap.Room
-		if refusals > 0 || room >= grant.maxOutput { // its figures have misled us
-			room = min(room, grant.maxOutput/2)
-		}
-		if room < minimalOutput || room <= cutAt {
-			return reply, grant, err
-		}
-		c.lowered = room
-		m.learnLimits(failure.Cap, room)
-		c.announce(m, fmt.Sprintf("it has no room for a reply of %d tokens", grant.maxOutput), 0)
 	}
+}
+
+// guessedCap reports whether the cap is a guess that the server has yet to take, and so may be what it objects to.
+func (c *call) guessedCap(m *model) bool {
+	return m.Price.MaxOutput == 0 && !m.doubted && c.talk.views[m].counted == 0
 }
 
 // askPatiently asks again after a passing failure. cutAt, if set, is the cap that truncated the last reply.
 func (c *call) askPatiently(ctx context.Context, m *model, retries int, cutAt int64) (llm.Reply, *grant, error) {
-	for failures := 0; ; failures++ {
+	for failures, charged := 0, len(c.charges); ; failures++ {
 		grant, err := c.admit(ctx, c.forecast(m, cutAt), c.Ceilings)
 		if err != nil {
 			return llm.Reply{}, nil, err
@@ -163,7 +185,7 @@ func (c *call) askPatiently(ctx context.Context, m *model, retries int, cutAt in
 		}
 		reply, err := c.ask(ctx, m, grant)
 		failure, ok := errors.AsType[*llm.Error](err)
-		if !ok || !failure.Retryable || failures == retries || ctx.Err() != nil {
+		if !ok || !failure.Retryable || failures == retries || len(c.charges)-charged > paidRetries || ctx.Err() != nil {
 			return reply, grant, err
 		}
 		wait := failure.RetryAfter
@@ -184,11 +206,14 @@ func (c *call) askPatiently(ctx context.Context, m *model, retries int, cutAt in
 // forecast sizes the next request. After a truncation, only a cap well above the last is worth paying for.
 func (c *call) forecast(m *model, cutAt int64) forecast {
 	f := forecast{model: m.Model, price: m.Price, input: c.talk.expect(m, c.Aside)}
-	f.mostOutput = min(m.output, m.room(f.input.Prompt()))
+	f.mostOutput = m.room(f.input.Prompt())
 	if c.lowered > 0 {
 		f.mostOutput = min(f.mostOutput, c.lowered)
 	}
 	f.leastOutput = min(f.mostOutput, max(minimalOutput, 2*cutAt))
+	if f.sharedOutput = sharedOutput; cutAt > 0 {
+		f.sharedOutput = f.mostOutput
+	}
 	if script, ok := c.talk.view(m).provider.(*scripted); ok {
 		f.fixed = script.cost(&c.ModelCall)
 	}
@@ -208,7 +233,10 @@ func (c *call) ask(ctx context.Context, m *model, grant *grant) (llm.Reply, erro
 			_ = c.conn.Notify(protocol.BrokerDelta, delta) // a closed connection cancels the call
 		}
 	})
-	if c.Aside == "" {
+	if err == nil && reply.UsageFinal {
+		err = c.talk.checkWhole(m, reply.Usage.Prompt(), c.Aside != "")
+	}
+	if c.Aside == "" && !fault.Is(err, fault.ContextOverflow) {
 		c.talk.learn(m, &reply, grant.began)
 	}
 	charge, unsettled := grant.settle(&reply)

@@ -136,7 +136,7 @@ func TestCancel(t *testing.T) {
 	must(t, run.Notify(protocol.BrokerCancel, nil))
 	result := wait()
 	wantFailure(t, result, fault.Cancelled)
-	if charge := result.Charges[0]; !charge.Estimated || charge.Usage.Output == 0 || charge.Cost != runner.spentToday() || charge.Cost > 1000 {
+	if charge := result.Charges[0]; !charge.Estimated || charge.Usage.Output == 0 || charge.Cost != runner.spentToday() || charge.Usage.Thinking > charge.ElapsedMs {
 		t.Fatalf("charged %+v, want what was seen", charge)
 	}
 

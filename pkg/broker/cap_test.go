@@ -25,17 +25,19 @@ func TestARefusedCapIsLowered(t *testing.T) {
 		caps    string
 		failure fault.Type
 	}{
-		"a sum":               {summed, 3000, 5192, "[8192 5192 5183]", ""},
-		"a count":             {counted, 3000, 5192, "[8192 5192 5183]", ""},
-		"no count":            {vague, 5000, 3192, "[8192 4096 2048 3183]", ""},
-		"an inequality":       {"input length and `max_tokens` exceed context limit: PROMPT + CAP > 8192", 3000, 5192, "[8192 5192 5183]", ""},
-		"a limit":             {"max_tokens is too large: CAP. This model supports at most 4096 completion tokens.", 9, 4096, "[8192 4096 4096]", ""},
-		"a range":             {"Range of max_tokens should be [1, 2000]", 9, 2000, "[8192 2000 2000]", ""},
-		"no figure":           {"max_tokens is too large", 9, 3000, "[8192 4096 2048 2048]", ""},
-		"a prompt too long":   {summed, 8100, 92, "[8192]", fault.ContextOverflow},
-		"the prompt alone":    {window + ". However, your messages resulted in PROMPT tokens.", 9000, 0, "[8192]", fault.ContextOverflow},
-		"never low enough":    {"max_tokens is too large", 9, 0, "[8192 4096 2048 1024 512 256]", fault.ProviderError},
-		"not for being large": {"Unsupported parameter: 'max_tokens'", 9, 0, "[8192]", fault.ProviderError},
+		"a sum":             {summed, 3000, 5192, "[32768 5192 5183]", ""},
+		"a count":           {counted, 3000, 5192, "[32768 5192 5183]", ""},
+		"no count":          {vague, 5000, 3192, "[32768 8183 4091 2045 3183]", ""},
+		"an inequality":     {"input length and `max_tokens` exceed context limit: PROMPT + CAP > 8192", 3000, 5192, "[32768 5192 5183]", ""},
+		"a limit":           {"max_tokens is too large: CAP. This model supports at most 4096 completion tokens.", 9, 4096, "[32768 4096 4096]", ""},
+		"a range":           {"Range of max_tokens should be [1, 2000]", 9, 2000, "[32768 2000 2000]", ""},
+		"no figure":         {"max_tokens is too large", 9, 3000, "[32768 16384 8192 4096 2048 2048]", ""},
+		"a prompt too long": {summed, 8100, 92, "[32768]", fault.ContextOverflow},
+		"the prompt alone":  {window + ". However, your messages resulted in PROMPT tokens.", 9000, 0, "[32768]", fault.ContextOverflow},
+		"never low enough":  {"max_tokens is too large", 9, 0, "[32768 16384 8192 4096 2048 1024 512 256]", fault.ProviderError},
+		"for no reason":     {"E1042", 9, 8192, "[32768 4096 4096]", ""},
+		"a rate limit":      {"Request too large for m1 on tokens per min (TPM): Limit 8000, Requested TOTAL.", 2000, 6000, "[32768 3000 3000]", ""},
+		"credit":            {"Insufficient balance. You requested up to CAP tokens, but can only afford 5000.", 9, 5000, "[32768 5000 32768 5000]", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			route, mock := serve(t, "lab", func(r *mockprovider.Request) mockprovider.Reply {
@@ -51,7 +53,7 @@ func TestARefusedCapIsLowered(t *testing.T) {
 				wantAnswer(t, run.ask(protocol.ModelCall{}))
 			} else {
 				wantFailure(t, result, c.failure)
-				want(t, "advice", strings.Contains(result.Failure.Next, "price lab/m1 --window N --max-output N"), name != "not for being large")
+				want(t, "advice", strings.Contains(result.Failure.Next, "price lab/m1 --window N --max-output N"), true)
 			}
 			want(t, "caps", caps(mock), c.caps)
 		})

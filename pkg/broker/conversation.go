@@ -13,12 +13,10 @@ import (
 	"github.com/spore/spore/pkg/protocol/message"
 )
 
-// cacheLife is a little under the shortest time for which providers keep a prompt.
-const cacheLife = 270 * time.Second
-
 // provider is a conversation as one model's provider takes it.
 type provider interface {
 	Append(...message.Message)
+	Reroute(protocol.Route)
 	ask(ctx context.Context, request *protocol.ModelCall, grant *grant, delta func(message.Delta)) (llm.Reply, error)
 }
 
@@ -37,6 +35,8 @@ type conversation struct {
 	views  map[*model]*view
 	// guess is message.Tokens summed over all of it.
 	guess int64
+	// least is what no tokenizer can count it below.
+	least floor
 }
 
 // view is the conversation for one model.
@@ -48,10 +48,15 @@ type view struct {
 	correction int64
 	cached     int64
 	cachedAt   time.Time
+	// cachedLong says that the cache was asked to last for an hour.
+	cachedLong bool
+	// counted is the provider's last count of the prompt, which had countedWords words then.
+	counted, countedWords int64
 }
 
 func newConversation(prompt protocol.Prompt, models map[string]*model, client *http.Client) *conversation {
 	c := &conversation{prompt: prompt, views: map[*model]*view{}, guess: message.Tokens(prompt.System)}
+	c.least.words = words(prompt.System)
 	for _, tool := range prompt.Tools {
 		c.guess += message.Tokens(tool.Name) + message.Tokens(tool.Description) + message.Tokens(tool.Schema)
 	}
@@ -67,6 +72,7 @@ func newConversation(prompt protocol.Prompt, models map[string]*model, client *h
 
 func (c *conversation) append(message message.Message) {
 	c.guess += message.Tokens()
+	c.least.add(&message)
 	for _, v := range c.views {
 		v.unsent = append(v.unsent, message)
 	}
@@ -75,7 +81,7 @@ func (c *conversation) append(message message.Message) {
 // read appends a file of messages, and takes the prompt's count as that of the last model to reply.
 func (c *conversation) read(file io.Reader) error {
 	var counter string
-	var guessed int64
+	var guessed, countedWords int64
 	for count, decoder := 1, json.NewDecoder(file); ; count++ {
 		var m message.Message
 		if err := decoder.Decode(&m); err == io.EOF {
@@ -85,7 +91,7 @@ func (c *conversation) read(file io.Reader) error {
 		}
 		c.append(m)
 		if count == c.prompt.KnownMessages {
-			guessed = c.guess
+			guessed, countedWords = c.guess, c.least.words
 		}
 		if m.Role == message.Assistant {
 			counter = m.Model
@@ -94,6 +100,7 @@ func (c *conversation) read(file io.Reader) error {
 	for m, v := range c.views {
 		if m.Model == counter && guessed > 0 && c.prompt.Known > 0 {
 			v.correction, v.cached, v.cachedAt = c.prompt.Known-guessed, c.prompt.Known, time.UnixMilli(c.prompt.CachedAt)
+			v.counted, v.countedWords = c.prompt.Known, countedWords
 		}
 	}
 	return nil
@@ -112,7 +119,7 @@ func (c *conversation) expect(m *model, aside string) message.Usage {
 	v := c.views[m]
 	total := c.guess + v.correction + message.Tokens(aside)
 	// An aside forbids tool calls, which makes it another prompt to some caches.
-	if aside == "" && time.Since(v.cachedAt) < cacheLife {
+	if aside == "" && v.warm() {
 		return m.input(total, min(v.cached, total))
 	}
 	return m.input(total, 0)
@@ -120,6 +127,9 @@ func (c *conversation) expect(m *model, aside string) message.Usage {
 
 // input counts what is not known to be cached in the dearer of the other two classes.
 func (m *model) input(total, cached int64) message.Usage {
+	if m.LongCache {
+		return message.Usage{CacheRead: cached, CacheWrite1h: total - cached}
+	}
 	if rates := m.Price.At(total); rates.CacheWrite > rates.Input {
 		return message.Usage{CacheRead: cached, CacheWrite: total - cached}
 	}
@@ -134,6 +144,7 @@ func (c *conversation) learn(m *model, reply *llm.Reply, asked time.Time) {
 	}
 	v := c.views[m]
 	v.correction, v.cached, v.cachedAt = usage.Prompt()-c.guess, 0, asked
+	v.counted, v.countedWords, v.cachedLong = usage.Prompt(), c.least.words, m.LongCache
 	if usage.Prompt() > usage.Input {
 		v.cached = usage.Prompt()
 	}

@@ -28,25 +28,40 @@ func (p *passage) spares() []*model {
 // The guest hears of none before that. With no grant, the request was not admitted.
 func (p *passage) send(ctx context.Context, ceilings protocol.Ceilings) (_ *grant, _ *http.Response, sent bool, _ error) {
 	line := p.spares()
-	for switches := len(line) > 1; ; {
-		p.to, p.exchange.Model = line[0], line[0].Model
+	var before []string
+	for switches, tried := len(line) > 1, map[string]bool{}; ; {
+		if len(tried) == 0 || p.to != line[0] {
+			p.guard.Lock()
+			p.to, p.route, p.exchange.Model = line[0], line[0].Route, line[0].Model
+			p.guard.Unlock()
+			before = p.route.Refused
+		}
 		grant, err := p.admit(ctx, p.forecast(), ceilings)
 		if err != nil {
 			return nil, nil, false, err
 		}
-		response, sent, err := p.asked.Send(ctx, p.to.through(p.broker.client), p.to.Route, p.request.Header, grant.maxOutput)
+		response, sent, err := p.asked.Send(ctx, p.to.through(p.broker.client), p.route, p.request.Header, grant.maxOutput)
 		// A request that may have arrived and got no answer has a cost, which only a report can carry.
-		if !switches || ctx.Err() != nil || err != nil && sent {
+		if ctx.Err() != nil || err != nil && sent {
 			return grant, response, sent, err
 		}
 		switch failure := p.refusalIn(response, err); {
-		case failure != nil && failure.TryOther && len(line) > 1:
+		case failure == nil:
+			if len(tried) > 0 {
+				p.broker.refusals.remember(p.route, before)
+				p.guard.Lock()
+				p.to.Refused = p.route.Refused
+				p.guard.Unlock()
+			}
+			return grant, response, sent, err
+		case p.dropRefused(failure, tried):
+		case failure.TryOther && len(line) > 1:
 			p.guard.Lock()
 			p.to.downUntil = time.Now().Add(max(rest, failure.RetryAfter))
 			p.guard.Unlock()
 			line = line[1:]
 			p.announce(line[0], failure.Fault.Message, 0)
-		case failure == nil || !p.asked.Unsign(failure):
+		case !switches || !p.asked.Unsign(failure):
 			return grant, response, sent, err
 		}
 		if response != nil {
@@ -58,6 +73,16 @@ func (p *passage) send(ctx context.Context, ceilings protocol.Ceilings) (_ *gran
 	}
 }
 
+// dropRefused reports whether the failure is about a parameter that the broker added, and can now leave out.
+func (p *passage) dropRefused(failure *llm.Error, tried map[string]bool) bool {
+	param := p.asked.RefusedParam(failure, p.route)
+	if param == "" || tried[param] {
+		return false
+	}
+	tried[param], p.route.Refused = true, llm.Refusing(p.route.Refused, param)
+	return true
+}
+
 // refusalIn leaves the response to be read again.
 func (p *passage) refusalIn(response *http.Response, err error) *llm.Error {
 	if err == nil && response.StatusCode/100 != 2 {
@@ -66,7 +91,7 @@ func (p *passage) refusalIn(response *http.Response, err error) *llm.Error {
 			io.Reader
 			io.Closer
 		}{io.MultiReader(bytes.NewReader(text), response.Body), response.Body}
-		_, err = llm.Outcome(p.to.Route, response, bytes.NewReader(text), nil)
+		_, err = llm.Outcome(p.route, response, bytes.NewReader(text), nil)
 	}
 	failure, _ := errors.AsType[*llm.Error](err)
 	return failure

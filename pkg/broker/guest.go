@@ -148,7 +148,7 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	p := &passage{gateway: g, w: w, request: request, exchange: protocol.Exchange{Path: request.URL.Path}}
 	var err error
 	if p.asked, err = llm.Inspect(api, body.String()); err == nil {
-		p.to, err = g.route(api, p.asked.Model)
+		p.to, err = g.modelFor(api, p.asked.Model)
 	}
 	if err == nil {
 		err = p.pass()
@@ -165,7 +165,7 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	refuse(w, p.exchange.Status, err)
 }
 
-func (g *gateway) route(api protocol.API, id string) (*model, error) {
+func (g *gateway) modelFor(api protocol.API, id string) (*model, error) {
 	var named []string
 	for _, route := range g.spec.Routes {
 		if route.API == api && route.ID == id {

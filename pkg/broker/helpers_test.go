@@ -111,7 +111,9 @@ type openRun struct {
 }
 
 // open starts a run whose first route is its model, and the rest its fallbacks.
-func (r *runner) open(routes ...protocol.Route) *openRun {
+func (r *runner) open(routes ...protocol.Route) *openRun { return r.openIn(rand.Text(), routes...) }
+
+func (r *runner) openIn(tree string, routes ...protocol.Route) *openRun {
 	ours, theirs, err := rpc.Pair()
 	must(r.t, err)
 	run := &openRun{t: r.t, model: routes[0].Model, deltas: make(chan message.Delta, 256), retries: make(chan protocol.Retry, 16)}
@@ -119,7 +121,7 @@ func (r *runner) open(routes ...protocol.Route) *openRun {
 		protocol.BrokerDelta: rpc.Notice(func(_ context.Context, delta message.Delta) { run.deltas <- delta }),
 		protocol.BrokerRetry: rpc.Notice(func(_ context.Context, retry protocol.Retry) { run.retries <- retry }),
 	})
-	spec := protocol.RunSpec{ID: rand.Text(), Tree: rand.Text(), Spore: "test", Routes: routes}
+	spec := protocol.RunSpec{ID: rand.Text(), Tree: tree, Spore: "test", Routes: routes}
 	for _, route := range routes[1:] {
 		spec.Fallback = append(spec.Fallback, route.Model)
 	}

@@ -1,17 +1,18 @@
 package broker
 
 import (
-	"net/http"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/broker/llm"
 	"github.com/spore/spore/pkg/config/catalogue"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/protocol/price"
+	"github.com/spore/spore/pkg/record/ledger"
 	"github.com/spore/spore/testscript/mockprovider"
 )
 
@@ -32,39 +33,68 @@ func TestOutputIsCappedToWhatIsLeft(t *testing.T) {
 	wantAnswer(t, run.ask(within(10*cent)))
 }
 
-func TestCapIsRaisedAfterTruncation(t *testing.T) {
+func TestACallHasAllTheRoomUnlessOthersCompete(t *testing.T) {
 	long := using(9, 40_000)
 	for name, c := range map[string]struct {
 		maxOutput int64
-		replies   []mockprovider.Reply
+		ceilings  protocol.Ceilings
+		reply     mockprovider.Reply
 		caps      string
 		stop      message.Stop
 	}{
-		"until it fits":     {128_000, []mockprovider.Reply{long}, "[8192 32768 128000]", message.Complete},
-		"to the model's":    {10_000, []mockprovider.Reply{long}, "[8192 10000]", message.Truncated},
-		"small model":       {4096, []mockprovider.Reply{long}, "[4096]", message.Truncated},
-		"cap refused":       {0, []mockprovider.Reply{long, {Status: http.StatusBadRequest}}, "[8192 32768]", message.Truncated},
-		"not by our cap":    {0, []mockprovider.Reply{{Text: "short", Stop: message.Truncated}}, "[8192]", message.Truncated},
-		"not for a refusal": {0, []mockprovider.Reply{{Text: "no", Stop: message.Refused}}, "[8192]", message.Refused},
+		"the model's":         {128_000, protocol.Ceilings{Run: 500 * cent}, long, "[128000]", message.Complete},
+		"the money's":         {128_000, protocol.Ceilings{Run: 75 * cent}, long, "[74998]", message.Complete},
+		"alone in a day":      {128_000, protocol.Ceilings{Day: 75 * cent}, long, "[74998]", message.Complete},
+		"a cell, with others": {128_000, protocol.Ceilings{Tree: 100 * cent}, long, "[49998]", message.Complete},
+		"a small model":       {4096, protocol.Ceilings{}, long, "[4096]", message.Truncated},
+		"not cut by our cap":  {0, protocol.Ceilings{Tree: 50 * cent}, mockprovider.Reply{Text: "short", Stop: message.Truncated}, "[24998]", message.Truncated},
 	} {
 		t.Run(name, func(t *testing.T) {
-			route, mock := play(t, "lab", c.replies...)
+			route, mock := play(t, "lab", c.reply)
 			route.Price.MaxOutput = c.maxOutput
 			runner := inProcess(t)
-			run := runner.open(route)
-			result := run.ask(within(5 * money.Dollar))
+			result := runner.open(route).ask(protocol.ModelCall{Ceilings: c.ceilings})
 			want(t, "caps and stop", []any{caps(mock), result.Stop}, []any{c.caps, c.stop})
-			want(t, "notices", len(run.retries), len(mock.Requests())-1)
 			want(t, "ledger", runner.spentToday(), cost(result))
 		})
 	}
 }
 
-func TestAMeteredCapStartsSmall(t *testing.T) {
-	route, mock := play(t, "groq", using(9, 3000))
-	route.Provider = "groq"
-	result := inProcess(t).open(route).ask(within(5 * money.Dollar))
-	want(t, "caps and stop", []any{caps(mock), result.Stop}, []any{"[2048 8192]", message.Complete})
+func TestCompetingCallsShareAndACutOneGetsTheRest(t *testing.T) {
+	held := mockprovider.Reply{Text: "so far", Hang: true}
+	route, mock := play(t, "lab", held, held, held, using(9, 15_000))
+	route.Price.MaxOutput = 128_000
+	runner, request := inProcess(t), protocol.ModelCall{Ceilings: protocol.Ceilings{Tree: 200 * cent}}
+	var rivals []*openRun
+	for range 3 {
+		run := runner.openIn("tree", route)
+		run.start(request)
+		<-run.deltas
+		rivals = append(rivals, run)
+	}
+	last := runner.openIn("tree", route)
+	wait := last.start(request)
+	<-last.deltas
+	for _, run := range rivals {
+		must(t, run.Notify(protocol.BrokerCancel, nil))
+	}
+	wantAnswer(t, wait())
+	want(t, "caps", caps(mock), "[99998 33331 16664 9998 128000]")
+}
+
+func TestACutCallIsChargedForItsTime(t *testing.T) {
+	book, err := ledger.Open(t.TempDir())
+	must(t, err)
+	defer book.Close()
+	for limit, tokens := range map[int64]int64{128_000: 5 * 60 * hiddenRate, 9000: 9000} {
+		hold, err := book.Reserve(t.Context(), ledger.Claim{})
+		must(t, err)
+		g := grant{forecast: forecast{price: price.Model{Rates: rates}}, maxOutput: limit, began: time.Now().Add(-5 * time.Minute), hold: hold}
+		charge, err := g.settle(&llm.Reply{Accepted: true, Usage: message.Usage{Input: 5, Output: 1}})
+		must(t, err)
+		written := charge.Usage.Output + charge.Usage.Thinking
+		want(t, "estimated, and thousands of tokens", []any{charge.Estimated, written / 1000}, []any{true, tokens / 1000})
+	}
 }
 
 func TestInputIsPredictedFromTheLastCount(t *testing.T) {

@@ -15,29 +15,26 @@ import (
 const (
 	// minimalOutput is the shortest reply that is worth paying the input for.
 	minimalOutput = 256
-	// firstOutput is small so that parallel calls fit in one limit.
-	firstOutput = 8192
-	// firstMeteredOutput leaves room for a prompt in the 8,000 tokens a minute of Groq's free plan.
-	firstMeteredOutput = 2048
+	// sharedOutput is the least that a call settles for where others compete for its money.
+	sharedOutput = 8192
+	// modestOutput is within the limit of any server.
+	modestOutput = 4096
 	// assumedOutput stands in for a model's unknown limit.
 	assumedOutput = 32768
-	outputGrowth  = 4
 )
 
 // model is a route, and what the run has learnt about it.
 type model struct {
 	protocol.Route
 	script *script.Script
-	// output is the cap to ask for. It only grows.
-	output    int64
+	// doubted says that a modest cap has been tried in place of a guessed one.
+	doubted   bool
 	downUntil time.Time
 }
 
-func newModel(route protocol.Route) (m *model, err error) {
-	m = &model{Route: route, output: firstOutput}
-	if llm.MetersCap(route) {
-		m.output = firstMeteredOutput
-	}
+func newModel(route protocol.Route, known refusals) (m *model, err error) {
+	m = &model{Route: route}
+	m.Refused = known.recall(route)
 	if route.API == protocol.Script {
 		m.script, err = script.Parse(route.ID, route.Script)
 	}

@@ -30,10 +30,12 @@ const (
 // passage is one of a guest's requests on its way to a provider and back.
 type passage struct {
 	*gateway
-	w        http.ResponseWriter
-	request  *http.Request
-	asked    *llm.Foreign
-	to       *model
+	w       http.ResponseWriter
+	request *http.Request
+	asked   *llm.Foreign
+	to      *model
+	// route is that model's, as it stood when the request left.
+	route    protocol.Route
 	exchange protocol.Exchange
 
 	// source is the provider's reply. The guest has had seen up to passed.
@@ -91,11 +93,11 @@ func (p *passage) relay(grant *grant, response *http.Response) {
 	if p.asked.HasTools && p.streaming.CompareAndSwap(false, true) {
 		delta = func(delta message.Delta) { _ = p.conn.Notify(protocol.BrokerDelta, delta) }
 	}
-	reply, err := llm.Outcome(p.to.Route, response, p, delta)
+	reply, err := llm.Outcome(p.route, response, p, delta)
 	if delta != nil {
 		p.streaming.Store(false)
 	}
-	undecoded := response.StatusCode/100 == 2 && (fault.Is(err, protocol.NetError) || fault.Is(err, protocol.ProviderError))
+	undecoded := response.StatusCode/100 == 2 && (fault.Is(err, fault.NetError) || fault.Is(err, fault.ProviderError))
 	reply.Accepted = reply.Accepted || undecoded
 	p.report(grant, reply, err, undecoded)
 	_, _ = io.Copy(io.Discard, p)
@@ -126,7 +128,7 @@ func (p *passage) forward() {
 // report settles the call and tells the runner.
 func (p *passage) report(grant *grant, reply llm.Reply, err error, undecoded bool) {
 	if grant.cutShort(&reply) && grant.maxOutput < grant.mostOutput {
-		err = fault.New(protocol.CostLimit, "the reply was cut short at %d tokens, which is all that the limit on cost left room for", grant.maxOutput)
+		err = fault.New(fault.CostLimit, "the reply was cut short at %d tokens, which is all that the limit on cost left room for", grant.maxOutput)
 	}
 	result := protocol.GuestReply{Aside: !p.asked.HasTools, Undecoded: undecoded, ModelResult: protocol.ModelResult{Reply: reply.Message, Stop: reply.Stop}}
 	if !reply.UsageFinal && p.open.Err() == nil {
@@ -170,6 +172,7 @@ func (p *passage) forecast() forecast {
 	total := shared + prefixes[len(prefixes)-1].Tokens - guessed
 	f := forecast{model: p.to.Model, price: p.to.Price, input: p.to.input(total, cached), leastOutput: minimalOutput}
 	f.mostOutput = p.to.room(total)
+	f.sharedOutput = f.mostOutput // a reply that has been passed on cannot be asked for again
 	if p.asked.MaxOutput > 0 {
 		f.mostOutput = min(f.mostOutput, p.asked.MaxOutput)
 	}

@@ -55,6 +55,7 @@ func TestFiftyBrokersRaceForTheLastDollar(t *testing.T) {
 
 func TestKilledBrokerIsChargedItsReservation(t *testing.T) {
 	route, mock := play(t, "lab", mockprovider.Reply{Text: "so far", Hang: true}, using(9, 10))
+	route.Price.MaxOutput = 8192
 	stateDir := t.TempDir()
 	victim, survivor := asProcess(t, stateDir), asProcess(t, stateDir)
 	doomed := victim.open(route)

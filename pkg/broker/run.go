@@ -31,7 +31,7 @@ type run struct {
 func newRun(b *broker, spec protocol.RunSpec) (*run, error) {
 	r := &run{broker: b, spec: spec, models: map[string]*model{}}
 	for _, route := range spec.Routes {
-		m, err := newModel(route)
+		m, err := newModel(route, b.refusals)
 		if err != nil {
 			return nil, err
 		}

@@ -23,6 +23,8 @@ func (s *scripted) Append(messages ...message.Message) {
 	}
 }
 
+func (*scripted) Reroute(protocol.Route) {}
+
 func (s *scripted) next(request *protocol.ModelCall) (script.Reply, error) {
 	s.place.Ordinal, s.place.Aside = request.Ordinal, request.Aside != ""
 	return s.model.script.At(s.place)
@@ -55,7 +57,7 @@ func (s *scripted) ask(ctx context.Context, request *protocol.ModelCall, grant *
 	}
 	if next.Error != "" {
 		reply.Accepted = next.Cost != nil || next.Usage != nil
-		return reply, &llm.Error{Fault: fault.New(protocol.ProviderUnavailable, "%s: %s", s.model.Model, next.Error), TryOther: true}
+		return reply, &llm.Error{Fault: fault.New(fault.ProviderUnavailable, "%s: %s", s.model.Model, next.Error), TryOther: true}
 	}
 	// The cap binds only where tokens are what is paid for.
 	if usage := &reply.Usage; next.Cost == nil && !grant.price.Free() && usage.Output+usage.Thinking > grant.maxOutput {

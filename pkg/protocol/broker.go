@@ -86,6 +86,11 @@ type Route struct {
 	// Script is the text of a scripted provider's file.
 	Script string      `json:"script,omitempty"`
 	Price  price.Model `json:"price"`
+
+	// Refused lists the parameters that the server will not take, and LongCache asks it to keep the prompt
+	// for an hour. The broker sets both from what it sees.
+	Refused   []string `json:"-"`
+	LongCache bool     `json:"-"`
 }
 
 // RunSpec opens a run: a turn's own agent, or one of its cells.
@@ -150,6 +155,8 @@ type ModelResult struct {
 	Charges []Charge        `json:"charges,omitempty"`
 	// Window is that of the model that replied, if it is known or a refusal has named it.
 	Window int64 `json:"window,omitempty"`
+	// Unexplained marks a request that was refused for no reason that the broker knows. A smaller context may pass.
+	Unexplained bool `json:"unexplained,omitempty"`
 }
 
 // Charge is one request to a provider, as the ledger settled it.

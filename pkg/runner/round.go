@@ -161,6 +161,9 @@ func (r *run) judge(result protocol.ModelResult) (output string, flaw *fault.Err
 		return "", fault.New(fault.ModelRefused, "the model refused: %s", cmp.Or(plain.Line(text, 300), "it gave no reason"))
 	case result.Stop == message.Truncated:
 		return "", fault.New(fault.ReplyTruncated, "the reply was cut off at the output limit").Hint("give it again shorter, and write long content to files in parts")
+	case result.Stop == message.Malformed:
+		return "", fault.New(fault.MalformedCall, "the reply held a tool call as text, and it could not be made").
+			Hint("make the call with no other text, or put an example in a code fence")
 	case len(result.Reply.Calls) > 0:
 	case strings.TrimSpace(text) == "":
 		return "", fault.New(fault.EmptyReply, "the reply was empty").Hint("give your answer or call a tool")

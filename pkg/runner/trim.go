@@ -58,12 +58,12 @@ func (r *run) trimFor(result *protocol.ModelResult) *trim {
 	return c.trim
 }
 
-// makeRoom answers a call that failed for its size, and reports whether it is worth making again.
+// makeRoom answers a call that failed for its size, or may have, and reports whether it is worth making again.
 func (r *run) makeRoom(result *protocol.ModelResult) bool {
 	var left string
 	switch {
 	case result.Failure == nil || r.ended():
-	case result.Failure.Type == protocol.ContextOverflow:
+	case result.Failure.Type == protocol.ContextOverflow, result.Unexplained:
 		left = r.fitWindow(result)
 	case limitOf(result.Failure) != "" && len(result.Charges) == 0:
 		left = r.fitMoney(result)

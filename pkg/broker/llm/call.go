@@ -23,7 +23,8 @@ import (
 const (
 	// anthropicVersion is the one that every Messages server knows.
 	anthropicVersion = "2023-06-01"
-	defaultStall     = 5 * time.Minute
+	// defaultStall is what the providers' own libraries allow.
+	defaultStall = 10 * time.Minute
 	// drainTime is how long a finished stream may take to close, so that its connection is used again.
 	drainTime    = 50 * time.Millisecond
 	maxErrorBody = 64 << 10
@@ -38,7 +39,7 @@ type Request struct {
 	MaxOutput int64
 	// Aside is a last user message for this call alone. Its reply holds no calls.
 	Aside string
-	// Stall is the longest wait for an event that is not a keepalive. Zero is five minutes.
+	// Stall is the longest wait for any data, a keepalive included. Zero is ten minutes.
 	Stall time.Duration
 }
 
@@ -48,26 +49,37 @@ func (c *Context) Call(ctx context.Context, client *http.Client, request Request
 	if failure := c.checkMedia(); failure != nil {
 		return Reply{}, failure.from(c.route.Model, c.route.Key)
 	}
-	reply, failure := c.attempt(ctx, client, request, delta)
+	shown, began := withoutMarkup{next: delta}, time.Now()
+	reply, failure := c.attempt(ctx, client, request, shown.add)
+	// A server that fails at once has done no work. One that gives up late, as a gateway does with 504, may bill it.
+	late := time.Since(began) > cmp.Or(request.Stall, defaultStall)/20
+	reply.Accepted = reply.Accepted || late && failure != nil && failure.Fault.Type == fault.ProviderUnavailable
 	reply.Message.Role, reply.Message.Model = message.Assistant, c.route.Model
 	if !c.dialect.Bills {
 		reply.Billed = nil
 	}
-	if c.route.API == protocol.Responses && reply.Stop == message.Complete && request.MaxOutput > 0 &&
+	if (c.route.API == protocol.Responses || reply.unsaidStop) && reply.Stop == message.Complete && request.MaxOutput > 0 &&
 		reply.Usage.Output+reply.Usage.Thinking == request.MaxOutput {
 		reply.Stop = message.Truncated // llama.cpp calls such a reply completed.
 	}
+	reply.unmark(c.prompt.Tools)
+	shown.release(reply.Message.Text)
 	if request.Aside != "" || reply.Stop != message.Complete {
 		reply.Message.Calls, reply.Message.Native = nil, ""
 	}
 	if failure == nil {
 		return reply, nil
 	}
-	switch failure.Cap = capRefusal(failure, request.MaxOutput); {
+	if failure.Cap = capRefusal(failure, request.MaxOutput); failure.Cap == nil {
+		failure.Param = refusedParam(failure, c.route, c.draft.bytes, c.ending(request))
+	}
+	switch {
 	case ctx.Err() != nil:
-		return reply, &Error{Fault: fault.New(protocol.Cancelled, "the call to %s was cut short: %w", c.route.Model, ctx.Err())}
-	case failure.Cap == nil && failure.rejected != noPart && c.shed(failure.rejected):
-		failure = permanent(protocol.ProviderError, failure.Fault.Message)
+		return reply, &Error{Fault: fault.New(fault.Cancelled, "the call to %s was cut short: %w", c.route.Model, ctx.Err())}
+	case failure.Cap != nil, failure.Param != "":
+		failure.Retryable, failure.Unexplained = false, false
+	case failure.rejected != noPart && c.shed(failure.rejected):
+		failure = permanent(fault.ProviderError, failure.Fault.Message)
 		failure.Retryable, failure.Fault.Next = true, "the next attempt leaves that part of the history out"
 	}
 	return reply, failure.from(c.route.Model, c.route.Key)
@@ -80,8 +92,8 @@ func (c *Context) attempt(ctx context.Context, client *http.Client, request Requ
 	timer := time.AfterFunc(stall, cancel)
 	defer timer.Stop()
 	stalledOr := func(failure *Error) *Error {
-		if failure != nil && ctx.Err() != nil && failure.Fault.Type == protocol.NetError {
-			return transient(protocol.NetError, "the reply stalled: no data came for "+stall.String())
+		if failure != nil && ctx.Err() != nil && failure.Fault.Type == fault.NetError {
+			return transient(fault.NetError, "the reply stalled: no data came for "+stall.String())
 		}
 		return failure
 	}
@@ -98,12 +110,23 @@ func (c *Context) attempt(ctx context.Context, client *http.Client, request Requ
 	if response.StatusCode/100 != 2 {
 		return Reply{}, refusal(response, response.Body)
 	}
-	reply, failure := decode(c.route.API, response.Body, delta, func() { timer.Reset(stall) })
+	reply, failure := decode(c.route.API, lively{response.Body, func() { timer.Reset(stall) }}, delta)
 	if failure == nil {
 		timer.Reset(drainTime)
 		_, _ = io.CopyN(io.Discard, response.Body, maxErrorBody)
 	}
 	return reply, stalledOr(failure)
+}
+
+// lively tells of each read. A ping is all that a provider sends while its model reasons in secret.
+type lively struct {
+	io.Reader
+	alive func()
+}
+
+func (l lively) Read(buffer []byte) (int, error) {
+	defer l.alive()
+	return l.Reader.Read(buffer)
 }
 
 // send follows no redirect, and says whether the request left whole. A kept connection that fails at
@@ -133,14 +156,14 @@ func send(client http.Client, post *http.Request) (response *http.Response, sent
 func (c *Context) post(ctx context.Context, path string, body, ending []byte) (*http.Request, *Error) {
 	base, err := url.Parse(c.route.URL)
 	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
-		return nil, permanent(protocol.ProviderError, "the provider's URL is not an http or https address")
+		return nil, permanent(fault.ProviderError, "the provider's URL is not an http or https address")
 	}
 	if strings.ContainsFunc(c.route.Key, unicode.IsControl) {
-		return nil, permanent(protocol.AuthInvalid, "the key holds a line break or another control character")
+		return nil, permanent(fault.AuthInvalid, "the key holds a line break or another control character")
 	}
 	post, err := http.NewRequestWithContext(ctx, http.MethodPost, base.JoinPath(path).String(), nil)
 	if err != nil {
-		return nil, permanent(protocol.ProviderError, err.Error())
+		return nil, permanent(fault.ProviderError, err.Error())
 	}
 	post.ContentLength = int64(len(body) + len(ending))
 	post.GetBody = func() (io.ReadCloser, error) {
@@ -176,7 +199,7 @@ func unreachable(err error) *Error {
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err // The URL may hold a credential.
 	}
-	failure := transient(protocol.NetError, "no answer: "+err.Error())
+	failure := transient(fault.NetError, "no answer: "+err.Error())
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || errors.Is(err, http.ErrSchemeMismatch) {
 		failure.Retryable = false
 	}

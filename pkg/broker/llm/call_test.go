@@ -3,11 +3,13 @@ package llm_test
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -56,15 +58,12 @@ func TestBrokenStreamsKeepTheTextAndRunNoCall(t *testing.T) {
 			want  string
 		}{
 			{mockprovider.Reply{Cut: true}, "ended before"},
-			{mockprovider.Reply{Hang: true}, "stalled"},
 			{mockprovider.Reply{ErrorType: "overloaded_error"}, "overloaded"},
 			{mockprovider.Reply{ErrorType: "rate_limit_error"}, "rate_limit"},
 		} {
 			test.reply.Text, test.reply.Calls = "so far", []message.Call{readCall}
 			request, kind := llm.Request{}, fault.NetError
 			switch test.want {
-			case "stalled":
-				request.Stall = stall
 			case "overloaded":
 				kind = fault.ProviderUnavailable
 			case "rate_limit":
@@ -90,16 +89,25 @@ func TestStallTimer(t *testing.T) {
 		holds(t, failed(t, err, fault.NetError, true).Error(), "stalled", true)
 		same(t, "accepted", reply.Accepted, true)
 	})
-	t.Run("pings", func(t *testing.T) {
-		r := newRig(t, protocol.Messages, "lab/m")
-		r.server.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			for http.NewResponseController(w).Flush() == nil {
-				_, _ = w.Write([]byte("event: ping\n" + sse(`{"type":"ping"}`, `{"type":"keepalive"}`)))
-				time.Sleep(10 * time.Millisecond)
+	t.Run("pings hold it off, until they stop", func(t *testing.T) {
+		t.Parallel()
+		r, pinged := newRig(t, protocol.Messages, "lab/m"), atomic.Bool{}
+		r.server.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+			_, _ = io.Copy(io.Discard, request.Body)
+			for began := time.Now(); time.Since(began) < stall*5/4; time.Sleep(10 * time.Millisecond) {
+				_, _ = w.Write([]byte("event: ping\n" + sse(`{"type":"ping"}`)))
+				_ = http.NewResponseController(w).Flush()
 			}
+			pinged.Store(request.Context().Err() == nil)
+			<-request.Context().Done()
 		})
-		_, err := r.try(llm.Request{Stall: 100 * time.Millisecond})
+		_, err := r.try(llm.Request{Stall: stall})
 		holds(t, failed(t, err, fault.NetError, true).Error(), "stalled", true)
+		same(t, "heard every ping", pinged.Load(), true)
+	})
+	t.Run("a late timeout may be billed", func(t *testing.T) {
+		reply, _ := newRig(t, protocol.Chat, "lab/m", mockprovider.Reply{Status: http.StatusGatewayTimeout, Delay: stall / 10}).try(llm.Request{Stall: stall})
+		same(t, "accepted", reply.Accepted, true)
 	})
 }
 

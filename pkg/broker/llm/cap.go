@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/fault"
 )
 
 // CapRefusal is a request that was refused for its output cap, and that a lower one may get through.
@@ -25,12 +25,26 @@ func capRefusal(failure *Error, sent int64) *CapRefusal {
 		"output tokens", "completion tokens")
 	switch kind := failure.Fault.Type; {
 	case sent == 0:
-	case kind == protocol.ContextOverflow && (named || mentions(words, "you requested")):
+	case mentions(words, "request too large") && mentions(words, "per min"):
+		return meteredRoom(words, sent)
+	case kind == fault.QuotaExhausted && mentions(words, "can only afford"): // OpenRouter wants credit for the whole cap
+		return &CapRefusal{Room: figure(words, `can only afford (\d+)`), Shared: true}
+	case kind == fault.ContextOverflow && (named || mentions(words, "you requested")):
 		return sharedRoom(words, sent)
-	case kind == protocol.ProviderError && named && mentions(words, "too large", "at most", "less than", "<=", " > ", "range", "between", "exceed", "maximum"):
+	case kind == fault.ProviderError && named && mentions(words, "too large", "at most", "less than", "<=", " > ", "range", "between", "exceed", "maximum"):
 		return &CapRefusal{Room: statedLimit(words, sent)}
 	}
 	return nil
+}
+
+// meteredRoom answers a rate limit that counts the cap whether or not it is used, as Groq's and OpenAI's do.
+// It takes half of what the prompt leaves, so that the next call need not wait a whole minute.
+func meteredRoom(words string, sent int64) *CapRefusal {
+	limit, requested := figure(words, `limit:? (\d+)`), figure(words, `requested:? (\d+)`)
+	if limit == 0 || requested < sent {
+		return nil
+	}
+	return &CapRefusal{Room: (limit - (requested - sent)) / 2}
 }
 
 func sharedRoom(words string, sent int64) *CapRefusal {

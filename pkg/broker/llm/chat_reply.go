@@ -61,7 +61,13 @@ func (d *chatDecoder) read(chunk gjson.Result, member string) {
 	}
 }
 
-func (d *chatDecoder) end() { d.tag.flush(d.collector) }
+func (d *chatDecoder) end() {
+	d.tag.flush(d.collector)
+	if d.Stop == "" && d.closed && d.usage.Exists() { // some gateways send no finish_reason
+		d.Stop, d.unsaidStop = message.Complete, true
+		d.count()
+	}
+}
 
 func (d *chatDecoder) member(name string, value gjson.Result, whole bool) {
 	switch name {

@@ -27,10 +27,10 @@ func (*chatFormat) path() string { return "/chat/completions" }
 
 func (f *chatFormat) begin(d *draft, c *Context) {
 	d.raw(`{"stream":true`).field("model", c.route.ID)
-	if !f.MistralRules {
+	if f.asksForUsage() {
 		d.raw(`,"stream_options":{"include_usage":true}`)
 	}
-	if f.CacheKey && c.prompt.CacheKey != "" {
+	if f.CacheKey && c.prompt.CacheKey != "" && f.sends("prompt_cache_key") {
 		d.field("prompt_cache_key", c.prompt.CacheKey)
 	}
 	d.tools(c.prompt.Tools, `{"type":"function","function":{`, "parameters", "}}")
@@ -40,22 +40,18 @@ func (f *chatFormat) begin(d *draft, c *Context) {
 	}
 	d.entry("system").raw(`{"role":"system","content":`)
 	if f.cacheControl {
-		d.raw(`[{"type":"text"`).field("text", c.prompt.System).raw(cacheControl, "}]}")
+		d.raw(`[{"type":"text"`).field("text", c.prompt.System).raw(f.breakpoint(), "}]}")
 	} else {
 		d.quote(c.prompt.System).raw("}")
 	}
 }
 
 func (f *chatFormat) end(d *draft, c *Context, request Request) {
-	if f.MaxCompletionTokens {
-		d.limit("max_completion_tokens", request.MaxOutput)
-	} else {
-		d.limit("max_tokens", request.MaxOutput)
-	}
-	if request.Aside != "" && len(c.prompt.Tools) > 0 {
+	d.limit(f.chatCapName(), request.MaxOutput)
+	if request.Aside != "" && len(c.prompt.Tools) > 0 && f.sends("tool_choice") {
 		d.raw(`,"tool_choice":"none"`)
 	} else if f.cacheControl {
-		d.raw(cacheControl)
+		d.raw(f.breakpoint())
 	}
 }
 
@@ -127,8 +123,8 @@ func (f *chatFormat) assistant(d *draft, m *message.Message) {
 	default:
 		d.field("content", m.Text)
 	}
-	d.others(native, "role", "content", "tool_calls")
-	if f.ReasoningContent && !native.Get("reasoning_content").Exists() {
+	d.others(native, append([]string{"role", "content", "tool_calls"}, f.refused...)...)
+	if f.ReasoningContent && f.sends("reasoning_content") && !native.Get("reasoning_content").Exists() {
 		d.field("reasoning_content", m.Thinking)
 	}
 	if len(m.Calls) > 0 {

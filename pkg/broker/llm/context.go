@@ -11,6 +11,7 @@ package llm
 import (
 	"slices"
 
+	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/message"
 )
@@ -59,6 +60,14 @@ func (c *Context) restart() {
 	c.format.begin(&c.draft, c)
 }
 
+// Reroute encodes the conversation again, for a route to the same model that has changed.
+func (c *Context) Reroute(route protocol.Route) {
+	messages := c.messages
+	c.route, c.dialect = route, dialectOf(route)
+	c.restart()
+	c.Append(messages...)
+}
+
 // Append adds messages to the conversation.
 func (c *Context) Append(messages ...message.Message) {
 	c.messages = append(c.messages, messages...)
@@ -98,7 +107,7 @@ func (c *Context) checkMedia() *Error {
 	for i := 0; c.prompt.KeepMedia && i < len(c.messages); i++ {
 		for _, media := range c.messages[i].Media {
 			if !c.dialect.takes(media) {
-				failure := permanent(protocol.ProviderError, "it cannot take "+fileName(media)+" ("+media.MIME+")")
+				failure := permanent(fault.ProviderError, "it cannot take "+fileName(media)+" ("+media.MIME+")")
 				failure.Fault.Next = "use another model, or attach the file's text"
 				return failure
 			}

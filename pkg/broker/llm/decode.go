@@ -15,6 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/message"
 )
@@ -44,6 +45,8 @@ type Reply struct {
 	Accepted bool
 	// Billed is the provider's own figure, where it gives one.
 	Billed *money.Micros
+	// unsaidStop marks a stream that closed properly and gave no reason for its end.
+	unsaidStop bool
 }
 
 // decoder reads one API's replies into a collector.
@@ -65,6 +68,8 @@ type collector struct {
 	held           int
 	// ended says that no more events matter.
 	ended bool
+	// closed says that the stream ended with its closing mark.
+	closed bool
 	// apart says that the next text begins a paragraph.
 	apart   bool
 	refused bool
@@ -73,14 +78,14 @@ type collector struct {
 
 // Decode reads a successful response's body, streamed or not, as Call does. Message.Model is left empty.
 func Decode(api protocol.API, body io.Reader, delta func(message.Delta)) (Reply, error) {
-	reply, failure := decode(api, body, delta, func() {})
+	reply, failure := decode(api, body, delta)
 	if failure != nil {
 		return reply, failure.from("the provider", "")
 	}
 	return reply, nil
 }
 
-func decode(api protocol.API, body io.Reader, delta func(message.Delta), alive func()) (Reply, *Error) {
+func decode(api protocol.API, body io.Reader, delta func(message.Delta)) (Reply, *Error) {
 	c := &collector{delta: delta}
 	var d decoder
 	switch api {
@@ -92,20 +97,22 @@ func decode(api protocol.API, body io.Reader, delta func(message.Delta), alive f
 		d = &chatDecoder{collector: c, byIndex: map[int64]*partialCall{}}
 	}
 	limited := &io.LimitedReader{R: body, N: maxStreamBytes}
-	err := c.read(d, bufio.NewReader(limited), alive)
+	err := c.read(d, bufio.NewReader(limited))
 	d.end()
 	// An error in place of a reply costs nothing, but a broken stream may have been paid for.
 	c.Accepted = c.failure == nil || c.held > 0 || c.Usage != message.Usage{}
 	switch {
 	case c.failure != nil:
 	case c.held > MaxReplyBytes, limited.N == 0, errors.Is(err, bufio.ErrTooLong):
-		c.failure = permanent(protocol.ProviderError, fmt.Sprintf("the reply is larger than the limit of %d MiB", MaxReplyBytes>>20))
+		c.failure = permanent(fault.ProviderError, fmt.Sprintf("the reply is larger than the limit of %d MiB", MaxReplyBytes>>20))
 	case errors.Is(err, errGarbled):
-		c.failure = transient(protocol.NetError, err.Error())
+		c.failure = transient(fault.NetError, err.Error())
 	case c.Stop == "" && err != nil:
-		c.failure = transient(protocol.NetError, "the reply broke off: "+err.Error())
+		c.failure = transient(fault.NetError, "the reply broke off: "+err.Error())
+	case c.Stop == "" && c.closed:
+		c.failure = transient(fault.ProviderUnavailable, "the server closed the stream with no finish reason and no usage, so the reply may not be whole")
 	case c.Stop == "":
-		c.failure = transient(protocol.NetError, "the stream ended before the reply did")
+		c.failure = transient(fault.NetError, "the stream ended before the reply did")
 	}
 	c.Message = message.Message{Role: message.Assistant, Text: c.text.String(), Thinking: c.thinking.String()}
 	switch {
@@ -122,13 +129,13 @@ func decode(api protocol.API, body io.Reader, delta func(message.Delta), alive f
 
 var errGarbled = errors.New("the reply is cut short or is not JSON")
 
-func (c *collector) read(d decoder, body *bufio.Reader, alive func()) error {
+func (c *collector) read(d decoder, body *bufio.Reader) error {
 	first, err := firstByte(body)
 	switch {
 	case err != nil:
 		return err
 	case first == '<':
-		c.failure = permanent(protocol.ProviderError, "the answer is a web page")
+		c.failure = permanent(fault.ProviderError, "the answer is a web page")
 		c.failure.Fault.Next = "check the provider's URL"
 		return nil
 	case first == '{', first == '[':
@@ -141,6 +148,7 @@ func (c *collector) read(d decoder, body *bufio.Reader, alive func()) error {
 		event := gjson.ParseBytes(data)
 		switch {
 		case string(data) == "[DONE]":
+			c.closed = true
 			return nil
 		case len(data) == 0, isKeepalive(name):
 		case !json.Valid(data):
@@ -151,7 +159,6 @@ func (c *collector) read(d decoder, body *bufio.Reader, alive func()) error {
 		case !isKeepalive(event.Get("type").Str):
 			d.event(event)
 			c.checkError(event, name)
-			alive()
 		}
 	}
 	return events.Err()
@@ -174,7 +181,7 @@ func (c *collector) readWhole(d decoder, body io.Reader) error {
 	d.whole(reply)
 	c.checkError(reply, reply.Get("object").Str)
 	if c.failure == nil && c.Stop == "" {
-		c.failure = permanent(protocol.ProviderError, "the answer is not a model's reply: "+reply.Raw)
+		c.failure = permanent(fault.ProviderError, "the answer is not a model's reply: "+reply.Raw)
 		c.failure.Fault.Next = "check the provider's URL and API"
 	}
 	return nil
@@ -242,7 +249,7 @@ func (c *collector) stop(reason string) {
 	case "refusal", "content_filter", "safety", "recitation", "prohibited_content", "blocklist", "sensitive":
 		c.Stop, c.refused = message.Refused, true
 	case "error", "failed", "insufficient_system_resource", "network_error", "malformed_function_call":
-		c.failure = transient(protocol.ProviderUnavailable, "the reply ended with "+reason)
+		c.failure = transient(fault.ProviderUnavailable, "the reply ended with "+reason)
 	default:
 		c.Stop = message.Truncated
 	}

@@ -106,7 +106,7 @@ func TestStops(t *testing.T) {
 		same(t, test.body, replyTo(t, test.api, test.body).Stop, test.want)
 	}
 	_, err := llm.Decode(protocol.Chat, strings.NewReader(sse(fragment("", "f", "{}"), "[DONE]")), nil)
-	holds(t, failed(t, err, fault.NetError, true).Error(), "ended before", true)
+	holds(t, failed(t, err, fault.ProviderUnavailable, true).Error(), "no finish reason", true)
 }
 
 var unstreamed = map[protocol.API]string{

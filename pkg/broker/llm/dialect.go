@@ -18,13 +18,16 @@ type dialect struct {
 	maxImage int
 	// cacheControl marks a Chat Completions prompt for Claude's cache.
 	cacheControl bool
+	longCache    bool
+	// refused lists the parameters to leave out.
+	refused []string
 }
 
 // claudeMaxImage is what fits in 5 MiB of base64.
 const claudeMaxImage = 5 << 20 / 4 * 3
 
 func dialectOf(route protocol.Route) dialect {
-	d := dialect{Dialect: preset.Serving(route).Dialect}
+	d := dialect{Dialect: preset.Serving(route).Dialect, refused: route.Refused, longCache: route.LongCache}
 	d.noImages = !strings.Contains(route.ID, d.ImageIDs)
 	d.cacheControl = d.ClaudeIDs != "" && strings.Contains(route.ID, d.ClaudeIDs)
 	d.KeyHeaderOnly = d.KeyHeaderOnly && route.Version == ""
@@ -35,8 +38,22 @@ func dialectOf(route protocol.Route) dialect {
 	return d
 }
 
-// MetersCap reports whether the provider refuses a request for an output cap that its rate limit has no room for.
-func MetersCap(route protocol.Route) bool { return dialectOf(route).MetersCap }
+// HasLongCache reports whether Route.LongCache means anything to the route's provider.
+func HasLongCache(route protocol.Route) bool {
+	d := dialectOf(route)
+	return (d.cacheControl || d.LongCache && route.API == protocol.Messages) && d.sends("cache_control", "ttl")
+}
+
+// breakpoint is the member that ends a part of the prompt for Claude's cache.
+func (d dialect) breakpoint() string {
+	switch {
+	case !d.sends("cache_control"):
+		return ""
+	case d.longCache && d.sends("ttl"):
+		return `,"cache_control":{"type":"ephemeral","ttl":"1h"}`
+	}
+	return `,"cache_control":{"type":"ephemeral"}`
+}
 
 func (d dialect) takes(media message.Media) bool {
 	switch media.MIME {

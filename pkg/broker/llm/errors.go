@@ -15,7 +15,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/spore/spore/pkg/fault"
-	"github.com/spore/spore/pkg/protocol"
 )
 
 const (
@@ -33,8 +32,15 @@ type Error struct {
 	// RetryAfter is the wait that the provider asked for, if any.
 	RetryAfter time.Duration
 	// Cap is set if the output cap is what the provider refused.
-	Cap      *CapRefusal
+	Cap *CapRefusal
+	// Param is the parameter that the provider refused, if the request can do without it.
+	Param string
+	// Unexplained marks a request that was refused as bad, for no reason that is known here.
+	Unexplained bool
+
 	rejected part
+	// words are the provider's message and labels, in lower case.
+	words string
 }
 
 // part is something in a history that a provider may reject, and that a conversation can go on without.
@@ -76,15 +82,15 @@ func (e *Error) from(source, key string) *Error {
 
 func nextStep(kind fault.Type) string {
 	switch kind {
-	case protocol.AuthInvalid:
+	case fault.AuthInvalid:
 		return "check the provider's key"
-	case protocol.QuotaExhausted:
-		return "add credit with the provider, or use another model"
-	case protocol.RateLimit, protocol.ProviderUnavailable:
+	case fault.QuotaExhausted:
+		return "add credit with the provider, wait for its limit to reset, or use another model"
+	case fault.RateLimit, fault.ProviderUnavailable:
 		return "try again later, or name a fallback model"
-	case protocol.NetError:
+	case fault.NetError:
 		return "check the network and the provider's URL"
-	case protocol.ContentBlocked:
+	case fault.ContentBlocked:
 		return "reword the request, or use another model"
 	}
 	return ""
@@ -95,7 +101,7 @@ func refusal(response *http.Response, from io.Reader) *Error {
 	body, _ := io.ReadAll(io.LimitReader(from, maxErrorBody)) // The status alone will do.
 	status, header := response.StatusCode, response.Header
 	if status/100 == 3 {
-		failure := permanent(protocol.ProviderError, fmt.Sprintf("HTTP %d: redirected to %s", status, header.Get("Location")))
+		failure := permanent(fault.ProviderError, fmt.Sprintf("HTTP %d: redirected to %s", status, header.Get("Location")))
 		failure.Fault.Next = "a key never follows a redirect, so set the provider's URL to the right address"
 		return failure
 	}
@@ -106,7 +112,7 @@ func refusal(response *http.Response, from io.Reader) *Error {
 	failure := classify(status, problem)
 	failure.Fault.Message = fmt.Sprintf("HTTP %d: %s", status, failure.Fault.Message)
 	failure.RetryAfter = cmp.Or(retryAfter(header), failure.RetryAfter)
-	if retry, err := strconv.ParseBool(header.Get("X-Should-Retry")); err == nil {
+	if retry, err := strconv.ParseBool(header.Get("X-Should-Retry")); err == nil && failure.Fault.Type != fault.QuotaExhausted {
 		failure.Retryable = retry
 	}
 	if status == http.StatusNotFound {
@@ -133,10 +139,13 @@ func classify(status int, problem gjson.Result) *Error {
 	}
 	words := labels + " " + strings.ToLower(text)
 	failure := byCause(status, words, text)
+	failure.words = words + " " + strings.ToLower(problem.Get("param").Str)
+	failure.Unexplained = failure.Fault.Type == fault.ProviderError && !failure.Retryable &&
+		(status == http.StatusBadRequest || status == http.StatusUnprocessableEntity)
 	if wait, err := time.ParseDuration(problem.Get("details.#(retryDelay).retryDelay").Str); err == nil {
 		failure.RetryAfter = min(max(wait, 0), maxWait)
 	}
-	if failure.Fault.Type == protocol.ProviderError || status == http.StatusInternalServerError {
+	if failure.Fault.Type == fault.ProviderError || status == http.StatusInternalServerError {
 		failure.rejected = rejectedPart(words)
 	}
 	if status == http.StatusRequestEntityTooLarge {
@@ -166,28 +175,28 @@ func byCause(status int, words, text string) *Error {
 	limited := status == http.StatusTooManyRequests
 	switch {
 	case status == http.StatusPaymentRequired, mentions(words, "insufficient_quota", "billing_error", "billing_hard_limit",
-		"credit balance", "insufficient balance", "usage limits", "usage_limit_reached", "spending limit"),
+		"credit balance", "insufficient balance", "usage limits", "usage_limit", "usage_not_included", "spending limit", "budget_exceeded"),
 		status == http.StatusForbidden && mentions(words, "limit exceeded", "credits", "quota", "balance", "budget"):
-		failure := permanent(protocol.QuotaExhausted, text)
+		failure := permanent(fault.QuotaExhausted, text)
 		failure.TryOther = true
 		return failure
 	case limited:
-		return transient(protocol.RateLimit, text)
+		return transient(fault.RateLimit, text)
 	case status == http.StatusRequestEntityTooLarge, mentions(words, "context_length", "context length", "context window",
 		"context size", "context limit", "prompt is too long", "prompt too long", "input is too long", "maximum prompt length",
 		"exceeds the maximum number of tokens", "reduce the length of the messages", "exceeded model token limit",
-		"`inputs` tokens +"):
-		return permanent(protocol.ContextOverflow, text)
+		"`inputs` tokens +", "exceeds max length", "maximum model length", "too many tokens", "range of input length"):
+		return permanent(fault.ContextOverflow, text)
 	case status < 500 && mentions(words, "content_filter", "content_policy", "content filter", "content management policy",
 		"usage policy", "flagged", "content exists risk", "cyber_policy", "data_inspection_failed", "considered high risk"):
-		return permanent(protocol.ContentBlocked, text)
+		return permanent(fault.ContentBlocked, text)
 	case status == http.StatusUnauthorized, status == http.StatusForbidden,
 		status < 500 && mentions(words, "api key not valid", "incorrect api key", "valid api key"):
-		return permanent(protocol.AuthInvalid, text)
+		return permanent(fault.AuthInvalid, text)
 	case status >= 500, status == http.StatusRequestTimeout, status == http.StatusConflict:
-		return transient(protocol.ProviderUnavailable, text)
+		return transient(fault.ProviderUnavailable, text)
 	}
-	failure := permanent(protocol.ProviderError, text)
+	failure := permanent(fault.ProviderError, text)
 	// Groq reports a model's malformed call as our bad request; another sample is usually sound.
 	failure.Retryable = mentions(words, "tool_use_failed", "output_parse_failed")
 	return failure

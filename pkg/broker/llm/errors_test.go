@@ -37,6 +37,7 @@ func TestErrorsAreClassified(t *testing.T) {
 		{500, `{"error":{"message":"the request exceeds the available context size"}}`, fault.ContextOverflow, false, false},
 		{400, `{"error":{"message":"Provider returned error","metadata":{"raw":"prompt is too long"}}}`, fault.ContextOverflow, false, false},
 		{413, `too large`, fault.ContextOverflow, false, false},
+		{400, `{"error":{"code":"1261","message":"Prompt exceeds max length"}}`, fault.ContextOverflow, false, false},
 		{403, `{"error":{"message":"Your input was flagged for violence"}}`, fault.ContentBlocked, false, false},
 		{404, `{"error":"model 'm' not found"}`, fault.ProviderError, false, false},
 		{400, `{"error":{"message":"cannot read the image, but none was sent"}}`, fault.ProviderError, false, false},

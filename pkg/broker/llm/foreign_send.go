@@ -70,15 +70,15 @@ func (f *Foreign) encode(d dialect, maxOutput int64) []byte {
 		}
 		out.comma(i).raw(`"`, m.name, `":`, raw)
 	}
-	name := "max_tokens"
+	name := oldCapName
 	switch {
 	case f.api == protocol.Responses:
 		name = "max_output_tokens"
-	case f.api == protocol.Chat && d.MaxCompletionTokens:
-		name = "max_completion_tokens"
+	case f.api == protocol.Chat:
+		name = d.chatCapName()
 	}
 	out.limit(name, maxOutput)
-	if f.api == protocol.Chat && f.stream && !d.MistralRules {
+	if f.api == protocol.Chat && f.stream && d.asksForUsage() {
 		out.raw(`,"stream_options":{"include_usage":true}`)
 	}
 	return out.raw("}").bytes
@@ -104,6 +104,12 @@ func (f *Foreign) Send(ctx context.Context, client *http.Client, route protocol.
 		return nil, sent, unreachable(err).from(route.Model, route.Key)
 	}
 	return response, true, nil
+}
+
+// RefusedParam finds a parameter that the broker added to the request and that the failure refuses. The rest are the program's own affair.
+func (f *Foreign) RefusedParam(failure *Error, route protocol.Route) string {
+	added := Foreign{api: f.api, stream: f.stream}
+	return refusedParam(failure, route, added.encode(dialectOf(route), 1))
 }
 
 // Outcome reads the response to a Foreign request from body, as Call would.

@@ -8,34 +8,35 @@ import (
 	"github.com/spore/spore/pkg/protocol/message"
 )
 
-const (
-	cacheControl = `,"cache_control":{"type":"ephemeral"}`
-	// defaultMaxTokens stands in for a cap that the API requires and that nobody gave.
-	defaultMaxTokens = 8192
-)
+// defaultMaxTokens stands in for a cap that the API requires and that nobody gave.
+const defaultMaxTokens = 8192
 
 // messagesFormat writes Anthropic Messages.
 type messagesFormat struct{ dialect }
 
 func (messagesFormat) path() string { return "/messages" }
 
-func (messagesFormat) begin(d *draft, c *Context) {
+func (f messagesFormat) begin(d *draft, c *Context) {
 	d.raw(`{"stream":true`).field("model", c.route.ID)
+	// For any other model, this would also turn reasoning on.
+	if f.Summaries && c.route.Price.AlwaysThinks && f.sends("thinking", "display") {
+		d.raw(`,"thinking":{"type":"adaptive","display":"summarized"}`)
+	}
 	d.tools(c.prompt.Tools, "{", "input_schema", "}")
 	if !isBlank(c.prompt.System) {
 		// A breakpoint of its own lets other conversations, and this one after compaction, share the prompt.
-		d.raw(`,"system":[{"type":"text"`).field("text", c.prompt.System).raw(cacheControl, "}]")
+		d.raw(`,"system":[{"type":"text"`).field("text", c.prompt.System).raw(f.breakpoint(), "}]")
 	}
 	d.raw(`,"messages":[`)
 }
 
-func (messagesFormat) end(d *draft, c *Context, request Request) {
+func (f messagesFormat) end(d *draft, c *Context, request Request) {
 	d.limit("max_tokens", cmp.Or(request.MaxOutput, c.route.Price.MaxOutput, defaultMaxTokens))
-	if request.Aside != "" && len(c.prompt.Tools) > 0 {
+	if request.Aside != "" && len(c.prompt.Tools) > 0 && f.sends("tool_choice") {
 		// Messages are cached by tool_choice, so no later request could read what this one wrote.
 		d.raw(`,"tool_choice":{"type":"none"}`)
 	} else {
-		d.raw(cacheControl)
+		d.raw(f.breakpoint())
 	}
 }
 

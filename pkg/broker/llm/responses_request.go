@@ -13,21 +13,32 @@ type responsesFormat struct{ dialect }
 
 func (responsesFormat) path() string { return "/responses" }
 
-func (responsesFormat) begin(d *draft, c *Context) {
-	d.raw(`{"stream":true,"store":false`).field("model", c.route.ID)
-	if c.prompt.CacheKey != "" {
+func (f responsesFormat) begin(d *draft, c *Context) {
+	d.raw(`{"stream":true`)
+	if f.sends("store") {
+		d.raw(`,"store":false`)
+	}
+	d.field("model", c.route.ID)
+	if c.prompt.CacheKey != "" && f.sends("prompt_cache_key") {
 		d.field("prompt_cache_key", c.prompt.CacheKey)
 	}
-	d.tools(c.prompt.Tools, `{"type":"function","strict":false,`, "parameters", "}")
+	if f.Summaries && f.sends("reasoning", "summary") {
+		d.raw(`,"reasoning":{"summary":"auto"}`)
+	}
+	function := `{"type":"function",`
+	if f.sends("strict") {
+		function += `"strict":false,`
+	}
+	d.tools(c.prompt.Tools, function, "parameters", "}")
 	if !isBlank(c.prompt.System) {
 		d.field("instructions", c.prompt.System)
 	}
 	d.raw(`,"input":[`)
 }
 
-func (responsesFormat) end(d *draft, c *Context, request Request) {
+func (f responsesFormat) end(d *draft, c *Context, request Request) {
 	d.limit("max_output_tokens", request.MaxOutput)
-	if request.Aside != "" && len(c.prompt.Tools) > 0 {
+	if request.Aside != "" && len(c.prompt.Tools) > 0 && f.sends("tool_choice") {
 		d.raw(`,"tool_choice":"none"`)
 	}
 }

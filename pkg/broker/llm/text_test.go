@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/spore/spore/pkg/broker/llm"
-	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/testscript/mockprovider"
@@ -73,10 +72,4 @@ func TestReasoningInAThinkTag(t *testing.T) {
 		}
 	}
 	holds(t, replayed(t, protocol.Chat, sse(content("<think>hm"), content("</think> Yes."), finished)), `think\u003e Yes."`, true)
-}
-
-func TestAStreamWithNoFinishReasonIsNoAnswer(t *testing.T) {
-	body := sse(content("hi"), `{"choices":[],"usage":{"prompt_tokens":9,"completion_tokens":5}}`, "[DONE]")
-	_, err := newRig(t, protocol.Chat, "lab/m", mockprovider.Reply{Raw: body}).try(llm.Request{MaxOutput: 999})
-	_ = failed(t, err, fault.NetError, true)
 }

@@ -12,8 +12,10 @@ type Dialect struct {
 	Bills bool
 	// CacheHeader carries the cache key, which steers requests to the machine that holds the cache.
 	CacheHeader string
-	// MetersCap says that the output cap counts against a rate limit, whether or not it is used.
-	MetersCap bool
+	// Summaries says that it shows reasoning only when asked for a summary of it.
+	Summaries bool
+	// LongCache says that it can keep a prompt for an hour, at a higher price.
+	LongCache bool
 	// KeyHeaderOnly leaves out the bearer token, which other Messages servers may want.
 	KeyHeaderOnly bool
 

@@ -26,11 +26,11 @@ type Preset struct {
 var All = []Preset{
 	{
 		Name: "anthropic", API: protocol.Messages, URL: "https://api.anthropic.com/v1", Model: "claude-sonnet-5-5",
-		Dialect: Dialect{KeyHeaderOnly: true},
+		Dialect: Dialect{KeyHeaderOnly: true, Summaries: true, LongCache: true},
 	},
 	{
 		Name: "openai", API: protocol.Responses, URL: "https://api.openai.com/v1", Model: "gpt-6.1-sol",
-		Dialect: Dialect{PDFs: true, MaxCompletionTokens: true, CacheKey: true},
+		Dialect: Dialect{PDFs: true, Summaries: true, MaxCompletionTokens: true, CacheKey: true},
 	},
 	{
 		Name: "openrouter", API: protocol.Chat, URL: "https://openrouter.ai/api/v1", Model: "anthropic/claude-sonnet-5.5",
@@ -52,7 +52,7 @@ var All = []Preset{
 	},
 	{
 		Name: "groq", API: protocol.Chat, URL: "https://api.groq.com/openai/v1", Model: "openai/gpt-oss-120b",
-		Dialect: Dialect{MaxCompletionTokens: true, MetersCap: true},
+		Dialect: Dialect{MaxCompletionTokens: true},
 	},
 	{
 		Name: "mistral", API: protocol.Chat, URL: "https://api.mistral.ai/v1", Model: "mistral-medium-latest",

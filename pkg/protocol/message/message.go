@@ -65,6 +65,8 @@ const (
 	Complete  Stop = "complete"
 	Truncated Stop = "truncated"
 	Refused   Stop = "refused"
+	// Malformed is a reply whose text held the markup of a call that could not be made.
+	Malformed Stop = "malformed"
 )
 
 // Delta is a piece of a reply as it streams.

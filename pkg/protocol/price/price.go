@@ -32,6 +32,8 @@ type Model struct {
 	// Window and MaxOutput are in tokens; zero is unknown.
 	Window    int64 `json:"window,omitempty"`
 	MaxOutput int64 `json:"maxOutput,omitempty"`
+	// AlwaysThinks marks a model whose reasoning cannot be turned off.
+	AlwaysThinks bool `json:"alwaysThinks,omitempty"`
 }
 
 // At gives the rates of a call with a prompt of that many tokens.

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -18,12 +19,14 @@ type Claim struct {
 	Unpriced                 bool
 	// Least is the cost with a minimal reply, and Most with the longest that the caller wants.
 	Least, Most money.Micros
-	Ceilings    protocol.Ceilings
+	// Share, if set, is enough to go ahead with where other calls compete for a limit.
+	Share    money.Micros
+	Ceilings protocol.Ceilings
 }
 
 // Hold is a reservation that has been granted.
 type Hold struct {
-	// Amount is the claim's Most, or all that is left if that is less.
+	// Amount is the claim's Most, unless less is left or other calls compete for it.
 	Amount money.Micros
 
 	ledger *Ledger
@@ -39,30 +42,32 @@ type limit struct {
 	ceiling money.Micros
 	kind    fault.Type
 	name    string
+	// pooled marks a limit that exists to be shared, so that more calls are to be expected.
+	pooled bool
 }
 
 func (c *Claim) limits(now time.Time) []limit {
-	treeKind := protocol.BudgetSpent
+	treeKind := fault.BudgetSpent
 	if c.Tree == c.Run {
-		treeKind = protocol.CostLimit
+		treeKind = fault.CostLimit
 	}
 	limits := []limit{
-		{monthScope(now), c.Ceilings.Month, protocol.SpendLimit, "spendPerMonth"},
-		{dayScope(now), c.Ceilings.Day, protocol.SpendLimit, "spendPerDay"},
-		{treeScope(c.Tree), c.Ceilings.Tree, treeKind, "the turn's hard cost"},
-		{"run " + c.Run, c.Ceilings.Run, protocol.CostLimit, "the hard cost"},
+		{monthScope(now), c.Ceilings.Month, fault.SpendLimit, "spendPerMonth", false},
+		{dayScope(now), c.Ceilings.Day, fault.SpendLimit, "spendPerDay", false},
+		{treeScope(c.Tree), c.Ceilings.Tree, treeKind, "the turn's hard cost", c.Tree != c.Run},
+		{"run " + c.Run, c.Ceilings.Run, fault.CostLimit, "the hard cost", false},
 	}
 	if c.Budget != "" {
-		limits = append(limits, limit{"budget " + c.Budget, c.Ceilings.Budget, protocol.BudgetSpent, "the shared budget"})
+		limits = append(limits, limit{"budget " + c.Budget, c.Ceilings.Budget, fault.BudgetSpent, "the shared budget", true})
 	}
 	return limits
 }
 
-// Reserve grants a claim, or refuses one whose Least does not fit in what is unspent. While the money is
-// there but other calls hold it, Reserve waits for them: a smaller grant would only buy a truncated reply.
+// Reserve grants a claim, or refuses one whose Least does not fit in what is unspent. While other calls
+// hold the money for even its Share, Reserve waits for them: a smaller grant would only buy a truncated reply.
 // A claim for nothing is always granted.
 func (l *Ledger) Reserve(ctx context.Context, claim Claim) (*Hold, error) {
-	for {
+	for waited := false; ; waited = true {
 		hold := &Hold{ledger: l, claim: claim, at: l.now()}
 		limits := claim.limits(hold.at)
 		for _, limit := range limits {
@@ -76,7 +81,7 @@ func (l *Ledger) Reserve(ctx context.Context, claim Claim) (*Hold, error) {
 		var refusal error
 		err := l.db.Write(func(tx *sqlite.Tx) {
 			// A refusal is not the transaction's failure, which would undo the reaping.
-			if ahead, refusal = hold.fit(tx, limits, l.reap(tx)); refusal == nil && len(ahead) == 0 {
+			if ahead, refusal = hold.fit(tx, limits, l.reap(tx), waited); refusal == nil && len(ahead) == 0 {
 				hold.insert(tx)
 			}
 		})
@@ -98,9 +103,9 @@ func (l *Ledger) Reserve(ctx context.Context, claim Claim) (*Hold, error) {
 }
 
 // fit sets the amount, and returns the reservations that are in its way.
-func (h *Hold) fit(tx *sqlite.Tx, limits []limit, live []reservation) (ahead []reservation, refusal error) {
+func (h *Hold) fit(tx *sqlite.Tx, limits []limit, live []reservation, waited bool) (ahead []reservation, refusal error) {
 	h.Amount = h.claim.Most
-	unspent := map[string]money.Micros{}
+	unspent := map[limit]money.Micros{}
 	for _, limit := range limits {
 		if limit.ceiling == 0 {
 			continue
@@ -109,17 +114,22 @@ func (h *Hold) fit(tx *sqlite.Tx, limits []limit, live []reservation) (ahead []r
 		if left < h.claim.Least {
 			return nil, h.claim.refusal(limit, left)
 		}
-		unspent[limit.scope], h.Amount = left, min(h.Amount, left)
+		unspent[limit], h.Amount = left, min(h.Amount, left)
 	}
-	for scope, free := range unspent {
+	enough := min(h.Amount, cmp.Or(h.claim.Share, h.Amount))
+	for limit, free := range unspent {
 		var holders []reservation
 		for _, r := range live {
-			if slices.Contains(r.scopes, scope) {
+			if slices.Contains(r.scopes, limit.scope) {
 				free, holders = free-r.amount, append(holders, r)
 			}
 		}
-		if free < h.Amount {
+		switch {
+		case free < enough:
 			ahead = append(ahead, holders...)
+		case len(holders) > 0 || limit.pooled || waited && limit.kind == fault.SpendLimit:
+			// Calls that keep coming settle on equal parts of half the money, which leaves the rest for newcomers.
+			h.Amount = min(h.Amount, max(enough, free/money.Micros(len(holders)+2)))
 		}
 	}
 	return ahead, nil
@@ -130,7 +140,7 @@ func (c *Claim) refusal(limit limit, left money.Micros) error {
 	switch {
 	case c.Unpriced:
 		return failure.Hint("it has no price, so it counts at the dearest known: spore provider price %s --input N --output N", c.Model)
-	case limit.kind == protocol.SpendLimit:
+	case limit.kind == fault.SpendLimit:
 		return failure.Hint("wait for the next one, or: spore config set %s AMOUNT", limit.name)
 	}
 	return failure

@@ -1,0 +1,36 @@
+package broker
+
+import (
+	"time"
+
+	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/broker/llm"
+	"github.com/spore/spore/pkg/protocol/message"
+)
+
+const (
+	shortCache = 5 * time.Minute
+	// cacheLife and longCacheLife are a little under the times for which providers keep a prompt.
+	cacheLife     = 270 * time.Second
+	longCacheLife = 55 * time.Minute
+)
+
+// warm reports whether the provider should still have the prompt that it last counted.
+func (v *view) warm() bool {
+	age := time.Since(v.cachedAt)
+	return age < cacheLife || v.cachedLong && age < longCacheLife
+}
+
+// chooseCache turns to the one-hour cache once a conversation has had a pause that only that cache would have bridged.
+// Writing to it costs 2 times the input in place of 1.25, which the next such pause more than wins back.
+// A prompt that would then take over half of the run's limit stays with the cheaper write.
+func (c *conversation) chooseCache(m *model, limit money.Micros) {
+	pause := time.Since(c.views[m].cachedAt)
+	if m.LongCache || pause < shortCache || pause > longCacheLife || !llm.HasLongCache(m.Route) {
+		return
+	}
+	if cold := m.Price.Cost(message.Usage{CacheWrite1h: c.expect(m, "").Prompt()}); limit == 0 || cold <= limit/2 {
+		m.LongCache = true
+		c.views[m].Reroute(m.Route)
+	}
+}

@@ -1,0 +1,165 @@
+package llm
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/spore/spore/pkg/protocol/message"
+)
+
+// A model writes its calls and its reasoning between marks that its server should take out. Small servers often leave them in.
+
+// marks open and close a part of a reply. A part with no closing mark runs to the end.
+type marks struct{ open, close string }
+
+var (
+	callMarks = []marks{
+		{"<tool_call>", "</tool_call>"}, {"<tool_calls>", "</tool_calls>"}, {"<function_calls>", "</function_calls>"},
+		{"<|tool_call|>", "<|/tool_call|>"}, {"<|python_tag|>", "<|eom_id|>"}, {"<function=", "</function>"},
+		{"[TOOL_CALLS]", ""}, {"<|tool_calls_section_begin|>", ""}, {"<｜tool▁calls▁begin｜>", ""}, {"<|channel|>commentary", ""},
+	}
+	// The last is the opening of gpt-oss's answer.
+	thoughtMarks = []marks{
+		{openThink, closeThink}, {"<thinking>", "</thinking>"}, {"<thought>", "</thought>"}, {"[THINK]", "[/THINK]"},
+		{"<|channel|>analysis<|message|>", "<|end|><|start|>assistant"}, {"<|channel|>final", "<|message|>"},
+	}
+)
+
+const fence = "```"
+
+// unmark takes reasoning out of a reply's text, and turns a text that is nothing but calls into those calls.
+// A call that it cannot read, or that follows prose and so may be a quotation, makes the reply Malformed.
+func (r *Reply) unmark(tools []message.Tool) {
+	m := &r.Message
+	if thought, answer := splitThought(m.Text); answer != m.Text {
+		m.Thinking, m.Text, m.Native = m.Thinking+thought, answer, ""
+	}
+	if r.Stop != message.Complete || len(m.Calls) > 0 || len(tools) == 0 {
+		return
+	}
+	text := strings.TrimSpace(m.Text)
+	offered := func(call message.Call) bool {
+		return slices.ContainsFunc(tools, func(tool message.Tool) bool { return tool.Name == call.Name })
+	}
+	calls := markedCalls(text)
+	if bare := jsonCalls(unfenced(text)); len(bare) > 0 && offered(bare[0]) {
+		calls = bare
+	}
+	if len(calls) > 0 {
+		mend(calls)
+		m.Text, m.Calls, m.Native = "", calls, ""
+	} else if at := callAt(text); at >= 0 {
+		m.Text, r.Stop = strings.TrimSpace(text[:at]), message.Malformed
+	}
+}
+
+func splitThought(text string) (thought, answer string) {
+	for _, pair := range thoughtMarks {
+		if rest, opens := strings.CutPrefix(strings.TrimLeft(text, blanks), pair.open); opens {
+			inside, rest, _ := strings.Cut(rest, pair.close)
+			thought, text = thought+inside, strings.TrimLeft(rest, blanks)
+		}
+	}
+	// Some templates open the block in the prompt, so that only its end is in the reply. A mention has a space or a quote before it.
+	before, after, closed := strings.Cut(text, closeThink)
+	if closed && !mentions(before, openThink, fence) && strings.TrimRight(before, " `'\"") == before {
+		return thought + before, strings.TrimLeft(after, blanks)
+	}
+	return thought, text
+}
+
+// callAt finds where a call's markup begins a line or follows a sentence, outside any code fence, or gives -1.
+func callAt(text string) int {
+	at, fenced := 0, false
+	for line := range strings.Lines(text) {
+		fenced = fenced != strings.HasPrefix(strings.TrimSpace(line), fence)
+		for _, pair := range callMarks {
+			before, _, found := strings.Cut(line, pair.open)
+			if lead := strings.TrimSpace(before); found && !fenced && (lead == "" || strings.ContainsAny(lead[len(lead)-1:], ".:!")) {
+				return at + len(before)
+			}
+		}
+		at += len(line)
+	}
+	return -1
+}
+
+// markedCalls reads a text that is wholly calls between marks, or gives none.
+func markedCalls(text string) (calls []message.Call) {
+	for text != "" {
+		i := slices.IndexFunc(callMarks, func(pair marks) bool { return strings.HasPrefix(text, pair.open) })
+		if i < 0 {
+			return nil
+		}
+		inside, rest := text[len(callMarks[i].open):], ""
+		if closer := callMarks[i].close; closer != "" {
+			inside, rest, _ = strings.Cut(inside, closer)
+		}
+		some := jsonCalls(inside)
+		if name, args, _ := strings.Cut(inside, ">"); callMarks[i].open == "<function=" && objectOr(args, "") != "" {
+			some = []message.Call{{Name: name, Args: strings.TrimSpace(args)}}
+		}
+		if len(some) == 0 {
+			return nil
+		}
+		calls, text = append(calls, some...), strings.TrimSpace(rest)
+	}
+	return calls
+}
+
+// jsonCalls reads {"name": …, "arguments": {…}}, or a list of those. Anything else gives none.
+func jsonCalls(text string) (calls []message.Call) {
+	if !json.Valid([]byte(text)) {
+		return nil
+	}
+	for _, item := range gjson.Parse(text).Array() {
+		call := message.Call{Name: item.Get("name").Str, Args: objectOr(cmp.Or(item.Get("arguments").String(), item.Get("parameters").String()), "")}
+		var extra draft
+		if extra.others(item, "name", "arguments", "parameters", "id", "type"); call.Name == "" || call.Args == "" || len(extra.bytes) > 0 {
+			return nil
+		}
+		calls = append(calls, call)
+	}
+	return calls
+}
+
+func unfenced(text string) string {
+	if _, code, found := strings.Cut(text, "\n"); found && strings.HasPrefix(text, fence) {
+		return strings.TrimSuffix(code, fence)
+	}
+	return text
+}
+
+// withoutMarkup passes deltas on, except the text of a reply that opens with a mark. Release hands over the text that stands in the end.
+type withoutMarkup struct {
+	next    func(message.Delta)
+	opening string
+	// decided says that the opening has been judged, and passing that it was plain text.
+	decided, passing bool
+}
+
+func (w *withoutMarkup) add(delta message.Delta) {
+	if delta.Kind == message.MessageDelta && !w.decided {
+		w.opening += delta.Text
+		text := strings.TrimLeft(w.opening, blanks)
+		for _, pair := range slices.Concat(callMarks, thoughtMarks) {
+			if w.decided = strings.HasPrefix(text, pair.open); w.decided || strings.HasPrefix(pair.open, text) && len(w.opening) < maxOpening {
+				return
+			}
+		}
+		w.decided, w.passing, delta.Text = true, true, w.opening
+	}
+	if w.next != nil && (w.passing || delta.Kind != message.MessageDelta) {
+		w.next(delta)
+	}
+}
+
+func (w *withoutMarkup) release(text string) {
+	if w.next != nil && !w.passing && text != "" {
+		w.next(message.Delta{Kind: message.MessageDelta, Text: text})
+	}
+}

@@ -1,0 +1,68 @@
+package llm_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/spore/spore/pkg/broker/llm"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/message"
+	"github.com/spore/spore/testscript/mockprovider"
+)
+
+func TestMarkupIsNeverTheAnswer(t *testing.T) {
+	const (
+		call   = `{"name": "read", "arguments": {"path": "a"}}`
+		called = `complete "" read{"path": "a"}`
+	)
+	plain := func(text string) string { return fmt.Sprintf("complete %q", text) }
+	quoted, mentioned := "Like so:\n```\n<tool_call>"+call+"</tool_call>\n```", "Qwen writes <tool_call> and </think> tags."
+	record := `{"name": "read", "arguments": {}, "score": 3}`
+	for text, want := range map[string]string{
+		"<tool_call>\n" + call + "\n</tool_call>\n":                                                 called,
+		"<tool_call>" + call:                                                                        called,
+		"<tool_call>" + call + "</tool_call> <tool_call>" + call:                                    called + ` read{"path": "a"}`,
+		"<think>hm</think><tool_call>" + call + "</tool_call>":                                      called,
+		"<|tool_call|>[" + call + "]":                                                               called,
+		"[TOOL_CALLS] [" + call + "]":                                                               called,
+		`<|python_tag|>{"name":"read","parameters":{"path": "a"}}`:                                  called,
+		`<function=read>{"path": "a"}</function>`:                                                   called,
+		`{"name": "read", "arguments": "{\"path\": \"a\"}"}`:                                        called,
+		"```json\n" + call + "\n```":                                                                called,
+		`<tool_call>{"name": "read", "arguments": {</tool_call>`:                                    `malformed ""`,
+		"<tool_call>\n<function=read>\n<parameter=path>a":                                           `malformed ""`,
+		"I will read it. <tool_call>" + call + "</tool_call>":                                       `malformed "I will read it."`,
+		"<tool_call>" + call + "</tool_call>\nIt says 4.":                                           `malformed ""`,
+		"<thinking>hm</thinking>\nFour.":                                                            plain("Four."),
+		"[THINK]hm[/THINK]Four.":                                                                    plain("Four."),
+		"hm, so 2+2\n</think>\n\nFour.":                                                             plain("Four."),
+		"<thought>never closed":                                                                     plain(""),
+		"<|channel|>analysis<|message|>hm<|end|><|start|>assistant<|channel|>final<|message|>Four.": plain("Four."),
+		quoted:                             plain(quoted),
+		mentioned:                          plain(mentioned),
+		record:                             plain(record),
+		"<":                                plain("<"),
+		`{"name": "Ada", "arguments": {}}`: plain(`{"name": "Ada", "arguments": {}}`),
+	} {
+		r := newRig(t, protocol.Chat, "lab/m", mockprovider.Reply{Text: text}, ok)
+		var streamed string
+		reply, err := r.Call(t.Context(), r.server.Client(), llm.Request{}, func(delta message.Delta) {
+			if delta.Kind == message.MessageDelta {
+				streamed += delta.Text
+			}
+		})
+		same(t, "error", err, nil)
+		got := fmt.Sprintf("%s %q", reply.Stop, reply.Message.Text)
+		r.Append(reply.Message)
+		for _, call := range reply.Message.Calls {
+			got += " " + call.Name + call.Args
+			r.Append(result(call.ID, "4"))
+		}
+		same(t, text, got, want)
+		if text[0] == '<' || text[0] == '[' {
+			same(t, "streamed of "+text, streamed, reply.Message.Text)
+		}
+		r.Append(user("go on"))
+		r.call() // the strict mock takes the history
+	}
+}

@@ -1,0 +1,64 @@
+package llm
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol"
+)
+
+// The two names that Chat Completions has for the output cap.
+const (
+	oldCapName = "max_tokens"
+	newCapName = "max_completion_tokens"
+)
+
+// The members that a request can do without. A server that refuses one of the first kind does so for all its models.
+var (
+	serverParams = []string{oldCapName, newCapName, "stream_options", "prompt_cache_key", "ttl", "cache_control", "store", "strict"}
+	modelParams  = []string{"tool_choice", "summary", "display", "thinking", "reasoning", "reasoning_content", "reasoning_details"}
+)
+
+// OfOneModel reports whether the refusal of a parameter says nothing of the server's other models.
+func OfOneModel(param string) bool { return slices.Contains(modelParams, param) }
+
+// Refusing adds a parameter to a list of refused ones. The cap is never left out, so one of its names always stays allowed.
+func Refusing(refused []string, param string) []string {
+	other := map[string]string{oldCapName: newCapName, newCapName: oldCapName}[param]
+	return append(slices.DeleteFunc(slices.Clone(refused), func(name string) bool { return name == other || name == param }), param)
+}
+
+// sends reports whether none of the parameters has been refused.
+func (d dialect) sends(params ...string) bool {
+	return !slices.ContainsFunc(params, func(param string) bool { return slices.Contains(d.refused, param) })
+}
+
+func (d dialect) chatCapName() string {
+	if d.sends(newCapName) && (d.MaxCompletionTokens || !d.sends(oldCapName)) {
+		return newCapName
+	}
+	return oldCapName
+}
+
+// refusedParam finds the member of a request that a failure names as one that the server will not take.
+func refusedParam(failure *Error, route protocol.Route, request ...[]byte) string {
+	if failure.Fault.Type != fault.ProviderError || !mentions(failure.words, "unsupported", "not support", "unknown", "unrecognized",
+		"unexpected", "extra", "not permitted", "not allowed", "instead", "deprecated", "cannot find field", "additional propert") {
+		return ""
+	}
+	named := strings.FieldsFunc(failure.words, func(r rune) bool { return r != '_' && (r < 'a' || r > 'z') })
+	for _, param := range slices.Concat(serverParams, modelParams) {
+		if !slices.Contains(named, param) || slices.Contains(route.Refused, param) || param == oldCapName && route.API != protocol.Chat {
+			continue
+		}
+		// Quotes within a string are escaped, so this finds only a member's name.
+		if slices.ContainsFunc(request, func(part []byte) bool { return bytes.Contains(part, []byte(`"`+param+`":`)) }) {
+			return param
+		}
+	}
+	return ""
+}
+
+func (d dialect) asksForUsage() bool { return !d.MistralRules && d.sends("stream_options") }
