@@ -13,7 +13,7 @@ import (
 func TestHeavyPackagesStayInTheirBinaries(t *testing.T) {
 	const (
 		library = "spore-core spore-acp spore-api spore-conform spore-tail spore-telegram spore-tick spore-tui spore-view "
-		http    = "spore-api spore-broker spore-browser spore-login spore-mcp spore-telegram spore-tick spore-trace spore-tui spore-view "
+		http    = "spore-api spore-broker spore-browser spore-login spore-mcp spore-prices spore-telegram spore-tick spore-trace spore-tui spore-view "
 	)
 	allowed := map[string]string{
 		"net":                             library + http + "spore-inspect spore-kit spore-schema",

@@ -27,7 +27,12 @@ func (v *providerLogin) handOver(flags *globals, args ...string) error {
 	if v.Provider != config.PlanProvider {
 		return fault.New(fault.Usage, "there is no sign-in for %.40q, only for chatgpt", v.Provider).Hint("give it an API key; spore-agents(7) says why")
 	}
-	path, err := sibling.Path("spore-login")
+	return become("spore-login", flags, args...)
+}
+
+// become hands the process over to a program that links HTTP.
+func become(program string, flags *globals, args ...string) error {
+	path, err := sibling.Path(program)
 	if err != nil {
 		return err
 	}

@@ -19,13 +19,18 @@ func init() {
 }
 
 type providerVerb struct {
-	Ls     providerLs     `cmd:"" default:"1" help:"List the providers, and which have a key."`
-	Add    providerAdd    `cmd:"" help:"Add a provider, or change a built-in one."`
-	Rm     providerRm     `cmd:"" help:"Remove an added provider and its prices."`
-	Login  providerLogin  `cmd:"" help:"Sign in to a subscription, in place of a key."`
-	Logout providerLogout `cmd:"" help:"End that sign-in."`
-	Price  providerPrice  `cmd:"" help:"Show or set what a model costs, in dollars per million tokens."`
+	Ls      providerLs      `cmd:"" default:"1" help:"List the providers, and which have a key."`
+	Add     providerAdd     `cmd:"" help:"Add a provider, or change a built-in one."`
+	Rm      providerRm      `cmd:"" help:"Remove an added provider and its prices."`
+	Login   providerLogin   `cmd:"" help:"Sign in to a subscription, in place of a key."`
+	Logout  providerLogout  `cmd:"" help:"End that sign-in."`
+	Price   providerPrice   `cmd:"" help:"Show or set what a model costs, in dollars per million tokens."`
+	Refresh providerRefresh `cmd:"" help:"Fetch today's prices and limits of models."`
 }
+
+type providerRefresh struct{}
+
+func (providerRefresh) Run(flags *globals) error { return become("spore-prices", flags) }
 
 type providerLs struct{}
 

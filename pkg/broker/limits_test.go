@@ -123,7 +123,7 @@ func TestInputIsPredictedFromTheLastCount(t *testing.T) {
 
 func TestUnpricedCountsAtTheDearest(t *testing.T) {
 	route, _ := play(t, "lab", using(1000, 100))
-	route.Price = catalogue.Lookup("lab", "m1")
+	route.Price = catalogue.Lookup("lab", "m1", "")
 	run := inProcess(t).open(route)
 	refused := run.ask(within(cent))
 	wantFailure(t, refused, fault.CostLimit)

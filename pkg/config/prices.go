@@ -4,14 +4,21 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"path/filepath"
 
 	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/config/catalogue"
 	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/price"
 )
+
+const maxPrices = 64 * units.MB
+
+// PricesPath is the table that spore provider refresh fetches.
+func (c *Config) PricesPath() string { return filepath.Join(c.StateDir, "prices.tsv") }
 
 // Price is what the user says of a model, over the built-in table. A nil or zero field says nothing.
 type Price struct {
@@ -110,7 +117,11 @@ func (c *Config) Price(model string) (price.Model, error) {
 			return known, err
 		}
 		if !provider.Free {
-			known = catalogue.Lookup(name, id)
+			fetched, err := textfile.ReadIfAny(c.PricesPath(), maxPrices)
+			if err != nil {
+				return known, err
+			}
+			known = catalogue.Lookup(name, id, string(fetched))
 		}
 	}
 	return c.prices[model].over(known), nil

@@ -1,45 +1,73 @@
-// Package catalogue is the built-in table of the presets' models.
+// Package catalogue looks up what the presets' models cost and how much they hold.
 package catalogue
 
-//go:generate go run ./gen table.go
+//go:generate go run ./gen table.tsv
 
 import (
+	_ "embed"
+	"encoding/json"
 	"path"
-	"slices"
 	"strings"
+	"time"
 
 	"github.com/spore/spore/pkg/protocol/price"
 )
 
-// listing is a row of the table. Its ids are path.Match patterns, parted by spaces.
-type listing struct {
-	provider, ids string
-	model         price.Model
-}
+// A table's first line is its date. Each other holds a provider, path.Match patterns for ids that are
+// parted by spaces, and a price.Model in JSON. The last is for the models that it does not list.
+//
+//go:embed table.tsv
+var builtIn string
 
-// Lookup finds a preset provider's model, under any alias or date. One that is not listed
-// is Unpriced, and has the dearest known rates so that limits still hold.
-func Lookup(provider, id string) price.Model {
+// Lookup finds a preset provider's model, under any alias or date, in the built-in table and in one that may have been fetched.
+// The newer table goes first. A model that neither lists is Unpriced, and has the dearest known rates so that limits still hold.
+func Lookup(provider, id, fetched string) price.Model {
+	tables := []string{builtIn, fetched}
+	if !dateOf(fetched).Before(dateOf(builtIn)) {
+		tables = []string{fetched, builtIn}
+	}
 	id = strings.ToLower(id)
-	for _, name := range []string{id, undated(id), strings.TrimPrefix(id, "models/")} {
-		for i := range table {
-			if table[i].provider == provider && table[i].matches(name) {
-				found := table[i].model
-				found.Tiers = slices.Clone(found.Tiers)
-				return found
+	for _, table := range tables {
+		for _, name := range []string{id, undated(id), strings.TrimPrefix(id, "models/")} {
+			if model, found := find(table, provider, name); found {
+				return model
 			}
 		}
 	}
-	return price.Model{Rates: dearest, Unpriced: true}
+	model, found := find(tables[0], "*", "")
+	if !found {
+		model, _ = find(builtIn, "*", "")
+	}
+	return model
 }
 
-func (l *listing) matches(id string) bool {
-	for pattern := range strings.SplitSeq(l.ids, " ") {
-		if matched, _ := path.Match(pattern, id); matched {
-			return true
+func dateOf(table string) time.Time {
+	line, _, _ := strings.Cut(table, "\n")
+	date, _ := time.Parse(time.DateOnly, line)
+	return date
+}
+
+// find decodes only the line that matches, as it runs in every turn.
+func find(table, provider, id string) (model price.Model, found bool) {
+	provider += "\t"
+	first := strings.Index(table, "\n"+provider)
+	if first < 0 {
+		return model, false
+	}
+	for line := range strings.Lines(table[first+1:]) {
+		rest, ours := strings.CutPrefix(line, provider)
+		if !ours {
+			break
+		}
+		patterns, encoded, _ := strings.Cut(rest, "\t")
+		for pattern := range strings.SplitSeq(patterns, " ") {
+			if matched, _ := path.Match(pattern, id); matched {
+				err := json.Unmarshal([]byte(encoded), &model)
+				return model, err == nil
+			}
 		}
 	}
-	return false
+	return model, false
 }
 
 func undated(id string) string {

@@ -60,7 +60,7 @@ var All = []Preset{
 		Dialect: Dialect{MistralRules: true, CacheKey: true},
 	},
 	{
-		Name: "fireworks", API: protocol.Chat, URL: "https://api.fireworks.ai/inference/v1", Model: "accounts/fireworks/models/gpt-oss-120b",
+		Name: "fireworks", API: protocol.Chat, URL: "https://api.fireworks.ai/inference/v1", Model: "accounts/fireworks/models/glm-5p3",
 		Dialect: Dialect{CacheHeader: "X-Session-Affinity"},
 	},
 	{

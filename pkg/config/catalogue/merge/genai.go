@@ -1,4 +1,4 @@
-package main
+package merge
 
 import (
 	"cmp"
@@ -12,6 +12,24 @@ import (
 	"github.com/spore/spore/pkg/base/money"
 	"github.com/spore/spore/pkg/protocol/price"
 )
+
+type genAIProvider struct {
+	ID     string
+	Models []listedModel
+}
+
+// rows lists the priced models, and apart from them those whose ids it cannot restate.
+func (p genAIProvider) rows(day string) (rows []row, skipped []string) {
+	for _, m := range p.Models {
+		model, priced := m.model(day)
+		if ids, err := m.Match.patterns(); priced && err == nil {
+			rows = append(rows, row{ids, model})
+		} else if priced {
+			skipped = append(skipped, m.ID)
+		}
+	}
+	return rows, skipped
+}
 
 type listedModel struct {
 	ID     string
@@ -87,18 +105,18 @@ func (s sheet) above(tokens int64) price.Rates {
 
 // model takes the peak price where it varies by the hour, since limits rest on it.
 // An empty sheet means both "free" and "unknown", so only an id that says so is free.
-func (m listedModel) model() (model price.Model, priced bool) {
+func (m listedModel) model(day string) (model price.Model, priced bool) {
 	var current sheet
 	for _, p := range m.Prices {
 		offPeak := p.Constraint.StartTime != "" && p.Prices.above(0).Output < current.above(0).Output
-		if p.Constraint.StartDate <= asOf && !offPeak {
+		if p.Constraint.StartDate <= day && !offPeak {
 			current = p.Prices
 		}
 	}
 	model = price.Model{Rates: current.above(0), Window: m.Window}
 	var starts []int64
 	for _, r := range current {
-		for _, tier := range r.Tiers {
+		for _, tier := range cmp.Or(r, new(rate)).Tiers {
 			starts = append(starts, tier.Start)
 		}
 	}
@@ -155,7 +173,7 @@ func (m match) patterns() ([]string, error) {
 		pattern = strings.NewReplacer(`\d{8}`, digits(8), `\d{4}`, digits(4), `\d{2}`, digits(2), `\d`, digits(1),
 			`\.`, ".", "[-@]", `[\-@]`, "$*", "").Replace(m.Regex[1:] + "*")
 	}
-	if _, err := path.Match(pattern, ""); err != nil || pattern == "" || strings.ContainsAny(pattern, "(){}|+?$^") {
+	if _, err := path.Match(pattern, ""); err != nil || pattern == "" || strings.ContainsAny(pattern, "(){}|+?$^\t\n") {
 		return nil, fmt.Errorf("cannot restate the rule %+v", m)
 	}
 	return []string{strings.ReplaceAll(strings.ToLower(pattern), " ", "?")}, nil
