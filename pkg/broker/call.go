@@ -69,6 +69,7 @@ func (c *call) askEach(ctx context.Context) (reply llm.Reply, err error) {
 		c.asking, c.lowered = m.Model, 0
 		c.talk.chooseCache(m, c.Ceilings.Run)
 		if reply, err = c.askInFull(ctx, m, retries); err == nil {
+			m.askWindow(ctx) // the call may have had to lower it
 			m.downUntil, c.window = time.Time{}, m.Price.Window
 			break
 		}
@@ -176,6 +177,7 @@ func (c *call) guessedCap(m *model) bool {
 // askPatiently asks again after a passing failure. cutAt, if set, is the cap that truncated the last reply.
 func (c *call) askPatiently(ctx context.Context, m *model, retries int, cutAt int64) (llm.Reply, *grant, error) {
 	for failures, charged := 0, len(c.charges); ; failures++ {
+		m.askWindow(ctx)
 		grant, err := c.admit(ctx, c.forecast(m, cutAt), c.Ceilings)
 		if err != nil {
 			return llm.Reply{}, nil, err

@@ -54,7 +54,7 @@ type view struct {
 	counted, countedWords int64
 }
 
-func newConversation(prompt protocol.Prompt, models map[string]*model, client *http.Client) *conversation {
+func newConversation(prompt protocol.Prompt, models map[string]*model) *conversation {
 	c := &conversation{prompt: prompt, views: map[*model]*view{}, guess: message.Tokens(prompt.System)}
 	c.least.words = words(prompt.System)
 	for _, tool := range prompt.Tools {
@@ -64,7 +64,7 @@ func newConversation(prompt protocol.Prompt, models map[string]*model, client *h
 		if m.script != nil {
 			c.views[m] = &view{provider: &scripted{model: m}}
 		} else {
-			c.views[m] = &view{provider: remote{llm.NewContext(m.Route, prompt), m.through(client)}}
+			c.views[m] = &view{provider: remote{llm.NewContext(m.Route, prompt), m.client}}
 		}
 	}
 	return c

@@ -40,7 +40,7 @@ func (p *passage) send(ctx context.Context, ceilings protocol.Ceilings) (_ *gran
 		if err != nil {
 			return nil, nil, false, err
 		}
-		response, sent, err := p.asked.Send(ctx, p.to.through(p.broker.client), p.route, p.request.Header, grant.maxOutput)
+		response, sent, err := p.asked.Send(ctx, p.to.client, p.route, p.request.Header, grant.maxOutput)
 		// A request that may have arrived and got no answer has a cost, which only a report can carry.
 		if ctx.Err() != nil || err != nil && sent {
 			return grant, response, sent, err

@@ -2,11 +2,13 @@ package broker
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"time"
 
 	"github.com/spore/spore/pkg/broker/chatgpt"
 	"github.com/spore/spore/pkg/broker/llm"
+	"github.com/spore/spore/pkg/broker/local"
 	"github.com/spore/spore/pkg/broker/script"
 	"github.com/spore/spore/pkg/protocol"
 )
@@ -26,27 +28,34 @@ const (
 // model is a route, and what the run has learnt about it.
 type model struct {
 	protocol.Route
+	// own is set for a server that the user may run.
+	own    *local.Server
+	client *http.Client
 	script *script.Script
 	// doubted says that a modest cap has been tried in place of a guessed one.
 	doubted   bool
 	downUntil time.Time
 }
 
-func newModel(route protocol.Route, known refusals) (m *model, err error) {
-	m = &model{Route: route}
-	m.Refused = known.recall(route)
+func (b *broker) newModel(route protocol.Route) (m *model, err error) {
+	m = &model{Route: route, own: local.For(route, b.client.Transport), client: b.client}
+	m.Refused = b.refusals.recall(route)
+	if m.own != nil {
+		m.client = &http.Client{Transport: m.own}
+	} else if m.Login != "" {
+		m.client = &http.Client{Transport: chatgpt.Transport{File: m.Login, Via: b.client.Transport}}
+	}
 	if route.API == protocol.Script {
 		m.script, err = script.Parse(route.ID, route.Script)
 	}
 	return m, err
 }
 
-// through gives the client for the model's calls.
-func (m *model) through(client *http.Client) *http.Client {
-	if m.Login == "" {
-		return client
+// askWindow takes the word of the user's own server for its window.
+func (m *model) askWindow(ctx context.Context) {
+	if m.own != nil {
+		m.Price.Window = cmp.Or(m.own.Window(ctx), m.Price.Window)
 	}
-	return &http.Client{Transport: chatgpt.Transport{File: m.Login, Via: client.Transport}}
 }
 
 // learnLimits spares the run's later calls the same refusal.

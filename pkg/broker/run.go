@@ -31,7 +31,7 @@ type run struct {
 func newRun(b *broker, spec protocol.RunSpec) (*run, error) {
 	r := &run{broker: b, spec: spec, models: map[string]*model{}}
 	for _, route := range spec.Routes {
-		m, err := newModel(route, b.refusals)
+		m, err := b.newModel(route)
 		if err != nil {
 			return nil, err
 		}
@@ -42,7 +42,7 @@ func newRun(b *broker, spec protocol.RunSpec) (*run, error) {
 			return nil, err
 		}
 	}
-	r.talk = newConversation(protocol.Prompt{}, r.models, b.client)
+	r.talk = newConversation(protocol.Prompt{}, r.models)
 	return r, nil
 }
 
@@ -83,7 +83,7 @@ func (r *run) load(ctx context.Context, prompt protocol.Prompt) (rpc.None, error
 	if len(files) != 1 {
 		return rpc.None{}, fault.New(fault.Usage, "a context is loaded from one file, not %d", len(files))
 	}
-	talk := newConversation(prompt, r.models, r.broker.client)
+	talk := newConversation(prompt, r.models)
 	if err := talk.read(files[0]); err != nil {
 		return rpc.None{}, err
 	}
