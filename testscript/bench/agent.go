@@ -31,6 +31,8 @@ type agent struct {
 	shell, shellArg string
 	// pipe is added to each command.
 	pipe string
+	// meter, if set, gives the usage of each reply.
+	meter func(*mockprovider.Request, mockprovider.Reply) *message.Usage
 
 	jobs  sync.Map // by the tag in their prompts
 	count atomic.Int64
@@ -68,8 +70,8 @@ func (a *agent) writeFile(name, text string) error {
 // A job is one turn: so many shell rounds, then an answer.
 type job struct {
 	rounds int
-	// filler lengthens the answer.
-	filler string
+	// request follows the tag in the prompt, and filler lengthens the answer.
+	request, filler string
 	// observe, if set, is called while the agent waits for each reply.
 	observe func(*mockprovider.Request)
 
@@ -92,7 +94,7 @@ func (a *agent) assign(j *job) error {
 	}
 	number := a.count.Add(1)
 	j.tag, j.answer = fmt.Sprintf("job-%d-tag", number), fmt.Sprintf("finished %d.", number)
-	j.cmd = a.command(append(slices.Clone(args), j.tag)...)
+	j.cmd = a.command(append(slices.Clone(args), j.tag+j.request)...)
 	a.jobs.Store(j.tag, j)
 	return nil
 }
@@ -131,7 +133,13 @@ func (a *agent) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	arrived := time.Now()
 	r.Body = io.NopCloser(bytes.NewReader(body))
-	mock := mockprovider.Server{Reply: func(request *mockprovider.Request) mockprovider.Reply { return a.reply(request, arrived) }}
+	mock := mockprovider.Server{Reply: func(request *mockprovider.Request) mockprovider.Reply {
+		reply := a.reply(request, arrived)
+		if a.meter != nil {
+			reply.Usage = a.meter(request, reply)
+		}
+		return reply
+	}}
 	mock.ServeHTTP(w, r)
 }
 

@@ -97,7 +97,8 @@ func (r *Request) addEntry(entry gjson.Result) {
 		m.Thinking, m.Native = fields["summary"].Get("0.text").Str, fields["encrypted_content"].Str
 	case "", "message":
 		m.Role, m.CallID = message.Role(fields["role"].Str), fields["tool_call_id"].Str
-		m.Thinking, m.Native = fields["reasoning_content"].Str, fields["reasoning_details"].Get("0.signature").Str
+		detail := fields["reasoning_details"].Get("0")
+		m.Thinking, m.Native = cmp.Or(fields["reasoning_content"].Str, detail.Get("text").Str), detail.Get("signature").Str
 		for _, call := range fields["tool_calls"].Array() {
 			m.Calls = append(m.Calls, message.Call{ID: call.Get("id").Str, Name: call.Get("function.name").Str, Args: call.Get("function.arguments").Str})
 		}

@@ -21,7 +21,7 @@ type Package struct {
 // The packages.
 var (
 	Codex      = Package{"@openai/codex", "0.177.4", true, ""}
-	Pi         = Package{"@mariozechner/pi-coding-agent", "0.73.1", true, ""}
+	Pi         = Package{"@earendil-works/pi-coding-agent", "1.11.0", true, ""}
 	Claude     = Package{"@anthropic-ai/claude-code", "2.1.358", true, "install.cjs"}
 	Opencode   = Package{"opencode-ai", "1.19.5", true, "postinstall.mjs"}
 	Node       = Package{"nodejs", "24.16.0", false, ""}
