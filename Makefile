@@ -46,12 +46,14 @@ soak: build
 fixture: build
 	go run -trimpath ./testscript/programs/formats write bin/spore testscript/testdata/formats/$(or $(RELEASE),$(error set RELEASE)).tar.gz
 
-# One turn with a real model. The first run needs micromamba, and downloads 5.1 GB.
+# Real models on real servers, which micromamba installs. PARTS=windows has a conversation outgrow the default window of
+# Ollama and of llama.cpp, on a model of 270 MB. PARTS=tool has a model of 5.1 GB call a tool.
 # conda-forge's llama.cpp uses no AVX: LLAMA_SERVER=PATH names a faster build.
+PARTS ?= windows tool
 test-live: build
-	$(WITH_BIN) go run -trimpath ./testscript/live
+	$(WITH_BIN) go run -trimpath ./testscript/live $(PARTS)
 
-# spore conform on the same model. TASKS='files ask' chooses tasks.
+# spore conform on the larger model. TASKS='files ask' chooses tasks.
 conform-live: build
 	$(WITH_BIN) go run -trimpath ./testscript/live -conform $(TASKS)
 

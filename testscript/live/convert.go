@@ -13,7 +13,7 @@ import (
 	"strings"
 )
 
-// modelConfig is config.json of a Granite model.
+// modelConfig is config.json. The scales are Granite's alone.
 type modelConfig struct {
 	Context  uint32  `json:"max_position_embeddings"`
 	Width    uint32  `json:"hidden_size"`
@@ -35,8 +35,9 @@ type modelConfig struct {
 
 type tokenizer struct {
 	Model struct {
-		Vocab  map[string]int
-		Merges [][2]string
+		Vocab map[string]int
+		// Merges are pairs of tokens, each as a list or as one string.
+		Merges []any
 	}
 	Added []struct {
 		ID      int
@@ -45,7 +46,7 @@ type tokenizer struct {
 	} `json:"added_tokens"`
 }
 
-func (t tokenizer) fields(count int) []field {
+func (t tokenizer) fields(count int, splitter string) []field {
 	const normal, control, userDefined = 1, 3, 4
 	tokens, kinds := make([]string, count), slices.Repeat([]int32{normal}, count)
 	for token, id := range t.Model.Vocab {
@@ -60,11 +61,14 @@ func (t tokenizer) fields(count int) []field {
 	}
 	var merges []string
 	for _, pair := range t.Model.Merges {
-		merges = append(merges, pair[0]+" "+pair[1])
+		if tokens, listed := pair.([]any); listed {
+			pair = fmt.Sprint(tokens[0], " ", tokens[1])
+		}
+		merges = append(merges, fmt.Sprint(pair))
 	}
 	return []field{
 		{"tokenizer.ggml.model", "gpt2"},
-		{"tokenizer.ggml.pre", "refact"},
+		{"tokenizer.ggml.pre", splitter},
 		{"tokenizer.ggml.tokens", tokens},
 		{"tokenizer.ggml.token_type", kinds},
 		{"tokenizer.ggml.merges", merges},
@@ -72,16 +76,16 @@ func (t tokenizer) fields(count int) []field {
 	}
 }
 
-// convert turns Granite's published files into GGUF. llama.cpp's own converter needs PyTorch,
+// convert turns the published files into GGUF. llama.cpp's own converter needs PyTorch,
 // and is not in its conda-forge package.
-func convert(dir, to string) error {
+func (m model) convert(dir, to string) error {
 	var c modelConfig
 	var t tokenizer
 	if err := errors.Join(readJSON(dir, "config.json", &c), readJSON(dir, "tokenizer.json", &t)); err != nil {
 		return err
 	}
 	var tensors []tensor
-	for _, shard := range shards() {
+	for _, shard := range m.shards {
 		weights, err := os.Open(filepath.Join(dir, shard))
 		if err != nil {
 			return err
@@ -94,22 +98,22 @@ func convert(dir, to string) error {
 		tensors = append(tensors, more...)
 	}
 	return writeGGUF(to, append([]field{
-		{"general.architecture", "granite"},
-		{"granite.context_length", c.Context},
-		{"granite.embedding_length", c.Width},
-		{"granite.block_count", c.Layers},
-		{"granite.feed_forward_length", c.Inner},
-		{"granite.attention.head_count", c.Heads},
-		{"granite.attention.head_count_kv", c.KeyHeads},
-		{"granite.attention.layer_norm_rms_epsilon", c.Epsilon},
-		{"granite.rope.freq_base", c.Theta},
+		{"general.architecture", m.architecture},
+		{m.architecture + ".context_length", c.Context},
+		{m.architecture + ".embedding_length", c.Width},
+		{m.architecture + ".block_count", c.Layers},
+		{m.architecture + ".feed_forward_length", c.Inner},
+		{m.architecture + ".attention.head_count", c.Heads},
+		{m.architecture + ".attention.head_count_kv", c.KeyHeads},
+		{m.architecture + ".attention.layer_norm_rms_epsilon", c.Epsilon},
+		{m.architecture + ".rope.freq_base", c.Theta},
 		{"tokenizer.ggml.bos_token_id", c.Start},
 		{"granite.attention.scale", c.AttentionScale},
 		{"granite.embedding_scale", c.EmbeddingScale},
 		{"granite.residual_scale", c.ResidualScale},
 		{"granite.logit_scale", c.LogitScale},
 		{"tokenizer.ggml.eos_token_id", c.End},
-	}, t.fields(c.Tokens)...), tensors)
+	}, t.fields(c.Tokens, m.splitter)...), tensors)
 }
 
 func readJSON(dir, name string, into any) error {

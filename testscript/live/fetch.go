@@ -8,22 +8,34 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
+	"strings"
 )
 
 const (
-	// Trained to call tools, and small enough for one core. Apache-2.0, by IBM.
-	model    = "ibm-granite/granite-3.3-2b-instruct"
-	llamaPkg = "llama.cpp=9222=cpu*"
-
+	llamaPkg  = "llama.cpp=9222=cpu*"
+	ollamaPkg = "ollama=0.24.0=cpu*"
 	cache     = "build/live"
-	llamaDir  = cache + "/llama.cpp"
-	modelFile = cache + "/granite-q4_0.gguf"
 )
 
-func shards() []string {
-	return []string{"model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"}
+// model is a published model, and what its conversion needs to know.
+type model struct {
+	repository string
+	shards     []string
+	// architecture and splitter are llama.cpp's names for its layers and its way of splitting text.
+	architecture, splitter string
 }
+
+// Both are under Apache-2.0.
+var (
+	// caller is trained to call tools, and is small enough for one core.
+	caller = model{"ibm-granite/granite-3.3-2b-instruct", []string{"model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"}, "granite", "refact"}
+	// small reads thousands of tokens in little time. Its window is 8,192.
+	small = model{"HuggingFaceTB/SmolLM2-135M-Instruct", []string{"model.safetensors"}, "llama", "smollm"}
+)
+
+func (m model) file() string { return cache + "/" + path.Base(m.repository) + "-q4_0.gguf" }
 
 func exists(path string) bool {
 	_, err := os.Stat(path)
@@ -37,41 +49,41 @@ func quietly(program string, args ...string) error {
 	return nil
 }
 
-func installLlama() error {
-	if exists(llamaDir + "/bin/llama-server") {
-		return nil
+// install gives the path of a program of a conda-forge package.
+func install(program, pkg string) (string, error) {
+	name, _, _ := strings.Cut(pkg, "=")
+	prefix, err := filepath.Abs(cache + "/" + name)
+	if err == nil && !exists(prefix+"/bin/"+program) {
+		log.Printf("installing %s in %s", pkg, prefix)
+		err = quietly("micromamba", "create", "-qy", "--prefix", prefix, "--override-channels", "-c", "conda-forge", pkg)
 	}
-	log.Printf("installing %s in %s", llamaPkg, llamaDir)
-	prefix, err := filepath.Abs(llamaDir)
-	if err != nil {
-		return err
-	}
-	return quietly("micromamba", "create", "-qy", "--prefix", prefix, "--override-channels", "-c", "conda-forge", llamaPkg)
+	return prefix + "/bin/" + program, err
 }
 
-func fetchModel() error {
-	if exists(modelFile) {
-		return nil
+func (m model) fetch() error {
+	quantize, err := install("llama-quantize", llamaPkg)
+	if err != nil || exists(m.file()) {
+		return err
 	}
-	log.Printf("fetching %s (5.1 GB) and converting it to %s", model, modelFile)
+	log.Printf("fetching %s and converting it to %s", m.repository, m.file())
 	dir, err := os.MkdirTemp(cache, "download")
 	if err != nil {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	for _, name := range append(shards(), "config.json", "tokenizer.json") {
-		if err := download("https://huggingface.co/"+model+"/resolve/main/"+name, filepath.Join(dir, name)); err != nil {
+	for _, name := range append([]string{"config.json", "tokenizer.json"}, m.shards...) {
+		if err := download("https://huggingface.co/"+m.repository+"/resolve/main/"+name, filepath.Join(dir, name)); err != nil {
 			return err
 		}
 	}
-	full, small := filepath.Join(dir, "bf16.gguf"), filepath.Join(dir, "q4_0.gguf")
-	if err := convert(dir, full); err != nil {
+	full, packed := filepath.Join(dir, "bf16.gguf"), filepath.Join(dir, "q4_0.gguf")
+	if err := m.convert(dir, full); err != nil {
 		return err
 	}
-	if err := quietly(llamaDir+"/bin/llama-quantize", full, small, "Q4_0"); err != nil {
+	if err := quietly(quantize, full, packed, "Q4_0"); err != nil {
 		return err
 	}
-	return os.Rename(small, modelFile)
+	return os.Rename(packed, m.file())
 }
 
 func download(url, to string) error {

@@ -1,22 +1,16 @@
-// Live serves a real model with llama.cpp on loopback. For make test-live it gives the model one confined
-// turn, which passes if the model reads a report with a tool and answers with the figure asked for.
-// For make conform-live it runs spore conform on the model.
+// Live serves real models on loopback, for make test-live. The part "windows" has a conversation outgrow the default
+// window of Ollama and of llama.cpp. The part "tool" gives a model one confined turn, which passes if it reads a report
+// with a tool and answers with the figure asked for. For make conform-live it runs spore conform on that model.
 package main
 
 import (
-	"cmp"
 	"errors"
 	"flag"
 	"fmt"
 	"log"
-	"net"
-	"net/http"
 	"os"
 	"os/exec"
-	"strconv"
 	"strings"
-	"syscall"
-	"time"
 
 	"github.com/spore/spore/testscript/trial"
 )
@@ -47,36 +41,48 @@ func main() {
 	log.SetPrefix("live: ")
 	scoring := flag.Bool("conform", false, "run spore conform, on the tasks named or on all")
 	flag.Parse()
-	job := askOnce
-	if *scoring {
-		job = conform
+	parts := map[string]func() error{
+		"windows": func() error { return run(small, outgrowWindows) },
+		"tool":    func() error { return run(caller, withCaller(askOnce)) },
 	}
-	if err := run(job); err != nil {
-		log.Fatal(err)
+	names := flag.Args()
+	if *scoring {
+		names, parts["conform"] = []string{"conform"}, func() error { return run(caller, withCaller(conform)) }
+	}
+	for _, name := range names {
+		if parts[name] == nil {
+			log.Fatalf("there is no part %q, only windows and tool", name)
+		}
+		if err := parts[name](); err != nil {
+			log.Fatal(err)
+		}
 	}
 }
 
-func run(job func(trial.Trial) error) error {
-	if err := installLlama(); err != nil {
-		return err
-	}
-	if err := errors.Join(fetchModel(), os.RemoveAll(dir)); err != nil {
+func run(m model, job func(trial.Trial) error) error {
+	if err := errors.Join(m.fetch(), os.RemoveAll(dir)); err != nil {
 		return err
 	}
 	t, err := trial.Start(dir)
 	if err != nil {
 		return err
 	}
-	url, stop, err := serve()
-	if err != nil {
-		return err
-	}
-	defer stop()
-	settings := fmt.Appendf(nil, `{"home": %q, "prices": {%q: {"window": %d, "maxOutput": %d}}}`, t.Dir+"/spores", modelID, window, maxOutput)
-	if err := errors.Join(os.WriteFile(dir+"/config/spore/config.json", settings, 0o600), trial.AddServer("live", url+"/v1")); err != nil {
-		return err
-	}
 	return job(t)
+}
+
+func withCaller(job func(trial.Trial) error) func(trial.Trial) error {
+	return func(t trial.Trial) error {
+		url, stop, err := serveLlama(caller, window, "--chat-template-file", "testscript/live/chat.jinja")
+		if err != nil {
+			return err
+		}
+		defer stop()
+		settings := fmt.Appendf(nil, `{"home": %q, "prices": {%q: {"window": %d, "maxOutput": %d}}}`, t.Dir+"/spores", modelID, window, maxOutput)
+		if err := errors.Join(os.WriteFile(dir+"/config/spore/config.json", settings, 0o600), trial.AddServer("live", url+"/v1")); err != nil {
+			return err
+		}
+		return job(t)
+	}
 }
 
 // conform takes a score short of full marks for a result, not a failure.
@@ -113,57 +119,6 @@ func askOnce(t trial.Trial) error {
 	if digits := strings.NewReplacer(",", "").Replace; !strings.Contains(digits(answer), digits(figure)) {
 		return fmt.Errorf("the answer does not state %s", figure)
 	}
-	log.Printf("passed: %s read the report with a tool, and answered with its figure", model)
+	log.Printf("passed: %s read the report with a tool, and answered with its figure", caller.repository)
 	return nil
-}
-
-// serve starts llama-server on a free port, and waits until it has loaded the model.
-func serve() (url string, stop func(), err error) {
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	if err != nil {
-		return "", nil, err
-	}
-	port := strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
-	listener.Close()
-	output, err := os.Create(dir + "/llama.log")
-	if err != nil {
-		return "", nil, err
-	}
-	defer output.Close()
-
-	cmd := exec.Command(cmp.Or(os.Getenv("LLAMA_SERVER"), llamaDir+"/bin/llama-server"),
-		"--model", modelFile, "--host", "127.0.0.1", "--port", port, "--offline",
-		"--ctx-size", strconv.Itoa(window), "--parallel", "1", "--temp", "0", "--jinja", "--chat-template-file", "testscript/live/chat.jinja")
-	cmd.Env, cmd.Stdout, cmd.Stderr = []string{"HOME=" + dir}, output, output
-	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	if err := cmd.Start(); err != nil {
-		return "", nil, err
-	}
-	exited := make(chan struct{})
-	go func() { _ = cmd.Wait(); close(exited) }()
-	stop = func() { _ = cmd.Process.Kill(); <-exited }
-
-	url = "http://127.0.0.1:" + port
-	for deadline := time.After(5 * time.Minute); ; {
-		select {
-		case <-time.After(250 * time.Millisecond):
-			if healthy(url) {
-				return url, stop, nil
-			}
-			continue
-		case <-exited:
-		case <-deadline:
-		}
-		stop()
-		return "", nil, fmt.Errorf("llama-server did not come up; see %s", output.Name())
-	}
-}
-
-func healthy(url string) bool {
-	response, err := (&http.Client{Timeout: 5 * time.Second}).Get(url + "/health")
-	if err != nil {
-		return false
-	}
-	defer response.Body.Close()
-	return response.StatusCode == http.StatusOK
 }

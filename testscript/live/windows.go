@@ -1,0 +1,123 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/spore/spore/testscript/trial"
+)
+
+const (
+	// defaultWindow is Ollama's, and what llama.cpp is given here.
+	defaultWindow = 4096
+	// sentence has 15 tokens.
+	sentence = "The keeper walked along the wall and counted all of the grey stones. "
+
+	chatML    = "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}<|im_start|>assistant\n"
+	modelfile = `FROM %s
+PARAMETER num_thread 1
+TEMPLATE """{{ range .Messages }}<|im_start|>{{ .Role }}
+{{ .Content }}<|im_end|>
+{{ end }}<|im_start|>assistant
+"""
+`
+)
+
+// outgrowWindows holds a long conversation with each server. spore is told of neither's window.
+func outgrowWindows(trial.Trial) error {
+	return errors.Join(outgrow("ollama", serveOllama), outgrow("llama.cpp", func() (string, func(), error) {
+		return serveLlama(small, defaultWindow, "--threads", "1", "--chat-template", chatML)
+	}))
+}
+
+func serveOllama() (url string, stop func(), err error) {
+	program, err := install("ollama", ollamaPkg)
+	if err != nil {
+		return "", nil, err
+	}
+	weights, err := filepath.Abs(small.file())
+	if err != nil {
+		return "", nil, err
+	}
+	home, err := filepath.Abs(dir)
+	if err != nil {
+		return "", nil, err
+	}
+	ollama := func(port string, args ...string) *exec.Cmd {
+		cmd := exec.Command(program, args...)
+		cmd.Env = []string{"HOME=" + home, "OLLAMA_HOST=127.0.0.1:" + port, "OLLAMA_NO_CLOUD=1"}
+		return cmd
+	}
+	url, stop, err = serve("ollama", "/api/version", func(port string) *exec.Cmd { return ollama(port, "serve") })
+	if err != nil {
+		return "", nil, err
+	}
+	err = os.WriteFile(dir+"/Modelfile", fmt.Appendf(nil, modelfile, weights), 0o600)
+	if output, failed := ollama(url[strings.LastIndexByte(url, ':')+1:], "create", "small", "-f", dir+"/Modelfile").CombinedOutput(); err != nil || failed != nil {
+		stop()
+		return "", nil, fmt.Errorf("ollama create: %w\n%s", errors.Join(err, failed), output)
+	}
+	return url, stop, nil
+}
+
+func outgrow(provider string, start func() (string, func(), error)) error {
+	url, stop, err := start()
+	if err != nil {
+		return err
+	}
+	defer stop()
+	name, model := strings.ReplaceAll(provider, ".", ""), provider+"/small"
+	definition := fmt.Sprintf("---\nname: %s\nmodel: %s\ntools: []\nrounds: [4, 5]\ncost: [0.50, 0.75]\nwall: [20m, 22m]\n---\nAnswer in one word.\n", name, model)
+	err = errors.Join(os.WriteFile(dir+"/long.cmk", []byte(definition), 0o600),
+		trial.Show("provider", "add", provider, "--url", url+"/v1"),
+		trial.Show("provider", "price", model, "--max-output", "300"),
+		trial.Show("define", name, "--definition", dir+"/long.cmk"))
+	say := func(sentences int) error {
+		_, err := trial.Output("send", name, strings.Repeat(sentence, sentences)+"\nWhat colour are the stones?")
+		return err
+	}
+	for range 4 {
+		if err == nil {
+			err = say(90)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	longest, err := figureOf(name, "select max(input + cacheRead) from model_calls")
+	if err != nil {
+		return err
+	}
+	summaries, err := figureOf(name, "select count(*) from events where type = 'compaction_started'")
+	switch {
+	case err != nil:
+		return err
+	case provider == "ollama" && longest <= defaultWindow:
+		return fmt.Errorf("%s read no more than %d tokens, so its window was not raised", provider, longest)
+	case summaries == 0:
+		return fmt.Errorf("%s: nothing was summarised, so spore did not learn the window", provider)
+	}
+	if err := say(700); err == nil || !strings.Contains(err.Error(), "CONTEXT_OVERFLOW") {
+		return errors.Join(fmt.Errorf("%s: a message larger than the window did not fail with CONTEXT_OVERFLOW", provider), err)
+	}
+	if err := say(1); err != nil {
+		return err
+	}
+	log.Printf("passed: %s read up to %d tokens, with %d summaries; a message that cannot fit failed, and the next was answered", provider, longest, summaries)
+	return nil
+}
+
+func figureOf(spore, query string) (int, error) {
+	table, err := trial.Output("sql", spore, query)
+	if err != nil {
+		return 0, err
+	}
+	words := strings.Fields(table)
+	return strconv.Atoi(words[len(words)-1])
+}
