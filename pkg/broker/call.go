@@ -78,7 +78,7 @@ func (c *call) askEach(ctx context.Context) (reply llm.Reply, err error) {
 			final := *fault.From(err, fault.Internal)
 			final.Message += earlier
 			if ok {
-				final.Next, c.unexplained = m.advice(failure), failure.Unexplained
+				final.Next, c.unexplained = m.advice(failure), failure.Unexplained && c.Aside == ""
 			}
 			return reply, &final
 		}

@@ -20,7 +20,7 @@ const (
 	standinEdge   = 150
 	minBulkTokens = 500
 
-	// maxLoans is how many turns an unpriced model is shown less with no loss. A context that stayed
+	// maxLoans is how many turns a model is shown less, on a guess, with no loss. A context that stayed
 	// too dear to summarise would otherwise grow for ever.
 	maxLoans = 3
 
@@ -41,14 +41,14 @@ type trim struct {
 }
 
 // trimFor returns the trim in hand, to be cut further for a model's sake. What a fallback
-// cannot take, or what only a guessed price puts out of reach, is not given up for good.
+// cannot take, or what only a guess at a price or at a refusal's cause puts out of reach, is not given up for good.
 func (r *run) trimFor(result *protocol.ModelResult) *trim {
 	c := r.talk
 	if c.trim == nil {
 		c.trim = &trim{standins: map[int64]message.Message{}}
 		maps.Copy(c.trim.standins, c.state.Standins)
 	}
-	switch guessed := result.Failure != nil && limitOf(result.Failure) != "" && r.priceOf(result.Model).Unpriced; {
+	switch guessed := result.Unexplained || result.Failure != nil && limitOf(result.Failure) != "" && r.priceOf(result.Model).Unpriced; {
 	case result.Model != r.def.Model, guessed && c.trim.lentTo != "":
 		c.trim.lentTo = result.Model
 	case guessed && c.state.Loans < maxLoans:

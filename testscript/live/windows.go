@@ -94,7 +94,7 @@ func outgrow(provider string, start func() (string, func(), error)) error {
 	if err != nil {
 		return err
 	}
-	summaries, err := figureOf(name, "select count(*) from events where type = 'compaction_started'")
+	summaries, err := figureOf(name, "select count(*) from events where event = 'compaction_started'")
 	switch {
 	case err != nil:
 		return err
