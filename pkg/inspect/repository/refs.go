@@ -70,9 +70,9 @@ func (g *gitDir) logged(log string) (entries []logEntry, m move) {
 			return nil, move{}
 		}
 		if c == g.chains[log][0] {
-			m.from = from
+			m.from, m.to = from, from
 		}
-		m.to = to
+		m.to, m.shared = to, m.shared || m.to != from
 	}
 	return entries, m
 }
@@ -92,10 +92,14 @@ func (g *gitDir) moves() map[string]move {
 			continue
 		}
 		before, after, _ := g.texts(c)
-		m := move{strings.TrimSpace(before), strings.TrimSpace(after), len(chain) > 1}
+		m := move{strings.TrimSpace(before), strings.TrimSpace(after), false}
+		entries, logged := g.logged("logs/" + name)
+		for i, later := range chain[1:] { // unless its file has only been packed in between
+			m.shared = m.shared || later.Before.IsFile() && chain[i].After.IsFile() || entries == nil || logged.shared
+		}
 		// A ref with no file has the value in packed-refs. If that file is not on record, the user may have repacked it since.
 		beneath, known := packed[name]
-		if entries, logged := g.logged("logs/" + name); !known && entries != nil {
+		if !known && entries != nil {
 			beneath = logged
 		} else if id := packedNow[name]; !known && id != m.from && id != m.to && g.chains["packed-refs"] == nil {
 			beneath = move{from: id, to: id}
