@@ -128,7 +128,7 @@ func (p *Plan) draft() error {
 			continue
 		}
 		name := s.staged(draftPrefix)
-		err = stage.Create(name, s.After.Mode, s.After.UID, s.After.GID, func(draft *os.File) error { return p.store.copyTo(draft, s.After) })
+		err = stage.Create(name, s.After.Mode, s.After.UID, s.After.GID, func(draft *os.File) error { return p.fill(draft, s) })
 		if ignores[s.Dir] == nil {
 			ignores[s.Dir] = NewIgnores(s.Dir)
 		}
@@ -157,13 +157,33 @@ func bare(err error) error {
 	return err
 }
 
-// copyTo shares the blocks, where the file system can.
-func (s Store) copyTo(to *os.File, state change.State) error {
-	from, err := s.Open(state)
+// fill shares the kept content's blocks, where the file system can.
+func (p *Plan) fill(draft *os.File, s *step) error {
+	from, err := p.store.Open(s.After)
 	if err != nil {
 		return err
 	}
 	defer from.Close()
-	_, err = io.Copy(to, from)
+	copyAttributes(draft, from)
+	if present, err := s.now.open(); err == nil {
+		copyAttributes(draft, present)
+		_ = present.Close()
+	}
+	_, err = io.Copy(draft, from)
 	return err
+}
+
+// copyAttributes copies a file's ACL and its user's extended attributes, as far as the file systems have them.
+func copyAttributes(to, from *os.File) {
+	const largest = 64 << 10
+	if size, _ := unix.Flistxattr(int(from.Fd()), nil); size <= 0 {
+		return
+	}
+	names, value := make([]byte, largest), make([]byte, largest)
+	size, _ := unix.Flistxattr(int(from.Fd()), names)
+	for name := range strings.SplitSeq(string(names[:max(size, 0)]), "\x00") {
+		if size, err := unix.Fgetxattr(int(from.Fd()), name, value); err == nil && (strings.HasPrefix(name, "user.") || name == "system.posix_acl_access") {
+			_ = unix.Fsetxattr(int(to.Fd()), name, value[:size], 0)
+		}
+	}
 }

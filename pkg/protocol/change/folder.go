@@ -4,6 +4,9 @@ import "strings"
 
 // BuildFolder gives the outermost directory above a path that, by its name, holds build output or dependencies, or "".
 func BuildFolder(path string) string {
+	if strings.Contains(path, ".git/") { // a branch can be named build/x, and a repository cannot be built again
+		return ""
+	}
 	for start := 0; ; {
 		name, _, more := strings.Cut(path[start:], "/")
 		if !more {
