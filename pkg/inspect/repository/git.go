@@ -5,8 +5,8 @@
 //	stories, others := repository.Describe(store, changes)
 //	adapted, err := repository.Adapt(store, change.Reverse(changes), options)
 //
-// To search history it runs the system's git, with only commands that read, none of the user's settings, and no way
-// to reach a remote.
+// Only History runs the system's git, and its caller is confined. Git is run with only commands that read,
+// none of the user's settings, and no way to reach a remote.
 package repository
 
 import (
@@ -39,12 +39,4 @@ func command(ctx context.Context, gitDir string, args ...string) *exec.Cmd {
 		"GIT_NO_REPLACE_OBJECTS=1", "GIT_GRAFT_FILE=/dev/null/none", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none", "GIT_LITERAL_PATHSPECS=1",
 	}
 	return cmd
-}
-
-// run returns what git prints.
-func run(gitDir string, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
-	out, err := command(ctx, gitDir, args...).Output()
-	return string(out), err
 }

@@ -3,6 +3,8 @@ package repository
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -83,16 +85,24 @@ func isID(value string) bool {
 	return len(value) >= 40 && strings.Trim(value, "0123456789abcdef") == ""
 }
 
-// builtOn finds a ref of the user's that contains a commit which these changes made, and which ref is about to leave.
-// Where git cannot be run it finds none, and that loses nothing: the other ref keeps its commits.
+// builtOn finds a ref of the user's that is, or once was, at a commit which these changes made and which ref is to leave.
+// It reads no commits, so it misses a merge. That loses nothing, since the merge keeps its parents.
 func (v verdict) builtOn(ref string) string {
 	tip := v.moves[ref].from
 	if !isID(tip) || v.ends(loosePath(tip)).Kind != change.Deleted || !strings.HasPrefix(ref, "refs/heads/") {
 		return ""
 	}
-	found, _ := run(v.abs(), "for-each-ref", "--contains", tip, "--format=%(if)%(symref)%(then)%(else)%(refname)%(end)")
-	for other := range strings.FieldsSeq(found) {
-		if _, ours := v.moves[other]; !ours && other != "refs/stash" {
+	others := slices.Collect(maps.Keys(v.packed))
+	_ = filepath.WalkDir(filepath.Join(v.abs(), "refs"), func(path string, _ fs.DirEntry, _ error) error {
+		others = append(others, strings.TrimPrefix(path, v.abs()+"/"))
+		return nil
+	})
+	slices.Sort(others)
+	for _, other := range others {
+		if _, ours := v.moves[other]; ours || other == "refs/stash" || !isID(v.value(other)) {
+			continue
+		}
+		if v.value(other) == tip || v.chains["logs/"+other] == nil && strings.Contains(v.read("logs/"+other), tip) {
 			return other
 		}
 	}
