@@ -1,7 +1,5 @@
 package event
 
-import "github.com/spore/spore/pkg/protocol/change"
-
 // Change is a file that a call added, modified or deleted. It comes before that call's tool_end.
 // Only a call's first few hundred have events; the changes view has all.
 type Change struct {
@@ -13,6 +11,8 @@ type Change struct {
 	CallNo int    `json:"callNo,omitempty"`
 	// Doubt is set if the change may be the user's own.
 	Doubt string `json:"doubt,omitempty"`
+	// Remark sums up a git directory or an ignored folder, whose files have no events, or says that the host runs this file unasked.
+	Remark string `json:"remark,omitempty"`
 }
 
 // Changes counts the files that a turn has changed, all in all.
@@ -60,19 +60,3 @@ func (Change) EventName() string     { return "change" }
 func (Changes) EventName() string    { return "changes" }
 func (Quarantine) EventName() string { return "quarantine" }
 func (Settled) EventName() string    { return "settled" }
-
-// CountChanges sums up net changes, leaving directories out.
-func CountChanges(net []change.Change) (count Changes) {
-	for i, c := range net {
-		switch {
-		case c.IsDir() || i > 0 && net[i-1].Abs() == c.Abs():
-		case c.Kind == change.Added:
-			count.Added++
-		case c.Kind == change.Deleted:
-			count.Deleted++
-		default:
-			count.Modified++
-		}
-	}
-	return count
-}

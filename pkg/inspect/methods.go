@@ -45,6 +45,7 @@ func Methods(runner inspection.Starter) []helper.Entry {
 		helper.Method(inspection.SurveyProject, changes.SurveyNeeds, lent.Survey),
 		helper.Method(inspection.KeepChanges, nil, lent.Keep),
 		helper.Method(inspection.FoldJournal, nil, lent.Fold),
+		helper.Method(inspection.SumChanges, nil, lent.Sum),
 		helper.Method(inspection.SalvageJournal, changes.SalvageNeeds, lent.Salvage),
 		helper.Method(inspection.RejectChanges, changes.RejectNeeds, changes.ServeReject),
 		helper.Method(inspection.SweepStore, changes.SweepNeeds, changes.ServeSweep),

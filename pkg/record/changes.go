@@ -101,9 +101,6 @@ func (tx Tx) SettledAt(turnNo int64) (at string) {
 	return at
 }
 
-// maxChangeEvents is how many of a call's changes have an event.
-const maxChangeEvents = 200
-
 // AddFound records what a call did to a project, with its events.
 func (tx Tx) AddFound(run Run, found change.Found, state ChangeState) {
 	for _, refused := range found.Refused {
@@ -116,13 +113,13 @@ func (tx Tx) AddFound(run Run, found change.Found, state ChangeState) {
 	if found.TakenBack {
 		tx.Emit(run, event.Refusal{What: "a command's changes were taken back", Why: "git would have been left half done"})
 	}
-	events := 0
 	for _, c := range found.Changes {
 		tx.AddChange(run, found.CallNo, c, state)
-		if !c.IsDir() && events < maxChangeEvents {
-			events++
-			tx.Emit(run, event.Change{Dir: c.Dir, Path: c.Path, Kind: string(c.Kind), CallID: found.CallID, CallNo: found.CallNo, Doubt: string(c.Doubt)})
-		}
+	}
+	for _, c := range found.Shown {
+		tx.Emit(run, event.Change{
+			Dir: c.Dir, Path: c.Path, Kind: string(c.Kind), CallID: found.CallID, CallNo: found.CallNo, Doubt: string(c.Doubt), Remark: c.Remark(),
+		})
 	}
 }
 

@@ -144,26 +144,28 @@ func (l *changeLog) finish(ending *record.Ending) {
 	}
 }
 
-// conclude sums up the turn's changes, and rejects them if the definition says so.
+// conclude sums up the turn's changes, keeps the store within its budget, and rejects them if the definition says so.
 func (l *changeLog) conclude() error {
 	r, t := l.run, l.run.turn
+	sum, unsummed := r.lent.Sum(l.lasting)
 	var needed map[string]bool
+	var expired []string
 	err := t.rec.Write(func(tx record.Tx) {
-		if count := event.CountChanges(change.Net(tx.Changes([]int64{r.TurnNo}, 0))); count.Any() {
-			count.Pending = r.def.Changes == definition.Ask
-			tx.Emit(r.Run, count)
-		}
 		if r.def.Retain > 0 {
 			needed = tx.PruneChanges(r.TurnNo - int64(r.def.Retain))
 		}
+		if sum.Pending = r.def.Changes == definition.Ask; sum.Any() {
+			tx.Emit(r.Run, sum)
+			expired = tx.ExpireContent(r.def.Keep.Bytes)
+		}
 	})
-	if err == nil && needed != nil {
-		err = r.lent.Sweep(l.lasting, needed)
+	if err == nil {
+		err = r.lent.Sweep(l.lasting, needed, expired)
 	}
 	if err == nil && r.def.Changes == definition.Reject {
 		err = r.lent.Reject(context.Background()) // which must not stop half way
 	}
-	return err
+	return cmp.Or(err, unsummed)
 }
 
 // noteUndoneChanges has the turn open with what became of earlier turns' changes, which the conversation does not show.
@@ -173,7 +175,13 @@ func (r *run) noteUndoneChanges() error {
 		for _, turn := range tx.Untold() {
 			var paths []string
 			for _, c := range change.Net(tx.Changes([]int64{turn.TurnNo}, 0)) {
-				paths = append(paths, c.Path)
+				path := cmp.Or(change.BuildFolder(c.Path), c.Path)
+				if tree, _, inGit := strings.Cut(path, ".git/"); inGit {
+					path = tree + ".git"
+				}
+				if len(paths) == 0 || paths[len(paths)-1] != path {
+					paths = append(paths, path)
+				}
 			}
 			fate := "restored"
 			if turn.State == record.Undone {

@@ -8,7 +8,12 @@ import (
 )
 
 func init() {
-	describe(func(c event.Change) note { return detail.say("%s %s", c.Kind, c.Path) })
+	describe(func(c event.Change) note {
+		if c.Remark != "" {
+			return detail.say("%s %s (%s)", c.Kind, c.Path, c.Remark)
+		}
+		return detail.say("%s %s", c.Kind, c.Path)
+	})
 	describe(func(c event.Changes) note {
 		if c.Pending {
 			return warning.say("%s; spore diff shows them, and spore accept or spore reject settles them", Changed(c))

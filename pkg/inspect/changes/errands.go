@@ -48,6 +48,12 @@ func SweepNeeds(kept inspection.Kept) (rights.Kept, error) {
 
 // ServeSweep deletes the content that no change on record needs.
 func ServeSweep(_ context.Context, kept inspection.Kept) (none inspection.None, _ error) {
-	StoreOf(workspace.Workspace(kept.Workspace)).Sweep(kept.Sums)
+	store := StoreOf(workspace.Workspace(kept.Workspace))
+	for _, name := range kept.Expired {
+		store.Delete(name)
+	}
+	if kept.Needed != nil {
+		store.Sweep(kept.Needed)
+	}
 	return none, nil
 }

@@ -24,7 +24,12 @@ const maxSummary = 2000
 
 // Review gives net changes as a person should read them. One change with a Summary stands for each git directory and
 // each ignored folder. What the host would run unasked is listed all the same, and marked.
-func Review(store snapshot.Store, changes []change.Change) (shown []change.Change) {
+func Review(store snapshot.Store, changes []change.Change) []change.Change {
+	return newFolders().review(store, changes)
+}
+
+func (f folders) review(store snapshot.Store, changes []change.Change) (shown []change.Change) {
+	clear(f.ignores) // the rules may have changed, and are cheap to read. What git tracks is not.
 	stories, others := repository.Describe(store, changes)
 	for _, story := range stories {
 		if len(story.Events) > 0 {
@@ -32,9 +37,9 @@ func Review(store snapshot.Store, changes []change.Change) (shown []change.Chang
 		}
 		shown = append(shown, story.Settings...)
 	}
-	folders, folded := newFolders(), map[[2]string][]change.Change{}
+	folded := map[[2]string][]change.Change{}
 	for _, c := range others {
-		folder := folders.of(c)
+		folder := f.of(c)
 		if folder != "" {
 			folded[[2]string{c.Dir, folder}] = append(folded[[2]string{c.Dir, folder}], c)
 		}
@@ -87,7 +92,10 @@ func newFolders() folders {
 
 func (f folders) of(c change.Change) string {
 	if f.ignores[c.Dir] == nil {
-		f.ignores[c.Dir], f.guards[c.Dir] = snapshot.NewIgnores(c.Dir), &project.Guard{Root: c.Dir}
+		f.ignores[c.Dir] = snapshot.NewIgnores(c.Dir)
+	}
+	if f.guards[c.Dir] == nil {
+		f.guards[c.Dir] = &project.Guard{Root: c.Dir}
 	}
 	dir := filepath.Dir(c.Path)
 	if c.IsDir() {

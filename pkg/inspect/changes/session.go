@@ -6,6 +6,7 @@ package changes
 
 import (
 	"context"
+	"encoding/json"
 	"maps"
 	"os"
 	"slices"
@@ -25,6 +26,9 @@ import (
 // changesAtOnce keeps a message to the runner within its limit.
 const changesAtOnce = 20_000
 
+// maxShown is how many of a call's changes have an event.
+const maxShown = 200
+
 // StoreOf is where a spore keeps the content of what it changed.
 func StoreOf(ws workspace.Workspace) snapshot.Store {
 	return snapshot.Store(ws.Path(workspace.Changes))
@@ -37,11 +41,14 @@ type Session struct {
 	keeper  *keeper.Keeper
 	// started is before the journals of other spores were listed.
 	started time.Time
+	folders folders
+	// changes are all that the run has made.
+	changes []change.Change
 }
 
 // NewSession opens nothing.
 func NewSession(runner inspection.Starter) *Session {
-	return &Session{runner: runner, started: time.Now()}
+	return &Session{runner: runner, started: time.Now(), folders: newFolders()}
 }
 
 var errRestarted = fault.New(fault.InspectorDied, "the process that keeps the project's files has died").Hint("send again to go on")
@@ -129,7 +136,22 @@ func (s *Session) Fold(_ context.Context, folding inspection.Folding) (none insp
 	if s.keeper == nil {
 		return none, errRestarted
 	}
-	return none, s.report(s.keeper.Fold(folding.UpTo, folding.Pen))
+	found, err := s.keeper.Fold(folding.UpTo, folding.Pen)
+	s.changes = append(s.changes, found.Changes...)
+	for _, c := range s.folders.review(StoreOf(workspace.Workspace(s.project.Workspace)), found.Changes) {
+		if (!c.IsDir() || c.Summary != "") && len(found.Shown) < maxShown {
+			found.Shown = append(found.Shown, c)
+		}
+	}
+	return none, s.report(found, err)
+}
+
+// Sum gives, as JSON, the event that sums up all that the run has changed.
+func (s *Session) Sum(context.Context, inspection.None) ([]byte, error) {
+	if s.keeper == nil {
+		return nil, errRestarted
+	}
+	return json.Marshal(Sum(s.folders.review(StoreOf(workspace.Workspace(s.project.Workspace)), s.changes)))
 }
 
 // SalvageNeeds are the keeper's.

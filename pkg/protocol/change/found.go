@@ -5,6 +5,8 @@ type Found struct {
 	CallNo  int
 	CallID  string
 	Changes []Change
+	// Shown are the first of them as a person should read them, with folders summed up. Each gets an event.
+	Shown   []Change
 	Refused []Refused
 	// TakenBack says that the call's changes were all reversed, since git was refused a file halfway.
 	TakenBack bool

@@ -20,6 +20,8 @@ var (
 	// KeepChanges comes with the socket on which the sandbox's supervisor asks its questions.
 	KeepChanges = Method[Keeping, None]{"project.keep", "recording changes", parseTime}
 	FoldJournal = Method[Folding, None]{"project.fold", "recording changes", searchTime}
+	// SumChanges gives the JSON of an event.Changes, for all that has been folded.
+	SumChanges = Method[None, []byte]{"project.sum", "summing up the changes", searchTime}
 )
 
 // RecordFound carries back what a journal says, in parts, since only the runner writes the record.
@@ -122,8 +124,10 @@ type Writable struct {
 	Roots     []string
 }
 
-// Kept is the sums of the content that a spore's store still needs.
+// Kept says which content a spore's store no longer needs.
 type Kept struct {
 	Workspace Workspace
-	Sums      map[string]bool
+	// Needed, if set, names all that the record still refers to. Expired names what it has just given up.
+	Needed  map[string]bool
+	Expired []string
 }

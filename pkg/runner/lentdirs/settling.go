@@ -2,15 +2,32 @@ package lentdirs
 
 import (
 	"context"
+	"encoding/json"
 
+	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/protocol/inspection"
 	"github.com/spore/spore/pkg/record"
 )
 
-// Sweep deletes the kept content that has none of these sums.
-func (s *Session) Sweep(ctx context.Context, needed map[string]bool) error {
+// Sum sums up what the run has changed. It follows Finish.
+func (s *Session) Sum(ctx context.Context) (sum event.Changes, err error) {
+	if s.watching.folded == s.watching.head {
+		return sum, nil
+	}
+	text, err := inspection.SumChanges.Call(ctx, s.helper, inspection.None{})
+	if err == nil {
+		err = json.Unmarshal(text, &sum)
+	}
+	return sum, err
+}
+
+// Sweep deletes the content that has expired and, unless needed is nil, all else that is not needed.
+func (s *Session) Sweep(ctx context.Context, needed map[string]bool, expired []string) error {
+	if needed == nil && expired == nil {
+		return nil
+	}
 	// This run's helper can write the store already.
-	_, err := inspection.SweepStore.Call(ctx, s.helper, inspection.Kept{Workspace: s.project.Workspace, Sums: needed})
+	_, err := inspection.SweepStore.Call(ctx, s.helper, inspection.Kept{Workspace: s.project.Workspace, Needed: needed, Expired: expired})
 	return err
 }
 

@@ -70,7 +70,7 @@ func (t *trial) sh(dir, script string) (string, error) {
 func (t *trial) run() error {
 	check(os.Mkdir(t.dir, 0o755))
 	must(t.sh(".", "mkdir app; cd app; "+start+"; cp -a ../app ../alone"))
-	t.name = strings.TrimSpace(must(t.sh(".", "touch replies; spore here app --model script/replies 2>/dev/null")))
+	t.name = strings.TrimSpace(must(t.sh(".", "echo '{\"text\": \"none\"}' >replies; spore here app --model script/replies 2>/dev/null")))
 	pipes := filepath.Join(os.Getenv("HOME"), ".spore", t.name, "data")
 	check(syscall.Mkfifo(pipes+"/to", 0o600))
 	check(syscall.Mkfifo(pipes+"/from", 0o600))
