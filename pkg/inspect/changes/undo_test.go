@@ -204,6 +204,20 @@ func TestUndoSaysWhatRemainsOfGit(t *testing.T) {
 	}
 }
 
+func TestANewRepositoryGoesAfterItsLaterCommits(t *testing.T) {
+	s := newSite(t, "seq 9 >a")
+	want := s.sh(picture)
+	s.turn("git init -q; git add a; git commit -qm first")
+	s.turn(commit)
+	both := s.sh(picture)
+	s.settle(Undo)
+	s.settle(Undo)
+	s.expect(want)
+	s.settle(Redo)
+	s.settle(Redo)
+	s.expect(both)
+}
+
 func TestAPushRemainsAndItsCommitGoes(t *testing.T) {
 	s := newSite(t, repo)
 	s.turn(commit + "git push -qu up main")

@@ -131,6 +131,11 @@ func (k *Keeper) made(root string) repository.Made {
 func (k *Keeper) noteMade(changes []change.Change) error {
 	for _, root := range k.roots {
 		inTree := slices.DeleteFunc(slices.Clone(changes), func(c change.Change) bool { return c.Dir != root })
+		if len(inTree) > 0 && len(workspace.OpenJournals(k.stateDir, []string{root})) == 1 {
+			if err := k.made(root).NoteRemoved(k.store, inTree); err != nil {
+				return err
+			}
+		}
 		if err := k.made(root).Note(inTree); err != nil {
 			return err
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -86,7 +87,17 @@ func (a adapter) write(path, content string) error {
 func (a adapter) removeWhole(all []*gitDir) {
 	top := filepath.Join(a.root, a.dir)
 	var removals []change.Change
-	used := false
+	used, stagedKnown := false, false
+	for path := range a.chains {
+		c := a.ends(path)
+		switch kind, _ := partOf(path); {
+		case kind == object && c.Before.IsFile():
+			used = used || !a.look(path).Exists() && a.hasNewPack()
+		case path == "index":
+			recorded, found := a.store.Side(c, c.Before, MaxIndex)
+			used, stagedKnown = used || found && a.look(path).Exists() && !sameIndex(recorded, []byte(a.read(path))), found
+		}
+	}
 	_ = filepath.WalkDir(top, func(full string, entry fs.DirEntry, err error) error {
 		path, _ := filepath.Rel(top, full)
 		owner := a.gitDir
@@ -100,6 +111,7 @@ func (a adapter) removeWhole(all []*gitDir) {
 		case err != nil || !now.Exists():
 			return nil
 		case kind == object && recorded.Before.Exists() && now.Size == recorded.Before.Size: // git touches an object when it needs it again
+		case kind == object && stagedKnown: // a later turn left it, and nothing refers to it
 		case kind == scratch && !strings.HasSuffix(path, ".lock") || kind == staging || entry.IsDir() || owner.untouched(path):
 		default:
 			used = true
@@ -118,6 +130,12 @@ func (a adapter) removeWhole(all []*gitDir) {
 	} else {
 		a.pass(removals...)
 	}
+}
+
+// hasNewPack reports whether git has packed objects since, so that to remove the pack would lose them.
+func (a adapter) hasNewPack() bool {
+	packs, _ := os.ReadDir(filepath.Join(a.abs(), "objects/pack"))
+	return slices.ContainsFunc(packs, func(pack fs.DirEntry) bool { return a.chains["objects/pack/"+pack.Name()] == nil })
 }
 
 // adapt deals with a repository that stays, or comes back. Moving has the inodes of the files that leave other paths.

@@ -9,6 +9,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -59,7 +60,8 @@ func (h History) Holds(path string, mode uint32, content []byte) bool {
 			earlier, _, ok := store.find(parent, path)
 			return earlier == file || !ok && !h.isShallow(commit)
 		})
-		if !inherited && !h.Made.lists(commit) && !h.Made.lists(file.id) && h.wasStored(commit) {
+		made := func(id string) bool { return h.Made.lists(id, math.MaxInt64) }
+		if !inherited && (!made(commit) && h.wasStored(commit) || h.Made.repacked(commit)) && (!made(file.id) || h.Made.repacked(file.id)) {
 			return true
 		}
 	}

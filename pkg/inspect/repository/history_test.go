@@ -1,6 +1,7 @@
 package repository
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -36,17 +37,41 @@ func files(root string) map[string]bool {
 	return found
 }
 
+// turn notes the files that a script adds and removes. The user's objects are loose, so no content is needed.
+func turn(t *testing.T, root string, made Made, script string) {
+	t.Helper()
+	before, file := files(root), change.State{Mode: 0o100444}
+	shell(t, root, script)
+	after := files(root)
+	var changes []change.Change
+	for path, isFile := range after {
+		if isFile && !before[path] {
+			changes = append(changes, change.Change{Dir: root, Path: path}.Between(change.State{}, file))
+		}
+	}
+	for path, isFile := range before {
+		if isFile && !after[path] {
+			changes = append(changes, change.Change{Dir: root, Path: path}.Between(file, change.State{}))
+		}
+	}
+	if err := errors.Join(made.NoteRemoved("", changes), made.Note(changes)); err != nil {
+		t.Fatal(err)
+	}
+}
+
 func TestOnlyTheUsersCommitsCount(t *testing.T) {
 	const start = `echo a >a; git add a; git commit -qm a; git checkout -qb theirs; mkdir sub; echo theirs >sub/.envrc; echo other >b; git add .
 		git commit -qm theirs; git checkout -q -; `
 	const stage = `git update-index --add --cacheinfo 100644,$(echo planted | git hash-object -w --stdin),sub/.envrc; `
 	const plant = stage + "git commit -qm planted; "
 	const loose = `loose() { echo .git/objects/$(git rev-parse $1 | sed 's|..|&/|'); }; `
-	for name, c := range map[string]struct{ init, earlierTurn, userAfter, thisTurn, planted string }{
+	for name, c := range map[string]struct{ init, earlierTurn, nextTurn, userAfter, thisTurn, planted string }{
 		"in this turn":          {thisTurn: plant},
 		"in an earlier turn":    {earlierTurn: plant},
 		"with SHA-256":          {init: "--object-format=sha256", earlierTurn: plant},
 		"repacked by the user":  {earlierTurn: plant, userAfter: "git gc -q"},
+		"repacked by the agent": {earlierTurn: plant + "git gc -q"},
+		"repacked a turn later": {earlierTurn: plant, nextTurn: "git gc -q"},
 		"in a pack of its own":  {earlierTurn: "git clone -q . ../c; cd ../c; " + plant + "cd -; git -c fetch.unpackLimit=1 fetch -q ../c HEAD:x", userAfter: "git gc -q"},
 		"built on by the user":  {earlierTurn: plant, userAfter: "echo more >>a; git commit -qm more a"},
 		"staged for the user":   {earlierTurn: stage, userAfter: "git commit -qm unread"},
@@ -60,17 +85,8 @@ func TestOnlyTheUsersCommitsCount(t *testing.T) {
 			top, _ := filepath.EvalSymlinks(t.TempDir())
 			root, made := filepath.Join(top, "app"), Made(filepath.Join(top, "made"))
 			shell(t, top, "git init -q "+c.init+" app; cd app; "+start)
-			had := files(root)
-			shell(t, root, c.earlierTurn)
-			var changes []change.Change
-			for path, isFile := range files(root) {
-				if isFile && !had[path] {
-					changes = append(changes, change.Change{Dir: root, Path: path, After: change.State{Mode: 0o100444}})
-				}
-			}
-			if err := made.Note(changes); err != nil {
-				t.Fatal(err)
-			}
+			turn(t, root, made, c.earlierTurn)
+			turn(t, root, made, c.nextTurn)
 			shell(t, root, c.userAfter)
 			history := History{GitDir: root + "/.git", Made: made, Before: time.Now()}
 			if !history.Holds("sub/.envrc", 0o100644, []byte("theirs\n")) || !history.Holds("sub/.envrc", 0o100644, []byte("theirs\r\n")) {

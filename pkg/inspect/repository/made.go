@@ -4,13 +4,16 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/hex"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spore/spore/pkg/base/beneath"
+	"github.com/spore/spore/pkg/inspect/snapshot"
 	"github.com/spore/spore/pkg/protocol/change"
 )
 
@@ -20,11 +23,34 @@ type Made string
 
 // Note adds the objects among some changes. It takes any file with such a name, since a directory can be moved later.
 func (m Made) Note(changes []change.Change) error {
+	made := slices.DeleteFunc(slices.Clone(changes), func(c change.Change) bool { return !c.After.Exists() || c.IsDir() })
+	return appendNames(string(m), made, func(c change.Change) (*os.File, error) { return openBeneath(c.Dir, c.Path) })
+}
+
+// NoteRemoved remembers the objects whose files a sandbox has removed, as git gc does. They stay the user's if they were
+// until now, even though Note is about to find them in a new pack. No other sandbox may have changes that are not yet noted.
+func (m Made) NoteRemoved(store snapshot.Store, changes []change.Change) error {
+	var removed []change.Change
+	for i, c := range changes {
+		if c.Kind == change.Deleted && c.Before.IsFile() && strings.Contains(c.Abs(), ".git/objects/") && (i == 0 || changes[i-1].Path != c.Path) {
+			removed = append(removed, c)
+		}
+	}
+	var length int64
+	if info, err := os.Stat(string(m)); err == nil {
+		length = info.Size()
+	}
+	return appendNames(fmt.Sprintf("%s%s%d", m, removedInfix, length), removed, func(c change.Change) (*os.File, error) { return store.Open(c.Before) })
+}
+
+// removedInfix is followed, in a file's name, by how long the list of made objects was when those objects were removed.
+const removedInfix = "-removed-at-"
+
+func appendNames(path string, changes []change.Change, open func(change.Change) (*os.File, error)) error {
 	var names []byte
 	var indexes []change.Change
 	for _, c := range changes {
 		switch name := filepath.Base(c.Path); {
-		case !c.After.Exists() || c.After.IsDir():
 		case len(name) == 38 || len(name) == 62:
 			raw, _ := hex.DecodeString(name)
 			names = append(names, raw...)
@@ -35,16 +61,16 @@ func (m Made) Note(changes []change.Change) error {
 	if len(names)+len(indexes) == 0 {
 		return nil
 	}
-	if err := os.MkdirAll(filepath.Dir(string(m)), 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	notes, err := os.OpenFile(string(m), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	notes, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
 	}
 	_, err = notes.Write(names)
 	for _, c := range indexes {
-		if index, gone := openBeneath(c.Dir, c.Path); gone == nil {
+		if index, gone := open(c); gone == nil {
 			_, failure := io.Copy(notes, io.LimitReader(index, maxPackIndex))
 			err = cmp.Or(err, failure, index.Close())
 		}
@@ -92,15 +118,35 @@ func stores(gitDir, id string, counts func(*os.File) bool) bool {
 	})
 }
 
-// lists errs towards yes.
-func (m Made) lists(id string) bool {
+// lists reports whether an object is within the list's first bytes. It errs towards yes.
+func (m Made) lists(id string, length int64) bool {
 	notes, err := os.Open(string(m))
 	if err != nil {
 		return !os.IsNotExist(err)
 	}
 	defer notes.Close()
-	found, err := mentions(notes, id)
+	found, err := mentions(io.LimitReader(notes, length), id)
 	return found || err != nil
+}
+
+// repacked reports whether a sandbox removed an object's file before any sandbox had written that object.
+func (m Made) repacked(id string) bool {
+	dir, prefix := filepath.Split(string(m) + removedInfix)
+	entries, _ := os.ReadDir(dir)
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+		suffix, is := strings.CutPrefix(entry.Name(), prefix)
+		length, err := strconv.ParseInt(suffix, 10, 64)
+		if !is || err != nil {
+			return false
+		}
+		names, err := os.Open(filepath.Join(dir, entry.Name()))
+		if err != nil {
+			return false
+		}
+		defer names.Close()
+		found, _ := mentions(names, id)
+		return found && !m.lists(id, length)
+	})
 }
 
 // mentions looks for the raw form of an object's name, less the first byte, which a loose object has in its directory's name.

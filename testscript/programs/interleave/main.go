@@ -51,6 +51,8 @@ type trial struct {
 	// serial makes each edit touch a line, and each new file take a name, of its own.
 	serial int
 	story  []string
+	// removedGit rules out the redo, which removes no repository that differs from the one that the agent did.
+	removedGit bool
 }
 
 // identity gives the user's commits the same names in both copies.
@@ -89,7 +91,7 @@ func (t *trial) run() error {
 		}
 	}
 	both, alone := must(t.sh("app", picture)), must(t.sh("alone", picture))
-	if err := t.settle("undo", alone); err != nil {
+	if err := t.settle("undo", alone); err != nil || t.removedGit {
 		return err
 	}
 	return t.settle("redo", both)
@@ -126,6 +128,7 @@ func (t *trial) turn(pipes string, last bool) error {
 		}
 		if last && call == callsInTurn-1 && t.random.IntN(4) == 0 {
 			agent(t.draw(agentEnds))
+			t.removedGit = true
 		}
 		check(to.Close())
 		_, _ = answers.ReadString('\n') // the end of the relay
