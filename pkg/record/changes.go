@@ -85,7 +85,7 @@ func (tx Tx) PruneChanges(turnNo int64) (needed map[string]bool) {
 	if tx.Exec("DELETE FROM change WHERE turnNo <= ? AND state != 'pending'", turnNo).Rows == 0 {
 		return nil
 	}
-	return tx.neededContent()
+	return tx.NeededContent()
 }
 
 // ChangedAt is when a turn last changed a path, in a form that sorts by time.

@@ -30,7 +30,7 @@ func (tx Tx) ExpireContent(budget int64) (names []string) {
 	if len(expired) == 0 {
 		return nil
 	}
-	needed := tx.neededContent()
+	needed := tx.NeededContent()
 	for name := range expired {
 		if !needed[name] {
 			names = append(names, name)
@@ -104,8 +104,8 @@ func (tx Tx) expire(turnNo int64, buildOnly bool, names map[string]bool) {
 	}
 }
 
-// neededContent is the names of all the content that the record refers to.
-func (tx Tx) neededContent() map[string]bool {
+// NeededContent is the names of all the content that the record refers to.
+func (tx Tx) NeededContent() map[string]bool {
 	needed := map[string]bool{}
 	for row := range tx.Rows(`SELECT coalesce(old ->> 'blob', old ->> 'sum') FROM change WHERE old ->> 'expired' IS NULL
 		UNION SELECT coalesce(new ->> 'blob', new ->> 'sum') FROM change WHERE new ->> 'expired' IS NULL`) {

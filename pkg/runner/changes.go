@@ -27,6 +27,10 @@ const Unrecorded fault.Type = "CHANGES_UNRECORDED"
 // Past that they are left in the journal, for whoever comes next.
 const recordingGrace = time.Minute
 
+// sweepEvery is how many turns pass between two searches for content that no change refers to, such as a file's
+// versions in the middle of a call. A search reads all changes on record.
+const sweepEvery = 16
+
 // changeLog puts on record what a run's sandbox does to the directories that it may write.
 type changeLog struct {
 	run *run
@@ -157,6 +161,9 @@ func (l *changeLog) conclude() error {
 		if sum.Pending = r.def.Changes == definition.Ask; sum.Any() {
 			tx.Emit(r.Run, sum)
 			expired = tx.ExpireContent(r.def.Keep.Bytes)
+		}
+		if r.TurnNo%sweepEvery == 0 && needed == nil {
+			needed = tx.NeededContent()
 		}
 	})
 	if err == nil {

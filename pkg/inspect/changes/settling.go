@@ -41,6 +41,7 @@ func (s *settling) apply(changes []change.Change) (done []change.Change, left []
 	if err != nil {
 		return nil, nil, err
 	}
+	plan.Leave(planting(s.store, plan.Steps(), plan.Merged), whyPlants)
 	err = s.rec.WriteSynced(func(tx record.Tx) {
 		for _, c := range slices.Concat(adapted.Kept, plan.Kept) {
 			tx.AddContent(c)

@@ -218,6 +218,29 @@ func TestANewRepositoryGoesAfterItsLaterCommits(t *testing.T) {
 	s.expect(both)
 }
 
+func TestUndoAssemblesNoRepositoryThatRunsAProgram(t *testing.T) {
+	const hook, head = "mkdir -p x/hooks; echo evil >x/hooks/post-index-change", "mkdir -p x; echo ref: refs/heads/a >x/HEAD"
+	for name, c := range map[string]struct{ start, first, second, check string }{
+		"a hook beside a HEAD": {hook, "rm x/hooks/*", head, "test ! -e x/hooks/post-index-change"},
+		"a HEAD beside a hook": {head, "rm x/HEAD", hook, "test ! -e x/HEAD"},
+		"a merged setting": {
+			`git init -q; printf '\ta = b\n\tc = d\n' >>.git/config`, `sed -i 's/^\ta = b/[color]\n&/' .git/config`,
+			`printf '\tpager = evil\n' >>.git/config`, "! git config core.pager",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t, c.start)
+			s.turn(c.first)
+			s.turn(c.second)
+			settled, err := Settle(s.rec, Undo, Options{Turn: 1})
+			if err != nil || len(settled.Left) != 1 || settled.Left[0].Why != whyPlants {
+				t.Errorf("left %v, with the error %v", settled.Left, err)
+			}
+			s.sh(c.check)
+		})
+	}
+}
+
 func TestAPushRemainsAndItsCommitGoes(t *testing.T) {
 	s := newSite(t, repo)
 	s.turn(commit + "git push -qu up main")

@@ -8,7 +8,7 @@ import (
 // move is how a branch, a tag or the like was changed. An empty value means that there is none.
 type move struct {
 	from, to string
-	// shared means that someone else moved it too, between two of these changes.
+	// shared means that someone else moved it too, between two of these changes or before its value could be kept.
 	shared bool
 }
 
@@ -58,7 +58,10 @@ func logEntries(text string) (entries []logEntry) {
 // logged gives the entries that the changes add to a ref's log or take from it, and the move that this amounts to.
 func (g *gitDir) logged(log string) (entries []logEntry, m move) {
 	for _, c := range g.chains[log] {
-		before, after, _ := g.texts(c)
+		before, after, known := g.texts(c)
+		if !known {
+			return nil, move{}
+		}
 		var from, to string
 		if added, grew := strings.CutPrefix(after, before); grew && added != "" {
 			some := logEntries(added)
@@ -91,8 +94,8 @@ func (g *gitDir) moves() map[string]move {
 		if kind, _ := partOf(name); kind != reference || name == "packed-refs" || c.IsDir() {
 			continue
 		}
-		before, after, _ := g.texts(c)
-		m := move{strings.TrimSpace(before), strings.TrimSpace(after), false}
+		before, after, known := g.texts(c)
+		m := move{strings.TrimSpace(before), strings.TrimSpace(after), !known}
 		entries, logged := g.logged("logs/" + name)
 		for i, later := range chain[1:] { // unless its file has only been packed in between
 			m.shared = m.shared || later.Before.IsFile() && chain[i].After.IsFile() || entries == nil || logged.shared
@@ -110,7 +113,7 @@ func (g *gitDir) moves() map[string]move {
 		if !c.After.IsFile() {
 			m.to = beneath.to
 		}
-		if m.from != m.to {
+		if m.from != m.to || m.shared && len(chain) == 1 {
 			moves[name] = m
 		}
 	}

@@ -114,6 +114,25 @@ func Prepare(store Store, changes []change.Change, force bool) (*Plan, error) {
 	return p, nil
 }
 
+// Steps gives what is to be done to each path, from what is there now.
+func (p *Plan) Steps() (steps []change.Change) {
+	for _, s := range p.steps {
+		steps = append(steps, s.Change)
+	}
+	return steps
+}
+
+// Leave gives up some of the Steps, for a reason.
+func (p *Plan) Leave(steps []change.Change, why string) {
+	for _, s := range p.steps {
+		if slices.Contains(steps, s.Change) {
+			s.err = errors.New(why)
+			p.failWith(s)
+		}
+	}
+	p.dropFailed()
+}
+
 // NothingChanged is the error for a failure that comes before the first step.
 func NothingChanged(err error) error {
 	kind := fault.Internal

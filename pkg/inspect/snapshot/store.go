@@ -89,7 +89,7 @@ func (s Store) Sweep(wanted map[string]bool) {
 	for _, entry := range entries {
 		var stat unix.Stat_t
 		// A hard link has the time of modification of the file that it keeps.
-		if owner, _, _ := strings.Cut(entry.Name(), "."); !wanted[entry.Name()] && !journals[owner] &&
+		if owner, _, owned := strings.Cut(entry.Name(), "."); !wanted[entry.Name()] && !journals[owner] && (owned || len(journals) == 0) &&
 			unix.Lstat(s.path(entry.Name()), &stat) == nil && time.Since(time.Unix(stat.Ctim.Unix())) > time.Minute {
 			s.Delete(entry.Name())
 		}

@@ -18,6 +18,8 @@ const (
 	// A file that replaced one of the user's is saved at once, for a merge if the user edits it next. One that is larger,
 	// or is written more often than this, is saved only at the end of the tool call.
 	maxSaved, maxSaves = 1 << 20, 8
+	// So are git's refs, logs and index, which any git command of the user's may rewrite. Git has just read them itself.
+	maxSavedOfGit, maxSavesOfGit = 16 << 20, 64
 )
 
 // log is the journal's writing end.
@@ -150,7 +152,7 @@ func (s *Supervisor) left(path string, entry journal.Entry, own bool) {
 	if t.writer != nil && t.writer.inode.number != entry.State.Inode {
 		t.writer = nil
 	}
-	if own && changed && t.replaced && entry.State.IsFile() && entry.State.Size <= maxSaved && t.saves < maxSaves && !strings.Contains(path, "/.git/") {
+	if own && changed && entry.State.IsFile() && t.worthSaving(path) {
 		t.saves++
 		question := entry
 		question.Kind = journal.Save
@@ -161,6 +163,14 @@ func (s *Supervisor) left(path string, entry journal.Entry, own bool) {
 	if s.log.add(entry); t.writer != nil && !t.writer.unsure {
 		s.log.add(journal.Entry{Kind: journal.Resumed, Tree: t.tree, Path: t.below})
 	}
+}
+
+func (t *touched) worthSaving(path string) bool {
+	if _, inGit, found := strings.Cut(path, ".git/"); found {
+		return t.state.Size <= maxSavedOfGit && t.saves < maxSavesOfGit &&
+			!strings.Contains(inGit, "objects/") && !strings.HasSuffix(inGit, ".lock") && !strings.HasSuffix(inGit, ".sample")
+	}
+	return t.replaced && t.state.Size <= maxSaved && t.saves < maxSaves
 }
 
 // change makes a change to one place, between the entries that record it. With own, the sandbox wrote what is left there.
