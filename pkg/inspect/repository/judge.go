@@ -62,7 +62,7 @@ func (g *gitDir) judge(restored map[string]bool, undoing bool) verdict {
 			v.holdRef(ref, "it has been moved since")
 		case mayLack && isID(m.to) && !restored[loosePath(m.to)] && !stores(g.abs(), m.to, func(*os.File) bool { return true }):
 			v.holdRef(ref, "git no longer has the commit")
-		default:
+		case undoing:
 			if other := v.builtOn(ref); other != "" {
 				v.holdRef(ref, refName(other)+" is built on it")
 			}

@@ -20,8 +20,9 @@ import (
 	"time"
 )
 
-// relay runs each line that it is sent, until an empty one.
-const relay = `while read -r line && [ -n "$line" ]; do sh -c "$line" </dev/null >/dev/null 2>&1; echo; done <%s/to >%[1]s/from`
+// relay runs each line that it is sent, until an empty one. The supervisor hears of a file's closing a moment late,
+// but before the next write, so one write of its own keeps the two people's work apart.
+const relay = `while read -r line && [ -n "$line" ]; do sh -c "$line" </dev/null >/dev/null 2>&1; : >/tmp/done; echo; done <%s/to >%[1]s/from`
 
 const callsInTurn = 2
 
