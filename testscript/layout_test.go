@@ -59,8 +59,8 @@ func TestTheLibraryOnlyChecksAndWakesTheRunner(t *testing.T) {
 }
 
 func TestOnlyFaultDeclaresTypesOfErrors(t *testing.T) {
-	// These files still repeat types that pkg/fault declares. The list may only shrink.
-	repeats := regexp.MustCompile(`/pkg/(protocol/broker|runner/changes|runner/jobs)\.go$`)
+	// This one file still repeats types that pkg/fault declares.
+	repeats := regexp.MustCompile(`/pkg/protocol/broker\.go$`)
 	inspectSource(t, goList(t, "-f", "{{.Dir}}", "../pkg/...", "../cmd/..."), func(file string, node ast.Node) {
 		if spec, ok := node.(*ast.ValueSpec); ok && selected(spec.Type, "fault") == "Type" && spec.Values != nil && !repeats.MatchString(file) {
 			t.Errorf("%s declares %s, which belongs in pkg/fault/types.go", file, spec.Names[0])

@@ -20,9 +20,6 @@ import (
 	"github.com/spore/spore/pkg/runner/lentdirs"
 )
 
-// Unrecorded is the type of the error for changes that cannot be put on record.
-const Unrecorded fault.Type = "CHANGES_UNRECORDED"
-
 // recordingGrace is how long a run that was stopped, or hit a hard limit, waits for its changes to be found.
 // Past that they are left in the journal, for whoever comes next.
 const recordingGrace = time.Minute
@@ -82,7 +79,7 @@ func unrecorded(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fault.From(fmt.Errorf("cannot record changes: %w", err), Unrecorded)
+	return fault.From(fmt.Errorf("cannot record changes: %w", err), fault.ChangesUnrecorded)
 }
 
 // fold records the changes so far as a call's, and returns a note for the model about those that were refused.
@@ -99,7 +96,7 @@ func (l *changeLog) fold(c *call) string {
 		found, err = r.lent.Fold(l.lasting, length, int(c.No), c.ID)
 	}
 	l.failed = err != nil
-	r.fail(unrecorded(err), Unrecorded)
+	r.fail(unrecorded(err), fault.ChangesUnrecorded)
 	return describeRefusals(found)
 }
 
@@ -143,7 +140,7 @@ func (l *changeLog) finish(ending *record.Ending) {
 		err = cmp.Or(err, l.conclude())
 	}
 	if err != nil && ending.StopReason != event.Failed {
-		failure := fault.From(err, Unrecorded)
+		failure := fault.From(err, fault.ChangesUnrecorded)
 		ending.StopReason, ending.Error, ending.Detail = event.Failed, failure.Type, failure.Error()
 	}
 }

@@ -22,9 +22,6 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// JobLimit is the type of the refusal of what a spore's jobs grant does not cover.
-const JobLimit fault.Type = "JOB_LIMIT"
-
 func (d caller) listJobs(context.Context, rpc.None) ([]job.Job, error) {
 	return jobs.List(d.run.turn.rec)
 }
@@ -58,7 +55,7 @@ func checkJob(asked job.Request, grant definition.Jobs) error {
 	case len(line) > job.MaxCommandBytes:
 		return fault.New(fault.TooLarge, "the command is past the limit of %s", units.FormatSize(job.MaxCommandBytes)).Hint("put it in a script")
 	case asked.Wall < 0 || asked.Wall > grant.Wall:
-		return fault.New(JobLimit, "a job may take %s at most", units.FormatDuration(grant.Wall)).Hint("ask for less")
+		return fault.New(fault.JobLimit, "a job may take %s at most", units.FormatDuration(grant.Wall)).Hint("ask for less")
 	}
 	return names.Check(asked.Name)
 }
@@ -99,14 +96,14 @@ func admitJob(tx record.Tx, name string, grant definition.Jobs) error {
 		}
 	}
 	if len(open) >= grant.Count {
-		return fault.New(JobLimit, "this spore may run %d at once, and does", grant.Count).Hint("wait for the end of a job, or stop one")
+		return fault.New(fault.JobLimit, "this spore may run %d at once, and does", grant.Count).Hint("wait for the end of a job, or stop one")
 	}
 	return admitJobMessage(tx, grant)
 }
 
 func admitJobMessage(tx record.Tx, grant definition.Jobs) error {
 	if tx.JobMessages(tx.Now.Add(-24*time.Hour)) >= grant.PerDay {
-		return fault.New(JobLimit, "jobs have used their %d messages of the last 24 hours", grant.PerDay).Hint("wait, or ask the user to raise jobs.perDay")
+		return fault.New(fault.JobLimit, "jobs have used their %d messages of the last 24 hours", grant.PerDay).Hint("wait, or ask the user to raise jobs.perDay")
 	}
 	return nil
 }
@@ -117,7 +114,7 @@ func launchJob(ws workspace.Workspace, j job.Job) (goAhead *os.File, pid int, er
 	}
 	lock, err := ws.LockJob(j.JobNo, false)
 	if lock == nil {
-		return nil, 0, cmp.Or[error](err, fault.New(StartFailed, "an earlier start is still being undone").Hint("try again"))
+		return nil, 0, cmp.Or[error](err, fault.New(fault.StartFailed, "an earlier start is still being undone").Hint("try again"))
 	}
 	defer lock.Close()
 	return launch(ws, lock, JobVerb, strconv.FormatInt(j.JobNo, 10))

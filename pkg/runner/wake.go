@@ -14,9 +14,6 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// StartFailed is the type of the error of a turn that could not start, for want of a better one.
-const StartFailed = fault.StartFailed
-
 const lockDescriptor = 3
 
 // Wake makes sure that a runner will see what deliver puts in the record, and reports whether it
