@@ -13,8 +13,11 @@ import (
 	"github.com/spore/spore/pkg/runner/lentdirs"
 )
 
-// Recover ends the turn that a dead runner left open, if there is one. The caller holds the lock.
-func Recover(rec *record.Record, settings *config.Config) error {
+// recoverTurn ends the turn that a dead runner left open, if there is one. The caller holds the lock.
+func recoverTurn(rec *record.Record, settings *config.Config) error {
+	recovering, done := context.WithCancel(context.Background())
+	defer done()
+	go rec.Workspace.Heartbeat(recovering)
 	// The dead turn may have run with --unsafe. If this fails, the next turn tries again, and says why.
 	_ = lentdirs.Salvage(context.Background(), rec, settings.StateDir, true)
 	var turn record.Turn

@@ -13,7 +13,7 @@ import (
 func recovered(t *testing.T, r *run) (turn record.Turn, said []record.Line) {
 	t.Helper()
 	for range 2 {
-		if err := Recover(r.turn.rec, r.turn.config); err != nil {
+		if err := recoverTurn(r.turn.rec, r.turn.config); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -2,7 +2,7 @@
 //
 // It holds the lock, the record and the clock, and starts every other piece. It is the one piece
 // that is not confined, so it runs nothing from the workspace, and opens what an agent can
-// write only through os.Root.
+// write only beneath a directory handle. A confined helper parses such files: see package inspection.
 //
 // To read a turn from top to bottom, begin with takeTurn in turn.go. Package plan works out what the
 // run is given. lifecycle.go has its start, what comes before and after each tool call, and its end.
@@ -83,7 +83,7 @@ func (s *service) drain(rec *record.Record) (seen int64, err error) {
 		}
 		if last.Open() {
 			s.checked = nil // recovery may change the project
-			if err := Recover(rec, settings); err != nil {
+			if err := recoverTurn(rec, settings); err != nil {
 				return seen, err
 			}
 			StartCourier(rec)

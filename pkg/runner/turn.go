@@ -68,6 +68,7 @@ func (s *service) takeTurn(rec *record.Record, settings *config.Config, first re
 	}
 	t.root.spare, t.steering.ceiling = s.box, def.Extend
 	defer context.AfterFunc(s.ctx, func() { t.root.end(record.Ending{StopReason: event.Cancelled}) })()
+	defer t.beatWhileEnding()()
 	files := t.follow()
 	t.steer() // first, so that a stop withdraws messages even from a spore that cannot start
 	t.root.fail(broken, fault.StartFailed)
@@ -88,6 +89,19 @@ func (s *service) takeTurn(rec *record.Record, settings *config.Config, first re
 	s.announceEnd()
 	startTracer(t.ws, settings, t.row.TurnNo)
 	return t.taken > t.row.InboxFrom, t.prune()
+}
+
+// beatWhileEnding keeps a stop from killing this runner between the end of its run and the call of done.
+// An ending that outlasts all of its own waits is stuck, and falls silent. Only a rejection of changes has no such bound.
+func (t *turn) beatWhileEnding() (done func()) {
+	ending, done := context.WithCancel(context.Background())
+	context.AfterFunc(t.root.ctx, func() {
+		if t.root.def.Changes != definition.Reject {
+			defer time.AfterFunc(2*recordingGrace, done).Stop()
+		}
+		t.ws.Heartbeat(ending)
+	})
+	return done
 }
 
 // newID sorts by time, and is unique among all of a user's spores.

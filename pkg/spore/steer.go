@@ -23,14 +23,14 @@ func notRunning(ws workspace.Workspace) error {
 }
 
 // Stop cancels the running turn and withdraws the messages that wait. It returns once that is on record.
-// A runner that has not ended the turn after ten seconds is killed.
+// A runner that is suspended or stuck is killed.
 func (h *Host) Stop(ctx context.Context, name string) (Turn, error) {
 	rec, err := h.record(name)
 	if err != nil {
 		return Turn{}, err
 	}
 	defer rec.Close()
-	defer h.Starter.KillUnlessDone(rec.Workspace)() // first, since a stuck runner may hold the record's write lock
+	defer h.Starter.KillIfStuck(rec.Workspace)() // first, since a stuck runner may hold the record's write lock
 	var sent Sent
 	err = rec.Write(func(tx record.Tx) {
 		taken, latest := tx.Inbox()
@@ -49,6 +49,7 @@ func (h *Host) Stop(ctx context.Context, name string) (Turn, error) {
 	if err != nil {
 		return Turn{}, err
 	}
+	h.Starter.KillIfSuspended(rec.Workspace) // only now, or the turn could be recorded as crashed
 	result, err := h.follow(ctx, rec, sent, Observer{})
 	return result.Turn, err
 }

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -13,24 +14,53 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// stopGrace is how long a runner has to obey a stop. It covers the waits of an ordinary end: for the broker, and for another spore's changes.
-const stopGrace = 10 * time.Second
+// silentBeats is how many heartbeats a runner may miss once it has been told to stop.
+// They are counted, not timed, so that a machine that holds up both processes does not make the runner look stuck.
+const silentBeats = 30
 
-// KillUnlessDone kills the spore's present runner after a grace, unless done is called first.
-// The next runner then ends the turn on record, as after any crash.
-func (s Starter) KillUnlessDone(ws workspace.Workspace) (done func()) {
-	first, _ := ws.Holder()
-	overdue := time.AfterFunc(stopGrace, func() {
-		if now, held := ws.Holder(); !held || now != first {
-			return
+// KillIfStuck kills the spore's runner once it has shown no heartbeat for three seconds, unless done is called first.
+// A runner that is ending its turn has one. The next runner then ends the turn on record, as after any crash.
+func (s Starter) KillIfStuck(ws workspace.Workspace) (done func()) {
+	ctx, done := context.WithCancel(context.Background())
+	go func() {
+		if awaitSilence(ctx, ws, silentBeats) {
+			s.kill(ws)
 		}
-		if s.Launcher == nil {
-			_ = KillRunner(ws) // whoever waits for the turn's end goes on waiting
-		} else {
-			_, _ = Call[rpc.None](s.Launcher, MethodKill, ws.Name)
+	}()
+	return done
+}
+
+// awaitSilence reports false if the context ends before the lock's holder has missed so many heartbeats in a row.
+func awaitSilence(ctx context.Context, ws workspace.Workspace, beats int) bool {
+	last := ws.LastHeartbeat()
+	for missed := 0; missed < beats; missed++ {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-time.After(workspace.HeartbeatInterval):
 		}
-	})
-	return func() { overdue.Stop() }
+		if latest := ws.LastHeartbeat(); !latest.Equal(last) {
+			last, missed = latest, -1
+		}
+	}
+	return true
+}
+
+// KillIfSuspended kills a runner that a signal has stopped. A confined server cannot see that, and relies on KillIfStuck.
+func (s Starter) KillIfSuspended(ws workspace.Workspace) {
+	holder, _ := ws.Holder()
+	if status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", holder.PID)); strings.Contains(string(status), "\nState:\tT") {
+		s.kill(ws)
+	}
+}
+
+// kill drops any error, since whoever waits for the turn's end then goes on waiting.
+func (s Starter) kill(ws workspace.Workspace) {
+	if s.Launcher == nil {
+		_ = KillRunner(ws)
+	} else {
+		_, _ = Call[rpc.None](s.Launcher, MethodKill, ws.Name)
+	}
 }
 
 // KillRunner kills the holder of a spore's lock, if that is a runner in another process. A backup, for one, takes the lock too.

@@ -149,6 +149,7 @@ func terminate(ws workspace.Workspace, j job.Job) error {
 	if err := runner.Signal(syscall.SIGTERM); err != nil && !errors.Is(err, os.ErrProcessDone) {
 		return err
 	}
+	_ = runner.Signal(syscall.SIGCONT) // a suspended runner would not see it
 	defer time.AfterFunc(stopGrace, func() { _ = runner.Kill() }).Stop()
 	lock, err := ws.LockJob(j.JobNo, true)
 	if err != nil {

@@ -1,0 +1,34 @@
+package workspace
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// HeartbeatInterval is the time between two heartbeats.
+const HeartbeatInterval = 100 * time.Millisecond
+
+// Heartbeat shows, until the context ends, that the lock's holder is at work which a stop should wait for.
+// It only dates the lock file, so it needs neither the record nor room on the disk.
+func (w Workspace) Heartbeat(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(HeartbeatInterval):
+			_ = unix.Lutimes(w.Path(LockFile), nil)
+		}
+	}
+}
+
+// LastHeartbeat changes with each heartbeat, and with each new holder of the lock.
+func (w Workspace) LastHeartbeat() time.Time {
+	info, err := os.Lstat(w.Path(LockFile))
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}
