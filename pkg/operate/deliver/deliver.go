@@ -75,16 +75,16 @@ func (c Courier) Drain(ctx context.Context, ws workspace.Workspace, scope Scope)
 	if c.Now == nil {
 		c.Now = time.Now
 	}
+	rec, err := record.Open(ws) // first: once it is migrated, no courier of an older release can begin
+	if err != nil {
+		return nil, err
+	}
+	defer rec.Close()
 	duty, err := ws.Take(workspace.Delivering, scope == All)
 	if duty == nil {
 		return nil, err
 	}
 	defer duty.Close()
-	rec, err := record.Open(ws)
-	if err != nil {
-		return nil, err
-	}
-	defer rec.Close()
 	var pending []record.Delivery
 	if err := rec.Read(func(tx record.Tx) { pending = tx.Pending() }); err != nil {
 		return nil, err

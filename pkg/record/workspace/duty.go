@@ -18,5 +18,17 @@ const (
 
 // Take returns a file to close when the duty is done. Unless it waits, that is nil if another process has the duty.
 func (w Workspace) Take(duty Duty, wait bool) (*os.File, error) {
-	return filelock.Byte(int64(duty)).Open(w.Path(DutyLocks), wait)
+	lock := filelock.Byte(int64(duty))
+	file, err := lock.Open(w.Path(DutyLocks), wait)
+	if file == nil || !w.locked(BellFile, lock) {
+		return file, err
+	}
+	// The first release locked the bell file, and its process may run on through an upgrade.
+	old, err := lock.Open(w.Path(BellFile), wait)
+	if old == nil {
+		_ = file.Close()
+		return nil, err
+	}
+	_ = old.Close()
+	return file, nil
 }

@@ -49,3 +49,25 @@ func TestAJobOfTheFirstReleaseStillCountsAsRunning(t *testing.T) {
 		t.Errorf("job 3 does not run alone: %v", err)
 	}
 }
+
+func TestADutyOfTheFirstReleaseStillExcludes(t *testing.T) {
+	ws := workspace.Workspace{Dir: t.TempDir()}
+	old, err := filelock.Byte(1).Open(ws.Path("bell"), false)
+	if old == nil {
+		t.Fatal(err)
+	}
+	if taken, err := ws.Take(workspace.Delivering, false); taken != nil || err != nil {
+		t.Fatalf("two couriers are at work: %v", err)
+	}
+	other, err := ws.Take(workspace.Ticking, false)
+	if other == nil {
+		t.Fatalf("a delivery holds up a tick: %v", err)
+	}
+	defer other.Close()
+	go old.Close()
+	taken, err := ws.Take(workspace.Delivering, true)
+	if taken == nil {
+		t.Fatalf("the duty was not passed on: %v", err)
+	}
+	_ = taken.Close()
+}
