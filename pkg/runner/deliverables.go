@@ -1,11 +1,14 @@
 package runner
 
 import (
-	"io/fs"
+	"os"
 	"path"
-	"syscall"
+	"slices"
 	"time"
 
+	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/base/beneath"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/record/workspace"
 )
@@ -28,22 +31,41 @@ func (r *run) changedFiles(dir string) (changed event.Deliverables) {
 		return changed
 	}
 	defer root.Close()
-	if info, err := root.Lstat(dir); err != nil || !info.IsDir() {
+	top, err := root.Open(".")
+	if err != nil {
 		return changed
 	}
-	_ = fs.WalkDir(root.FS(), dir, func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() {
-			return nil //nolint:nilerr // a directory that cannot be read is passed over
+	defer top.Close()
+	addChanged(&changed, top, dir, dir, r.budget.started)
+	return changed
+}
+
+// addChanged searches the directory at name in parent, which is shown as dir. It passes over one that cannot be read.
+// Each step starts from an open directory, so a deep tree costs no more than a flat one, and no FIFO is waited on.
+func addChanged(changed *event.Deliverables, parent *os.File, name, dir string, since time.Time) {
+	fd, err := beneath.OpenAt(int(parent.Fd()), name, unix.O_DIRECTORY)
+	if err != nil {
+		return
+	}
+	file := os.NewFile(uintptr(fd), dir)
+	defer file.Close()
+	names, _ := file.Readdirnames(0)
+	slices.Sort(names)
+	for _, name := range names {
+		var stat unix.Stat_t
+		if unix.Fstatat(fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW) != nil {
+			continue
 		}
-		info, err := entry.Info()
+		shown, kind := dir+"/"+name, stat.Mode&unix.S_IFMT
+		tooDeep := len(shown) >= unix.PathMax // nobody could open it by that path, so it is only counted
 		switch {
-		case err != nil || time.Unix(info.Sys().(*syscall.Stat_t).Ctim.Unix()).Before(r.budget.started):
-		case len(changed.Files) == maxListedFiles:
+		case kind == unix.S_IFDIR && !tooDeep:
+			addChanged(changed, file, name, shown, since)
+		case kind != unix.S_IFREG && kind != unix.S_IFDIR || time.Unix(stat.Ctim.Unix()).Before(since):
+		case tooDeep || len(changed.Files) == maxListedFiles:
 			changed.More++
 		default:
-			changed.Files = append(changed.Files, event.File{Path: name, Bytes: info.Size()})
+			changed.Files = append(changed.Files, event.File{Path: shown, Bytes: stat.Size})
 		}
-		return nil
-	})
-	return changed
+	}
 }

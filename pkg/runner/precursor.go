@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spore/spore/pkg/base/frontmatter"
@@ -38,7 +39,7 @@ func LoadPrecursor(ctx context.Context, ws workspace.Workspace, spore *definitio
 	text, err := textfile.ReadIn(dir, name+extension, frontmatter.MaxSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		missing := fault.New(fault.NotFound, "there is no %s", file).Hint("write it first, as reference.md shows")
-		known, _ := fs.Glob(os.DirFS(dir), "*"+extension)
+		known := slices.DeleteFunc(firstNames(dir), func(name string) bool { return !strings.HasSuffix(name, extension) })
 		if nearest, near := suggest.Nearest(name+extension, known); near {
 			missing = missing.Hint("did you mean %s?", strings.TrimSuffix(nearest, extension))
 		}
@@ -52,6 +53,19 @@ func LoadPrecursor(ctx context.Context, ws workspace.Workspace, spore *definitio
 		return nil, err
 	}
 	return def, def.Beneath(spore)
+}
+
+// firstNames lists only so much of a directory, since an agent can fill it.
+func firstNames(path string) []string {
+	const most = 1000
+	dir, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer dir.Close()
+	found, _ := dir.Readdirnames(most)
+	slices.Sort(found)
+	return found
 }
 
 func promptSize(files []*os.File) (int64, error) {

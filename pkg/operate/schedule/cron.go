@@ -46,16 +46,22 @@ var parsed struct {
 	byText map[string]*cron
 }
 
-const maxParsed, maxParsedText = 1000, 200
+const maxParsed = 1000
+
+// maxCronText bounds the work that an agent's files can give a tick. Every value of every field, listed, takes under half.
+const maxCronText = 1000
 
 func parseCron(text string) (*cron, error) {
+	if len(text) > maxCronText {
+		return nil, fault.New(fault.BadDefinition, "the expression is longer than %d bytes", maxCronText).Hint("name each value once")
+	}
 	parsed.Lock()
 	defer parsed.Unlock()
 	if c := parsed.byText[text]; c != nil {
 		return c, nil
 	}
 	c, err := newCron(text)
-	if err == nil && len(text) <= maxParsedText {
+	if err == nil {
 		if parsed.byText == nil || len(parsed.byText) == maxParsed {
 			parsed.byText = map[string]*cron{}
 		}
