@@ -7,6 +7,7 @@ import (
 
 	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/operate/report"
+	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
 )
@@ -30,7 +31,7 @@ func (v *netVerb) Run(flags *globals, host *spore.Host) error {
 		rules := report.SuggestNetwork(traffic)
 		return flags.outcome(map[string]any{"network": rules, "line": rules.String()}, "%s", rules)
 	case flags.JSON:
-		return cli.JSON(append([]report.Traffic{}, traffic...))
+		return cli.JSON(append([]record.Traffic{}, traffic...))
 	case len(traffic) == 0:
 		cli.Notef("no connections are on record")
 		return nil
@@ -42,7 +43,7 @@ func (v *netVerb) Run(flags *globals, host *spore.Host) error {
 	return table.Print(os.Stdout)
 }
 
-func trafficOutcome(t report.Traffic) string {
+func trafficOutcome(t record.Traffic) string {
 	text := "allowed"
 	switch {
 	case t.Allow != "":

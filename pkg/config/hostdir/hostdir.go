@@ -14,9 +14,6 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// BadGrant is the type of the error for a directory that cannot be lent to an agent.
-const BadGrant = fault.BadGrant
-
 // Expand spells out a leading ~.
 func Expand(path string) string {
 	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {

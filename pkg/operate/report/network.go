@@ -9,11 +9,8 @@ import (
 	"github.com/spore/spore/pkg/record"
 )
 
-// Traffic is the connections to one place that met one fate.
-type Traffic = record.Traffic
-
 // Net sums a spore's connections in one turn, or in all that are retained if turnNo is zero.
-func Net(cfg *config.Config, name string, turnNo int64) (traffic []Traffic, err error) {
+func Net(cfg *config.Config, name string, turnNo int64) (traffic []record.Traffic, err error) {
 	err = lookup.Read(cfg, name, func(tx record.Tx) {
 		if turnNo != 0 && tx.Turn(turnNo).TurnNo == 0 {
 			tx.Fail(fault.New(fault.NotFound, "%s has no turn %d", name, turnNo).Hint("spore log %s shows its turns", name))
@@ -24,7 +21,7 @@ func Net(cfg *config.Config, name string, turnNo int64) (traffic []Traffic, err 
 }
 
 // SuggestNetwork gives rules that allow what was used. What was refused stays so, and sources need no rule.
-func SuggestNetwork(traffic []Traffic) netrule.List {
+func SuggestNetwork(traffic []record.Traffic) netrule.List {
 	var uses []netrule.Use
 	for _, t := range traffic {
 		if !t.Allowed || t.Source != "" {
