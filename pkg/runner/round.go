@@ -12,11 +12,6 @@ import (
 	"github.com/spore/spore/pkg/record"
 )
 
-// The replies that never pass as an answer.
-const (
-	ModelRefused = fault.ModelRefused
-)
-
 // maxRejections is how many replies in a row may be asked for again.
 const maxRejections = 3
 

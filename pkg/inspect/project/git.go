@@ -59,11 +59,16 @@ func gitDirs(tree string) (own, common string) {
 	return "", ""
 }
 
-// GitDirsNeeds are the trees, and whatever their .git files name.
+// GitDirsNeeds are the trees, and the git directories that their .git files name.
+// An agent may have named any directory, such as the one with the keys, so one with no HEAD is left out.
 func GitDirsNeeds(trees []string) (kept rights.Kept, _ error) {
 	for _, tree := range trees {
 		if pointer, err := beneath.ReadFile(tree, ".git", 4096); err == nil {
-			kept.Read = append(kept.Read, tree, pointedAt(tree, strings.TrimPrefix(string(pointer), gitDirPrefix)))
+			kept.Read = append(kept.Read, tree)
+			named := pointedAt(tree, strings.TrimPrefix(string(pointer), gitDirPrefix))
+			if _, err := os.Lstat(filepath.Join(named, "HEAD")); named != "" && err == nil {
+				kept.Read = append(kept.Read, named)
+			}
 		}
 	}
 	return kept, nil
