@@ -63,7 +63,7 @@ func (r *run) makeRoom(result *protocol.ModelResult) bool {
 	var left string
 	switch {
 	case result.Failure == nil || r.ended():
-	case result.Failure.Type == protocol.ContextOverflow, result.Unexplained:
+	case result.Failure.Type == fault.ContextOverflow, result.Unexplained:
 		left = r.fitWindow(result)
 	case limitOf(result.Failure) != "" && len(result.Charges) == 0:
 		left = r.fitMoney(result)
