@@ -66,6 +66,10 @@ func (c *commands) prepare() (err error) {
 		for kind := c.widest(); kind >= sandbox.WriteView && err == nil; kind-- {
 			_, err = c.view(kind)
 		}
+	} else if c.plan.Watched != nil {
+		c.starting.Lock()
+		defer c.starting.Unlock()
+		_, err = c.view(c.widest())
 	} else if c.plan.NoAgent {
 		go c.prepareView(sandbox.WriteView)
 	}

@@ -3,6 +3,9 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -43,4 +46,19 @@ func linkNameless(path string) error {
 		_, err = unix.Write(fd, []byte("late\n"))
 	}
 	return err
+}
+
+// holdListener runs a program as a container's manager would that intercepts system calls.
+func holdListener(argv []string) error {
+	runtime.LockOSThread()
+	allow := unix.SockFilter{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW}
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return err
+	}
+	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, uintptr(unsafe.Pointer(&unix.SockFprog{Len: 1, Filter: &allow}))); errno != 0 {
+		return errno
+	}
+	program := exec.Command(argv[0], argv[1:]...)
+	program.Stdout, program.Stderr = os.Stdout, os.Stderr
+	return program.Run()
 }

@@ -179,7 +179,7 @@ func (r *request) openPipe(p *place, flags int) error {
 	r.postponed = true
 	call := r.Call
 	go func() {
-		defer unix.Close(pipe) //nolint:errcheck // it was only held
+		defer unix.Close(pipe)
 		for pause := 100 * time.Microsecond; call.Waits(); pause = min(2*pause, 20*time.Millisecond) {
 			fd, err := unix.Open(byNumber(pipe), flags&^(unix.O_NOFOLLOW|unix.O_CREAT|unix.O_TRUNC)|unix.O_NONBLOCK, 0)
 			if err == unix.ENXIO && flags&unix.O_NONBLOCK == 0 {

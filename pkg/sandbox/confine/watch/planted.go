@@ -20,8 +20,8 @@ import (
 
 const runsUnasked = journal.RunsLater
 
-func (s *Supervisor) inTree(real string) bool {
-	return slices.ContainsFunc(s.trees, func(tree runlater.Rules) bool { return sandbox.Within(real, tree.Root) })
+func (s *Supervisor) inTree(full string) bool {
+	return slices.ContainsFunc(s.trees, func(tree runlater.Rules) bool { return sandbox.Within(full, tree.Root) })
 }
 
 // headsIn tells which directories of a tree hold a HEAD that git could read. One that cannot be searched may.
@@ -184,9 +184,9 @@ func (r *request) putCopy(to *place, mode uint32, content []byte) error {
 }
 
 // replace has a file made under a spare name, and renames it into place.
-func (r *request) replace(p *place, make func(name string) error) error {
+func (r *request) replace(p *place, create func(name string) error) error {
 	name := ".spore-" + rand.Text()
-	err := make(name)
+	err := create(name)
 	if err == nil {
 		err = r.change(p, journal.KeepUnlinked, true, func() error { return unix.Renameat(p.dir, name, p.dir, p.name) })
 	}

@@ -122,7 +122,7 @@ func (r *request) movesOf(from, to *place) ([]moving, error) {
 }
 
 // below visits all that lies in a directory, each by its path from there with a slash in front.
-func below(real string, visit func(rest string, stat *unix.Stat_t, target string)) error {
+func below(full string, visit func(rest string, stat *unix.Stat_t, target string)) error {
 	var walk func(dir *beneath.Dir, prefix string) error
 	walk = func(dir *beneath.Dir, prefix string) error {
 		defer dir.Close()
@@ -149,7 +149,7 @@ func below(real string, visit func(rest string, stat *unix.Stat_t, target string
 		}
 		return err
 	}
-	top, err := beneath.Open(real, beneath.Reading)
+	top, err := beneath.Open(full, beneath.Reading)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package watch
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"strconv"
 
@@ -126,10 +127,10 @@ func (r *request) openDescriptor(number int32, retried bool) (int, error) {
 		dir, name = caller.descriptors, strconv.Itoa(int(number))
 	}
 	fd, err := r.hold(unix.Openat(dir, name, unix.O_PATH|unix.O_CLOEXEC, 0))
-	if err == unix.EACCES { // the directory of a process that cannot be dumped is root's
+	if errors.Is(err, unix.EACCES) { // the directory of a process that cannot be dumped is root's
 		fd, err = r.borrow(number)
 	}
-	if err == unix.ENOENT || err == unix.ESRCH {
+	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ESRCH) {
 		if !retried { // the number may have passed to another thread
 			caller.forget()
 			return r.openDescriptor(number, true)
@@ -152,7 +153,7 @@ func (r *request) borrow(number int32) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	defer unix.Close(file) //nolint:errcheck // it is the caller's
+	defer unix.Close(file)
 	return r.hold(unix.Open(byNumber(file), unix.O_PATH|unix.O_CLOEXEC, 0))
 }
 

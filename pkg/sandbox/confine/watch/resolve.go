@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"errors"
 	"io/fs"
 	"path"
 	"strconv"
@@ -118,7 +119,7 @@ func (r *request) walk(from int, rest string, follow bool) (*place, error) {
 			parent = trimmed
 		}
 		dir, err := r.enter(from, parent)
-		if err == unix.ELOOP {
+		if errors.Is(err, unix.ELOOP) {
 			dir, name, rest, err = r.firstLink(from, rest)
 		} else if err == nil && dots {
 			p, err := r.placeOf(dir)
@@ -218,8 +219,8 @@ func (r *request) locate(p *place) error {
 }
 
 // at returns the place at a real path.
-func (r *request) at(real string) (*place, error) {
-	parent, name := path.Split(real[1:])
+func (r *request) at(full string) (*place, error) {
+	parent, name := path.Split(full[1:])
 	dir, err := r.enter(r.root, parent)
 	if err != nil {
 		return nil, err
@@ -237,11 +238,11 @@ func (r *request) placeOf(fd int) (*place, error) {
 	if err := nameless.look(); err != nil {
 		return nil, err
 	}
-	real, err := readLink(r.descriptors, strconv.Itoa(fd))
-	if err != nil || nameless.stat.Nlink == 0 || !strings.HasPrefix(real, "/") {
+	full, err := readLink(r.descriptors, strconv.Itoa(fd))
+	if err != nil || nameless.stat.Nlink == 0 || !strings.HasPrefix(full, "/") {
 		return nameless, err
 	}
-	names := []string{real}
+	names := []string{full}
 	if w := r.writers.byInode[nameless.inode()]; w != nil {
 		names = append(names, w.paths...)
 	}
