@@ -4,11 +4,13 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/spore/spore/pkg/base/atomicfile"
 	"github.com/spore/spore/pkg/protocol/change"
 	"github.com/spore/spore/pkg/protocol/journal"
 	"github.com/spore/spore/pkg/record/workspace"
@@ -109,7 +111,25 @@ func (k *Keeper) changesOf(b *batch) (changes []change.Change, err error) {
 			c.Before.Sum = k.sumOf(c.Before)
 		}
 	}
-	return change.Net(changes), nil
+	changes = change.Net(changes)
+	return changes, k.syncTargets(changes)
+}
+
+// syncTargets puts on the disk where the destroyed links led, which until now only the journal has said.
+func (k *Keeper) syncTargets(changes []change.Change) error {
+	paths := map[string]bool{}
+	for _, c := range changes {
+		if c.Before.IsLink() {
+			paths[filepath.Join(string(k.store), c.Before.Sum)], paths[string(k.store)] = true, true
+		}
+	}
+	const atOnce = 128 // each takes a thread
+	for some := range slices.Chunk(slices.Collect(maps.Keys(paths)), atOnce) {
+		if err := atomicfile.Sync(some...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func isGitObject(path string) bool {
