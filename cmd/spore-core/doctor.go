@@ -3,7 +3,9 @@ package main
 import (
 	"context"
 
+	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/operate/doctor"
+	"github.com/spore/spore/pkg/operate/maintain"
 	"github.com/spore/spore/pkg/ui/cli"
 )
 
@@ -11,11 +13,30 @@ func init() {
 	register("doctor", machine, "Check that turns can run here, and say how to mend what is missing.", &doctorVerb{})
 }
 
-type doctorVerb struct{}
+type doctorVerb struct {
+	MendLedger bool `help:"First set a damaged ledger aside, and count this month's spending again from the records."`
+}
 
-func (doctorVerb) Run(flags *globals) error {
+func (v *doctorVerb) Run(flags *globals) error {
+	if v.MendLedger {
+		if err := mendLedger(); err != nil {
+			return err
+		}
+	}
 	diagnosis := doctor.Run(context.Background())
 	return reportDiagnosis(flags, diagnosis, diagnosis)
+}
+
+func mendLedger() error {
+	settings, err := config.Load()
+	if err != nil {
+		return err
+	}
+	aside, err := maintain.MendLedger(settings)
+	if err == nil && aside != "" {
+		cli.Notef("the ledger was made again from the records; the damaged one is in %s", aside)
+	}
+	return err
 }
 
 // reportDiagnosis prints asJSON or the findings, and exits 1 if a check failed.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/launch"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
@@ -31,15 +32,16 @@ func (v *lsVerb) Run(flags *globals, host *spore.Host) error {
 	why, paused := host.Paused()
 	windows, ledgerErr := launch.SpendWindows(host.Config)
 	if ledgerErr != nil {
-		cli.Notef("spore: what was spent is not known: %s", ledgerErr)
+		cli.Notef("spore: no model can be called, and what was spent is not known: %s", ledgerErr)
 	}
 	if flags.JSON {
 		return cli.JSON(struct {
-			Spores    []spore.Status       `json:"spores"`
-			Paused    bool                 `json:"paused"`
-			PausedWhy string               `json:"pausedWhy,omitempty"`
-			Spend     []launch.SpendWindow `json:"spend"`
-		}{statuses, paused, why, windows})
+			Spores        []spore.Status       `json:"spores"`
+			Paused        bool                 `json:"paused"`
+			PausedWhy     string               `json:"pausedWhy,omitempty"`
+			Spend         []launch.SpendWindow `json:"spend"`
+			LedgerProblem *spore.Error         `json:"ledgerProblem,omitempty"`
+		}{statuses, paused, why, windows, fault.From(ledgerErr, fault.Internal)})
 	}
 	switch {
 	case len(statuses) > 0:

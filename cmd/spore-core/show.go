@@ -71,7 +71,7 @@ func showDefinition(page *sheet, details spore.Details) {
 	page.field("sandbox", fmt.Sprintf("%d processes, %s of RAM", def.Processes, units.FormatSize(def.RAM)))
 	page.field("history", short.Count(def.History)+" tokens")
 	if def.Retain > 0 {
-		page.field("retain", "the trail of "+short.Plural(def.Retain, "turn"))
+		page.field("retain", "the output and attachments of "+short.Plural(def.Retain, "turn"))
 	}
 }
 

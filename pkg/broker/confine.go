@@ -4,6 +4,7 @@ import (
 	"os"
 
 	"github.com/spore/spore/pkg/base/rights"
+	"github.com/spore/spore/pkg/record/ledger"
 )
 
 // Confine leaves this process the network, any state directory, and the files that name resolution and
@@ -15,5 +16,6 @@ func Confine(stateDir string) error {
 	if err := os.MkdirAll(stateDir, 0o700); err != nil {
 		return err
 	}
+	ledger.Zone()
 	return rights.Keep(rights.Kept{Paths: []string{stateDir}, Network: true})
 }

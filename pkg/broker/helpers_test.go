@@ -74,7 +74,7 @@ func asProcess(t testing.TB, stateDir string, env ...string) *runner {
 	ours, theirs, err := rpc.Pair()
 	must(t, err)
 	process := exec.Command(os.Args[0])
-	process.Env = append([]string{"BROKER_STATE=" + stateDir, "TZ=" + zone()}, env...)
+	process.Env = append([]string{"BROKER_STATE=" + stateDir}, env...)
 	process.ExtraFiles, process.Stderr = []*os.File{theirs}, os.Stderr
 	must(t, process.Start())
 	must(t, theirs.Close())
@@ -86,20 +86,10 @@ func asProcess(t testing.TB, stateDir string, env ...string) *runner {
 	return r
 }
 
-func zone() string {
-	if name, set := os.LookupEnv("TZ"); set {
-		return name
-	}
-	return "/etc/localtime"
-}
-
 func (r *runner) spentToday() money.Micros {
-	book, err := ledger.Open(r.stateDir)
+	totals, err := ledger.Spent(r.stateDir, "", time.Now())
 	must(r.t, err)
-	defer book.Close()
-	day, _, err := book.Spent(time.Now())
-	must(r.t, err)
-	return day
+	return totals.Day
 }
 
 type openRun struct {

@@ -38,7 +38,7 @@ func succeed(t *testing.T, err error) {
 }
 
 func TestSettingsAsPeopleWriteThem(t *testing.T) {
-	c, err := loadFrom(t, "\ufeff{\r\n\"home\": \"~/s\", \"contain\": false, \"turns\": \"3\",\r\n\"spendPerDay\": 1E-1, \"spendPerMonth\": null}", "")
+	c, err := loadFrom(t, "\ufeff{\r\n\"home\": \"~/s\", \"contain\": false, \"turns\": \"3\",\r\n\"spendPerDay\": 1E-1}", "")
 	succeed(t, err)
 	if c.Home != os.Getenv("HOME")+"/s" || c.Contain || c.Turns != 3 || c.SpendPerDay != 100_000 || c.SpendPerMonth != 0 || c.LargestFile != 1<<30 {
 		t.Errorf("got %+v", c)
@@ -47,6 +47,7 @@ func TestSettingsAsPeopleWriteThem(t *testing.T) {
 
 func TestNoSlipSilentlyLiftsALimit(t *testing.T) {
 	for text, want := range map[string]string{
+		`{"spendPerMonth": null}`:                   `config.json:1: spendPerMonth: null is not a limit; give one, or run spore config rm spendPerMonth`,
 		"{\n\"spendPerday\": 5}":                    `config.json:2: unknown setting "spendPerday"; did you mean spendPerDay?`,
 		`{"spendPerDay": 5, "spendPerDay": 50}`:     "set twice",
 		`{"spendPerDay": 0}`:                        "zero is ambiguous",

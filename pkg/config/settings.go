@@ -98,8 +98,15 @@ func (c *Config) readMember(m member) error {
 		return nil
 	}
 	s, err := c.setting(m.key)
-	if err != nil || string(m.value) == "null" {
+	if err != nil {
 		return err
+	}
+	if string(m.value) == "null" {
+		if m.key == "home" || m.key == "contain" {
+			return nil
+		}
+		// It is what a template or jq writes for a missing value, and must not lift a limit.
+		return fmt.Errorf("%s: null is not a limit; give one, or run spore config rm %s", m.key, m.key)
 	}
 	if err := s.set(m.text()); err != nil {
 		return fmt.Errorf("%s: %w", m.key, err)

@@ -30,10 +30,7 @@ func (r *Record) Adopt() error {
 		if !slices.Equal(layout(tx.Tx), expected) {
 			tx.Fail(fault.New(fault.DatabaseUnreadable, "its tables are not those of format %d", Version))
 		}
-		var verdict string
-		if tx.Row("PRAGMA quick_check(1)").Scan(&verdict) && verdict != "ok" {
-			tx.Fail(fault.New(fault.DatabaseUnreadable, "it is damaged: %.200q", verdict))
-		}
+		tx.Check()
 		tx.Exec("UPDATE message SET unsafe = 0 WHERE unsafe AND (turnNo IS NULL OR inboxNo > (SELECT coalesce(max(inboxTo), 0) FROM turn))")
 	})
 }

@@ -79,10 +79,17 @@ func (tx Tx) SettleChanges(turns []int64, state ChangeState) {
 	}
 }
 
-// PruneChanges deletes the changes of the turns up to turnNo, unless they are pending. If there were any,
-// it returns the names of the content that is still needed.
+// PruneChanges gives up the content that the turns up to turnNo keep, and leaves their rows. It spares the same turns as
+// ExpireContent. If any content went, it returns the names of what is still needed.
 func (tx Tx) PruneChanges(turnNo int64) (needed map[string]bool) {
-	if tx.Exec("DELETE FROM change WHERE turnNo <= ? AND state != 'pending'", turnNo).Rows == 0 {
+	turns, _ := tx.keptTurns()
+	expired := map[string]bool{}
+	for _, turn := range turns {
+		if turn.turnNo <= turnNo {
+			tx.expire(turn.turnNo, false, expired)
+		}
+	}
+	if len(expired) == 0 {
 		return nil
 	}
 	return tx.NeededContent()
@@ -94,7 +101,7 @@ func (tx Tx) ChangedAt(turnNo int64) (at string) {
 	return at
 }
 
-// SettledAt is the same for when its changes were last settled. It is empty once that event has been pruned.
+// SettledAt is the same for when its changes were last settled.
 func (tx Tx) SettledAt(turnNo int64) (at string) {
 	tx.Row("SELECT max(at) FROM event WHERE event = ? AND ? IN (SELECT value FROM json_each(payload, '$.turns'))",
 		event.Settled{}.EventName(), turnNo).Scan(col(&at))

@@ -42,19 +42,3 @@ func scanEvent(row sqlite.Row) event.Event {
 	row.Scan(&e.Seq, col(&e.At), &e.RunID, &e.TurnID, &e.Name, (*[]byte)(&e.Payload))
 	return e
 }
-
-// Prune deletes the events and tool calls of the turns up to turnNo, and returns the ids of those
-// that still had any. It never takes the latest event, so no sequence number is used twice.
-func (tx Tx) Prune(turnNo int64) (turnIDs []string) {
-	var lastSeq int64
-	tx.Row("SELECT firstSeq - 1 FROM turn WHERE turnNo = ?", turnNo+1).Scan(&lastSeq)
-	for row := range tx.Rows("SELECT DISTINCT turnId FROM event WHERE seq <= ?", lastSeq) {
-		var id string
-		row.Scan(&id)
-		turnIDs = append(turnIDs, id)
-	}
-	tx.Exec("DELETE FROM event WHERE seq <= ?", lastSeq)
-	tx.Exec("DELETE FROM call WHERE turnNo <= ?", turnNo)
-	tx.pruneExchanges(turnNo)
-	return turnIDs
-}

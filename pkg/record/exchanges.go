@@ -13,9 +13,9 @@ func (tx Tx) Exchange(run Run, e protocol.Exchange) {
 		run.TurnNo, tx.now(), e.Path, col(&e.Model), e.Status, col(&e.Refusal), col(&e.Chains), e.Reply)
 }
 
-// pruneExchanges can go by turn alone, since each turn names anew every piece that it uses.
+// pruneExchanges keeps the rows, without their text. It can go by turn alone, since each turn names anew every piece that it uses.
 func (tx Tx) pruneExchanges(turnNo int64) {
-	if tx.Exec("DELETE FROM exchange WHERE turnNo <= ?", turnNo).Rows > 0 {
+	if tx.Exec("UPDATE exchange SET chains = '[]', reply = '' WHERE turnNo <= ? AND chains != '[]'", turnNo).Rows > 0 {
 		tx.Exec("DELETE FROM piece WHERE turnNo <= ?", turnNo)
 	}
 }

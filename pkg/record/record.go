@@ -14,7 +14,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record/bell"
 	"github.com/spore/spore/pkg/record/sqlite"
 	"github.com/spore/spore/pkg/record/workspace"
@@ -60,13 +59,11 @@ func Create(ws workspace.Workspace) error {
 	return sqlite.Create(ws.Path(workspace.State), schema())
 }
 
-// Open opens a workspace's record, and creates it if there is none.
+// Open opens a workspace's record, and creates it if there has never been one.
 func Open(ws workspace.Workspace) (*Record, error) {
-	db, err := sqlite.Open(ws.Path(workspace.State), schema())
-	if fault.Is(err, fault.DatabaseUnreadable) && ws.Name != "" {
-		return nil, fault.From(err, fault.DatabaseUnreadable).Hint("spore remake %s sets the record aside and starts a new one", ws.Name)
-	} else if err != nil {
-		return nil, err
+	db, err := openDatabase(ws)
+	if err != nil {
+		return nil, withRemedy(ws, err)
 	}
 	record := &Record{Workspace: ws, db: db}
 	if record.Bell, err = bell.Open(ws.Path(workspace.BellFile)); err == nil && ws.Home != "" {
@@ -81,7 +78,7 @@ func Open(ws workspace.Workspace) (*Record, error) {
 
 // Close releases the record.
 func (r *Record) Close() {
-	r.db.Close()
+	r.closeDatabase()
 	for _, open := range []*bell.Bell{r.Bell, r.homeBell} {
 		if open != nil {
 			open.Close()
@@ -90,7 +87,7 @@ func (r *Record) Close() {
 }
 
 // Read runs body on one consistent snapshot.
-func (r *Record) Read(body func(Tx)) error { return r.db.Read(within(body)) }
+func (r *Record) Read(body func(Tx)) error { return r.noteDamage(r.db.Read(within(body))) }
 
 // Write commits body, and wakes the followers.
 func (r *Record) Write(body func(Tx)) error { return r.rung(r.db.Write(within(body))) }
@@ -106,7 +103,7 @@ func (r *Record) rung(err error) error {
 	if err == nil {
 		r.Ring()
 	}
-	return err
+	return r.noteDamage(err)
 }
 
 // Ring wakes the followers.

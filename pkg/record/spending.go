@@ -1,24 +1,27 @@
 package record
 
 import (
+	"encoding/json"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // Spending is one request to a provider with the turn that made it, or a turn that made none.
 type Spending struct {
-	TurnID     string
-	Origin     Origin
-	Source     string
-	StopReason event.StopReason
-	At         time.Time
+	TurnID     string           `json:"turnId"`
+	Origin     Origin           `json:"origin"`
+	Source     string           `json:"source,omitempty"`
+	StopReason event.StopReason `json:"stopReason,omitempty"`
+	At         time.Time        `json:"at"`
 	// Called is false for a turn with no request, whose Charge has only the turn's model.
-	Called bool
+	Called bool `json:"called"`
 	// Precursor is set if a cell made the request.
-	Precursor string
+	Precursor string `json:"precursor,omitempty"`
 	protocol.Charge
 }
 
@@ -40,4 +43,56 @@ func (tx Tx) Spendings(since, until time.Time) iter.Seq[Spending] {
 			}
 		}
 	}
+}
+
+// The bounds of a period that holds everything.
+var beginning, endOfTime = time.Unix(0, 0), time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
+
+func between(all []Spending, since, until time.Time) []Spending {
+	return slices.DeleteFunc(all, func(s Spending) bool { return s.At.Before(since) || !s.At.Before(until) })
+}
+
+// readTurns visits each turn's spendings in a period. It opens the record only if the summary will not do.
+func readTurns(ws workspace.Workspace, since, until time.Time, visit func([]Spending)) error {
+	summary, err := Summarize(ws)
+	if err != nil || !summary.Last.Open() && summary.Last.EndedAt.Before(since) {
+		return err
+	}
+	var turn []Spending
+	if json.Unmarshal(summary.Spent, &turn) == nil {
+		turn = between(turn, since, until)
+	} else {
+		rec, err := Open(ws)
+		if err != nil {
+			return err
+		}
+		defer rec.Close()
+		if err := rec.Read(func(tx Tx) {
+			for s := range tx.Spendings(since, until) {
+				if len(turn) > 0 && turn[0].TurnID != s.TurnID {
+					visit(turn)
+					turn = nil
+				}
+				turn = append(turn, s)
+			}
+		}); err != nil {
+			return err
+		}
+	}
+	if len(turn) > 0 {
+		visit(turn)
+	}
+	return nil
+}
+
+// briefSpending is all that a record of one short turn has spent, as JSON. One-offs are such, and come in thousands.
+func (tx Tx) briefSpending(last Turn) (encoded json.RawMessage) {
+	const most = 16
+	if last.TurnNo != 1 || last.Open() {
+		return nil
+	}
+	if all := slices.Collect(tx.Spendings(beginning, endOfTime)); len(all) <= most {
+		encoded, _ = json.Marshal(all)
+	}
+	return encoded
 }

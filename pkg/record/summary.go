@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record/bell"
 	"github.com/spore/spore/pkg/record/workspace"
 )
@@ -27,13 +28,62 @@ type Summary struct {
 	NextRelease time.Time `json:"nextRelease,omitzero"`
 	// OpenJobs numbers the jobs with no recorded end.
 	OpenJobs []int64 `json:"openJobs,omitempty"`
+	// Spent is the record's every Spending, if it has only a few.
+	Spent json.RawMessage `json:"spent,omitempty"`
 }
 
-// cachedSummary is the first line of the workspace's SummaryFile. It holds until the bell next rings.
+// cachedSummary is the first line of the workspace's SummaryFile. It holds until the bell next rings,
+// or until the database's file changes with no ring, as it does when it is damaged.
 type cachedSummary struct {
 	Version int        `json:"version"`
 	Stamp   bell.Stamp `json:"stamp"`
+	File    fileStamp  `json:"file"`
+	// Damage is what a reader of this very file has met.
+	Damage *fault.Error `json:"damage,omitempty"`
 	Summary
+}
+
+// fileStamp changes whenever the database's file is written or replaced.
+type fileStamp struct {
+	Size    int64 `json:"size"`
+	Changed int64 `json:"changed"`
+}
+
+func stampFile(ws workspace.Workspace) fileStamp {
+	var stat unix.Stat_t
+	_ = unix.Stat(ws.Path(workspace.State), &stat)
+	return fileStamp{stat.Size, stat.Ctim.Nano()}
+}
+
+func (r *Record) newSummary() cachedSummary {
+	return cachedSummary{Version: Version, Stamp: r.Bell.Stamp(), File: stampFile(r.Workspace)}
+}
+
+// readSummary reports whether the cache holds for a state of the file.
+func readSummary(ws workspace.Workspace, file fileStamp) (cached cachedSummary, holds bool) {
+	holds = json.Unmarshal(firstLine(ws.Path(workspace.SummaryFile)), &cached) == nil && cached.Version == Version &&
+		cached.File == file && cached.Stamp != 0 && cached.Stamp == bell.StampAt(ws.Path(workspace.BellFile))
+	return cached, holds
+}
+
+func (c cachedSummary) write(ws workspace.Workspace) {
+	if file, err := os.OpenFile(ws.Path(workspace.SummaryFile), os.O_WRONLY|os.O_CREATE|unix.O_NOFOLLOW, 0o600); err == nil {
+		line, _ := json.Marshal(c)
+		_, _ = file.Write(append(line, '\n')) // in place, as a rename would have some file systems flush it
+		_ = file.Close()
+	}
+}
+
+// closeDatabase keeps the cache valid: closing may fold the WAL into the file, which changes nothing that it says.
+func (r *Record) closeDatabase() {
+	before := stampFile(r.Workspace)
+	r.db.Close()
+	if after := stampFile(r.Workspace); after != before {
+		if cached, holds := readSummary(r.Workspace, before); holds {
+			cached.File = after
+			cached.write(r.Workspace)
+		}
+	}
 }
 
 const summaryOutputRunes = 500
@@ -41,9 +91,9 @@ const summaryOutputRunes = 500
 // Summarize opens the database only if it has changed since the last call, which is what lets
 // a listing or a tick pass over a thousand spores.
 func Summarize(ws workspace.Workspace) (Summary, error) {
-	var cached cachedSummary
-	if json.Unmarshal(firstLine(ws.Path(workspace.SummaryFile)), &cached) == nil && cached.Version == Version &&
-		cached.Stamp != 0 && cached.Stamp == bell.StampAt(ws.Path(workspace.BellFile)) {
+	if cached, holds := readSummary(ws, stampFile(ws)); holds && cached.Damage != nil {
+		return Summary{}, cached.Damage
+	} else if holds {
 		return cached.Summary, nil
 	}
 	record, err := Open(ws)
@@ -73,12 +123,12 @@ func firstLine(path string) (content []byte) {
 
 // Summarize reads the summary, and leaves it for the next caller.
 func (r *Record) Summarize() (Summary, error) {
-	cached := cachedSummary{Version: Version, Stamp: r.Bell.Stamp()}
+	cached := r.newSummary()
 	err := r.Read(func(tx Tx) {
 		taken, sent := tx.Inbox()
 		cached.Summary = Summary{Last: tx.LastTurn(), Waiting: sent - taken, LastSeq: tx.LastSeq()}
 		cached.Firings, cached.NextDelivery = tx.LatestFirings(), tx.NextDelivery()
-		cached.NextRelease = tx.NextRelease()
+		cached.NextRelease, cached.Spent = tx.NextRelease(), tx.briefSpending(cached.Last)
 		for _, open := range tx.OpenJobs() {
 			cached.OpenJobs = append(cached.OpenJobs, open.JobNo)
 		}
@@ -86,11 +136,7 @@ func (r *Record) Summarize() (Summary, error) {
 	cached.Last.Output = plain.Head(cached.Last.Output, summaryOutputRunes)
 	// A runner can die between a commit and its ring, so an open turn is never cached.
 	if err == nil && !cached.Last.Open() {
-		if file, err := os.OpenFile(r.Workspace.Path(workspace.SummaryFile), os.O_WRONLY|os.O_CREATE|unix.O_NOFOLLOW, 0o600); err == nil {
-			line, _ := json.Marshal(cached)
-			_, _ = file.Write(append(line, '\n')) // in place, as a rename would have some file systems flush it
-			_ = file.Close()
-		}
+		cached.write(r.Workspace)
 	}
 	return cached.Summary, err
 }

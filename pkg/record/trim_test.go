@@ -3,9 +3,12 @@ package record
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strconv"
 	"testing"
+	"time"
 
+	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/message"
 )
@@ -48,25 +51,41 @@ func TestAContextTrimsWhatTheModelSeesAndNotTheRecord(t *testing.T) {
 	})
 }
 
-func TestPruningKeepsTheConversationTheCostAndTheLatestEvent(t *testing.T) {
+func TestPruningTakesOnlyBulk(t *testing.T) {
 	commit(t, newRecord(t), func(tx Tx) {
 		for i := range 3 {
 			run := begin(tx, hello).Run()
 			tx.Say(run, 0, MessageEntry, message.Message{Role: message.User, Text: "hello"})
+			tx.Emit(run, event.Stream{Text: "hel"})
 			tx.BeginCall(run, 1, protocol.ToolCall{No: 1})
 			tx.Charge(run, protocol.Charge{Model: "m", Cost: 1})
 			tx.Exchange(run, protocol.Exchange{Pieces: []protocol.Piece{{Hash: "shared"}, {Hash: strconv.Itoa(i)}}, Chains: []string{"shared"}})
 			tx.EndTurn(run.TurnNo, answered)
 		}
 		last := tx.LastSeq()
-		same(t, "pruned", tx.Prune(2), []string{"turn-1", "turn-2"})
+		same(t, "pruned", tx.Prune(2), []string{"calls/turn-1", "calls/turn-2", "inbox.d/message-1.txt", "inbox.d/message-2.txt"})
 		same(t, "pruned again", tx.Prune(2), nil)
-		same(t, "the first event left", tx.Events(0, 1)[0].Seq, tx.Turn(3).FirstSeq)
-		for table, rows := range map[string]int{"call": 1, "exchange": 1, "piece": 2, "turn": 3, "message": 3, "entry": 3, "charge": 3} {
+		same(t, "events", int64(count(tx, "event")), last-2)
+		for table, rows := range map[string]int{"call": 3, "exchange": 3, "exchanges WHERE request NOTNULL": 1, "piece": 2, "turn": 3, "message": 3, "entry": 3, "charge": 3} {
 			same(t, table, count(tx, table), rows)
 		}
 		tx.Prune(3)
 		same(t, "the latest event", tx.LastSeq(), last)
+	})
+}
+
+func TestPruningTakesThePayloadsOfOldTurnsAndNoneThatIsHeld(t *testing.T) {
+	commit(t, newRecord(t), func(tx Tx) {
+		for name, a := range map[string]Arrival{"old": {Outcome: Delivered, InboxNo: 1}, "new": {Outcome: Delivered, InboxNo: 2}, "filtered": {Outcome: Filtered}, "held": {Outcome: Held, Due: tx.Now}} {
+			tx.Arrive(Arrival{Hook: name, Files: []event.File{{Path: name}}})
+			a.ArrivalNo = tx.Arrivals(name, 1)[0].ArrivalNo
+			tx.Revise(a)
+		}
+		tx.Now = tx.Now.Add(time.Second)
+		for range 2 {
+			tx.EndTurn(begin(tx, hello).TurnNo, answered)
+		}
+		same(t, "pruned", slices.Sorted(slices.Values(tx.Prune(1))), []string{"calls/turn-1", "filtered", "inbox.d/message-1.txt", "old"})
 	})
 }
 

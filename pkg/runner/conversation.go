@@ -51,7 +51,8 @@ func (r *run) openConversation() error {
 	hash := hex.EncodeToString(sum[:12])
 	c.prompt.CacheKey, c.fixed = hash, message.Tokens(string(encoded))
 
-	err := r.turn.rec.Read(func(tx record.Tx) {
+	err := r.turn.rec.Write(func(tx record.Tx) {
+		tx.Prompt(r.Run, r.def.Text, c.prompt)
 		c.state = tx.Context(r.CellNo)
 		if c.state.Prompt != hash {
 			c.state.Prompt = hash

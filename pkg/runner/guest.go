@@ -75,6 +75,7 @@ func (g *guestRun) start() (err error) {
 		return err
 	}
 	g.box.Prepare(sandbox.WriteView)
+	g.commit(func(tx record.Tx) { tx.Prompt(g.Run, g.def.Text, protocol.Prompt{System: g.identity}) })
 	address := gatewayAddress
 	if g.socket == nil {
 		var port uint16

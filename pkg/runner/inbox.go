@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -17,7 +16,6 @@ import (
 	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/protocol/toolspec"
 	"github.com/spore/spore/pkg/record"
-	"github.com/spore/spore/pkg/record/workspace"
 )
 
 const (
@@ -118,7 +116,7 @@ func (in *intake) present(m record.Message) (said []newEntry, err error) {
 	}
 	shown := message.Message{Role: message.User, Text: m.Text}
 	if !in.whole && message.Tokens(m.Text) > in.room && len(m.Text) > 3*spillEdge {
-		path := filepath.Join(workspace.Attachments, "message-"+strconv.FormatInt(m.InboxNo, 10)+".txt")
+		path := m.LongTextPath()
 		if err := createIn(in.dir, path, m.Text); err != nil {
 			return nil, err
 		}

@@ -52,6 +52,7 @@ func LoadPrecursor(ctx context.Context, ws workspace.Workspace, spore *definitio
 	if err := inspection.Parse(ctx, inspection.ParsePrecursor, inspection.Text{Name: file, Content: text}, def); err != nil {
 		return nil, err
 	}
+	def.Text = string(text)
 	return def, def.Beneath(spore)
 }
 

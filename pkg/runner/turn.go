@@ -155,23 +155,11 @@ func (t *turn) finish(ending record.Ending) error {
 	})
 }
 
-// prune removes the trails of the turns that the definition does not retain.
+// prune removes the bulk of the turns that the definition does not retain.
 func (t *turn) prune() error {
 	last := t.row.TurnNo - int64(t.root.def.Retain)
 	if t.root.def.Retain == 0 || last < 1 {
 		return nil
 	}
-	var pruned []string
-	if err := t.rec.Write(func(tx record.Tx) { pruned = tx.Prune(last) }); err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(t.ws.Dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	for _, id := range pruned {
-		_ = root.RemoveAll(filepath.Join(workspace.Calls, id))
-	}
-	return nil
+	return t.rec.Prune(last)
 }

@@ -9,13 +9,14 @@ import (
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/launch"
 	"github.com/spore/spore/pkg/operate/scaffold"
+	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/bell"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/sandbox"
 )
 
 // Remove deletes a spore that is not running, and returns where it was. Without yes, it refuses one
-// that has been spoken to or holds data. What the spore spent stays in the ledger.
+// that has been spoken to or holds data. What the spore spent stays in the ledger, and in Usage.
 func (h *Host) Remove(name string, yes bool) (workspace.Workspace, error) {
 	ws, lock, err := launch.LockIdle(h.Config, name)
 	if err != nil {
@@ -33,6 +34,8 @@ func (h *Host) Remove(name string, yes bool) (workspace.Workspace, error) {
 			rec.Close()
 		}
 	}
+	spent := record.ReadSpent(ws)
+	_ = spent.Keep() // on a full disk, it is tried again once the removal has made room
 	// Out of sight first, so that a removal cut short never leaves half a spore.
 	trash, err := scaffold.Stage(filepath.Dir(ws.Dir))
 	if err != nil {
@@ -52,5 +55,5 @@ func (h *Host) Remove(name string, yes bool) (workspace.Workspace, error) {
 	if _, notLink := os.Readlink(entry); notLink == nil {
 		err = os.Remove(entry)
 	}
-	return ws, errors.Join(err, sandbox.RemoveTree(trash.Dir))
+	return ws, errors.Join(err, sandbox.RemoveTree(trash.Dir), spent.Keep())
 }

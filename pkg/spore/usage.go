@@ -3,14 +3,11 @@ package spore
 import (
 	"cmp"
 	"maps"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/spore/spore/pkg/base/money"
-	"github.com/spore/spore/pkg/base/parallel"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/lookup"
@@ -62,7 +59,7 @@ type Spend struct {
 	lastTurn string
 }
 
-// UsageReport is what was spent in a period, from the records of the spores that still exist.
+// UsageReport is what was spent in a period, also by spores that have been removed since.
 type UsageReport struct {
 	// Since and Until are the first and the last day, in Zone.
 	Since string `json:"since"`
@@ -91,28 +88,38 @@ func (h *Host) Usage(name string, period Period) (UsageReport, error) {
 	if err != nil {
 		return UsageReport{}, err
 	}
-	held := &turnOwners{of: map[string]turnOwner{}}
-	report := newTally(days, held).sum(spaces)
-	if held.shared { // only now is it known whose each turn is
-		report = newTally(days, held).sum(spaces)
+	var t *tally
+	since, until := days.instants()
+	unreadable, err := record.ReadAllSpendings(h.Config.Home, spaces, since, until, func() { t = newTally(days) }, func(spender record.Spender, s record.Spending) {
+		if name != "" && spender.Spore != spaces[0].Name {
+			return
+		}
+		if spender.OneOff {
+			spender.Spore = oneOffsKey
+		}
+		t.add(spender.Spore, s)
+	})
+	if err != nil {
+		return UsageReport{}, err
 	}
-	if name != "" && len(report.Unreadable) > 0 {
-		return UsageReport{}, report.Unreadable[spaces[0].Name]
+	report := t.report()
+	for spore, failure := range unreadable {
+		if name != "" {
+			return UsageReport{}, failure
+		}
+		report.Unreadable[spore] = fault.From(failure, fault.Internal)
 	}
 	return report, nil
 }
 
 type tally struct {
-	days dayRange
-
-	mu     sync.Mutex
-	held   *turnOwners
+	days   dayRange
 	total  Spend
 	groups map[Axis]map[string]Spend
 }
 
-func newTally(days dayRange, held *turnOwners) *tally {
-	t := &tally{days: days, held: held, groups: map[Axis]map[string]Spend{}}
+func newTally(days dayRange) *tally {
+	t := &tally{days: days, groups: map[Axis]map[string]Spend{}}
 	for _, axis := range Axes() {
 		t.groups[axis] = map[string]Spend{}
 	}
@@ -121,52 +128,6 @@ func newTally(days dayRange, held *turnOwners) *tally {
 		t.groups[ByDay][key] = Spend{Key: key}
 	}
 	return t
-}
-
-func (t *tally) sum(spaces []workspace.Workspace) UsageReport {
-	failures := make([]error, len(spaces))
-	parallel.Each(len(spaces), runtime.GOMAXPROCS(0), func(i int) { failures[i] = t.read(spaces[i], i) })
-	report := t.report()
-	report.Unreadable = map[string]*Error{}
-	for i, err := range failures {
-		if err != nil {
-			report.Unreadable[spaces[i].Name] = fault.From(err, fault.Internal)
-		}
-	}
-	return report
-}
-
-// read counts one record at a time. It is opening and closing them that takes long, and that may overlap.
-func (t *tally) read(ws workspace.Workspace, place int) error {
-	since, until := t.days.instants()
-	if summary, err := record.Summarize(ws); err != nil || !summary.Last.Open() && summary.Last.EndedAt.Before(since) {
-		return err
-	}
-	rec, err := record.Open(ws)
-	if err != nil {
-		return err
-	}
-	defer rec.Close()
-	name := ws.Name
-	if ws.IsOneOff() {
-		name = oneOffsKey
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return rec.Read(func(tx record.Tx) {
-		reported := map[string]int{}
-		for s := range tx.Spendings(since, until) {
-			if holder, known := t.held.of[s.TurnID]; !known || holder.dir == ws.Dir {
-				t.add(name, s)
-			}
-			count := reported[s.TurnID]
-			if s.Called && !s.Estimated {
-				count++
-			}
-			reported[s.TurnID] = count
-		}
-		t.held.offer(ws.Dir, place, reported)
-	})
 }
 
 func (t *tally) add(name string, s record.Spending) {
@@ -220,7 +181,7 @@ func (g *Spend) add(name string, s record.Spending) {
 func (t *tally) report() UsageReport {
 	report := UsageReport{
 		Since: t.days.first.Format(time.DateOnly), Until: t.days.last.Format(time.DateOnly), Zone: t.days.zone.String(),
-		Total: t.total, By: map[Axis][]Spend{},
+		Total: t.total, By: map[Axis][]Spend{}, Unreadable: map[string]*Error{},
 	}
 	for axis, groups := range t.groups {
 		report.By[axis] = slices.AppendSeq([]Spend{}, maps.Values(groups))

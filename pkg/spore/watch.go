@@ -190,7 +190,7 @@ func (c *cursor) page(tx record.Tx) (chosen []Event, more bool) {
 	}
 	events := tx.Events(c.seq, eventPage)
 	for _, e := range events {
-		if pruned := min(e.Seq-1, end); pruned > c.seq {
+		if pruned := min(e.Seq-1, end); pruned > c.seq && c.misses(tx) {
 			chosen = append(chosen, notice(tx, pruned, event.Gap{From: c.seq + 1, To: pruned}))
 		}
 		if c.seq = e.Seq; e.Seq > end {
@@ -201,6 +201,14 @@ func (c *cursor) page(tx record.Tx) (chosen []Event, more bool) {
 		}
 	}
 	return chosen, len(events) == eventPage
+}
+
+// misses reports whether the events that are missing after the cursor may be ones that the reader wants. Only streamed
+// text and heartbeats are pruned, except at the start of a record, from which release 0.1.0 pruned whole turns.
+func (c *cursor) misses(tx record.Tx) bool {
+	names := c.options.Events
+	return len(names) == 0 || slices.Contains(names, event.Stream{}.EventName()) || slices.Contains(names, event.Heartbeat{}.EventName()) ||
+		c.seq < tx.Events(0, 1)[0].Seq
 }
 
 // place finds where the options begin.

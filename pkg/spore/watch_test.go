@@ -115,7 +115,7 @@ func TestWatchChoosesEvents(t *testing.T) {
 	for range 3 {
 		b.turn(rec, 1, event.Answer)
 	}
-	b.must(rec.Write(func(tx record.Tx) { tx.Prune(1) }))
+	b.must(rec.Write(func(tx record.Tx) { tx.Exec("DELETE FROM event WHERE seq <= 4") })) // as release 0.1.0 pruned
 	ends := []string{"turn_end"}
 	for _, c := range []struct {
 		options spore.WatchOptions

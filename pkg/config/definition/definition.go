@@ -39,6 +39,8 @@ type Definition struct {
 	Description string `json:"description,omitempty"`
 	// Body is the agent's identity, with LF line ends.
 	Body string `json:"body"`
+	// Text is the whole file, if the definition was read from one.
+	Text string `json:"-"`
 
 	Model    string   `json:"model,omitempty"`
 	Models   []string `json:"models,omitempty"`
@@ -58,7 +60,7 @@ type Definition struct {
 	RAM       int64  `json:"ram"`
 	// History caps the context, in tokens.
 	History int64 `json:"history"`
-	// Retain is how many turns keep their trail; zero is all.
+	// Retain is how many turns keep their output and attachments; zero is all.
 	Retain int `json:"retain,omitempty"`
 
 	// Env names the plain variables that are passed in.

@@ -63,7 +63,11 @@ func Load(path string) (*Definition, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Parse(path, text)
+	d, err := Parse(path, text)
+	if err == nil {
+		d.Text = string(text)
+	}
+	return d, err
 }
 
 // Parse reads the text of a spore.cmk. The name is the file's, for errors.

@@ -64,7 +64,7 @@ func refuseTaken(cfg *config.Config, name string) error {
 }
 
 func adoptRecord(staged workspace.Workspace) error {
-	if info, err := os.Lstat(staged.Path(workspace.State)); err != nil || !info.Mode().IsRegular() {
+	if info, err := os.Lstat(staged.Path(workspace.State)); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
 		return errors.New("there is none, so this is not a spore's backup")
 	}
 	entries, err := os.ReadDir(staged.Dir)

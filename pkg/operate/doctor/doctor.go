@@ -22,6 +22,7 @@ import (
 	"github.com/spore/spore/pkg/operate/scaffold"
 	"github.com/spore/spore/pkg/operate/schedule"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/record/ledger"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner"
 	"github.com/spore/spore/pkg/sandbox"
@@ -136,6 +137,8 @@ func (d *Diagnosis) checkSandbox(ctx context.Context, contain bool) {
 func (d *Diagnosis) checkDisk(c *config.Config) {
 	if err := writable(c.StateDir); err != nil {
 		d.Flag("ledger", Fail, problemf("%w", err).Hint("mend its permissions, or set XDG_STATE_HOME"))
+	} else if err := ledger.Check(c.StateDir); err != nil {
+		d.Flag("ledger", Fail, err)
 	}
 	free, err := workspace.FreeSpace(c.Home), writable(c.Home)
 	switch shown := units.FormatSize(roundSize(free)); {
@@ -227,7 +230,7 @@ func (d *Diagnosis) checkSpores(cfg *config.Config) {
 }
 
 func examine(ws workspace.Workspace) (*definition.Definition, error) {
-	if _, err := record.Summarize(ws); err != nil {
+	if err := record.Check(ws); err != nil {
 		return nil, lookup.RecordProblem(ws, err)
 	}
 	return definition.Load(ws.Path(workspace.Definition))

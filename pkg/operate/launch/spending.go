@@ -20,28 +20,25 @@ type SpendWindow struct {
 	Limit   money.Micros `json:"limitMicros"`
 }
 
-// SpendWindows returns those of the day and the month that have a limit.
+// SpendWindows returns those of the day and the month that have a limit. It fails for a damaged ledger even if neither has.
 func SpendWindows(cfg *config.Config) ([]SpendWindow, error) {
-	windows := []SpendWindow{}
-	if cfg.SpendPerDay == 0 && cfg.SpendPerMonth == 0 {
-		return windows, nil
-	}
-	book, err := ledger.Open(cfg.StateDir)
+	totals, err := ledger.Spent(cfg.StateDir, "", time.Now())
 	if err != nil {
-		return windows, err
+		return []SpendWindow{}, err
 	}
-	defer book.Close()
-	day, month, err := book.Spent(time.Now())
-	for _, window := range []SpendWindow{{"day", "spendPerDay", day, cfg.SpendPerDay}, {"month", "spendPerMonth", month, cfg.SpendPerMonth}} {
-		if err == nil && window.Limit > 0 {
-			windows = append(windows, window)
-		}
-	}
-	return windows, err
+	return windowsOf(cfg, totals), nil
+}
+
+func windowsOf(cfg *config.Config, totals ledger.Totals) []SpendWindow {
+	windows := []SpendWindow{{"day", "spendPerDay", totals.Day, cfg.SpendPerDay}, {"month", "spendPerMonth", totals.Month, cfg.SpendPerMonth}}
+	return slices.DeleteFunc(windows, func(window SpendWindow) bool { return window.Limit == 0 })
 }
 
 // checkSpend names the longest window that is used up, since that is the one to wait for.
 func checkSpend(cfg *config.Config) error {
+	if cfg.SpendPerDay == 0 && cfg.SpendPerMonth == 0 {
+		return nil
+	}
 	windows, err := SpendWindows(cfg)
 	for _, window := range slices.Backward(windows) {
 		if window.Spent >= window.Limit {

@@ -16,6 +16,7 @@ import (
 	"github.com/spore/spore/pkg/operate/scaffold"
 	"github.com/spore/spore/pkg/operate/schedule"
 	"github.com/spore/spore/pkg/protocol/scheduledir"
+	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/sandbox"
 	"github.com/spore/spore/pkg/spore"
@@ -43,6 +44,9 @@ func Remake(host *spore.Host, name string) (aside string, err error) {
 	if err := fresh.LayOutWithRecord(staged); err != nil {
 		return "", err
 	}
+	if err := record.ReadSpent(ws).Keep(); err != nil {
+		return "", err
+	}
 	if aside, err = makeAside(ws.Dir); err != nil {
 		return "", err
 	}
@@ -65,7 +69,7 @@ func makeAside(dir string) (string, error) {
 
 // swapIn keeps a state.sqlite in place throughout, so that the spore can be found and remade after a crash.
 func swapIn(ws, staged workspace.Workspace, aside string) error {
-	if err := os.Link(ws.Path(workspace.State), filepath.Join(aside, workspace.State)); err != nil {
+	if err := os.Link(ws.Path(workspace.State), filepath.Join(aside, workspace.State)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	old, err := os.ReadDir(ws.Dir)

@@ -30,6 +30,17 @@ CREATE TABLE call (
 CREATE INDEX live ON call (owner) WHERE owner IS NOT NULL;
 CREATE TABLE total (scope TEXT PRIMARY KEY, spent INTEGER NOT NULL) STRICT, WITHOUT ROWID`
 
+func layout() sqlite.Schema {
+	return sqlite.Schema{Version: 1, Step: func(int) string { return schema }}
+}
+
+// The files of the state directory.
+const (
+	databaseFile = "ledger.sqlite"
+	bellFile     = "ledger.bell"
+	ownersFile   = "ledger.owners"
+)
+
 const shortWAL = 512 << 10
 
 // Ledger is an open ledger. It is safe for concurrent use.
@@ -41,28 +52,29 @@ type Ledger struct {
 	now     func() time.Time
 }
 
-// Open creates the state directory and the ledger in it if need be.
-func Open(stateDir string) (*Ledger, error) {
-	if err := os.MkdirAll(stateDir, 0o700); err != nil {
+// Open creates the state directory and the ledger in it, if there has never been one.
+func Open(stateDir string) (*Ledger, error) { return openWith(stateDir, sqlite.Reopen) }
+
+func openWith(stateDir string, open func(string, sqlite.Schema) (*sqlite.DB, error)) (_ *Ledger, err error) {
+	if !established(stateDir) {
+		if open, err = sqlite.Open, os.MkdirAll(stateDir, 0o700); err != nil {
+			return nil, err
+		}
+	}
+	l := &Ledger{path: filepath.Join(stateDir, databaseFile), now: time.Now}
+	if l.db, err = open(l.path, layout()); err != nil {
+		return nil, withRemedy(err)
+	}
+	if l.settled, err = bell.Open(filepath.Join(stateDir, bellFile)); err != nil {
+		l.db.Close()
 		return nil, err
 	}
-	settled, err := bell.Open(filepath.Join(stateDir, "ledger.bell"))
-	if err != nil {
+	if l.owners, err = joinOwners(filepath.Join(stateDir, ownersFile), l.settled.Ring); err != nil {
+		l.settled.Close()
+		l.db.Close()
 		return nil, err
 	}
-	owners, err := joinOwners(filepath.Join(stateDir, "ledger.owners"), settled.Ring)
-	if err != nil {
-		settled.Close()
-		return nil, err
-	}
-	path := filepath.Join(stateDir, "ledger.sqlite")
-	db, err := sqlite.Open(path, sqlite.Schema{Version: 1, Step: func(int) string { return schema }})
-	if err != nil {
-		owners.leave()
-		settled.Close()
-		return nil, err
-	}
-	return &Ledger{path: path, db: db, settled: settled, owners: owners, now: time.Now}, nil
+	return l, nil
 }
 
 // Close must not be called during a Reserve. Holds that are still open are charged in full.
@@ -78,15 +90,6 @@ func (l *Ledger) Leave() {
 	if wal, err := os.Stat(l.path + "-wal"); err != nil || wal.Size() > shortWAL {
 		l.Close()
 	}
-}
-
-// Spent is the cost of the calls that have ended, in the local day and month of now.
-func (l *Ledger) Spent(now time.Time) (day, month money.Micros, err error) {
-	err = l.db.Write(func(tx *sqlite.Tx) {
-		l.reap(tx)
-		day, month = spent(tx, dayScope(now)), spent(tx, monthScope(now))
-	})
-	return day, month, err
 }
 
 // Tree is the cost of a turn and its cells, with the calls that were in flight when their broker died. A broker that is
@@ -110,9 +113,7 @@ func (l *Ledger) Tree(ctx context.Context, id string) (total money.Micros, err e
 	}
 }
 
-func dayScope(now time.Time) string   { return "day " + now.Local().Format(time.DateOnly) }
-func monthScope(now time.Time) string { return "month " + now.Local().Format("2006-01") }
-func treeScope(id string) string      { return "tree " + id }
+func treeScope(id string) string { return "tree " + id }
 
 func spent(tx *sqlite.Tx, scope string) (total money.Micros) {
 	tx.Row("SELECT spent FROM total WHERE scope = ?", scope).Scan(&total)
@@ -131,9 +132,18 @@ type reservation struct {
 	scopes    []string
 }
 
-// reap charges the reservations of dead owners, and returns the rest.
-func (l *Ledger) reap(tx *sqlite.Tx) (live []reservation) {
-	var dead []reservation
+// reserved sums the reservations that count in a scope.
+func reserved(all []reservation, scope string) (total money.Micros) {
+	for _, r := range all {
+		if slices.Contains(r.scopes, scope) {
+			total += r.amount
+		}
+	}
+	return total
+}
+
+// reservations returns those whose owners live, and those whose owners have died.
+func (l *Ledger) reservations(tx *sqlite.Tx) (live, dead []reservation) {
 	for row := range tx.Rows("SELECT id, owner, cost, scopes FROM call INDEXED BY live WHERE owner IS NOT NULL") {
 		var r reservation
 		row.Scan(&r.id, &r.owner, &r.amount, sqlite.Col(&r.scopes))
@@ -143,6 +153,12 @@ func (l *Ledger) reap(tx *sqlite.Tx) (live []reservation) {
 			dead = append(dead, r)
 		}
 	}
+	return live, dead
+}
+
+// reap charges the reservations of dead owners, and returns the rest.
+func (l *Ledger) reap(tx *sqlite.Tx) []reservation {
+	live, dead := l.reservations(tx)
 	for _, r := range dead {
 		tx.Exec("UPDATE call SET owner = NULL WHERE id = ?", r.id)
 		count(tx, r.scopes, r.amount)

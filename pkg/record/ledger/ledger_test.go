@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"strconv"
 	"testing"
 	"time"
@@ -57,7 +58,7 @@ func TestEachScopeBindsOnlyItsOwnCalls(t *testing.T) {
 		"month":  {protocol.Ceilings{Month: 100}, fault.SpendLimit, func(_ *Claim, now *time.Time) { *now = now.AddDate(0, 0, 2) }},
 	} {
 		t.Run(name, func(t *testing.T) {
-			book, now := fresh(t), time.Date(2027, 1, 30, 23, 59, 30, 0, time.Local)
+			book, now := fresh(t), time.Date(2027, 1, 30, 23, 59, 30, 0, Zone())
 			book.now = func() time.Time { return now }
 			claim := Claim{Run: "r", Tree: "t", Budget: "b", Least: 20, Most: 60, Ceilings: c.ceilings}
 			for _, amount := range []money.Micros{60, 50} {
@@ -145,8 +146,8 @@ func TestABillForAFreeCallCountsOnce(t *testing.T) {
 	hold := reserve(t, book, Claim{})
 	settle(t, hold, 7)
 	settle(t, hold, 7)
-	if day, month, err := book.Spent(hold.at); day != 7 || month != 7 || err != nil {
-		t.Fatalf("got %d, %d, %v; want 7", day, month, err)
+	if totals, err := Spent(filepath.Dir(book.path), "", hold.at); totals.Day != 7 || totals.Month != 7 || err != nil {
+		t.Fatalf("got %v, %v; want 7", totals, err)
 	}
 }
 

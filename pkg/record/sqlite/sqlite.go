@@ -14,7 +14,9 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
+	"os"
 	"sync"
 	"time"
 
@@ -43,12 +45,33 @@ type Schema struct {
 
 // Open creates or migrates the database as need be. One from a newer release is refused untouched.
 func Open(path string, schema Schema) (*DB, error) {
-	return open(path, func(db *DB) error { return db.migrate(schema) })
+	return open(path, "rwc", func(db *DB) error { return db.migrate(schema, 0) })
+}
+
+// Reopen is Open for a database that is known to have been made. SQLite would take one that has been emptied for a new one.
+func Reopen(path string, schema Schema) (*DB, error) { return reopen(path, "rw", schema) }
+
+// View is Reopen for reading only. Closing it leaves the WAL as it is, and so never waits for the disk.
+func View(path string, schema Schema) (*DB, error) { return reopen(path, "ro", schema) }
+
+func reopen(path, mode string, schema Schema) (*DB, error) {
+	// SQLite deletes the WAL of an empty file, and that may be all that is left.
+	switch info, err := os.Stat(path); {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fault.New(fault.DatabaseUnreadable, "cannot read %s: it has been deleted", path)
+	case err == nil && info.Size() == 0:
+		return nil, emptied(path)
+	}
+	return open(path, mode, func(db *DB) error { return db.migrate(schema, 1) })
+}
+
+func emptied(path string) error {
+	return fault.New(fault.DatabaseUnreadable, "cannot read %s: it has been emptied", path)
 }
 
 // Create makes a database that nobody else can have found yet. It waits for no disk: the caller syncs the one file.
 func Create(path string, schema Schema) error {
-	db, err := open(path, func(db *DB) error {
+	db, err := open(path, "rwc", func(db *DB) error {
 		if err := db.Outside("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY"); err != nil {
 			return err
 		}
@@ -63,8 +86,8 @@ func Create(path string, schema Schema) error {
 	return err
 }
 
-func open(path string, prepare func(*DB) error) (*DB, error) {
-	source := url.URL{Scheme: "file", Path: path, RawQuery: fmt.Sprintf("_pragma=busy_timeout(%d)", patience.Milliseconds())}
+func open(path, mode string, prepare func(*DB) error) (*DB, error) {
+	source := url.URL{Scheme: "file", Path: path, RawQuery: fmt.Sprintf("mode=%s&_pragma=busy_timeout(%d)", mode, patience.Milliseconds())}
 	pool, err := sql.Open("sqlite", source.String())
 	if err != nil {
 		return nil, err
@@ -80,10 +103,13 @@ func open(path string, prepare func(*DB) error) (*DB, error) {
 	return db, nil
 }
 
-func (db *DB) migrate(schema Schema) error {
+func (db *DB) migrate(schema Schema, oldest int) error {
 	var version int
 	tx := &Tx{db: db}
 	tx.Row("PRAGMA user_version").Scan(&version)
+	if tx.err == nil && version < oldest {
+		return emptied(db.path)
+	}
 	if version > schema.Version {
 		return fault.New(fault.DatabaseTooNew, "%s has format %d, and this release reads up to %d", db.path, version, schema.Version).Hint("upgrade spore")
 	}

@@ -4,6 +4,9 @@ import (
 	"context"
 	"database/sql"
 	"iter"
+
+	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/fault"
 )
 
 // Tx is a transaction. Queries are prepared once for each DB, so their text should be constant.
@@ -21,6 +24,14 @@ func (tx *Tx) Fail(err error) {
 
 // Failed reports whether the transaction will be rolled back.
 func (tx *Tx) Failed() bool { return tx.err != nil }
+
+// Check reads every page, and fails the transaction if one is damaged.
+func (tx *Tx) Check() {
+	var verdict string
+	if tx.Row("PRAGMA quick_check(1)").Scan(&verdict) && verdict != "ok" {
+		tx.Fail(fault.New(fault.DatabaseUnreadable, "%s is damaged: %s", tx.db.path, plain.Line(verdict, 200)))
+	}
+}
 
 func (tx *Tx) prepare(query string) *sql.Stmt {
 	if tx.err != nil {

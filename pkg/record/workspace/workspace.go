@@ -91,9 +91,18 @@ func Find(home, name string) (Workspace, error) {
 func at(home, parent, name string) (Workspace, error) {
 	dir, err := filepath.EvalSymlinks(filepath.Join(parent, name))
 	if err == nil {
-		_, err = os.Lstat(filepath.Join(dir, State))
+		err = lookForRecord(dir)
 	}
 	return Workspace{Name: name, Dir: dir, Home: home}, err
+}
+
+// lookForRecord also accepts the bell of a record that has been deleted, so that its spore shows as broken and does not vanish.
+func lookForRecord(dir string) error {
+	_, err := os.Lstat(filepath.Join(dir, State))
+	if errors.Is(err, fs.ErrNotExist) {
+		_, err = os.Lstat(filepath.Join(dir, BellFile))
+	}
+	return err
 }
 
 // here goes by name and never by what a directory holds: an agent can make one of its own look like a workspace.
@@ -136,7 +145,7 @@ func list(home, parent string) ([]Workspace, error) {
 		found := Workspace{Name: entry.Name(), Dir: filepath.Join(parent, entry.Name()), Home: home}
 		var missing error
 		if entry.IsDir() {
-			_, missing = os.Lstat(found.Path(State))
+			missing = lookForRecord(found.Dir)
 		} else {
 			found, missing = at(home, parent, entry.Name())
 		}

@@ -84,7 +84,7 @@ func TestPagesShowEachEntryOnceAndInOrder(t *testing.T) {
 			said = take(tx, rounds)
 			turn := tx.LastTurn()
 			if take(tx, []int{1}); prune {
-				tx.Prune(turn.TurnNo)
+				tx.Exec("DELETE FROM event WHERE seq <= ?", turn.LastSeq) // as release 0.1.0 pruned
 			}
 			for page, first := (timeline.Page{}), true; first || page.Earlier != (timeline.Cursor{}); first = false {
 				if page = timeline.Read(tx, turn, page.Earlier, limit); page.Pruned != prune {

@@ -66,11 +66,7 @@ func compare() {
 
 // spent is what the ledger has for the month of a time.
 func spent(at time.Time) money.Micros {
-	book := must(ledger.Open(filepath.Join(os.Getenv("HOME"), ".local/state/spore")))
-	defer book.Close()
-	_, month, err := book.Spent(at)
-	check(err)
-	return month
+	return must(ledger.Spent(filepath.Join(os.Getenv("HOME"), ".local/state/spore"), "", at)).Month
 }
 
 func spore(args ...string) string { return must(trial.Output(args...)) }

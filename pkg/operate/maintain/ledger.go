@@ -1,0 +1,37 @@
+package maintain
+
+import (
+	"time"
+
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/lookup"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/record/ledger"
+)
+
+// MendLedger replaces a damaged ledger with one that has this month's spending as the records tell it, and returns
+// where it put the old one. It leaves a sound ledger alone, and then returns nothing.
+func MendLedger(cfg *config.Config) (aside string, err error) {
+	if err := ledger.Check(cfg.StateDir); !fault.Is(err, fault.DatabaseUnreadable) {
+		return "", err
+	}
+	now := time.Now().In(ledger.Zone())
+	since := time.Date(now.Year(), now.Month(), 1, 0, 0, 0, 0, now.Location())
+	spaces, err := lookup.All(cfg, true)
+	if err != nil {
+		return "", err
+	}
+	var expenses []ledger.Expense
+	unreadable, err := record.ReadAllSpendings(cfg.Home, spaces, since, since.AddDate(0, 2, 0), func() { expenses = nil },
+		func(spender record.Spender, s record.Spending) {
+			expenses = append(expenses, ledger.Expense{At: s.At, Account: spender.Account, Cost: s.Cost})
+		})
+	if err != nil {
+		return "", err
+	}
+	for _, failure := range unreadable {
+		return "", failure // its spending would be left out; once it is remade, the owner knows that
+	}
+	return ledger.Replace(cfg.StateDir, expenses)
+}

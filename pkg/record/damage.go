@@ -1,0 +1,48 @@
+package record
+
+import (
+	"os"
+
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/record/sqlite"
+	"github.com/spore/spore/pkg/record/workspace"
+)
+
+// openDatabase takes the bell as proof that there was a record: it is made after the first opening.
+func openDatabase(ws workspace.Workspace) (*sqlite.DB, error) {
+	if _, err := os.Lstat(ws.Path(workspace.BellFile)); err == nil {
+		return sqlite.Reopen(ws.Path(workspace.State), schema())
+	}
+	return sqlite.Open(ws.Path(workspace.State), schema())
+}
+
+// withRemedy adds the way out to the error of a damaged record.
+func withRemedy(ws workspace.Workspace, err error) error {
+	if !fault.Is(err, fault.DatabaseUnreadable) || ws.Name == "" {
+		return err
+	}
+	return fault.From(err, fault.DatabaseUnreadable).Hint("spore remake %s sets the record aside and starts a new one, and spore restore reads a backup", ws.Name)
+}
+
+// noteDamage has the summary tell of damage that lies where making a summary would not come upon it.
+func (r *Record) noteDamage(err error) error {
+	if err = withRemedy(r.Workspace, err); fault.Is(err, fault.DatabaseUnreadable) {
+		cached := r.newSummary()
+		cached.Damage = fault.From(err, fault.DatabaseUnreadable)
+		cached.write(r.Workspace)
+	}
+	return err
+}
+
+// Check reads a whole record, to find damage that no turn has met yet.
+func Check(ws workspace.Workspace) error {
+	rec, err := Open(ws)
+	if err != nil {
+		return err
+	}
+	defer rec.Close()
+	if err = rec.Read(func(tx Tx) { tx.Check() }); err == nil {
+		_, err = rec.Summarize()
+	}
+	return err
+}

@@ -1,0 +1,98 @@
+package ledger
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spore/spore/pkg/base/atomicfile"
+	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/record/sqlite"
+)
+
+// established takes the bell as proof that there was a ledger: it is made after the first opening.
+func established(stateDir string) bool {
+	_, err := os.Lstat(filepath.Join(stateDir, bellFile))
+	return err == nil
+}
+
+func withRemedy(err error) error {
+	if !fault.Is(err, fault.DatabaseUnreadable) {
+		return err
+	}
+	return fault.From(err, fault.DatabaseUnreadable).Hint("spore doctor --mend-ledger sets it aside, and counts this month's spending again from the records")
+}
+
+// Totals are the cost of the calls that have ended: in a day, in its month, and by one account in that day.
+type Totals struct{ Day, Month, Account money.Micros }
+
+// Spent gives the totals of the day of now. It writes nothing, so it waits for no writer and no disk.
+func Spent(stateDir, account string, now time.Time) (totals Totals, err error) {
+	if _, err := os.Lstat(filepath.Join(stateDir, databaseFile)); err != nil && !established(stateDir) {
+		return totals, nil //nolint:nilerr // nothing has been spent yet
+	}
+	book, err := openWith(stateDir, sqlite.View)
+	if err != nil {
+		return totals, err
+	}
+	defer book.Close()
+	err = book.db.Read(func(tx *sqlite.Tx) {
+		_, dead := book.reservations(tx)
+		total := func(scope string) money.Micros { return spent(tx, scope) + reserved(dead, scope) }
+		totals = Totals{total(dayScope(now)), total(monthScope(now)), total(accountScope(account, now))}
+	})
+	return totals, withRemedy(err)
+}
+
+// Check reads the whole ledger, if there is one, to find damage that no call has met yet.
+func Check(stateDir string) error {
+	if !established(stateDir) {
+		return nil
+	}
+	book, err := Open(stateDir)
+	if err != nil {
+		return err
+	}
+	defer book.Close()
+	return withRemedy(book.db.Read((*sqlite.Tx).Check))
+}
+
+// Expense is the cost of a call that is known from elsewhere.
+type Expense struct {
+	At      time.Time
+	Account string
+	Cost    money.Micros
+}
+
+// Replace puts a ledger of these expenses in place of a damaged one, and returns the directory that holds the old files.
+func Replace(stateDir string, expenses []Expense) (aside string, err error) {
+	if aside, err = os.MkdirTemp(stateDir, "ledger.damaged-"); err != nil {
+		return "", err
+	}
+	fresh := filepath.Join(aside, "fresh")
+	db, err := sqlite.Open(fresh, layout())
+	if err != nil {
+		return "", err
+	}
+	err = db.Write(func(tx *sqlite.Tx) {
+		for _, e := range expenses {
+			count(tx, []string{monthScope(e.At), dayScope(e.At), accountScope(e.Account, e.At)}, e.Cost)
+		}
+	})
+	db.Close()
+	// Until the last step the ledger is missing, which no opener takes for a fresh start.
+	for _, name := range []string{databaseFile, databaseFile + "-wal", databaseFile + "-shm"} {
+		if err == nil {
+			if err = atomicfile.Move(filepath.Join(stateDir, name), filepath.Join(aside, name), atomicfile.Overwrite); errors.Is(err, fs.ErrNotExist) {
+				err = nil
+			}
+		}
+	}
+	if err == nil {
+		err = atomicfile.Move(fresh, filepath.Join(stateDir, databaseFile), atomicfile.Overwrite)
+	}
+	return aside, err
+}

@@ -1,0 +1,12 @@
+package workspace
+
+import "strings"
+
+// Account names those that share a definition's spendPerDay: a spore with its threads, or the one-offs of one sporangium.
+func (w Workspace) Account() string {
+	if !w.IsOneOff() {
+		return w.Lead().Name
+	}
+	settings, _ := w.Settings() // planning reports a file that cannot be read
+	return strings.TrimSpace("one-offs " + settings.Sporangium)
+}
