@@ -5,9 +5,6 @@ import (
 	"os"
 	"strconv"
 
-	"golang.org/x/sys/unix"
-
-	"github.com/spore/spore/pkg/sandbox"
 	"github.com/spore/spore/pkg/sandbox/label"
 )
 
@@ -55,40 +52,6 @@ func (c *commands) measure() usage {
 		total.groups[worn] = g
 	}
 	return total
-}
-
-// memory is the bytes that the sandbox holds and the kernel cannot drop. Resident sizes are cheap
-// but count shared and cached pages, so near the limit it measures again, and corrects the groups.
-func (c *commands) memory(total usage) int64 {
-	var files, resident int64
-	for _, mount := range c.plan.Mounts {
-		var fs unix.Statfs_t
-		if mount.Kind == sandbox.ScratchMount && unix.Statfs(mount.Path, &fs) == nil {
-			files += int64(fs.Blocks-fs.Bfree) * fs.Bsize
-		}
-	}
-	for _, g := range total.groups {
-		resident += g.memory
-	}
-	if files+resident <= c.plan.RAM {
-		return files + resident
-	}
-	var private, shared int64
-	for worn, g := range total.groups {
-		g.memory = 0
-		for _, pid := range g.pids {
-			sizes := readProc(pid, "smaps_rollup")
-			own, mapped := field(sizes, "\nPss_Anon:")+field(sizes, "\nSwapPss:"), field(sizes, "\nPss_Shmem:")
-			if len(sizes) == 0 { // it has made itself undumpable
-				sizes = readProc(pid, "status")
-				own, mapped = field(sizes, "\nRssAnon:"), field(sizes, "\nRssShmem:")
-			}
-			private, shared, g.memory = private+own<<10, shared+mapped<<10, g.memory+(own+mapped)<<10
-		}
-		total.groups[worn] = g
-	}
-	// A mapped file in /dev/shm is in both of the last two.
-	return private + max(shared, files)
 }
 
 func byTasks(g group) int64  { return g.tasks }

@@ -19,7 +19,8 @@ const (
 // watchdog enforces the limits on processes, memory and idleness. It sleeps while no command has a process.
 type watchdog struct {
 	*commands
-	seen map[label.Label]sighting
+	seen   map[label.Label]sighting
+	memory *meter
 }
 
 // sighting is the last change in a command's activity.
@@ -31,6 +32,9 @@ type sighting struct {
 func (w *watchdog) run() {
 	for range w.watch {
 		w.seen = map[label.Label]sighting{}
+		if w.plan.RAM > 0 {
+			w.memory = newMeter(w.plan, w.kernelKills.events != nil)
+		}
 		for pause, busy := shortestPause, true; busy; {
 			time.Sleep(pause)
 			var longest time.Duration
@@ -49,9 +53,14 @@ func (w *watchdog) look() (pause time.Duration, busy bool) {
 		return shortestPause, true
 	}
 	if w.plan.RAM > 0 {
-		used := w.memory(usage)
+		used := w.memory.measure(usage)
+		if used > w.plan.RAM && w.memory.release(usage, noCommand) {
+			return shortestPause, true
+		}
 		if used > w.plan.RAM && len(usage.groups) > 0 {
-			w.kill(usage.largest(byMemory), sandbox.RAMLimit)
+			victim := usage.largest(byMemory)
+			w.kill(victim, sandbox.RAMLimit)
+			w.memory.release(usage, victim)
 			return shortestPause, true
 		}
 		pause = min(pause, max(shortestPause, time.Duration(float64(w.plan.RAM-used)/fastestGrowth*float64(time.Second))))

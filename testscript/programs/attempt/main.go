@@ -54,6 +54,8 @@ func attempt(verb string, args []string) error {
 		return unix.IoctlSetPointerInt(0, unix.TIOCSTI, ' ')
 	case "open-terminal":
 		return openTerminal()
+	case "stash", "hoard":
+		return stash(args[0], args[1], verb == "hoard")
 	case "reserve", "hold":
 		return hold(args[0], verb == "hold")
 	}
