@@ -69,6 +69,9 @@ func showDefinition(page *sheet, details spore.Details) {
 	page.field("environment", def.Environment)
 	page.field("env", strings.Join(def.Env, ", "))
 	page.field("sandbox", fmt.Sprintf("%d processes, %s of RAM", def.Processes, units.FormatSize(def.RAM)))
+	if def.SpendPerDay > 0 {
+		page.field("spendPerDay", fmt.Sprintf("%s of %s spent", short.Money(details.SpentToday), def.SpendPerDay))
+	}
 	page.field("history", short.Count(def.History)+" tokens")
 	if def.Retain > 0 {
 		page.field("retain", "the output and attachments of "+short.Plural(def.Retain, "turn"))

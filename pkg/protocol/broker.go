@@ -129,6 +129,9 @@ type Ceilings struct {
 	Budget money.Micros `json:"budget,omitempty"`
 	Day    money.Micros `json:"day,omitempty"`
 	Month  money.Micros `json:"month,omitempty"`
+	// AccountDay is the day's limit for the calls that name the same Account.
+	AccountDay money.Micros `json:"accountDay,omitempty"`
+	Account    string       `json:"account,omitempty"`
 }
 
 // ModelCall asks for the next reply.

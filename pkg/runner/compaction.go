@@ -59,9 +59,10 @@ func buys(amount money.Micros, model price.Model) int64 {
 	return int64(float64(amount) / float64(cold) * 1e6)
 }
 
-// spendLimit is the lower of the day's and the month's.
+// spendLimit is the lowest of the limits on a day and a month.
 func (r *run) spendLimit() money.Micros {
-	return min(cmp.Or(r.turn.config.SpendPerDay, math.MaxInt64), cmp.Or(r.turn.config.SpendPerMonth, math.MaxInt64))
+	const none = math.MaxInt64
+	return min(cmp.Or(r.turn.root.def.SpendPerDay, none), cmp.Or(r.turn.config.SpendPerDay, none), cmp.Or(r.turn.config.SpendPerMonth, none))
 }
 
 // alwaysTooDear reports whether a call that was refused for its cost would be refused in later turns too.

@@ -103,10 +103,15 @@ func (r *run) callModel(aside string) protocol.ModelResult {
 }
 
 func (r *run) ceilings() protocol.Ceilings {
-	return protocol.Ceilings{
+	ceilings := protocol.Ceilings{
 		Run: r.budget.hardCost(), Tree: r.turn.root.budget.hardCost(), Budget: r.plan.SharedCost,
-		Day: r.turn.config.SpendPerDay, Month: r.turn.config.SpendPerMonth,
+		Day: r.turn.config.SpendPerDay, Month: r.turn.config.SpendPerMonth, AccountDay: r.turn.root.def.SpendPerDay,
 	}
+	// A one-off with no such limit, as spore-spawn makes, does not use up that of the others.
+	if ceilings.AccountDay > 0 || !r.turn.ws.IsOneOff() {
+		ceilings.Account = r.turn.ws.Account()
+	}
+	return ceilings
 }
 
 // settle records what a model call streamed and cost.

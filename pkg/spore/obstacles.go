@@ -81,7 +81,7 @@ func inboxObstacles(_ *Host, ws workspace.Workspace, d *Details) []Obstacle {
 		Hint("the next spore send %s starts one, which reads the whole inbox", ws.Name)}
 }
 
-func spendingObstacles(h *Host, _ workspace.Workspace, _ *Details) (obstacles []Obstacle) {
+func spendingObstacles(h *Host, ws workspace.Workspace, d *Details) (obstacles []Obstacle) {
 	windows, err := launch.SpendWindows(h.Config)
 	if err != nil {
 		return []Obstacle{fault.From(err, fault.Internal)}
@@ -90,6 +90,11 @@ func spendingObstacles(h *Host, _ workspace.Workspace, _ *Details) (obstacles []
 		if window.Spent >= window.Limit {
 			obstacles = append(obstacles, fault.New(fault.SpendLimit, "all spores have spent %s of the %s's %s", short.Money(window.Spent), window.Period, window.Limit).
 				Hint("wait for the next %s, or raise the limit with spore config set %s", window.Period, window.Setting))
+		}
+	}
+	if d.Definition != nil {
+		if refusal := launch.OwnLimit(ws, d.SpentToday, d.Definition.SpendPerDay); refusal != nil {
+			obstacles = append(obstacles, fault.From(refusal, fault.SpendLimit))
 		}
 	}
 	return obstacles

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/spore/spore/pkg/base/money"
 	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/config/thread"
@@ -13,6 +14,7 @@ import (
 	"github.com/spore/spore/pkg/operate/scaffold"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/jobs"
+	"github.com/spore/spore/pkg/record/ledger"
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
@@ -26,6 +28,8 @@ type Details struct {
 	Status
 	// Definition is nil if it cannot be read.
 	Definition *definition.Definition `json:"definition,omitempty"`
+	// SpentToday is what counts against the definition's spendPerDay.
+	SpentToday money.Micros `json:"spentTodayMicros"`
 	// Limits are those of the open turn as they stand, and else the definition's.
 	Limits []Gauge `json:"limits"`
 	// Unread is the start of each of the oldest waiting messages.
@@ -58,6 +62,8 @@ func (h *Host) Show(name string) (Details, error) {
 	details := Details{UpgradeDue: scaffold.UpgradeDue(h.Config, ws), Limits: []Gauge{}, Silent: []Obstacle{}}
 	_ = thread.Follow(ws) // a thread that cannot follow is shown by its last copy
 	details.Status, details.Definition = statusOf(ws)
+	totals, _ := ledger.Spent(h.Config.StateDir, ws.Account(), time.Now()) // a damaged ledger is among the obstacles
+	details.SpentToday = totals.Account
 	bounds, err := details.readRecord(ws)
 	if err != nil && details.Problem == nil {
 		return details, err

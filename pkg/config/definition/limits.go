@@ -1,6 +1,7 @@
 package definition
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -26,6 +27,7 @@ func (d *Definition) limitFields() []field {
 		ceiling("extend.rounds", "200", &extend.Rounds, &limits.Rounds, atLeast(0)),
 		ceiling("extend.cost", "5", &extend.Cost, &limits.Cost, money.Parse),
 		ceiling("extend.wall", "2h", &extend.Wall, &limits.Wall, units.ParseDuration),
+		{key: "spendPerDay", example: "10", in: inSpore, set: frontmatter.One(&d.SpendPerDay, spend)},
 		{key: "images", example: "[4, 10MB]", in: inBoth, set: frontmatter.Pair("a count and a size", &d.Images.Count, atLeast(0), &d.Images.Bytes, units.ParseSize)},
 		{key: "processes", example: "512", in: inBoth, set: frontmatter.One(&d.Processes, atLeast(leastProcesses))},
 		{key: "ram", example: "4GB", in: inBoth, set: frontmatter.One(&d.RAM, ram)},
@@ -68,6 +70,15 @@ func between(least, most int) func(string) (int, error) {
 		}
 		return n, nil
 	}
+}
+
+// spend refuses zero, which some mean as no limit and others as no spending.
+func spend(text string) (money.Micros, error) {
+	amount, err := money.Parse(text)
+	if err == nil && amount == 0 {
+		err = errors.New("zero is ambiguous; remove the line to lift the limit")
+	}
+	return amount, err
 }
 
 func ram(text string) (int64, error) {

@@ -108,7 +108,7 @@ func (d *Diagnosis) checkConfig(c *config.Config) {
 		limits = append(limits, c.SpendPerMonth.String()+" a month")
 	}
 	if limits == nil {
-		limits = []string{"each turn has its own limit; spendPerDay and spendPerMonth are unset"}
+		limits = []string{"each spore has its definition's limits; there is none for all of them together"}
 	}
 	d.Pass("spend", "%s", strings.Join(limits, ", "))
 }
@@ -206,11 +206,15 @@ func (d *Diagnosis) checkSpores(cfg *config.Config) {
 	if err != nil {
 		d.Flag("spores", Fail, err)
 	}
+	var unlimited []string
 	for _, ws := range all {
 		defined, err := examine(ws)
 		if err != nil {
 			d.Flag("spore "+ws.Name, Fail, err)
 			continue
+		}
+		if defined.SpendPerDay == 0 && cfg.SpendPerDay == 0 && cfg.SpendPerMonth == 0 {
+			unlimited = append(unlimited, ws.Name)
 		}
 		ready := true
 		for _, model := range defined.AllModels() {
@@ -224,6 +228,10 @@ func (d *Diagnosis) checkSpores(cfg *config.Config) {
 			d.Flag("spore "+ws.Name, Warn, problemf("its reference.md is not the installed one").Hint("spore upgrade %s", ws.Name))
 		}
 	}
+	if unlimited != nil {
+		d.Flag("spend", Warn, problemf("nothing limits a day's spending by %s", firstFew(unlimited)).
+			Hint("add a line such as spendPerDay: 10 with spore edit, or limit all spores with spore config set spendPerDay DOLLARS"))
+	}
 	for _, model := range slices.Sorted(maps.Keys(uses)) {
 		d.checkModel(cfg, model, uses[model])
 	}
@@ -236,12 +244,17 @@ func examine(ws workspace.Workspace) (*definition.Definition, error) {
 	return definition.Load(ws.Path(workspace.Definition))
 }
 
-func (d *Diagnosis) checkModel(c *config.Config, model string, use *modelUse) {
+func firstFew(names []string) string {
 	const named = 3
-	users := strings.Join(use.users[:min(named, len(use.users))], ", ")
-	if len(use.users) > named {
-		users += fmt.Sprintf(" and %d more", len(use.users)-named)
+	text := strings.Join(names[:min(named, len(names))], ", ")
+	if len(names) > named {
+		text += fmt.Sprintf(" and %d more", len(names)-named)
 	}
+	return text
+}
+
+func (d *Diagnosis) checkModel(c *config.Config, model string, use *modelUse) {
+	users := firstFew(use.users)
 	if use.notReady != nil {
 		verdict := Warn
 		if use.needed {

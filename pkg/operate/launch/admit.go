@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
@@ -27,5 +28,9 @@ func admit(resident *runner.Resident, cfg *config.Config, ws workspace.Workspace
 	if err != nil {
 		return fault.From(err, fault.StartFailed)
 	}
-	return checkSpend(cfg)
+	def, err := definition.Load(ws.Path(workspace.Definition))
+	if err != nil {
+		return err
+	}
+	return checkSpend(cfg, ws, def.SpendPerDay)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/record/ledger"
+	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // SpendWindow is how far all spores have gone toward a limit on spending. Estimates, unpriced calls and
@@ -34,17 +35,33 @@ func windowsOf(cfg *config.Config, totals ledger.Totals) []SpendWindow {
 	return slices.DeleteFunc(windows, func(window SpendWindow) bool { return window.Limit == 0 })
 }
 
-// checkSpend names the longest window that is used up, since that is the one to wait for.
-func checkSpend(cfg *config.Config) error {
-	if cfg.SpendPerDay == 0 && cfg.SpendPerMonth == 0 {
+// checkSpend names the longest window that is used up, since that is the one to wait for. own is the definition's spendPerDay.
+func checkSpend(cfg *config.Config, ws workspace.Workspace, own money.Micros) error {
+	if cfg.SpendPerDay == 0 && cfg.SpendPerMonth == 0 && own == 0 {
 		return nil
 	}
-	windows, err := SpendWindows(cfg)
-	for _, window := range slices.Backward(windows) {
+	totals, err := ledger.Spent(cfg.StateDir, ws.Account(), time.Now())
+	if err != nil {
+		return err
+	}
+	for _, window := range slices.Backward(windowsOf(cfg, totals)) {
 		if window.Spent >= window.Limit {
 			return fault.New(fault.SpendLimit, "your spores have spent %s of their %s for the %s", window.Spent, window.Limit, window.Period).
 				Hint("wait for the next %s, or raise it with spore config set %s DOLLARS", window.Period, window.Setting)
 		}
 	}
-	return err
+	return OwnLimit(ws, totals.Account, own)
+}
+
+// OwnLimit is the refusal, if any, that a definition's spendPerDay gives.
+func OwnLimit(ws workspace.Workspace, spent, limit money.Micros) error {
+	switch {
+	case limit == 0 || spent < limit:
+		return nil
+	case ws.IsOneOff():
+		return fault.New(fault.SpendLimit, "the %s have spent %s of their %s for the day", ws.Account(), spent, limit).
+			Hint("wait for the next day, or raise spendPerDay in that sporangium's spore.cmk")
+	}
+	return fault.New(fault.SpendLimit, "%s has spent %s of its %s for the day", ws.Account(), spent, limit).
+		Hint("wait for the next day, or raise spendPerDay with spore edit %s", ws.Account())
 }

@@ -25,6 +25,9 @@ func MendLedger(cfg *config.Config) (aside string, err error) {
 	var expenses []ledger.Expense
 	unreadable, err := record.ReadAllSpendings(cfg.Home, spaces, since, since.AddDate(0, 2, 0), func() { expenses = nil },
 		func(spender record.Spender, s record.Spending) {
+			if s.Origin == record.Spawned {
+				spender.Account = ""
+			}
 			expenses = append(expenses, ledger.Expense{At: s.At, Account: spender.Account, Cost: s.Cost})
 		})
 	if err != nil {

@@ -51,11 +51,13 @@ func TestEachScopeBindsOnlyItsOwnCalls(t *testing.T) {
 		kind     fault.Type
 		leave    func(*Claim, *time.Time)
 	}{
-		"run":    {protocol.Ceilings{Run: 100}, fault.CostLimit, func(c *Claim, _ *time.Time) { c.Run = "other" }},
-		"tree":   {protocol.Ceilings{Tree: 100}, fault.BudgetSpent, func(c *Claim, _ *time.Time) { c.Tree = "other" }},
-		"budget": {protocol.Ceilings{Budget: 100}, fault.BudgetSpent, func(c *Claim, _ *time.Time) { c.Budget = "other" }},
-		"day":    {protocol.Ceilings{Day: 100}, fault.SpendLimit, func(_ *Claim, now *time.Time) { *now = now.Add(time.Minute) }},
-		"month":  {protocol.Ceilings{Month: 100}, fault.SpendLimit, func(_ *Claim, now *time.Time) { *now = now.AddDate(0, 0, 2) }},
+		"run":           {protocol.Ceilings{Run: 100}, fault.CostLimit, func(c *Claim, _ *time.Time) { c.Run = "other" }},
+		"tree":          {protocol.Ceilings{Tree: 100}, fault.BudgetSpent, func(c *Claim, _ *time.Time) { c.Tree = "other" }},
+		"budget":        {protocol.Ceilings{Budget: 100}, fault.BudgetSpent, func(c *Claim, _ *time.Time) { c.Budget = "other" }},
+		"day":           {protocol.Ceilings{Day: 100}, fault.SpendLimit, func(_ *Claim, now *time.Time) { *now = now.Add(time.Minute) }},
+		"account":       {protocol.Ceilings{Account: "a", AccountDay: 100}, fault.SpendLimit, func(c *Claim, _ *time.Time) { c.Ceilings.Account = "b" }},
+		"account's day": {protocol.Ceilings{Account: "a", AccountDay: 100}, fault.SpendLimit, func(_ *Claim, now *time.Time) { *now = now.Add(time.Minute) }},
+		"month":         {protocol.Ceilings{Month: 100}, fault.SpendLimit, func(_ *Claim, now *time.Time) { *now = now.AddDate(0, 0, 2) }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			book, now := fresh(t), time.Date(2027, 1, 30, 23, 59, 30, 0, Zone())

@@ -46,6 +46,8 @@ type limit struct {
 	pooled bool
 }
 
+const accountLimit = "the definition's spendPerDay"
+
 func (c *Claim) limits(now time.Time) []limit {
 	treeKind := fault.BudgetSpent
 	if c.Tree == c.Run {
@@ -56,6 +58,9 @@ func (c *Claim) limits(now time.Time) []limit {
 		{dayScope(now), c.Ceilings.Day, fault.SpendLimit, "spendPerDay", false},
 		{treeScope(c.Tree), c.Ceilings.Tree, treeKind, "the turn's hard cost", c.Tree != c.Run},
 		{"run " + c.Run, c.Ceilings.Run, fault.CostLimit, "the hard cost", false},
+	}
+	if account := c.Ceilings.Account; account != "" {
+		limits = append(limits, limit{accountScope(account, now), c.Ceilings.AccountDay, fault.SpendLimit, accountLimit, false})
 	}
 	if c.Budget != "" {
 		limits = append(limits, limit{"budget " + c.Budget, c.Ceilings.Budget, fault.BudgetSpent, "the shared budget", true})
@@ -140,6 +145,8 @@ func (c *Claim) refusal(limit limit, left money.Micros) error {
 	switch {
 	case c.Unpriced:
 		return failure.Hint("it has no price, so it counts at the dearest known: spore provider price %s --input N --output N", c.Model)
+	case limit.name == accountLimit:
+		return failure.Hint("wait for the next day, or raise it in spore.cmk; a one-off has its sporangium's")
 	case limit.kind == fault.SpendLimit:
 		return failure.Hint("wait for the next one, or: spore config set %s AMOUNT", limit.name)
 	}

@@ -1,6 +1,6 @@
 package workspace
 
-import "strings"
+import "cmp"
 
 // Account names those that share a definition's spendPerDay: a spore with its threads, or the one-offs of one sporangium.
 func (w Workspace) Account() string {
@@ -8,5 +8,5 @@ func (w Workspace) Account() string {
 		return w.Lead().Name
 	}
 	settings, _ := w.Settings() // planning reports a file that cannot be read
-	return strings.TrimSpace("one-offs " + settings.Sporangium)
+	return "one-offs of " + cmp.Or(settings.Sporangium, "default")
 }
