@@ -29,8 +29,8 @@ type agent struct {
 	prepare func() ([]string, error)
 	// shell names the agent's tool for commands, and shellArg the argument that holds one.
 	shell, shellArg string
-	// pipe is added to each command.
-	pipe string
+	// pipe is added to each command, and moreArgs to its arguments, as JSON that starts with a comma.
+	pipe, moreArgs string
 	// meter, if set, gives the usage of each reply.
 	meter func(*mockprovider.Request, mockprovider.Reply) *message.Usage
 
@@ -177,7 +177,7 @@ func (a *agent) advance(j *job, r *mockprovider.Request, results []string, arriv
 	round := len(results)
 	return mockprovider.Reply{Calls: []message.Call{{
 		ID: fmt.Sprintf("call_%s_%d", j.tag, round), Name: a.shell,
-		Args: fmt.Sprintf(`{%q:%q}`, a.shellArg, fmt.Sprintf(echoCommand, round)+a.pipe),
+		Args: fmt.Sprintf(`{%q:%q%s}`, a.shellArg, fmt.Sprintf(echoCommand, round)+a.pipe, a.moreArgs),
 	}}}
 }
 

@@ -63,7 +63,7 @@ func firstRound(a *agent) (float64, error) {
 
 // insideAndOutside times a script in a project, as a spore's command and by itself.
 func (a *agent) insideAndOutside(runs int, script string) ([]float64, error) {
-	a.pipe = " >/tmp/proof && (" + script + ") && cat /tmp/proof"
+	a.pipe, a.moreArgs = " >/tmp/proof && ("+script+") && cat /tmp/proof", `,"timeout":500`
 	outside := a.timing("/bin/bash", "-c", "cd ~/project && "+script)
 	return interleave(runs, func() (float64, error) { return firstRound(a) }, outside)
 }
