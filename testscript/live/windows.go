@@ -90,7 +90,7 @@ func outgrow(provider string, start func() (string, func(), error)) error {
 	if err != nil {
 		return err
 	}
-	longest, err := figureOf(name, "select max(input + cacheRead) from model_calls")
+	longest, err := figureOf(name, "select max((payload ->> 'input') + (payload ->> 'cacheRead')) from events where event = 'usage'")
 	if err != nil {
 		return err
 	}
