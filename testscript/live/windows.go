@@ -22,6 +22,9 @@ const (
 	chatML    = "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}<|im_start|>assistant\n"
 	modelfile = `FROM %s
 PARAMETER num_thread 1
+PARAMETER stop "."
+PARAMETER stop ","
+PARAMETER temperature 0
 TEMPLATE """{{ range .Messages }}<|im_start|>{{ .Role }}
 {{ .Content }}<|im_end|>
 {{ end }}<|im_start|>assistant
@@ -30,9 +33,10 @@ TEMPLATE """{{ range .Messages }}<|im_start|>{{ .Role }}
 )
 
 // outgrowWindows holds a long conversation with each server. spore is told of neither's window.
+// Both end a reply after a few words, since so small a model would ramble.
 func outgrowWindows(trial.Trial) error {
 	return errors.Join(outgrow("ollama", serveOllama), outgrow("llama.cpp", func() (string, func(), error) {
-		return serveLlama(small, defaultWindow, "--threads", "1", "--chat-template", chatML)
+		return serveLlama(small, defaultWindow, "--threads", "1", "--grammar", `root ::= "Grey."`, "--chat-template", chatML)
 	}))
 }
 
@@ -82,19 +86,22 @@ func outgrow(provider string, start func() (string, func(), error)) error {
 		_, err := trial.Output("send", name, strings.Repeat(sentence, sentences)+"\nWhat colour are the stones?")
 		return err
 	}
-	for range 4 {
-		if err == nil {
-			err = say(90)
-		}
-	}
 	if err != nil {
 		return err
+	}
+	if err := say(700); err == nil || !strings.Contains(err.Error(), "CONTEXT_OVERFLOW") {
+		return errors.Join(fmt.Errorf("%s: a first message larger than the window did not fail with CONTEXT_OVERFLOW", provider), err)
+	}
+	for range 3 {
+		if err := say(95); err != nil {
+			return err
+		}
 	}
 	longest, err := figureOf(name, "select max((payload ->> 'input') + (payload ->> 'cacheRead')) from events where event = 'usage'")
 	if err != nil {
 		return err
 	}
-	summaries, err := figureOf(name, "select count(*) from events where event = 'compaction_started'")
+	summaries, err := figureOf(name, "select count(*) from events where event = 'compaction' and payload ->> 'summaryChars' > 0")
 	switch {
 	case err != nil:
 		return err
@@ -103,13 +110,7 @@ func outgrow(provider string, start func() (string, func(), error)) error {
 	case summaries == 0:
 		return fmt.Errorf("%s: nothing was summarised, so spore did not learn the window", provider)
 	}
-	if err := say(700); err == nil || !strings.Contains(err.Error(), "CONTEXT_OVERFLOW") {
-		return errors.Join(fmt.Errorf("%s: a message larger than the window did not fail with CONTEXT_OVERFLOW", provider), err)
-	}
-	if err := say(1); err != nil {
-		return err
-	}
-	log.Printf("passed: %s read up to %d tokens, with %d summaries; a message that cannot fit failed, and the next was answered", provider, longest, summaries)
+	log.Printf("passed: %s refused a message that cannot fit, and then read up to %d tokens, with %d summaries", provider, longest, summaries)
 	return nil
 }
 
