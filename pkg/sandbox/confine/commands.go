@@ -60,17 +60,18 @@ func (c *commands) prepare() (err error) {
 	c.last = c.plan.Label
 	go c.reap()
 	go (&watchdog{commands: c}).run()
-	if c.plan.Mode == sandbox.Uncontained {
+	switch {
+	case c.plan.Mode == sandbox.Uncontained:
 		c.starting.Lock()
 		defer c.starting.Unlock()
 		for kind := c.widest(); kind >= sandbox.WriteView && err == nil; kind-- {
 			_, err = c.view(kind)
 		}
-	} else if c.plan.Watched != nil {
+	case c.plan.Watched != nil:
 		c.starting.Lock()
 		defer c.starting.Unlock()
 		_, err = c.view(c.widest())
-	} else if c.plan.NoAgent {
+	case c.plan.NoAgent:
 		go c.prepareView(sandbox.WriteView)
 	}
 	return err

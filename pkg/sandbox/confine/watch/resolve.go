@@ -119,15 +119,16 @@ func (r *request) walk(from int, rest string, follow bool) (*place, error) {
 			parent = trimmed
 		}
 		dir, err := r.enter(from, parent)
-		if errors.Is(err, unix.ELOOP) {
+		switch {
+		case errors.Is(err, unix.ELOOP):
 			dir, name, rest, err = r.firstLink(from, rest)
-		} else if err == nil && dots {
+		case err == nil && dots:
 			p, err := r.placeOf(dir)
 			if err == nil {
 				p.dots = true
 			}
 			return p, err
-		} else if err == nil {
+		case err == nil:
 			p := &place{dir: dir, name: name}
 			if strings.HasSuffix(rest, "/") {
 				p.slash = "/"
