@@ -1,12 +1,15 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/operate/trust"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/runner/front"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
 )
@@ -69,4 +72,27 @@ func (c *approvalsCmd) Run(flags *globals, host *spore.Host) error {
 		fmt.Printf("always\t%s\t%s\n", leave.Kind, plain.Line(leave.Subject, 200))
 	}
 	return nil
+}
+
+// approver asks at the terminal. It is nil if there is none.
+func (s *session) approver() func(context.Context, spore.Approval) (spore.Answer, bool) {
+	if s.link == nil || !front.AtTerminal() {
+		return nil
+	}
+	return func(ctx context.Context, asked spore.Approval) (spore.Answer, bool) {
+		for {
+			word, answered := s.link.Ask(ctx, "May the agent "+plain.Text(asked.Title)+"? [o]nce, [a]lways or [n]o: ")
+			answer := spore.Answer{Origin: record.Person}
+			switch strings.ToLower(word) {
+			case "a", "always":
+				answer.Allow, answer.Always = true, true
+			case "o", "once", "y", "yes":
+				answer.Allow = true
+			case "n", "no", "":
+			default:
+				continue
+			}
+			return answer, answered
+		}
+	}
 }

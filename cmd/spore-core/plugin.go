@@ -93,6 +93,9 @@ func showPlugin(flags *globals, host *spore.Host, name string) error {
 	for _, variable := range slices.Sorted(maps.Keys(p.Env)) {
 		row("variable", variable+"="+p.Env[variable])
 	}
+	for _, rule := range p.Network {
+		row("network", "its spores can reach "+rule.String())
+	}
 	for _, source := range p.Sources {
 		text := source.Name + " calls " + source.Host
 		if len(source.Keys) > 0 {

@@ -11,7 +11,7 @@ func init() {
 }
 
 type runCmd struct {
-	Prompt     []string `arg:"" help:"The prompt. A last - adds stdin, which is otherwise left alone."`
+	Prompt     []string `arg:"" help:"The prompt. What is piped in is added; a last - reads stdin whatever it is."`
 	Model      string   `short:"m" placeholder:"PROVIDER/ID" help:"The model, in place of the default one."`
 	Like       string   `placeholder:"SPORE" xor:"source" help:"Use this spore's definition and precursors."`
 	Sporangium string   `placeholder:"NAME" xor:"source" help:"Use this sporangium."`
@@ -21,12 +21,12 @@ type runCmd struct {
 func (runCmd) Help() string {
 	return `The turn is confined and recorded like any other; spore ls --runs lists them. Ctrl-C stops it.
 
-  git diff | spore run "review this" -
+  git diff | spore run "review this"
   while read -r host; do spore run "explain this name: $host"; done < hosts`
 }
 
 func (c *runCmd) Run(flags *globals, host *spore.Host) error {
-	text, err := compose(c.Prompt)
+	text, err := c.compose(c.Prompt)
 	if err != nil {
 		return err
 	}

@@ -41,9 +41,9 @@ func (secretLs) Run(flags *globals, host *spore.Host) error {
 
 type secretSet struct {
 	Secret string   `arg:"" help:"The name that a definition lists under secrets."`
-	For    []string `required:"" placeholder:"HOST" help:"The hosts that get it over TLS; http://HOST gets it without."`
+	For    []string `required:"" placeholder:"HOST" help:"The hosts that get it over TLS; http://HOST gets it without, and postgres://HOST as a password."`
 	More   []string `arg:"" optional:"" name:"host" help:"More hosts for --for."`
-	Env    string   `required:"" placeholder:"VAR" help:"The variable that holds its placeholder."`
+	Env    string   `placeholder:"VAR" help:"The variable that holds its placeholder. For PostgreSQL it defaults to PGPASSWORD."`
 }
 
 func (v *secretSet) Run(flags *globals, host *spore.Host) (err error) {
@@ -53,7 +53,9 @@ func (v *secretSet) Run(flags *globals, host *spore.Host) (err error) {
 			return fault.New(fault.Usage, "an argument after the name is not a host").Hint("give the value on stdin, never as an argument")
 		}
 	}
-	secret := config.Secret{Name: v.Secret, Env: v.Env, For: append(v.For, v.More...)}
+	secret := config.Secret{Name: v.Secret, For: append(v.For, v.More...)}
+	v.Env = cmp.Or(v.Env, secret.UsualVariable())
+	secret.Env = v.Env
 	if err := secret.Check(); err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/spore/spore/pkg/base/textfile"
@@ -63,11 +64,15 @@ func (f messageFlags) message(text string) (message spore.Message, err error) {
 	return message, err
 }
 
-// compose joins the words of a message. A last word of "-", or none at all, adds stdin.
-func compose(words []string) (string, error) {
+// compose joins the words of a message. It adds stdin if that is meant for this command, or the last word is "-", or there is none.
+func (f messageFlags) compose(words []string) (string, error) {
 	last := len(words) - 1
-	if last >= 0 && words[last] != "-" {
-		return strings.Join(words, " "), nil
+	asked := last < 0 || words[last] == "-"
+	if !asked {
+		if slices.ContainsFunc(f.Attach, namesStdin) || f.Schema != nil && namesStdin(*f.Schema) || !inputIsOurs() {
+			return strings.Join(words, " "), nil
+		}
+		last++
 	}
 	if cli.IsTerminal(os.Stdin) {
 		cli.Notef("Type the message, and end it with Ctrl-D.")
@@ -80,6 +85,9 @@ func compose(words []string) (string, error) {
 	if len(text) > 1<<20 {
 		debug.FreeOSMemory() // reading left two more copies, and SQLite is about to make two of its own
 	}
+	if !asked && text == "" {
+		return strings.Join(words, " "), nil
+	}
 	if last <= 0 {
 		return text, nil
 	}
@@ -88,7 +96,7 @@ func compose(words []string) (string, error) {
 
 type sendCmd struct {
 	Name    string   `arg:"" help:"The spore, or . for the one that you stand in."`
-	Message []string `arg:"" optional:"" help:"The message. With none, or with a last -, stdin is read."`
+	Message []string `arg:"" optional:"" help:"The message. What is piped in is added; a last - reads stdin whatever it is."`
 	messageFlags
 	RequestID *string `placeholder:"ID" help:"Make the send safe to repeat: a second one follows or reprints the first."`
 	Detach    bool    `short:"d" help:"Return once the message is on disk."`
@@ -98,7 +106,7 @@ func (sendCmd) Help() string {
 	return `The turn runs in the background. Ctrl-C walks away from it, and spore attach comes back.
 
   spore send q3 "compare with last quarter" --attach q2.csv
-  git log -20 | spore send q3 "write release notes" -`
+  git log -20 | spore send q3 "write release notes"`
 }
 
 func (c *sendCmd) Run(flags *globals, host *spore.Host) error {
@@ -106,7 +114,7 @@ func (c *sendCmd) Run(flags *globals, host *spore.Host) error {
 	if err != nil {
 		return err
 	}
-	text, err := compose(c.Message)
+	text, err := c.compose(c.Message)
 	if err != nil {
 		return err
 	}

@@ -78,7 +78,7 @@ func showDefinition(page *sheet, details spore.Details) {
 	}
 }
 
-// showReach always has a line for the network, which is open unless the definition says otherwise.
+// showReach always has a line for the network.
 func showReach(page *sheet, details spore.Details) {
 	def := details.Definition
 	if def == nil {
@@ -89,12 +89,17 @@ func showReach(page *sheet, details spore.Details) {
 		rules = append(rules, rule.String())
 	}
 	if def.Network == nil {
-		rules = []string{"any public host, by default"}
+		rules = []string{"none, by default"}
 	}
 	page.field("network", cmp.Or(strings.Join(rules, ", "), "none"))
 	if def.Spens != definition.SpensOff && slices.ContainsFunc(def.All(), func(g definition.Grant) bool { return g.Name == definition.Here }) {
 		page.field("  unless", "the project has a .spens.config.json with rules of its own")
 	}
+	var captured []string
+	for _, pattern := range def.Capture {
+		captured = append(captured, pattern.String())
+	}
+	page.field("capture", strings.Join(captured, ", "))
 	page.field("secrets", strings.Join(def.Secrets, ", "))
 	page.field("sources", strings.Join(def.Sources, ", "))
 }

@@ -40,7 +40,7 @@ func (sporangiumLs) Run(flags *globals, host *spore.Host) error {
 			continue
 		}
 		network := "listed hosts"
-		if rules := s.Definition.Network; rules == nil || slices.ContainsFunc(rules, func(rule netrule.Rule) bool { return rule.Host == "*" }) {
+		if rules := s.Definition.Network; slices.ContainsFunc(rules, func(rule netrule.Rule) bool { return rule.Host == "*" }) {
 			network = "public"
 		} else if len(rules) == 0 {
 			network = "none"

@@ -74,9 +74,11 @@ func (v *turnView) event(e spore.Event) {
 
 // watch shows what follow sees, and turns the outcome into an exit status.
 func (v *turnView) watch(host *spore.Host, follow func(context.Context, spore.Observer) (spore.Result, error)) error {
+	approve := v.session.approver() // while this process is still part of the shell's job
 	ctx := v.session.follow(host, interruptions(v.oneOff))
 	v.printer = render.NewPrinter(cli.Stderr, render.Options{Colour: v.colour, Stream: v.live, Verbose: v.verbose})
 	result, err := follow(ctx, spore.Observer{
+		Approve: approve,
 		Sent: func(sent spore.Sent) {
 			v.sent(sent)
 			v.shown = sent

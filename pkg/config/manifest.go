@@ -1,6 +1,7 @@
 package config
 
 import (
+	"encoding/json"
 	"net/url"
 	"path/filepath"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/spore/spore/pkg/base/suggest"
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol/netrule"
 	"github.com/spore/spore/pkg/protocol/source"
 )
 
@@ -30,6 +32,8 @@ type Manifest struct {
 	// Settings maps a name to its kind.
 	Settings map[string]string `json:"settings,omitempty"`
 	Sources  []PluginSource    `json:"sources,omitempty"`
+	// Network is added to the rules of each spore that has the plugin.
+	Network netrule.List `json:"network,omitempty"`
 	// Reference is a file of the plugin, and Precursors a directory.
 	Reference  string `json:"reference,omitempty"`
 	Precursors string `json:"precursors,omitempty"`
@@ -89,9 +93,15 @@ func (m *Manifest) set(field member) (err error) {
 		m.Settings, err = field.table(names.Check, settingKind)
 	case "sources":
 		m.Sources, err = pluginSources(field)
+	case "network":
+		var rules []string
+		if json.Unmarshal(field.value, &rules) != nil {
+			return fault.New(fault.BadPlugin, "it is not a list of rules").Hint(`write it like ["api.example.com GET"]`)
+		}
+		m.Network, err = netrule.ParseList(rules)
 	case "$schema":
 	default:
-		known := []string{"description", "version", "programs", "env", "settings", "sources", "reference", "precursors", "contain"}
+		known := []string{"description", "version", "programs", "env", "settings", "sources", "network", "reference", "precursors", "contain"}
 		err = fault.New(fault.BadPlugin, "unknown key").Hint("%s", suggest.Hint(field.key, known))
 	}
 	return err

@@ -13,7 +13,6 @@ import (
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
-	"github.com/spore/spore/pkg/protocol/netrule"
 )
 
 // The bounds on a secret's length. A shorter one would be scrubbed out of replies by chance.
@@ -27,7 +26,8 @@ type Secret struct {
 	Name string `json:"name"`
 	// Env is the variable that holds its placeholder.
 	Env string `json:"env"`
-	// For lists host patterns. One that begins with http:// gets the value without TLS too.
+	// For lists host patterns. One that begins with http:// gets the value without TLS too,
+	// and one that begins with postgres:// or has port 5432 takes it as a password.
 	For   []string `json:"for"`
 	Value string   `json:"-"`
 }
@@ -98,7 +98,7 @@ func (s Secret) Bind() (protocol.Secret, error) {
 	}
 	if len(s.Value) < MinSecret || len(s.Value) > MaxSecret || strings.ContainsFunc(s.Value, unicode.IsControl) {
 		return bound, fault.New(fault.Usage, "the value of secret %s must be one line of %d to %d bytes", s.Name, MinSecret, MaxSecret).
-			Hint("it is sent in an HTTP header")
+			Hint("it is sent in an HTTP header, or as a password")
 	}
 	digest := fnv.New64a()
 	_, _ = digest.Write([]byte(s.Name))
@@ -119,17 +119,8 @@ func (s Secret) bindHosts() (protocol.Secret, error) {
 		return bound, fault.New(fault.Usage, "secret %s is bound to no host", s.Name).Hint("write it like --for api.github.com")
 	}
 	for _, text := range s.For {
-		host, plain := strings.CutPrefix(strings.ToLower(strings.TrimSpace(text)), "http://")
-		pattern, err := netrule.ParsePattern(strings.TrimSuffix(strings.TrimPrefix(host, "https://"), "/"))
-		switch {
-		case err != nil:
-			return bound, fault.New(fault.Usage, "secret %s: %w", s.Name, err).Hint("write it like --for api.github.com")
-		case pattern.Wild() && strings.Count(pattern.Host, ".") < 2:
-			return bound, fault.New(fault.Usage, "secret %s: %s would give it to anyone's server", s.Name, pattern).Hint("name a host, or *.example.com")
-		case plain:
-			bound.Plain = append(bound.Plain, pattern)
-		default:
-			bound.TLS = append(bound.TLS, pattern)
+		if err := bindHost(&bound, text); err != nil {
+			return bound, err
 		}
 	}
 	return bound, nil

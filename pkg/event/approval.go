@@ -15,6 +15,7 @@ const (
 	ToEdit    LeaveKind = "edit"
 	ToRun     LeaveKind = "command"
 	ToConnect LeaveKind = "host"
+	ToChange  LeaveKind = "request"
 	ToExpose  LeaveKind = "credentials"
 )
 

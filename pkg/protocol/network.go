@@ -24,6 +24,8 @@ const (
 	NetworkCaller = "network.caller"
 	// NetworkAsk takes a Connection to a host that no rule allows, and gives true to allow it for the rest of the run.
 	NetworkAsk = "network.ask"
+	// NetworkAskChange takes a Connection that can change something elsewhere, and gives true to let it go.
+	NetworkAskChange = "network.askChange"
 	// NetworkRecord takes a Connection. A refusal or a failure is answered before the client hears of it.
 	NetworkRecord = "network.record"
 )
@@ -36,9 +38,21 @@ type NetworkSpec struct {
 	Policy   netrule.Policy   `json:"policy"`
 	Forwards []netrule.Target `json:"forwards,omitempty"`
 	Secrets  []Secret         `json:"secrets,omitempty"`
-	// Ask says that NetworkAsk has someone to answer it.
-	Ask bool `json:"ask,omitempty"`
+	// Ask says that NetworkAsk may allow a host that the policy does not.
+	Ask     bool    `json:"ask,omitempty"`
+	Changes Changes `json:"changes,omitempty"`
+	// Capture lists the hosts whose requests and replies are recorded in full.
+	Capture []netrule.Pattern `json:"capture,omitempty"`
 }
+
+// Changes says what becomes of a request that can change something elsewhere. If it is empty, the rules alone decide.
+type Changes string
+
+// The ways to hold such a request back.
+const (
+	RefuseChanges Changes = "refuse"
+	AskForChanges Changes = "ask"
+)
 
 // Secret is a value that the proxy puts in place of a placeholder.
 type Secret struct {
@@ -49,6 +63,15 @@ type Secret struct {
 	// TLS lists the hosts that get it over TLS, and Plain those that get it without as well.
 	TLS   []netrule.Pattern `json:"tls,omitempty"`
 	Plain []netrule.Pattern `json:"plain,omitempty"`
+	// Databases are the PostgreSQL servers whose password it is.
+	Databases []Database `json:"databases,omitempty"`
+}
+
+// Database is a PostgreSQL server.
+type Database struct {
+	netrule.Target
+	// SSLMode is disable, require or verify-full, as in libpq. If it is empty, only loopback goes without verify-full.
+	SSLMode string `json:"sslMode,omitempty"`
 }
 
 // Fetch is a request to a source, complete with its keys.
@@ -104,6 +127,19 @@ type Connection struct {
 	Allow string `json:"allow,omitempty"`
 	// Line is the whole network: line with that rule, which the runner adds.
 	Line string `json:"line,omitempty"`
+	// Capture goes from the broker to the runner, which stores it apart from the event.
+	Capture *Capture `json:"capture,omitempty"`
+	// CaptureCut says that a body was too long to be captured whole.
+	CaptureCut bool `json:"captureCut,omitempty"`
+}
+
+// Capture is a request and its reply, with their credentials overwritten.
+type Capture struct {
+	URL           string `json:"url"`
+	RequestHeader string `json:"requestHeader"`
+	RequestBody   []byte `json:"requestBody"`
+	ReplyHeader   string `json:"replyHeader"`
+	ReplyBody     []byte `json:"replyBody"`
 }
 
 // Trouble is one line that says why the connection was refused, or failed.

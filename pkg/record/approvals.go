@@ -2,7 +2,7 @@ package record
 
 import "github.com/spore/spore/pkg/event"
 
-// Mode says what a turn may do without a person. With none, it writes freely and asks for nothing.
+// Mode says what a turn may do without a person. With none, it writes freely, and asks only a person at a terminal.
 type Mode string
 
 // The modes. In each, a host that no rule allows waits for approval.

@@ -15,6 +15,7 @@ func (tx Tx) Exchange(run Run, e protocol.Exchange) {
 
 // pruneExchanges keeps the rows, without their text. It can go by turn alone, since each turn names anew every piece that it uses.
 func (tx Tx) pruneExchanges(turnNo int64) {
+	tx.Exec("DELETE FROM capture WHERE turnNo <= ?", turnNo)
 	if tx.Exec("UPDATE exchange SET chains = '[]', reply = '' WHERE turnNo <= ? AND chains != '[]'", turnNo).Rows > 0 {
 		tx.Exec("DELETE FROM piece WHERE turnNo <= ?", turnNo)
 	}

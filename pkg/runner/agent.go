@@ -149,7 +149,7 @@ func (r *run) beatDuring(tool string) {
 func (r *run) setup(context.Context, rpc.None) (protocol.Setup, error) {
 	setup := protocol.Setup{
 		Workspace: r.dir, Dir: r.plan.WorkDir, Calls: filepath.Join(r.dir, r.callsDir()), Writable: r.writable(), Env: r.env,
-		MaxOutput: maxOutput, Images: r.def.Images.Count, ImageBytes: r.def.Images.Bytes, Schedules: r.def.ScheduleTerms(),
+		MaxOutput: maxOutput, Images: r.def.Images.Count, ImageBytes: r.def.Images.Bytes, Schedules: r.def.ScheduleTerms(r.turn.config.Contain),
 	}
 	if r.policy.FileSize > 0 {
 		setup.MaxOutput = min(setup.MaxOutput, r.policy.FileSize)

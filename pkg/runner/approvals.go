@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/event"
@@ -67,10 +68,45 @@ func (r *run) askBeforeGuest() error {
 	return err
 }
 
-// askToConnect decides on a public host that no rule allows. The broker asks once for each host and port.
+// askToConnect decides on a public host that no rule allows, once a turn for each host and port.
 func (r *run) askToConnect(_ context.Context, refused protocol.Connection) (bool, error) {
-	host := refused.String()
-	return r.plan.Network.Spec.Ask && r.approve(refused.Call, event.Leave{Kind: event.ToConnect, Subject: host}, "connect to "+host) == nil, nil
+	if !r.plan.Network.Spec.Ask {
+		return false, nil
+	}
+	host, root := refused.String(), r.turn.root
+	leave := event.Leave{Kind: event.ToConnect, Subject: host}
+	if rules := root.def.Network; rules != nil && r.turn.ws.IsOneOff() {
+		leave.Subject += " besides " + rules.String() // or what one run is always allowed would open every closed one
+	}
+	answer, _ := root.network.answers.LoadOrStore(host, sync.OnceValue(func() bool { return r.approve(refused.Call, leave, "connect to "+host) == nil }))
+	ask, ok := answer.(func() bool)
+	return ok && ask(), nil
+}
+
+// askToChange decides on a request, or a connection that cannot be read, in a turn that asks before it changes anything.
+func (r *run) askToChange(_ context.Context, c protocol.Connection) (bool, error) {
+	to := c.String()
+	if c.Via == protocol.ViaSource {
+		to = "the source " + c.Rule
+	}
+	subject, title := c.Method+" "+to, "send "+c.Method+" "+c.Path+" to "+to
+	if c.Method == "" {
+		subject, title = "anything "+to, "send anything to "+to
+	}
+	return r.approve(c.Call, event.Leave{Kind: event.ToChange, Subject: subject}, title) == nil, nil
+}
+
+// asksUntil gives the context within which a question may wait for its answer, or nil if nobody would give one.
+// A sender that names a mode has undertaken to answer. Otherwise it takes a terminal, and a turn that a person began.
+func (r *run) asksUntil() context.Context {
+	switch t := r.turn; {
+	case r.command != nil:
+	case t.terms.Mode != "":
+		return r.ctx
+	case t.origin == record.Person && t.ws.Attended():
+		return t.ws.WhileAttended(r.ctx)
+	}
+	return nil
 }
 
 // approve returns nil only once the record says that a person has allowed it. The wait ends with the run.
@@ -84,9 +120,15 @@ func (r *run) approve(call protocol.CallNo, leave event.Leave, title string) err
 	if err != nil {
 		return err
 	}
-	remembered := slices.Contains(standing, leave)
-	if !remembered && r.turn.terms.Mode == "" {
-		return fault.New(fault.Denied, "it takes the user's approval to %s", title).Hint("a turn sent with --mode can ask for it")
+	remembered, waiting := slices.Contains(standing, leave), r.ctx
+	if remembered && r.command != nil { // it has no turn to hold the approval
+		return nil
+	}
+	if !remembered {
+		waiting = r.asksUntil()
+	}
+	if waiting == nil {
+		return fault.New(fault.Denied, "it takes the user's approval to %s", title).Hint("a turn sent at a terminal, or with --mode, can ask for it")
 	}
 	if plain.Text(title) != title {
 		title = strconv.Quote(title) // or what a display strips would be approved unseen
@@ -97,21 +139,28 @@ func (r *run) approve(call protocol.CallNo, leave event.Leave, title string) err
 	}) {
 		return unanswered
 	}
+	giveUp := func(tx record.Tx) {
+		tx.AnswerApproval(event.ApprovalAnswered{ApprovalNo: no, Verdict: event.Unanswered})
+	}
 	for rec := r.turn.rec; !r.ended(); {
 		stamp := rec.Bell.Stamp()
 		var verdict event.Verdict
 		r.fail(rec.Read(func(tx record.Tx) { verdict = tx.Verdict(no) }), fault.Internal)
 		switch verdict {
 		case "":
-			r.fail(rec.Bell.Wait(r.ctx, stamp), fault.Internal)
+			if err := rec.Bell.Wait(waiting, stamp); waiting.Err() == nil {
+				r.fail(err, fault.Internal)
+			} else {
+				r.commit(giveUp) // an answer that came first still stands
+			}
+		case event.Unanswered:
+			return unanswered
 		case event.Allowed:
 			return nil
 		default:
 			return fault.New(fault.Denied, "the user did not allow this").Hint("do not try another way to the same end")
 		}
 	}
-	r.commit(func(tx record.Tx) {
-		tx.AnswerApproval(event.ApprovalAnswered{ApprovalNo: no, Verdict: event.Unanswered})
-	})
+	r.commit(giveUp)
 	return unanswered
 }

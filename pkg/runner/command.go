@@ -58,7 +58,7 @@ func RunCommand(ctx context.Context, rec *record.Record, settings *config.Config
 	t := &turn{ws: rec.Workspace, rec: rec, config: settings, mode: plan.Confinement(settings, false)}
 	id := newID()
 	if command.job != nil {
-		id = command.job.Run
+		id, t.terms.Mode = command.job.Run, record.Mode(command.job.Mode)
 	}
 	t.root = newRun(t, nil, record.Run{ID: id, TurnID: id}, def, t.ws.Dir)
 	lone := &loneCommand{Command: command, run: t.root, pipes: pipes{stdin: command.Stdin, stdout: command.Stdout, stderr: command.Stderr}}

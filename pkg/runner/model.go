@@ -14,11 +14,12 @@ import (
 // brokerMethods are what the broker may send on the run's connection.
 func (r *run) brokerMethods() rpc.Table {
 	table := rpc.Table{
-		protocol.BrokerDelta:   rpc.Notice(r.stream),
-		protocol.BrokerRetry:   rpc.Notice(r.recordRetry),
-		protocol.NetworkCaller: rpc.Ordered(r.networkCaller),
-		protocol.NetworkRecord: rpc.Notice(r.recordConnection),
-		protocol.NetworkAsk:    rpc.Func(r.askToConnect),
+		protocol.BrokerDelta:      rpc.Notice(r.stream),
+		protocol.BrokerRetry:      rpc.Notice(r.recordRetry),
+		protocol.NetworkCaller:    rpc.Ordered(r.networkCaller),
+		protocol.NetworkRecord:    rpc.Notice(r.recordConnection),
+		protocol.NetworkAskChange: rpc.Func(r.askToChange),
+		protocol.NetworkAsk:       rpc.Func(r.askToConnect),
 	}
 	if r.guest != nil {
 		table[protocol.GuestBegin] = rpc.Ordered(r.guest.beginRound)

@@ -11,6 +11,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/netrule"
+	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/sandbox/egress"
 )
 
@@ -25,11 +26,16 @@ type network struct {
 
 	mu       sync.Mutex
 	failures map[protocol.CallNo][]string
+	// answers, in a turn's own run, maps a host to a func() bool. So a hundred cells ask about it once.
+	answers sync.Map
 }
 
 // linkNetwork adds the proxy to the sandbox's policy. It waits for the broker only if the sandbox has to trust its CA.
 func (r *run) linkNetwork() error {
 	spec := r.plan.Network.Spec
+	if more := r.plan.Network.PluginRules; len(more) > 0 {
+		spec.Policy = netrule.NewPolicy(slices.Concat(spec.Policy.Rules, more))
+	}
 	var authority string
 	if egress.OpensTLS(spec) {
 		if err := r.connect(); err != nil {
@@ -38,9 +44,6 @@ func (r *run) linkNetwork() error {
 		if err := r.model.Call(r.ctx, protocol.NetworkAuthority, nil, &authority); err != nil {
 			return err
 		}
-	}
-	if ports := r.plan.Network.PluginPorts; len(ports) > 0 {
-		spec.Policy = netrule.NewPolicy(slices.Concat(spec.Policy.Rules, ports))
 	}
 	r.network.link = egress.Plan(spec, authority, r.turn.config.Env, &r.policy)
 	return nil
@@ -76,7 +79,11 @@ func (r *run) recordConnection(_ context.Context, c protocol.Connection) {
 	if rule, err := netrule.Parse(c.Allow); err == nil {
 		c.Line = r.plan.Network.Spec.Policy.Rules.With(rule).String()
 	}
-	r.emit(c)
+	if c.Capture == nil {
+		r.emit(c)
+	} else {
+		r.commit(func(tx record.Tx) { tx.EmitCaptured(r.Run, c) })
+	}
 	// Over CONNECT a client shows only the status, so the cause joins the call's result.
 	if c.Error == "" || c.Via == protocol.ViaSource || r.calls.find(func(open *call) bool { return open.No == c.Call && open.inFlight() }) == nil {
 		return

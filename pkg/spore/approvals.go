@@ -1,7 +1,9 @@
 package spore
 
 import (
+	"context"
 	"slices"
+	"sync"
 
 	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/event"
@@ -76,6 +78,31 @@ func (h *Host) Answer(name string, answer Answer) (asked Approval, err error) {
 		tx.AnswerApproval(event.ApprovalAnswered{ApprovalNo: asked.ApprovalNo, Verdict: verdict, By: string(answer.Origin)})
 	})
 	return asked, err
+}
+
+// relay has the observer's person answer a request, and reports whether they are still there.
+func (h *Host) relay(ctx context.Context, rec *record.Record, asked Approval, observer Observer) (present bool, err error) {
+	open, settle := context.WithCancel(rec.Workspace.WhileHeld(ctx))
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	defer settle()
+	watching.Go(func() {
+		defer settle()
+		for waits := true; waits; {
+			stamp := rec.Bell.Stamp()
+			err := rec.Read(func(tx record.Tx) { waits = slices.Contains(tx.PendingApprovals(), asked) })
+			waits = waits && err == nil && rec.Bell.Wait(open, stamp) == nil
+		}
+	})
+	answer, answered := observer.Approve(open, asked)
+	if !answered {
+		return open.Err() != nil, nil
+	}
+	answer.ApprovalNo = asked.ApprovalNo
+	if _, err = h.Answer(rec.Workspace.Name, answer); fault.Is(err, fault.NotPending) {
+		err = nil
+	}
+	return true, err
 }
 
 func approvalObstacles(h *Host, ws workspace.Workspace, d *Details) (obstacles []Obstacle) {

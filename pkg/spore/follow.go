@@ -14,10 +14,23 @@ const (
 	maxRevivals = 3
 )
 
-// Observer is told of a turn as it goes. Either function may be nil.
+// Observer is told of a turn as it goes. Any function may be nil.
 type Observer struct {
 	Sent  func(Sent)
 	Event func(Event)
+	// Approve puts a request to a person, so that the turn asks about a host that it would have refused. Its context
+	// ends if the request is settled elsewhere. Any other false means that the person has gone.
+	Approve func(context.Context, Approval) (Answer, bool)
+
+	leave func()
+}
+
+// attend tells the workspace's turns that there is someone to ask. A sender does so before its turn can start.
+func (o *Observer) attend(ws workspace.Workspace) (leave func()) {
+	if o.leave = func() {}; o.Approve != nil {
+		o.leave = ws.Attend()
+	}
+	return o.leave
 }
 
 func (o Observer) sent(sent Sent) {
@@ -84,15 +97,24 @@ func (h *Host) follow(ctx context.Context, rec *record.Record, sent Sent, observ
 	ws := rec.Workspace
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	leave := observer.leave
+	if leave == nil {
+		leave = observer.attend(ws)
+	}
+	defer leave()
 	var holding context.Context
 	for revivals := 0; ctx.Err() == nil; {
 		stamp := rec.Bell.Stamp()
 		_, held := ws.Holder() // before the read, so that an unheld lock means that it misses nothing
 		var events []Event
 		var result Result
+		var pending []Approval
 		err := rec.Read(func(tx record.Tx) {
 			if observer.Event != nil {
 				events = tx.Events(sent.After, followPage)
+			}
+			if observer.Approve != nil {
+				pending = tx.PendingApprovals()
 			}
 			if owner := tx.OwnerOf(sent.InboxNo); owner != 0 {
 				result = Result{Read: true, Turn: tx.Turn(owner)}
@@ -114,6 +136,16 @@ func (h *Host) follow(ctx context.Context, rec *record.Record, sent Sent, observ
 			continue
 		case over:
 			return result, nil
+		case held && len(pending) > 0:
+			present, err := h.relay(ctx, rec, pending[0], observer)
+			if err != nil {
+				return Result{}, err
+			}
+			if !present {
+				observer.Approve = nil
+				leave()
+			}
+			continue
 		case !held && revivals == maxRevivals:
 			return Result{}, fault.New(fault.Crashed, "the runner of %s keeps dying, and the message waits", ws.Name).Hint("see %s", ws.Path(workspace.Err))
 		case !held:

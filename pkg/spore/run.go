@@ -25,6 +25,7 @@ func (h *Host) Run(ctx context.Context, options RunOptions, message Message, obs
 	}
 	to := &recipient{host: h, ws: ws}
 	defer to.close()
+	defer observer.attend(ws)()
 	if h.Starter.Resident == nil { // or the sender and the runner would wait on each other to make the record
 		err = to.open()
 	}

@@ -72,6 +72,7 @@ func (h *Host) Ask(ctx context.Context, name string, message Message, observer O
 	}
 	to := &recipient{host: h, ws: ws}
 	defer to.close()
+	defer observer.attend(ws)()
 	sent, err := to.send(message)
 	if err != nil {
 		return Result{}, err

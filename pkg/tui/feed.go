@@ -59,6 +59,9 @@ func readState(host *spore.Host, name string) (now state, err error) {
 func newFeed(ctx context.Context, host *spore.Host, name string, first spore.Page) *feed {
 	f := &feed{host: host, name: name, pokes: make(chan struct{}, 1), events: make(chan event.Event, backlog), seq: max(first.LastSeq-backlog, 0)}
 	f.ctx, f.stop = context.WithCancel(ctx)
+	if ws, err := host.Workspace(name); err == nil {
+		context.AfterFunc(f.ctx, ws.Attend())
+	}
 	f.advance(first)
 	return f
 }

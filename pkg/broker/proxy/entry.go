@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/netrule"
 )
@@ -49,6 +51,7 @@ type entry struct {
 	sent, received atomic.Int64
 	settle         func() // makes sure that the report of an open connection is out, or never will be
 	ended          bool
+	capture        *capture // nil unless the request is recorded in full
 }
 
 func (p *Proxy) begin(call protocol.CallNo, via protocol.Via, target netrule.Target) *entry {
@@ -94,6 +97,9 @@ func (e *entry) end(err error) {
 		e.No = e.proxy.records.Add(1)
 	}
 	e.Connection = e.snapshot()
+	if e.capture != nil {
+		e.Capture, e.CaptureCut = e.capture.finish(e.keys)
+	}
 	if e.No <= maxRecords+1 {
 		e.proxy.supervisor.Record(e.Connection)
 	}
@@ -136,12 +142,42 @@ func (p *Proxy) admit(e *entry) (netrule.Rule, error) {
 	}
 	question := e.snapshot()
 	question.Allowed, question.Error, question.Allow = false, refused.why, refused.allow
-	answer, _ := p.asked.LoadOrStore(e.Target, sync.OnceValue(func() bool { return p.supervisor.Ask(p.ctx, question) }))
-	if ask, ok := answer.(func() bool); !ok || !ask() {
+	if !p.askOnce(e.Target, func() bool { return p.supervisor.Ask(p.ctx, question) }) {
 		return rule, refused
 	}
 	e.Rule = "approved"
 	return rule, nil
+}
+
+// askOnce gives every asker of one question the first answer.
+func (p *Proxy) askOnce(question any, ask func() bool) bool {
+	stored, _ := p.asked.LoadOrStore(question, sync.OnceValue(ask))
+	answer, ok := stored.(func() bool)
+	return ok && answer()
+}
+
+// change is what one answer holds for.
+type change struct {
+	call               protocol.CallNo
+	target             netrule.Target
+	rule, method, path string
+}
+
+// admitChange holds to the turn's mode what can change something elsewhere. The method is empty where anything could be sent.
+func (p *Proxy) admitChange(e *entry, method string) error {
+	if p.spec.Changes == "" || netrule.OnlyReads(method) {
+		return nil
+	}
+	if p.spec.Changes == protocol.RefuseChanges {
+		return refuse("this turn is read-only, and %s can change something there", cmp.Or(method, "a connection that is not an HTTP request"))
+	}
+	question := e.snapshot()
+	question.Method = plain.Line(method, 40)
+	if p.records.Load() >= maxRecords ||
+		!p.askOnce(change{e.Call, e.Target, e.Rule, method, e.Path}, func() bool { return p.supervisor.AskChange(p.ctx, question) }) {
+		return refuse("it can change something there, and the user has not allowed it")
+	}
+	return nil
 }
 
 // identify ties the connection to the call whose token it presents.

@@ -33,11 +33,12 @@ func (p *Proxy) Fetch(fetch protocol.Fetch, out io.Writer) (int, error) {
 	for _, key := range fetch.Keys {
 		e.keys = append(spellings(key), e.keys...)
 	}
-	ctx, cancel := context.WithTimeout(p.ctx, fetchTimeout)
-	defer cancel()
-	err := p.fetch(ctx, fetch, out, e)
+	err := p.fetch(fetch, out, e)
 	if e.end(err); err == nil {
 		return e.Status, nil
+	}
+	if !e.Allowed {
+		return 0, fault.New(fault.Denied, "source %s: %s", fetch.Source, e.Error)
 	}
 	if _, ok := errors.AsType[*net.OpError](err); ok {
 		return 0, fault.New(fault.Unreachable, "source %s cannot be reached", fetch.Source).Hint("the user can see why with spore net")
@@ -45,8 +46,8 @@ func (p *Proxy) Fetch(fetch protocol.Fetch, out io.Writer) (int, error) {
 	return 0, fault.New(fault.Unreachable, "source %s: %s", fetch.Source, e.Error)
 }
 
-func (p *Proxy) fetch(ctx context.Context, fetch protocol.Fetch, out io.Writer, e *entry) error {
-	request, err := http.NewRequestWithContext(ctx, fetch.Method, fetch.URL, bytes.NewReader(fetch.Body))
+func (p *Proxy) fetch(fetch protocol.Fetch, out io.Writer, e *entry) error {
+	request, err := http.NewRequestWithContext(p.ctx, fetch.Method, fetch.URL, bytes.NewReader(fetch.Body))
 	if err != nil {
 		return errors.New("its URL or method is not valid")
 	}
@@ -58,11 +59,18 @@ func (p *Proxy) fetch(ctx context.Context, fetch protocol.Fetch, out io.Writer, 
 		request.Header.Set(name, value)
 	}
 	request.Header.Set("Accept-Encoding", "gzip")
+	if err := p.admitChange(e, fetch.Method); err != nil {
+		return err
+	}
 	if err := e.depart(); err != nil {
 		return err
 	}
+	ctx, cancel := context.WithTimeout(p.ctx, fetchTimeout)
+	defer cancel()
+	e.capture = p.startCapture(e.Target)
+	e.capture.request(request)
 	e.sent.Store(int64(len(fetch.Body)))
-	reply, err := p.relayed.RoundTrip(request)
+	reply, err := p.relayed.RoundTrip(request.WithContext(ctx))
 	if err != nil {
 		return err
 	}
@@ -71,6 +79,7 @@ func (p *Proxy) fetch(ctx context.Context, fetch protocol.Fetch, out io.Writer, 
 	if err := e.keys.scrubReply(reply); err != nil {
 		return err
 	}
+	e.capture.reply(reply)
 	n, err := io.Copy(out, io.LimitReader(reply.Body, maxFetchBytes+1))
 	if e.received.Store(n); n > maxFetchBytes {
 		return fmt.Errorf("the reply is larger than %d MB", maxFetchBytes>>20)

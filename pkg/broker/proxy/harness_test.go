@@ -56,6 +56,8 @@ func (r *rig) Ask(_ context.Context, c protocol.Connection) bool {
 	return c.Host == "yes.test"
 }
 
+func (r *rig) AskChange(ctx context.Context, c protocol.Connection) bool { return r.Ask(ctx, c) }
+
 func (r *rig) Record(c protocol.Connection) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

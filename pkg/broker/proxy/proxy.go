@@ -4,7 +4,7 @@
 //	p.Serve(listener)
 //	defer p.Close()
 //
-// Bytes pass through untouched unless a method rule or a secret needs requests to be seen.
+// Bytes pass through untouched unless a method rule, a secret, a capture or the turn's mode needs requests to be seen.
 // Every connection and request is reported, and none is allowed that could not be.
 package proxy
 
@@ -35,6 +35,7 @@ const (
 type Supervisor interface {
 	Caller(ctx context.Context, token string) (protocol.CallNo, error)
 	Ask(ctx context.Context, refused protocol.Connection) bool
+	AskChange(ctx context.Context, request protocol.Connection) bool
 	Record(protocol.Connection)
 }
 
@@ -55,7 +56,8 @@ type Proxy struct {
 	relayed    *http.Transport // plain requests, through the host's own proxy
 	keys       needles
 	records    atomic.Int64
-	asked      sync.Map // netrule.Target to func() bool
+	asked      sync.Map     // a netrule.Target or a change, to func() bool
+	captured   atomic.Int64 // bytes
 
 	mu   sync.Mutex // orders work.Add before Close
 	work sync.WaitGroup

@@ -82,6 +82,14 @@ func (p *Proxy) permit(r *http.Request, e *entry, secure bool) error {
 			return refused
 		}
 	}
+	if strings.EqualFold(r.Header.Get("Upgrade"), "websocket") {
+		methods = append(methods, "")
+	}
+	for _, method := range methods {
+		if err := p.admitChange(e, method); err != nil {
+			return err
+		}
+	}
 	return e.depart()
 }
 
@@ -109,6 +117,7 @@ func (p *Proxy) request(w http.ResponseWriter, r *http.Request, e *entry, secure
 	}
 
 	var keys needles
+	e.capture = p.startCapture(e.Target)
 	defer func() {
 		// ReverseProxy panics to cut the client off when the body breaks.
 		if broken := recover(); broken != nil {
@@ -126,21 +135,27 @@ func (p *Proxy) request(w http.ResponseWriter, r *http.Request, e *entry, secure
 			if out.Body != nil {
 				out.Body = body{counted{out.Body, &e.sent}, out.Body}
 			}
+			e.capture.request(out)
 			if p.guarded(e.Target) {
 				keys = p.swap(out.Header, e, secure)
+			}
+			if keys != nil || e.capture != nil {
 				keepReadable(out.Header)
 			}
 		},
 		ModifyResponse: func(reply *http.Response) error {
 			e.Status = reply.StatusCode
 			if reply.StatusCode == http.StatusSwitchingProtocols {
+				e.capture.replyHeader(reply)
 				return relaySocket(reply, keys, e)
 			}
 			reply.Body = body{counted{reply.Body, &e.received}, reply.Body}
-			if keys == nil {
+			if keys == nil && e.capture == nil {
 				return nil
 			}
-			return keys.scrubReply(reply)
+			err := keys.scrubReply(reply) // which also decodes it
+			e.capture.reply(reply)
+			return err
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { e.fail(w, err) },
 	}).ServeHTTP(finalOnly{w, p.guarded(e.Target)}, r.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{

@@ -69,5 +69,8 @@ func (Unsupervised) Caller(context.Context, string) (protocol.CallNo, error) {
 // Ask allows nothing.
 func (Unsupervised) Ask(context.Context, protocol.Connection) bool { return false }
 
+// AskChange allows nothing.
+func (Unsupervised) AskChange(context.Context, protocol.Connection) bool { return false }
+
 // Record keeps nothing.
 func (Unsupervised) Record(protocol.Connection) {}

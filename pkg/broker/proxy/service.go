@@ -76,6 +76,10 @@ func (s *service) Ask(ctx context.Context, refused protocol.Connection) (allowed
 	return s.conn.Call(ctx, protocol.NetworkAsk, refused, &allowed) == nil && allowed
 }
 
+func (s *service) AskChange(ctx context.Context, request protocol.Connection) (allowed bool) {
+	return s.conn.Call(ctx, protocol.NetworkAskChange, request, &allowed) == nil && allowed
+}
+
 func (s *service) Record(c protocol.Connection) {
 	// An error means that the runner has gone, and the proxy is closing.
 	if c.Error == "" {

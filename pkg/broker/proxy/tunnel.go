@@ -66,14 +66,18 @@ func (p *Proxy) forward(c *client, target netrule.Target) {
 // prepare admits a tunnel, and dials it unless its requests may have to be seen.
 func (p *Proxy) prepare(e *entry) (netrule.Rule, net.Conn, error) {
 	rule, err := p.admit(e)
-	if err != nil || rule.Methods != nil || p.guarded(e.Target) {
+	if err != nil || rule.Methods != nil || p.guarded(e.Target) || p.captures(e.Target) || p.spec.Changes != "" || p.passwords(e.Target) != nil {
 		return rule, nil, err
 	}
 	upstream, err := p.reach(e)
 	return rule, upstream, err
 }
 
+// reach dials for a tunnel whose requests are not seen.
 func (p *Proxy) reach(e *entry) (net.Conn, error) {
+	if err := p.admitChange(e, ""); err != nil {
+		return nil, err
+	}
 	if err := e.depart(); err != nil {
 		return nil, err
 	}
@@ -93,12 +97,16 @@ func (p *Proxy) carry(c *client, upstream net.Conn, rule netrule.Rule, e *entry)
 			p.clients.give(opened) // each request is then a record of its own
 			return
 		}
-		if err == nil {
+		switch {
+		case err != nil:
+		case beginsPostgres(c.unread) && p.passwords(e.Target) != nil:
+			err = p.carryPostgres(c, e)
+		default:
 			upstream, err = p.reach(e)
 		}
 	}
-	if err == nil {
-		p.splice(c, upstream, e)
+	if err == nil && upstream != nil {
+		p.splice(c.Conn, c.unread, upstream, e)
 	}
 	e.end(err)
 	_ = c.Close()
@@ -107,7 +115,7 @@ func (p *Proxy) carry(c *client, upstream net.Conn, rule netrule.Rule, e *entry)
 // open gives the connection on which requests can be read, or nil for one that may pass through.
 func (p *Proxy) open(c *client, rule netrule.Rule, e *entry) (net.Conn, error) {
 	patience := setupTimeout
-	if rule.Methods == nil && e.Port != 443 && e.Port != 80 {
+	if rule.Methods == nil && e.Port != 443 && e.Port != 80 && !p.isDatabase(e.Target) {
 		patience = serverSpeaksFirst
 	}
 	defer func() { _ = c.SetDeadline(time.Time{}) }()
@@ -123,7 +131,7 @@ func (p *Proxy) open(c *client, rule netrule.Rule, e *entry) (net.Conn, error) {
 	switch {
 	case c.secure:
 		_ = c.SetDeadline(time.Now().Add(setupTimeout))
-		return p.handshake(c)
+		return p.handshake(c, "h2", "http/1.1")
 	case netrule.IsMethod(string(method)):
 		return c, nil
 	case rule.Methods != nil:
@@ -132,9 +140,9 @@ func (p *Proxy) open(c *client, rule netrule.Rule, e *entry) (net.Conn, error) {
 	return nil, nil
 }
 
-func (p *Proxy) handshake(c *client) (net.Conn, error) {
+func (p *Proxy) handshake(c *client, protocols ...string) (net.Conn, error) {
 	opened := tls.Server(c, &tls.Config{
-		NextProtos:             []string{"h2", "http/1.1"},
+		NextProtos:             protocols,
 		SessionTicketsDisabled: true,
 		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 			return p.authority.certify(c.target.Host)
@@ -147,8 +155,8 @@ func (p *Proxy) handshake(c *client) (net.Conn, error) {
 }
 
 // splice copies both ways, in the kernel, until both have ended. It passes a half-close on.
-func (p *Proxy) splice(c *client, upstream net.Conn, e *entry) {
-	abort := func() { _, _ = upstream.Close(), c.Conn.Close() }
+func (p *Proxy) splice(inside net.Conn, unread []byte, upstream net.Conn, e *entry) {
+	abort := func() { _, _ = upstream.Close(), inside.Close() }
 	defer abort()
 	defer context.AfterFunc(p.ctx, abort)()
 	pump := func(to net.Conn, from io.Reader) int64 {
@@ -160,10 +168,10 @@ func (p *Proxy) splice(c *client, upstream net.Conn, e *entry) {
 	}
 	sent := make(chan int64)
 	go func() {
-		ahead, _ := upstream.Write(c.unread) // a failure shows again in pump
-		sent <- int64(ahead) + pump(upstream, c.Conn)
+		ahead, _ := upstream.Write(unread) // a failure shows again in pump
+		sent <- int64(ahead) + pump(upstream, inside)
 	}()
-	e.received.Store(pump(c.Conn, upstream))
+	e.received.Store(pump(inside, upstream))
 	e.sent.Store(<-sent)
 }
 

@@ -17,8 +17,18 @@ type Reach struct {
 	Network netrule.List `json:"network,omitzero"`
 	Secrets []string     `json:"secrets,omitempty"`
 	Sources []string     `json:"sources,omitempty"`
+	// Capture lists the hosts whose requests and replies are recorded in full.
+	Capture []netrule.Pattern `json:"capture,omitempty"`
 	// Pinned maps source.parameter to the only values that it may have.
 	Pinned map[string][]string `json:"pinned,omitempty"`
+}
+
+// Rules are those that hold. With no network field a sandbox reaches nothing, and without namespaces nothing can be closed.
+func (r Reach) Rules(contained bool) netrule.List {
+	if r.Network == nil && !contained {
+		return netrule.Open()
+	}
+	return r.Network
 }
 
 // reachFields needs the document, since each source that it lists brings keys of its own.
@@ -29,6 +39,7 @@ func (d *Definition) reachFields(document *frontmatter.Document) []field {
 			r.Network, err = netrule.ParseList(items)
 			return err
 		}},
+		{key: "capture", example: "[api.example.com]", in: inSpore, set: frontmatter.Each(&r.Capture, netrule.ParsePattern)},
 		{key: "secrets", example: "[github]", in: inBoth, set: frontmatter.Each(&r.Secrets, frontmatter.Text)},
 		{key: "sources", example: "[search]", in: inBoth, set: frontmatter.Each(&r.Sources, frontmatter.Text)},
 	}
@@ -65,7 +76,7 @@ func (r Reach) Within(spore Reach) (Reach, error) {
 		pinned[key], err = given, cmp.Or(err, subset(key, r.Pinned[key], given))
 	}
 	maps.Copy(pinned, r.Pinned)
-	r.Pinned = pinned
+	r.Pinned, r.Capture = pinned, spore.Capture
 	return r, err
 }
 

@@ -33,9 +33,9 @@ func (d *Definition) scheduleFields() []field {
 }
 
 // ScheduleTerms are what a definition allows its spore's schedules.
-func (d *Definition) ScheduleTerms() protocol.ScheduleTerms {
+func (d *Definition) ScheduleTerms(contained bool) protocol.ScheduleTerms {
 	return protocol.ScheduleTerms{
-		Count: d.Schedules.Count, Interval: d.Schedules.Interval, Network: netrule.NewPolicy(d.Network),
+		Count: d.Schedules.Count, Interval: d.Schedules.Interval, Network: netrule.NewPolicy(d.Rules(contained)),
 		Commands: d.RunsCommands(),
 	}
 }

@@ -44,6 +44,8 @@ type File struct {
 	Network netrule.List `json:"network,omitzero"`
 	Env     []string     `json:"env,omitempty"`
 	Secrets []Secret     `json:"secrets,omitempty"`
+	// Capture lists the hosts whose requests are recorded in full. That grants nothing.
+	Capture []netrule.Pattern `json:"capture,omitempty"`
 	// Ignored lists the keys that mean nothing here.
 	Ignored []string `json:"ignored,omitempty"`
 	// Leave stands for this very content.
@@ -105,10 +107,10 @@ func Parse(path string, text []byte) (*File, error) {
 	f := &File{Path: path, Leave: leaveFor(text)}
 	var rules []domainRule
 	var injections []injection
-	// Every connection is on record, so there is nothing more to capture.
+	var captured, alsoCaptured []string
 	known := map[string]any{
 		"default_agent": &f.Agent, "default_env": &f.Environment, "domain_rules": &rules, "inject_headers": &injections, "env": &f.Env,
-		"addition_capture_urls": new([]string), "additional_capture_urls": new([]string),
+		"addition_capture_urls": &captured, "additional_capture_urls": &alsoCaptured,
 	}
 	for _, key := range slices.Sorted(maps.Keys(members)) {
 		if known[key] == nil {
@@ -117,10 +119,11 @@ func Parse(path string, text []byte) (*File, error) {
 			return nil, wrong(path, fmt.Errorf("%s has the wrong shape", key))
 		}
 	}
-	if len(rules)+len(injections)+len(f.Env)+len(f.Ignored) > maxItems {
+	captured = append(captured, alsoCaptured...)
+	if len(rules)+len(captured)+len(injections)+len(f.Env)+len(f.Ignored) > maxItems {
 		return nil, wrong(path, fmt.Errorf("it has more than %d entries", maxItems))
 	}
-	if err := cmp.Or(f.readRules(rules), f.readInjections(injections), f.checkNames()); err != nil {
+	if err := cmp.Or(f.readRules(rules), f.readInjections(injections), f.readCaptured(captured), f.checkNames()); err != nil {
 		return nil, wrong(path, err)
 	}
 	return f, nil
@@ -186,6 +189,25 @@ func (f *File) readRules(rules []domainRule) (err error) {
 	}
 	f.Network, err = netrule.ParseList(items)
 	return err
+}
+
+// readCaptured takes the whole host of a pattern that has a scheme or a path.
+func (f *File) readCaptured(urls []string) error {
+	for _, address := range urls {
+		if _, rest, found := strings.Cut(address, "://"); found {
+			address = rest
+		}
+		address, _, _ = strings.Cut(address, "/")
+		names, err := hosts(address)
+		if err != nil {
+			return fmt.Errorf("addition_capture_urls: %w", err)
+		}
+		for _, name := range names {
+			pattern, _ := netrule.ParsePattern(name) // hosts has parsed it
+			f.Capture = append(f.Capture, pattern)
+		}
+	}
+	return nil
 }
 
 func (f *File) readInjections(injections []injection) error {

@@ -30,7 +30,7 @@ func TestAnUnapprovedFileOnlyNarrows(t *testing.T) {
 	if got := f.Narrowed(defined).String(); got != "network: [a.test GET]" {
 		t.Errorf("of a list, %s is left", got)
 	}
-	if got := f.Narrowed(nil).String(); got != "network: [a.test GET POST, *.a.test GET POST]" {
+	if got := f.Narrowed(netrule.Open()).String(); got != "network: [a.test GET POST, *.a.test GET POST]" {
 		t.Errorf("of an open network, %s is left", got)
 	}
 }

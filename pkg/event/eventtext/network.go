@@ -20,6 +20,8 @@ func init() {
 			return warning.say("%s; to allow it, add %s to network:", c.Trouble(), c.Allow)
 		case !c.Allowed:
 			return warning.say("%s", c.Trouble())
+		case c.CaptureCut:
+			return warning.say("%s is too large to capture whole, so only its start is on record", what)
 		case c.Error != "":
 			return detail.say("%s", c.Trouble())
 		case c.Open:

@@ -40,17 +40,17 @@ type Clock struct {
 	Now       time.Time
 }
 
-func scheduleTerms(ws workspace.Workspace) (schedule.Terms, error) {
+func scheduleTerms(cfg *config.Config, ws workspace.Workspace) (schedule.Terms, error) {
 	def, err := definition.Load(ws.Path(workspace.Definition))
 	if err != nil {
 		return schedule.Terms{}, err
 	}
-	return schedule.Terms(def.ScheduleTerms()), nil
+	return schedule.Terms(def.ScheduleTerms(cfg.Contain)), nil
 }
 
 // Open marks the files that the definition does not allow. The caller closes the record.
 func Open(cfg *config.Config, ws workspace.Workspace, files []schedule.File, now time.Time) (*Clock, error) {
-	terms, err := scheduleTerms(ws)
+	terms, err := scheduleTerms(cfg, ws)
 	if err != nil {
 		return nil, err
 	}

@@ -48,7 +48,7 @@ func SetSchedule(cfg *config.Config, name, scheduleName, source string, text []b
 	if err := names.Check(scheduleName); err != nil {
 		return nil, err
 	}
-	terms, err := scheduleTerms(ws)
+	terms, err := scheduleTerms(cfg, ws)
 	if err != nil {
 		return nil, err
 	}

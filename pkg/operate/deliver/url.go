@@ -56,7 +56,7 @@ func Post(ctx context.Context, p *Parcel) error {
 		if err != nil {
 			return err
 		}
-		policy := netrule.NewPolicy(def.Network)
+		policy := netrule.NewPolicy(def.Rules(p.Config.Contain))
 		if p.Origin == record.API {
 			policy.Named = nil // the private hosts that the agent may reach are not its caller's
 		}

@@ -224,6 +224,7 @@ func (d *Diagnosis) checkSpores(cfg *config.Config) {
 		if err := runner.Check(ws, cfg, record.Terms{}); err != nil && ready && !fault.Is(err, fault.DiskFull) {
 			d.Flag("spore "+ws.Name, Fail, err)
 		}
+		d.checkNetwork(cfg, ws, defined)
 		if scaffold.UpgradeDue(cfg, ws) {
 			d.Flag("spore "+ws.Name, Warn, problemf("its reference.md is not the installed one").Hint("spore upgrade %s", ws.Name))
 		}

@@ -15,11 +15,8 @@ type Policy struct {
 	Named []Target `json:"named,omitempty"`
 }
 
-// NewPolicy is the policy of a spore. With no list, it allows every public host.
+// NewPolicy is the policy of a spore. With no list, it allows nothing.
 func NewPolicy(rules List) Policy {
-	if rules == nil {
-		return Policy{Rules: List{{Pattern: Pattern{Host: "*"}}}}
-	}
 	policy := Policy{Rules: rules}
 	for _, rule := range rules {
 		if target := Target(rule.Pattern); !rule.Wild() && rule.Port != 0 && !policy.Names(target) {
@@ -28,6 +25,12 @@ func NewPolicy(rules List) Policy {
 	}
 	return policy
 }
+
+// Open is `network: [*]`, which allows every public host.
+func Open() List { return List{{Pattern: Pattern{Host: "*"}}} }
+
+// IsOpen reports whether the list is Open and no more.
+func (l List) IsOpen() bool { return l.String() == Open().String() }
 
 // Names reports whether the target may have an address that is not public.
 func (p Policy) Names(t Target) bool { return slices.ContainsFunc(p.Named, t.Is) }

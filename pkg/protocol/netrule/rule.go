@@ -80,6 +80,11 @@ const methodNames = "GET HEAD POST PUT PATCH DELETE OPTIONS TRACE QUERY PROPFIND
 // IsMethod reports whether a rule can name this HTTP method.
 func IsMethod(name string) bool { return slices.Contains(strings.Fields(methodNames), name) }
 
+// OnlyReads reports whether HTTP defines a method as one that changes nothing.
+func OnlyReads(method string) bool {
+	return slices.Contains([]string{"GET", "HEAD", "OPTIONS", "TRACE", "QUERY", "PROPFIND", "REPORT"}, method)
+}
+
 // Parse reads a pattern and the methods after it.
 func Parse(text string) (Rule, error) {
 	rule, err := parse(strings.Fields(text))

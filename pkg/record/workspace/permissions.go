@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"encoding/json"
+	"path/filepath"
 	"slices"
 
 	"github.com/spore/spore/pkg/base/textfile"
@@ -16,15 +17,32 @@ const maxPermissions = 4 << 20
 
 // Permissions returns what has been allowed for good.
 func (w Workspace) Permissions() ([]event.Leave, error) {
-	path := w.permissionsPath()
-	text, err := textfile.ReadIfAny(path, maxPermissions)
-	if err != nil {
-		return nil, err
+	all := []event.Leave{}
+	for _, path := range w.permissionsPaths() {
+		text, err := textfile.ReadIfAny(path, maxPermissions)
+		if err != nil {
+			return nil, err
+		}
+		leaves, err := parsePermissions(path, text)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, leaves...)
 	}
-	return parsePermissions(path, text)
+	return all, nil
 }
 
-func (w Workspace) permissionsPath() string { return w.Lead().Path(PermissionFile) }
+// permissionsPath is where a kind of leave is kept. One-off runs share their hosts, or "always" would last one turn.
+func (w Workspace) permissionsPath(kind event.LeaveKind) string {
+	if kind == event.ToConnect && w.IsOneOff() {
+		return filepath.Join(filepath.Dir(w.Dir), "."+PermissionFile)
+	}
+	return w.Lead().Path(PermissionFile)
+}
+
+func (w Workspace) permissionsPaths() []string {
+	return slices.Compact([]string{w.permissionsPath(event.ToEdit), w.permissionsPath(event.ToConnect)})
+}
 
 func parsePermissions(path string, text []byte) ([]event.Leave, error) {
 	all := []event.Leave{}
@@ -36,7 +54,7 @@ func parsePermissions(path string, text []byte) ([]event.Leave, error) {
 
 // Permit remembers a leave.
 func (w Workspace) Permit(leave event.Leave) error {
-	path := w.permissionsPath()
+	path := w.permissionsPath(leave.Kind)
 	return textfile.Update(path, maxPermissions, func(before []byte) ([]byte, error) {
 		all, err := parsePermissions(path, before)
 		if err != nil || slices.Contains(all, leave) {
@@ -48,5 +66,10 @@ func (w Workspace) Permit(leave event.Leave) error {
 
 // ForgetPermissions takes them all back.
 func (w Workspace) ForgetPermissions() error {
-	return textfile.Update(w.permissionsPath(), maxPermissions, func([]byte) ([]byte, error) { return []byte("[]"), nil })
+	for _, path := range w.permissionsPaths() {
+		if err := textfile.Update(path, maxPermissions, func([]byte) ([]byte, error) { return []byte("[]"), nil }); err != nil {
+			return err
+		}
+	}
+	return nil
 }

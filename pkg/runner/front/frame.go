@@ -20,6 +20,9 @@ const (
 	heirFrame   = 'h'
 	exitFrame   = 'x'
 	signalFrame = 's'
+	// questionFrame replaces any question that is open, so an empty one withdraws it. An empty answerFrame says that nobody is there.
+	questionFrame = '?'
+	answerFrame   = '!'
 )
 
 func appendFrame(to []byte, kind byte, body string) []byte {

@@ -32,7 +32,7 @@ func Become(args []string) {
 }
 
 // Stand runs the core behind this process, and ends as the core says or does.
-// Once it has been signalled it dies of that signal, unless the core says Detached.
+// Once it has been signalled it dies of that signal, unless the core says Detached after a SIGTERM.
 func Stand(args []string) {
 	restoreDefault(syscall.SIGQUIT)
 	link, pid := startCore()
@@ -42,6 +42,7 @@ func Stand(args []string) {
 	stderr := outlet{file: os.Stderr, fd: 2, overdue: signalled.overdue}
 
 	var heir string
+	withdraw := func() {}
 	for frames := bufio.NewReader(link); ; {
 		kind, body, err := readFrame(frames)
 		switch {
@@ -54,6 +55,9 @@ func Stand(args []string) {
 			}
 		case kind == stderrFrame:
 			_ = stderr.write(body)
+		case kind == questionFrame:
+			withdraw()
+			withdraw = pose(body, link)
 		case kind == heirFrame:
 			heir = body
 		case kind == exitFrame:
@@ -105,8 +109,13 @@ func succeed(pid int, heir string, signalled *interruption) {
 }
 
 func exit(status int, signalled *interruption) {
-	if status != Detached {
-		signalled.dieIfCame()
+	select {
+	case <-signalled.came:
+		// Only a death by SIGINT makes a shell leave its loop at Ctrl-C.
+		if status != Detached || signalled.cause == syscall.SIGINT {
+			DieOf(signalled.cause)
+		}
+	default:
 	}
 	os.Exit(status)
 }

@@ -25,6 +25,8 @@ type Link struct {
 	unsent []byte
 	// named is set once the front knows of an heir.
 	named bool
+	// answers is closed when the front has gone.
+	answers chan string
 
 	mu        sync.Mutex
 	caught    []syscall.Signal
@@ -46,7 +48,7 @@ func Behind() *Link {
 	restoreDefault(syscall.SIGQUIT) // a terminal sends it to both processes
 	// The kernel lays the arguments end to end, and shows whatever is there now.
 	title := unsafe.Slice(unsafe.StringData(os.Args[1]), len(strings.Join(os.Args[1:], " ")))
-	l := &Link{socket: os.NewFile(uintptr(fd), "link"), title: title}
+	l := &Link{socket: os.NewFile(uintptr(fd), "link"), title: title, answers: make(chan string, 8)}
 	frames := bufio.NewReader(l.socket)
 	_, args, err := readFrame(frames)
 	if err != nil {
@@ -59,9 +61,14 @@ func Behind() *Link {
 
 // listen obeys the front's signals, and takes its death for a broken pipe.
 func (l *Link) listen(frames *bufio.Reader) {
-	for _, body, err := readFrame(frames); err == nil; _, body, err = readFrame(frames) {
-		l.obey(syscall.Signal(body[0]))
+	for kind, body, err := readFrame(frames); err == nil; kind, body, err = readFrame(frames) {
+		if kind == answerFrame {
+			l.answers <- body
+		} else {
+			l.obey(syscall.Signal(body[0]))
+		}
 	}
+	close(l.answers)
 	l.obey(syscall.SIGPIPE)
 }
 

@@ -122,7 +122,5 @@ func (p *planner) mode() error {
 		return fault.New(fault.Usage, "the mode %s cannot be enforced in an unconfined turn", mode).Hint("leave out --unsafe")
 	}
 	p.ReadOnly = p.ReadOnly || mode == record.ReadOnly
-	// A sender that names a mode is there to answer questions.
-	p.Network.Spec.Ask = mode != "" && p.Parent == nil
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/netrule"
+	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/sandbox"
 	"github.com/spore/spore/pkg/sandbox/egress"
 )
@@ -18,8 +19,8 @@ const maxRulesListed = 20
 type Network struct {
 	Reach definition.Reach
 	Spec  protocol.NetworkSpec
-	// PluginPorts are the rules that plugins add to Spec's. No cell inherits them.
-	PluginPorts netrule.List
+	// PluginRules are those that plugins add to Spec's. No cell inherits them.
+	PluginRules netrule.List
 }
 
 // network leads the run's commands to the broker's proxy.
@@ -27,14 +28,18 @@ func (p *planner) network() error {
 	if err := p.networkRules(); err != nil {
 		return err
 	}
-	p.System = append(p.System, p.Network.describe()...)
+	p.System = append(p.System, p.describeNetwork()...)
 	return p.offer(egress.ConnectProgram, "spore-kit")
 }
 
 func (p *planner) networkRules() (err error) {
 	n := &p.Network
-	n.Reach, n.Spec.Policy = p.Def.Reach, netrule.NewPolicy(p.Def.Network)
+	contained := p.Policy.Mode == sandbox.Contained
+	n.Reach, n.Spec.Policy, n.Spec.Ask = p.Def.Reach, netrule.NewPolicy(p.Def.Rules(contained)), true
+	n.Spec.Changes = map[record.Mode]protocol.Changes{record.ReadOnly: protocol.RefuseChanges, record.AskFirst: protocol.AskForChanges}[p.Terms.Mode]
 	if p.Parent != nil {
+		// A precursor's own rules are all that it gets, whatever a person has allowed its spore.
+		n.Spec.Ask, n.Spec.Changes = p.Parent.Network.Spec.Ask && p.Def.Network == nil, p.Parent.Network.Spec.Changes
 		if n.Reach, err = n.Reach.Within(p.Parent.Network.Reach); err != nil {
 			return err
 		}
@@ -42,7 +47,8 @@ func (p *planner) networkRules() (err error) {
 			return err
 		}
 	}
-	if p.Def.Network != nil && p.Policy.Mode != sandbox.Contained {
+	n.Spec.Capture = n.Reach.Capture
+	if p.Def.Network != nil && !p.Def.Network.IsOpen() && !contained {
 		return fault.New(fault.NetworkUnenforceable, "%s has network rules, which cannot be enforced without namespaces", p.Def.Name).
 			Hint("run with contain on and without --unsafe, or remove the network line")
 	}
@@ -56,13 +62,34 @@ func (p *planner) networkRules() (err error) {
 		if slices.Contains(p.Def.Env, secret.Env) {
 			return fault.New(fault.Usage, "%s is in env, and is also the variable of the secret %s", secret.Env, secret.Name).Hint("remove it from env")
 		}
+		if err := p.checkDatabases(secret); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-// describe tells the model what differs from an open network.
-func (n Network) describe() (paragraphs []string) {
-	if rules := n.Spec.Policy.Rules; len(rules) <= maxRulesListed && rules.String() != netrule.NewPolicy(nil).Rules.String() {
+// checkDatabases refuses a password that could reach none of its servers, since a database client knows no proxy.
+func (p *planner) checkDatabases(secret protocol.Secret) error {
+	policy := p.Network.Spec.Policy
+	if len(secret.Databases) == 0 || len(secret.TLS)+len(secret.Plain) > 0 ||
+		slices.ContainsFunc(secret.Databases, func(d protocol.Database) bool { return policy.Names(d.Target) }) {
+		return nil
+	}
+	if p.Policy.Mode != sandbox.Contained {
+		return fault.New(fault.NetworkUnenforceable, "the password %s cannot work without namespaces", secret.Name).Hint("run with contain on and without --unsafe")
+	}
+	rule := netrule.Rule{Pattern: netrule.Pattern(secret.Databases[0].Target)}
+	return fault.New(fault.Usage, "the secret %s is for %s, which no network rule names", secret.Name, rule).Hint("write %s", policy.Rules.With(rule))
+}
+
+// describeNetwork tells the model what differs from an open network.
+func (p *planner) describeNetwork() (paragraphs []string) {
+	n := p.Network
+	switch rules := n.Spec.Policy.Rules; {
+	case rules == nil && p.Def.RunsCommands():
+		paragraphs = append(paragraphs, "Each network host needs the user's approval; trying one asks for it.")
+	case rules != nil && len(rules) <= maxRulesListed && !rules.IsOpen():
 		paragraphs = append(paragraphs, "You can reach only these hosts: "+rules.String())
 	}
 	for _, secret := range n.Spec.Secrets {
@@ -70,7 +97,12 @@ func (n Network) describe() (paragraphs []string) {
 		for _, pattern := range slices.Concat(secret.TLS, secret.Plain) {
 			hosts = append(hosts, pattern.String())
 		}
-		paragraphs = append(paragraphs, "$"+secret.Env+" stands for a secret. It works in request headers and Basic authentication to "+strings.Join(hosts, ", ")+".")
+		if hosts != nil {
+			paragraphs = append(paragraphs, "$"+secret.Env+" stands for a secret. It works in request headers and Basic authentication to "+strings.Join(hosts, ", ")+".")
+		}
+		for _, database := range secret.Databases {
+			paragraphs = append(paragraphs, "$"+secret.Env+" works as the password of PostgreSQL at "+database.String()+".")
+		}
 	}
 	return paragraphs
 }

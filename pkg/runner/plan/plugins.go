@@ -84,12 +84,13 @@ func (p *planner) pluginNetwork(used *plugin.Plugin) error {
 		}
 		p.pluginSources = append(p.pluginSources, filled)
 	}
+	p.Network.PluginRules = append(p.Network.PluginRules, used.Network...)
 	for _, port := range used.Ports() {
 		rule, err := netrule.Parse("localhost:" + port)
 		if err != nil {
 			return err
 		}
-		p.Network.PluginPorts = append(p.Network.PluginPorts, rule)
+		p.Network.PluginRules = append(p.Network.PluginRules, rule)
 	}
 	return nil
 }

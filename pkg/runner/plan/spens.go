@@ -39,6 +39,7 @@ func (p *planner) spens() error {
 	if trusted || !file.NamesOwnToolchain() {
 		def.Environment = cmp.Or(def.Environment, file.Environment)
 	}
+	def.Capture = slices.Concat(def.Capture, file.Capture)
 	if !trusted {
 		p.Untrusted, def.Network = file, file.Narrowed(def.Network)
 		return nil

@@ -65,7 +65,7 @@ type Link struct {
 
 // OpensTLS reports whether the spec may need requests to be seen, and so whether Plan needs an authority.
 func OpensTLS(spec protocol.NetworkSpec) bool {
-	return spec.Policy.LimitsMethods() || len(spec.Secrets) > 0
+	return spec.Policy.LimitsMethods() || len(spec.Secrets) > 0 || len(spec.Capture) > 0 || spec.Changes != ""
 }
 
 // Plan adds to a sandbox's policy what the spec needs inside; the caller lends it spore-kit as ConnectProgram.

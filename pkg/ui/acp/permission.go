@@ -45,7 +45,7 @@ func (v *view) ask(during sdk.ToolCallId, asked spore.Approval) {
 	call := v.calls[during]
 	if q.own = call == nil || asked.Kind != event.ToEdit && asked.Kind != event.ToRun; q.own {
 		q.id = sdk.ToolCallId(fmt.Sprint("approval-", asked.ApprovalNo))
-		kind := map[event.LeaveKind]sdk.ToolKind{event.ToEdit: sdk.ToolKindEdit, event.ToConnect: sdk.ToolKindFetch}[asked.Kind]
+		kind := map[event.LeaveKind]sdk.ToolKind{event.ToEdit: sdk.ToolKindEdit, event.ToConnect: sdk.ToolKindFetch, event.ToChange: sdk.ToolKindFetch}[asked.Kind]
 		opening := sdk.StartToolCall(q.id, plain.Line(asked.Title, 200), sdk.WithStartKind(cmp.Or(kind, sdk.ToolKindExecute)), sdk.WithStartStatus(sdk.ToolCallStatusPending))
 		call = &toolCall{opening: opening.ToolCall}
 		v.update(opening)
@@ -77,6 +77,7 @@ func (v *view) ask(during sdk.ToolCallId, asked spore.Approval) {
 func alwaysCovers(kind event.LeaveKind) string {
 	return cmp.Or(map[event.LeaveKind]string{
 		event.ToEdit: "edits", event.ToRun: "this command", event.ToConnect: "this host", event.ToExpose: "this server",
+		event.ToChange: "such requests",
 	}[kind], "this")
 }
 

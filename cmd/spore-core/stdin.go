@@ -1,0 +1,91 @@
+package main
+
+import (
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/ui/cli"
+)
+
+// feederPatience is how long a parent that keeps this command's stdin open has to begin writing.
+// Many programs give every child a pipe, and never write to it or close it.
+const feederPatience = time.Second
+
+// wrappers run one command, and hand it their own stdin without reading it.
+var wrappers = []string{"spore", "timeout", "time", "sudo", "doas", "runuser", "su", "flock", "setsid", "strace", "perf"}
+
+// inputIsOurs reports whether stdin was piped or redirected to this very command. Input that a parent shares, as a
+// `while read` loop does, is not. It says so whenever it leaves data unread.
+func inputIsOurs() bool {
+	input, err := os.Stdin.Stat()
+	if err != nil || !input.Mode().IsRegular() && input.Mode()&(os.ModeNamedPipe|os.ModeSocket) == 0 {
+		return false
+	}
+	// dash redirects its own descriptor for a command's `< FILE`. A loop would have read from it by now.
+	if offset, err := os.Stdin.Seek(0, io.SeekCurrent); err == nil && offset == 0 {
+		return true
+	}
+	parent := caller(input)
+	theirs, err := os.Stat(parent + "/fd/0")
+	if errors.Is(err, os.ErrPermission) || err == nil && os.SameFile(input, theirs) {
+		if waiting, _ := unix.IoctlGetUint32(0, unix.TIOCINQ); waiting > 0 {
+			cli.Notef("spore: stdin may be the caller's, so it is left unread; a last - sends it, and </dev/null silences this")
+		}
+		return false
+	}
+	if input.Mode().IsRegular() || readable(0) || input.Mode()&os.ModeSocket == 0 && !holds(parent, input) || readable(feederPatience) {
+		return true
+	}
+	cli.Notef("spore: nothing came on stdin, so the message goes alone; a last - waits for it, and </dev/null silences this")
+	return false
+}
+
+// caller is the directory in /proc of the nearest ancestor that is more than a wrapper around this input.
+func caller(input os.FileInfo) string {
+	dir := "/proc/" + strconv.Itoa(os.Getppid())
+	for {
+		stat, _ := os.ReadFile(dir + "/stat")
+		_, rest, _ := strings.Cut(string(stat), "(")
+		name, rest, _ := strings.Cut(rest, ") ")
+		fields := strings.Fields(rest)
+		if theirs, err := os.Stat(dir + "/fd/0"); !slices.Contains(wrappers, name) || len(fields) < 2 || err == nil && !os.SameFile(input, theirs) {
+			return dir
+		}
+		dir = "/proc/" + fields[1]
+	}
+}
+
+// holds reports whether a process has a pipe open for writing. A shell that is building a pipeline has only the other end.
+func holds(process string, pipe os.FileInfo) bool {
+	descriptors, _ := os.ReadDir(process + "/fd")
+	return slices.ContainsFunc(descriptors, func(fd os.DirEntry) bool {
+		link, err := fd.Info()
+		if err != nil || link.Mode()&0o200 == 0 {
+			return false
+		}
+		file, err := os.Stat(process + "/fd/" + fd.Name())
+		return err == nil && os.SameFile(file, pipe)
+	})
+}
+
+// readable reports whether stdin has data, or has ended, within a time.
+func readable(within time.Duration) bool {
+	for {
+		ready, err := unix.Poll([]unix.PollFd{{Fd: 0, Events: unix.POLLIN}}, int(within.Milliseconds()))
+		if !errors.Is(err, unix.EINTR) {
+			return ready > 0
+		}
+	}
+}
+
+// namesStdin reports whether a file that was given as an argument is stdin.
+func namesStdin(path string) bool {
+	return path == "-" || slices.Contains([]string{"/dev/stdin", "/dev/fd/0", "/proc/self/fd/0"}, path)
+}

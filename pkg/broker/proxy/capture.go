@@ -1,0 +1,127 @@
+package proxy
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/netrule"
+)
+
+const (
+	maxCapturedBody = 16 << 20
+	maxCapturedRun  = 256 << 20
+	// minCredential is the shortest header value that is looked for elsewhere. A shorter one would match by chance.
+	minCredential = 8
+)
+
+var (
+	credentialHeader = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)key|token$|secret|auth|pass|cookie|credential|session|signature|jwt`)
+	})
+	// credentialValue finds, as its last group that matched, the value of a JSON member, a form field or a parameter.
+	credentialValue = sync.OnceValue(func() *regexp.Regexp {
+		const name = `(?:token|secret|password|passwd|(?:api|access|private|secret)[_-]?key|credentials?|authorization|signature|jwt)`
+		return regexp.MustCompile(`(?i)` + name + `"\s*:\s*"((?:[^"\\]|\\.)*)|(?:` + name + `|[?&](?:key|sig|code))=([^&\s"]*)`)
+	})
+)
+
+// capture gathers one request and its reply. A nil one gathers nothing.
+type capture struct {
+	proxy *Proxy
+
+	mu          sync.Mutex // a transport may still be reading the request's body when the reply ends
+	whole       protocol.Capture
+	credentials needles // as the request's header gave them, since a server may echo them
+	cut         bool
+}
+
+func (p *Proxy) captures(target netrule.Target) bool {
+	return slices.ContainsFunc(p.spec.Capture, func(pattern netrule.Pattern) bool { return pattern.Covers(target) })
+}
+
+func (p *Proxy) startCapture(target netrule.Target) *capture {
+	if !p.captures(target) {
+		return nil
+	}
+	return &capture{proxy: p}
+}
+
+func (c *capture) request(r *http.Request) {
+	if c == nil {
+		return
+	}
+	for name, values := range r.Header {
+		for _, value := range values {
+			if last := value[strings.LastIndexByte(value, ' ')+1:]; len(last) >= minCredential && credentialHeader().MatchString(name) {
+				c.credentials = append(c.credentials, []byte(last))
+			}
+		}
+	}
+	c.whole.URL, c.whole.RequestHeader = r.URL.Redacted(), headerText(r.Header)
+	if r.Body != nil && r.Body != http.NoBody {
+		r.Body = body{io.TeeReader(r.Body, keeper{c, &c.whole.RequestBody}), r.Body}
+	}
+}
+
+func (c *capture) replyHeader(reply *http.Response) {
+	if c != nil {
+		c.whole.ReplyHeader = headerText(reply.Header)
+	}
+}
+
+func (c *capture) reply(reply *http.Response) {
+	if c.replyHeader(reply); c != nil {
+		reply.Body = body{io.TeeReader(reply.Body, keeper{c, &c.whole.ReplyBody}), reply.Body}
+	}
+}
+
+func headerText(header http.Header) string {
+	header = header.Clone()
+	for name := range header {
+		if credentialHeader().MatchString(name) {
+			header.Set(name, "***")
+		}
+	}
+	var text strings.Builder
+	_ = header.Write(&text)
+	return strings.ReplaceAll(text.String(), "\r\n", "\n")
+}
+
+// keeper appends to a body for as long as it and the run have room.
+type keeper struct {
+	*capture
+	body *[]byte
+}
+
+func (k keeper) Write(piece []byte) (int, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	room := max(0, min(len(piece), maxCapturedBody-len(*k.body), int(maxCapturedRun-k.proxy.captured.Load())))
+	k.proxy.captured.Add(int64(room))
+	*k.body, k.cut = append(*k.body, piece[:room]...), k.cut || room < len(piece)
+	return len(piece), nil
+}
+
+// finish gives what was gathered, without the keys and whatever is named like a credential.
+func (c *capture) finish(keys needles) (whole *protocol.Capture, cut bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	clean := func(text []byte) []byte {
+		text = bytes.Clone((&scrubber{needles: slices.Concat(keys, c.credentials)}).next(text, true))
+		for _, at := range credentialValue().FindAllSubmatchIndex(text, -1) {
+			hide(text[max(at[2], at[4]):at[1]])
+		}
+		return text
+	}
+	cleanText := func(text string) string { return string(clean([]byte(text))) }
+	return &protocol.Capture{
+		URL: cleanText(c.whole.URL), RequestHeader: cleanText(c.whole.RequestHeader), ReplyHeader: cleanText(c.whole.ReplyHeader),
+		RequestBody: clean(c.whole.RequestBody), ReplyBody: clean(c.whole.ReplyBody),
+	}, c.cut
+}
