@@ -10,7 +10,7 @@ GO_BUILD = go build -trimpath -ldflags '-s -w -X $(MODULE)/pkg/base/version.stam
 
 export CGO_ENABLED := 0
 
-.PHONY: build run test test-race test-crashes soak fixture test-live conform-live guests acp-clients otlp-receiver bench lint vulncheck generate man clean
+.PHONY: build run test test-race test-crashes soak fixture test-live conform-live guests acp-clients python-peers otlp-receiver bench lint vulncheck generate man clean
 .DELETE_ON_ERROR:
 
 build:
@@ -65,6 +65,10 @@ guests:
 # The same for acpx and the official ACP SDK, which drive spore-acp.
 acp-clients:
 	go run -trimpath ./testscript/peers/install-acp
+
+# The same for the providers' own SDKs and the LiteLLM proxy, which check spore's requests.
+python-peers:
+	go run -trimpath ./testscript/peers/install-python
 
 # The same for the OpenTelemetry Collector's receiver, which takes the spans of spore-trace.
 otlp-receiver:

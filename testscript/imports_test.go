@@ -24,6 +24,8 @@ func TestHeavyPackagesStayInTheirBinaries(t *testing.T) {
 		"go.yaml.in/yaml":                 "spore-inspect",
 		"github.com/santhosh-tekuri":      "spore-schema",
 		"github.com/google/jsonschema-go": "spore-mcp",
+		"github.com/aws":                  "spore-broker",
+		"github.com/disintegration":       "spore-inspect",
 		"github.com/openai":               "spore-broker",
 		"github.com/coder/acp-go-sdk":     "spore-acp",
 		"github.com/coder/websocket":      "spore-browser",

@@ -17,10 +17,11 @@ type defineVerb struct {
 	Definition string   `placeholder:"FILE" help:"The spore.cmk to use; - is stdin."`
 	Plugin     []string `placeholder:"NAME" help:"A plugin for it to use; repeatable."`
 	From       string   `placeholder:"SPORE" help:"Copy this spore's definition and precursors."`
+	controlFlags
 }
 
 func (v *defineVerb) Run(flags *globals, host *spore.Host) error {
-	options := spore.DefineOptions{Model: v.Model, Sporangium: v.Sporangium, Like: v.From, Plugins: v.Plugin}
+	options := spore.DefineOptions{Model: v.Model, Sporangium: v.Sporangium, Like: v.From, Plugins: v.Plugin, Effort: v.Effort, Temperature: v.Temperature}
 	if v.Definition != "" {
 		var err error
 		if options.DefinitionName, options.Definition, err = readArgument(v.Definition, frontmatter.MaxSize); err != nil {

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spore/spore/pkg/base/money"
 	"github.com/spore/spore/pkg/base/units"
@@ -21,6 +22,7 @@ func init() {
 type providerVerb struct {
 	Ls      providerLs      `cmd:"" default:"1" help:"List the providers, and which have a key."`
 	Add     providerAdd     `cmd:"" help:"Add a provider, or change a built-in one."`
+	Test    providerTest    `cmd:"" help:"Give a model one small task with a tool, and say what works."`
 	Rm      providerRm      `cmd:"" help:"Remove an added provider and its prices."`
 	Login   providerLogin   `cmd:"" help:"Sign in to a subscription, in place of a key."`
 	Logout  providerLogout  `cmd:"" help:"End that sign-in."`
@@ -47,6 +49,10 @@ func (providerLs) Run(flags *globals, host *spore.Host) error {
 
 func keyState(p settings.ProviderStatus) string {
 	switch {
+	case p.KeyFrom == "command":
+		return "from a command"
+	case p.KeyFrom == "aws":
+		return "in AWS_ACCESS_KEY_ID"
 	case p.HasKey:
 		return "in " + p.KeyVariable
 	case p.Name == config.PlanProvider:
@@ -58,15 +64,27 @@ func keyState(p settings.ProviderStatus) string {
 }
 
 type providerAdd struct {
-	Provider string `arg:"" help:"The name that its models start with."`
-	API      string `name:"api" placeholder:"API" help:"Its wire format: chat, responses or messages."`
-	URL      string `name:"url" placeholder:"URL" help:"Its base address, such as http://127.0.0.1:8080/v1."`
-	Free     bool   `help:"Its models cost nothing, and it needs no key."`
-	Version  string `name:"api-version" placeholder:"DATE" help:"The anthropic-version header, for a messages server that needs another."`
+	Provider   string   `arg:"" help:"The name that its models start with."`
+	API        string   `name:"api" placeholder:"API" help:"Its wire format: chat, responses or messages."`
+	URL        string   `name:"url" placeholder:"URL" help:"Its base address, such as http://127.0.0.1:8080/v1."`
+	Free       bool     `help:"Its models cost nothing, and it needs no key."`
+	Version    string   `name:"api-version" placeholder:"DATE" help:"Azure's api-version, or the anthropic-version of a messages server."`
+	Header     []string `placeholder:"'NAME: VALUE'" sep:"none" help:"A header for every request; repeatable. The value may name variables."`
+	KeyCommand string   `placeholder:"COMMAND" help:"A shell command that prints its key. It runs outside the sandbox."`
 }
 
 func (v *providerAdd) Run(flags *globals, host *spore.Host) error {
-	added, err := settings.AddProvider(host.Config, config.Provider{Name: v.Provider, API: protocol.API(v.API), URL: v.URL, Free: v.Free, Version: v.Version})
+	headers := map[string]string{}
+	for _, line := range v.Header {
+		name, value, parted := strings.Cut(line, ":")
+		if _, twice := headers[name]; !parted || twice {
+			return fault.New(fault.Usage, "--header takes NAME: VALUE, once for each name")
+		}
+		headers[name] = value
+	}
+	added, err := settings.AddProvider(host.Config, config.Provider{
+		Name: v.Provider, API: protocol.API(v.API), URL: v.URL, Free: v.Free, Version: v.Version, Headers: headers, KeyCommand: v.KeyCommand,
+	})
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,14 @@ type runCmd struct {
 	Model      string   `short:"m" placeholder:"PROVIDER/ID" help:"The model, in place of the default one."`
 	Like       string   `placeholder:"SPORE" xor:"source" help:"Use this spore's definition and precursors."`
 	Sporangium string   `placeholder:"NAME" xor:"source" help:"Use this sporangium."`
+	controlFlags
 	messageFlags
+}
+
+// controlFlags override the definition's fields of the same names.
+type controlFlags struct {
+	Effort      string `placeholder:"LEVEL" help:"How hard the model reasons: none, minimal, low, medium, high, xhigh or max."`
+	Temperature string `placeholder:"N" help:"How freely the model samples, from 0 to 2."`
 }
 
 func (runCmd) Help() string {
@@ -37,6 +44,7 @@ func (c *runCmd) Run(flags *globals, host *spore.Host) error {
 	view := newTurnView(flags, "", c.Verbose)
 	view.oneOff = true
 	return view.watch(host, func(ctx context.Context, observer spore.Observer) (spore.Result, error) {
-		return host.Run(ctx, spore.RunOptions{Model: c.Model, Like: c.Like, Sporangium: c.Sporangium}, message, observer)
+		options := spore.RunOptions{Model: c.Model, Like: c.Like, Sporangium: c.Sporangium, Effort: c.Effort, Temperature: c.Temperature}
+		return host.Run(ctx, options, message, observer)
 	})
 }

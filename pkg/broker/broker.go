@@ -8,9 +8,9 @@ import (
 	"context"
 	"net/http"
 	"os"
-	"path/filepath"
 	"sync"
 
+	"github.com/spore/spore/pkg/broker/cloud"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/rpc"
@@ -25,6 +25,7 @@ type broker struct {
 	client   *http.Client
 	ledger   func() (*ledger.Ledger, error)
 	refusals refusals
+	keys     cloud.Keys
 
 	mu      sync.Mutex // orders the start of work against the end of ctx
 	working sync.WaitGroup
@@ -36,7 +37,7 @@ func Serve(ctx context.Context, control *os.File, stateDir string) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = idleConnections
 	b := &broker{
-		ctx: ctx, client: &http.Client{Transport: transport}, refusals: refusals(filepath.Join(stateDir, "refused")),
+		ctx: ctx, client: &http.Client{Transport: transport}, refusals: refusalsIn(stateDir),
 		ledger: sync.OnceValues(func() (*ledger.Ledger, error) { return ledger.Open(stateDir) }),
 	}
 	conn := rpc.Serve(control, rpc.Table{protocol.BrokerOpen: rpc.Ordered(b.open)})

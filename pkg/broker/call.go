@@ -138,7 +138,11 @@ func (c *call) askAdapting(ctx context.Context, m *model, retries int, cutAt int
 		failure, failed := errors.AsType[*llm.Error](err)
 		switch {
 		case err == nil:
+			if reply.RefusedFile != "" {
+				m.Refused = llm.Refusing(m.Refused, reply.RefusedFile)
+			}
 			c.broker.refusals.remember(m.Route, before)
+			c.tell(reply.Omitted)
 			return reply, grant, nil
 		case !failed:
 			return reply, grant, err

@@ -13,7 +13,8 @@ func Confine(stateDir string) error {
 	if stateDir == "" {
 		return rights.Keep(rights.Kept{Network: true})
 	}
-	if err := os.MkdirAll(stateDir, 0o700); err != nil {
+	// Once confined, it can make no directory.
+	if err := os.MkdirAll(string(refusalsIn(stateDir)), 0o700); err != nil {
 		return err
 	}
 	ledger.Zone()

@@ -3,6 +3,7 @@ package broker
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"time"
 
 	"github.com/spore/spore/pkg/broker/llm"
@@ -27,7 +28,7 @@ func (r *run) embed(_ context.Context, call protocol.EmbedCall) (result protocol
 	if err != nil {
 		return protocol.EmbedResult{Failure: fault.From(err, fault.Internal)}, nil
 	}
-	vectors, reply, err := llm.Embed(ctx, r.broker.client, call.Route, call.Texts)
+	vectors, reply, err := llm.Embed(ctx, &http.Client{Transport: r.transport(call.Route)}, call.Route, call.Texts)
 	charge, unsettled := grant.settle(&reply)
 	if reply.Accepted {
 		result.Charges = []protocol.Charge{charge}

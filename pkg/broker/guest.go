@@ -51,6 +51,8 @@ type gateway struct {
 	// recorded holds the hashes of the pieces that the runner has.
 	recorded map[string]bool
 	counted  map[string]count
+	// signatures is replaced and never changed, so a request can keep the one that it left with.
+	signatures llm.Signatures
 }
 
 func (r *run) guestMethods() rpc.Table {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/broker/chatgpt"
+	"github.com/spore/spore/pkg/broker/cloud"
 	"github.com/spore/spore/pkg/broker/llm"
 	"github.com/spore/spore/pkg/broker/local"
 	"github.com/spore/spore/pkg/broker/script"
@@ -37,13 +38,22 @@ type model struct {
 	downUntil time.Time
 }
 
-func (b *broker) newModel(route protocol.Route) (m *model, err error) {
-	m = &model{Route: route, own: local.For(route, b.client.Transport), client: b.client}
-	m.Refused = b.refusals.recall(route)
+// transport adds what the route's provider wants besides a key.
+func (r *run) transport(route protocol.Route) http.RoundTripper {
+	return cloud.Transport(route, r.broker.client.Transport, &r.broker.keys, func(ctx context.Context, provider string) (key string, err error) {
+		err = r.conn.Call(ctx, protocol.BrokerKey, provider, &key)
+		return key, err
+	})
+}
+
+func (r *run) newModel(route protocol.Route) (m *model, err error) {
+	via := r.transport(route)
+	m = &model{Route: route, own: local.For(route, via), client: &http.Client{Transport: via}}
+	m.Refused = r.broker.refusals.recall(route)
 	if m.own != nil {
 		m.client = &http.Client{Transport: m.own}
 	} else if m.Login != "" {
-		m.client = &http.Client{Transport: chatgpt.Transport{File: m.Login, Via: b.client.Transport}}
+		m.client = &http.Client{Transport: chatgpt.Transport{File: m.Login, Via: via}}
 	}
 	if route.API == protocol.Script {
 		m.script, err = script.Parse(route.ID, route.Script)

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"maps"
 	"net/http"
 	"strings"
 	"time"
@@ -64,6 +65,9 @@ func (p *passage) pass() error {
 		return err
 	}
 	p.asked.Advise(leave.Note)
+	p.guard.Lock()
+	p.asked.Sign(p.signatures)
+	p.guard.Unlock()
 	grant, response, sent, err := p.send(ctx, leave.Ceilings)
 	if grant == nil {
 		_ = p.conn.Notify(protocol.GuestEnd, protocol.GuestReply{ModelResult: protocol.ModelResult{Failure: fault.From(err, fault.Internal)}})
@@ -76,6 +80,7 @@ func (p *passage) pass() error {
 		return nil
 	}
 	defer func() { _ = response.Body.Close() }()
+	p.tell(llm.Omitted(p.route, grant.maxOutput))
 	p.relay(grant, response)
 	return nil
 }
@@ -141,6 +146,12 @@ func (p *passage) report(grant *grant, reply llm.Reply, err error, undecoded boo
 	result.Failure = fault.From(cmp.Or(unsettled, err), fault.Internal)
 
 	p.guard.Lock()
+	if len(reply.Signatures) > 0 {
+		all := llm.Signatures{}
+		maps.Copy(all, p.signatures)
+		maps.Copy(all, reply.Signatures)
+		p.signatures = all
+	}
 	for _, call := range reply.Message.Calls {
 		p.awaited[call.ID] = true
 	}

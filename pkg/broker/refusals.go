@@ -20,6 +20,8 @@ const refusalLife = 30 * 24 * time.Hour
 // so that brokers need no lock. Losing one costs only another refused request, so errors are ignored.
 type refusals string
 
+func refusalsIn(stateDir string) refusals { return refusals(filepath.Join(stateDir, "refused")) }
+
 func (dir refusals) prefix(route protocol.Route, ofOneModel bool) string {
 	subject := string(route.API) + " " + route.URL
 	if ofOneModel {
@@ -55,7 +57,7 @@ func (dir refusals) remember(route protocol.Route, before []string) {
 		}
 	}
 	for _, param := range route.Refused {
-		if !slices.Contains(before, param) && os.MkdirAll(string(dir), 0o700) == nil {
+		if !slices.Contains(before, param) && llm.Lasting(param) && os.MkdirAll(string(dir), 0o700) == nil {
 			_ = os.WriteFile(dir.path(route, param), nil, 0o600)
 		}
 	}

@@ -24,6 +24,9 @@ type run struct {
 	models map[string]*model
 	talk   *conversation
 
+	// told holds each protocol.Omission that the runner has had.
+	told sync.Map
+
 	mu         sync.Mutex
 	cancelCall context.CancelFunc // nil between calls
 }
@@ -31,7 +34,7 @@ type run struct {
 func newRun(b *broker, spec protocol.RunSpec) (*run, error) {
 	r := &run{broker: b, spec: spec, models: map[string]*model{}}
 	for _, route := range spec.Routes {
-		m, err := b.newModel(route)
+		m, err := r.newModel(route)
 		if err != nil {
 			return nil, err
 		}
@@ -66,6 +69,14 @@ func (r *run) model(name string) (*model, error) {
 	}
 	return nil, fault.New(fault.Denied, "this run may not call %q, only %q", name, slices.Sorted(maps.Keys(r.models))).
 		Hint("name it in the definition")
+}
+
+func (r *run) tell(omitted []protocol.Omission) {
+	for _, omission := range omitted {
+		if _, told := r.told.LoadOrStore(omission, true); !told {
+			_ = r.conn.Notify(protocol.BrokerOmit, omission)
+		}
+	}
 }
 
 func errBusy() error {

@@ -11,11 +11,16 @@ import (
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/config/catalogue"
 	"github.com/spore/spore/pkg/config/definition"
+	"github.com/spore/spore/pkg/config/preset"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/price"
 )
 
-const maxPrices = 64 * units.MB
+const (
+	maxPrices = 64 * units.MB
+	// regionalPercent is what clouds add for keeping requests within a region.
+	regionalPercent = 10
+)
 
 // PricesPath is the table that spore provider refresh fetches.
 func (c *Config) PricesPath() string { return filepath.Join(c.StateDir, "prices.tsv") }
@@ -121,7 +126,10 @@ func (c *Config) Price(model string) (price.Model, error) {
 			if err != nil {
 				return known, err
 			}
-			known = catalogue.Lookup(name, id, string(fetched))
+			maker, listed, regional := preset.Maker(provider.locate(id))
+			if known = catalogue.Lookup(maker, listed, string(fetched)); regional && !known.Unpriced {
+				known = known.Plus(regionalPercent)
+			}
 		}
 	}
 	return c.prices[model].over(known), nil

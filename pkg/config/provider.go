@@ -23,15 +23,22 @@ type Provider struct {
 	URL  string       `json:"url,omitempty"`
 	// Free means that its models cost nothing unless they are given a price, and that it needs no key.
 	Free bool `json:"free,omitempty"`
-	// Version is the anthropic-version header, where the default will not do.
+	// Version is Azure's api-version or, where the default will not do, the version of Messages.
 	Version string `json:"version,omitempty"`
+	// Headers go with every request. A value may name variables, as ${NAME}.
+	Headers map[string]string `json:"headers,omitempty"`
+	// KeyCommand is a shell command that prints its key.
+	KeyCommand string `json:"keyCommand,omitempty"`
 	// Added is false for a preset that the configuration leaves alone.
 	Added bool `json:"-"`
 }
 
+// presets leaves out the clouds, which cannot be called until they are added with an address.
 func presets() (all []Provider) {
 	for _, p := range preset.All {
-		all = append(all, Provider{Name: p.Name, API: p.API, URL: p.URL, Free: p.Free})
+		if p.URL != "" {
+			all = append(all, Provider{Name: p.Name, API: p.API, URL: p.URL, Free: p.Free})
+		}
 	}
 	return all
 }
@@ -69,6 +76,9 @@ func (c *Config) Provider(name string) (Provider, error) {
 	if i := indexOf(all, name); i >= 0 {
 		return all[i], nil
 	}
+	if example := preset.Named(name).Example; example != "" {
+		return Provider{}, fault.New(fault.UnknownProvider, "%s needs the address of your account", name).Hint("spore provider add %s --url %s", name, example)
+	}
 	names := []string{scriptProvider}
 	for _, provider := range all {
 		names = append(names, provider.Name)
@@ -83,13 +93,17 @@ func (c *Config) Provider(name string) (Provider, error) {
 // KeyNames are the variables that its key is looked for in, in order.
 func (p Provider) KeyNames() []string {
 	prefix := strings.ReplaceAll(strings.ReplaceAll(strings.ToUpper(p.Name), ".", "_"), "-", "_")
-	return []string{prefix + "_API_KEY", prefix + "_API_SK"}
+	names := []string{prefix + "_API_KEY", prefix + "_API_SK"}
+	if own := preset.Named(p.Name).Key; own != "" {
+		names = append(names, own)
+	}
+	return names
 }
 
 // NeedsKey reports whether a call is refused when no key is set.
 func (p Provider) NeedsKey() bool {
 	address, err := url.Parse(p.URL)
-	return !p.Free && (err != nil || !onThisMachine(address))
+	return !p.Free && p.KeyCommand == "" && !p.keyInHeaders() && (err != nil || !onThisMachine(address))
 }
 
 // KeyName is the variable that holds a provider's key, or empty if none does.
@@ -138,10 +152,8 @@ func (c *Config) readProvider(name string, entry json.RawMessage) error {
 	if name == scriptProvider {
 		return errors.New("that name belongs to the scripted provider; choose another")
 	}
-	p := Provider{Name: name}
-	if known := presets(); indexOf(known, name) >= 0 {
-		p = known[indexOf(known, name)]
-	}
+	known := preset.Named(name)
+	p, pasted := Provider{Name: name, Free: known.Free}, pastedURL{base: known.URL}
 	saidFree := false
 	parseFree := func(text string) (free bool, err error) {
 		saidFree, err = parseSwitch(text)
@@ -149,11 +161,24 @@ func (c *Config) readProvider(name string, entry json.RawMessage) error {
 	}
 	err := readEntry(entry,
 		bind("api", "", &p.API, frontmatter.OneOf[protocol.API]("chat", "responses", "messages"), nil),
-		bind("url", "", &p.URL, parseBaseURL, nil),
+		bind("url", "", &pasted, parseProviderURL, nil),
+		bind("headers", "", &p.Headers, parseHeaders, nil),
+		bind("keyCommand", "", &p.KeyCommand, frontmatter.Text, nil),
 		bind("free", "", &p.Free, parseFree, nil),
 		bind("version", "", &p.Version, parseVersion, nil))
 	if err != nil {
 		return err
+	}
+	p.URL, p.Version = pasted.base, cmp.Or(p.Version, pasted.version)
+	if known.URL == "" {
+		p.API = cmp.Or(p.API, pasted.api)
+	}
+	p.API = cmp.Or(p.API, known.API, preset.At(p.URL).API)
+	if base, _, deployed := strings.Cut(p.URL, "/deployments/"); deployed && p.Version != "" {
+		p.URL = base // the model's id names the deployment
+	}
+	if p.URL == "" && known.Example != "" {
+		return errors.New("it needs a url, such as " + known.Example)
 	}
 	if p.API == "" || p.URL == "" {
 		return errors.New("it needs an api (chat, responses or messages) and a url")
@@ -164,24 +189,6 @@ func (c *Config) readProvider(name string, entry json.RawMessage) error {
 	p.Added = true
 	c.added[name] = p
 	return nil
-}
-
-// parseBaseURL never quotes its input, which may hold a key.
-func parseBaseURL(text string) (string, error) {
-	address, err := url.Parse(text)
-	if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Hostname() == "" {
-		return "", errors.New("it is not an http or https address, such as http://127.0.0.1:8080/v1")
-	}
-	if address.User != nil || strings.ContainsAny(text, "?#") {
-		return "", errors.New("it cannot have a password, a query or a fragment; a key goes in the environment file")
-	}
-	base := strings.TrimRight(address.String(), "/")
-	for _, endpoint := range []string{"/chat/completions", "/responses", "/messages"} {
-		if strings.HasSuffix(strings.TrimRight(address.Path, "/"), endpoint) {
-			base = strings.TrimSuffix(base, endpoint)
-		}
-	}
-	return base, nil
 }
 
 func parseVersion(text string) (string, error) {

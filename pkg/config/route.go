@@ -8,6 +8,7 @@ import (
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/config/definition"
+	"github.com/spore/spore/pkg/config/preset"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 )
@@ -36,7 +37,12 @@ func (c *Config) Route(model, dir string) (protocol.Route, error) {
 	if err != nil {
 		return protocol.Route{}, err
 	}
-	route.API, route.URL, route.Version = provider.API, provider.URL, provider.Version
+	known := route.Price
+	route = provider.locate(id)
+	route.Price = known
+	if err := c.addAccess(&route, provider); err != nil || route.KeyCommand || route.AWS.ID != "" {
+		return route, err
+	}
 	variable := c.KeyName(provider)
 	if variable == "" && name == PlanProvider {
 		route.Login = c.LoginPath()
@@ -44,8 +50,11 @@ func (c *Config) Route(model, dir string) (protocol.Route, error) {
 			return protocol.Route{}, fault.New(fault.MissingKey, "%s needs a sign-in", model).Hint("spore provider login %s", name)
 		}
 	} else if variable == "" && provider.NeedsKey() {
-		return protocol.Route{}, fault.New(fault.MissingKey, "%s needs a key, and %s is not set", model, provider.KeyNames()[0]).
-			Hint("export it, or put it in %s", c.EnvironmentPath())
+		missing := fault.New(fault.MissingKey, "%s needs a key, and %s is not set", model, provider.KeyNames()[0])
+		if preset.Serving(route).Example != "" {
+			return protocol.Route{}, missing.Hint("put it in %s, or add the provider with --key-command; see spore-providers(7)", c.EnvironmentPath())
+		}
+		return protocol.Route{}, missing.Hint("export it, or put it in %s", c.EnvironmentPath())
 	}
 	if err := c.CheckAddress(provider); err != nil {
 		return protocol.Route{}, err

@@ -52,7 +52,7 @@ func (c *Config) PassEnv(names []string) ([]string, error) {
 func (c *Config) KeyNames() []string {
 	var names []string
 	for _, provider := range c.Providers() {
-		names = append(names, provider.KeyNames()...)
+		names = append(names, c.secretNames(provider)...)
 	}
 	return names
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spore/spore/pkg/inspect/changes"
 	"github.com/spore/spore/pkg/inspect/helper"
 	"github.com/spore/spore/pkg/inspect/memory"
+	"github.com/spore/spore/pkg/inspect/picture"
 	"github.com/spore/spore/pkg/inspect/project"
 	"github.com/spore/spore/pkg/inspect/query"
 	"github.com/spore/spore/pkg/inspect/skill"
@@ -22,6 +23,7 @@ import (
 // Jobs are those of spore-inspect.
 var Jobs = []inspection.Job{
 	inspection.ParseJob, inspection.QueryJob, inspection.SkillsJob, inspection.MemoryJob, inspection.GitJob, inspection.ProjectJob,
+	inspection.ImageJob,
 }
 
 // Methods returns the table for one process.
@@ -30,6 +32,8 @@ func Methods(runner inspection.Starter) []helper.Entry {
 	return []helper.Entry{
 		helper.Method(inspection.ParsePrecursor, nil, asJSON(definition.ParsePrecursor)),
 		helper.Method(inspection.ParseSpens, nil, asJSON(spens.Parse)),
+
+		helper.Method(inspection.FitImage, nil, picture.Fit),
 
 		helper.Method(inspection.PrintRows, rows.Open, rows.Print),
 

@@ -31,6 +31,10 @@ const (
 	BrokerDelta = "delta"
 	// BrokerRetry is a Retry. It voids the deltas that the call has sent so far.
 	BrokerRetry = "retry"
+	// BrokerOmit is an Omission. A run is told of each once.
+	BrokerOmit = "omit"
+	// BrokerKey takes a provider's name, and gives what its key command prints.
+	BrokerKey = "key"
 )
 
 // The failures of a model call.
@@ -69,6 +73,23 @@ const (
 	Script    API = "script"
 )
 
+// Cloud is a host of models with addresses and credentials of its own kind.
+type Cloud string
+
+// The clouds. Azure stands only for its addresses with an api-version, since the others are OpenAI's.
+const (
+	Azure   Cloud = "azure"
+	Bedrock Cloud = "bedrock"
+	Vertex  Cloud = "vertex"
+)
+
+// AWSKey signs requests to Amazon.
+type AWSKey struct {
+	ID      string `json:"id"`
+	Secret  string `json:"secret"`
+	Session string `json:"session,omitempty"`
+}
+
 // Route is all that the broker needs in order to call one model.
 type Route struct {
 	// Model is provider/id, as definitions name it, and ID is the part that the provider knows.
@@ -81,8 +102,20 @@ type Route struct {
 	Key string `json:"key,omitempty"`
 	// Login, in place of a Key, is the file of a sign-in that the broker refreshes.
 	Login string `json:"login,omitempty"`
-	// Version is the anthropic-version header, where the default will not do.
+	// KeyCommand, in place of a Key, has the broker ask for one with BrokerKey.
+	KeyCommand bool `json:"keyCommand,omitempty"`
+	// Headers go with every request, and Secrets are the values in them that came from variables.
+	Headers map[string]string `json:"headers,omitempty"`
+	Secrets []string          `json:"secrets,omitempty"`
+	// Version is Azure's api-version or, where the default will not do, the version of Messages.
 	Version string `json:"version,omitempty"`
+	Cloud   Cloud  `json:"cloud,omitempty"`
+	// AWS, in place of a Key, signs requests for the Region.
+	AWS    AWSKey `json:"aws,omitzero"`
+	Region string `json:"region,omitempty"`
+	// Effort and Temperature are what the definition asks for, which the model may not have.
+	Effort      price.Effort `json:"effort,omitempty"`
+	Temperature *float64     `json:"temperature,omitempty"`
 	// Script is the text of a scripted provider's file.
 	Script string      `json:"script,omitempty"`
 	Price  price.Model `json:"price"`
@@ -113,6 +146,8 @@ type Prompt struct {
 	Tools  []message.Tool `json:"tools,omitempty"`
 	// KeepMedia fails a call that would have to leave out an image or a PDF.
 	KeepMedia bool `json:"keepMedia,omitempty"`
+	// Schema is the JSON Schema of the answer, if it has one.
+	Schema string `json:"schema,omitempty"`
 	// CacheKey is the same for every request that extends this context.
 	CacheKey string `json:"cacheKey"`
 	// Known is how many tokens the provider counted in the first KnownMessages messages, prompt included.
@@ -178,4 +213,10 @@ type Retry struct {
 	Model  string `json:"model"`
 	Why    string `json:"why"`
 	WaitMs int64  `json:"waitMs"`
+}
+
+// Omission is a file or a setting that a model call went without.
+type Omission struct {
+	What string `json:"what"`
+	Why  string `json:"why"`
 }

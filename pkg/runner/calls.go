@@ -178,6 +178,8 @@ func (r *run) authorise(c *call) error {
 }
 
 func (r *run) endCall(_ context.Context, result protocol.ToolResult) {
+	kept, notes := r.fitImages(result.Media)
+	result.Media, result.Text = kept, result.Text+notes
 	r.step.Lock()
 	defer r.step.Unlock()
 	// A command that the end of the run killed has no result worth telling.

@@ -50,6 +50,9 @@ func (r *run) openConversation() error {
 	sum := sha256.Sum256(encoded)
 	hash := hex.EncodeToString(sum[:12])
 	c.prompt.CacheKey, c.fixed = hash, message.Tokens(string(encoded))
+	if r.schema != nil { // it differs from turn to turn, and is no part of what signatures cover
+		c.prompt.Schema = r.schema.Text
+	}
 
 	err := r.turn.rec.Write(func(tx record.Tx) {
 		tx.Prompt(r.Run, r.def.Text, c.prompt)

@@ -31,7 +31,12 @@ func (g *guestRun) canResume() (can bool) {
 	}
 	defer home.Close()
 	_, err = home.Stat(g.state)
-	return can && err == nil && len(g.launch.Resume) > 0
+	return can && err == nil && len(g.launch.Resume) > 0 && !g.forgets()
+}
+
+// forgets reports whether each turn starts with nothing of the earlier ones.
+func (g *guestRun) forgets() bool {
+	return slices.Contains([]string{"0", "false", "no", "off"}, strings.ToLower(strings.TrimSpace(g.turn.config.Env("SPENS_HISTORY"))))
 }
 
 // markSession records that the agent has a session to resume.
@@ -108,7 +113,7 @@ func (g *guestRun) history(sinceAnswer bool) string {
 		}
 		return usual
 	}
-	if slices.Contains([]string{"0", "false", "no", "off"}, strings.ToLower(g.turn.config.Env("SPENS_HISTORY"))) {
+	if g.forgets() {
 		return ""
 	}
 	var turns []guest.Turn

@@ -62,7 +62,7 @@ func (t *turn) readInbox() (news input, err error) {
 	if first {
 		news.entries = append(news.entries, newNote("It is "+time.Now().Format("Monday 2006-01-02 15:04 MST (-07:00)")+"."))
 	}
-	intake := intake{dir: t.ws.Dir, room: room, images: r.def.Images.Count, imageBytes: r.def.Images.Bytes}
+	intake := intake{run: r, dir: t.ws.Dir, room: room, images: r.def.Images.Count, imageBytes: r.def.Images.Bytes}
 	for _, m := range messages {
 		intake.whole = m.Origin == record.Spawned && !r.def.RunsCommands() && !slices.Contains(r.def.Tools, toolspec.Read)
 		said, err := intake.present(m)
@@ -101,6 +101,7 @@ func (t *turn) releaseOwnJobNews(like record.Message) error {
 
 // intake turns messages into what the model sees, within a budget of tokens and images.
 type intake struct {
+	run        *run
 	dir        string
 	room       int64
 	images     int
@@ -141,11 +142,13 @@ func (in *intake) attach(to *message.Message, file event.File) (shown bool) {
 		data, err := textfile.ReadIn(in.dir, file.Path, min(in.imageBytes, message.MaxMediaBytes))
 		if err != nil || in.images == 0 {
 			to.Text += ", not shown: it is past the definition's `images` limit."
+			in.run.leaveOut(filepath.Base(file.Path), "it is past the definition's limit of images")
 			return false
 		}
 		in.images--
-		to.Media = append(to.Media, message.Media{Name: filepath.Base(file.Path), MIME: file.MIME, Data: data})
-		return true
+		kept, notes := in.run.fitImages([]message.Media{{Name: filepath.Base(file.Path), MIME: file.MIME, Data: data}})
+		to.Media, to.Text = append(to.Media, kept...), to.Text+notes
+		return len(kept) > 0
 	}
 	limit := int64(maxInlineFile)
 	if in.whole {

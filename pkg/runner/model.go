@@ -16,6 +16,8 @@ func (r *run) brokerMethods() rpc.Table {
 	table := rpc.Table{
 		protocol.BrokerDelta:      rpc.Notice(r.stream),
 		protocol.BrokerRetry:      rpc.Notice(r.recordRetry),
+		protocol.BrokerOmit:       rpc.Notice(func(_ context.Context, omission protocol.Omission) { r.emit(event.Refusal(omission)) }),
+		protocol.BrokerKey:        rpc.Func(r.runKeyCommand),
 		protocol.NetworkCaller:    rpc.Ordered(r.networkCaller),
 		protocol.NetworkRecord:    rpc.Notice(r.recordConnection),
 		protocol.NetworkAskChange: rpc.Func(r.askToChange),

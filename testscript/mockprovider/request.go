@@ -3,6 +3,7 @@ package mockprovider
 import (
 	"cmp"
 	"encoding/base64"
+	"encoding/json"
 	"net/http"
 	"strings"
 
@@ -30,6 +31,9 @@ type Request struct {
 	// Messages hold a reply's signature, if it came back with one, in Native.
 	Messages []message.Message `json:"messages"`
 
+	// Controls are the members that say how to reason, sample and answer, as they came.
+	Controls map[string]json.RawMessage `json:"controls,omitempty"`
+
 	Key    string      `json:"-"`
 	Header http.Header `json:"-"`
 	Body   string      `json:"-"`
@@ -44,7 +48,7 @@ func (r *Request) Last() message.Message {
 }
 
 func parse(api protocol.API, header http.Header, body []byte) *Request {
-	r := &Request{API: api, Header: header, Body: string(body)}
+	r := &Request{API: api, Header: header, Body: string(body), Controls: map[string]json.RawMessage{}}
 	r.Key = cmp.Or(header.Get("X-Api-Key"), strings.TrimPrefix(header.Get("Authorization"), "Bearer "))
 	for name, value := range gjson.Parse(r.Body).ForEach {
 		switch name.Str {
@@ -52,6 +56,8 @@ func parse(api protocol.API, header http.Header, body []byte) *Request {
 			r.Model = value.Str
 		case "max_tokens", "max_completion_tokens", "max_output_tokens":
 			r.MaxOutput = value.Int()
+		case "temperature", "thinking", "reasoning", "reasoning_effort", "output_config", "text", "response_format":
+			r.Controls[name.Str] = json.RawMessage(value.Raw)
 		case "tool_choice":
 			r.NoCalls = value.Str == "none" || value.Get("type").Str == "none"
 		case "system", "instructions":

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/message"
 )
@@ -25,6 +27,9 @@ func (r *Request) check() error {
 		return errors.New("max_tokens and anthropic-version are required")
 	case r.Last().Role != message.User && r.Last().Role != message.ToolRole:
 		return errors.New("the conversation must end with a user's message or a result")
+	case strings.HasPrefix(r.Model, "gemini-") && len(gjson.Get(r.Body, "messages.#.tool_calls.0").Array()) !=
+		len(gjson.Get(r.Body, "messages.#.tool_calls.0.extra_content.google.thought_signature").Array()):
+		return errors.New("a function call is missing a thought_signature")
 	}
 	prefix, calls := r.prefix(), callChecker{seen: map[string]bool{}}
 	for i, m := range r.Messages {

@@ -8,24 +8,27 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 )
 
 // A Package is a peer, or what it runs on, at a pinned version.
 type Package struct {
 	name, version string
-	npm           bool // otherwise it is from conda-forge
+	// npm says where it is from, or pypi lists its requirements there. With neither, it is from conda-forge.
+	npm  bool
+	pypi string
 	// finish is the one install script that is run, which puts the native program in place.
 	finish string
 }
 
 // The packages.
 var (
-	Codex      = Package{"@openai/codex", "0.177.4", true, ""}
-	Pi         = Package{"@earendil-works/pi-coding-agent", "1.11.0", true, ""}
-	Claude     = Package{"@anthropic-ai/claude-code", "2.1.358", true, "install.cjs"}
-	Opencode   = Package{"opencode-ai", "1.19.5", true, "postinstall.mjs"}
-	Node       = Package{"nodejs", "24.16.0", false, ""}
-	Bubblewrap = Package{"bubblewrap", "0.11.1", false, ""}
+	Codex      = Package{name: "@openai/codex", version: "0.177.4", npm: true}
+	Pi         = Package{name: "@earendil-works/pi-coding-agent", version: "1.11.0", npm: true}
+	Claude     = Package{name: "@anthropic-ai/claude-code", version: "2.1.358", npm: true, finish: "install.cjs"}
+	Opencode   = Package{name: "opencode-ai", version: "1.19.5", npm: true, finish: "postinstall.mjs"}
+	Node       = Package{name: "nodejs", version: "24.16.0"}
+	Bubblewrap = Package{name: "bubblewrap", version: "0.11.1"}
 )
 
 // Guests are the agents that spore can run, by their names there. They need Node.
@@ -60,6 +63,9 @@ func (p Package) Install(root string) error {
 	steps := [][]string{{"micromamba", "create", "-qy", "--prefix", dir, "--override-channels", "-c", "conda-forge", p.name + "=" + p.version}}
 	if p.npm {
 		steps[0] = []string{"npm", "install", "--prefix", dir, "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error", p.name + "@" + p.version}
+	}
+	if p.pypi != "" {
+		steps[0] = append([]string{Python, "-m", "pip", "install", "--quiet", "--only-binary", ":all:", "--target", dir}, strings.Fields(p.pypi)...)
 	}
 	if p.finish != "" {
 		steps = append(steps, []string{Node.Path(root, "bin/node"), filepath.Join(dir, "node_modules", p.name, p.finish)})

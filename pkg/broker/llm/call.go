@@ -50,7 +50,11 @@ func (c *Context) Call(ctx context.Context, client *http.Client, request Request
 		return Reply{}, failure.from(c.route.Model, c.route.Key)
 	}
 	shown, began := withoutMarkup{next: delta}, time.Now()
-	reply, failure := c.attempt(ctx, client, request, shown.add)
+	try := func() (Reply, *Error) { return c.attempt(ctx, client, request, shown.add) }
+	reply, failure := try()
+	if failure != nil && failure.rejected == mediaPart && !reply.Accepted && !c.prompt.KeepMedia {
+		reply, failure = c.withoutFaulty(reply, failure, try)
+	}
 	// A server that fails at once has done no work. One that gives up late, as a gateway does with 504, may bill it.
 	late := time.Since(began) > cmp.Or(request.Stall, defaultStall)/20
 	reply.Accepted = reply.Accepted || late && failure != nil && failure.Fault.Type == fault.ProviderUnavailable
@@ -68,6 +72,7 @@ func (c *Context) Call(ctx context.Context, client *http.Client, request Request
 		reply.Message.Calls, reply.Message.Native = nil, ""
 	}
 	if failure == nil {
+		reply.Omitted = append(c.controls(request).omitted, c.leftOut...)
 		return reply, nil
 	}
 	if failure.Cap = capRefusal(failure, request.MaxOutput); failure.Cap == nil {
@@ -78,7 +83,7 @@ func (c *Context) Call(ctx context.Context, client *http.Client, request Request
 		return reply, &Error{Fault: fault.New(fault.Cancelled, "the call to %s was cut short: %w", c.route.Model, ctx.Err())}
 	case failure.Cap != nil, failure.Param != "":
 		failure.Retryable, failure.Unexplained = false, false
-	case failure.rejected != noPart && c.shed(failure.rejected):
+	case failure.rejected == reasoningPart && c.unsign():
 		failure = permanent(fault.ProviderError, failure.Fault.Message)
 		failure.Retryable, failure.Fault.Next = true, "the next attempt leaves that part of the history out"
 	}

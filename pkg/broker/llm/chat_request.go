@@ -96,7 +96,7 @@ func (f *chatFormat) user(d *draft, text string, media []message.Media) {
 		d.bytes = append(d.bytes, quoted[1:len(quoted)-1]...)
 	}
 	for _, file := range media {
-		if file.MIME == message.PDF {
+		if file.MIME == message.PDF && !f.PDFsAsImages {
 			d.raw(`,{"type":"file","file":{"filename":`).quote(fileName(file)).raw(`,"file_data":`)
 		} else {
 			d.raw(`,{"type":"image_url","image_url":{"url":`)

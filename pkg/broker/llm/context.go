@@ -9,9 +9,11 @@
 package llm
 
 import (
+	"cmp"
 	"slices"
 
-	"github.com/spore/spore/pkg/fault"
+	"github.com/tidwall/gjson"
+
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/message"
 )
@@ -26,6 +28,9 @@ type Context struct {
 	draft   draft
 	// messages are read again only when the provider rejects a part of the history.
 	messages []message.Message
+	// withheld names the files that the provider has rejected, and leftOut lists all that it is not shown.
+	withheld []string
+	leftOut  []protocol.Omission
 }
 
 // format writes one API's requests. A message's call ids are already those to send.
@@ -55,7 +60,7 @@ func (c *Context) restart() {
 	default:
 		c.format = &chatFormat{dialect: c.dialect}
 	}
-	c.messages, c.draft = nil, draft{}
+	c.messages, c.leftOut, c.draft = nil, nil, draft{}
 	c.ids = callIDs{used: map[string]bool{}, nineCharacters: c.dialect.MistralRules}
 	c.format.begin(&c.draft, c)
 }
@@ -64,6 +69,7 @@ func (c *Context) restart() {
 func (c *Context) Reroute(route protocol.Route) {
 	messages := c.messages
 	c.route, c.dialect = route, dialectOf(route)
+	c.dialect.refused = slices.Concat(route.Refused, c.withheld)
 	c.restart()
 	c.Append(messages...)
 }
@@ -84,6 +90,7 @@ func (c *Context) Append(messages ...message.Message) {
 			m.CallID = c.ids.answer(m.CallID)
 		case message.User:
 		}
+		c.noteLeftOut(&m)
 		c.format.add(&c.draft, &m, len(c.ids.waiting) == 0)
 	}
 }
@@ -98,44 +105,32 @@ func (c *Context) ending(request Request) []byte {
 	tail.close()
 	tail.raw("]")
 	c.format.end(&tail, c, request)
+	tail.others(gjson.Parse(c.controls(request).members))
 	tail.raw("}")
 	return tail.bytes
 }
 
-// checkMedia refuses a conversation whose files must all be shown, and cannot be.
-func (c *Context) checkMedia() *Error {
-	for i := 0; c.prompt.KeepMedia && i < len(c.messages); i++ {
-		for _, media := range c.messages[i].Media {
-			if !c.dialect.takes(media) {
-				failure := permanent(fault.ProviderError, "it cannot take "+fileName(media)+" ("+media.MIME+")")
-				failure.Fault.Next = "use another model, or attach the file's text"
-				return failure
-			}
-		}
+func (c *Context) controls(request Request) *controls {
+	controls := newControls(c.route, c.dialect, cmp.Or(request.MaxOutput, c.route.Price.MaxOutput, defaultMaxTokens))
+	controls.askForSummaries()
+	if request.Aside == "" {
+		controls.setSchema(c.prompt.Schema, len(c.prompt.Tools) > 0)
 	}
-	return nil
+	return controls
 }
 
-// shed drops the part of the history that a provider rejected, and reports whether there was any.
-// Otherwise one unreadable image or stale signature would fail every later request too.
-func (c *Context) shed(rejected part) bool {
-	if rejected == mediaPart && c.prompt.KeepMedia {
-		return false
-	}
+// unsign drops the model's own signed reasoning, and reports whether there was any.
+// Otherwise one stale signature would fail every later request too.
+func (c *Context) unsign() bool {
 	messages, changed := slices.Clone(c.messages), false
 	for i := range messages {
-		m := &messages[i]
-		if rejected == mediaPart && slices.ContainsFunc(m.Media, c.dialect.takes) {
-			m.Text, m.Media, changed = withNotes(m.Text, m.Media), nil, true
-		}
-		// Signatures cover all that precedes them, so none survives a change.
-		if m.Native != "" && m.Model == c.route.Model && (changed || rejected == reasoningPart) {
+		if m := &messages[i]; m.Native != "" && m.Model == c.route.Model {
 			m.Native, changed = "", true
 		}
 	}
 	if changed {
-		c.restart()
-		c.Append(messages...)
+		c.messages = messages
+		c.Reroute(c.route)
 	}
 	return changed
 }

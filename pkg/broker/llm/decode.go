@@ -45,6 +45,11 @@ type Reply struct {
 	Accepted bool
 	// Billed is the provider's own figure, where it gives one.
 	Billed *money.Micros
+	// Omitted is what the request went without, and RefusedFile the name, for Route.Refused, of a file found to be at fault.
+	Omitted     []protocol.Omission
+	RefusedFile string
+	// Signatures is set only by Outcome.
+	Signatures Signatures
 	// unsaidStop marks a stream that closed properly and gave no reason for its end.
 	unsaidStop bool
 }

@@ -1,8 +1,6 @@
 package llm
 
 import (
-	"cmp"
-	"fmt"
 	"strings"
 
 	"github.com/spore/spore/pkg/config/preset"
@@ -23,17 +21,14 @@ type dialect struct {
 	refused []string
 }
 
-// claudeMaxImage is what fits in 5 MiB of base64.
-const claudeMaxImage = 5 << 20 / 4 * 3
-
 func dialectOf(route protocol.Route) dialect {
 	d := dialect{Dialect: preset.Serving(route).Dialect, refused: route.Refused, longCache: route.LongCache}
-	d.noImages = !strings.Contains(route.ID, d.ImageIDs)
+	d.noImages = route.Price.NoImages || !strings.Contains(route.ID, d.ImageIDs)
 	d.cacheControl = d.ClaudeIDs != "" && strings.Contains(route.ID, d.ClaudeIDs)
 	d.KeyHeaderOnly = d.KeyHeaderOnly && route.Version == ""
 	d.PDFs = !d.NoFiles && (d.PDFs || route.API != protocol.Chat)
 	if d.cacheControl || route.API == protocol.Messages && !d.NoFiles {
-		d.maxImage = claudeMaxImage
+		d.maxImage = message.MaxImageBytes
 	}
 	return d
 }
@@ -53,48 +48,4 @@ func (d dialect) breakpoint() string {
 		return `,"cache_control":{"type":"ephemeral","ttl":"1h"}`
 	}
 	return `,"cache_control":{"type":"ephemeral"}`
-}
-
-func (d dialect) takes(media message.Media) bool {
-	switch media.MIME {
-	case message.PDF:
-		return d.PDFs
-	case "image/png", "image/jpeg", "image/gif", "image/webp":
-		return !d.noImages && len(media.Data) <= cmp.Or(d.maxImage, message.MaxMediaBytes)
-	}
-	return false
-}
-
-// content gives a user's or a tool's text, which is never blank, and the media that the provider takes.
-func (d dialect) content(m *message.Message) (string, []message.Media) {
-	var taken, left []message.Media
-	for _, media := range m.Media {
-		if d.takes(media) {
-			taken = append(taken, media)
-		} else {
-			left = append(left, media)
-		}
-	}
-	text := withNotes(m.Text, left)
-	switch {
-	case !isBlank(text):
-		return text, taken
-	case len(taken) > 0:
-		return "(attached)", taken
-	}
-	return "(empty)", nil
-}
-
-// withNotes tells the model of the files that it is not shown.
-func withNotes(text string, left []message.Media) string {
-	for _, media := range left {
-		text += fmt.Sprintf("\n[%s (%s, %d bytes) is left out: this model cannot take it]",
-			fileName(media), media.MIME, len(media.Data))
-	}
-	return text
-}
-
-func fileName(media message.Media) string {
-	_, extension, _ := strings.Cut(media.MIME, "/")
-	return cmp.Or(media.Name, "file."+extension)
 }

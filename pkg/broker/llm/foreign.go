@@ -40,7 +40,8 @@ type Foreign struct {
 	spoken gjson.Result
 	note   string
 	// unsigned leaves out the reasoning in its history.
-	unsigned bool
+	unsigned   bool
+	signatures Signatures
 }
 
 // Prefix is a start of the prompt, which a provider may have cached.

@@ -40,25 +40,26 @@ func edited(value gjson.Result, edits []edit) string {
 func (f *Foreign) Advise(note string) { f.note = note }
 
 func (f *Foreign) allEdits(d dialect) []edit {
-	if f.note == "" || !f.spoken.Exists() {
-		return f.edits
+	edits := slices.Concat(f.edits, f.signings(d))
+	if f.note != "" && f.spoken.Exists() {
+		var entry draft
+		if d.MistralRules && f.spoken.Get("role").Str == "tool" {
+			entry.raw(",", resultsReceived)
+		}
+		entry.raw(`,{"role":"user"`).field("content", f.note).raw("}")
+		edits = append(edits, edit{at: f.spoken.Index + len(f.spoken.Raw), text: string(entry.bytes)})
 	}
-	var entry draft
-	if d.MistralRules && f.spoken.Get("role").Str == "tool" {
-		entry.raw(",", resultsReceived)
-	}
-	entry.raw(`,{"role":"user"`).field("content", f.note).raw("}")
-	edits := append(slices.Clone(f.edits), edit{at: f.spoken.Index + len(f.spoken.Raw), text: string(entry.bytes)})
 	slices.SortFunc(edits, func(a, b edit) int { return a.at - b.at })
 	return edits
 }
 
-// encode gives the request as it leaves: the members that passed, a cap, and an order to report usage.
-func (f *Foreign) encode(d dialect, maxOutput int64) []byte {
+// encode gives the request as it leaves: the members that passed, the definition's controls, a cap, and an order to report usage.
+func (f *Foreign) encode(route protocol.Route, maxOutput int64) []byte {
+	d := dialectOf(route)
 	var out draft
 	out.raw("{")
 	edits := f.allEdits(d)
-	for i, m := range f.members {
+	for i, m := range newControls(route, d, maxOutput).over(f.members) {
 		raw := edited(m.value, edits)
 		switch {
 		case m.name == "thinking" && gjson.Get(raw, "budget_tokens").Int() >= maxOutput:
@@ -71,13 +72,14 @@ func (f *Foreign) encode(d dialect, maxOutput int64) []byte {
 		out.comma(i).raw(`"`, m.name, `":`, raw)
 	}
 	name := oldCapName
-	switch {
-	case f.api == protocol.Responses:
+	switch f.api {
+	case protocol.Responses:
 		name = "max_output_tokens"
-	case f.api == protocol.Chat:
+	case protocol.Chat:
 		name = d.chatCapName()
+	case protocol.Messages, protocol.Script:
 	}
-	out.limit(name, maxOutput)
+	out.raw(f.cacheMark(d)).limit(name, maxOutput)
 	if f.api == protocol.Chat && f.stream && d.asksForUsage() {
 		out.raw(`,"stream_options":{"include_usage":true}`)
 	}
@@ -91,7 +93,7 @@ const passedHeaders = "Accept User-Agent Anthropic-Beta Openai-Beta Originator S
 func (f *Foreign) Send(ctx context.Context, client *http.Client, route protocol.Route, header http.Header, maxOutput int64) (response *http.Response, sent bool, err error) {
 	c := NewContext(route, protocol.Prompt{})
 	f.Model = route.ID
-	post, failure := c.post(ctx, c.format.path(), f.encode(c.dialect, maxOutput), nil)
+	post, failure := c.post(ctx, c.format.path(), f.encode(route, maxOutput), nil)
 	if failure != nil {
 		return nil, false, failure.from(route.Model, route.Key)
 	}
@@ -108,8 +110,13 @@ func (f *Foreign) Send(ctx context.Context, client *http.Client, route protocol.
 
 // RefusedParam finds a parameter that the broker added to the request and that the failure refuses. The rest are the program's own affair.
 func (f *Foreign) RefusedParam(failure *Error, route protocol.Route) string {
-	added := Foreign{api: f.api, stream: f.stream}
-	return refusedParam(failure, route, added.encode(dialectOf(route), 1))
+	added := Foreign{api: f.api, stream: f.stream, HasTools: f.cacheMark(dialectOf(route)) != ""}
+	return refusedParam(failure, route, added.encode(route, defaultMaxTokens))
+}
+
+// Omitted lists the route's controls that a Foreign request goes without.
+func Omitted(route protocol.Route, maxOutput int64) []protocol.Omission {
+	return newControls(route, dialectOf(route), maxOutput).omitted
 }
 
 // Outcome reads the response to a Foreign request from body, as Call would.
@@ -118,6 +125,7 @@ func Outcome(route protocol.Route, response *http.Response, body io.Reader, delt
 		return Reply{}, refusal(response, body).from(route.Model, route.Key)
 	}
 	reply, err := Decode(route.API, body, delta)
+	reply.Signatures = signaturesIn(reply.Message.Native)
 	reply.Message.Model, reply.Message.Native = route.Model, ""
 	if !dialectOf(route).Bills {
 		reply.Billed = nil

@@ -8,7 +8,6 @@ import (
 	"github.com/tidwall/gjson"
 	"pgregory.net/rapid"
 
-	"github.com/spore/spore/pkg/config/preset"
 	"github.com/spore/spore/pkg/protocol"
 )
 
@@ -61,7 +60,7 @@ func TestAForeignRequestLeavesCappedAndWithoutUnknownFields(t *testing.T) {
 		t.Fatalf("%+v, %v", f, err)
 	}
 	want := `{"model":"m","stream":true,"thinking":{"budget_tokens":3000},"messages":[],"max_tokens":4000,"stream_options":{"include_usage":true}}`
-	if got := string(f.encode(dialect{}, 4000)); got != want {
+	if got := string(f.encode(protocol.Route{}, 4000)); got != want {
 		t.Errorf("got %s", got)
 	}
 }
@@ -77,7 +76,7 @@ func TestAForeignRequestLeavesWithItsNoteAndAShortLivedCache(t *testing.T) {
 	f.Advise(`say "done"`)
 	for mistral, before := range map[bool]string{false: "", true: "," + resultsReceived} {
 		want := strings.NewReplacer("TTL", `"5m"`, "NOTE", before+`,{"role":"user","content":"say \"done\""}`).Replace(request) + `,"max_tokens":9}`
-		if got := string(f.encode(dialect{Dialect: preset.Dialect{MistralRules: mistral}}, 9)); got != want {
+		if got := string(f.encode(protocol.Route{Provider: map[bool]string{true: "mistral"}[mistral]}, 9)); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}
@@ -107,7 +106,7 @@ func TestPiecesJoinToTheRequestAndALongerHistorySharesThem(t *testing.T) {
 					joined.WriteString(piece.Text)
 				}
 			}
-			if err != nil || joined.String() != body || !gjson.ValidBytes(f.encode(dialect{}, 1)) {
+			if err != nil || joined.String() != body || !gjson.ValidBytes(f.encode(protocol.Route{}, 1)) {
 				t.Fatalf("%q became %q: %v", body, joined.String(), err)
 			}
 			for i, prefix := range before {

@@ -18,10 +18,6 @@ func (messagesFormat) path() string { return "/messages" }
 
 func (f messagesFormat) begin(d *draft, c *Context) {
 	d.raw(`{"stream":true`).field("model", c.route.ID)
-	// For any other model, this would also turn reasoning on.
-	if f.Summaries && c.route.Price.AlwaysThinks && f.sends("thinking", "display") {
-		d.raw(`,"thinking":{"type":"adaptive","display":"summarized"}`)
-	}
 	d.tools(c.prompt.Tools, "{", "input_schema", "}")
 	if !isBlank(c.prompt.System) {
 		// A breakpoint of its own lets other conversations, and this one after compaction, share the prompt.

@@ -19,10 +19,16 @@ const (
 var (
 	serverParams = []string{oldCapName, newCapName, "stream_options", "prompt_cache_key", "ttl", "cache_control", "store", "strict"}
 	modelParams  = []string{"tool_choice", "summary", "display", "thinking", "reasoning", "reasoning_content", "reasoning_details"}
+	// Whether these are refused depends on their values, which the user chooses.
+	effortParams = []string{"effort", "reasoning_effort", "budget_tokens"}
+	chosenParams = append([]string{"temperature"}, effortParams...)
 )
 
+// Lasting reports whether the refusal of a parameter is worth remembering beyond the run.
+func Lasting(param string) bool { return param != "schema" && !slices.Contains(chosenParams, param) }
+
 // OfOneModel reports whether the refusal of a parameter says nothing of the server's other models.
-func OfOneModel(param string) bool { return slices.Contains(modelParams, param) }
+func OfOneModel(param string) bool { return slices.Contains(modelParams, param) || isFileParam(param) }
 
 // Refusing adds a parameter to a list of refused ones. The cap is never left out, so one of its names always stays allowed.
 func Refusing(refused []string, param string) []string {
@@ -44,17 +50,26 @@ func (d dialect) chatCapName() string {
 
 // refusedParam finds the member of a request that a failure names as one that the server will not take.
 func refusedParam(failure *Error, route protocol.Route, request ...[]byte) string {
-	if failure.Fault.Type != fault.ProviderError || !mentions(failure.words, "unsupported", "not support", "unknown", "unrecognized",
+	// Quotes within a string are escaped, so this finds only a member.
+	has := func(text string) bool {
+		return slices.ContainsFunc(request, func(part []byte) bool { return bytes.Contains(part, []byte(text)) })
+	}
+	if failure.Fault.Type != fault.ProviderError {
+		return ""
+	}
+	if has(`"type":"json_schema"`) && mentions(failure.words, "schema", "_format", ".format", "output_config", "grammar", "structured output") {
+		return "schema"
+	}
+	if !mentions(failure.words, "unsupported", "not support", "unknown", "unrecognized",
 		"unexpected", "extra", "not permitted", "not allowed", "instead", "deprecated", "cannot find field", "additional propert") {
 		return ""
 	}
 	named := strings.FieldsFunc(failure.words, func(r rune) bool { return r != '_' && (r < 'a' || r > 'z') })
-	for _, param := range slices.Concat(serverParams, modelParams) {
+	for _, param := range slices.Concat(chosenParams, serverParams, modelParams) {
 		if !slices.Contains(named, param) || slices.Contains(route.Refused, param) || param == oldCapName && route.API != protocol.Chat {
 			continue
 		}
-		// Quotes within a string are escaped, so this finds only a member's name.
-		if slices.ContainsFunc(request, func(part []byte) bool { return bytes.Contains(part, []byte(`"`+param+`":`)) }) {
+		if has(`"` + param + `":`) {
 			return param
 		}
 	}

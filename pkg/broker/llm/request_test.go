@@ -173,25 +173,38 @@ func TestMedia(t *testing.T) {
 	same(t, "beside an image that is too large", mediaSent(r), []string{png})
 }
 
-func TestARequestTooLargeLosesItsMediaFirst(t *testing.T) {
-	r := newRig(t, protocol.Messages, "lab/m", mockprovider.Reply{Status: 413})
-	r.load(user("look", pdf))
+func TestARequestTooLargeLosesItsOlderMediaFirst(t *testing.T) {
+	r := newRig(t, protocol.Messages, "lab/m", mockprovider.Reply{Status: 413}, ok, mockprovider.Reply{Status: 413})
+	r.load(user("look", pdf), user("and this", image))
+	reply := r.call()
+	same(t, "media", mediaSent(r), []string{image.MIME + " " + string(image.Data)})
+	same(t, "told", []any{reply.Omitted, reply.RefusedFile}, []any{[]protocol.Omission{{What: "q3.pdf is left out", Why: "lab/m has refused it"}}, ""})
 	_, err := r.try(llm.Request{})
-	holds(t, failed(t, err, fault.ProviderError, true).Error(), "leaves that part", true)
-	_, err = r.try(llm.Request{})
-	holds(t, failed(t, err, fault.ContextOverflow, false).Error(), "HTTP 413", true)
-	same(t, "media", mediaSent(r), nil)
+	failed(t, err, fault.ContextOverflow, false)
 }
 
-func TestRejectedMediaDoesNotEndTheConversation(t *testing.T) {
+func TestOnlyTheFileAtFaultIsLeftOut(t *testing.T) {
 	eachAPI(t, func(t *testing.T, api protocol.API) {
-		r := newRig(t, api, "lab/m", mockprovider.Reply{Thinking: "hm", Text: "seen"}, mockprovider.Reply{Status: 400, Error: "Could not process image"}, ok)
-		r.load(user("look", image))
-		r.Append(r.call().Message, user("and this", image))
-		_, err := r.try(llm.Request{})
-		same(t, "try another", failed(t, err, fault.ProviderError, true).TryOther, false)
+		file := func(name string) message.Media {
+			return message.Media{Name: name, MIME: image.MIME, Data: []byte(name)}
+		}
+		r := newRig(t, api, "lab/m", ok)
+		r.mock.Reply = func(request *mockprovider.Request) mockprovider.Reply {
+			if strings.Contains(request.Body, "YmFk") { // "bad" in base64
+				return mockprovider.Reply{Status: 400, Error: "Could not process image"}
+			}
+			return mockprovider.Reply{Thinking: "hm", Text: "seen"}
+		}
+		r.load(user("look", file("old")))
+		r.Append(r.call().Message, user("and these", file("bad"), file("new")))
+		reply := r.call()
+		same(t, "media", mediaSent(r), []string{"image/png old", "image/png new"})
+		same(t, "told", reply.Omitted, []protocol.Omission{{What: "bad is left out", Why: "lab/m has refused it"}})
+		holds(t, r.sent().Last().Text, "bad (image/png, 3 bytes) is left out", true)
+
+		// Two at once take their message's files with them, and no earlier one.
+		r.Append(reply.Message, user("more", file("bad1"), file("bad2")))
 		r.call()
-		same(t, "media", mediaSent(r), nil)
-		holds(t, r.sent().Last().Text, "chart.png (image/png, 11 bytes) is left out", true)
+		same(t, "media", mediaSent(r), []string{"image/png old", "image/png new"})
 	})
 }

@@ -22,9 +22,6 @@ func (f responsesFormat) begin(d *draft, c *Context) {
 	if c.prompt.CacheKey != "" && f.sends("prompt_cache_key") {
 		d.field("prompt_cache_key", c.prompt.CacheKey)
 	}
-	if f.Summaries && f.sends("reasoning", "summary") {
-		d.raw(`,"reasoning":{"summary":"auto"}`)
-	}
 	function := `{"type":"function",`
 	if f.sends("strict") {
 		function += `"strict":false,`

@@ -3,12 +3,14 @@ package definition
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/spore/spore/pkg/base/frontmatter"
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol/price"
 	"github.com/spore/spore/pkg/protocol/toolspec"
 )
 
@@ -31,6 +33,8 @@ func (d *Definition) coreFields() []field {
 		{key: "model", example: "low", in: inPrecursor, set: frontmatter.One(&d.Model, alias)},
 		{key: "models", example: "[anthropic/claude-haiku-5-5]", in: inSpore, set: frontmatter.Each(&d.Models, modelName)},
 		{key: "fallback", example: "[openai/gpt-6.1-sol]", in: inSpore, set: frontmatter.Each(&d.Fallback, modelName)},
+		{key: "effort", example: "high", in: inBoth, set: frontmatter.One(&d.Effort, ParseEffort)},
+		{key: "temperature", example: "0.2", in: inBoth, set: frontmatter.One(&d.Temperature, ParseTemperature)},
 		{key: "tools", example: "[read, write, exec]", in: inSpore, set: frontmatter.Each(&d.Tools, frontmatter.OneOf[string](toolspec.Names...))},
 		{key: "tools", example: "[read]", in: inPrecursor, set: frontmatter.Each(&d.Tools, frontmatter.OneOf[string](cellTools...))},
 		{key: "schema", example: "answer.schema.json", in: inBoth, set: frontmatter.One(&d.Schema, text)},
@@ -59,6 +63,32 @@ func SplitModel(model string) (provider, id string, err error) {
 		return "", "", fault.New(fault.Usage, "%.80q is not a model", model).Hint("write provider/id, such as anthropic/claude-sonnet-5-5")
 	}
 	return provider, id, nil
+}
+
+// Default is the effort or the temperature that is left to the provider.
+const Default = "default"
+
+// ParseEffort gives the empty Effort for Default.
+func ParseEffort(text string) (price.Effort, error) {
+	if strings.EqualFold(text, "off") { // as many other programs call it
+		return price.NoEffort, nil
+	}
+	effort, err := frontmatter.OneOf[price.Effort](append([]string{Default}, price.Efforts...)...)(strings.ToLower(text))
+	if effort == Default {
+		effort = ""
+	}
+	return effort, err
+}
+
+// ParseTemperature gives nil for Default.
+func ParseTemperature(text string) (*float64, error) {
+	if strings.EqualFold(text, Default) {
+		return nil, nil //nolint:nilnil // none is a value here
+	}
+	if number, err := strconv.ParseFloat(text, 64); err == nil && 0 <= number && number <= 2 {
+		return &number, nil
+	}
+	return nil, fmt.Errorf("%.40q is not a number from 0 to 2, such as 0.2", text)
 }
 
 func modelName(model string) (string, error) {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/protocol/price"
 )
 
 // Bound is a limit: past Soft the agent is told to wrap up, and at Hard it is stopped.
@@ -46,6 +47,9 @@ type Definition struct {
 	Models   []string `json:"models,omitempty"`
 	Fallback []string `json:"fallback,omitempty"`
 	Tools    []string `json:"tools"`
+	// Effort and Temperature, unless set, are left to the provider.
+	Effort      price.Effort `json:"effort,omitempty"`
+	Temperature *float64     `json:"temperature,omitempty"`
 	// CellModels maps the aliases that a precursor may name to models.
 	CellModels map[string]string `json:"cellModels,omitempty"`
 	// Schema is the path of a JSON Schema for the answer, as written.

@@ -8,6 +8,8 @@ type Dialect struct {
 	ClaudeIDs string
 	// PDFs says that it takes them over Chat Completions, and NoFiles that it takes none over any API.
 	PDFs, NoFiles bool
+	// PDFsAsImages says that it takes a PDF in the place of an image.
+	PDFsAsImages bool
 	// Bills says that the cost in the provider's usage is in dollars, and is what it charges.
 	Bills bool
 	// CacheHeader carries the cache key, which steers requests to the machine that holds the cache.
@@ -16,12 +18,18 @@ type Dialect struct {
 	Summaries bool
 	// LongCache says that it can keep a prompt for an hour, at a higher price.
 	LongCache bool
+	// Schemas says that it can hold a reply to a JSON Schema, and SchemasBesideTools that it then still makes calls.
+	Schemas, SchemasBesideTools bool
+	// ReasonsUnsampled says that its models take no temperature while they reason.
+	ReasonsUnsampled bool
 	// KeyHeaderOnly leaves out the bearer token, which other Messages servers may want.
 	KeyHeaderOnly bool
 
 	// The rest concerns Chat Completions.
 	MaxCompletionTokens bool
 	CacheKey            bool
+	// EffortObject wants the effort as Responses has it, and ThinkingSwitch wants reasoning turned on or off besides.
+	EffortObject, ThinkingSwitch bool
 	// ReasoningContent is required of every assistant message.
 	ReasoningContent bool
 	// ThoughtSignatures are required of every round of calls.

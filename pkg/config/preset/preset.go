@@ -2,8 +2,11 @@
 package preset
 
 import (
+	"cmp"
 	"net/url"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/spore/spore/pkg/protocol"
 )
@@ -13,6 +16,11 @@ type Preset struct {
 	Name string
 	API  protocol.API
 	URL  string
+	// Example, in place of a URL, shows the form of a cloud's address, which differs by account. Hosts are patterns for its host.
+	Example string
+	Hosts   []string
+	// Key is the variable in which its own tools look for a key, if that is not NAME_API_KEY.
+	Key string
 	// Free means that its models cost nothing, and that it needs no key.
 	Free bool
 	// Model is the id of a general model, which setup offers.
@@ -22,33 +30,35 @@ type Preset struct {
 	Dialect
 }
 
+var openAI = Dialect{PDFs: true, Summaries: true, MaxCompletionTokens: true, CacheKey: true, SchemasBesideTools: true, ReasonsUnsampled: true}
+
 // All comes in the order that a first model is looked for.
 var All = []Preset{
 	{
 		Name: "anthropic", API: protocol.Messages, URL: "https://api.anthropic.com/v1", Model: "claude-sonnet-5-5",
-		Dialect: Dialect{KeyHeaderOnly: true, Summaries: true, LongCache: true},
+		Dialect: Dialect{KeyHeaderOnly: true, Summaries: true, LongCache: true, SchemasBesideTools: true},
 	},
 	{
 		Name: "openai", API: protocol.Responses, URL: "https://api.openai.com/v1", Model: "gpt-6.1-sol",
-		Dialect: Dialect{PDFs: true, Summaries: true, MaxCompletionTokens: true, CacheKey: true},
+		Dialect: openAI,
 	},
 	{
 		Name: "openrouter", API: protocol.Chat, URL: "https://openrouter.ai/api/v1", Model: "anthropic/claude-sonnet-5.5",
-		Dialect: Dialect{PDFs: true, Bills: true, CacheHeader: "X-Session-Id", ClaudeIDs: "anthropic/"},
+		Dialect: Dialect{PDFs: true, Bills: true, CacheHeader: "X-Session-Id", ClaudeIDs: "anthropic/", EffortObject: true, Schemas: true},
 	},
 	{
 		Name: "gemini", API: protocol.Chat, URL: "https://generativelanguage.googleapis.com/v1beta/openai", Model: "gemini-3.8-flash",
 		GenAI: "google", Pi: "google", OTel: "gcp.gemini",
-		Dialect: Dialect{ThoughtSignatures: true},
+		Dialect: Dialect{ThoughtSignatures: true, PDFs: true, PDFsAsImages: true, Schemas: true},
 	},
 	{
 		Name: "xai", API: protocol.Chat, URL: "https://api.x.ai/v1", Model: "grok-4.7",
 		GenAI: "x-ai", OTel: "x_ai",
-		Dialect: Dialect{Bills: true, MaxCompletionTokens: true, CacheHeader: "X-Grok-Conv-Id"},
+		Dialect: Dialect{Bills: true, MaxCompletionTokens: true, CacheHeader: "X-Grok-Conv-Id", Schemas: true},
 	},
 	{
 		Name: "deepseek", API: protocol.Chat, URL: "https://api.deepseek.com", Model: "deepseek-flash",
-		Dialect: Dialect{ImageIDs: "flash", NoFiles: true, ReasoningContent: true},
+		Dialect: Dialect{ImageIDs: "flash", NoFiles: true, ReasoningContent: true, ThinkingSwitch: true},
 	},
 	{
 		Name: "groq", API: protocol.Chat, URL: "https://api.groq.com/openai/v1", Model: "openai/gpt-oss-120b",
@@ -57,18 +67,33 @@ var All = []Preset{
 	{
 		Name: "mistral", API: protocol.Chat, URL: "https://api.mistral.ai/v1", Model: "mistral-medium-latest",
 		OTel:    "mistral_ai",
-		Dialect: Dialect{MistralRules: true, CacheKey: true},
+		Dialect: Dialect{MistralRules: true, CacheKey: true, Schemas: true},
 	},
 	{
 		Name: "fireworks", API: protocol.Chat, URL: "https://api.fireworks.ai/inference/v1", Model: "accounts/fireworks/models/glm-5p3",
-		Dialect: Dialect{CacheHeader: "X-Session-Affinity"},
+		Dialect: Dialect{CacheHeader: "X-Session-Affinity", Schemas: true},
 	},
 	{
 		Name: "cerebras", API: protocol.Chat, URL: "https://api.cerebras.ai/v1", Model: "gpt-oss-120b",
-		Dialect: Dialect{MaxCompletionTokens: true},
+		Dialect: Dialect{MaxCompletionTokens: true, Schemas: true},
 	},
-	{Name: "ollama", API: protocol.Chat, URL: "http://127.0.0.1:11434/v1", Free: true},
-	{Name: "llama.cpp", API: protocol.Chat, URL: "http://127.0.0.1:8080/v1", Free: true},
+	{
+		Name: "azure", API: protocol.Responses, Example: "https://RESOURCE.openai.azure.com", Key: "AZURE_OPENAI_API_KEY", OTel: "azure.ai.openai",
+		Hosts:   []string{"*.openai.azure.*", "*.cognitiveservices.azure.*", "*.services.ai.azure.*"},
+		Dialect: openAI,
+	},
+	{
+		Name: "bedrock", API: protocol.Messages, Example: "https://bedrock-runtime.REGION.amazonaws.com", Key: "AWS_BEARER_TOKEN_BEDROCK", OTel: "aws.bedrock",
+		Hosts:   []string{"*bedrock-runtime*.amazonaws.*", "*bedrock-mantle.*.aws", "*bedrock-mantle.*.amazonaws.com"},
+		Dialect: Dialect{Summaries: true, LongCache: true, MaxCompletionTokens: true, SchemasBesideTools: true},
+	},
+	{
+		Name: "vertex", API: protocol.Chat, Example: "https://aiplatform.googleapis.com/v1/projects/PROJECT/locations/global", OTel: "gcp.vertex_ai",
+		Hosts:   []string{"*aiplatform.googleapis.com", "aiplatform.*.rep.googleapis.com"},
+		Dialect: Dialect{Summaries: true, LongCache: true, SchemasBesideTools: true},
+	},
+	{Name: "ollama", API: protocol.Chat, URL: "http://127.0.0.1:11434/v1", Free: true, Dialect: Dialect{Schemas: true}},
+	{Name: "llama.cpp", API: protocol.Chat, URL: "http://127.0.0.1:8080/v1", Free: true, Dialect: Dialect{Schemas: true}},
 }
 
 // Named finds a preset. It gives the zero Preset for any other name.
@@ -79,16 +104,33 @@ func Named(name string) Preset {
 	return Preset{}
 }
 
-// Serving finds the preset behind a route. A hosted provider is known by its address first,
-// so that a second account under another name is treated alike.
-func Serving(route protocol.Route) Preset {
-	host := hostOf(route.URL)
+// At finds the hosted provider that an address belongs to.
+func At(address string) Preset {
+	host := hostOf(address)
 	for _, p := range All {
-		if !p.Free && hostOf(p.URL) == host {
+		matches := func(pattern string) bool {
+			matched, _ := path.Match(pattern, host)
+			return matched
+		}
+		if !p.Free && p.URL != "" && hostOf(p.URL) == host || slices.ContainsFunc(p.Hosts, matches) {
 			return p
 		}
 	}
-	return Named(route.Provider)
+	return Preset{}
+}
+
+// Serving finds the preset behind a route. A hosted provider is known by its address first,
+// so that a second account under another name is treated alike.
+func Serving(route protocol.Route) Preset {
+	p := Named(cmp.Or(string(route.Cloud), At(route.URL).Name, route.Provider))
+	switch {
+	case p.Example == "", p.Name == string(protocol.Azure) && route.API != protocol.Messages:
+	case strings.Contains(route.ID, "gemini"):
+		p.Dialect = Named("gemini").Dialect
+	case route.API == protocol.Chat: // a cloud also serves open models, which have none of its extras
+		p.Dialect = Dialect{MaxCompletionTokens: p.MaxCompletionTokens}
+	}
+	return p
 }
 
 func hostOf(address string) string {

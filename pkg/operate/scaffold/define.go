@@ -22,6 +22,8 @@ type Options struct {
 	// Model overrides the definition's. A script's path is taken from the working directory.
 	Model      string
 	Sporangium string
+	// Effort and Temperature override the fields of those names.
+	Effort, Temperature string
 	// Like names a spore whose definition, precursors and other fixed files are copied.
 	Like string
 	// Definition is the text of a spore.cmk, and DefinitionName what errors call it.
@@ -149,10 +151,29 @@ func completeDefinition(cfg *config.Config, name string, options Options, fallba
 	if err == nil && template.Model != model {
 		text, err = frontmatter.Set(file, text, "model", model)
 	}
+	if err == nil {
+		text, err = setControls(file, text, options)
+	}
 	if err == nil && len(options.Plugins) > 0 {
 		text, err = addPlugins(cfg, file, text, template.Plugins, options.Plugins)
 	}
 	return text, model, err
+}
+
+func setControls(file string, text []byte, options Options) (_ []byte, err error) {
+	if options.Effort != "" {
+		if _, err := definition.ParseEffort(options.Effort); err != nil {
+			return nil, fault.New(fault.Usage, "effort: %w", err)
+		}
+		text, err = frontmatter.Set(file, text, "effort", options.Effort)
+	}
+	if err == nil && options.Temperature != "" {
+		if _, err := definition.ParseTemperature(options.Temperature); err != nil {
+			return nil, fault.New(fault.Usage, "temperature: %w", err)
+		}
+		text, err = frontmatter.Set(file, text, "temperature", options.Temperature)
+	}
+	return text, err
 }
 
 // PrepareRecord creates or migrates a workspace's record, and wakes whoever follows it.

@@ -41,6 +41,7 @@ func turnVariables(cfg *config.Config, def *definition.Definition) []string {
 		if provider, err := cfg.Provider(name); err == nil && !slices.ContainsFunc(provider.KeyNames(), cfg.Stored) {
 			needed = append(needed, provider.KeyNames()...)
 		}
+		needed = append(needed, cfg.AccessVariables(name)...)
 	}
 	return append(needed, cfg.VariablesOf(func(c *config.Config) {
 		_, _ = c.Sources(def.Sources)

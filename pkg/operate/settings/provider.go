@@ -15,6 +15,8 @@ type ProviderStatus struct {
 	// KeyVariable is where its key is or, unless HasKey, where one would go.
 	KeyVariable string `json:"keyVariable"`
 	HasKey      bool   `json:"hasKey"`
+	// KeyFrom, if set, is what stands in for a key: "command" or "aws".
+	KeyFrom string `json:"keyFrom,omitempty"`
 	// Ready means that it has a key or needs none. Nothing is asked of the server.
 	Ready bool `json:"ready"`
 }
@@ -42,6 +44,11 @@ func providerStatus(cfg *config.Config, p config.Provider) ProviderStatus {
 	if variable := cfg.KeyName(p); variable != "" {
 		status.KeyVariable, status.HasKey = variable, true
 	}
-	status.Ready = status.HasKey || !p.NeedsKey()
+	if p.KeyCommand != "" {
+		status.KeyFrom = "command"
+	} else if cfg.SignsForAWS(p) {
+		status.KeyFrom = "aws"
+	}
+	status.Ready = status.HasKey || status.KeyFrom != "" || !p.NeedsKey()
 	return status
 }

@@ -39,6 +39,7 @@ var (
 	QueryJob   = Job{inspectProgram, "query", 512 * units.MB}
 	SkillsJob  = Job{inspectProgram, "skills", 512 * units.MB}
 	MemoryJob  = Job{inspectProgram, "memory", units.GB}
+	ImageJob   = Job{inspectProgram, "image", 3 * units.GB}
 	GitJob     = Job{inspectProgram, "git", 512 * units.MB}
 	ProjectJob = Job{inspectProgram, "project", 8 * units.GB}
 )

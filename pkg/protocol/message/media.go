@@ -8,6 +8,9 @@ const PDF = "application/pdf"
 // MaxMediaBytes is the largest image or PDF that is sent to a model.
 const MaxMediaBytes = 20 << 20
 
+// MaxImageBytes is the largest image that every provider takes: what fits in Anthropic's 5 MiB of base64.
+const MaxImageBytes = 5 << 20 / 4 * 3
+
 // MediaType names the type of a file that models take, from its first 12 bytes; any other gives "".
 // net/http has a sniffer, but linking it would add more than a megabyte to every agent.
 func MediaType(head []byte) string {

@@ -3,6 +3,7 @@ package price
 
 import (
 	"math"
+	"slices"
 
 	"github.com/spore/spore/pkg/base/money"
 	"github.com/spore/spore/pkg/protocol/message"
@@ -34,6 +35,12 @@ type Model struct {
 	MaxOutput int64 `json:"maxOutput,omitempty"`
 	// AlwaysThinks marks a model whose reasoning cannot be turned off.
 	AlwaysThinks bool `json:"alwaysThinks,omitempty"`
+	// Efforts lists the levels of reasoning that it has, from the least, parted by spaces. Empty is unknown.
+	Efforts string `json:"efforts,omitempty"`
+	// Adaptive marks a Claude that takes a level, and not a budget of tokens.
+	Adaptive         bool `json:"adaptive,omitempty"`
+	FixedTemperature bool `json:"fixedTemperature,omitempty"`
+	NoImages         bool `json:"noImages,omitempty"`
 }
 
 // At gives the rates of a call with a prompt of that many tokens.
@@ -45,6 +52,21 @@ func (m Model) At(prompt int64) Rates {
 		}
 	}
 	return rates
+}
+
+// Plus gives the model with every rate raised by a percentage.
+func (m Model) Plus(percent money.Micros) Model {
+	raise := func(r *Rates) {
+		for _, rate := range []*money.Micros{&r.Input, &r.Output, &r.CacheRead, &r.CacheWrite, &r.CacheWrite1h} {
+			*rate += *rate * percent / 100
+		}
+	}
+	raise(&m.Rates)
+	m.Tiers = slices.Clone(m.Tiers)
+	for i := range m.Tiers {
+		raise(&m.Tiers[i].Rates)
+	}
+	return m
 }
 
 // Free reports whether no call costs anything.

@@ -41,6 +41,7 @@ func (v Values) variables(api string) map[string]string {
 		"base":     v.Origin + map[bool]string{false: "/v1"}[v.Route.API == protocol.Messages],
 		"window":   strconv.FormatInt(cmp.Or(v.Route.Price.Window, assumedWindow), 10),
 		"output":   strconv.FormatInt(cmp.Or(v.Route.Price.MaxOutput, assumedOutput), 10),
+		"input":    map[bool]string{false: "image", true: "text"}[v.Route.Price.NoImages],
 		"identity": v.Identity, "identity-file": v.IdentityFile,
 	}
 }

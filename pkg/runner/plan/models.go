@@ -40,6 +40,7 @@ func routes(settings *config.Config, dir string, def *definition.Definition) (al
 		if err != nil {
 			return nil, err
 		}
+		route.Effort, route.Temperature = def.Effort, def.Temperature
 		all = append(all, route)
 	}
 	return all, nil

@@ -13,15 +13,17 @@ import (
 
 // Options are spore-acp's flags, each with its variable. The tags are kong's.
 type Options struct {
-	Spore      string `env:"SPORE_NAME" placeholder:"NAME" help:"Make this spore every session, in place of new threads of the project."`
-	Sporangium string `env:"SPORE_SPORANGIUM" placeholder:"NAME" help:"What a project's first spore is made from. The default is code."`
-	Model      string `env:"SPORE_MODEL" placeholder:"PROVIDER/ID" help:"The model that new sessions start on."`
-	Agent      string `env:"SPORE_AGENT,SPENS_AGENT" placeholder:"NAME" help:"A third-party agent, such as codex; see spore agent ls."`
-	Env        string `env:"SPORE_ENV,SPENS_ENV" placeholder:"NAME" help:"A toolchain, such as node-22."`
-	Config     string `env:"SPORE_CONFIG,SPENS_CONFIG" placeholder:"FILE" help:"A spore.cmk or a .spens.config.json for sessions, in place of the project's."`
-	Mode       string `env:"SPORE_MODE,SPENS_MODE" default:"write" help:"The mode that new sessions start in: read-only, ask or write."`
-	Changes    string `env:"SPORE_CHANGES,SPENS_CHANGES" placeholder:"FATE" help:"What becomes of a turn's edits: accept, reject or ask."`
-	History    string `env:"SPORE_HISTORY" placeholder:"TOKENS" help:"How much of the conversation the model sees before it is summarised."`
+	Spore       string `env:"SPORE_NAME" placeholder:"NAME" help:"Make this spore every session, in place of new threads of the project."`
+	Sporangium  string `env:"SPORE_SPORANGIUM" placeholder:"NAME" help:"What a project's first spore is made from. The default is code."`
+	Model       string `env:"SPORE_MODEL" placeholder:"PROVIDER/ID" help:"The model that new sessions start on."`
+	Effort      string `env:"SPORE_EFFORT" placeholder:"LEVEL" help:"How hard the model reasons, from none to max."`
+	Temperature string `env:"SPORE_TEMPERATURE" placeholder:"N" help:"How freely the model samples, from 0 to 2."`
+	Agent       string `env:"SPORE_AGENT,SPENS_AGENT" placeholder:"NAME" help:"A third-party agent, such as codex; see spore agent ls."`
+	Env         string `env:"SPORE_ENV,SPENS_ENV" placeholder:"NAME" help:"A toolchain, such as node-22."`
+	Config      string `env:"SPORE_CONFIG,SPENS_CONFIG" placeholder:"FILE" help:"A spore.cmk or a .spens.config.json for sessions, in place of the project's."`
+	Mode        string `env:"SPORE_MODE,SPENS_MODE" default:"write" help:"The mode that new sessions start in: read-only, ask or write."`
+	Changes     string `env:"SPORE_CHANGES,SPENS_CHANGES" placeholder:"FATE" help:"What becomes of a turn's edits: accept, reject or ask."`
+	History     string `env:"SPORE_HISTORY" placeholder:"TOKENS" help:"How much of the conversation the model sees before it is summarised."`
 
 	ToolResultMax      int  `env:"SPORE_TOOL_RESULT_MAX,SPENS_TOOL_RESULT_MAX" default:"2000" help:"How many characters of a tool's result the editor gets."`
 	EmitSummary        bool `env:"SPORE_EMIT_SUMMARY,SPENS_EMIT_SUMMARY" default:"true" negatable:"" help:"End a turn with the files that it changed."`
@@ -36,6 +38,7 @@ type Options struct {
 func (o Options) resolve() (editor.SessionOptions, error) {
 	resolved := editor.SessionOptions{Spore: o.Spore, Sporangium: o.Sporangium, Model: o.Model, Mode: modeOf(o.Mode), Fields: map[string]string{}}
 	setFields(resolved.Fields, map[string]string{"changes": o.Changes, "history": o.History, "agent": o.Agent, "environment": o.Env})
+	setFields(resolved.Fields, map[string]string{"effort": o.Effort, "temperature": o.Temperature})
 	if o.Config != "" {
 		path := o.Config
 		if last := len(path) - 1; last > 0 && path[0] == path[last] && strings.ContainsAny(path[:1], `"'`) {

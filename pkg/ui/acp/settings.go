@@ -37,7 +37,18 @@ func (s *session) settings(host *spore.Host) []sdk.SessionConfigOption {
 	for _, model := range append([]string{offered.Model}, offered.Models...) {
 		models = append(models, sdk.SessionConfigSelectOption{Value: sdk.SessionConfigValueId(model), Name: model})
 	}
-	return append(all, selector("model", "Model", offered.Model, models))
+	all = append(all, selector("model", "Model", offered.Model, models))
+	current, levels := editor.SessionEfforts(host, s.Name)
+	if len(levels) == 0 {
+		return all
+	}
+	var efforts sdk.SessionConfigSelectOptionsUngrouped
+	for _, level := range levels {
+		efforts = append(efforts, sdk.SessionConfigSelectOption{Value: sdk.SessionConfigValueId(level), Name: level})
+	}
+	effort := selector("effort", "Effort", current, efforts)
+	effort.Select.Category = new(sdk.SessionConfigOptionCategory("thought_level"))
+	return append(all, effort)
 }
 
 // change applies one setting. A running turn keeps what it began with, and the user is told so.
@@ -57,8 +68,10 @@ func (s *server) change(id sdk.SessionId, setting, value string) (*session, *spo
 		}
 	case "model":
 		err = editor.SetSessionModel(host, open.Name, value)
+	case "effort":
+		err = editor.SetSessionEffort(host, open.Name, value)
 	default:
-		err = fault.New(fault.Usage, "there is no option %.80q", setting).Hint("there are mode and model")
+		err = fault.New(fault.Usage, "there is no option %.80q", setting).Hint("there are mode, model and effort")
 	}
 	if err == nil && len(open.running()) > 0 {
 		open.update(sdk.UpdateAgentMessageText("\n\nThe new " + setting + " holds from your next message. To end the running turn, stop it.\n\n"))

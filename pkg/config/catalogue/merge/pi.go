@@ -36,7 +36,12 @@ type piModel struct {
 	Window    int64 `json:"contextWindow"`
 	MaxOutput int64 `json:"maxTokens"`
 	Cost      piCost
-	Compat    struct{ ForceAdaptiveThinking bool }
+	Reasoning bool
+	Input     []string
+	Compat    struct {
+		ForceAdaptiveThinking bool
+		SupportsTemperature   *bool
+	}
 	// ThinkingLevelMap has null for a level that the model lacks.
 	ThinkingLevelMap map[string]*string
 }
@@ -81,6 +86,9 @@ func (m piModel) over(known price.Model) price.Model {
 	merged.Window, merged.MaxOutput = cmp.Or(known.Window, m.Window), m.MaxOutput
 	off, listed := m.ThinkingLevelMap["off"]
 	merged.AlwaysThinks = m.Compat.ForceAdaptiveThinking && listed && off == nil
+	merged.Efforts, merged.Adaptive = m.efforts(), m.Compat.ForceAdaptiveThinking
+	merged.FixedTemperature = m.Compat.SupportsTemperature != nil && !*m.Compat.SupportsTemperature
+	merged.NoImages = len(m.Input) > 0 && !slices.Contains(m.Input, "image")
 	starts := []int64{}
 	for _, tier := range known.Tiers {
 		starts = append(starts, tier.Above)
@@ -100,6 +108,22 @@ func (m piModel) over(known price.Model) price.Model {
 		merged.Tiers = append(merged.Tiers, price.Tier{Above: start, Rates: cost.over(known.At(start + 1))})
 	}
 	return merged
+}
+
+// efforts follows pi, where a model has each level up to high unless its map says otherwise.
+func (m piModel) efforts() string {
+	if !m.Reasoning {
+		return string(price.NoEffort)
+	}
+	var levels []string
+	for _, level := range price.Efforts {
+		mapped, listed := m.ThinkingLevelMap[strings.Replace(level, string(price.NoEffort), "off", 1)]
+		usual := level != "xhigh" && level != "max" && (level != "minimal" || !m.Compat.ForceAdaptiveThinking)
+		if mapped != nil || !listed && usual {
+			levels = append(levels, level)
+		}
+	}
+	return strings.Join(levels, " ")
 }
 
 type piCost struct {
