@@ -60,3 +60,12 @@ func showGrants(page *sheet, details spore.Details) {
 	}
 	page.field("hide", strings.Join(def.Hide, ", "))
 }
+
+func showHidden(page *sheet, paths []string, unsearched error) {
+	if unsearched != nil {
+		page.field("hidden", "unknown: "+unsearched.Error())
+	}
+	for _, path := range paths {
+		page.field("hidden", path)
+	}
+}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,8 @@ import (
 	"github.com/spore/spore/pkg/base/units"
 	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/event/eventtext"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/operate/report"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
 	"github.com/spore/spore/pkg/ui/render"
@@ -29,8 +32,13 @@ func (v *showVerb) Run(flags *globals, host *spore.Host) error {
 	if err != nil {
 		return err
 	}
+	hidden, unsearched := report.Hidden(context.Background(), host.Config, details.Definition)
 	if flags.JSON {
-		return cli.JSON(details)
+		return cli.JSON(struct {
+			spore.Details
+			Hidden     []string     `json:"hidden,omitempty"`
+			Unsearched *fault.Error `json:"hiddenError,omitempty"`
+		}{details, hidden, fault.From(unsearched, fault.Internal)})
 	}
 	page := newSheet()
 	page.field("name", details.Name)
@@ -41,6 +49,7 @@ func (v *showVerb) Run(flags *globals, host *spore.Host) error {
 	} {
 		section(page, details)
 	}
+	showHidden(page, hidden, unsearched)
 	if details.UpgradeDue {
 		page.field("upgrade", "due: spore upgrade "+details.Name+" renews its reference.md")
 	}

@@ -14,6 +14,8 @@ const (
 
 // What the broker sends about each of a guest's requests, in this order.
 const (
+	// GuestSecrets takes how many secrets the broker has, and gives the rest. They are scrubbed from the request.
+	GuestSecrets = "guest.secrets"
 	// GuestBegin takes a GuestCall and gives a GuestLeave, or an error if no call may be made.
 	GuestBegin = "guest.begin"
 	// GuestEnd takes a GuestReply, before the guest has the end of it.

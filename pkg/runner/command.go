@@ -114,7 +114,7 @@ func (l *loneCommand) start() error {
 	// The command's timeout lapses once its first process exits, and what that leaves behind must end too.
 	wall := time.Now().Add(l.Wall)
 	r.box.SetDeadline(wall.Add(sandboxGrace))
-	process, err := l.pipes.start(r.box, command)
+	process, err := l.pipes.start(r, command)
 	if err != nil {
 		return err
 	}

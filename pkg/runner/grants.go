@@ -36,7 +36,7 @@ func (r *run) survey() error {
 	}
 	project := inspection.Project{
 		Workspace: inspection.Workspace(r.turn.ws), StateDir: r.turn.config.StateDir,
-		Mounted: r.policy.Mode == sandbox.Contained, Here: projectRoot(r.plan.Lent),
+		Mounted: r.policy.Mode == sandbox.Contained, Here: projectRoot(r.plan.Lent), Watch: r.parent == nil,
 	}
 	for _, dir := range r.plan.Lent {
 		project.Dirs = append(project.Dirs, inspection.Dir{Root: dir.Root, Writable: dir.Writable, Hide: dir.Hide})
@@ -46,6 +46,7 @@ func (r *run) survey() error {
 	if err != nil {
 		return err
 	}
+	r.turn.secrets.set.Add(found.Secrets...)
 	r.policy.Hide = slices.Concat(r.policy.Hide, found.Hide)
 	maps.Copy(r.policy.StandIns, found.StandIns)
 	maps.Copy(r.policy.Files, found.GitFiles)
@@ -61,30 +62,28 @@ func (r *run) addInstructions(text string) {
 		text = plain.Head(text, maxInstructions) + "\n" + notePrefix + "The rest of " + inspection.InstructionsFile + " is left out. Read the file for it."
 	}
 	if text != "" {
-		r.system = append(r.system, "The project's "+inspection.InstructionsFile+" says:\n\n"+text)
+		r.system = append(r.system, "The project's "+inspection.InstructionsFile+" says:\n\n"+r.knownSecrets().String(text))
 	}
 }
 
 // watchHiddenFiles checks between calls too, since a command may run for long.
 func (r *run) watchHiddenFiles() {
 	if hidden := len(r.policy.Hide); hidden > 0 && r.lent != nil {
-		r.every(hiddenCheck+time.Duration(hidden)*perHiddenFile, func() { _ = r.checkHiddenFiles() })
+		r.every(hiddenCheck+time.Duration(hidden)*perHiddenFile, func() { _ = r.coverReplaced() })
 	}
 	if r.plan.Can.Say && r.lent != nil { // a job is one long call
-		r.every(diskCheck, func() { _ = r.checkHiddenFiles() })
+		r.every(time.Second, func() { _ = r.learnSecrets("", "") })
 	}
 }
 
-// checkHiddenFiles ends the run once the host has replaced a hidden file, as many editors do to save one.
-func (r *run) checkHiddenFiles() error {
-	if r.lent != nil {
-		if path := r.lent.Exposed(); path != "" {
-			err := fault.New(fault.HiddenFileReplaced, "%s was replaced during the turn, and so is no longer hidden", path).Hint("send again to go on")
-			r.fail(err, fault.HiddenFileReplaced)
-			return err
-		}
+// coverReplaced hides again what the host has replaced, as many editors do to save a file. If it cannot, the run ends.
+func (r *run) coverReplaced() error {
+	if r.lent == nil || r.ended() {
+		return nil
 	}
-	return nil
+	err := r.lent.CoverReplaced(func(path string) error { return r.box.Cover(r.ctx, path) })
+	r.fail(err, fault.HiddenFileReplaced)
+	return err
 }
 
 func (r *run) hides(path string) bool {

@@ -196,7 +196,7 @@ func (g *guestRun) environment() []string {
 // execute runs a command until nothing of it is left.
 func (g *guestRun) execute(command sandbox.Command, streams *pipes) (sandbox.Exit, error) {
 	defer streams.copying.Wait()
-	process, err := streams.start(g.box, command)
+	process, err := streams.start(g.run, command)
 	if err != nil {
 		return sandbox.Exit{}, err
 	}

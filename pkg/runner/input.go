@@ -50,7 +50,7 @@ type pending struct {
 func (r *run) nextInput() (in input, err error) {
 	if r.parent != nil {
 		if r.pending.prompt != "" {
-			in.prepend(newMessage(message.Message{Role: message.User, Text: r.pending.prompt}))
+			in.prepend(newMessage(message.Message{Role: message.User, Text: r.knownSecrets().String(r.pending.prompt)}))
 			r.pending.prompt = ""
 		}
 		return in, nil
@@ -65,7 +65,11 @@ func (r *run) nextInput() (in input, err error) {
 		return in, nil
 	}
 	if r.memory != nil {
+		before := len(in.entries)
 		err = r.memory.push(&in)
+		for i := range len(in.entries) - before { // the notes come first
+			in.entries[i].message.Text = r.knownSecrets().String(in.entries[i].message.Text)
+		}
 	}
 	if r.pending.undone != "" {
 		in.prepend(newNote(r.pending.undone))

@@ -126,7 +126,7 @@ func (d caller) say(_ context.Context, text string) (none rpc.None, err error) {
 			return
 		}
 		// A job may repeat what it read on the web, so its words arrive as data.
-		file, err := jobs.Attach(r.turn.ws, "job-"+newID()+".txt", text)
+		file, err := jobs.Attach(r.turn.ws, "job-"+newID()+".txt", r.knownSecrets().String(text))
 		tx.Fail(err)
 		tx.JobSays(j.Job, file, routed)
 	})

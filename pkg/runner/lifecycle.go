@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/door"
@@ -145,7 +146,7 @@ func (r *run) beforeCall(c *call) error {
 		c.env = append(c.env, r.scratchCaches()...)
 	}
 	c.env = append(c.env, r.network.link.ProxyEnv(c.token)...)
-	if err := r.checkHiddenFiles(); err != nil {
+	if err := r.coverReplaced(); err != nil {
 		return err
 	}
 	if err := r.refuseEarlyEnd(c); err != nil {
@@ -161,10 +162,11 @@ func (r *run) beforeCall(c *call) error {
 
 // afterCall may change a result. It runs for every call, even one that was refused or cut short.
 func (r *run) afterCall(c *call, result *protocol.ToolResult) {
-	if err := r.checkHiddenFiles(); err != nil { // the call may have read the file
+	if err := cmp.Or(r.coverReplaced(), r.learnSecrets(c.Args, result.Text)); err != nil { // the call may have read a secret
 		*result = protocol.ToolResult{No: c.No, Text: interrupted, Outcome: protocol.Killed, Error: err.Error()}
 	}
 	r.network.explainFailures(c, result)
+	r.scrubResult(c, result)
 	if r.changes != nil {
 		r.changes.afterCall(c, result)
 	}
@@ -181,6 +183,7 @@ func (r *run) cleanUp() record.Ending {
 	r.step.Lock() // waits for a model call that was cut short, which is still charged
 	defer r.step.Unlock()
 	r.abandonCalls()
+	r.scrubSaved(r.saved)
 	if r.agent != nil {
 		r.agent.Close()
 	}

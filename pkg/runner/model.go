@@ -24,6 +24,7 @@ func (r *run) brokerMethods() rpc.Table {
 		protocol.NetworkAsk:       rpc.Func(r.askToConnect),
 	}
 	if r.guest != nil {
+		table[protocol.GuestSecrets] = rpc.Func(r.secretsForBroker)
 		table[protocol.GuestBegin] = rpc.Ordered(r.guest.beginRound)
 		table[protocol.GuestEnd] = rpc.Notice(r.guest.takeReply)
 		table[protocol.GuestRecord] = rpc.Notice(r.guest.keepExchange)

@@ -5,6 +5,7 @@ import (
 	"os"
 	"sync"
 
+	"github.com/spore/spore/pkg/base/scrub"
 	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/sandbox"
 )
@@ -13,17 +14,20 @@ import (
 type pipes struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
+	// secrets are scrubbed from the output.
+	secrets *scrub.Set
 	// copying is done once the command's output has ended.
 	copying sync.WaitGroup
 }
 
-func (p *pipes) start(box *sandbox.Sandbox, command sandbox.Command) (*sandbox.Process, error) {
+func (p *pipes) start(r *run, command sandbox.Command) (*sandbox.Process, error) {
+	p.secrets = r.knownSecrets()
 	ends, err := p.open()
 	defer rpc.CloseFiles(ends[:])
 	if err != nil {
 		return nil, err
 	}
-	return box.Start(command, ends[:]...)
+	return r.box.Start(command, ends[:]...)
 }
 
 // open returns the command's ends.
@@ -53,7 +57,9 @@ func (p *pipes) drainTo(to io.Writer) (*os.File, error) {
 	ours, theirs, err := os.Pipe()
 	if err == nil {
 		p.copying.Go(func() {
-			_, _ = io.Copy(to, ours)
+			clean := p.secrets.Writer(to)
+			_, _ = io.Copy(clean, ours)
+			_ = clean.Flush()
 			_ = ours.Close()
 		})
 	}

@@ -75,6 +75,8 @@ type run struct {
 	pending pending
 	calls   calls
 	batch   batch
+	// saved are the streams of the calls that have ended.
+	saved []savedFile
 	roundState
 }
 

@@ -30,7 +30,16 @@ func (d caller) query(ctx context.Context, asked sqlarg.Query) (rpc.None, error)
 		return rpc.None{}, ctx.Err()
 	}
 	query := inspection.RecordQuery{Query: inspection.Query{Query: asked}, Path: r.turn.ws.Path(workspace.State)}
-	return rpc.None{}, query.Run(ctx, r.unsafe(), files[0])
+	// A person's message may hold a key, and so may a record from before that key was known.
+	rows := &pipes{secrets: r.knownSecrets()}
+	end, err := rows.drainTo(files[0])
+	if err != nil {
+		return rpc.None{}, err
+	}
+	defer context.AfterFunc(ctx, func() { _ = files[0].Close() })()
+	defer rows.copying.Wait()
+	defer end.Close()
+	return rpc.None{}, query.Run(ctx, r.unsafe(), end)
 }
 
 func isPipe(file *os.File) bool {

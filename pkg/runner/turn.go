@@ -42,6 +42,7 @@ type turn struct {
 	awaited   bool
 	steering  steering
 	deadlines deadlines
+	secrets   secrets
 	// unsettled is set once a model call has ended without reporting its cost, which the ledger then has to supply.
 	unsettled atomic.Bool
 }

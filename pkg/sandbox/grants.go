@@ -100,8 +100,8 @@ func (l *layout) hideAll(user identity) {
 			l.cover(dir, EmptyMount)
 		}
 	}
-	if user.host.uid == 0 {
-		l.secrets = append(l.secrets, rootsOwn()...)
+	if !user.mapped { // a stranger owns nothing
+		l.secrets = append(l.secrets, slices.DeleteFunc(slices.Clone(closedSettings()), func(path string) bool { return l.mounts[path].origin == fromUser })...)
 	}
 	for _, path := range l.secrets {
 		if holder, found := l.holder(path); found && holder.origin != fromGrant && holder.Kind == TreeMount {
@@ -134,25 +134,4 @@ func (l *layout) cover(path string, kind MountKind) {
 		kind = MaskMount
 	}
 	l.mounts[path] = Mount{Path: path, Kind: kind, IsDir: info.IsDir()}
-}
-
-// rootsOwn lists the system's settings that only their owner may read. It is for a sandbox that has to run as root.
-func rootsOwn() (paths []string) {
-	for dir, depth := range map[string]int{"/etc": 16, "/usr/local/etc": 16, "/opt": 4} {
-		_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-			if err != nil || entry.Type()&fs.ModeSymlink != 0 {
-				return nil
-			}
-			info, err := entry.Info()
-			closed := err == nil && (info.Mode()&0o004 == 0 || info.IsDir() && !isPublic(info))
-			if closed {
-				paths = append(paths, path)
-			}
-			if entry.IsDir() && (closed || strings.Count(path, "/") >= depth) {
-				return fs.SkipDir
-			}
-			return nil
-		})
-	}
-	return paths
 }

@@ -231,3 +231,8 @@ func (s *Sandbox) end() (err error) {
 	rpc.CloseFiles(append([]*os.File{s.Door}, s.Listeners...))
 	return errors.Join(err, s.cgroup.remove())
 }
+
+// Cover hides again a path of the policy's Hide, once the host has put another file there.
+func (s *Sandbox) Cover(ctx context.Context, path string) error {
+	return s.conn.Call(ctx, MethodCover, []byte(path), nil)
+}

@@ -33,6 +33,9 @@ func NewSpare() *Spare {
 		if box.launch(program, Policy{Mode: Contained}, spare.user) == nil { // Start meets any failure again
 			spare.launched <- box
 		}
+		if !spare.user.mapped {
+			go closedSettings() // ready by the time that there is a policy
+		}
 	}()
 	return spare
 }

@@ -26,6 +26,7 @@ const (
 	MethodDeadline = "deadline"
 	MethodWatch    = "watch"
 	MethodFlush    = "flush"
+	MethodCover    = "cover"
 	MethodEnd      = "end"
 	// MethodFiles goes the other way, just ahead of the answer that the files belong to.
 	MethodFiles = "files"

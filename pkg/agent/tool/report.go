@@ -41,6 +41,9 @@ type output struct {
 	unsaved error // the file that it belongs in could not be written
 }
 
+// wordEnds are where a long line is cut. The runner could not recognise half of a short secret.
+const wordEnds = " \t\"'"
+
 // preview shows all of a short stream, and the ends of a long one, cut at line ends where there are any.
 func (o *output) preview(head, tail []byte) {
 	shown := head
@@ -48,8 +51,12 @@ func (o *output) preview(head, tail []byte) {
 		head = wholeRunes(head[:headBytes])
 		if end := bytes.LastIndexByte(head, '\n'); end > len(head)/2 {
 			head = head[:end+1]
+		} else if end := bytes.LastIndexAny(head, wordEnds); end > len(head)/2 {
+			head = head[:end+1]
 		}
 		if end := bytes.IndexByte(tail, '\n'); 0 <= end && end < len(tail)/2 {
+			tail = tail[end+1:]
+		} else if end := bytes.IndexAny(tail, wordEnds); 0 <= end && end < len(tail)/2 {
 			tail = tail[end+1:]
 		}
 		for i := 1; i < utf8.UTFMax && !utf8.RuneStart(tail[0]); i++ {

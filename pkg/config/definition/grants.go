@@ -66,7 +66,7 @@ func (d *Definition) grantFields() []field {
 		{key: "reads", example: "[docs=/srv/docs]", in: inSpore, set: frontmatter.Each(&g.Reads, grant), check: g.distinct},
 		{key: "reads", example: "[here]", in: inPrecursor, set: frontmatter.Each(&g.Reads, grantOrName), check: g.distinct},
 		{key: "writes", example: "[here=~/src/app]", in: inSpore, set: frontmatter.Each(&g.Writes, grant), check: g.distinct},
-		{key: "hide", example: "[secrets/, *.sqlite]", in: inBoth, set: frontmatter.Each(&g.Hide, frontmatter.Text)},
+		{key: "hide", example: "[secrets/, *.sqlite]", in: inBoth, set: frontmatter.Each(&g.Hide, hidePattern)},
 		{key: "changes", example: "ask", in: inSpore, set: frontmatter.One(&g.Changes, frontmatter.OneOf[Fate]("accept", "reject", "ask"))},
 		{key: "keep", example: "10GB", in: inSpore, set: frontmatter.One(&g.Keep.Bytes, units.ParseSize)},
 		{key: "unkept", example: "allow", in: inSpore, set: frontmatter.One(&g.Keep.AllowUnkept, allowsUnkept)},

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/spore/spore/pkg/base/rights"
@@ -39,6 +40,9 @@ type Session struct {
 	runner  inspection.Starter
 	project inspection.Project
 	keeper  *keeper.Keeper
+	// looking is held while the guards look again.
+	looking sync.Mutex
+	guards  []*project.Guard
 	// started is before the journals of other spores were listed.
 	started time.Time
 	folders folders
@@ -68,6 +72,11 @@ func SurveyNeeds(lent inspection.Project) (kept rights.Kept, err error) {
 		// The system's git says what the user's commits hold, and other spores' journals which commits are not theirs.
 		kept.SystemPrograms, read = true, append(read, workspace.OpenJournals(lent.StateDir, dirs.Roots)...)
 	}
+	for _, dir := range lent.Dirs {
+		if cache := cacheOf(lent.StateDir, dir.Root); os.MkdirAll(cache, 0o700) == nil {
+			kept.Trees = append(kept.Trees, cache)
+		}
+	}
 	kept.Read = read
 	return kept, err
 }
@@ -94,7 +103,7 @@ func (s *Session) Survey(_ context.Context, lent inspection.Project) (survey ins
 	s.project = lent
 	var guards []*project.Guard
 	for _, dir := range lent.Dirs {
-		guards = append(guards, &project.Guard{Root: dir.Root, Writable: dir.Writable, Hide: dir.Hide})
+		guards = append(guards, &project.Guard{Root: dir.Root, Writable: dir.Writable, Hide: dir.Hide, Cache: cacheOf(lent.StateDir, dir.Root), Watch: lent.Watch})
 	}
 	survey.StandIns, survey.Worktrees = map[string]string{}, map[string]string{}
 	var untracked, tracked []string
@@ -106,10 +115,12 @@ func (s *Session) Survey(_ context.Context, lent inspection.Project) (survey ins
 		}
 		survey.Hide = slices.Concat(survey.Hide, found.Hide, slices.Collect(maps.Keys(found.StandIns)))
 		survey.Named, survey.Ways = append(survey.Named, found.Named...), append(survey.Ways, found.Ways...)
+		survey.Secrets = append(survey.Secrets, guard.Learnt()...)
 		maps.Copy(survey.StandIns, found.StandIns)
 		maps.Copy(survey.Worktrees, found.Worktrees)
 		untracked, tracked = append(untracked, found.Untracked...), append(tracked, found.Tracked...)
 	}
+	s.guards = guards
 	survey.GitFiles = project.GitFiles(untracked, tracked)
 	if lent.Here != "" {
 		survey.Instructions, err = project.Instructions(lent.Here, survey.Hide)

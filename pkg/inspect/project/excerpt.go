@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/inspect/credential"
 )
 
 // maxExcerpted is how many of a patch's files are kept. With more, none would have room to say anything.
@@ -25,7 +26,7 @@ type filePatch struct {
 }
 
 // Excerpt cuts a git patch down for a model. It leaves out the content of files that a project would hide or that hold
-// a private key, and shares limit bytes among the rest, so that a lockfile cannot crowd out a small change.
+// a private key or a token, and shares limit bytes among the rest, so that a lockfile cannot crowd out a small change.
 func Excerpt(patch io.Reader, limit int) (string, error) {
 	files, omitted, err := splitPatch(patch, limit)
 	if err != nil {
@@ -91,7 +92,7 @@ func (f *filePatch) add(line []byte, limit int) {
 		return
 	}
 	f.size += len(line)
-	if f.withheld = f.withheld || marksPrivateKey(line) || bytes.HasPrefix(line, []byte("GIT binary patch")); f.withheld {
+	if f.withheld = f.withheld || marksPrivateKey(line) || len(f.hunks) <= limit && credential.Tokens(line) != nil || bytes.HasPrefix(line, []byte("GIT binary patch")); f.withheld {
 		f.hunks = nil
 	} else if len(f.hunks) <= limit {
 		f.hunks = append(f.hunks, line...)

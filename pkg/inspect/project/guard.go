@@ -36,11 +36,21 @@ type Guard struct {
 	Hide []string
 	// Peers are the other directories that are guarded along with this one.
 	Peers []*Guard
+	// Cache, if set, is a directory in which to remember the files that hold no secret.
+	Cache string
+	// Watch prepares for LookAgain.
+	Watch bool
 
 	hide    *gitignore.Matcher
 	hidden  map[string]bool
 	rules   runlater.Rules
 	indexes map[string][]string
+	ignored map[string]*gitignore.Matcher
+	clean   *cleanFiles
+	lookout *lookout
+	// known are the secret values that were found, and fresh those that Learnt has yet to return.
+	known map[string]bool
+	fresh []string
 }
 
 // Survey is what a sandbox must do to a directory. Its paths are absolute.
@@ -61,6 +71,10 @@ type Survey struct {
 func (g *Guard) Survey() (Survey, error) {
 	found := Survey{StandIns: map[string]string{}, Worktrees: map[string]string{}}
 	g.hidden, g.hide, g.rules = map[string]bool{}, gitignore.New(""), runlater.Rules{Root: g.Root}
+	g.known, g.ignored, g.clean = map[string]bool{}, map[string]*gitignore.Matcher{}, loadCleanFiles(g.Cache)
+	if g.Watch {
+		g.lookout = newLookout()
+	}
 	for _, pattern := range g.Hide {
 		g.hide.AddPatterns([]byte(g.anchor(pattern)), "")
 	}
@@ -70,7 +84,7 @@ func (g *Guard) Survey() (Survey, error) {
 	for _, path := range g.rules.Named {
 		found.Named = append(found.Named, filepath.Join(g.Root, path))
 	}
-	w := walk{root: g.Root, closed: func(path string) { found.Hide = append(found.Hide, g.markHidden(path)) }}
+	w := walk{root: g.Root, lookout: g.lookout, closed: func(path string) { found.Hide = append(found.Hide, g.markHidden(path)) }}
 	w.visit = func(at *place, entry beneath.Entry) bool {
 		if g.conceal(at, entry, &found) && entry.Type.IsDir() {
 			return false
@@ -83,6 +97,7 @@ func (g *Guard) Survey() (Survey, error) {
 	if err := w.run(); err != nil {
 		return found, err
 	}
+	g.clean.save(g.Cache)
 	if len(g.hidden) > maxHidden {
 		return found, fault.New(fault.TooLarge, "%s has more than %d files to hide", g.Root, maxHidden).
 			Hint("hide whole directories, or grant a narrower one")

@@ -17,7 +17,7 @@ import (
 
 // conceal hides an entry if it should be, and reports whether it did.
 func (g *Guard) conceal(at *place, entry beneath.Entry, found *Survey) bool {
-	level, slash := public, ""
+	level, slash, ordinary := public, "", !at.inPackages && !at.inGit
 	switch {
 	case entry.Type.IsDir():
 		if slash = "/"; isSecretDir(entry.Name) && !at.inPackages {
@@ -25,25 +25,21 @@ func (g *Guard) conceal(at *place, entry beneath.Entry, found *Survey) bool {
 		}
 	case at.isGit && runlater.IsGitConfig(entry.Name):
 		level = secretInPart
-	case !at.inPackages && !strings.Contains(at.prefix, ".git/"):
+	case ordinary:
 		level = secrecyOf(entry.Name)
 	}
 	if len(g.Hide) > 0 {
 		if match := g.hide.MatchDetail(at.prefix + entry.Name + slash); match.Ignored {
 			level = secret
 		} else if match.Matched {
-			level = public
+			return false
 		}
 	}
-	if level == public {
-		return false
-	}
-	path := at.prefix + entry.Name
 	var standIn []byte
-	if level != secret {
+	if level != public && level != secret {
 		content, err := at.dir.Read(entry.Name, maxSettings)
 		if level == secretIfKey && err == nil && isCertificate(content) || level == perhapsKey && !isPrivateKey(content) {
-			return false
+			level = public
 		}
 		if level == secretInPart && err == nil {
 			if standIn = redact(entry.Name, content); bytes.Equal(standIn, content) {
@@ -51,6 +47,11 @@ func (g *Guard) conceal(at *place, entry beneath.Entry, found *Survey) bool {
 			}
 		}
 	}
+	if level == public && !(ordinary && entry.Type.IsRegular() && g.holdsSecret(at, entry.Name)) {
+		return false
+	}
+	room, path := maxLearntFrom, at.prefix+entry.Name
+	g.learnFrom(at.dir, entry, &room)
 	full := g.markHidden(path)
 	if entry.Type&fs.ModeSymlink != 0 {
 		g.concealTarget(full, found)
@@ -69,6 +70,8 @@ func (g *Guard) concealTarget(link string, found *Survey) {
 	info, err := os.Lstat(target)
 	if path, inside := strings.CutPrefix(target, g.Root+"/"); err == nil && inside {
 		g.markHidden(path)
+		content, _ := beneath.ReadFile(g.Root, path, maxSettings)
+		g.learnText(content)
 		g.mask(path, "", info.Mode().IsRegular(), nil, found)
 	} else if slices.ContainsFunc(g.Peers, func(peer *Guard) bool { return sandbox.Within(target, peer.Root) }) {
 		found.Hide = append(found.Hide, target)

@@ -27,7 +27,8 @@ const (
 func secrecyOf(name string) secrecy {
 	name = original(strings.ToLower(name))
 	switch name {
-	case "id_rsa", "id_dsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk", ".netrc", ".git-credentials", ".pypirc", ".pgpass", ".dev.vars":
+	case "id_rsa", "id_dsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk", ".netrc", ".git-credentials", ".pypirc", ".pgpass", ".dev.vars",
+		"_netrc", ".htpasswd", ".vault-token", ".vault_pass", ".dockercfg", ".s3cfg", ".mylogin.cnf":
 		return secret
 	case ".npmrc", ".yarnrc", ".yarnrc.yml", ".mcp.json", "mcp.json", "settings.local.json", "opencode.json", "opencode.jsonc":
 		return secretInPart
@@ -42,7 +43,7 @@ func secrecyOf(name string) secrecy {
 		return secret
 	}
 	switch filepath.Ext(name) {
-	case ".env", ".p12", ".pfx", ".ppk", ".jks", ".keystore":
+	case ".env", ".p12", ".pfx", ".ppk", ".jks", ".keystore", ".tfstate", ".kdbx", ".keytab":
 		return secret
 	case ".pem", ".key":
 		return secretIfKey
@@ -94,7 +95,9 @@ func marksPrivateKey(text []byte) bool {
 	return slices.ContainsFunc([]string{"PRIVATE KEY-----", "PRIVATE KEY BLOCK-----", puttyKey}, func(mark string) bool { return bytes.Contains(text, []byte(mark)) })
 }
 
-func isSecretDir(name string) bool { return hostdir.IsLoginDir(name) || name == ".envs" }
+func isSecretDir(name string) bool {
+	return hostdir.IsLoginDir(name) || name == ".envs" || name == ".secrets"
+}
 
 // isCertificate reports whether a file holds only what is meant to be handed out.
 func isCertificate(content []byte) bool {

@@ -31,8 +31,8 @@ type place struct {
 	// repository is the prefix of the working tree that it lies in.
 	repository string
 	isGit      bool
-	// inPackages holds for all that is below such a directory.
-	inPackages bool
+	// These hold for all that is below such a directory.
+	inPackages, inBuilt, inGit bool
 }
 
 // walk goes through all of a tree, ignored files and .git included: secrets are found just there.
@@ -44,6 +44,8 @@ type walk struct {
 	// closed is told of a directory that the user can open only after a chmod, or not at all.
 	closed  func(path string)
 	gitDirs []string
+	// lookout, if any, is told of each directory.
+	lookout *lookout
 }
 
 func (w *walk) run() error {
@@ -56,6 +58,10 @@ func (w *walk) run() error {
 }
 
 func (w *walk) directory(at place) error {
+	var watch int32
+	if w.lookout != nil {
+		watch = w.lookout.watch(at)
+	}
 	entries, err := at.dir.List()
 	if err != nil && !beneath.Gone(err) {
 		return err
@@ -70,6 +76,10 @@ func (w *walk) directory(at place) error {
 	}
 	if has(entries, ".git") {
 		at.repository = at.prefix
+	}
+	at.inGit, at.inBuilt = at.inGit || at.isGit, at.inBuilt || at.prefix != "" && isBuilt(at.name, entries)
+	if w.lookout != nil {
+		w.lookout.note(at, watch, len(entries))
 	}
 	for _, entry := range entries {
 		if w.visit(&at, entry) && entry.Type.IsDir() {
@@ -104,3 +114,5 @@ func (w *walk) enter(at place, name string) error {
 	at.dir, at.prefix, at.name, at.inPackages = dir, path+"/", name, at.inPackages || runlater.IsPackages(name)
 	return w.directory(at)
 }
+
+func isPackagesOrGit(name string) bool { return name == ".git" || runlater.IsPackages(name) }

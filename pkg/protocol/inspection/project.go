@@ -17,6 +17,8 @@ type GitDirs struct{ Own, Common string }
 // Where a dead runner has left a call open, they fail with fault.SalvageDue until SalvageChanges has run.
 var (
 	SurveyProject = Method[Project, Survey]{"project.survey", "searching the project", searchTime}
+	// FindNewSecrets gives the values that have appeared since the last request.
+	FindNewSecrets = Method[Shown, []string]{"project.secrets", "looking for new secrets", searchTime}
 	// KeepChanges comes with the socket on which the sandbox's supervisor asks its questions.
 	KeepChanges = Method[Keeping, None]{"project.keep", "recording changes", parseTime}
 	FoldJournal = Method[Folding, None]{"project.fold", "recording changes", searchTime}
@@ -46,7 +48,12 @@ type Project struct {
 	Mounted bool
 	// Here is the root whose instructions are wanted, if any.
 	Here string
+	// Watch says that FindNewSecrets will follow.
+	Watch bool
 }
+
+// Shown is a command that may have printed an earlier version of a hidden file.
+type Shown struct{ Command, Output string }
 
 // Dir is a directory that is lent, by a path with no links in it.
 type Dir struct {
@@ -62,6 +69,8 @@ const InstructionsFile = "AGENTS.md"
 // Survey is what a sandbox must do to a project. Its paths are absolute.
 type Survey struct {
 	Hide []string
+	// Secrets are the values that were found, in hidden files and in others.
+	Secrets []string
 	// Named and Ways are those of runlater.Rules.
 	Named, Ways []string
 	// StandIns maps a file to the text that is seen in its place.

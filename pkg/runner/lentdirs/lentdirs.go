@@ -8,21 +8,24 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/spore/spore/pkg/config/hostdir"
+	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/inspection"
 	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/record"
 )
 
-// Session is one run's helper. Its methods are called one at a time, but for Exposed and Close.
+// Session is one run's helper. Its methods are called one at a time, but for NewSecrets, CoverReplaced and Close.
 type Session struct {
 	project inspection.Project
 	unsafe  bool
 	rec     *record.Record
 	helper  *inspection.Helper
 	// covered are the hidden files, held open.
-	covered []*os.File
+	covered  []*os.File
+	covering sync.Mutex
 	// named and ways are the survey's.
 	named, ways []string
 	watching    watching
@@ -39,7 +42,10 @@ func New(rec *record.Record, project inspection.Project, unsafe bool) *Session {
 // Close kills the helper. A journal that is not finished is left for whoever comes next.
 func (s *Session) Close() {
 	s.helper.Close()
+	s.covering.Lock()
 	rpc.CloseFiles(s.covered)
+	s.covered = nil
+	s.covering.Unlock()
 	s.watching.close()
 }
 
@@ -63,14 +69,30 @@ func (s *Session) Survey(ctx context.Context) (survey inspection.Survey, err err
 	return survey, err
 }
 
-// Exposed returns a hidden file that the host has replaced since the survey, and that the sandbox could now read.
-func (s *Session) Exposed() string {
-	for _, held := range s.covered {
-		if s.project.Mounted && hostdir.Replaced(held) {
-			return held.Name()
+// NewSecrets returns the secret values that have appeared since the survey, each once.
+func (s *Session) NewSecrets(ctx context.Context, shown inspection.Shown) ([]string, error) {
+	return inspection.FindNewSecrets.Call(ctx, s.helper, shown)
+}
+
+// CoverReplaced calls cover for each hidden file that the host has replaced, and that the sandbox could now read.
+func (s *Session) CoverReplaced(cover func(path string) error) error {
+	s.covering.Lock()
+	defer s.covering.Unlock()
+	for i, held := range s.covered {
+		if !s.project.Mounted || !hostdir.Replaced(held) {
+			continue
+		}
+		next := hostdir.Hold(held.Name()) // first, so that a further replacement is noticed too
+		err := cover(held.Name())
+		if err == nil && next != nil {
+			s.covered[i], next = next, held
+		}
+		_ = next.Close()
+		if _, gone := os.Lstat(held.Name()); err != nil && gone == nil {
+			return fault.New(fault.HiddenFileReplaced, "%s was replaced during the turn, and cannot be hidden again: %w", held.Name(), err).Hint("send again to go on")
 		}
 	}
-	return ""
+	return nil
 }
 
 // SharedGitDir returns the git directory of a linked worktree or a submodule. For any other tree it starts no helper.

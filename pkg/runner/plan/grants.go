@@ -72,6 +72,11 @@ func (p *planner) grants() (err error) {
 			return err
 		}
 	}
+	if p.Parent == nil { // a sub-agent has its spore's entries, and perhaps not all of its grants
+		if err := p.checkHide(grants.Hide); err != nil {
+			return err
+		}
+	}
 	p.System = append(p.System, p.describeGrants())
 	return p.checkLinks(grants.All())
 }

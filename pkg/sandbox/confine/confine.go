@@ -74,6 +74,9 @@ func (s *server) ownerTable(owner *rpc.Conn) rpc.Table {
 	})
 	table[sandbox.MethodWatch] = rpc.Notice(func(ctx context.Context, _ rpc.None) { s.watching = rpc.TakeFiles(ctx) })
 	table[sandbox.MethodFlush] = rpc.Func(func(context.Context, rpc.None) (int64, error) { return s.commands.supervisor.Flush() })
+	table[sandbox.MethodCover] = rpc.Func(func(_ context.Context, path []byte) (rpc.None, error) {
+		return rpc.None{}, s.commands.cover(string(path))
+	})
 	long := texts{}
 	table[sandbox.MethodText] = rpc.Notice(long.take)
 	table[sandbox.MethodBuild] = rpc.Ordered(func(ctx context.Context, plan sandbox.Plan) (rpc.None, error) {

@@ -2,7 +2,6 @@ package confine
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -44,7 +43,7 @@ func buildRoot(plan sandbox.Plan, trees []*os.File) error {
 		if mount.FromHost() {
 			err, next = attach(next[0], mount), next[1:]
 		} else {
-			err = makeOwn(mount, fmt.Sprintf("%s/.mounts/%d", plan.Dir, i))
+			err = makeOwn(mount, stashOf(&plan, i))
 		}
 		if err != nil {
 			return doing("mount "+mount.Path, err)

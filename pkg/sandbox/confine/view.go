@@ -21,13 +21,17 @@ const commandNice = 10
 
 // view is a thread that has confined itself. Namespaces, capabilities, Landlock and seccomp all
 // belong to a thread and pass to its children, so a command costs one fork and nothing else.
-type view struct{ work chan func() }
+type view struct {
+	work   chan func()
+	thread int
+}
 
 // newView needs the nested namespace for the narrower views of a Contained sandbox, and nil otherwise.
 func newView(plan *sandbox.Plan, kind sandbox.View, inner *nested, supervisor *watch.Supervisor) (*view, error) {
 	v := &view{work: make(chan func())}
 	go func() {
 		runtime.LockOSThread() // never unlocked, so that the thread ends with the goroutine
+		v.thread = unix.Gettid()
 		for job := range v.work {
 			job()
 		}

@@ -1,0 +1,32 @@
+package config
+
+import (
+	"encoding/json"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spore/spore/pkg/base/scrub"
+)
+
+// Credentials lists every key, token and secret that was entrusted to spore, as far as their files can be read.
+func (c *Config) Credentials() []string {
+	// A local server's "lm-studio" or "not-needed" is no key, and ordinary text may have it too.
+	values := slices.DeleteFunc(c.keyValues(), func(key string) bool {
+		return len(key) < 12 && strings.Trim(key, "abcdefghijklmnopqrstuvwxyz-") == ""
+	})
+	values = append(values, c.entrusted()...)
+	for _, name := range c.ServerVariables() {
+		values = append(values, os.Getenv(name), c.variables[name])
+	}
+	for _, value := range c.variables {
+		if scrub.LooksRandom(value) {
+			values = append(values, value)
+		}
+	}
+	var login struct{ Access, Refresh string }
+	if text, err := os.ReadFile(c.LoginPath()); err == nil && json.Unmarshal(text, &login) == nil {
+		values = append(values, login.Access, login.Refresh)
+	}
+	return values
+}

@@ -1,0 +1,32 @@
+package changes
+
+import (
+	"context"
+	"path/filepath"
+
+	"github.com/spore/spore/pkg/protocol/inspection"
+	"github.com/spore/spore/pkg/record/workspace"
+)
+
+// cacheOf is where the surveys of a directory keep what they have learnt. Every spore that is lent it shares this.
+func cacheOf(stateDir, root string) string {
+	return filepath.Join(stateDir, "surveys", workspace.ProjectKey(root))
+}
+
+// NewSecrets returns the secret values that have appeared since the survey, or since it was last called.
+// It may run beside the other requests.
+func (s *Session) NewSecrets(_ context.Context, shown inspection.Shown) (values []string, _ error) {
+	s.looking.Lock()
+	defer s.looking.Unlock()
+	if s.guards == nil {
+		return nil, errRestarted
+	}
+	for _, guard := range s.guards {
+		if err := guard.LookAgain(); err != nil {
+			return nil, err
+		}
+		guard.LearnShown(shown.Command, shown.Output)
+		values = append(values, guard.Learnt()...)
+	}
+	return values, nil
+}

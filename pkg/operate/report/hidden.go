@@ -1,0 +1,30 @@
+package report
+
+import (
+	"context"
+	"slices"
+
+	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/config/definition"
+	"github.com/spore/spore/pkg/config/hostdir"
+	"github.com/spore/spore/pkg/protocol/inspection"
+)
+
+// Hidden lists the paths that a turn would hide in a definition's grants, if it began now. The definition may be nil.
+func Hidden(ctx context.Context, cfg *config.Config, def *definition.Definition) ([]string, error) {
+	if def == nil || len(def.All()) == 0 {
+		return nil, nil
+	}
+	project := inspection.Project{StateDir: cfg.StateDir}
+	for _, grant := range def.All() {
+		root, err := hostdir.Resolve(grant.Path, cfg)
+		if err != nil {
+			return nil, err
+		}
+		project.Dirs = append(project.Dirs, inspection.Dir{Root: root, Hide: def.Hide})
+	}
+	// Like a sender's check, this must also work where only --unsafe turns can run.
+	found, err := inspection.SurveyProject.Once(ctx, inspection.ProjectJob, true, project)
+	slices.Sort(found.Hide)
+	return slices.Compact(found.Hide), err
+}

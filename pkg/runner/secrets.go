@@ -1,0 +1,137 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/spore/spore/pkg/base/scrub"
+	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/protocol"
+	"github.com/spore/spore/pkg/protocol/inspection"
+)
+
+const scrubbedNote = "Secrets in this result are shown as asterisks. The files still hold the real values, so do not write the asterisks back."
+
+// secrets are the values that no model and no record may have: spore's own, and those of the hidden files.
+type secrets struct {
+	set scrub.Set
+	own sync.Once
+}
+
+// knownSecrets reads spore's own only when there is something to scrub, so a turn that calls no tool pays nothing.
+func (r *run) knownSecrets() *scrub.Set {
+	s := &r.turn.secrets
+	s.own.Do(func() {
+		s.set.Add(r.turn.config.Credentials()...)
+		for _, server := range r.turn.root.plan.MCP {
+			for _, settings := range []map[string]string{server.Env, server.Headers} {
+				for _, value := range settings {
+					s.set.Add(slices.DeleteFunc(strings.Fields(value), func(word string) bool { return !scrub.LooksRandom(word) })...)
+				}
+			}
+		}
+	})
+	return &s.set
+}
+
+// learnSecrets adds what has appeared in the lent directories, but for what the model wrote in a call's own arguments.
+// A cell sees no directory that its turn does not, so the turn's helper looks for both.
+func (r *run) learnSecrets(args, output string) error {
+	root := r.turn.root
+	if root.lent == nil || r.ended() {
+		return nil
+	}
+	ctx := root.ctx
+	if root.changes != nil { // a request that is given up would end the helper that keeps them
+		ctx = root.changes.lasting
+	}
+	var shown inspection.Shown
+	if strings.Contains(args, "git") {
+		shown = inspection.Shown{Command: args, Output: output}
+	}
+	values, err := root.lent.NewSecrets(ctx, shown)
+	r.turn.secrets.set.Add(slices.DeleteFunc(values, func(value string) bool { return strings.Contains(args, value) })...)
+	r.fail(err, fault.InspectorDied)
+	return err
+}
+
+// scrubResult takes the secrets out of a result, and out of the files that the agent has saved for it.
+func (r *run) scrubResult(c *call, result *protocol.ToolResult) {
+	known := r.knownSecrets()
+	if text := known.String(result.Text); text != result.Text {
+		result.Text = text + "\n" + notePrefix + scrubbedNote
+	}
+	result.Error = known.String(result.Error)
+	base := filepath.Join(r.callsDir(), strconv.Itoa(int(c.No)))
+	var saved []savedFile
+	if record := known.JSON(result.Record); record != result.Record {
+		result.Record, saved = record, append(saved, savedFile{path: base + ".json", text: record + "\n"})
+	}
+	for extension, path := range map[string]string{".out": result.OutPath, ".err": result.ErrPath} {
+		// A call that was cut short has not said what it saved.
+		if strings.HasSuffix(path, base+extension) || result.Record == "" && result.Outcome == protocol.Killed {
+			saved = append(saved, savedFile{path: base + extension})
+		}
+	}
+	r.scrubSaved(saved)
+	r.saved = append(r.saved, slices.DeleteFunc(saved, func(file savedFile) bool { return file.text != "" })...)
+}
+
+// savedFile is one under calls/.
+type savedFile struct {
+	path string
+	// text, if any, is what it should hold.
+	text string
+	// size and secrets say how much had been written, and how many were known, when it was last scrubbed.
+	size    int64
+	secrets int
+}
+
+// scrubSaved also runs at the end of a run, since a background process may have added to a file.
+func (r *run) scrubSaved(files []savedFile) {
+	if len(files) == 0 {
+		return
+	}
+	root, err := r.openRoot()
+	if err == nil {
+		defer root.Close()
+		for i := range files {
+			err = errors.Join(err, files[i].scrub(root, r.knownSecrets()))
+		}
+	}
+	r.fail(err, fault.Internal)
+}
+
+func (f *savedFile) scrub(root *os.Root, known *scrub.Set) error {
+	file, err := root.OpenFile(f.path, os.O_RDWR|syscall.O_NONBLOCK, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	switch {
+	case err != nil || !info.Mode().IsRegular() || info.Size() == f.size && known.Len() == f.secrets:
+		return err
+	case f.text != "":
+		_, err = file.WriteString(f.text)
+		return errors.Join(err, file.Truncate(int64(len(f.text))))
+	}
+	f.size, f.secrets = info.Size(), known.Len()
+	return known.File(file)
+}
+
+// secretsForBroker gives those that the broker lacks, before it passes on a request of a third-party agent.
+func (r *run) secretsForBroker(_ context.Context, has int) ([]string, error) {
+	err := errors.Join(r.coverReplaced(), r.learnSecrets("", ""))
+	return r.knownSecrets().Since(has), err
+}
