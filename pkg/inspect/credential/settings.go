@@ -57,7 +57,7 @@ func Values(text []byte) []string {
 // Lone returns the one word of a text, if that could be a password.
 func Lone(text []byte) string {
 	word := string(bytes.TrimSpace(text[:min(len(text), longestValue)]))
-	if strings.ContainsAny(word, " \t\n{") || strings.Contains(strings.TrimRight(word, "="), "=") || strings.Contains(word, "://") || !isDistinct(word) {
+	if strings.ContainsAny(word, " \t\n{(\"") || strings.Contains(strings.TrimRight(word, "="), "=") || strings.Contains(word, "://") || !isDistinct(word) {
 		return ""
 	}
 	return word

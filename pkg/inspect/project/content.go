@@ -89,7 +89,11 @@ func (g *Guard) ignores(at *place, path string) bool {
 func (g *Guard) learnFrom(dir *beneath.Dir, entry beneath.Entry, room *int) {
 	if *room--; entry.Type.IsRegular() {
 		content, _ := dir.Read(entry.Name, maxSettings)
-		g.learnText(content)
+		if kindOf(strings.ToLower(entry.Name)) == program { // where most values are expressions
+			g.learn(slices.Concat(credential.Tokens(content), credential.Settings(content, true)))
+		} else {
+			g.learnText(content)
+		}
 	}
 	if !entry.Type.IsDir() {
 		return
