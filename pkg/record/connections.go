@@ -20,7 +20,7 @@ type Traffic struct {
 	Allow string `json:"allow,omitempty"`
 }
 
-// Traffic sums the connections of one turn, or of all that are retained if turnNo is zero. Refusals come last.
+// Traffic sums the connections of one turn, or of all turns if turnNo is zero. Refusals come last.
 func (tx Tx) Traffic(turnNo int64) []Traffic { return tx.traffic(turnNo, "") }
 
 // OpenTraffic sums the connections that were allowed because every public host was.

@@ -1,11 +1,14 @@
 package ledger
 
 import (
+	"encoding/binary"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/spore/spore/pkg/base/atomicfile"
 	"github.com/spore/spore/pkg/base/money"
@@ -24,6 +27,30 @@ func withRemedy(err error) error {
 		return err
 	}
 	return fault.From(err, fault.DatabaseUnreadable).Hint("spore doctor --mend-ledger sets it aside, and counts this month's spending again from the records")
+}
+
+// mark notes outside the database that a call is in it. SQLite takes a WAL that has been cut short for one
+// with fewer commits. Marks may be written out of order, which only ever leaves a lower one.
+func (l *Ledger) mark(id int64) {
+	_, _ = l.owners.file.WriteAt(binary.BigEndian.AppendUint64(nil, uint64(id)), 0)
+}
+
+// checkMark fails if the marked call is missing. A mark from before the machine started proves nothing, as a
+// loss of power may take the last commits, and that must not keep unattended spores from running.
+func (l *Ledger) checkMark() error {
+	var mark [8]byte
+	var uptime unix.Timespec
+	size, _ := l.owners.file.ReadAt(mark[:], 0)
+	info, err := l.owners.file.Stat()
+	if err = errors.Join(err, unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime)); err != nil || size < len(mark) || time.Since(info.ModTime()) > time.Duration(uptime.Nano()) {
+		return err
+	}
+	return l.db.Read(func(tx *sqlite.Tx) {
+		var last uint64
+		if tx.Row("SELECT ifnull(max(id), 0) FROM call").Scan(&last) && last < binary.BigEndian.Uint64(mark[:]) {
+			tx.Fail(fault.New(fault.DatabaseUnreadable, "%s has lost its latest calls", l.path))
+		}
+	})
 }
 
 // Totals are the cost of the calls that have ended: in a day, in its month, and by one account in that day.
@@ -84,7 +111,7 @@ func Replace(stateDir string, expenses []Expense) (aside string, err error) {
 	})
 	db.Close()
 	// Until the last step the ledger is missing, which no opener takes for a fresh start.
-	for _, name := range []string{databaseFile, databaseFile + "-wal", databaseFile + "-shm"} {
+	for _, name := range []string{databaseFile, databaseFile + "-wal", databaseFile + "-shm", ownersFile} {
 		if err == nil {
 			if err = atomicfile.Move(filepath.Join(stateDir, name), filepath.Join(aside, name), atomicfile.Overwrite); errors.Is(err, fs.ErrNotExist) {
 				err = nil

@@ -74,6 +74,10 @@ func openWith(stateDir string, open func(string, sqlite.Schema) (*sqlite.DB, err
 		l.db.Close()
 		return nil, err
 	}
+	if err := l.checkMark(); err != nil {
+		l.Close()
+		return nil, withRemedy(err)
+	}
 	return l, nil
 }
 

@@ -92,7 +92,7 @@ func (l *Ledger) Reserve(ctx context.Context, claim Claim) (*Hold, error) {
 		})
 		switch {
 		case err != nil:
-			return nil, err
+			return nil, withRemedy(err)
 		case refusal != nil:
 			return nil, refusal
 		case len(ahead) == 0:
@@ -165,7 +165,7 @@ func (h *Hold) Settle(charge protocol.Charge) error {
 		return nil
 	}
 	defer h.ledger.settled.Ring()
-	return h.ledger.db.Write(func(tx *sqlite.Tx) {
+	err := h.ledger.db.Write(func(tx *sqlite.Tx) {
 		if h.id == 0 {
 			h.insert(tx)
 		}
@@ -174,4 +174,8 @@ func (h *Hold) Settle(charge protocol.Charge) error {
 			count(tx, h.scopes, charge.Cost)
 		}
 	})
+	if err == nil {
+		h.ledger.mark(h.id)
+	}
+	return withRemedy(err)
 }
