@@ -59,10 +59,8 @@ func TestTheLibraryOnlyChecksAndWakesTheRunner(t *testing.T) {
 }
 
 func TestOnlyFaultDeclaresTypesOfErrors(t *testing.T) {
-	// This one file still repeats types that pkg/fault declares.
-	repeats := regexp.MustCompile(`/pkg/protocol/broker\.go$`)
 	inspectSource(t, goList(t, "-f", "{{.Dir}}", "../pkg/...", "../cmd/..."), func(file string, node ast.Node) {
-		if spec, ok := node.(*ast.ValueSpec); ok && selected(spec.Type, "fault") == "Type" && spec.Values != nil && !repeats.MatchString(file) {
+		if spec, ok := node.(*ast.ValueSpec); ok && selected(spec.Type, "fault") == "Type" && spec.Values != nil {
 			t.Errorf("%s declares %s, which belongs in pkg/fault/types.go", file, spec.Names[0])
 		}
 	})

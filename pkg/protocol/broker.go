@@ -37,29 +37,9 @@ const (
 	BrokerKey = "key"
 )
 
-// The failures of a model call.
-const (
-	// CostLimit means that a minimal reply does not fit in the run's limit.
-	CostLimit fault.Type = "COST_LIMIT"
-	// BudgetSpent means the same of a limit that it shares: its parent's, or a named budget.
-	BudgetSpent fault.Type = "BUDGET_SPENT"
-	// SpendLimit means the same of the day's or the month's.
-	SpendLimit      fault.Type = "SPEND_LIMIT"
-	ContextOverflow fault.Type = "CONTEXT_OVERFLOW"
-	ContentBlocked  fault.Type = "CONTENT_BLOCKED"
-	ProviderError   fault.Type = "PROVIDER_ERROR"
-	Cancelled       fault.Type = "CANCELLED"
-	AuthInvalid     fault.Type = "AUTH_INVALID"
-	QuotaExhausted  fault.Type = "QUOTA_EXHAUSTED"
-
-	RateLimit           fault.Type = "RATE_LIMIT"
-	ProviderUnavailable fault.Type = "PROVIDER_UNAVAILABLE"
-	NetError            fault.Type = "NET_ERROR"
-)
-
 // Passing reports whether a provider's failure may be gone later with nobody's help.
 func Passing(failure fault.Type) bool {
-	return failure == RateLimit || failure == ProviderUnavailable || failure == NetError
+	return failure == fault.RateLimit || failure == fault.ProviderUnavailable || failure == fault.NetError
 }
 
 // API is a provider's wire format.
