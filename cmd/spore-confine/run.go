@@ -43,7 +43,8 @@ type flags struct {
 	Hide words `placeholder:"PATH" help:"Keep this unreadable, within a path that is given."`
 	Env  words `placeholder:"NAME[=VALUE]" help:"Pass a variable on, or set it."`
 
-	Allow []string `placeholder:"RULE" help:"Let it reach these hosts, such as github.com or '*.example.org GET', through a proxy."`
+	Socket words    `placeholder:"PATH" help:"Let it connect to this Unix socket, within a path that is given."`
+	Allow  []string `placeholder:"RULE" help:"Let it reach these hosts, such as github.com or '*.example.org GET', through a proxy."`
 
 	Processes   int    `placeholder:"N" help:"End it when it has more processes and threads than this."`
 	RAM         string `name:"ram" placeholder:"SIZE" help:"End it when it holds more memory than this, such as 2GB."`
@@ -133,6 +134,13 @@ func (f *flags) policy() (policy sandbox.Policy, err error) {
 	policy.Grants = append(grants(f.RO, sandbox.ReadOnly), grants(f.RW, sandbox.Writable)...)
 	for _, path := range f.Hide {
 		policy.Hide = append(policy.Hide, absolute(path))
+	}
+	for _, path := range f.Socket {
+		dir, err := filepath.EvalSymlinks(filepath.Dir(absolute(path)))
+		if err != nil {
+			return policy, fault.New(fault.NotFound, "cannot find the directory of %q", path).Hint("check the path")
+		}
+		policy.Sockets.Named = append(policy.Sockets.Named, filepath.Join(dir, filepath.Base(path)))
 	}
 	if policy.RAM, err = parse("ram", f.RAM, units.ParseSize); err != nil {
 		return policy, err

@@ -108,6 +108,7 @@ func showReach(page *sheet, details spore.Details) {
 	for _, pattern := range def.Capture {
 		captured = append(captured, pattern.String())
 	}
+	page.field("sockets", strings.Join(def.Sockets, ", "))
 	page.field("capture", strings.Join(captured, ", "))
 	page.field("secrets", strings.Join(def.Secrets, ", "))
 	page.field("sources", strings.Join(def.Sources, ", "))

@@ -12,17 +12,22 @@ import (
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/netrule"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/sandbox"
 	"github.com/spore/spore/pkg/sandbox/egress"
 )
 
 // maxFailures is how many failed connections are explained to the model with one result.
 const maxFailures = 5
 
+// viaSocket marks a connection that never meets the proxy. Its host is a path.
+const viaSocket protocol.Via = "socket"
+
 // network is a run's way out.
 type network struct {
 	link *egress.Link
 	// used is set once the broker may have a connection to report.
-	used atomic.Bool
+	used     atomic.Bool
+	socketNo atomic.Int64
 
 	mu       sync.Mutex
 	failures map[protocol.CallNo][]string
@@ -45,6 +50,7 @@ func (r *run) linkNetwork() error {
 			return err
 		}
 	}
+	r.policy.OnSocket = r.recordSocket
 	r.network.link = egress.Plan(spec, authority, r.turn.config.Env, &r.policy)
 	return nil
 }
@@ -62,16 +68,21 @@ func (r *run) closeNetwork() {
 func (r *run) networkCaller(_ context.Context, token string) (protocol.CallNo, error) {
 	r.network.used.Store(true)
 	if token == "" && !r.ended() {
-		first := r.calls.find((*call).inFlight)
-		if first == nil || r.calls.find(func(c *call) bool { return c != first && c.inFlight() }) != nil {
-			return 0, nil
-		}
-		return first.No, nil
+		return r.soleCall(), nil
 	}
 	if holder := r.calls.holder(token); holder != nil {
 		return holder.No, nil
 	}
 	return 0, fault.New(fault.Denied, "the token is not valid")
+}
+
+// soleCall is the call in flight, or zero unless there is just one.
+func (r *run) soleCall() protocol.CallNo {
+	first := r.calls.find((*call).inFlight)
+	if first == nil || r.calls.find(func(c *call) bool { return c != first && c.inFlight() }) != nil {
+		return 0
+	}
+	return first.No
 }
 
 func (r *run) recordConnection(_ context.Context, c protocol.Connection) {
@@ -96,6 +107,19 @@ func (r *run) recordConnection(_ context.Context, c protocol.Connection) {
 		}
 		n.failures[c.Call] = append(told, text)
 	}
+}
+
+// recordSocket puts a Unix socket among the connections. Its numbers are negative, since the broker gives out the others.
+func (r *run) recordSocket(use sandbox.SocketUse) {
+	c := protocol.Connection{No: r.network.socketNo.Add(-1), Call: r.soleCall(), Via: viaSocket, Target: netrule.Target{Host: use.Path}, Allowed: use.Allowed}
+	switch {
+	case use.Allowed:
+	case r.plan.Network.Spec.Changes != "":
+		c.Error = "in this mode, no Unix socket of the host's is open"
+	default:
+		c.Error = "it is a Unix socket of the host's, which the user can open by adding it to `sockets:`"
+	}
+	r.recordConnection(r.ctx, c)
 }
 
 func (n *network) explainFailures(c *call, result *protocol.ToolResult) {

@@ -23,6 +23,11 @@ func (s *Sandbox) launch(program string, policy Policy, user identity) error {
 	}
 	defer func() { _ = theirs.Close() }()
 	s.Client = &Client{foreign: user.foreign(), conn: rpc.Serve(ours, rpc.Table{
+		MethodSocket: rpc.Notice(func(_ context.Context, use SocketUse) {
+			if tell := *s.onSocket.Load(); tell != nil {
+				tell(use)
+			}
+		}),
 		MethodFiles: rpc.Notice(func(ctx context.Context, _ rpc.None) { s.handed <- rpc.TakeFiles(ctx) }),
 	})}
 	defer func() {

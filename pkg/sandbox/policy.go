@@ -78,7 +78,10 @@ type Policy struct {
 	// Files maps a name to the text of a read-only file in the sandbox's Dir.
 	Files map[string]string `json:"files,omitempty"`
 	// Listen lists the loopback host:port addresses inside whose listening sockets are handed out.
-	Listen []string `json:"listen,omitempty"`
+	Listen  []string `json:"listen,omitempty"`
+	Sockets Sockets  `json:"sockets,omitzero"`
+	// OnSocket, if set, is told of each use that is supervised. It must not wait for the sandbox.
+	OnSocket func(SocketUse) `json:"-"`
 	// Hosts maps a name to the loopback address that it resolves to inside.
 	Hosts map[string]string `json:"hosts,omitempty"`
 	// Home is the inner user's home in /etc/passwd, where ssh and Java look. It grants nothing.

@@ -17,6 +17,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/spore/spore/pkg/base/sibling"
@@ -42,6 +43,8 @@ type Sandbox struct {
 	handed  chan []*os.File
 	asking  sync.Mutex // keeps handed files with their request
 	closed  func() error
+	// onSocket is set once there is a policy, which may be after the process has started.
+	onSocket atomic.Pointer[func(SocketUse)]
 }
 
 // Start returns once the sandbox is built. An empty Mode is Contained. The context bounds only the building.
@@ -140,6 +143,8 @@ func (s *Sandbox) makePlan(policy Policy, user identity) error {
 		return err
 	}
 	s.plan.Mounts, s.env = laid.sorted, append(s.env, laid.env...)
+	s.plan.planSockets(policy)
+	s.onSocket.Store(&policy.OnSocket)
 	if policy.Mode != Contained {
 		return s.fillScratch(policy.Programs, laid.files, user)
 	}

@@ -30,6 +30,8 @@ const (
 	MethodEnd      = "end"
 	// MethodFiles goes the other way, just ahead of the answer that the files belong to.
 	MethodFiles = "files"
+	// MethodSocket goes the other way too, with a SocketUse.
+	MethodSocket = "socket"
 )
 
 // Plan is a policy worked out against this machine.
@@ -47,6 +49,7 @@ type Plan struct {
 	Dir       string
 	Path      []string
 	Listen    []string
+	Sockets   Sockets
 	Landlock  int
 	Label     label.Label
 	Processes int

@@ -17,6 +17,8 @@ type Reach struct {
 	Network netrule.List `json:"network,omitzero"`
 	Secrets []string     `json:"secrets,omitempty"`
 	Sources []string     `json:"sources,omitempty"`
+	// Sockets are the Unix sockets in lent directories that it may reach. Each path is absolute, or starts with ~.
+	Sockets []string `json:"sockets,omitempty"`
 	// Capture lists the hosts whose requests and replies are recorded in full.
 	Capture []netrule.Pattern `json:"capture,omitempty"`
 	// Pinned maps source.parameter to the only values that it may have.
@@ -39,6 +41,7 @@ func (d *Definition) reachFields(document *frontmatter.Document) []field {
 			r.Network, err = netrule.ParseList(items)
 			return err
 		}},
+		{key: "sockets", example: "[~/src/app/tmp/dev.sock]", in: inSpore, set: frontmatter.Each(&r.Sockets, frontmatter.Text)},
 		{key: "capture", example: "[api.example.com]", in: inSpore, set: frontmatter.Each(&r.Capture, netrule.ParsePattern)},
 		{key: "secrets", example: "[github]", in: inBoth, set: frontmatter.Each(&r.Secrets, frontmatter.Text)},
 		{key: "sources", example: "[search]", in: inBoth, set: frontmatter.Each(&r.Sources, frontmatter.Text)},

@@ -20,11 +20,11 @@ func Net(cfg *config.Config, name string, turnNo int64) (traffic []record.Traffi
 	return traffic, err
 }
 
-// SuggestNetwork gives rules that allow what was used. What was refused stays so, and sources need no rule.
+// SuggestNetwork gives rules that allow what was used. What was refused stays so, and sources and Unix sockets need no rule.
 func SuggestNetwork(traffic []record.Traffic) netrule.List {
 	var uses []netrule.Use
 	for _, t := range traffic {
-		if !t.Allowed || t.Source != "" {
+		if !t.Allowed || t.Source != "" || t.Port == 0 {
 			continue
 		}
 		if t.Opaque {

@@ -1,10 +1,12 @@
 package plan
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spore/spore/pkg/config/definition"
+	"github.com/spore/spore/pkg/config/hostdir"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/netrule"
@@ -26,6 +28,9 @@ type Network struct {
 // network leads the run's commands to the broker's proxy.
 func (p *planner) network() error {
 	if err := p.networkRules(); err != nil {
+		return err
+	}
+	if err := p.sockets(); err != nil {
 		return err
 	}
 	p.System = append(p.System, p.describeNetwork()...)
@@ -64,6 +69,27 @@ func (p *planner) networkRules() (err error) {
 		}
 		if err := p.checkDatabases(secret); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// sockets opens the Unix sockets that the definition names. What is sent there cannot be read, so the careful modes keep them closed.
+func (p *planner) sockets() error {
+	p.Policy.Sockets.Own = p.Workspace.Dir
+	for _, written := range p.Def.Sockets {
+		path := hostdir.Expand(written)
+		path = filepath.Join(hostdir.Real(filepath.Dir(path)), filepath.Base(path))
+		if !filepath.IsAbs(hostdir.Expand(written)) || !slices.ContainsFunc(p.Lent, func(dir LentDir) bool { return sandbox.Within(path, dir.Root) }) {
+			return fault.New(fault.BadGrant, "the socket %q is in no directory that is lent", written).Hint("give its full path, and add its directory to reads")
+		}
+		for _, link := range hostdir.Links(filepath.Dir(written)) {
+			if slices.ContainsFunc(p.Lent, func(dir LentDir) bool { return dir.IsTree() && sandbox.Within(link, dir.Root) }) {
+				return fault.New(fault.BadGrant, "cannot open the socket %q: the agent could change the link %s", written, link).Hint("name the real path")
+			}
+		}
+		if p.Network.Spec.Changes == "" {
+			p.Policy.Sockets.Named = append(p.Policy.Sockets.Named, path)
 		}
 	}
 	return nil

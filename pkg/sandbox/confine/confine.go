@@ -82,6 +82,7 @@ func (s *server) ownerTable(owner *rpc.Conn) rpc.Table {
 	table[sandbox.MethodBuild] = rpc.Ordered(func(ctx context.Context, plan sandbox.Plan) (rpc.None, error) {
 		s.plan = plan
 		s.commands.supervisor = watch.New(&s.plan, s.watching)
+		s.commands.supervisor.ReportSocket = func(use sandbox.SocketUse) { _ = owner.Notify(sandbox.MethodSocket, use) }
 		defer close(s.built)
 		for _, events := range rpc.TakeFiles(ctx) {
 			s.commands.kernelKills.events = events

@@ -42,6 +42,8 @@ type ruleset struct {
 	known uint64
 	// watched leaves the changes in writable places to the supervisor.
 	watched bool
+	// closed has the writable paths in which only the sockets that the view itself has made can be reached.
+	closed map[string]bool
 	// held has the files that host paths must still lead to.
 	held map[string]sandbox.FileID
 	err  error
@@ -65,7 +67,16 @@ func restrict(plan *sandbox.Plan, view sandbox.View) error {
 	}
 	defer func() { _ = unix.Close(fd) }()
 	rules := &ruleset{fd: fd, known: attributes.HandledAccessFS, watched: isWatched(plan, view)}
+	rules.closed = map[string]bool{}
+	for _, mount := range plan.Mounts {
+		rules.closed[mount.Path] = mount.Kind == sandbox.TreeMount && !plan.Sockets.IsOwn(mount.Path)
+	}
 	rules.allow(plan.Dir, readRights|ll.AccessFSResolveUnix)
+	for _, path := range plan.Sockets.Named {
+		if info, err := os.Lstat(path); !contained && err == nil && info.Mode().Type() == os.ModeSocket {
+			rules.allow(path, ll.AccessFSResolveUnix)
+		}
+	}
 	if contained {
 		rules.allowMounted(plan, view)
 	} else {
@@ -148,6 +159,9 @@ func (r *ruleset) allow(path string, rights uint64) {
 	}
 	if r.watched && rights == writeRights {
 		rights = watchedRights
+	}
+	if r.closed[path] {
+		rights &^= ll.AccessFSResolveUnix
 	}
 	fd, err := r.held[path].Open(path)
 	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EACCES) {

@@ -104,9 +104,12 @@ func filterCalls(plan *sandbox.Plan, kind sandbox.View, supervisor *watch.Superv
 		}
 		return err
 	}
-	watched := isWatched(plan, kind)
+	watched, watching, contained := isWatched(plan, kind), seccomp.Watched, seccomp.Contained
+	if plan.Sockets.Supervised {
+		watching, contained = seccomp.WatchedSockets, seccomp.ContainedSockets
+	}
 	if watched {
-		if err := listen(seccomp.Watched, (*watch.View).Serve); errors.Is(err, unix.EBUSY) {
+		if err := listen(watching, (*watch.View).Serve); errors.Is(err, unix.EBUSY) {
 			return fault.New(fault.ContainFailed, "changes cannot be recorded here, since the container's manager holds the one seccomp listener that a process can have").
 				Hint("turn off the container's system call interception, or lend the directory under reads:")
 		} else if err != nil {
@@ -123,8 +126,11 @@ func filterCalls(plan *sandbox.Plan, kind sandbox.View, supervisor *watch.Superv
 	case watched:
 		return seccomp.ContainedWatched.Load()
 	}
-	if err := listen(seccomp.Contained, (*watch.View).ServeSetgid); !errors.Is(err, unix.EBUSY) {
+	if err := listen(contained, (*watch.View).ServeRarely); !errors.Is(err, unix.EBUSY) {
 		return err
+	}
+	if plan.Sockets.Supervised && plan.Sockets.Lent {
+		return seccomp.NoUnixSockets.Load() // nothing is left that could tell the host's from the sandbox's own
 	}
 	return seccomp.Contained.Load() // setgid then fails with ENOSYS
 }

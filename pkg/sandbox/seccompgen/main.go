@@ -37,6 +37,8 @@ func run(args []string) error {
 		"no-unix-sockets":   slices.Concat(always(), withoutNamespaces(), beforeSocketRights()),
 		"watched":           watched(),
 		"contained-watched": always(),
+		"contained-sockets": slices.Concat(always(), withListener(), sockets()),
+		"watched-sockets":   slices.Concat(watched(), sockets()),
 	}
 	for name, rules := range filters {
 		for goarch, arch := range map[string]seccomp.ScmpArch{"amd64": seccomp.ArchAMD64, "arm64": seccomp.ArchARM64} {

@@ -87,6 +87,20 @@ func watched() []rule {
 	return append(rules, opaque()...)
 }
 
+// socketType is the part of a socket's type that holds no flags.
+const socketType = 0xf
+
+// sockets sends the listener what it needs to keep a command from the host's Unix sockets. A datagram can be sent
+// to any name with no connect, so no such socket is made, and the listener gives a pair of another type.
+func sockets() []rule {
+	rules := failAll(0, "connect", "listen")
+	for _, kind := range []uint64{unix.SOCK_DGRAM, unix.SOCK_RAW} {
+		datagrams := []seccomp.ScmpCondition{is(0, unix.AF_UNIX), masked(1, socketType, kind)}
+		rules = append(rules, rule{"socket", unix.EACCES, datagrams}, rule{"socketpair", 0, datagrams})
+	}
+	return rules
+}
+
 // socketFamilies leaves Unix, IP and netlink. Others, such as vsock, pass through a network namespace.
 func socketFamilies() []rule {
 	rules := []rule{{"socket", unix.EAFNOSUPPORT, []seccomp.ScmpCondition{above(0, unix.AF_NETLINK)}}}
@@ -129,7 +143,6 @@ func withoutNamespaces() []rule {
 
 // beforeSocketRights stands in for the rights that older versions of Landlock lack: to connect, and to truncate.
 func beforeSocketRights() []rule {
-	const socketType = 0xf
 	rules := []rule{
 		{"socket", unix.EACCES, []seccomp.ScmpCondition{is(0, unix.AF_UNIX)}},
 		// One end of a datagram pair can still send to any name.

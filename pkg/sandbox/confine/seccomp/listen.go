@@ -165,6 +165,12 @@ func (c *Call) deliver(answer *Answer) error {
 	return err
 }
 
+// Give puts a copy of a descriptor in the caller's table, and returns its number there. The call still waits.
+func (c *Call) Give(file int, closeOnExec bool) (int, error) {
+	number, err := c.install(&Answer{File: file, CloseOnExec: closeOnExec}, false)
+	return int(number), err
+}
+
 // install gives the caller a copy of a descriptor and, if atOnce, ends the call with it.
 func (c *Call) install(answer *Answer, atOnce bool) (uintptr, error) {
 	// This is the kernel's struct seccomp_notif_addfd.

@@ -28,6 +28,9 @@ const (
 	Watched Filter = "watched"
 	// ContainedWatched is Contained without what Watched already holds back.
 	ContainedWatched Filter = "contained-watched"
+	// ContainedSockets and WatchedSockets also hold back the calls that could reach a Unix socket.
+	ContainedSockets Filter = "contained-sockets"
+	WatchedSockets   Filter = "watched-sockets"
 )
 
 // WatchedDescriptor is the one whose closing Watched holds back.

@@ -48,6 +48,10 @@ func TestFiltersOfBothArchitectures(t *testing.T) {
 		{"keyctl", Contained, [2]uint32{250, 219}, [6]uint64{}, denied},
 		{"shmget", Contained, [2]uint32{29, 194}, [6]uint64{}, allow},
 		{"shmget on the host", Uncontained, [2]uint32{29, 194}, [6]uint64{}, denied},
+		{"connect", Contained, [2]uint32{42, 203}, [6]uint64{}, allow},
+		{"connect, guarded", ContainedSockets, [2]uint32{42, 203}, [6]uint64{}, unix.SECCOMP_RET_USER_NOTIF},
+		{"connect, guarded and watched", WatchedSockets, [2]uint32{42, 203}, [6]uint64{}, unix.SECCOMP_RET_USER_NOTIF},
+		{"a Unix datagram socket, guarded", WatchedSockets, [2]uint32{41, 198}, [6]uint64{unix.AF_UNIX, unix.SOCK_DGRAM | unix.SOCK_CLOEXEC}, unix.SECCOMP_RET_ERRNO | uint32(unix.EACCES)},
 		{"a Unix socket", Uncontained, [2]uint32{41, 198}, [6]uint64{unix.AF_UNIX}, allow},
 		{"a Unix socket on an old kernel", NoUnixSockets, [2]uint32{41, 198}, [6]uint64{unix.AF_UNIX}, unix.SECCOMP_RET_ERRNO | uint32(unix.EACCES)},
 	}

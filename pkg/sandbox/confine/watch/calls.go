@@ -36,6 +36,13 @@ func (r *request) carryOut() seccomp.Answer {
 		return denied(r.rename(first, pathArg{a[2], a[3]}, 0))
 	case unix.SYS_RENAMEAT2:
 		return denied(r.rename(first, pathArg{a[2], a[3]}, uint(uint32(a[4]))))
+	case unix.SYS_CONNECT:
+		return seccomp.Answer{Err: r.connect(int32(a[0]), a[1], uint32(a[2]))}
+	case unix.SYS_LISTEN:
+		r.noteListener(int32(a[0]))
+		return seccomp.Answer{Pass: true}
+	case unix.SYS_SOCKETPAIR:
+		return seccomp.Answer{Err: r.socketPair(int(int32(a[1])), a[3])}
 	case unix.SYS_CLOSE:
 		r.publishEarly()
 		return seccomp.Answer{Pass: true}

@@ -141,6 +141,16 @@ func (r *request) openDescriptor(number int32, retried bool) (int, error) {
 }
 
 func (r *request) borrow(number int32) (int, error) {
+	file, err := r.copyDescriptor(number)
+	if err != nil {
+		return 0, err
+	}
+	defer unix.Close(file)
+	return r.hold(unix.Open(byNumber(file), unix.O_PATH|unix.O_CLOEXEC, 0))
+}
+
+// copyDescriptor gives the very file that the caller has open, which must be closed.
+func (r *request) copyDescriptor(number int32) (int, error) {
 	process, err := r.status("Tgid", 10)
 	if err != nil {
 		return 0, err
@@ -149,12 +159,7 @@ func (r *request) borrow(number int32) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	file, err := unix.PidfdGetfd(handle, int(number), 0)
-	if err != nil {
-		return 0, err
-	}
-	defer unix.Close(file)
-	return r.hold(unix.Open(byNumber(file), unix.O_PATH|unix.O_CLOEXEC, 0))
+	return unix.PidfdGetfd(handle, int(number), 0)
 }
 
 func (r *request) status(field string, base int) (uint32, error) {

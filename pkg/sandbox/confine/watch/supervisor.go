@@ -23,8 +23,12 @@ import (
 
 // Supervisor watches the trees of one sandbox. It carries out one call at a time.
 type Supervisor struct {
-	mode  sandbox.Mode
-	trees []runlater.Rules
+	// ReportSocket is told of each try to reach a Unix socket that is not the sandbox's own.
+	ReportSocket func(sandbox.SocketUse)
+
+	sockets sockets
+	mode    sandbox.Mode
+	trees   []runlater.Rules
 	// locks keep another sandbox's supervisor from changing a tree between a check and the change that it allows.
 	locks   []*os.File
 	keeper  *os.File
@@ -40,9 +44,10 @@ type Supervisor struct {
 }
 
 // New takes over the files that came with the plan: the journal, the keeper's socket and the locks.
-// With no watched tree there are none, and the supervisor only sets the setgid bit of directories.
+// With no watched tree there are none, and the supervisor only guards sockets, and sets the setgid bit of directories.
 func New(plan *sandbox.Plan, files []*os.File) *Supervisor {
 	s := &Supervisor{mode: plan.Mode, known: map[string]*touched{}, twins: map[inode][]string{}}
+	s.sockets = sockets{Sockets: plan.Sockets, door: plan.Dir + "/door", own: map[inode]int{}}
 	for _, tree := range plan.Watched {
 		s.trees = append(s.trees, tree.Rules())
 	}
@@ -102,8 +107,8 @@ func (s *Supervisor) View(plan *sandbox.Plan, kind sandbox.View) (*View, error) 
 	return v, err
 }
 
-// ServeSetgid is Serve for a view that is not watched, whose filter holds back only the calls that set that bit.
-func (v *View) ServeSetgid(listener *seccomp.Listener) { listener.ServeRarely(v.handle) }
+// ServeRarely is Serve for a view that is not watched, whose filter holds back only calls on sockets and the setgid bit.
+func (v *View) ServeRarely(listener *seccomp.Listener) { listener.ServeRarely(v.handle) }
 
 // Serve answers the view's calls, for ever.
 func (v *View) Serve(listener *seccomp.Listener) {
