@@ -17,6 +17,7 @@ import (
 	"github.com/spore/spore/pkg/base/version"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/conform"
+	"github.com/spore/spore/pkg/runner/front"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
 	"github.com/spore/spore/pkg/ui/render"
@@ -46,11 +47,18 @@ type score struct {
 	Cost     money.Micros `json:"costMicros"`
 }
 
+// ctrlC holds a SIGINT that came while tasks ran.
+var ctrlC = make(chan os.Signal, 1)
+
 func main() {
 	var f flags
 	_, err := cli.Parse("spore conform", description, &f, os.Args[1:], kong.Vars{"version": version.String()})
 	if err == nil {
 		err = f.run()
+	}
+	if len(ctrlC) > 0 { // a shell leaves its loop only if the command dies of the signal
+		cli.Report("spore conform", err, f.JSON)
+		front.DieOf(syscall.SIGINT)
 	}
 	cli.Exit("spore conform", err, f.JSON)
 }
@@ -85,6 +93,7 @@ func (f *flags) run() error {
 	if err != nil {
 		return err
 	}
+	signal.Notify(ctrlC, os.Interrupt)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	var results []conform.Result

@@ -108,7 +108,7 @@ func (r *request) link(fromArg, toArg pathArg, flags int) error {
 		}
 	}
 	switch {
-	case w != nil && w.draft != nil:
+	case w != nil && w.draft != nil, r.usurps(from, to):
 		return unix.EPERM
 	case from.name == "" && to.watched() && w == nil, from.name != "" && !sameTree(from, to):
 		return unix.EXDEV

@@ -34,6 +34,8 @@ func (r *request) rename(fromArg, toArg pathArg, flags uint) error {
 		return unix.EINVAL
 	case !sameTree(from, to) || !from.watched() && (r.holdsTree(from) || r.holdsTree(to)):
 		return unix.EXDEV
+	case r.usurps(from, to), exchange && r.usurps(to, from):
+		return unix.EPERM
 	case !from.watched():
 		return rename()
 	case !from.exists(), exchange && !to.exists():

@@ -132,6 +132,12 @@ func (r *request) openSocket(name string) (int, error) {
 	return fd, nil
 }
 
+// usurps reports whether a move could put another of the host's sockets at a path that is open.
+func (r *request) usurps(from, to *place) bool {
+	carries := from.is(unix.S_IFDIR) || from.is(unix.S_IFSOCK) && r.sockets.own[from.inode()] == 0
+	return carries && slices.ContainsFunc(r.sockets.Named, func(named string) bool { return sandbox.Within(named, to.path) })
+}
+
 // socketPair stands in for a pair of datagram sockets. Sequenced packets keep their bounds too, and go only to the other end.
 func (r *request) socketPair(kind int, at uint64) error {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC|kind&unix.SOCK_NONBLOCK, 0)
