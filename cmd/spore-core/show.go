@@ -44,8 +44,9 @@ func (v *showVerb) Run(flags *globals, host *spore.Host) error {
 	page.field("name", details.Name)
 	page.styled("state", stateStyle(details.State), string(details.State))
 	page.field("workspace", details.Dir)
+	reach := func(page *sheet, details spore.Details) { showReach(page, details, host.Config.Contain) }
 	for _, section := range []func(*sheet, spore.Details){
-		showDefinition, showReach, showTurn, showLimits, showUnread, showGrants, showJobs, showSchedules, showDeliveries,
+		showDefinition, reach, showTurn, showLimits, showUnread, showGrants, showJobs, showSchedules, showDeliveries,
 	} {
 		section(page, details)
 	}
@@ -88,7 +89,7 @@ func showDefinition(page *sheet, details spore.Details) {
 }
 
 // showReach always has a line for the network.
-func showReach(page *sheet, details spore.Details) {
+func showReach(page *sheet, details spore.Details, contained bool) {
 	def := details.Definition
 	if def == nil {
 		return
@@ -97,7 +98,9 @@ func showReach(page *sheet, details spore.Details) {
 	for _, rule := range def.Network {
 		rules = append(rules, rule.String())
 	}
-	if def.Network == nil {
+	if def.Network == nil && !contained {
+		rules = []string{"open, since contain is off"}
+	} else if def.Network == nil {
 		rules = []string{"none, by default"}
 	}
 	page.field("network", cmp.Or(strings.Join(rules, ", "), "none"))

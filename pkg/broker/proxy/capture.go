@@ -24,12 +24,31 @@ var (
 	credentialHeader = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?i)key|token$|secret|auth|pass|cookie|credential|session|signature|jwt`)
 	})
-	// credentialValue finds, as its last group that matched, the value of a JSON member, a form field or a parameter.
-	credentialValue = sync.OnceValue(func() *regexp.Regexp {
-		const name = `(?:token|secret|password|passwd|(?:api|access|private|secret)[_-]?key|credentials?|authorization|signature|jwt)`
-		return regexp.MustCompile(`(?i)` + name + `"\s*:\s*"((?:[^"\\]|\\.)*)|(?:` + name + `|[?&](?:key|sig|code))=([^&\s"]*)`)
-	})
+	// assigned matches what follows a name: the string of a JSON member, or the value of a form field or a parameter.
+	assigned = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:"\s*:\s*"((?:[^"\\]|\\.)*)|=([^&\s"]*))`) })
 )
+
+// credentialNames are the ends of names whose values are credentials.
+const credentialNames = "token secret password passwd credential credentials authorization signature jwt apikey api_key api-key " +
+	"accesskey access_key privatekey private_key secretkey secret_key ?key &key ?sig &sig"
+
+// hideCredentials looks for each name by itself, which is many times quicker than one expression for them all.
+func hideCredentials(text []byte) {
+	lower := bytes.Clone(text)
+	for i, b := range lower {
+		if 'A' <= b && b <= 'Z' { // bytes.ToLower can change the length
+			lower[i] += 'a' - 'A'
+		}
+	}
+	for name := range bytes.FieldsSeq([]byte(credentialNames)) {
+		for _, rest, found := bytes.Cut(lower, name); found; _, rest, found = bytes.Cut(rest, name) {
+			if at := assigned().FindSubmatchIndex(rest); at != nil {
+				hide(text[len(text)-len(rest):][max(at[2], at[4]):at[1]])
+				rest = rest[at[1]:]
+			}
+		}
+	}
+}
 
 // capture gathers one request and its reply. A nil one gathers nothing.
 type capture struct {
@@ -114,9 +133,7 @@ func (c *capture) finish(keys needles) (whole *protocol.Capture, cut bool) {
 	defer c.mu.Unlock()
 	clean := func(text []byte) []byte {
 		text = bytes.Clone((&scrubber{needles: slices.Concat(keys, c.credentials)}).next(text, true))
-		for _, at := range credentialValue().FindAllSubmatchIndex(text, -1) {
-			hide(text[max(at[2], at[4]):at[1]])
-		}
+		hideCredentials(text)
 		return text
 	}
 	cleanText := func(text string) string { return string(clean([]byte(text))) }
