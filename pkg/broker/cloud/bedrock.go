@@ -12,9 +12,9 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream"
 	"github.com/aws/smithy-go/aws-http-auth/credentials"
 	"github.com/aws/smithy-go/aws-http-auth/sigv4"
+	"github.com/aws/smithy-go/eventstream"
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -72,7 +73,7 @@ func (c *Context) Call(ctx context.Context, client *http.Client, request Request
 		reply.Message.Calls, reply.Message.Native = nil, ""
 	}
 	if failure == nil {
-		reply.Omitted = append(c.controls(request).omitted, c.leftOut...)
+		reply.Omitted = slices.Concat(c.controls(request).omitted, c.leftOut)
 		return reply, nil
 	}
 	if failure.Cap = capRefusal(failure, request.MaxOutput); failure.Cap == nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/spore/spore/pkg/broker/llm"
 	"github.com/spore/spore/pkg/config/catalogue"
 	"github.com/spore/spore/pkg/config/preset"
+	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/price"
 	"github.com/spore/spore/testscript/mockprovider"
@@ -62,6 +63,16 @@ func TestEffortAndTemperatureInEachFamilysTerms(t *testing.T) {
 		told, _ := json.Marshal(reply.Omitted)
 		holds(t, string(told), test.told, true)
 		same(t, "anything is omitted for "+test.model, len(reply.Omitted) > 0, test.told != "")
+	}
+}
+
+func TestARefusedEffortIsKnownByEachServersWords(t *testing.T) {
+	for _, words := range []string{`"llama3" does not support thinking`, "Model m does not support parameter reasoningEffort.", "Unrecognized request argument supplied: reasoning_effort"} {
+		r := presetRig(t, "lab/m", mockprovider.Reply{Status: 400, Error: words})
+		r.route.Effort = "high"
+		r.load(user("hello"))
+		_, err := r.try(llm.Request{})
+		same(t, words, failed(t, err, fault.ProviderError, false).Param, "reasoning_effort")
 	}
 }
 

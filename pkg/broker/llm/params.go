@@ -65,6 +65,9 @@ func refusedParam(failure *Error, route protocol.Route, request ...[]byte) strin
 		return ""
 	}
 	named := strings.FieldsFunc(failure.words, func(r rune) bool { return r != '_' && (r < 'a' || r > 'z') })
+	if slices.Contains(named, "thinking") || slices.Contains(named, "reasoningeffort") { // as Ollama and xAI call it
+		named = append(named, "reasoning_effort")
+	}
 	for _, param := range slices.Concat(chosenParams, serverParams, modelParams) {
 		if !slices.Contains(named, param) || slices.Contains(route.Refused, param) || param == oldCapName && route.API != protocol.Chat {
 			continue

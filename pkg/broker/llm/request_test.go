@@ -180,7 +180,7 @@ func TestARequestTooLargeLosesItsOlderMediaFirst(t *testing.T) {
 	same(t, "media", mediaSent(r), []string{image.MIME + " " + string(image.Data)})
 	same(t, "told", []any{reply.Omitted, reply.RefusedFile}, []any{[]protocol.Omission{{What: "q3.pdf is left out", Why: "lab/m has refused it"}}, ""})
 	_, err := r.try(llm.Request{})
-	failed(t, err, fault.ContextOverflow, false)
+	_ = failed(t, err, fault.ContextOverflow, false)
 }
 
 func TestOnlyTheFileAtFaultIsLeftOut(t *testing.T) {
