@@ -241,6 +241,16 @@ func TestUndoAssemblesNoRepositoryThatRunsAProgram(t *testing.T) {
 	}
 }
 
+func TestAnEditThatTheAgentDiscardedAlongWithItsOwnComesBack(t *testing.T) {
+	s := newSite(t, "seq 9 >a")
+	s.turn("sed -i 1s/1/agent/ a")
+	s.sh("sed -i 9s/9/mine/ a")
+	s.turnNo--
+	s.turn("seq 9 >a")
+	s.settle(Undo)
+	s.sh("seq 9 | sed 9s/9/mine/ | cmp - a")
+}
+
 func TestAPushRemainsAndItsCommitGoes(t *testing.T) {
 	s := newSite(t, repo)
 	s.turn(commit + "git push -qu up main")

@@ -219,25 +219,19 @@ func (a adapter) moveRefs(v verdict) error {
 			files, exact = append(files, a.ends(path)), exact && a.untouched(path)
 		}
 	}
-	packedText := a.read("packed-refs")
-	packed, unpack := packedRefs(packedText), map[string]bool{}
-	for ref, m := range v.moves { // without its file, a ref has whatever value is packed
-		if c := a.ends(ref); !c.After.IsFile() && a.chains["packed-refs"] == nil && packed[ref] != m.to {
-			exact = false
-		}
-	}
-	if exact {
+	if exact && a.givesValues(v) {
 		a.pass(files...)
 		return nil
 	}
 	var err error
+	unpack := map[string]bool{}
 	for ref, m := range v.moves {
 		switch {
 		case v.stays[ref] || v.value(ref) == m.to:
 		case m.to != "":
 			err = cmp.Or(err, a.write(ref, m.to+"\n"))
 		default:
-			if packed[ref] != "" {
+			if v.packed[ref] != "" {
 				unpack[ref] = true
 			}
 			if a.look(ref).IsFile() {
@@ -246,9 +240,33 @@ func (a adapter) moveRefs(v verdict) error {
 		}
 	}
 	if len(unpack) > 0 {
-		err = cmp.Or(err, a.write("packed-refs", withoutRefs(packedText, unpack)))
+		err = cmp.Or(err, a.write("packed-refs", withoutRefs(a.read("packed-refs"), unpack)))
 	}
 	return err
+}
+
+// givesValues reports whether to put back the files would move just the refs that are to move. It may not, since a ref
+// with no file has whatever value is packed, and the user may have packed since.
+func (a adapter) givesValues(v verdict) bool {
+	packed := v.packed
+	if a.chains["packed-refs"] != nil {
+		_, text, _ := a.texts(a.ends("packed-refs"))
+		packed = packedRefs(text)
+	}
+	refs := slices.Concat(slices.Collect(maps.Keys(packed)), slices.Collect(maps.Keys(v.packed)), a.paths())
+	return !slices.ContainsFunc(refs, func(ref string) bool {
+		if kind, _ := partOf(ref); kind != reference || ref == "packed-refs" || a.chains[ref] == nil && packed[ref] == v.packed[ref] {
+			return false
+		}
+		loose, want := a.read(ref), v.value(ref)
+		if a.chains[ref] != nil {
+			_, loose, _ = a.texts(a.ends(ref))
+		}
+		if m, moves := v.moves[ref]; moves {
+			want = m.to
+		}
+		return cmp.Or(strings.TrimSpace(loose), packed[ref]) != want
+	})
 }
 
 // adaptIndex leaves as it is each path that the user has staged since.

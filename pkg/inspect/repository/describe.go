@@ -42,7 +42,7 @@ func Describe(store snapshot.Store, changes []change.Change) (stories []Story, o
 }
 
 func (g *gitDir) describeRefs() (events []string) {
-	moves := g.moves()
+	moves := g.moves(false)
 	refs := slices.Sorted(maps.Keys(moves))
 	for _, ref := range refs[:min(len(refs), maxSaid)] {
 		m := moves[ref]

@@ -46,7 +46,7 @@ func (v verdict) holdRef(ref, because string) {
 
 // judge takes the objects that are about to be restored, by their paths.
 func (g *gitDir) judge(restored map[string]bool, undoing bool) verdict {
-	v := verdict{gitDir: g, moves: g.moves(), packed: packedRefs(g.read("packed-refs")), stays: map[string]bool{}, why: map[string]string{}}
+	v := verdict{gitDir: g, moves: g.moves(undoing), packed: packedRefs(g.read("packed-refs")), stays: map[string]bool{}, why: map[string]string{}}
 	mayLack := !g.look("objects/info/alternates").Exists()
 	for path := range restored {
 		mayLack = mayLack && !strings.HasSuffix(path, ".idx")

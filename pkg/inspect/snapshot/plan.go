@@ -158,9 +158,6 @@ func (p *Plan) planPath(changes []change.Change, force bool) error {
 		}
 		return p.store.sameContent(target, state)
 	}
-	if len(changes) > 1 && now.Mode == last.After.Mode && holds(last.After) {
-		return nil
-	}
 	var why error
 	var doubt change.Doubt
 	for _, c := range changes {
@@ -189,7 +186,7 @@ func (p *Plan) planPath(changes []change.Change, force bool) error {
 		target, s.inPlace = next, inPlace
 	}
 	switch {
-	case target.Mode == last.After.Mode && holds(last.After):
+	case slices.ContainsFunc(changes, func(c change.Change) bool { return c.Doubt != "" }) && target.Mode == last.After.Mode && holds(last.After):
 	case doubt != "":
 		p.left = append(p.left, Left{Dir: last.Dir, Path: last.Path, Why: doubt.Why(), Forcible: true})
 	case why != nil:

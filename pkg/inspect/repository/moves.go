@@ -1,0 +1,168 @@
+package repository
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spore/spore/pkg/protocol/change"
+)
+
+// move is how a branch, a tag or the like was changed. An empty value means that there is none.
+type move struct {
+	from, to string
+	// shared means that someone else moved it too, between two of these changes or before its value could be kept.
+	shared bool
+}
+
+// moves gives the refs whose values change. To pack a ref is not to move it.
+//
+// A ref's value is in its own file or, failing that, in packed-refs, and the user's git gc can take it from one to the
+// other at any time, unrecorded. So the evidence is weighed in the order of time, even when the changes are reversed.
+func (g *gitDir) moves(reversed bool) map[string]move {
+	forward := *g
+	if reversed {
+		forward.chains = map[string][]change.Change{}
+		for path, chain := range g.chains {
+			forward.chains[path] = change.Reverse(chain)
+		}
+	}
+	moves := map[string]move{}
+	for name, e := range forward.gatherEvidence() {
+		m := move{e.start(), e.end(), e.shared()}
+		if reversed {
+			m.from, m.to = m.to, m.from
+		}
+		if m.from != m.to || e.lost {
+			moves[name] = m
+		}
+	}
+	return moves
+}
+
+// evidence is what the files say of one ref. Each of the lists has the two sides of each change, oldest first.
+type evidence struct {
+	loose, packed []string
+	logs          [][]logEntry
+	// lost means that the content of one of its own files was not kept.
+	lost bool
+	// The rest is how it stands now.
+	packedNow       string
+	hasFile, hasLog bool
+}
+
+func (g *gitDir) gatherEvidence() map[string]*evidence {
+	all := map[string]*evidence{}
+	for name, chain := range g.chains {
+		if kind, _ := partOf(name); kind != reference || name == "packed-refs" {
+			continue
+		}
+		for _, c := range chain {
+			if !c.IsDir() {
+				before, after, ok := g.texts(c)
+				if all[name] == nil {
+					all[name] = &evidence{}
+				}
+				all[name].loose, all[name].lost = append(all[name].loose, strings.TrimSpace(before), strings.TrimSpace(after)), all[name].lost || !ok
+			}
+		}
+	}
+	for _, c := range g.chains["packed-refs"] {
+		before, after, ok := g.texts(c)
+		if !ok {
+			continue
+		}
+		from, to := packedRefs(before), packedRefs(after)
+		for _, side := range []map[string]string{from, to} {
+			for name := range side {
+				// A packed value does not count while the ref has a file, unless the ref was deleted and the user made it again.
+				if all[name] == nil && from[name] != to[name] && (to[name] == "" || !g.look(name).IsFile()) {
+					all[name] = &evidence{}
+				}
+			}
+		}
+		for name, e := range all {
+			if e.loose != nil || from[name] != to[name] {
+				e.packed = append(e.packed, from[name], to[name])
+			}
+		}
+	}
+	packedNow := packedRefs(g.read("packed-refs"))
+	for name, e := range all {
+		e.packedNow, e.hasFile, e.hasLog = packedNow[name], g.look(name).IsFile(), g.look("logs/"+name).IsFile()
+		for _, c := range g.chains["logs/"+name] {
+			if before, after, ok := g.texts(c); ok {
+				e.logs = append(e.logs, logEntries(before), logEntries(after))
+			}
+		}
+	}
+	return all
+}
+
+// wrote reports whether the changes put a value in the ref's file, from where the user's git may have packed it.
+func (e *evidence) wrote(value string) bool {
+	for i := 1; i < len(e.loose); i += 2 {
+		if e.loose[i] == value {
+			return true
+		}
+	}
+	return false
+}
+
+func (e *evidence) start() string {
+	switch {
+	case e.loose != nil && e.loose[0] != "":
+		return e.loose[0]
+	case e.packed != nil && e.packed[0] != "" && !e.wrote(e.packed[0]):
+		return e.packed[0]
+	case e.logs != nil:
+		return startOfLog(e.logs[0], e.logs[1])
+	case e.packed != nil && e.hasLog: // its log has not changed, so it was there before
+		return e.packed[0]
+	case e.packed == nil && (e.hasLog || e.hasFile || !e.wrote(e.packedNow)):
+		return e.packedNow
+	}
+	return ""
+}
+
+func startOfLog(before, after []logEntry) string {
+	renamed := slices.ContainsFunc(after, func(entry logEntry) bool { return strings.HasPrefix(entry.message, "Branch: ") })
+	switch {
+	case len(after) > len(before) && slices.Equal(before, after[:len(before)]) && (before != nil || !renamed):
+		return after[len(before)].old
+	case before != nil:
+		return before[len(before)-1].next
+	}
+	return ""
+}
+
+func (e *evidence) end() string {
+	var loose, packed string
+	if e.loose != nil {
+		loose = e.loose[len(e.loose)-1]
+	}
+	if e.packed != nil {
+		packed = e.packed[len(e.packed)-1]
+	}
+	// The user has packed it, and then it was deleted.
+	if loose != "" && packed == "" && slices.Contains(e.packed, loose) && (e.logs == nil || e.logs[len(e.logs)-1] == nil) {
+		return ""
+	}
+	if loose != "" {
+		return loose
+	}
+	return packed
+}
+
+func (e *evidence) shared() bool {
+	for i := 2; i < len(e.loose); i += 2 {
+		if e.loose[i-1] != "" && e.loose[i] != "" && e.loose[i-1] != e.loose[i] {
+			return true
+		}
+	}
+	for i := 2; i < len(e.logs); i += 2 {
+		if left, found := e.logs[i-1], e.logs[i]; found != nil && (left == nil || left[len(left)-1].next != found[len(found)-1].next) {
+			return true
+		}
+	}
+	return e.lost
+}
