@@ -74,8 +74,8 @@ func (g *gitDir) gatherEvidence() map[string]*evidence {
 		from, to := packedRefs(before), packedRefs(after)
 		for _, side := range []map[string]string{from, to} {
 			for name := range side {
-				// A packed value does not count while the ref has a file, unless the ref was deleted and the user made it again.
-				if all[name] == nil && from[name] != to[name] && (to[name] == "" || !g.look(name).IsFile()) {
+				// A packed value does not count while the ref has a file. But that file may be newer than these changes.
+				if all[name] == nil && from[name] != to[name] && (to[name] == "" || g.chains["logs/"+name] != nil || !g.look(name).IsFile()) {
 					all[name] = &evidence{}
 				}
 			}

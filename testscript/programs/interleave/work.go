@@ -8,7 +8,7 @@ import (
 // Both edit the files in shared/. The agent may destroy anything that git can, and does as it likes in own/ and in ignored/.
 // The user does nothing whose effect depends on what the agent has done, so that there is one right result.
 const start = `git init -q -b main; mkdir -p shared mine own/a ignored/a; for f in 0 1; do seq 200 >shared/$f; done
-	for f in mine/stays mine/0 mine/1 mine/2 own/b own/a/a own/a/b ignored/b ignored/a/a; do echo $f >$f; done
+	for f in $(seq -f mine/%g 0 50) own/b own/a/a own/a/b ignored/b ignored/a/a; do echo $f >$f; done
 	truncate -s 17M ignored/a/b; echo ignored/ >.gitignore; git add .; git commit -qm first; git tag first
 	git switch -qc other; echo other >own/b; git commit -qam other; git switch -q main
 	echo stashed >own/a/a; git stash -q; echo staged >staged; git add staged; git init -q ignored/repo; git -C ignored/repo commit -qm nested --allow-empty`
@@ -31,7 +31,7 @@ var (
 	agentEnds = []string{"rm -rf .git", "rm -rf ./* .git .gitignore", "rm -rf .git; git init -q; git add -A; git commit -qm again", "mv .git own.git"}
 	userDoes  = []string{
 		"sed -i 'LINEs/$/ user/' SHARED", "sed -i 'LINEs/$/ user/' SHARED", "text=$(sed 'LINEs/$/ user/' SHARED); echo \"$text\" >SHARED",
-		"echo N >mine/new-N", "echo N >new-N; git add new-N", "rm -f mine/ONE", "touch SHARED; git status", "git status",
+		"echo N >mine/new-N", "echo N >new-N; git add new-N", "rm mine/N", "touch SHARED; git status", "git status",
 		"git branch user-N $(git commit-tree -m N -p first first^{tree})", "git tag user-N first", "git gc -q",
 	}
 )
@@ -44,5 +44,5 @@ func (t *trial) draw(commands []string) string {
 	}
 	t.serial++
 	line := "/^" + strconv.Itoa(4*t.serial) + "$/"
-	return strings.NewReplacer("SHARED", pick("shared/0", "shared/1"), "LINE", line, "ONE", pick("0", "1", "2"), "N", strconv.Itoa(t.serial)).Replace(command)
+	return strings.NewReplacer("SHARED", pick("shared/0", "shared/1"), "LINE", line, "N", strconv.Itoa(t.serial)).Replace(command)
 }
