@@ -74,8 +74,11 @@ func (g *gitDir) gatherEvidence() map[string]*evidence {
 		from, to := packedRefs(before), packedRefs(after)
 		for _, side := range []map[string]string{from, to} {
 			for name := range side {
-				// A packed value does not count while the ref has a file. But that file may be newer than these changes.
-				if all[name] == nil && from[name] != to[name] && (to[name] == "" || g.chains["logs/"+name] != nil || !g.look(name).IsFile()) {
+				if all[name] != nil || from[name] == to[name] {
+					continue
+				}
+				// A packed value does not count if the ref had a file at the time.
+				if file := g.look(name); to[name] == "" || g.chains["logs/"+name] != nil || !file.IsFile() || file.Modified > c.After.Modified {
 					all[name] = &evidence{}
 				}
 			}
