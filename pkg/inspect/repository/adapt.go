@@ -185,7 +185,7 @@ func (a adapter) adaptPath(path string, v verdict, restored bool) error {
 			a.pass(c)
 		}
 	case kind == checkout && v.stays[head+"HEAD"]:
-	case c.IsDir():
+	case a.isDir(path):
 		a.result.Optional[c.Abs()] = true
 		a.pass(a.chains[path]...)
 	case kind == setting:
@@ -215,7 +215,7 @@ func (a adapter) moveRefs(v verdict) error {
 	var files []change.Change
 	exact := len(v.stays) == 0
 	for _, path := range a.paths() {
-		if kind, _ := partOf(path); kind == reference && !a.ends(path).IsDir() {
+		if kind, _ := partOf(path); kind == reference && !a.isDir(path) {
 			files, exact = append(files, a.ends(path)), exact && a.untouched(path)
 		}
 	}

@@ -82,7 +82,7 @@ func (g *gitDir) describeFiles(refs []string) (events []string, settings []chang
 	var added, removed, other int
 	for _, path := range g.paths() {
 		switch c := g.ends(path); {
-		case c.IsDir():
+		case g.isDir(path):
 		case path == "HEAD":
 			_, head, _ := g.texts(c)
 			head, attached := strings.CutPrefix(strings.TrimSpace(head), "ref: ")

@@ -52,6 +52,11 @@ func (g *gitDir) doubt() (doubt change.Doubt) {
 	return doubt
 }
 
+// isDir looks at each change, since a file that is gone at both ends would pass for a directory.
+func (g *gitDir) isDir(path string) bool {
+	return !slices.ContainsFunc(g.chains[path], func(c change.Change) bool { return !c.IsDir() })
+}
+
 // ends joins a path's changes into one.
 func (g *gitDir) ends(path string) change.Change {
 	chain := g.chains[path]

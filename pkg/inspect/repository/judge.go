@@ -114,7 +114,7 @@ func (v verdict) judgeHead(head string) {
 	branch, _ := strings.CutPrefix(v.value(head+"HEAD"), "ref: ")
 	touched, pending := false, false
 	for path := range v.chains {
-		if kind, of := partOf(path); kind == checkout && of == head && !v.ends(path).IsDir() && !v.holds(path, v.ends(path).After) {
+		if kind, of := partOf(path); kind == checkout && of == head && !v.isDir(path) && !v.holds(path, v.ends(path).After) {
 			touched, pending = touched || !v.untouched(path), true
 		}
 	}

@@ -1,6 +1,7 @@
 package repository
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -120,7 +121,7 @@ func (e *evidence) start() string {
 	case e.logs != nil:
 		return startOfLog(e.logs[0], e.logs[1])
 	case e.packed != nil && e.hasLog: // its log has not changed, so it was there before
-		return e.packed[0]
+		return cmp.Or(e.packed[0], e.end())
 	case e.packed == nil && (e.hasLog || e.hasFile || !e.wrote(e.packedNow)):
 		return e.packedNow
 	}
