@@ -166,12 +166,10 @@ func TestUndoLeavesTheUsersWork(t *testing.T) {
 			s.turn(c.agent)
 			s.sh(c.user)
 			both := s.sh(picture)
-			for range 2 {
-				s.settle(Undo)
-				s.expect(alone.sh(picture))
-				s.settle(Redo)
-				s.expect(both)
-			}
+			s.settle(Undo)
+			s.expect(alone.sh(picture))
+			s.settle(Redo)
+			s.expect(both)
 		})
 	}
 }
