@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/base/scrub"
 	"github.com/spore/spore/pkg/broker/llm"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
@@ -44,6 +45,7 @@ type gateway struct {
 	streaming   atomic.Bool
 	connections atomic.Int64
 	refusals    atomic.Int64
+	secrets     scrub.Set
 
 	guard sync.Mutex
 	// awaited holds the ids of tool calls whose results have not been seen.
@@ -148,8 +150,12 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		return
 	}
 	p := &passage{gateway: g, w: w, request: request, exchange: protocol.Exchange{Path: request.URL.Path}}
-	var err error
-	if p.asked, err = llm.Inspect(api, body.String()); err == nil {
+	text, err := g.scrub(g.open, body.String())
+	if err != nil {
+		refuse(w, http.StatusBadRequest, err)
+		return
+	}
+	if p.asked, err = llm.Inspect(api, text); err == nil {
 		p.to, err = g.modelFor(api, p.asked.Model)
 	}
 	if err == nil {

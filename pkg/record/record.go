@@ -56,6 +56,11 @@ type Tx struct {
 
 // Create makes the record of a workspace that is not yet in its place. The caller syncs the file.
 func Create(ws workspace.Workspace) error {
+	first, err := bell.Open(ws.Path(workspace.BellFile)) // a reader that comes first could not fill it
+	if err != nil {
+		return err
+	}
+	first.Close()
 	return sqlite.Create(ws.Path(workspace.State), schema())
 }
 

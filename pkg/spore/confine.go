@@ -20,9 +20,9 @@ type ConfineOptions struct {
 	Withhold []string
 }
 
-// Confine takes from this process, for good, all but the workspaces and what options name. Children
-// would inherit that, so it first starts a launcher, which then starts turns and checks them against the
-// configuration of the moment. Call it before the Host is shared.
+// Confine takes from this process, for good, all but the reading of the workspaces and what options name. It first
+// starts a launcher, which then makes each change for it, checked against the configuration of the moment.
+// Call it before the Host is shared.
 //
 // Send, Follow, Attach, Stop, Wrap, Extend, List, Show, Log, Usage, Paused and the watches go on
 // working, and Config keeps only its directories and limits. The channel is closed if the launcher
@@ -36,7 +36,7 @@ func (h *Host) Confine(options ConfineOptions) (launcherGone <-chan struct{}, er
 	if err != nil {
 		return nil, err
 	}
-	if err := rights.Keep(rights.Kept{Paths: append(paths, options.Paths...), Directories: true, Network: options.Network}); err != nil {
+	if err := rights.Keep(rights.Kept{Databases: paths, Paths: options.Paths, Directories: true, Network: options.Network}); err != nil {
 		conn.Close()
 		return nil, err
 	}

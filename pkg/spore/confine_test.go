@@ -43,6 +43,19 @@ func TestConfine(t *testing.T) {
 	if _, err := os.StartProcess("/bin/sh", []string{"sh", "-c", ":"}, &os.ProcAttr{}); !errors.Is(err, fs.ErrPermission) {
 		t.Errorf("running a program: %v", err)
 	}
+	ws, err := host.Workspace("q3")
+	check(err)
+	for _, name := range []string{"spore.cmk", "state.sqlite", "data/new"} {
+		if err := os.WriteFile(ws.Path(name), []byte("x"), 0o600); !errors.Is(err, fs.ErrPermission) {
+			t.Errorf("writing %s: %v", name, err)
+		}
+	}
+	if err := os.Remove(ws.Path("spore.cmk")); !errors.Is(err, fs.ErrPermission) {
+		t.Errorf("removing the definition: %v", err)
+	}
+	if _, err := host.Send("q3", spore.Message{Attachments: []spore.Attachment{{Path: host.Config.EnvironmentPath()}}}); !errors.Is(err, fs.ErrPermission) {
+		t.Errorf("attaching the keys: %v", err)
+	}
 	if _, err := host.ServerFile("environment"); !fault.Is(err, fault.Denied) {
 		t.Errorf("asking the launcher for the keys: %v", err)
 	}

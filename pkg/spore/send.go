@@ -102,6 +102,9 @@ func (to *recipient) close() {
 }
 
 func (to *recipient) send(message Message) (sent Sent, err error) {
+	if to.host.Starter.Launcher != nil {
+		return to.relay(message)
+	}
 	row, err := message.row()
 	if err != nil {
 		return sent, err

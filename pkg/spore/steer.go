@@ -25,12 +25,15 @@ func notRunning(ws workspace.Workspace) error {
 // Stop cancels the running turn and withdraws the messages that wait. It returns once that is on record.
 // A runner that is suspended or stuck is killed.
 func (h *Host) Stop(ctx context.Context, name string) (Turn, error) {
+	if h.Starter.Launcher != nil {
+		return launch.Relay[Turn](ctx, h.Starter.Launcher, launch.MethodStop, name, true)
+	}
 	rec, err := h.record(name)
 	if err != nil {
 		return Turn{}, err
 	}
 	defer rec.Close()
-	defer h.Starter.KillIfStuck(rec.Workspace)() // first, since a stuck runner may hold the record's write lock
+	defer launch.KillIfStuck(rec.Workspace)() // first, since a stuck runner may hold the record's write lock
 	var sent Sent
 	err = rec.Write(func(tx record.Tx) {
 		taken, latest := tx.Inbox()
@@ -49,7 +52,7 @@ func (h *Host) Stop(ctx context.Context, name string) (Turn, error) {
 	if err != nil {
 		return Turn{}, err
 	}
-	h.Starter.KillIfSuspended(rec.Workspace) // only now, or the turn could be recorded as crashed
+	launch.KillIfSuspended(rec.Workspace) // only now, or the turn could be recorded as crashed
 	result, err := h.follow(ctx, rec, sent, Observer{})
 	return result.Turn, err
 }
@@ -57,12 +60,20 @@ func (h *Host) Stop(ctx context.Context, name string) (Turn, error) {
 // Wrap tells the running turn to answer with what it has, as at its soft wall. It is stopped
 // after grace, or if that is zero, after the time between its soft wall and its hard one.
 func (h *Host) Wrap(name string, grace time.Duration) error {
+	if h.Starter.Launcher != nil {
+		_, err := launch.Relay[bool](context.Background(), h.Starter.Launcher, launch.MethodWrap, name, grace)
+		return err
+	}
 	return h.order(name, record.Control{Kind: record.Wrap, Amount: int64(grace)}, func(record.Tx, Turn) {})
 }
 
 // Extend lifts both bounds of one of the running turn's limits, as far as the definition's extend
 // fields allow. The amount is written as in a definition: 10 rounds, 0.50 dollars, 30m.
 func (h *Host) Extend(name string, dimension event.Dimension, amount string) error {
+	if h.Starter.Launcher != nil {
+		_, err := launch.Relay[bool](context.Background(), h.Starter.Launcher, launch.MethodExtend, name, launch.Extension{Dimension: dimension, Amount: amount})
+		return err
+	}
 	ws, def, err := lookup.Definition(h.Config, name)
 	if err != nil {
 		return err

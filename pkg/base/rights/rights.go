@@ -11,14 +11,9 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// KeepOnly leaves every thread its open files, and the right to list, read, write, make and remove
-// regular files at or under paths. It can run nothing and, as far as the kernel's Landlock goes, can neither
-// use the network nor signal another process.
-func KeepOnly(paths ...string) error { return Keep(Kept{Paths: paths}) }
-
 // Kept is what a process keeps besides its open files.
 type Kept struct {
-	// Paths are as for KeepOnly.
+	// At or under Paths it may list, and read, write, make and remove regular files.
 	Paths []string
 	// Directories may be made and removed under Paths too.
 	Directories bool
@@ -26,11 +21,14 @@ type Kept struct {
 	Read, Trees []string
 	// SystemPrograms lets it run what the system has installed, with the same rights.
 	SystemPrograms bool
+	// Databases may be listed and read. Empty files may be made in them, since SQLite reads only where its -wal and -shm exist.
+	Databases []string
 	// Network leaves it the network, and the files that name resolution and TLS read.
 	Network bool
 }
 
-// Keep is KeepOnly for a process that needs more.
+// Keep leaves every thread its open files and what is kept. Unless that says otherwise, it can run nothing and,
+// as far as the kernel's Landlock goes, can neither use the network nor signal another process.
 func Keep(kept Kept) error {
 	// Best effort would succeed with nothing enforced.
 	abi, err := ll.LandlockGetABIVersion()
@@ -50,6 +48,9 @@ func Keep(kept Kept) error {
 		rules = append(rules, landlock.PathAccess(access, path).IgnoreIfMissing())
 	}
 	rules = append(rules, readRules(kept.Read)...)
+	for _, path := range kept.Databases {
+		rules = append(rules, landlock.PathAccess(ll.AccessFSReadFile|ll.AccessFSReadDir|ll.AccessFSMakeReg, path).IgnoreIfMissing())
+	}
 	tree := landlock.AccessFSSet(wholeTree)
 	if abi < 2 { // asked for this right there, the library would enforce nothing
 		tree &^= ll.AccessFSRefer

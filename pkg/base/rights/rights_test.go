@@ -13,11 +13,11 @@ import (
 )
 
 // Rights never come back, so the test runs itself again as a child.
-func TestKeepOnly(t *testing.T) {
+func TestKeep(t *testing.T) {
 	const variable = "SPORE_TEST_RIGHTS_DIR"
 	root := os.Getenv(variable)
 	if root == "" {
-		child := exec.Command(os.Args[0], "-test.run=TestKeepOnly", "-test.v")
+		child := exec.Command(os.Args[0], "-test.run=TestKeep", "-test.v")
 		child.Env = []string{variable + "=" + t.TempDir()}
 		if output, err := child.CombinedOutput(); err != nil {
 			t.Fatalf("%v\n%s", err, output)
@@ -30,7 +30,7 @@ func TestKeepOnly(t *testing.T) {
 	if err := errors.Join(os.Mkdir(kept, 0o700), os.WriteFile(other, nil, 0o600), exec.Command("/bin/sh", "-c", ":").Run()); err != nil {
 		t.Fatal(err)
 	}
-	if err := KeepOnly(kept); fault.Is(err, fault.NoLandlock) {
+	if err := Keep(Kept{Paths: []string{kept}}); fault.Is(err, fault.NoLandlock) {
 		t.Skip(err)
 	} else if err != nil {
 		t.Fatal(err)

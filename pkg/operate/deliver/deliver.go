@@ -10,6 +10,7 @@ package deliver
 import (
 	"context"
 	"errors"
+	"os"
 	"strings"
 	"time"
 
@@ -57,6 +58,27 @@ type Courier struct {
 	Only func(address string) bool
 	// Now is time.Now if nil.
 	Now func() time.Time
+	// Clerk is set in a process that cannot write the workspace.
+	Clerk Clerk
+}
+
+// Clerk writes to a workspace for a courier.
+type Clerk interface {
+	// TakeDuty is Workspace.Take for workspace.Delivering.
+	TakeDuty(ws workspace.Workspace, wait bool) (*os.File, error)
+	// Attempted records how far a delivery has come.
+	Attempted(ws workspace.Workspace, d record.Delivery) error
+}
+
+// ownClerk writes from this process.
+type ownClerk struct{ rec *record.Record }
+
+func (ownClerk) TakeDuty(ws workspace.Workspace, wait bool) (*os.File, error) {
+	return ws.Take(workspace.Delivering, wait)
+}
+
+func (c ownClerk) Attempted(_ workspace.Workspace, d record.Delivery) error {
+	return c.rec.WriteSynced(func(tx record.Tx) { tx.Attempted(d) })
 }
 
 // Scope is which pending deliveries to attempt.
@@ -80,7 +102,10 @@ func (c Courier) Drain(ctx context.Context, ws workspace.Workspace, scope Scope)
 		return nil, err
 	}
 	defer rec.Close()
-	duty, err := ws.Take(workspace.Delivering, scope == All)
+	if c.Clerk == nil {
+		c.Clerk = ownClerk{rec}
+	}
+	duty, err := c.Clerk.TakeDuty(ws, scope == All)
 	if duty == nil {
 		return nil, err
 	}
@@ -106,7 +131,7 @@ func (c Courier) Drain(ctx context.Context, ws workspace.Workspace, scope Scope)
 }
 
 func (c Courier) attempt(ctx context.Context, rec *record.Record, d record.Delivery) (record.Delivery, error) {
-	parcel, err := pack(c.Config, rec, d)
+	parcel, err := c.pack(rec, d)
 	if err != nil {
 		return d, err
 	}
@@ -120,7 +145,7 @@ func (c Courier) attempt(ctx context.Context, rec *record.Record, d record.Deliv
 			d.NextAt = now.Add(min(max(said.after, backoff(d.Attempts)), maxBackoff))
 		}
 	}
-	return d, rec.WriteSynced(func(tx record.Tx) { tx.Attempted(d) })
+	return d, c.Clerk.Attempted(rec.Workspace, d)
 }
 
 // backoff leaves the second attempt to the next tick, and then doubles from a minute.

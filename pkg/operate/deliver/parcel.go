@@ -24,17 +24,17 @@ type Parcel struct {
 	// Text is for a person: the answer or the question, or what went wrong and the next step. It is never empty.
 	Text string
 
-	rec *record.Record
+	clerk Clerk
 }
 
 // Sent records that the first parts pieces have gone, so that another attempt does not repeat them.
 func (p *Parcel) Sent(parts int) error {
 	p.Parts = parts
-	return p.rec.Write(func(tx record.Tx) { tx.Attempted(p.Delivery) })
+	return p.clerk.Attempted(p.Workspace, p.Delivery)
 }
 
-func pack(settings *config.Config, rec *record.Record, d record.Delivery) (*Parcel, error) {
-	p := &Parcel{Delivery: d, Config: settings, Workspace: rec.Workspace, rec: rec}
+func (c Courier) pack(rec *record.Record, d record.Delivery) (*Parcel, error) {
+	p := &Parcel{Delivery: d, Config: c.Config, Workspace: rec.Workspace, clerk: c.Clerk}
 	p.Address, p.Ruled = strings.CutPrefix(d.Address, record.Ruled)
 	err := rec.Read(func(tx record.Tx) { p.Turn = tx.Turn(d.TurnNo) })
 	p.Text = p.text()

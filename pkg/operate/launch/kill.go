@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/base/sibling"
-	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
@@ -20,11 +19,11 @@ const silentBeats = 30
 
 // KillIfStuck kills the spore's runner once it has shown no heartbeat for three seconds, unless done is called first.
 // A runner that is ending its turn has one. The next runner then ends the turn on record, as after any crash.
-func (s Starter) KillIfStuck(ws workspace.Workspace) (done func()) {
+func KillIfStuck(ws workspace.Workspace) (done func()) {
 	ctx, done := context.WithCancel(context.Background())
 	go func() {
 		if awaitSilence(ctx, ws, silentBeats) {
-			s.kill(ws)
+			_ = killRunner(ws) // whoever waits for the turn's end goes on waiting
 		}
 	}()
 	return done
@@ -46,25 +45,16 @@ func awaitSilence(ctx context.Context, ws workspace.Workspace, beats int) bool {
 	return true
 }
 
-// KillIfSuspended kills a runner that a signal has stopped. A confined server cannot see that, and relies on KillIfStuck.
-func (s Starter) KillIfSuspended(ws workspace.Workspace) {
+// KillIfSuspended kills a runner that a signal has stopped.
+func KillIfSuspended(ws workspace.Workspace) {
 	holder, _ := ws.Holder()
 	if status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", holder.PID)); strings.Contains(string(status), "\nState:\tT") {
-		s.kill(ws)
+		_ = killRunner(ws)
 	}
 }
 
-// kill drops any error, since whoever waits for the turn's end then goes on waiting.
-func (s Starter) kill(ws workspace.Workspace) {
-	if s.Launcher == nil {
-		_ = KillRunner(ws)
-	} else {
-		_, _ = Call[rpc.None](s.Launcher, MethodKill, ws.Name)
-	}
-}
-
-// KillRunner kills the holder of a spore's lock, if that is a runner in another process. A backup, for one, takes the lock too.
-func KillRunner(ws workspace.Workspace) error {
+// killRunner kills the holder of a spore's lock, if that is a runner in another process. A backup, for one, takes the lock too.
+func killRunner(ws workspace.Workspace) error {
 	holder, _ := ws.Holder()
 	if holder.PID <= 0 || holder.PID == os.Getpid() {
 		return nil

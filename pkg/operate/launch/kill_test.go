@@ -45,7 +45,7 @@ func TestASilentRunnerIsKilled(t *testing.T) {
 		t.Fatal(err)
 	}
 	lock.Sign(runner.Process.Pid)
-	defer Starter{}.KillIfStuck(ws)()
+	defer KillIfStuck(ws)()
 	if err := runner.Wait(); runner.ProcessState.String() != "signal: killed" {
 		t.Errorf("it ended with %v", err)
 	}

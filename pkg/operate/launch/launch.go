@@ -4,7 +4,6 @@ package launch
 
 import (
 	"github.com/spore/spore/pkg/config"
-	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
@@ -30,27 +29,14 @@ func (s Starter) Paused(cfg *config.Config) (why string, paused bool) {
 
 // Admit refuses a message that no turn could take up now.
 func (s Starter) Admit(cfg *config.Config, ws workspace.Workspace, terms record.Terms) error {
-	if s.Launcher == nil {
-		return admit(s.Resident, cfg, ws, terms)
-	}
-	if terms.Unsafe {
-		return fault.New(fault.Denied, "a confined server cannot ask for an unconfined turn")
-	}
-	_, err := Call[rpc.None](s.Launcher, MethodAdmit, ws.Name)
-	return err
+	return admit(s.Resident, cfg, ws, terms)
 }
 
 // Wake calls deliver, unless that is nil, and starts a runner if the spore has none. It never uses the Resident.
+// A confined server has nothing to deliver, since its launcher sends for it.
 func (s Starter) Wake(ws workspace.Workspace, deliver func() error) (started bool, err error) {
 	if s.Launcher == nil {
 		return runner.Wake(ws, deliver)
 	}
-	if deliver == nil {
-		return Call[bool](s.Launcher, MethodWake, ws.Name)
-	}
-	if err := deliver(); err != nil {
-		return false, err
-	}
-	started, _ = Call[bool](s.Launcher, MethodWake, ws.Name) // the message is safe even if this fails
-	return started, nil
+	return Call[bool](s.Launcher, MethodWake, ws.Name)
 }

@@ -40,9 +40,7 @@ const Verb = "__launcher"
 
 // The launcher's methods. The one parameter of each is a name.
 const (
-	MethodAdmit   = "admit"
 	MethodWake    = "wake"
-	MethodKill    = "kill"
 	MethodShow    = "show"
 	MethodPaused  = "paused"
 	MethodRelease = "release"

@@ -6,11 +6,13 @@ import (
 
 	"github.com/spore/spore/pkg/base/rights"
 	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/record/bell"
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
 // KeepOnlyRecords takes from this process, for good, all but what it needs in order to read the record
-// of one spore or, with no name, of any. It can then start no turn and no query.
+// of one spore or, with no name, of any. It can then change no file, and start no turn and no query.
 func KeepOnlyRecords(cfg *config.Config, name string) error {
 	if name != "" {
 		rec, err := Record(cfg, name) // which makes the home's bell, if there is none
@@ -18,21 +20,26 @@ func KeepOnlyRecords(cfg *config.Config, name string) error {
 			return err
 		}
 		rec.Close()
-		return rights.KeepOnly(rec.Workspace.Dir, workspace.HomeBell(cfg.Home))
+		return rights.Keep(rights.Kept{Databases: []string{rec.Workspace.Dir}, Read: []string{workspace.HomeBell(cfg.Home)}})
 	}
 	paths, err := Directories(cfg)
 	if err != nil {
 		return err
 	}
-	return rights.KeepOnly(paths...)
+	return rights.Keep(rights.Kept{Databases: paths})
 }
 
-// Directories are the directories that hold every workspace.
+// Directories are the directories that hold every workspace. It readies them for a process that can only read.
 func Directories(cfg *config.Config) ([]string, error) {
 	if err := os.MkdirAll(cfg.Home, 0o700); err != nil {
 		return nil, err
 	}
-	spaces, err := All(cfg, false)
+	homeBell, err := bell.Open(workspace.HomeBell(cfg.Home))
+	if err != nil {
+		return nil, err
+	}
+	homeBell.Close()
+	spaces, err := All(cfg, true)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +49,8 @@ func Directories(cfg *config.Config) ([]string, error) {
 	}
 	paths := []string{home}
 	for _, ws := range spaces {
-		if filepath.Dir(ws.Dir) != home {
+		_, _ = record.Summarize(ws) // which migrates an earlier release's record; whoever reads a broken one is told
+		if filepath.Dir(ws.Dir) != home && !ws.IsOneOff() {
 			paths = append(paths, ws.Dir) // linked in from elsewhere
 		}
 	}

@@ -2,6 +2,7 @@ package webhook
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/clock"
 	"github.com/spore/spore/pkg/operate/hook"
+	"github.com/spore/spore/pkg/operate/launch"
 	"github.com/spore/spore/pkg/operate/lookup"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/attach"
@@ -29,6 +31,10 @@ const (
 
 // Receive puts a verified delivery on disk for one spore. It is held there until dispatch.Release.
 func Receive(host *spore.Host, name string, k hook.Hook, d hook.Delivery) (Receipt, error) {
+	if host.Starter.Launcher != nil {
+		arrival := launch.Arrival[hook.Delivery]{Hook: k.Name, Dedupe: k.Dedupe, MaxHeld: k.MaxHeld, Delivery: d}
+		return launch.Relay[Receipt](context.Background(), host.Starter.Launcher, launch.MethodReceive, name, arrival)
+	}
 	return receive(host, name, k, d, record.Arrival{})
 }
 
@@ -101,6 +107,11 @@ func storeDelivery(host *spore.Host, rec *record.Record, d hook.Delivery) (attac
 // NoteRefusal puts on the record of each named spore that a request to a hook was refused.
 func NoteRefusal(host *spore.Host, hookName string, why error, spores ...string) (err error) {
 	for _, name := range spores {
+		if host.Starter.Launcher != nil {
+			_, failed := launch.Relay[bool](context.Background(), host.Starter.Launcher, launch.MethodRefusal, name, launch.Refusal{Hook: hookName, Why: why.Error()})
+			err = errors.Join(err, failed)
+			continue
+		}
 		err = errors.Join(err, lookup.Write(host.Config, name, func(tx record.Tx) {
 			tx.Drop(record.Arrival{Hook: hookName, Outcome: record.Refused, Detail: why.Error()})
 		}))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/operate/deliver"
+	"github.com/spore/spore/pkg/operate/launch"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/spore"
 )
@@ -54,8 +55,12 @@ func (p *Poller) drain(ctx context.Context, name string, scope deliver.Scope) {
 	if summary, err := record.Summarize(ws); err != nil || summary.NextDelivery.IsZero() {
 		return
 	}
+	var clerk deliver.Clerk
+	if launcher := p.Host.Starter.Launcher; launcher != nil {
+		clerk = launch.Clerk{Launcher: launcher}
+	}
 	tried, err := deliver.Courier{
-		Config: p.Host.Config,
+		Config: p.Host.Config, Clerk: clerk,
 		Only: func(address string) bool {
 			return strings.HasPrefix(strings.TrimPrefix(address, record.Ruled), Scheme+":"+p.Bot.Name+"/")
 		},

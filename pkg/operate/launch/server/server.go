@@ -16,7 +16,6 @@ import (
 	"github.com/spore/spore/pkg/operate/launch"
 	"github.com/spore/spore/pkg/protocol/inspection"
 	"github.com/spore/spore/pkg/protocol/rpc"
-	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/runner"
 	"github.com/spore/spore/pkg/spore"
@@ -38,14 +37,8 @@ func Serve(home string, files []string) error {
 	}
 	l := &launcher{home: home, files: files}
 	table := rpc.Table{
-		launch.MethodAdmit: forSpore(l, func(_ context.Context, host *spore.Host, ws workspace.Workspace) (rpc.None, error) {
-			return rpc.None{}, launch.Admit(host.Config, ws, record.Terms{})
-		}),
 		launch.MethodWake: forSpore(l, func(_ context.Context, _ *spore.Host, ws workspace.Workspace) (bool, error) {
 			return runner.Wake(ws, nil)
-		}),
-		launch.MethodKill: forSpore(l, func(_ context.Context, _ *spore.Host, ws workspace.Workspace) (rpc.None, error) {
-			return rpc.None{}, launch.KillRunner(ws)
 		}),
 		launch.MethodShow: forSpore(l, func(_ context.Context, host *spore.Host, ws workspace.Workspace) (spore.Details, error) {
 			return host.Show(ws.Name)
@@ -56,6 +49,7 @@ func Serve(home string, files []string) error {
 		launch.MethodPaused: rpc.Func(l.paused),
 		launch.MethodFile:   rpc.Func(l.file),
 	}
+	maps.Copy(table, l.changes())
 	maps.Copy(table, inspection.SchemaRelay())
 	<-rpc.Serve(socket, table).Done()
 	l.working.Lock()
