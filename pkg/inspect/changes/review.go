@@ -55,6 +55,9 @@ func (f folders) review(store snapshot.Store, changes []change.Change) (shown []
 }
 
 func summed(dir, path, summary string) change.Change {
+	if path == "." { // the git directory of a linked worktree, which is a tree of its own
+		dir, path = filepath.Dir(dir), filepath.Base(dir)
+	}
 	folder := change.State{Mode: unix.S_IFDIR}
 	return change.Change{Dir: dir, Path: path, Kind: change.Modified, Before: folder, After: folder, Summary: summary}
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/spore/spore/pkg/base/atomicfile"
+	"github.com/spore/spore/pkg/inspect/repository"
 	"github.com/spore/spore/pkg/protocol/change"
 	"github.com/spore/spore/pkg/protocol/journal"
 	"github.com/spore/spore/pkg/record/workspace"
@@ -80,7 +81,7 @@ func (k *Keeper) changesOf(b *batch) (changes []change.Change, err error) {
 	clear(k.ignores)
 	for _, r := range rows {
 		after := &r.after.State
-		if !after.IsFile() || after.Kept() || after.Size > maxSaved || b.latest[r.where] != r {
+		if !after.IsFile() || after.Kept() || after.Size > mostSaved(filepath.Join(k.roots[r.tree], r.path)) || b.latest[r.where] != r {
 			continue
 		}
 		if !replaced[r.where] && (isGitObject(filepath.Join(k.roots[r.tree], r.path)) || k.ignored(r.tree, r.path)) {
@@ -130,6 +131,14 @@ func (k *Keeper) syncTargets(changes []change.Change) error {
 		}
 	}
 	return nil
+}
+
+// mostSaved makes room for git's index, without which undo could not tell what the user has staged since.
+func mostSaved(path string) int64 {
+	if filepath.Base(path) == "index" && strings.Contains(path, ".git/") {
+		return repository.MaxIndex
+	}
+	return maxSaved
 }
 
 func isGitObject(path string) bool {

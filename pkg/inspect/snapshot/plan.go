@@ -27,7 +27,7 @@ type Left struct {
 }
 
 // Expired is why a path is left when its content had to make room for newer.
-const Expired = "its kept content has expired, to stay within the disk budget (keep, in the definition)"
+const Expired = "its kept content has expired; keep and retain, in the definition, say when"
 
 var (
 	errChanged  = errors.New("it has changed since")

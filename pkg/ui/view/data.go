@@ -12,6 +12,7 @@ import (
 	"github.com/spore/spore/pkg/base/names"
 	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/inspect/changes"
 	"github.com/spore/spore/pkg/record"
 	"github.com/spore/spore/pkg/record/bell"
 	"github.com/spore/spore/pkg/record/workspace"
@@ -125,10 +126,10 @@ func (d data) timeline(ctx context.Context, q *query) (any, error) {
 		shown.Latest = cursor == timeline.Cursor{}
 	})
 	if err == nil {
-		var changes []spore.Change
-		changes, err = d.host.Changes(q.Get("spore"), spore.ChangeQuery{Turn: shown.Turn.TurnNo})
-		changes = slices.DeleteFunc(changes, func(c spore.Change) bool { return c.IsDir() && c.Summary == "" })
-		shown.Changes, shown.MoreChanges = append([]spore.Change{}, changes[:min(len(changes), maxChanges)]...), max(len(changes)-maxChanges, 0)
+		var files []spore.Change
+		files, err = d.review(q, 0)
+		files = slices.DeleteFunc(files, func(c spore.Change) bool { return c.IsDir() && c.Summary == "" })
+		shown.Changes, shown.MoreChanges = append([]spore.Change{}, files[:min(len(files), maxChanges)]...), max(len(files)-maxChanges, 0)
 	}
 	timeline.Walk(shown.Steps, func(s *timeline.Step) {
 		s.Text, s.Thinking, s.Args = plain.Text(cut(s.Text, maxText)), plain.Text(cut(s.Thinking, maxText)), cut(s.Args, maxText)
@@ -143,21 +144,28 @@ func cut(text string, limit int) string {
 	return text
 }
 
-// diff never opens the path that it is given, which only picks a change on record.
-func (d data) diff(_ context.Context, q *query) (any, error) {
-	wanted := spore.ChangeQuery{Call: int(q.number("call"))}
-	if err := d.read(q.Get("spore"), func(tx record.Tx) { wanted.Turn = findTurn(tx, q).TurnNo }); err != nil {
-		return nil, err
-	}
-	changes, err := d.host.Changes(q.Get("spore"), wanted)
+// review is Host.Changes without its writing, which this process may not do.
+func (d data) review(q *query, callNo int) ([]spore.Change, error) {
+	ws, err := d.host.Workspace(q.Get("spore"))
 	if err != nil {
 		return nil, err
 	}
-	at := slices.IndexFunc(changes, func(c spore.Change) bool { return c.Dir == q.Get("dir") && c.Path == q.Get("path") })
+	var rows []spore.Change
+	err = d.read(q.Get("spore"), func(tx record.Tx) { rows = tx.Changes([]int64{findTurn(tx, q).TurnNo}, callNo) })
+	return changes.Review(changes.StoreOf(ws), rows), err
+}
+
+// diff never opens the path that it is given, which only picks a change on record.
+func (d data) diff(_ context.Context, q *query) (any, error) {
+	files, err := d.review(q, int(q.number("call")))
+	if err != nil {
+		return nil, err
+	}
+	at := slices.IndexFunc(files, func(c spore.Change) bool { return c.Dir == q.Get("dir") && c.Path == q.Get("path") })
 	if at < 0 {
 		return nil, fault.New(fault.NotFound, "no change to that file is on record")
 	}
-	diff, err := d.host.Diff(q.Get("spore"), changes[at])
+	diff, err := d.host.Diff(q.Get("spore"), files[at])
 	return cut(diff, maxDiff), err
 }
 
