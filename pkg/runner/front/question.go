@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/spore/spore/pkg/base/filelock"
 )
 
 // AtTerminal reports whether this process is in the foreground of a terminal on stderr, where a person can answer.
@@ -50,9 +52,7 @@ func converse(tty *os.File, question string) string {
 	}
 	_ = raw.Control(func(fd uintptr) {
 		device, _ := unix.IoctlGetUint32(int(fd), unix.TIOCGDEV)
-		for lock := (unix.Flock_t{Type: unix.F_WRLCK, Start: int64(device), Len: 1}); unix.FcntlFlock(fd, unix.F_OFD_SETLKW, &lock) == unix.EINTR; { //nolint:errorlint // it is an Errno
-			continue
-		}
+		_ = filelock.Byte(int64(device)).Wait(tty)
 		_ = unix.IoctlSetInt(int(fd), unix.TCFLSH, unix.TCIFLUSH) // what was typed ahead answers nothing
 	})
 	if _, err := tty.WriteString(question); err != nil {

@@ -98,8 +98,8 @@ func (r *request) connect(number int32, at uint64, size uint32) error {
 }
 
 // openSocket opens the file that a name leads the caller to, unless that is a socket which it may not reach.
-func (r *request) openSocket(name string) (int, error) {
-	from, err := r.root, error(nil)
+func (r *request) openSocket(name string) (_ int, err error) {
+	from := r.root
 	if name[0] != '/' {
 		if from, err = r.descriptor(unix.AT_FDCWD); err != nil {
 			return 0, err
