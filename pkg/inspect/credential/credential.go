@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/spore/spore/pkg/base/scrub"
 )
 
 // rule is one of gitleaks's. Its pattern is tried only near one of its keywords, which stand one to a line.
@@ -94,7 +96,9 @@ func matchRule(index int, text []byte) (found []string) {
 		if r.group == 0 && len(groups) > 1 && len(groups[1]) >= 12 { // a shorter group is only a part of the token
 			value = groups[1]
 		}
-		if entropy(value) > r.entropy && !isPlaceholder(string(value)) {
+		// Vault's old tokens begin with "s.", and so does many an expression.
+		generated := scrub.LooksRandom(string(value)) || bytes.ContainsAny(value, "0123456789") && !bytes.HasPrefix(value, []byte("s."))
+		if generated && entropy(value) > r.entropy && !isPlaceholder(string(value)) {
 			found = append(found, string(value))
 		}
 	}

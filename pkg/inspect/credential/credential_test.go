@@ -29,6 +29,7 @@ func TestTokens(t *testing.T) {
 		`"-----BEGIN PRIVATE KEY-----\n` + random + `\n-----END PRIVATE KEY-----\n"`: {random},
 		"postgres://postgres:postgres@db/app https://u:${TOKEN}@host":                nil,
 		"commit 3f786850e387550fdab836ed7e6dc881de23001b sha512-" + random:           nil,
+		"return s.buildAuthorizationHeader ":                                         nil,
 		"a key begins with -----BEGIN PRIVATE KEY----- and " + random:                nil,
 	} {
 		if got := slices.Compact(Tokens([]byte(text))); !slices.Equal(got, want) {

@@ -98,7 +98,8 @@ func isDistinct(value string) bool {
 // isPlaceholder reports whether a value only says where the real one is, or that there is none yet.
 func isPlaceholder(value string) bool {
 	lower := strings.ToLower(value)
-	return containsAny(lower, []string{"${", "$(", "{{", "xxxx", "****", "your_", "your-", "changeme", "change_me", "change-me", "placeholder", "redacted", "process.env", "-----"}) ||
+	return containsAny(lower, []string{"${", "$(", "{{", "xxxx", "****", "your_", "your-", "changeme", "change_me", "change-me", "placeholder", "redacted", "process.env", "-----", "->", "(?"}) ||
+		strings.HasSuffix(value, "(") ||
 		slices.ContainsFunc([]string{"<", "%", "{", "[", "~/", "./", "../", "var.", "local.", "op://", "env(", "enc["}, func(start string) bool { return strings.HasPrefix(lower, start) }) ||
 		strings.HasPrefix(value, "$") && value == strings.ToUpper(value) || strings.HasPrefix(value, "/") && !scrub.LooksRandom(value)
 }

@@ -123,6 +123,9 @@ func (w *walk) revisit(at place, names map[string]bool) (err error) {
 	defer at.dir.Close()
 	var entries []beneath.Entry
 	if names == nil {
+		if w.lookout.inotify > 0 { // its cost has been paid
+			w.lookout.note(at, w.lookout.watch(at), 0)
+		}
 		entries, _ = at.dir.List()
 	}
 	for name := range names {

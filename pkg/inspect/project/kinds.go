@@ -34,7 +34,7 @@ func kindOf(name string) kind {
 		return logFile
 	case ".md", ".rst", ".html", ".tex", ".patch", ".diff":
 		return prose
-	case ".c", ".h", ".cc", ".cpp", ".hpp", ".cs", ".go", ".rs", ".java", ".kt", ".kts", ".scala", ".swift", ".m", ".dart", ".py", ".rb", ".php", ".pl", ".lua", ".r",
+	case ".c", ".h", ".cc", ".cpp", ".hpp", ".cs", ".go", ".rs", ".java", ".kt", ".kts", ".scala", ".swift", ".m", ".dart", ".py", ".rb", ".php", ".pl", ".pm", ".t", ".vim", ".el", ".hs", ".zig", ".clj", ".lua", ".r",
 		".ex", ".exs", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".vue", ".svelte", ".tf", ".ipynb":
 		if strings.HasPrefix(name, "test_") || containsAny(name, "_test.", ".test.", ".spec.", "_spec.", ".min.") {
 			return opaque
@@ -62,6 +62,9 @@ func namesOneSecret(name string) bool { return containsAny(name, "secret", "pass
 // namesSettings reports whether a name is such as people give to their own settings.
 func namesSettings(name string) bool {
 	stem := strings.TrimSuffix(name, filepath.Ext(name))
+	if kind := kindOf(name); kind == prose || kind == program && !slices.Contains([]string{".py", ".js", ".mjs", ".cjs", ".ts", ".php", ".rb", ".exs"}, name[len(stem):]) {
+		return namesCredentials(name) // settings are seldom written in a language that is compiled
+	}
 	words := strings.FieldsFunc(name, func(r rune) bool { return r == '.' || r == '-' || r == '_' })
 	return stem == "" || namesCredentials(name) || slices.ContainsFunc(words, func(word string) bool {
 		switch strings.TrimSuffix(word, "s") {
@@ -75,7 +78,7 @@ func namesSettings(name string) bool {
 // isBuilt reports whether a directory holds what a build or a package manager made.
 func isBuilt(name string, entries []beneath.Entry) bool {
 	switch name {
-	case "build", "_build", "dist", "target", "obj", "vendor", "coverage", "Pods", "__pycache__", ".next", ".nuxt", ".svelte-kit", ".turbo", ".tox", ".cache":
+	case "build", "_build", "dist", "target", "obj", "vendor", "coverage", "Pods", "dist-packages", "__pycache__", ".next", ".nuxt", ".svelte-kit", ".turbo", ".tox", ".cache":
 		return true
 	}
 	return has(entries, "CACHEDIR.TAG") || has(entries, "pyvenv.cfg") || has(entries, "CMakeCache.txt") || has(entries, "conda-meta")

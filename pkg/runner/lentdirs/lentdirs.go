@@ -41,7 +41,7 @@ func New(rec *record.Record, project inspection.Project, unsafe bool) *Session {
 
 // Close kills the helper. A journal that is not finished is left for whoever comes next.
 func (s *Session) Close() {
-	s.helper.Close()
+	go s.helper.Close() // it holds no lock, and the kernel takes some milliseconds to end its watches
 	s.covering.Lock()
 	rpc.CloseFiles(s.covered)
 	s.covered = nil
