@@ -61,7 +61,7 @@ func closedBelow(root string) (closed []string) {
 				if unix.Access(path, unix.R_OK) == nil || unix.Access(path, unix.X_OK) == nil {
 					closed = append(closed, path)
 				}
-			case entry.Type.IsDir() && !(strings.HasPrefix(root, "/opt") && holdsLibraries(entry.Name)):
+			case entry.Type.IsDir() && (!strings.HasPrefix(root, "/opt") || !holdsLibraries(entry.Name)):
 				queue = append(queue, path)
 			}
 		}

@@ -22,11 +22,14 @@ type setting struct {
 
 // Settings returns the values that a text gives to names such as password. In a program only quoted values count.
 func Settings(text []byte, program bool) (found []string) {
+	isKubernetesSecret := !program && bytes.Contains(text, []byte("kind: Secret\n"))
 	for s := range settings(text) {
 		if program && !s.quoted || strings.Contains(s.value, " ") || !isDistinct(s.value) {
 			continue
 		}
-		if name := letters(s.name); endsInAny(name, secretNames) || isKeyVariable(s.name) || scrub.LooksRandom(s.value) && isTokenName(name) {
+		name := letters(s.name)
+		mayBeToken := isTokenName(name) || isKubernetesSecret && name != "uid" || strings.HasPrefix(s.name, "BUNDLE_")
+		if endsInAny(name, secretNames) || isKeyVariable(s.name) || mayBeToken && scrub.LooksRandom(s.value) {
 			found = append(found, s.value)
 		}
 	}
@@ -77,7 +80,7 @@ func isKeyVariable(name string) bool {
 }
 
 func isTokenName(name string) bool {
-	return name == "auth" || name == "pass" || strings.HasSuffix(name, "token") && !containsAny(name, []string{"page", "next", "csrf", "continuation", "public", "sync"})
+	return name == "auth" || name == "authorization" || name == "pass" || strings.HasSuffix(name, "token") && !containsAny(name, []string{"page", "next", "csrf", "continuation", "public", "sync"})
 }
 
 // isDistinct reports whether a value is unlikely to stand in other text by chance, as a word or a number would.
@@ -133,7 +136,7 @@ func settings(text []byte) iter.Seq[setting] {
 			for from > 0 && inName(before[from-1]) {
 				from--
 			}
-			if len(before)-from < 3 || b == ',' && !bytes.HasSuffix(bytes.TrimRight(before[:from], `"' `), []byte("(")) {
+			if len(before)-from < 2 || b == ',' && !bytes.HasSuffix(bytes.TrimRight(before[:from], `"' `), []byte("(")) {
 				continue
 			}
 			s := setting{name: string(before[from:])}
@@ -159,6 +162,7 @@ func (s *setting) readValue(text []byte) int {
 	if s.quoted = rest[0] == '"' || rest[0] == '\''; s.quoted {
 		stops, rest = string(rest[:1])+"\r\n", rest[1:]
 	}
+	rest = bytes.TrimPrefix(bytes.TrimPrefix(rest, []byte("Bearer ")), []byte("Basic "))
 	length := bytes.IndexAny(rest, stops)
 	if length < 0 {
 		length = len(rest)

@@ -35,7 +35,8 @@ func (g *Guard) holdsSecret(at *place, name string) bool {
 	if g.tracks(at.repository, path[len(at.repository):]) || at.dir.Lstat(name, &stat) != nil || stat.Size == 0 {
 		return false
 	}
-	if kind == settingsFile && namesCredentials(lower) && g.ignores(at, path) {
+	inSecrets := at.prefix != "" && (at.name == "secrets" || at.name == "credentials")
+	if kind == settingsFile && (namesCredentials(lower) || inSecrets) && g.ignores(at, path) {
 		return true
 	}
 	if g.clean.has(path, &stat) {

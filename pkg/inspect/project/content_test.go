@@ -38,6 +38,52 @@ func surveyed(t testing.TB, g *Guard) Survey {
 	return found
 }
 
+func TestWhereCommonToolsKeepCredentials(t *testing.T) {
+	const word, key = "fake7pass", "FAKE9fQ2xL7mB4vR8tZ1cW5n"
+	root, _ := filepath.EvalSymlinks(t.TempDir())
+	files := map[string]string{
+		".kube/config":                        "users:\n- user:\n    token: " + key,
+		".terraformrc":                        `credentials "app.terraform.io" { token = "` + key + `.atlasv1.` + key + `" }`,
+		"terraform.tfstate.backup":            "{}",
+		"terraform.tfstate.1700000000.backup": `{"password": "` + word + `"}`,
+		".my.cnf":                             "[client]\npassword=" + word,
+		".pg_service.conf":                    "[db]\npassword=" + word,
+		".boto":                               "aws_secret_access_key = " + key,
+		".sentryclirc":                        "[auth]\ntoken=" + key,
+		".cargo/credentials.toml":             `token = "` + word + `"`,
+		".bundle/config":                      `BUNDLE_GEMS__EXAMPLE__COM: "me:` + key + `"`,
+		".gem/credentials":                    ":rubygems_api_key: " + word,
+		".config/gh/hosts.yml":                "    oauth_token: " + word,
+		".streamlit/secrets.toml":             `db = "x"`,
+		".flaskenv":                           "SECRET_KEY=" + word,
+		"auth.json":                           `{"github-oauth": {"github.com": "` + key + `"}}`,
+		"key.properties":                      "storePassword=" + word,
+		"local.settings.json":                 `{"Values": {"Storage": "AccountName=a;AccountKey=` + key + `==;Suffix=b"}}`,
+		"appsettings.Development.json":        `{"Default": "Server=db;User Id=sa;Password=` + word + `;Encrypt=true"}`,
+		"client_secret_1.json":                `{"installed": {"client_secret": "` + word + `"}}`,
+		"wg0.conf":                            "PrivateKey = " + key + "=",
+		"rclone.conf":                         "pass = " + key,
+		"http-client.private.env.json":        `{"dev": {"password": "` + word + `"}}`,
+		"docker-compose.override.yml":         "    - DB_PASSWORD=" + word,
+		"k8s/db.yaml":                         "kind: Secret\ndata:\n  db: " + key,
+		"secrets/db":                          word,
+		"admin_accessKeys.csv":                "Access key ID,Secret access key\nAKIA" + "FAKE2B7Q4ZX5N3WM," + key,
+		"cookies.txt":                         "# Netscape HTTP Cookie File\n.example.com\tTRUE\t/\tTRUE\t0\tsession\t" + key,
+		"requests.http":                       "Authorization: Bearer " + key,
+		"fastlane/api_key.json":               `{"key": "` + key + `"}`,
+	}
+	put(t, root+"/.gitignore", "*\n")
+	for path, text := range files {
+		put(t, filepath.Join(root, path), text+"\n")
+	}
+	found := surveyed(t, &Guard{Root: root})
+	for path := range files {
+		if !slices.Contains(found.Hide, filepath.Join(root, path)) {
+			t.Errorf("%s is readable", path)
+		}
+	}
+}
+
 func TestCacheSparesOnlyUnchangedFiles(t *testing.T) {
 	root, cache := untracked(t, 60), t.TempDir()
 	surveyed(t, &Guard{Root: root, Cache: cache})

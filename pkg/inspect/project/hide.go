@@ -47,7 +47,7 @@ func (g *Guard) conceal(at *place, entry beneath.Entry, found *Survey) bool {
 			}
 		}
 	}
-	if level == public && !(ordinary && entry.Type.IsRegular() && g.holdsSecret(at, entry.Name)) {
+	if level == public && (!ordinary || !entry.Type.IsRegular() || !g.holdsSecret(at, entry.Name)) {
 		return false
 	}
 	room, path := maxLearntFrom, at.prefix+entry.Name

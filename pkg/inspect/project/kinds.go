@@ -50,10 +50,14 @@ func kindOf(name string) kind {
 	return settingsFile
 }
 
-// namesCredentials reports whether a name says outright that the file is secret.
+// namesCredentials takes an original name, which has lost any .txt. It reports whether that says outright that the file is secret.
 func namesCredentials(name string) bool {
 	first, _, _ := strings.Cut(strings.TrimPrefix(name, "."), ".")
-	return slices.Contains([]string{"secret", "secrets", "credentials", "creds", "password", "passwords", "kubeconfig"}, first) || strings.HasSuffix(name, ".kubeconfig")
+	switch first {
+	case "secret", "secrets", "credentials", "creds", "password", "passwords", "kubeconfig", "apikey", "api_key", "api_keys":
+		return true
+	}
+	return name == "auth.json" || name == "cookies" || strings.HasSuffix(name, ".kubeconfig")
 }
 
 // namesOneSecret reports whether a file of this name may hold a secret and nothing else.
