@@ -23,23 +23,32 @@ const (
 	jpegQuality              = 85
 )
 
-// Fit leaves an image alone if it is small enough. It also leaves one whose header it cannot read, for the provider to judge.
+// Fit leaves an image alone if it is small enough and upright. It also leaves one whose header it cannot read, for the provider to judge.
 func Fit(_ context.Context, data []byte) (fitted inspection.Fitted, _ error) {
 	if message.MediaType(data) == "" {
 		return fitted, nil
 	}
 	size, format, unread := image.DecodeConfig(bytes.NewReader(data))
 	side := max(size.Width, size.Height)
+	small := side <= maxSide && len(data) <= message.MaxImageBytes
+	// A camera stores a photo as its sensor lay, and says in EXIF how to turn it. Providers do not read that.
+	mayTurn := format == "jpeg" && bytes.Contains(data, []byte("Exif\x00\x00"))
 	switch {
-	case unread != nil, side <= maxSide && len(data) <= message.MaxImageBytes:
+	case unread != nil, small && !mayTurn:
 		return fitted, nil //nolint:nilerr // see above
 	case side > maxSourceSide || size.Width*size.Height > maxPixels:
 		return fitted, fault.New(fault.TooLarge, "at %dx%d it is past the limit of %d million pixels, or %d a side",
 			size.Width, size.Height, maxPixels/1_000_000, maxSourceSide)
 	}
 	original, err := imaging.Decode(bytes.NewReader(data), imaging.AutoOrientation(true))
-	if err != nil {
+	_, turned := original.(*image.NRGBA) // which no JPEG is decoded to
+	switch {
+	case small && !turned:
+		return fitted, nil
+	case err != nil:
 		return fitted, fault.New(fault.Usage, "it is too large to send as it is, and cannot be decoded: %v", err)
+	case format == "webp":
+		widenLevels(original)
 	}
 	// PNG keeps a screenshot's text sharp, so it is tried first.
 	for side, sharp := maxSide, format != "jpeg"; ; sharp = false {
@@ -57,6 +66,25 @@ func Fit(_ context.Context, data []byte) (fitted inspection.Fitted, _ error) {
 			return fitted, err
 		}
 	}
+}
+
+// widenLevels restores black and white to a lossy WebP. It holds video levels, 16 to 235, which Go takes for JPEG's 0 to 255.
+func widenLevels(picture image.Image) {
+	if translucent, ok := picture.(*image.NYCbCrA); ok {
+		picture = &translucent.YCbCr
+	}
+	lossy, ok := picture.(*image.YCbCr)
+	if !ok {
+		return
+	}
+	widen := func(plane []byte, from, to, span int) {
+		for i, level := range plane {
+			plane[i] = byte(min(max(to+(int(level)-from)*255/span, 0), 255)) //nolint:gosec // within a byte
+		}
+	}
+	widen(lossy.Y, 16, 0, 219)
+	widen(lossy.Cb, 128, 128, 224)
+	widen(lossy.Cr, 128, 128, 224)
 }
 
 func shrink(original image.Image, side int) image.Image {
