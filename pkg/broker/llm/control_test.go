@@ -46,6 +46,7 @@ func TestEffortAndTemperatureInEachFamilysTerms(t *testing.T) {
 		{"anthropic/claude-haiku-4-5", "", "{temperature:0.3}", ""},
 		{"anthropic/claude-haiku-4-5", "low", "{thinking:{type:enabled,budget_tokens:2048}}", "only with effort: none"},
 		{"anthropic/claude-haiku-4-5", "high", "{thinking:{type:enabled,budget_tokens:6000}}", "only with effort: none"},
+		{"anthropic/claude-sonnet-4-5", "low", "{thinking:{type:enabled,budget_tokens:2048}}", "only with effort: none"},
 		{"openai/gpt-5.4", "high", "{reasoning:{effort:high,summary:auto}}", "only with effort: none"},
 		{"openai/gpt-5.4", "none", "{reasoning:{effort:none,summary:auto},temperature:0.3}", ""},
 		{"openai/gpt-4.1", "high", "{temperature:0.3}", "does not reason"},

@@ -52,6 +52,9 @@ func Catalogues(genAI []byte, piPackage io.Reader, day string) (*Table, error) {
 		}
 		rows, skipped := providers[at].rows(day)
 		table.Skipped = append(table.Skipped, skipped...)
+		if p.Name == "anthropic" {
+			addFromBedrock(rows, current, served["amazon-bedrock"])
+		}
 		for _, r := range complete(rows, current) {
 			dearest = dearer(dearest, r.model.At(math.MaxInt64))
 			writeLine(&lines, p.Name, strings.Join(r.ids, " "), r.model)

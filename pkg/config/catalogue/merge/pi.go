@@ -148,6 +148,18 @@ func (c piCost) over(known price.Rates) price.Rates {
 	return rates
 }
 
+// addFromBedrock says how much an older Claude writes and how it reasons, since the clouds serve it for longer than its maker.
+func addFromBedrock(rows []row, current, bedrock []piModel) {
+	for _, m := range bedrock {
+		id, claude := strings.CutPrefix(m.ID, "anthropic.")
+		i := slices.IndexFunc(rows, func(r row) bool { return r.covers(id) })
+		if claude && i >= 0 && !slices.ContainsFunc(current, func(m piModel) bool { return rows[i].covers(m.ID) }) {
+			m.Cost = piCost{} // the table holds the maker's price
+			rows[i].model = m.over(rows[i].model)
+		}
+	}
+}
+
 // complete merges the served models into the rows. A row takes on the first model that it covers, which is the
 // plainest name, and another that differs from that gets a row of its own in front.
 func complete(rows []row, models []piModel) []row {
