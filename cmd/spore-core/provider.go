@@ -82,11 +82,19 @@ func (v *providerAdd) Run(flags *globals, host *spore.Host) error {
 		}
 		headers[name] = value
 	}
-	added, err := settings.AddProvider(host.Config, config.Provider{
+	given := config.Provider{
 		Name: v.Provider, API: protocol.API(v.API), URL: v.URL, Free: v.Free, Version: v.Version, Headers: headers, KeyCommand: v.KeyCommand,
-	})
+	}
+	old, _ := host.Config.Provider(v.Provider) // a new one has nothing to keep
+	if old.Added && v.URL == "" {
+		given = old.With(given)
+	}
+	added, err := settings.AddProvider(host.Config, given)
 	if err != nil {
 		return err
+	}
+	if lost := old.AccessMissingFrom(given); len(lost) > 0 {
+		cli.Notef("spore: --url starts %s afresh, so it no longer has %s", v.Provider, strings.Join(lost, " or "))
 	}
 	return flags.outcome(added, "%s is at %s; key: %s", added.Name, added.URL, keyState(added))
 }

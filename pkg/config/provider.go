@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -114,6 +115,38 @@ func (c *Config) KeyName(p Provider) string {
 		}
 	}
 	return ""
+}
+
+// With gives the provider with whatever is set in changes.
+func (p Provider) With(changes Provider) Provider {
+	p.API, p.URL, p.Free = cmp.Or(changes.API, p.API), cmp.Or(changes.URL, p.URL), changes.Free || p.Free
+	p.Version, p.KeyCommand = cmp.Or(changes.Version, p.Version), cmp.Or(changes.KeyCommand, p.KeyCommand)
+	headers := map[string]string{}
+	maps.Copy(headers, changes.Headers)
+	for name, value := range p.Headers {
+		if !changes.hasHeader(name) {
+			headers[name] = value
+		}
+	}
+	p.Headers = headers
+	return p
+}
+
+// AccessMissingFrom names the provider's headers and key command that other lacks.
+func (p Provider) AccessMissingFrom(other Provider) (missing []string) {
+	for _, name := range slices.Sorted(maps.Keys(p.Headers)) {
+		if !other.hasHeader(name) {
+			missing = append(missing, "the header "+name)
+		}
+	}
+	if p.KeyCommand != "" && other.KeyCommand == "" {
+		missing = append(missing, "a key command")
+	}
+	return missing
+}
+
+func (p Provider) hasHeader(name string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(p.Headers)), func(own string) bool { return strings.EqualFold(strings.TrimSpace(own), name) })
 }
 
 // AddProvider stores a provider, in place of any with its name. What it leaves empty of a preset stays.
