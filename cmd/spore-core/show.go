@@ -71,6 +71,10 @@ func showDefinition(page *sheet, details spore.Details) {
 	page.field("model", def.Model)
 	page.field("models", strings.Join(def.Models, ", "))
 	page.field("fallback", strings.Join(def.Fallback, ", "))
+	page.field("effort", string(def.Effort))
+	if def.Temperature != nil {
+		page.field("temperature", fmt.Sprint(*def.Temperature))
+	}
 	page.field("tools", cmp.Or(strings.Join(def.Tools, ", "), "none"))
 	page.field("plugins", strings.Join(def.Plugins, ", "))
 	page.field("mcp", strings.Join(def.MCP, ", "))

@@ -51,7 +51,7 @@ func (a *arguments) refresh() error {
 	}
 	genAI, err := fetch(a.GenAI)
 	if err != nil {
-		return err
+		return cli.WithStatus(err, cli.Failed)
 	}
 	pi, err := fetch(a.Pi)
 	var release struct{ Dist struct{ Tarball string } }
@@ -59,7 +59,7 @@ func (a *arguments) refresh() error {
 		pi, err = download(release.Dist.Tarball)
 	}
 	if err != nil {
-		return err
+		return cli.WithStatus(err, cli.Failed)
 	}
 	table, err := merge.Catalogues(genAI, bytes.NewReader(pi), time.Now().UTC().Format(time.DateOnly))
 	if err != nil {

@@ -29,7 +29,12 @@ func init() {
 	describe(func(e event.InboxRead) note { return detail.say("read the inbox up to message %d", e.InboxTo) })
 	describe(func(event.Interject) note { return progress.say("a new message joined the turn") })
 	describe(func(e event.Round) note { return detail.say("round %d", e.Index) })
-	describe(func(e event.Retry) note { return warning.say("trying %s in %s: %s", e.Model, millis(e.WaitMs), e.Why) })
+	describe(func(e event.Retry) note {
+		if e.WaitMs == 0 {
+			return warning.say("trying %s: %s", e.Model, e.Why)
+		}
+		return warning.say("trying %s in %s: %s", e.Model, millis(e.WaitMs), e.Why)
+	})
 	describe(func(e event.ToolBlock) note { return detail.say("the runner blocked a call of %s", e.Name) })
 	describe(func(e event.Unwrap) note {
 		return progress.say("%s limit raised to %s, hard %s", e.Dimension, Amount(e.Dimension, e.Soft), Amount(e.Dimension, e.Hard))
