@@ -152,6 +152,8 @@ func findOnce(text, old string) (int, error) {
 		return at, nil
 	case len(lines) > matchesListed:
 		lines[matchesListed] = "…"
+	case len(lines) == 0 && strings.Contains(old, mask):
+		return 0, errors.New("old does not occur in it; asterisks may stand for a secret, so take old from the text before or after them")
 	case len(lines) == 0:
 		first, _, _ := strings.Cut(strings.TrimSpace(old), "\n")
 		first = strings.TrimSpace(first)

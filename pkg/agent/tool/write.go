@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/spore/spore/pkg/base/atomicfile"
+	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 )
 
@@ -54,6 +55,14 @@ func (c *call) replacement(target *place, seen *protocol.Seen) (content []byte, 
 	n, _ := file.ReadAt(old, 0)
 	if content, remark, err = encodeLike(old[:n], known.Encoding, c.args.Content); err != nil {
 		return nil, "", fmt.Errorf("%s is unchanged: %w", c.args.Path, err)
+	}
+	text := string(old[:n])
+	if marked, mark := byteOrderMark(old[:n]); marked != nil {
+		text, _ = marked.NewDecoder().String(text[mark:])
+	}
+	if line := maskedLine(text, c.args.Content); line > 0 {
+		return nil, "", fault.New(fault.Denied, "%s is unchanged: line %d has asterisks where the file has a value, which write would destroy", c.args.Path, line).
+			Hint("a secret is only shown as asterisks; use edit on the text around it")
 	}
 	return content, remark, nil
 }

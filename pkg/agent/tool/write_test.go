@@ -192,3 +192,18 @@ func TestAWriteKeepsEncodingAndLineEnds(t *testing.T) {
 		}
 	}
 }
+
+func TestScrubbedValuesAreNotWrittenBack(t *testing.T) {
+	const old = "Overview\n// a note\nkey = \"fake7pass\" # ours\nphrase: two words 7\nFAKE9fQ2xL7m\n"
+	b := newBench(t)
+	b.put("data/a", old)
+	for value, shown := range map[string]string{"fake7pass": "*********", "\"fake7pass": "\"******", "two words 7": "***********", "FAKE9fQ2xL7m": "************"} {
+		b.want("write", with{"path": "data/a", "content": "new\n" + strings.Replace(old, value, shown, 1)}, protocol.Refused, "asterisks")
+	}
+	b.want("edit", with{"path": "data/a", "old": `key = "*********"`, "new": "x"}, protocol.Exited, "may stand for a secret")
+	b.holds("data/a", old)
+
+	ruled := strings.Replace(old, "// a note", "********\n/********\n * a note\n ********/\nkey = \"******\"", 1)
+	b.want("write", with{"path": "data/a", "content": ruled}, protocol.OK)
+	b.holds("data/a", ruled)
+}
