@@ -21,8 +21,11 @@ const feederPatience = time.Second
 // wrappers run one command, and hand it their own stdin without reading it.
 var wrappers = []string{"spore", "timeout", "time", "sudo", "doas", "runuser", "su", "flock", "setsid", "strace", "perf"}
 
+// relays feed a command what was sent from elsewhere. Their descriptors cannot be inspected, and they want no input back.
+var relays = []string{"sshd", "sshd-session", "dropbear"}
+
 // inputIsOurs reports whether stdin was piped or redirected to this very command. Input that a parent shares, as a
-// `while read` loop does, is not. It says so whenever it leaves data unread.
+// `while read` loop does, is not. It says so whenever it leaves unread what has come, or may still come.
 func inputIsOurs() bool {
 	input, err := os.Stdin.Stat()
 	if err != nil || !input.Mode().IsRegular() && input.Mode()&(os.ModeNamedPipe|os.ModeSocket) == 0 {
@@ -32,31 +35,32 @@ func inputIsOurs() bool {
 	if offset, err := os.Stdin.Seek(0, io.SeekCurrent); err == nil && offset == 0 {
 		return true
 	}
-	parent := caller(input)
+	parent, name := caller(input)
+	relayed := slices.Contains(relays, name)
 	theirs, err := os.Stat(parent + "/fd/0")
-	if errors.Is(err, os.ErrPermission) || err == nil && os.SameFile(input, theirs) {
-		if waiting, _ := unix.IoctlGetUint32(0, unix.TIOCINQ); waiting > 0 {
+	if !relayed && (errors.Is(err, os.ErrPermission) || err == nil && os.SameFile(input, theirs)) {
+		if waiting, _ := unix.IoctlGetUint32(0, unix.TIOCINQ); waiting > 0 || !readable(0) {
 			cli.Notef("spore: stdin may be the caller's, so it is left unread; a last - sends it, and </dev/null silences this")
 		}
 		return false
 	}
-	if input.Mode().IsRegular() || readable(0) || input.Mode()&os.ModeSocket == 0 && !holds(parent, input) || readable(feederPatience) {
+	if input.Mode().IsRegular() || readable(0) || !relayed && input.Mode()&os.ModeSocket == 0 && !holds(parent, input) || readable(feederPatience) {
 		return true
 	}
 	cli.Notef("spore: nothing came on stdin, so the message goes alone; a last - waits for it, and </dev/null silences this")
 	return false
 }
 
-// caller is the directory in /proc of the nearest ancestor that is more than a wrapper around this input.
-func caller(input os.FileInfo) string {
-	dir := "/proc/" + strconv.Itoa(os.Getppid())
+// caller is the directory in /proc, and the name, of the nearest ancestor that is more than a wrapper around this input.
+func caller(input os.FileInfo) (dir, name string) {
+	dir = "/proc/" + strconv.Itoa(os.Getppid())
 	for {
 		stat, _ := os.ReadFile(dir + "/stat")
 		_, rest, _ := strings.Cut(string(stat), "(")
-		name, rest, _ := strings.Cut(rest, ") ")
+		name, rest, _ = strings.Cut(rest, ") ")
 		fields := strings.Fields(rest)
 		if theirs, err := os.Stat(dir + "/fd/0"); !slices.Contains(wrappers, name) || len(fields) < 2 || err == nil && !os.SameFile(input, theirs) {
-			return dir
+			return dir, name
 		}
 		dir = "/proc/" + fields[1]
 	}
