@@ -23,13 +23,17 @@ type setting struct {
 // Settings returns the values that a text gives to names such as password. In a program only quoted values count.
 func Settings(text []byte, program bool) (found []string) {
 	isKubernetesSecret := !program && bytes.Contains(text, []byte("kind: Secret\n"))
+	isCookieJar := !program && bytes.Contains(text, []byte(`"cookies"`))
+	if !program {
+		found = commandPasswords(text)
+	}
 	for s := range settings(text) {
 		if program && !s.quoted || strings.Contains(s.value, " ") || !isDistinct(s.value) {
 			continue
 		}
 		name := letters(s.name)
-		mayBeToken := isTokenName(name) || isKubernetesSecret && name != "uid" || strings.HasPrefix(s.name, "BUNDLE_")
-		if endsInAny(name, secretNames) || isKeyVariable(s.name) || mayBeToken && scrub.LooksRandom(s.value) {
+		mayBeToken := isTokenName(name) || isKubernetesSecret && name != "uid" || isCookieJar && name == "value" || strings.HasPrefix(s.name, "BUNDLE_")
+		if endsInAny(name, secretNames) || isKeyVariable(s.name) || s.isPass() || mayBeToken && scrub.LooksRandom(s.value) {
 			found = append(found, s.value)
 		}
 	}
@@ -39,15 +43,15 @@ func Settings(text []byte, program bool) (found []string) {
 // Values returns all that should be kept from a model in a file that is known to be secret.
 // It leaves out the values that ordinary text has too, such as "production" or a port.
 func Values(text []byte) []string {
-	found := Tokens(text)
+	found := append(Tokens(text), commandPasswords(text)...)
 	if word := Lone(text); word != "" {
 		found = append(found, word)
 	}
 	for s := range settings(text) {
 		name := letters(s.name)
-		secret := containsAny(name, secretNames) || isKeyVariable(s.name) || isTokenName(name)
+		secret := containsAny(name, secretNames) || isKeyVariable(s.name) || s.isPass() || isTokenName(name)
 		switch {
-		case endsInAny(name, publicNames) || isPlaceholder(s.value):
+		case endsInAny(name, publicNames) || endsInAny(name, choiceNames) && !scrub.LooksRandom(s.value) || isPlaceholder(s.value):
 		case secret && isDistinct(s.value), scrub.LooksRandom(s.value) && (s.name == strings.ToUpper(s.name) || name == "value" || name == "result"):
 			found = append(found, s.value)
 		case secret && len(s.value) >= 4 && bytes.Contains(s.text, []byte(s.name+"="+s.value)):
@@ -72,7 +76,16 @@ var (
 		"accountkey", "masterkey", "encryptionkey", "signingkey", "licensekey", "authtoken", "accesstoken", "refreshtoken", "apitoken", "sessiontoken",
 	}
 	publicNames = []string{"file", "path", "dir", "name", "url", "uri", "type", "length", "ttl", "header", "publickey", "sha", "commit", "version"}
+	// choiceNames are those of settings that say how secrets are handled, as SECRETS_REGION does.
+	choiceNames = []string{"region", "algorithm", "cipher", "backend", "provider", "mode", "policy", "expiry", "timeout"}
 )
+
+// isPass knows the likes of ansible_ssh_pass. A pass may as well be a step or a result, so the value has to look like a password.
+func (s setting) isPass() bool {
+	name := "_" + strings.ToLower(s.name)
+	return (endsInAny(name, []string{"_pass", ".pass", "-pass"}) || strings.HasSuffix(s.name, "Pass")) &&
+		len(s.value) >= 8 && strings.ContainsAny(s.value, "0123456789") && !strings.ContainsAny(s.value, ":/")
+}
 
 // isKeyVariable knows the likes of STRIPE_KEY. In lower case, such a name is as often that of a cache or a column.
 func isKeyVariable(name string) bool {
@@ -80,7 +93,7 @@ func isKeyVariable(name string) bool {
 }
 
 func isTokenName(name string) bool {
-	return name == "auth" || name == "authorization" || name == "pass" || strings.HasSuffix(name, "token") && !containsAny(name, []string{"page", "next", "csrf", "continuation", "public", "sync"})
+	return name == "auth" || name == "authorization" || name == "bearer" || name == "jwt" || name == "cookie" || name == "pass" || strings.HasSuffix(name, "token") && !containsAny(name, []string{"page", "next", "csrf", "continuation", "public", "sync"})
 }
 
 // isDistinct reports whether a value is unlikely to stand in other text by chance, as a word or a number would.
