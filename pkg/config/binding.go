@@ -9,7 +9,7 @@ import (
 	"github.com/spore/spore/pkg/protocol/netrule"
 )
 
-const postgresPort = 5432
+const postgresPort, postgresVariable = 5432, "PGPASSWORD"
 
 // otherProtocols are the usual ports of services that the proxy cannot log in to.
 var otherProtocols = map[uint16]string{
@@ -37,7 +37,7 @@ func bindHost(bound *protocol.Secret, text string) error {
 		return wrong("a host is written with no user or password").Hint("give the value on stdin")
 	}
 	pattern, err := netrule.ParsePattern(strings.TrimSuffix(host, "/"))
-	database = database || scheme == "" && pattern.Port == postgresPort
+	database = database || scheme == "" && (pattern.Port == postgresPort || bound.Env == postgresVariable)
 	sslMode, named := strings.CutPrefix(option, "sslmode=")
 	switch {
 	case err != nil:
@@ -75,5 +75,5 @@ func (s Secret) UsualVariable() string {
 	if bound.TLS != nil || bound.Plain != nil {
 		return ""
 	}
-	return "PGPASSWORD"
+	return postgresVariable
 }
