@@ -85,6 +85,7 @@ func (r *run) askToConnect(_ context.Context, refused protocol.Connection) (bool
 
 // askToChange decides on a request, or a connection that cannot be read, in a turn that asks before it changes anything.
 func (r *run) askToChange(_ context.Context, c protocol.Connection) (bool, error) {
+	r.scrubConnection(&c)
 	to := c.String()
 	if c.Via == protocol.ViaSource {
 		to = "the source " + c.Rule

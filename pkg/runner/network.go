@@ -90,7 +90,7 @@ func (r *run) recordConnection(_ context.Context, c protocol.Connection) {
 	if rule, err := netrule.Parse(c.Allow); err == nil {
 		c.Line = r.plan.Network.Spec.Policy.Rules.With(rule).String()
 	}
-	if c.Capture == nil {
+	if r.scrubConnection(&c); c.Capture == nil {
 		r.emit(c)
 	} else {
 		r.commit(func(tx record.Tx) { tx.EmitCaptured(r.Run, c) })

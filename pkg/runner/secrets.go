@@ -85,6 +85,17 @@ func (r *run) scrubResult(c *call, result *protocol.ToolResult) {
 	r.saved = append(r.saved, slices.DeleteFunc(saved, func(file savedFile) bool { return file.text != "" })...)
 }
 
+// scrubConnection takes out the values of hidden files, which the broker does not know.
+func (r *run) scrubConnection(c *protocol.Connection) {
+	known := r.knownSecrets()
+	c.Path, c.Error = known.String(c.Path), known.String(c.Error)
+	if whole := c.Capture; whole != nil {
+		whole.URL, whole.RequestHeader, whole.ReplyHeader = known.String(whole.URL), known.String(whole.RequestHeader), known.String(whole.ReplyHeader)
+		known.Bytes(whole.RequestBody)
+		known.Bytes(whole.ReplyBody)
+	}
+}
+
 // savedFile is one under calls/.
 type savedFile struct {
 	path string

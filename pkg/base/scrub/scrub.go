@@ -149,6 +149,16 @@ func (s *Set) String(text string) string {
 	return string(clean)
 }
 
+// Bytes overwrites the secrets in data, and reports whether there were any.
+func (s *Set) Bytes(data []byte) bool {
+	var spans [][]byte
+	find(s, data, func(from, to int) { spans = append(spans, data[from:to]) })
+	for _, span := range spans { // only now, since they may overlap
+		hide(span)
+	}
+	return spans != nil
+}
+
 // JSON scrubs the strings of a JSON text, however they are escaped, and leaves all else as it is.
 func (s *Set) JSON(text string) string {
 	var clean strings.Builder

@@ -68,14 +68,10 @@ func (s *Set) File(file *os.File) error {
 		if err != nil && !errors.Is(err, io.EOF) {
 			return err
 		}
-		var clean []byte
-		find(s, block[:n], func(from, to int) {
-			if clean == nil {
-				clean = bytes.Clone(block[:n])
-			}
-			hide(clean[from:to])
-		})
-		if _, err := file.WriteAt(clean, at); err != nil {
+		if !s.Bytes(block[:n]) {
+			continue
+		}
+		if _, err := file.WriteAt(block[:n], at); err != nil {
 			return err
 		}
 	}
