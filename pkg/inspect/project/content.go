@@ -134,16 +134,3 @@ func (g *Guard) Learnt() (values []string) {
 	values, g.fresh = g.fresh, nil
 	return values
 }
-
-// LearnShown takes the output of a command such as "git show HEAD~:.env" for a hidden file's content, since an
-// earlier version has other values than the present one.
-func (g *Guard) LearnShown(command, output string) {
-	for word := range strings.FieldsFuncSeq(command, func(r rune) bool { return strings.ContainsRune(" \t\n;|&()\\\"'", r) }) {
-		at := strings.LastIndexByte(word, ':')
-		path := filepath.Clean(word[at+1:])
-		if level := secrecyOf(filepath.Base(path)); at >= 0 && (g.hidden[path] || level == secret || level == secretIfKey) {
-			g.learnText([]byte(output))
-			return
-		}
-	}
-}
