@@ -48,6 +48,7 @@ func (r *run) survey() error {
 	}
 	r.turn.secrets.set.Add(found.Secrets...)
 	r.policy.Hide = slices.Concat(r.policy.Hide, found.Hide)
+	r.policy.Sockets.Present = found.HasSockets
 	maps.Copy(r.policy.StandIns, found.StandIns)
 	maps.Copy(r.policy.Files, found.GitFiles)
 	for _, tree := range found.Worktrees { // git prunes any whose .git it cannot find, index and all

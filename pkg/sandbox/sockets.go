@@ -8,11 +8,13 @@ type Sockets struct {
 	Named []string `json:"named,omitempty"`
 	// Own is a directory whose sockets all count as the sandbox's own, since an earlier one may have made them.
 	Own string `json:"own,omitempty"`
+	// Present says that a grant holds a socket, so that a try to reach one is likely and worth a record.
+	Present bool `json:"-"`
 
-	// Supervised and Lent are worked out for a Plan. They say that spore-confine makes each connection,
-	// and that something outside Own is granted.
+	// Supervised and Exposed are worked out for a Plan. They say that spore-confine makes each connection,
+	// and that nothing else keeps the sockets in the grants closed.
 	Supervised bool `json:"supervised,omitempty"`
-	Lent       bool `json:"lent,omitempty"`
+	Exposed    bool `json:"exposed,omitempty"`
 }
 
 // SocketUse is a try to reach a Unix socket that is not the sandbox's own.
@@ -26,14 +28,15 @@ func (s Sockets) IsOwn(path string) bool { return s.Own != "" && Within(path, s.
 
 // planSockets leaves sockets to Landlock where that is enough, which costs nothing. It is not on an older kernel,
 // for a named socket that may be made anew, or for a grant below /tmp, which inherits the rights of the sandbox's own.
+// Nor does Landlock report what it refuses.
 func (p *Plan) planSockets(policy Policy) {
 	p.Sockets = policy.Sockets
 	needed := p.Landlock < ABIUnixSockets || len(p.Sockets.Named) > 0
 	for _, grant := range policy.Grants {
 		if !p.Sockets.IsOwn(grant.Path) {
-			p.Sockets.Lent = true
 			needed = needed || slices.ContainsFunc(p.Mounts, func(m Mount) bool { return m.Kind == ScratchMount && Within(grant.Path, m.Path) })
+			p.Sockets.Exposed = needed
 		}
 	}
-	p.Sockets.Supervised = needed && p.Mode == Contained
+	p.Sockets.Supervised = (needed || p.Sockets.Present) && p.Mode == Contained
 }

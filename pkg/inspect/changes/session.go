@@ -116,6 +116,7 @@ func (s *Session) Survey(_ context.Context, lent inspection.Project) (survey ins
 		survey.Hide = slices.Concat(survey.Hide, found.Hide, slices.Collect(maps.Keys(found.StandIns)))
 		survey.Named, survey.Ways = append(survey.Named, found.Named...), append(survey.Ways, found.Ways...)
 		survey.Secrets = append(survey.Secrets, guard.Learnt()...)
+		survey.HasSockets = survey.HasSockets || found.HasSockets
 		maps.Copy(survey.StandIns, found.StandIns)
 		maps.Copy(survey.Worktrees, found.Worktrees)
 		untracked, tracked = append(untracked, found.Untracked...), append(tracked, found.Tracked...)

@@ -65,6 +65,8 @@ type Survey struct {
 	Untracked, Tracked []string
 	// Worktrees maps a git directory to the linked worktree that it claims.
 	Worktrees map[string]string
+	// HasSockets says that a Unix socket lies there.
+	HasSockets bool
 }
 
 // Survey searches the directory as the run starts.
@@ -89,6 +91,7 @@ func (g *Guard) Survey() (Survey, error) {
 		if g.conceal(at, entry, &found) && entry.Type.IsDir() {
 			return false
 		}
+		found.HasSockets = found.HasSockets || entry.Type&fs.ModeSocket != 0 && !at.inGit
 		if g.Writable {
 			g.follow(at, entry, &found)
 		}

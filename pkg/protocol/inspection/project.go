@@ -79,6 +79,8 @@ type Survey struct {
 	Worktrees map[string]string
 	// GitFiles are, by name, the files that GitEnv points at.
 	GitFiles map[string]string
+	// HasSockets says that a Unix socket lies in one of the directories.
+	HasSockets bool
 	// Instructions is the text of InstructionsFile.
 	Instructions string
 }

@@ -129,7 +129,7 @@ func filterCalls(plan *sandbox.Plan, kind sandbox.View, supervisor *watch.Superv
 	if err := listen(contained, (*watch.View).ServeRarely); !errors.Is(err, unix.EBUSY) {
 		return err
 	}
-	if plan.Sockets.Supervised && plan.Sockets.Lent {
+	if plan.Sockets.Supervised && plan.Sockets.Exposed {
 		return seccomp.NoUnixSockets.Load() // nothing is left that could tell the host's from the sandbox's own
 	}
 	return seccomp.Contained.Load() // setgid then fails with ENOSYS
