@@ -59,6 +59,8 @@ type Proxy struct {
 	asked      sync.Map     // a netrule.Target or a change, to func() bool
 	captured   atomic.Int64 // bytes
 
+	repositories sync.Map // has each repository as a key
+
 	mu   sync.Mutex // orders work.Add before Close
 	work sync.WaitGroup
 }

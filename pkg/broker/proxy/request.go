@@ -82,6 +82,9 @@ func (p *Proxy) permit(r *http.Request, e *entry, secure bool) error {
 			return refused
 		}
 	}
+	if p.isGitFetch(r, e) {
+		methods = methods[1:]
+	}
 	if strings.EqualFold(r.Header.Get("Upgrade"), "websocket") {
 		methods = append(methods, "")
 	}
@@ -145,6 +148,7 @@ func (p *Proxy) request(w http.ResponseWriter, r *http.Request, e *entry, secure
 		},
 		ModifyResponse: func(reply *http.Response) error {
 			e.Status = reply.StatusCode
+			p.noteRepository(e, reply)
 			if reply.StatusCode == http.StatusSwitchingProtocols {
 				e.capture.replyHeader(reply)
 				return relaySocket(reply, keys, e)
