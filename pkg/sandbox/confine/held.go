@@ -21,6 +21,8 @@ const (
 	transit = 500 * time.Millisecond
 	// unbounded is more memory than any machine has.
 	unbounded = 1 << 50
+	// fillPerTick is more memory than a processor can fill in a hundredth of a second.
+	fillPerTick = 128 << 20
 )
 
 // held is the memory that commands keep in kernel objects, which no process's resident size shows in full.
@@ -130,6 +132,14 @@ func (h *held) searchMaps(pid int, worn label.Label, _ bool) {
 			h.unseen, h.suspects[worn] = min(h.unseen+size, unbounded), min(h.suspects[worn]+size, unbounded)
 		}
 	}
+}
+
+// fillable is the most that the suspects have had the time to fill. So an idle ssh-agent is not blamed for what a neighbour takes.
+func (h *held) fillable(total usage) (sum int64) {
+	for worn, most := range h.suspects {
+		sum += min(most, (total.groups[worn].ticks+1)*fillPerTick)
+	}
+	return sum
 }
 
 // unexplained estimates what a sandbox has in shared memory that cannot be measured. The kernel counts all

@@ -3,6 +3,8 @@ package confine
 import (
 	"testing"
 	"time"
+
+	"github.com/spore/spore/pkg/sandbox/label"
 )
 
 func TestOnlyWhatASandboxCouldHoldIsLaidAtItsDoor(t *testing.T) {
@@ -26,5 +28,13 @@ func TestOnlyWhatASandboxCouldHoldIsLaidAtItsDoor(t *testing.T) {
 		if got := u.estimate(step.rest, &step.held, now); got != step.want {
 			t.Errorf("step %d: got %d, want %d", i, got, step.want)
 		}
+	}
+}
+
+func TestAnIdleSuspectIsNotBlamedForItsBusyNeighbours(t *testing.T) {
+	total := usage{groups: map[label.Label]group{1: {ticks: 1}, 2: {ticks: 9000}, 3: {ticks: 9000}}}
+	h := held{suspects: map[label.Label]int64{1: unbounded, 2: 100}}
+	if got, want := h.fillable(total), int64(2*fillPerTick+100); got != want {
+		t.Errorf("got %d, want %d", got, want)
 	}
 }

@@ -82,7 +82,7 @@ func (m *meter) search(total usage, files int64) {
 		}
 	}
 	if !m.exact {
-		m.hidden = m.rest.estimate(machineShared()-files-m.held.shared, m.held, began)
+		m.hidden = min(m.rest.estimate(machineShared()-files-m.held.shared, m.held, began), m.held.fillable(total))
 		for worn, most := range m.held.suspects {
 			m.held.by[worn] += min(m.hidden, most)
 		}
