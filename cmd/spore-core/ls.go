@@ -31,17 +31,20 @@ func (v *lsVerb) Run(flags *globals, host *spore.Host) error {
 	}
 	why, paused := host.Paused()
 	windows, ledgerErr := launch.SpendWindows(host.Config)
+	var incomplete error
 	if ledgerErr != nil {
+		incomplete = cli.Failed
 		cli.Notef("spore: no model can be called, and what was spent is not known: %s", ledgerErr)
 	}
 	if flags.JSON {
-		return cli.JSON(struct {
+		err = cli.JSON(struct {
 			Spores        []spore.Status       `json:"spores"`
 			Paused        bool                 `json:"paused"`
 			PausedWhy     string               `json:"pausedWhy,omitempty"`
 			Spend         []launch.SpendWindow `json:"spend"`
 			LedgerProblem *spore.Error         `json:"ledgerProblem,omitempty"`
 		}{statuses, paused, why, windows, fault.From(ledgerErr, fault.Internal)})
+		return cmp.Or(err, incomplete)
 	}
 	switch {
 	case len(statuses) > 0:
@@ -57,7 +60,7 @@ func (v *lsVerb) Run(flags *globals, host *spore.Host) error {
 	if paused {
 		printLine("paused: %s; spore unpause lets turns start", cmp.Or(why, "no reason was given"))
 	}
-	return err
+	return cmp.Or(err, incomplete)
 }
 
 func statusTable(statuses []spore.Status) *render.Table {
