@@ -51,7 +51,8 @@ func (r *run) admit(ctx context.Context, f forecast, ceilings protocol.Ceilings)
 	}
 	hold, err := book.Reserve(ctx, ledger.Claim{
 		Spore: r.spec.Spore, Run: r.spec.ID, Tree: r.spec.Tree, Budget: r.spec.Budget, Model: f.model, Unpriced: f.price.Unpriced,
-		Least: f.cost(f.leastOutput), Share: f.cost(max(f.leastOutput, f.sharedOutput)), Most: f.cost(f.mostOutput), Ceilings: ceilings,
+		Least: f.cost(f.leastOutput), Share: f.cost(max(f.leastOutput, f.sharedOutput)), Most: f.cost(f.mostOutput),
+		PerSecond: f.cost(hiddenRate) - f.cost(0), Ceilings: ceilings,
 	})
 	if err != nil {
 		return nil, err

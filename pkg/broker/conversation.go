@@ -56,7 +56,7 @@ type view struct {
 
 func newConversation(prompt protocol.Prompt, models map[string]*model) *conversation {
 	c := &conversation{prompt: prompt, views: map[*model]*view{}, guess: message.Tokens(prompt.System)}
-	c.least.words = words(prompt.System)
+	c.least.words = message.Words(prompt.System)
 	for _, tool := range prompt.Tools {
 		c.guess += message.Tokens(tool.Name) + message.Tokens(tool.Description) + message.Tokens(tool.Schema)
 	}

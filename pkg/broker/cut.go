@@ -28,7 +28,7 @@ type floor struct {
 }
 
 func (f *floor) add(m *message.Message) {
-	f.words += words(m.Text)
+	f.words += message.Words(m.Text)
 	if m.Thinking != "" || strings.Contains(m.Native, "signature") || strings.Contains(m.Native, "encrypted") {
 		f.passing += message.Tokens(m.Thinking) + message.Tokens(m.Native)
 	}
@@ -37,32 +37,27 @@ func (f *floor) add(m *message.Message) {
 	}
 }
 
-// words counts the runs of letters and digits that follow white space.
-func words(text string) (count int64) {
-	apart := true
-	for i := range len(text) {
-		c := text[i]
-		if letter := c | 0x20; apart && ('a' <= letter && letter <= 'z' || '0' <= c && c <= '9' || c >= 0x80) {
-			count++
-		}
-		apart = c <= ' '
-	}
-	return count
-}
-
 // checkWhole fails a reply to a prompt that the server has counted as smaller than it can be.
 func (c *conversation) checkWhole(m *model, counted int64, aside bool) error {
 	v, least := c.views[m], c.least.words
 	// A history only grows. That tells more, but not across a gateway's several tokenizers, or where tools are left out.
-	if m.Price.Free() && !aside && v.counted > 0 {
+	if m.own != nil && m.Price.Free() && !aside && v.counted > 0 {
 		least = max(least, v.counted-c.least.passing+c.least.words-v.countedWords)
 	}
-	if m.script != nil || least < smallestWindow || counted < leastCount || counted >= least-least/50 {
+	if m.script != nil || !isCut(counted, least) {
 		return nil
 	}
 	if m.Price.Window == 0 {
 		m.Price.Window = 1 << bits.Len64(uint64(max(counted, v.counted, smallestWindow)-1)) //nolint:gosec // positive
 	}
+	return errCut(m, counted, least)
+}
+
+func isCut(counted, least int64) bool {
+	return least >= smallestWindow && counted >= leastCount && counted < least-least/50
+}
+
+func errCut(m *model, counted, least int64) error {
 	return &llm.Error{Fault: fault.New(fault.ContextOverflow,
 		"%s: the server cut the prompt without saying so: it counted %d tokens of at least %d", m.Model, counted, least)}
 }

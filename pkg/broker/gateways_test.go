@@ -118,6 +118,14 @@ func TestACutPromptIsNoticed(t *testing.T) {
 	}
 }
 
+func TestAHostedFreeModelsCountMayShrink(t *testing.T) {
+	route, _ := play(t, "openrouter", using(3900, 1), using(3500, 1))
+	route.Price = price.Model{}
+	run := inProcess(t).open(route)
+	wantAnswer(t, run.ask(protocol.ModelCall{}))
+	wantAnswer(t, run.ask(protocol.ModelCall{}))
+}
+
 func TestTheHourCacheFollowsAPause(t *testing.T) {
 	history := []message.Message{{Role: message.User, Text: "start"}, {Role: message.Assistant, Text: "ok", Model: "anthropic/m1"}}
 	route, mock := play(t, "anthropic", using(1, 1))

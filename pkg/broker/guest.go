@@ -72,6 +72,14 @@ func (r *run) guestMethods() rpc.Table {
 			}
 			return rpc.None{}, err
 		}),
+		protocol.GuestWindow: rpc.Func(func(ctx context.Context, name string) (int64, error) {
+			m, err := r.model(name)
+			if err != nil {
+				return 0, err
+			}
+			m.askWindow(ctx)
+			return m.Price.Window, nil
+		}),
 		protocol.GuestSync: rpc.Ordered(func(context.Context, rpc.None) (rpc.None, error) { return rpc.None{}, nil }),
 		protocol.GuestClose: rpc.Staged(func(context.Context, rpc.None) func() (rpc.None, error) {
 			closing := g

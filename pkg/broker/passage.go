@@ -43,6 +43,8 @@ type passage struct {
 	source io.Reader
 	seen   bytes.Buffer
 	passed int
+	// ended says that the provider has no more to send.
+	ended bool
 }
 
 // count is what a provider last said of a prompt.
@@ -74,6 +76,7 @@ func (p *passage) pass() error {
 		return err
 	}
 	if err != nil {
+		p.ended = true
 		p.report(grant, llm.Reply{Accepted: sent}, err, false)
 		p.exchange.Status, p.exchange.Reply = http.StatusBadGateway, err.Error()
 		refuse(p.w, p.exchange.Status, err)
@@ -116,6 +119,7 @@ func (p *passage) Read(buffer []byte) (int, error) {
 	p.forward()
 	n, err := p.source.Read(buffer)
 	p.seen.Write(buffer[:n])
+	p.ended = err != nil
 	return n, err
 }
 
@@ -136,12 +140,25 @@ func (p *passage) report(grant *grant, reply llm.Reply, err error, undecoded boo
 		err = fault.New(fault.CostLimit, "the reply was cut short at %d tokens, which is all that the limit on cost left room for", grant.maxOutput)
 	}
 	result := protocol.GuestReply{Aside: !p.asked.HasTools, Undecoded: undecoded, ModelResult: protocol.ModelResult{Reply: reply.Message, Stop: reply.Stop}}
-	if !reply.UsageFinal && p.open.Err() == nil {
-		reply.Stop = message.Truncated // which is settled as if it had used its whole cap
+	// A broken stream is over. Of a reply that could not be read at all, nothing is known.
+	broken := p.ended && p.request.Context().Err() == nil && fault.Is(err, fault.NetError)
+	switch {
+	case reply.UsageFinal, p.open.Err() != nil, reply.Stop == message.Truncated:
+	case broken, reply.Stop != "", fault.Is(err, fault.ProviderUnavailable):
+		reply.Stop = "" // which is settled by its time, since the guest may have asked for reasoning that is not shown
+	default:
+		reply.Stop = message.Truncated // the provider may write on unseen, so it is settled as if it had used its whole cap
 	}
 	charge, unsettled := grant.settle(&reply)
 	if reply.Accepted {
 		result.Charges = []protocol.Charge{charge}
+	}
+	if err == nil && reply.UsageFinal && isCut(reply.Usage.Prompt(), p.asked.Words) {
+		cut := errCut(p.to, reply.Usage.Prompt(), p.asked.Words)
+		p.tell([]protocol.Omission{{What: "a part of the prompt is left out", Why: p.to.Model + " cut it without saying so"}})
+		if len(reply.Message.Calls) == 0 { // the guest has the reply already, and its calls belong on record
+			err = cut
+		}
 	}
 	result.Failure = fault.From(cmp.Or(unsettled, err), fault.Internal)
 

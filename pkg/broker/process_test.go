@@ -53,12 +53,12 @@ func TestFiftyBrokersRaceForTheLastDollar(t *testing.T) {
 	}
 }
 
-func TestKilledBrokerIsChargedItsReservation(t *testing.T) {
-	route, mock := play(t, "lab", mockprovider.Reply{Text: "so far", Hang: true}, using(9, 10))
+func TestKilledBrokerIsChargedForItsTime(t *testing.T) {
+	route, _ := play(t, "lab", mockprovider.Reply{Text: "so far", Hang: true}, using(9, 10))
 	route.Price.MaxOutput = 8192
 	stateDir := t.TempDir()
 	victim, survivor := asProcess(t, stateDir), asProcess(t, stateDir)
-	doomed := victim.open(route)
+	doomed, began := victim.open(route), time.Now()
 	doomed.start(today(10 * cent))
 	<-doomed.deltas
 	wait := survivor.open(route).start(today(10 * cent))
@@ -66,8 +66,11 @@ func TestKilledBrokerIsChargedItsReservation(t *testing.T) {
 
 	must(t, victim.process.Process.Signal(syscall.SIGKILL))
 	wantAnswer(t, wait())
-	want(t, "caps", caps(mock), "[8192 1804]")
-	want(t, "ledger", survivor.spentToday(), money.Micros(9*2+8192*10+9*2+10*10))
+	const rest = 9*2 + 9*2 + 10*10
+	spent, longest := survivor.spentToday(), int64(time.Since(began).Seconds()+1)
+	if written := int64(spent-rest) / 10; written < minimalOutput || written > minimalOutput+longest*hiddenRate {
+		t.Fatalf("charged for %d tokens within %d seconds", written, longest)
+	}
 }
 
 func TestRunnersDeathSettlesWhatWasSeen(t *testing.T) {

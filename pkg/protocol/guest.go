@@ -6,6 +6,8 @@ import "github.com/spore/spore/pkg/protocol/message"
 const (
 	// GuestServe takes the placeholder that the guest has for a key, and the listening socket that it takes for its provider.
 	GuestServe = "guest.serve"
+	// GuestWindow takes a model's name, and gives its window in tokens as its server states it, or zero. It comes before GuestServe.
+	GuestWindow = "guest.window"
 	// GuestSync does nothing. Its answer comes after all that the broker had reported.
 	GuestSync = "guest.sync"
 	// GuestClose cuts the guest's calls short, and answers once they are all reported.

@@ -84,12 +84,16 @@ func (g *guestRun) start() (err error) {
 		}
 		address = fmt.Sprintf("127.0.0.1:%d", port)
 	}
+	route := g.plan.Routes[0]
+	if err := g.model.Call(g.ctx, protocol.GuestWindow, route.Model, &route.Price.Window); err != nil {
+		return g.brokerError(err)
+	}
 	key := "spore-placeholder-" + door.NewToken()
 	if err := g.model.Notify(protocol.GuestServe, key, g.socket); err != nil {
 		return g.brokerError(err)
 	}
 	g.launch = g.agent.Fill(guest.Values{
-		Origin: "http://" + address, Key: key, Route: g.plan.Routes[0], State: filepath.Join(g.policy.Home, g.state),
+		Origin: "http://" + address, Key: key, Route: route, State: filepath.Join(g.policy.Home, g.state),
 		Identity: g.identity, IdentityFile: filepath.Join(g.box.Dir, plan.IdentityFile),
 	})
 	g.every(heartbeat, g.beat)

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -24,6 +25,8 @@ type Foreign struct {
 	// Thinks says that it sets a thinking budget, which must fit within the cap.
 	Thinks   bool
 	HasTools bool
+	// Words counts those that the server must show the model, which leaves out reasoning.
+	Words int64
 	// Results are the answers to tool calls that its history holds.
 	Results []message.Message
 	// Prefixes are the instructions and tools, then those with each further entry of the history.
@@ -75,6 +78,9 @@ func Inspect(api protocol.API, body string) (*Foreign, error) {
 			break
 		}
 		seen[name] = true
+		if name == "messages" || name == "input" || name == "system" || name == "instructions" {
+			f.Words += wordsIn(value)
+		}
 		var chain []protocol.Piece
 		if (name == "messages" || name == "input") && value.IsArray() {
 			for _, entry := range value.ForEach {
@@ -100,6 +106,9 @@ func Inspect(api protocol.API, body string) (*Foreign, error) {
 		}
 	}
 	f.Chains = append(f.Chains, extend(nil, body[done:]))
+	if seen["context_management"] || seen["truncation"] { // the program has asked the provider to drop some
+		f.Words = 0
+	}
 	f.Prefixes = append([]Prefix{{hex.EncodeToString(fixed.Sum(nil)), f.tokens}}, history...)
 	for _, entry := range history {
 		f.Prefixes[0].Tokens -= entry.Tokens
@@ -108,6 +117,20 @@ func Inspect(api protocol.API, body string) (*Foreign, error) {
 		f.Prefixes[i+1].Tokens += f.Prefixes[i].Tokens
 	}
 	return f, refusal
+}
+
+func wordsIn(value gjson.Result) (count int64) {
+	switch {
+	case value.IsArray():
+		for _, item := range value.ForEach {
+			count += wordsIn(item)
+		}
+	case value.IsObject() && value.Get("type").Str != "reasoning":
+		count = wordsIn(value.Get("content")) + wordsIn(value.Get("text")) + wordsIn(value.Get("output"))
+	case !strings.Contains(value.Str, closeThink):
+		count = message.Words(value.Str)
+	}
+	return count
 }
 
 func extend(chain []protocol.Piece, text string) []protocol.Piece {

@@ -5,8 +5,8 @@
 //	err = hold.Settle(charge)
 //
 // A reservation commits before the call leaves, so no crash loses a charge: one whose owner has
-// died is charged in full, and marked as estimated. Each scope keeps a running total, so no
-// operation reads old calls.
+// died is charged for the time until that is noticed, and marked as estimated. Each scope keeps a
+// running total, so no operation reads old calls.
 package ledger
 
 import (
@@ -21,7 +21,7 @@ import (
 	"github.com/spore/spore/pkg/record/sqlite"
 )
 
-// A call is live while it has an owner, and its cost is then the amount reserved.
+// A call is live while it has an owner, and its cost is then the amount reserved, and its usage its pace.
 const schema = `
 CREATE TABLE call (
 	id INTEGER PRIMARY KEY, at TEXT NOT NULL, spore TEXT NOT NULL, model TEXT NOT NULL, scopes TEXT NOT NULL,
@@ -81,7 +81,7 @@ func openWith(stateDir string, open func(string, sqlite.Schema) (*sqlite.DB, err
 	return l, nil
 }
 
-// Close must not be called during a Reserve. Holds that are still open are charged in full.
+// Close must not be called during a Reserve. Holds that are still open are charged as those of a dead owner.
 func (l *Ledger) Close() {
 	l.owners.leave()
 	l.db.Close()
@@ -136,6 +136,20 @@ type reservation struct {
 	scopes    []string
 }
 
+// pace is how fast a call may run up its cost.
+type pace struct {
+	Start     money.Micros `json:"start"`
+	PerSecond money.Micros `json:"perSecond"`
+}
+
+// after is the cost of a call that has run for so long. With no pace, or a clock that has been set back, it is all that was reserved.
+func (p pace) after(elapsed time.Duration, reserved money.Micros) money.Micros {
+	if p.PerSecond == 0 || elapsed < 0 {
+		return reserved
+	}
+	return money.Micros(min(float64(p.Start)+float64(p.PerSecond)*elapsed.Seconds(), float64(reserved)))
+}
+
 // reserved sums the reservations that count in a scope.
 func reserved(all []reservation, scope string) (total money.Micros) {
 	for _, r := range all {
@@ -146,14 +160,17 @@ func reserved(all []reservation, scope string) (total money.Micros) {
 	return total
 }
 
-// reservations returns those whose owners live, and those whose owners have died.
+// reservations returns those whose owners live, and those whose owners have died, each with what it may have cost by now.
 func (l *Ledger) reservations(tx *sqlite.Tx) (live, dead []reservation) {
-	for row := range tx.Rows("SELECT id, owner, cost, scopes FROM call INDEXED BY live WHERE owner IS NOT NULL") {
+	for row := range tx.Rows("SELECT id, owner, cost, scopes, at, usage FROM call INDEXED BY live WHERE owner IS NOT NULL") {
 		var r reservation
-		row.Scan(&r.id, &r.owner, &r.amount, sqlite.Col(&r.scopes))
+		var began time.Time
+		var pace pace
+		row.Scan(&r.id, &r.owner, &r.amount, sqlite.Col(&r.scopes), sqlite.Col(&began), sqlite.Col(&pace))
 		if l.owners.alive(r.owner) {
 			live = append(live, r)
 		} else {
+			r.amount = pace.after(l.now().Sub(began), r.amount)
 			dead = append(dead, r)
 		}
 	}
@@ -164,7 +181,7 @@ func (l *Ledger) reservations(tx *sqlite.Tx) (live, dead []reservation) {
 func (l *Ledger) reap(tx *sqlite.Tx) []reservation {
 	live, dead := l.reservations(tx)
 	for _, r := range dead {
-		tx.Exec("UPDATE call SET owner = NULL WHERE id = ?", r.id)
+		tx.Exec("UPDATE call SET owner = NULL, usage = NULL, cost = ? WHERE id = ?", r.amount, r.id)
 		count(tx, r.scopes, r.amount)
 	}
 	return live

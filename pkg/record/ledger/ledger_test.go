@@ -143,6 +143,20 @@ func TestAGoneOwnerIsChargedOnceAsEstimated(t *testing.T) {
 	}
 }
 
+func TestAGoneOwnerIsChargedForTheTimeThatItRan(t *testing.T) {
+	for elapsed, want := range map[time.Duration]money.Micros{3 * time.Second: 25, time.Hour: 70, -time.Hour: 70} {
+		dir, began := t.TempDir(), time.Now().Truncate(time.Second)
+		gone, reader := open(t, dir), open(t, dir)
+		gone.now, reader.now = func() time.Time { return began }, func() time.Time { return began.Add(elapsed) }
+		reserve(t, gone, Claim{Tree: "t", Least: 10, PerSecond: 5, Most: 70})
+		gone.Close()
+		if total, err := reader.Tree(t.Context(), "t"); total != want || err != nil {
+			t.Errorf("after %s: got %d, %v; want %d", elapsed, total, err, want)
+		}
+		reader.Close()
+	}
+}
+
 func TestABillForAFreeCallCountsOnce(t *testing.T) {
 	book := fresh(t)
 	hold := reserve(t, book, Claim{})

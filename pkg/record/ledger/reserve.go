@@ -20,8 +20,10 @@ type Claim struct {
 	// Least is the cost with a minimal reply, and Most with the longest that the caller wants.
 	Least, Most money.Micros
 	// Share, if set, is enough to go ahead with where other calls compete for a limit.
-	Share    money.Micros
-	Ceilings protocol.Ceilings
+	Share money.Micros
+	// PerSecond, if set, is what each second adds to Least, should the call lose its owner.
+	PerSecond money.Micros
+	Ceilings  protocol.Ceilings
 }
 
 // Hold is a reservation that has been granted.
@@ -154,8 +156,9 @@ func (c *Claim) refusal(limit limit, left money.Micros) error {
 }
 
 func (h *Hold) insert(tx *sqlite.Tx) {
-	h.id = tx.Exec("INSERT INTO call (at, spore, model, scopes, owner, cost, unpriced) VALUES (?, ?, ?, ?, ?, ?, ?)",
-		sqlite.Col(&h.at), h.claim.Spore, h.claim.Model, sqlite.Col(&h.scopes), h.ledger.owners.self, h.Amount, h.claim.Unpriced).ID
+	h.id = tx.Exec("INSERT INTO call (at, spore, model, scopes, owner, cost, usage, unpriced) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+		sqlite.Col(&h.at), h.claim.Spore, h.claim.Model, sqlite.Col(&h.scopes), h.ledger.owners.self, h.Amount,
+		sqlite.Col(&pace{h.claim.Least, h.claim.PerSecond}), h.claim.Unpriced).ID
 }
 
 // Settle replaces the reservation with what the call cost, in the day in which it began.

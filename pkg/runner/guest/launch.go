@@ -13,7 +13,7 @@ import (
 	"github.com/spore/spore/pkg/protocol"
 )
 
-// What an agent is told of a model whose limits are not known.
+// What an agent is told of a model whose limits are not known. An agent keeps the output free, so that is at most a quarter of the window.
 const assumedWindow, assumedOutput = 128_000, 32_000
 
 // Values are what a template's variables stand for in one run.
@@ -35,12 +35,13 @@ type Launch struct {
 }
 
 func (v Values) variables(api string) map[string]string {
+	window := cmp.Or(v.Route.Price.Window, assumedWindow)
 	return map[string]string{
 		"origin": v.Origin, "url": v.Origin + "/v1", "key": v.Key, "model": v.Route.ID, "api": api, "state": v.State,
 		// Anthropic's own clients add /v1 themselves.
 		"base":     v.Origin + map[bool]string{false: "/v1"}[v.Route.API == protocol.Messages],
-		"window":   strconv.FormatInt(cmp.Or(v.Route.Price.Window, assumedWindow), 10),
-		"output":   strconv.FormatInt(cmp.Or(v.Route.Price.MaxOutput, assumedOutput), 10),
+		"window":   strconv.FormatInt(window, 10),
+		"output":   strconv.FormatInt(cmp.Or(v.Route.Price.MaxOutput, min(assumedOutput, window/4)), 10),
 		"input":    map[bool]string{false: "image", true: "text"}[v.Route.Price.NoImages],
 		"identity": v.Identity, "identity-file": v.IdentityFile,
 	}
