@@ -26,7 +26,7 @@ func TestARefusedParameterIsChangedAndRemembered(t *testing.T) {
 		"max_tokens":            {"lab", protocol.Chat, `{"error":{"message":"Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead."}}`, false},
 		"max_completion_tokens": {"groq", protocol.Chat, `{"error":{"message":"Unrecognized request argument supplied: max_completion_tokens"}}`, false},
 		"stream_options":        {"lab", protocol.Chat, `{"detail":[{"type":"extra_forbidden","loc":["body","stream_options"],"msg":"Extra inputs are not permitted"}]}`, false},
-		"cache_control":         {"lab", protocol.Messages, `{"error":{"message":"cache_control: Extra inputs are not permitted"}}`, false},
+		"cache_control":         {"lab", protocol.Messages, `{"error":{"message":"cache_control: Extra inputs are not permitted"}}`, true},
 		"store":                 {"lab", protocol.Responses, `{"error":{"message":"Unknown name \"store\": Cannot find field."}}`, false},
 		"thinking.display":      {"anthropic", protocol.Messages, `{"error":{"message":"thinking.adaptive.display: Extra inputs are not permitted"}}`, true},
 		"reasoning.summary": {"openai", protocol.Responses,
@@ -49,6 +49,16 @@ func TestARefusedParameterIsChangedAndRemembered(t *testing.T) {
 			want(t, "refused again", len(mock.Requests()) == 5, c.ofModel)
 		})
 	}
+}
+
+func TestOneRefusedEffortDoesNotRuleOutTheOthers(t *testing.T) {
+	route, mock := play(t, "anthropic", mockprovider.Reply{Status: http.StatusBadRequest, Error: "thinking.type.disabled is not supported for this model"}, using(1, 1))
+	route.API = protocol.Messages
+	runner := inProcess(t)
+	for _, route.Effort = range []price.Effort{"none", "high"} {
+		wantAnswer(t, runner.open(route).ask(protocol.ModelCall{}))
+	}
+	want(t, "effort", gjson.Get(mock.Requests()[2].Body, "output_config.effort"), "high")
 }
 
 func TestTheCapIsNeverLeftOut(t *testing.T) {

@@ -39,7 +39,7 @@ type Context struct {
 	Standins map[int64]message.Message `json:"standins,omitempty"`
 	// Outages counts the turns that have ended because the provider was down or busy for the summary that is due.
 	Outages int `json:"outages,omitempty"`
-	// Loans counts the turns in which an unpriced model has been shown less than this context.
+	// Loans counts the turns in a row in which a model has been shown less than this context, on a guess.
 	Loans int `json:"loans,omitempty"`
 	// Overspent is the size of context that the money allowed when that summary used up a turn's whole limit.
 	Overspent int64 `json:"overspent,omitempty"`

@@ -20,7 +20,7 @@ const (
 	standinEdge   = 150
 	minBulkTokens = 500
 
-	// maxLoans is how many turns a model is shown less, on a guess, with no loss. A context that stayed
+	// maxLoans is how many turns in a row a model is shown less, on a guess, with no loss. A context that stayed
 	// too dear to summarise would otherwise grow for ever.
 	maxLoans = 3
 
@@ -207,7 +207,11 @@ func (c *conversation) shown() record.Context {
 // judgeTrim follows a model call. A failure ends the run, and the trim with it.
 func (r *run) judgeTrim(result *protocol.ModelResult) {
 	switch t := r.talk.trim; {
-	case t == nil || result.Failure != nil:
+	case result.Failure != nil:
+	case t == nil:
+		if result.Model == r.def.Model { // it takes the whole context, so the earlier refusals were passing ones
+			r.talk.state.Loans = 0
+		}
 	case t.lentTo == "":
 		r.keepTrim()
 	default:

@@ -84,3 +84,21 @@ func TestTheCurrentRequestIsNeverTrimmed(t *testing.T) {
 		t.Errorf("it left out %q", left)
 	}
 }
+
+func TestOnlyUnexplainedRefusalsInARowCostHistory(t *testing.T) {
+	for passes, want := range map[bool]int{true: 0, false: 1} {
+		r := withHugeResult(t)
+		refused, answered := overflow("own"), &protocol.ModelResult{Model: "own"}
+		refused.Unexplained = true
+		for range maxLoans + 1 {
+			r.fitWindow(refused)
+			r.judgeTrim(answered)
+			if r.talk.trim = nil; passes {
+				r.judgeTrim(answered)
+			}
+		}
+		if got := storedStandins(t, r); got != want {
+			t.Errorf("with whole calls between (%v): %d stand-ins are stored, want %d", passes, got, want)
+		}
+	}
+}

@@ -172,7 +172,8 @@ func impliedStatus(problem gjson.Result, labels string) int {
 }
 
 func byCause(status int, words, text string) *Error {
-	limited := status == http.StatusTooManyRequests
+	// A gateway may pass Bedrock's "Too many tokens, please wait" on under any status. Taken for an overflow, it would cost history.
+	limited := status == http.StatusTooManyRequests || mentions(words, "throttlingexception", "too many tokens, please wait", "too many tokens per")
 	switch {
 	case status == http.StatusPaymentRequired, mentions(words, "insufficient_quota", "billing_error", "billing_hard_limit",
 		"credit balance", "insufficient balance", "usage limits", "usage_limit", "usage_not_included", "spending limit", "budget_exceeded"),

@@ -36,6 +36,7 @@ func TestErrorsAreClassified(t *testing.T) {
 		{400, `{"error":{"code":"context_length_exceeded","message":"too big"}}`, fault.ContextOverflow, false, false},
 		{500, `{"error":{"message":"the request exceeds the available context size"}}`, fault.ContextOverflow, false, false},
 		{400, `{"error":{"message":"Provider returned error","metadata":{"raw":"prompt is too long"}}}`, fault.ContextOverflow, false, false},
+		{500, `{"error":{"message":"BedrockException: Too many tokens, please wait before trying again."}}`, fault.RateLimit, true, true},
 		{413, `too large`, fault.ContextOverflow, false, false},
 		{400, `{"error":{"code":"1261","message":"Prompt exceeds max length"}}`, fault.ContextOverflow, false, false},
 		{403, `{"error":{"message":"Your input was flagged for violence"}}`, fault.ContentBlocked, false, false},

@@ -83,14 +83,15 @@ func (c *Context) checkMedia() *Error {
 	return failure
 }
 
-// suspects lists the sets of files to leave out in turn, from the least loss: each of the newest alone, those since
-// the last reply, the older half, and all. For a request that is merely too large, no one file is at fault.
+// suspects lists the sets of files to leave out in turn, from the least loss: each of the newest alone, those of each of the
+// newest rounds, the older half, all before the last reply, and all. For a request that is merely too large, no one file is at fault.
 func (c *Context) suspects(tooLarge bool) (sets [][]string) {
 	var shown []string
+	var rounds [][]string
 	answered := 0
 	for _, m := range c.messages {
-		if m.Role == message.Assistant {
-			answered = len(shown)
+		if m.Role == message.Assistant && answered < len(shown) {
+			rounds, answered = append(rounds, shown[answered:]), len(shown)
 		}
 		for _, media := range m.Media {
 			if param := fileParam(media); c.dialect.whyNot(media) == "" && !slices.Contains(shown, param) {
@@ -103,8 +104,11 @@ func (c *Context) suspects(tooLarge bool) (sets [][]string) {
 			sets = append(sets, shown[i:i+1])
 		}
 		sets = append(sets, shown[answered:])
+		for i := len(rounds) - 1; i >= max(0, len(rounds)-maxSuspects); i-- {
+			sets = append(sets, rounds[i])
+		}
 	}
-	sets = append(sets, shown[:len(shown)/2], shown)
+	sets = append(sets, shown[:len(shown)/2], shown[:answered], shown)
 	var distinct [][]string
 	for _, set := range sets {
 		if len(set) > 0 && !slices.ContainsFunc(distinct, func(tried []string) bool { return slices.Equal(tried, set) }) {
@@ -118,11 +122,12 @@ func (c *Context) suspects(tooLarge bool) (sets [][]string) {
 // nothing until a request passes. If none does, or another failure comes between, the conversation stays whole.
 func (c *Context) withoutFaulty(reply Reply, failure *Error, try func() (Reply, *Error)) (Reply, *Error) {
 	whole, withheld, tooLarge := c.messages, c.withheld, failure.Fault.Type == fault.ContextOverflow
+	sure := !tooLarge && !failure.Retryable // a server's own failure may have passed by itself
 	for _, set := range c.suspects(tooLarge) {
 		c.messages, c.withheld = withoutSignaturesAfter(whole, set), slices.Concat(withheld, set)
 		c.Reroute(c.route)
 		if reply, failure = try(); failure == nil {
-			if len(set) == 1 && !tooLarge {
+			if len(set) == 1 && sure {
 				reply.RefusedFile = set[0]
 			}
 			return reply, nil

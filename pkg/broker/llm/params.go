@@ -17,15 +17,22 @@ const (
 
 // The members that a request can do without. A server that refuses one of the first kind does so for all its models.
 var (
-	serverParams = []string{oldCapName, newCapName, "stream_options", "prompt_cache_key", "ttl", "cache_control", "store", "strict"}
-	modelParams  = []string{"tool_choice", "summary", "display", "thinking", "reasoning", "reasoning_content", "reasoning_details"}
+	serverParams = []string{oldCapName, newCapName, "stream_options", "store", "strict"}
+	// One old model's refusal of a cache must not make the server's other models pay in full.
+	modelParams = []string{
+		"prompt_cache_key", "ttl", "cache_control", "include_thoughts",
+		"tool_choice", "summary", "display", "thinking", "reasoning", "reasoning_content", "reasoning_details",
+	}
 	// Whether these are refused depends on their values, which the user chooses.
 	effortParams = []string{"effort", "reasoning_effort", "budget_tokens"}
 	chosenParams = append([]string{"temperature"}, effortParams...)
 )
 
 // Lasting reports whether the refusal of a parameter is worth remembering beyond the run.
-func Lasting(param string) bool { return param != "schema" && !slices.Contains(chosenParams, param) }
+// It is not where another schema, effort or temperature might be taken.
+func Lasting(param string) bool {
+	return !slices.Contains(chosenParams, param) && !slices.Contains([]string{"schema", "thinking", "reasoning"}, param)
+}
 
 // OfOneModel reports whether the refusal of a parameter says nothing of the server's other models.
 func OfOneModel(param string) bool { return slices.Contains(modelParams, param) || isFileParam(param) }
@@ -59,6 +66,9 @@ func refusedParam(failure *Error, route protocol.Route, request ...[]byte) strin
 	}
 	if has(`"type":"json_schema"`) && mentions(failure.words, "schema", "_format", ".format", "output_config", "grammar", "structured output") {
 		return "schema"
+	}
+	if has(`"include_thoughts":`) && mentions(failure.words, "include_thoughts", "thinking", "extra_body") {
+		return "include_thoughts"
 	}
 	if !mentions(failure.words, "unsupported", "not support", "unknown", "unrecognized",
 		"unexpected", "extra", "not permitted", "not allowed", "instead", "deprecated", "cannot find field", "additional propert") {

@@ -206,5 +206,11 @@ func TestOnlyTheFileAtFaultIsLeftOut(t *testing.T) {
 		r.Append(reply.Message, user("more", file("bad1"), file("bad2")))
 		r.call()
 		same(t, "media", mediaSent(r), []string{"image/png old", "image/png new"})
+
+		// Nor do they take a later turn's.
+		seen := message.Message{Role: message.Assistant, Text: "seen"}
+		r.load(user("look", file("old")), seen, user("more", file("bad1"), file("bad2")), seen, user("last", file("new")))
+		r.call()
+		same(t, "media", mediaSent(r), []string{"image/png old", "image/png new"})
 	})
 }
