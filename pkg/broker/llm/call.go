@@ -67,7 +67,7 @@ func (c *Context) Call(ctx context.Context, client *http.Client, request Request
 		reply.Usage.Output+reply.Usage.Thinking == request.MaxOutput {
 		reply.Stop = message.Truncated // llama.cpp calls such a reply completed.
 	}
-	reply.unmark(c.prompt.Tools)
+	reply.unmark(c.prompt.Tools, c.dialect.Tidy)
 	shown.release(reply.Message.Text)
 	if request.Aside != "" || reply.Stop != message.Complete {
 		reply.Message.Calls, reply.Message.Native = nil, ""

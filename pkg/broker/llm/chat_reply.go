@@ -20,6 +20,8 @@ type chatDecoder struct {
 	details       []*detail
 	extraContent  string
 	usage         gjson.Result
+	// thought is set by Gemini on a piece of content that sums up its reasoning, and inThought until the tag that ends those.
+	thought, inThought bool
 	// thinkingApart is set by a gateway that passes on Google's counts, where the output excludes reasoning.
 	thinkingApart bool
 }
@@ -44,7 +46,9 @@ func (d *chatDecoder) event(event gjson.Result) { d.read(event, "delta") }
 
 func (d *chatDecoder) read(chunk gjson.Result, member string) {
 	choice := chunk.Get("choices.0")
-	for name, value := range choice.Get(member).ForEach {
+	said := choice.Get(member)
+	d.thought = said.Get("extra_content.google.thought").Bool()
+	for name, value := range said.ForEach {
 		if value.Type != gjson.Null {
 			d.member(name.Str, value, member == "message")
 		}
@@ -91,7 +95,9 @@ func (d *chatDecoder) member(name string, value gjson.Result, whole bool) {
 			d.fragment(fragment, whole)
 		}
 	case "extra_content":
-		d.extraContent = value.Raw
+		if !d.thought { // sent back, that flag would make the answer a thought
+			d.extraContent = value.Raw
+		}
 		d.held += len(value.Raw)
 	case "provider_metadata":
 		d.thinkingApart = d.thinkingApart || value.Get("*.usageMetadata.thoughtsTokenCount").Exists()
@@ -100,6 +106,13 @@ func (d *chatDecoder) member(name string, value gjson.Result, whole bool) {
 
 // content is a string or, from Mistral, a list of text and thinking.
 func (d *chatDecoder) content(value gjson.Result) {
+	if d.thought || d.inThought {
+		summary, rest, closed := strings.Cut(strings.TrimPrefix(value.Str, "<thought>"), "</thought>")
+		if d.inThought = !closed && (d.thought || value.Str == ""); d.thought || closed {
+			d.think(summary)
+			value.Str = rest
+		}
+	}
 	if !value.IsArray() {
 		d.tag.add(d.collector, value.Str)
 		return

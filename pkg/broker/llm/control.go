@@ -109,6 +109,9 @@ func (c *controls) setTemperature(temperature float64, effort price.Effort) {
 // askForSummaries has a model that reasons in secret say what it is doing.
 func (c *controls) askForSummaries() {
 	switch thinking := gjson.Get(c.members, "thinking.type").Str; {
+	// Google takes this only from a model that is reasoning, and not beside reasoning_effort.
+	case c.IncludeThoughts && c.route.Effort == "" && c.route.Price.Nearest(price.NoEffort) != price.NoEffort && c.sends("include_thoughts"):
+		c.set("extra_body.google.thinking_config.include_thoughts", "true")
 	case !c.Summaries, c.route.Price.Efforts == string(price.NoEffort):
 	case c.route.API == protocol.Responses && c.sends("reasoning", "summary"):
 		c.set("reasoning.summary", `"auto"`)

@@ -25,6 +25,7 @@ func dialectOf(route protocol.Route) dialect {
 	d := dialect{Dialect: preset.Serving(route).Dialect, refused: route.Refused, longCache: route.LongCache}
 	d.noImages = route.Price.NoImages || !strings.Contains(route.ID, d.ImageIDs)
 	d.cacheControl = d.ClaudeIDs != "" && strings.Contains(route.ID, d.ClaudeIDs)
+	d.Tidy = d.Tidy || d.cacheControl
 	d.KeyHeaderOnly = d.KeyHeaderOnly && route.Version == ""
 	d.PDFs = !d.NoFiles && (d.PDFs || route.API != protocol.Chat)
 	if d.cacheControl || route.API == protocol.Messages && !d.NoFiles {

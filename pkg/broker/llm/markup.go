@@ -33,9 +33,10 @@ const fence = "```"
 
 // unmark takes reasoning out of a reply's text, and turns a text that is nothing but calls into those calls.
 // A call that it cannot read, or that follows prose and so may be a quotation, makes the reply Malformed.
-func (r *Reply) unmark(tools []message.Tool) {
+// From a tidy server, what has no opening mark is an answer: it may show a file that holds a call, and that must not run.
+func (r *Reply) unmark(tools []message.Tool, tidy bool) {
 	m := &r.Message
-	if thought, answer := splitThought(m.Text); answer != m.Text {
+	if thought, answer := splitThought(m.Text, tidy); answer != m.Text {
 		m.Thinking, m.Text, m.Native = m.Thinking+thought, answer, ""
 	}
 	if r.Stop != message.Complete || len(m.Calls) > 0 || len(tools) == 0 {
@@ -46,7 +47,7 @@ func (r *Reply) unmark(tools []message.Tool) {
 		return slices.ContainsFunc(tools, func(tool message.Tool) bool { return tool.Name == call.Name })
 	}
 	calls := markedCalls(text)
-	if bare := jsonCalls(unfenced(text)); len(bare) > 0 && offered(bare[0]) {
+	if bare := jsonCalls(unfenced(text)); !tidy && len(bare) > 0 && offered(bare[0]) {
 		calls = bare
 	}
 	if len(calls) > 0 {
@@ -57,7 +58,7 @@ func (r *Reply) unmark(tools []message.Tool) {
 	}
 }
 
-func splitThought(text string) (thought, answer string) {
+func splitThought(text string, tidy bool) (thought, answer string) {
 	for _, pair := range thoughtMarks {
 		if rest, opens := strings.CutPrefix(strings.TrimLeft(text, blanks), pair.open); opens {
 			inside, rest, _ := strings.Cut(rest, pair.close)
@@ -66,7 +67,7 @@ func splitThought(text string) (thought, answer string) {
 	}
 	// Some templates open the block in the prompt, so that only its end is in the reply. A mention has a space or a quote before it.
 	before, after, closed := strings.Cut(text, closeThink)
-	if closed && !mentions(before, openThink, fence) && strings.TrimRight(before, " `'\"") == before {
+	if closed && !tidy && !mentions(before, openThink, fence) && strings.TrimRight(before, " `'\"") == before {
 		return thought + before, strings.TrimLeft(after, blanks)
 	}
 	return thought, text

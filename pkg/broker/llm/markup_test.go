@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/spore/spore/pkg/broker/llm"
+	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/testscript/mockprovider"
@@ -65,4 +66,34 @@ func TestMarkupIsNeverTheAnswer(t *testing.T) {
 		r.Append(user("go on"))
 		r.call() // the strict mock takes the history
 	}
+}
+
+func TestATidyServersAnswerIsNeitherRunNorCut(t *testing.T) {
+	for _, text := range []string{"```json\n" + `{"name": "read", "arguments": {"path": "a"}}` + "\n```", "The file ends in:\n</think>\nThat is the fault."} {
+		for _, model := range []string{"openai/m", "openrouter/anthropic/claude"} {
+			reply := newRig(t, protocol.Chat, model, mockprovider.Reply{Text: text}).call()
+			same(t, "text", reply.Message.Text, text)
+			same(t, "calls", len(reply.Message.Calls), 0)
+		}
+	}
+}
+
+func TestGeminisSummariesAreAskedForAndAreNotTheAnswer(t *testing.T) {
+	const thought = `,"extra_content":{"google":{"thought":true}}}}]}`
+	stream := mockprovider.Reply{Raw: sse(`{"choices":[{"delta":{"content":"<thought>two and"`+thought, `{"choices":[{"delta":{"content":" two"`+thought,
+		`{"choices":[{"delta":{"content":"</thought>Four."},"finish_reason":"stop"}]}`)}
+	r := newRig(t, protocol.Chat, "gemini/m", stream, mockprovider.Reply{Status: 400, Error: "Thinking is not enabled"}, ok)
+	r.route.Price.Efforts = "low high"
+	r.load(user("2+2?"))
+	reply := r.call()
+	same(t, "reasoning and answer", []string{reply.Message.Thinking, reply.Message.Text}, []string{"two and two", "Four."})
+	holds(t, reply.Message.Native, "thought", false)
+	holds(t, r.sent().Body, `"extra_body":{"google":{"thinking_config":{"include_thoughts":true}}}`, true)
+	_, err := r.try(llm.Request{})
+	same(t, "refused", failed(t, err, fault.ProviderError, false).Param, "include_thoughts")
+
+	r.route.Effort = "high"
+	r.load(user("2+2?"))
+	r.call()
+	holds(t, r.sent().Body, "extra_body", false)
 }

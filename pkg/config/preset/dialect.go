@@ -22,6 +22,8 @@ type Dialect struct {
 	Schemas, SchemasBesideTools bool
 	// ReasonsUnsampled says that its models take no temperature while they reason.
 	ReasonsUnsampled bool
+	// Tidy says that it leaves no call or reasoning in a reply's text without a mark that opens it.
+	Tidy bool
 	// KeyHeaderOnly leaves out the bearer token, which other Messages servers may want.
 	KeyHeaderOnly bool
 
@@ -34,6 +36,8 @@ type Dialect struct {
 	ReasoningContent bool
 	// ThoughtSignatures are required of every round of calls.
 	ThoughtSignatures bool
+	// IncludeThoughts says that summaries of reasoning are asked for in Google's way.
+	IncludeThoughts bool
 	// MistralRules: ids of nine characters, no user message straight after a result, no stream_options.
 	MistralRules bool
 }

@@ -30,13 +30,13 @@ type Preset struct {
 	Dialect
 }
 
-var openAI = Dialect{PDFs: true, Summaries: true, MaxCompletionTokens: true, CacheKey: true, SchemasBesideTools: true, ReasonsUnsampled: true}
+var openAI = Dialect{PDFs: true, Summaries: true, MaxCompletionTokens: true, CacheKey: true, SchemasBesideTools: true, ReasonsUnsampled: true, Tidy: true}
 
 // All comes in the order that a first model is looked for.
 var All = []Preset{
 	{
 		Name: "anthropic", API: protocol.Messages, URL: "https://api.anthropic.com/v1", Model: "claude-sonnet-5-5",
-		Dialect: Dialect{KeyHeaderOnly: true, Summaries: true, LongCache: true, SchemasBesideTools: true},
+		Dialect: Dialect{KeyHeaderOnly: true, Tidy: true, Summaries: true, LongCache: true, SchemasBesideTools: true},
 	},
 	{
 		Name: "openai", API: protocol.Responses, URL: "https://api.openai.com/v1", Model: "gpt-6.1-sol",
@@ -49,7 +49,7 @@ var All = []Preset{
 	{
 		Name: "gemini", API: protocol.Chat, URL: "https://generativelanguage.googleapis.com/v1beta/openai", Model: "gemini-3.8-flash",
 		GenAI: "google", Pi: "google", OTel: "gcp.gemini",
-		Dialect: Dialect{ThoughtSignatures: true, PDFs: true, PDFsAsImages: true, Schemas: true},
+		Dialect: Dialect{ThoughtSignatures: true, IncludeThoughts: true, Tidy: true, PDFs: true, PDFsAsImages: true, Schemas: true},
 	},
 	{
 		Name: "xai", API: protocol.Chat, URL: "https://api.x.ai/v1", Model: "grok-4.7",
@@ -85,12 +85,12 @@ var All = []Preset{
 	{
 		Name: "bedrock", API: protocol.Messages, Example: "https://bedrock-runtime.REGION.amazonaws.com", Key: "AWS_BEARER_TOKEN_BEDROCK", OTel: "aws.bedrock",
 		Hosts:   []string{"*bedrock-runtime*.amazonaws.*", "*bedrock-mantle.*.aws", "*bedrock-mantle.*.amazonaws.com"},
-		Dialect: Dialect{Summaries: true, LongCache: true, MaxCompletionTokens: true, SchemasBesideTools: true},
+		Dialect: Dialect{Summaries: true, LongCache: true, MaxCompletionTokens: true, SchemasBesideTools: true, Tidy: true},
 	},
 	{
 		Name: "vertex", API: protocol.Chat, Example: "https://aiplatform.googleapis.com/v1/projects/PROJECT/locations/global", OTel: "gcp.vertex_ai",
 		Hosts:   []string{"*aiplatform.googleapis.com", "aiplatform.*.rep.googleapis.com"},
-		Dialect: Dialect{Summaries: true, LongCache: true, SchemasBesideTools: true},
+		Dialect: Dialect{Summaries: true, LongCache: true, SchemasBesideTools: true, Tidy: true},
 	},
 	{Name: "ollama", API: protocol.Chat, URL: "http://127.0.0.1:11434/v1", Free: true, Dialect: Dialect{Schemas: true}},
 	{Name: "llama.cpp", API: protocol.Chat, URL: "http://127.0.0.1:8080/v1", Free: true, Dialect: Dialect{Schemas: true}},
