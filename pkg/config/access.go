@@ -32,6 +32,18 @@ func (p Provider) keyInHeaders() bool {
 	return p.Headers["Authorization"]+p.Headers["Api-Key"]+p.Headers["X-Api-Key"] != ""
 }
 
+// writtenKeys are the credentials that stand in its headers as they are, in place of a variable.
+func (p Provider) writtenKeys() (keys []string) {
+	for name, value := range p.Headers {
+		words := strings.Fields(value)
+		secret := slices.ContainsFunc([]string{"Auth", "Key", "key", "Token", "Secret"}, func(part string) bool { return strings.Contains(name, part) })
+		if secret && len(words) > 0 && !strings.Contains(value, "${") {
+			keys = append(keys, words[len(words)-1])
+		}
+	}
+	return keys
+}
+
 // secretNames lists every variable from which a credential may go to the provider.
 func (c *Config) secretNames(p Provider) []string {
 	names := p.KeyNames()
@@ -84,6 +96,7 @@ func (c *Config) addAccess(route *protocol.Route, p Provider) error {
 			route.Secrets = append(route.Secrets, strings.TrimSpace(c.Env(variable)))
 		}
 	}
+	route.Secrets = append(route.Secrets, p.writtenKeys()...)
 	if route.Cloud != protocol.Bedrock {
 		return nil
 	}

@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -54,5 +55,23 @@ func TestBadAccessIsRefusedAndNotQuoted(t *testing.T) {
 		if _, err := loadFrom(t, `{"providers": {"openai": {`+fields+`}}}`, ""); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v", fields, err)
 		}
+	}
+}
+
+func TestAKeyWrittenInAHeaderIsASecret(t *testing.T) {
+	c, err := loadFrom(t, `{"providers": {"openai": {"headers": {"Authorization": "Bearer dummy-written-key-1", "X-Team": "the-billing-team"}}}}`, "")
+	succeed(t, err)
+	route, err := c.Route("openai/m", "")
+	succeed(t, err)
+	if !slices.Equal(route.Secrets, []string{"dummy-written-key-1"}) || !slices.Contains(c.Credentials(), route.Secrets[0]) {
+		t.Errorf("the route's secrets are %q", route.Secrets)
+	}
+}
+
+func TestAUsersPriceCountsTheHourCacheAtTwiceTheInput(t *testing.T) {
+	c, err := loadFrom(t, `{"prices": {"anthropic/m": {"input": 3, "output": 15, "cacheWrite": 3.75}}}`, "")
+	succeed(t, err)
+	if model, err := c.Price("anthropic/m"); err != nil || model.CacheWrite1h.USD() != 6 {
+		t.Errorf("got %v, %v", model.CacheWrite1h, err)
 	}
 }

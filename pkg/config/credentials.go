@@ -12,8 +12,12 @@ import (
 // Credentials lists every key, token and secret that was entrusted to spore, as far as their files can be read.
 func (c *Config) Credentials() []string {
 	// A local server's "lm-studio" or "not-needed" is no key, and ordinary text may have it too.
-	values := slices.DeleteFunc(c.keyValues(), func(key string) bool {
-		return len(key) < 12 && strings.Trim(key, "abcdefghijklmnopqrstuvwxyz-") == ""
+	values := c.keyValues()
+	for _, provider := range c.Providers() {
+		values = append(values, provider.writtenKeys()...)
+	}
+	values = slices.DeleteFunc(values, func(key string) bool {
+		return len(key) < 8 || len(key) < 12 && strings.Trim(key, "abcdefghijklmnopqrstuvwxyz-") == ""
 	})
 	values = append(values, c.entrusted()...)
 	for _, name := range c.ServerVariables() {

@@ -139,7 +139,8 @@ func (p Price) over(known price.Model) price.Model {
 	known.Window, known.MaxOutput = cmp.Or(p.Window, known.Window), cmp.Or(p.MaxOutput, known.MaxOutput)
 	if p.Input != nil {
 		write := *cmp.Or(p.CacheWrite, p.Input)
-		known.Rates = price.Rates{Input: *p.Input, Output: *p.Output, CacheRead: *cmp.Or(p.CacheRead, p.Input), CacheWrite: write, CacheWrite1h: write}
+		known.Rates = price.Rates{Input: *p.Input, Output: *p.Output, CacheRead: *cmp.Or(p.CacheRead, p.Input), CacheWrite: write}
+		known.CacheWrite1h = max(write, 2**p.Input) // only Claude has that cache, and charges so
 		known.Tiers, known.Unpriced = nil, false
 	}
 	return known

@@ -3,17 +3,21 @@ package runner
 import (
 	"context"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/base/scrub"
 	"github.com/spore/spore/pkg/fault"
 )
 
 const (
 	keyCommandTime = time.Minute
 	maxKeyOutput   = 64 << 10
+	// shortestToken is longer than the code of an error.
+	shortestToken = 20
 )
 
 // runKeyCommand gives what a provider's keyCommand prints. The broker can run nothing, so it asks here,
@@ -35,11 +39,19 @@ func (r *run) runKeyCommand(ctx context.Context, name string) (string, error) {
 	case ctx.Err() != nil:
 		return "", fault.New(fault.MissingKey, "its keyCommand did not end within a minute")
 	case command.ProcessState == nil || !command.ProcessState.Success():
-		return "", fault.New(fault.MissingKey, "its keyCommand failed (%v): %s", err, plain.Line(complaint.text.String(), 300))
+		return "", fault.New(fault.MissingKey, "its keyCommand failed (%v): %s", err, plain.Line(r.withoutTokens(complaint.text.String()), 300))
 	case key.text.Len() == maxKeyOutput:
 		return "", fault.New(fault.MissingKey, "its keyCommand printed more than %d KB", maxKeyOutput>>10)
 	}
 	return key.text.String(), nil
+}
+
+// withoutTokens makes a failed command's complaint fit for the record. A trace or an HTTP error may quote a token that spore has never had.
+func (r *run) withoutTokens(complaint string) string {
+	var found scrub.Set
+	found.Add(slices.DeleteFunc(strings.FieldsFunc(complaint, func(c rune) bool { return c <= ' ' || strings.ContainsRune(`"'=:,&`, c) }),
+		func(word string) bool { return len(word) < shortestToken || !scrub.LooksRandom(word) })...)
+	return found.String(r.knownSecrets().String(complaint))
 }
 
 // cappedText keeps the start of what is written to it.

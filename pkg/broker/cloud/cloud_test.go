@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/aws/smithy-go/eventstream"
 	"github.com/tidwall/gjson"
@@ -55,6 +56,19 @@ func TestACommandsTokenIsKeptUntilItIsRefused(t *testing.T) {
 	valid = "none"
 	if err := call(); !fault.Is(err, fault.AuthInvalid) || runs != 3 || strings.Contains(err.Error(), "short-lived") || strings.Contains(err.Error(), "secret") {
 		t.Fatalf("got %v, after %d runs", err, runs)
+	}
+}
+
+func TestATokenOutlastsAFailureToRenewIt(t *testing.T) {
+	var keys Keys
+	old, _ := keys.get(t.Context(), "lab", nil, func(context.Context, string) (string, error) { return "tok", nil })
+	old.until = time.Time{}
+	offline := func(context.Context, string) (string, error) { return "", errors.New("offline") }
+	if key, err := keys.get(t.Context(), "lab", nil, offline); key != old || err != nil {
+		t.Errorf("got %v, %v; want the old token", key, err)
+	}
+	if _, err := keys.get(t.Context(), "lab", old, offline); err == nil {
+		t.Error("a refused token was given again")
 	}
 }
 

@@ -42,8 +42,15 @@ func (k *Keys) get(ctx context.Context, provider string, refused *credential, ru
 		return kept.credential, nil
 	}
 	output, err := run(ctx, provider)
+	var fresh *credential
 	if err == nil {
-		kept.credential, err = parseKey(output)
+		fresh, err = parseKey(output)
+	}
+	switch {
+	case err == nil, kept.credential == refused:
+		kept.credential = fresh
+	case kept.credential != nil: // most tokens last far longer than keyLife, so the provider is left to judge this one
+		kept.until, err = time.Now().Add(keyLife), nil
 	}
 	return kept.credential, err
 }
