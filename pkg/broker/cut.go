@@ -17,6 +17,8 @@ const (
 	smallestWindow = 2048
 	// leastCount is below any real count of a prompt. Some gateways report 1 for want of a figure.
 	leastCount = 64
+	// leastGuestCount is below a third-party agent's instructions and tools, which a server keeps when it cuts.
+	leastGuestCount = 1024
 )
 
 // floor bounds a conversation's tokens from below.

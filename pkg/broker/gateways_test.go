@@ -2,6 +2,7 @@ package broker
 
 import (
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -134,6 +135,17 @@ func TestAHostedFreeModelsCountMayShrink(t *testing.T) {
 	run := inProcess(t).open(route)
 	wantAnswer(t, run.ask(protocol.ModelCall{}))
 	wantAnswer(t, run.ask(protocol.ModelCall{}))
+}
+
+func TestAGuestIsToldALocalServersWindow(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = w.Write([]byte(`{"default_generation_settings":{"n_ctx":8192}}`))
+	}))
+	defer server.Close()
+	route := protocol.Route{Model: "llama.cpp/m", Provider: "llama.cpp", ID: "m", API: protocol.Chat, URL: server.URL}
+	var window int64
+	must(t, inProcess(t).open(route).Call(t.Context(), protocol.GuestWindow, route.Model, &window))
+	want(t, "window", window, 8192)
 }
 
 func TestTheHourCacheFollowsAPause(t *testing.T) {

@@ -153,11 +153,10 @@ func (p *passage) report(grant *grant, reply llm.Reply, err error, undecoded boo
 	if reply.Accepted {
 		result.Charges = []protocol.Charge{charge}
 	}
-	if err == nil && reply.UsageFinal && isCut(reply.Usage.Prompt(), p.asked.Words) {
-		cut := errCut(p.to, reply.Usage.Prompt(), p.asked.Words)
+	if counted := reply.Usage.Prompt(); err == nil && reply.UsageFinal && counted >= leastGuestCount && isCut(counted, p.asked.Words) {
 		p.tell([]protocol.Omission{{What: "a part of the prompt is left out", Why: p.to.Model + " cut it without saying so"}})
 		if len(reply.Message.Calls) == 0 { // the guest has the reply already, and its calls belong on record
-			err = cut
+			err = errCut(p.to, counted, p.asked.Words)
 		}
 	}
 	result.Failure = fault.From(cmp.Or(unsettled, err), fault.Internal)

@@ -207,7 +207,7 @@ func rejectedPart(words string) part {
 	switch {
 	case mentions(words, "signature", "different conversation", "encrypted_content", "encrypted content", "reasoning", "thinking"):
 		return reasoningPart
-	case mentions(words, "image", "pdf", "document.", "input_file", "file_data", "multimodal", "vision ", "content must be a string"):
+	case mentions(words, "image", "pdf", "document.", "input_file", "file_data", "multimodal", "vision ", "content must be a string", "content part type"):
 		return mediaPart
 	}
 	return noPart
