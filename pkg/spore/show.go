@@ -65,6 +65,11 @@ func (h *Host) Show(name string) (Details, error) {
 	totals, _ := ledger.Spent(h.Config.StateDir, ws.Account(), time.Now()) // a damaged ledger is among the obstacles
 	details.SpentToday = totals.Account
 	bounds, err := details.readRecord(ws)
+	if err != nil || details.Problem != nil { // a spore that was removed meanwhile is not a damaged one
+		if _, gone := h.Workspace(name); gone != nil {
+			return Details{}, gone
+		}
+	}
 	if err != nil && details.Problem == nil {
 		return details, err
 	}
