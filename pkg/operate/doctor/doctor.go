@@ -91,6 +91,7 @@ func Check(ctx context.Context, cfg *config.Config) Diagnosis {
 	d.checkSandbox(ctx, cfg.Contain)
 	d.checkDisk(cfg)
 	d.checkSpores(cfg)
+	d.checkOneOffs(cfg)
 	d.checkClock(cfg)
 	return d
 }

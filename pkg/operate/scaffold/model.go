@@ -29,19 +29,25 @@ func DefaultModel(cfg *config.Config) (string, error) {
 
 // ConfiguredModel is the model that the default sporangium names, if any.
 func ConfiguredModel(cfg *config.Config) (string, error) {
-	template, err := sporangium.Open(cfg.Dir, sporangiumdir.Default)
-	if err != nil {
-		return "", err
-	}
-	origin, text, err := template.Read(workspace.Definition)
-	if err != nil {
-		return "", err
-	}
-	parsed, err := definition.ParseTemplate(origin, text)
+	_, parsed, err := DefaultDefinition(cfg)
 	if err != nil {
 		return "", err
 	}
 	return parsed.Model, nil
+}
+
+// DefaultDefinition is the spore.cmk of the default sporangium, and where that comes from.
+func DefaultDefinition(cfg *config.Config) (origin string, parsed *definition.Definition, err error) {
+	template, err := sporangium.Open(cfg.Dir, sporangiumdir.Default)
+	if err != nil {
+		return "", nil, err
+	}
+	origin, text, err := template.Read(workspace.Definition)
+	if err != nil {
+		return "", nil, err
+	}
+	parsed, err = definition.ParseTemplate(origin, text)
+	return origin, parsed, err
 }
 
 // WrittenModel finds the model even in a definition that is otherwise wrong.
