@@ -84,6 +84,11 @@ func watched() []rule {
 	}
 	const watchedDescriptor = 999 // as in the package seccomp, which this module cannot import
 	rules = append(rules, rule{"utimensat", 0, []seccomp.ScmpCondition{above(1, 0)}}, rule{"close", 0, []seccomp.ScmpCondition{is(0, watchedDescriptor)}})
+	// Landlock does not see the ioctls by which btrfs and bcachefs make, copy and delete whole directories.
+	const typeAndNumber = 0xffff
+	for _, request := range []uint64{0x9401, 0x940e, 0x940f, 0x9417, 0x9418, 0x943f, 0xbc10, 0xbc11} {
+		rules = append(rules, refuse("ioctl", masked(1, typeAndNumber, request)))
+	}
 	return append(rules, opaque()...)
 }
 

@@ -31,6 +31,8 @@ func TestFiltersOfBothArchitectures(t *testing.T) {
 		{"openat to truncate, watched", Watched, [2]uint32{257, 56}, [6]uint64{2: unix.O_TRUNC}, unix.SECCOMP_RET_USER_NOTIF},
 		{"renameat2, watched", Watched, [2]uint32{316, 276}, [6]uint64{}, unix.SECCOMP_RET_USER_NOTIF},
 		{"fchmod, watched", Watched, [2]uint32{91, 52}, [6]uint64{1: 0o755}, unix.SECCOMP_RET_USER_NOTIF},
+		{"a btrfs snapshot, watched", Watched, [2]uint32{16, 29}, [6]uint64{1: 0x50009417}, denied},
+		{"a reflink, watched", Watched, [2]uint32{16, 29}, [6]uint64{1: unix.FICLONE}, allow},
 		{"close, watched", Watched, [2]uint32{3, 57}, [6]uint64{3}, allow},
 		{"close of the watched descriptor", Watched, [2]uint32{3, 57}, [6]uint64{WatchedDescriptor}, unix.SECCOMP_RET_USER_NOTIF},
 		{"openat2, watched", Watched, [2]uint32{437, 437}, [6]uint64{}, absent},
