@@ -115,7 +115,20 @@ func (v *View) Serve(listener *seccomp.Listener) {
 	// The thread takes on each caller's umask.
 	runtime.LockOSThread()
 	_ = unix.Unshare(unix.CLONE_FS) // where a container forbids it, a command that starts later may inherit one
+	if v.mode != sandbox.Unsafe {
+		keepOnlyPtrace()
+	}
 	listener.Serve(v.handle)
+}
+
+// keepOnlyPtrace leaves this thread no more rights over files than a command has. Without namespaces, root has them all.
+func keepOnlyPtrace() {
+	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
+	var held, kept [2]unix.CapUserData
+	_ = unix.Capget(&header, &held[0])
+	kept[0].Effective = held[0].Effective & (1 << unix.CAP_SYS_PTRACE)
+	kept[0].Permitted = kept[0].Effective
+	_ = unix.Capset(&header, &kept[0]) // the view's own thread has just done the same
 }
 
 func (v *View) handle(call *seccomp.Call) {
