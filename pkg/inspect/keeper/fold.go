@@ -28,6 +28,8 @@ func (k *Keeper) Fold(upTo int64, pen string) (change.Found, error) {
 	b := k.read(k.file, upTo, k.roots)
 	if upTo == journal.End {
 		k.finish(b, false)
+	} else if k.offset != upTo {
+		return change.Found{}, journal.ErrDamaged
 	}
 	found, err := k.conclude(b, pen)
 	for _, c := range found.Changes {

@@ -89,6 +89,10 @@ func (r *replay) take(b *batch, entry journal.Entry) {
 		r.leave(b, entry, "")
 	case journal.Unsure:
 		r.leave(b, entry, change.Background)
+	case journal.Shared:
+		if current := b.latest[at]; current != nil {
+			current.doubt = change.Background
+		}
 	case journal.Kept:
 		r.spare = append(r.spare, entry)
 	case journal.Refused, journal.Withheld, journal.WithheldFromGit:

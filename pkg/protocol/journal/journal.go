@@ -39,6 +39,8 @@ const (
 	Withheld
 	// WithheldFromGit is Withheld where that writer was git.
 	WithheldFromGit
+	// Shared says that someone else had the file open for writing too, so that its latest changes may be theirs.
+	Shared
 )
 
 // The questions to the keeper. It answers Granted or Refused.
@@ -55,7 +57,9 @@ const (
 	VetGitPointer
 	// VetAdopted asks the same of a git configuration that is there already, and has so far been an ordinary file.
 	VetAdopted
-	// Granted has the State with its content named. For a link or a pointer, Text is where it leads.
+	// VetMoved asks it of a git configuration that is about to move along with its directory.
+	VetMoved
+	// Granted has the State with its content named. After a vetting, Text has the paths that the file leads to, with NULs between.
 	Granted
 )
 

@@ -25,6 +25,8 @@ type writer struct {
 	paths  []string
 	// unsure says that the sandbox may have closed the file, and someone else has it open.
 	unsure bool
+	// shared says that someone else is known to have had it open.
+	shared bool
 	draft  *draft
 }
 
@@ -40,7 +42,7 @@ type writers struct {
 func (v *View) follow(fd int, file inode) (*writer, error) {
 	all := &v.writers
 	if w := all.byInode[file]; w != nil {
-		w.opens, w.unsure = w.opens+1, w.watch < 0
+		w.opens, w.unsure = w.opens+1, w.watch < 0 || w.shared
 		return w, nil
 	}
 	if all.byInode == nil {
@@ -90,9 +92,10 @@ func (s *Supervisor) awaitCloses() {
 // noteCloses records the files that have been closed since it last looked.
 func (s *Supervisor) noteCloses() {
 	all := &s.writers
+	var ended []*writer
 	for w := range all.lingering {
 		if w.open() == no {
-			s.closed(w)
+			ended = append(ended, w)
 		}
 	}
 	var events [64 * unix.SizeofInotifyEvent]byte
@@ -102,6 +105,12 @@ func (s *Supervisor) noteCloses() {
 			if w := all.byWatch[int(int32(binary.NativeEndian.Uint32(event)))]; w != nil {
 				s.closedOnce(w)
 			}
+		}
+	}
+	// These come after the events, which may show that someone else closed them.
+	for _, w := range ended {
+		if all.lingering[w] {
+			s.closed(w)
 		}
 	}
 }
@@ -127,6 +136,9 @@ func (w *writer) open() verdict {
 
 // closedOnce is told of anyone's closing, the user's too, and of two in a row only once.
 func (s *Supervisor) closedOnce(w *writer) {
+	if w.opens == 0 {
+		s.noteShared(w)
+	}
 	w.opens = max(w.opens-1, 0)
 	if w.draft != nil {
 		s.closed(w)
@@ -140,6 +152,21 @@ func (s *Supervisor) closedOnce(w *writer) {
 		sure := !w.unsure
 		w.unsure = true
 		s.noteWritten(w, sure, false)
+	}
+}
+
+// noteShared is for a file that has been closed more often than the sandbox opened it. That it is still open after the
+// last of those closings proves nothing at first, since the kernel tells of a closing before it has finished.
+func (s *Supervisor) noteShared(w *writer) {
+	if w.shared {
+		return
+	}
+	w.shared, w.unsure = true, true
+	for _, path := range w.paths {
+		if t := s.known[path]; t != nil && t.writer == w {
+			t.own = false
+			s.log.add(journal.Entry{Kind: journal.Shared, Tree: t.tree, Path: t.below})
+		}
 	}
 }
 
@@ -187,6 +214,9 @@ func (s *Supervisor) noteWritten(w *writer, sure, last bool) {
 // noteOpenFiles records how far the files have got that are still open.
 func (s *Supervisor) noteOpenFiles() {
 	for _, w := range slices.Collect(maps.Values(s.writers.byInode)) {
+		if w.opens == 0 {
+			s.noteShared(w)
+		}
 		s.noteWritten(w, !w.unsure, false)
 	}
 }
