@@ -36,7 +36,9 @@ func (k *Keeper) takeBack(found *change.Found, refusals []journal.Entry) {
 	}
 	steps := slices.DeleteFunc(change.Reverse(undone), k.plants)
 	done, left, err := snapshot.Apply(k.store, steps, false)
-	found.TakenBack = found.TakenBack && err == nil && len(left) == 0 && len(steps) == len(undone)
+	if found.TakenBack && (err != nil || len(left) > 0 || len(steps) < len(undone)) {
+		found.TakenBack, found.HalfDone = false, true
+	}
 	// A command in the background may have made a repository around one of them meanwhile.
 	if planted := slices.DeleteFunc(slices.Clone(done), func(c change.Change) bool { return !k.plants(c) }); len(planted) > 0 {
 		again, _, _ := snapshot.Apply(k.store, change.Reverse(planted), false)
@@ -46,7 +48,11 @@ func (k *Keeper) takeBack(found *change.Found, refusals []journal.Entry) {
 }
 
 // plants reports whether a step would put a file where it has become a repository's settings or hook since it left.
+// A HEAD that comes back could make them so too, if they cannot be taken back themselves.
 func (k *Keeper) plants(step change.Change) bool {
+	if dir, name := filepath.Split(step.Abs()); name == "HEAD" && step.Kind == change.Added && filepath.Base(dir) != ".git" && !runlater.IsRefs(dir) {
+		return true
+	}
 	rules := runlater.Rules{Root: step.Dir}
 	inRepository := func(dir string) bool {
 		_, err := os.Lstat(filepath.Join(step.Dir, dir, "HEAD"))

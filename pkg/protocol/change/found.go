@@ -10,6 +10,8 @@ type Found struct {
 	Refused []Refused
 	// TakenBack says that the call's changes were all reversed, since git was refused a file halfway.
 	TakenBack bool
+	// HalfDone says that this was due, and that some of them could not be.
+	HalfDone bool
 }
 
 // Refused is a change that was not made.

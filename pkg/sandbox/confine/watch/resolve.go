@@ -102,6 +102,10 @@ func (r *request) allowed(p *place, err error) (*place, error) {
 		if writable, mounted := r.writable[above]; writable {
 			return p, nil
 		} else if mounted {
+			// Git carries on after such a failure, and may exit with 0.
+			if above == p.path && p.watched() && !p.is(unix.S_IFDIR) && r.isGit() {
+				_ = r.refuse(p, "it is hidden or read-only, so git's work on it is missing")
+			}
 			break
 		}
 	}
