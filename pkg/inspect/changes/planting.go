@@ -54,10 +54,12 @@ func isHarmlessConfig(store snapshot.Store, c change.Change) bool {
 
 // holdsProgram reports whether a directory would run something once it has a HEAD, going by the files that do not change.
 func holdsProgram(root, dir string, changes func(path string) bool) bool {
-	paths := []string{"config", "config.worktree", "commondir"}
-	hooks, _ := os.ReadDir(filepath.Join(root, dir, "hooks"))
-	for _, hook := range hooks {
-		paths = append(paths, "hooks/"+hook.Name())
+	paths := slices.Clone(runlater.GitEntries)
+	for _, name := range runlater.GitEntries {
+		entries, _ := os.ReadDir(filepath.Join(root, dir, name))
+		for _, entry := range entries {
+			paths = append(paths, name+"/"+entry.Name())
+		}
 	}
 	return slices.ContainsFunc(paths, func(name string) bool {
 		path := filepath.Join(dir, name)

@@ -31,7 +31,7 @@ type version struct {
 }
 
 // vet allows what the user's own tools have put at that path, and git settings that run nothing.
-// For a link or a pointer it returns where that leads.
+// It returns where the file leads.
 func (k *Keeper) vet(file journal.Entry) (leadsTo string, err error) {
 	root := k.roots[file.Tree]
 	dir := filepath.Dir(filepath.Join(root, file.Path))
@@ -39,15 +39,18 @@ func (k *Keeper) vet(file journal.Entry) (leadsTo string, err error) {
 	if file.Kind != journal.VetAdopted {
 		earlier = k.versionsAt(where{file.Tree, file.Path})
 	}
+	destinations := func() string { return strings.Join(project.GitDestinations(dir, []byte(file.Text)), "\x00") }
 	switch file.Kind {
 	case journal.VetGitPointer:
 		return k.vetPointer(dir, file)
+	case journal.VetMoved:
+		return destinations(), project.VetMovedGitConfig(root, dir, []byte(file.Text))
 	case journal.VetGitConfig, journal.VetAdopted:
 		err := project.VetGitConfig(root, dir, nil, []byte(file.Text))
 		for i := 0; err != nil && i < len(earlier); i++ {
 			err = project.VetGitConfig(root, dir, []byte(earlier[i].content), []byte(file.Text))
 		}
-		return "", err
+		return destinations(), err
 	}
 	if !slices.ContainsFunc(earlier, func(v version) bool {
 		return v.content == file.Text && file.State.IsFile() && file.State.Mode&^v.mode&0o111 == 0
@@ -106,7 +109,17 @@ func (k *Keeper) vetPointer(dir string, file journal.Entry) (target string, _ er
 	if !watched || runlater.IsRefs(target) || err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", refusal
 	}
+	if filepath.Base(file.Path) == "commondir" && !canBeCommon(target, dir) {
+		return "", refusal
+	}
 	return target, nil
+}
+
+// canBeCommon reports whether a directory's settings have been vetted, and will go on being so. Git would read them
+// on behalf of a linked worktree even if no HEAD stood beside them.
+func canBeCommon(common, linked string) bool {
+	head, err := os.Lstat(filepath.Join(common, "HEAD"))
+	return filepath.Base(common) == ".git" || filepath.Dir(linked) == filepath.Join(common, "worktrees") && err == nil && head.Mode().IsRegular()
 }
 
 func (k *Keeper) committed(root string, file journal.Entry) bool {

@@ -13,7 +13,6 @@ import (
 	"github.com/spore/spore/pkg/base/beneath"
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/config/hostdir"
-	"github.com/spore/spore/pkg/sandbox"
 )
 
 // maxIncluded bounds the files of the user's git configuration, which may include one another.
@@ -38,11 +37,6 @@ func settings(config []byte) (all []setting, err error) {
 		return nil
 	}))
 	return all, err
-}
-
-// risky reports whether a setting of a git directory might run a program, or send a checkout out of the project.
-func (g *Guard) risky(gitDir string, s setting) bool {
-	return !harmlessSetting(s.name, s.value) && (s.name != "core.worktree" || !sandbox.Within(pointedAt(gitDir, s.value), g.Root))
 }
 
 // usersSettings reads the user's own git configuration, with all that it may include.

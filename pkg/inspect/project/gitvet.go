@@ -8,7 +8,7 @@ import (
 )
 
 // VetGitConfig refuses a new version of a git directory's configuration if it adds a setting that could run a program.
-// The error names the setting. The root is that of the project, which no checkout may be sent out of.
+// The error names the setting. The root is that of the project, which no checkout and no local push may be sent out of.
 func VetGitConfig(root, gitDir string, earlier, next []byte) error {
 	all, err := settings(next)
 	if err != nil {
@@ -16,9 +16,9 @@ func VetGitConfig(root, gitDir string, earlier, next []byte) error {
 	}
 	// The order counts, since the last value of a setting wins.
 	allowed, _ := settings(earlier)
-	guard := Guard{Root: root}
+	known := destinations(gitDir, allowed)
 	for _, s := range all {
-		if !guard.risky(gitDir, s) {
+		if harmlessSetting(s.name, s.value) {
 			continue
 		}
 		at := slices.IndexFunc(allowed, func(had setting) bool { return had.String() == s.String() })
@@ -28,7 +28,9 @@ func VetGitConfig(root, gitDir string, earlier, next []byte) error {
 		}
 		allowed = allowed[at+1:]
 	}
-	return nil
+	return vetDestinations(root, slices.DeleteFunc(destinations(gitDir, all), func(d destination) bool {
+		return len(earlier) > 0 && slices.ContainsFunc(known, func(had destination) bool { return had.typed == d.typed && had.path == d.path })
+	}))
 }
 
 // harmlessKeys lists by section, from git-config(1), the settings that name no program and no file to write.
@@ -41,7 +43,7 @@ var harmlessKeys = map[string]string{
 	"branch": "autosetupmerge autosetuprebase sort merge rebase description vscode-merge-base gh-merge-base github-pr-owner-number github-pr-base-branch",
 	"commit": "gpgsign cleanup status verbose",
 	"core": "repositoryformatversion filemode bare logallrefupdates ignorecase precomposeunicode symlinks autocrlf safecrlf eol sparsecheckout " +
-		"sparsecheckoutcone quotepath whitespace abbrev commentchar compression untrackedcache preloadindex trustctime checkstat commitgraph longpaths",
+		"sparsecheckoutcone quotepath whitespace abbrev commentchar compression untrackedcache preloadindex trustctime checkstat commitgraph longpaths worktree",
 	"diff":       "algorithm renames renamelimit context colormoved mnemonicprefix noprefix submodule ignoresubmodules indentheuristic",
 	"extensions": "objectformat refstorage worktreeconfig relativeworktrees",
 	"fetch":      "prune prunetags recursesubmodules parallel writecommitgraph",
@@ -60,6 +62,7 @@ var harmlessKeys = map[string]string{
 }
 
 // harmlessSetting reports whether a git setting, named as section.key, can run no program.
+// Where it leads is for vetDestinations to judge.
 func harmlessSetting(name, value string) bool {
 	switch name {
 	case "remote.url", "remote.pushurl", "remote.pushdefault", "submodule.url", "branch.remote", "branch.pushremote":

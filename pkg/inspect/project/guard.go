@@ -135,12 +135,16 @@ func (g *Guard) markHidden(path string) string {
 	return filepath.Join(g.Root, path)
 }
 
-// follow notes where an entry leads, if it is one of git's pointers or a link that the host acts on.
+// follow notes where an entry leads, if it is one of git's pointers, its settings, or a link that the host acts on.
 func (g *Guard) follow(at *place, entry beneath.Entry, found *Survey) {
 	dir := filepath.Join(g.Root, at.prefix)
 	if entry.Type.IsRegular() && (entry.Name == ".git" || at.isGit && entry.Name == "commondir") {
 		pointer, _ := at.dir.Read(entry.Name, 4096)
 		found.Ways = append(found.Ways, resolvedFrom(dir, strings.TrimPrefix(strings.TrimSpace(string(pointer)), gitDirPrefix)))
+	}
+	if entry.Type.IsRegular() && at.isGit && runlater.IsGitConfig(entry.Name) {
+		config, _ := at.dir.Read(entry.Name, maxSettings)
+		found.Ways = append(found.Ways, GitDestinations(dir, config)...)
 	}
 	if entry.Type&fs.ModeSymlink == 0 || g.rules.Of(at.prefix+entry.Name, entry.Type, g.hasHead) == runlater.Inert {
 		return

@@ -42,10 +42,8 @@ func isLefthook(name string) bool {
 	return (stem == "lefthook" || stem == "lefthook-local") && slices.Contains([]string{".yml", ".yaml", ".toml", ".json", ".jsonc"}, extension)
 }
 
-// gitRuns is runsLater for the entries of a git directory.
-func gitRuns(name string) bool {
-	return IsGitConfig(name) || name == "commondir" || name == "hooks"
-}
+// GitEntries are those of a git directory that can make git run a program. The last two are old ways to define a remote.
+var GitEntries = []string{"hooks", "config", "config.worktree", "commondir", "remotes", "branches"}
 
 // IsGitConfig reports whether an entry of a git directory holds settings.
 func IsGitConfig(name string) bool { return name == "config" || name == "config.worktree" }

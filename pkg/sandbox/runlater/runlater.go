@@ -29,7 +29,8 @@ type Rules struct {
 	Root string
 	// Named holds what git's settings name as hooks or as further settings, and what a link that runs later leads to.
 	Named []string
-	// Ways holds the directories that git's pointers lead to. No link may come to lie on the way to one.
+	// Ways holds the directories that git's pointers and settings lead to. No link may come to lie on the way to one,
+	// and no file in its place, since git would follow either.
 	Ways []string
 }
 
@@ -41,7 +42,8 @@ func (r *Rules) Of(entry string, kind fs.FileMode, hasHead func(dir string) bool
 	}
 	isLink := kind&fs.ModeSymlink != 0
 	if slices.ContainsFunc(r.Named, func(named string) bool { return within(entry, named) || isLink && within(named, entry) }) ||
-		isLink && slices.ContainsFunc(r.Ways, func(way string) bool { return within(way, entry) }) {
+		isLink && slices.ContainsFunc(r.Ways, func(way string) bool { return within(way, entry) }) ||
+		kind.IsRegular() && path.Base(entry) != ".git" && slices.Contains(r.Ways, entry) {
 		return Runs
 	}
 	parent, inPackages := path.Base(r.Root), false
@@ -51,7 +53,7 @@ func (r *Rules) Of(entry string, kind fs.FileMode, hasHead func(dir string) bool
 		if deeper {
 			nameKind = fs.ModeDir
 		}
-		inGit := gitRuns(name) && (parent == ".git" || !IsRefs(r.Root+"/"+dir) && hasHead(dir))
+		inGit := slices.Contains(GitEntries, name) && (parent == ".git" || !IsRefs(r.Root+"/"+dir) && hasHead(dir))
 		switch {
 		case inGit && nameKind.IsRegular() && IsGitConfig(name):
 			return GitConfig
@@ -60,7 +62,8 @@ func (r *Rules) Of(entry string, kind fs.FileMode, hasHead func(dir string) bool
 		case inGit, name == ".git" && !nameKind.IsDir(), !inPackages && runsLater(parent, name, nameKind):
 			return Runs
 		}
-		parent, inPackages, start = name, inPackages || IsPackages(name), start+len(name)+1
+		// Packages that are set aside, as node_modules.old, are still packages.
+		parent, inPackages, start = name, inPackages || IsPackages(name) || strings.Contains(name, "node_modules"), start+len(name)+1
 	}
 	return Inert
 }

@@ -39,6 +39,10 @@ func TestWhatTheHostActsOn(t *testing.T) {
 		{"tools/hooks.txt", 0, Inert},
 		{"tools", fs.ModeSymlink, Runs},
 		{"store", fs.ModeSymlink, Runs},
+		{"store/repo", 0, Runs},
+		{"store/repo", fs.ModeDir, Inert},
+		{".git/remotes/origin", 0, Runs},
+		{"node_modules.old/a/.envrc", 0, Inert},
 		{"store/repo/index", 0, Inert},
 	} {
 		if got := rules.Of(c.path, c.kind, hasHead); got != c.want {

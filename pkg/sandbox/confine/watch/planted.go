@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"io/fs"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -25,10 +26,19 @@ func (s *Supervisor) inTree(full string) bool {
 }
 
 // headsIn tells which directories of a tree hold a HEAD that git could read. One that cannot be searched may.
+// A linked worktree brings its own HEAD to the directory whose settings it shares.
 func (s *Supervisor) headsIn(tree int) func(dir string) bool {
 	return func(dir string) bool {
-		head := place{dir: unix.AT_FDCWD, name: path.Join(s.trees[tree].Root, dir, "HEAD")}
-		return head.look() != nil || head.is(unix.S_IFREG) || head.is(unix.S_IFLNK)
+		dir = path.Join(s.trees[tree].Root, dir)
+		head := place{dir: unix.AT_FDCWD, name: dir + "/HEAD"}
+		if head.look() != nil || head.is(unix.S_IFREG) || head.is(unix.S_IFLNK) {
+			return true
+		}
+		linked, err := os.ReadDir(dir + "/worktrees")
+		return os.IsPermission(err) || slices.ContainsFunc(linked, func(entry fs.DirEntry) bool {
+			_, err := os.Lstat(dir + "/worktrees/" + entry.Name() + "/commondir")
+			return err == nil || os.IsPermission(err)
+		})
 	}
 }
 
@@ -69,15 +79,17 @@ func (s *Supervisor) vetOr(refusal journal.Kind, p *place, question journal.Kind
 		s.log.add(journal.Entry{Kind: refusal, Tree: p.tree, Path: p.below, State: answer.State, Text: answer.Text})
 		return unix.EPERM
 	}
-	// What a link or a pointer leads to is guarded from now on.
+	// What the file leads to is guarded from now on.
 	for i := range s.trees {
 		tree := &s.trees[i]
 		list := &tree.Named
-		if question == journal.VetGitPointer {
+		if question != journal.VetFile {
 			list = &tree.Ways
 		}
-		if below, inside := strings.CutPrefix(answer.Text, tree.Root+"/"); inside && !slices.Contains(*list, below) {
-			*list = append(*list, below)
+		for target := range strings.SplitSeq(answer.Text, "\x00") {
+			if below, inside := strings.CutPrefix(target, tree.Root+"/"); inside && !slices.Contains(*list, below) {
+				*list = append(*list, below)
+			}
 		}
 	}
 	return nil
@@ -123,7 +135,7 @@ func (r *request) admitHead(p *place) error {
 	if p.name != "HEAD" || !p.watched() || p.is(unix.S_IFREG) || p.is(unix.S_IFLNK) || path.Base(dir) == ".git" || runlater.IsRefs(p.path) {
 		return nil
 	}
-	for _, name := range []string{"hooks", "config", "config.worktree", "commondir"} {
+	for _, name := range runlater.GitEntries {
 		neighbour, err := r.at(dir + "/" + name)
 		switch {
 		case err != nil || !neighbour.exists():
@@ -139,7 +151,7 @@ func (r *request) admitHead(p *place) error {
 			err = r.refuse(neighbour, "with a HEAD beside it, "+runsUnasked)
 		case name == "commondir":
 			err = r.putVetted(neighbour, neighbour, journal.VetGitPointer)
-		case name != "hooks":
+		case runlater.IsGitConfig(name):
 			err = r.putVetted(neighbour, neighbour, journal.VetAdopted)
 		}
 		if err != nil {

@@ -112,11 +112,15 @@ func (r *request) movesOf(from, to *place) ([]moving, error) {
 		}
 		return before(dir)
 	}
-	for i := range moves {
-		// A link that moves by itself has been admitted.
-		if m := &moves[i]; !m.from.is(unix.S_IFDIR) && (i > 0 || !m.from.is(unix.S_IFLNK)) {
-			if err := r.admitMoved(m, before, after); err != nil {
-				return nil, err
+	// A vetted file can lead to one that has been let through, which must then be judged again.
+	for ways := -1; ways != len(r.trees[from.tree].Ways); {
+		ways = len(r.trees[from.tree].Ways)
+		for i := range moves {
+			// A link that moves by itself has been admitted.
+			if m := &moves[i]; !m.from.is(unix.S_IFDIR) && (i > 0 || !m.from.is(unix.S_IFLNK)) {
+				if err := r.admitMoved(m, m.to.below[len(to.below):], before, after); err != nil {
+					return nil, err
+				}
 			}
 		}
 	}
@@ -159,7 +163,8 @@ func below(full string, visit func(rest string, stat *unix.Stat_t, target string
 }
 
 // admitMoved lets a file that the host runs move along with its directory, but lets none become such a file that way.
-func (r *request) admitMoved(m *moving, before, after func(string) bool) error {
+// The rest is the file's path within what is moved.
+func (r *request) admitMoved(m *moving, rest string, before, after func(string) bool) error {
 	rules, kind := &r.trees[m.from.tree], typeOf(m.from.stat.Mode)
 	was, is := rules.Of(m.from.below, kind, before), rules.Of(m.to.below, kind, after)
 	switch {
@@ -169,12 +174,17 @@ func (r *request) admitMoved(m *moving, before, after func(string) bool) error {
 		return nil
 	case was != is || m.from.is(unix.S_IFLNK) && strings.Contains(m.entry.Text, "/") || path.Base(m.from.path) != path.Base(m.to.path):
 		return r.refuse(&m.to, runsUnasked)
-	case is != runlater.GitPointer:
+	case is == runlater.Runs:
 		return nil
 	}
 	content, err := r.content(&m.from)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
+	case is == runlater.GitConfig:
+		return r.vet(&m.to, journal.VetMoved, m.from.stat.Mode, content)
+	case string(content) == "../..\n" && path.Base(rest) == "commondir" && strings.HasSuffix(path.Dir(path.Dir(rest)), "/worktrees"):
+		return nil // the directory that it leads to moves along
 	}
 	return r.vet(&m.to, journal.VetGitPointer, m.from.stat.Mode, content)
 }
