@@ -43,6 +43,9 @@ func (v *diffVerb) Run(flags *globals, host *spore.Host) error {
 	if err != nil {
 		return err
 	}
+	if ws, err := host.Workspace(v.Name); err == nil && ws.HasOpenJournal() {
+		cli.Notef("spore: %s is still at work; the changes of a command or a job show once it has ended", ws.Name)
+	}
 	if v.Old != "" {
 		return v.printOld(host, net)
 	}
@@ -183,10 +186,13 @@ func reportSettled(flags *globals, name string, settled spore.Settled, err error
 		for _, change := range settled.Done {
 			printChange(change)
 		}
+		if len(settled.Done)+len(settled.Left) == 0 && settled.Action != changes.Accept {
+			cli.Notef("spore: no file had to change: each is already as the %s would leave it", settled.Action)
+		}
 		forcible := 0
 		for i, left := range settled.Left {
 			if i < maxLeftShown {
-				cli.Notef("spore: left %q alone: %s", left.Path, left.Why)
+				cli.Notef("spore: %s", left)
 			}
 			if left.Forcible {
 				forcible++

@@ -137,6 +137,14 @@ func (h *Host) settle(ctx context.Context, name string, action changes.Action, o
 	if _, held := ws.Holder(); held && !launch.BetweenTurns(ws) {
 		return Settled{}, fault.New(fault.StillRunning, "%s is running", ws.Name).Hint("wait for it, or run spore stop %s", ws.Name)
 	}
+	var jobs int
+	if err := rec.Read(func(tx record.Tx) { jobs = len(tx.OpenJobs()) }); err != nil {
+		return Settled{}, err
+	}
+	// A job's changes come on record at its end. Until then, an earlier turn would pass for the latest.
+	if jobs > 0 && action != changes.Accept && ws.HasOpenJournal() {
+		return Settled{}, fault.New(fault.StillRunning, "a job of %s is changing the project", ws.Name).Hint("wait for it, or run spore job stop %s", ws.Name)
+	}
 	if err := ctx.Err(); err != nil {
 		return Settled{}, err
 	}

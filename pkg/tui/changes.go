@@ -3,7 +3,6 @@ package tui
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strconv"
 	"strings"
 
@@ -64,7 +63,7 @@ func undoCommand(settle func(*spore.Host, context.Context, string, spore.UndoOpt
 			}
 			var reasons []string
 			for _, left := range settled.Left {
-				reasons = append(reasons, fmt.Sprintf("left %q alone: %s", left.Path, left.Why))
+				reasons = append(reasons, left.String())
 			}
 			return errors.New(strings.Join(append(reasons, settled.Advice(name)...), "\n"))
 		})

@@ -14,7 +14,7 @@ import (
 )
 
 // whyPlants is why a step is not taken whose result no sandbox would have been allowed.
-const whyPlants = "together with what has changed since, it would make git run a program"
+const whyPlants = "it would make git run a program, and spore cannot tell that you wrote it"
 
 // planting finds the steps that would put together, out of the harmless work of several turns, a repository that runs
 // a program. Git knows its directory by a HEAD, so a hook is an ordinary file until one stands beside it.

@@ -28,9 +28,12 @@ func Review(store snapshot.Store, changes []change.Change) []change.Change {
 	return newFolders().review(store, changes)
 }
 
-func (f folders) review(store snapshot.Store, changes []change.Change) (shown []change.Change) {
+func (f folders) review(store snapshot.Store, changes []change.Change) []change.Change {
 	clear(f.ignores) // the rules may have changed, and are cheap to read. What git tracks is not.
-	stories, others := repository.Describe(store, changes)
+	return f.list(repository.Describe(store, changes))
+}
+
+func (f folders) list(stories []repository.Story, others []change.Change) (shown []change.Change) {
 	for _, story := range stories {
 		if len(story.Events) > 0 {
 			shown = append(shown, summed(story.Dir, story.Path, plain.Line(strings.Join(story.Events, "; "), maxSummary)))
@@ -114,8 +117,8 @@ func (f folders) of(c change.Change) string {
 	return folder
 }
 
-// runsUnasked ranks a file that tools need to write, and that the host acts on by itself: 2 if every start of an
-// interpreter or a shell does, 1 if it can stand in for a command, and otherwise 0.
+// runsUnasked ranks a file that tools need to write, and that the host acts on by itself: 3 if every start of
+// Python does, 2 if a shell or another tool does, 1 if it can stand in for a command, and otherwise 0.
 func runsUnasked(c change.Change, inFolder bool) int {
 	dir, name := filepath.Split("/" + c.Path)
 	stem, _, _ := strings.Cut(name, ".")
@@ -124,8 +127,9 @@ func runsUnasked(c change.Change, inFolder bool) int {
 	switch {
 	case !c.After.Exists() || c.After.IsDir():
 		return 0
-	case strings.HasSuffix(name, ".pth") && strings.HasSuffix(dir, "-packages/"), customizes(stem), customizes(filepath.Base(dir)),
-		name == "pyvenv.cfg", inBin && strings.EqualFold(stem, "activate"), strings.HasSuffix(dir, "/activate.d/"),
+	case strings.HasSuffix(name, ".pth") && strings.HasSuffix(dir, "-packages/"), customizes(stem), customizes(filepath.Base(dir)):
+		return 3
+	case name == "pyvenv.cfg", inBin && strings.EqualFold(stem, "activate"), strings.HasSuffix(dir, "/activate.d/"),
 		strings.HasSuffix(dir, "/.direnv/"), name == ".pnp.cjs", name == ".pnpmfile.cjs":
 		return 2
 	case strings.HasSuffix(dir, "/node_modules/.bin/"), inFolder && inBin && isOnPath(c.Dir, dir):

@@ -56,6 +56,9 @@ func (s Settled) Advice(name string) (lines []string) {
 		if len(s.Turns) > 1 {
 			lines[0] += fmt.Sprintf("; the other turns are %v", s.Turns[1:])
 		}
+		if !s.Unfinished {
+			lines = append(lines, fmt.Sprintf("spore undo %s --turn %d tries again; without --turn, it takes an earlier turn", name, s.Turns[len(s.Turns)-1]))
+		}
 	}
 	if s.Unfinished {
 		lines = append(lines, fmt.Sprintf("the %s is not finished; put the cause right, and run it again", s.Action))
@@ -102,9 +105,14 @@ func Settle(rec *record.Record, action Action, options Options) (Settled, error)
 		}
 	}
 	var changes []change.Change
+	var wasUndone bool
 	err := rec.Read(func(tx record.Tx) {
 		result.Turns = Pick(tx, store, action, options.Turn)
 		changes = tx.Changes(result.Turns, 0)
+		for turn := range tx.ChangedTurns(options.Turn) {
+			wasUndone = turn.State == record.Undone
+			break
+		}
 	})
 	if err != nil {
 		return result, err
@@ -119,12 +127,17 @@ func Settle(rec *record.Record, action Action, options Options) (Settled, error)
 		slices.Reverse(order)
 	}
 	job := settling{rec: rec, store: store, turns: result.Turns, back: state == record.Undone, force: options.Force}
+	job.warned = options.Turn != 0 && wasUndone == job.back
 	if action != Accept {
 		if changes, result.Left, err = job.apply(changes); err != nil {
 			return result, err
 		}
 	}
-	result.Done = Review(store, changes)
+	describe := repository.DescribeMade
+	if action == Accept {
+		describe = repository.Describe
+	}
+	result.Done = newFolders().list(describe(store, changes))
 	result.Unfinished = slices.ContainsFunc(result.Left, func(left snapshot.Left) bool { return left.Failed })
 	sum := Sum(result.Done)
 	said := event.Settled{Action: string(action), Turns: result.Turns, Files: sum.Added + sum.Modified + sum.Deleted, Folders: sum.Folders, Left: len(result.Left)}

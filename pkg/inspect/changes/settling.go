@@ -18,6 +18,8 @@ type settling struct {
 	store       snapshot.Store
 	turns       []int64
 	back, force bool
+	// warned means that this is a second try. Only then may force restore a program, since the first has named it.
+	warned bool
 	// reached are the paths that it has dealt with.
 	reached []record.PathState
 }
@@ -33,7 +35,9 @@ func (s *settling) apply(changes []change.Change) (done []change.Change, left []
 	adapted, err := repository.Adapt(s.store, changes, repository.Options{
 		Undoing: s.back, Force: s.force, Settled: func(c change.Change) bool { return settled[c.Abs()] },
 	})
-	if err != nil {
+	if fault.Is(err, fault.StillRunning) {
+		return nil, nil, err
+	} else if err != nil {
 		return nil, nil, snapshot.NothingChanged(err)
 	}
 	changes, left = s.withoutLostFolders(adapted.Changes)
@@ -41,7 +45,9 @@ func (s *settling) apply(changes []change.Change) (done []change.Change, left []
 	if err != nil {
 		return nil, nil, err
 	}
-	plan.Leave(planting(s.store, plan.Steps(), plan.Merged), whyPlants)
+	if !s.force || !s.warned {
+		plan.Doubt(planting(s.store, plan.Steps(), plan.Merged), whyPlants)
+	}
 	err = s.rec.WriteSynced(func(tx record.Tx) {
 		for _, c := range slices.Concat(adapted.Kept, plan.Kept) {
 			tx.AddContent(c)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -120,7 +121,7 @@ func (s *site) settle(action Action, reasons ...string) Settled {
 
 const picture = `find . -name .git -prune -o -printf '%p %y %m %l\n' | sort; find . -name .git -prune -o -type f -exec cksum {} + | sort
 	for git in $(find . -name .git | sort); do (cd $git/..; git fsck --no-dangling 2>&1 | grep -v notice || :; git for-each-ref; git status -b --porcelain=v2
-	git stash list; git config --local -l | sed 's|=/.*/app|=|'; git worktree list | wc -l; ls $(git rev-parse --git-dir) | grep -i 'merge' | grep -v AUTO || :); done`
+	git stash list; git config --local -l | sed 's|=/.*/app|=|; s|=/.*/up.git|=|'; git worktree list | wc -l; ls $(git rev-parse --git-dir) | grep -i 'merge' | grep -v AUTO || :); done`
 
 func (s *site) expect(want string) {
 	s.Helper()
@@ -131,6 +132,8 @@ func (s *site) expect(want string) {
 
 const repo = `git init -q -b main; seq 9 >a; seq 9 >b; git add .; git commit -qm one; git branch old; git tag -am v1 v1; git init -q --bare ../up.git
 	git remote add up ../up.git; git push -q up main; echo wip >>b; git stash -q; echo staged >s; git add s; echo big >big; echo 'big*' >.git/info/exclude; `
+
+const submodule = "git -c protocol.file.allow=always submodule -q add -b main ../up.git sub; git commit -qm sub; "
 
 const commit = "sed -i 1s/1/agent/ a; git commit -qm agent a; "
 
@@ -155,6 +158,8 @@ func TestUndoLeavesTheUsersWork(t *testing.T) {
 		"a clone":                      {agent: "git clone -q --no-hardlinks . sub", user: "touch a; [ ! -d sub ] || (cd sub; touch a; git status)"},
 		"a nested repository, deleted": {start: "git clone -q --no-hardlinks . sub; cd sub; " + commit, agent: "rm -rf sub"},
 		"a nested repository, moved":   {start: "git clone -q --no-hardlinks . sub", agent: "mv sub other"},
+		"a submodule, moved":           {start: submodule, agent: "git mv sub other"},
+		"a submodule, removed":         {start: submodule, agent: "git rm -qf sub"},
 		"large files, swapped":         {start: "echo another >big2", agent: "mv big t; mv big2 big; mkdir big2; mv t big2/big; chmod 600 big"},
 		"a mode and an edit":           {agent: "chmod +x a; echo x >>b", user: "echo mine >>a; chmod 600 b"},
 		"a file with two names":        {start: "ln a twin", agent: "echo x >>a"},
@@ -230,11 +235,53 @@ func TestUndoAssemblesNoRepositoryThatRunsAProgram(t *testing.T) {
 			s := newSite(t, c.start)
 			s.turn(c.first)
 			s.turn(c.second)
-			settled, err := Settle(s.rec, Undo, Options{Turn: 1})
+			settled, err := Settle(s.rec, Undo, Options{Turn: 1, Force: true})
 			if err != nil || len(settled.Left) != 1 || settled.Left[0].Why != whyPlants {
 				t.Errorf("left %v, with the error %v", settled.Left, err)
 			}
 			s.sh(c.check)
+		})
+	}
+}
+
+func TestForceBringsBackASubmodulesHook(t *testing.T) {
+	s := newSite(t, repo+submodule+"mkdir -p .git/modules/sub/hooks; echo mine >.git/modules/sub/hooks/pre-commit")
+	s.turn("rm .git/modules/sub/hooks/pre-commit")
+	if left := s.settle(Undo, whyPlants).Left; !left[0].Forcible {
+		t.Errorf("force is not offered for %v", left)
+	}
+	_, err := Settle(s.rec, Undo, Options{Turn: 1, Force: true})
+	s.check(err)
+	s.sh("grep mine .git/modules/sub/hooks/pre-commit")
+}
+
+func TestUndoWaitsForTheUsersGit(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, repo)
+	s.turn(commit)
+	s.sh("touch .git/index.lock")
+	if _, err := Settle(s.rec, Undo, Options{}); !fault.Is(err, fault.StillRunning) {
+		t.Fatalf("the error is %v", err)
+	}
+	s.sh("grep agent a; rm .git/index.lock")
+	s.turn("git add a b; git rm -q --cached b; touch .git/index.lock")
+	s.settle(Undo)
+	s.settle(Undo)
+	s.sh("! grep agent a && test ! -e .git/index.lock")
+}
+
+func TestUndoSaysWhatItDidToRefs(t *testing.T) {
+	for name, c := range map[string]struct{ start, agent, want string }{
+		"a packed branch":      {"git gc -q", commit, `^branch main moved from \w+ to \w+$`},
+		"a deleted repository": {"git remote set-head up main", "rm -rf .git", `^the repository restored; branch main made; branch old made; remote branch up/main made; the stash made; tag v1 made$`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t, repo+c.start)
+			s.turn(c.agent)
+			if said := s.settle(Undo).Done[0].Summary; !regexp.MustCompile(c.want).MatchString(said) {
+				t.Errorf("it said %q", said)
+			}
 		})
 	}
 }
@@ -319,8 +366,8 @@ func TestBuildFoldersExpireFirstAndThenTheOldest(t *testing.T) {
 	expire(350_000, 2)
 	expire(250_000, 1)
 	s.settle(Undo)
-	s.settle(Undo, "node_modules "+snapshot.Expired)
-	s.settle(Undo, "first "+snapshot.Expired)
+	s.settle(Undo, `"node_modules" alone: `+snapshot.Expired)
+	s.settle(Undo, `"first" alone: `+snapshot.Expired)
 	if got := s.sh("ls . node_modules | xargs"); got != ".: node_modules second third node_modules: new\n" {
 		t.Errorf("got %q", got)
 	}

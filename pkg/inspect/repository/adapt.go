@@ -8,7 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/inspect/snapshot"
 	"github.com/spore/spore/pkg/protocol/change"
 )
@@ -193,6 +195,9 @@ func (a adapter) adaptPath(path string, v verdict, restored bool) error {
 	case kind == checkout:
 		a.pass(a.chains[path]...)
 	case kind == staging && !v.stays[head+"HEAD"]:
+		if err := a.awaitGit(path); err != nil {
+			return err
+		}
 		return a.adaptIndex(path)
 	case kind == reflog && !v.stays[strings.Replace(path, head+"logs/", head, 1)]:
 		return a.adaptLog(path)
@@ -267,6 +272,25 @@ func (a adapter) givesValues(v verdict) bool {
 		}
 		return cmp.Or(strings.TrimSpace(loose), packed[ref]) != want
 	})
+}
+
+// lockPatience outlasts the git status that an editor runs by itself.
+const lockPatience = 2 * time.Second
+
+// awaitGit fails while the user's git holds an index, as git commit does until its editor closes.
+// That git would go on to commit, or to stage again, what has been taken back.
+func (a adapter) awaitGit(index string) error {
+	lock := index + ".lock"
+	if !a.look(lock).Exists() || a.untouched(lock) || a.onlyRefreshed(index) { // an untouched lock is the sandbox's, and goes too
+		return nil
+	}
+	for start := time.Now(); a.look(lock).Exists(); time.Sleep(50 * time.Millisecond) {
+		if time.Since(start) > lockPatience {
+			return fault.New(fault.StillRunning, "nothing was changed, since git holds %s", filepath.Join(a.abs(), lock)).
+				Hint("let git finish or, if none is running, remove that file")
+		}
+	}
+	return nil
 }
 
 // adaptIndex leaves as it is each path that the user has staged since.

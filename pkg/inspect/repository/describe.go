@@ -25,56 +25,80 @@ type Story struct {
 
 // Describe sums up the changes in git directories, and returns the rest, net.
 func Describe(store snapshot.Store, changes []change.Change) (stories []Story, others []change.Change) {
+	return describe(store, changes, "a new repository", func(g *gitDir) []string { return describeRefs(g.moves(false), g.describeLogged) })
+}
+
+// DescribeMade is Describe for what an undo or a redo has just done. That commits and pushes nothing, whatever it
+// does to the logs, and it can remove a ref's file and leave its packed value, which git never does.
+func DescribeMade(store snapshot.Store, changes []change.Change) (stories []Story, others []change.Change) {
+	return describe(store, changes, "the repository restored", func(g *gitDir) []string { return describeRefs(g.movesJustMade(), describeMove) })
+}
+
+func describe(store snapshot.Store, changes []change.Change, added string, refs func(*gitDir) []string) (stories []Story, others []change.Change) {
 	dirs, others := split(store, changes)
 	for _, g := range dirs {
 		story := Story{Dir: g.root, Path: g.dir}
 		switch g.ends(".").Kind {
 		case change.Added:
-			story.Events = append([]string{"a new repository"}, g.describeRefs()...)
+			story.Events = append([]string{added}, refs(g)...)
 		case change.Deleted:
-			story.Events = append([]string{"the repository deleted"}, g.describeRefs()...)
+			story.Events = append([]string{"the repository deleted"}, refs(g)...)
 		default:
-			story.Events, story.Settings = g.describeFiles(g.describeRefs())
+			story.Events, story.Settings = g.describeFiles(refs(g))
 		}
 		stories = append(stories, story)
 	}
 	return stories, others
 }
 
-func (g *gitDir) describeRefs() (events []string) {
-	moves := g.moves(false)
+func describeRefs(moves map[string]move, say func(ref string, m move) string) (events []string) {
 	refs := slices.Sorted(maps.Keys(moves))
+	// origin/HEAD only names another ref, and comes and goes with it.
+	refs = slices.DeleteFunc(refs, func(ref string) bool {
+		return strings.HasPrefix(ref, "refs/remotes/") && strings.HasSuffix(ref, "/HEAD") && len(moves) > 1
+	})
 	for _, ref := range refs[:min(len(refs), maxSaid)] {
-		m := moves[ref]
-		event := fmt.Sprintf("%s moved from %s to %s", refName(ref), short(m.from), short(m.to))
-		grew := g.ends("logs/"+ref).After.Size > g.ends("logs/"+ref).Before.Size
-		switch {
-		case m.to == "":
-			event = fmt.Sprintf("%s deleted (it was at %s)", refName(ref), short(m.from))
-		case grew && g.wasPushed(ref):
-			event = refName(ref) + " pushed"
-		case m.from == "":
-			event = refName(ref) + " made"
-		}
-		entries, _ := g.logged("logs/" + ref)
-		var subjects []string
-		for _, entry := range entries {
-			if action, subject, _ := strings.Cut(entry.message, ": "); strings.HasPrefix(action, "commit") && grew {
-				subjects = append(subjects, fmt.Sprintf("%.60q", subject))
-			}
-		}
-		if len(subjects) > maxSaid {
-			subjects = append(subjects[:maxSaid], fmt.Sprintf("and %d more", len(subjects)-maxSaid))
-		}
-		if subjects != nil {
-			event += ", committing " + strings.Join(subjects, ", ")
-		}
-		events = append(events, event)
+		events = append(events, say(ref, moves[ref]))
 	}
 	if len(refs) > maxSaid {
 		events = append(events, fmt.Sprintf("%d more refs changed", len(refs)-maxSaid))
 	}
 	return events
+}
+
+func describeMove(ref string, m move) string {
+	switch {
+	case m.to == "":
+		return fmt.Sprintf("%s deleted (it was at %s)", refName(ref), short(m.from))
+	case m.from == "":
+		return refName(ref) + " made"
+	}
+	return fmt.Sprintf("%s moved from %s to %s", refName(ref), short(m.from), short(m.to))
+}
+
+// describeLogged adds what the ref's log tells of pushes and commits.
+func (g *gitDir) describeLogged(ref string, m move) string {
+	event := describeMove(ref, m)
+	if log := g.ends("logs/" + ref); log.After.Size <= log.Before.Size {
+		return event
+	}
+	if m.to != "" && g.wasPushed(ref) {
+		event = refName(ref) + " pushed"
+	}
+	entries, _ := g.logged("logs/" + ref)
+	var subjects []string
+	for _, entry := range entries {
+		if action, subject, _ := strings.Cut(entry.message, ": "); strings.HasPrefix(action, "commit") {
+			subjects = append(subjects, fmt.Sprintf("%.60q", subject))
+		}
+	}
+	if len(subjects) > maxSaid {
+		subjects = append(subjects[:maxSaid], fmt.Sprintf("and %d more", len(subjects)-maxSaid))
+	}
+	if subjects != nil {
+		event += ", committing " + strings.Join(subjects, ", ")
+	}
+	return event
 }
 
 func (g *gitDir) describeFiles(refs []string) (events []string, settings []change.Change) {

@@ -2,6 +2,7 @@ package repository
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -35,6 +36,29 @@ func (g *gitDir) moves(reversed bool) map[string]move {
 		}
 		if m.from != m.to || e.lost {
 			moves[name] = m
+		}
+	}
+	return moves
+}
+
+// movesJustMade needs no evidence, since nothing has happened after the changes.
+func (g *gitDir) movesJustMade() map[string]move {
+	before := func(path string) string {
+		if g.chains[path] == nil {
+			return g.read(path)
+		}
+		text, _, _ := g.texts(g.ends(path))
+		return text
+	}
+	packedBefore, packed := packedRefs(before("packed-refs")), packedRefs(g.read("packed-refs"))
+	moves := map[string]move{}
+	for _, ref := range slices.Concat(g.paths(), slices.Collect(maps.Keys(packedBefore)), slices.Collect(maps.Keys(packed))) {
+		if kind, _ := partOf(ref); kind != reference || ref == "packed-refs" || g.isDir(ref) && packedBefore[ref] == packed[ref] {
+			continue
+		}
+		m := move{from: cmp.Or(strings.TrimSpace(before(ref)), packedBefore[ref]), to: cmp.Or(strings.TrimSpace(g.read(ref)), packed[ref])}
+		if m.from != m.to {
+			moves[ref] = m
 		}
 	}
 	return moves

@@ -86,7 +86,13 @@ func refName(ref string) string {
 	return ref
 }
 
-func short(id string) string { return id[:min(len(id), 12)] }
+// short takes a ref's value: a commit, or the name of another ref.
+func short(value string) string {
+	if other, symbolic := strings.CutPrefix(value, "ref: "); symbolic {
+		return refName(other)
+	}
+	return value[:min(len(value), 12)]
+}
 
 func (g *gitDir) wasPushed(ref string) bool {
 	entries, _ := g.logged("logs/" + ref)

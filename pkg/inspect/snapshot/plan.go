@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -22,8 +23,17 @@ type Left struct {
 	Forcible bool `json:"forcible,omitempty"`
 	// Conflict means that someone else has changed the file, and that the content which it was to get is kept.
 	Conflict bool `json:"conflict,omitempty"`
+	// Partly means that the path had several changes, and that the others were made.
+	Partly bool `json:"partly,omitempty"`
 	// Failed means that the system refused, as on a full disk, so another try may succeed.
 	Failed bool `json:"failed,omitempty"`
+}
+
+func (l Left) String() string {
+	if l.Partly {
+		return fmt.Sprintf("left part of %q alone: %s", l.Path, l.Why)
+	}
+	return fmt.Sprintf("left %q alone: %s", l.Path, l.Why)
 }
 
 // Expired is why a path is left when its content had to make room for newer.
@@ -31,6 +41,7 @@ const Expired = "its kept content has expired; keep and retain, in the definitio
 
 var (
 	errChanged  = errors.New("it has changed since")
+	errGone     = fmt.Errorf("%w: it was moved or deleted", errChanged)
 	errConflict = errors.New("it has changed since, and the two changes conflict")
 	errExpired  = errors.New(Expired)
 	errUnkept   = errors.New("its content was not kept")
@@ -122,11 +133,16 @@ func (p *Plan) Steps() (steps []change.Change) {
 	return steps
 }
 
-// Leave gives up some of the Steps, for a reason.
-func (p *Plan) Leave(steps []change.Change, why string) {
+// doubtful is the reason for leaving a step that force would take.
+type doubtful string
+
+func (d doubtful) Error() string { return string(d) }
+
+// Doubt gives up some of the Steps, for a reason that the user may overrule.
+func (p *Plan) Doubt(steps []change.Change, why string) {
 	for _, s := range p.steps {
 		if slices.Contains(steps, s.Change) {
-			s.err = errors.New(why)
+			s.err = doubtful(why)
 			p.failWith(s)
 		}
 	}
@@ -191,6 +207,7 @@ func (p *Plan) planPath(changes []change.Change, force bool) error {
 		p.left = append(p.left, Left{Dir: last.Dir, Path: last.Path, Why: doubt.Why(), Forcible: true})
 	case why != nil:
 		p.leave(last, why)
+		p.left[len(p.left)-1].Partly = !s.inPlace
 		p.homeless[versionOf(last.Dir, last.After)] = !last.After.Kept()
 	}
 	s.inPlace = s.inPlace || p.store.Holds(&s.now, target)
@@ -214,6 +231,9 @@ func mergeMode(c change.Change, now, next uint32) uint32 {
 
 // merge makes a change to a text file that someone else has changed too, and puts the result in the store.
 func (p *Plan) merge(c change.Change, s *step, ours change.State) (change.State, error) {
+	if !ours.Exists() {
+		return ours, errGone
+	}
 	sides := []change.State{c.Before, ours, c.After}
 	if slices.ContainsFunc(sides, func(side change.State) bool { return !side.IsFile() || side.Size > MaxText }) {
 		return ours, errChanged
@@ -317,6 +337,7 @@ func (p *Plan) checkContent() error {
 
 func (p *Plan) leave(c change.Change, err error) {
 	left := Left{Dir: c.Dir, Path: c.Path, Why: err.Error()}
+	_, left.Forcible = errors.AsType[doubtful](err)
 	errno, isErrno := errors.AsType[unix.Errno](err)
 	switch {
 	case errors.Is(err, unix.ENOTEMPTY):

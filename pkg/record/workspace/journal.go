@@ -86,6 +86,12 @@ func (w Workspace) AbandonedJournals() (journals []*Journal) {
 	return journals
 }
 
+// HasOpenJournal reports whether a sandbox may have made changes that are not yet on record.
+func (w Workspace) HasOpenJournal() bool {
+	entries, _ := os.ReadDir(w.Path(Journals))
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return !strings.HasPrefix(entry.Name(), ".") })
+}
+
 // Close leaves the journal, if it still exists, to whoever comes next.
 func (j *Journal) Close() { _ = j.held.Close() }
 
