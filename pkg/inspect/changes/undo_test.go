@@ -244,6 +244,28 @@ func TestUndoAssemblesNoRepositoryThatRunsAProgram(t *testing.T) {
 	}
 }
 
+func TestASwitchThatCannotBeUndoneKeepsItsFiles(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, repo+"git switch -qc fix; mkdir d; echo f >d/f; git add d; "+commit+"git commit -qm f; git switch -q main")
+	s.turn("git switch -q fix; rm big")
+	s.sh("echo mine >m; git add m; git commit -qm mine")
+	const held = "a switch of branches"
+	s.settle(Undo, "HEAD stays on branch fix", held, held, held)
+	if status := s.sh("cat big; git status -s"); status != "big\n" {
+		t.Errorf("the status is %q", status)
+	}
+}
+
+func TestARenamedBranchHasOnlyItsNewCommitsNamed(t *testing.T) {
+	s := newSite(t, repo)
+	s.turn(commit + "git branch -m main trunk")
+	s.check(s.rec.Read(func(tx record.Tx) {
+		if said := Review(StoreOf(s.rec.Workspace), tx.Changes([]int64{1}, 0))[0].Summary; !strings.Contains(said, `trunk made, committing "agent";`) {
+			t.Errorf("it said %q", said)
+		}
+	}))
+}
+
 func TestForceBringsBackASubmodulesHook(t *testing.T) {
 	s := newSite(t, repo+submodule+"mkdir -p .git/modules/sub/hooks; echo mine >.git/modules/sub/hooks/pre-commit")
 	s.turn("rm .git/modules/sub/hooks/pre-commit")

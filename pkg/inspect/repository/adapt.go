@@ -165,6 +165,9 @@ func (a adapter) adapt(moving map[uint64]bool) error {
 	v := a.judge(restored, a.Undoing)
 	for _, ref := range slices.Sorted(maps.Keys(v.why)) {
 		a.leave(ref, v.why[ref])
+		if kind, head := partOf(ref); kind == checkout && !a.Force {
+			a.holdSwitchedFiles(head)
+		}
 	}
 	err := a.moveRefs(v)
 	for _, path := range a.paths() {

@@ -86,9 +86,12 @@ func (g *gitDir) describeLogged(ref string, m move) string {
 		event = refName(ref) + " pushed"
 	}
 	entries, _ := g.logged("logs/" + ref)
+	// A renamed branch brings its log along, with commits that HEAD's log had already.
+	earlier, _, _ := g.texts(g.ends("logs/HEAD"))
+	renamed := slices.ContainsFunc(entries, func(entry logEntry) bool { return strings.HasPrefix(entry.message, "Branch: ") })
 	var subjects []string
 	for _, entry := range entries {
-		if action, subject, _ := strings.Cut(entry.message, ": "); strings.HasPrefix(action, "commit") {
+		if action, subject, _ := strings.Cut(entry.message, ": "); strings.HasPrefix(action, "commit") && (!renamed || !strings.Contains(earlier, entry.next)) {
 			subjects = append(subjects, fmt.Sprintf("%.60q", subject))
 		}
 	}
