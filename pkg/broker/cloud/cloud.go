@@ -51,7 +51,7 @@ func (t *transport) RoundTrip(original *http.Request) (*http.Response, error) {
 		if t.route.KeyCommand {
 			var err error
 			if key, err = t.keys.get(request.Context(), t.route.Provider, key, t.run); err != nil {
-				return unauthorised(err), nil
+				return unauthorised(err, "try the command in a shell, or give another with spore provider add "+t.route.Provider+" --key-command"), nil
 			}
 		}
 		response, err := t.send(request, sent, key)
@@ -83,7 +83,7 @@ func (t *transport) send(prepared *http.Request, body string, key *credential) (
 	}
 	if key.aws.ID != "" {
 		if err := sign(request, body, key.aws, t.route.Region); err != nil {
-			return unauthorised(err), nil
+			return unauthorised(err, "see spore-providers(7)"), nil
 		}
 	}
 	response, err := t.via.RoundTrip(request)
@@ -144,7 +144,7 @@ func (t *transport) address(request *http.Request, body string) string {
 }
 
 // unauthorised stands in for the provider's answer, so that no caller tries again.
-func unauthorised(err error) *http.Response {
-	text, _ := json.Marshal(map[string]string{"message": err.Error()})
+func unauthorised(err error, hint string) *http.Response {
+	text, _ := json.Marshal(map[string]string{"message": err.Error(), "hint": hint})
 	return &http.Response{StatusCode: http.StatusUnauthorized, Header: http.Header{}, Body: io.NopCloser(strings.NewReader(string(text)))}
 }

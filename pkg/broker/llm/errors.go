@@ -110,6 +110,10 @@ func refusal(response *http.Response, from io.Reader) *Error {
 		problem = gjson.ParseBytes(body)
 	}
 	failure := classify(status, problem)
+	if response.Proto == "" && status == http.StatusUnauthorized { // no server has answered: a transport had no credential to send
+		failure.Fault.Next = problem.Get("hint").Str
+		return failure
+	}
 	failure.Fault.Message = fmt.Sprintf("HTTP %d: %s", status, failure.Fault.Message)
 	failure.RetryAfter = cmp.Or(retryAfter(header), failure.RetryAfter)
 	if retry, err := strconv.ParseBool(header.Get("X-Should-Retry")); err == nil && failure.Fault.Type != fault.QuotaExhausted {
@@ -129,7 +133,7 @@ func classify(status int, problem gjson.Result) *Error {
 	if inner := problem.Get("error"); inner.IsObject() {
 		problem = inner
 	}
-	text := cmp.Or(problem.Get("message").Str, problem.Get("error").Str, problem.Get("detail").Str, problem.String())
+	text := cmp.Or(problem.Get("message").Str, problem.Get("Message").Str, problem.Get("error").Str, problem.Get("detail").Str, problem.String())
 	if upstream := problem.Get("metadata.raw").Str; upstream != "" {
 		text += ": " + upstream
 	}
@@ -177,7 +181,9 @@ func byCause(status int, words, text string) *Error {
 	switch {
 	case status == http.StatusPaymentRequired, mentions(words, "insufficient_quota", "billing_error", "billing_hard_limit",
 		"credit balance", "insufficient balance", "usage limits", "usage_limit", "usage_not_included", "spending limit", "budget_exceeded"),
-		status == http.StatusForbidden && mentions(words, "limit exceeded", "credits", "quota", "balance", "budget"):
+		// Google's denials speak of a "quota project", and name projects that may be called anything.
+		status == http.StatusForbidden && mentions(words, "limit exceeded", "credits", "quota", "balance", "budget") &&
+			!mentions(words, "permission_denied", "is not authorized to perform"):
 		failure := permanent(fault.QuotaExhausted, text)
 		failure.TryOther = true
 		return failure

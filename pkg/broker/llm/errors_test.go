@@ -29,6 +29,8 @@ func TestErrorsAreClassified(t *testing.T) {
 		{502, `<html>Bad Gateway</html>`, fault.ProviderUnavailable, true, true},
 		{408, `slow`, fault.ProviderUnavailable, true, true},
 		{409, `{}`, fault.ProviderUnavailable, true, true},
+		{403, `[{"error":{"message":"The API requires a quota project","status":"PERMISSION_DENIED"}}]`, fault.AuthInvalid, false, false},
+		{403, `{"Message":"User: role/budgets is not authorized to perform: bedrock:InvokeModel"}`, fault.AuthInvalid, false, false},
 		{403, `{"error":{"message":"no access"}}`, fault.AuthInvalid, false, false},
 		{400, `[{"error":{"code":400,"message":"API key not valid.","status":"INVALID_ARGUMENT"}}]`, fault.AuthInvalid, false, false},
 		{400, `{"code":"Client specified an invalid argument","error":"Incorrect API key provided"}`, fault.AuthInvalid, false, false},
