@@ -75,3 +75,13 @@ func TestAUsersPriceCountsTheHourCacheAtTwiceTheInput(t *testing.T) {
 		t.Errorf("got %v, %v", model.CacheWrite1h, err)
 	}
 }
+
+func TestAGatewaysModelHasItsMakersControlsButNoPrice(t *testing.T) {
+	c, err := loadFrom(t, `{"providers": {"corp": {"api": "messages", "url": "https://gateway.example"}}}`, "")
+	succeed(t, err)
+	for id, reasons := range map[string]bool{"claude-haiku-4-5": true, "m": false} {
+		if m, err := c.Price("corp/" + id); err != nil || !m.Unpriced || m.Reasons() != reasons || m.Adaptive {
+			t.Errorf("%s: got %+v, %v", id, m, err)
+		}
+	}
+}

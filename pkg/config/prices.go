@@ -129,10 +129,19 @@ func (c *Config) Price(model string) (price.Model, error) {
 			maker, listed, regional := preset.Maker(provider.locate(id))
 			if known = catalogue.Lookup(maker, listed, string(fetched)); regional && !known.Unpriced {
 				known = known.Plus(regionalPercent)
+			} else if maker := preset.MakerByName(id); known.Unpriced && maker != "" {
+				known = withControlsOf(known, catalogue.Lookup(maker, id, string(fetched)))
 			}
 		}
 	}
 	return c.prices[model].over(known), nil
+}
+
+// withControlsOf is for a model behind a gateway. It reasons and samples as at its maker, but its price and limits are the gateway's own.
+func withControlsOf(model, original price.Model) price.Model {
+	model.Efforts, model.Adaptive = original.Efforts, original.Adaptive
+	model.AlwaysThinks, model.FixedTemperature = original.AlwaysThinks, original.FixedTemperature
+	return model
 }
 
 func (p Price) over(known price.Model) price.Model {

@@ -46,6 +46,12 @@ func Locate(route protocol.Route) protocol.Route {
 
 func isClaude(id string) bool { return strings.Contains(id, "claude") }
 
+// MakerByName gives the provider that makes the family that an id begins with, if any.
+func MakerByName(id string) string {
+	family, _, _ := strings.Cut(id, "-")
+	return map[string]string{"claude": "anthropic", "gpt": "openai", "gemini": "gemini"}[family]
+}
+
 // bedrockID takes apart such as us.anthropic.claude-haiku-4-5-20251001-v1:0.
 var bedrockID = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^.*?(?:anthropic|openai)\.(.*?)(?:-v\d+(?::\d+)?)?$`)
