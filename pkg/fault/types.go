@@ -79,7 +79,7 @@ const (
 	ModelRefused       Type = "MODEL_REFUSED"        // the model declined to answer
 	ReplyTruncated     Type = "REPLY_TRUNCATED"      // the reply was cut off at the limit on output
 	EmptyReply         Type = "EMPTY_REPLY"          // the reply had neither text nor a call
-	MalformedCall      Type = "MALFORMED_CALL"       // the reply held a call as text that could not be read
+	MalformedCall      Type = "MALFORMED_CALL"       // the reply held a call that could not be read
 	InvalidAnswer      Type = "INVALID_ANSWER"       // the answer does not match its schema
 )
 

@@ -157,7 +157,7 @@ func (r *run) judge(result protocol.ModelResult) (output string, flaw *fault.Err
 	case result.Stop == message.Truncated:
 		return "", fault.New(fault.ReplyTruncated, "the reply was cut off at the output limit").Hint("give it again shorter, and write long content to files in parts")
 	case result.Stop == message.Malformed:
-		return "", fault.New(fault.MalformedCall, "the reply held a tool call as text, and it could not be made").
+		return "", fault.New(fault.MalformedCall, "the reply held a tool call that could not be read").
 			Hint("make the call with no other text, or put an example in a code fence")
 	case len(result.Reply.Calls) > 0:
 	case strings.TrimSpace(text) == "":

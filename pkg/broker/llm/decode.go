@@ -52,6 +52,8 @@ type Reply struct {
 	Signatures Signatures
 	// unsaidStop marks a stream that closed properly and gave no reason for its end.
 	unsaidStop bool
+	// stoppedForCalls says that the server gave calls as its reason, whether or not it sent any.
+	stoppedForCalls bool
 }
 
 // decoder reads one API's replies into a collector.
@@ -247,13 +249,17 @@ func (c *collector) stream(part *strings.Builder, kind message.DeltaKind, text s
 func (c *collector) stop(reason string) {
 	switch strings.ToLower(reason) {
 	case "":
-	case "end_turn", "tool_use", "stop_sequence", "stop", "tool_calls", "function_call", "eos", "eos_token", "completed":
+	case "tool_use", "tool_calls", "function_call":
+		c.stoppedForCalls = true
+		fallthrough
+	case "end_turn", "stop_sequence", "stop", "eos", "eos_token", "completed":
 		if c.Stop == "" {
 			c.Stop = message.Complete
 		}
-	case "refusal", "content_filter", "safety", "recitation", "prohibited_content", "blocklist", "sensitive":
+	case "refusal", "content_filter", "safety", "recitation", "prohibited_content", "blocklist", "sensitive",
+		"spii", "guardrail_intervened", "content_filtered":
 		c.Stop, c.refused = message.Refused, true
-	case "error", "failed", "insufficient_system_resource", "network_error", "malformed_function_call":
+	case "error", "failed", "abort", "insufficient_system_resource", "network_error", "malformed_function_call":
 		c.failure = transient(fault.ProviderUnavailable, "the reply ended with "+reason)
 	default:
 		c.Stop = message.Truncated

@@ -96,6 +96,7 @@ func TestStops(t *testing.T) {
 		{protocol.Messages, anthropic("stop_sequence"), message.Complete},
 		{protocol.Messages, anthropic("pause_turn"), message.Truncated},
 		{protocol.Messages, anthropic("model_context_window_exceeded"), message.Truncated},
+		{protocol.Chat, sse(`{"choices":[{"finish_reason":"guardrail_intervened"}]}`), message.Refused},
 		{protocol.Chat, sse(chunk(`{"refusal":"no"}`), finished), message.Refused},
 		{protocol.Chat, sse(`{"choices":[{"finish_reason":"length"}]}`, finished), message.Truncated},
 		{protocol.Chat, "\ufeff" + strings.ReplaceAll(sse(finished), "\n", "\r\n"), message.Complete},

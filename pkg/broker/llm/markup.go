@@ -20,12 +20,14 @@ var (
 	callMarks = []marks{
 		{"<tool_call>", "</tool_call>"}, {"<tool_calls>", "</tool_calls>"}, {"<function_calls>", "</function_calls>"},
 		{"<|tool_call|>", "<|/tool_call|>"}, {"<|python_tag|>", "<|eom_id|>"}, {"<function=", "</function>"},
+		{"<|tool_call>", "<tool_call|>"}, {"<|tool_call_start|>", "<|tool_call_end|>"}, {"<start_function_call>", "<end_function_call>"},
+		{"<TOOLCALL>", "</TOOLCALL>"}, {"<minimax:tool_call>", "</minimax:tool_call>"}, {"<seed:tool_call>", "</seed:tool_call>"},
 		{"[TOOL_CALLS]", ""}, {"<|tool_calls_section_begin|>", ""}, {"<｜tool▁calls▁begin｜>", ""}, {"<|channel|>commentary", ""},
 	}
 	// The last is the opening of gpt-oss's answer.
 	thoughtMarks = []marks{
 		{openThink, closeThink}, {"<thinking>", "</thinking>"}, {"<thought>", "</thought>"}, {"[THINK]", "[/THINK]"},
-		{"<|channel|>analysis<|message|>", "<|end|><|start|>assistant"}, {"<|channel|>final", "<|message|>"},
+		{"<|channel>thought", "<channel|>"}, {"<|channel|>analysis<|message|>", "<|end|><|start|>assistant"}, {"<|channel|>final", "<|message|>"},
 	}
 )
 
@@ -43,11 +45,11 @@ func (r *Reply) unmark(tools []message.Tool, tidy bool) {
 		return
 	}
 	text := strings.TrimSpace(m.Text)
-	offered := func(call message.Call) bool {
-		return slices.ContainsFunc(tools, func(tool message.Tool) bool { return tool.Name == call.Name })
+	offered := func(name string) bool {
+		return slices.ContainsFunc(tools, func(tool message.Tool) bool { return tool.Name == name })
 	}
 	calls := markedCalls(text)
-	if bare := jsonCalls(unfenced(text)); !tidy && len(bare) > 0 && offered(bare[0]) {
+	if bare := jsonCalls(unfenced(text)); !tidy && len(bare) > 0 && offered(bare[0].Name) {
 		calls = bare
 	}
 	if len(calls) > 0 {
@@ -55,7 +57,29 @@ func (r *Reply) unmark(tools []message.Tool, tidy bool) {
 		m.Text, m.Calls, m.Native = "", calls, ""
 	} else if at := callAt(text); at >= 0 {
 		m.Text, r.Stop = strings.TrimSpace(text[:at]), message.Malformed
+	} else if !tidy && offered(openingCall(text)) {
+		m.Text, r.Stop = "", message.Malformed
+	} else if r.stoppedForCalls { // the server has dropped a call that it could not read, and the text only leads up to it
+		r.Stop = message.Malformed
 	}
+}
+
+// openingCall names the tool of a text that opens with a call's JSON, or is wholly calls in Python, as Llama and Gemma write them.
+func openingCall(text string) string {
+	if strings.HasPrefix(text, fence+"tool_code") {
+		text = strings.TrimSpace(unfenced(text))
+	}
+	var first json.RawMessage
+	if json.NewDecoder(strings.NewReader(strings.TrimPrefix(text, "functools"))).Decode(&first) == nil {
+		if calls := jsonCalls(string(first)); len(calls) > 0 {
+			return calls[0].Name
+		}
+	}
+	name, args, _ := strings.Cut(strings.Trim(text, "[]"), "(")
+	if keyword, _, found := strings.Cut(args, "="); found && strings.HasSuffix(args, ")") && !strings.ContainsAny(keyword, " )") {
+		return name
+	}
+	return ""
 }
 
 func splitThought(text string, tidy bool) (thought, answer string) {
@@ -118,6 +142,9 @@ func jsonCalls(text string) (calls []message.Call) {
 		return nil
 	}
 	for _, item := range gjson.Parse(text).Array() {
+		if wrapped := item.Get("function"); wrapped.IsObject() && item.Get("type").Str == "function" {
+			item = wrapped
+		}
 		call := message.Call{Name: item.Get("name").Str, Args: objectOr(cmp.Or(item.Get("arguments").String(), item.Get("parameters").String()), "")}
 		var extra draft
 		if extra.others(item, "name", "arguments", "parameters", "id", "type"); call.Name == "" || call.Args == "" || len(extra.bytes) > 0 {

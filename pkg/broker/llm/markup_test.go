@@ -20,24 +20,35 @@ func TestMarkupIsNeverTheAnswer(t *testing.T) {
 	quoted, mentioned := "Like so:\n```\n<tool_call>"+call+"</tool_call>\n```", "Qwen writes <tool_call> and </think> tags."
 	record := `{"name": "read", "arguments": {}, "score": 3}`
 	for text, want := range map[string]string{
-		"<tool_call>\n" + call + "\n</tool_call>\n":                                                 called,
-		"<tool_call>" + call:                                                                        called,
-		"<tool_call>" + call + "</tool_call> <tool_call>" + call:                                    called + ` read{"path": "a"}`,
-		"<think>hm</think><tool_call>" + call + "</tool_call>":                                      called,
-		"<|tool_call|>[" + call + "]":                                                               called,
-		"[TOOL_CALLS] [" + call + "]":                                                               called,
-		`<|python_tag|>{"name":"read","parameters":{"path": "a"}}`:                                  called,
-		`<function=read>{"path": "a"}</function>`:                                                   called,
-		`{"name": "read", "arguments": "{\"path\": \"a\"}"}`:                                        called,
-		"```json\n" + call + "\n```":                                                                called,
-		`<tool_call>{"name": "read", "arguments": {</tool_call>`:                                    `malformed ""`,
-		"<tool_call>\n<function=read>\n<parameter=path>a":                                           `malformed ""`,
-		"I will read it. <tool_call>" + call + "</tool_call>":                                       `malformed "I will read it."`,
-		"<tool_call>" + call + "</tool_call>\nIt says 4.":                                           `malformed ""`,
-		"<thinking>hm</thinking>\nFour.":                                                            plain("Four."),
-		"[THINK]hm[/THINK]Four.":                                                                    plain("Four."),
-		"hm, so 2+2\n</think>\n\nFour.":                                                             plain("Four."),
-		"<thought>never closed":                                                                     plain(""),
+		"<tool_call>\n" + call + "\n</tool_call>\n":                called,
+		"<tool_call>" + call:                                       called,
+		"<tool_call>" + call + "</tool_call> <tool_call>" + call:   called + ` read{"path": "a"}`,
+		"<think>hm</think><tool_call>" + call + "</tool_call>":     called,
+		"<|tool_call|>[" + call + "]":                              called,
+		"[TOOL_CALLS] [" + call + "]":                              called,
+		`<|python_tag|>{"name":"read","parameters":{"path": "a"}}`: called,
+		`<function=read>{"path": "a"}</function>`:                  called,
+		`{"name": "read", "arguments": "{\"path\": \"a\"}"}`:       called,
+		"```json\n" + call + "\n```":                               called,
+		`<tool_call>{"name": "read", "arguments": {</tool_call>`:   `malformed ""`,
+		"<tool_call>\n<function=read>\n<parameter=path>a":          `malformed ""`,
+		"I will read it. <tool_call>" + call + "</tool_call>":      `malformed "I will read it."`,
+		"<tool_call>" + call + "</tool_call>\nIt says 4.":          `malformed ""`,
+		"<TOOLCALL>[" + call + "]</TOOLCALL>":                      called,
+		`{"type": "function", "function": ` + call + "}":           called,
+		call + "\n" + call:                                         `malformed ""`,
+		call + "\n</tool_call>":                                    `malformed ""`,
+		"functools[" + call + "]":                                  `malformed ""`,
+		"<|tool_call>call:read{path:a}<tool_call|>":                `malformed ""`,
+		`read(path="a")`:                                           `malformed ""`,
+		"```tool_code\nread(path='a')\n```":                        `malformed ""`,
+		"read(2) returns n=0 at the end (EOF)":                     plain("read(2) returns n=0 at the end (EOF)"),
+		`plot(x="a")`:                                              plain(`plot(x="a")`),
+		"<|channel>thought\nhm<channel|>Four.":                     plain("Four."),
+		"<thinking>hm</thinking>\nFour.":                           plain("Four."),
+		"[THINK]hm[/THINK]Four.":                                   plain("Four."),
+		"hm, so 2+2\n</think>\n\nFour.":                            plain("Four."),
+		"<thought>never closed":                                    plain(""),
 		"<|channel|>analysis<|message|>hm<|end|><|start|>assistant<|channel|>final<|message|>Four.": plain("Four."),
 		quoted:                             plain(quoted),
 		mentioned:                          plain(mentioned),
@@ -96,4 +107,12 @@ func TestGeminisSummariesAreAskedForAndAreNotTheAnswer(t *testing.T) {
 	r.load(user("2+2?"))
 	r.call()
 	holds(t, r.sent().Body, "extra_body", false)
+}
+
+func TestWordsThatLeadUpToALostCallAreNoAnswer(t *testing.T) {
+	for text, reason := range map[string]string{"I will read it now.": "tool_calls", `[read(path='a')]`: "stop"} {
+		lost := sse(chunk(`{"content":"`+text+`"}`), `{"choices":[{"finish_reason":"`+reason+`"}]}`)
+		reply, err := newRig(t, protocol.Chat, "lab/m", mockprovider.Reply{Raw: lost}).try(llm.Request{})
+		same(t, text, []any{reply.Stop, err}, []any{message.Malformed, nil})
+	}
 }

@@ -65,7 +65,7 @@ const (
 	Complete  Stop = "complete"
 	Truncated Stop = "truncated"
 	Refused   Stop = "refused"
-	// Malformed is a reply whose text held the markup of a call that could not be made.
+	// Malformed is a reply with a call that could not be made: its markup was in the text, or its server dropped it.
 	Malformed Stop = "malformed"
 )
 
