@@ -1,7 +1,6 @@
 package keeper
 
 import (
-	"bufio"
 	"errors"
 	"io/fs"
 	"os"
@@ -15,9 +14,7 @@ import (
 	"github.com/spore/spore/pkg/base/beneath"
 	"github.com/spore/spore/pkg/inspect/project"
 	"github.com/spore/spore/pkg/inspect/repository"
-	"github.com/spore/spore/pkg/protocol/change"
 	"github.com/spore/spore/pkg/protocol/journal"
-	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/sandbox"
 	"github.com/spore/spore/pkg/sandbox/runlater"
 )
@@ -134,49 +131,4 @@ func (k *Keeper) committed(root string, file journal.Entry) bool {
 	}
 	history := repository.History{GitDir: gitDir, Made: k.made(k.roots[holder]), Before: k.started}
 	return history.Holds(within, file.State.Mode, []byte(file.Text))
-}
-
-func (k *Keeper) made(root string) repository.Made {
-	return repository.Made(filepath.Join(workspace.ProjectState(k.stateDir, root), "made"))
-}
-
-// noteMade remembers the git objects among some changes as a sandbox's.
-func (k *Keeper) noteMade(changes []change.Change) error {
-	for _, root := range k.roots {
-		inTree := slices.DeleteFunc(slices.Clone(changes), func(c change.Change) bool { return c.Dir != root })
-		if len(inTree) > 0 && len(workspace.OpenJournals(k.stateDir, []string{root})) == 1 {
-			if err := k.made(root).NoteRemoved(k.store, inTree); err != nil {
-				return err
-			}
-		}
-		if err := k.made(root).Note(inTree); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// noteOthers takes in the objects of the sandboxes that were running, or had been killed, when this one started.
-func (k *Keeper) noteOthers() bool {
-	if k.othersNoted {
-		return true
-	}
-	var changes []change.Change
-	for _, path := range workspace.OpenJournals(k.stateDir, k.roots) {
-		file, err := os.Open(path)
-		if err != nil { // it has been folded since, or is newer than this sandbox
-			continue
-		}
-		entries := bufio.NewReader(file)
-		owner, err := journal.ReadOwner(entries)
-		for err == nil {
-			var e journal.Entry
-			if e, _, err = journal.Read(entries); e.Kind == journal.Left && e.Tree < len(owner.Roots) {
-				changes = append(changes, change.Change{Dir: owner.Roots[e.Tree], Path: e.Path, After: e.State})
-			}
-		}
-		_ = file.Close()
-	}
-	k.othersNoted = k.noteMade(changes) == nil
-	return k.othersNoted
 }

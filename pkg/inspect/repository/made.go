@@ -23,19 +23,8 @@ type Made string
 
 // Note adds the objects among some changes. It takes any file with such a name, since a directory can be moved later.
 func (m Made) Note(changes []change.Change) error {
-	made := slices.DeleteFunc(slices.Clone(changes), func(c change.Change) bool { return !c.After.Exists() || c.IsDir() || isCloned(c) })
+	made := slices.DeleteFunc(slices.Clone(changes), func(c change.Change) bool { return !c.After.Exists() || c.IsDir() })
 	return appendNames(string(m), made, func(c change.Change) (*os.File, error) { return openBeneath(c.Dir, c.Path) })
-}
-
-// isCloned reports whether a new file repeats an object of the project's own repository, as a local clone's do.
-// If a sandbox made that object, it is noted for its place there.
-func isCloned(c change.Change) bool {
-	gitDir, rest, isObject := strings.Cut(c.Path, "/objects/")
-	if !isObject || gitDir == ".git" || c.Before.Exists() {
-		return false
-	}
-	original, _ := snapshot.Look(c.Dir, ".git/objects/"+rest)
-	return original.IsFile() && (original.Inode == c.After.Inode || !strings.HasSuffix(rest, ".idx"))
 }
 
 // NoteRemoved remembers the objects whose files a sandbox has removed, as git gc does. They stay the user's if they were
