@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spore/spore/pkg/base/scrub"
 	"github.com/spore/spore/pkg/broker/llm"
-	"github.com/spore/spore/pkg/broker/proxy"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/message"
@@ -95,7 +95,7 @@ func (p *passage) relay(grant *grant, response *http.Response) {
 	}
 	p.w.WriteHeader(response.StatusCode)
 	if p.source = response.Body; len(p.to.Key) >= shortestKey {
-		p.source = proxy.Without(p.to.Key, response.Body)
+		p.source = scrub.Spellings(p.to.Key).Reader(response.Body)
 	}
 	var delta func(message.Delta)
 	if p.asked.HasTools && p.streaming.CompareAndSwap(false, true) {

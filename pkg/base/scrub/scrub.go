@@ -5,15 +5,11 @@
 //	text = secrets.String(text)
 //
 // Each byte of a secret becomes an asterisk, so lengths and offsets stay true. A secret is also found in base64, in
-// hexadecimal, and escaped for a URL or JSON. Of a random one, any part of 16 bytes is found too: output gets cut and wrapped.
+// hexadecimal, and escaped for a URL, JSON or HTML. A Set also finds any 16 bytes of a random one: output gets cut and wrapped.
 package scrub
 
 import (
-	"encoding/base64"
-	"encoding/hex"
 	"encoding/json"
-	"net/url"
-	"slices"
 	"strings"
 	"sync"
 )
@@ -31,7 +27,7 @@ const (
 // Set is some secrets. The zero Set is empty, and it is safe for concurrent use.
 type Set struct {
 	mu     sync.RWMutex
-	values []string
+	values Needles
 	has    map[string]bool
 	// anchors maps Shortest bytes to where they stand in the secrets. filter spares most lookups.
 	anchors map[uint64][]anchor
@@ -39,7 +35,7 @@ type Set struct {
 }
 
 type anchor struct {
-	form   string
+	form   []byte
 	offset int
 	// enough is how much of form must match.
 	enough int
@@ -62,15 +58,15 @@ func (s *Set) add(value string) {
 	if s.has == nil {
 		s.has, s.anchors, s.filter = map[string]bool{}, map[uint64][]anchor{}, make([]uint64, 1<<filterBits/64)
 	}
-	s.has[value], s.values = true, append(s.values, value)
-	for _, form := range spellings(value) {
+	s.has[value], s.values = true, append(s.values, []byte(value))
+	for _, form := range Spellings(value) {
 		enough := len(form)
 		if LooksRandom(value) {
 			enough = min(enough, shortestPart*len(form)/len(value))
 		}
 		for offset := 0; offset+Shortest <= len(form) && (offset == 0 || enough < len(form)); offset += stride {
 			var key uint64
-			for _, b := range []byte(form[offset : offset+Shortest]) {
+			for _, b := range form[offset : offset+Shortest] {
 				key = roll(key, b)
 			}
 			s.filter[slot(key)/64] |= 1 << (slot(key) % 64)
@@ -82,19 +78,6 @@ func (s *Set) add(value string) {
 func roll(key uint64, next byte) uint64 { return (key<<8 | uint64(next)) & (1<<(8*Shortest) - 1) }
 
 func slot(key uint64) uint64 { return key * 0x9e3779b97f4a7c15 >> (64 - filterBits) }
-
-func spellings(value string) []string {
-	quoted, _ := json.Marshal(value)
-	forms := []string{value, string(quoted[1 : len(quoted)-1]), url.QueryEscape(value), hex.EncodeToString([]byte(value))}
-	for offset := range 3 { // within longer base64, less the characters that it shares with its neighbours
-		encoded := base64.RawStdEncoding.EncodeToString(append(make([]byte, offset), value...))
-		if from, to := (offset*4+2)/3, (offset+len(value))*4/3; to-from >= 8 {
-			forms = append(forms, encoded[from:to])
-		}
-	}
-	slices.Sort(forms)
-	return slices.Compact(forms)
-}
 
 // LooksRandom reports whether a value reads like a generated key, and not like words, a number, a path or an address.
 func LooksRandom(value string) bool {
@@ -121,10 +104,13 @@ func LooksRandom(value string) bool {
 }
 
 // Since returns the secrets that were added after the first count of them.
-func (s *Set) Since(count int) []string {
+func (s *Set) Since(count int) (values []string) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return slices.Clone(s.values[min(count, len(s.values)):])
+	for _, value := range s.values[min(count, len(s.values)):] {
+		values = append(values, string(value))
+	}
+	return values
 }
 
 // Len counts the secrets.
@@ -141,7 +127,7 @@ func (s *Set) String(text string) string {
 		if clean == nil {
 			clean = []byte(text)
 		}
-		hide(clean[from:to])
+		Hide(clean[from:to])
 	})
 	if clean == nil {
 		return text
@@ -154,7 +140,7 @@ func (s *Set) Bytes(data []byte) bool {
 	var spans [][]byte
 	find(s, data, func(from, to int) { spans = append(spans, data[from:to]) })
 	for _, span := range spans { // only now, since they may overlap
-		hide(span)
+		Hide(span)
 	}
 	return spans != nil
 }
@@ -223,7 +209,8 @@ func find[T string | []byte](s *Set, text T, found func(from, to int)) {
 	}
 }
 
-func hide(text []byte) {
+// Hide overwrites all of text.
+func Hide(text []byte) {
 	for i := range text {
 		text[i] = '*'
 	}

@@ -7,52 +7,100 @@ import (
 	"os"
 )
 
-// Writer scrubs a stream that comes in pieces. It holds back only an end that may be the start of a secret.
-type Writer struct {
-	set *Set
-	to  io.Writer
-	// raw is the end of the stream as it came, and clean the same scrubbed. The first sent bytes have been passed on.
+// sought is what a Stream hides: a Set or Needles.
+type sought interface {
+	// search reports each span to hide. Spans may overlap.
+	search(text []byte, found func(from, to int))
+	// unfinished is the length of the longest end of text that is the start of a secret.
+	unfinished(text []byte) int
+}
+
+// Stream scrubs text that comes in pieces. It holds back only an end that may be the start of a secret.
+type Stream struct {
+	sought sought
+	// behind is how much released text is searched again, so that the rest of a part is still known for one.
+	behind int
+	// raw is the end of the stream as it came, and clean the same scrubbed. The first sent bytes have been released.
 	raw, clean []byte
 	sent       int
+	found      bool
+}
+
+// Next returns what can be released, which is valid until it is called again. After the last piece that is everything.
+func (s *Stream) Next(piece []byte, last bool) []byte {
+	drop := max(0, s.sent-s.behind)
+	s.raw = append(append(s.raw[:0], s.raw[drop:]...), piece...)
+	s.clean = append(append(s.clean[:0], s.clean[drop:]...), piece...)
+	s.sought.search(s.raw, func(from, to int) {
+		Hide(s.clean[from:to])
+		s.found = true
+	})
+	start := s.sent - drop
+	if s.sent = len(s.raw); !last {
+		s.sent = max(start, s.sent-s.sought.unfinished(s.raw))
+	}
+	return s.clean[start:s.sent]
+}
+
+// Found reports whether anything has been hidden.
+func (s *Stream) Found() bool { return s.found }
+
+// Writer writes through a Stream.
+type Writer struct {
+	stream Stream
+	to     io.Writer
 }
 
 // Writer returns one that writes to another. Flush is due.
-func (s *Set) Writer(to io.Writer) *Writer { return &Writer{set: s, to: to} }
+func (s *Set) Writer(to io.Writer) *Writer {
+	return &Writer{stream: Stream{sought: s, behind: 4 * shortestPart}, to: to}
+}
 
 func (w *Writer) Write(data []byte) (int, error) {
-	w.raw, w.clean = append(w.raw, data...), append(w.clean, data...)
-	find(w.set, w.raw, func(from, to int) { hide(w.clean[from:to]) })
-	release := max(w.sent, len(w.raw)-w.set.unfinished(w.raw))
-	_, err := w.to.Write(w.clean[w.sent:release])
-	// Some of what was sent stays, so that the rest of a part is still known for one.
-	drop := max(0, release-4*shortestPart)
-	w.raw, w.clean, w.sent = append(w.raw[:0], w.raw[drop:]...), append(w.clean[:0], w.clean[drop:]...), release-drop
+	_, err := w.to.Write(w.stream.Next(data, false))
 	return len(data), err
 }
 
 // Flush writes what was held back.
-func (w *Writer) Flush() error {
-	rest := w.clean[w.sent:]
-	if w.sent = len(w.clean); len(rest) == 0 {
-		return nil
+func (w *Writer) Flush() (err error) {
+	if rest := w.stream.Next(nil, true); len(rest) > 0 {
+		_, err = w.to.Write(rest)
 	}
-	_, err := w.to.Write(rest)
 	return err
 }
 
-// unfinished is the length of the longest end of text that is the start of a secret.
-func (s *Set) unfinished(text []byte) (longest int) {
+// Reader reads source without the needles.
+func (n Needles) Reader(source io.Reader) io.Reader {
+	return &reader{stream: n.Stream(), source: source}
+}
+
+type reader struct {
+	stream *Stream
+	source io.Reader
+	ready  []byte
+	err    error
+}
+
+func (r *reader) Read(buffer []byte) (int, error) {
+	for len(r.ready) == 0 && len(buffer) > 0 {
+		if r.err != nil {
+			return 0, r.err
+		}
+		var n int
+		n, r.err = r.source.Read(buffer)
+		r.ready = r.stream.Next(buffer[:n], errors.Is(r.err, io.EOF)) // a broken stream keeps its half of a needle
+	}
+	n := copy(buffer, r.ready)
+	r.ready = r.ready[n:]
+	return n, nil
+}
+
+func (s *Set) search(text []byte, found func(from, to int)) { find(s, text, found) }
+
+func (s *Set) unfinished(text []byte) int {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	line := text[bytes.LastIndexByte(text, '\n')+1:]
-	for _, value := range s.values {
-		for length := min(len(line), len(value)-1); length > longest; length-- {
-			if end := line[len(line)-length:]; end[0] == value[0] && string(end) == value[:length] {
-				longest = length
-			}
-		}
-	}
-	return longest
+	return s.values.unfinished(text[bytes.LastIndexByte(text, '\n')+1:])
 }
 
 // File scrubs a file in place. Another process may be appending to it.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/spore/spore/pkg/broker/proxy"
+	"github.com/spore/spore/pkg/base/scrub"
 )
 
 // Transport sends Responses requests under the session in File.
@@ -39,7 +39,7 @@ func (t Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		response.Body = struct {
 			io.Reader
 			io.Closer
-		}{proxy.Without(token, response.Body), response.Body}
+		}{scrub.Spellings(token).Reader(response.Body), response.Body}
 	}
 	return response, err
 }

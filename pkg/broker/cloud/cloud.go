@@ -12,7 +12,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/spore/spore/pkg/broker/proxy"
+	"github.com/spore/spore/pkg/base/scrub"
 	"github.com/spore/spore/pkg/protocol"
 )
 
@@ -98,7 +98,7 @@ func (t *transport) send(prepared *http.Request, body string, key *credential) (
 	// Providers repeat a credential that they refuse.
 	for _, secret := range append([]string{key.token, key.aws.Secret, key.aws.Session}, t.route.Secrets...) {
 		if len(secret) >= shortestSecret {
-			reply = proxy.Without(secret, reply)
+			reply = scrub.Spellings(secret).Reader(reply)
 		}
 	}
 	response.Body = struct {

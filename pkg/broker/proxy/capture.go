@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/spore/spore/pkg/base/scrub"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/netrule"
 )
@@ -43,7 +44,7 @@ func hideCredentials(text []byte) {
 	for name := range bytes.FieldsSeq([]byte(credentialNames)) {
 		for _, rest, found := bytes.Cut(lower, name); found; _, rest, found = bytes.Cut(rest, name) {
 			if at := assigned().FindSubmatchIndex(rest); at != nil {
-				hide(text[len(text)-len(rest):][max(at[2], at[4]):at[1]])
+				scrub.Hide(text[len(text)-len(rest):][max(at[2], at[4]):at[1]])
 				rest = rest[at[1]:]
 			}
 		}
@@ -56,7 +57,7 @@ type capture struct {
 
 	mu          sync.Mutex // a transport may still be reading the request's body when the reply ends
 	whole       protocol.Capture
-	credentials needles // as the request's header gave them, since a server may echo them
+	credentials scrub.Needles // as the request's header gave them, since a server may echo them
 	cut         bool
 }
 
@@ -128,11 +129,11 @@ func (k keeper) Write(piece []byte) (int, error) {
 }
 
 // finish gives what was gathered, without the keys and whatever is named like a credential.
-func (c *capture) finish(keys needles) (whole *protocol.Capture, cut bool) {
+func (c *capture) finish(keys scrub.Needles) (whole *protocol.Capture, cut bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	clean := func(text []byte) []byte {
-		text = bytes.Clone((&scrubber{needles: slices.Concat(keys, c.credentials)}).next(text, true))
+		text = slices.Concat(keys, c.credentials).Stream().Next(text, true)
 		hideCredentials(text)
 		return text
 	}

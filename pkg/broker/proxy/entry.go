@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/base/plain"
+	"github.com/spore/spore/pkg/base/scrub"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/netrule"
 )
@@ -46,7 +47,7 @@ func notPublic(target netrule.Target, address string) *refusal {
 type entry struct {
 	protocol.Connection
 	proxy          *Proxy
-	keys           needles
+	keys           scrub.Needles
 	began          time.Time
 	sent, received atomic.Int64
 	settle         func() // makes sure that the report of an open connection is out, or never will be
@@ -117,7 +118,7 @@ func (e *entry) fail(w http.ResponseWriter, err error) {
 
 func (e *entry) snapshot() protocol.Connection {
 	clean := func(text string) string {
-		text = e.keys.scrubString(text)
+		text = e.keys.String(text)
 		return strings.ToValidUTF8(text[:min(len(text), maxText)], "")
 	}
 	c := e.Connection

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/spore/spore/pkg/base/scrub"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/netrule"
@@ -31,7 +32,7 @@ func (p *Proxy) Fetch(fetch protocol.Fetch, out io.Writer) (int, error) {
 	e := p.begin(fetch.Call, protocol.ViaSource, netrule.Target{})
 	e.Method, e.Rule = fetch.Method, fetch.Source
 	for _, key := range fetch.Keys {
-		e.keys = append(spellings(key), e.keys...)
+		e.keys = append(scrub.Spellings(key), e.keys...)
 	}
 	err := p.fetch(fetch, out, e)
 	if e.end(err); err == nil {
@@ -76,7 +77,7 @@ func (p *Proxy) fetch(fetch protocol.Fetch, out io.Writer, e *entry) error {
 	}
 	defer func() { _ = reply.Body.Close() }()
 	e.Status = reply.StatusCode
-	if err := e.keys.scrubReply(reply); err != nil {
+	if err := scrubReply(e.keys, reply); err != nil {
 		return err
 	}
 	e.capture.reply(reply)

@@ -70,9 +70,9 @@ func (p *Proxy) carryPostgres(c *client, e *entry) error {
 	_ = c.SetDeadline(time.Time{})
 	server, err := p.logIn(e, startup.Parameters, given)
 	if err != nil {
-		failure := &pgproto3.ErrorResponse{Severity: "FATAL", Code: "08006", Message: "spore: " + e.keys.scrubString(err.Error())}
+		failure := &pgproto3.ErrorResponse{Severity: "FATAL", Code: "08006", Message: "spore: " + e.keys.String(err.Error())}
 		if refused, ok := errors.AsType[*pgconn.PgError](err); ok {
-			failure.Code, failure.Message = refused.Code, e.keys.scrubString(refused.Message)
+			failure.Code, failure.Message = refused.Code, e.keys.String(refused.Message)
 		}
 		e.end(err)
 		backend.Send(failure)

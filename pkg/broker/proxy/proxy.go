@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/spore/spore/pkg/base/scrub"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/netrule"
 )
@@ -54,7 +55,7 @@ type Proxy struct {
 	clients    *handoff // feeds the HTTP server
 	direct     *http.Transport
 	relayed    *http.Transport // plain requests, through the host's own proxy
-	keys       needles
+	keys       scrub.Needles
 	records    atomic.Int64
 	asked      sync.Map     // a netrule.Target or a change, to func() bool
 	captured   atomic.Int64 // bytes
@@ -119,7 +120,7 @@ func (p *Proxy) accept(listener net.Listener, serve func(*client)) {
 
 func (p *Proxy) setUp() {
 	for _, secret := range p.spec.Secrets {
-		p.keys = append(p.keys, spellings(secret.Value)...)
+		p.keys = append(p.keys, scrub.Spellings(secret.Value)...)
 	}
 	p.direct, p.relayed = p.outside.transport(), p.outside.transport()
 	p.direct.Proxy = nil

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/spore/spore/pkg/base/scrub"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/netrule"
 )
@@ -119,7 +120,7 @@ func (p *Proxy) request(w http.ResponseWriter, r *http.Request, e *entry, secure
 		r.Header.Del("Upgrade")
 	}
 
-	var keys needles
+	var keys scrub.Needles
 	e.capture = p.startCapture(e.Target)
 	defer func() {
 		// ReverseProxy panics to cut the client off when the body breaks.
@@ -157,7 +158,7 @@ func (p *Proxy) request(w http.ResponseWriter, r *http.Request, e *entry, secure
 			if keys == nil && e.capture == nil {
 				return nil
 			}
-			err := keys.scrubReply(reply) // which also decodes it
+			err := scrubReply(keys, reply) // which also decodes it
 			e.capture.reply(reply)
 			return err
 		},
@@ -165,7 +166,7 @@ func (p *Proxy) request(w http.ResponseWriter, r *http.Request, e *entry, secure
 	}).ServeHTTP(finalOnly{w, p.guarded(e.Target)}, r.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GotConn: func(info httptrace.GotConnInfo) { e.dialled(info.Conn) },
 	})))
-	keys.scrubHeader(w.Header()) // trailers
+	scrubHeader(keys, w.Header()) // trailers
 }
 
 // finalOnly empties the header of a 1xx reply, which ReverseProxy passes on unseen.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spore/spore/pkg/base/scrub"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/netrule"
 )
@@ -25,7 +26,7 @@ func (p *Proxy) guarded(target netrule.Target) bool {
 }
 
 // swap puts in the secrets that are bound to the entry's target, and returns what to scrub from the reply.
-func (p *Proxy) swap(header http.Header, e *entry, secure bool) needles {
+func (p *Proxy) swap(header http.Header, e *entry, secure bool) scrub.Needles {
 	fill := func(text string) string {
 		for _, secret := range p.spec.Secrets {
 			if strings.Contains(text, secret.Placeholder) && bound(secret, e.Target, secure) {
@@ -48,7 +49,7 @@ func (p *Proxy) swap(header http.Header, e *entry, secure bool) needles {
 			if filled := fill(string(plain)); err == nil && filled != string(plain) {
 				encoded = base64.StdEncoding.EncodeToString([]byte(filled))
 				values[i] = scheme + " " + encoded
-				e.keys = append(needles{[]byte(encoded)}, e.keys...)
+				e.keys = append(scrub.Needles{[]byte(encoded)}, e.keys...)
 			}
 		}
 	}
@@ -67,9 +68,9 @@ func keepReadable(header http.Header) {
 
 // scrubReply hides the needles in a reply's header and body. A compressed body is kept if it is a file
 // with none in it, and else is decoded or refused.
-func (n needles) scrubReply(reply *http.Response) error {
-	n.scrubHeader(reply.Header)
-	n.scrubHeader(reply.Trailer)
+func scrubReply(n scrub.Needles, reply *http.Response) error {
+	scrubHeader(n, reply.Header)
+	scrubHeader(n, reply.Trailer)
 	if reply.ContentLength == 0 || reply.Request.Method == http.MethodHead || reply.StatusCode == http.StatusNotModified {
 		return nil
 	}
@@ -79,7 +80,7 @@ func (n needles) scrubReply(reply *http.Response) error {
 	case "", "identity":
 	case "gzip", "x-gzip":
 		var clean bool
-		if clean, err = n.vetFile(reply); clean || err != nil {
+		if clean, err = vetFile(n, reply); clean || err != nil {
 			plain = reply.Body
 		} else {
 			plain, err = gzip.NewReader(reply.Body)
@@ -97,14 +98,14 @@ func (n needles) scrubReply(reply *http.Response) error {
 		reply.Header.Del("Content-Length")
 		reply.ContentLength = -1
 	}
-	reply.Body = body{&scrubbed{source: plain, scrubber: scrubber{needles: n}}, reply.Body}
+	reply.Body = body{n.Reader(plain), reply.Body}
 	return nil
 }
 
-func (n needles) scrubHeader(header http.Header) {
+func scrubHeader(n scrub.Needles, header http.Header) {
 	for name, values := range header {
 		for i, value := range values {
-			values[i] = n.scrubString(value)
+			values[i] = n.String(value)
 		}
 		// A name has lost its case by now.
 		if slices.ContainsFunc(n, func(needle []byte) bool {

@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/coder/websocket"
-	"pgregory.net/rapid"
 
+	"github.com/spore/spore/pkg/base/scrub"
 	"github.com/spore/spore/pkg/protocol"
 )
 
@@ -143,7 +143,7 @@ func TestWebSocket(t *testing.T) {
 	}
 
 	frame := append([]byte{finalBit | 1, length64, 0, 0, 0, 0, 0, 0x10, 0, byte(len(canary) - 5)}, large+canary...)
-	out := must(io.ReadAll(&frames{source: bytes.NewReader(frame), message: scrubber{needles: spellings(canary)}}))
+	out := must(io.ReadAll(&frames{source: bytes.NewReader(frame), message: scrub.Spellings(canary).Stream()}))
 	if out[0] != 1 || !bytes.HasSuffix(out, append([]byte{'x', finalBit, byte(len(canary))}, stars(canary)...)) {
 		t.Errorf("a long frame ends as %q", out[len(out)-40:])
 	}
@@ -169,36 +169,9 @@ func TestFetch(t *testing.T) {
 	}
 }
 
-func TestScrubbingIgnoresChunkBoundaries(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		var s scrubber
-		for _, needle := range rapid.SliceOfN(rapid.StringMatching("[ab]{1,5}"), 1, 3).Draw(t, "needles") {
-			s.needles = append(s.needles, []byte(needle))
-		}
-		var text, got []byte
-		for _, piece := range rapid.SliceOf(rapid.StringMatching("[abc]{0,6}")).Draw(t, "pieces") {
-			text, got = append(text, piece...), append(got, s.next([]byte(piece), false)...)
-			if strings.HasSuffix(piece, "c") && len(got) != len(text) {
-				t.Fatal("bytes that begin no needle were held back")
-			}
-		}
-		want := bytes.Clone(text)
-		for at := range text {
-			for _, needle := range s.needles {
-				if bytes.HasPrefix(text[at:], needle) {
-					hide(want[at : at+len(needle)])
-				}
-			}
-		}
-		if got = append(got, s.next(nil, true)...); !bytes.Equal(got, want) {
-			t.Fatalf("got %s, want %s", got, want)
-		}
-	})
-}
-
 func TestASecretIsFoundWithinBase64(t *testing.T) {
 	for _, prefix := range []string{"", "a", "ab"} {
-		if got := spellings(canary).scrubString(base64.StdEncoding.EncodeToString([]byte(prefix + canary + "!"))); strings.Count(got, "*") < len(canary) {
+		if got := scrub.Spellings(canary).String(base64.StdEncoding.EncodeToString([]byte(prefix + canary + "!"))); strings.Count(got, "*") < len(canary) {
 			t.Errorf("got %s", got)
 		}
 	}

@@ -8,18 +8,20 @@ import (
 	"io"
 	"net/http"
 	"sync/atomic"
+
+	"github.com/spore/spore/pkg/base/scrub"
 )
 
 // relaySocket counts an upgraded connection's bytes, and scrubs what the server sends.
-func relaySocket(reply *http.Response, keys needles, e *entry) error {
+func relaySocket(reply *http.Response, keys scrub.Needles, e *entry) error {
 	upstream, ok := reply.Body.(io.ReadWriteCloser)
 	if !ok {
 		return errors.New("the server switched protocols unasked")
 	}
 	var incoming io.Reader = counted{upstream, &e.received}
 	if len(keys) > 0 {
-		keys.scrubHeader(reply.Header)
-		incoming = &frames{source: bufio.NewReader(incoming), message: scrubber{needles: keys}}
+		scrubHeader(keys, reply.Header)
+		incoming = &frames{source: bufio.NewReader(incoming), keys: keys, message: keys.Stream()}
 	}
 	reply.Body = socket{body{incoming, upstream}, upstream, &e.sent}
 	return nil
@@ -53,7 +55,8 @@ const (
 // a message must never be held back.
 type frames struct {
 	source  io.Reader
-	message scrubber
+	keys    scrub.Needles
+	message *scrub.Stream
 	ready   bytes.Buffer
 	head    byte   // the first byte of the frame being read
 	left    uint64 // of its payload
@@ -84,9 +87,9 @@ func (f *frames) advance() error {
 		f.head &^= opcodeBits // the rest is a continuation
 	}
 	if head&controlBit != 0 {
-		payload = []byte(f.message.needles.scrubString(string(payload)))
+		payload = []byte(f.keys.String(string(payload)))
 	} else {
-		payload = f.message.next(payload, head&finalBit != 0)
+		payload = f.message.Next(payload, head&finalBit != 0)
 	}
 	switch size := uint64(len(payload)); {
 	case size < length16:

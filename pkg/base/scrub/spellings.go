@@ -1,4 +1,4 @@
-package proxy
+package scrub
 
 import (
 	"encoding/base64"
@@ -11,17 +11,19 @@ import (
 	"strings"
 )
 
-// spellings gives the ways in which a server commonly repeats a value. For one of letters and digits most are the same.
-func spellings(value string) needles {
-	// A server that decodes once too often reads a plus as a space.
-	spaced, inHex := strings.ReplaceAll(value, "+", " "), hex.EncodeToString([]byte(value))
-	sent := url.QueryEscape(value)
-	forms := slices.Concat(
-		[]string{value, spaced, inHex, strings.ToUpper(inHex), url.QueryEscape(spaced), url.PathEscape(spaced), url.QueryEscape(sent)},
-		urlSpellings(value), jsonSpellings(value), htmlSpellings(value), base64Spellings(value), base64Spellings(sent),
-	)
+// Spellings gives the ways in which a server or a command commonly repeats a value.
+func Spellings(value string) Needles {
+	inHex := hex.EncodeToString([]byte(value))
+	forms := append(base64Spellings(value), value, inHex, strings.ToUpper(inHex))
+	if sent := url.QueryEscape(value); sent != value { // nothing else is ever escaped
+		spaced := strings.ReplaceAll(value, "+", " ") // as a server reads it that decodes once too often
+		forms = slices.Concat(
+			forms, []string{spaced, url.QueryEscape(spaced), url.PathEscape(spaced), url.QueryEscape(sent)},
+			urlSpellings(value), jsonSpellings(value), htmlSpellings(value), base64Spellings(sent),
+		)
+	}
 	slices.Sort(forms)
-	var all needles
+	var all Needles
 	for _, form := range slices.Compact(forms) {
 		if strings.TrimSpace(form) != "" {
 			all = append(all, []byte(form))
