@@ -46,6 +46,7 @@ func TestACallHasAllTheRoomUnlessOthersCompete(t *testing.T) {
 		"the money's":         {128_000, protocol.Ceilings{Run: 75 * cent}, long, "[74998]", message.Complete},
 		"alone in a day":      {128_000, protocol.Ceilings{Day: 75 * cent}, long, "[74998]", message.Complete},
 		"a cell, with others": {128_000, protocol.Ceilings{Tree: 100 * cent}, long, "[49998]", message.Complete},
+		"a lone cell":         {128_000, protocol.Ceilings{Tree: 50 * cent, Alone: true}, long, "[49998]", message.Complete},
 		"a small model":       {4096, protocol.Ceilings{}, long, "[4096]", message.Truncated},
 		"not cut by our cap":  {0, protocol.Ceilings{Tree: 50 * cent}, mockprovider.Reply{Text: "short", Stop: message.Truncated}, "[24998]", message.Truncated},
 	} {

@@ -147,6 +147,8 @@ type Ceilings struct {
 	// AccountDay is the day's limit for the calls that name the same Account.
 	AccountDay money.Micros `json:"accountDay,omitempty"`
 	Account    string       `json:"account,omitempty"`
+	// Alone says that nothing else in the turn is about to call a model, so a cell need leave none of Tree for others.
+	Alone bool `json:"alone,omitempty"`
 }
 
 // ModelCall asks for the next reply.

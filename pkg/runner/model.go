@@ -110,6 +110,7 @@ func (r *run) ceilings() protocol.Ceilings {
 	ceilings := protocol.Ceilings{
 		Run: r.budget.hardCost(), Tree: r.turn.root.budget.hardCost(), Budget: r.plan.SharedCost,
 		Day: r.turn.config.SpendPerDay, Month: r.turn.config.SpendPerMonth, AccountDay: r.turn.root.def.SpendPerDay,
+		Alone: r.alone != nil && r.alone(),
 	}
 	// A one-off with no such limit, as spore-spawn makes, does not use up that of the others.
 	if ceilings.AccountDay > 0 || !r.turn.ws.IsOneOff() {

@@ -29,7 +29,9 @@ type run struct {
 	dir string
 	// cellDir is set for a cell, whose dir must not be opened by its path: use openRoot.
 	cellDir *cellDir
-	budget  *budget
+	// alone is set for a cell whose parent waits for it. It reports whether no other cell is running or queued.
+	alone  func() bool
+	budget *budget
 
 	// ctx is cancelled by the first call of end.
 	ctx     context.Context

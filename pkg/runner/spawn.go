@@ -36,7 +36,8 @@ type cellGroup struct {
 	// living is held for reading by each cell, so that the parent can wait for them all.
 	living sync.RWMutex
 	// owed has an *owedAnswer for the path of each answer that a cell is working on.
-	owed sync.Map
+	owed    sync.Map
+	company company
 }
 
 func newCellGroup(parent *run) *cellGroup {
@@ -125,6 +126,8 @@ func (g *cellGroup) spawn(ctx context.Context, by *call, asked cell.Request, fil
 		return none, context.Canceled
 	}
 
+	alone, leave := g.company.join(by)
+	defer leave()
 	def, err := LoadPrecursor(ctx, parent.turn.ws, parent.def, asked.Precursor)
 	if err != nil {
 		return none, badPrecursor(err)
@@ -157,6 +160,9 @@ func (g *cellGroup) spawn(ctx context.Context, by *call, asked cell.Request, fil
 	r := newRun(parent.turn, parent, record.Run{ID: newID(), TurnID: parent.TurnID, TurnNo: parent.TurnNo}, def, dir.path)
 	defer r.cancel()
 	r.cellDir, r.pending.prompt = dir, prompt
+	if !asked.Detach {
+		r.alone = alone
+	}
 	defer context.AfterFunc(ctx, func() { r.end(record.Ending{StopReason: event.Cancelled}) })()
 	if err = cmp.Or(r.makePlan(nil), r.ctx.Err()); err == nil && r.plan.Can.Enzymes {
 		r.enzymes, err = newEnzymes(r)

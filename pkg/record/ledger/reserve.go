@@ -58,7 +58,7 @@ func (c *Claim) limits(now time.Time) []limit {
 	limits := []limit{
 		{monthScope(now), c.Ceilings.Month, fault.SpendLimit, "spendPerMonth", false},
 		{dayScope(now), c.Ceilings.Day, fault.SpendLimit, "spendPerDay", false},
-		{treeScope(c.Tree), c.Ceilings.Tree, treeKind, "the turn's hard cost", c.Tree != c.Run},
+		{treeScope(c.Tree), c.Ceilings.Tree, treeKind, "the turn's hard cost", c.Tree != c.Run && !c.Ceilings.Alone},
 		{"run " + c.Run, c.Ceilings.Run, fault.CostLimit, "the hard cost", false},
 	}
 	if account := c.Ceilings.Account; account != "" {
