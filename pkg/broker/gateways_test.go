@@ -86,6 +86,13 @@ func TestAStreamNeedsNoFinishReason(t *testing.T) {
 	route.Price.MaxOutput = 10
 	want(t, "at the cap", inProcess(t).open(route).ask(protocol.ModelCall{}).Stop, message.Truncated)
 
+	route, _ = play(t, "lab", mockprovider.Reply{Raw: text + "data: [DONE]\n\n"})
+	result = inProcess(t).open(route).ask(protocol.ModelCall{})
+	wantAnswer(t, result)
+	want(t, "with no usage", []any{len(result.Charges), cost(result) > 0, result.Charges[0].Estimated}, "[1 true true]")
+	route.Price.MaxOutput = 1
+	want(t, "at the cap, by a guess", inProcess(t).open(route).ask(protocol.ModelCall{}).Stop, message.Truncated)
+
 	route, mock := play(t, "lab", mockprovider.Reply{Raw: text + usage})
 	wantFailure(t, inProcess(t).open(route).ask(protocol.ModelCall{}), fault.NetError)
 	want(t, "times that a broken stream is bought", len(mock.Requests()), 1+paidRetries)

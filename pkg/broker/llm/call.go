@@ -44,6 +44,14 @@ type Request struct {
 	Stall time.Duration
 }
 
+// fills reports whether a reply has used up its cap, by the provider's count or else by a guess.
+func (r *Reply) fills(maxOutput int64) bool {
+	if counted := r.Usage.Output + r.Usage.Thinking; counted > 0 || !r.unsaidStop {
+		return counted == maxOutput
+	}
+	return message.Tokens(r.Message.Text)+message.Tokens(r.Message.Thinking)+r.ArgTokens >= maxOutput
+}
+
 // Call makes one attempt, and hands the text to delta, which may be nil, as it comes.
 // An error is an *Error, and the Reply then holds the text and the usage that were seen.
 func (c *Context) Call(ctx context.Context, client *http.Client, request Request, delta func(message.Delta)) (Reply, error) {
@@ -63,8 +71,7 @@ func (c *Context) Call(ctx context.Context, client *http.Client, request Request
 	if !c.dialect.Bills {
 		reply.Billed = nil
 	}
-	if (c.route.API == protocol.Responses || reply.unsaidStop) && reply.Stop == message.Complete && request.MaxOutput > 0 &&
-		reply.Usage.Output+reply.Usage.Thinking == request.MaxOutput {
+	if (c.route.API == protocol.Responses || reply.unsaidStop) && reply.Stop == message.Complete && request.MaxOutput > 0 && reply.fills(request.MaxOutput) {
 		reply.Stop = message.Truncated // llama.cpp calls such a reply completed.
 	}
 	reply.unmark(c.prompt.Tools, c.dialect.Tidy)

@@ -67,10 +67,20 @@ func (d *chatDecoder) read(chunk gjson.Result, member string) {
 
 func (d *chatDecoder) end() {
 	d.tag.flush(d.collector)
-	if d.Stop == "" && d.closed && d.usage.Exists() { // some gateways send no finish_reason
+	if d.Stop == "" && d.closed && (d.usage.Exists() || d.looksWhole()) { // some gateways send no finish_reason
 		d.Stop, d.unsaidStop = message.Complete, true
 		d.count()
 	}
+}
+
+// looksWhole judges a reply by its content alone. A call with no arguments at all may have been cut before them.
+func (d *chatDecoder) looksWhole() bool {
+	for _, call := range d.calls {
+		if objectOr(call.args.String(), "") == "" {
+			return false
+		}
+	}
+	return len(d.calls) > 0 || d.text.Len() > 0
 }
 
 func (d *chatDecoder) member(name string, value gjson.Result, whole bool) {

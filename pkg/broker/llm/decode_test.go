@@ -106,8 +106,11 @@ func TestStops(t *testing.T) {
 	} {
 		same(t, test.body, replyTo(t, test.api, test.body).Stop, test.want)
 	}
-	_, err := llm.Decode(protocol.Chat, strings.NewReader(sse(fragment("", "f", "{}"), "[DONE]")), nil)
-	holds(t, failed(t, err, fault.ProviderUnavailable, true).Error(), "no finish reason", true)
+	same(t, "calls", len(replyTo(t, protocol.Chat, sse(fragment("", "f", "{}"), "[DONE]")).Message.Calls), 1)
+	for _, cut := range []string{fragment("", "f", `{"a":`), fragment("", "f", ""), content("")} {
+		_, err := llm.Decode(protocol.Chat, strings.NewReader(sse(cut, "[DONE]")), nil)
+		holds(t, failed(t, err, fault.ProviderUnavailable, true).Error(), "no finish reason", true)
+	}
 }
 
 var unstreamed = map[protocol.API]string{
