@@ -12,7 +12,9 @@ import (
 // chatDecoder reads Chat Completions, as its many servers write it.
 type chatDecoder struct {
 	*collector
-	tag     thinkTag
+	tag thinkTag
+	// tagged is the content as it came, if it opened with the tag.
+	tagged  strings.Builder
 	calls   []*partialCall
 	byIndex map[int64]*partialCall
 	// thinkingField is the member that reasoning came in, and so goes back in.
@@ -66,7 +68,7 @@ func (d *chatDecoder) read(chunk gjson.Result, member string) {
 }
 
 func (d *chatDecoder) end() {
-	d.tag.flush(d.collector)
+	d.part("", true)
 	if d.Stop == "" && d.closed && (d.usage.Exists() || d.looksWhole()) { // some gateways send no finish_reason
 		d.Stop, d.unsaidStop = message.Complete, true
 		d.count()
@@ -124,7 +126,7 @@ func (d *chatDecoder) content(value gjson.Result) {
 		}
 	}
 	if !value.IsArray() {
-		d.tag.add(d.collector, value.Str)
+		d.part(value.Str, false)
 		return
 	}
 	for _, part := range value.Array() {
@@ -134,6 +136,19 @@ func (d *chatDecoder) content(value gjson.Result) {
 			d.think(cmp.Or(thought.Str, thought.Get("text").Str))
 		}
 	}
+}
+
+// part passes a piece of content on, as reasoning or as the answer.
+func (d *chatDecoder) part(piece string, last bool) {
+	if d.tag.place == beforeTag {
+		piece, d.tag.pending = d.tag.pending+piece, ""
+	}
+	thought, answer := d.tag.split(piece, last)
+	if d.tag.place > untagged {
+		d.keep(&d.tagged, piece)
+	}
+	d.think(thought)
+	d.say(answer)
 }
 
 func (d *chatDecoder) detail(piece gjson.Result) {
@@ -259,7 +274,7 @@ func (d *chatDecoder) writeContent(native *draft) {
 		native.raw("]")
 		return
 	}
-	native.field("content", cmp.Or(d.tag.whole.String(), text))
+	native.field("content", cmp.Or(d.tagged.String(), text))
 	if len(d.details) > 0 {
 		native.raw(`,"reasoning_details":[`)
 		for i, detail := range d.details {

@@ -101,7 +101,7 @@ func decode(api protocol.API, body io.Reader, delta func(message.Delta)) (Reply,
 	case protocol.Responses:
 		d = &responsesDecoder{collector: c, items: map[int64]gjson.Result{}}
 	default:
-		d = &chatDecoder{collector: c, byIndex: map[int64]*partialCall{}}
+		d = &chatDecoder{collector: c, tag: thinkTag{marks: marks{openThink, closeThink}}, byIndex: map[int64]*partialCall{}}
 	}
 	limited := &io.LimitedReader{R: body, N: maxStreamBytes}
 	err := c.read(d, bufio.NewReader(limited))

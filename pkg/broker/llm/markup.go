@@ -16,20 +16,13 @@ import (
 // marks open and close a part of a reply. A part with no closing mark runs to the end.
 type marks struct{ open, close string }
 
-var (
-	callMarks = []marks{
-		{"<tool_call>", "</tool_call>"}, {"<tool_calls>", "</tool_calls>"}, {"<function_calls>", "</function_calls>"},
-		{"<|tool_call|>", "<|/tool_call|>"}, {"<|python_tag|>", "<|eom_id|>"}, {"<function=", "</function>"},
-		{"<|tool_call>", "<tool_call|>"}, {"<|tool_call_start|>", "<|tool_call_end|>"}, {"<start_function_call>", "<end_function_call>"},
-		{"<TOOLCALL>", "</TOOLCALL>"}, {"<minimax:tool_call>", "</minimax:tool_call>"}, {"<seed:tool_call>", "</seed:tool_call>"},
-		{"[TOOL_CALLS]", ""}, {"<|tool_calls_section_begin|>", ""}, {"<｜tool▁calls▁begin｜>", ""}, {"<|channel|>commentary", ""},
-	}
-	// The last is the opening of gpt-oss's answer.
-	thoughtMarks = []marks{
-		{openThink, closeThink}, {"<thinking>", "</thinking>"}, {"<thought>", "</thought>"}, {"[THINK]", "[/THINK]"},
-		{"<|channel>thought", "<channel|>"}, {"<|channel|>analysis<|message|>", "<|end|><|start|>assistant"}, {"<|channel|>final", "<|message|>"},
-	}
-)
+var callMarks = []marks{
+	{"<tool_call>", "</tool_call>"}, {"<tool_calls>", "</tool_calls>"}, {"<function_calls>", "</function_calls>"},
+	{"<|tool_call|>", "<|/tool_call|>"}, {"<|python_tag|>", "<|eom_id|>"}, {"<function=", "</function>"},
+	{"<|tool_call>", "<tool_call|>"}, {"<|tool_call_start|>", "<|tool_call_end|>"}, {"<start_function_call>", "<end_function_call>"},
+	{"<TOOLCALL>", "</TOOLCALL>"}, {"<minimax:tool_call>", "</minimax:tool_call>"}, {"<seed:tool_call>", "</seed:tool_call>"},
+	{"[TOOL_CALLS]", ""}, {"<|tool_calls_section_begin|>", ""}, {"<｜tool▁calls▁begin｜>", ""}, {"<|channel|>commentary", ""},
+}
 
 const fence = "```"
 
@@ -80,21 +73,6 @@ func openingCall(text string) string {
 		return name
 	}
 	return ""
-}
-
-func splitThought(text string, tidy bool) (thought, answer string) {
-	for _, pair := range thoughtMarks {
-		if rest, opens := strings.CutPrefix(strings.TrimLeft(text, blanks), pair.open); opens {
-			inside, rest, _ := strings.Cut(rest, pair.close)
-			thought, text = thought+inside, strings.TrimLeft(rest, blanks)
-		}
-	}
-	// Some templates open the block in the prompt, so that only its end is in the reply. A mention has a space or a quote before it.
-	before, after, closed := strings.Cut(text, closeThink)
-	if closed && !tidy && !mentions(before, openThink, fence) && strings.TrimRight(before, " `'\"") == before {
-		return thought + before, strings.TrimLeft(after, blanks)
-	}
-	return thought, text
 }
 
 // callAt finds where a call's markup begins a line or follows a sentence, outside any code fence, or gives -1.

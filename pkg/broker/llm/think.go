@@ -9,69 +9,78 @@ const (
 	maxOpening = 64
 )
 
+// thoughtMarks enclose reasoning. The last is the opening of gpt-oss's answer.
+var thoughtMarks = []marks{
+	{openThink, closeThink}, {"<thinking>", "</thinking>"}, {"<thought>", "</thought>"}, {"[THINK]", "[/THINK]"},
+	{"<|channel>thought", "<channel|>"}, {"<|channel|>analysis<|message|>", "<|end|><|start|>assistant"}, {"<|channel|>final", "<|message|>"},
+}
+
 // thinkTag parts the reasoning that a server leaves at the start of a reply's content from the answer.
-// Anywhere else, the tag is text.
+// Anywhere else, its marks are text.
 type thinkTag struct {
+	marks
 	place tagPlace
-	// pending may be the start of a tag, which can come in pieces.
+	// pending may be the start of a mark, which can come in pieces.
 	pending string
-	// whole is the content as it came, if it opened with the tag.
-	whole strings.Builder
 }
 
 type tagPlace int
 
 const (
 	beforeTag tagPlace = iota
+	untagged
 	insideTag
 	afterTag
 	inAnswer
 )
 
-func (t *thinkTag) add(c *collector, piece string) {
+// split takes the next piece of content. After the last, nothing is pending.
+func (t *thinkTag) split(piece string, last bool) (thought, answer string) {
 	text := t.pending + piece
 	t.pending = ""
-	if t.whole.Len() > 0 {
-		c.keep(&t.whole, piece)
-	}
 	if t.place == beforeTag {
 		opening := strings.TrimLeft(text, blanks)
-		switch rest, opens := strings.CutPrefix(opening, openThink); {
+		switch rest, opens := strings.CutPrefix(opening, t.open); {
 		case opens:
-			c.keep(&t.whole, text)
 			t.place, text = insideTag, rest
-		case strings.HasPrefix(openThink, opening) && len(text) < maxOpening:
+		case !last && strings.HasPrefix(t.open, opening) && len(text) < maxOpening:
 			t.pending = text
-			return
+			return "", ""
 		default:
+			t.place = untagged
+		}
+	}
+	if t.place == insideTag {
+		var closed bool
+		if thought, text, closed = strings.Cut(text, t.close); !closed {
+			for at := max(0, len(thought)-len(t.close)); at < len(thought) && !last; at++ {
+				if strings.HasPrefix(t.close, thought[at:]) {
+					thought, t.pending = thought[:at], thought[at:]
+				}
+			}
+			return thought, ""
+		}
+		t.place = afterTag
+	}
+	if t.place == afterTag {
+		if text = strings.TrimLeft(text, blanks); text != "" {
 			t.place = inAnswer
 		}
 	}
-	if t.place == insideTag {
-		thought, rest, closed := strings.Cut(text, closeThink)
-		if at := strings.LastIndexByte(thought, '<'); !closed && at >= 0 && strings.HasPrefix(closeThink, thought[at:]) {
-			thought, t.pending = thought[:at], thought[at:]
-		}
-		c.think(thought)
-		if !closed {
-			return
-		}
-		t.place, text = afterTag, rest
-	}
-	if t.place == afterTag {
-		if text = strings.TrimLeft(text, blanks); text == "" {
-			return
-		}
-		t.place = inAnswer
-	}
-	c.say(text)
+	return thought, text
 }
 
-// flush gives up what turned out to be no tag.
-func (t *thinkTag) flush(c *collector) {
-	if t.place == insideTag {
-		c.think(t.pending)
-	} else {
-		c.say(t.pending)
+// splitThought parts a whole text, by any of the marks.
+func splitThought(text string, tidy bool) (thought, answer string) {
+	for _, pair := range thoughtMarks {
+		tag := thinkTag{marks: pair}
+		inside, rest := tag.split(text, true)
+		thought, text = thought+inside, rest
 	}
+	// Some templates open the block in the prompt, so that only its end is in the reply. A mention has a space or a quote before it.
+	before, after, closed := strings.Cut(text, closeThink)
+	if closed && !tidy && !mentions(before, openThink, fence) && strings.TrimRight(before, " `'\"") == before {
+		return thought + before, strings.TrimLeft(after, blanks)
+	}
+	return thought, text
 }
