@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/spore/spore/pkg/broker/llm"
@@ -22,8 +21,6 @@ const (
 
 	firstBackoff = 500 * time.Millisecond
 	longestWait  = time.Minute
-	// rest is how long a model that was down stays last in line, so that each round does not wait for it anew.
-	rest = 5 * time.Minute
 )
 
 // call is one ModelCall: as many requests as it takes to get a reply.
@@ -60,9 +57,8 @@ func (c *call) askEach(ctx context.Context) (reply llm.Reply, err error) {
 	if err != nil {
 		return reply, err
 	}
-	var earlier string
-	for i, m := range line {
-		last, retries := i == len(line)-1, retriesBeforeFallback
+	passed := c.fallBack(ctx, line, func(m *model, last bool) error {
+		retries := retriesBeforeFallback
 		if last {
 			retries = retriesAlone
 		}
@@ -70,23 +66,21 @@ func (c *call) askEach(ctx context.Context) (reply llm.Reply, err error) {
 		c.talk.chooseCache(m, c.Ceilings.Run)
 		if reply, err = c.askInFull(ctx, m, retries); err == nil {
 			m.askWindow(ctx) // the call may have had to lower it
-			m.downUntil, c.window = time.Time{}, m.Price.Window
-			break
+			c.window = m.Price.Window
 		}
-		failure, ok := errors.AsType[*llm.Error](err)
-		if last || !ok || !failure.TryOther || ctx.Err() != nil {
-			final := *fault.From(err, fault.Internal)
-			final.Message += earlier
-			if ok {
-				final.Next, c.unexplained = m.advice(failure), failure.Unexplained && c.Aside == ""
-			}
-			return reply, &final
-		}
-		m.downUntil = time.Now().Add(max(rest, failure.RetryAfter))
-		earlier += fmt.Sprintf(" (before that, %s)", failure.Fault.Message)
-		c.announce(line[i+1], failure.Fault.Message, 0)
+		return err
+	})
+	if err == nil {
+		return reply, nil
 	}
-	return reply, nil
+	final := *fault.From(err, fault.Internal)
+	for _, why := range passed {
+		final.Message += fmt.Sprintf(" (before that, %s)", why)
+	}
+	if failure, ok := errors.AsType[*llm.Error](err); ok {
+		final.Next, c.unexplained = line[len(passed)].advice(failure), failure.Unexplained && c.Aside == ""
+	}
+	return reply, &final
 }
 
 // advice is the next step after a model's last failure.
@@ -98,23 +92,6 @@ func (m *model) advice(failure *llm.Error) string {
 		return "send less, or state the model's limits: spore provider price " + m.Model + " --window N --max-output N"
 	}
 	return failure.Fault.Next
-}
-
-// line orders the models to try.
-func (r *run) line(first string) ([]*model, error) {
-	var up, resting []*model
-	for _, name := range slices.Concat([]string{first}, r.spec.Fallback) {
-		switch m, err := r.model(name); {
-		case err != nil:
-			return nil, err
-		case slices.Contains(up, m) || slices.Contains(resting, m):
-		case time.Now().Before(m.downUntil):
-			resting = append(resting, m)
-		default:
-			up = append(up, m)
-		}
-	}
-	return append(up, resting...), nil
 }
 
 // askInFull asks one model. A reply that was cut short by a share of the money is asked for again with all of it.

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"slices"
-	"time"
 
 	"github.com/spore/spore/pkg/broker/llm"
 	"github.com/spore/spore/pkg/protocol"
@@ -24,53 +23,63 @@ func (p *passage) spares() []*model {
 	return slices.DeleteFunc(line, func(m *model) bool { return m.API != p.to.API })
 }
 
+// attempt is one request to a provider. With no grant, it was not admitted.
+type attempt struct {
+	grant    *grant
+	response *http.Response
+	sent     bool
+	err      error
+}
+
 // send goes down the line until a provider has more to say than that it is down or out of quota.
 // The guest hears of none before that. With no grant, the request was not admitted.
 func (p *passage) send(ctx context.Context, ceilings protocol.Ceilings) (_ *grant, _ *http.Response, sent bool, _ error) {
+	var latest attempt
 	line := p.spares()
-	var before []string
-	for switches, tried := len(line) > 1, map[string]bool{}; ; {
-		if len(tried) == 0 || p.to != line[0] {
-			p.guard.Lock()
-			p.to, p.route, p.exchange.Model = line[0], line[0].Route, line[0].Model
-			p.guard.Unlock()
-			before = p.route.Refused
-		}
-		grant, err := p.admit(ctx, p.forecast(), ceilings)
-		if err != nil {
-			return nil, nil, false, err
-		}
-		response, sent, err := p.asked.Send(ctx, p.to.client, p.route, p.request.Header, grant.maxOutput)
-		// A request that may have arrived and got no answer has a cost, which only a report can carry.
-		if ctx.Err() != nil || err != nil && sent {
-			return grant, response, sent, err
-		}
-		switch failure := p.refusalIn(response, err); {
-		case failure == nil:
-			if len(tried) > 0 {
-				p.broker.refusals.remember(p.route, before)
-				p.guard.Lock()
-				p.to.Refused = p.route.Refused
-				p.guard.Unlock()
+	p.fallBack(ctx, line, func(m *model, last bool) error {
+		p.guard.Lock()
+		p.to, p.route, p.exchange.Model = m, m.Route, m.Model
+		p.guard.Unlock()
+		for before, tried := p.route.Refused, map[string]bool{}; ; {
+			// A request that may have arrived and got no answer has a cost, which only a report can carry.
+			if latest = p.try(ctx, ceilings, latest); latest.grant == nil || ctx.Err() != nil || latest.err != nil && latest.sent {
+				return errNoVerdict
 			}
-			return grant, response, sent, err
-		case p.dropRefused(failure, tried):
-		case failure.TryOther && len(line) > 1:
-			p.guard.Lock()
-			p.to.downUntil = time.Now().Add(max(rest, failure.RetryAfter))
-			p.guard.Unlock()
-			line = line[1:]
-			p.announce(line[0], failure.Fault.Message, 0)
-		case !switches || !p.asked.Unsign(failure):
-			return grant, response, sent, err
+			switch failure := p.refusalIn(latest.response, latest.err); {
+			case failure == nil:
+				if len(tried) > 0 {
+					p.broker.refusals.remember(p.route, before)
+					p.guard.Lock()
+					p.to.Refused = p.route.Refused
+					p.guard.Unlock()
+				}
+				return nil
+			case p.dropRefused(failure, tried):
+			case failure.TryOther && !last, len(line) == 1, !p.asked.Unsign(failure):
+				return failure
+			}
 		}
-		if response != nil {
-			_ = response.Body.Close()
-		}
-		if _, err := grant.settle(&llm.Reply{}); err != nil {
-			return nil, nil, false, err
+	})
+	return latest.grant, latest.response, latest.sent, latest.err
+}
+
+// errNoVerdict stops the search for a model without saying anything about the one that was asked.
+var errNoVerdict = errors.New("the request got no answer")
+
+// try makes a request, in place of a refused one if there was any.
+func (p *passage) try(ctx context.Context, ceilings protocol.Ceilings, refused attempt) (next attempt) {
+	if refused.response != nil {
+		_ = refused.response.Body.Close()
+	}
+	if refused.grant != nil {
+		if _, err := refused.grant.settle(&llm.Reply{}); err != nil {
+			return attempt{err: err}
 		}
 	}
+	if next.grant, next.err = p.admit(ctx, p.forecast(), ceilings); next.err == nil {
+		next.response, next.sent, next.err = p.asked.Send(ctx, p.to.client, p.route, p.request.Header, next.grant.maxOutput)
+	}
+	return next
 }
 
 // dropRefused reports whether the failure is about a parameter that the broker added, and can now leave out.

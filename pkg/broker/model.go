@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"time"
+	"sync/atomic"
 
 	"github.com/spore/spore/pkg/broker/chatgpt"
 	"github.com/spore/spore/pkg/broker/cloud"
@@ -35,7 +35,7 @@ type model struct {
 	script *script.Script
 	// doubted says that a modest cap has been tried in place of a guessed one.
 	doubted   bool
-	downUntil time.Time
+	downUntil atomic.Int64 // Unix milliseconds
 }
 
 // transport adds what the route's provider wants besides a key.
