@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -41,7 +40,7 @@ func (k *Keeper) Fold(upTo int64, pen string) (change.Found, error) {
 	}
 	for blob, needed := range k.blobs {
 		if upTo == journal.End && !needed {
-			_ = os.Remove(filepath.Join(string(k.store), blob))
+			k.store.Delete(blob)
 		}
 	}
 	return found, err

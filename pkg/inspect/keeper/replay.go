@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/spore/spore/pkg/base/beneath"
+	"github.com/spore/spore/pkg/inspect/snapshot"
 	"github.com/spore/spore/pkg/protocol/change"
 	"github.com/spore/spore/pkg/protocol/journal"
 	"github.com/spore/spore/pkg/sandbox"
@@ -193,7 +194,7 @@ func (k *Keeper) orphans() []journal.Entry {
 	for _, entry := range entries {
 		parts := strings.SplitN(entry.Name(), ".", 4)
 		var stat unix.Stat_t
-		if len(parts) < 4 || parts[0] != k.name || unix.Lstat(filepath.Join(string(k.store), entry.Name()), &stat) != nil {
+		if len(parts) < 4 || parts[0] != k.name || snapshot.BlobOf(entry.Name()) != entry.Name() || unix.Lstat(filepath.Join(string(k.store), entry.Name()), &stat) != nil {
 			continue
 		}
 		serial, _ := strconv.Atoi(parts[1])

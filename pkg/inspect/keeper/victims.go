@@ -49,7 +49,7 @@ func (k *Keeper) keep(victim journal.Entry) (change.State, error) {
 // A hard link needs no wait for the disk: file systems commit it no later than the unlinking that follows. The journal's
 // last entries could be lost, so the blob's name says what it is.
 func (k *Keeper) makeBlob(victim journal.Entry, rebuildable bool) (_ change.State, err error) {
-	const longestName = 255
+	const longestName = 255 - len(snapshot.HeldSuffix)
 	name := fmt.Sprintf("%s.%d.%d.%s", k.name, len(k.blobs), victim.Tree, url.PathEscape(victim.Path))
 	telling := len(name) <= longestName
 	if !telling {
@@ -74,8 +74,15 @@ func (k *Keeper) makeBlob(victim journal.Entry, rebuildable bool) (_ change.Stat
 		}
 		victim.State.Blob, victim.State.UID, victim.State.GID = name, stat.Uid, stat.Gid
 		// A file with another name, or that is open for writing, could still change.
-		if victim.Kind == journal.KeepUnlinked && (rebuildable || stat.Nlink == 1 && !hasWriter(file)) && dir.Link(entry, blob) == nil {
+		unlinked := victim.Kind == journal.KeepUnlinked
+		held := unlinked && stat.Nlink == 1 && hasWriter(file)
+		if unlinked && !held && (rebuildable || stat.Nlink == 1) && dir.Link(entry, blob) == nil {
 			return nil
+		}
+		if held { // what the host runs comes back only as it was
+			if err := k.store.Hold(name, dir, entry, victim.Text != journal.RunsLater); err != nil {
+				return err
+			}
 		}
 		return copyTo(blob, file, &stat, !rebuildable)
 	})

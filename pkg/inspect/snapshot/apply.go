@@ -35,6 +35,7 @@ func (p *Plan) CarryOut() (done []change.Change, left []Left, err error) {
 		}
 		p.failWith(s)
 	}
+	var returned []string
 	touched := map[string]map[string]bool{}
 	for _, s := range p.steps {
 		if s.err == nil && s.After.Exists() {
@@ -42,6 +43,12 @@ func (p *Plan) CarryOut() (done []change.Change, left []Left, err error) {
 		}
 		if s.err != nil {
 			continue
+		}
+		if s.incomplete {
+			p.left = append(p.left, Left{Dir: s.Dir, Path: s.Path, Why: whyIncomplete, Partly: true})
+		}
+		if s.isHeld() {
+			returned, s.After.Blob = append(returned, s.After.Blob), ""
 		}
 		if s.recorded.IsFile() {
 			s.Before.Sum, s.Before.Blob = s.recorded.Sum, s.recorded.Blob
@@ -60,6 +67,9 @@ func (p *Plan) CarryOut() (done []change.Change, left []Left, err error) {
 	p.dropFailed()
 	for root, dirs := range touched {
 		err = cmp.Or(err, beneath.Sync(root, slices.Collect(maps.Keys(dirs))))
+	}
+	for i := 0; err == nil && i < len(returned); i++ {
+		_ = os.Remove(p.store.path(returned[i]))
 	}
 	return done, p.left, err
 }

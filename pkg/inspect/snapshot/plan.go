@@ -77,7 +77,10 @@ type step struct {
 	inPlace bool
 	// source is the step whose file is moved here, and destination the reverse.
 	source, destination *step
-	err                 error
+	// mergedFrom is the blob that a merge drew on, and incomplete says that After lacks what a program wrote later.
+	mergedFrom string
+	incomplete bool
+	err        error
 }
 
 // version tells one file's content from any other's, wherever it is moved.
@@ -113,6 +116,7 @@ func Prepare(store Store, changes []change.Change, force bool) (*Plan, error) {
 		rest = rest[count:]
 	}
 	p.findContent(kept)
+	p.findHeld()
 	if err := p.checkContent(); err != nil {
 		return nil, err
 	}
@@ -192,7 +196,7 @@ func (p *Plan) planPath(changes []change.Change, force bool) error {
 			} else if err != nil {
 				return NothingChanged(err)
 			}
-			inPlace, merged = false, true
+			inPlace, merged, s.mergedFrom = false, true, c.After.Blob
 		}
 		next.Mode = mergeMode(c, target.Mode, next.Mode)
 		if c.Doubt != "" && !force && (next != target || inPlace != s.inPlace) {

@@ -128,6 +128,9 @@ func (p *Plan) draft() error {
 			continue
 		}
 		name := s.staged(draftPrefix)
+		if p.linkHeld(s, stage, name) {
+			continue
+		}
 		err = stage.Create(name, s.After.Mode, s.After.UID, s.After.GID, func(draft *os.File) error { return p.fill(draft, s) })
 		if ignores[s.Dir] == nil {
 			ignores[s.Dir] = NewIgnores(s.Dir)

@@ -89,12 +89,16 @@ func (s Store) Sweep(wanted map[string]bool) {
 	for _, entry := range entries {
 		var stat unix.Stat_t
 		// A hard link has the time of modification of the file that it keeps.
-		if owner, _, owned := strings.Cut(entry.Name(), "."); !wanted[entry.Name()] && !journals[owner] && (owned || len(journals) == 0) &&
+		if owner, _, owned := strings.Cut(entry.Name(), "."); !wanted[BlobOf(entry.Name())] && !journals[owner] && (owned || len(journals) == 0) &&
 			unix.Lstat(s.path(entry.Name()), &stat) == nil && time.Since(time.Unix(stat.Ctim.Unix())) > time.Minute {
 			s.Delete(entry.Name())
 		}
 	}
 }
 
-// Delete removes content by its name.
-func (s Store) Delete(name string) { _ = os.Remove(s.path(name)) }
+// Delete removes content by its name, with any companion.
+func (s Store) Delete(name string) {
+	for _, suffix := range []string{"", HeldSuffix, lostSuffix} {
+		_ = os.Remove(s.path(name + suffix))
+	}
+}
