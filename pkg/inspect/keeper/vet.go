@@ -88,7 +88,7 @@ func (k *Keeper) versionsAt(at where) (versions []version) {
 func (k *Keeper) vetPointer(dir string, file journal.Entry) (target string, _ error) {
 	refusal := errors.New("it would point the user's git at a directory that is not watched")
 	target, wellFormed := strings.TrimRight(file.Text, "\r\n"), true
-	if filepath.Base(file.Path) == ".git" {
+	if runlater.Fold(filepath.Base(file.Path)) == ".git" {
 		target, wellFormed = strings.CutPrefix(target, "gitdir: ")
 	}
 	// A clean path has ".." only at its start, where no link can change what that means.
@@ -106,7 +106,7 @@ func (k *Keeper) vetPointer(dir string, file journal.Entry) (target string, _ er
 	if !watched || runlater.IsRefs(target) || err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", refusal
 	}
-	if filepath.Base(file.Path) == "commondir" && !canBeCommon(target, dir) {
+	if runlater.Fold(filepath.Base(file.Path)) == "commondir" && !canBeCommon(target, dir) {
 		return "", refusal
 	}
 	return target, nil
@@ -121,7 +121,7 @@ func canBeCommon(common, linked string) bool {
 
 func (k *Keeper) committed(root string, file journal.Entry) bool {
 	gitDir, within := project.Repository(root, file.Path)
-	if gitDir == "" || runlater.Confines(file.Path) || strings.Contains("/"+within, "/.git/") || !k.noteOthers() {
+	if gitDir == "" || runlater.Confines(file.Path) || strings.Contains("/"+runlater.Fold(within), "/.git/") || !k.noteOthers() {
 		return false
 	}
 	// A linked worktree's objects lie in a tree of their own.

@@ -138,7 +138,7 @@ func (g *Guard) markHidden(path string) string {
 // follow notes where an entry leads, if it is one of git's pointers, its settings, or a link that the host acts on.
 func (g *Guard) follow(at *place, entry beneath.Entry, found *Survey) {
 	dir := filepath.Join(g.Root, at.prefix)
-	if entry.Type.IsRegular() && (entry.Name == ".git" || at.isGit && entry.Name == "commondir") {
+	if entry.Type.IsRegular() && (runlater.Fold(entry.Name) == ".git" || at.isGit && runlater.Fold(entry.Name) == "commondir") {
 		pointer, _ := at.dir.Read(entry.Name, 4096)
 		found.Ways = append(found.Ways, resolvedFrom(dir, strings.TrimPrefix(strings.TrimSpace(string(pointer)), gitDirPrefix)))
 	}

@@ -5,12 +5,25 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 )
+
+// lookalikes are the letters, besides capitals, that Unicode's case folding turns into ASCII.
+var lookalikes = strings.NewReplacer("ſ", "s", "ß", "ss", "ﬀ", "ff", "ﬁ", "fi", "ﬂ", "fl", "ﬃ", "ffi", "ﬄ", "ffl", "ﬅ", "st", "ﬆ", "st")
+
+// Fold gives one spelling to all that a file system which ignores case would take for the same guarded name.
+func Fold(name string) string {
+	if name = strings.ToLower(name); strings.ContainsFunc(name, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return lookalikes.Replace(name)
+	}
+	return name
+}
 
 // IsPackages reports whether a directory holds others' code, whose test keys and editor settings are not the user's.
 func IsPackages(name string) bool { return name == "node_modules" || name == "site-packages" }
 
 // runsLater reports whether a program on the host acts on an entry, or on all that is in it, without being asked.
+// Both names are folded.
 func runsLater(dir, name string, kind fs.FileMode) bool {
 	switch name {
 	case ".spore", ".husky", ".githooks", ".lefthook", ".lefthook-local":
@@ -31,7 +44,7 @@ func runsLater(dir, name string, kind fs.FileMode) bool {
 			return true
 		}
 	case ".idea":
-		return name == "workspace.xml" || name == "watcherTasks.xml" || name == "startup.xml" || name == "runConfigurations"
+		return name == "workspace.xml" || name == "watchertasks.xml" || name == "startup.xml" || name == "runconfigurations"
 	}
 	return strings.HasPrefix(name, ".spore.") || name == ".spens.config.json" || strings.HasSuffix(name, ".code-workspace") || isLefthook(name)
 }
@@ -46,4 +59,4 @@ func isLefthook(name string) bool {
 var GitEntries = []string{"hooks", "config", "config.worktree", "commondir", "remotes", "branches"}
 
 // IsGitConfig reports whether an entry of a git directory holds settings.
-func IsGitConfig(name string) bool { return name == "config" || name == "config.worktree" }
+func IsGitConfig(name string) bool { return Fold(name) == "config" || Fold(name) == "config.worktree" }

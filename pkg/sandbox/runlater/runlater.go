@@ -4,6 +4,7 @@ package runlater
 
 import (
 	"io/fs"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -43,13 +44,13 @@ func (r *Rules) Of(entry string, kind fs.FileMode, hasHead func(dir string) bool
 	isLink := kind&fs.ModeSymlink != 0
 	if slices.ContainsFunc(r.Named, func(named string) bool { return within(entry, named) || isLink && within(named, entry) }) ||
 		isLink && slices.ContainsFunc(r.Ways, func(way string) bool { return within(way, entry) }) ||
-		kind.IsRegular() && path.Base(entry) != ".git" && slices.Contains(r.Ways, entry) {
+		kind.IsRegular() && Fold(path.Base(entry)) != ".git" && slices.ContainsFunc(r.Ways, func(way string) bool { return Fold(way) == Fold(entry) }) {
 		return Runs
 	}
-	parent, inPackages := path.Base(r.Root), false
+	parent, inPackages := Fold(path.Base(r.Root)), false
 	for start := 0; start < len(entry); {
-		name, _, deeper := strings.Cut(entry[start:], "/")
-		dir, nameKind := entry[:max(start-1, 0)], kind
+		typed, _, deeper := strings.Cut(entry[start:], "/")
+		name, dir, nameKind := Fold(typed), entry[:max(start-1, 0)], kind
 		if deeper {
 			nameKind = fs.ModeDir
 		}
@@ -63,7 +64,7 @@ func (r *Rules) Of(entry string, kind fs.FileMode, hasHead func(dir string) bool
 			return Runs
 		}
 		// Packages that are set aside, as node_modules.old, are still packages.
-		parent, inPackages, start = name, inPackages || IsPackages(name) || strings.Contains(name, "node_modules"), start+len(name)+1
+		parent, inPackages, start = name, inPackages || IsPackages(typed) || strings.Contains(typed, "node_modules"), start+len(typed)+1
 	}
 	return Inert
 }
@@ -71,22 +72,41 @@ func (r *Rules) Of(entry string, kind fs.FileMode, hasHead func(dir string) bool
 // Confines reports whether an entry is one of the settings that spore itself takes from a project. Without them, the
 // next sandbox could be allowed more.
 func Confines(entry string) bool {
-	top, _, _ := strings.Cut(entry, "/")
+	top, _, _ := strings.Cut(Fold(entry), "/")
 	return top == ".spore" || strings.HasPrefix(top, ".spore.") || top == ".spens.config.json"
 }
 
 // IsRefs reports whether a real path lies among a repository's branches, where HEAD and config are names like any other.
 func IsRefs(dir string) bool {
-	dir += "/"
+	dir = Fold(dir) + "/"
 	return strings.Contains(dir, "/.git/refs/") || strings.Contains(dir, "/.git/logs/")
+}
+
+// NestsInRefs reports whether an entry at a real path would make its directory a repository among another's branches.
+// There must be none, since its settings and hooks would pass for branches. Has is asked about the entry's neighbours.
+func NestsInRefs(entry string, has func(path string) bool) bool {
+	dir, name := path.Dir(entry), Fold(path.Base(entry))
+	if !IsRefs(dir) {
+		return false
+	}
+	return slices.ContainsFunc([][]string{{"HEAD", "objects", "refs"}, {"HEAD", "commondir"}}, func(signs []string) bool {
+		at := slices.IndexFunc(signs, func(sign string) bool { return Fold(sign) == name })
+		return at >= 0 && !slices.ContainsFunc(signs, func(sign string) bool { return sign != signs[at] && !has(dir+"/"+sign) })
+	})
+}
+
+// MayExist reports whether something is at a path, or could be behind a directory that cannot be searched.
+func MayExist(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil || os.IsPermission(err)
 }
 
 // LeavesGit reports whether a link could lead git from its own directory to one that nobody watches.
 func LeavesGit(link, target string) bool {
-	return strings.Contains(link, "/.git/") && (strings.HasPrefix(target, "/") || strings.Contains(target, ".."))
+	return strings.Contains(Fold(link), "/.git/") && (strings.HasPrefix(target, "/") || strings.Contains(target, ".."))
 }
 
 func within(entry, dir string) bool {
-	rest, found := strings.CutPrefix(entry, dir)
+	rest, found := strings.CutPrefix(Fold(entry), Fold(dir))
 	return found && (rest == "" || rest[0] == '/')
 }

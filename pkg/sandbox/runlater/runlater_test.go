@@ -44,6 +44,16 @@ func TestWhatTheHostActsOn(t *testing.T) {
 		{".git/remotes/origin", 0, Runs},
 		{"node_modules.old/a/.envrc", 0, Inert},
 		{"store/repo/index", 0, Inert},
+		{".ENVRC", 0, Runs},
+		{".GIT/Hooks/pre-commit", 0, Runs},
+		{".git/con\ufb01g", 0, GitConfig},
+		{".v\u017fcode/tas\u212as.json", 0, Runs},
+		{".idea/watcherTasks.xml", 0, Runs},
+		{"sub/.Git", 0, GitPointer},
+		{"bare/CONFIG", 0, GitConfig},
+		{"Tools/HOOKS/pre-push", 0, Runs},
+		{"STORE/repo", 0, Runs},
+		{"src/Config", 0, Inert},
 	} {
 		if got := rules.Of(c.path, c.kind, hasHead); got != c.want {
 			t.Errorf("%s (%v) is of kind %d, not %d", c.path, c.kind, got, c.want)

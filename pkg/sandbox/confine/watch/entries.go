@@ -54,6 +54,9 @@ func (r *request) mkdir(arg pathArg, mode uint32) error {
 	if err == nil {
 		err = r.takeUmask()
 	}
+	if err == nil {
+		err = r.admitAmongRefs(p)
+	}
 	if err != nil {
 		return err
 	}

@@ -110,6 +110,11 @@ func (r *request) letGo(p *place) error {
 
 // admit checks an entry that is to get a new name, if it is a link or if that name makes a git directory.
 func (r *request) admit(from, to *place) error {
+	if from.is(unix.S_IFDIR) {
+		if err := r.admitAsRefs(from, to); err != nil {
+			return err
+		}
+	}
 	if !from.is(unix.S_IFLNK) {
 		return r.admitHead(to)
 	}
@@ -129,16 +134,40 @@ func (r *request) admitLink(p *place, target string) error {
 	return r.admitHead(p)
 }
 
+const nestsInRefs = "it would make a repository among another's branches, where its settings and hooks cannot be vetted"
+
+// admitAmongRefs refuses the entry that would complete a repository there.
+func (r *request) admitAmongRefs(p *place) error {
+	if p.watched() && runlater.NestsInRefs(p.path, runlater.MayExist) {
+		return r.refuse(p, nestsInRefs)
+	}
+	return nil
+}
+
+// admitAsRefs refuses to move a directory so that a repository in it would come to lie among branches.
+func (r *request) admitAsRefs(from, to *place) error {
+	if !runlater.IsRefs(to.path + "/refs") {
+		return nil
+	}
+	nests, has := false, func(moved string) bool { return runlater.MayExist(from.path + moved[len(to.path):]) }
+	err := below(from.path, func(rest string, _ *unix.Stat_t, _ string) { nests = nests || runlater.NestsInRefs(to.path+rest, has) })
+	if nests {
+		return r.refuse(to, nestsInRefs)
+	}
+	return err
+}
+
 // admitHead vets the neighbours of a new HEAD, since it turns them into a repository's settings and hooks.
 func (r *request) admitHead(p *place) error {
 	dir := path.Dir(p.path)
-	if p.name != "HEAD" || !p.watched() || p.is(unix.S_IFREG) || p.is(unix.S_IFLNK) || path.Base(dir) == ".git" || runlater.IsRefs(p.path) {
-		return nil
+	if runlater.Fold(p.name) != "head" || !p.watched() || p.is(unix.S_IFREG) || p.is(unix.S_IFLNK) || path.Base(dir) == ".git" || runlater.IsRefs(dir) {
+		return r.admitAmongRefs(p)
 	}
 	for _, name := range runlater.GitEntries {
 		neighbour, err := r.at(dir + "/" + name)
 		switch {
 		case err != nil || !neighbour.exists():
+		case p.name != "HEAD" && !runlater.MayExist(dir+"/"+strings.ToUpper(name)): // case counts here, so this is no HEAD
 		case neighbour.is(unix.S_IFDIR):
 			runs := false
 			err = below(neighbour.path, func(rest string, stat *unix.Stat_t, _ string) {
