@@ -59,6 +59,13 @@ func TestWhatWouldCheckNothingIsNoSchema(t *testing.T) {
 	}
 }
 
+func TestAnUnknownPropertyIsNamed(t *testing.T) {
+	_, err := answer.Compile("s.json", []byte(`{"properties": {"a": {"pattern": "^\\p{ID_Start}+$"}}}`))
+	if !fault.Is(err, fault.BadSchema) || !strings.Contains(err.Error(), "ID_Start is not known; use a category") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestPatternsFormatsAndDrafts(t *testing.T) {
 	for _, c := range []struct{ schema, valid, invalid string }{
 		{`{"pattern": "^(?!0)[0-9]+$"}`, `"10"`, `"01"`},
@@ -68,6 +75,11 @@ func TestPatternsFormatsAndDrafts(t *testing.T) {
 		{`{"pattern": "^(?<c>.)\\k<c>(?<!x)$"}`, `"aa"`, `"xx"`},
 		{`{"pattern": "^(?P<word>[[:alpha:]]+)\\z"}`, `"ab"`, `"a1"`},
 		{`{"pattern": "^(?!^[-+.]*$)[+-]?0*\\d*\\.?\\d*$"}`, `"-1.50"`, `"-."`},
+		{`{"pattern": "^(\\p{Extended_Pictographic}|\\p{Emoji_Component})+$"}`, `"😀👍🏽🇫🇷❤️"`, `"😀a"`},
+		{`{"pattern": "^(?=.*[\\p{Extended_Pictographic}\\p{Regional_Indicator}\\u20E3])[\\p{Extended_Pictographic}\\p{Emoji_Component}]+$"}`, `"1️⃣🇫🇷"`, `"1"`},
+		{`{"pattern": "^\\P{Emoji}[^\\P{Emoji}]$"}`, `"a😀"`, `"😀😀"`},
+		{`{"pattern": "^(?!x)[\\P{Emoji}]\\p{Script=Greek}\\p{Letter}\\p{gc=Nd}$"}`, `"aβc1"`, `"abc1"`},
+		{`{"pattern": "^\\[\\p{Emoji}\\\\p{Emoji}$"}`, `"[😀\\p{Emoji}"`, `"[😀😀"`},
 		{`{"patternProperties": {"^(?!x)": {"type": "integer"}}}`, `{"x": "a", "y": 1}`, `{"y": "a"}`},
 		{`{"format": "date-time"}`, `"2031-10-01T09:00:00Z"`, `"tomorrow"`},
 		{`{"format": "date"}`, `"2032-02-29"`, `"2031-02-29"`},
