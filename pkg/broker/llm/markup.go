@@ -26,11 +26,14 @@ var callMarks = []marks{
 
 const fence = "```"
 
-// unmark takes reasoning out of a reply's text, and turns a text that is nothing but calls into those calls.
+// unmark takes reasoning and end marks out of a reply's text, and turns a text that is nothing but calls into those calls.
 // A call that it cannot read, or that follows prose and so may be a quotation, makes the reply Malformed.
 // From a tidy server, what has no opening mark is an answer: it may show a file that holds a call, and that must not run.
 func (r *Reply) unmark(tools []message.Tool, tidy bool) {
 	m := &r.Message
+	if text := withoutEndMarks(m.Text); !tidy && text != m.Text {
+		m.Text, m.Native = text, ""
+	}
 	if thought, answer := splitThought(m.Text, tidy); answer != m.Text {
 		m.Thinking, m.Text, m.Native = m.Thinking+thought, answer, ""
 	}
@@ -144,6 +147,8 @@ func unfenced(text string) string {
 type withoutMarkup struct {
 	next    func(message.Delta)
 	opening string
+	// tail is held back while it may be an end mark.
+	tail string
 	// decided says that the opening has been judged, and passing that it was plain text.
 	decided, passing bool
 }
@@ -159,13 +164,24 @@ func (w *withoutMarkup) add(delta message.Delta) {
 		}
 		w.decided, w.passing, delta.Text = true, true, w.opening
 	}
+	if delta.Kind == message.MessageDelta && w.passing {
+		if delta.Text, w.tail = cutPossibleEnd(w.tail + delta.Text); delta.Text == "" {
+			return
+		}
+	}
 	if w.next != nil && (w.passing || delta.Kind != message.MessageDelta) {
 		w.next(delta)
 	}
 }
 
 func (w *withoutMarkup) release(text string) {
-	if w.next != nil && !w.passing && text != "" {
+	if w.passing {
+		if !strings.HasSuffix(text, w.tail) {
+			return
+		}
+		text = w.tail
+	}
+	if w.next != nil && text != "" {
 		w.next(message.Delta{Kind: message.MessageDelta, Text: text})
 	}
 }

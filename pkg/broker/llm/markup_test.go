@@ -21,6 +21,7 @@ func TestMarkupIsNeverTheAnswer(t *testing.T) {
 	record := `{"name": "read", "arguments": {}, "score": 3}`
 	for text, want := range map[string]string{
 		"<tool_call>\n" + call + "\n</tool_call>\n":                called,
+		"<tool_call>" + call + "</tool_call><|im_end|>":            called,
 		"<tool_call>" + call:                                       called,
 		"<tool_call>" + call + "</tool_call> <tool_call>" + call:   called + ` read{"path": "a"}`,
 		"<think>hm</think><tool_call>" + call + "</tool_call>":     called,
@@ -79,8 +80,32 @@ func TestMarkupIsNeverTheAnswer(t *testing.T) {
 	}
 }
 
+func TestATrailingEndMarkIsNeitherStreamedNorKept(t *testing.T) {
+	for text, want := range map[string]string{
+		"Four.<|im_end|>":                  "Four.",
+		"Four.<|im_end|>\n<|endoftext|>\n": "Four.",
+		"<think>hm</think>Four.<|eot_id|>": "Four.",
+		"A turn ends with <|im_end|>":      "A turn ends with <|im_end|>",
+		"a<|im_end|>\nb, and 1 <":          "a<|im_end|>\nb, and 1 <",
+	} {
+		var pieces []string
+		for _, letter := range text {
+			pieces = append(pieces, fmt.Sprintf(`{"choices":[{"delta":{"content":%q}}]}`, string(letter)))
+		}
+		r := newRig(t, protocol.Chat, "lab/m", mockprovider.Reply{Raw: sse(append(pieces, `{"choices":[{"delta":{},"finish_reason":"stop"}]}`)...)})
+		var streamed string
+		reply, err := r.Call(t.Context(), r.server.Client(), llm.Request{}, func(delta message.Delta) {
+			if delta.Kind == message.MessageDelta {
+				streamed += delta.Text
+			}
+		})
+		same(t, "error", err, nil)
+		same(t, text, []string{reply.Message.Text, streamed}, []string{want, want})
+	}
+}
+
 func TestATidyServersAnswerIsNeitherRunNorCut(t *testing.T) {
-	for _, text := range []string{"```json\n" + `{"name": "read", "arguments": {"path": "a"}}` + "\n```", "The file ends in:\n</think>\nThat is the fault."} {
+	for _, text := range []string{"```json\n" + `{"name": "read", "arguments": {"path": "a"}}` + "\n```", "The file ends in:\n</think>\nThat is the fault.", "It ends:\n<|im_end|>"} {
 		for _, model := range []string{"openai/m", "openrouter/anthropic/claude"} {
 			reply := newRig(t, protocol.Chat, model, mockprovider.Reply{Text: text}).call()
 			same(t, "text", reply.Message.Text, text)
