@@ -6,5 +6,11 @@ type Refusal struct {
 	Why  string `json:"why"`
 }
 
+// These end the What of a Refusal that is about a model with no price, or about a file that the model is not shown.
+const (
+	IsUnpriced = " is unpriced"
+	IsLeftOut  = " is left out"
+)
+
 // EventName implements Payload.
 func (Refusal) EventName() string { return "refusal" }

@@ -2,6 +2,9 @@ package runner
 
 import (
 	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/event"
@@ -9,7 +12,7 @@ import (
 	"github.com/spore/spore/pkg/protocol/message"
 )
 
-// fitImages has a helper scale down the images that a provider would refuse. notes tells the model what was done.
+// fitImages has a helper convert or scale down the images that a provider would refuse. notes tells the model what was done.
 func (r *run) fitImages(all []message.Media) (kept []message.Media, notes string) {
 	for _, media := range all {
 		if media.MIME != message.PDF {
@@ -31,9 +34,15 @@ func (r *run) fitImages(all []message.Media) (kept []message.Media, notes string
 	return kept, notes
 }
 
+// namedAsMedia reports whether a file's name would make its sender expect the model to see it.
+func namedAsMedia(path string) bool {
+	extensions := strings.Fields(".png .jpg .jpeg .gif .webp .bmp .tif .tiff .heic .heif .avif .jxl .jp2 .ico .psd .pdf")
+	return slices.Contains(extensions, strings.ToLower(filepath.Ext(path)))
+}
+
 // leaveOut tells the user of a file that the model is not shown. A third-party agent reads its files itself.
 func (r *run) leaveOut(name, why string) {
 	if r.def.Agent == "" && !r.ended() {
-		r.emit(event.Refusal{What: plain.Line(name, 200) + " is left out", Why: why})
+		r.emit(event.Refusal{What: plain.Line(name, 200) + event.IsLeftOut, Why: why})
 	}
 }

@@ -150,6 +150,10 @@ func (in *intake) attach(to *message.Message, file event.File) (shown bool) {
 		to.Media, to.Text = append(to.Media, kept...), to.Text+notes
 		return len(kept) > 0
 	}
+	if file.Bytes == 0 && namedAsMedia(file.Path) {
+		in.run.leaveOut(filepath.Base(file.Path), "it is empty")
+		return false
+	}
 	limit := int64(maxInlineFile)
 	if in.whole {
 		limit = maxPrompt
@@ -158,6 +162,9 @@ func (in *intake) attach(to *message.Message, file event.File) (shown bool) {
 	text := strings.TrimPrefix(string(data), "\ufeff")
 	if err != nil || !utf8.ValidString(text) || strings.ContainsRune(text, 0) || !in.whole && message.Tokens(text) > in.room {
 		to.Text += ". Read it if you need it."
+		if namedAsMedia(file.Path) {
+			in.run.leaveOut(filepath.Base(file.Path), "its content is not PNG, JPEG, GIF, WebP, BMP, TIFF or PDF, so the model gets only its path")
+		}
 		return false
 	}
 	in.room -= message.Tokens(text)

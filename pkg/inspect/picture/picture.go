@@ -1,4 +1,4 @@
-// Package picture scales an image down to what every provider takes.
+// Package picture converts and scales an image to what every provider takes.
 package picture
 
 import (
@@ -23,17 +23,22 @@ const (
 	jpegQuality              = 85
 )
 
-// Fit leaves an image alone if it is small enough and upright. It also leaves one whose header it cannot read, for the provider to judge.
+// Fit leaves an image alone if it is small enough, upright and in a format that providers take.
+// It also leaves one in such a format whose header it cannot read, for the provider to judge.
 func Fit(_ context.Context, data []byte) (fitted inspection.Fitted, _ error) {
-	if message.MediaType(data) == "" {
+	mime := message.MediaType(data)
+	if mime == "" {
 		return fitted, nil
 	}
+	foreign := mime == "image/bmp" || mime == "image/tiff"
 	size, format, unread := image.DecodeConfig(bytes.NewReader(data))
 	side := max(size.Width, size.Height)
-	small := side <= maxSide && len(data) <= message.MaxImageBytes
+	small := !foreign && side <= maxSide && len(data) <= message.MaxImageBytes
 	// A camera stores a photo as its sensor lay, and says in EXIF how to turn it. Providers do not read that.
 	mayTurn := format == "jpeg" && bytes.Contains(data, []byte("Exif\x00\x00"))
 	switch {
+	case unread != nil && foreign:
+		return fitted, undecodable(unread)
 	case unread != nil, small && !mayTurn:
 		return fitted, nil //nolint:nilerr // see above
 	case side > maxSourceSide || size.Width*size.Height > maxPixels:
@@ -46,7 +51,9 @@ func Fit(_ context.Context, data []byte) (fitted inspection.Fitted, _ error) {
 	case small && !turned:
 		return fitted, nil
 	case err != nil:
-		return fitted, fault.New(fault.Usage, "it is too large to send as it is, and cannot be decoded: %v", err)
+		return fitted, undecodable(err)
+	case original.Bounds().Empty():
+		return fitted, fault.New(fault.Usage, "it has no pixels")
 	case format == "webp":
 		widenLevels(original)
 	}
@@ -66,6 +73,10 @@ func Fit(_ context.Context, data []byte) (fitted inspection.Fitted, _ error) {
 			return fitted, err
 		}
 	}
+}
+
+func undecodable(err error) error {
+	return fault.New(fault.Usage, "it cannot be sent as it is, and cannot be decoded: %v", err)
 }
 
 // widenLevels restores black and white to a lossy WebP. It holds video levels, 16 to 235, which Go takes for JPEG's 0 to 255.

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/disintegration/imaging"
+
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/message"
 )
@@ -20,6 +22,12 @@ import (
 func asPNG(picture image.Image) []byte {
 	var file bytes.Buffer
 	_ = (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(&file, picture)
+	return file.Bytes()
+}
+
+func saved(picture image.Image, format imaging.Format) []byte {
+	var file bytes.Buffer
+	_ = imaging.Encode(&file, picture, format)
 	return file.Bytes()
 }
 
@@ -45,6 +53,8 @@ func TestImagesComeOutWithinTheLimits(t *testing.T) {
 	}{
 		"tall":             {asPNG(blank(90, 9000)), "image/png", [2]int{20, 2000}},
 		"a line":           {asPNG(blank(9000, 1)), "image/png", [2]int{2000, 1}},
+		"BMP":              {saved(blank(40, 10), imaging.BMP), "image/png", [2]int{40, 10}},
+		"TIFF":             {saved(blank(4000, 10), imaging.TIFF), "image/png", [2]int{2000, 5}},
 		"heavy":            {asPNG(noise), "image/jpeg", [2]int{1100, 1100}},
 		"turned":           {photo(4000, 100, onItsSide), "image/jpeg", [2]int{50, 2000}},
 		"small and turned": {photo(40, 10, onItsSide), "image/jpeg", [2]int{10, 40}},

@@ -11,7 +11,7 @@ const MaxMediaBytes = 20 << 20
 // MaxImageBytes is the largest image that every provider takes: what fits in Anthropic's 5 MiB of base64.
 const MaxImageBytes = 5 << 20 / 4 * 3
 
-// MediaType names the type of a file that models take, from its first 12 bytes; any other gives "".
+// MediaType names the type of a file that models take, as it is or converted, from its first 12 bytes; any other gives "".
 // net/http has a sniffer, but linking it would add more than a megabyte to every agent.
 func MediaType(head []byte) string {
 	has := func(offset int, magic string) bool {
@@ -26,6 +26,10 @@ func MediaType(head []byte) string {
 		return "image/gif"
 	case has(0, "RIFF") && has(8, "WEBP"):
 		return "image/webp"
+	case has(0, "BM") && has(6, "\x00\x00\x00\x00"):
+		return "image/bmp"
+	case has(0, "II*\x00"), has(0, "MM\x00*"):
+		return "image/tiff"
 	case has(0, "%PDF-"):
 		return PDF
 	}
