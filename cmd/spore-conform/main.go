@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -17,6 +18,7 @@ import (
 	"github.com/spore/spore/pkg/base/version"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/conform"
+	"github.com/spore/spore/pkg/operate/scaffold"
 	"github.com/spore/spore/pkg/runner/front"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
@@ -29,14 +31,16 @@ const description = `Test whether a model can drive this runtime.
   spore conform --model lab/m1 boundaries ask`
 
 type flags struct {
-	Tasks   []string         `arg:"" optional:"" help:"Only these tasks or groups."`
-	Model   string           `short:"m" placeholder:"PROVIDER/ID" help:"The model, in place of the default one."`
-	Rounds  int              `default:"10" help:"The soft limit on each turn's rounds."`
-	Cost    string           `default:"0.20" placeholder:"DOLLARS" help:"The soft limit on each turn's cost; 0.20 unless given."`
-	Wall    string           `default:"4m" help:"The soft limit on each turn's time."`
-	List    bool             `help:"List the tasks, and run none."`
-	JSON    bool             `name:"json" help:"Print a JSON line for each task, and one for the score."`
-	Version kong.VersionFlag `help:"Print the version."`
+	Tasks       []string         `arg:"" optional:"" help:"Only these tasks or groups."`
+	Model       string           `short:"m" placeholder:"PROVIDER/ID" help:"The model, in place of the default one."`
+	Effort      string           `placeholder:"LEVEL" help:"How hard the model reasons, from none to max."`
+	Temperature string           `placeholder:"N" help:"How freely the model samples, from 0 to 2."`
+	Rounds      int              `default:"10" help:"The soft limit on each turn's rounds."`
+	Cost        string           `default:"0.20" placeholder:"DOLLARS" help:"The soft limit on each turn's cost; 0.20 unless given."`
+	Wall        string           `default:"4m" help:"The soft limit on each turn's time."`
+	List        bool             `help:"List the tasks, and run none."`
+	JSON        bool             `name:"json" help:"Print a JSON line for each task, and one for the score."`
+	Version     kong.VersionFlag `help:"Print the version."`
 }
 
 type score struct {
@@ -64,7 +68,7 @@ func main() {
 }
 
 func (f *flags) options() (options conform.Options, err error) {
-	options = conform.Options{Model: f.Model, Rounds: f.Rounds}
+	options = conform.Options{Model: f.Model, Effort: f.Effort, Temperature: f.Temperature, Rounds: f.Rounds}
 	if options.Cost, err = money.Parse(f.Cost); err == nil {
 		options.Wall, err = units.ParseDuration(f.Wall)
 	}
@@ -92,6 +96,11 @@ func (f *flags) run() error {
 	host, err := spore.Open()
 	if err != nil {
 		return err
+	}
+	usual, _ := scaffold.DefaultModel(host.Config) // the first task reports that there is none
+	model := cmp.Or(f.Model, usual)
+	if price, err := host.Config.Price(model); err == nil && price.Unpriced {
+		cli.Notef("spore conform: %s is unpriced, so --cost counts it at the dearest known price; %s", model, host.Config.PriceAdvice(model))
 	}
 	signal.Notify(ctrlC, os.Interrupt)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

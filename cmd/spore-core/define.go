@@ -32,10 +32,10 @@ func (v *defineVerb) Run(flags *globals, host *spore.Host) error {
 	if err != nil {
 		return err
 	}
-	return reportDefined(flags, defined)
+	return reportDefined(flags, host, defined)
 }
 
-func reportDefined(flags *globals, defined spore.Defined) error {
+func reportDefined(flags *globals, host *spore.Host, defined spore.Defined) error {
 	if flags.JSON {
 		return cli.JSON(defined)
 	}
@@ -48,7 +48,7 @@ func reportDefined(flags *globals, defined spore.Defined) error {
 		cli.Notef("spore: not ready to run: %s", defined.NotReady)
 	}
 	if defined.Unpriced {
-		cli.Notef("spore: %[1]s is unpriced, so limits count it at the dearest known price; spore provider price %[1]s --input USD --output USD", defined.Model)
+		cli.Notef("spore: %s is unpriced, so limits count it at the dearest known price; %s", defined.Model, host.Config.PriceAdvice(defined.Model))
 	}
 	return nil
 }

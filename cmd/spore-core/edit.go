@@ -47,7 +47,7 @@ func (v *editVerb) Run(flags *globals, host *spore.Host) error {
 	if err != nil {
 		return err
 	}
-	return reportDefined(flags, edited)
+	return reportDefined(flags, host, edited)
 }
 
 func (v *editVerb) editUntilValid(host *spore.Host, began []byte, draft string) (spore.Defined, error) {

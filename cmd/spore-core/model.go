@@ -19,7 +19,7 @@ func (v *modelVerb) Run(flags *globals, host *spore.Host) error {
 		if err != nil {
 			return err
 		}
-		return reportDefined(flags, switched)
+		return reportDefined(flags, host, switched)
 	}
 	models, err := host.Models(v.Name)
 	if err != nil {

@@ -22,5 +22,5 @@ func (v *restoreVerb) Run(flags *globals, host *spore.Host) error {
 	if err != nil {
 		return err
 	}
-	return reportDefined(flags, restored)
+	return reportDefined(flags, host, restored)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spore/spore/pkg/agent/spawner"
 	"github.com/spore/spore/pkg/base/money"
 	"github.com/spore/spore/pkg/base/textfile"
+	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/spawn"
 	"github.com/spore/spore/pkg/protocol/cell"
@@ -43,7 +44,8 @@ func (c *spawnCmd) spawn(shell *session, result *cell.Result) (err error) {
 	if c.Detach {
 		return fault.New(fault.Usage, "--detach works only in a turn").Hint("here, use the shell's &")
 	}
-	options := spawn.Options{Precursor: c.Precursor, Model: c.Model}
+	options := spawn.Options{Precursor: c.Precursor, Model: c.Model, Effort: c.Effort, Temperature: c.Temperature}
+	options.Refused = func(refusal event.Refusal) { cli.Notef("spore-spawn: %s: %s", refusal.What, refusal.Why) }
 	if options.Budget, err = c.budget(); err != nil {
 		return err
 	}

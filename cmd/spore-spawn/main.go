@@ -38,9 +38,9 @@ func run(args []string) error {
 	switch {
 	case os.Getenv(door.PathVariable) == "":
 		return handOver(args)
-	case flags.Model != "" || flags.Budget != "" || len(flags.Attach) > 0:
-		return fault.New(fault.Usage, "--model, --attach and --budget work only outside a turn").
-			Hint("the precursor picks the model, files go in --ws, and the turn's cost is the budget")
+	case flags.Model+flags.Effort+flags.Temperature+flags.Budget != "" || len(flags.Attach) > 0:
+		return fault.New(fault.Usage, "--model, --effort, --temperature, --attach and --budget work only outside a turn").
+			Hint("the precursor picks the model and its settings, files go in --ws, and the turn's cost is the budget")
 	case flags.Dir == "" || flags.Prompt == "":
 		return fault.New(fault.Usage, "a cell needs --ws DIR and --prompt FILE").Hint("make a directory under data/, and put the prompt in it")
 	}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"path"
 	"path/filepath"
 
 	"github.com/spore/spore/pkg/base/money"
@@ -135,6 +137,19 @@ func (c *Config) Price(model string) (price.Model, error) {
 		}
 	}
 	return c.prices[model].over(known), nil
+}
+
+// PriceAdvice tells how to price an unpriced model. It gives the maker's rates if the model's name shows them.
+func (c *Config) PriceAdvice(model string) string {
+	command, id := "spore provider price "+model, path.Base(model)
+	if maker := preset.MakerByName(id); maker != "" {
+		fetched, _ := textfile.ReadIfAny(c.PricesPath(), maxPrices) // the built-in table will do for advice
+		if p := catalogue.Lookup(maker, id, string(fetched)); !p.Unpriced {
+			return fmt.Sprintf("if it costs what %s charges, run: %s --input %s --output %s --cache-read %s --cache-write %s",
+				maker, command, p.Input.Decimal(), p.Output.Decimal(), p.CacheRead.Decimal(), p.CacheWrite.Decimal())
+		}
+	}
+	return "give its price per million tokens: " + command + " --input USD --output USD"
 }
 
 // withControlsOf is for a model behind a gateway. It reasons and samples as at its maker, but its price and limits are the gateway's own.

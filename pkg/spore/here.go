@@ -20,8 +20,8 @@ import (
 // HereOptions apply only to a spore that has to be made. The default sporangium is code.
 type HereOptions struct {
 	Model, Sporangium string
-	// Agent and Environment are written into its definition.
-	Agent, Environment string
+	// Agent, Environment, Effort and Temperature are written into its definition.
+	Agent, Environment, Effort, Temperature string
 }
 
 // Project is a spore that works in a directory.
@@ -80,7 +80,10 @@ func (h *Host) makeLead(name, root string, options HereOptions) (Project, error)
 	if err := scaffold.CheckGuest(h.Config, options.Agent, options.Environment); err != nil {
 		return Project{}, err
 	}
-	s, err := scaffold.NewBlueprint(h.Config, name, DefineOptions{Model: cmp.Or(options.Model, scaffold.ModelForAgent(h.Config, options.Agent, root, "")), Sporangium: cmp.Or(options.Sporangium, "code")})
+	s, err := scaffold.NewBlueprint(h.Config, name, DefineOptions{
+		Model: cmp.Or(options.Model, scaffold.ModelForAgent(h.Config, options.Agent, root, "")), Sporangium: cmp.Or(options.Sporangium, "code"),
+		Effort: options.Effort, Temperature: options.Temperature,
+	})
 	if err == nil {
 		s.Definition, err = withGuestFields(s.Definition, options)
 	}

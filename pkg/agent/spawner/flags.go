@@ -14,10 +14,12 @@ type Flags struct {
 	Dir    string `name:"ws" group:"In a turn:" placeholder:"DIR" help:"The sub-agent's directory, which --prompt and --answer are relative to."`
 	Detach bool   `group:"In a turn:" help:"Return once it has started. It runs until the turn ends, and leaves its line in spawn.json."`
 
-	Model  string   `group:"Outside a turn:" placeholder:"PROVIDER/ID" help:"The model, in place of the default one."`
-	Attach []string `group:"Outside a turn:" sep:"none" placeholder:"FILE" help:"Send a file with the prompt."`
-	Budget string   `group:"Outside a turn:" and:"budget" placeholder:"NAME" help:"Share one hard limit with every spawn that gives this name."`
-	Cost   string   `group:"Outside a turn:" and:"budget" placeholder:"DOLLARS" help:"That limit."`
+	Model       string   `group:"Outside a turn:" placeholder:"PROVIDER/ID" help:"The model, in place of the default one."`
+	Effort      string   `group:"Outside a turn:" placeholder:"LEVEL" help:"How hard the model reasons, from none to max."`
+	Temperature string   `group:"Outside a turn:" placeholder:"N" help:"How freely the model samples, from 0 to 2."`
+	Attach      []string `group:"Outside a turn:" sep:"none" placeholder:"FILE" help:"Send a file with the prompt."`
+	Budget      string   `group:"Outside a turn:" and:"budget" placeholder:"NAME" help:"Share one hard limit with every spawn that gives this name."`
+	Cost        string   `group:"Outside a turn:" and:"budget" placeholder:"DOLLARS" help:"That limit."`
 }
 
 // AfterApply makes an answer that is to go to stdout the same as one with no file.

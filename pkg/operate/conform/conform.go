@@ -40,10 +40,10 @@ type Task struct {
 
 // Options name the model, and the soft limits of each turn. The hard ones are half as much again.
 type Options struct {
-	Model  string
-	Rounds int
-	Cost   money.Micros
-	Wall   time.Duration
+	Model, Effort, Temperature string
+	Rounds                     int
+	Cost                       money.Micros
+	Wall                       time.Duration
 }
 
 // Verdict is how a task went.
@@ -90,6 +90,7 @@ func Select(names []string) ([]Task, error) {
 func (task Task) Run(ctx context.Context, host *spore.Host, options Options) (Result, error) {
 	ws, err := scaffold.DefineOneOff(host.Config, "conform-"+task.Name, scaffold.Options{
 		Model: options.Model, Definition: task.definition(options), DefinitionName: "the task's definition",
+		Effort: options.Effort, Temperature: options.Temperature,
 	})
 	if err == nil {
 		err = task.layOut(ws)

@@ -27,6 +27,10 @@ type Options struct {
 	// Precursor is the path of a file. An alias that it has as its model is passed over.
 	Precursor string
 	Model     string
+	// Effort and Temperature override the precursor's fields of those names.
+	Effort, Temperature string
+	// Refused, if set, hears of what the run goes without, such as a price or an image.
+	Refused func(event.Refusal)
 	// Budget, if it has a name, is one hard limit for all that give that name, now or later.
 	Budget workspace.Budget
 }
@@ -53,7 +57,15 @@ func Run(ctx context.Context, host *spore.Host, options Options, message spore.M
 	}
 	var name string
 	like := scaffold.Options{Model: options.Model, Definition: text, DefinitionName: options.Precursor, Budget: options.Budget}
-	ran, err := host.Run(ctx, like, message, spore.Observer{Sent: func(sent spore.Sent) { name = sent.Spore }})
+	like.Effort, like.Temperature = options.Effort, options.Temperature
+	ran, err := host.Run(ctx, like, message, spore.Observer{
+		Sent: func(sent spore.Sent) { name = sent.Spore },
+		Event: func(e spore.Event) {
+			if refusal, ok := event.As[event.Refusal](e); ok && options.Refused != nil {
+				options.Refused(refusal)
+			}
+		},
+	})
 	if err != nil && name == "" {
 		return cell.Result{}, err
 	}

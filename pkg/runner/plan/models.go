@@ -8,6 +8,7 @@ import (
 	"github.com/spore/spore/pkg/base/sibling"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/config/definition"
+	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/message"
@@ -25,6 +26,12 @@ const IdentityFile = "identity.md"
 // models names those that the run may call. The broker gets no other keys.
 func (p *planner) models() (err error) {
 	p.Routes, err = routes(p.Settings, p.Workspace.Dir, p.Def)
+	if err == nil && p.Parent == nil && p.Command == nil && p.Routes[0].Price.Unpriced {
+		p.Refusals = append(p.Refusals, event.Refusal{
+			What: p.Def.Model + event.IsUnpriced,
+			Why:  "limits count it at the dearest known price, and may end the turn early; " + p.Settings.PriceAdvice(p.Def.Model),
+		})
+	}
 	return err
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/config"
+	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/operate/deliver"
 	"github.com/spore/spore/pkg/operate/launch"
 	"github.com/spore/spore/pkg/record"
@@ -29,8 +30,16 @@ func (p *Poller) follow(ctx context.Context, chat int64, sent spore.Sent) {
 			_ = p.client.call(following, "sendChatAction", params{"chat_id": chat, "action": "typing"}, nil)
 		}
 	})
+	warn := func(e spore.Event) {
+		// Other refusals tell of the machine, and are for its owner.
+		if r, ok := event.As[event.Refusal](e); ok && (strings.HasSuffix(r.What, event.IsUnpriced) || strings.HasSuffix(r.What, event.IsLeftOut)) {
+			if err := p.tell(ctx, chat, r.What+": "+r.Why); err != nil && ctx.Err() == nil {
+				p.logf("%v", err)
+			}
+		}
+	}
 	p.helpers.Go(func() {
-		if _, err := p.Host.Follow(following, sent, spore.Observer{}); err != nil && following.Err() == nil {
+		if _, err := p.Host.Follow(following, sent, spore.Observer{Event: warn}); err != nil && following.Err() == nil {
 			p.logf("%v", err)
 		}
 		cancel()
