@@ -8,11 +8,13 @@ import (
 	"bufio"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/spore/spore/pkg/base/beneath"
+	"github.com/spore/spore/pkg/inspect/project"
 	"github.com/spore/spore/pkg/inspect/snapshot"
 	"github.com/spore/spore/pkg/protocol/change"
 	"github.com/spore/spore/pkg/protocol/inspection"
@@ -94,6 +96,10 @@ func (k *Keeper) answer(question journal.Entry) journal.Entry {
 		answer.State, err = k.keep(question)
 	case journal.Save:
 		answer.State = k.save(where{question.Tree, question.Path}, question.State)
+	case journal.Compare:
+		if !k.holds(question) {
+			answer.Kind = journal.Refused
+		}
 	default:
 		if answer.Text, err = k.vet(question); err != nil {
 			answer.State = k.impound(question.Text)
@@ -123,6 +129,16 @@ func (k *Keeper) save(at where, state change.State) change.State {
 		return err
 	})
 	return state
+}
+
+// holds answers only for a tracked file, so that a sandbox cannot try guesses at one that git has never seen.
+func (k *Keeper) holds(file journal.Entry) bool {
+	root := k.roots[file.Tree]
+	content, err := beneath.ReadFile(root, file.Path, journal.MaxVetted)
+	_, within := project.Repository(root, file.Path)
+	tree := project.Guard{Root: filepath.Join(root, strings.TrimSuffix(file.Path, within))}
+	now, _ := snapshot.Look(root, file.Path)
+	return err == nil && tree.Tracks(within) && string(content) == file.Text && (now.Mode^file.State.Mode)&0o100 == 0
 }
 
 // impound stores refused content, for the quarantine.

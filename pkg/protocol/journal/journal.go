@@ -59,6 +59,8 @@ const (
 	VetAdopted
 	// VetMoved asks it of a git configuration that is about to move along with its directory.
 	VetMoved
+	// Compare asks whether a hidden file that git tracks holds just the content in Text, and is executable only if State is.
+	Compare
 	// Granted has the State with its content named. After a vetting, Text has the paths that the file leads to, with NULs between.
 	Granted
 )

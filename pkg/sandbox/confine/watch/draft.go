@@ -16,6 +16,8 @@ type draft struct {
 	view    *View
 	place   place
 	refusal journal.Kind
+	// hidden means that the draft is only compared with the hidden file at its place.
+	hidden bool
 }
 
 func (r *request) openDraft(p *place, flags int, mode uint32) (int, error) {
@@ -47,7 +49,7 @@ func (r *request) openDraft(p *place, flags int, mode uint32) (int, error) {
 	if err != nil || w.watch < 0 {
 		return orClose(fd, r.refuse(p, runsUnasked))
 	}
-	if w.draft = (&draft{r.View, *p, journal.Withheld}); r.isGit() {
+	if w.draft = (&draft{view: r.View, place: *p, refusal: journal.Withheld}); r.isGit() {
 		w.draft.refusal = journal.WithheldFromGit
 		if _, err := r.descriptor(seccomp.WatchedDescriptor); errors.Is(err, unix.EBADF) && r.kindAt(p, 0) == runlater.GitPointer {
 			r.number = seccomp.WatchedDescriptor
@@ -87,6 +89,10 @@ func (d *draft) read(r *request, handle int) (_ *place, mode uint32, content []b
 func (d *draft) publish(handle int) {
 	r := &request{View: d.view}
 	defer r.release()
+	if d.hidden {
+		r.endRewrite(d, handle)
+		return
+	}
 	if p, mode, content, ok := d.read(r, handle); ok {
 		if r.vetOr(d.refusal, p, questionFor(r.kindAt(p, 0)), mode, content) != nil {
 			return

@@ -29,6 +29,9 @@ func (r *request) vacancy(arg pathArg) (*place, error) {
 
 func (r *request) remove(arg pathArg, flags int) error {
 	p, err := r.entry(arg)
+	if flags == 0 && r.beginRewrite() {
+		return nil
+	}
 	if err != nil {
 		return err
 	}

@@ -27,6 +27,9 @@ func (r *request) open(arg pathArg, flags int, mode uint32) seccomp.Answer {
 	for tries := 0; err == unix.EEXIST && tries < 3 && (tries == 0 || flags&exclusive != exclusive); tries++ { //nolint:errorlint // it is an Errno
 		if p, err = r.resolve(arg, flags&unix.O_NOFOLLOW == 0 && flags&exclusive != exclusive); err == nil {
 			fd, err = r.openPlace(p, flags|unix.O_CLOEXEC, mode)
+		} else if r.covered != nil && r.rewriting[r.covered.path] != nil {
+			p, r.covered = r.covered, nil
+			fd, err = r.openRewrite(p, mode)
 		}
 	}
 	switch {

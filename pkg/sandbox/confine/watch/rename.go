@@ -24,6 +24,10 @@ type moving struct {
 func (r *request) rename(fromArg, toArg pathArg, flags uint) error {
 	from, fromErr := r.entry(fromArg)
 	to, toErr := r.entry(toArg)
+	if fromErr == nil && r.repeatsCovered(from) {
+		r.covered = nil
+		return r.remove(fromArg, 0)
+	}
 	if err := r.bothOrNeither(fromErr, toErr); err != nil {
 		return err
 	}

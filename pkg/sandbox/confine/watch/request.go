@@ -16,6 +16,8 @@ import (
 type request struct {
 	*View
 	*seccomp.Call
+	// covered is what the call could not change, since a mount lies over it.
+	covered *place
 	// held are closed when the call is over.
 	held []int
 	// number is the one that the caller gets a descriptor under, or zero for its lowest.

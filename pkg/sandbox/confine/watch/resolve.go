@@ -77,7 +77,11 @@ func (r *request) resolve(arg pathArg, follow bool) (*place, error) {
 			return nil, err
 		}
 	}
-	return r.allowed(r.walk(from, name, follow))
+	p, err := r.walk(from, name, follow)
+	if errors.Is(err, unix.EACCES) {
+		r.covered = r.coveredFolder(from, name)
+	}
+	return r.allowed(p, err)
 }
 
 // resolveDescriptor is resolve for a file that the caller has open.
@@ -102,9 +106,8 @@ func (r *request) allowed(p *place, err error) (*place, error) {
 		if writable, mounted := r.writable[above]; writable {
 			return p, nil
 		} else if mounted {
-			// Git carries on after such a failure, and may exit with 0.
-			if above == p.path && p.watched() && !p.is(unix.S_IFDIR) && r.isGit() {
-				_ = r.refuse(p, "it is hidden or read-only, so git's work on it is missing")
+			if above == p.path && p.watched() && !p.is(unix.S_IFDIR) {
+				r.covered = p
 			}
 			break
 		}

@@ -41,12 +41,14 @@ type Supervisor struct {
 	twins   map[inode][]string
 	writers writers
 	latest  caller
+	// rewriting has, by path, the hidden files that git believes it has removed, and has yet to write back as they are.
+	rewriting map[string]*place
 }
 
 // New takes over the files that came with the plan: the journal, the keeper's socket and the locks.
 // With no watched tree there are none, and the supervisor only guards sockets, and sets the setgid bit of directories.
 func New(plan *sandbox.Plan, files []*os.File) *Supervisor {
-	s := &Supervisor{mode: plan.Mode, known: map[string]*touched{}, twins: map[inode][]string{}}
+	s := &Supervisor{mode: plan.Mode, known: map[string]*touched{}, twins: map[inode][]string{}, rewriting: map[string]*place{}}
 	s.sockets = sockets{Sockets: plan.Sockets, door: plan.Dir + "/door", own: map[inode]int{}}
 	for _, tree := range plan.Watched {
 		s.trees = append(s.trees, tree.Rules())
@@ -64,6 +66,9 @@ func (s *Supervisor) Flush() (int64, error) {
 	defer s.mutex.Unlock()
 	s.locked(s.noteCloses)
 	s.noteOpenFiles()
+	for _, p := range s.rewriting {
+		s.refuseRewrite(p)
+	}
 	if err := s.log.flush(); err != nil {
 		return 0, err
 	}
@@ -146,6 +151,7 @@ func (v *View) handle(call *seccomp.Call) {
 	v.locked(func() {
 		v.noteCloses()
 		answer = r.carryOut()
+		r.noteCovered()
 	})
 	if !r.postponed {
 		call.Answer(answer)
