@@ -6,6 +6,7 @@ import (
 
 	"github.com/spore/spore/pkg/base/beneath"
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/inspect/planting"
 	"github.com/spore/spore/pkg/inspect/repository"
 	"github.com/spore/spore/pkg/inspect/snapshot"
 	"github.com/spore/spore/pkg/protocol/change"
@@ -46,7 +47,7 @@ func (s *settling) apply(changes []change.Change) (done []change.Change, left []
 		return nil, nil, err
 	}
 	if !s.force || !s.warned {
-		plan.Doubt(planting(s.store, plan.Steps(), plan.Merged), whyPlants)
+		plan.Doubt(planting.Find(s.store, plan.Steps(), plan.Merged, false), planting.Why)
 	}
 	err = s.rec.WriteSynced(func(tx record.Tx) {
 		for _, c := range slices.Concat(adapted.Kept, plan.Kept) {

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/spore/spore/pkg/fault"
+	"github.com/spore/spore/pkg/inspect/planting"
 	"github.com/spore/spore/pkg/inspect/snapshot"
 	"github.com/spore/spore/pkg/protocol/change"
 	"github.com/spore/spore/pkg/record"
@@ -226,6 +227,9 @@ func TestUndoAssemblesNoRepositoryThatRunsAProgram(t *testing.T) {
 	for name, c := range map[string]struct{ start, first, second, check string }{
 		"a hook beside a HEAD": {hook, "rm x/hooks/*", head, "test ! -e x/hooks/post-index-change"},
 		"a HEAD beside a hook": {head, "rm x/HEAD", hook, "test ! -e x/HEAD"},
+		"a repository among the branches": {
+			"git init -q; cd .git/refs; " + head, "rm .git/refs/x/HEAD", "mkdir .git/refs/x/objects .git/refs/x/refs", "test ! -e .git/refs/x/HEAD",
+		},
 		"a merged setting": {
 			`git init -q; printf '\ta = b\n\tc = d\n' >>.git/config`, `sed -i 's/^\ta = b/[color]\n&/' .git/config`,
 			`printf '\tpager = evil\n' >>.git/config`, "! git config core.pager",
@@ -236,7 +240,7 @@ func TestUndoAssemblesNoRepositoryThatRunsAProgram(t *testing.T) {
 			s.turn(c.first)
 			s.turn(c.second)
 			settled, err := Settle(s.rec, Undo, Options{Turn: 1, Force: true})
-			if err != nil || len(settled.Left) != 1 || settled.Left[0].Why != whyPlants {
+			if err != nil || len(settled.Left) != 1 || settled.Left[0].Why != planting.Why {
 				t.Errorf("left %v, with the error %v", settled.Left, err)
 			}
 			s.sh(c.check)
@@ -266,10 +270,10 @@ func TestARenamedBranchHasOnlyItsNewCommitsNamed(t *testing.T) {
 	}))
 }
 
-func TestForceBringsBackASubmodulesHook(t *testing.T) {
+func TestForceBringsBackAHookOfUnknownOrigin(t *testing.T) {
 	s := newSite(t, repo+submodule+"mkdir -p .git/modules/sub/hooks; echo mine >.git/modules/sub/hooks/pre-commit")
 	s.turn("rm .git/modules/sub/hooks/pre-commit")
-	if left := s.settle(Undo, whyPlants).Left; !left[0].Forcible {
+	if left := s.settle(Undo, planting.Why).Left; !left[0].Forcible {
 		t.Errorf("force is not offered for %v", left)
 	}
 	_, err := Settle(s.rec, Undo, Options{Turn: 1, Force: true})

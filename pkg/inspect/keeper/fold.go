@@ -98,6 +98,7 @@ func (k *Keeper) changesOf(b *batch) (changes []change.Change, err error) {
 		if before := &r.before.State; r.before.Kind == journal.Found && before.IsFile() && !before.Kept() {
 			before.Sum, before.Blob = content[versionOf(*before)].Sum, content[versionOf(*before)].Blob
 		}
+		r.before.State.Guarded = slices.ContainsFunc(k.stood[r.where], func(s change.State) bool { return s.Blob == r.before.State.Blob })
 		for _, side := range []*journal.Entry{&r.before, &r.after} {
 			if state := &side.State; state.IsLink() && state.Sum == "" {
 				if state.Sum, state.Size, err = k.store.Add(strings.NewReader(side.Text)); err != nil {

@@ -5,11 +5,11 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/spore/spore/pkg/inspect/planting"
 	"github.com/spore/spore/pkg/inspect/project"
 	"github.com/spore/spore/pkg/inspect/snapshot"
 	"github.com/spore/spore/pkg/protocol/change"
 	"github.com/spore/spore/pkg/protocol/journal"
-	"github.com/spore/spore/pkg/sandbox/runlater"
 )
 
 // maxRefusals is how many of one fold's are reported.
@@ -34,33 +34,22 @@ func (k *Keeper) takeBack(found *change.Found, refusals []journal.Entry) {
 	if len(undone) == 0 {
 		return
 	}
-	steps := slices.DeleteFunc(change.Reverse(undone), k.plants)
-	done, left, err := snapshot.Apply(k.store, steps, false)
-	if found.TakenBack && (err != nil || len(left) > 0 || len(steps) < len(undone)) {
+	var done []change.Change
+	var left []snapshot.Left
+	plan, err := snapshot.Prepare(k.store, change.Reverse(undone), false)
+	if err == nil {
+		plan.Doubt(planting.Find(k.store, plan.Steps(), plan.Merged, true), planting.Why)
+		done, left, err = plan.CarryOut()
+	}
+	if found.TakenBack && (err != nil || len(left) > 0) {
 		found.TakenBack, found.HalfDone = false, true
 	}
 	// A command in the background may have made a repository around one of them meanwhile.
-	if planted := slices.DeleteFunc(slices.Clone(done), func(c change.Change) bool { return !k.plants(c) }); len(planted) > 0 {
+	if planted := planting.Find(k.store, done, nil, true); len(planted) > 0 {
 		again, _, _ := snapshot.Apply(k.store, change.Reverse(planted), false)
 		done = append(done, again...)
 	}
 	found.Changes = change.Net(slices.Concat(found.Changes, done))
-}
-
-// plants reports whether a step would put a file where it has become a repository's settings or hook since it left.
-// A HEAD that comes back could make them so too, if they cannot be taken back themselves.
-func (k *Keeper) plants(step change.Change) bool {
-	if dir, name := filepath.Split(step.Abs()); name == "HEAD" && step.Kind == change.Added && filepath.Base(dir) != ".git" && !runlater.IsRefs(dir) {
-		return true
-	}
-	rules := runlater.Rules{Root: step.Dir}
-	inRepository := func(dir string) bool {
-		_, err := os.Lstat(filepath.Join(step.Dir, dir, "HEAD"))
-		return !os.IsNotExist(err)
-	}
-	return step.After.Exists() && !step.After.IsDir() &&
-		rules.Of(step.Path, 0, inRepository) != rules.Of(step.Path, 0, func(string) bool { return false }) &&
-		!slices.ContainsFunc(k.stood[where{slices.Index(k.roots, step.Dir), step.Path}], func(s change.State) bool { return s.Blob == step.After.Blob })
 }
 
 // inNewRepository reports whether a file is part of a clone that these changes made, which holds no work of the user's.

@@ -21,6 +21,8 @@ type State struct {
 	Blob string `json:"blob,omitempty"`
 	// Expired means that the content has been deleted from the store, to stay within the disk budget.
 	Expired bool `json:"expired,omitempty"`
+	// Guarded means that the host already ran this content from this path when it was kept, so no sandbox can have planted it.
+	Guarded bool `json:"guarded,omitempty"`
 	// Modified, with Size, is the stamp that tells apart the versions of a file that has no Sum.
 	Modified int64  `json:"modified,omitempty"`
 	Inode    uint64 `json:"inode,omitempty"`

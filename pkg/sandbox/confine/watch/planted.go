@@ -111,9 +111,7 @@ func (r *request) letGo(p *place) error {
 // admit checks an entry that is to get a new name, if it is a link or if that name makes a git directory.
 func (r *request) admit(from, to *place) error {
 	if from.is(unix.S_IFDIR) {
-		if err := r.admitAsRefs(from, to); err != nil {
-			return err
-		}
+		return cmp.Or(r.admitAmongRefs(to), r.admitAsRefs(from, to))
 	}
 	if !from.is(unix.S_IFLNK) {
 		return r.admitHead(to)
