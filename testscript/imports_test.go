@@ -55,7 +55,7 @@ func TestHeavyPackagesStayInTheirBinaries(t *testing.T) {
 // The front starts before every verb and stays for a whole turn, so it may link only what is listed here.
 func TestFrontStaysTiny(t *testing.T) {
 	const module = "github.com/spore/spore/"
-	own := []string{module + "cmd/spore", module + "pkg/runner/front", module + "pkg/base/timerslack"}
+	own := []string{module + "cmd/spore", module + "pkg/runner/front", module + "pkg/base/timerslack", module + "pkg/base/filelock"}
 	light := strings.Fields("bufio context golang.org/x/sys/unix io os os/signal path/filepath slices strconv strings sync syscall time")
 	allowed := slices.Concat(own, strings.Fields(goList(t, append([]string{"-deps"}, light...)...)))
 	for linked := range strings.FieldsSeq(goList(t, "-deps", "../cmd/spore")) {
