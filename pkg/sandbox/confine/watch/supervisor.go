@@ -121,17 +121,18 @@ func (v *View) Serve(listener *seccomp.Listener) {
 	runtime.LockOSThread()
 	_ = unix.Unshare(unix.CLONE_FS) // where a container forbids it, a command that starts later may inherit one
 	if v.mode != sandbox.Unsafe {
-		keepOnlyPtrace()
+		dropFileRights()
 	}
 	listener.Serve(v.handle)
 }
 
-// keepOnlyPtrace leaves this thread no more rights over files than a command has. Without namespaces, root has them all.
-func keepOnlyPtrace() {
+// dropFileRights leaves this thread no more rights over files than a command has. Without namespaces, root has them all.
+// The two capabilities that stay let it read a caller's memory, and find the file that a socket is bound to.
+func dropFileRights() {
 	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
 	var held, kept [2]unix.CapUserData
 	_ = unix.Capget(&header, &held[0])
-	kept[0].Effective = held[0].Effective & (1 << unix.CAP_SYS_PTRACE)
+	kept[0].Effective = held[0].Effective & (1<<unix.CAP_SYS_PTRACE | 1<<unix.CAP_NET_ADMIN)
 	kept[0].Permitted = kept[0].Effective
 	_ = unix.Capset(&header, &kept[0]) // the view's own thread has just done the same
 }
