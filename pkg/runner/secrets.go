@@ -16,6 +16,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/inspection"
+	"github.com/spore/spore/pkg/protocol/mcpspec"
 )
 
 const scrubbedNote = "Secrets in this result are shown as asterisks. The files still hold the real values, so do not write the asterisks back."
@@ -34,7 +35,9 @@ func (r *run) knownSecrets() *scrub.Set {
 		for _, server := range r.turn.root.plan.MCP {
 			for _, settings := range []map[string]string{server.Env, server.Headers} {
 				for _, value := range settings {
-					s.set.Add(slices.DeleteFunc(strings.Fields(value), func(word string) bool { return !scrub.LooksRandom(word) })...)
+					s.set.Add(slices.DeleteFunc(strings.Fields(value), func(word string) bool {
+						return !scrub.LooksRandom(word) || strings.HasPrefix(word, mcpspec.PlaceholderPrefix)
+					})...)
 				}
 			}
 		}
