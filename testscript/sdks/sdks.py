@@ -73,6 +73,8 @@ def call(job):
         return "".join(getattr(getattr(event, "delta", None), "text", "") for event in made.messages.create(**body))
     if "input" in body:
         return "".join(event.delta for event in made.responses.create(**body) if event.type == "response.output_text.delta")
+    if "extra_body" in body:  # Google's field has the name of the SDK's own argument for unknown fields
+        body["extra_body"] = {"extra_body": body["extra_body"]}
     return "".join(choice.delta.content or "" for chunk in made.chat.completions.create(**body) for choice in chunk.choices)
 
 
