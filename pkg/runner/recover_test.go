@@ -41,3 +41,19 @@ func TestRecoveryHonoursAStop(t *testing.T) {
 		t.Errorf("the turn is %+v, and the conversation %+v", turn, said)
 	}
 }
+
+func TestAStopWithdrawsOnlyTheMessagesThatItFoundWaiting(t *testing.T) {
+	r := testRun(t)
+	var earlier, later, taken int64
+	write(t, r.turn.rec, func(tx record.Tx) {
+		earlier = tx.Append(record.Message{Text: "earlier", Origin: record.Person})
+		tx.Order(record.Control{Kind: record.Stop, TurnNo: r.TurnNo, InboxTo: earlier})
+		later = tx.Append(record.Message{Text: "later", Origin: record.Person})
+		r.turn.taken, _ = tx.Inbox()
+		r.turn.withdraw(tx, record.Ending{StopReason: event.Cancelled})
+		taken, _ = tx.Inbox()
+	})
+	if taken != earlier {
+		t.Errorf("messages up to %d are taken, but the stop came between %d and %d", taken, earlier, later)
+	}
+}
