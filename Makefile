@@ -79,6 +79,8 @@ bench: build
 	go run -trimpath ./testscript/bench -rows '$(ROWS)' $(if $(RUNS),-runs $(RUNS))
 
 # The generator of the syscall filter is a module of its own, and needs a C compiler and libseccomp. The page's types need npm.
+# A cache that checkouts share holds each other's paths, which the linter's exclusions do not match.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/build/lint-cache
 lint:
 	go vet -trimpath ./...
 	golangci-lint run --allow-serial-runners ./...
