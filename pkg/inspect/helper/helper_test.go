@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -62,7 +63,15 @@ func hoardMemory(context.Context, inspection.None) (int, error) {
 	return len(kept), nil
 }
 
+func skipUnderRace(t *testing.T) {
+	t.Helper()
+	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("the race detector's own memory does not fit in the helper's cap")
+	}
+}
+
 func TestAHelperHasOnlyWhatItsFirstRequestNeeds(t *testing.T) {
+	skipUnderRace(t)
 	t.Setenv("OPENAI_API_KEY", "dummy-key")
 	kept, other := filepath.Join(t.TempDir(), "caf\xe9"), filepath.Join(t.TempDir(), "other")
 	if err := errors.Join(os.WriteFile(kept, nil, 0o600), os.WriteFile(other, nil, 0o600)); err != nil {
@@ -81,6 +90,7 @@ func TestAHelperHasOnlyWhatItsFirstRequestNeeds(t *testing.T) {
 }
 
 func TestAHelperHasACapOnMemoryAndOneJob(t *testing.T) {
+	skipUnderRace(t)
 	if _, err := hoard.Once(t.Context(), job, false, inspection.None{}); !fault.Is(err, fault.TooLarge) {
 		t.Errorf("512 MB gives %v", err)
 	}
