@@ -1,9 +1,6 @@
 package keeper
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"io"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -111,7 +108,7 @@ func (k *Keeper) changesOf(b *batch) (changes []change.Change, err error) {
 	for i := range changes {
 		// With both sums, a file that was written back as it was makes no row.
 		if c := &changes[i]; c.Before.Blob != "" && c.Before.Sum == "" && c.Before.Size <= maxSaved && k.last[rows[i].where].State.Sum != "" {
-			c.Before.Sum = k.sumOf(c.Before)
+			c.Before.Sum = k.store.Sum(c.Before)
 		}
 	}
 	changes = change.Net(changes)
@@ -146,17 +143,4 @@ func mostSaved(path string) int64 {
 func isGitObject(path string) bool {
 	_, inGit, found := strings.Cut(path, ".git/")
 	return found && strings.Contains("/"+inGit, "/objects/")
-}
-
-func (k *Keeper) sumOf(state change.State) string {
-	file, err := k.store.Open(state)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	digest := sha256.New()
-	if _, err := io.Copy(digest, file); err != nil {
-		return ""
-	}
-	return hex.EncodeToString(digest.Sum(nil))
 }

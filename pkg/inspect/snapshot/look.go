@@ -74,7 +74,7 @@ func (s Store) Holds(now *Present, state change.State) bool {
 	case now.Sum == "":
 		now.Sum = sumOf(now.open())
 	}
-	return now.Sum != "" && now.Sum == s.sumOf(state)
+	return now.Sum != "" && now.Sum == s.Sum(state)
 }
 
 // isLinkTo reports whether kept content is still the file itself, and so has changed along with it.
@@ -97,11 +97,12 @@ func (s Store) sameContent(a, b change.State) bool {
 	case a.Modified == b.Modified:
 		return true
 	}
-	first := s.sumOf(a)
-	return first != "" && first == s.sumOf(b)
+	first := s.Sum(a)
+	return first != "" && first == s.Sum(b)
 }
 
-func (s Store) sumOf(state change.State) string {
+// Sum is the SHA-256 of a state's content. It is empty if that was not kept, or cannot be read.
+func (s Store) Sum(state change.State) string {
 	if state.Sum != "" || state.Name() == "" {
 		return state.Sum
 	}
