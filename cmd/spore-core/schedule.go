@@ -188,6 +188,8 @@ func showDeliveries(page *sheet, details spore.Details) {
 			state = "delivered " + short.Ago(d.DeliveredAt)
 		} else if !d.NextAt.IsZero() {
 			state = "pending, queued " + short.Ago(d.At)
+		} else if d.Skipped() {
+			state = d.Error
 		}
 		page.field("delivery", fmt.Sprintf("%s to %s, %s", what, address.Show(d.Address), state))
 	}

@@ -3,7 +3,7 @@ package record
 // hasConcerns reports whether the record may hold something for a person that its Summary does not show.
 // It is one query, since a runner makes a summary after each turn.
 func (tx Tx) hasConcerns() (found bool) {
-	tx.Row(`SELECT EXISTS (SELECT 1 FROM delivery WHERE error IS NOT NULL AND deliveredAt IS NULL)
+	tx.Row(`SELECT EXISTS (SELECT 1 FROM delivery WHERE `+failing+`)
 		OR EXISTS (SELECT 1 FROM proposal WHERE status IN ('failed', 'unknown', 'voided'))
 		OR EXISTS (SELECT 1 FROM change WHERE state = 'pending')
 		OR EXISTS (SELECT 1 FROM arrival INDEXED BY arrival_dropped WHERE key IS NULL AND outcome = ?)
@@ -15,7 +15,7 @@ func (tx Tx) hasConcerns() (found bool) {
 func (tx Tx) FailingDeliveries() []Delivery {
 	return tx.deliveries(selectDelivery + `WHERE deliveryNo IN (
 		SELECT iif(nextAt IS NULL, max(deliveryNo), min(deliveryNo)) FROM delivery
-		WHERE error IS NOT NULL AND deliveredAt IS NULL GROUP BY address, nextAt IS NULL) ORDER BY deliveryNo`)
+		WHERE ` + failing + ` GROUP BY address, nextAt IS NULL) ORDER BY deliveryNo`)
 }
 
 // PendingTurns counts the turns whose changes wait to be accepted or rejected.

@@ -35,12 +35,20 @@ type Delivery struct {
 	Attempts int `json:"attempts"`
 	// Parts counts the pieces that have gone, where it takes several.
 	Parts int `json:"parts,omitempty"`
-	// NextAt is set while it is pending. With neither that nor DeliveredAt, it has been given up.
+	// NextAt is set while it is pending. With neither that nor DeliveredAt, it has been given up or skipped.
 	NextAt      time.Time `json:"nextAt,omitzero"`
 	DeliveredAt time.Time `json:"deliveredAt,omitzero"`
-	// Error is that of the last attempt.
+	// Error is that of the last attempt, or says why there was none.
 	Error string `json:"error,omitempty"`
 }
+
+// Skipped reports whether the delivery was never meant to be sent. See Tx.Skip.
+func (d Delivery) Skipped() bool {
+	return d.Attempts == 0 && d.NextAt.IsZero() && d.DeliveredAt.IsZero()
+}
+
+// failing is the condition for a delivery that has not got through so far. A skipped one is no failure.
+const failing = "error IS NOT NULL AND deliveredAt IS NULL AND (attempts > 0 OR nextAt IS NOT NULL)"
 
 // Post queues a delivery, unless its address has had one with the same key.
 func (tx Tx) Post(d Delivery) {
@@ -55,10 +63,10 @@ func (tx Tx) PostEach(addresses address.List, d Delivery) {
 	}
 }
 
-// Waive notes that an address needs no delivery with this key, since it has been told by another spore.
-func (tx Tx) Waive(d Delivery) {
-	tx.Post(d)
-	tx.Exec("UPDATE delivery SET nextAt = NULL, deliveredAt = at WHERE key = ? AND address = ? AND attempts = 0", d.Key, d.Address)
+// Skip records that a delivery is not to be sent, and why, unless its address has had one with the same key.
+func (tx Tx) Skip(d Delivery, why string) {
+	tx.Exec("INSERT OR IGNORE INTO delivery (key, at, turnNo, origin, source, address, notice, error) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+		d.Key, tx.now(), col(&d.TurnNo), d.Origin, col(&d.Source), d.Address, col(&d.Notice), why)
 }
 
 // Ping queues a sign of life for each of the work's switches, and reports whether it has any.
@@ -187,7 +195,7 @@ func (tx Tx) Attempted(d Delivery) {
 
 // Undelivered returns the deliveries that have failed so far, whether or not they are given up, oldest first.
 func (tx Tx) Undelivered() []Delivery {
-	return tx.deliveries(selectDelivery + "WHERE error IS NOT NULL AND deliveredAt IS NULL ORDER BY deliveryNo")
+	return tx.deliveries(selectDelivery + "WHERE " + failing + " ORDER BY deliveryNo")
 }
 
 // OnFailure lists the on-failure addresses of a turn's messages.
