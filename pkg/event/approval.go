@@ -5,25 +5,27 @@ import (
 	"strings"
 )
 
-// Leave is a thing that a turn may need a person's approval for.
+// Leave is a permission that a turn may need from a person, such as to edit files or to run a command.
 type Leave struct {
 	Kind LeaveKind `json:"kind"`
-	// Subject is what an answer that is remembered holds for. It is empty for edits, which all count as one.
+	// Subject is what a remembered approval applies to, such as a command or a host. It is empty for edits, because one
+	// approval covers all of them.
 	Subject string `json:"subject,omitempty"`
 }
 
-// AnyArguments ends a rule that holds for whatever arguments follow, as in "go test …".
+// AnyArguments ends a rule that allows any further arguments, as in "go test …".
 const AnyArguments = "…"
 
-// likeRules begins a subject that lists rules, one to a line. Any other subject of ToRun begins with a tool's name, or with "agent".
+// likeRules is the prefix of a Subject that lists rules, one to a line. Any other Subject of ToRun begins with a tool's name,
+// or with "agent".
 const likeRules = "like "
 
-// LeaveToRunLike is the leave to run every command that one of the rules covers.
+// LeaveToRunLike returns the permission to run every command that one of the rules covers.
 func LeaveToRunLike(rules []string) Leave {
 	return Leave{Kind: ToRun, Subject: likeRules + strings.Join(rules, "\n")}
 }
 
-// Rules returns those of a leave from LeaveToRunLike, and none for any other.
+// Rules returns the rules that were given to LeaveToRunLike. It returns nil for any other Leave.
 func (l Leave) Rules() []string {
 	if rules, ok := strings.CutPrefix(l.Subject, likeRules); ok && l.Kind == ToRun {
 		return strings.Split(rules, "\n")
@@ -31,7 +33,7 @@ func (l Leave) Rules() []string {
 	return nil
 }
 
-// Covers reports whether one of the leave's rules holds for a single command, whose words have one space between them.
+// Covers reports whether one of the rules allows a single command. The command's words must be separated by one space.
 func (l Leave) Covers(command string) bool {
 	return slices.ContainsFunc(l.Rules(), func(rule string) bool {
 		prefix, open := strings.CutSuffix(rule, " "+AnyArguments)
@@ -39,7 +41,7 @@ func (l Leave) Covers(command string) bool {
 	})
 }
 
-// Scope completes "Always allow ...".
+// Scope returns the words that complete the sentence "Always allow ...".
 func (l Leave) Scope() string {
 	switch rules := l.Rules(); {
 	case rules != nil:
@@ -57,10 +59,10 @@ func (l Leave) Scope() string {
 	}
 }
 
-// LeaveKind is a kind of Leave.
+// LeaveKind says what a Leave permits.
 type LeaveKind string
 
-// The kinds of leave.
+// The kinds of permission.
 const (
 	ToEdit    LeaveKind = "edit"
 	ToRun     LeaveKind = "command"
@@ -72,7 +74,7 @@ const (
 // Verdict is how a request for approval ended.
 type Verdict string
 
-// The verdicts. Only Allowed lets anything happen.
+// The verdicts. Unanswered has the same effect as Denied.
 const (
 	Allowed    Verdict = "allowed"
 	Denied     Verdict = "denied"
@@ -80,15 +82,17 @@ const (
 )
 
 type (
-	// ApprovalAsked says that the turn waits for a person. CallNo is zero if no one call does.
+	// ApprovalAsked says that the turn is waiting for a person's approval. CallNo is the tool call that waits, or zero if the
+	// request does not belong to one call.
 	ApprovalAsked struct {
 		ApprovalNo int64 `json:"approvalNo"`
 		CallNo     int   `json:"callNo,omitempty"`
 		Leave
-		// Title completes "May the agent ...?".
+		// Title completes the question "May the agent ...?".
 		Title string `json:"title"`
 	}
-	// ApprovalAnswered closes an ApprovalAsked. By is an origin, or "remembered".
+	// ApprovalAnswered says how an ApprovalAsked ended. By is the origin of the answer, or "remembered" if an earlier approval
+	// still applied.
 	ApprovalAnswered struct {
 		ApprovalNo int64   `json:"approvalNo"`
 		Verdict    Verdict `json:"verdict"`

@@ -8,17 +8,17 @@ type CellStart struct {
 	Precursor string `json:"precursor"`
 	Dir       string `json:"ws"`
 	Model     string `json:"model"`
-	// CallNo is the spore's call that spawned it.
+	// CallNo is the tool call that started the sub-agent.
 	CallNo int `json:"callNo"`
 }
 
-// CellEnd is the last.
+// CellEnd is the last event of a sub-agent.
 type CellEnd struct {
 	CellNo     int64      `json:"cellNo"`
 	Precursor  string     `json:"precursor"`
 	Dir        string     `json:"ws"`
 	StopReason StopReason `json:"stopReason"`
-	// Kept is whether it gave an answer that stands.
+	// Kept is true if the sub-agent gave an answer and that answer was kept.
 	Kept   bool       `json:"kept"`
 	Error  fault.Type `json:"error,omitempty"`
 	Detail string     `json:"detail,omitempty"`

@@ -1,7 +1,7 @@
 package event
 
-// Change is a file that a call added, modified or deleted. It comes before that call's tool_end.
-// Only a call's first few hundred have events; the changes view has all.
+// Change is a file that a tool call added, modified or deleted. It comes before that call's ToolEnd. Only the first few hundred
+// changes of a call have events. The SQL view changes lists them all.
 type Change struct {
 	Dir  string `json:"dir"`
 	Path string `json:"path"`
@@ -11,30 +11,31 @@ type Change struct {
 	CallNo int    `json:"callNo,omitempty"`
 	// Doubt is set if the change may be the user's own.
 	Doubt string `json:"doubt,omitempty"`
-	// Remark sums up a git directory or an ignored folder, whose files have no events, or says that the host runs this file unasked.
+	// Remark is set in two cases. For a git directory or an ignored folder, it summarises the changes inside, which have no
+	// events of their own. For a file that the machine runs automatically, it says so.
 	Remark string `json:"remark,omitempty"`
 }
 
-// Changes counts the files that a turn has changed, all in all.
+// Changes counts all the files that a turn has changed.
 type Changes struct {
 	Added    int `json:"added"`
 	Modified int `json:"modified"`
 	Deleted  int `json:"deleted"`
-	// Folders counts the git directories and ignored folders that changed, whose files are not counted above.
-	// Summaries says what happened in the first of them.
+	// Folders counts the git directories and ignored folders that changed. Their files are not counted above. Summaries
+	// describes the first few of these folders.
 	Folders   int      `json:"folders,omitempty"`
 	Summaries []string `json:"summaries,omitempty"`
-	// Unasked counts the changed files that the host runs by itself, and UnaskedPaths names the first of them.
+	// Unasked counts the changed files that the machine runs automatically. UnaskedPaths names the first few.
 	Unasked      int      `json:"unasked,omitempty"`
 	UnaskedPaths []string `json:"unaskedPaths,omitempty"`
-	// Pending means that they wait to be accepted or rejected.
+	// Pending means that the changes wait to be accepted or rejected.
 	Pending bool `json:"pending,omitempty"`
 }
 
 // Any reports whether anything has changed.
 func (c Changes) Any() bool { return c.Added+c.Modified+c.Deleted+c.Folders > 0 }
 
-// Quarantine is a file that the host would have run unasked, and that has been moved out of the project.
+// Quarantine says that a file was moved out of the project, because the machine would have run it automatically.
 type Quarantine struct {
 	Dir    string `json:"dir"`
 	Path   string `json:"path"`
@@ -49,7 +50,7 @@ type Settled struct {
 	Files  int     `json:"files"`
 	// Folders counts the git directories and ignored folders.
 	Folders int `json:"folders,omitempty"`
-	// Left counts the paths that were left alone, and LeftPaths names the first of them.
+	// Left counts the paths that were left alone. LeftPaths names the first few.
 	Left      int      `json:"left,omitempty"`
 	LeftPaths []string `json:"leftPaths,omitempty"`
 }

@@ -1,5 +1,11 @@
-// Package event is what a spore does, as its record and its followers see it.
-// A reader skips events and fields that it does not know.
+// Package event defines the events that a spore records as it works, such as the start of a turn or of a tool call. Use [As] to
+// decode one:
+//
+//	if end, ok := event.As[event.ToolEnd](e); ok {
+//		fmt.Println(end.Result)
+//	}
+//
+// Later releases may add events and fields, so a reader should skip those that it does not know.
 package event
 
 import (
@@ -7,15 +13,15 @@ import (
 	"time"
 )
 
-// Version is the format of the envelope.
+// Version is the format number of the fields that all events share.
 const Version = 1
 
-// Event is one committed event. As JSON, the payload's fields stand beside the envelope's.
+// Event is one step in a spore's record. In JSON it is one flat object, with the fields below and those of its payload.
 type Event struct {
 	V   int       `json:"v"`
 	Seq int64     `json:"seq"`
 	At  time.Time `json:"at"`
-	// RunID equals TurnID for the turn's own agent, and differs for a cell.
+	// RunID says which agent caused the event. It equals TurnID for the turn's own agent, and differs for a sub-agent.
 	RunID  string `json:"runId"`
 	TurnID string `json:"turnId"`
 	Name   string `json:"event"`
@@ -24,20 +30,20 @@ type Event struct {
 	Payload json.RawMessage `json:"-"`
 }
 
-// Payload is the body of one kind of event. Its fields must not clash with the envelope's.
+// Payload is the data of one kind of event. Its JSON fields must not have the same names as those of Event.
 type Payload interface{ EventName() string }
 
-// As decodes the payload if the event is of that kind.
+// As decodes the payload of e. It returns false if e is another kind of event.
 func As[P Payload](e Event) (payload P, ok bool) {
 	return payload, e.Name == payload.EventName() && json.Unmarshal(e.Payload, &payload) == nil
 }
 
-// OfCell reports whether a sub-agent, and not the turn's own, caused the event.
+// OfCell reports whether the event comes from a sub-agent.
 func (e Event) OfCell() bool { return e.RunID != e.TurnID }
 
 type envelope Event
 
-// MarshalJSON flattens the event.
+// MarshalJSON writes the event and its payload as one flat object.
 func (e Event) MarshalJSON() ([]byte, error) {
 	head, err := json.Marshal(envelope(e))
 	if err != nil || len(e.Payload) <= len("{}") {

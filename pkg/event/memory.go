@@ -1,8 +1,8 @@
 package event
 
-// Recall is a search of the spore's memory that found something or fell short.
+// Recall is a search of the spore's memory that found something or had a problem.
 type Recall struct {
-	// CallNo is the call that ran $SPORE_RECALL, or zero for the hits pushed before a turn.
+	// CallNo is the tool call that ran $SPORE_RECALL. It is zero for the automatic search before a turn.
 	CallNo  int      `json:"callNo,omitempty"`
 	Anchors []string `json:"anchors,omitempty"`
 	// Problems say what kept the search from being complete.

@@ -8,10 +8,10 @@ import (
 	"github.com/spore/spore/pkg/protocol/message"
 )
 
-// StopReason says how a run ended.
+// StopReason says why a turn or a sub-agent ended.
 type StopReason string
 
-// The stop reasons that name no limit.
+// The stop reasons that do not come from a limit. For the others, see Dimension.Soft and Dimension.Hard.
 const (
 	Answer    StopReason = "answer"
 	Question  StopReason = "question"
@@ -23,7 +23,7 @@ const (
 // Dimension is a kind of limit.
 type Dimension string
 
-// The dimensions. Progress is only ever soft, and Spend only hard.
+// The kinds of limit. Progress has only a soft limit, and Spend only a hard one.
 const (
 	Rounds   Dimension = "rounds"
 	Cost     Dimension = "cost"
@@ -32,19 +32,19 @@ const (
 	Spend    Dimension = "spend"
 )
 
-// Soft is the reason of a run that answered after it was told to wrap up.
+// Soft returns the stop reason of an agent that answered after this limit made it wrap up.
 func (d Dimension) Soft() StopReason { return StopReason("soft:" + d) }
 
-// Hard is the reason of a run that was stopped at a limit.
+// Hard returns the stop reason of an agent that was stopped at this limit.
 func (d Dimension) Hard() StopReason { return StopReason("hard:" + d) }
 
-// IsSoft reports whether the run answered at a soft limit.
+// IsSoft reports whether the agent answered at a soft limit.
 func (r StopReason) IsSoft() bool { return strings.HasPrefix(string(r), "soft:") }
 
-// IsHard reports whether the run was stopped at a hard limit.
+// IsHard reports whether the agent was stopped at a hard limit.
 func (r StopReason) IsHard() bool { return strings.HasPrefix(string(r), "hard:") }
 
-// Concluded reports whether the agent itself ended the run, with no limit in play.
+// Concluded reports whether the agent finished by itself, without reaching any limit.
 func (r StopReason) Concluded() bool { return r == Answer || r == Question || r == Quiet }
 
 type (
@@ -54,7 +54,7 @@ type (
 		Model       string `json:"model,omitempty"`
 		Confinement string `json:"confinement"`
 	}
-	// Queued says that the turn waits for one of the machine's slots.
+	// Queued says that the turn is waiting, because the machine already runs as many turns as it may.
 	Queued struct {
 		Slots int `json:"slots"`
 	}
@@ -63,11 +63,11 @@ type (
 		Model  string `json:"model"`
 		WaitMs int64  `json:"waitMs"`
 	}
-	// InboxRead says that the messages up to InboxTo have joined the conversation.
+	// InboxRead says that the messages up to number InboxTo were added to the conversation.
 	InboxRead struct {
 		InboxTo int64 `json:"inboxTo"`
 	}
-	// Interject says that they did so in the middle of a turn.
+	// Interject says that new messages were added to the conversation in the middle of a turn.
 	Interject struct {
 		Round int `json:"round"`
 	}
@@ -75,9 +75,9 @@ type (
 	Round struct {
 		Index int `json:"index"`
 	}
-	// Stream is a batch of a reply's text.
+	// Stream is the next piece of a reply that is still arriving.
 	Stream message.Delta
-	// Retry voids the round's Stream events so far.
+	// Retry says that the model call starts again. Discard the Stream events of this round so far.
 	Retry protocol.Retry
 	// Usage is one request to a provider. Cost is in dollars.
 	Usage struct {
@@ -88,7 +88,7 @@ type (
 		Unpriced  bool    `json:"unpriced,omitempty"`
 		ElapsedMs int64   `json:"elapsedMs"`
 	}
-	// ToolStart is a call that is about to run. Args is JSON text, as the model wrote it.
+	// ToolStart is a tool call that is about to run. Args is JSON text, as the model wrote it.
 	ToolStart struct {
 		Name     string `json:"name"`
 		Args     string `json:"args"`
@@ -98,14 +98,14 @@ type (
 		Category string `json:"category"`
 		Detail   string `json:"detail,omitempty"`
 	}
-	// ToolOutput is the latest lines of a running command. Skipped says that some before them were left out.
-	// The record keeps Text only for a while, and not after the call's ToolEnd.
+	// ToolOutput is the latest lines that a running command printed. Skipped says that some earlier output was left out. The
+	// record keeps Text only for a while, and never after the call's ToolEnd.
 	ToolOutput struct {
 		CallNo  int    `json:"callNo"`
 		Text    string `json:"text,omitempty"`
 		Skipped bool   `json:"skipped,omitempty"`
 	}
-	// ToolEnd closes a ToolStart. Result is the start of what the model was told.
+	// ToolEnd says that a tool call has ended. Result is the beginning of the result that the model received.
 	ToolEnd struct {
 		Name       string           `json:"name"`
 		CallID     string           `json:"callId"`
@@ -121,17 +121,17 @@ type (
 		CallID string `json:"callId"`
 		Reason string `json:"reason"`
 	}
-	// Heartbeat shows that a silent turn is alive. Phase is model or tool.
+	// Heartbeat shows that a turn with no other events is still running. Phase is what it waits for: "model" or "tool".
 	Heartbeat struct {
 		Phase     string `json:"phase"`
 		ElapsedMs int64  `json:"elapsedMs"`
 		Tool      string `json:"tool,omitempty"`
 	}
-	// Wrap says that the agent was told to finish.
+	// Wrap says that the agent was told to wrap up, which is to answer with what it has.
 	Wrap struct {
 		Dimension Dimension `json:"dimension"`
 	}
-	// Unwrap says that a limit was raised. The bounds are in rounds, dollars or milliseconds.
+	// Unwrap says that a limit was raised. The new limits are in rounds, dollars or milliseconds.
 	Unwrap struct {
 		Dimension Dimension `json:"dimension"`
 		Soft      float64   `json:"soft"`
@@ -141,25 +141,26 @@ type (
 	CompactionStarted struct {
 		Tokens int64 `json:"tokens"`
 	}
-	// Compaction says that the entries before FirstKeptIndex have left the context.
+	// Compaction says that a summary replaced the entries before FirstKeptIndex in the context.
 	Compaction struct {
 		SummaryChars   int   `json:"summaryChars"`
 		FirstKeptIndex int64 `json:"firstKeptIndex"`
 	}
-	// CompactionFailed says that they leave with a marker and no summary.
+	// CompactionFailed says that no summary could be made. The old entries are removed from the context anyway, and a marker
+	// takes their place.
 	CompactionFailed struct {
 		Why string `json:"why"`
 	}
-	// Rejected is a reply that did not pass as an answer, and is asked for again.
+	// Rejected says that a reply was not accepted as the answer, and that the model is asked again.
 	Rejected struct {
 		Why string `json:"why"`
 	}
-	// Deliverables lists the files of data/out that the turn changed; More counts those left out.
+	// Deliverables lists the files in data/out that the turn changed. More counts those that the list leaves out.
 	Deliverables struct {
 		Files []File `json:"files"`
 		More  int    `json:"more,omitempty"`
 	}
-	// Complete is the end of a run, a cell's too.
+	// Complete says that an agent has finished. The turn's own agent has one, and so does each sub-agent.
 	Complete struct {
 		Output     string        `json:"output"`
 		Usage      message.Usage `json:"usage"`
@@ -167,7 +168,7 @@ type (
 		StopReason StopReason    `json:"stopReason"`
 		Because    string        `json:"because,omitempty"`
 	}
-	// TurnEnd is committed with the turn's own record.
+	// TurnEnd says that the turn is over. It is stored in the same transaction as the turn's result.
 	TurnEnd struct {
 		TurnNo     int64      `json:"turnNo"`
 		StopReason StopReason `json:"stopReason"`
@@ -183,7 +184,7 @@ type (
 	}
 )
 
-// Shown is the text, with a line that marks what was skipped.
+// Shown returns the text to display, with a line that marks any skipped output.
 func (o ToolOutput) Shown() string {
 	if o.Skipped && o.Text != "" {
 		return "…\n" + o.Text

@@ -1,12 +1,13 @@
 package event
 
-// Refusal is something other than a tool call that was not allowed: a third-party agent's request, or a project's settings.
+// Refusal says that something other than a tool call was not allowed, such as a third-party agent's request or a project's
+// settings.
 type Refusal struct {
 	What string `json:"what"`
 	Why  string `json:"why"`
 }
 
-// These end the What of a Refusal that is about a model with no price, or about a file that the model is not shown.
+// Suffixes of Refusal.What. IsUnpriced marks a model with no price, and IsLeftOut a file that the model is not shown.
 const (
 	IsUnpriced = " is unpriced"
 	IsLeftOut  = " is left out"

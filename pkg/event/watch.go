@@ -1,13 +1,13 @@
 package event
 
-// These events come from the reader of a record, and are never in one.
+// These events are never stored. The code that reads a record adds them.
 type (
-	// Gap stands in for the events From to To, which `retain` has pruned. Its own Seq is To.
+	// Gap replaces the events numbered From to To, which were deleted under `retain`. Its own Seq is To.
 	Gap struct {
 		From int64 `json:"from"`
 		To   int64 `json:"to"`
 	}
-	// Reset says that the record was replaced, as by `spore remake`, and that Seq starts again.
+	// Reset says that the record was replaced, for example by `spore remake`. Seq starts again after it.
 	Reset struct{}
 )
 

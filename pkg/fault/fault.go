@@ -17,7 +17,7 @@ type Error struct {
 	Type    Type   `json:"type"`
 	Message string `json:"message"`
 	Next    string `json:"hint,omitempty"`
-	// commands are those in Next that Fix has marked. They do not cross processes.
+	// commands are the commands in Next that Fix marked. They are not sent to other processes.
 	commands *[]string
 	cause    error
 }
@@ -64,7 +64,7 @@ func Is(err error, kind Type) bool {
 	return err != nil && From(err, Internal).Type == kind
 }
 
-// Opening types a failure to open a path that the user named.
+// Opening gives a Type to the error from opening a path that the user named.
 func Opening(path string, err error) *Error {
 	kind := Usage
 	if errors.Is(err, fs.ErrNotExist) {

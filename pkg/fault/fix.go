@@ -6,10 +6,12 @@ import (
 	"strings"
 )
 
-// Fix is Hint for a next step with commands, which the format puts in backquotes. The hint has no such quotes.
-// A backquote in an argument is mere text, so nothing that an agent wrote can pass for a command.
+// Fix is like Hint, for a next step that contains commands. Put each command in backquotes in the format:
 //
 //	fault.New(fault.Paused, "all spores are paused").Fix("`spore unpause` lets them run")
+//
+// The backquotes are removed from the hint, and Commands returns the commands. A backquote in an argument marks nothing, so
+// text that an agent wrote can never be taken for a command.
 func (e *Error) Fix(format string, args ...any) *Error {
 	quoted, blanked := fmt.Sprintf(format, args...), fmt.Sprintf(strings.ReplaceAll(format, "`", " "), args...)
 	var parts []string
@@ -35,7 +37,7 @@ func (e *Error) FixOf(other *Error) *Error {
 	return &fixed
 }
 
-// Commands lists, in order, the commands that Fix has marked and the hint still has.
+// Commands lists, in order, the commands that Fix marked and that are still in the hint.
 func (e *Error) Commands() []string {
 	if e.commands == nil {
 		return nil

@@ -10,9 +10,9 @@ const (
 	Exists   Type = "ALREADY_EXISTS" // the name is taken
 	TooLarge Type = "TOO_LARGE"      // the input is past a limit on size
 	Denied   Type = "DENIED"         // it is not allowed
-	DiskFull Type = "DISK_FULL"      // the disk is full, or at its floor of free space
+	DiskFull Type = "DISK_FULL"      // the disk is full, or has less free space than freeFloor
 	Internal Type = "INTERNAL"       // nothing more exact is known
-	BadName  Type = "BAD_NAME"       // the name has a form that no spore or part of one may have
+	BadName  Type = "BAD_NAME"       // the name is not valid for a spore or for a part of one
 	NeedsYes Type = "NEEDS_YES"      // it would destroy something, and was not confirmed
 	PeerGone Type = "PEER_GONE"      // the process at the other end of a connection has gone
 )
@@ -35,7 +35,7 @@ const (
 	UnknownSpore      Type = "UNKNOWN_SPORE"      // no spore has that name
 	UnknownSporangium Type = "UNKNOWN_SPORANGIUM" // no sporangium has that name
 	BadDefinition     Type = "BAD_DEFINITION"     // a spore.cmk, or another file with front matter, has a mistake
-	BadWorkspace      Type = "BAD_WORKSPACE"      // the workspace cannot be confined as it stands
+	BadWorkspace      Type = "BAD_WORKSPACE"      // the workspace cannot be confined in its present state
 	BadGrant          Type = "BAD_GRANT"          // the directory cannot be lent to an agent
 	BadArchive        Type = "BAD_ARCHIVE"        // the backup is damaged, or holds what it may not
 	EditConflict      Type = "EDIT_CONFLICT"      // the definition changed while it was being edited
@@ -52,7 +52,7 @@ const (
 const (
 	Paused         Type = "PAUSED"          // all spores are paused
 	RequestChanged Type = "REQUEST_CHANGED" // the request id was used for another message
-	NotRunning     Type = "NOT_RUNNING"     // there is no such turn or job to steer or stop
+	NotRunning     Type = "NOT_RUNNING"     // there is no such running turn or job
 	NotPending     Type = "NOT_PENDING"     // no such request waits for approval
 	ActionFailed   Type = "ACTION_FAILED"   // an approved action did not succeed
 	PastCeiling    Type = "PAST_CEILING"    // the definition allows no further extension of the limit
@@ -62,13 +62,13 @@ const (
 	ErrandChanged  Type = "ERRAND_CHANGED"  // the errand's ID was used for other messages
 )
 
-// Why a spore does no work, as spore show tells it.
+// Why a spore is not working, as spore show reports it.
 const (
 	AwaitsAnswer   Type = "AWAITS_ANSWER"   // the last turn asked a question
 	AwaitsApproval Type = "AWAITS_APPROVAL" // a call or a proposed action waits for a person
 	HardLimit      Type = "HARD_LIMIT"      // the last turn was stopped at a hard limit
 	UnreadMessages Type = "UNREAD_MESSAGES" // messages wait, and no turn runs to read them
-	Overdue        Type = "OVERDUE"         // a schedule's slot is long past, and has not run
+	Overdue        Type = "OVERDUE"         // a schedule was due long ago, and has not run
 	ChangesPending Type = "CHANGES_PENDING" // changes wait to be accepted or rejected
 	ItemsFailed    Type = "ITEMS_FAILED"    // some items of a batch have no answer
 	NobodyTold     Type = "NOBODY_TOLD"     // unattended work has no address for its failures
@@ -79,10 +79,10 @@ const (
 	StartFailed        Type = "START_FAILED"         // the turn could not start
 	Crashed            Type = "CRASHED"              // the runner died before it recorded an end
 	Terminated         Type = "TERMINATED"           // a shutdown, a logout or a signal ended the runner
-	AgentDied          Type = "AGENT_DIED"           // the agent or its sandbox went before the end
+	AgentDied          Type = "AGENT_DIED"           // the agent or its sandbox died during the turn
 	BrokerDied         Type = "BROKER_DIED"          // the turn lost its broker
 	Cancelled          Type = "CANCELLED"            // the turn was stopped, or ended, during the request
-	HiddenFileReplaced Type = "HIDDEN_FILE_REPLACED" // a hidden file lost its cover, so the run was ended
+	HiddenFileReplaced Type = "HIDDEN_FILE_REPLACED" // a hidden file was replaced and so became readable, which ended the run
 	ModelRefused       Type = "MODEL_REFUSED"        // the model declined to answer
 	ReplyTruncated     Type = "REPLY_TRUNCATED"      // the reply was cut off at the limit on output
 	EmptyReply         Type = "EMPTY_REPLY"          // the reply had neither text nor a call
@@ -93,7 +93,7 @@ const (
 // Money.
 const (
 	CostLimit   Type = "COST_LIMIT"   // even a minimal reply does not fit in the run's limit
-	BudgetSpent Type = "BUDGET_SPENT" // a limit that the run shares, its parent's or a named budget, is used up
+	BudgetSpent Type = "BUDGET_SPENT" // a shared limit is used up: the parent turn's cost or a named budget
 	SpendLimit  Type = "SPEND_LIMIT"  // the limit for the day or the month is used up
 
 	LedgerUnreachable Type = "LEDGER_UNREACHABLE" // the database that machines share as their ledger cannot be used
@@ -119,7 +119,7 @@ const (
 	ScriptEnded         Type = "SCRIPT_ENDED"         // a scripted model has no reply left
 )
 
-// What an agent runs: commands, cells, jobs and tools.
+// What an agent runs: commands, sub-agents, jobs and tools.
 const (
 	CommandNotFound Type = "COMMAND_NOT_FOUND" // there is no such program, for which a shell says 127
 	CannotExecute   Type = "CANNOT_EXECUTE"    // the program cannot be run, for which a shell says 126
@@ -127,9 +127,9 @@ const (
 	NoSpawn         Type = "NO_SPAWN"          // the agent could not start the command's process
 	NotInATurn      Type = "NOT_IN_A_TURN"     // the program works only inside a turn
 	BadPrecursor    Type = "BAD_PRECURSOR"     // the precursor cannot be used
-	WrappingUp      Type = "WRAPPING_UP"       // the turn is at a soft limit, so no more cells start
-	EnzymeChanged   Type = "ENZYME_CHANGED"    // the enzyme is not what it was when its cell started
-	JobLimit        Type = "JOB_LIMIT"         // the spore's jobs grant does not cover it
+	WrappingUp      Type = "WRAPPING_UP"       // the turn is at a soft limit, so no more sub-agents start
+	EnzymeChanged   Type = "ENZYME_CHANGED"    // the enzyme has changed since its sub-agent started
+	JobLimit        Type = "JOB_LIMIT"         // the definition's jobs field does not allow it
 	Unreachable     Type = "UNREACHABLE"       // a source gave no usable reply
 	MCPFailed       Type = "MCP_FAILED"        // an MCP server could not be used
 	MCPToolFailed   Type = "MCP_TOOL_FAILED"   // one of its tools failed
@@ -145,12 +145,12 @@ const (
 	AgentFailed       Type = "AGENT_FAILED"        // it gave up
 )
 
-// The helpers that read what an agent could write.
+// The helper processes that parse what an agent could have written.
 const (
 	InspectionTooSlow  Type = "INSPECTION_TOO_SLOW"  // the helper was stopped at its limit on time
 	InspectorDied      Type = "INSPECTOR_DIED"       // the helper ended without an answer
-	MemoryIndexDamaged Type = "MEMORY_INDEX_DAMAGED" // the index has to be built anew
-	SalvageDue         Type = "SALVAGE_DUE"          // a dead runner has left changes that are not on record
+	MemoryIndexDamaged Type = "MEMORY_INDEX_DAMAGED" // the index has to be built again
+	SalvageDue         Type = "SALVAGE_DUE"          // a runner died before it recorded its changes
 )
 
 // The record, and changes to a project.
@@ -160,7 +160,7 @@ const (
 	BadQuery           Type = "BAD_QUERY"           // the SQL cannot be run
 	QueryTooSlow       Type = "QUERY_TOO_SLOW"      // the query was stopped at its limit on time
 	ChangesUnrecorded  Type = "CHANGES_UNRECORDED"  // what the agent changed cannot be put on record
-	SnapshotMissing    Type = "SNAPSHOT_MISSING"    // content that was kept for undo is gone or damaged
+	SnapshotMissing    Type = "SNAPSHOT_MISSING"    // a copy that was saved for undo is missing or damaged
 	NothingToDo        Type = "NOTHING_TO_DO"       // no recorded change calls for that undo, redo, accept or reject
 )
 
@@ -168,17 +168,17 @@ const (
 const (
 	BadSchedule Type = "BAD_SCHEDULE" // the schedule's file cannot be used
 	BeyondGrant Type = "BEYOND_GRANT" // the spore's definition does not allow the schedule
-	NoTick      Type = "NO_TICK"      // the clock does not tick
+	NoTick      Type = "NO_TICK"      // no timer runs spore-tick
 	Busy        Type = "BUSY"         // a slot waits for a turn or for earlier messages
-	GrantSpent  Type = "GRANT_SPENT"  // a slot waits because the schedules grant is used up for now
-	GateClosed  Type = "GATE_CLOSED"  // the schedule's if said no
-	GateFailed  Type = "GATE_FAILED"  // the schedule's if did not get to decide
-	TooLate     Type = "TOO_LATE"     // the slot could not start within the schedule's late
+	GrantSpent  Type = "GRANT_SPENT"  // a slot waits because the limit in the schedules field is used up for now
+	GateClosed  Type = "GATE_CLOSED"  // the schedule's gate (its if line) said not to run
+	GateFailed  Type = "GATE_FAILED"  // the schedule's gate did not give a result
+	TooLate     Type = "TOO_LATE"     // the slot could not start within the time that the late field allows
 )
 
-// Accepted work.
+// Unattended work, which spore retries.
 const (
-	WorkFailing Type = "WORK_FAILING"  // its attempts fail, for a cause that a person must mend or for over an hour
+	WorkFailing Type = "WORK_FAILING"  // its attempts have failed for over an hour, or for a cause that a person must fix
 	WorkOverdue Type = "WORK_OVERDUE"  // it has been unable to start for over an hour
 	WorkGivenUp Type = "WORK_GIVEN_UP" // it gets no further attempt until a person asks for one
 )
@@ -186,10 +186,10 @@ const (
 // Webhooks.
 const (
 	Unverified     Type = "UNVERIFIED"       // the request lacks the hook's signature or token
-	HookFull       Type = "HOOK_FULL"        // the hook holds as many deliveries as it may
+	HookFull       Type = "HOOK_FULL"        // the hook has as many requests waiting as it may
 	HookRefused    Type = "HOOK_REFUSED"     // the hook refused its last request
-	HookCapped     Type = "HOOK_CAPPED"      // the hook has reached its cap for the hour or the day
-	HookOverdue    Type = "HOOK_OVERDUE"     // the hook holds a delivery that is past due
+	HookCapped     Type = "HOOK_CAPPED"      // the hook has reached its limit for the hour or the day
+	HookOverdue    Type = "HOOK_OVERDUE"     // the hook has a waiting request that is overdue
 	HooksNotServed Type = "HOOKS_NOT_SERVED" // no server runs to take webhooks
 )
 

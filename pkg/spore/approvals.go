@@ -13,7 +13,7 @@ import (
 	"github.com/spore/spore/pkg/record"
 )
 
-// Mode says what a turn may do without a person.
+// Mode says what a turn may do without a person's approval.
 type Mode = record.Mode
 
 // The modes.
@@ -23,7 +23,7 @@ const (
 	WriteMode = record.WriteMode
 )
 
-// CheckMode refuses all but the three modes.
+// CheckMode returns an error unless mode is one of the three modes.
 func CheckMode(mode Mode) error {
 	if mode != ReadOnly && mode != AskFirst && mode != WriteMode {
 		return fault.New(fault.Usage, "%.40q is not a mode", mode).Hint("use read-only, ask or write")
@@ -31,7 +31,7 @@ func CheckMode(mode Mode) error {
 	return nil
 }
 
-// Approval is a request that a turn waits on.
+// Approval is a request for approval that a turn is waiting on.
 type Approval = event.ApprovalAsked
 
 // Pending returns the requests that a spore's turn waits on, oldest first.
@@ -41,19 +41,19 @@ func (h *Host) Pending(name string) ([]Approval, error) {
 	return pending, err
 }
 
-// Answer is a person's word on a request.
+// Answer is a person's decision on an Approval.
 type Answer struct {
 	// ApprovalNo may be zero if just one request waits.
 	ApprovalNo int64
 	Allow      bool
-	// Always also allows the like from now on, in every conversation of the spore.
+	// Always also allows requests of the same kind from now on, in every conversation of the spore.
 	Always bool
 	Origin record.Origin
-	// Who tells apart the people of one origin.
+	// Who identifies the person, where several people share one origin.
 	Who string
 }
 
-// Answer settles a request, and returns it. The first answer stands, and a later one is refused.
+// Answer allows or denies a waiting request, and returns that request. Only the first answer counts. A later one is refused.
 func (h *Host) Answer(name string, answer Answer) (asked Approval, err error) {
 	if h.Starter.Launcher != nil {
 		return launch.Relay[Approval](context.Background(), h.Starter.Launcher, launch.MethodAnswer, name, answer)
@@ -67,7 +67,7 @@ func (h *Host) Answer(name string, answer Answer) (asked Approval, err error) {
 	if answer.Allow {
 		verdict = event.Allowed
 	}
-	// Synced, since a call with no approval on record counts as never run.
+	// Synced to disk, because a call whose approval is not on record is assumed never to have run.
 	err = rec.WriteSynced(func(tx record.Tx) {
 		pending := slices.DeleteFunc(tx.PendingApprovals(), func(a Approval) bool { return answer.ApprovalNo != 0 && a.ApprovalNo != answer.ApprovalNo })
 		switch {
@@ -87,8 +87,8 @@ func (h *Host) Answer(name string, answer Answer) (asked Approval, err error) {
 	return asked, err
 }
 
-// Redirect denies all that the turn waits for, and sends a message that the agent reads before it changes anything else.
-// The message takes the turn's mode, since it could not join the turn with another.
+// Redirect denies every request that the turn is waiting on, and sends a message. The agent reads the message before it changes
+// anything else. The message is given the turn's mode, because a running turn reads only messages of its own mode.
 func (h *Host) Redirect(name string, message Message) (Sent, error) {
 	var pending []Approval
 	err := h.read(name, func(tx record.Tx) {
@@ -112,7 +112,7 @@ func (h *Host) Redirect(name string, message Message) (Sent, error) {
 	return sent, err
 }
 
-// relay has the observer's person answer a request, and reports whether they are still there.
+// relay asks the observer's person to answer a request, and reports whether that person is still there.
 func (h *Host) relay(ctx context.Context, rec *record.Record, asked Approval, observer Observer) (present bool, err error) {
 	open, settle := context.WithCancel(rec.Workspace.WhileHeld(ctx))
 	var watching sync.WaitGroup

@@ -7,7 +7,7 @@ import (
 	"github.com/spore/spore/pkg/record"
 )
 
-// Await is Follow for a caller that has kept only a message's number.
+// Await is like Follow, for a caller that has only the message's number (Sent.InboxNo).
 func (h *Host) Await(ctx context.Context, name string, inboxNo int64) (Result, error) {
 	rec, err := h.record(name)
 	if err != nil {

@@ -15,41 +15,43 @@ import (
 // FromErrand is the origin of the messages of a batch.
 const FromErrand record.Origin = "errand"
 
-// Errand is messages for one spore, each sent once the one before it is answered.
+// Errand is a list of messages for one spore. Each is sent when the one before it has been answered.
 type Errand struct {
-	// ID names the errand within its spore, for good. Message i has the request id errand:ID:i.
+	// ID identifies the errand within its spore, and cannot be reused. Message i has the request id errand:ID:i.
 	ID    string
 	Spore string
-	// Label is the Source of its messages, and is the ID if empty.
+	// Label is the Source of the errand's messages. The default is the ID.
 	Label    string
 	Messages []Message
 }
 
 // BatchOptions say how a batch runs.
 type BatchOptions struct {
-	// AtOnce is how many spores work at a time. The default is the machine's number of turns.
+	// AtOnce is how many spores work at a time. The default is the machine's limit on running turns.
 	AtOnce int
-	// Retry sends a message again if an earlier batch's turn left it unanswered. Otherwise that end stands.
+	// Retry sends a message again if its turn in an earlier RunBatch ended without an answer. Without Retry, the earlier result
+	// is returned.
 	Retry bool
-	// Done, if any, is told of each errand as it ends, one at a time.
+	// Done, if set, is called as each errand ends. The calls never overlap.
 	Done func(ErrandResult)
 }
 
-// ErrandResult is how far an errand came.
+// ErrandResult says how far an errand got.
 type ErrandResult struct {
 	ID    string `json:"id"`
 	Spore string `json:"spore"`
-	// Turns has the turn of each message that came to an end, whether in this batch or an earlier one.
+	// Turns has the finished turn of each message, whether it ran in this call of RunBatch or an earlier one.
 	Turns []Turn `json:"turns"`
 	// Error is nil if every message was answered.
 	Error *Error `json:"error,omitempty"`
 }
 
-// RunBatch runs errands, and returns their results in the same order. Those of one spore run one after another,
-// and one that fails does not stop the rest. Its own error refuses the whole batch, before anything is sent.
+// RunBatch runs errands, and returns their results in the same order. The errands of one spore run one after another. An errand
+// that fails does not stop the others. RunBatch itself returns an error only if it refuses the whole batch, before anything is
+// sent.
 //
-// Once ctx ends nothing more is sent, and running turns run on. The same batch, run again after that or after
-// a crash, takes what was answered from the records, follows what is running, and sends only the rest.
+// When ctx ends, nothing more is sent, but running turns continue. It is safe to run the same batch again, after that or after
+// a crash. RunBatch then reads finished answers from the records, follows the turns that are running, and sends only the rest.
 func (h *Host) RunBatch(ctx context.Context, errands []Errand, options BatchOptions) ([]ErrandResult, error) {
 	queues, err := h.queueErrands(errands)
 	if err != nil {
@@ -69,7 +71,8 @@ func (h *Host) RunBatch(ctx context.Context, errands []Errand, options BatchOpti
 	return results, nil
 }
 
-// queueErrands groups the errands by spore, since messages that reach a spore together share a turn and its answer.
+// queueErrands groups the errands by spore. They must run in sequence, because messages that reach a spore together share one
+// turn and one answer.
 func (h *Host) queueErrands(errands []Errand) (queues [][]int, err error) {
 	queueOf, seen := map[string]int{}, map[[2]string]bool{}
 	for i, errand := range errands {
@@ -130,7 +133,7 @@ func unanswered(turn Turn) bool {
 	return turn.StopReason == event.Failed || turn.StopReason == event.Cancelled || turn.StopReason.IsHard()
 }
 
-// askErrand returns the turn of the latest attempt at a message, and makes one if need be.
+// askErrand returns the turn of the latest attempt at a message. It sends the message if a new attempt is needed.
 func (h *Host) askErrand(ctx context.Context, errand Errand, n int, retry bool) (Turn, error) {
 	attempts, turn, err := h.attemptsAt(errand, n)
 	if ended := turn.StopReason != ""; err != nil || ended && (!retry || !unanswered(turn)) {
@@ -155,7 +158,7 @@ func (h *Host) attemptsAt(errand Errand, n int) (attempts int, last Turn, err er
 			if !found {
 				return
 			}
-			// The old answer would pass for an answer to the new text.
+			// If the text has changed, the old answer must not be returned as the answer to it.
 			if last = tx.Turn(earlier.TurnNo); earlier.Text != errand.Messages[n].Text {
 				tx.Fail(fault.New(fault.ErrandChanged, "message %d of %.80q was sent before with another text", n, errand.ID).Hint("give the errand a new ID"))
 			}

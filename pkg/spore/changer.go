@@ -11,9 +11,12 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// Changer names the spore whose changes are meant. That is the one named, except that "." within a project is
-// whichever of its spore's conversations the first of the actions applies to, or else the next. Undo and redo
-// take the latest. Pending changes and a turn's number must be those of one conversation.
+// Changer works out which conversation a command such as undo means, and returns its name. A name is returned unchanged, except
+// for "." in a project whose spore has several conversations.
+//
+// In that case Changer tries the actions in order, and picks a conversation that has changes for the action. If several do,
+// undo and redo pick the one with the latest changes. Accept, reject and a nonzero turnNo are ambiguous then, and give an
+// error.
 func (h *Host) Changer(name string, turnNo int64, actions ...changes.Action) (string, error) {
 	if _, err := workspace.Find(h.Config.Home, name); name != "." || err == nil {
 		return name, nil
@@ -46,11 +49,11 @@ func (h *Host) Changer(name string, turnNo int64, actions ...changes.Action) (st
 	return name, nil
 }
 
-// changers keeps the spores that an action applies to, with the latest first.
+// changers returns the names that have changes for an action, with the most recently changed first.
 func (h *Host) changers(names []string, action changes.Action, turnNo int64) (found []string, _ error) {
 	at := map[string]string{}
 	for _, name := range names {
-		rec, err := h.changed(name)
+		rec, err := h.openWithChanges(name)
 		if err != nil {
 			return nil, err
 		}

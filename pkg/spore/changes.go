@@ -13,7 +13,7 @@ import (
 
 // Types of the record of changes.
 type (
-	// Change is the difference at one path of a directory in writes.
+	// Change is the difference at one path in a directory that the agent can write.
 	Change = change.Change
 	// Settled is what an undo, redo, accept or reject did, and what it left alone.
 	Settled = changes.Settled
@@ -21,19 +21,20 @@ type (
 	UndoOptions = changes.Options
 )
 
-// ChangeQuery picks changes. The zero query is the pending turns, or with none the turn that Undo would take back.
+// ChangeQuery picks changes. The zero query picks all pending turns. If none is pending, it picks the turn that Undo would
+// undo.
 type ChangeQuery struct {
 	Turn int64
-	// Call is the number of a call of that turn, or of the latest turn if Turn is zero.
+	// Call picks one tool call of the turn, by its number. If Turn is zero, the latest turn is meant.
 	Call int
-	// Pending gives nothing but pending changes.
+	// Pending picks only pending changes.
 	Pending bool
 	// All lists each path in git directories and ignored folders, in place of their summaries.
 	All bool
 }
 
-// changed opens a spore's record, with the changes of a call whose runner died brought into it.
-func (h *Host) changed(name string) (*record.Record, error) {
+// openWithChanges opens a spore's record. It first records any changes that a dead runner left unrecorded.
+func (h *Host) openWithChanges(name string) (*record.Record, error) {
 	rec, err := h.record(name)
 	if err != nil {
 		return nil, err
@@ -45,10 +46,10 @@ func (h *Host) changed(name string) (*record.Record, error) {
 	return rec, nil
 }
 
-// Changes returns net changes, by path. Those that are IsDir have no content. One with a Summary stands for
-// all that happened in a git directory or an ignored folder.
+// Changes returns the net change at each path, sorted by path. A change that is IsDir has no content. A change with a Summary
+// represents everything that happened in a git directory or an ignored folder.
 func (h *Host) Changes(name string, query ChangeQuery) (net []Change, err error) {
-	rec, err := h.changed(name)
+	rec, err := h.openWithChanges(name)
 	if err != nil {
 		return nil, err
 	}
@@ -77,8 +78,8 @@ func (h *Host) Changes(name string, query ChangeQuery) (net []Change, err error)
 	return changes.Review(store, net), nil
 }
 
-// ChangeContent returns a file's bytes, or a link's target, on each side of a change.
-// A side that does not exist, was not kept, or is over 16MB, is nil.
+// ChangeContent returns a file's bytes, or a link's target, before and after a change. Either is nil if the file did not exist,
+// no copy was saved, or the file is over 16MB.
 func (h *Host) ChangeContent(name string, c Change) (before, after []byte, err error) {
 	ws, err := h.Workspace(name)
 	if err != nil {
@@ -96,7 +97,7 @@ func (h *Host) ChangeContent(name string, c Change) (before, after []byte, err e
 	return before, after, err
 }
 
-// Diff writes a change as a unified diff with git's headers. It holds the file's bytes as they are.
+// Diff returns a change as a unified diff with git's headers. The file's bytes are not escaped.
 func (h *Host) Diff(name string, change Change) (string, error) {
 	ws, err := h.Workspace(name)
 	if err != nil {
@@ -105,13 +106,13 @@ func (h *Host) Diff(name string, change Change) (string, error) {
 	return changes.StoreOf(ws).Diff(change)
 }
 
-// Undo takes back the latest turn whose changes stand. It merges a text file that has changed since.
-// What it cannot take back is left alone, and named.
+// Undo reverts the latest turn whose changes are still in place. If a text file has been edited since, Undo merges. Anything
+// that it cannot revert is left alone and listed in the result.
 func (h *Host) Undo(ctx context.Context, name string, options UndoOptions) (Settled, error) {
 	return h.settle(ctx, name, changes.Undo, options)
 }
 
-// Redo makes again the changes that were last undone or rejected.
+// Redo applies again the changes that were last undone or rejected.
 func (h *Host) Redo(ctx context.Context, name string, options UndoOptions) (Settled, error) {
 	return h.settle(ctx, name, changes.Redo, options)
 }
@@ -121,19 +122,19 @@ func (h *Host) Accept(name string) (Settled, error) {
 	return h.settle(context.Background(), name, changes.Accept, UndoOptions{})
 }
 
-// Reject takes back all pending changes, as Undo does.
+// Reject reverts all pending changes, in the same way as Undo.
 func (h *Host) Reject(ctx context.Context, name string, options UndoOptions) (Settled, error) {
 	return h.settle(ctx, name, changes.Reject, options)
 }
 
 func (h *Host) settle(ctx context.Context, name string, action changes.Action, options UndoOptions) (Settled, error) {
-	rec, err := h.changed(name)
+	rec, err := h.openWithChanges(name)
 	if err != nil {
 		return Settled{}, err
 	}
 	defer rec.Close()
 	ws := rec.Workspace
-	launch.AwaitRunnerExit(ws) // it may be pruning the changes
+	launch.AwaitRunnerExit(ws) // the runner may be pruning the changes
 	if _, held := ws.Holder(); held && !launch.BetweenTurns(ws) {
 		return Settled{}, fault.New(fault.StillRunning, "%s is running", ws.Name).Hint("wait for it, or run spore stop %s", ws.Name)
 	}
@@ -141,7 +142,7 @@ func (h *Host) settle(ctx context.Context, name string, action changes.Action, o
 	if err := rec.Read(func(tx record.Tx) { jobs = len(tx.OpenJobs()) }); err != nil {
 		return Settled{}, err
 	}
-	// A job's changes come on record at its end. Until then, an earlier turn would pass for the latest.
+	// A job's changes are recorded only when it ends. Until then, an earlier turn would be mistaken for the latest.
 	if jobs > 0 && action != changes.Accept && ws.HasOpenJournal() {
 		return Settled{}, fault.New(fault.StillRunning, "a job of %s is changing the project", ws.Name).Hint("wait for it, or run spore job stop %s", ws.Name)
 	}

@@ -5,7 +5,8 @@ import (
 	"github.com/spore/spore/pkg/config"
 )
 
-// LoadConfig reads the configuration for a sender, which reports a mistake in a scripted model before any turn starts.
+// LoadConfig reads the configuration for a program that sends messages. With it, a mistake in a scripted model is reported
+// before any turn starts.
 func LoadConfig() (*config.Config, error) {
 	settings, err := config.Load()
 	if err == nil {

@@ -14,19 +14,20 @@ type ConfineOptions struct {
 	Files []string
 	// Paths are further files and directories to read and write.
 	Paths []string
-	// Network lets it make connections.
+	// Network lets the server make network connections.
 	Network bool
 	// Withhold names variables that no runner inherits, besides Config.ServerVariables.
 	Withhold []string
 }
 
-// Confine takes from this process, for good, all but the reading of the workspaces and what options name. It first
-// starts a launcher, which then makes each change for it, checked against the configuration of the moment.
-// Call it before the Host is shared.
+// Confine permanently restricts this process to reading the workspaces and to what options name. It is meant for servers. Call
+// it before the Host is shared between goroutines.
 //
-// Send, Follow, Attach, Stop, Wrap, Extend, List, Show, Log, Usage, Paused and the watches go on
-// working, and Config keeps only its directories and limits. The channel is closed if the launcher
-// dies; the server should then exit.
+// Confine first starts a launcher: an unrestricted process that makes each change on the server's behalf. The launcher checks
+// each request against the current configuration. If it dies, the returned channel is closed and the server should exit.
+//
+// Send, Follow, Attach, Stop, Wrap, Extend, List, Show, Log, Usage, Paused, Watch and WatchAll keep working. Config keeps only
+// its directories and limits.
 func (h *Host) Confine(options ConfineOptions) (launcherGone <-chan struct{}, err error) {
 	paths, err := lookup.Directories(h.Config)
 	if err != nil {
@@ -46,7 +47,7 @@ func (h *Host) Confine(options ConfineOptions) (launcherGone <-chan struct{}, er
 	return conn.Done(), nil
 }
 
-// ServerFile reads a server's file of the configuration directory, as it is now.
+// ServerFile reads the current content of a server's file in the configuration directory.
 func (h *Host) ServerFile(name string) (config.ServerFile, error) {
 	if h.Starter.Launcher != nil {
 		return launch.Call[config.ServerFile](h.Starter.Launcher, launch.MethodFile, name)

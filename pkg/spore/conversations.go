@@ -22,13 +22,13 @@ type Conversation struct {
 	Made bool   `json:"made"`
 }
 
-// ConversationOptions apply only to a conversation that has to be made.
+// ConversationOptions apply only when a conversation is created.
 type ConversationOptions struct {
-	// Model is one of the spore's models. With Effort, it takes the place of the definition's.
+	// Model and Effort override the definition's. Model must be one of the spore's models.
 	Model, Effort string
-	// Automatic is for the work of a schedule or a webhook. A spore keeps only the latest of such conversations.
+	// Automatic marks a conversation that a schedule or a webhook started. A spore keeps only the latest of these.
 	Automatic bool
-	// Topic is for a topic of a chat. A spore keeps the latest of those, and any that has been used lately.
+	// Topic marks a conversation for one topic of a chat. A spore keeps the latest of these, and any that was used recently.
 	Topic bool
 }
 
@@ -37,7 +37,7 @@ func (h *Host) NewConversation(name string, options ConversationOptions) (Conver
 	return h.OpenConversation(name, strings.ToLower(rand.Text()[:8]), options)
 }
 
-// OpenConversation finds a spore's conversation, or starts it. An empty conversation is the main one.
+// OpenConversation finds a spore's conversation by name, or starts it. An empty name means the main conversation.
 func (h *Host) OpenConversation(name, conversation string, options ConversationOptions) (Conversation, error) {
 	ws, err := h.Workspace(name)
 	if err != nil {
@@ -58,7 +58,7 @@ func (h *Host) OpenConversation(name, conversation string, options ConversationO
 	ws, err = scaffold.StartConversation(lead, conversation, chosen)
 	if err == nil {
 		h.expireConversations(lead, time.Now())
-	} else if found, missing := lead.Conversation(conversation); missing == nil && fault.Is(err, fault.Exists) { // someone was quicker
+	} else if found, missing := lead.Conversation(conversation); missing == nil && fault.Is(err, fault.Exists) { // another process made it first
 		return Conversation{Name: found.Name}, nil
 	}
 	return Conversation{Name: ws.Name, Made: err == nil}, err
@@ -73,13 +73,12 @@ func (h *Host) choices(lead workspace.Workspace, options ConversationOptions) (c
 		chosen.Fixed = map[string]string{"effort": options.Effort}
 	}
 	if options.Model != "" {
-		chosen.Model, err = h.offered(lead, options.Model)
+		chosen.Model, err = h.checkOffered(lead, options.Model)
 	}
 	return chosen, err
 }
 
-// Conversations lists the conversations of a spore that have been spoken to, the main one among them.
-// The latest to be used is first.
+// Conversations lists a spore's conversations that have had a message, including the main one. The most recently used is first.
 func (h *Host) Conversations(name string) ([]Status, error) {
 	ws, err := h.Workspace(name)
 	if err != nil {
@@ -91,8 +90,9 @@ func (h *Host) Conversations(name string) ([]Status, error) {
 	return all, err
 }
 
-// CompactMessage has the model summarise a conversation, and from then on shows it the summary in place of the messages.
-// The focus, which may be empty, says what the summary must keep. Send it or Ask it: it gets a turn of its own.
+// CompactMessage returns a message that compacts a conversation: the model writes a summary, which then replaces the messages
+// in its context. The focus says what the summary must keep, and may be empty. Pass the message to Send or Ask. It gets a turn
+// of its own.
 func CompactMessage(focus string) Message {
 	return Message{Text: strings.TrimSpace(record.CompactCommand + " " + focus), Origin: record.Compacting}
 }

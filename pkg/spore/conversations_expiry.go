@@ -14,14 +14,15 @@ import (
 )
 
 const (
-	// defaultConversations is how many automatic conversations a spore keeps, and how many of topics, unless its definition says.
+	// defaultConversations is how many automatic conversations a spore keeps, and also how many topics. The definition can
+	// override it.
 	defaultConversations = 100
-	// unusedLife is how long a conversation that nobody speaks to is kept. An editor starts one whenever its panel opens.
+	// unusedLife is how long a conversation with no messages is kept. An editor starts one whenever its panel opens.
 	unusedLife = 30 * 24 * time.Hour
 )
 
-// expireConversations removes those that hold nothing, and the oldest of the automatic ones and of the topics. What it cannot remove now,
-// it tries again when the next one starts.
+// expireConversations removes empty conversations, and the oldest automatic ones and topics. Any that it cannot remove now are
+// tried again when the next conversation starts.
 func (h *Host) expireConversations(lead workspace.Workspace, now time.Time) {
 	def, err := definition.Load(lead.Path(workspace.Definition))
 	if err != nil {
@@ -57,13 +58,14 @@ func (h *Host) expireConversations(lead workspace.Workspace, now time.Time) {
 	}
 	for _, ws := range surplus {
 		if !slices.ContainsFunc(open, func(w record.Work) bool { return workspace.Join(lead.Name, w.Conversation) == ws.Name }) {
-			_, _ = h.remove(ws.Name, isFinished)
+			_, _ = h.remove(ws.Name, checkRemovable)
 		}
 	}
 }
 
-// isFinished refuses to give up an automatic conversation that a person has joined, or any in which anything waits.
-func isFinished(ws workspace.Workspace) error {
+// checkRemovable returns an error if a conversation must be kept: something waits in it, or it is automatic and a person has
+// written to it.
+func checkRemovable(ws workspace.Workspace) error {
 	rec, err := record.Open(ws)
 	if err != nil {
 		return err

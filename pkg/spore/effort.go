@@ -8,7 +8,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// SetEffort holds for one conversation, from its next turn. It leaves the definition as it is.
+// SetEffort sets the reasoning effort of one conversation, from its next turn. It does not change the definition.
 func (h *Host) SetEffort(name, effort string) error {
 	ws, err := h.Workspace(name)
 	if err = cmp.Or(err, CheckEffort(effort)); err != nil {
@@ -17,7 +17,7 @@ func (h *Host) SetEffort(name, effort string) error {
 	return choice.SetEffort(ws, effort)
 }
 
-// CheckEffort refuses what is not a level of effort.
+// CheckEffort returns an error unless effort is a known level of reasoning effort.
 func CheckEffort(effort string) error {
 	if _, err := definition.ParseEffort(effort); err != nil {
 		return fault.New(fault.Usage, "effort: %w", err)

@@ -10,22 +10,25 @@ import (
 
 const (
 	followPage = 500
-	// maxRevivals is how often a follower starts a runner in place of one that has died.
-	maxRevivals = 3
+	// maxRunnerRestarts is how many times Follow starts a new runner to replace one that died.
+	maxRunnerRestarts = 3
 )
 
-// Observer is told of a turn as it goes. Any function may be nil.
+// Observer receives a turn's progress. Any of its functions may be nil.
 type Observer struct {
 	Sent  func(Sent)
 	Event func(Event)
-	// Approve puts a request to a person, so that the turn asks about a host that it would have refused. Its context
-	// ends if the request is settled elsewhere. Any other false means that the person has gone.
+	// Approve asks a person to decide a request. If it is set, the turn also asks about network hosts that it would otherwise
+	// refuse.
+	//
+	// Its context ends if someone else answers the request first. Returning false at any other time means that the person has
+	// gone.
 	Approve func(context.Context, Approval) (Answer, bool)
 
 	leave func()
 }
 
-// attend tells the workspace's turns that there is someone to ask. A sender does so before its turn can start.
+// attend tells the workspace's turns that a person is there to ask. A sender must call it before its turn can start.
 func (o *Observer) attend(ws workspace.Workspace) (leave func()) {
 	if o.leave = func() {}; o.Approve != nil {
 		o.leave = ws.Attend()
@@ -41,12 +44,13 @@ func (o Observer) sent(sent Sent) {
 
 // Result is how a message's turn ended.
 type Result struct {
-	// Read is false if the turn could not start. The message then waits for the next one.
+	// Read is false if the turn could not start. The message then stays in the inbox for the next turn.
 	Read bool `json:"read"`
 	Turn Turn `json:"turn"`
 }
 
-// Follow waits for the end of the turn that takes a message. If ctx ends first, the turn runs on.
+// Follow waits until the turn that reads a message has ended, and returns its result. If ctx ends first, the turn keeps
+// running.
 func (h *Host) Follow(ctx context.Context, sent Sent, observer Observer) (Result, error) {
 	rec, err := h.record(sent.Spore)
 	if err != nil {
@@ -58,7 +62,8 @@ func (h *Host) Follow(ctx context.Context, sent Sent, observer Observer) (Result
 
 // AttachOptions say where in a turn's events to begin.
 type AttachOptions struct {
-	// After is the last event already seen. If it is nil, Backlog events of the turn come first.
+	// After is the Seq of the last event that the caller has seen. If it is nil, Attach begins with the turn's last Backlog
+	// events.
 	After   *int64
 	Backlog int64
 }
@@ -105,7 +110,7 @@ func (h *Host) follow(ctx context.Context, rec *record.Record, sent Sent, observ
 	var holding context.Context
 	for revivals := 0; ctx.Err() == nil; {
 		stamp := rec.Bell.Stamp()
-		_, held := ws.Holder() // before the read, so that an unheld lock means that it misses nothing
+		_, held := ws.Holder() // before the read: if no runner held the lock then, the read is complete
 		var events []Event
 		var result Result
 		var pending []Approval
@@ -146,7 +151,7 @@ func (h *Host) follow(ctx context.Context, rec *record.Record, sent Sent, observ
 				leave()
 			}
 			continue
-		case !held && revivals == maxRevivals:
+		case !held && revivals == maxRunnerRestarts:
 			return Result{}, fault.New(fault.Crashed, "the runner of %s keeps dying, and the message waits", ws.Name).Hint("see %s", ws.Path(workspace.Err))
 		case !held:
 			revivals++

@@ -16,12 +16,13 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// HereOptions say what is to work in a project. The default sporangium is code.
+// HereOptions describe the spore that should work in a project. The default sporangium is code.
 type HereOptions struct {
 	Model, Sporangium string
-	// Agent, Environment, Effort and Temperature are fields of its definition.
+	// Agent, Environment, Effort and Temperature set the definition's fields of the same names.
 	Agent, Environment, Effort, Temperature string
-	// FirstOnly is for a caller that starts a conversation itself. A spore that is there is then given as it is.
+	// FirstOnly applies the options only to a new spore, and returns an existing one unchanged. It is for a caller that starts
+	// its own conversation.
 	FirstOnly bool
 }
 
@@ -30,14 +31,15 @@ type Project struct {
 	Name string `json:"name"`
 	// Dir is the directory's real path.
 	Dir string `json:"dir"`
-	// Lead is the spore that this one is a conversation of, or else its own name.
+	// Lead is the name of the spore that this conversation belongs to. For a spore, it is the spore's own name.
 	Lead string `json:"lead"`
 	Made bool   `json:"made"`
-	// NotReady is why the model of a spore that was just made cannot be called yet.
+	// NotReady is set if the spore was just made and its model cannot be called yet. It says why.
 	NotReady *Error `json:"notReady,omitempty"`
 }
 
-// onlyReads reports whether a sporangium has `project: read`. A misspelt one counts, and so finds no spore and is refused.
+// onlyReads reports whether a sporangium has `project: read`. An unknown sporangium counts too, so that a misspelt name matches
+// no existing spore and is refused.
 func (h *Host) onlyReads(sporangiumName string) bool {
 	if sporangiumName == "" {
 		return false
@@ -50,11 +52,11 @@ func (h *Host) onlyReads(sporangiumName string) bool {
 	return frontmatter.Written(path, text, "project") == "read"
 }
 
-// Here finds the spore that works in a directory, or makes it. If the spore is there and its definition differs from
-// the options, the result is a conversation of it that has them. The same options give the same conversation again.
+// Here finds the spore that works in a directory, or makes it. If the spore exists and the options differ from its definition,
+// Here returns a conversation of it that uses the options. The same options always give the same conversation.
 //
-// Another sporangium than the spore's gets a spore apart. So does any that only reads the project, so that asking for
-// a reviewer never gives one that can write or reach the network.
+// Asking for a different sporangium gives a separate spore. So does asking for one that only reads the project. That way,
+// asking for a reviewer never gives a spore that can write or reach the network.
 func (h *Host) Here(dir string, options HereOptions) (Project, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
@@ -66,10 +68,10 @@ func (h *Host) Here(dir string, options HereOptions) (Project, error) {
 	}
 	name := lookup.ProjectName(root)
 	if h.onlyReads(options.Sporangium) || h.madeFromAnother(name, options.Sporangium) {
-		name = lookup.ProjectName(root + "\x00" + options.Sporangium) // which no directory can be called
+		name = lookup.ProjectName(root + "\x00" + options.Sporangium) // no directory's name contains a NUL
 	}
 	if _, err := h.Workspace(name); fault.Is(err, fault.UnknownSpore) {
-		if made, err := h.makeLead(name, root, options); !fault.Is(err, fault.Exists) { // or else someone was quicker
+		if made, err := h.makeLead(name, root, options); !fault.Is(err, fault.Exists) { // otherwise another process made it first
 			return made, err
 		}
 	}
@@ -101,7 +103,7 @@ func (h *Host) makeLead(name, root string, options HereOptions) (Project, error)
 		Effort: options.Effort, Temperature: options.Temperature,
 	})
 	if err == nil {
-		s.Definition, err = withGuestFields(s.Definition, options)
+		s.Definition, err = withAgentFields(s.Definition, options)
 	}
 	if err != nil {
 		return Project{}, err
@@ -120,7 +122,7 @@ func (h *Host) makeLead(name, root string, options HereOptions) (Project, error)
 	return made, nil
 }
 
-// ProjectOf says where a spore works: in its grant named here. Dir is empty if it has none.
+// ProjectOf says where a spore works, which is its lent directory named "here". Dir is empty if it has none.
 func (h *Host) ProjectOf(name string) (Project, error) {
 	ws, def, err := lookup.Definition(h.Config, name)
 	if err != nil {
@@ -133,8 +135,8 @@ func (h *Host) ProjectOf(name string) (Project, error) {
 	return found, err
 }
 
-// withGuestFields writes an agent and an environment, where they are set, into a definition.
-func withGuestFields(text []byte, options HereOptions) (_ []byte, err error) {
+// withAgentFields writes the agent and environment options into a definition, if they are set.
+func withAgentFields(text []byte, options HereOptions) (_ []byte, err error) {
 	for _, field := range [][2]string{{"agent", options.Agent}, {"environment", options.Environment}} {
 		if err == nil && field[1] != "" {
 			text, err = frontmatter.Set(workspace.Definition, text, field[0], field[1])

@@ -15,7 +15,8 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// conversationWith gives a project's spore as it is, or a conversation of it where the options differ from its definition.
+// conversationWith returns the project's spore if its definition matches the options. Otherwise it returns a conversation that
+// uses them.
 func (h *Host) conversationWith(project Project, options HereOptions) (Project, error) {
 	lead, def, err := lookup.Definition(h.Config, project.Name)
 	if err != nil {
@@ -47,7 +48,7 @@ func (h *Host) conversationWith(project Project, options HereOptions) (Project, 
 	name := workspace.ConversationName(strings.Join(values, "_"))
 	ws, err := scaffold.StartConversation(lead, name, chosen)
 	if project.Made = err == nil; fault.Is(err, fault.Exists) {
-		if ws, err = lead.Conversation(name); err == nil { // it may have been switched since
+		if ws, err = lead.Conversation(name); err == nil { // its settings may have been changed since
 			err = choice.Refresh(ws, func(choices *choice.Choices) {
 				choices.Model = cmp.Or(chosen.Model, choices.Model)
 				maps.Copy(choices.Fixed, chosen.Fixed)

@@ -5,9 +5,9 @@
 //	result, err := host.Follow(ctx, sent, spore.Observer{})
 //	fmt.Println(result.Turn.Output)
 //
-// Turns run in processes of their own, so spore's binaries must lie beside the caller's or on its PATH.
-// Every refusal is an [Error], whose types are listed in package fault. Administration, such as backups,
-// schedules and webhooks, is in the packages under pkg/operate.
+// Turns run in separate processes, so spore's binaries must be in the caller's directory or on its PATH. When spore refuses a
+// request it returns an [Error], whose types are listed in package fault. Administration, such as backups, schedules and
+// webhooks, is in the packages under pkg/operate.
 package spore
 
 import (
@@ -24,19 +24,19 @@ import (
 
 // Types of other packages that the methods take and return.
 type (
-	// Error is every refusal. Match on its Type.
+	// Error says why a request failed. Programs should match on its Type.
 	Error = fault.Error
 	// Event is one thing that a spore did; event.As decodes it.
 	Event = event.Event
-	// Turn is what a spore did about some messages.
+	// Turn is all that an agent did in reply to its messages, with the answer and the cost.
 	Turn = record.Turn
 	// Attachment is a file that goes with a message.
 	Attachment = attach.File
-	// DefineOptions say what a spore is made from. With none, it is the default sporangium.
+	// DefineOptions say what a spore is made from. The zero value uses the default sporangium.
 	DefineOptions = scaffold.Options
 	// Defined is a spore that has just been made or changed.
 	Defined = scaffold.Defined
-	// Models is what a spore runs on, and what it may switch to.
+	// Models is the model that a spore uses, and the models that it may switch to.
 	Models = lookup.Models
 )
 
@@ -56,13 +56,14 @@ func Open() (*Host, error) {
 	return &Host{Config: settings}, nil
 }
 
-// Workspace finds a spore by name; "." is the one that holds the current directory, or that Here gives for it.
+// Workspace finds a spore by name. The name "." means the spore whose workspace contains the current directory, or else the
+// spore that works in that project (see Here).
 func (h *Host) Workspace(name string) (workspace.Workspace, error) {
 	return lookup.Workspace(h.Config, name)
 }
 
-// Define makes a spore, all at once or not at all. Given a Definition for one that exists, it replaces
-// that spore's spore.cmk and keeps the rest.
+// Define makes a spore. It either makes the whole spore or nothing. If the spore exists and options has a Definition, Define
+// replaces its spore.cmk and keeps everything else.
 func (h *Host) Define(name string, options DefineOptions) (Defined, error) {
 	return scaffold.Define(h.Config, name, options)
 }

@@ -18,7 +18,7 @@ func (h *Host) Jobs(name string) ([]Job, error) {
 	return jobs.List(rec)
 }
 
-// StopJob ends one job of a spore, or all of them if jobName is empty, and returns them once their ends are on record.
+// StopJob ends one job of a spore, or all of them if jobName is empty. It returns the jobs once their ends are recorded.
 func (h *Host) StopJob(name, jobName string) ([]Job, error) {
 	rec, err := h.record(name)
 	if err != nil {
@@ -26,7 +26,7 @@ func (h *Host) StopJob(name, jobName string) ([]Job, error) {
 	}
 	defer rec.Close()
 	return jobs.Stop(rec, jobName, func() (err error) {
-		if _, paused := h.Paused(); !paused { // or else the end of the pause starts the turn
+		if _, paused := h.Paused(); !paused { // while paused, the turn starts when the pause ends
 			_, err = h.Starter.Wake(rec.Workspace, nil)
 		}
 		return err

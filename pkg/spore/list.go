@@ -19,16 +19,16 @@ type State string
 const (
 	StateRunning   State = "running"
 	StateIdle      State = "idle"      // it has had no turn, or the last answered or stayed quiet
-	StateWaiting   State = "waiting"   // for the answer to its question
+	StateWaiting   State = "waiting"   // it asked a question, and waits for the answer
 	StateWrapped   State = "wrapped"   // it answered at a soft limit
-	StateHalted    State = "halted"    // at a hard limit
-	StateCancelled State = "cancelled" // by a stop
+	StateHalted    State = "halted"    // it was stopped at a hard limit
+	StateCancelled State = "cancelled" // its last turn was stopped on request
 	StateFailed    State = "failed"
-	StateCrashed   State = "crashed" // its turn has no end, and no runner
+	StateCrashed   State = "crashed" // its last turn never ended, and no runner is alive
 	StateBroken    State = "broken"  // its record or its definition cannot be read
 )
 
-// Status is where one spore stands.
+// Status is the current state of one spore.
 type Status struct {
 	Name        string `json:"name"`
 	Dir         string `json:"dir"`
@@ -37,19 +37,19 @@ type Status struct {
 	Description string `json:"description,omitempty"`
 	// Title is the start of the conversation's first message.
 	Title string `json:"title,omitempty"`
-	// Conversations counts a spore's other conversations, Busy those of them that run, and Asking those that wait for
-	// a person. Only List sets them.
+	// Conversations counts a spore's other conversations. Busy counts those that are running, and Asking those that wait for a
+	// person. Only List sets these fields.
 	Conversations int `json:"conversations,omitempty"`
 	Busy          int `json:"busy,omitempty"`
 	Asking        int `json:"asking,omitempty"`
-	// Latest is the other conversation that was used last, if that was after the main one. Only List sets it.
+	// Latest is the most recently used conversation, if that is not the main one. Only List sets it.
 	Latest *Status `json:"latest,omitempty"`
-	// PID is the runner's, while the spore runs.
+	// PID is the runner's process id, while a turn runs.
 	PID   int   `json:"pid,omitempty"`
 	Turns int64 `json:"turns"`
 	// Last is the latest turn. A listing has only the start of its output.
 	Last *Turn `json:"last,omitempty"`
-	// Waiting counts the messages that no turn has taken.
+	// Waiting counts the messages that no turn has read.
 	Waiting int64 `json:"waiting"`
 	LastSeq int64 `json:"lastSeq"`
 	// Approvals are what the running turn waits for, and Proposals the actions that wait for a decision.
@@ -57,11 +57,12 @@ type Status struct {
 	Proposals []Proposal `json:"proposals,omitempty"`
 	// Problem is why the record or the definition cannot be read.
 	Problem *Error `json:"problem,omitempty"`
-	// Findings are what spore health says of the spore and of the conversations that it counts. See ListOptions.Health.
+	// Findings are the problems that spore health reports for the spore and for the conversations counted above. See
+	// ListOptions.Health.
 	Findings []health.Finding `json:"findings,omitempty"`
 }
 
-// ActiveAt is when the latest turn ended or, failing that, began. It is zero with no turn.
+// ActiveAt is when the latest turn ended, or when it began if it has not ended. It is zero if there has been no turn.
 func (s Status) ActiveAt() time.Time {
 	if s.Last == nil {
 		return time.Time{}
@@ -80,13 +81,15 @@ type ListOptions struct {
 	OneOffs bool
 	// Prefix leaves out the names that do not begin with it.
 	Prefix string
-	// Conversations lists each conversation after its spore, in place of a count. Unused includes those that nobody has spoken to.
+	// Conversations lists each conversation after its spore, in place of a count. Unused includes those that have had no
+	// message.
 	Conversations, Unused bool
-	// Health, if it is set, hears what a check finds, and each Status gets its own Findings. The check plans no turn.
+	// Health, if set, turns on a health check. It is called with the report, and each Status gets its own Findings. The check
+	// does not include planning a turn.
 	Health func(health.Report)
 }
 
-// List returns every spore's status, by name. A broken spore is one of them, with its Problem.
+// List returns every spore's status, sorted by name. A broken spore is listed too, with its Problem set.
 func (h *Host) List(options ListOptions) ([]Status, error) {
 	list := workspace.ListAll
 	if options.OneOffs {
@@ -122,7 +125,7 @@ func (h *Host) List(options ListOptions) ([]Status, error) {
 	return listed, nil
 }
 
-// count sums up a spore's other conversations.
+// count fills in the fields that summarise a spore's other conversations.
 func (s *Status) count(others []Status) {
 	for _, other := range others {
 		s.Findings = append(s.Findings, other.Findings...)

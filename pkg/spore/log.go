@@ -9,9 +9,9 @@ import (
 
 // LogOptions choose turns. The zero value is all of them.
 type LogOptions struct {
-	// Last keeps only so many of the latest turns.
+	// Last keeps only this many of the latest turns.
 	Last int64
-	// Turn keeps only one, named by its number, its id or "last".
+	// Turn keeps only one turn, named by its number, its id or "last".
 	Turn string
 }
 
@@ -21,8 +21,8 @@ type Logged struct {
 	Entries []record.Line `json:"entries"`
 }
 
-// Log ranges over a spore's turns, oldest first. It has what compaction took from the context too.
-// An error is the last item.
+// Log ranges over a spore's turns, oldest first. It includes messages that compaction removed from the context. An error ends
+// the sequence.
 func (h *Host) Log(name string, options LogOptions) iter.Seq2[Logged, error] {
 	return func(yield func(Logged, error) bool) {
 		rec, err := h.record(name)

@@ -16,15 +16,15 @@ import (
 // Models reads a spore's models.
 func (h *Host) Models(name string) (Models, error) { return lookup.ModelsOf(h.Config, name) }
 
-// SetModel switches a spore, from its next turn, to one of its models. The one that it leaves takes
-// that one's place in the list, so that it can switch back. For SPORE@NAME, only that conversation switches.
+// SetModel switches a spore to another of its models, from its next turn. The old model takes the new one's place in the list,
+// so that the spore can switch back. For SPORE@NAME, only that conversation switches.
 func (h *Host) SetModel(name, model string) (Defined, error) {
 	ws, err := h.Workspace(name)
 	if err != nil {
 		return Defined{}, err
 	}
 	if ws.IsConversation() {
-		if model, err = h.offered(ws, model); err == nil {
+		if model, err = h.checkOffered(ws, model); err == nil {
 			err = choice.Refresh(ws, func(choices *choice.Choices) { choices.Model = model })
 		}
 		return scaffold.Describe(h.Config, ws, model, true), err
@@ -48,8 +48,8 @@ func (h *Host) SetModel(name, model string) (Defined, error) {
 	})
 }
 
-// offered checks a model that a conversation is to run on.
-func (h *Host) offered(ws workspace.Workspace, model string) (string, error) {
+// checkOffered checks that the spore offers a model to its conversations.
+func (h *Host) checkOffered(ws workspace.Workspace, model string) (string, error) {
 	offered, err := lookup.ModelsOffered(h.Config, ws.Name)
 	if err != nil {
 		return "", err

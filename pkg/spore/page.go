@@ -7,19 +7,20 @@ import (
 	"github.com/spore/spore/pkg/record"
 )
 
-// Page is a stretch of a spore's conversation, as it stood at one moment. Unlike events, it is never pruned.
+// Page is a part of a spore's conversation, read at one moment. Unlike events, a conversation is never pruned.
 type Page struct {
 	Lines []record.TurnLine `json:"lines"`
-	// Turns are, oldest first, those that end within the page or are still open. A turn that could not start has no lines.
+	// Turns are the turns that end within the page or are still running, oldest first. A turn that could not start has no
+	// lines.
 	Turns []Turn `json:"turns"`
-	// Earlier means that PageBefore the first line has more.
+	// Earlier is true if there are more lines before the first one. PageBefore returns them.
 	Earlier bool `json:"earlier"`
-	// LastSeq is the latest event of that moment, from which a Watch can go on.
+	// LastSeq is the latest event at the moment of reading. A Watch can continue from it.
 	LastSeq int64 `json:"lastSeq"`
 }
 
-// PageBefore returns about limit lines from just before an entry or, if that is zero, the latest ones.
-// Its cost does not depend on the size of the record. No page begins with a tool's result.
+// PageBefore returns about limit lines from just before an entry. If entryNo is zero, it returns the latest lines. Its cost
+// does not depend on the size of the record. A page never begins with a tool's result.
 func (h *Host) PageBefore(name string, entryNo int64, limit int) (Page, error) {
 	return h.page(name, func(tx record.Tx, page *Page) (firstTurn, lastTurn int64) {
 		before, lastTurn := int64(math.MaxInt64), tx.LastTurn().TurnNo

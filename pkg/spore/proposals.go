@@ -23,7 +23,7 @@ const endedProposals = 50
 type (
 	// Proposal is an agent's request to run one of the owner's actions on the host.
 	Proposal = proposal.Proposal
-	// Decision is a person's word on one. If By is empty, it is the user who runs this process.
+	// Decision approves or denies a Proposal. If By is empty, it is set to the user who runs this process.
 	Decision = actions.Decision
 )
 
@@ -45,8 +45,9 @@ func (ps Proposals) workspaces() ([]workspace.Workspace, error) {
 	return append([]workspace.Workspace{ws}, nested...), err
 }
 
-// asItStands shows the end of a proposal that has expired or crashed, even if no tick has recorded that yet.
-func asItStands(ws workspace.Workspace, p Proposal) Proposal {
+// withCurrentStatus returns a proposal's true status. One that has expired or crashed is shown as ended, even if no tick has recorded
+// that yet.
+func withCurrentStatus(ws workspace.Workspace, p Proposal) Proposal {
 	if p.Spore = ws.Name; !actions.Due(ws, p, time.Now()) {
 		return p
 	}
@@ -62,7 +63,7 @@ func asItStands(ws workspace.Workspace, p Proposal) Proposal {
 	return p
 }
 
-// List gives the open ones, oldest first. With all, it adds the latest that have ended.
+// List returns the open proposals, oldest first. With all, it adds the latest of those that have ended.
 func (ps Proposals) List(all bool) ([]Proposal, error) {
 	family, err := ps.workspaces()
 	listed := []Proposal{}
@@ -76,7 +77,7 @@ func (ps Proposals) List(all bool) ([]Proposal, error) {
 			return nil, err
 		}
 		for _, p := range found {
-			if p = asItStands(ws, p); all || p.Status.Open() {
+			if p = withCurrentStatus(ws, p); all || p.Status.Open() {
 				listed = append(listed, p)
 			}
 		}
@@ -85,14 +86,14 @@ func (ps Proposals) List(all bool) ([]Proposal, error) {
 	return listed, err
 }
 
-// Find looks one up by its id.
+// Find looks up a proposal by its id.
 func (ps Proposals) Find(id string) (p Proposal, err error) {
 	family, err := ps.workspaces()
 	for _, ws := range family {
 		if failure := ps.host.read(ws.Name, func(tx record.Tx) { p = tx.Proposal(strings.ToLower(id)) }); failure != nil {
 			err = failure
 		} else if p.ID != "" {
-			return asItStands(ws, p), nil
+			return withCurrentStatus(ws, p), nil
 		}
 	}
 	if err == nil {
@@ -101,7 +102,8 @@ func (ps Proposals) Find(id string) (p Proposal, err error) {
 	return Proposal{}, err
 }
 
-// Decide approves or denies a proposal. The first decision stands. An approved program runs on whether or not the caller waits.
+// Decide approves or denies a proposal. Only the first decision counts. An approved program runs to its end whether or not the
+// caller waits.
 func (ps Proposals) Decide(decision Decision) (Proposal, error) {
 	if ps.host.Starter.Launcher != nil {
 		return launch.Relay[Proposal](context.Background(), ps.host.Starter.Launcher, launch.MethodDecide, ps.name, decision)
@@ -121,7 +123,8 @@ func (ps Proposals) Decide(decision Decision) (Proposal, error) {
 	return actions.Decide(ps.host.Config, rec, decision)
 }
 
-// localUser also names whoever logged in, where several people share an account through sudo.
+// localUser names the current user. Under sudo it also names the person who logged in, since several people may share the
+// account.
 func localUser() string {
 	name := func(uid string) string {
 		if account, err := user.LookupId(uid); err == nil {
@@ -143,7 +146,7 @@ func (ps Proposals) Await(ctx context.Context, p Proposal) (Proposal, error) {
 	if err != nil {
 		return p, err
 	}
-	// A confined server cannot wait on the lock, and a crash rings no bell.
+	// Poll, because a confined server cannot wait on the lock, and a crash notifies nobody.
 	for pause := 5 * time.Millisecond; ws.RunsAction(p.ProposalNo); pause = min(2*pause, time.Second) {
 		select {
 		case <-ctx.Done():

@@ -10,7 +10,7 @@ import (
 	"github.com/spore/spore/pkg/record/attach"
 )
 
-// relay has the launcher send a message, since a confined server can write no workspace.
+// relay asks the launcher to send a message, because a confined server cannot write to a workspace.
 func (to *recipient) relay(message Message) (Sent, error) {
 	request := launch.Sending[Message]{Message: message}
 	request.Message.Attachments = nil

@@ -15,9 +15,11 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// Remove deletes a conversation, or a spore with its conversations, unless a turn runs there. It returns where that was.
-// Without yes, it refuses one that has been spoken to or holds data. It always refuses a deferred batch that is not collected.
-// What the spore spent stays in the ledger, and in Usage.
+// Remove deletes a conversation, or a spore with all its conversations, and returns the workspace that it deleted. What the
+// spore spent stays in the ledger, and in Usage.
+//
+// Remove refuses while a turn runs there, or while a deferred batch is not collected. Unless yes is true, it also refuses a
+// workspace that has had a message or contains data.
 func (h *Host) Remove(name string, yes bool) (workspace.Workspace, error) {
 	return h.remove(name, func(ws workspace.Workspace) error {
 		if yes {
@@ -30,7 +32,8 @@ func (h *Host) Remove(name string, yes bool) (workspace.Workspace, error) {
 	})
 }
 
-// remove asks allow once no turn can start, in the workspace or in any conversation that lies in it.
+// remove first stops new turns from starting in the workspace and its conversations. It then deletes the workspace if allow
+// returns nil.
 func (h *Host) remove(name string, allow func(workspace.Workspace) error) (workspace.Workspace, error) {
 	ws, lock, err := launch.LockIdle(h.Config, name)
 	if err != nil {
@@ -57,16 +60,16 @@ func (h *Host) remove(name string, allow func(workspace.Workspace) error) (works
 	all, bells := append([]workspace.Workspace{ws}, nested...), []string{workspace.HomeBell(ws.Home)}
 	for _, each := range all {
 		bells = append(bells, each.Path(workspace.BellFile))
-		// Or the commits that a killed sandbox made would pass for the user's own.
+		// Record them first. Otherwise the commits of a killed sandbox would look like the user's own.
 		if journals, _ := os.ReadDir(each.Path(workspace.Journals)); len(journals) > 0 {
-			if rec, err := h.changed(each.Name); err == nil {
+			if rec, err := h.openWithChanges(each.Name); err == nil {
 				rec.Close()
 			}
 		}
 	}
 	spent := record.ReadSpent(ws.Home, all)
 	_ = spent.Keep() // on a full disk, it is tried again once the removal has made room
-	// Out of sight first, so that a removal cut short never leaves half a spore.
+	// Move the workspace away first, so that an interrupted removal never leaves half a spore.
 	trash, err := scaffold.Stage(filepath.Dir(ws.Dir))
 	if err != nil {
 		return ws, err
@@ -74,15 +77,15 @@ func (h *Host) remove(name string, allow func(workspace.Workspace) error) (works
 	for _, path := range bells {
 		if followers, err := bell.Open(path); err == nil {
 			defer followers.Close()
-			defer followers.Ring() // they then find that it has gone
+			defer followers.Ring() // readers then find that the workspace is gone
 		}
 	}
 	if err := atomicfile.Move(ws.Dir, trash.Path(ws.Name), atomicfile.Overwrite); err != nil {
 		_ = os.Remove(trash.Dir)
 		return ws, fault.From(err, fault.Denied)
 	}
-	if home, gone := os.OpenRoot(ws.Path(workspace.Home)); gone == nil { // only a conversation's home is left
-		_ = home.RemoveAll(ws.GuestState()) // or a later one of the name would go on from it
+	if home, gone := os.OpenRoot(ws.Path(workspace.Home)); gone == nil { // the home still exists only if a conversation was removed
+		_ = home.RemoveAll(ws.GuestState()) // or a new conversation of the same name would resume from it
 		_ = home.Close()
 	}
 	entry := filepath.Join(h.Config.Home, ws.Name)

@@ -7,11 +7,12 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// checkRepeat refuses a message that only shares its request id with the earlier one, whose answer would pass for its own.
+// checkRepeat refuses a message that has the request id of an earlier one but differs from it. The sender would mistake the
+// earlier answer for the answer to this message.
 func checkRepeat(ws workspace.Workspace, earlier, row record.Message, attachments []Attachment) error {
 	var other string
 	switch {
-	case row.Origin.Automatic(): // its id names an occasion, which comes once however its text has been edited since
+	case row.Origin.Automatic(): // its id names an occasion, which happens only once even if the text has been edited since
 		return nil
 	case row.Text != earlier.Text:
 		other = "another text"

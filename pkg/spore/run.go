@@ -10,11 +10,12 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// RunOptions say what a one-off run is made from. Like copies a spore's definition and precursors, but not its data or history.
+// RunOptions say what a one-off is made from. The field Like copies a spore's definition and precursors, but not its data or
+// history.
 type RunOptions = DefineOptions
 
-// Run takes one message through a turn with no history, in a workspace of its own that then stays
-// as its record. If ctx ends first, the turn is stopped, since nobody would come back for it.
+// Run makes a one-off, sends it a message and waits for the result. The one-off has no history, and its workspace stays
+// afterwards as its record. If ctx ends first, the turn is stopped, because nobody would read its answer.
 func (h *Host) Run(ctx context.Context, options RunOptions, message Message, observer Observer) (Result, error) {
 	if _, err := message.row(); err != nil {
 		return Result{}, err
@@ -26,7 +27,7 @@ func (h *Host) Run(ctx context.Context, options RunOptions, message Message, obs
 	to := &recipient{host: h, ws: ws}
 	defer to.close()
 	defer observer.attend(ws)()
-	if h.Starter.Resident == nil { // or the sender and the runner would wait on each other to make the record
+	if h.Starter.Resident == nil { // or the sender and the runner would each wait for the other to create the record
 		err = to.open()
 	}
 	var sent Sent
@@ -40,7 +41,7 @@ func (h *Host) Run(ctx context.Context, options RunOptions, message Message, obs
 	return h.followRun(ctx, to.rec, sent, observer)
 }
 
-// FollowRun is Follow for the message of a Run, whose turn is stopped if ctx ends first.
+// FollowRun is like Follow, for a message to a one-off. It stops the turn if ctx ends first.
 func (h *Host) FollowRun(ctx context.Context, sent Sent, observer Observer) (Result, error) {
 	rec, err := h.record(sent.Spore)
 	if err != nil {
@@ -52,7 +53,7 @@ func (h *Host) FollowRun(ctx context.Context, sent Sent, observer Observer) (Res
 
 func (h *Host) followRun(ctx context.Context, rec *record.Record, sent Sent, observer Observer) (Result, error) {
 	stop := sync.OnceFunc(func() { _, _ = h.Stop(context.WithoutCancel(ctx), sent.Spore) })
-	forget := context.AfterFunc(ctx, stop) // not once follow returns, since the observer may be stuck in a write
+	forget := context.AfterFunc(ctx, stop) // do not wait for follow to return: the observer may be stuck in a write
 	result, err := h.follow(ctx, rec, sent, observer)
 	if !forget() || err != nil || !result.Read {
 		stop()

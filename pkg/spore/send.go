@@ -22,7 +22,8 @@ const (
 type Message struct {
 	Text        string
 	Attachments []Attachment
-	// RequestID makes a send safe to repeat: a second one stands for the first message, and is refused if it differs.
+	// RequestID makes a send safe to repeat. A second send with the same id returns the receipt of the first message, or is
+	// refused if the two messages differ.
 	RequestID string
 	// Schema is the text of a JSON Schema that the answer must match.
 	Schema string
@@ -30,9 +31,9 @@ type Message struct {
 	Unsafe bool
 	// Mode, if set, says what this message's turn may do without approval.
 	Mode Mode
-	// Servers is a loan from LendServers.
+	// Servers lends MCP servers to this message's turn. Its value comes from Config.LendServers.
 	Servers string
-	// Origin is record.Person if empty. Source tells apart the senders of one origin.
+	// Origin is the kind of sender, and is record.Person if empty. Source identifies the sender within that kind.
 	Origin record.Origin
 	Source string
 	// ReplyTo is where the sender wants the answer delivered.
@@ -47,7 +48,7 @@ type Sent struct {
 	// Started is false if a turn was already running.
 	Started  bool `json:"started"`
 	Repeated bool `json:"repeated"`
-	// After is the last event from before the message.
+	// After is the Seq of the last event before the message was sent.
 	After int64 `json:"after"`
 	// Turns counts the turns that had ended by then.
 	Turns int64 `json:"-"`
@@ -64,7 +65,7 @@ func (h *Host) Send(name string, message Message) (Sent, error) {
 	return to.send(message)
 }
 
-// Ask is Send and then Follow.
+// Ask sends a message and waits for the result. It is Send followed by Follow.
 func (h *Host) Ask(ctx context.Context, name string, message Message, observer Observer) (Result, error) {
 	ws, err := h.Workspace(name)
 	if err != nil {
@@ -81,7 +82,8 @@ func (h *Host) Ask(ctx context.Context, name string, message Message, observer O
 	return h.follow(ctx, to.rec, sent, observer)
 }
 
-// recipient opens its record late, so that a new runner boots meanwhile.
+// recipient is the spore that a message goes to. It opens the record as late as possible, so that a new runner can start up
+// meanwhile.
 type recipient struct {
 	host *Host
 	ws   workspace.Workspace
@@ -112,7 +114,7 @@ func (to *recipient) send(message Message) (sent Sent, err error) {
 	sent.Spore = to.ws.Name
 	var earlier record.Message
 	if row.RequestID != "" {
-		// A repeat is answered from the record, whatever would now stop a new message.
+		// A repeated message is answered from the record, even if a new message would now be refused.
 		if err = to.open(); err == nil {
 			err = to.rec.Read(func(tx record.Tx) { earlier = sent.repeats(tx, row.RequestID) })
 		}
@@ -146,7 +148,7 @@ func (to *recipient) send(message Message) (sent Sent, err error) {
 		}
 		return to.rec.WriteSynced(func(tx record.Tx) { earlier = sent.deliver(tx, row) })
 	})
-	if err == nil && sent.Repeated { // another sender has been quicker
+	if err == nil && sent.Repeated { // another sender stored the same message first
 		err = checkRepeat(to.ws, earlier, row, stored.Copies())
 	}
 	if err != nil || sent.Repeated {
@@ -165,7 +167,7 @@ func (to *recipient) wake(deliver func() error) (started bool, err error) {
 	}, deliver)
 }
 
-// resume starts a turn for a repeated message that none has read.
+// resume starts a turn for a repeated message that no turn has read.
 func (to *recipient) resume(sent Sent, err error) (Sent, error) {
 	var owner int64
 	if err == nil {
@@ -206,7 +208,7 @@ func (m Message) row() (record.Message, error) {
 	return row, nil
 }
 
-// repeats makes s the receipt of the earlier message with this request id, if there is one, and returns that.
+// repeats returns the earlier message with this request id, if there is one, and fills in s as its receipt.
 func (s *Sent) repeats(tx record.Tx, requestID string) record.Message {
 	earlier, found := tx.Requested(requestID)
 	if found {
@@ -228,7 +230,7 @@ func (s *Sent) stamp(tx record.Tx, inboxNo int64) record.Turn {
 	return last
 }
 
-// deliver appends the row or, if it is a repeat, returns the earlier message.
+// deliver adds the message to the inbox. If it is a repeat, deliver returns the earlier message instead.
 func (s *Sent) deliver(tx record.Tx, row record.Message) (earlier record.Message) {
 	if row.RequestID != "" {
 		if earlier = s.repeats(tx, row.RequestID); s.Repeated {

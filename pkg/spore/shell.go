@@ -9,9 +9,10 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// rememberShell lets the next turn in a project use the tools that its sender would, even if another process runs it.
+// rememberShell saves the sender's shell settings. The next turn in a project then finds the same tools as the sender, even if
+// another process starts that turn.
 func (to *recipient) rememberShell(origin record.Origin) error {
-	// Admitting the message reports a broken definition.
+	// A broken definition is reported later, when the message is checked.
 	if def, _ := choice.Load(to.ws); origin != record.Person && origin != record.Editor || def == nil || !def.HasProject() {
 		return nil
 	}

@@ -33,17 +33,17 @@ type Details struct {
 	Definition *definition.Definition `json:"definition,omitempty"`
 	// SpentToday is what counts against the definition's spendPerDay.
 	SpentToday money.Micros `json:"spentTodayMicros"`
-	// Limits are those of the open turn as they stand, and else the definition's.
+	// Limits are the current limits of the running turn. If none runs, they are the definition's.
 	Limits []Gauge `json:"limits"`
-	// Unread is the start of each of the oldest waiting messages.
+	// Unread has the oldest waiting messages, each cut to its beginning.
 	Unread     []record.Message      `json:"unread,omitempty"`
 	UpgradeDue bool                  `json:"upgradeDue"`
 	Schedules  []clock.ScheduleState `json:"schedules,omitempty"`
-	// Deliveries has one for each recent reply address: the first that is pending, or else the last.
+	// Deliveries has one delivery for each recently used address: the first that is pending, or else the last.
 	Deliveries []record.Delivery `json:"deliveries,omitempty"`
 	// Jobs are those with no recorded end.
 	Jobs []Job `json:"jobs,omitempty"`
-	// Silent lists what keeps the spore from working or answering.
+	// Silent lists the reasons why the spore is not working or answering.
 	Silent []Obstacle `json:"silent"`
 
 	// waited is how long the latest turn has waited for a person.
@@ -69,7 +69,7 @@ func (h *Host) Show(name string) (Details, error) {
 		return Details{}, err
 	}
 	details := Details{UpgradeDue: scaffold.UpgradeDue(h.Config, ws), Limits: []Gauge{}, Silent: []Obstacle{}}
-	current, _ := choice.Load(ws) // a conversation that cannot follow its spore is shown by its last copy
+	current, _ := choice.Load(ws) // if the current definition cannot be worked out, show the conversation's last copy
 	subject := health.Read(ws)
 	subject.Definition = cmp.Or(current, subject.Definition)
 	details.Status, details.Definition = statusOf(subject), subject.Definition

@@ -22,8 +22,8 @@ func notRunning(ws workspace.Workspace) error {
 	return fault.New(fault.NotRunning, "%s is not running a turn", ws.Name)
 }
 
-// Stop cancels the running turn and withdraws the messages that wait. It returns once that is on record.
-// A runner that is suspended or stuck is killed.
+// Stop cancels the running turn and withdraws the waiting messages. It returns once the stop is recorded. A runner that is
+// suspended or stuck is killed.
 func (h *Host) Stop(ctx context.Context, name string) (Turn, error) {
 	if h.Starter.Launcher != nil {
 		return launch.Relay[Turn](ctx, h.Starter.Launcher, launch.MethodStop, name, true)
@@ -61,18 +61,18 @@ func (h *Host) Stop(ctx context.Context, name string) (Turn, error) {
 	return result.Turn, err
 }
 
-// Wrap tells the running turn to answer with what it has, as at its soft wall. It is stopped
-// after grace, or if that is zero, after the time between its soft wall and its hard one.
+// Wrap tells the running turn to answer with what it has, as it would at its soft time limit. The turn is stopped if it still
+// runs after grace. A grace of zero means the time between its soft and hard time limits.
 func (h *Host) Wrap(name string, grace time.Duration) error {
 	if h.Starter.Launcher != nil {
 		_, err := launch.Relay[bool](context.Background(), h.Starter.Launcher, launch.MethodWrap, name, grace)
 		return err
 	}
-	return h.order(name, record.Control{Kind: record.Wrap, Amount: int64(grace)}, func(record.Tx, Turn) {})
+	return h.sendControl(name, record.Control{Kind: record.Wrap, Amount: int64(grace)}, func(record.Tx, Turn) {})
 }
 
-// Extend lifts both bounds of one of the running turn's limits, as far as the definition's extend
-// fields allow. The amount is written as in a definition: 10 rounds, 0.50 dollars, 30m.
+// Extend raises the soft and the hard value of one of the running turn's limits, as far as the definition's extend fields
+// allow. The amount is written as in a definition: "10" for rounds, "0.50" for dollars, "30m" for time.
 func (h *Host) Extend(name string, dimension event.Dimension, amount string) error {
 	if h.Starter.Launcher != nil {
 		_, err := launch.Relay[bool](context.Background(), h.Starter.Launcher, launch.MethodExtend, name, launch.Extension{Dimension: dimension, Amount: amount})
@@ -87,7 +87,7 @@ func (h *Host) Extend(name string, dimension event.Dimension, amount string) err
 		return err
 	}
 	control := record.Control{Kind: record.Extend, Dimension: dimension, Amount: more.amount}
-	return h.order(name, control, func(tx record.Tx, turn Turn) {
+	return h.sendControl(name, control, func(tx record.Tx, turn Turn) {
 		left := more.room
 		for _, earlier := range tx.Controls(turn) {
 			if earlier.Kind == record.Extend && earlier.Dimension == dimension {
@@ -103,7 +103,7 @@ func (h *Host) Extend(name string, dimension event.Dimension, amount string) err
 	})
 }
 
-// extension is an amount of some dimension, and the room between its hard limit and its ceiling.
+// extension is an amount to add to a limit, and the most that can be added to its hard value.
 type extension struct {
 	amount, room int64
 	format       func(int64) string
@@ -135,8 +135,8 @@ func extensionOf(def *definition.Definition, dimension event.Dimension, text str
 	return more, nil
 }
 
-// order gives a control to the running turn, or to the one that a runner is about to open.
-func (h *Host) order(name string, control record.Control, check func(record.Tx, Turn)) error {
+// sendControl records a control, such as a stop, for the running turn or for the turn that a runner is about to start.
+func (h *Host) sendControl(name string, control record.Control, check func(record.Tx, Turn)) error {
 	rec, err := h.record(name)
 	if err != nil {
 		return err
@@ -162,8 +162,8 @@ func (h *Host) order(name string, control record.Control, check func(record.Tx, 
 	return err
 }
 
-// awaitBounds gives the runner a moment to obey, so that whatever the caller reads next has the new limits.
-// The order is on record either way.
+// awaitBounds waits briefly for the runner to apply new limits, so that the caller's next read shows them. The request is
+// recorded whether or not the wait succeeds.
 func awaitBounds(rec *record.Record, turnNo int64) {
 	launch.AwaitRunner(rec.Workspace, func() (behind bool) {
 		return rec.Read(func(tx record.Tx) { behind = tx.BoundsBehind(turnNo) }) == nil && behind

@@ -28,7 +28,7 @@ const (
 // Axes lists every axis.
 func Axes() []Axis { return []Axis{ByDay, BySpore, ByOrigin, ByModel, ByOutcome, ByPrecursor} }
 
-// The keys that no spore or precursor can have as a name.
+// Special keys in a report. No spore or precursor can have one of these as its name.
 const (
 	oneOffsKey = "(spore run)"
 	itselfKey  = "(the spore itself)"
@@ -37,24 +37,27 @@ const (
 // Spend is what a group of turns cost.
 type Spend = usage.Spend
 
-// Period is a run of whole days. The zero value is the last seven, in the host's zone.
+// Period is a range of whole days. The zero value is the last seven days, in the machine's time zone.
 type Period = usage.Period
 
-// UsageReport is what was spent in a period, also by spores that have been removed since.
+// UsageReport is what was spent in a period. It includes spores that have been removed since.
 type UsageReport struct {
 	// Since and Until are the first and the last day, in Zone.
 	Since string `json:"since"`
 	Until string `json:"until"`
 	Zone  string `json:"tz"`
 	Total Spend  `json:"total"`
-	// By has every day in order, and on the other axes the dearest first.
+	// By has the totals along each axis. ByDay has every day in order, and the other axes have the most expensive group first.
 	By map[Axis][]Spend `json:"by"`
 	// Unreadable says, by name, why a spore is left out.
 	Unreadable map[string]*Error `json:"unreadable,omitempty"`
 }
 
-// Usage reports on one conversation, on a spore with all of its conversations or, with no name, on all spores and one-off runs. A request counts on
-// the day that it ended, and a turn in every group in which it made one. A turn that copies share counts once.
+// Usage reports the spending of one conversation, or of a spore with all its conversations. With an empty name, it covers all
+// spores and one-offs.
+//
+// A model call counts on the day that it ended. A turn counts in every group in which it made a call. A turn that appears in
+// several copies of a spore counts once.
 func (h *Host) Usage(name string, period Period) (UsageReport, error) {
 	var err error
 	spaces := make([]workspace.Workspace, 1)
@@ -78,7 +81,7 @@ func (h *Host) Usage(name string, period Period) (UsageReport, error) {
 	}
 	if name != "" {
 		for oneOff := range batchOf {
-			if ws, err := h.Workspace(oneOff); err == nil { // one that was removed counts all the same
+			if ws, err := h.Workspace(oneOff); err == nil { // a removed one still counts
 				spaces = append(spaces, ws)
 			}
 		}

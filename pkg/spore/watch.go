@@ -17,15 +17,15 @@ import (
 
 const eventPage = 256
 
-// WatchOptions choose events. The zero value is all that the record holds now.
+// WatchOptions choose events. The zero value chooses every event that is in the record now.
 type WatchOptions struct {
 	// After skips the events up to this Seq.
 	After int64
-	// Last, unless nil, skips all but so many of the chosen events that are there at the start.
+	// Last, if set, begins with only this many of the chosen events that are already recorded.
 	Last *int
-	// Follow waits for more.
+	// Follow keeps waiting for new events.
 	Follow bool
-	// CaughtUp, unless nil, is called whenever a follower has had all that there is: the time to flush a buffer.
+	// CaughtUp, if set, is called whenever the watch has given every event so far. That is the time to flush a buffer.
 	CaughtUp func()
 	// Events keeps only the events with these names. An event.Gap or event.Reset always passes.
 	Events []string
@@ -43,8 +43,8 @@ func (h *Host) LastSeq(name string) (int64, error) {
 	return summary.LastSeq, err
 }
 
-// Watch ranges over a spore's events in order, each once. An error, the context's included, is the last item.
-// It goes on through a remake, after an event.Reset, and fails once the spore is removed.
+// Watch ranges over a spore's events in order, and gives each once. An error, including that of ctx, ends the sequence. If the
+// spore is remade, Watch gives an event.Reset and continues. If the spore is removed, Watch fails.
 func (h *Host) Watch(ctx context.Context, name string, options WatchOptions) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
 		ws, err := h.Workspace(name)
@@ -67,16 +67,16 @@ type cursor struct {
 	options WatchOptions
 	placed  bool
 	seq     int64
-	// turnNo and turnID are the latest turn seen, which tell this record from any that replaces it.
+	// turnNo and turnID identify the latest turn seen. They show whether the record has been replaced by another.
 	turnNo int64
 	turnID string
 	// only is the turn of options.Turn, as last read.
 	only Turn
 }
 
-// follow reads until the watch is over, or until another file has become the record.
+// follow reads events until the watch is over, or until the record's file is replaced.
 func (c *cursor) follow(ctx context.Context, emit func(Event) bool) (replaced bool, err error) {
-	// Before the open, so that a swap in between is noticed.
+	// Before the open, so that a replacement in between is noticed.
 	opened, err := c.statRecord()
 	if err != nil {
 		return false, err
@@ -110,7 +110,7 @@ func (c *cursor) follow(ctx context.Context, emit func(Event) bool) (replaced bo
 		waiting := ctx
 		if c.only.Open() {
 			if _, held := c.ws.Holder(); !held {
-				abandoned = true // unless one more read finds its end
+				abandoned = true // unless one more read finds the turn's end
 				continue
 			}
 			if runnerLives == nil || runnerLives.Err() != nil {
@@ -124,8 +124,8 @@ func (c *cursor) follow(ctx context.Context, emit func(Event) bool) (replaced bo
 	}
 }
 
-// awaitTurnStart waits out a runner that has yet to open its turn, so that just after a send,
-// "last" is the turn of that message and not the one before.
+// awaitTurnStart waits for a runner that has not started its turn yet. Just after a send, "last" then means that message's turn
+// and not the one before.
 func awaitTurnStart(ctx context.Context, rec *record.Record) {
 	for ctx.Err() == nil {
 		stamp := rec.Bell.Stamp()
@@ -148,7 +148,7 @@ func (c *cursor) statRecord() (os.FileInfo, error) {
 	return info, err
 }
 
-// drain emits what has been committed. No transaction is open while the caller has an event.
+// drain emits every committed event. No transaction is open while the caller handles an event.
 func (c *cursor) drain(ctx context.Context, rec *record.Record, emit func(Event) bool) error {
 	for more := true; more; {
 		if ctx.Err() != nil {
@@ -203,15 +203,15 @@ func (c *cursor) page(tx record.Tx) (chosen []Event, more bool) {
 	return chosen, len(events) == eventPage
 }
 
-// misses reports whether the events that are missing after the cursor may be ones that the reader wants. Only streamed
-// text and heartbeats are pruned, except at the start of a record, from which release 0.1.0 pruned whole turns.
+// misses reports whether a gap after the cursor may have held events that the reader wants. Only streamed text, tool output and
+// heartbeats are pruned. The exception is the start of a record, from which release 0.1.0 pruned whole turns.
 func (c *cursor) misses(tx record.Tx) bool {
 	names := c.options.Events
 	pruned := []string{event.Stream{}.EventName(), event.ToolOutput{}.EventName(), event.Heartbeat{}.EventName()}
 	return len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return slices.Contains(pruned, name) }) || c.seq < tx.Events(0, 1)[0].Seq
 }
 
-// place finds where the options begin.
+// place moves the cursor to where the options say to begin.
 func (c *cursor) place(tx record.Tx) {
 	c.placed, c.seq = true, c.options.After
 	end := tx.LastSeq()
@@ -230,7 +230,7 @@ func (c *cursor) place(tx record.Tx) {
 	}
 }
 
-// checkAfter fails the transaction for a place to resume from that the record does not have.
+// checkAfter fails the transaction if the record has no event seq to resume from.
 func checkAfter(tx record.Tx, ws workspace.Workspace, seq int64) {
 	if seq < 0 {
 		tx.Fail(fault.New(fault.Usage, "a sequence number cannot be negative"))
@@ -250,7 +250,7 @@ func findTurn(tx record.Tx, ws workspace.Workspace, which string) Turn {
 	return turn
 }
 
-// notice is an event of the reader's own.
+// notice makes an event that the reader adds itself, such as a Gap.
 func notice(tx record.Tx, seq int64, payload event.Payload) Event {
 	body, _ := json.Marshal(payload)
 	return Event{V: event.Version, Seq: seq, At: tx.Now, Name: payload.EventName(), Payload: body}

@@ -14,7 +14,7 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// restFactor keeps a watch of many spores from spending over a tenth of its time on finding the one that rang.
+// restFactor limits a watch of many spores to a tenth of its time for finding out which spore has changed.
 const restFactor = 9
 
 // WatchAllOptions choose the events of every spore. Last, Follow and Events are as in WatchOptions.
@@ -28,10 +28,11 @@ type WatchAllOptions struct {
 	OneOffs bool
 }
 
-// WatchAll ranges over every spore's events, with Spore set: each spore's in order, and each once.
-// A spore that appears later is read from its first event. One record is open at a time.
+// WatchAll ranges over the events of every spore, with Spore set. Each spore's events come in order, and each comes once. A
+// spore that is made later is read from its first event. Only one record is open at a time.
 //
-// An error that comes with a Spore is that spore's alone, and the rest go on. Any other is the last item.
+// If an error comes with an event whose Spore is set, it concerns only that spore, and the watch continues. Any other error
+// ends the sequence.
 func (h *Host) WatchAll(ctx context.Context, options WatchAllOptions) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
 		all := &allWatch{host: h, options: options, yield: yield}
@@ -46,16 +47,16 @@ type allWatch struct {
 	host    *Host
 	options WatchAllOptions
 	yield   func(Event, error) bool
-	// cursors is by directory, and nil before the first look.
+	// cursors has a cursor for each workspace directory. It is nil before the first pass.
 	cursors map[string]*sporeCursor
 }
 
 type sporeCursor struct {
 	cursor
-	// read is whether the record has been read since the bell showed stamp.
+	// read is whether the record has been read since the bell file had this stamp.
 	read  bool
 	stamp bell.Stamp
-	// failing keeps a broken spore from being reported at every ring.
+	// failing keeps a broken spore from being reported again at every notification.
 	failing bool
 }
 
@@ -145,7 +146,7 @@ func (c *allWatch) join(ws workspace.Workspace) *sporeCursor {
 	}
 	m.options.Last = c.options.Last
 	if last := c.options.Last; last != nil && *last == 0 {
-		// The summary places the cursor, mostly with no database opened.
+		// Place the cursor from the spore's summary, which usually avoids opening its database.
 		m.stamp = bell.StampAt(ws.Path(workspace.BellFile))
 		if summary, err := record.Summarize(ws); err == nil {
 			m.read, m.placed, m.seq, m.turnNo, m.turnID = true, true, summary.LastSeq, summary.Last.TurnNo, summary.Last.TurnID
@@ -160,7 +161,7 @@ func (m *sporeCursor) catchUp(ctx context.Context, emit func(Event) bool) error 
 		defer rec.Close()
 		err = m.drain(ctx, rec, emit)
 	}
-	// Whatever mends a broken spore gives it events that are new to this reader.
+	// Once a broken spore is fixed, all its events are new to this reader, so Last must not skip them.
 	m.options.Last = nil
 	return err
 }

@@ -38,7 +38,7 @@ func init() {
 	})
 }
 
-// Changed sums up a turn's changes.
+// Changed summarises a turn's changes.
 func Changed(c event.Changes) string {
 	var parts []string
 	for i, count := range []int{c.Added, c.Modified, c.Deleted} {

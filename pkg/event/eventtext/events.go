@@ -149,7 +149,7 @@ func turnEnd(e event.TurnEnd) note {
 	return said
 }
 
-// Amount is a value of a limit, as events and bounds give it: rounds, dollars or milliseconds.
+// Amount formats the value of a limit, which is in rounds, dollars or milliseconds.
 func Amount(dimension event.Dimension, value float64) string {
 	switch dimension {
 	case event.Cost, event.Spend:

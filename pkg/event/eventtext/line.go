@@ -10,7 +10,7 @@ import (
 
 const lineLimit = 400
 
-// weight says who wants to see a note.
+// weight says how important a note is, which decides when it is shown.
 type weight int
 
 const (
@@ -19,7 +19,7 @@ const (
 	warning
 )
 
-// note is what there is to say about one event. The zero note says nothing.
+// note is the description of one event. The zero note prints nothing.
 type note struct {
 	weight weight
 	text   string
@@ -34,7 +34,7 @@ type describer struct {
 
 var describers []describer
 
-// describe gives a kind of event its text.
+// describe registers the function that describes one kind of event.
 func describe[P event.Payload](say func(P) note) {
 	var kind P
 	describers = append(describers, describer{kind.EventName(), func(e event.Event) note {
@@ -62,10 +62,11 @@ func noteOn(e event.Event) note {
 	return said
 }
 
-// Line is an event as one line with no newline, or "" for one that has none, such as a piece of a reply.
+// Line describes an event in one line, with no newline. It returns "" for an event with no description, such as a piece of a
+// reply.
 func Line(e event.Event) string { return noteOn(e).text }
 
-// Warning is an event's Line if it tells of something out of the ordinary, and else "".
+// Warning returns the event's Line if the event is a warning, and "" otherwise.
 func Warning(e event.Event) string {
 	if said := noteOn(e); said.weight == warning {
 		return said.text
@@ -73,7 +74,7 @@ func Warning(e event.Event) string {
 	return ""
 }
 
-// Describe is an event's Line, with whether it is a mere detail, and whether it tells of something out of the ordinary.
+// Describe returns the event's Line, and whether the event is only a detail or is a warning.
 func Describe(e event.Event) (line string, isDetail, isWarning bool) {
 	said := noteOn(e)
 	return said.text, said.weight == detail, said.weight == warning

@@ -7,7 +7,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// CheckEventNames refuses a name that no event has, as a filter on it would stay silent for ever.
+// CheckEventNames refuses a name that no event has. A filter on such a name would silently match nothing.
 func CheckEventNames(names []string) error {
 	for _, name := range names {
 		if known := EventNames(); !slices.Contains(known, name) {

@@ -8,11 +8,11 @@ import (
 	"github.com/spore/spore/pkg/protocol"
 )
 
-// maxShownLine leaves room on a note's line for the cause.
+// maxShownLine is short enough to leave room for the cause on the same line.
 const maxShownLine = 200
 
 func init() {
-	describe(func(p event.Port) note { return warning.say("%s", p) }) // an editor shows nothing lighter
+	describe(func(p event.Port) note { return warning.say("%s", p) }) // a warning, because editors show only warnings
 	describe(func(c protocol.Connection) note {
 		what := strings.TrimSpace(c.Method + " " + c.String() + c.Path)
 		if c.Via == protocol.ViaPort {

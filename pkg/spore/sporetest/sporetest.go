@@ -8,7 +8,7 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// Host opens an empty configuration in a new home, which is this process's until the test ends.
+// Host returns a Host with an empty configuration in a temporary home. The whole process uses that home until the test ends.
 func Host(t *testing.T) *spore.Host {
 	t.Helper()
 	home := t.TempDir()
