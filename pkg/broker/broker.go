@@ -74,7 +74,7 @@ func (b *broker) open(ctx context.Context, spec protocol.RunSpec) (rpc.None, err
 	files := rpc.TakeFiles(ctx)
 	r, err := newRun(b, spec)
 	if err == nil && len(files) != 1 {
-		err = fault.New(fault.Usage, "a run is opened with one connection, not %d", len(files))
+		err = fault.New(fault.Usage, "opening a run needs one connection, not %d", len(files))
 	}
 	if err != nil {
 		rpc.CloseFiles(files)

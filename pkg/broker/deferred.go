@@ -49,7 +49,7 @@ func (r *run) draft(_ context.Context, call protocol.DraftCall) (draft protocol.
 	}
 	room := m.room(talk.guess)
 	if least := cost(min(room, minimalOutput)); least > call.Most {
-		return protocol.Draft{Failure: fault.New(fault.CostLimit, "the hard cost has %s left, and a call to %s needs %s", max(0, call.Most), m.Model, least)}, nil
+		return protocol.Draft{Failure: fault.New(fault.CostLimit, "the hard limit on cost has %s left, and a call to %s needs %s", max(0, call.Most), m.Model, least)}, nil
 	}
 	output := int64(sort.Search(int(room), func(output int) bool { return cost(int64(output)+1) > call.Most }))
 	if draft.Short = call.Shared && output > sharedOutput; draft.Short {

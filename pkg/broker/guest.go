@@ -129,7 +129,7 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	offered := []string{request.Header.Get("X-Api-Key"), strings.TrimPrefix(request.Header.Get("Authorization"), "Bearer ")}
 	switch {
 	case !slices.ContainsFunc(offered, func(key string) bool { return subtle.ConstantTimeCompare([]byte(key), []byte(g.placeholder)) == 1 }):
-		refuse(w, http.StatusUnauthorized, fault.New(fault.Denied, "that is not the key that spore gave this run"))
+		refuse(w, http.StatusUnauthorized, fault.New(fault.Denied, "that is not the key that spore gave this agent"))
 		return
 	case !known || request.Method != http.MethodPost:
 		refuse(w, http.StatusNotFound, fault.New(fault.Denied, "spore passes on only model calls, and not %s %.80q", request.Method, request.URL.Path))
@@ -191,7 +191,7 @@ func (g *gateway) modelFor(api protocol.API, id string) (*model, error) {
 		}
 		named = append(named, fmt.Sprintf("%s (%s)", route.Model, route.API))
 	}
-	return nil, fault.New(fault.Denied, "spore refuses the model %.80q (%s): this run has only %s", id, api, strings.Join(named, ", ")).
+	return nil, fault.New(fault.Denied, "spore refuses the model %.80q (%s): this agent may use only %s", id, api, strings.Join(named, ", ")).
 		Hint("add it to models: in the definition")
 }
 

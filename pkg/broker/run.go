@@ -70,7 +70,7 @@ func (r *run) model(name string) (*model, error) {
 	if m, named := r.models[name]; named {
 		return m, nil
 	}
-	return nil, fault.New(fault.Denied, "this run may not call %q, only %q", name, slices.Sorted(maps.Keys(r.models))).
+	return nil, fault.New(fault.Denied, "this agent may not call %q, only %q", name, slices.Sorted(maps.Keys(r.models))).
 		Hint("name it in the definition")
 }
 
@@ -83,7 +83,7 @@ func (r *run) tell(omitted []protocol.Omission) {
 }
 
 func errBusy() error {
-	return fault.New(fault.Usage, "the run already has a model call in flight")
+	return fault.New(fault.Usage, "this agent already has a model call in progress")
 }
 
 func (r *run) load(ctx context.Context, prompt protocol.Prompt) (rpc.None, error) {

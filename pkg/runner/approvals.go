@@ -185,7 +185,7 @@ func (r *run) askOwner(tx record.Tx, approvalNo int64, title string) bool {
 		title = shown + "\n[The rest is left out. spore approvals shows it all.]"
 	}
 	notice.Ask(t.config, tx, t.ws, r.TurnNo, fmt.Sprint("approval:", r.TurnID, ":", approvalNo),
-		fault.New(fault.AwaitsApproval, "the agent asks for leave to do this:\n\n%s\n\nIts turn waits", codeBlock(title)).
+		fault.New(fault.AwaitsApproval, "the agent asks permission to do this:\n\n%s\n\nIts turn waits", codeBlock(title)).
 			Hint("answer with `spore allow %s %d` or `deny`, or in Telegram with `/approvals`", t.ws.Name, approvalNo))
 	return true
 }
@@ -216,7 +216,7 @@ func (r *run) approve(call protocol.CallNo, leave event.Leave, title string) err
 		waiting = r.asksUntil()
 	}
 	if waiting == nil {
-		return fault.New(fault.Denied, "it takes the user's approval to %s", title).Hint("a turn sent at a terminal, or with --mode, can ask for it")
+		return fault.New(fault.Denied, "the agent needs the user's approval to %s", title).Hint("a turn sent at a terminal, or with --mode, can ask for it")
 	}
 	if plain.Text(title) != title {
 		title = strconv.Quote(title) // or what a display strips would be approved unseen

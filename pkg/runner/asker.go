@@ -52,7 +52,7 @@ func (b *BatchTurn) NewAsker(plan *ItemPlan, budget workspace.Budget, omit func(
 			return err
 		}
 		if route := plan.Routes[0]; route.Price.Unpriced {
-			a.tell(protocol.Omission{What: route.Model + event.IsUnpriced, Why: "limits count it at the dearest known price; " + t.config.PriceAdvice(route.Model)})
+			a.tell(protocol.Omission{What: route.Model + event.IsUnpriced, Why: "limits count it at the highest known price; " + t.config.PriceAdvice(route.Model)})
 		}
 		return t.rec.Write(func(tx record.Tx) {
 			tx.Prompt(t.root.Run, plan.Def.Text, plan.Prompt)

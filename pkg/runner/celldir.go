@@ -35,7 +35,7 @@ type cellDir struct {
 // openCellDir refuses a directory unless the run may itself write everything in it.
 func (r *run) openCellDir(path, answer string) (*cellDir, error) {
 	if answer != "" && !filepath.IsLocal(answer) {
-		return nil, fault.New(fault.Usage, "--answer %q is not a path within the cell's directory", answer)
+		return nil, fault.New(fault.Usage, "--answer %q is not a path within the sub-agent's directory", answer)
 	}
 	if err := r.mayLend(path); err != nil {
 		return nil, err
@@ -69,11 +69,11 @@ func (r *run) mayLend(path string) error {
 		}
 	}
 	if !writable || path != filepath.Clean(path) {
-		return fault.New(fault.Denied, "--ws %s is not where this spore may write", path).Hint("make the cell's directory under data/")
+		return fault.New(fault.Denied, "--ws %s is not where this spore may write", path).Hint("make the sub-agent's directory under data/")
 	}
 	for _, kept := range protected {
 		if sandbox.Within(kept, path) || sandbox.Within(path, kept) {
-			return fault.New(fault.Denied, "--ws %s overlaps %s, which is protected", path, kept).Hint("give the cell a directory of its own")
+			return fault.New(fault.Denied, "--ws %s overlaps %s, which is protected", path, kept).Hint("give the sub-agent a directory of its own")
 		}
 	}
 	return nil

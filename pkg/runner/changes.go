@@ -117,9 +117,9 @@ func describeRefusals(found change.Found) string {
 	}
 	text := "Not changed, whatever the output says: " + plain.Line(strings.Join(parts, "; "), 2000) + "."
 	if found.TakenBack {
-		text += " Git would have been left half done, so all changes of this call were taken back."
+		text += " Git would have been left half done, so all changes of this call were undone."
 	} else if found.HalfDone {
-		text += " Git may be left half done, since not all changes of this call could be taken back."
+		text += " Git may be left half done, since not all changes of this call could be undone."
 	}
 	return text + " Tell the user, and do not try another way."
 }

@@ -102,7 +102,7 @@ func (r *run) compactIfDue() error {
 		return nil // a summary would cost money and gain little
 	}
 	if c.state.Overspent != 0 && c.state.Overspent == r.affordable(r.priceOf(r.def.Model)) {
-		r.dropOldest(&protocol.ModelResult{Model: r.def.Model, Failure: fault.New(fault.CostLimit, "a summary takes all the money that there is")}, keep)
+		r.dropOldest(&protocol.ModelResult{Model: r.def.Model, Failure: fault.New(fault.CostLimit, "a summary would use up all the money that the limit on cost leaves")}, keep)
 		return r.brokerError(c.load())
 	}
 	r.emit(event.CompactionStarted{Tokens: size})

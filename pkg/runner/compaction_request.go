@@ -50,7 +50,7 @@ func (r *run) compactOnRequest() {
 	case result.Failure != nil:
 		r.endWith(result.Failure)
 	case !whole:
-		r.fail(fault.New(fault.EmptyReply, "the model gave no whole summary, so the conversation is as it was").Hint("try again"), fault.Internal)
+		r.fail(fault.New(fault.EmptyReply, "the model gave no complete summary, so the conversation is unchanged").Hint("try again"), fault.Internal)
 	default:
 		r.end(record.Ending{StopReason: event.Answer, Output: "Compacted: the model now sees a summary in place of " + short.Plural(messages, "message") + "."})
 	}

@@ -229,7 +229,7 @@ func (d *deferral) submit(ctx context.Context, g *unsubmitted) error {
 	case state.Absent:
 		return cmp.Or(d.settle(ctx, d.lane, s), error(state.Failure))
 	case state.Failure != nil:
-		return state.Failure.Hint("the provider may have the batch all the same, and the next run looks for it")
+		return state.Failure.Hint("the provider may still have received the batch, and the next run looks for it")
 	}
 	return rec.Write(func(tx record.Tx) { tx.PutSubmission(s) })
 }

@@ -87,7 +87,7 @@ func (d *deferral) fitQueue(s record.Submission, full bool) (again bool, err err
 		}
 	})
 	if again {
-		d.tell(protocol.Omission{What: "the provider's queue is full", Why: "the items go in smaller parts, one after another"})
+		d.tell(protocol.Omission{What: "the provider's queue is full", Why: "the items are submitted in smaller parts, one after another"})
 	}
 	return again, err
 }

@@ -16,7 +16,7 @@ func (g *cellGroup) detach(ctx context.Context, by *call, asked cell.Request) (c
 	// Changes to a grant are recorded call by call, and this cell outlives its call.
 	if dir := string(asked.Dir); !sandbox.Within(dir, g.parent.dir) {
 		rpc.CloseFiles(files)
-		return cell.Result{}, fault.New(fault.Denied, "--ws %s is outside the workspace, so the cell cannot be detached", dir).Hint("make its directory under data/")
+		return cell.Result{}, fault.New(fault.Denied, "--ws %s is outside the workspace, so the sub-agent cannot be detached", dir).Hint("make its directory under data/")
 	}
 	life, cancel := context.WithCancel(g.parent.ctx)
 	untie := context.AfterFunc(ctx, cancel)

@@ -20,8 +20,8 @@ func (r *run) watchDisk() {
 func checkDisk(settings *config.Config, dirs ...string) error {
 	for _, dir := range dirs {
 		if free := workspace.FreeSpace(dir); free < settings.FreeFloor {
-			return fault.New(fault.DiskFull, "the disk of %s has %d MB free, under the floor of %s", dir, free>>20, units.FormatSize(settings.FreeFloor)).
-				Hint("free some space, or lower the floor with spore config set freeFloor SIZE")
+			return fault.New(fault.DiskFull, "the disk of %s has %d MB free, below the minimum of %s", dir, free>>20, units.FormatSize(settings.FreeFloor)).
+				Hint("free some space, or lower the minimum with spore config set freeFloor SIZE")
 		}
 	}
 	return nil

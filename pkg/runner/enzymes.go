@@ -68,9 +68,9 @@ func (e *enzymes) open(path string) (*os.File, fingerprint, error) {
 	top, _, _ := strings.Cut(path, "/")
 	switch {
 	case e.cell.parent.hides(ws.Path(path)) || workspace.Hidden(top):
-		return nil, fingerprint{}, fault.New(fault.Denied, "%s is hidden from the spore, which so cannot lend it", path)
+		return nil, fingerprint{}, fault.New(fault.Denied, "%s is hidden from the spore, so the spore cannot lend it", path)
 	case sandbox.Within(ws.Path(path), e.cell.dir):
-		return nil, fingerprint{}, fault.New(fault.Denied, "%s lies in the cell's own directory", path).Hint("keep an enzyme's files outside it")
+		return nil, fingerprint{}, fault.New(fault.Denied, "%s is in the sub-agent's own directory", path).Hint("keep an enzyme's files outside it")
 	}
 	file, info, err := beneath.OpenFile(ws.Shared().Dir, path, os.O_RDONLY, beneath.NoLinks)
 	if err != nil {
@@ -96,7 +96,7 @@ func (e *enzymes) reopen(path string) (*os.File, error) {
 	file, now, err := e.open(path)
 	if was := e.prints[path]; err != nil || now.sum != was.sum || !os.SameFile(now.info, was.info) {
 		_ = file.Close()
-		return nil, fault.New(fault.EnzymeChanged, "a file of an enzyme has changed since this cell started").Hint("say so in your answer")
+		return nil, fault.New(fault.EnzymeChanged, "a file of an enzyme has changed since this sub-agent started").Hint("say so in your answer")
 	}
 	return file, nil
 }

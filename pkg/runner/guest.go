@@ -227,7 +227,7 @@ func (g *guestRun) verdict(exit sandbox.Exit, printed *Capture, stderr string) (
 	case last.Failure != nil && (!last.Undecoded || exit.Code != 0 || stdout == ""):
 		return "", last.Failure
 	case exit.Code != 0 || stdout == "":
-		said := cmp.Or(strings.TrimSpace(stderr), stdout, "it said nothing")
+		said := cmp.Or(strings.TrimSpace(stderr), stdout, "it printed nothing")
 		return "", fault.New(fault.AgentFailed, "%s ended with status %d and no answer: %s", g.agent.Name, exit.Code, plain.Line(plain.Tail(said, 500), 600))
 	case printed.Cut:
 		return "", fault.New(fault.TooLarge, "%s printed more than %s as its answer", g.agent.Name, units.FormatSize(maxGuestOutput)).Hint("have it write a file in data/out/")

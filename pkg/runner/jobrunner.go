@@ -116,7 +116,7 @@ func (d caller) say(_ context.Context, text string) (none rpc.None, err error) {
 	r, j := d.run, d.run.command.job
 	switch {
 	case strings.TrimSpace(text) == "":
-		return none, fault.New(fault.Usage, "there is nothing to say")
+		return none, fault.New(fault.Usage, "the message is empty")
 	case len(text) > job.MaxSayBytes:
 		return none, fault.New(fault.TooLarge, "that is past the limit of %s", units.FormatSize(job.MaxSayBytes)).Hint("write it to a file, and say where")
 	}

@@ -98,7 +98,7 @@ func (d caller) keeperOf(s *mcpServer, action mcpspec.Action) (_ *rpc.Conn, note
 	if old := s.keepers[writes]; old != nil && old.gone() {
 		old.stop()
 		delete(s.keepers, writes)
-		note = "has started anew, without its earlier state: it was killed"
+		note = "has restarted, without its earlier state: it was killed"
 	}
 	if other := s.keepers[!writes]; other != nil && calls && other.called {
 		note = "runs once for exec and once for wsexec, each with its own state; to share state, use wsexec for every call"

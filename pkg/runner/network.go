@@ -117,7 +117,7 @@ func (r *run) recordSocket(use sandbox.SocketUse) {
 	switch {
 	case use.Allowed:
 	case r.plan.Network.Spec.Changes != "":
-		c.Error = "in this mode, no Unix socket of the host's is open"
+		c.Error = "in this mode, the agent cannot use any Unix socket outside the sandbox"
 	default:
 		c.Error = "it is a Unix socket of the host's, which the user can open by adding it to `sockets:`"
 	}

@@ -64,12 +64,12 @@ func (r *run) openPort(port uint16) event.Port {
 	if slices.ContainsFunc(r.policy.Listen, func(address string) bool {
 		return address == "127.0.0.1:"+strconv.Itoa(int(port)) || address == "[::1]:"+strconv.Itoa(int(port))
 	}) {
-		return event.Port{Port: port, Error: "a network rule, or spore itself, has that port inside; choose another in ports:"}
+		return event.Port{Port: port, Error: "a network rule, or spore itself, uses that port in the sandbox; choose another in ports:"}
 	}
 	opened, err := egress.OpenPort(port, func(visitor *os.File) { r.admitVisitor(port, visitor) })
 	switch {
 	case errors.Is(err, syscall.EADDRINUSE):
-		return event.Port{Port: port, Error: "another program on this machine has that port; it opens once that one stops"}
+		return event.Port{Port: port, Error: "another program on this machine uses that port; spore opens the port once that program stops"}
 	case err != nil:
 		return event.Port{Port: port, Error: err.Error()}
 	}

@@ -46,7 +46,7 @@ func refuseWritable(settings *config.Config, paths []string) error {
 		for part := path; part != "/"; part = filepath.Dir(part) {
 			resolved, _ := filepath.EvalSymlinks(part)
 			if slices.ContainsFunc(writable, func(root string) bool { return strings.HasPrefix(resolved+"/", root+"/") }) {
-				return fault.New(fault.Denied, "the action depends on %s, which an agent can write", path).Hint("its owner has to move that out of every spore's reach")
+				return fault.New(fault.Denied, "the action depends on %s, which an agent can write", path).Hint("the action's owner has to move that to a place that no spore can write")
 			}
 		}
 	}

@@ -44,7 +44,7 @@ func loadSchema(ctx context.Context, dir string, def *definition.Definition) (*i
 		return nil, nil
 	}
 	if !filepath.IsLocal(def.Schema) {
-		return nil, fault.New(fault.BadSchema, "schema: %s is outside the workspace", def.Schema).Hint("copy it into %s, and name it from there", dir)
+		return nil, fault.New(fault.BadSchema, "schema: %s is outside the workspace", def.Schema).Hint("copy it into %s, and give its path relative to that directory", dir)
 	}
 	// A link in a directory that the agent writes must not lead to the record or the lock.
 	top, rest, nested := strings.Cut(filepath.Clean(def.Schema), "/")

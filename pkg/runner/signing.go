@@ -23,6 +23,6 @@ func (r *run) tellUnsigned(c *call, result *protocol.ToolResult) {
 	if args, err := toolspec.Parse(c.Call); err != nil || !gitCommits().MatchString(args.Command) || !r.tools.userSigns.Swap(false) {
 		return
 	}
-	r.emit(event.Refusal{What: "signing the agent's commits", Why: "no key enters a sandbox; to sign those after BASE, run git rebase --force-rebase BASE"})
+	r.emit(event.Refusal{What: "signing the agent's commits", Why: "no key enters a sandbox; to sign the commits after BASE, run git rebase --force-rebase BASE"})
 	result.Text = strings.TrimSuffix(result.Text, "\n") + "\n[git] The user signs commits and tags, but yours are unsigned, since you have no key. The user has been told."
 }

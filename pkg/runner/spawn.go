@@ -171,7 +171,7 @@ func (g *cellGroup) spawn(ctx context.Context, by *call, asked cell.Request, fil
 		return cell.Result{Report: cell.Report{StopReason: cell.Skipped}}, nil
 	}
 	if limit := parent.budget.sharedSoft(); limit != "" {
-		return none, fault.New(fault.WrappingUp, "the turn has reached its limit of %s, so no more cells start", limit).Hint("run the same command in the next turn")
+		return none, fault.New(fault.WrappingUp, "the turn has reached its limit of %s, so no more sub-agents can start", limit).Hint("run the same command in the next turn")
 	}
 	if err := dir.occupy(r); err != nil {
 		return none, err

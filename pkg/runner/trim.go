@@ -119,7 +119,7 @@ func (r *run) dropOldest(result *protocol.ModelResult, keep int64) string {
 	}
 	earlier, _, _ = strings.Cut(earlier, requestHeading)
 	t := r.trimFor(result)
-	t.first, t.why = c.outline[cut].No, "the model gave no whole summary"
+	t.first, t.why = c.outline[cut].No, "the model gave no complete summary"
 	if result.Failure != nil {
 		t.why = result.Failure.Message
 	}

@@ -84,10 +84,10 @@ func (v *vectorCalls) embed(ctx context.Context, asked inspection.Embedding) ([]
 	case result.Failure.Type != fault.CostLimit:
 		return nil, result.Failure
 	case route.Price.Unpriced:
-		return nil, fault.New(fault.CostLimit, "%s has no price, and so has used up this turn's money for vectors", route.Model).
-			Hint("spore provider price gives it one")
+		return nil, fault.New(fault.CostLimit, "%s has no price, and so has used up this turn's money for embeddings", route.Model).
+			Hint("set its price with spore provider price")
 	}
-	return nil, fault.New(fault.CostLimit, "this turn's money for vectors is spent")
+	return nil, fault.New(fault.CostLimit, "this turn's money for embeddings is spent")
 }
 
 // callStore adds the address and the keys, so the helper can reach only the store's own paths.

@@ -44,11 +44,11 @@ func (l *layout) addGrant(grant Grant, user identity) error {
 	case errors.Is(err, fs.ErrNotExist) && grant.Access == ReadOnly:
 		return nil
 	case err != nil:
-		return fault.New(fault.ContainFailed, "cannot grant %q: %w", grant.Path, errors.Unwrap(err)).Hint("check the path, or take it out")
+		return fault.New(fault.ContainFailed, "cannot grant %q: %w", grant.Path, errors.Unwrap(err)).Hint("check the path, or remove it")
 	case path == "/":
 		return l.addRoot(grant.Access, user)
 	case path == "/dev" || path == "/run" || Within(path, "/proc") || Within(path, InnerDir) || Within(path, "/dev/pts"):
-		return fault.New(fault.ContainFailed, "cannot grant %q, since the sandbox has its own", path).Hint("grant a narrower path")
+		return fault.New(fault.ContainFailed, "cannot grant %q, since the sandbox has its own directory at that path", path).Hint("grant a narrower path")
 	case l.anyWritable(links) && (grant.Access != ReadOnly || !l.writable(path)):
 		return fault.New(fault.ContainFailed, "%q leads to %q through a link that the sandbox can change", grant.Path, path).Hint("remove the link, or grant its target")
 	}

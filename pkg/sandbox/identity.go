@@ -75,7 +75,7 @@ func (i identity) refuseRoot(mode Mode, why string) error {
 		return nil
 	}
 	return fault.New(fault.ContainFailed, "commands would run as root, and could read files that only root may: %s", why).
-		Hint("run spore as an ordinary user; root needs CAP_SYS_ADMIN, and its spores and the directories that it lends on a file system such as ext4, XFS or Btrfs")
+		Hint("run spore as an ordinary user; root needs CAP_SYS_ADMIN, and its spores and lent directories must be on a file system such as ext4, XFS or Btrfs")
 }
 
 // HostID turns a user or group id that a sandbox sees on a file into the host's, given that of the grant's root.

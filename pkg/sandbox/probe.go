@@ -48,7 +48,7 @@ func (r *Report) try(ctx context.Context, home string) error {
 		dir, err = os.MkdirTemp(home, ".spore-probe-")
 	}
 	if err != nil {
-		return fault.New(fault.ContainFailed, "no sandbox can be tried: %w", err).Hint("spore config set home DIR chooses another place for the spores")
+		return fault.New(fault.ContainFailed, "cannot test the sandbox: %w", err).Hint("spore config set home DIR chooses another place for the spores")
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	box, err := Start(ctx, Policy{

@@ -36,7 +36,7 @@ func findChromium() (string, error) {
 			return path, nil
 		}
 	}
-	return "", fault.New(fault.BrowserFailed, "Chromium is not installed").Hint("the user can install it, as with apt install chromium; a snap will not do")
+	return "", fault.New(fault.BrowserFailed, "Chromium is not installed").Hint("the user can install it, as with apt install chromium; the snap package does not work")
 }
 
 // launch starts the server, and gives Chromium's address.

@@ -45,7 +45,7 @@ type Session struct {
 // FromEnvironment refuses to work outside a sandbox, since it turns Chromium's own off.
 func FromEnvironment() (*Session, error) {
 	if os.Getenv(door.PathVariable) == "" {
-		return nil, fault.New(fault.Usage, "this is run inside a sandbox").Hint("see spore-plugins(7)")
+		return nil, fault.New(fault.Usage, "this program works only inside a sandbox").Hint("see spore-plugins(7)")
 	}
 	s := &Session{dir: filepath.Join(os.TempDir(), "spore-browser"), hostPort: os.Getenv("SPORE_BROWSER_CDP")}
 	return s, os.MkdirAll(s.dir, 0o700)

@@ -113,5 +113,5 @@ func (w *wire) lost() error {
 	if w.ctx.Err() != nil {
 		return fault.New(fault.BrowserFailed, "the page did not answer in %s", Patience).Hint("read it again, or close and open it")
 	}
-	return fault.New(fault.BrowserFailed, "the browser has gone").Hint("open the page again")
+	return fault.New(fault.BrowserFailed, "the browser has exited or disconnected").Hint("open the page again")
 }

@@ -69,7 +69,7 @@ func (k *keeper) begin(ctx context.Context, use mcpspec.Use) func() (rpc.None, e
 func (k *keeper) serve(ctx context.Context, use mcpspec.Use, arguments io.Reader, out io.Writer) error {
 	s, restarted := k.current(ctx)
 	if restarted {
-		fmt.Fprintf(out, "[%s has started anew, without its earlier state: its session had ended]\n", k.server.Name)
+		fmt.Fprintf(out, "[%s has restarted, without its earlier state: its session had ended]\n", k.server.Name)
 	}
 	if use.Note != "" {
 		fmt.Fprintf(out, "[%s %s]\n", k.server.Name, use.Note)
@@ -77,7 +77,7 @@ func (k *keeper) serve(ctx context.Context, use mcpspec.Use, arguments io.Reader
 	select {
 	case <-s.ready:
 	case <-time.After(waitTime):
-		return fault.New(fault.MCPFailed, "%s has not answered yet%s", k.server.Name, s.log.told()).Hint("it goes on starting, so try again later")
+		return fault.New(fault.MCPFailed, "%s has not answered yet%s", k.server.Name, s.log.told()).Hint("it is still starting, so try again later")
 	case <-ctx.Done():
 		return ctx.Err()
 	}

@@ -15,7 +15,7 @@ func TestALinkOutOfTheDirectoryIsRefusedInPlainWords(t *testing.T) {
 		t.Fatal(err)
 	}
 	result := Job{Dir: dir, Prompt: "in.md", Answer: "data/out.json"}.Run()
-	if result.StopReason != cell.Refused || !strings.Contains(result.Detail, "leads out of the cell's directory") {
+	if result.StopReason != cell.Refused || !strings.Contains(result.Detail, "leads out of the sub-agent's directory") {
 		t.Errorf("got %+v", result)
 	}
 }

@@ -104,12 +104,12 @@ func (l line) run(item cell.LineItem) (result cell.LineResult, err error) {
 			return result, err
 		}
 		if err = conn.Call(context.Background(), cell.LineRun, item, &result); fault.Is(err, fault.PeerGone) { // which is no refusal
-			result.Fail(cell.Failed, fault.New(fault.Crashed, "the process that runs this line's cells has died").Hint("run the line again"))
+			result.Fail(cell.Failed, fault.New(fault.Crashed, "the process that runs this command line's sub-agents has died").Hint("run the command line again"))
 			return result, nil
 		}
 		return result, err
 	}
-	return result, fault.New(fault.StartFailed, "the process that runs this line's cells does not start").Hint("spore doctor may say why")
+	return result, fault.New(fault.StartFailed, "the process that runs this command line's sub-agents did not start").Hint("spore doctor may say why")
 }
 
 // connect starts the line's process if there is none.
@@ -177,7 +177,7 @@ func newSocket(prepare func(fd int) error) (*os.File, error) {
 	}
 	if err != nil {
 		_ = unix.Close(fd)
-		return nil, fault.New(fault.StartFailed, "cannot reach the process that runs this line's cells: %w", err)
+		return nil, fault.New(fault.StartFailed, "cannot reach the process that runs this command line's sub-agents: %w", err)
 	}
 	return os.NewFile(uintptr(fd), "line"), nil
 }

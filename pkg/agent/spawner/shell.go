@@ -30,10 +30,10 @@ func (f Flags) FromShell(stateDir string) *cell.Result {
 
 func (f Flags) fromShell(stateDir string, result *cell.Result) (err error) {
 	if f.Dir != "" {
-		return fault.New(fault.Usage, "--ws works only in a turn").Hint("here the cell makes its own directory: send files with --attach")
+		return fault.New(fault.Usage, "--ws works only in a turn").Hint("outside a turn, the sub-agent makes its own directory; send files with --attach")
 	}
 	if f.Detach {
-		return fault.New(fault.Usage, "--detach works only in a turn").Hint("here, use the shell's &")
+		return fault.New(fault.Usage, "--detach works only in a turn").Hint("outside a turn, use the shell's &")
 	}
 	if f.Answer == "" {
 		return f.ask(stateDir, "", result)
@@ -122,7 +122,7 @@ func (f Flags) openAnswer() (none cell.Answer, err error) {
 		return none, fault.New(fault.Usage, "--answer %s names a directory", f.Answer).Hint("name a file in it")
 	}
 	if f.answerIsInput() {
-		return none, fault.New(fault.Usage, "--answer %s is also an input, and would pass for the answer", f.Answer).Hint("name a new file, such as out/NAME.md")
+		return none, fault.New(fault.Usage, "--answer %s is also an input, so it would be mistaken for the answer", f.Answer).Hint("name a new file, such as out/NAME.md")
 	}
 	path := f.Answer
 	if target, err := os.Readlink(path); err == nil {

@@ -54,11 +54,11 @@ func (j Job) Run() *cell.Result {
 func (j Job) Check() error {
 	switch {
 	case !filepath.IsLocal(j.Prompt):
-		return fault.New(fault.Usage, "--prompt %q is not a path within the cell's directory", j.Prompt).Hint("name it from there, as in in.md")
+		return fault.New(fault.Usage, "--prompt %q is not a path within the sub-agent's directory", j.Prompt).Hint("give a path relative to that directory, such as in.md")
 	case j.Answer != "" && !filepath.IsLocal(j.Answer):
-		return fault.New(fault.Usage, "--answer %q is not a path within the cell's directory", j.Answer).Hint("name it from there, as in data/out.json")
+		return fault.New(fault.Usage, "--answer %q is not a path within the sub-agent's directory", j.Answer).Hint("give a path relative to that directory, such as data/out.json")
 	case j.Answer == "-":
-		return fault.New(fault.Usage, "--answer - is stdout, which many cells cannot share").Hint("name a file such as data/out.json")
+		return fault.New(fault.Usage, "--answer - is stdout, which several sub-agents cannot share").Hint("name a file such as data/out.json")
 	case j.Detach && (j.Answer == "" || filepath.Clean(j.Answer) == cell.ReportFile || filepath.Clean(j.Prompt) == cell.ReportFile):
 		return fault.New(fault.Usage, "--detach needs --answer, and keeps %s for itself", cell.ReportFile).Hint("name a file such as data/out.json")
 	case filepath.Clean(j.Answer) == filepath.Clean(j.Prompt):
@@ -70,7 +70,7 @@ func (j Job) Check() error {
 func (j Job) ask(root *os.Root, result *cell.Result) error {
 	prompt, err := root.OpenFile(j.Prompt, textfile.ReadFlags, 0)
 	if err != nil {
-		return textfile.OpenError(filepath.Join(j.Dir, j.Prompt), err).Hint("--prompt names a file within the cell's directory")
+		return textfile.OpenError(filepath.Join(j.Dir, j.Prompt), err).Hint("--prompt names a file within the sub-agent's directory")
 	}
 	defer prompt.Close()
 	dir, err := filepath.Abs(j.Dir)

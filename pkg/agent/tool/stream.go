@@ -21,7 +21,7 @@ const (
 )
 
 var (
-	errOutputCap = errors.New("the output passed its cap")
+	errOutputCap = errors.New("the output passed its limit")
 	chunks       = sync.Pool{New: func() any { return new([chunkBytes]byte) }}
 )
 

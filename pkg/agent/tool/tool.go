@@ -78,7 +78,7 @@ func (b *Box) Run(request protocol.ToolCall, env []string) protocol.ToolResult {
 func (c *call) dispatch(request message.Call) (err error) {
 	defer func() {
 		if crash := recover(); crash != nil {
-			err = fmt.Errorf("%s broke, which is a fault in spore: %v", request.Name, crash)
+			err = fmt.Errorf("%s broke, which is a bug in spore: %v", request.Name, crash)
 		}
 	}()
 	if c.args, err = toolspec.Parse(request); err != nil {

@@ -59,7 +59,7 @@ func (c *controls) setEffort(maxOutput int64) price.Effort {
 	}
 	effort := model.Nearest(asked)
 	if effort != asked {
-		c.omit(what, "has no such level, and gets %s", effort)
+		c.omit(what, "has no such level, so %s is used", effort)
 	}
 	level, on := strconv.Quote(string(effort)), effort != price.NoEffort
 	switch messages := c.route.API == protocol.Messages; {
@@ -97,9 +97,9 @@ func (c *controls) setTemperature(temperature float64, effort price.Effort) {
 	case !c.sends("temperature"):
 		c.omit(what, "has refused it")
 	case claude && reasons, c.ReasonsUnsampled && model.Reasons() && effort != price.NoEffort:
-		c.omit(what, "takes one only with effort: none")
+		c.omit(what, "takes a temperature only with effort: none")
 	case claude && temperature > 1:
-		c.omit(what, "takes at most 1, and gets that")
+		c.omit(what, "takes a temperature of at most 1, so 1 is used")
 		c.set("temperature", "1")
 	default:
 		c.set("temperature", strconv.FormatFloat(temperature, 'f', -1, 64))

@@ -40,7 +40,7 @@ func TestEffortAndTemperatureInEachFamilysTerms(t *testing.T) {
 		want, told string
 	}{
 		{"anthropic/claude-sonnet-5-5", "max", "{output_config:{effort:max},thinking:{type:adaptive,display:summarized}}", "takes no temperature"},
-		{"anthropic/claude-sonnet-5-5", "none", "{output_config:{effort:low},thinking:{type:adaptive,display:summarized}}", "gets low"},
+		{"anthropic/claude-sonnet-5-5", "none", "{output_config:{effort:low},thinking:{type:adaptive,display:summarized}}", "so low is used"},
 		{"anthropic/claude-sonnet-4-6", "xhigh", "{output_config:{effort:max},thinking:{type:adaptive,display:summarized}}", "only with effort: none"},
 		{"anthropic/claude-sonnet-4-6", "none", "{temperature:0.3,thinking:{type:disabled}}", ""},
 		{"anthropic/claude-haiku-4-5", "", "{temperature:0.3}", ""},
@@ -50,7 +50,7 @@ func TestEffortAndTemperatureInEachFamilysTerms(t *testing.T) {
 		{"openai/gpt-5.4", "high", "{reasoning:{effort:high,summary:auto}}", "only with effort: none"},
 		{"openai/gpt-5.4", "none", "{reasoning:{effort:none,summary:auto},temperature:0.3}", ""},
 		{"openai/gpt-4.1", "high", "{temperature:0.3}", "does not reason"},
-		{"gemini/gemini-3.8-flash", "max", "{reasoning_effort:high,temperature:0.3}", "gets high"},
+		{"gemini/gemini-3.8-flash", "max", "{reasoning_effort:high,temperature:0.3}", "so high is used"},
 		{"openrouter/anthropic/claude-sonnet-5.5", "high", "{reasoning:{effort:high}}", "takes no temperature"},
 		{"deepseek/deepseek-flash", "high", "{reasoning_effort:high,temperature:0.3,thinking:{type:enabled}}", ""},
 		{"deepseek/deepseek-flash", "none", "{temperature:0.3,thinking:{type:disabled}}", ""},

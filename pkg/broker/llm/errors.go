@@ -106,7 +106,7 @@ func refusal(response *http.Response, from io.Reader) *Error {
 	status, header := response.StatusCode, response.Header
 	if status/100 == 3 {
 		failure := permanent(fault.ProviderError, fmt.Sprintf("HTTP %d: redirected to %s", status, header.Get("Location")))
-		failure.Fault.Next = "a key never follows a redirect, so set the provider's URL to the right address"
+		failure.Fault.Next = "spore never sends a key on to a redirect, so set the provider's URL to the right address"
 		return failure
 	}
 	problem := gjson.Result{Type: gjson.String, Str: cmp.Or(string(body), http.StatusText(status))}

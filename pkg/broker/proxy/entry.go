@@ -65,7 +65,7 @@ func (p *Proxy) begin(call protocol.CallNo, via protocol.Via, target netrule.Tar
 // depart gives the entry its number just before anything leaves, and refuses if the record is full.
 func (e *entry) depart() error {
 	if e.No = e.proxy.records.Add(1); e.No > maxRecords {
-		return refuse("the run has made %d connections and requests, which is the limit", maxRecords)
+		return refuse("the agent has made %d connections and requests, which is the limit", maxRecords)
 	}
 	open, reported := e.snapshot(), make(chan struct{})
 	open.Open = true

@@ -115,7 +115,7 @@ func (p *Proxy) greetPostgres(c *client) (inside net.Conn, backend *pgproto3.Bac
 			return nil, nil, nil, err
 		}
 	}
-	return nil, nil, nil, errors.New("the client never began to log in")
+	return nil, nil, nil, errors.New("the client did not start to log in")
 }
 
 // askPassword holds the client to version 3.0 of the protocol, which every server speaks.

@@ -16,7 +16,7 @@ import (
 func relaySocket(reply *http.Response, keys scrub.Needles, e *entry) error {
 	upstream, ok := reply.Body.(io.ReadWriteCloser)
 	if !ok {
-		return errors.New("the server switched protocols unasked")
+		return errors.New("the server switched protocols, though the request did not ask for that")
 	}
 	var incoming io.Reader = counted{upstream, &e.received}
 	if len(keys) > 0 {

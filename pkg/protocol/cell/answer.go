@@ -67,7 +67,7 @@ func (a Answer) prepare() (done bool, err error) {
 	switch info, err := a.Root.Stat(a.Name); {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil && !errors.As(err, new(unix.Errno)): // os.Root's own refusal has no name
-		return false, errors.New("a link on the way to it is absolute, or leads out of the cell's directory")
+		return false, errors.New("a link on the way to it is absolute, or leads out of the sub-agent's directory")
 	case err != nil:
 		return false, err
 	case !info.Mode().IsRegular():

@@ -34,7 +34,7 @@ const (
 const ReportFile = "spawn.json"
 
 // Discarded is the Detail of a cell whose answer on-wrap has dropped.
-const Discarded = "it answered only at a soft limit, and on-wrap is discard"
+const Discarded = "it answered only after it reached a soft limit, and on-wrap: discard drops such answers"
 
 // MaxWidth is the most cells that one turn runs at once.
 const MaxWidth = 512

@@ -88,9 +88,9 @@ func (d Doubt) Why() string {
 	case Background:
 		return "it changed while both the agent and one of your programs may have been writing it"
 	case Alongside:
-		return "it changed during a call that did not write it, by your hand or by a background command"
+		return "it changed during a tool call that did not write it, so you or a background command changed it"
 	case Crash:
-		return "it changed about when the runner died, or later"
+		return "it changed around the time that the runner died, or later"
 	case MovedIn:
 		return "it was moved here from a place that is not recorded"
 	}

@@ -24,7 +24,7 @@ func BuildFolder(path string) string {
 // Remark is what a list of changes says of this one, besides its kind and its path. It is empty for most.
 func (c Change) Remark() string {
 	if c.RunsUnasked {
-		return "this machine runs it unasked"
+		return "this machine runs it automatically"
 	}
 	return c.Summary
 }

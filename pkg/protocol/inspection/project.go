@@ -25,7 +25,7 @@ var (
 	KeepChanges = Method[Keeping, None]{"project.keep", "recording changes", parseTime}
 	FoldJournal = Method[Folding, None]{"project.fold", "recording changes", searchTime}
 	// SumChanges gives the JSON of an event.Changes, for all that has been folded.
-	SumChanges = Method[None, []byte]{"project.sum", "summing up the changes", searchTime}
+	SumChanges = Method[None, []byte]{"project.sum", "summarising the changes", searchTime}
 )
 
 // RecordFound carries back what a journal says, in parts, since only the runner writes the record.
@@ -34,8 +34,8 @@ var RecordFound = Method[change.Found, None]{Name: "found"}
 // The methods of ProjectJob that each take a helper of their own.
 var (
 	SalvageJournal = Method[Salvaging, None]{"project.salvage", "recording a dead runner's changes", searchTime}
-	RejectChanges  = Method[Writable, None]{"project.reject", "taking the changes back", searchTime}
-	SweepStore     = Method[Kept, None]{"project.sweep", "deleting old content", searchTime}
+	RejectChanges  = Method[Writable, None]{"project.reject", "undoing the changes", searchTime}
+	SweepStore     = Method[Kept, None]{"project.sweep", "deleting old saved copies", searchTime}
 )
 
 // Workspace names a spore's directory.

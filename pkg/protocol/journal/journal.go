@@ -66,7 +66,7 @@ const (
 )
 
 // RunsLater is the usual reason for a refusal.
-const RunsLater = "the user's machine would run it unasked"
+const RunsLater = "the user's machine would run it automatically"
 
 // MaxVetted is the size of the largest file that can be vetted.
 const MaxVetted = 1 << 20

@@ -37,7 +37,7 @@ type Server struct {
 // Check refuses servers that could not be told apart or started. Its errors quote no setting, as any may be secret.
 func Check(servers []Server) error {
 	if len(servers) > MaxServers {
-		return fault.New(fault.TooLarge, "%d MCP servers are past the limit of %d", len(servers), MaxServers)
+		return fault.New(fault.TooLarge, "there are %d MCP servers, and the limit is %d", len(servers), MaxServers)
 	}
 	for i, s := range servers {
 		address, err := url.Parse(s.URL)
@@ -49,7 +49,7 @@ func Check(servers []Server) error {
 		case (s.Command == "") == (s.URL == ""):
 			return fault.New(fault.Usage, "the MCP server %q needs either a command or a url", s.Name)
 		case s.URL != "" && (err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https"):
-			return fault.New(fault.Usage, "the url of the MCP server %q is not one", s.Name).Hint("write it like https://example.com/mcp")
+			return fault.New(fault.Usage, "the url of the MCP server %q is not valid", s.Name).Hint("write it like https://example.com/mcp")
 		}
 	}
 	return nil

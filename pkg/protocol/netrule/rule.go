@@ -151,7 +151,7 @@ const MaxRules = 1000
 // ParseList never returns a nil List with a nil error.
 func ParseList(items []string) (List, error) {
 	if len(items) > MaxRules {
-		return nil, fault.New(fault.TooLarge, "%d network rules are more than %d", len(items), MaxRules).Hint("join hosts with *.domain")
+		return nil, fault.New(fault.TooLarge, "there are %d network rules, and the limit is %d", len(items), MaxRules).Hint("cover several hosts with one rule, such as *.example.com")
 	}
 	list := make(List, len(items))
 	for i, item := range items {

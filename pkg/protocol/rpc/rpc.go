@@ -118,7 +118,7 @@ func typed(err error) error {
 		return failure
 	}
 	if errors.Is(err, jsonrpc2.ErrClosed) {
-		return fault.New(fault.PeerGone, "the other process has gone")
+		return fault.New(fault.PeerGone, "the other process has ended")
 	}
 	return err
 }

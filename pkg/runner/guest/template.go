@@ -149,18 +149,18 @@ func (t *Template) Find(path, private []string) (string, error) {
 	}
 	switch {
 	case file != "" && filepath.IsAbs(program) && slices.ContainsFunc(private, within):
-		return "", fault.New(fault.AgentOutOfReach, "the program %s lies among spore's own files, which no sandbox shows", file).Hint("move it, and change command in %s", t.File)
+		return "", fault.New(fault.AgentOutOfReach, "the program %s is among spore's own files, which no sandbox can see", file).Hint("move it, and change command in %s", t.File)
 	case file != "":
 		return file, nil
 	case filepath.IsAbs(program):
 		return "", fault.New(fault.AgentNotInstalled, "the agent %s needs the program %s, which is missing or not executable", t.Name, program).Hint("%s, or change command in %s", next, t.File)
 	}
-	const offPath = "name its prefix with spore env add and environment:"
+	const offPath = "add the directory that it is installed in with spore env add, and name that under environment:"
 	missing := fault.New(fault.AgentNotInstalled, "the agent %s needs the program %s, which is not on the spore's PATH", t.Name, program)
 	if file = lookUp(program, filepath.SplitList(os.Getenv("PATH"))); file != "" {
-		return "", missing.Hint("it is at %s: %s, or have spore define NAME --definition FILE take the present PATH", file, offPath)
+		return "", missing.Hint("it is at %s: %s, or run spore define NAME --definition FILE, which takes your current PATH", file, offPath)
 	}
-	return "", missing.Hint("%s; if it lies outside the PATH that the spore was defined with, %s", next, offPath)
+	return "", missing.Hint("%s; if it is outside the PATH that the spore was defined with, %s", next, offPath)
 }
 
 func lookUp(program string, path []string) string {

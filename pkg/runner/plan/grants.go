@@ -82,7 +82,7 @@ func (p *planner) grants() (err error) {
 
 func (p *planner) checkDir(dir LentDir, written string) error {
 	if p.Parent != nil && !slices.ContainsFunc(p.Parent.Lent, func(parents LentDir) bool { return parents.Root == dir.Root }) {
-		return fault.New(fault.Denied, "%s no longer leads to what the spore was granted", written)
+		return fault.New(fault.Denied, "%s no longer leads to the directory that the spore was granted", written)
 	}
 	for _, other := range p.Lent {
 		nested := sandbox.Within(other.Root, dir.Root) || sandbox.Within(dir.Root, other.Root)

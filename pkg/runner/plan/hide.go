@@ -26,7 +26,7 @@ func (p *planner) checkHide(entries []string) error {
 		}
 		if !filepath.IsAbs(path) {
 			if rest != "" && slices.ContainsFunc(p.Lent, func(dir LentDir) bool { return dir.Name == first }) {
-				return fault.New(fault.BadGrant, "hide has %q, but a pattern begins within each grant, and not at its name", entry).Hint("write /%s", rest)
+				return fault.New(fault.BadGrant, "hide has %q, but a pattern is relative to each lent directory, so it must not begin with the directory's name", entry).Hint("write /%s", rest)
 			}
 			continue
 		}
@@ -36,7 +36,7 @@ func (p *planner) checkHide(entries []string) error {
 		}
 		// A pattern such as /tmp/cache may also mean the top of a grant, so only a path that the host has is refused.
 		if !within && (written[0] == '~' || rest != "" && exists(path) || strings.Count(path, "/") > 2 && exists(filepath.Dir(path))) {
-			return fault.New(fault.BadGrant, "hide has %q, which is not within any of the grants", entry).Hint("correct the path, or remove the entry")
+			return fault.New(fault.BadGrant, "hide has %q, which is not within any lent directory", entry).Hint("correct the path, or remove the entry")
 		}
 	}
 	return nil

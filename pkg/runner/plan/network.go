@@ -83,7 +83,7 @@ func (p *planner) sockets() error {
 		path := hostdir.Expand(written)
 		path = filepath.Join(hostdir.Real(filepath.Dir(path)), filepath.Base(path))
 		if !filepath.IsAbs(hostdir.Expand(written)) || !slices.ContainsFunc(p.Lent, func(dir LentDir) bool { return sandbox.Within(path, dir.Root) }) {
-			return fault.New(fault.BadGrant, "the socket %q is in no directory that is lent", written).Hint("give its full path, and add its directory to reads")
+			return fault.New(fault.BadGrant, "the socket %q is not in a lent directory", written).Hint("give its full path, and add its directory to reads")
 		}
 		for _, link := range hostdir.Links(filepath.Dir(written)) {
 			if slices.ContainsFunc(p.Lent, func(dir LentDir) bool { return dir.IsTree() && sandbox.Within(link, dir.Root) }) {

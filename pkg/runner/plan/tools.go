@@ -144,11 +144,11 @@ func (p *Plan) whyNotLent(cache string, request Request) string {
 	path := hostdir.Real(cache)
 	switch {
 	case p.Policy.Mode != sandbox.Contained:
-		return "it cannot be lent without namespaces, so the spore has one of its own"
+		return "it cannot be lent without namespaces, so the spore uses a cache of its own"
 	case p.AgentCanChange(cache) && path != cache:
 		return "the agent could change a link on the way to it"
 	case slices.ContainsFunc(p.Lent, func(dir LentDir) bool { return dir.Root != path && sandbox.Within(dir.Root, path) }):
-		return "it holds a directory that is lent"
+		return "it contains a lent directory"
 	}
 	if info, err := os.Stat(cache); errors.Is(err, fs.ErrNotExist) {
 		if _, err := os.Lstat(cache); err == nil {

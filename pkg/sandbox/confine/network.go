@@ -65,7 +65,7 @@ func family(ip netip.Addr) int {
 func listenAll(plan sandbox.Plan) ([]*os.File, error) {
 	door, err := listen(unix.AF_UNIX, &unix.SockaddrUnix{Name: plan.Dir + "/door"})
 	if err != nil {
-		return nil, doing("open the door", err)
+		return nil, doing("open the runner's socket", err)
 	}
 	sockets := []*os.File{door}
 	for _, address := range plan.Listen {

@@ -110,7 +110,7 @@ func filterCalls(plan *sandbox.Plan, kind sandbox.View, supervisor *watch.Superv
 	}
 	if watched {
 		if err := listen(watching, (*watch.View).Serve); errors.Is(err, unix.EBUSY) {
-			return fault.New(fault.ContainFailed, "changes cannot be recorded here, since the container's manager holds the one seccomp listener that a process can have").
+			return fault.New(fault.ContainFailed, "changes cannot be recorded here, since a process can have only one seccomp listener, and the container's manager has it").
 				Hint("turn off the container's system call interception, or lend the directory under reads:")
 		} else if err != nil {
 			return err

@@ -68,7 +68,7 @@ func Login(ctx context.Context, issuer, file string, show func(address string), 
 	}
 	client.ClientID = cmp.Or(answer.Get("client_id"), session.Client)
 	if client.ClientID == "" || session.Client != "" && client.ClientID != session.Client {
-		return "", failed("the answer names no client, or another one than this machine's")
+		return "", failed("the answer does not name this machine's client")
 	}
 	// The registration holds even if the rest fails.
 	if _, err := chatgpt.Change(file, func(s *chatgpt.Session) error { s.Client = client.ClientID; return nil }); err != nil {
@@ -96,9 +96,9 @@ func store(ctx context.Context, provider *oidc.Provider, file string, token *oau
 		case identity.Nonce != nonce:
 			return failed("the identity token belongs to another attempt")
 		case s.Subject != "" && s.Subject != identity.Subject:
-			return fault.New(fault.Denied, "this machine is registered to another account").Hint("remove %s to start anew", file)
+			return fault.New(fault.Denied, "this machine is registered to another account").Hint("remove %s to register again", file)
 		case !slices.Contains(strings.Fields(scopes), planScope):
-			return failed("use of the plan was not granted")
+			return failed("you did not allow spore to use your ChatGPT plan")
 		}
 		if err := errors.Join(identity.Claims(&claims), provider.Claims(&claims)); err != nil {
 			return err

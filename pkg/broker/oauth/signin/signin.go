@@ -29,7 +29,7 @@ const callbackPath = "/callback"
 // show gets the address to open, and pasted is as for Await.
 func Login(ctx context.Context, server mcpfile.Filled, file string, show func(address string), pasted io.Reader) error {
 	if !isPrivateWay(server.URL) {
-		return fault.New(fault.Denied, "a sign-in to %s would cross the network in the clear", server.Origin()).Hint("use its https address")
+		return fault.New(fault.Denied, "a sign-in to %s would cross the network unencrypted", server.Origin()).Hint("use its https address")
 	}
 	listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", server.Client.Port))
 	if err != nil {

@@ -33,7 +33,7 @@ func (r *request) noteCovered() {
 		refusal.Kind = journal.Refused
 	case verb == "push" && isConfig: // the server has the commits by now, so they must stay here too
 		refusal.Kind = journal.Refused
-		refusal.Text += "; the push stands, but its upstream is not noted"
+		refusal.Text += "; the push succeeded, but the branch's upstream was not saved"
 	}
 	r.log.add(refusal)
 }

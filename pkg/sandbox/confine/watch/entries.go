@@ -121,9 +121,9 @@ func (r *request) link(fromArg, toArg pathArg, flags int) error {
 	case !to.watched():
 		return link()
 	case r.kindAt(from, typeOf(from.stat.Mode)) != runlater.Inert:
-		return r.refuse(from, runsUnasked+", so it cannot have a second name")
+		return r.refuse(from, runsUnasked+", so it cannot have a hard link")
 	case r.kindAt(to, typeOf(from.stat.Mode)) != runlater.Inert:
-		return r.refuse(to, runsUnasked+", so it cannot have a second name")
+		return r.refuse(to, runsUnasked+", so it cannot have a hard link")
 	}
 	if err := r.admit(from, to); err != nil {
 		return err

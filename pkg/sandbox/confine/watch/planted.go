@@ -132,7 +132,7 @@ func (r *request) admitLink(p *place, target string) error {
 	return r.admitHead(p)
 }
 
-const nestsInRefs = "it would make a repository among another's branches, where its settings and hooks cannot be vetted"
+const nestsInRefs = "it would make a repository among another repository's branches, where its settings and hooks cannot be checked"
 
 // admitAmongRefs refuses the entry that would complete a repository there.
 func (r *request) admitAmongRefs(p *place) error {

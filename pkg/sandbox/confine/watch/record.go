@@ -84,7 +84,7 @@ func (s *Supervisor) ask(question journal.Entry) journal.Entry {
 			return answer
 		}
 	}
-	return journal.Entry{Kind: journal.Refused, Text: "the process that keeps the user's files has ended"}
+	return journal.Entry{Kind: journal.Refused, Text: "the process that saves copies of the user's files for undo has ended"}
 }
 
 // refuse puts on record why a call fails, for the model and the user.
