@@ -31,7 +31,7 @@ type grammar struct {
 	JSON    bool             `name:"json" help:"Print JSON."`
 	Version kong.VersionFlag `help:"Print the version."`
 
-	Serve   serve   `cmd:"" default:"withargs" help:"Serve, until a signal. This is the default."`
+	Serve   serve   `cmd:"" default:"withargs" help:"Serve until stopped by a signal. This is the default."`
 	Add     add     `cmd:"" help:"Add a caller, and print its new token."`
 	Rm      remove  `cmd:"" help:"Remove a caller."`
 	Check   check   `cmd:"" help:"Check api.json, and print its settings as JSON, without the tokens."`
@@ -49,8 +49,8 @@ func main() {
 }
 
 type serve struct {
-	Listen  string `placeholder:"ADDRESS" help:"A loopback address and port, in place of where api.json says."`
-	Socket  string `type:"path" placeholder:"PATH" help:"A unix socket, in place of where api.json says."`
+	Listen  string `placeholder:"ADDRESS" help:"Listen on this loopback address and port, whatever api.json says."`
+	Socket  string `type:"path" placeholder:"PATH" help:"Listen on this unix socket, whatever api.json says."`
 	ForUnit bool   `hidden:""`
 }
 
@@ -83,7 +83,7 @@ func (v *serve) Run(flags *grammar, host *spore.Host) (err error) {
 		logs.Error(err)
 	}
 	if len(settings.Callers)+len(hooks) == 0 {
-		slog.Warn("there is no caller and no hook yet; spore-api add and spore hook add make them, with no restart")
+		slog.Warn("there is no caller and no hook yet; add one with spore-api add or spore hook add (no restart is needed)")
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
@@ -91,7 +91,7 @@ func (v *serve) Run(flags *grammar, host *spore.Host) (err error) {
 }
 
 type add struct {
-	Caller string   `arg:"" help:"Its name, which is on record with each of its messages."`
+	Caller string   `arg:"" help:"The caller's name, which is recorded with each of its messages."`
 	Spores []string `arg:"" help:"The spores that it may use: names, or patterns such as '*'."`
 }
 

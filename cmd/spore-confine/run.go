@@ -38,18 +38,18 @@ func (w *words) Decode(ctx *kong.DecodeContext) error {
 }
 
 type flags struct {
-	RO   words `name:"ro" placeholder:"PATH" help:"Let it read this file or directory."`
-	RW   words `name:"rw" placeholder:"PATH" help:"Let it read and write this file or directory."`
-	Hide words `placeholder:"PATH" help:"Keep this unreadable, within a path that is given."`
-	Env  words `placeholder:"NAME[=VALUE]" help:"Pass a variable on, or set it."`
+	RO   words `name:"ro" placeholder:"PATH" help:"Let the command read this file or directory."`
+	RW   words `name:"rw" placeholder:"PATH" help:"Let the command read and write this file or directory."`
+	Hide words `placeholder:"PATH" help:"Hide this path, which is inside an --ro or --rw path."`
+	Env  words `placeholder:"NAME[=VALUE]" help:"Pass an environment variable to the command, or set one."`
 
-	Socket words    `placeholder:"PATH" help:"Let it connect to this Unix socket, within a path that is given."`
-	Allow  []string `placeholder:"RULE" help:"Let it reach these hosts, such as github.com or '*.example.org GET', through a proxy."`
+	Socket words    `placeholder:"PATH" help:"Let the command connect to this Unix socket, which is inside an --ro or --rw path."`
+	Allow  []string `placeholder:"RULE" help:"Let the command reach these hosts, such as github.com or '*.example.org GET', through a proxy."`
 
-	Processes   int    `placeholder:"N" help:"End it when it has more processes and threads than this."`
-	RAM         string `name:"ram" placeholder:"SIZE" help:"End it when it holds more memory than this, such as 2GB."`
-	LargestFile string `placeholder:"SIZE" help:"Let no file grow past this."`
-	Timeout     string `placeholder:"TIME" help:"End it after this long, such as 90s."`
+	Processes   int    `placeholder:"N" help:"Stop the command when it has more processes and threads than this."`
+	RAM         string `name:"ram" placeholder:"SIZE" help:"Stop the command when it uses more memory than this, such as 2GB."`
+	LargestFile string `placeholder:"SIZE" help:"Let no file grow past this size."`
+	Timeout     string `placeholder:"TIME" help:"Stop the command after this long, such as 90s."`
 
 	Uncontained bool             `help:"Use Landlock and seccomp without namespaces, which protects less."`
 	AppArmor    bool             `name:"apparmor" help:"Print the AppArmor profile that Ubuntu needs, and exit."`

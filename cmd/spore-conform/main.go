@@ -30,20 +30,20 @@ import (
 	"github.com/spore/spore/pkg/ui/render"
 )
 
-const description = `Test whether a model can drive this runtime.
+const description = `Test whether a model works well with spore's tools.
 
   spore conform --model lab/m1
   spore conform --model lab/m1 boundaries ask`
 
 type flags struct {
-	Tasks       []string         `arg:"" optional:"" help:"Only these tasks or groups."`
+	Tasks       []string         `arg:"" optional:"" help:"Run only these tasks or groups."`
 	Model       string           `short:"m" placeholder:"PROVIDER/ID" help:"The model, in place of the default one."`
 	Effort      string           `placeholder:"LEVEL" help:"How hard the model reasons, from none to max."`
-	Temperature string           `placeholder:"N" help:"How freely the model samples, from 0 to 2."`
+	Temperature string           `placeholder:"N" help:"The model's sampling temperature, from 0 to 2."`
 	Rounds      int              `default:"10" help:"The soft limit on each turn's rounds."`
-	Cost        string           `default:"0.20" placeholder:"DOLLARS" help:"The soft limit on each turn's cost; 0.20 unless given."`
+	Cost        string           `default:"0.20" placeholder:"DOLLARS" help:"The soft limit on each turn's cost. The default is 0.20."`
 	Wall        string           `default:"4m" help:"The soft limit on each turn's time."`
-	List        bool             `help:"List the tasks, and run none."`
+	List        bool             `help:"List the tasks without running them."`
 	JSON        bool             `name:"json" help:"Print a JSON line for each task, and one for the score."`
 	Version     kong.VersionFlag `help:"Print the version."`
 }
@@ -130,7 +130,7 @@ func (f *flags) run() error {
 	usual, _ := scaffold.DefaultModel(host.Config) // Candidates reports that there is none
 	model := cmp.Or(f.Model, usual)
 	if price, err := host.Config.Price(model); err == nil && price.Unpriced {
-		cli.Notef("spore conform: %s is unpriced, so --cost counts it at the dearest known price; %s", model, host.Config.PriceAdvice(model))
+		cli.Notef("spore conform: %s has no price, so --cost counts it at the highest known price; %s", model, host.Config.PriceAdvice(model))
 	}
 	if e.Candidates, err = lineup.Candidates(host.Config); err != nil {
 		return err

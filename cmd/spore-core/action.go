@@ -36,7 +36,7 @@ type actionVerb struct {
 
 type actionLs struct {
 	Name string `arg:"" optional:"" help:"The spore. The default is all."`
-	All  bool   `short:"a" help:"Add the latest that have ended."`
+	All  bool   `short:"a" help:"Also list the latest proposals that have ended."`
 }
 
 func (v *actionLs) Run(flags *globals, host *spore.Host) (err error) {
@@ -94,7 +94,7 @@ func (v *actionShow) Run(flags *globals, host *spore.Host) error {
 
 type actionApprove struct {
 	Proposal actionShow `embed:""`
-	Yes      bool       `short:"y" help:"Do not ask first. Without a terminal, this is needed."`
+	Yes      bool       `short:"y" help:"Do not ask for confirmation. Required when there is no terminal."`
 }
 
 func (v *actionApprove) Run(flags *globals, host *spore.Host) error {
@@ -127,12 +127,12 @@ func (v *actionApprove) Run(flags *globals, host *spore.Host) error {
 // confirmProposal shows spore's own account of the command, since the id may have come from the agent's.
 func confirmProposal(p spore.Proposal) error {
 	if !front.AtTerminal() {
-		return fault.New(fault.Usage, "%s would run %s", p.ID, p.Command).Hint("add --yes to run it, since there is no terminal to ask at")
+		return fault.New(fault.Usage, "%s would run %s", p.ID, p.Command).Hint("add --yes to run it, since there is no terminal to confirm it on")
 	}
 	fmt.Fprintf(os.Stderr, "%s proposes to run this on the host, outside the sandbox:\n\n  %s\n\nRun it? [y/N] ", p.Spore, p.Command)
 	line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
 	if word := strings.ToLower(strings.TrimSpace(line)); word != "y" && word != "yes" {
-		return fault.New(fault.Denied, "it was not run, and still waits").Hint("spore action deny %s %s refuses it", p.Spore, p.ID)
+		return fault.New(fault.Denied, "the command was not run, and the proposal is still open").Hint("spore action deny %s %s refuses it", p.Spore, p.ID)
 	}
 	return nil
 }

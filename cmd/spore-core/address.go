@@ -23,7 +23,7 @@ type addressVerb struct {
 	Ls     addressLs     `cmd:"" default:"1" help:"List the addresses, without their secrets."`
 	Add    addressAdd    `cmd:"" help:"Add an address. Its URL, token or password comes from stdin."`
 	Test   addressTest   `cmd:"" help:"Send a short message to an address."`
-	Resend addressResend `cmd:"" help:"Send again all that has not reached an address."`
+	Resend addressResend `cmd:"" help:"Resend everything that has not reached an address."`
 	Rm     addressRm     `cmd:"" help:"Remove an address, and its secret."`
 }
 
@@ -31,7 +31,7 @@ func (addressVerb) Help() string {
 	return `  spore address add ops slack      # asks for the webhook's URL
   spore address test ops
 
-A schedule or a hook then names it, as in to: ops.`
+A schedule or a hook can then send its answers there, with the line "to: ops".`
 }
 
 type addressName struct {
@@ -71,9 +71,9 @@ type addressAdd struct {
 	Server  string   `help:"For matrix, https://HOST. For email, HOST:PORT."`
 	Room    string   `help:"For matrix: the room's id."`
 	From    string   `help:"For email: the sender."`
-	To      []string `sep:"none" help:"For email: a recipient. Give it once for each."`
+	To      []string `sep:"none" help:"For email: a recipient. Repeat it for more."`
 	User    string   `help:"For email: the login. Its password comes from stdin."`
-	TLS     string   `name:"tls" help:"For email: starttls, implicit or off. By default it follows from the server."`
+	TLS     string   `name:"tls" help:"For email: starttls, implicit or off. The default depends on --server."`
 }
 
 func (v *addressAdd) Run(flags *globals, host *spore.Host) error {

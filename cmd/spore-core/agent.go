@@ -56,7 +56,7 @@ func printEnvironments(environments []catalog.Environment) error {
 
 type envVerb struct {
 	Ls  envLs  `cmd:"" default:"1" help:"List the environments."`
-	Add envAdd `cmd:"" help:"Install a toolchain with micromamba, or name the prefix of one that you have."`
+	Add envAdd `cmd:"" help:"Install a toolchain with micromamba, or add one that you already have."`
 	Rm  envRm  `cmd:"" help:"Forget an environment. Its files stay, unless spore installed them."`
 }
 
@@ -71,7 +71,7 @@ func (envLs) Run(flags *globals, host *spore.Host) error {
 
 type envAdd struct {
 	Environment string   `arg:"" help:"The name that a definition gives under environment, such as node-22, python-3.12 or documents."`
-	Dir         string   `arg:"" optional:"" help:"A directory with a bin, in place of installing. Agents that use it can read all of it."`
+	Dir         string   `arg:"" optional:"" help:"Use the toolchain in this directory, which has a bin/, and install nothing. Agents that use it can read the whole directory."`
 	With        []string `sep:"none" placeholder:"PACKAGE" help:"A conda package to install as well. Repeat it for more."`
 	Channel     string   `placeholder:"NAME|URL" help:"The conda channel to install from, in place of conda-forge."`
 }
@@ -81,7 +81,7 @@ func (v *envAdd) Run(flags *globals, host *spore.Host) error {
 	if err != nil {
 		return err
 	}
-	return flags.outcome(added, "%s is ready; a spore gets %s first on PATH with environment: %[1]s", added.Name, added.Bin())
+	return flags.outcome(added, "%s is ready; to put %s first on a spore's PATH, add the line environment: %[1]s", added.Name, added.Bin())
 }
 
 func (v *envAdd) add(settings *config.Config) (toolchain.Environment, error) {

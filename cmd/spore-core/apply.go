@@ -19,7 +19,7 @@ func init() {
 type applyVerb struct {
 	Dir   string `arg:"" help:"The folder; see spore-apply(7)."`
 	Check bool   `help:"Change nothing: check the folder and show the difference. Exit 1 if there is one."`
-	Prune bool   `help:"Also remove what has left the folder and has a history, such as a spore with all its turns."`
+	Prune bool   `help:"Also remove what is no longer in the folder even if it has a history, such as a spore with its turns."`
 }
 
 func (v *applyVerb) Run(flags *globals, host *spore.Host) error {
@@ -57,7 +57,7 @@ func (v *applyVerb) print(plan *apply.Plan) {
 	for _, step := range plan.Steps {
 		switch {
 		case step.Verb == apply.Keep:
-			printLine("keep %s: it has left the folder, and has %s; --prune removes it", step.Path, step.History)
+			printLine("keep %s: it is no longer in the folder, but has %s; --prune removes it", step.Path, step.History)
 		case !v.Check && !step.Done:
 		case step.History != "":
 			printLine("%s %s, which has %s", step.Verb, step.Path, step.History)

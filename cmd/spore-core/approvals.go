@@ -15,13 +15,13 @@ import (
 )
 
 func init() {
-	register("allow", talking, "Approve what the running turn waits for.", &allowCmd{})
-	register("deny", talking, "Refuse what the running turn waits for.", &denyCmd{})
+	register("allow", talking, "Approve a request of the running turn.", &allowCmd{})
+	register("deny", talking, "Refuse a request of the running turn.", &denyCmd{})
 	register("approvals", reading, "List what waits for approval, and what is always allowed.", &approvalsCmd{})
 }
 
 type denyCmd struct {
-	Name   string `arg:"" help:"The spore, or . for the one that you stand in."`
+	Name   string `arg:"" help:"The spore, or . for the current directory's."`
 	Number int64  `arg:"" optional:"" help:"Which request, if several wait."`
 }
 
@@ -43,7 +43,7 @@ func (c *denyCmd) answer(flags *globals, host *spore.Host, verdict string, answe
 
 type allowCmd struct {
 	Request denyCmd `embed:""`
-	Always  bool    `help:"Allow the like from now on: any edit, or this kind of command, this host or credential."`
+	Always  bool    `help:"Also allow similar requests from now on: any edit, this kind of command, this host or this credential."`
 }
 
 func (c *allowCmd) Run(flags *globals, host *spore.Host) error {
@@ -51,8 +51,8 @@ func (c *allowCmd) Run(flags *globals, host *spore.Host) error {
 }
 
 type approvalsCmd struct {
-	Name   string `arg:"" help:"The spore, or . for the one that you stand in."`
-	Forget bool   `help:"Take back all that is always allowed."`
+	Name   string `arg:"" help:"The spore, or . for the current directory's."`
+	Forget bool   `help:"Forget everything that is always allowed."`
 }
 
 func (c *approvalsCmd) Run(flags *globals, host *spore.Host) error {

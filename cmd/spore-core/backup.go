@@ -12,24 +12,24 @@ import (
 )
 
 func init() {
-	register("backup", managing, "Pack a spore, or the whole machine but its keys, into a .tar.gz, even while turns run.", &backupVerb{})
+	register("backup", managing, "Back up one spore, or all of them, to a .tar.gz. Turns can keep running.", &backupVerb{})
 }
 
 type backupVerb struct {
 	Name  string `arg:"" optional:"" help:"The spore. With --all, give only the file."`
 	File  string `arg:"" optional:"" help:"The archive; - is stdout. The default is NAME-DATE-TIME.tar.gz."`
-	All   bool   `help:"Pack every spore and the configuration, but no key."`
+	All   bool   `help:"Back up every spore and the configuration, without the keys."`
 	Force bool   `help:"Replace the file if it exists."`
 }
 
 func (v *backupVerb) Run(flags *globals, host *spore.Host) error {
 	switch _, unknown := host.Workspace(v.Name); {
 	case v.All && (v.File != "" || unknown == nil):
-		return fault.New(fault.Usage, "--all packs every spore, and takes only a file").Hint("spore backup --all FILE")
+		return fault.New(fault.Usage, "--all backs up every spore, and takes only a file").Hint("spore backup --all FILE")
 	case v.All:
 		v.Name, v.File = "", v.Name
 	case v.Name == "":
-		return fault.New(fault.Usage, "there is nothing to pack").Hint("name a spore, or give --all")
+		return fault.New(fault.Usage, "there is nothing to back up").Hint("name a spore, or give --all")
 	}
 	done, err := v.write(flags, host)
 	if err != nil {
@@ -39,7 +39,7 @@ func (v *backupVerb) Run(flags *globals, host *spore.Host) error {
 		err = flags.outcome(done, "%s", done.Path)
 	}
 	for _, omitted := range done.Omitted {
-		cli.Notef("spore: not copied as it is: %q: %s", omitted.Path, omitted.Why)
+		cli.Notef("spore: not copied exactly: %q: %s", omitted.Path, omitted.Why)
 		if omitted.Lost {
 			err = cli.Failed
 		}

@@ -28,20 +28,20 @@ import (
 func init() { register("batch", talking, "Run a precursor over many files or rows.", &batchCmd{}) }
 
 type batchCmd struct {
-	Files       []string `arg:"" optional:"" help:"One item for each. With none and no --input, stdin lists them."`
-	Precursor   string   `required:"" placeholder:"FILE" help:"What to do with each item."`
+	Files       []string `arg:"" optional:"" help:"The files, one item each. With no files and no --input, their names are read from stdin."`
+	Precursor   string   `required:"" placeholder:"FILE" help:"The precursor, which says what to do with each item."`
 	Input       string   `placeholder:"FILE" help:"One item for each row of a CSV or JSONL file. - is stdin."`
 	ID          string   `name:"id" placeholder:"COLUMN" help:"The column that names a row. The default is id, or else the row's number."`
 	Columns     []string `placeholder:"A,B" help:"Give the model only these columns."`
 	Out         string   `placeholder:"FILE" help:"Write the results there, as .jsonl, .csv or .tsv. The default is stdout."`
-	Cost        string   `placeholder:"DOLLARS" help:"A hard limit for the batch, however often it is run."`
-	Budget      string   `placeholder:"NAME" help:"Share that limit with every batch and spawn that gives this name."`
+	Cost        string   `placeholder:"DOLLARS" help:"The most that the batch may cost, over all its runs."`
+	Budget      string   `placeholder:"NAME" help:"Share the --cost limit with every batch and spawn that gives this name."`
 	Model       string   `placeholder:"PROVIDER/ID" help:"The model, in place of the default one."`
 	Effort      string   `placeholder:"LEVEL" help:"How hard the model reasons, from none to max."`
-	Temperature string   `placeholder:"N" help:"How freely the model samples, from 0 to 2."`
+	Temperature string   `placeholder:"N" help:"The model's sampling temperature, from 0 to 2."`
 	Width       int      `placeholder:"N" help:"How many items run at once."`
-	Shard       string   `placeholder:"I/N" help:"Run one of N parts. auto or auto/N asks Slurm or Kubernetes which."`
-	Deferred    bool     `help:"Use the provider's batch API: half the price, and up to a day. Run it again to collect."`
+	Shard       string   `placeholder:"I/N" help:"Run one of N parts. With auto or auto/N, Slurm or Kubernetes says which part."`
+	Deferred    bool     `help:"Use the provider's batch API: it costs half, and can take a day. Run the command again to collect the results."`
 	// Unchanged is the survey's sum, with which a tick makes sure that it buys nothing new.
 	Unchanged string `hidden:""`
 	DryRun    bool   `help:"Estimate the cost and the time, and call no model."`
@@ -147,7 +147,7 @@ func (c *batchCmd) describe(job batchJob) string {
 func parseBudget(name, dollars string) (workspace.Budget, error) {
 	cost, err := money.Parse(dollars)
 	if err != nil || cost == 0 || name == "" {
-		return workspace.Budget{}, fault.New(fault.Usage, "a budget is a name, and a cost above zero").Hint("write, say, --budget pdfs --cost 5")
+		return workspace.Budget{}, fault.New(fault.Usage, "a budget needs a name and a cost above zero").Hint("for example, write --budget pdfs --cost 5")
 	}
 	return workspace.Budget{Name: name, Cost: cost}, nil
 }
@@ -212,7 +212,7 @@ func (j batchJob) estimate(host *spore.Host, asJSON bool) error {
 	}
 	basis := "assumed"
 	if e.Measured {
-		basis = "as so far"
+		basis = "as measured so far"
 	}
 	text := fmt.Sprintf("%s to run on %s, %d done already, %d that would fail\nabout %s tokens in, and %d out for each (%s)\nabout %s, and at most %s\nabout %s, %d at a time\n",
 		short.Plural(e.Items, "item"), e.Model, e.Done, e.Unfit, short.Count(e.InputTokens), e.ReplyTokens, basis,
@@ -230,7 +230,7 @@ func (j batchJob) estimate(host *spore.Host, asJSON bool) error {
 		text += "the provider's rate limit is not known yet, and may make it slower\n"
 	}
 	if e.Unpriced {
-		text += "the model has no price, so it counts at the dearest known\n"
+		text += "the model has no price, so it counts at the highest known price\n"
 	}
 	_, err = fmt.Fprint(cli.Stdout, text)
 	return err

@@ -44,9 +44,9 @@ func (j batchJob) leaveWaiting(note resume.Note, waiting int, err error) error {
 			err = note.Save(resume.Command{Dir: dir, Args: j.again}, j.stdin)
 		}
 	}
-	how := "the same command collects them"
+	how := "run the same command to collect them"
 	if note.Exists() {
-		how += ", and so does a tick"
+		how += ", or wait for a tick to do so"
 	}
 	cli.Notef("spore: the provider has %s, and may take a day; %s", short.Plural(waiting, "request"), how)
 	if err != nil {

@@ -24,7 +24,7 @@ func (budgetsVerb) Run(flags *globals, host *spore.Host) error {
 	case len(all) == 0:
 		return nil
 	}
-	table := uncutTable("BUDGET", ">SPENT", ">HELD", ">LIMIT", "USED")
+	table := uncutTable("BUDGET", ">SPENT", ">RESERVED", ">LIMIT", "USED")
 	for _, budget := range all {
 		limit, used := "-", "-"
 		if budget.Limit > 0 {

@@ -21,15 +21,15 @@ import (
 
 func init() {
 	register("diff", reading, "Show what a spore changed in the directories that it writes.", &diffVerb{})
-	register("undo", managing, "Take back the changes of a spore's last turn.", &settleVerb{action: changes.Undo, settle: (*spore.Host).Undo})
-	register("redo", managing, "Make again the changes that were last undone.", &settleVerb{action: changes.Redo, settle: (*spore.Host).Redo})
-	register("reject", managing, "Take back all of a spore's pending changes.", &settleVerb{action: changes.Reject, settle: (*spore.Host).Reject})
+	register("undo", managing, "Undo the changes of a spore's last turn.", &settleVerb{action: changes.Undo, settle: (*spore.Host).Undo})
+	register("redo", managing, "Redo the changes that were last undone.", &settleVerb{action: changes.Redo, settle: (*spore.Host).Redo})
+	register("reject", managing, "Undo all of a spore's pending changes.", &settleVerb{action: changes.Reject, settle: (*spore.Host).Reject})
 	register("accept", managing, "Keep all of a spore's pending changes.", &acceptVerb{})
 }
 
 type diffVerb struct {
-	Name  string `arg:"" help:"The spore, or . for the one that you stand in."`
-	Turn  int64  `placeholder:"N" help:"The turn. The default is those pending, or else the one that undo would take back."`
+	Name  string `arg:"" help:"The spore, or . for the current directory's."`
+	Turn  int64  `placeholder:"N" help:"The turn. The default is the pending changes, or else the turn that spore undo would pick."`
 	Names bool   `help:"List the paths, with no content."`
 	All   bool   `help:"Show each file in git directories and ignored folders, in place of their summaries."`
 	Old   string `placeholder:"PATH" help:"Print a file as it was before the turn changed it."`
@@ -44,7 +44,7 @@ func (v *diffVerb) Run(flags *globals, host *spore.Host) error {
 		return err
 	}
 	if ws, err := host.Workspace(v.Name); err == nil && ws.HasOpenJournal() {
-		cli.Notef("spore: %s is still at work; the changes of a command or a job show once it has ended", ws.Name)
+		cli.Notef("spore: %s is still running; the changes of a command or a job are shown once it has ended", ws.Name)
 	}
 	if v.Old != "" {
 		return v.printOld(host, net)
@@ -96,7 +96,7 @@ func (v *diffVerb) printOld(host *spore.Host, net []spore.Change) error {
 	case net[at].Before.Expired:
 		return fault.New(fault.NotFound, "cannot print %q: %s", v.Old, snapshot.Expired)
 	case !net[at].Before.Kept():
-		return fault.New(fault.NotFound, "the content of %q was not kept", v.Old).Hint("a file that was only moved is still under its new name")
+		return fault.New(fault.NotFound, "no copy of %q was saved", v.Old).Hint("a file that was only moved is still under its new name")
 	}
 	ws, err := host.Workspace(v.Name)
 	if err != nil {
@@ -144,8 +144,8 @@ func printChange(change spore.Change) {
 }
 
 type settleVerb struct {
-	Name  string `arg:"" help:"The spore, or . for the one that you stand in."`
-	Turn  int64  `placeholder:"N" help:"The turn, even one that was dealt with before."`
+	Name  string `arg:"" help:"The spore, or . for the current directory's."`
+	Turn  int64  `placeholder:"N" help:"The turn, even if it was undone or accepted before."`
 	Force bool   `help:"Include the changes that may be your own. A conflict is still left alone."`
 
 	action changes.Action
@@ -161,7 +161,7 @@ func (v *settleVerb) Run(flags *globals, host *spore.Host) error {
 }
 
 type acceptVerb struct {
-	Name string `arg:"" help:"The spore, or . for the one that you stand in."`
+	Name string `arg:"" help:"The spore, or . for the current directory's."`
 }
 
 func (v *acceptVerb) Run(flags *globals, host *spore.Host) error {
@@ -208,7 +208,7 @@ func reportSettled(flags *globals, name string, settled spore.Settled, err error
 			if verb != "redo" {
 				verb = "undo"
 			}
-			cli.Notef("spore: spore %s %s --turn %d --force includes %s in doubt", verb, name, settled.Turns[len(settled.Turns)-1], short.Plural(forcible, "path"))
+			cli.Notef("spore: spore %s %s --turn %d --force also includes %s that you may have changed yourself", verb, name, settled.Turns[len(settled.Turns)-1], short.Plural(forcible, "path"))
 		}
 	}
 	if err == nil && len(settled.Left) > 0 {

@@ -23,7 +23,7 @@ func init() {
 // conversationFlags choose where a message goes.
 type conversationFlags struct {
 	New          bool    `xor:"conversation" help:"Start a conversation with no history, and print its name on stderr."`
-	Conversation *string `xor:"conversation" short:"c" placeholder:"NAME" help:"Speak in this conversation, and start it if it is new."`
+	Conversation *string `xor:"conversation" short:"c" placeholder:"NAME" help:"Send the message to this conversation, and start it if it is new."`
 	Model        string  `placeholder:"PROVIDER/ID" help:"One of the spore's models, for this conversation from now on."`
 	Effort       string  `placeholder:"LEVEL" help:"How hard the model thinks, in this conversation from now on."`
 }
@@ -70,7 +70,7 @@ func (v *conversationsVerb) Run(flags *globals, host *spore.Host) error {
 	case flags.JSON:
 		return cli.JSON(map[string][]spore.Status{"conversations": all})
 	case len(all) == 0:
-		cli.Notef("nobody has spoken to it yet")
+		cli.Notef("it has had no messages yet")
 		return nil
 	}
 	table := newTable("NAME", "STATE", ">TURNS", "ACTIVE", "TITLE")

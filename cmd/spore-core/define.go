@@ -13,7 +13,7 @@ func init() {
 type defineVerb struct {
 	Name       string   `arg:"" help:"A letter, then letters, digits, - or _."`
 	Model      string   `placeholder:"PROVIDER/ID" help:"The model, in place of the default."`
-	Sporangium string   `placeholder:"NAME" help:"The template to lay over the default one."`
+	Sporangium string   `placeholder:"NAME" help:"The template. Its files are added to those of the default template, and replace any of the same name."`
 	Definition string   `placeholder:"FILE" help:"The spore.cmk to use; - is stdin."`
 	Plugin     []string `placeholder:"NAME" help:"A plugin for it to use; repeatable."`
 	From       string   `placeholder:"SPORE" help:"Copy this spore's definition and precursors."`
@@ -48,7 +48,7 @@ func reportDefined(flags *globals, host *spore.Host, defined spore.Defined) erro
 		cli.Notef("spore: not ready to run: %s", defined.NotReady)
 	}
 	if defined.Unpriced {
-		cli.Notef("spore: %s is unpriced, so limits count it at the dearest known price; %s", defined.Model, host.Config.PriceAdvice(defined.Model))
+		cli.Notef("spore: %s has no price, so limits count it at the highest known price; %s", defined.Model, host.Config.PriceAdvice(defined.Model))
 	}
 	return nil
 }

@@ -10,7 +10,7 @@ import (
 )
 
 func init() {
-	register("doctor", machine, "Check that turns can run here, and say how to mend what is missing.", &doctorVerb{})
+	register("doctor", machine, "Check that turns can run here, and say how to fix what is wrong.", &doctorVerb{})
 }
 
 type doctorVerb struct {
@@ -34,7 +34,7 @@ func mendLedger() error {
 	}
 	aside, err := maintain.MendLedger(settings)
 	if err == nil && aside != "" {
-		cli.Notef("the ledger was made again from the records; the damaged one is in %s", aside)
+		cli.Notef("the ledger was rebuilt from the records; the damaged one is in %s", aside)
 	}
 	return err
 }

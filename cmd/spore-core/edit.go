@@ -40,7 +40,7 @@ func (v *editVerb) Run(flags *globals, host *spore.Host) error {
 	}
 	edited, err := v.editUntilValid(host, began, draft)
 	if text, _ := os.ReadFile(draft); err != nil && string(text) != string(began) {
-		cli.Notef("spore: nothing was saved; your draft is kept, for spore define %s --definition %s", v.Name, draft)
+		cli.Notef("spore: nothing was saved; your draft is kept, and you can install it with spore define %s --definition %s", v.Name, draft)
 		return err
 	}
 	_ = os.RemoveAll(dir)
@@ -74,7 +74,7 @@ func runEditor(path string) error {
 	signal.Notify(interrupts, os.Interrupt)
 	defer signal.Stop(interrupts)
 	if err := command.Run(); err != nil {
-		return fault.New(fault.Usage, "the editor %q failed: %w", cli.EditorName(), err).Hint("VISUAL or EDITOR chooses another")
+		return fault.New(fault.Usage, "the editor %q failed: %w", cli.EditorName(), err).Hint("set VISUAL or EDITOR to use another editor")
 	}
 	return nil
 }

@@ -39,15 +39,15 @@ type evalCmd struct {
 	Model        []string `placeholder:"PROVIDER/ID" help:"A model, in place of the definition's. Repeat it to compare."`
 	Agent        []string `placeholder:"NAME" help:"An agent, such as spore or pi. Repeat it to compare."`
 	Effort       string   `placeholder:"LEVEL" help:"How hard the models reason, from none to max."`
-	Temperature  string   `placeholder:"N" help:"How freely the models sample, from 0 to 2."`
+	Temperature  string   `placeholder:"N" help:"The models' sampling temperature, from 0 to 2."`
 	ID           string   `name:"id" placeholder:"COLUMN" help:"The column that names a row. The default is id, or else the row's number."`
 	Columns      []string `placeholder:"A,B" help:"Give the model these columns. The default is prompt."`
 	Expected     string   `placeholder:"COLUMN" help:"The column that has the right answer. The default is expected."`
 	Checks       string   `placeholder:"DIR" help:"Files that only the check commands can read."`
-	CheckTimeout string   `default:"5m" placeholder:"TIME" help:"The limit for each setup or check command; 5m unless given."`
+	CheckTimeout string   `default:"5m" placeholder:"TIME" help:"The limit for each setup or check command. The default is 5m."`
 	Repeat       int      `default:"1" placeholder:"N" help:"Run each row this many times."`
-	MinPass      string   `default:"100%" placeholder:"RATE" help:"Fail if a pass rate is below this, as in 90% or 0.9; 100% unless given."`
-	Cost         string   `placeholder:"DOLLARS" help:"A hard limit for the eval, however often it is run."`
+	MinPass      string   `default:"100%" placeholder:"RATE" help:"Fail if a pass rate is below this, as in 90% or 0.9. The default is 100%."`
+	Cost         string   `placeholder:"DOLLARS" help:"The most that the eval may cost, over all its runs."`
 	Width        int      `placeholder:"N" help:"How many rows run at once."`
 	Fresh        bool     `help:"Forget the verdicts of earlier runs."`
 	Out          string   `placeholder:"FILE" help:"Write each result there, as a line of JSON."`
@@ -150,7 +150,7 @@ func (c *evalCmd) prepare(host *spore.Host) (e eval.Eval, err error) {
 func (c *evalCmd) checkOut() error {
 	out := batch.Output{Path: c.Out}
 	if ending := strings.ToLower(filepath.Ext(c.Out)); ending == ".csv" || ending == ".tsv" || c.Out == "-" {
-		return fault.New(fault.Usage, "--out names a file for lines of JSON").Hint("write, say, --out results.jsonl")
+		return fault.New(fault.Usage, "--out names a file for lines of JSON").Hint("for example, write --out results.jsonl")
 	}
 	if slices.ContainsFunc(append([]string{c.Input}, c.Definition...), func(path string) bool { return sameFile(path, c.Out) }) {
 		return batch.OverwritesInput(out)
@@ -216,7 +216,7 @@ func printScores(results [][]eval.Result, scores []eval.Score, asJSON bool) erro
 		table.Add(s.Candidate, fmt.Sprintf("%d/%d", s.Passed, s.Passed+s.Failed), rate, between, strconv.Itoa(s.Rounds),
 			short.Count(s.InputTokens), short.Count(s.OutputTokens), short.Money(s.Cost))
 		if s.Ungraded > 0 {
-			notes = append(notes, fmt.Sprintf("%s has no verdict for %s, which its rate leaves out.", s.Candidate, short.Plural(s.Ungraded, "run")))
+			notes = append(notes, fmt.Sprintf("%s has no verdict for %s, which its pass rate leaves out.", s.Candidate, short.Plural(s.Ungraded, "run")))
 		}
 		if earlier += s.Earlier; s.Versus != nil && s.Versus.Better+s.Versus.Worse > 0 {
 			meaning := "That could be chance"

@@ -13,7 +13,7 @@ import (
 const maxExcerpt = 1 << 20
 
 func init() {
-	register("excerpt", talking, "Cut a git patch on stdin down for a model, leaving secrets out.", &excerptVerb{})
+	register("excerpt", talking, "Shorten a git patch on stdin for a model, and leave secrets out.", &excerptVerb{})
 }
 
 type excerptVerb struct {

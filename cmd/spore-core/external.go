@@ -19,17 +19,17 @@ func init() {
 	register("confine", machine, "Run any command in the sandbox, with no agent.", &externalVerb{})
 	register("spawn", talking, "Run one sub-agent, as a step of a pipe or of xargs.", &externalVerb{})
 	register("tail", reading, "Print or follow events, as JSON lines.", &externalVerbOnSpore{})
-	register("conform", machine, "Test whether a model can drive this runtime.", &externalVerb{})
+	register("conform", machine, "Test whether a model works well with spore's tools.", &externalVerb{})
 	register("telegram", machine, "Pair Telegram chats with spores, and serve them.", &externalVerb{})
 	register("tui", talking, "Talk to a spore on a terminal screen.", &externalVerbOnSpore{})
 	register("view", reading, "Serve a local, read-only page that shows what spores are doing.", &externalVerbOnSpore{})
 	register("trace", reading, "Send a turn to an OpenTelemetry collector.", &externalVerbOnSpore{})
-	register("tick", machine, "Fire the schedules that are due, and make the deliveries that are owed.", &externalVerb{})
+	register("tick", machine, "Run the schedules that are due, and send the answers that wait for delivery.", &externalVerb{})
 }
 
 // Run is reached only if the handover was not.
 func (*externalVerb) Run() error {
-	return fault.New(fault.Usage, "this verb is a program of its own").Hint("give it before any flag, and install it beside spore")
+	return fault.New(fault.Usage, "this command is a separate program").Hint("put its name before any flag, and check that it is installed beside spore")
 }
 
 func (v verb) isHere() bool {

@@ -13,12 +13,12 @@ import (
 )
 
 func init() {
-	register("health", reading, "List what needs a person, each with its fix. Exit 0 only if nothing does.", &healthVerb{})
+	register("health", reading, "List the problems that need your attention, each with its fix. Exit 0 only if there are none.", &healthVerb{})
 }
 
 type healthVerb struct {
 	Name    string `arg:"" optional:"" help:"One spore with its conversations, one conversation, or one batch."`
-	All     bool   `short:"a" help:"Also list what passes by itself, and advice."`
+	All     bool   `short:"a" help:"Also list advice, and problems that clear up by themselves."`
 	Dismiss bool   `help:"Stop reporting the past events that are listed now, such as a failed turn."`
 }
 

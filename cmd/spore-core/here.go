@@ -16,13 +16,13 @@ import (
 )
 
 func init() {
-	register("here", managing, "Find or make the spore that works in a directory, and open it or, in a pipe, print its name.", &hereVerb{})
+	register("here", managing, "Open the spore for a project directory, and make it if there is none. In a pipe, print its name.", &hereVerb{})
 }
 
 type hereVerb struct {
-	Dir        string `arg:"" optional:"" help:"The directory to lend. By default, the project that you stand in."`
+	Dir        string `arg:"" optional:"" help:"The directory to lend. The default is the project that the current directory is in."`
 	Model      string `placeholder:"PROVIDER/ID" help:"The model, in place of the default."`
-	Sporangium string `placeholder:"NAME" help:"The template, in place of code."`
+	Sporangium string `placeholder:"NAME" help:"The template. The default is code."`
 	Agent      string `placeholder:"NAME" help:"A third-party agent, such as codex."`
 	Env        string `placeholder:"NAME" help:"The toolchain, such as node-22."`
 	controlFlags

@@ -28,7 +28,7 @@ type hookVerb struct {
 	Add  hookAdd  `cmd:"" help:"Add a hook, and print its new secret."`
 	Rm   hookRm   `cmd:"" help:"Remove a hook."`
 	Show hookShow `cmd:"" help:"Show a hook's settings and its last request."`
-	Test hookTest `cmd:"" help:"Take a payload through a hook's filter and routers."`
+	Test hookTest `cmd:"" help:"Try a payload against a hook's filter and routers."`
 	Log  hookLog  `cmd:"" help:"List a hook's requests, and what became of each."`
 }
 
@@ -38,15 +38,15 @@ type hookName struct {
 
 type hookAdd struct {
 	hookName
-	Spore        []string `arg:"" help:"The spores that get its deliveries."`
+	Spore        []string `arg:"" help:"The spores that get its webhooks."`
 	Preset       string   `placeholder:"SENDER" help:"github, gitlab, gitea, forgejo or stripe. Without it, the sender gives the secret as a bearer token."`
 	Event        []string `help:"Accept only these events of a preset."`
-	Prompt       string   `help:"What the agent is to do with a delivery."`
-	To           []string `sep:"none" placeholder:"ADDRESS" help:"Where answers go: the name of an address, a URL, or telegram:BOT/CHAT. Give it once for each."`
+	Prompt       string   `help:"What the agent is to do with each webhook."`
+	To           []string `sep:"none" placeholder:"ADDRESS" help:"Where answers go: the name of an address, a URL, or telegram:BOT/CHAT. Repeat it for more."`
 	OnFailure    []string `sep:"none" placeholder:"ADDRESS" help:"Where failures go, in place of --to."`
-	Conversation string   `enum:"main,fresh" default:"main" help:"With fresh, each delivery gets a conversation of its own."`
-	Key          []string `sep:"none" placeholder:"PATH" help:"Deliveries with the same value here share a conversation, as with pull_request.number."`
-	SecretEnv    string   `placeholder:"VAR" help:"Use the secret in this variable, such as the one that Stripe issues, and make none."`
+	Conversation string   `enum:"main,fresh" default:"main" help:"With fresh, each webhook gets a conversation of its own."`
+	Key          []string `sep:"none" placeholder:"PATH" help:"A path in the payload, such as pull_request.number. Webhooks with the same value there share a conversation."`
+	SecretEnv    string   `placeholder:"VAR" help:"Use the secret in this variable instead of making one. Stripe, for example, issues its own."`
 }
 
 func (v *hookAdd) Run(flags *globals, host *spore.Host) error {
@@ -99,7 +99,7 @@ func (v *hookRm) Run(flags *globals, host *spore.Host) error {
 		return err
 	}
 	if held > 0 {
-		cli.Notef("what it holds (%s) will still be delivered, without its prompt or its address", short.Plural(held, "payload"))
+		cli.Notef("what is still waiting (%s) will reach the spore, but without the hook's prompt or address", short.Plural(held, "payload"))
 	}
 	return flags.outcome(map[string]any{"removed": v.Hook, "held": held}, "removed %s", v.Hook)
 }
@@ -141,7 +141,7 @@ func (hookLs) Run(flags *globals, host *spore.Host) error {
 		return err
 	}
 	states := []hookState{}
-	table := uncutTable("HOOK", "SPORES", "VERIFY", "HELD", "LAST REQUEST")
+	table := uncutTable("HOOK", "SPORES", "VERIFY", "WAITING", "LAST REQUEST")
 	for _, k := range hooks {
 		state := stateOfHook(host, k)
 		states = append(states, state)
@@ -185,7 +185,7 @@ func (v *hookShow) Run(flags *globals, host *spore.Host) error {
 	page.field("on-failure", strings.Join(shown.OnFailure, ", "))
 	page.field("limits", fmt.Sprintf("%s a body; %d messages an hour and %d a day; a router delays %s at most",
 		units.FormatSize(k.MaxBytes), k.PerHour, k.PerDay, units.FormatDuration(k.MaxWait)))
-	page.field("held", fmt.Sprintf("%d of %d", state.Held, k.MaxHeld))
+	page.field("waiting", fmt.Sprintf("%d of %d", state.Held, k.MaxHeld))
 	page.field("last", state.last())
 	if state.Last != nil {
 		page.field("  because", state.Last.Detail)
@@ -223,7 +223,7 @@ func (v *hookLog) Run(flags *globals, host *spore.Host) error {
 		case e.InboxNo != 0:
 			fate = fmt.Sprintf("message %d", e.InboxNo)
 		case e.Capped:
-			fate = "capped until " + e.Due.Local().Format(layout)
+			fate = "over the limit until " + e.Due.Local().Format(layout)
 		case !e.Due.IsZero():
 			fate = "until " + e.Due.Local().Format(layout)
 		}

@@ -16,9 +16,9 @@ import (
 type hookTest struct {
 	hookName
 	Payload string   `arg:"" help:"A file with the body, or - for stdin."`
-	Event   string   `help:"The event, for a forge's preset."`
+	Event   string   `help:"The event's name, for a preset such as github."`
 	Header  []string `short:"H" sep:"none" placeholder:"'NAME: VALUE'" help:"A header of the request."`
-	Send    bool     `help:"Then deliver it, without a router's delay."`
+	Send    bool     `help:"Then send it to the spore, without a router's delay."`
 }
 
 func (v *hookTest) Run(flags *globals, host *spore.Host) error {

@@ -18,7 +18,7 @@ import (
 )
 
 func init() {
-	register("job", talking, "List or stop the commands that outlive their turns.", &jobVerb{})
+	register("job", talking, "List or stop jobs: commands that keep running after their turn.", &jobVerb{})
 	register(runner.JobVerb, hidden, "", &jobRunnerCmd{})
 }
 

@@ -68,7 +68,7 @@ func (p *logPage) print(turn spore.Logged) error {
 	if strings.TrimSpace(turn.Output) != strings.TrimSpace(said) {
 		p.block("", "  ", turn.Output)
 	}
-	style, ending := render.Dim, "no end on record yet"
+	style, ending := render.Dim, "not ended yet"
 	if !turn.Open() {
 		ending = fmt.Sprintf("%s: %s, %s, %s", strings.TrimSpace(string(turn.StopReason)+" "+string(turn.Error)),
 			short.Plural(turn.Rounds, "round"), turnCost(turn.Turn), short.Duration(turn.EndedAt.Sub(turn.StartedAt)))

@@ -10,7 +10,7 @@ import (
 )
 
 type providerLogin struct {
-	Provider string `arg:"" help:"chatgpt, whose maker alone permits this."`
+	Provider string `arg:"" help:"The provider. Only chatgpt permits a sign-in."`
 }
 
 func (v *providerLogin) Run(flags *globals) error { return v.handOver(flags) }

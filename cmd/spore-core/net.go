@@ -13,7 +13,7 @@ import (
 )
 
 func init() {
-	register("net", reading, "Sum up a spore's connections, or suggest its network rules.", &netVerb{})
+	register("net", reading, "Summarize a spore's connections, or suggest its network rules.", &netVerb{})
 }
 
 type netVerb struct {
@@ -36,7 +36,7 @@ func (v *netVerb) Run(flags *globals, host *spore.Host) error {
 		cli.Notef("no connections are on record")
 		return nil
 	}
-	table := uncutTable("HOST", "METHODS", ">COUNT", ">SENT", ">RECEIVED", "FATE")
+	table := uncutTable("HOST", "METHODS", ">COUNT", ">SENT", ">RECEIVED", "OUTCOME")
 	for _, t := range traffic {
 		table.Add(t.String(), strings.Join(t.Methods, " "), fmt.Sprint(t.Count), short.Bytes(t.Sent), short.Bytes(t.Received), trafficOutcome(t))
 	}

@@ -22,10 +22,10 @@ func init() {
 
 type pluginVerb struct {
 	Ls       pluginLs       `cmd:"" default:"1" help:"List the plugins, and what is wrong with each."`
-	Show     pluginShow     `cmd:"" help:"Say what a plugin gives."`
+	Show     pluginShow     `cmd:"" help:"Show what a plugin provides."`
 	Add      pluginAdd      `cmd:"" help:"Install a copy of a directory. It is not yet allowed."`
-	Allow    pluginAllow    `cmd:"" help:"Let spores that name a plugin use it, as it now is."`
-	Disallow pluginDisallow `cmd:"" help:"Let no further turn use a plugin."`
+	Allow    pluginAllow    `cmd:"" help:"Allow the installed version of a plugin, for the spores that name it."`
+	Disallow pluginDisallow `cmd:"" help:"Stop new turns from using a plugin."`
 	Rm       pluginRm       `cmd:"" help:"Disallow an installed plugin, and delete it."`
 }
 
@@ -138,7 +138,7 @@ func (v *pluginAdd) Run(flags *globals, host *spore.Host) error {
 
 type pluginAllow struct {
 	Plugin   string   `arg:"" help:"The plugin."`
-	Settings []string `arg:"" optional:"" sep:"none" name:"setting=value" help:"Settings to change; no value removes one."`
+	Settings []string `arg:"" optional:"" sep:"none" name:"setting=value" help:"Settings to change. An empty value removes the setting."`
 }
 
 func (v *pluginAllow) Run(flags *globals, host *spore.Host) error {

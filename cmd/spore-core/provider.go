@@ -65,9 +65,9 @@ func keyState(p settings.ProviderStatus) string {
 
 type providerAdd struct {
 	Provider   string   `arg:"" help:"The name that its models start with."`
-	API        string   `name:"api" placeholder:"API" help:"Its wire format: chat, responses or messages."`
+	API        string   `name:"api" placeholder:"API" help:"The API that it speaks: chat, responses or messages."`
 	URL        string   `name:"url" placeholder:"URL" help:"Its base address, such as http://127.0.0.1:8080/v1."`
-	Free       bool     `help:"Its models cost nothing, and it needs no key."`
+	Free       bool     `help:"The provider's models cost nothing, and it needs no key."`
 	Version    string   `name:"api-version" placeholder:"DATE" help:"Azure's api-version, or the anthropic-version of a messages server."`
 	Header     []string `placeholder:"'NAME: VALUE'" sep:"none" help:"A header for every request; repeatable. The value may name variables."`
 	KeyCommand string   `placeholder:"COMMAND" help:"A shell command that prints its key. It runs outside the sandbox."`
@@ -94,7 +94,7 @@ func (v *providerAdd) Run(flags *globals, host *spore.Host) error {
 		return err
 	}
 	if lost := old.AccessMissingFrom(given); len(lost) > 0 {
-		cli.Notef("spore: --url starts %s afresh, so it no longer has %s", v.Provider, strings.Join(lost, " or "))
+		cli.Notef("spore: --url resets the settings of %s, so it no longer has %s", v.Provider, strings.Join(lost, " or "))
 	}
 	return flags.outcome(added, "%s is at %s; key: %s", added.Name, added.URL, keyState(added))
 }
@@ -117,7 +117,7 @@ type providerPrice struct {
 	CacheRead  string `placeholder:"USD" help:"Tokens read from the cache; the default is --input."`
 	CacheWrite string `placeholder:"USD" help:"Tokens written to the cache; the default is --input."`
 	Window     string `placeholder:"TOKENS" help:"The size of its context, such as 128k."`
-	MaxOutput  string `placeholder:"TOKENS" help:"Its longest reply."`
+	MaxOutput  string `placeholder:"TOKENS" help:"The most tokens in one reply."`
 	Rm         bool   `help:"Forget what was set, and go back to the built-in table."`
 }
 
@@ -130,7 +130,7 @@ func (v *providerPrice) Run(flags *globals, host *spore.Host) error {
 	switch {
 	case err != nil:
 	case v.Rm && given != config.Price{}:
-		err = fault.New(fault.Usage, "--rm goes with no other flag")
+		err = fault.New(fault.Usage, "--rm cannot be used with another flag")
 	case v.Rm:
 		err = host.Config.RemovePrice(model)
 	case given != config.Price{}:

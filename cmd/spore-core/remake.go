@@ -6,7 +6,7 @@ import (
 )
 
 func init() {
-	register("remake", managing, "Make a spore again, keeping its definition and files, and setting its record aside.", &remakeVerb{})
+	register("remake", managing, "Give a spore an empty record. Its definition and files stay, and its old record is set aside.", &remakeVerb{})
 }
 
 type remakeVerb struct {

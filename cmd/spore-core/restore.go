@@ -8,7 +8,7 @@ import (
 )
 
 func init() {
-	register("restore", managing, "Make a spore, or a whole machine, from a backup.", &restoreVerb{})
+	register("restore", managing, "Restore one spore, or all of them, from a backup.", &restoreVerb{})
 }
 
 type restoreVerb struct {
@@ -34,7 +34,7 @@ func (v *restoreVerb) Run(flags *globals, host *spore.Host) error {
 	default:
 		err = reportDefined(flags, host, *restored.Defined)
 		for _, name := range restored.Hooks {
-			printLine("it takes the hook %s", name)
+			printLine("it receives the hook %s", name)
 		}
 	}
 	warn(restored.Skipped...)

@@ -11,7 +11,7 @@ func init() {
 }
 
 type runCmd struct {
-	Prompt     []string `arg:"" help:"The prompt. What is piped in is added; a last - reads stdin whatever it is."`
+	Prompt     []string `arg:"" help:"The prompt. Piped input is added to it. End with - to always read stdin."`
 	Model      string   `short:"m" placeholder:"PROVIDER/ID" help:"The model, in place of the default one."`
 	Like       string   `placeholder:"SPORE" xor:"source" help:"Use this spore's definition and precursors."`
 	Sporangium string   `placeholder:"NAME" xor:"source" help:"Use this sporangium."`
@@ -22,7 +22,7 @@ type runCmd struct {
 // controlFlags override the definition's fields of the same names.
 type controlFlags struct {
 	Effort      string `placeholder:"LEVEL" help:"How hard the model reasons: none, minimal, low, medium, high, xhigh or max."`
-	Temperature string `placeholder:"N" help:"How freely the model samples, from 0 to 2."`
+	Temperature string `placeholder:"N" help:"The model's sampling temperature, from 0 to 2."`
 }
 
 func (runCmd) Help() string {

@@ -20,14 +20,14 @@ import (
 )
 
 func init() {
-	register("schedule", managing, "Have the clock send a spore a message.", &scheduleVerb{})
+	register("schedule", managing, "Send a spore a message at set times.", &scheduleVerb{})
 }
 
 type scheduleVerb struct {
-	Ls  scheduleLs  `cmd:"" help:"Say where each schedule stands."`
+	Ls  scheduleLs  `cmd:"" help:"List the schedules, each with its state."`
 	Set scheduleSet `cmd:"" help:"Check a schedule file, and install it."`
 	Rm  scheduleRm  `cmd:"" help:"Remove a schedule."`
-	Try scheduleRun `cmd:"" name:"run" help:"Rehearse a schedule now: its gate, its turn and its delivery."`
+	Try scheduleRun `cmd:"" name:"run" help:"Try a schedule now: run its gate and its turn, and deliver the answer."`
 }
 
 func (scheduleVerb) Help() string {
@@ -130,7 +130,7 @@ func scheduleStatus(s clock.ScheduleState) string {
 
 type scheduleRun struct {
 	oneSchedule
-	Force   bool `help:"Pass its gate by."`
+	Force   bool `help:"Skip the schedule's gate."`
 	Verbose bool `short:"v" help:"Show every event."`
 }
 
@@ -166,7 +166,7 @@ func showSchedules(page *sheet, details spore.Details) {
 	if def := details.Definition; def != nil && def.Schedules.Count > 0 {
 		grant := def.Schedules
 		turns := grant.Count * int((24*time.Hour+grant.Interval-1)/grant.Interval)
-		page.field("schedules", fmt.Sprintf("may keep %d, each firing once in %s: at most %s a day, or %s at their hard cost, besides retries",
+		page.field("schedules", fmt.Sprintf("the agent may keep %d, each running once in %s: at most %s a day, or %s at the hard cost limit, plus retries",
 			grant.Count, short.Duration(grant.Interval), short.Plural(turns, "turn"), short.Money(def.Limits.Cost.Hard*money.Micros(turns))))
 	}
 	for _, s := range details.Schedules {

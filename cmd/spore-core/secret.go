@@ -13,7 +13,7 @@ import (
 )
 
 func init() {
-	register("secret", machine, "Keep a credential that agents can use on its hosts, and never see.", &secretVerb{})
+	register("secret", machine, "Store a credential that agents can use with certain hosts, but never see.", &secretVerb{})
 }
 
 type secretVerb struct {
@@ -41,9 +41,9 @@ func (secretLs) Run(flags *globals, host *spore.Host) error {
 
 type secretSet struct {
 	Secret string   `arg:"" help:"The name that a definition lists under secrets."`
-	For    []string `required:"" placeholder:"HOST" help:"The hosts that get it over TLS; http://HOST gets it without, and postgres://HOST as a password."`
+	For    []string `required:"" placeholder:"HOST" help:"The hosts that are sent the secret, over TLS. Write http://HOST for plain HTTP, or postgres://HOST for a database password."`
 	More   []string `arg:"" optional:"" name:"host" help:"More hosts for --for."`
-	Env    string   `placeholder:"VAR" help:"The variable that holds its placeholder. For PostgreSQL it defaults to PGPASSWORD."`
+	Env    string   `placeholder:"VAR" help:"The variable in which the agent finds the secret's placeholder. For PostgreSQL it defaults to PGPASSWORD."`
 }
 
 func (v *secretSet) Run(flags *globals, host *spore.Host) (err error) {

@@ -27,7 +27,7 @@ type messageFlags struct {
 	Attach  []string `short:"a" sep:"none" placeholder:"FILE" help:"Send a file with the message. Repeat for more."`
 	Schema  *string  `placeholder:"FILE" help:"Answer with one line of JSON that matches this JSON Schema."`
 	Unsafe  bool     `help:"Run this turn with no confinement at all."`
-	Mode    string   `placeholder:"MODE" help:"read-only, ask (before each write) or write. In each, a refused host waits for spore allow."`
+	Mode    string   `placeholder:"MODE" help:"read-only, ask (before each write) or write. With any mode, a request to an unlisted host waits for spore allow."`
 	Verbose bool     `short:"v" help:"Show every event."`
 }
 
@@ -96,16 +96,16 @@ func (f messageFlags) compose(words []string) (string, error) {
 }
 
 type sendCmd struct {
-	Name    string   `arg:"" help:"The spore or SPORE@CONVERSATION. A dot is the spore that you stand in."`
-	Message []string `arg:"" optional:"" help:"The message. What is piped in is added; a last - reads stdin whatever it is."`
+	Name    string   `arg:"" help:"The spore or SPORE@CONVERSATION. A dot means the current directory's spore."`
+	Message []string `arg:"" optional:"" help:"The message. Piped input is added to it. End with - to always read stdin."`
 	messageFlags
 	conversationFlags
-	RequestID *string `placeholder:"ID" help:"Make the send safe to repeat: a second one follows or reprints the first."`
+	RequestID *string `placeholder:"ID" help:"Make the command safe to repeat: with the same id, it prints the first one's answer and starts no new turn."`
 	Detach    bool    `short:"d" help:"Return once the message is on disk."`
 }
 
 func (sendCmd) Help() string {
-	return `The turn runs in the background. Ctrl-C walks away from it, and spore attach comes back.
+	return `The turn runs in the background. Ctrl-C leaves it running, and spore attach follows it again.
 
   spore send q3 "compare with last quarter" --attach q2.csv
   git log -20 | spore send q3 "write release notes"
@@ -141,7 +141,7 @@ func (c *sendCmd) Run(flags *globals, host *spore.Host) error {
 		cli.Notef("started %s", chosen.Name)
 	}
 	if !flags.JSON && scaffold.UpgradeDue(host.Config, ws) {
-		cli.Notef("spore: the reference of %[1]s is not this release's; spore upgrade %[1]s replaces it", ws.Shared().Name)
+		cli.Notef("spore: the reference.md of %[1]s is from another release; spore upgrade %[1]s replaces it", ws.Shared().Name)
 	}
 	view := newTurnView(flags, chosen.Name, c.Verbose)
 	if c.Detach {
@@ -157,7 +157,7 @@ func (c *sendCmd) Run(flags *globals, host *spore.Host) error {
 }
 
 type attachCmd struct {
-	Name    string `arg:"" help:"The spore, or . for the one that you stand in."`
+	Name    string `arg:"" help:"The spore, or . for the current directory's."`
 	Backlog int64  `short:"n" default:"50" help:"Begin this many events back."`
 	After   *int64 `placeholder:"SEQ" help:"Begin after this event."`
 	Verbose bool   `short:"v" help:"Show every event."`

@@ -17,21 +17,21 @@ import (
 )
 
 func init() {
-	register("service", machine, "Run the clock (spore tick), the HTTP server or the Telegram bridge under systemd.", &serviceVerb{})
+	register("service", machine, "Run the timer (spore tick), the HTTP server or the Telegram bridge under systemd.", &serviceVerb{})
 }
 
 type serviceVerb struct {
 	Ls      serviceLs      `cmd:"" default:"1" help:"List the services."`
 	Define  serviceDefine  `cmd:"" help:"Write a service's units."`
-	Enable  serviceEnable  `cmd:"" help:"Have it start at boot, once it is sure to find its keys."`
-	Disable serviceControl `cmd:"" help:"Have it not start at boot."`
-	Start   serviceControl `cmd:"" help:"Start it."`
-	Stop    serviceControl `cmd:"" help:"Stop it. Running turns go on."`
-	Restart serviceControl `cmd:"" help:"Stop it and start it."`
-	Show    serviceShow    `cmd:"" help:"Say how it stands."`
-	Log     serviceLog     `cmd:"" help:"Print its journal."`
-	Rm      serviceRm      `cmd:"" help:"Stop it, and remove its units."`
-	Crontab serviceCrontab `cmd:"" help:"Print the line that ticks on a host without systemd."`
+	Enable  serviceEnable  `cmd:"" help:"Start a service at boot. First check that it will find its keys."`
+	Disable serviceControl `cmd:"" help:"Do not start a service at boot."`
+	Start   serviceControl `cmd:"" help:"Start a service."`
+	Stop    serviceControl `cmd:"" help:"Stop a service. Running turns go on."`
+	Restart serviceControl `cmd:"" help:"Restart a service."`
+	Show    serviceShow    `cmd:"" help:"Show a service's state."`
+	Log     serviceLog     `cmd:"" help:"Print a service's log."`
+	Rm      serviceRm      `cmd:"" help:"Stop a service, and remove its units."`
+	Crontab serviceCrontab `cmd:"" help:"Print a crontab line that runs spore tick, for a machine without systemd."`
 }
 
 type oneService struct {
@@ -102,7 +102,7 @@ func (v *serviceDefine) Run(flags *globals, host *spore.Host) error {
 type serviceEnable struct {
 	oneService
 	Now   bool `help:"Start it too."`
-	Force bool `help:"Even if it would lack a key."`
+	Force bool `help:"Enable the service even if it would lack a key."`
 }
 
 func (v *serviceEnable) Run(flags *globals, host *spore.Host) error {

@@ -16,18 +16,18 @@ import (
 )
 
 func init() {
-	register("setup", machine, "The first run: a home, a provider, a model, a spend limit and a first spore.", &setupVerb{})
+	register("setup", machine, "Set spore up: choose a home, a provider, a model and a spend limit, and make a first spore.", &setupVerb{})
 }
 
 type setupVerb struct {
 	Home        string `placeholder:"DIR" help:"Where spores live."`
-	Provider    string `placeholder:"NAME" help:"The provider, and with it its usual model."`
+	Provider    string `placeholder:"NAME" help:"The provider. New spores get its usual model."`
 	Model       string `placeholder:"PROVIDER/ID" help:"The model that new spores run on."`
 	KeyFile     string `placeholder:"FILE" help:"Store the provider's key from this file; - is stdin."`
 	SpendPerDay string `placeholder:"USD" help:"What all your spores may spend in a day."`
 	Spore       string `default:"main" placeholder:"NAME" help:"The first spore, made if there is none."`
 	NoSpore     bool   `help:"Make no spore."`
-	Tick        bool   `help:"Start the systemd timer that fires schedules."`
+	Tick        bool   `help:"Start the systemd timer that runs schedules."`
 	Yes         bool   `short:"y" help:"Ask nothing, as when stdin is not a terminal."`
 }
 

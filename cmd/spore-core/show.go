@@ -21,7 +21,7 @@ import (
 )
 
 func init() {
-	register("show", reading, "Show a spore: its definition, its last turn, and why it is silent.", &showVerb{})
+	register("show", reading, "Show a spore: its definition, its last turn, and what keeps it from answering.", &showVerb{})
 }
 
 type showVerb struct {

@@ -17,12 +17,12 @@ import (
 func init() {
 	register("sporangium", managing, "List the templates that spores are made from, or show one.", &sporangiumVerb{})
 	register("skills", managing, "List a spore's skills.", &skillsVerb{})
-	register("libraries", managing, "Try which interpreters, tools and libraries work in a spore's sandbox.", &librariesVerb{})
+	register("libraries", managing, "Test which interpreters, tools and libraries work in a spore's sandbox.", &librariesVerb{})
 }
 
 type sporangiumVerb struct {
 	Ls   sporangiumLs   `cmd:"" default:"1" help:"List them."`
-	Show sporangiumShow `cmd:"" help:"Print one's files, where each comes from, and its spore.cmk."`
+	Show sporangiumShow `cmd:"" help:"Print a template's files, where each comes from, and its spore.cmk."`
 }
 
 type sporangiumLs struct{}

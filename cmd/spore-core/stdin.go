@@ -40,14 +40,14 @@ func inputIsOurs() bool {
 	theirs, err := os.Stat(parent + "/fd/0")
 	if !relayed && (errors.Is(err, os.ErrPermission) || err == nil && os.SameFile(input, theirs)) {
 		if waiting, _ := unix.IoctlGetUint32(0, unix.TIOCINQ); waiting > 0 || !readable(0) {
-			cli.Notef("spore: stdin may be the caller's, so it is left unread; a last - sends it, and </dev/null silences this")
+			cli.Notef("spore: stdin may belong to the calling program, so it is left unread; end the command with - to send it, or add </dev/null to silence this")
 		}
 		return false
 	}
 	if input.Mode().IsRegular() || readable(0) || !relayed && input.Mode()&os.ModeSocket == 0 && !holds(parent, input) || readable(feederPatience) {
 		return true
 	}
-	cli.Notef("spore: nothing came on stdin, so the message goes alone; a last - waits for it, and </dev/null silences this")
+	cli.Notef("spore: nothing came on stdin, so only the message is sent; end the command with - to wait for stdin, or add </dev/null to silence this")
 	return false
 }
 

@@ -22,7 +22,7 @@ func init() {
 }
 
 type stopCmd struct {
-	Name string `arg:"" help:"The spore, or . for the one that you stand in."`
+	Name string `arg:"" help:"The spore, or . for the current directory's."`
 }
 
 func (c *stopCmd) Run(flags *globals) error {
@@ -33,8 +33,8 @@ func (c *stopCmd) Run(flags *globals) error {
 }
 
 type wrapCmd struct {
-	Name  string `arg:"" help:"The spore, or . for the one that you stand in."`
-	Grace string `arg:"" optional:"" help:"How long it has, such as 2m. The default is the gap between its soft and hard wall."`
+	Name  string `arg:"" help:"The spore, or . for the current directory's."`
+	Grace string `arg:"" optional:"" help:"How long it has, such as 2m. The default is the gap between its soft and hard time limits."`
 }
 
 func (c *wrapCmd) Run(flags *globals, host *spore.Host) (err error) {
@@ -48,7 +48,7 @@ func (c *wrapCmd) Run(flags *globals, host *spore.Host) (err error) {
 }
 
 type extendCmd struct {
-	Name   string `arg:"" help:"The spore, or . for the one that you stand in."`
+	Name   string `arg:"" help:"The spore, or . for the current directory's."`
 	Limit  string `arg:"" enum:"wall,cost,rounds" help:"wall, cost or rounds."`
 	Amount string `arg:"" help:"How much more: 30m, 0.50 or 10."`
 }
@@ -58,7 +58,7 @@ func (c *extendCmd) Run(flags *globals, host *spore.Host) error {
 }
 
 type pauseCmd struct {
-	Why []string `arg:"" optional:"" help:"The reason, which refusals and spore ls repeat."`
+	Why []string `arg:"" optional:"" help:"The reason. It is shown by spore ls, and to anyone whose message is refused."`
 }
 
 func (c *pauseCmd) Run(flags *globals) error {

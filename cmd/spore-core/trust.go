@@ -11,7 +11,7 @@ import (
 )
 
 func init() {
-	register("trust", managing, "Approve a project's .spens.config.json, as it now stands.", &trustVerb{})
+	register("trust", managing, "Approve the current text of a project's .spens.config.json.", &trustVerb{})
 }
 
 type trustVerb struct {
@@ -36,7 +36,7 @@ func (v *trustVerb) Run(flags *globals, host *spore.Host) error {
 		cli.Notef("spore: %s", trust.WhyWithheld(trust.Withheld))
 	}
 	if len(trust.Ignored) > 0 {
-		cli.Notef("spore: these keys mean nothing here: %s", strings.Join(trust.Ignored, ", "))
+		cli.Notef("spore: spore ignores these keys: %s", strings.Join(trust.Ignored, ", "))
 	}
 	return nil
 }

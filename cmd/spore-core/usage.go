@@ -24,7 +24,7 @@ type usageVerb struct {
 	Since string      `placeholder:"DATE" help:"The first day, as YYYY-MM-DD."`
 	Until string      `placeholder:"DATE" help:"The last day (today)."`
 	TZ    string      `name:"tz" placeholder:"ZONE" help:"The time zone of the days (the host's)."`
-	By    *spore.Axis `enum:"day,spore,origin,model,outcome,precursor" placeholder:"AXIS" help:"Only one breakdown: ${enum}."`
+	By    *spore.Axis `enum:"day,spore,origin,model,outcome,precursor" placeholder:"AXIS" help:"Show only one breakdown: ${enum}."`
 }
 
 func (v *usageVerb) Run(flags *globals, host *spore.Host) error {

@@ -15,18 +15,18 @@ import (
 )
 
 func init() {
-	register("work", managing, "List the slots and webhooks that are not done, and run them again.", &workVerb{})
+	register("work", managing, "List the scheduled runs and webhooks that are not done, or run them again.", &workVerb{})
 }
 
 type workVerb struct {
 	Ls    workLs    `cmd:"" default:"withargs" help:"List the work that is waiting, running, retrying or given up."`
-	Retry workRetry `cmd:"" help:"Run work again now: all that is given up or retrying, unless you give numbers."`
-	Drop  workDrop  `cmd:"" help:"Dismiss work: all that is given up, unless you give numbers."`
+	Retry workRetry `cmd:"" help:"Run work again now. The default is all work that is given up or retrying."`
+	Drop  workDrop  `cmd:"" help:"Dismiss work. The default is all work that is given up."`
 }
 
 type workLs struct {
 	Name string `arg:"" optional:"" help:"The spore; by default, all."`
-	All  bool   `short:"a" help:"Add the latest 100 that are done or dropped."`
+	All  bool   `short:"a" help:"Also list the latest 100 that are done or dropped."`
 }
 
 func (v *workLs) Run(flags *globals, host *spore.Host) error {
@@ -91,7 +91,7 @@ func workDetail(w record.Work) string {
 		parts = append(parts, "in @"+w.Conversation)
 	}
 	if !w.NextAt.IsZero() {
-		parts = append(parts, "again from "+w.NextAt.Local().Format("Jan 2 15:04"))
+		parts = append(parts, "next try after "+w.NextAt.Local().Format("Jan 2 15:04"))
 	}
 	if w.Detail != "" {
 		parts = append(parts, w.Detail)

@@ -10,7 +10,7 @@ import (
 
 func main() {
 	os.Exit(helper.Program{
-		Summary: "Reads what an agent could have written, confined, for another of spore's processes.",
+		Summary: "Reads files that an agent could have written, in a confined process. Only spore starts it.",
 		Jobs:    inspect.Jobs,
 		Methods: inspect.Methods,
 	}.Main(os.Args[1:]))

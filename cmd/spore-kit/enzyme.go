@@ -17,7 +17,7 @@ import (
 const notRun cli.Status = 127
 
 func init() {
-	programs["enzyme"] = program{"Run a program that was lent to this cell, in the cell's directory.", &enzymeProgram{}}
+	programs["enzyme"] = program{"Run a program that was lent to this sub-agent, in the sub-agent's directory.", &enzymeProgram{}}
 }
 
 type enzymeProgram struct {

@@ -22,7 +22,7 @@ func init() {
 }
 
 type jobProgram struct {
-	Start jobStart `cmd:"" help:"Start a job. It writes data/jobs/NAME/, which is its $$SPORE_JOB_DIR, and the grants in jobs.writes."`
+	Start jobStart `cmd:"" help:"Start a job. It writes data/jobs/NAME/, which is its $$SPORE_JOB_DIR, and the directories in jobs.writes."`
 	Ls    jobLs    `cmd:"" help:"List the running jobs, and the last that ended."`
 	Stop  jobStop  `cmd:"" help:"Stop a job."`
 	Say   jobSay   `cmd:"" help:"From within a job, send the agent a message."`
@@ -31,7 +31,7 @@ type jobProgram struct {
 // askAboutJobs explains a method that this side of the door does not have.
 func askAboutJobs(method string, params, result any) error {
 	if inJob := os.Getenv("SPORE_JOB_DIR") != ""; inJob != (method == job.MethodSay) {
-		return fault.New(fault.Denied, "a job can only say, and only a job can")
+		return fault.New(fault.Denied, "a job can use only the say command, and only a job can use it")
 	}
 	runner, err := door.Dial(nil)
 	if err != nil {
@@ -42,7 +42,7 @@ func askAboutJobs(method string, params, result any) error {
 }
 
 type jobStart struct {
-	Wall    string   `placeholder:"DURATION" help:"A limit below that of the grant."`
+	Wall    string   `placeholder:"DURATION" help:"A time limit, below the one in the definition's jobs field."`
 	Name    string   `arg:"" help:"The job's name."`
 	Command []string `arg:"" help:"After --, a program with its arguments, or one line for the shell."`
 }

@@ -14,7 +14,7 @@ import (
 )
 
 func init() {
-	programs["recall"] = program{"Search data/memory/ and the conversation that has left your context.", &recallProgram{}}
+	programs["recall"] = program{"Search data/memory/, and the older messages that are no longer in your context.", &recallProgram{}}
 }
 
 type recallProgram struct {

@@ -11,7 +11,7 @@ import (
 
 func main() {
 	os.Exit(helper.Program{
-		Summary: "Checks JSON Schemas and answers, confined, for another of spore's processes.",
+		Summary: "Checks answers against JSON Schemas, in a confined process. Only spore starts it.",
 		Jobs:    []inspection.Job{inspection.SchemaJob},
 		Methods: answer.Methods,
 	}.Main(os.Args[1:]))

@@ -45,7 +45,7 @@ func run(args []string) error {
 		return fault.New(fault.Usage, "--model, --effort, --temperature, --attach and --budget work only outside a turn").
 			Hint("the precursor picks the model and its settings, files go in --ws, and the turn's cost is the budget")
 	case flags.Dir == "" || flags.Prompt == "":
-		return fault.New(fault.Usage, "a cell needs --ws DIR and --prompt FILE").Hint("make a directory under data/, and put the prompt in it")
+		return fault.New(fault.Usage, "a sub-agent needs --ws DIR and --prompt FILE").Hint("make a directory under data/, and put the prompt in it")
 	}
 	job := spawner.Job{Precursor: flags.Precursor, Dir: flags.Dir, Prompt: flags.Prompt, Answer: flags.Answer, Detach: flags.Detach}
 	return spawner.Finish(job.Run(), flags.Answer == "", flags.JSON)

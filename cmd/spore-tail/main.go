@@ -27,8 +27,8 @@ const description = `Print the events of a spore, or of all spores, and follow t
   spore-tail --all -f -n 0 --event turn_end | jq .stopReason`
 
 type tail struct {
-	Name    string           `arg:"" optional:"" help:"The spore; by default, the one that you stand in."`
-	All     bool             `short:"a" help:"Every spore, those made later too."`
+	Name    string           `arg:"" optional:"" help:"The spore. The default is the current directory's."`
+	All     bool             `short:"a" help:"Every spore, including those that are made later."`
 	Runs    bool             `help:"With --all, the one-off turns of spore run too."`
 	After   int64            `placeholder:"SEQ" help:"Skip the events up to this one."`
 	Last    *int             `short:"n" placeholder:"N" help:"Begin with only the last N events of each spore."`
@@ -81,7 +81,7 @@ func (t *tail) run() error {
 		t.Name = ws.Name
 	}
 	if err := lookup.KeepOnlyRecords(host.Config, t.Name); fault.Is(err, fault.NoLandlock) {
-		cli.Notef("spore-tail: keeping all its rights: %s", err)
+		cli.Notef("spore-tail: running unconfined: %s", err)
 	} else if err != nil {
 		return err
 	}

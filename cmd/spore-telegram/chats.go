@@ -24,7 +24,7 @@ type add struct {
 	Bot   string        `arg:"" help:"Your name for the bot. Its token is <BOT>_BOT_TOKEN, or else is read from stdin."`
 	Spore string        `arg:"" help:"The spore."`
 	API   string        `name:"api" placeholder:"URL" help:"A Bot API server other than Telegram's."`
-	Wait  time.Duration `default:"10m" help:"How long the code holds."`
+	Wait  time.Duration `default:"10m" help:"How long the pairing code is valid."`
 }
 
 func (v *add) Run(ctx context.Context, flags *verbs, host *spore.Host) error {
@@ -57,7 +57,7 @@ func (v *add) Run(ctx context.Context, flags *verbs, host *spore.Host) error {
 	}
 	cli.Notef("the chat with %s is bound to %s", paired.Who, paired.Spore)
 	if paired.Chat < 0 {
-		cli.Notef("it is a group, so each of its members can speak to %s", paired.Spore)
+		cli.Notef("it is a group, so each of its members can send messages to %s", paired.Spore)
 	}
 	if !paired.Served {
 		cli.Notef("now start or restart spore-telegram; spore service enable --now telegram keeps it running")

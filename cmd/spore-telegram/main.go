@@ -24,7 +24,7 @@ import (
 	"github.com/spore/spore/pkg/ui/telegram/botstate"
 )
 
-const description = `Join Telegram chats to spores.
+const description = `Connect Telegram chats to spores.
 
   spore telegram add family q3     # pair a chat with q3, through a bot that you call family
   spore telegram                   # serve every bot`
@@ -33,9 +33,9 @@ type verbs struct {
 	JSON    bool             `name:"json" help:"Print JSON."`
 	Version kong.VersionFlag `help:"Print the version."`
 	Serve   serve            `cmd:"" default:"withargs" help:"Serve bots until a signal comes. This is the default."`
-	Add     add              `cmd:"" help:"Bind the chat that sends a code to a spore."`
-	Ls      ls               `cmd:"" help:"List the chats, and how their bots stand."`
-	Rm      rm               `cmd:"" help:"Unbind a chat."`
+	Add     add              `cmd:"" help:"Pair a chat with a spore. You send a code from the chat."`
+	Ls      ls               `cmd:"" help:"List the chats, and the state of their bots."`
+	Rm      rm               `cmd:"" help:"Remove a chat's pairing."`
 }
 
 func main() {
@@ -86,7 +86,7 @@ func (v *serve) Run(ctx context.Context, flags *verbs, host *spore.Host) error {
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	lost := errors.New("the launcher has died, so no turn can start")
+	lost := errors.New("the process that starts turns has died, so no turn can start")
 	go func() {
 		<-gone
 		cancel(lost)

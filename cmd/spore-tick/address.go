@@ -36,7 +36,7 @@ func (t *tickCmd) testAddress(ctx context.Context, cfg *config.Config) error {
 	if t.JSON {
 		return cli.JSON(map[string]string{"delivered": t.Test})
 	}
-	cli.Notef("%s has taken the message", t.Test)
+	cli.Notef("%s has received the message", t.Test)
 	return nil
 }
 
@@ -50,7 +50,7 @@ func (t *tickCmd) resend(ctx context.Context, courier deliver.Courier) error {
 	}
 	owing, err := deliver.Revive(courier.Config.Home, shown)
 	if err == nil && len(owing) == 0 {
-		cli.Notef("nothing is owed to %s", shown)
+		cli.Notef("nothing is waiting to be sent to %s", shown)
 	}
 	courier.Only = func(to string) bool { return address.Show(to) == shown }
 	for _, ws := range owing {

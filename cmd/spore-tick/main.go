@@ -27,7 +27,7 @@ import (
 	"github.com/spore/spore/pkg/ui/logs"
 )
 
-const description = `Fire the schedules that are due, and make the deliveries that are owed.
+const description = `Run the schedules that are due, and send the answers that wait for delivery.
 Run it every minute, from a timer or from cron:
 
   spore service enable --now tick
@@ -35,9 +35,9 @@ Run it every minute, from a timer or from cron:
 
 type tickCmd struct {
 	Deliver string           `placeholder:"NAME" help:"Only attempt this spore's pending deliveries, all of them and at once."`
-	Release string           `placeholder:"NAME" help:"Only move this spore's work and held webhooks on."`
+	Release string           `placeholder:"NAME" help:"Only start this spore's waiting work and delayed webhooks."`
 	Home    string           `placeholder:"DIR" type:"path" help:"A directory of spores other than the configured one."`
-	Now     time.Time        `placeholder:"TIME" help:"Act as if it were this time, such as 2031-10-01T09:00:00Z. Its slots are used up."`
+	Now     time.Time        `placeholder:"TIME" help:"Act as if it were this time, such as 2031-10-01T09:00:00Z. The slots up to that time will not run again."`
 	JSON    bool             `name:"json" help:"Print JSON lines."`
 	New     bool             `hidden:""`
 	Test    string           `hidden:""`

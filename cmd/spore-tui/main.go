@@ -24,7 +24,7 @@ const description = `Talk to a spore on a terminal screen, and watch its turns a
   spore tui --mode ask`
 
 type flags struct {
-	Name     string           `arg:"" optional:"" help:"The spore; by default, the one that you stand in, or else the last one opened."`
+	Name     string           `arg:"" optional:"" help:"The spore. The default is the current directory's, or else the last one opened."`
 	Mode     spore.Mode       `placeholder:"MODE" help:"What turns may do without asking: read-only, ask or write."`
 	Continue bool             `short:"c" help:"Open the spore's conversation that was last on a screen, in place of its main one."`
 	Version  kong.VersionFlag `help:"Print the version."`

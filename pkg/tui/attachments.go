@@ -148,7 +148,7 @@ func (s *screen) readClipboard() tea.Msg {
 	}
 	const otherWay = "@ and a path attaches an image from a file"
 	if _, err := exec.LookPath(argv[0]); err != nil {
-		return outcome{err: fault.New(fault.NotFound, "it takes %s to paste an image", argv[0]).Hint(otherWay)}
+		return outcome{err: fault.New(fault.NotFound, "pasting an image needs %s", argv[0]).Hint(otherWay)}
 	}
 	ctx, cancel := context.WithTimeout(s.ctx, clipboardPatience)
 	defer cancel()

@@ -30,7 +30,7 @@ type command struct {
 func commands() []command {
 	return []command{
 		{"help", "", "list the keys and the commands", (*screen).help},
-		{"status", "", "show the limits, and what is in the way", (*screen).status},
+		{"status", "", "show the limits, and any problems", (*screen).status},
 		{"new", "[NAME]", "start a new conversation", (*screen).newConversation},
 		{"resume", "[NAME]", "return to another conversation", (*screen).resume},
 		{"compact", "[FOCUS...]", "replace the history by a summary", (*screen).compact},
@@ -39,10 +39,10 @@ func commands() []command {
 		{"effort", "[LEVEL]", "say how hard the model thinks", (*screen).pickEffort},
 		{"mode", "[MODE]", "say what turns may do without asking", (*screen).pickMode},
 		{"diff", "[TURN]", "show what it changed", (*screen).diff},
-		{"undo", "[TURN]", "take back a turn's changes", undoCommand((*spore.Host).Undo)},
-		{"redo", "[TURN]", "make them again", undoCommand((*spore.Host).Redo)},
+		{"undo", "[TURN]", "undo a turn's changes", undoCommand((*spore.Host).Undo)},
+		{"redo", "[TURN]", "redo the changes that were undone", undoCommand((*spore.Host).Redo)},
 		{"accept", "", "keep the pending changes", (*screen).accept},
-		{"reject", "", "take back the pending changes", undoCommand((*spore.Host).Reject)},
+		{"reject", "", "undo the pending changes", undoCommand((*spore.Host).Reject)},
 		{"approve", "ID", "run a proposed action on the host", decideCommand(true)},
 		{"deny", "ID [WHY...]", "refuse a proposed action", decideCommand(false)},
 		{"wrap", "[GRACE]", "have the turn answer with what it has", (*screen).wrapUp},
@@ -51,7 +51,7 @@ func commands() []command {
 		{"copy", "", "copy the last answer", (*screen).copyReply},
 		{"pause", "[WHY...]", "stop every spore, and let none start", (*screen).pause},
 		{"unpause", "", "let turns start again", (*screen).unpause},
-		{"quit", "", "leave; a turn runs on", func(*screen, []string) tea.Cmd { return tea.Quit }},
+		{"quit", "", "quit; a running turn continues", func(*screen, []string) tea.Cmd { return tea.Quit }},
 	}
 }
 

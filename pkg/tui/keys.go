@@ -23,8 +23,8 @@ var keyHelp = [][2]string{
 	{"pgup, pgdn, wheel", "scroll; esc returns to the end"},
 	{"alt+c", "copy the last answer"},
 	{"ctrl+p", "open another spore"},
-	{"ctrl+c", "clear the line; twice, stop the turn or leave"},
-	{"ctrl+d", "leave; a turn runs on"},
+	{"ctrl+c", "clear the line; twice, stop the turn or quit"},
+	{"ctrl+d", "quit; a running turn continues"},
 }
 
 func (s *screen) press(key tea.KeyPressMsg) tea.Cmd {
@@ -120,7 +120,7 @@ func (s *screen) interrupt(key, armed string) tea.Cmd {
 	case s.running():
 		s.armed, s.outcome.text = key, key+" again stops the turn"
 	case key == "ctrl+c":
-		s.armed, s.outcome.text = key, "ctrl+c again leaves"
+		s.armed, s.outcome.text = key, "ctrl+c again quits"
 	}
 	return nil
 }

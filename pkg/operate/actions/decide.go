@@ -83,7 +83,7 @@ func NotPending(p proposal.Proposal) error {
 	if p.Status == proposal.Pending {
 		p.Status = proposal.Expired
 	}
-	return fault.New(fault.NotPending, "%s waits no more. %s", p.ID, p.Outcome())
+	return fault.New(fault.NotPending, "%s is no longer open. %s", p.ID, p.Outcome())
 }
 
 func launch(ws workspace.Workspace, p proposal.Proposal) (goAhead *os.File, err error) {

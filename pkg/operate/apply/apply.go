@@ -206,7 +206,7 @@ func (p *Plan) Apply() error {
 		if err := p.take(step, saveIn); err != nil {
 			failure := fault.From(err, fault.Internal)
 			return errors.Join(fault.New(failure.Type, "cannot %s %s: %s", step.Verb, step.Path, failure.Message).
-				Hint("%s", cmp.Or(failure.Next, "mend that, and apply again")), writeApplied(p.host.Config, p.applied))
+				Hint("%s", cmp.Or(failure.Next, "fix that, and apply again")), writeApplied(p.host.Config, p.applied))
 		}
 	}
 	for path := range p.applied {

@@ -145,7 +145,7 @@ func (p *Plan) checkSchedule(within string) *schedule.Schedule {
 	p.checkAddresses(within, parse(within).spore, slices.Concat(s.All(), s.Ping))
 	// It stays in the folder after it has fired, and must not keep a new machine from being built.
 	if present, _, _ := p.placeOf(within).read(); s.Next(time.Now()).IsZero() && string(present) != string(text) {
-		p.note(fault.New(fault.BadSchedule, "the time of %s has passed, so it is left out", shown).Hint("give it a time to come, or delete it"))
+		p.note(fault.New(fault.BadSchedule, "the time of %s has passed, so it is left out", shown).Hint("give it a future time, or delete it"))
 		delete(p.wanted, within)
 		return nil
 	}

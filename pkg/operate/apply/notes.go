@@ -44,7 +44,7 @@ func (p *Plan) noteExtras() {
 		}
 	}
 	if extras != nil {
-		p.note(fault.New(fault.Exists, "this machine also has %s", strings.Join(extras, ", ")).Hint("no apply made them, so they are left alone"))
+		p.note(fault.New(fault.Exists, "this machine also has %s", strings.Join(extras, ", ")).Hint("spore apply did not make them, so they are left alone"))
 	}
 }
 

@@ -95,7 +95,7 @@ func (u *unpacker) entry(header *tar.Header, content io.Reader) error {
 		return u.root.Mkdir(name, mode|0o700)
 	case tar.TypeSymlink:
 		if path.Dir(name) == "." {
-			return errors.New("a link cannot stand at the top of a workspace")
+			return errors.New("a link cannot be at the top of a workspace")
 		}
 		return u.root.Symlink(header.Linkname, name)
 	case tar.TypeReg:

@@ -163,7 +163,7 @@ func (c configPacker) packFile(within string, mode fs.FileMode) error {
 	}
 	if len(found) > 0 {
 		text, c.manifest.Redacted = secrecy.Hide(text, found), append(c.manifest.Redacted, within)
-		_ = c.Omit(name, "it holds a secret, which the backup has as "+secrecy.Mask)
+		_ = c.Omit(name, "it holds a secret, which the backup replaces with "+secrecy.Mask)
 	}
 	return c.AddText(name, text, mode)
 }

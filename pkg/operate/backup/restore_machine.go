@@ -120,7 +120,7 @@ func (r *Restored) mergeSettings(cfg *config.Config, name string, text []byte) b
 					Hint("to change that, move the directory and run spore config set home DIR"))
 			}
 		case have != nil:
-			r.skip(fault.New(fault.Exists, "%s has another %.80q than the backup, and that was kept", path, key).Hint("to take the backup's, remove that entry and restore again"))
+			r.skip(fault.New(fault.Exists, "%s has an entry %.80q that differs from the backup's, and it was kept", path, key).Hint("to take the backup's, remove that entry and restore again"))
 		default:
 			r.skip(cfg.EditServerFile(name, []string{key}, wanted[key], func(_, _ config.ServerFile) error { return nil }))
 		}

@@ -82,7 +82,7 @@ func (r *Restored) tie(cfg *config.Config, t *ties, former, name string) {
 		}
 	}
 	if t.Permissions > 0 {
-		r.lacks(fault.New(fault.Denied, "what had been allowed for good is not restored, since an archive may be a stranger's").
+		r.lacks(fault.New(fault.Denied, "what was always allowed is not restored, since an archive may come from a stranger").
 			Hint("%s will ask again; for unattended work, put its hosts in the network line with spore edit %[1]s", name))
 	}
 }

@@ -31,7 +31,7 @@ func (p *packer) hideInSchedules(ws workspace.Workspace, under string) (urls []s
 		fields := strings.Join(regexp.MustCompile(addressField).FindAllString(string(text), -1), "\n")
 		if tokens := secrecy.InURLs(fields); len(tokens) > 0 {
 			p.Substitute(filepath.Join(under, within), secrecy.Hide(text, tokens))
-			_ = p.Omit(filepath.Join(under, within), "its URL holds a secret, which the backup has as "+secrecy.Mask)
+			_ = p.Omit(filepath.Join(under, within), "its URL holds a secret, which the backup replaces with "+secrecy.Mask)
 			p.redacted, urls = append(p.redacted, filepath.Join(ws.Name, within)), append(urls, secrecy.SecretURLs(fields)...)
 		}
 	}

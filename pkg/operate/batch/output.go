@@ -36,7 +36,7 @@ func (o Output) CheckName() error {
 		return fault.New(fault.Usage, "--out %s is not a file", o.Path).Hint("name one such as results.jsonl, or leave out --out for stdout")
 	}
 	if slices.Contains([]string{".xlsx", ".xls", ".ods", ".json"}, strings.ToLower(filepath.Ext(o.Path))) {
-		return fault.New(fault.Usage, "--out %s names a format that is not written", o.Path).Hint("end the name with .jsonl, .csv or .tsv")
+		return fault.New(fault.Usage, "--out %s names a format that spore cannot write", o.Path).Hint("end the name with .jsonl, .csv or .tsv")
 	}
 	return nil
 }

@@ -46,7 +46,7 @@ func ParseShard(text string, getenv func(string) string) (Shard, error) {
 	i, badIndex := strconv.Atoi(index)
 	n, badCount := strconv.Atoi(count)
 	if badIndex != nil || badCount != nil || n < 1 || n > maxShards || i < 0 || i > n {
-		return Shard{}, fault.New(fault.Usage, "--shard %s/%s is no shard", index, count).Hint("write I/N with I from 1 to N and N at most %d, such as 2/8", maxShards)
+		return Shard{}, fault.New(fault.Usage, "--shard %s/%s is not a valid shard", index, count).Hint("write I/N with I from 1 to N and N at most %d, such as 2/8", maxShards)
 	}
 	return Shard{cmp.Or(i, n), n}, nil
 }

@@ -99,7 +99,7 @@ func (c *Clock) Hold(f schedule.File) *fault.Error {
 	case !f.Fresh && last.StopReason == event.Question:
 		return AwaitsAnswer(c.Workspace, last)
 	case free.After(c.Now):
-		return fault.New(fault.GrantSpent, "the schedules grant allows %s in %s", short.Plural(c.terms.Count, "firing"), short.Duration(c.terms.Interval)).
+		return fault.New(fault.GrantSpent, "the schedules field allows %s in %s", short.Plural(c.terms.Count, "firing"), short.Duration(c.terms.Interval)).
 			Hint("the next may be at %s", free.Local().Format("2006-01-02 15:04 MST"))
 	}
 	return fault.From(launch.Admit(c.cfg, c.Workspace, record.Terms{}), fault.Usage)
@@ -119,9 +119,9 @@ func WhySkipped(ws workspace.Workspace, f record.Firing) *fault.Error {
 	slot, rehearse := f.Due.Local().Format("2006-01-02 15:04 MST"), "spore schedule run "+ws.Name+" "+f.Schedule
 	switch f.Outcome {
 	case record.Gated:
-		return fault.New(fault.GateClosed, "the gate of %s said no at %s (%s)", f.Schedule, slot, f.Detail).Hint("if it should not have, mend its if; %s --force passes it by", rehearse)
+		return fault.New(fault.GateClosed, "the gate of %s said no at %s (%s)", f.Schedule, slot, f.Detail).Hint("if that is wrong, fix the schedule's if line; %s --force skips the gate", rehearse)
 	case record.GateFailed:
-		return fault.New(fault.GateFailed, "the gate of %s failed at %s (%s)", f.Schedule, slot, f.Detail).Hint("mend its if, and try it with %s", rehearse)
+		return fault.New(fault.GateFailed, "the gate of %s failed at %s (%s)", f.Schedule, slot, f.Detail).Hint("fix the schedule's if line, and try it with %s", rehearse)
 	case record.TooLate:
 		return fault.New(fault.TooLate, "%s missed its slot of %s: %s", f.Schedule, slot, f.Detail).Hint("%s runs it now", rehearse)
 	}

@@ -18,7 +18,7 @@ func CheckGate(source, line string) error {
 	shell := exec.Command(argv[0], argv[1:]...)
 	shell.Env = []string{}
 	if said, _ := shell.CombinedOutput(); shell.ProcessState.ExitCode() > 0 {
-		return fault.New(fault.BadSchedule, "%s: the shell cannot parse its if: %s", source, plain.Line(string(said), 300)).Hint("mend that line")
+		return fault.New(fault.BadSchedule, "%s: the shell cannot parse its if line: %s", source, plain.Line(string(said), 300)).Hint("fix that line")
 	}
 	return nil
 }

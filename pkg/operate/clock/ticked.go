@@ -63,9 +63,9 @@ func Stopped(cfg *config.Config) *fault.Error {
 	const patience = 5 * time.Minute
 	switch last := LastTick(cfg); {
 	case last.IsZero():
-		return fault.New(fault.NoTick, "the clock has never ticked").Fix("`spore service enable --now tick` starts its timer; without systemd, see `spore service crontab`")
+		return fault.New(fault.NoTick, "spore tick has never run").Fix("`spore service enable --now tick` starts a timer for it; without systemd, see `spore service crontab`")
 	case time.Since(last) > patience:
-		return fault.New(fault.NoTick, "the clock last ticked %s", short.Ago(last)).Fix("`spore service show tick` says how its timer stands; or check your crontab")
+		return fault.New(fault.NoTick, "spore tick last ran %s", short.Ago(last)).Fix("`spore service show tick` shows the state of its timer; without systemd, check your crontab")
 	}
 	return nil
 }

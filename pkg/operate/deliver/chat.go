@@ -123,7 +123,7 @@ func (p *Parcel) WithFile(path string, limit int64, use func(File) error) error 
 	case size == 0:
 		return Permanent(errors.New("it is empty"))
 	case size > limit:
-		return Permanent(fmt.Errorf("there is room for no file of more than %d MB", limit>>20))
+		return Permanent(fmt.Errorf("a file of more than %d MB cannot be sent", limit>>20))
 	}
 	return use(File{plain.Line(filepath.Base(path), 255), io.NewSectionReader(file, 0, info.Size())})
 }

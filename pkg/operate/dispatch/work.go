@@ -212,12 +212,12 @@ func (r *release) expire(w *record.Work) error {
 	case err != nil:
 		return err
 	case !w.Deadline.IsZero() && r.now().After(w.Deadline) && (r.ticking || len(w.Attempts) > 0):
-		return r.giveUp(w, cmp.Or(w.Error, fault.TooLate), "the schedule's late has passed: "+cause)
+		return r.giveUp(w, cmp.Or(w.Error, fault.TooLate), "it is past the schedule's late limit: "+cause)
 	case latest > w.WorkNo:
 		w.State, w.NextAt, w.Detail = record.WorkDropped, time.Time{}, fmt.Sprintf("a later slot, work %d, took its place: %s", latest, cause)
 		return r.advance(*w, func(tx record.Tx) {
 			r.notify(tx, *w, streakKey(tx, "replaced", *w), fault.New(cmp.Or(w.Error, fault.TooLate), "%s was not done, and %s", w.Title(), w.Detail).
-				Hint("you are not told again until a slot succeeds; spore work ls %s --all lists them", r.rec.Workspace.Name))
+				Hint("further failures are not reported until a slot succeeds; spore work ls %s --all lists them", r.rec.Workspace.Name))
 		})
 	}
 	return nil

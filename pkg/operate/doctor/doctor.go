@@ -132,7 +132,7 @@ func (d *Diagnosis) checkSandbox(ctx context.Context, contain bool, home string)
 
 func (d *Diagnosis) checkDisk(c *config.Config) {
 	if err := writable(c.StateDir); err != nil {
-		d.Flag("ledger", Fail, problemf("%w", err).Hint("mend its permissions, or set XDG_STATE_HOME"))
+		d.Flag("ledger", Fail, problemf("%w", err).Hint("fix its permissions, or set XDG_STATE_HOME"))
 	} else if err := ledger.Check(ledger.At(c.StateDir, c.Ledger)); err != nil {
 		d.Flag("ledger", Fail, err)
 	} else if err := budgets.Refresh(c); err != nil {
@@ -143,12 +143,12 @@ func (d *Diagnosis) checkDisk(c *config.Config) {
 	case err != nil:
 		d.Flag("home", Fail, problemf("%s cannot hold spores: %w", c.Home, err).Hint("spore config set home DIR"))
 	case free == workspace.Unmeasured:
-		d.Flag("home", Warn, problemf("the file system of %s tells no size, so nothing keeps it from filling", c.Home))
+		d.Flag("home", Warn, problemf("the file system of %s reports no size, so spore cannot keep it from filling up", c.Home))
 	case free < c.FreeFloor:
-		d.Flag("home", Fail, problemf("%s has %s free, under the floor of %s", c.Home, shown, units.FormatSize(c.FreeFloor)).
-			Hint("free some space, or lower it with spore config set freeFloor SIZE"))
+		d.Flag("home", Fail, problemf("%s has %s free, under the minimum of %s", c.Home, shown, units.FormatSize(c.FreeFloor)).
+			Hint("free some space, or lower the minimum with spore config set freeFloor SIZE"))
 	default:
-		d.Pass("home", "%s, %s free; the floor is %s, and the largest file %s", c.Home, shown, units.FormatSize(c.FreeFloor), units.FormatSize(c.LargestFile))
+		d.Pass("home", "%s, %s free; spore keeps %s free, and a file may be up to %s", c.Home, shown, units.FormatSize(c.FreeFloor), units.FormatSize(c.LargestFile))
 	}
 }
 
@@ -255,7 +255,7 @@ func (d *Diagnosis) checkModel(c *config.Config, model string, use *modelUse) {
 	}
 	switch price, _ := c.Price(model); {
 	case price.Unpriced:
-		d.Flag("model", Warn, problemf("%s (%s) is unpriced, so limits count it at the dearest known price", model, users).
+		d.Flag("model", Warn, problemf("%s (%s) has no price, so limits count it at the highest known price", model, users).
 			Hint("spore provider price %s --input USD --output USD", model))
 	case use.notReady == nil:
 		d.Pass("model", "%s (%s) is ready, at %s in and %s out per million tokens", model, users, price.Input, price.Output)

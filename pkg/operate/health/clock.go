@@ -79,9 +79,9 @@ func (e *exam) checkSlots(f schedule.File, hold *fault.Error) {
 	case hold != nil:
 		e.add(Wait, waitsFor("the schedule "+f.Name, hold), time.Time{})
 	case overdue && !e.grantSpent():
-		e.problem(fault.New(fault.Overdue, "the schedule %s was due %s, and has not run", f.Name, short.Ago(due)).Fix("`spore schedule ls %s` says what holds it", e.Name))
+		e.problem(fault.New(fault.Overdue, "the schedule %s was due %s, and has not run", f.Name, short.Ago(due)).Fix("`spore schedule ls %s` says what it waits for", e.Name))
 	case due.IsZero() && next.IsZero() && last.Due.IsZero():
-		e.problem(fault.New(fault.BadSchedule, "the time of %s had passed when it was written", f.Name).Hint("give it a time to come"))
+		e.problem(fault.New(fault.BadSchedule, "the time of %s had passed when it was written", f.Name).Hint("give it a future time"))
 	}
 }
 

@@ -95,7 +95,7 @@ func (e *exam) checkDamage() {
 	}
 	damage := e.Damage
 	if damage.Next == "" {
-		damage = damage.Fix("mend it with `spore edit %s`", e.Lead().Name)
+		damage = damage.Fix("fix it with `spore edit %s`", e.Lead().Name)
 	}
 	e.stop(damage)
 }

@@ -13,7 +13,7 @@ import (
 func (e *exam) checkHooks() {
 	for _, k := range e.hooksOf[e.Name] {
 		if !e.hooksServed() {
-			e.machineProblem(fault.New(fault.HooksNotServed, "no spore-api runs to take webhooks").Fix("run `spore-api`, or `spore service enable --now api`"))
+			e.machineProblem(fault.New(fault.HooksNotServed, "spore-api is not running, so no webhook can arrive").Fix("run `spore-api`, or `spore service enable --now api`"))
 		}
 		if k.Problem != nil {
 			e.problem(k.Problem)
@@ -56,19 +56,19 @@ func (e *exam) checkHeld() {
 func (e *exam) whyHeld(a record.Arrival) *fault.Error {
 	const patience = 2 * time.Minute // a server releases these at once, and does not wait for a tick
 	origin, name := a.Sender()
-	what, ofJob := "a delivery of the hook "+name, origin == record.FromJob
+	what, ofJob := "a request to the hook "+name, origin == record.FromJob
 	if ofJob {
-		what, e.needsTick = "news of the job "+name, e.needsTick || !e.Running && e.Summary.Waiting == 0 && e.Summary.Last.StopReason != event.Question
+		what, e.needsTick = "a message from the job "+name, e.needsTick || !e.Running && e.Summary.Waiting == 0 && e.Summary.Last.StopReason != event.Question
 	}
 	switch due := !a.Due.After(e.now); {
 	case e.Running && due:
 	case e.Summary.Last.StopReason == event.Question && (due || ofJob):
 		return waitsFor(what, clock.AwaitsAnswer(e.Workspace, e.Summary.Last))
 	case e.now.Sub(a.Due) > patience:
-		return fault.New(fault.HookOverdue, "%s was due %s, and is still held", what, short.Ago(a.Due)).
+		return fault.New(fault.HookOverdue, "%s was due %s, and is still waiting", what, short.Ago(a.Due)).
 			Fix("once a turn can start, a running spore-api or `spore tick` releases it")
 	case a.Capped:
-		return fault.New(fault.HookCapped, "hook %s has reached its cap, and holds deliveries until %s", name, a.Due.Local().Format("Jan 2 15:04")).
+		return fault.New(fault.HookCapped, "hook %s has reached its limit, and delays webhooks until %s", name, a.Due.Local().Format("Jan 2 15:04")).
 			Hint("raise its perHour or perDay in hooks.json")
 	}
 	return nil

@@ -96,8 +96,8 @@ func (m *machine) readHooks() {
 // checkFiles finds what is wrong with the machine even if no spore has met it yet.
 func (m *machine) checkFiles() {
 	if free := workspace.FreeSpace(m.cfg.Home); free < m.cfg.FreeFloor {
-		m.flag(fault.New(fault.DiskFull, "%s has %s free, under the floor of %s", m.cfg.Home, short.Bytes(free), short.Bytes(m.cfg.FreeFloor)).
-			Fix("free some space, or lower it with `spore config set freeFloor SIZE`"))
+		m.flag(fault.New(fault.DiskFull, "%s has %s free, under the minimum of %s", m.cfg.Home, short.Bytes(free), short.Bytes(m.cfg.FreeFloor)).
+			Fix("free some space, or lower the minimum with `spore config set freeFloor SIZE`"))
 		m.diskFull = true
 	}
 	if m.depth < Settings {

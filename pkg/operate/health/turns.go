@@ -25,7 +25,7 @@ func (e *exam) checkPlan() {
 }
 
 func (e *exam) checkLastTurn() {
-	const goOn = "`spore send %s MESSAGE` goes on"
+	const goOn = "`spore send %s MESSAGE` continues the conversation"
 	switch last := e.Summary.Last; {
 	case e.Running || last.TurnNo == 0:
 	case last.Open():
@@ -34,7 +34,7 @@ func (e *exam) checkLastTurn() {
 		e.add(Problem, fault.New(fault.AwaitsAnswer, "turn %d asked a question", last.TurnNo).Fix("answer with `spore send %s ANSWER`", e.Name), last.EndedAt)
 	case (last.StopReason == event.Failed || last.StopReason.IsHard()) && e.wasWork(last):
 	case last.StopReason == event.Failed:
-		e.add(Problem, fault.New(cmp.Or(last.Error, fault.Internal), "turn %d failed: %s", last.TurnNo, last.Detail).Fix("once that is mended, "+goOn, e.Name), last.EndedAt)
+		e.add(Problem, fault.New(cmp.Or(last.Error, fault.Internal), "turn %d failed: %s", last.TurnNo, last.Detail).Fix("once that is fixed, "+goOn, e.Name), last.EndedAt)
 	case last.StopReason.IsHard():
 		e.add(Problem, fault.New(fault.HardLimit, "turn %d was stopped at %s", last.TurnNo, last.StopReason).Fix("raise that limit if it is too low; "+goOn, e.Name), last.EndedAt)
 	}
@@ -53,7 +53,7 @@ func (e *exam) checkApprovals() {
 	}
 	e.read(func(tx record.Tx) {
 		for _, asked := range tx.PendingApprovals() {
-			e.problem(fault.New(fault.AwaitsApproval, "the turn waits for leave to %s", plain.Line(asked.Title, 200)).
+			e.problem(fault.New(fault.AwaitsApproval, "the turn waits for permission to %s", plain.Line(asked.Title, 200)).
 				Fix("`spore allow %s %d`, or `spore deny %[1]s %[2]d`", e.Name, asked.ApprovalNo))
 		}
 	})
@@ -104,10 +104,10 @@ func (e *exam) checkBatch() {
 			}
 			for _, first := range tx.FailedItems(batch.BatchNo, 1) {
 				e.add(Problem, fault.New(fault.ItemsFailed, "%d of %s failed%s; the first was %s: %s", batch.Failed, short.Plural(itemsOf(batch), "item"), left,
-					plain.Line(first.ID, 80), plain.Line(cmp.Or(first.Detail, string(first.StopReason)), 200)).Hint("once that is mended, "+again), batch.LastAt)
+					plain.Line(first.ID, 80), plain.Line(cmp.Or(first.Detail, string(first.StopReason)), 200)).Hint("once that is fixed, "+again), batch.LastAt)
 			}
 		})
 	case last.StopReason == event.Failed:
-		e.add(Problem, fault.New(cmp.Or(last.Error, fault.Internal), "the batch failed: %s", last.Detail).Hint("once that is mended, "+again), last.EndedAt)
+		e.add(Problem, fault.New(cmp.Or(last.Error, fault.Internal), "the batch failed: %s", last.Detail).Hint("once that is fixed, "+again), last.EndedAt)
 	}
 }

@@ -133,7 +133,7 @@ func (h *Hook) read(entry config.Entry) error {
 	case h.MaxHeld > mostHeld:
 		return entry.Wrong("maxHeld is past the limit of %d", mostHeld)
 	case h.Accept.Events != nil && h.Verify.Preset == "":
-		return entry.Wrong("only a preset knows a delivery's event").Hint("use accept.header and accept.values")
+		return entry.Wrong("only a preset knows a webhook's event").Hint("use accept.header and accept.values")
 	case h.Accept.Header != "" && h.Accept.Header == h.Verify.Header:
 		return entry.Wrong("accept.header is the header that holds the proof")
 	}

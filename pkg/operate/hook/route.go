@@ -64,7 +64,7 @@ func ParseRoute(output []byte) (route Route, err error) {
 		"replaces": optional(config.Text(&replaces)),
 		"ask": func(e config.Entry) error {
 			if json.Unmarshal(e.JSON, &route.Ask) != nil {
-				return e.Wrong("it is true or false")
+				return e.Wrong("it must be true or false")
 			}
 			return nil
 		},

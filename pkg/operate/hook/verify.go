@@ -144,7 +144,7 @@ func (v Verify) check(r Request, secret string, now time.Time) error {
 	case v.Preset == stripe:
 		var signedAt time.Time
 		if signedAt, good = v.checkStripe(proof, r.Body, secret); good && now.Sub(signedAt).Abs() > stripeTolerance {
-			return fault.New(fault.Unverified, "the signature's time is over 5 minutes from this host's").Hint("check the clock")
+			return fault.New(fault.Unverified, "the signature's time is over 5 minutes from this host's").Hint("check this machine's clock")
 		}
 	case v.HMAC != "":
 		good = good && v.matches(proof, v.mac(secret, r.Body))

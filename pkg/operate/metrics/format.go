@@ -35,13 +35,13 @@ const (
 )
 
 var families = []struct{ name, kind, help string }{
-	{healthy, "gauge", "1 if nothing needs a person."},
-	{problems, "gauge", "What needs a person, by type. A problem of the whole machine has no spore."},
+	{healthy, "gauge", "1 if nothing needs attention."},
+	{problems, "gauge", "Problems that need attention, by type. A problem of the whole machine has no spore."},
 	{gatheredAt, "gauge", "When these figures were gathered."},
-	{lastTick, "gauge", "When the clock last ticked."},
+	{lastTick, "gauge", "When spore tick last ran."},
 	{running, "gauge", "Turns that are under way."},
 	{unread, "gauge", "Messages that no turn has taken."},
-	{work, "gauge", "Slots, webhooks and news of jobs that are not done yet."},
+	{work, "gauge", "Slots, webhooks and jobs' messages that are not done yet."},
 	{spent, "gauge", "What all spores have spent in this day or month."},
 	{limit, "gauge", "What all spores may spend in a day or a month."},
 	{ownSpent, "gauge", "What a spore has spent today."},

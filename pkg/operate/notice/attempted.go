@@ -44,5 +44,5 @@ func Attempted(cfg *config.Config, rec *record.Record, d record.Delivery) error 
 
 // HintResend gives an error the next step for a delivery that was given up.
 func HintResend(why *fault.Error, d record.Delivery) *fault.Error {
-	return why.Fix("mend the address or its receiver, and then run `spore address resend %s`", address.Show(d.Address))
+	return why.Fix("fix the address or its receiver, and then run `spore address resend %s`", address.Show(d.Address))
 }

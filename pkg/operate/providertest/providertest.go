@@ -80,7 +80,7 @@ func Run(ctx context.Context, host *spore.Host, model string) (Report, error) {
 		add("tool result", answered, true, "the model took the result, and answered", "the turn ended as "+string(turn.StopReason)+": "+why)
 	}
 	add("usage", seen.reported > 0 && seen.estimated == 0, false, "the provider reports its tokens", "the provider reports no tokens, so costs are estimates")
-	add("price", !price.Unpriced, false, "the model has a price", "counted at the dearest known; set it with spore provider price "+turn.Model)
+	add("price", !price.Unpriced, false, "the model has a price", "counted at the highest known price; set it with spore provider price "+turn.Model)
 	return report, err
 }
 

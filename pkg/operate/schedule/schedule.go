@@ -87,7 +87,7 @@ func parse(name string, text []byte) (*Schedule, error) {
 	case s.cron != nil && s.zone == nil:
 		return nil, document.Errorf(document.Line("when"), "a cron expression needs its time zone").Hint("add a line such as tz: Europe/Paris, or tz: UTC")
 	case s.cron == nil && s.zone != nil:
-		return nil, document.Errorf(document.Line("tz"), "an instant has its own offset, so tz has no meaning here").Hint("remove the line")
+		return nil, document.Errorf(document.Line("tz"), "a date and time has its own offset, so tz has no meaning here").Hint("remove the line")
 	case s.Body == "":
 		return nil, document.Errorf(document.Line(""), "nothing follows the fields").Hint("write the message to send after this line")
 	case s.zone != nil:
@@ -133,7 +133,7 @@ func loadZone(name string) (*time.Location, error) {
 func readLate(text string) (time.Duration, error) {
 	late, err := units.ParseDuration(text)
 	if err == nil && late < time.Minute {
-		err = fault.New(fault.BadSchedule, "the clock ticks once a minute").Hint("give 1m or more, or remove the line never to skip")
+		err = fault.New(fault.BadSchedule, "spore tick runs only once a minute").Hint("give 1m or more, or remove the line so that no slot is skipped")
 	}
 	return late, err
 }

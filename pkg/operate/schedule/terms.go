@@ -22,8 +22,8 @@ type Terms protocol.ScheduleTerms
 func (t Terms) allow(name string, s *Schedule, byOwner bool) *fault.Error {
 	if s.cron != nil && t.Count > 0 {
 		if gap := s.cron.gapUnder(t.Interval); gap > 0 {
-			return fault.New(fault.BeyondGrant, "%s has slots %s apart, and the schedules grant allows one in %s", name, units.FormatDuration(gap), units.FormatDuration(t.Interval)).
-				Hint("make it fire less often")
+			return fault.New(fault.BeyondGrant, "%s has slots %s apart, and the schedules field allows one in %s", name, units.FormatDuration(gap), units.FormatDuration(t.Interval)).
+				Hint("make it run less often")
 		}
 	}
 	const byHand = "the user can install it with spore schedule set"
@@ -31,7 +31,7 @@ func (t Terms) allow(name string, s *Schedule, byOwner bool) *fault.Error {
 		return nil
 	}
 	if s.If != "" && !t.Commands {
-		return fault.New(fault.BeyondGrant, "%s has an if, and the agent may run no commands", name).Hint("remove the line, or " + byHand)
+		return fault.New(fault.BeyondGrant, "%s has an if line, and the agent may run no commands", name).Hint("remove the line, or " + byHand)
 	}
 	for _, to := range slices.Concat(s.All(), s.Ping) {
 		if address.IsName(to) && !t.AnyAddress && !slices.Contains(t.Addresses, to) {
@@ -48,7 +48,7 @@ func (t Terms) allow(name string, s *Schedule, byOwner bool) *fault.Error {
 }
 
 func (t Terms) tooMany(name string) *fault.Error {
-	return fault.New(fault.BeyondGrant, "%s is one more than the %d that the schedules grant allows", name, t.Count).Hint("remove another, or change one in its place")
+	return fault.New(fault.BeyondGrant, "%s is one more than the %d that the schedules field allows", name, t.Count).Hint("remove another, or change one in its place")
 }
 
 // Judge sets the Problem of each file that the terms do not allow. Of too many, the last to change are refused.

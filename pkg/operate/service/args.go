@@ -27,7 +27,7 @@ func checkArgs(program string, args []string) (vetted []string, err error) {
 	if at := strings.LastIndex(why, " ("); at >= 0 {
 		why = why[:at] // its type
 	}
-	return nil, fault.New(fault.Usage, "%s would not run with those arguments: %s", name, cmp.Or(why, "they make it print, and exit"))
+	return nil, fault.New(fault.Usage, "%s would not run with those arguments: %s", name, cmp.Or(why, "those arguments make the program print something and exit"))
 }
 
 // Args spells out a program's flags, from pairs of a name and a value. Those with no value are left out.

@@ -109,7 +109,7 @@ func (s Service) Text(args []string) ([]string, error) {
 }
 
 const timerUnit = `[Unit]
-Description=spore's clock, every minute
+Description=Run spore's schedules every minute
 
 [Timer]
 OnCalendar=minutely
@@ -120,7 +120,7 @@ WantedBy=timers.target
 `
 
 const tickUnit = `[Unit]
-Description=spore's clock
+Description=Run spore's schedules
 PartOf=spore-tick.timer
 
 [Service]

@@ -30,7 +30,7 @@ func OnlyInShell(cfg *config.Config, serviceName string) *fault.Error {
 	if len(missing) == 0 {
 		return nil
 	}
-	return fault.New(fault.MissingKey, "only this shell has %s, so a service would go without", strings.Join(missing, ", ")).
+	return fault.New(fault.MissingKey, "only this shell has %s, which a service would not get", strings.Join(missing, ", ")).
 		Hint("add a line of NAME=VALUE for each to %s", cfg.EnvironmentPath())
 }
 

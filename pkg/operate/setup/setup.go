@@ -31,10 +31,10 @@ func (s *setup) startClock() error {
 	}
 	if !s.Timer && s.Asker != nil && s.firstRun && clock.Stopped(s.Config) != nil {
 		if timer.Reachable() != nil {
-			s.Asker.Say("Schedules need a tick each minute. There is no systemd to give one; spore service crontab prints a line for cron.")
+			s.Asker.Say("Schedules need spore tick to run each minute. This machine has no systemd to run it; spore service crontab prints a line for cron.")
 			return nil
 		}
-		answer, err := s.Asker.Ask("Start the timer that fires schedules?", "yes")
+		answer, err := s.Asker.Ask("Start the timer that runs schedules?", "yes")
 		if err != nil {
 			return err
 		}

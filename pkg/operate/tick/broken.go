@@ -38,7 +38,7 @@ func (t *sporeTick) reportBroken(b breakage) error {
 	why := fault.From(b.why, fault.BadConfig)
 	n := notice.Notice{
 		Key:  fmt.Sprintf("broken:%s:%s:%s", b.origin, b.source, t.now.Local().Format(time.DateOnly)),
-		What: fault.New(why.Type, "work is stopped until this is mended: %s", why.Message).Hint("%s", why.Next), ReplyTo: b.replyTo,
+		What: fault.New(why.Type, "work is stopped until this is fixed: %s", why.Message).Hint("%s", why.Next), ReplyTo: b.replyTo,
 	}
 	if b.source != "" {
 		n.Origin, n.Source = b.origin, b.source

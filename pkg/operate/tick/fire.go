@@ -169,8 +169,8 @@ func (c *firer) reportPassedOver(tx record.Tx, s clock.ScheduleState) {
 		return
 	}
 	c.notify(tx, s, fmt.Sprintf("passed:%s:%d", s.Name, s.Due.Unix()),
-		fault.New(fault.TooLate, "%s missed its slots from %s on, since the clock stood still or the spore was held", s.Name, first.Format(layout)).
-			Hint("the slot of %s stands for them", s.Due.Format(layout)))
+		fault.New(fault.TooLate, "%s missed its slots from %s on, because spore tick did not run or the spore could not start a turn", s.Name, first.Format(layout)).
+			Hint("the slot of %s runs in their place", s.Due.Format(layout)))
 }
 
 // reportHold tells, once, of a hold that only a person can lift.

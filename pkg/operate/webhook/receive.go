@@ -80,16 +80,16 @@ func receive(host *spore.Host, name string, k hook.Hook, d hook.Delivery, arriva
 
 // hookFull keeps the cause in the hint, which a sender is not shown.
 func hookFull(ws workspace.Workspace, k hook.Hook, last record.Turn) *fault.Error {
-	full := fault.New(fault.HookFull, "the hook already holds %s", short.Plural(k.MaxHeld, "payload"))
+	full := fault.New(fault.HookFull, "the hook already has %s waiting", short.Plural(k.MaxHeld, "payload"))
 	if last.StopReason == event.Question {
 		return full.Hint("%s", clock.AwaitsAnswer(ws, last))
 	}
-	return full.Hint("spore show %s says what they wait for, and maxHeld how many may", ws.Name)
+	return full.Hint("spore show %s says what they wait for; the hook's maxHeld is the limit", ws.Name)
 }
 
 func storeDelivery(host *spore.Host, rec *record.Record, d hook.Delivery) (attach.Stored, error) {
 	if workspace.FreeSpace(rec.Workspace.Dir)-int64(len(d.Payload)) < host.Config.FreeFloor {
-		return attach.Stored{}, fault.New(fault.DiskFull, "the disk is at its floor of free space").Hint("free some space")
+		return attach.Stored{}, fault.New(fault.DiskFull, "the disk is down to its minimum of free space").Hint("free some space")
 	}
 	name := "payload"
 	if json.Valid(d.Payload) {

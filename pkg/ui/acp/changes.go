@@ -79,10 +79,10 @@ func (v *view) summary(turnNo int64) string {
 	}
 	// The list may be cut short, and these must not be missed.
 	slices.SortStableFunc(changes, func(a, b spore.Change) int { return cmp.Compare(rank(a), rank(b)) })
-	next := "/diff shows the changes, and /undo takes them back."
+	next := "/diff shows the changes, and /undo undoes them."
 	switch {
 	case v.changes.Pending:
-		next = "/accept keeps the changes, and /reject takes them back."
+		next = "/accept keeps the changes, and /reject undoes them."
 	case v.settled != "":
 		next = v.settled
 	}
@@ -125,9 +125,9 @@ func (o order) diff() (string, error) {
 	return short.Plural(len(changes), "file") + " changed.", nil
 }
 
-func (o order) undo() (string, error)   { return o.settle("Took back", o.host.Undo) }
-func (o order) redo() (string, error)   { return o.settle("Changed again", o.host.Redo) }
-func (o order) reject() (string, error) { return o.settle("Took back", o.host.Reject) }
+func (o order) undo() (string, error)   { return o.settle("Undid", o.host.Undo) }
+func (o order) redo() (string, error)   { return o.settle("Redid", o.host.Redo) }
+func (o order) reject() (string, error) { return o.settle("Undid", o.host.Reject) }
 
 func (o order) accept() (string, error) {
 	_, err := o.host.Accept(o.Name)

@@ -33,10 +33,10 @@ func commands() []command {
 	const turn = "a turn's number"
 	return []command{
 		{"diff", "Show what the last turn changed.", turn, false, order.diff},
-		{"undo", "Take back the last turn's changes.", turn, false, order.undo},
-		{"redo", "Make the changes that were undone again.", turn, false, order.redo},
+		{"undo", "Undo the last turn's changes.", turn, false, order.undo},
+		{"redo", "Redo the changes that were undone.", turn, false, order.redo},
 		{"accept", "Keep the changes that wait for a decision.", "", false, order.accept},
-		{"reject", "Take back the changes that wait for a decision.", "", false, order.reject},
+		{"reject", "Undo the changes that wait for a decision.", "", false, order.reject},
 		{"wrap", "Have the running turn answer with what it has.", "", true, order.wrap},
 		{"new", "Start a conversation with no history.", "", true, order.startNew},
 		{"resume", "List the project's conversations, or go on with one.", "a conversation's name", true, order.resume},

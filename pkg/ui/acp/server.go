@@ -45,7 +45,7 @@ func Serve(ctx context.Context, options Options, in io.Reader, out, milestones i
 	}()
 	<-alive.Done()
 	s.mu.Lock() // for good
-	s.log.say("the editor has gone")
+	s.log.say("the editor has disconnected")
 	s.work.Wait()
 }
 

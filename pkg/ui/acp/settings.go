@@ -13,7 +13,7 @@ func (s *session) modes() *sdk.SessionModeState {
 	return &sdk.SessionModeState{CurrentModeId: sdk.SessionModeId(s.Mode), AvailableModes: []sdk.SessionMode{
 		{Id: sdk.SessionModeId(spore.ReadOnly), Name: "Read only", Description: new("Nothing can be written.")},
 		{Id: sdk.SessionModeId(spore.AskFirst), Name: "Ask before writing", Description: new("Each edit, and each command that can write, waits for you.")},
-		{Id: sdk.SessionModeId(spore.WriteMode), Name: "Write", Description: new("Changes are made at once, and /undo takes them back.")},
+		{Id: sdk.SessionModeId(spore.WriteMode), Name: "Write", Description: new("Changes are made at once, and /undo undoes them.")},
 	}}
 }
 
@@ -74,7 +74,7 @@ func (s *server) change(id sdk.SessionId, setting, value string) (*session, *spo
 		err = fault.New(fault.Usage, "there is no option %.80q", setting).Hint("there are mode, model and effort")
 	}
 	if err == nil && len(open.running()) > 0 {
-		open.update(sdk.UpdateAgentMessageText("\n\nThe new " + setting + " holds from your next message. To end the running turn, stop it.\n\n"))
+		open.update(sdk.UpdateAgentMessageText("\n\nThe new " + setting + " applies from your next message. To end the running turn, stop it.\n\n"))
 	}
 	return open, host, err
 }

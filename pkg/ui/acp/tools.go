@@ -106,7 +106,7 @@ func (v *view) toolStarted(e spore.Event, start event.ToolStart) {
 	}
 	update := v.describe(id, call)
 	if e.OfCell() { // its paths begin in a directory of its own
-		update.ToolCall.Title, update.ToolCall.Locations = "cell: "+update.ToolCall.Title, nil
+		update.ToolCall.Title, update.ToolCall.Locations = "sub-agent: "+update.ToolCall.Title, nil
 	}
 	v.calls[id] = &toolCall{turnID: e.RunID, callID: start.CallID, opening: update.ToolCall}
 	v.update(update)

@@ -144,7 +144,7 @@ func (d *hookQueue) release() {
 		switch due = nil; {
 		case fault.Is(err, fault.UnknownSpore):
 		case err != nil:
-			d.logOnce(fmt.Errorf("deliveries to %s are held: %w", d.name, err))
+			d.logOnce(fmt.Errorf("webhooks for %s are waiting: %w", d.name, err))
 			due = time.After(releaseRetry)
 		case !next.IsZero():
 			due = time.After(time.Until(next))

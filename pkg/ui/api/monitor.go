@@ -45,7 +45,7 @@ func (s *server) healthz() func(http.ResponseWriter, *http.Request) error {
 	}
 	return func(w http.ResponseWriter, _ *http.Request) error {
 		if !check() {
-			return fault.New(fault.Unavailable, "something needs a person").Hint("spore health says what")
+			return fault.New(fault.Unavailable, "something needs attention").Hint("spore health says what")
 		}
 		s.reply(w, http.StatusOK, map[string]bool{"ok": true})
 		return nil

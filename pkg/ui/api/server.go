@@ -86,7 +86,7 @@ func Serve(ctx context.Context, host *spore.Host, settings Settings) error {
 	case <-ctx.Done():
 	case err = <-failed:
 	case <-launcherGone:
-		err = fault.New(fault.PeerGone, "the launcher has died, so no turn can start").Hint("start spore-api again")
+		err = fault.New(fault.PeerGone, "the process that starts turns has died, so no turn can start").Hint("start spore-api again")
 	}
 	cancel()
 	grace, stop := context.WithTimeout(context.Background(), shutdownGrace)

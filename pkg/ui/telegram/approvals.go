@@ -53,7 +53,7 @@ func (p *Poller) matters(name string) (all []matter, err error) {
 		}
 		for _, asked := range status.Approvals {
 			id := fmt.Sprint(asked.ApprovalNo, strings.TrimPrefix(status.Name, name))
-			all = append(all, matter{id: id, text: status.Name + " asks for leave to do this:\n" + strconv.Quote(asked.Title), request: asked, spore: status.Name})
+			all = append(all, matter{id: id, text: status.Name + " asks for permission to do this:\n" + strconv.Quote(asked.Title), request: asked, spore: status.Name})
 		}
 	}
 	return all, err
@@ -76,7 +76,7 @@ func (p *Poller) runApproval(ctx context.Context, bot config.Bot, m *message, ve
 		if ended, err := spore.ProposalsOf(p.Host, name).Find(words[0]); err == nil {
 			return actions.NotPending(ended).Error() + "."
 		}
-		return "No such thing waits. /approvals lists what does."
+		return "Nothing with that id waits for approval. /approvals lists what does."
 	}
 	if verb == "approve" {
 		if len(all[at].text) > maxShown {

@@ -133,7 +133,7 @@ func (c client) post(ctx context.Context, method, contentType string, body io.Re
 		return &envelope.refusal
 	}
 	// Whatever stands in between cannot speak for Telegram, so its refusals are never final.
-	return c.unreachable(fmt.Errorf("status %d: %w", reply.StatusCode, cmp.Or(err, errors.New("this is no reply of the Bot API"))))
+	return c.unreachable(fmt.Errorf("status %d: %w", reply.StatusCode, cmp.Or(err, errors.New("the reply is not from the Bot API"))))
 }
 
 type params map[string]any

@@ -92,7 +92,7 @@ func (p *Poller) drain(ctx context.Context, name string, scope deliver.Scope) {
 	}
 	for _, d := range tried {
 		if d.Error != "" && ctx.Err() == nil {
-			p.logf("an answer of %s has not gone: %s", name, d.Error)
+			p.logf("an answer of %s has not been sent: %s", name, d.Error)
 		}
 	}
 }

@@ -16,7 +16,7 @@ func (d data) needs(context.Context, *query) (any, error) {
 		return findings, nil
 	}
 	why := fault.From(err, fault.Internal)
-	trouble := fault.New(why.Type, "the page cannot tell what needs a look: %s", why.Message).FixOf(why)
+	trouble := fault.New(why.Type, "the page cannot tell what needs attention: %s", why.Message).FixOf(why)
 	if why.Type == fault.PeerGone {
 		trouble = trouble.Hint("start spore view again")
 	}

@@ -122,7 +122,7 @@ func (d data) cell(_ context.Context, q *query) (steps any, err error) {
 	err = d.read(q.Get("spore"), func(tx record.Tx) {
 		cell := tx.Cell(q.number("cell"), "")
 		if cell.CellNo == 0 {
-			tx.Fail(fault.New(fault.NotFound, "%s has no such cell", q.Get("spore")))
+			tx.Fail(fault.New(fault.NotFound, "%s has no such sub-agent", q.Get("spore")))
 			return
 		}
 		turn := tx.Turn(cell.TurnNo)

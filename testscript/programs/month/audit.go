@@ -77,7 +77,7 @@ func (w *world) audit() []string {
 	return a.problems
 }
 
-var passedOver = regexp.MustCompile(`missed its slots from (\S+ \S+) .*the slot of (\S+ \S+) \S+ stands for them`)
+var passedOver = regexp.MustCompile(`missed its slots from (\S+ \S+) .*the slot of (\S+ \S+) \S+ runs in their place`)
 
 func (a *auditor) slots(p *plan, works []work) {
 	paris, err := time.LoadLocation("Europe/Paris")

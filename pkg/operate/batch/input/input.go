@@ -69,7 +69,7 @@ func Open(path string) (_ *File, err error) {
 	pipe := f.file
 	defer pipe.Close()
 	if f.file, err = os.CreateTemp("", "spore-"); err != nil {
-		return nil, fault.New(fault.Usage, "cannot hold %s: %w", f.name, err).Hint("set TMPDIR, or name a file")
+		return nil, fault.New(fault.Usage, "cannot make a temporary copy of %s: %w", f.name, err).Hint("set TMPDIR, or name a file")
 	}
 	_ = os.Remove(f.file.Name())
 	if _, err := io.Copy(f.file, pipe); err != nil {

@@ -34,7 +34,7 @@ func (s sending) email(ctx context.Context) error {
 	for _, written := range append([]string{s.to.From}, s.to.To...) {
 		mailbox, err := mail.ParseAddress(written)
 		if err != nil {
-			return fmt.Errorf("the address %s has a from or a to that is no email address", s.to.Name)
+			return fmt.Errorf("the address %s has a sender or a recipient that is not an email address", s.to.Name)
 		}
 		mailboxes = append(mailboxes, mailbox)
 	}

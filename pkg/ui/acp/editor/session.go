@@ -114,7 +114,7 @@ func OpenSession(host *spore.Host, name, dir string, options SessionOptions) (Se
 		session.Dir, isConversation = cmp.Or(project.Dir, ws.Shared().Dir), false
 	}
 	if actual, _ := filepath.EvalSymlinks(dir); (session.Project || isConversation) && (actual != project.Dir || actual == "") {
-		return Session{}, fault.New(fault.Usage, "%s works in %s, and not in %s", name, cmp.Or(project.Dir, "a directory that has gone"), dir).Hint("open that directory, or start a new session")
+		return Session{}, fault.New(fault.Usage, "%s works in %s, and not in %s", name, cmp.Or(project.Dir, "a directory that no longer exists"), dir).Hint("open that directory, or start a new session")
 	}
 	err = lookup.Read(host.Config, name, func(tx record.Tx) { session.Mode = cmp.Or(tx.SessionMode(), startingMode(host, name, options.Mode)) })
 	return session, err

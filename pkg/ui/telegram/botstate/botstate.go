@@ -100,7 +100,7 @@ func (d Dir) Moved(bot config.Bot, chat int64) *fault.Error {
 		return nil
 	}
 	old := config.ChatAddress(bot.Name, chat)
-	next := "run spore telegram rm " + old + ", and change any to that names it"
+	next := "run spore telegram rm " + old + ", and change any schedule or hook that sends to it"
 	if bot.Chats[to] == "" {
 		next = "pair it with spore telegram add " + bot.Name + " " + bot.Chats[chat] + "; then " + next
 	}

@@ -3,7 +3,7 @@ import { encode, fold, h, set } from './dom.js'
 import { count, nextSteps, plural } from './format.js'
 
 /** What a turn's changes are called, unless they simply stand. @type {Record<string, string>} */
-export const changeStates = { undone: 'taken back', pending: 'pending' }
+export const changeStates = { undone: 'undone', pending: 'pending' }
 
 /**
  * A turn's net changes, under the directory that each lies in.
@@ -14,8 +14,8 @@ export function changesCard({ turn, files, moreFiles, dirs }, scene) {
   const which = `${scene.spore} --turn ${turn.turnNo}`
   const state = changeStates[turn.changes ?? '']
   /** @type {[string, string][]} */
-  const next = turn.changes === 'pending' ? [['Keep', `spore accept ${scene.spore}`], ['Take back', `spore reject ${scene.spore}`]]
-    : turn.changes === 'undone' ? [['Bring back', `spore redo ${which}`]] : [['Take back', `spore undo ${which}`]]
+  const next = turn.changes === 'pending' ? [['Keep', `spore accept ${scene.spore}`], ['Undo', `spore reject ${scene.spore}`]]
+    : turn.changes === 'undone' ? [['Redo', `spore redo ${which}`]] : [['Undo', `spore undo ${which}`]]
   const unfolded = files.length <= 3 && turn.changes !== 'undone'
   return h('section.card.steps.files', h('h2', `${plural(files.length + moreFiles, 'file')} changed`, state && h('span.pill.warn', state)),
     ...dirs.flatMap(dir => {
@@ -44,7 +44,7 @@ export function drawFile({ dir, path, kind, type, remark, doubt, folder, takenBa
   const notes = [type, remark, doubt && 'may be your own edit', undone && !takenBack && !folder && !remark && 'left in place']
   const summary = h('summary.stop.line.file' + (takenBack ? '.taken-back' : ''), h('span.label', kind),
     h('span.what', h('code', dirs.length > 1 && h('span.dim', distinct(dir, dirs) + '/'), path),
-      ...notes.map(note => note && h('span.warn', ` · ${note}`)), takenBack && h('span.dim', ' · taken back')))
+      ...notes.map(note => note && h('span.warn', ` · ${note}`)), takenBack && h('span.dim', ' · undone')))
   return fold(encode(query), set(summary, { title: `${dir}/${path}` }), async () => [doubt && h('p.warn', doubt), drawDiff(await get('diff', query))], open)
 }
 

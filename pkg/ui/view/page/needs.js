@@ -44,5 +44,5 @@ export function needsCard(needs, here) {
     h('div.hit', h('p', spore && spore !== here && h('span', link('.stop', { spore }, h('strong', spore)), ' · '), message),
       h('p.fix', ...withCommands(hint, commands), at && spore && h('span.dismiss', 'or dismiss it: ', command(`spore health ${spore} --dismiss`))))
   return h('section.card.list' + (problem.length ? '.needs' : ''),
-    problem.length > 0 && h('h2.warn', 'Need a look'), ...problem.map(row), wait.length > 0 && h('h2', 'Waiting', h('small', 'these pass by themselves')), ...wait.map(row))
+    problem.length > 0 && h('h2.warn', 'Need attention'), ...problem.map(row), wait.length > 0 && h('h2', 'Waiting', h('small', 'these clear up by themselves')), ...wait.map(row))
 }

@@ -25,7 +25,7 @@ export async function overview(place, signal) {
 
   const figures = [
     ['Running', count(all.filter(s => s.state === 'running').length)],
-    ['Need a look', needs && count(needs.filter(need => need.level === 'problem').length)],
+    ['Need attention', needs && count(needs.filter(need => need.level === 'problem').length)],
     ['Spent today', report && money(report.days.at(-1)?.pricedMicros ?? 0)],
     ['Last 30 days', report && money(report.total.pricedMicros)],
   ]
@@ -69,7 +69,7 @@ function rowsOf(all, place, report, needs) {
   const otherRuns = report.runs - all.filter(status => status.batch).length
   const [runs, removed] = [spentBy('(runs)'), spentBy('(removed)')]
   if (otherRuns > 0 || runs?.all) rows.push({ name: 'Other runs', to: { runs: 'all', day: place.day }, news: `one-off runs and earlier batches: ${count(otherRuns)}`, spent: runs })
-  if (removed?.all) rows.push({ name: 'Removed', news: 'spores that are gone', spent: removed })
+  if (removed?.all) rows.push({ name: 'Removed', news: 'spores that were removed', spent: removed })
   return rows
 }
 

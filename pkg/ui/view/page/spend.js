@@ -32,7 +32,7 @@ export function chart({ days, day: picked, total, unreadable }, place) {
 
 /** @param {Report} report */
 export const dearest = report =>
-  h('section.card.dearest', h('h2', 'Dearest turns', h('small', dayName(report))),
+  h('section.card.dearest', h('h2', 'Most expensive turns', h('small', dayName(report))),
     ...report.dearest.map(({ spore, costMicros, turn }) => {
       const parts = [h('span.what', h('strong', spore), h('span.dim', turn ? ` · turn ${turn.turnNo} · ${turn.asked}` : ' · removed')), h('span', money(costMicros))]
       return turn ? link('.line', { spore, turn: turn.turnNo }, ...parts) : h('div.line', ...parts)

@@ -92,7 +92,7 @@ const spent = (tally, scene) => scene.priced && ` · ${money(tally.costMicros)}`
 /** @param {Step} step @param {Scene} scene */
 function drawCell(step, scene) {
   const { tally } = step
-  const summary = line(step, scene, 'summary.stop', 'cell', step.name,
+  const summary = line(step, scene, 'summary.stop', 'sub-agent', step.name,
     h('span.dim', ` · ${step.title}`, !step.open && tally && ` · ${plural(tally.rounds, 'round')}`, tally && spent(tally, scene)))
   const inside = fold(step.id, summary, async () => [h('div.inner', ...drawAll(await get('cell', { spore: scene.spore, cell: step.cellNo, ...scene.sought }), scene))], !!step.sought)
   return h('div', inside, step.failed && step.detail && h('p.cause.bad', step.detail))
@@ -102,14 +102,14 @@ function drawCell(step, scene) {
 function drawCells(step, scene) {
   const tally = /** @type {Tally} */ (step.tally)
   const query = { spore: scene.spore, turn: scene.turn, call: step.callNo }
-  const summary = line(step, scene, 'summary.stop', 'cells', plural(tally.cells, 'cell'), tally.running > 0 && `, ${count(tally.running)} running`,
+  const summary = line(step, scene, 'summary.stop', 'sub-agents', plural(tally.cells, 'sub-agent'), tally.running > 0 && `, ${count(tally.running)} running`,
     tally.failed > 0 && h('span.bad', `, ${count(tally.failed)} failed`), h('span.dim', spent(tally, scene)))
   const listed = step.steps ?? []
   const unlisted = tally.failed - listed.filter(cell => cell.failed).length
   /** @param {Place} query @returns {Promise<HTMLElement[]>} */
   const rest = async query => {
     const { rows, more } = await get('cells', query)
-    const next = button(`${step.id}/more`, 'More cells', async () => {
+    const next = button(`${step.id}/more`, 'More sub-agents', async () => {
       next.toggleAttribute('disabled', true)
       next.replaceWith(...(await rest({ ...query, after: rows.at(-1)?.cellNo }).catch(error => [h('p.bad', error.message)])))
     })
@@ -118,7 +118,7 @@ function drawCells(step, scene) {
   }
   return h('div', fold(step.id, summary, async () => [h('div.inner', ...(await rest(query)))]),
     h('div.inner', ...drawAll(listed, scene),
-      unlisted > 0 && fold(`${step.id}/failed`, h('summary.stop.line.failed', h('span.label', 'cells'), h('span.what', `${count(unlisted)} more failed`)),
+      unlisted > 0 && fold(`${step.id}/failed`, h('summary.stop.line.failed', h('span.label', 'sub-agents'), h('span.what', `${count(unlisted)} more failed`)),
         async () => [h('div.inner', ...(await rest({ ...query, failed: 'failed' })))])))
 }
 
