@@ -1,11 +1,10 @@
 package main
 
 import (
-	"os"
-
 	"github.com/spore/spore/pkg/operate/batch"
 	"github.com/spore/spore/pkg/operate/spawn"
 	"github.com/spore/spore/pkg/protocol/cell"
+	"github.com/spore/spore/pkg/protocol/rpc"
 	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/spore"
 )
@@ -19,8 +18,12 @@ type lineCmd struct {
 }
 
 func (c *lineCmd) Run(flags *globals) error {
-	const listener = 3
-	return batch.ShellLine{Socket: c.Socket, While: c.While, Load: c.load}.Serve(flags.session.catch(interruptions(false)), os.NewFile(listener, "listener"))
+	const descriptor = 3
+	listener, err := rpc.Inherited(descriptor)
+	if err != nil {
+		return err
+	}
+	return batch.ShellLine{Socket: c.Socket, While: c.While, Load: c.load}.Serve(flags.session.catch(interruptions(false)), listener)
 }
 
 func (c *lineCmd) load() (host *spore.Host, task *spawn.Task, budget workspace.Budget, err error) {

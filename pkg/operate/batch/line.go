@@ -3,7 +3,6 @@ package batch
 import (
 	"context"
 	"errors"
-	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/spore/spore/pkg/agent/spawner"
+	"github.com/spore/spore/pkg/base/accept"
 	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/batch/input"
@@ -40,7 +40,7 @@ type ShellLine struct {
 
 type lineServer struct {
 	ShellLine
-	listener *net.UnixListener
+	listener *os.File
 	task     *spawn.Task
 	refusal  error
 	// open makes no record for a line whose answers are all there.
@@ -57,13 +57,9 @@ type lineServer struct {
 	failed error
 }
 
-// Serve returns once no spawn is left, and none is to be expected.
-func (l ShellLine) Serve(ctx context.Context, socket *os.File) error {
-	listener, err := net.FileListener(socket)
-	if _ = socket.Close(); err != nil {
-		return err
-	}
-	s := &lineServer{ShellLine: l, listener: listener.(*net.UnixListener)}
+// Serve returns once no spawn is left, and none is to be expected. The listener must be non-blocking.
+func (l ShellLine) Serve(ctx context.Context, listener *os.File) error {
+	s := &lineServer{ShellLine: l, listener: listener}
 	host, task, budget, err := l.Load()
 	s.task, s.refusal = task, err
 	s.open = sync.OnceValues(func() (*Batch, error) {
@@ -85,12 +81,11 @@ func (l ShellLine) Serve(ctx context.Context, socket *os.File) error {
 	}
 	var spawns sync.WaitGroup
 	for {
-		conn, err := s.listener.AcceptUnix()
+		file, err := accept.Next(s.listener, unix.SOCK_NONBLOCK)
 		if err != nil {
 			break
 		}
-		file, err := conn.File()
-		if _ = conn.Close(); err == nil && s.join() {
+		if s.join() {
 			spawns.Go(func() { s.serve(file) })
 		} else {
 			_ = file.Close()

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/spore/spore/pkg/base/accept"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol/rpc"
 )
@@ -65,28 +66,15 @@ type Admit func(token string) (rpc.Table, <-chan struct{})
 
 // Serve accepts clients until the listening socket, which must be non-blocking, is closed.
 func Serve(listener *os.File, admit Admit) {
-	raw, err := listener.SyscallConn()
-	if err != nil {
-		return
-	}
 	clients := make(chan struct{}, maxClients)
 	for {
 		clients <- struct{}{}
-		var fd int
-		var acceptErr error
-		if raw.Read(func(listening uintptr) bool {
-			fd, _, acceptErr = unix.Accept4(int(listening), unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK)
-			return acceptErr != unix.EAGAIN
-		}) != nil {
+		socket, err := accept.Next(listener, unix.SOCK_NONBLOCK)
+		if err != nil {
 			return
 		}
-		if acceptErr != nil {
-			<-clients
-			time.Sleep(10 * time.Millisecond) // out of descriptors, until a client leaves
-			continue
-		}
 		go func() {
-			serveClient(os.NewFile(uintptr(fd), "door"), admit)
+			serveClient(socket, admit)
 			<-clients
 		}()
 	}

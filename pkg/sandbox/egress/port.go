@@ -3,10 +3,10 @@ package egress
 import (
 	"errors"
 	"os"
-	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/spore/spore/pkg/base/accept"
 	"github.com/spore/spore/pkg/protocol/rpc"
 )
 
@@ -31,7 +31,7 @@ func OpenPort(port uint16, visit func(*os.File)) (*Port, error) {
 		return nil, err
 	}
 	for _, listener := range p.listeners {
-		go accept(listener, visit)
+		go serveVisitors(listener, visit)
 	}
 	return p, nil
 }
@@ -55,27 +55,15 @@ func listen(family int, address unix.Sockaddr) (*os.File, error) {
 	return os.NewFile(uintptr(fd), "listener"), nil
 }
 
-func accept(listener *os.File, visit func(*os.File)) {
-	raw, err := listener.SyscallConn()
-	if err != nil {
-		return
-	}
+func serveVisitors(listener *os.File, visit func(*os.File)) {
 	room := make(chan struct{}, maxVisitors)
 	for {
-		var fd int
-		if raw.Read(func(listening uintptr) bool {
-			fd, _, err = unix.Accept4(int(listening), unix.SOCK_CLOEXEC)
-			return !errors.Is(err, unix.EAGAIN)
-		}) != nil {
-			return
-		}
+		visitor, err := accept.Next(listener, 0)
 		if err != nil {
-			time.Sleep(10 * time.Millisecond) // out of descriptors, until a visitor leaves
-			continue
+			return
 		}
 		room <- struct{}{}
 		go func() {
-			visitor := os.NewFile(uintptr(fd), "visitor")
 			visit(visitor)
 			_ = visitor.Close()
 			<-room
