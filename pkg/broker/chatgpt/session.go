@@ -1,5 +1,5 @@
-// Package chatgpt spends a ChatGPT plan in place of an API key, by the flow that OpenAI documents
-// for open-source programs. Package signin makes the session; the broker holds and refreshes it.
+// Package chatgpt uses a ChatGPT plan in place of an API key, by the flow that OpenAI documents for open-source programs. Package
+// signin makes the session; the broker holds and refreshes it.
 package chatgpt
 
 import (
@@ -19,11 +19,11 @@ const Resource = "https://api.openai.com/v1"
 
 const (
 	maxFile = 1 << 20
-	// margin is how long before its end an access token is replaced.
+	// margin is how long before it expires an access token is replaced.
 	margin = 2 * time.Minute
 )
 
-// ErrSignedOut is the error for a session that only a new sign-in can mend.
+// ErrSignedOut is the error for a session that only a new sign-in can fix.
 var ErrSignedOut = errors.New("the ChatGPT sign-in has ended; run spore provider login chatgpt")
 
 // Session is the content of the login file. Host and Client outlive a sign-out.

@@ -17,7 +17,7 @@ type Transport struct {
 	Via  http.RoundTripper
 }
 
-// RoundTrip answers 401 itself for a session that has ended, which no caller then tries again.
+// RoundTrip itself answers 401 if the session has ended, so that no caller retries.
 func (t Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	body, err := io.ReadAll(request.Body)
 	if err = errors.Join(err, request.Body.Close()); err != nil {
@@ -44,8 +44,8 @@ func (t Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, err
 }
 
-// fit rewrites a request within what a plan accepts: nothing stored, no cap or sampling,
-// no system role, and function tools only in a namespace or as an input item.
+// fit rewrites a request into the form that a ChatGPT plan accepts. That has nothing stored, no output limit, no sampling settings
+// and no system role. Function tools may come only in a namespace or as an input item.
 func fit(body string) string {
 	members := []string{`"store":false`}
 	var loose, grouped, items []string

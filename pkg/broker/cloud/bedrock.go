@@ -27,12 +27,12 @@ const (
 	maxFrame = 25 << 20
 )
 
-// invokes tells Bedrock's own API from the common ones, which it serves under a path.
+// invokes reports whether the route uses Bedrock's own API. Bedrock serves the common APIs under a path, and its own at the top.
 func (t *transport) invokes() bool {
 	return t.route.Cloud == protocol.Bedrock && t.route.API == protocol.Messages && strings.Count(t.route.URL, "/") == 2
 }
 
-// betasInBody moves Anthropic's header, which Bedrock's own API does not read.
+// betasInBody moves the Anthropic-Beta header into the body, since Bedrock's own API does not read the header.
 func betasInBody(request *http.Request, body string) string {
 	betas := strings.FieldsFunc(strings.Join(request.Header.Values("Anthropic-Beta"), ","), func(r rune) bool { return r == ',' || r == ' ' })
 	request.Header.Del("Anthropic-Beta")

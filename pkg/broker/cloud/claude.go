@@ -30,8 +30,8 @@ func (t *transport) forBedrock(body string) (endpoint, _ string) {
 	return "/model/" + url.PathEscape(t.route.ID) + method, hosted(body, cmp.Or(t.route.Version, bedrockVersion), "model", "stream")
 }
 
-// hosted restates a Messages request for a cloud, which has the version in the body and some members in the path.
-// Not all of their models take a cache_control for the whole request, so that moves to the last block.
+// hosted rewrites a Messages request for a cloud, which wants the version in the body and some members in the path. Not all of the
+// clouds' models accept a cache_control for the whole request, so that moves to the last block.
 func hosted(body, version string, inPath ...string) string {
 	members := []string{`"anthropic_version":` + string(gjson.AppendJSONString(nil, version))}
 	request := gjson.Parse(body)

@@ -16,7 +16,7 @@ import (
 	"github.com/spore/spore/pkg/protocol"
 )
 
-// shortestSecret keeps a value such as "prod" from being blotted out of a model's words.
+// shortestSecret is the length of the shortest value that is masked. A value such as "prod" must not be masked in a model's words.
 const shortestSecret = 12
 
 type transport struct {
@@ -26,7 +26,7 @@ type transport struct {
 	run   KeyCommand
 }
 
-// Transport gives via itself for a route that needs nothing more.
+// Transport returns the transport for a route. It is via itself if the route needs only a key.
 func Transport(route protocol.Route, via http.RoundTripper, keys *Keys, run KeyCommand) http.RoundTripper {
 	if route.Cloud == "" && !route.KeyCommand && len(route.Headers) == 0 {
 		return via
@@ -143,7 +143,7 @@ func (t *transport) address(request *http.Request, body string) string {
 	return body
 }
 
-// unauthorised stands in for the provider's answer, so that no caller tries again.
+// unauthorised makes a 401 response in place of the provider's, so that no caller retries.
 func unauthorised(err error, hint string) *http.Response {
 	text, _ := json.Marshal(map[string]string{"message": err.Error(), "hint": hint})
 	return &http.Response{StatusCode: http.StatusUnauthorized, Header: http.Header{}, Body: io.NopCloser(strings.NewReader(string(text)))}

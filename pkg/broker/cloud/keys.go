@@ -15,7 +15,7 @@ import (
 // KeyCommand gives the output of a provider's command.
 type KeyCommand func(ctx context.Context, provider string) (string, error)
 
-// keyLife is how long a command's output is used. A token that ends sooner is refused, and then replaced.
+// keyLife is how long a command's output is used. A token that expires sooner is refused by the provider, and then replaced.
 const keyLife = 5 * time.Minute
 
 type credential struct {
@@ -32,7 +32,7 @@ type keptKey struct {
 	*credential
 }
 
-// get gives a credential other than the one that has been refused.
+// get returns a provider's credential. It runs the command again if the stored credential is old, or is the one that was refused.
 func (k *Keys) get(ctx context.Context, provider string, refused *credential, run KeyCommand) (*credential, error) {
 	entry, _ := k.providers.LoadOrStore(provider, new(keptKey))
 	kept := entry.(*keptKey)
@@ -49,7 +49,7 @@ func (k *Keys) get(ctx context.Context, provider string, refused *credential, ru
 	switch {
 	case err == nil, kept.credential == refused:
 		kept.credential = fresh
-	case kept.credential != nil: // most tokens last far longer than keyLife, so the provider is left to judge this one
+	case kept.credential != nil: // most tokens last far longer than keyLife, so let the provider decide whether the old one is valid
 		kept.until, err = time.Now().Add(keyLife), nil
 	}
 	return kept.credential, err

@@ -22,23 +22,23 @@ import (
 )
 
 const (
-	// anthropicVersion is the one that every Messages server knows.
+	// anthropicVersion is the API version that every Messages server knows.
 	anthropicVersion = "2023-06-01"
-	// defaultStall is what the providers' own libraries allow.
+	// defaultStall is the longest wait for data. The providers' own libraries allow the same.
 	defaultStall = 10 * time.Minute
 	// drainTime is how long a finished stream may take to close, so that its connection is used again.
 	drainTime    = 50 * time.Millisecond
 	maxErrorBody = 64 << 10
-	// staleTime is a slow round trip: a connection that lasts longer did deliver its request.
+	// staleTime is the time of a slow round trip. A connection that fails later than this is taken to have delivered its request.
 	staleTime = 500 * time.Millisecond
 	maxStale  = 2
 )
 
 // Request is what differs between calls on one Context.
 type Request struct {
-	// MaxOutput caps the reply's tokens, reasoning included. Zero leaves that to the provider.
+	// MaxOutput limits the reply's tokens, reasoning included. Zero leaves that to the provider.
 	MaxOutput int64
-	// Aside is a last user message for this call alone. Its reply holds no calls.
+	// Aside is a last user message that is sent with this call alone. The reply to it contains no tool calls.
 	Aside string
 	// Stall is the longest wait for any data, a keepalive included. Zero is ten minutes.
 	Stall time.Duration
@@ -46,16 +46,16 @@ type Request struct {
 	Accepted func(http.Header)
 }
 
-// fills reports whether a reply has used up its cap, by the provider's count or else by a guess.
-func (r *Reply) fills(maxOutput int64) bool {
+// reachesLimit reports whether a reply has reached its output limit. It uses the provider's count, or else an estimate.
+func (r *Reply) reachesLimit(maxOutput int64) bool {
 	if counted := r.Usage.Output + r.Usage.Thinking; counted > 0 || !r.unsaidStop {
 		return counted == maxOutput
 	}
 	return message.Tokens(r.Message.Text)+message.Tokens(r.Message.Thinking)+r.ArgTokens >= maxOutput
 }
 
-// Call makes one attempt, and hands the text to delta, which may be nil, as it comes.
-// An error is an *Error, and the Reply then holds the text and the usage that were seen.
+// Call makes one attempt. It passes the reply's text to delta as it arrives; delta may be nil. An error is an *Error, and the
+// Reply then contains the text and the usage that were received.
 func (c *Context) Call(ctx context.Context, client *http.Client, request Request, delta func(message.Delta)) (Reply, error) {
 	if failure := c.checkMedia(); failure != nil {
 		return Reply{}, failure.from(c.route.Model, c.route.Key)
@@ -73,7 +73,7 @@ func (c *Context) Call(ctx context.Context, client *http.Client, request Request
 	if !c.dialect.Bills {
 		reply.Billed = nil
 	}
-	if (c.route.API == protocol.Responses || reply.unsaidStop) && reply.Stop == message.Complete && request.MaxOutput > 0 && reply.fills(request.MaxOutput) {
+	if (c.route.API == protocol.Responses || reply.unsaidStop) && reply.Stop == message.Complete && request.MaxOutput > 0 && reply.reachesLimit(request.MaxOutput) {
 		reply.Stop = message.Truncated // llama.cpp calls such a reply completed.
 	}
 	reply.unmark(c.prompt.Tools, c.dialect.Tidy)
@@ -128,7 +128,7 @@ func (c *Context) attempt(ctx context.Context, client *http.Client, request Requ
 	if request.Accepted != nil {
 		request.Accepted(response.Header)
 	}
-	reply, failure := decode(c.route.API, lively{response.Body, func() { timer.Reset(stall) }}, delta)
+	reply, failure := decode(c.route.API, activityReader{response.Body, func() { timer.Reset(stall) }}, delta)
 	if failure == nil {
 		timer.Reset(drainTime)
 		_, _ = io.CopyN(io.Discard, response.Body, maxErrorBody)
@@ -136,19 +136,20 @@ func (c *Context) attempt(ctx context.Context, client *http.Client, request Requ
 	return reply, stalledOr(failure)
 }
 
-// lively tells of each read. A ping is all that a provider sends while its model reasons in secret.
-type lively struct {
+// activityReader calls alive on each read. While a model's reasoning is hidden, its provider sends only pings, and those must count as
+// activity.
+type activityReader struct {
 	io.Reader
 	alive func()
 }
 
-func (l lively) Read(buffer []byte) (int, error) {
+func (l activityReader) Read(buffer []byte) (int, error) {
 	defer l.alive()
 	return l.Reader.Read(buffer)
 }
 
-// send follows no redirect, and says whether the request left whole. A kept connection that fails at
-// once had been closed by the server already, as llama.cpp does after every stream, so another is tried.
+// send posts a request, follows no redirect, and reports whether the whole request was sent. If a reused connection fails at once,
+// send tries another. The server had already closed that one, as llama.cpp does after every stream.
 func send(client http.Client, post *http.Request) (response *http.Response, sent bool, err error) {
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	for try := 0; ; try++ {
@@ -170,7 +171,7 @@ func send(client http.Client, post *http.Request) (response *http.Response, sent
 	}
 }
 
-// smallBody is worth a copy: net/http then sends the body in one write with the headers.
+// smallBody is the size up to which a body is copied into one buffer. net/http then sends it in one write with the headers.
 const smallBody = 4 << 10
 
 // post takes the body in two parts, so that a long history is not copied.

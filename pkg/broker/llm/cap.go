@@ -8,17 +8,18 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// CapRefusal is a request that was refused for its output cap, and that a lower one may get through.
+// CapRefusal describes a request that was refused for its output limit. The request may succeed with a lower limit.
 type CapRefusal struct {
-	// Room is the cap that the provider says would fit, which may be none at all. If it does not say, it is half the last.
+	// Room is the limit that the provider says would fit, which may be no tokens at all. If the provider does not say, Room is
+	// half of the limit that was sent.
 	Room int64
-	// Shared says that the cap is too high for what the prompt leaves of the window, and not for any prompt.
+	// Shared is true if the limit is too high only together with this prompt, since the two share the window.
 	Shared bool
-	// Window is the model's, if the provider names it.
+	// Window is the model's context window, if the provider names it.
 	Window int64
 }
 
-// capRefusal reads a failure for a complaint about the cap that was sent.
+// capRefusal returns the CapRefusal in a failure that complains of the output limit that was sent, and otherwise nil.
 func capRefusal(failure *Error, sent int64) *CapRefusal {
 	words := strings.ToLower(failure.Fault.Message)
 	named := mentions(words, "max_tokens", "max_completion_tokens", "max_output_tokens", "max_new_tokens", "maxoutputtokens",
@@ -27,8 +28,8 @@ func capRefusal(failure *Error, sent int64) *CapRefusal {
 	case sent == 0:
 	case mentions(words, "request too large") && mentions(words, "per min"):
 		return meteredRoom(words, sent)
-	case kind == fault.QuotaExhausted && mentions(words, "can only afford"): // OpenRouter wants credit for the whole cap
-		return &CapRefusal{Room: figure(words, `can only afford (\d+)`), Shared: true}
+	case kind == fault.QuotaExhausted && mentions(words, "can only afford"): // OpenRouter wants credit for the whole output limit
+		return &CapRefusal{Room: numberIn(words, `can only afford (\d+)`), Shared: true}
 	case kind == fault.ContextOverflow && (named || mentions(words, "you requested")):
 		return sharedRoom(words, sent)
 	case kind == fault.ProviderError && named && mentions(words, "too large", "at most", "less than", "<=", " > ", "range", "between", "exceed", "maximum"):
@@ -37,10 +38,10 @@ func capRefusal(failure *Error, sent int64) *CapRefusal {
 	return nil
 }
 
-// meteredRoom answers a rate limit that counts the cap whether or not it is used, as Groq's and OpenAI's do.
-// It takes half of what the prompt leaves, so that the next call need not wait a whole minute.
+// meteredRoom handles a rate limit that counts the whole output limit, used or not, as Groq's and OpenAI's do. It takes half of
+// what the prompt leaves, so that the next call need not wait a whole minute.
 func meteredRoom(words string, sent int64) *CapRefusal {
-	limit, requested := figure(words, `limit:? (\d+)`), figure(words, `requested:? (\d+)`)
+	limit, requested := numberIn(words, `limit:? (\d+)`), numberIn(words, `requested:? (\d+)`)
 	if limit == 0 || requested < sent {
 		return nil
 	}
@@ -49,10 +50,10 @@ func meteredRoom(words string, sent int64) *CapRefusal {
 
 func sharedRoom(words string, sent int64) *CapRefusal {
 	refusal := &CapRefusal{Room: sent / 2, Shared: true}
-	refusal.Window = figure(words, `(?:context length (?:is|of)|\+ \d+ >|must be <=) (\d+)`)
-	// A prompt of "at least" so many tokens is no count: vLLM stops at the first that does not fit.
-	prompt := figure(words, `(?:request has|context limit:|given:) (\d+)`)
-	if total := figure(words, `you requested (?:about |a total of )?(\d+) tokens`); total > sent {
+	refusal.Window = numberIn(words, `(?:context length (?:is|of)|\+ \d+ >|must be <=) (\d+)`)
+	// A prompt of "at least" so many tokens is not a real count: vLLM stops counting at the first token that does not fit.
+	prompt := numberIn(words, `(?:request has|context limit:|given:) (\d+)`)
+	if total := numberIn(words, `you requested (?:about |a total of )?(\d+) tokens`); total > sent {
 		prompt = total - sent
 	}
 	if refusal.Window > 0 && prompt > 0 {
@@ -61,7 +62,8 @@ func sharedRoom(words string, sent int64) *CapRefusal {
 	return refusal
 }
 
-// statedLimit is the largest figure below the cap. Small ones are a status, or the low end of a range.
+// statedLimit returns the largest number in a message that is below the limit that was sent. It ignores small numbers, which are a
+// status or the low end of a range.
 func statedLimit(words string, sent int64) int64 {
 	const least = 500
 	var limit int64
@@ -76,8 +78,8 @@ func statedLimit(words string, sent int64) int64 {
 	return limit
 }
 
-// figure compiles its pattern when it is needed, which few brokers live to see.
-func figure(words, pattern string) int64 {
+// numberIn returns the number that the pattern captures, or 0. It compiles the pattern on each use, since few brokers ever need it.
+func numberIn(words, pattern string) int64 {
 	match := regexp.MustCompile(pattern).FindStringSubmatch(words)
 	if match == nil {
 		return 0

@@ -13,16 +13,17 @@ import (
 type chatDecoder struct {
 	*collector
 	tag thinkTag
-	// tagged is the content as it came, if it opened with the tag.
+	// tagged is the content as it was received, if it began with a reasoning tag.
 	tagged  strings.Builder
 	calls   []*partialCall
 	byIndex map[int64]*partialCall
-	// thinkingField is the member that reasoning came in, and so goes back in.
+	// thinkingField is the JSON member in which reasoning arrived. The reasoning is sent back in the same member.
 	thinkingField string
 	details       []*detail
 	extraContent  string
 	usage         gjson.Result
-	// thought is set by Gemini on a piece of content that sums up its reasoning, and inThought until the tag that ends those.
+	// thought is set by Gemini on a piece of content that summarises its reasoning. inThought stays true until the tag that ends
+	// the summary.
 	thought, inThought bool
 	// thinkingApart is set by a gateway that passes on Google's counts, where the output excludes reasoning.
 	thinkingApart bool
@@ -75,7 +76,8 @@ func (d *chatDecoder) end() {
 	}
 }
 
-// looksWhole judges a reply by its content alone. A call with no arguments at all may have been cut before them.
+// looksWhole guesses from its content whether a reply is complete. A call with no arguments at all may have been cut off before
+// them.
 func (d *chatDecoder) looksWhole() bool {
 	for _, call := range d.calls {
 		if objectOr(call.args.String(), "") == "" {
@@ -107,7 +109,7 @@ func (d *chatDecoder) member(name string, value gjson.Result, whole bool) {
 			d.fragment(fragment, whole)
 		}
 	case "extra_content":
-		if !d.thought { // sent back, that flag would make the answer a thought
+		if !d.thought { // if that flag were sent back, the answer would count as reasoning
 			d.extraContent = value.Raw
 		}
 		d.held += len(value.Raw)
@@ -116,7 +118,7 @@ func (d *chatDecoder) member(name string, value gjson.Result, whole bool) {
 	}
 }
 
-// content is a string or, from Mistral, a list of text and thinking.
+// content reads a reply's content. That is a string or, from Mistral, a list of text and thinking.
 func (d *chatDecoder) content(value gjson.Result) {
 	if d.thought || d.inThought {
 		summary, rest, closed := strings.Cut(strings.TrimPrefix(value.Str, "<thought>"), "</thought>")
@@ -224,7 +226,8 @@ func (d *chatDecoder) continued(index gjson.Result, id, name, args string) *part
 	if name != call.name || id != "" && call.id != "" && id != call.id {
 		return nil
 	}
-	// The name comes again either with every piece, or with a second call that nothing else tells apart.
+	// Some servers repeat the name with every piece of a call. Others send a second call with nothing but the name to mark its
+	// start.
 	sofar := call.args.String()
 	opens := strings.HasPrefix(args, "{") || args == "" && id == "" && index.Type != gjson.Number
 	if opens && strings.HasSuffix(strings.TrimSpace(sofar), "}") && objectOr(sofar, "") != "" {

@@ -12,14 +12,15 @@ import (
 const (
 	closeText  = `"}`
 	closeParts = `]}`
-	// unsignedCall is Google's documented stand-in for a call that Gemini did not write.
+	// unsignedCall is Google's documented substitute for the signature of a call that Gemini did not write.
 	unsignedCall = `,"extra_content":{"google":{"thought_signature":"skip_thought_signature_validator"}}`
 )
 
 // chatFormat writes Chat Completions.
 type chatFormat struct {
 	dialect
-	// resultMedia waits for a round's last result, since only a user message can hold it.
+	// resultMedia are the files in a round's tool results. They are sent after its last result, since only a user message can
+	// contain files.
 	resultMedia []message.Media
 }
 
@@ -73,8 +74,8 @@ func (f *chatFormat) add(d *draft, m *message.Message, lastResult bool) {
 	}
 }
 
-// user joins neighbouring messages, since many chat templates insist that roles alternate.
-// Text alone is sent as a string, the one form that every server reads.
+// user adds a user message. It joins neighbouring ones, since many chat templates insist that roles alternate. Text alone is sent
+// as a string, the one form that every server reads.
 func (f *chatFormat) user(d *draft, text string, media []message.Media) {
 	if f.MistralRules && d.role == message.ToolRole {
 		d.entry(message.Assistant).raw(resultsReceived)
@@ -166,5 +167,5 @@ func (d *draft) others(object gjson.Result, except ...string) {
 	}
 }
 
-// resultsReceived stands between a tool's message and a user's, which Mistral does not let touch.
+// resultsReceived goes between a tool's message and a user's, since Mistral refuses one directly after the other.
 const resultsReceived = `{"role":"assistant","content":"(results received)"}`

@@ -28,7 +28,7 @@ type Context struct {
 	draft   draft
 	// messages are read again only when the provider rejects a part of the history.
 	messages []message.Message
-	// withheld names the files that the provider has rejected, and leftOut lists all that it is not shown.
+	// withheld names the files that the provider has rejected. leftOut lists every file that the model is not shown.
 	withheld []string
 	leftOut  []protocol.Omission
 }
@@ -65,7 +65,7 @@ func (c *Context) restart() {
 	c.format.begin(&c.draft, c)
 }
 
-// Reroute encodes the conversation again, for a route to the same model that has changed.
+// Reroute encodes the conversation again after the route has changed. The route must lead to the same model.
 func (c *Context) Reroute(route protocol.Route) {
 	messages := c.messages
 	c.route, c.dialect = route, dialectOf(route)

@@ -14,7 +14,7 @@ import (
 // leastBudget is the smallest thinking budget that Anthropic takes.
 const leastBudget = 1024
 
-// budgets stand for the levels on a Claude that counts its reasoning in tokens.
+// budgets translate effort levels for a Claude model that takes its reasoning effort as a number of tokens.
 var budgets = map[price.Effort]int64{"minimal": leastBudget, "low": 2048, "medium": 8192, "high": 16384, "xhigh": 32768, "max": 49152}
 
 // controls are the members of a request that say how a model reasons, samples and shapes its answer.
@@ -27,7 +27,7 @@ type controls struct {
 	omitted []protocol.Omission
 }
 
-// newControls states the route's effort and temperature as its model takes them.
+// newControls translates the route's effort and temperature into the members that its model accepts.
 func newControls(route protocol.Route, d dialect, maxOutput int64) *controls {
 	c := &controls{dialect: d, route: route, members: "{}"}
 	effort := c.setEffort(maxOutput)
@@ -43,7 +43,7 @@ func (c *controls) omit(what, why string, args ...any) {
 	c.omitted = append(c.omitted, protocol.Omission{What: what, Why: c.route.Model + " " + fmt.Sprintf(why, args...)})
 }
 
-// setEffort returns the level that it has asked for, if any.
+// setEffort adds the members for the route's effort. It returns the level that the request asks for, if any.
 func (c *controls) setEffort(maxOutput int64) price.Effort {
 	asked, model := c.route.Effort, c.route.Price
 	what := "effort: " + string(asked) + " is not used"
@@ -106,7 +106,7 @@ func (c *controls) setTemperature(temperature float64, effort price.Effort) {
 	}
 }
 
-// askForSummaries has a model that reasons in secret say what it is doing.
+// askForSummaries asks a model whose reasoning is hidden to send summaries of it.
 func (c *controls) askForSummaries() {
 	switch thinking := gjson.Get(c.members, "thinking.type").Str; {
 	// Google takes this only from a model that is reasoning, and not beside reasoning_effort.
@@ -121,7 +121,7 @@ func (c *controls) askForSummaries() {
 	}
 }
 
-// over lays the controls over the members of another program's request.
+// over returns the members of another program's request, with the controls added or in place of the program's own.
 func (c *controls) over(members []member) []member {
 	members = slices.Clone(members)
 	drop := func(names ...string) {
@@ -131,7 +131,7 @@ func (c *controls) over(members []member) []member {
 	case "adaptive", "enabled":
 		drop("temperature", "top_k")
 	case "disabled":
-		drop("reasoning_effort", "context_management") // which would clear thinking that there is none of
+		drop("reasoning_effort", "context_management") // context_management would try to clear thinking, and there is none
 	}
 	for name, value := range gjson.Parse(c.members).ForEach {
 		at := slices.IndexFunc(members, func(m member) bool { return m.name == name.Str })
@@ -139,7 +139,7 @@ func (c *controls) over(members []member) []member {
 			value.Raw = withRaw(members[at].value.Raw, "effort", value.Get("effort").Raw)
 		}
 		drop(name.Str)
-		// No edit of the request's text falls within it.
+		// The negative Index keeps every edit of the request's text outside this member.
 		members = append(members, member{name.Str, gjson.Result{Raw: value.Raw, Index: -len(value.Raw)}})
 	}
 	return members

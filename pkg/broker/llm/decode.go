@@ -21,11 +21,11 @@ import (
 )
 
 const (
-	// MaxReplyBytes caps what is kept of a reply. It is about a million tokens.
+	// MaxReplyBytes limits what is kept of a reply. It is about a million tokens.
 	MaxReplyBytes = 4 << 20
-	// maxStreamBytes caps a stream with its framing, which is some 300 bytes a token.
+	// maxStreamBytes limits a stream with its framing, which is some 300 bytes a token.
 	maxStreamBytes = 256 << 20
-	// entryBytes is what a block, an item or a call counts for besides its text.
+	// entryBytes is what a block, an item or a call counts towards MaxReplyBytes, besides its text.
 	entryBytes = 128
 
 	paragraph = "\n\n"
@@ -37,22 +37,23 @@ type Reply struct {
 	Message message.Message
 	Stop    message.Stop
 	Usage   message.Usage
-	// UsageFinal says that Usage is the provider's last word, and needs no estimate.
+	// UsageFinal is true if Usage is the provider's final count, so that no estimate is needed.
 	UsageFinal bool
-	// ArgTokens guesses the size of the tool arguments that streamed, which only a Complete reply keeps.
+	// ArgTokens estimates the size of the tool arguments that were streamed. Only a Complete reply keeps the arguments themselves.
 	ArgTokens int64
 	// Accepted says that the provider may bill the request.
 	Accepted bool
-	// Billed is the provider's own figure, where it gives one.
+	// Billed is the cost that the provider reports, if it reports one.
 	Billed *money.Micros
-	// Omitted is what the request went without, and RefusedFile the name, for Route.Refused, of a file found to be at fault.
+	// Omitted lists what was left out of the request. RefusedFile names a file that the provider rejected, in the form that
+	// Route.Refused takes.
 	Omitted     []protocol.Omission
 	RefusedFile string
 	// Signatures is set only by Outcome.
 	Signatures Signatures
 	// unsaidStop marks a stream that closed properly and gave no reason for its end.
 	unsaidStop bool
-	// stoppedForCalls says that the server gave calls as its reason, whether or not it sent any.
+	// stoppedForCalls is true if the server gave tool calls as its reason to stop, even if it sent none.
 	stoppedForCalls bool
 }
 
@@ -129,7 +130,7 @@ func decode(api protocol.API, body io.Reader, delta func(message.Delta)) (Reply,
 		c.Stop = message.Refused
 	case c.Stop == message.Complete:
 		c.Message.Calls, c.Message.Native = d.complete()
-		mend(c.Message.Calls)
+		fillInCalls(c.Message.Calls)
 	}
 	return c.Reply, c.failure
 }
@@ -148,7 +149,7 @@ func (c *collector) read(d decoder, body *bufio.Reader) error {
 	case first == '{', first == '[':
 		return c.readWhole(d, body)
 	}
-	// The added blank line delivers a last event that lacks its own.
+	// The added blank line completes a last event that has no blank line after it.
 	events := ssestream.NewDecoder(&http.Response{Body: io.NopCloser(io.MultiReader(body, strings.NewReader("\n\n")))})
 	for !c.ended && c.failure == nil && c.held <= MaxReplyBytes && events.Next() {
 		name, data := events.Event().Type, bytes.TrimSpace(events.Event().Data)
@@ -216,7 +217,7 @@ func (c *collector) checkError(event gjson.Result, name string) {
 	}
 }
 
-// keep adds text to a part of the reply, and counts it against the cap.
+// keep adds text to a part of the reply, and counts it towards MaxReplyBytes.
 func (c *collector) keep(part *strings.Builder, text string) {
 	c.held += len(text)
 	part.WriteString(text)
@@ -245,7 +246,7 @@ func (c *collector) stream(part *strings.Builder, kind message.DeltaKind, text s
 	}
 }
 
-// stop takes a provider's word for why a reply ended. An unknown word does not pass for a complete reply.
+// stop records the provider's reason for the end of a reply. A reply with an unknown reason does not count as complete.
 func (c *collector) stop(reason string) {
 	switch strings.ToLower(reason) {
 	case "":
@@ -266,8 +267,8 @@ func (c *collector) stop(reason string) {
 	}
 }
 
-// mend gives every call arguments and an id of its own.
-func mend(calls []message.Call) {
+// fillInCalls gives a unique id to each call that lacks one, and {} to each call with no arguments.
+func fillInCalls(calls []message.Call) {
 	seen := make(map[string]bool, len(calls))
 	for i := range calls {
 		call := &calls[i]

@@ -32,24 +32,24 @@ const (
 
 // BatchAPI is a provider's way to take many requests at once, and to answer them within a day.
 type BatchAPI interface {
-	// Limits are those of one submission.
+	// Limits returns the most that one submission may contain.
 	Limits() (requests int, bytes int64)
-	// Submit makes one attempt. After an error, absent says that the provider certainly has no such batch.
+	// Submit makes one attempt. After an error, absent is true if the provider certainly has no such batch.
 	Submit(ctx context.Context, name string, requests Requests) (id string, absent bool, err error)
-	// Find looks for a submission whose id was never heard. It may be too early for either an id or absent.
+	// Find looks for a submission whose id was never received. If it is too early to tell, id is empty and absent is false.
 	Find(ctx context.Context, s protocol.Submission) (id string, absent bool, err error)
-	// Collect hands over each result, if the batch has ended. rest is the failure of the requests that have none.
-	// It is a fault.RateLimit only if the provider's queue had no room for the batch.
+	// Collect passes each result to each, if the batch has ended. rest is the failure of the requests that have no result. It is a
+	// fault.RateLimit only if the provider's queue had no room for the batch.
 	Collect(ctx context.Context, s protocol.Submission, each Outcomes) (ended bool, rest *Error, err error)
 }
 
-// Requests goes through those of a submission. It may be called more than once.
+// Requests iterates over the requests of a submission. It may be called more than once.
 type Requests func(each func(protocol.DeferredRequest) error) error
 
-// Outcomes takes what became of the request with a key.
+// Outcomes receives the reply or the failure of the request with the given key.
 type Outcomes func(key string, reply Reply, failure *Error) error
 
-// BatchAPI gives that of the route's provider. The context must have no messages.
+// BatchAPI returns the batch API of the route's provider. The Context must have no messages.
 func (c *Context) BatchAPI(client *http.Client) BatchAPI {
 	caller := batchCaller{c, *client}
 	caller.client.Timeout = transferTime
@@ -60,7 +60,7 @@ func (c *Context) BatchAPI(client *http.Client) BatchAPI {
 	return fileBatches{caller}
 }
 
-// Unstreamed gives the request that Call would send, less its wish for a stream.
+// Unstreamed returns the request that Call would send, without the members that ask for a stream.
 func (c *Context) Unstreamed(request Request) ([]byte, []protocol.Omission, error) {
 	if failure := c.checkMedia(); failure != nil {
 		return nil, nil, failure.from(c.route.Model, c.route.Key)
@@ -95,7 +95,8 @@ func (n *byteCount) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// open never repeats a request. After an error, untouched says that the provider has not acted on it.
+// open sends a request and returns the reply's body. It never retries. After an error, untouched is true if the provider has not
+// acted on the request.
 func (c batchCaller) open(ctx context.Context, method, path string, query url.Values, body *upload) (_ io.ReadCloser, untouched bool, _ error) {
 	request, failure := c.post(ctx, path, nil, nil)
 	if failure != nil {
@@ -126,7 +127,7 @@ func (c batchCaller) open(ctx context.Context, method, path string, query url.Va
 	return response.Body, false, nil
 }
 
-// ask is open for an answer that is one JSON object, and must have a certain member.
+// ask is like open, for a reply that is one JSON object. It fails if the object lacks the given member.
 func (c batchCaller) ask(ctx context.Context, method, path string, query url.Values, body *upload, member string) (_ gjson.Result, untouched bool, _ error) {
 	from, untouched, err := c.open(ctx, method, path, query, body)
 	if err != nil {
@@ -140,7 +141,7 @@ func (c batchCaller) ask(ctx context.Context, method, path string, query url.Val
 	return gjson.ParseBytes(text), false, nil
 }
 
-// list goes through the provider's batches, newest first, for as long as more says so.
+// list goes through the provider's batches, newest first, until more returns false.
 func (c batchCaller) list(ctx context.Context, path, cursor string, more func(gjson.Result) bool) error {
 	for query := (url.Values{"limit": {"100"}}); ; {
 		page, _, err := c.ask(ctx, http.MethodGet, path, query, nil, "data")
@@ -162,7 +163,7 @@ func (c batchCaller) list(ctx context.Context, path, cursor string, more func(gj
 // errNotOurs is for results that belong to another submission.
 var errNotOurs = errors.New("the provider's results are those of another batch")
 
-// results reads a file of them to its end, or to the first error.
+// results reads a file of results to its end, or to the first error.
 func (c batchCaller) results(ctx context.Context, path, name string, each func(key string, line gjson.Result) error) error {
 	from, _, err := c.open(ctx, http.MethodGet, path, nil, nil)
 	if err != nil {
@@ -209,7 +210,7 @@ func (c batchCaller) refused(status int, problem gjson.Result) *Error {
 	return c.named(failure)
 }
 
-// Neither provider bills a request that it has not come to.
+// Neither provider bills a request that it never started.
 func (c batchCaller) expired() *Error {
 	return c.named(transient(fault.ProviderUnavailable, "the batch expired before the provider came to this item"))
 }

@@ -36,7 +36,8 @@ func (b messageBatches) Submit(ctx context.Context, name string, requests Reques
 	return batch.Get("id").Str, absent, err
 }
 
-// Find has no label to go by, as a batch can have none. So any batch of the right size may be ours, until its results show whose it is.
+// Find has to search by size, since Anthropic's batches have no labels. Any batch of the right size may be ours, until its results
+// show whose it is.
 func (b messageBatches) Find(ctx context.Context, s protocol.Submission) (id string, absent bool, err error) {
 	var ended []string
 	absent = true

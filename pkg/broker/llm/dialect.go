@@ -8,11 +8,11 @@ import (
 	"github.com/spore/spore/pkg/protocol/message"
 )
 
-// dialect is a provider's departures from its API's common form, as they apply to one model.
+// dialect is how a provider differs from the common form of its API, for one model.
 type dialect struct {
 	preset.Dialect
 	noImages bool
-	// maxImage is in bytes; zero is no limit but message.MaxMediaBytes.
+	// maxImage is in bytes. If it is zero, only message.MaxMediaBytes applies.
 	maxImage int
 	// cacheControl marks a Chat Completions prompt for Claude's cache.
 	cacheControl bool

@@ -17,7 +17,7 @@ import (
 // draft is a request body that only grows. Its last entry may be left open for more of the same role.
 type draft struct {
 	bytes []byte
-	// role is that of the last entry, and closer is the text that would end it.
+	// role is the last entry's role, and closer is the text that would end that entry.
 	role   message.Role
 	closer string
 }
@@ -34,17 +34,17 @@ func (d *draft) quote(text string) *draft {
 	return d
 }
 
-// field adds a member to an object that has one already.
+// field adds a member to an object that already has at least one.
 func (d *draft) field(name, text string) *draft { return d.raw(`,"`, name, `":`).quote(text) }
 
-// limit adds a cap on the output, if there is one.
+// limit adds the output limit, if there is one.
 func (d *draft) limit(name string, tokens int64) {
 	if tokens > 0 {
 		d.raw(`,"`, name, `":`, strconv.FormatInt(tokens, 10))
 	}
 }
 
-// comma precedes the element at index i of an array.
+// comma writes the comma that goes before the element at index i of an array.
 func (d *draft) comma(i int) *draft {
 	if i > 0 {
 		d.raw(",")
@@ -114,7 +114,7 @@ func objectOr(text, fallback string) string {
 
 func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
 
-// nativeOf gives one member of a message's Native, which has another name in each API.
+// nativeOf returns one member of a message's Native. Each API uses a different member.
 func nativeOf(m *message.Message, member string) gjson.Result {
 	return gjson.Get(objectOr(m.Native, ""), member)
 }

@@ -13,7 +13,8 @@ import (
 
 const maxEmbeddingsBytes = 16 << 20
 
-// Embed asks the route's /embeddings, in OpenAI's format, for a vector for each text. Of the reply, only what settles a call is set.
+// Embed asks the route's /embeddings, in OpenAI's format, for a vector for each text. The Reply has only the fields that are
+// needed to charge for the call.
 func Embed(ctx context.Context, client *http.Client, route protocol.Route, texts []string) (vectors [][]float32, reply Reply, err error) {
 	body, _ := json.Marshal(map[string]any{"model": route.ID, "input": texts})
 	post, failure := NewContext(route, protocol.Prompt{}).post(ctx, "/embeddings", body, nil)

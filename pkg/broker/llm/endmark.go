@@ -5,13 +5,14 @@ import (
 	"strings"
 )
 
-// endMarks close a turn in chat templates. A server that does not know its model's leaves it in the reply.
+// endMarks close a turn in chat templates. A server that does not know its model's mark leaves it in the reply.
 var endMarks = []string{
 	"<|im_end|>", "<|endoftext|>", "<|eot_id|>", "<|end_of_text|>", "<|eot|>", "<|end|>", "<|return|>",
 	"<end_of_turn>", "<turn|>", "<|END_OF_TURN_TOKEN|>", "<｜end▁of▁sentence｜>",
 }
 
-// withoutEndMarks takes them off the end of a text. One that is a word of a sentence is a mention, and stays.
+// withoutEndMarks removes end marks from the end of a text. A mark that stands as a word in a sentence is only being mentioned, so
+// it stays.
 func withoutEndMarks(text string) string {
 	for {
 		rest := strings.TrimRight(text, blanks)
@@ -27,7 +28,7 @@ func withoutEndMarks(text string) string {
 	}
 }
 
-// cutPossibleEnd parts a streamed text before a tail that may turn out to be nothing but end marks.
+// cutPossibleEnd splits off the tail of a streamed text, if that tail may turn out to be nothing but end marks.
 func cutPossibleEnd(text string) (sure, tail string) {
 	for at := max(0, len(text)-maxOpening); at < len(text); at++ {
 		if text[at] == '<' && opensEnd(text[at:]) {

@@ -20,24 +20,24 @@ import (
 const (
 	maxErrorText = 600
 	maxWait      = 366 * 24 * time.Hour
-	// minSecret keeps a placeholder key such as "x" from blotting out letters all over a message.
+	// minSecret is the length of the shortest key that is masked. A dummy key such as "x" would mask letters all over a message.
 	minSecret = 4
 )
 
 // Error is a failed attempt, and what may be done about it.
 type Error struct {
 	Fault *fault.Error
-	// Retryable says that calling again may work; TryOther, that the provider is down or out of quota.
+	// Retryable is true if calling again may work. TryOther is true if the provider is down or out of quota.
 	Retryable, TryOther bool
 	// RetryAfter is the wait that the provider asked for, if any.
 	RetryAfter time.Duration
-	// Header is that of an HTTP refusal.
+	// Header is the header of an HTTP error response.
 	Header http.Header
-	// Cap is set if the output cap is what the provider refused.
+	// Cap is set if the output limit is what the provider refused.
 	Cap *CapRefusal
 	// Param is the parameter that the provider refused, if the request can do without it.
 	Param string
-	// Unexplained marks a request that was refused as bad, for no reason that is known here.
+	// Unexplained marks a request that was refused as bad, for a reason that this package does not recognise.
 	Unexplained bool
 	// NotFound says that the model or the URL is wrong, whatever the request holds.
 	NotFound bool
@@ -69,7 +69,7 @@ func transient(kind fault.Type, text string) *Error {
 	return failure
 }
 
-// from makes the message fit to record: one short line that names its source and holds no key.
+// from makes the message fit to record. It becomes one short line that names its source and contains no key.
 func (e *Error) from(source, key string) *Error {
 	text := e.Fault.Message
 	if len(key) >= minSecret {
@@ -182,12 +182,14 @@ func impliedStatus(problem gjson.Result, labels string) int {
 }
 
 func byCause(status int, words, text string) *Error {
-	// A gateway may pass Bedrock's "Too many tokens, please wait" on under any status. Taken for an overflow, it would cost history.
+	// A gateway may pass on Bedrock's "Too many tokens, please wait" under any status. If that were taken for a full context,
+	// history would be dropped for nothing.
 	limited := status == http.StatusTooManyRequests || mentions(words, "throttlingexception", "too many tokens, please wait", "too many tokens per")
 	switch {
 	case status == http.StatusPaymentRequired, mentions(words, "insufficient_quota", "billing_error", "billing_hard_limit",
 		"credit balance", "insufficient balance", "usage limits", "usage_limit", "usage_not_included", "spending limit", "budget_exceeded"),
-		// Google's denials speak of a "quota project", and name projects that may be called anything.
+		// Google's permission errors mention a "quota project", and name projects that may be called anything. So they must not be
+		// matched by these words.
 		status == http.StatusForbidden && mentions(words, "limit exceeded", "credits", "quota", "balance", "budget") &&
 			!mentions(words, "permission_denied", "is not authorized to perform"):
 		failure := permanent(fault.QuotaExhausted, text)
@@ -195,7 +197,7 @@ func byCause(status int, words, text string) *Error {
 		return failure
 	case limited:
 		failure := transient(fault.RateLimit, text)
-		if mentions(words, "request too large") { // for a whole minute's tokens, so no wait will do
+		if mentions(words, "request too large") { // the request exceeds a whole minute's tokens, so waiting cannot help
 			failure.Retryable, failure.Fault.Next = false, "send less, or have the provider raise the account's limit"
 		}
 		return failure
@@ -214,7 +216,7 @@ func byCause(status int, words, text string) *Error {
 		return transient(fault.ProviderUnavailable, text)
 	}
 	failure := permanent(fault.ProviderError, text)
-	// Groq reports a model's malformed call as our bad request; another sample is usually sound.
+	// Groq reports a model's malformed call as our bad request; a second attempt usually works.
 	failure.Retryable = mentions(words, "tool_use_failed", "output_parse_failed")
 	return failure
 }

@@ -14,24 +14,25 @@ import (
 	"github.com/spore/spore/pkg/protocol/message"
 )
 
-// LeastThinkingOutput is the lowest cap that leaves room for Anthropic's smallest thinking budget.
+// LeastThinkingOutput is the lowest output limit that leaves room for Anthropic's smallest thinking budget.
 const LeastThinkingOutput = 2048
 
 // Foreign is a request that another program wrote. None of it is trusted.
 type Foreign struct {
 	Model string
-	// MaxOutput is the cap that it asks for, or zero.
+	// MaxOutput is the output limit that the request asks for, or zero.
 	MaxOutput int64
-	// Thinks says that it sets a thinking budget, which must fit within the cap.
+	// Thinks is true if the request sets a thinking budget, which must fit within the output limit.
 	Thinks   bool
 	HasTools bool
-	// Words counts those that the server must show the model, which leaves out reasoning.
+	// Words counts the words that the server must show the model. Reasoning is not counted.
 	Words int64
 	// Results are the answers to tool calls that its history holds.
 	Results []message.Message
-	// Prefixes are the instructions and tools, then those with each further entry of the history.
+	// Prefixes are the starts of the prompt. The first is the instructions and tools, and each later one adds an entry of the
+	// history.
 	Prefixes []Prefix
-	// Chains hold the whole text, each a list of pieces.
+	// Chains contain the request's whole text, for the record. Each chain is a list of pieces.
 	Chains [][]protocol.Piece
 
 	api     protocol.API
@@ -58,11 +59,11 @@ type member struct {
 	value gjson.Result
 }
 
-// Inspect reads a request. An error says why it must not leave; Chains is set even then.
+// Inspect reads a request. An error says why the request must not be sent. Chains is set even then.
 func Inspect(api protocol.API, body string) (*Foreign, error) {
 	f := &Foreign{api: api}
 	request := gjson.Parse(body)
-	if !request.IsObject() || unwieldy(body) || !gjson.Valid(body) {
+	if !request.IsObject() || tooComplex(body) || !gjson.Valid(body) {
 		f.Chains = [][]protocol.Piece{extend(nil, body)}
 		return f, fault.New(fault.Usage, "the request is not a JSON object, or has more than %d levels or %d values", maxNesting, maxValues).Hint("send plain, uncompressed JSON")
 	}
@@ -106,7 +107,7 @@ func Inspect(api protocol.API, body string) (*Foreign, error) {
 		}
 	}
 	f.Chains = append(f.Chains, extend(nil, body[done:]))
-	if seen["context_management"] || seen["truncation"] { // the program has asked the provider to drop some
+	if seen["context_management"] || seen["truncation"] { // the program has asked the provider to drop part of the prompt
 		f.Words = 0
 	}
 	f.Prefixes = append([]Prefix{{hex.EncodeToString(fixed.Sum(nil)), f.tokens}}, history...)
@@ -145,8 +146,8 @@ func extend(chain []protocol.Piece, text string) []protocol.Piece {
 	return append(chain, piece)
 }
 
-// unwieldy reports whether reading JSON text would take too deep a stack, or far more memory than the text.
-func unwieldy(text string) bool {
+// tooComplex reports whether reading JSON text would take too deep a stack, or far more memory than the text.
+func tooComplex(text string) bool {
 	depth, values, quoted := 0, 0, false
 	for i := 0; i < len(text) && depth <= maxNesting && values <= maxValues; i++ {
 		switch c := text[i]; {

@@ -20,7 +20,7 @@ type edit struct {
 	text       string
 }
 
-// edited applies those of the edits, which are in order, that fall within a value.
+// edited applies the edits that fall within a value. The edits must be in order.
 func edited(value gjson.Result, edits []edit) string {
 	var text strings.Builder
 	done := 0
@@ -36,7 +36,7 @@ func edited(value gjson.Result, edits []edit) string {
 	return text.String() + value.Raw[done:]
 }
 
-// Advise ends the history with a user's message. The program that wrote the request never sees it.
+// Advise adds a user message to the end of the history. The program that wrote the request never sees it.
 func (f *Foreign) Advise(note string) { f.note = note }
 
 func (f *Foreign) allEdits(d dialect) []edit {
@@ -53,7 +53,8 @@ func (f *Foreign) allEdits(d dialect) []edit {
 	return edits
 }
 
-// encode gives the request as it leaves: the members that passed, the definition's controls, a cap, and an order to report usage.
+// encode returns the request as it is sent. It has the members that passed the checks, the definition's controls, an output limit,
+// and a request to report usage.
 func (f *Foreign) encode(route protocol.Route, maxOutput int64) []byte {
 	d := dialectOf(route)
 	var out draft
@@ -86,10 +87,12 @@ func (f *Foreign) encode(route protocol.Route, maxOutput int64) []byte {
 	return out.raw("}").bytes
 }
 
-// passedHeaders change what a provider makes of a request, or which cache it reaches. No other leaves the sandbox.
+// passedHeaders are the only headers that are passed on from the sandbox. They change how a provider reads a request, or which
+// cache it reaches.
 const passedHeaders = "Accept User-Agent Anthropic-Beta Openai-Beta Originator Session_id Session-Id X-App X-Codex-Turn-State X-Openai-Internal-Codex-Responses-Lite"
 
-// Send posts the request with the route's model and key. A response comes whatever its status; sent says that the provider may have the request.
+// Send posts the request with the route's model and key. It returns a response of any status. sent is true if the provider may
+// have received the request.
 func (f *Foreign) Send(ctx context.Context, client *http.Client, route protocol.Route, header http.Header, maxOutput int64) (response *http.Response, sent bool, err error) {
 	c := NewContext(route, protocol.Prompt{})
 	f.Model = route.ID
@@ -108,13 +111,14 @@ func (f *Foreign) Send(ctx context.Context, client *http.Client, route protocol.
 	return response, true, nil
 }
 
-// RefusedParam finds a parameter that the broker added to the request and that the failure refuses. The rest are the program's own affair.
+// RefusedParam returns the parameter that a failure refuses, if the broker added it to the request. The program has to deal with a
+// refusal of its own parameters.
 func (f *Foreign) RefusedParam(failure *Error, route protocol.Route) string {
 	added := Foreign{api: f.api, stream: f.stream, HasTools: f.cacheMark(dialectOf(route)) != ""}
 	return refusedParam(failure, route, added.encode(route, defaultMaxTokens))
 }
 
-// Omitted lists the route's controls that a Foreign request goes without.
+// Omitted lists the route's controls that a Foreign request is sent without.
 func Omitted(route protocol.Route, maxOutput int64) []protocol.Omission {
 	return newControls(route, dialectOf(route), maxOutput).omitted
 }

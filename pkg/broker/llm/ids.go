@@ -12,7 +12,7 @@ import (
 
 const (
 	maxName = 64
-	// maxCallID is the shortest limit that any provider sets, Mistral apart.
+	// maxCallID is the shortest limit that any provider sets, except for Mistral.
 	maxCallID     = 40
 	mistralCallID = 9
 )
@@ -60,7 +60,7 @@ func (c *callIDs) accepts(id string) bool {
 	return isIdentifier(id, maxCallID)
 }
 
-// toolName mends a name that a model made up, since providers check the names in the history too.
+// toolName corrects a name that a model made up, since providers check the names in the history too.
 func toolName(name string) string {
 	if name == "" {
 		return "unnamed"

@@ -26,9 +26,11 @@ var callMarks = []marks{
 
 const fence = "```"
 
-// unmark takes reasoning and end marks out of a reply's text, and turns a text that is nothing but calls into those calls.
-// A call that it cannot read, or that follows prose and so may be a quotation, makes the reply Malformed.
-// From a tidy server, what has no opening mark is an answer: it may show a file that holds a call, and that must not run.
+// unmark removes reasoning and end marks from a reply's text. If the text is nothing but tool calls, it becomes those calls. The
+// reply is Malformed if a call cannot be read, or if it follows prose and so may be a quotation.
+//
+// A tidy server removes marks itself. Its text is an answer unless it has an opening mark. Such an answer may show a file that
+// contains a call, and that call must not run.
 func (r *Reply) unmark(tools []message.Tool, tidy bool) {
 	m := &r.Message
 	if text := withoutEndMarks(m.Text); !tidy && text != m.Text {
@@ -49,13 +51,13 @@ func (r *Reply) unmark(tools []message.Tool, tidy bool) {
 		calls = bare
 	}
 	if len(calls) > 0 {
-		mend(calls)
+		fillInCalls(calls)
 		m.Text, m.Calls, m.Native = "", calls, ""
 	} else if at := callAt(text); at >= 0 {
 		m.Text, r.Stop = strings.TrimSpace(text[:at]), message.Malformed
 	} else if !tidy && offered(openingCall(text)) {
 		m.Text, r.Stop = "", message.Malformed
-	} else if r.stoppedForCalls { // the server has dropped a call that it could not read, and the text only leads up to it
+	} else if r.stoppedForCalls { // the server has dropped a call that it could not read, so the text is no answer
 		r.Stop = message.Malformed
 	}
 }
@@ -143,13 +145,14 @@ func unfenced(text string) string {
 	return text
 }
 
-// withoutMarkup passes deltas on, except the text of a reply that opens with a mark. Release hands over the text that stands in the end.
+// withoutMarkup passes deltas on, except the text of a reply that opens with a mark. Its release method passes on the reply's
+// final text.
 type withoutMarkup struct {
 	next    func(message.Delta)
 	opening string
 	// tail is held back while it may be an end mark.
 	tail string
-	// decided says that the opening has been judged, and passing that it was plain text.
+	// decided is true once the start of the reply has been examined. passing is true if that start was plain text.
 	decided, passing bool
 }
 

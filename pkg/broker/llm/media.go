@@ -40,7 +40,7 @@ func (d dialect) whyNot(media message.Media) string {
 	return ""
 }
 
-// content gives a user's or a tool's text, which is never blank, and the media that the provider takes.
+// content returns the text of a user's or a tool's message, and the media that the provider accepts. The text is never blank.
 func (d dialect) content(m *message.Message) (text string, taken []message.Media) {
 	text = m.Text
 	for _, media := range m.Media {
@@ -64,7 +64,7 @@ func fileName(media message.Media) string {
 	return cmp.Or(media.Name, "file."+extension)
 }
 
-// noteLeftOut keeps, for the user, the files of a message that the model is not shown.
+// noteLeftOut lists the files of a message that the model is not shown, so that the user can be told.
 func (c *Context) noteLeftOut(m *message.Message) {
 	for _, media := range m.Media {
 		if why := c.dialect.whyNot(media); why != "" {
@@ -83,8 +83,9 @@ func (c *Context) checkMedia() *Error {
 	return failure
 }
 
-// suspects lists the sets of files to leave out in turn, from the least loss: each of the newest alone, those of each of the
-// newest rounds, the older half, all before the last reply, and all. For a request that is merely too large, no one file is at fault.
+// suspects lists the sets of files to try leaving out, the smallest loss first: each of the newest files alone, the files of each
+// of the newest rounds, the older half, all before the last reply, and all. If the request is merely too large, no single file is
+// to blame.
 func (c *Context) suspects(tooLarge bool) (sets [][]string) {
 	var shown []string
 	var rounds [][]string
@@ -118,11 +119,11 @@ func (c *Context) suspects(tooLarge bool) (sets [][]string) {
 	return distinct
 }
 
-// withoutFaulty follows a request that was refused for a file. It tries again without each set of suspects, which costs
-// nothing until a request passes. If none does, or another failure comes between, the conversation stays whole.
+// withoutFaulty retries a request that was refused because of a file. It leaves out each set of suspects in turn, which costs
+// nothing until a request passes. If none passes, or another failure occurs, the conversation stays whole.
 func (c *Context) withoutFaulty(reply Reply, failure *Error, try func() (Reply, *Error)) (Reply, *Error) {
 	whole, withheld, tooLarge := c.messages, c.withheld, failure.Fault.Type == fault.ContextOverflow
-	sure := !tooLarge && !failure.Retryable // a server's own failure may have passed by itself
+	sure := !tooLarge && !failure.Retryable // a retryable failure may have ended by itself, whatever was left out
 	for _, set := range c.suspects(tooLarge) {
 		c.messages, c.withheld = withoutSignaturesAfter(whole, set), slices.Concat(withheld, set)
 		c.Reroute(c.route)
@@ -141,7 +142,8 @@ func (c *Context) withoutFaulty(reply Reply, failure *Error, try func() (Reply, 
 	return reply, failure
 }
 
-// withoutSignaturesAfter is for a history that loses some files, since a signature covers all that precedes it.
+// withoutSignaturesAfter drops the signed reasoning from the first of the given files onwards. A signature covers all that
+// precedes it, so it is invalid once a file is left out.
 func withoutSignaturesAfter(messages []message.Message, files []string) []message.Message {
 	messages, changed := slices.Clone(messages), false
 	for i := range messages {

@@ -57,11 +57,11 @@ func (d *messagesDecoder) whole(body gjson.Result) {
 
 func (d *messagesDecoder) start(index int64, content gjson.Result) {
 	if content.IsObject() {
-		// Results share their event's memory, so only a copy lets that go.
+		// A gjson.Result shares its event's memory. The copy lets the event be freed.
 		b := &block{start: gjson.Parse(strings.Clone(content.Raw))}
 		d.blocks[index] = b
 		d.held += len(content.Raw) + entryBytes
-		// Text blocks that touch are one passage, split at its citations.
+		// Adjacent text blocks are one passage that was split at its citations.
 		d.apart = d.apart || content.Get("type").Str != "text"
 		d.extend(b, content)
 	}

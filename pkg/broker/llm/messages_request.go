@@ -8,7 +8,7 @@ import (
 	"github.com/spore/spore/pkg/protocol/message"
 )
 
-// defaultMaxTokens stands in for a cap that the API requires and that nobody gave.
+// defaultMaxTokens is the output limit when the caller gives none, since the API requires one.
 const defaultMaxTokens = 8192
 
 // messagesFormat writes Anthropic Messages.
@@ -96,7 +96,8 @@ func (f messagesFormat) assistant(d *draft, m *message.Message) {
 	}
 }
 
-// replayable reports whether a native reply holds just the calls that are going to be answered.
+// replayable reports whether a native reply can be sent back as it is. It must contain exactly the calls that are going to be
+// answered.
 func replayable(items []gjson.Result, callType string, m *message.Message) bool {
 	calls := 0
 	for _, item := range items {
@@ -107,7 +108,7 @@ func replayable(items []gjson.Result, callType string, m *message.Message) bool 
 	return len(items) > 0 && calls == len(m.Calls)
 }
 
-// withCall gives a native call the id and the name that it is sent under. Nearly always it has them.
+// withCall gives a native call the id and the name that it is sent under. Nearly always it has them already.
 func withCall(item gjson.Result, idField string, call message.Call) string {
 	return withString(withString(item.Raw, idField, call.ID), "name", call.Name)
 }

@@ -9,16 +9,17 @@ import (
 	"github.com/spore/spore/pkg/protocol"
 )
 
-// The two names that Chat Completions has for the output cap.
+// The two names that Chat Completions has for the output limit.
 const (
 	oldCapName = "max_tokens"
 	newCapName = "max_completion_tokens"
 )
 
-// The members that a request can do without. A server that refuses one of the first kind does so for all its models.
+// These are the members that a request can do without. A server that refuses one of serverParams does so for all its models.
 var (
 	serverParams = []string{oldCapName, newCapName, "stream_options", "store", "strict"}
-	// One old model's refusal of a cache must not make the server's other models pay in full.
+	// A refusal of one of these applies to one model only. One old model that has no cache must not make the server's other models
+	// pay in full.
 	modelParams = []string{
 		"prompt_cache_key", "ttl", "cache_control", "include_thoughts",
 		"tool_choice", "summary", "display", "thinking", "reasoning", "reasoning_content", "reasoning_details",
@@ -28,8 +29,8 @@ var (
 	chosenParams = append([]string{"temperature"}, effortParams...)
 )
 
-// Lasting reports whether the refusal of a parameter is worth remembering beyond the run.
-// It is not where another schema, effort or temperature might be taken.
+// Lasting reports whether the refusal of a parameter is worth remembering after the run. It is not, if the server might accept
+// another schema, effort or temperature.
 func Lasting(param string) bool {
 	return !slices.Contains(chosenParams, param) && !slices.Contains([]string{"schema", "thinking", "reasoning"}, param)
 }
@@ -37,7 +38,8 @@ func Lasting(param string) bool {
 // OfOneModel reports whether the refusal of a parameter says nothing of the server's other models.
 func OfOneModel(param string) bool { return slices.Contains(modelParams, param) || isFileParam(param) }
 
-// Refusing adds a parameter to a list of refused ones. The cap is never left out, so one of its names always stays allowed.
+// Refusing adds a parameter to a list of refused ones. The output limit is never left out, so one of its names always stays
+// allowed.
 func Refusing(refused []string, param string) []string {
 	other := map[string]string{oldCapName: newCapName, newCapName: oldCapName}[param]
 	return append(slices.DeleteFunc(slices.Clone(refused), func(name string) bool { return name == other || name == param }), param)

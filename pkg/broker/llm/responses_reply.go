@@ -14,7 +14,7 @@ import (
 // responsesDecoder reads OpenAI Responses.
 type responsesDecoder struct {
 	*collector
-	// items are the finished ones, by their place in the output; they may finish in another order.
+	// items are the finished output items, by their index. They may finish out of order.
 	items map[int64]gjson.Result
 }
 
@@ -52,7 +52,8 @@ func (d *responsesDecoder) begin(item gjson.Result) {
 	d.apart = d.apart || item.Get("type").Str == "message"
 }
 
-// end leaves commentary out of a reply that also has an answer. It has streamed, and is replayed with the items.
+// end leaves commentary out of the text of a reply that also has an answer. The commentary has already been streamed, and is still
+// sent back with the items.
 func (d *responsesDecoder) end() {
 	var answers []string
 	commented := false

@@ -83,7 +83,7 @@ func (responsesFormat) assistant(d *draft, m *message.Message) {
 		}
 		return
 	}
-	// These carry no item ids, which would each call for the reasoning item that went with it.
+	// These entries carry no item ids. For each id, the API would require the reasoning item that went with it.
 	if !isBlank(m.Text) {
 		d.entry(message.Assistant).raw(`{"type":"message","role":"assistant"`).field("content", m.Text).raw("}")
 	}

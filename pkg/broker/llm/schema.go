@@ -10,10 +10,10 @@ import (
 	"github.com/spore/spore/pkg/protocol"
 )
 
-// setSchema has the provider hold the answer to a JSON Schema, where it can. The runner checks the answer all the same.
+// setSchema asks the provider to make the answer match a JSON Schema, where the provider can. The runner checks the answer anyway.
 func (c *controls) setSchema(schema string, hasTools bool) {
 	root := gjson.Parse(schema)
-	// Most servers constrain the whole reply, and so would let no call through.
+	// Most servers apply the schema to the whole reply, so the model could not call a tool.
 	if root.Get("type").Str != "object" || !c.sends("schema") || !c.SchemasBesideTools && (hasTools || !c.Schemas) {
 		return
 	}

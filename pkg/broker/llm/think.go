@@ -15,8 +15,8 @@ var thoughtMarks = []marks{
 	{"<|channel>thought", "<channel|>"}, {"<|channel|>analysis<|message|>", "<|end|><|start|>assistant"}, {"<|channel|>final", "<|message|>"},
 }
 
-// thinkTag parts the reasoning that a server leaves at the start of a reply's content from the answer.
-// Anywhere else, its marks are text.
+// thinkTag separates the answer from the reasoning that a server leaves at the start of a reply's content. Anywhere but at the
+// start, the marks are ordinary text.
 type thinkTag struct {
 	marks
 	place tagPlace
@@ -70,14 +70,15 @@ func (t *thinkTag) split(piece string, last bool) (thought, answer string) {
 	return thought, text
 }
 
-// splitThought parts a whole text, by any of the marks.
+// splitThought separates reasoning from the answer in a complete text. It knows all of thoughtMarks.
 func splitThought(text string, tidy bool) (thought, answer string) {
 	for _, pair := range thoughtMarks {
 		tag := thinkTag{marks: pair}
 		inside, rest := tag.split(text, true)
 		thought, text = thought+inside, rest
 	}
-	// Some templates open the block in the prompt, so that only its end is in the reply. A mention has a space or a quote before it.
+	// Some templates open the block in the prompt, so that only its closing mark is in the reply. A mark with a space or a quote
+	// before it is only being mentioned.
 	before, after, closed := strings.Cut(text, closeThink)
 	if closed && !tidy && !mentions(before, openThink, fence) && strings.TrimRight(before, " `'\"") == before {
 		return thought + before, strings.TrimLeft(after, blanks)

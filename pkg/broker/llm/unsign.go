@@ -8,15 +8,15 @@ import (
 	"github.com/tidwall/sjson"
 )
 
-// Unsign has the request leave without its history's reasoning, if that is what the failure rejects, and reports whether that is news.
-// Only the model that signed a piece of reasoning takes it back.
+// Unsign removes the reasoning from the request's history, if that is what the failure rejects. It returns true only the first
+// time. A model accepts only the reasoning that it signed itself.
 func (f *Foreign) Unsign(failure *Error) bool {
 	news := failure.rejected == reasoningPart && !f.unsigned
 	f.unsigned = f.unsigned || news
 	return news
 }
 
-// withoutReasoning takes a history in the form of any of the three APIs.
+// withoutReasoning removes the reasoning from a history, which may be in the form of any of the three APIs.
 func withoutReasoning(history string) string {
 	return filtered(gjson.Parse(history), func(entry gjson.Result) string {
 		raw := entry.Raw

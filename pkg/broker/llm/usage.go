@@ -17,7 +17,7 @@ const (
 	ticksPerDollar = 1e10
 )
 
-// tokens is the largest of the counts at these paths, which are different providers' names for one thing.
+// tokens returns the largest of the counts at these paths. The paths are different providers' names for the same count.
 func tokens(usage gjson.Result, paths ...string) int64 {
 	var most float64
 	for _, path := range paths {
@@ -26,7 +26,8 @@ func tokens(usage gjson.Result, paths ...string) int64 {
 	return int64(min(most, maxTokens))
 }
 
-// disjoint splits OpenAI's counts, where the input includes the cache's and the output includes reasoning.
+// disjoint splits OpenAI's counts so that they do not overlap. Its input count includes cached tokens, and its output count
+// includes reasoning.
 func disjoint(input, cacheRead, cacheWrite, output, thinking int64) message.Usage {
 	thinking = min(thinking, output)
 	return message.Usage{

@@ -25,8 +25,8 @@ func beyondPolicy(what string, args ...any) error {
 
 func storedHistory() error { return beyondPolicy("history that is stored at the provider") }
 
-// vetMember keeps the members that only shape the reply. It refuses those known to reach further, and
-// drops any other, since a member that spore does not know may do so too, or raise the price.
+// vetMember keeps a member of the request if it only shapes the reply. It refuses a member that is known to do more. It drops an
+// unknown member, since that too may do more, or raise the price.
 func (f *Foreign) vetMember(name string, value gjson.Result) (err error) {
 	switch name {
 	case "model":
@@ -62,7 +62,8 @@ func (f *Foreign) vetMember(name string, value gjson.Result) (err error) {
 	return err
 }
 
-// vetContextEdits allows only those that delete. A summary is a further model call, which the usage and the cap leave out.
+// vetContextEdits allows only the context edits that delete. A summary would be a further model call, which neither the usage nor
+// the output limit counts.
 func vetContextEdits(value gjson.Result) error {
 	if value.Type != gjson.JSON {
 		return nil
@@ -84,7 +85,7 @@ func (f *Foreign) vetTools(tools gjson.Result) error {
 		f.HasTools = true
 		f.tokens += message.Tokens(tool.Raw)
 		local := tool.Get("name").Exists() && !tool.Get("type").Exists()
-		for key, value := range tool.ForEach { // each repeat of a key is judged, whichever the provider reads
+		for key, value := range tool.ForEach { // a key that is repeated is checked each time, since the provider may read either
 			switch {
 			case strings.EqualFold(key.Str, "tools"):
 				before := f.tokens
@@ -134,7 +135,7 @@ func (f *Foreign) vetEntry(entry gjson.Result) error {
 	return f.vetContent("", entry)
 }
 
-// vetContent sizes content, and refuses what the provider would have to fetch. name is the key that it stands under.
+// vetContent adds up the size of content, and refuses anything that the provider would have to fetch. name is the content's key.
 func (f *Foreign) vetContent(name string, value gjson.Result) error {
 	is := func(names ...string) bool {
 		return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(name, other) })
@@ -145,7 +146,7 @@ func (f *Foreign) vetContent(name string, value gjson.Result) error {
 	case is("arguments", "input") && value.IsObject(): // a call's arguments are only text to the provider
 		f.tokens += message.Tokens(value.Raw)
 	case value.Type == gjson.JSON:
-		if is("source") && value.Get("type").Str == "text" { // a document whose data is no image
+		if is("source") && value.Get("type").Str == "text" { // a text document, whose data must not be counted as an image
 			f.tokens += message.Tokens(value.Raw)
 		}
 		for key, inner := range value.ForEach {
@@ -183,7 +184,7 @@ func (f *Foreign) vetContent(name string, value gjson.Result) error {
 }
 
 func mediaTokens(encoded string) int64 {
-	// A PDF's pages cannot be counted without decoding it, so its size stands in. JVBER is %PDF.
+	// A PDF's pages cannot be counted without decoding it, so the estimate uses its size. JVBER is %PDF in base64.
 	const pdfBytesPerToken = 20
 	least := (&message.Message{Media: []message.Media{{}}}).Tokens()
 	if strings.Contains(encoded[:min(len(encoded), 64)], "JVBER") {

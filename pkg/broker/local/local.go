@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	// ollamaDefault is the window that nobody chose, and raisedWindow what takes its place.
+	// ollamaDefault is Ollama's window when nobody has chosen one. spore replaces it with raisedWindow.
 	ollamaDefault, raisedWindow = 4096, 32768
 
 	probeTime     = 10 * time.Second
@@ -40,7 +40,8 @@ type Server struct {
 	window int64
 }
 
-// For gives the Server of a route that may be the user's own, and else nil. The route's window, if it has one, stands.
+// For returns a Server if the route may lead to a server that the user runs, and otherwise nil. A window that the route states is
+// kept.
 func For(route protocol.Route, via http.RoundTripper) *Server {
 	known := preset.Serving(route)
 	if hosted := known.Name != "" && !known.Free; hosted || route.API == protocol.Script || route.Login != "" ||
@@ -56,7 +57,7 @@ func (s *Server) Window(ctx context.Context) int64 {
 	return window
 }
 
-// learn asks the server once, unless it cannot be reached yet.
+// learn asks the server for its window. It asks only once, unless the server cannot be reached yet.
 func (s *Server) learn(ctx context.Context) (window int64, ollama bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -23,8 +23,8 @@ func encode(value object) string {
 	return string(text)
 }
 
-// RoundTrip sends Ollama a Chat Completions request in its own form, and gives the reply in the caller's.
-// Any other server gets the request as it is.
+// RoundTrip translates a Chat Completions request into Ollama's own API, and translates the reply back. Any other server gets the
+// request unchanged.
 func (s *Server) RoundTrip(request *http.Request) (*http.Response, error) {
 	window, ollama := s.learn(request.Context())
 	if !ollama {
@@ -61,7 +61,7 @@ func (s *Server) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 }
 
-// outOfMemory reads a refusal, and leaves it to be read again.
+// outOfMemory reports whether Ollama refused a request for lack of memory. The response's body can still be read afterwards.
 func outOfMemory(response *http.Response) bool {
 	text, _ := io.ReadAll(io.LimitReader(response.Body, maxRefusal))
 	_ = response.Body.Close()
@@ -70,7 +70,8 @@ func outOfMemory(response *http.Response) bool {
 		slices.ContainsFunc([]string{"memory", "allocate"}, func(word string) bool { return bytes.Contains(text, []byte(word)) })
 }
 
-// nativeRequest has Ollama refuse a prompt that does not fit the window, and end a reply that fills it.
+// nativeRequest translates a request into Ollama's own API. It tells Ollama to refuse a prompt that does not fit the window, and
+// to end a reply that fills the window.
 func nativeRequest(asked gjson.Result, window int64) object {
 	options := object{"num_ctx": window}
 	native := object{"stream": false, "truncate": false, "shift": false, "options": options}

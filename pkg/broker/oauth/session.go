@@ -19,13 +19,13 @@ import (
 
 const (
 	maxFile = 1 << 20
-	// margin is how long before its end an access token is replaced.
+	// margin is how long before it expires an access token is replaced.
 	margin = 30 * time.Second
-	// patience bounds a request to the issuer, for which other processes wait.
-	patience = 30 * time.Second
+	// issuerTimeout is the time limit of a request to the issuer. Other processes wait for that request.
+	issuerTimeout = 30 * time.Second
 )
 
-// ErrSignedOut is the error for a session that only a new sign-in can mend.
+// ErrSignedOut is the error for a session that only a new sign-in can fix.
 var ErrSignedOut = errors.New("the sign-in has ended, and `spore mcp login` renews it")
 
 // Session is the content of a login file.
@@ -61,7 +61,8 @@ func (s *Session) usable(refused string) bool {
 	return s.Access != refused && (s.Expires.IsZero() || s.Refresh == "" || time.Until(s.Expires) > margin)
 }
 
-// Token gives the access token of the session in a file. It first renews one that is due, or that the server has refused.
+// Token returns the access token of the session in a file. It first renews a token that is about to expire, or that the server has
+// refused.
 func Token(via http.RoundTripper, path, refused string) (string, error) {
 	var s Session
 	text, err := textfile.Read(path, maxFile)
@@ -70,7 +71,7 @@ func Token(via http.RoundTripper, path, refused string) (string, error) {
 	} else if err == nil && s.decode(path, text) == nil && s.usable(refused) {
 		return s.Access, nil
 	}
-	// One process at a time, since a refresh token may work only once.
+	// Only one process renews at a time, since a refresh token may work only once.
 	err = textfile.Update(path, maxFile, func(text []byte) ([]byte, error) {
 		s = Session{}
 		if err := s.decode(path, text); err != nil || s.usable(refused) {
@@ -118,9 +119,10 @@ func (s *Session) renew(via http.RoundTripper) error {
 	return nil
 }
 
-// PostForm follows no redirect. No turn's end cancels it, since a token that was rotated and not stored is lost.
+// PostForm posts a form, and follows no redirect. The end of a turn does not cancel it, since a token that was rotated and not
+// stored is lost.
 func PostForm(via http.RoundTripper, address string, form url.Values, login *url.Userinfo) (status int, body []byte, err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), issuerTimeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, strings.NewReader(form.Encode()))
 	if err != nil {

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// validity outlasts any run. The key, which is never written down, is what expires.
+	// validity is longer than any run. The CA ends with the process anyway, because its key is never stored.
 	validity  = 365 * 24 * time.Hour
 	maxLeaves = 1024
 )

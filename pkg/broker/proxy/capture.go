@@ -17,7 +17,8 @@ import (
 const (
 	maxCapturedBody = 16 << 20
 	maxCapturedRun  = 256 << 20
-	// minCredential is the shortest header value that is looked for elsewhere. A shorter one would match by chance.
+	// minCredential is the shortest header value that is also masked where it appears elsewhere in a capture. A shorter one would
+	// match by chance.
 	minCredential = 8
 )
 
@@ -33,7 +34,8 @@ var (
 const credentialNames = "token secret password passwd credential credentials authorization signature jwt apikey api_key api-key " +
 	"accesskey access_key privatekey private_key secretkey secret_key ?key &key ?sig &sig"
 
-// hideCredentials looks for each name by itself, which is many times quicker than one expression for them all.
+// hideCredentials masks the values of fields that are named like credentials. It searches for each name separately, which is many
+// times quicker than one regular expression for them all.
 func hideCredentials(text []byte) {
 	lower := bytes.Clone(text)
 	for i, b := range lower {
@@ -51,13 +53,13 @@ func hideCredentials(text []byte) {
 	}
 }
 
-// capture gathers one request and its reply. A nil one gathers nothing.
+// capture collects one request and its reply for the record. A nil capture collects nothing.
 type capture struct {
 	proxy *Proxy
 
 	mu          sync.Mutex // a transport may still be reading the request's body when the reply ends
 	whole       protocol.Capture
-	credentials scrub.Needles // as the request's header gave them, since a server may echo them
+	credentials scrub.Needles // from the request's headers; a server may repeat them in its reply
 	cut         bool
 }
 
@@ -85,7 +87,7 @@ func (c *capture) request(r *http.Request) {
 	}
 	c.whole.URL, c.whole.RequestHeader = r.URL.Redacted(), headerText(r.Header)
 	if r.Body != nil && r.Body != http.NoBody {
-		r.Body = body{io.TeeReader(r.Body, keeper{c, &c.whole.RequestBody}), r.Body}
+		r.Body = body{io.TeeReader(r.Body, bodyWriter{c, &c.whole.RequestBody}), r.Body}
 	}
 }
 
@@ -97,7 +99,7 @@ func (c *capture) replyHeader(reply *http.Response) {
 
 func (c *capture) reply(reply *http.Response) {
 	if c.replyHeader(reply); c != nil {
-		reply.Body = body{io.TeeReader(reply.Body, keeper{c, &c.whole.ReplyBody}), reply.Body}
+		reply.Body = body{io.TeeReader(reply.Body, bodyWriter{c, &c.whole.ReplyBody}), reply.Body}
 	}
 }
 
@@ -113,13 +115,13 @@ func headerText(header http.Header) string {
 	return strings.ReplaceAll(text.String(), "\r\n", "\n")
 }
 
-// keeper appends to a body for as long as it and the run have room.
-type keeper struct {
+// bodyWriter appends to a captured body, until the body or the run reaches its size limit.
+type bodyWriter struct {
 	*capture
 	body *[]byte
 }
 
-func (k keeper) Write(piece []byte) (int, error) {
+func (k bodyWriter) Write(piece []byte) (int, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	room := max(0, min(len(piece), maxCapturedBody-len(*k.body), int(maxCapturedRun-k.proxy.captured.Load())))
@@ -128,7 +130,7 @@ func (k keeper) Write(piece []byte) (int, error) {
 	return len(piece), nil
 }
 
-// finish gives what was gathered, without the keys and whatever is named like a credential.
+// finish returns the capture. It masks the keys, and the value of any field that is named like a credential.
 func (c *capture) finish(keys scrub.Needles) (whole *protocol.Capture, cut bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

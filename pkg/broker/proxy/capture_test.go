@@ -18,7 +18,7 @@ func TestWhatIsNamedLikeACredentialIsHidden(t *testing.T) {
 func TestABodyPastTheLimitIsCutAndSaysSo(t *testing.T) {
 	for _, size := range []int{maxCapturedBody, maxCapturedBody + 1} {
 		c := &capture{proxy: &Proxy{}}
-		n, _ := keeper{c, &c.whole.ReplyBody}.Write(make([]byte, size))
+		n, _ := bodyWriter{c, &c.whole.ReplyBody}.Write(make([]byte, size))
 		if whole, cut := c.finish(nil); n != size || len(whole.ReplyBody) != maxCapturedBody || cut != (size > maxCapturedBody) {
 			t.Errorf("of %d bytes, %d passed and %d are kept; cut is %t", size, n, len(whole.ReplyBody), cut)
 		}

@@ -13,13 +13,13 @@ import (
 type client struct {
 	net.Conn
 	release func()
-	unread  []byte // read ahead, and owed to the next reader
+	unread  []byte // bytes that were read ahead; the next Read returns them first
 
 	tokenless   bool
-	credentials string // as last accepted
+	credentials string // the last ones that were accepted
 	call        protocol.CallNo
 
-	// These are set once it is a tunnel whose requests are seen.
+	// These are set once the connection is a tunnel whose requests the proxy reads.
 	via    protocol.Via
 	target netrule.Target
 	secure bool

@@ -17,11 +17,11 @@ import (
 	"github.com/spore/spore/pkg/protocol/netrule"
 )
 
-// Outside is how this machine reaches the world. The zero value uses its own resolver and roots, and no proxy.
+// Outside is how this machine reaches the world. The zero value uses its own resolver and CA certificates, and no proxy.
 type Outside struct {
 	Resolver *net.Resolver
 	Roots    *x509.CertPool
-	// Proxy is the machine's own, as in http.Transport.
+	// Proxy selects this machine's own proxy, as in http.Transport.
 	Proxy func(*http.Request) (*url.URL, error)
 }
 
@@ -45,8 +45,8 @@ func (o Outside) transport() *http.Transport {
 	}
 }
 
-// vet refuses an address that is not public, unless a rule names the target.
-func (p *Proxy) vet(target netrule.Target, addr netip.Addr) error {
+// checkAddress refuses an address that is not public, unless a rule names the target.
+func (p *Proxy) checkAddress(target netrule.Target, addr netip.Addr) error {
 	if p.spec.Policy.Names(target) {
 		return nil
 	}
@@ -64,8 +64,8 @@ func (p *Proxy) vet(target netrule.Target, addr netip.Addr) error {
 	return nil
 }
 
-// relay gives the machine's own proxy if the target is reached through it. That proxy does the dialling, so the
-// name is vetted here as far as it resolves; behind such a proxy, public names often do not.
+// relay returns this machine's own proxy, if the target is reached through it. That proxy does the dialling, so relay checks
+// whatever addresses the name resolves to here. Behind such a proxy, public names often do not resolve at all.
 func (p *Proxy) relay(ctx context.Context, scheme string, target netrule.Target) (*url.URL, error) {
 	if p.outside.Proxy == nil {
 		return nil, nil
@@ -79,14 +79,15 @@ func (p *Proxy) relay(ctx context.Context, scheme string, target netrule.Target)
 	}
 	addrs, _ := p.outside.Resolver.LookupNetIP(ctx, "ip", target.Host)
 	for _, addr := range addrs {
-		if err := p.vet(target, addr); err != nil || !netrule.Public(addr) {
+		if err := p.checkAddress(target, addr); err != nil || !netrule.Public(addr) {
 			return nil, err // a private host that a rule names is dialled directly
 		}
 	}
 	return relay, nil
 }
 
-// dial connects to an admitted target. Each address is vetted as its socket is made, so a changing DNS answer gains nothing.
+// dial connects to a target that the rules allow. Each address is checked as its socket is made, so changing a DNS answer cannot
+// get around the check.
 func (p *Proxy) dial(ctx context.Context, target netrule.Target) (net.Conn, error) {
 	if ctx.Value(unrelayedKey{}) == nil {
 		relay, err := p.relay(ctx, "https", target)
@@ -103,7 +104,7 @@ func (p *Proxy) dial(ctx context.Context, target netrule.Target) (net.Conn, erro
 		if err != nil {
 			return err
 		}
-		return p.vet(target, dialled.Addr())
+		return p.checkAddress(target, dialled.Addr())
 	}
 	return dialer.DialContext(ctx, "tcp", target.String())
 }

@@ -19,12 +19,12 @@ import (
 )
 
 const (
-	// lasting is the age at which a connection is reported as open, so that a crash cannot hide it.
-	lasting = 250 * time.Millisecond
-	maxText = 512
+	// reportOpenAfter is how long a connection lasts before it is reported as open. Without that early report, a crash would hide it.
+	reportOpenAfter = 250 * time.Millisecond
+	maxText         = 512
 )
 
-// refusal is an error that the policy raised.
+// refusal is the error for a connection or request that the policy does not allow.
 type refusal struct {
 	why     string
 	allow   string // the rule that would allow it
@@ -43,14 +43,14 @@ func notPublic(target netrule.Target, address string) *refusal {
 	}
 }
 
-// entry is a record in the making.
+// entry is the record of a connection or request that is still in progress.
 type entry struct {
 	protocol.Connection
 	proxy          *Proxy
 	keys           scrub.Needles
 	began          time.Time
 	sent, received atomic.Int64
-	settle         func() // makes sure that the report of an open connection is out, or never will be
+	settle         func() // cancels the report that the connection is open, or waits until it has been sent
 	ended          bool
 	capture        *capture // nil unless the request is recorded in full
 }
@@ -62,14 +62,14 @@ func (p *Proxy) begin(call protocol.CallNo, via protocol.Via, target netrule.Tar
 	}
 }
 
-// depart gives the entry its number just before anything leaves, and refuses if the record is full.
-func (e *entry) depart() error {
+// beforeSend numbers the entry just before anything is sent. It refuses once the run has reached its limit of records.
+func (e *entry) beforeSend() error {
 	if e.No = e.proxy.records.Add(1); e.No > maxRecords {
 		return refuse("the agent has made %d connections and requests, which is the limit", maxRecords)
 	}
 	open, reported := e.snapshot(), make(chan struct{})
 	open.Open = true
-	timer := time.AfterFunc(lasting, func() {
+	timer := time.AfterFunc(reportOpenAfter, func() {
 		e.proxy.supervisor.Record(open)
 		close(reported)
 	})
@@ -150,21 +150,22 @@ func (p *Proxy) admit(e *entry) (netrule.Rule, error) {
 	return rule, nil
 }
 
-// askOnce gives every asker of one question the first answer.
+// askOnce asks each question only once. Later callers get the first answer.
 func (p *Proxy) askOnce(question any, ask func() bool) bool {
 	stored, _ := p.asked.LoadOrStore(question, sync.OnceValue(ask))
 	answer, ok := stored.(func() bool)
 	return ok && answer()
 }
 
-// change is what one answer holds for.
+// change identifies a request that may change something. The user is asked once for each.
 type change struct {
 	call               protocol.CallNo
 	target             netrule.Target
 	rule, method, path string
 }
 
-// admitChange holds to the turn's mode what can change something elsewhere. The method is empty where anything could be sent.
+// admitChange applies the turn's mode to a request that can change something on the server. The method is empty for a connection
+// over which anything could be sent.
 func (p *Proxy) admitChange(e *entry, method string) error {
 	if p.spec.Changes == "" || netrule.OnlyReads(method) {
 		return nil

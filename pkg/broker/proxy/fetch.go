@@ -21,8 +21,8 @@ const (
 	maxFetchBytes = 32 << 20
 )
 
-// Fetch calls a source, writes the reply's body with its keys scrubbed, and returns the status.
-// The machine's owner chose the address, so no network rule applies. No redirect is followed.
+// Fetch calls a source, writes the reply's body with its keys masked, and returns the status. The machine's owner chose the
+// address, so no network rule applies. No redirect is followed.
 func (p *Proxy) Fetch(fetch protocol.Fetch, out io.Writer) (int, error) {
 	if !p.enter() {
 		return 0, net.ErrClosed
@@ -63,7 +63,7 @@ func (p *Proxy) fetch(fetch protocol.Fetch, out io.Writer, e *entry) error {
 	if err := p.admitChange(e, fetch.Method); err != nil {
 		return err
 	}
-	if err := e.depart(); err != nil {
+	if err := e.beforeSend(); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(p.ctx, fetchTimeout)

@@ -21,8 +21,8 @@ func (p *Proxy) noteRepository(e *entry, reply *http.Response) {
 	}
 }
 
-// isGitFetch reports whether a request is the POST that follows, which changes nothing.
-// The path alone would not do, since another kind of server might ignore its end.
+// isGitFetch reports whether a request is the POST of a git fetch, which changes nothing. The server must have answered as a git
+// server before. The path alone is not enough, since another kind of server might ignore the end of the path.
 func (p *Proxy) isGitFetch(r *http.Request, e *entry) bool {
 	path, fetching := strings.CutSuffix(e.Path, "/git-upload-pack")
 	if !fetching || r.Method != http.MethodPost || r.URL.RawQuery != "" || r.Header.Get("Content-Type") != "application/x-git-upload-pack-request" {

@@ -11,7 +11,7 @@ import (
 	"github.com/spore/spore/pkg/protocol/rpc"
 )
 
-// inbound joins a visitor on the host to a server in the sandbox, and returns once they have parted.
+// inbound connects a client on the host to a server in the sandbox. It returns when the connection ends.
 func (s *service) inbound(ctx context.Context, port uint16) (rpc.None, error) {
 	sockets := rpc.TakeFiles(ctx)
 	defer rpc.CloseFiles(sockets)
@@ -39,7 +39,7 @@ func (p *Proxy) join(sockets []*os.File, e *entry) error {
 		defer func() { _ = end.Close() }()
 		ends[i] = end
 	}
-	if err := e.depart(); err != nil {
+	if err := e.beforeSend(); err != nil {
 		return err
 	}
 	p.splice(ends[1], nil, ends[0], e)

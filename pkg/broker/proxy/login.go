@@ -10,15 +10,15 @@ import (
 	"github.com/spore/spore/pkg/protocol"
 )
 
-// logins is what the proxy knows of the tokens of sign-ins, which may change during a run.
+// logins tracks the access tokens of sign-ins, which may be renewed during a run.
 type logins struct {
 	mu sync.Mutex
-	// sent has every token that has left, and refused the last that got a 401, by its file.
+	// sent lists every token that has been sent. refused maps a login file to its last token that got a 401.
 	sent    []string
 	refused map[string]string
 }
 
-// signIn puts the current token in place of a sign-in's placeholder. The reply's status is owed to answered.
+// signIn replaces a sign-in's placeholder with the current token. The caller must pass the reply's status to answered.
 func (p *Proxy) signIn(header http.Header, e *entry, secure bool) (answered func(status int), err error) {
 	l, answered := &p.logins, func(int) {}
 	if !slices.ContainsFunc(p.spec.Secrets, func(s protocol.Secret) bool { return s.Login != "" && bound(s, e.Target, true) }) {

@@ -22,11 +22,11 @@ import (
 // maxLoginMessage bounds what a client may send before it has logged in.
 const maxLoginMessage = 64 << 10
 
-// password is a secret as one PostgreSQL server gets it.
+// password is a secret, with the sslmode in which one PostgreSQL server gets it.
 type password struct{ name, placeholder, value, sslMode string }
 
-// passwords lists the secrets of a target that speaks PostgreSQL's protocol. A binding to an exact port
-// counts too, since it need not say what listens there.
+// passwords lists the secrets that may be sent to a target as a PostgreSQL password. That includes a secret for the target's exact
+// host and port, since such a secret need not say which protocol is spoken there.
 func (p *Proxy) passwords(target netrule.Target) (found []password) {
 	for _, secret := range p.spec.Secrets {
 		for _, database := range secret.Databases {
@@ -46,13 +46,15 @@ func (p *Proxy) isDatabase(target netrule.Target) bool {
 	return p.passwords(target) != nil && !p.guarded(target)
 }
 
-// beginsPostgres knows a short length, and then the major version 3 or the 1234 of a special request.
+// beginsPostgres reports whether a client's first bytes are PostgreSQL's: a small length, and then the major version 3 or the 1234
+// that marks a special request.
 func beginsPostgres(first []byte) bool {
 	return len(first) >= 8 && string(first[:2]) == "\x00\x00" && (string(first[4:6]) == "\x00\x03" || string(first[4:6]) == "\x04\xd2")
 }
 
-// carryPostgres is the server while the client logs in with a placeholder, and then the client while the real server
-// is given the password. So no challenge or proof enters the sandbox. After that, bytes pass through.
+// carryPostgres keeps the real password out of the sandbox. It acts as the server while the client logs in with a placeholder. It
+// then logs in to the real server with the real password. So no challenge or proof enters the sandbox. After that, bytes pass
+// through unchanged.
 func (p *Proxy) carryPostgres(c *client, e *entry) error {
 	_ = c.SetDeadline(time.Now().Add(setupTimeout))
 	inside, backend, first, err := p.greetPostgres(c)
@@ -92,7 +94,7 @@ func (p *Proxy) carryPostgres(c *client, e *entry) error {
 	return nil
 }
 
-// greetPostgres settles on encryption, and returns the client's first message after that.
+// greetPostgres negotiates encryption, and returns the client's first message after that.
 func (p *Proxy) greetPostgres(c *client) (inside net.Conn, backend *pgproto3.Backend, first pgproto3.FrontendMessage, err error) {
 	inside = c
 	for range 3 { // GSSAPI is declined, TLS is accepted, and then it starts
@@ -118,7 +120,7 @@ func (p *Proxy) greetPostgres(c *client) (inside net.Conn, backend *pgproto3.Bac
 	return nil, nil, nil, errors.New("the client did not start to log in")
 }
 
-// askPassword holds the client to version 3.0 of the protocol, which every server speaks.
+// askPassword asks the client for its password. It limits the client to version 3.0 of the protocol, which every server speaks.
 func askPassword(backend *pgproto3.Backend, startup *pgproto3.StartupMessage) (string, error) {
 	var options []string
 	for name := range startup.Parameters {
@@ -141,7 +143,7 @@ func askPassword(backend *pgproto3.Backend, startup *pgproto3.StartupMessage) (s
 	return "", errors.New("the client gave no password")
 }
 
-// cancelQuery passes on a request that holds only the key which the server gave to a session.
+// cancelQuery passes on a request to cancel a query. The request contains only the key that the server gave to a session.
 func (p *Proxy) cancelQuery(request pgproto3.FrontendMessage, e *entry) error {
 	packet, err := request.Encode(nil)
 	if err != nil {
@@ -159,7 +161,7 @@ func (p *Proxy) cancelQuery(request pgproto3.FrontendMessage, e *entry) error {
 	return err
 }
 
-// logIn opens a session with the secret that a placeholder stands for. Any other password goes as it is.
+// logIn opens a session with the secret that a placeholder stands for. Any other password is sent unchanged.
 func (p *Proxy) logIn(e *entry, parameters map[string]string, given string) (*pgconn.HijackedConn, error) {
 	if err := p.admitChange(e, ""); err != nil {
 		return nil, err
@@ -169,10 +171,10 @@ func (p *Proxy) logIn(e *entry, parameters map[string]string, given string) (*pg
 	if at := slices.IndexFunc(known, func(one password) bool { return one.placeholder == given }); at >= 0 {
 		chosen, e.Secrets = known[at], []string{known[at].name}
 	}
-	if err := e.depart(); err != nil {
+	if err := e.beforeSend(); err != nil {
 		return nil, err
 	}
-	// The broker's environment has no PG variables, and these settings leave no file to be read.
+	// ParseConfig finds nothing else to use: the broker's environment has no PG variables, and these settings need no file.
 	config, err := pgconn.ParseConfig("host=server user=user password=password sslmode=disable max_protocol_version=3.0")
 	if err != nil {
 		return nil, err
@@ -206,7 +208,7 @@ func (p *Proxy) logIn(e *entry, parameters map[string]string, given string) (*pg
 	return session.Hijack()
 }
 
-// secure applies an sslmode. With none, the server must prove its name unless it is on loopback, where nobody can listen in.
+// secure applies an sslmode. By default the server's certificate is verified, except on loopback, where nobody can listen in.
 func (p *Proxy) secure(config *pgconn.Config, sslMode string) {
 	address, _ := netip.ParseAddr(config.Host)
 	loopback := sslMode == "" && (config.Host == "localhost" || address.IsLoopback())

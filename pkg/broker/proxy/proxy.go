@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	maxConnections = 512 // at once, and as many requests; more wait their turn
+	maxConnections = 512 // open at once, and the same number of requests; any more wait
 	maxStreams     = 64  // within one HTTP/2 connection
 	maxRecords     = 100_000
 	maxHeaderBytes = 128 << 10
@@ -32,7 +32,8 @@ const (
 	idleTimeout    = 90 * time.Second
 )
 
-// Supervisor is the process that the proxy answers to. Its methods are those of package protocol.
+// Supervisor is the runner, as the proxy sees it. The proxy asks it for permission and reports to it. Package protocol describes
+// the methods.
 type Supervisor interface {
 	Caller(ctx context.Context, token string) (protocol.CallNo, error)
 	Ask(ctx context.Context, refused protocol.Connection) bool
@@ -58,7 +59,7 @@ type Proxy struct {
 	keys       scrub.Needles
 	logins     logins
 	records    atomic.Int64
-	asked      sync.Map     // a netrule.Target or a change, to func() bool
+	asked      sync.Map     // maps a netrule.Target or a change to the func() bool that gives the user's answer
 	captured   atomic.Int64 // bytes
 
 	repositories sync.Map // has each repository as a key
@@ -67,7 +68,7 @@ type Proxy struct {
 	work sync.WaitGroup
 }
 
-// New does no work: all set-up waits for the first connection.
+// New returns a proxy. It sets up nothing until the first connection.
 func New(spec protocol.NetworkSpec, supervisor Supervisor, authority *Authority, outside Outside) *Proxy {
 	p := &Proxy{spec: spec, supervisor: supervisor, authority: authority, outside: outside}
 	p.clientRoom, p.streams = make(chan struct{}, maxConnections), make(chan struct{}, maxConnections)
@@ -80,7 +81,8 @@ func (p *Proxy) Serve(listener net.Listener) {
 	go p.accept(listener, func(c *client) { p.clients.give(c) })
 }
 
-// serveTokenless is Serve for a listener that only the sandbox can reach. Its requests are put down to calls as a forward's are.
+// serveTokenless is Serve for a listener that only the sandbox can reach, so clients need no token. Its requests are attributed to
+// tool calls in the same way as those of a forwarded port.
 func (p *Proxy) serveTokenless(listener net.Listener) {
 	go p.accept(listener, func(c *client) {
 		c.tokenless = true
@@ -101,7 +103,7 @@ func (p *Proxy) Close() {
 	p.work.Wait()
 }
 
-// enter holds off Close until work.Done. It fails once the proxy is closed.
+// enter makes Close wait until the caller calls work.Done. It returns false once the proxy is closed.
 func (p *Proxy) enter() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -163,5 +165,6 @@ func (p *Proxy) setUp() {
 	}()
 }
 
-// silent drops net/http's own complaints, which can quote a reply that holds a secret. The record has the cause.
+// silent returns a logger that drops net/http's own messages, which can quote a reply that contains a secret. The record has the
+// cause anyway.
 func silent() *log.Logger { return log.New(io.Discard, "", 0) }

@@ -83,10 +83,10 @@ func TestLoopbackNeedsItsOwnRule(t *testing.T) {
 
 func TestVet(t *testing.T) {
 	r, target := newRig(t, []string{"*", "db.test:5432"}, nil), netrule.Target{Host: "db.test", Port: 80}
-	if r.vet(target, netip.MustParseAddr("169.254.169.254")) == nil || r.vet(target, netip.MustParseAddr("203.0.113.250")) != nil {
+	if r.checkAddress(target, netip.MustParseAddr("169.254.169.254")) == nil || r.checkAddress(target, netip.MustParseAddr("203.0.113.250")) != nil {
 		t.Error("a name is not judged by its address")
 	}
-	if target.Port = 5432; r.vet(target, netip.MustParseAddr("10.0.0.5")) != nil {
+	if target.Port = 5432; r.checkAddress(target, netip.MustParseAddr("10.0.0.5")) != nil {
 		t.Error("a named target was refused")
 	}
 }

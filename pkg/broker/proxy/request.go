@@ -64,7 +64,7 @@ func (p *Proxy) permit(r *http.Request, e *entry, secure bool) error {
 	if err != nil {
 		return err
 	}
-	// A server that hosts many sites would hand the request, and its secret, to whichever this header names.
+	// A server that hosts many sites would pass the request, and its secret, to the site that the Host header names.
 	if named, err := netrule.ParseTarget(r.Host, defaultPort(secure)); r.Host != "" && (err != nil || !named.Is(netrule.Target{Host: e.Host, Port: named.Port})) {
 		return refuse("the request's Host is %q, which is not where it was sent", r.Host)
 	}
@@ -95,7 +95,7 @@ func (p *Proxy) permit(r *http.Request, e *entry, secure bool) error {
 			return err
 		}
 	}
-	return e.depart()
+	return e.beforeSend()
 }
 
 // request relays one request. It follows no redirect: the client does, through the proxy again.
@@ -122,7 +122,7 @@ func (p *Proxy) request(w http.ResponseWriter, r *http.Request, e *entry, secure
 	if secure {
 		scheme = "https"
 	}
-	// Any other upgrade, such as h2c, would carry requests that are not seen.
+	// Any other upgrade, such as h2c, would carry requests that the proxy cannot read.
 	if !strings.EqualFold(r.Header.Get("Upgrade"), "websocket") {
 		r.Header.Del("Upgrade")
 	}
@@ -137,7 +137,7 @@ func (p *Proxy) request(w http.ResponseWriter, r *http.Request, e *entry, secure
 		}
 		e.end(nil)
 	}()
-	_ = http.NewResponseController(w).EnableFullDuplex() // HTTP/2 always is
+	_ = http.NewResponseController(w).EnableFullDuplex() // HTTP/2 is always full duplex
 	(&httputil.ReverseProxy{
 		Transport: transport, FlushInterval: -1, BufferPool: buffers{}, ErrorLog: silent(),
 		Rewrite: func(pr *httputil.ProxyRequest) {
@@ -149,7 +149,7 @@ func (p *Proxy) request(w http.ResponseWriter, r *http.Request, e *entry, secure
 			e.capture.request(out)
 			if p.guarded(e.Target) {
 				out.Header["Authorization"] = slices.Clone(signed["Authorization"])
-				keys = p.swap(out.Header, e, secure)
+				keys = p.insertSecrets(out.Header, e, secure)
 			}
 			if keys != nil || e.capture != nil {
 				keepReadable(out.Header)
@@ -178,7 +178,7 @@ func (p *Proxy) request(w http.ResponseWriter, r *http.Request, e *entry, secure
 	scrubHeader(keys, w.Header()) // trailers
 }
 
-// finalOnly empties the header of a 1xx reply, which ReverseProxy passes on unseen.
+// finalOnly empties the header of a 1xx reply, since ReverseProxy passes those on without a check for secrets.
 type finalOnly struct {
 	http.ResponseWriter
 	guarded bool

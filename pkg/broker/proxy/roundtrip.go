@@ -10,8 +10,8 @@ import (
 	"github.com/spore/spore/pkg/protocol/netrule"
 )
 
-// RoundTrip makes a request of this process's own, if a sandbox under the policy could have made it.
-// It adds no secrets and reports nothing. A refusal is fault.Denied.
+// RoundTrip sends a request for this process itself, if the policy would allow a sandbox to send it. It adds no secrets and
+// reports nothing. A refusal is fault.Denied.
 func (p *Proxy) RoundTrip(request *http.Request) (*http.Response, error) {
 	p.start.Do(p.setUp)
 	reply, err := p.roundTrip(request)
@@ -45,7 +45,7 @@ func (p *Proxy) roundTrip(request *http.Request) (*http.Response, error) {
 	return transport.RoundTrip(request)
 }
 
-// route chooses how a request that has been permitted leaves.
+// route chooses the transport for a request that has been permitted.
 func (p *Proxy) route(ctx context.Context, target netrule.Target, secure bool) (context.Context, *http.Transport, error) {
 	if secure {
 		return ctx, p.direct, nil

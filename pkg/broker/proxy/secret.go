@@ -25,8 +25,8 @@ func (p *Proxy) guarded(target netrule.Target) bool {
 	return slices.ContainsFunc(p.spec.Secrets, func(secret protocol.Secret) bool { return bound(secret, target, true) })
 }
 
-// swap puts in the secrets that are bound to the entry's target, and returns what to scrub from the reply.
-func (p *Proxy) swap(header http.Header, e *entry, secure bool) scrub.Needles {
+// insertSecrets replaces placeholders with the secrets that are meant for the entry's target. It returns the text to mask in the reply.
+func (p *Proxy) insertSecrets(header http.Header, e *entry, secure bool) scrub.Needles {
 	fill := func(text string) string {
 		for _, secret := range p.spec.Secrets {
 			if secret.Login == "" && strings.Contains(text, secret.Placeholder) && bound(secret, e.Target, secure) {
@@ -56,7 +56,7 @@ func (p *Proxy) swap(header http.Header, e *entry, secure bool) scrub.Needles {
 	return e.keys
 }
 
-// keepReadable asks only for replies that can be scrubbed.
+// keepReadable changes a request's headers so that the reply comes in an encoding that can be checked for secrets.
 func keepReadable(header http.Header) {
 	encoding := "identity"
 	if strings.Contains(header.Get("Accept-Encoding"), "gzip") && header.Get("Range") == "" {
@@ -66,8 +66,8 @@ func keepReadable(header http.Header) {
 	header.Del("Sec-Websocket-Extensions")
 }
 
-// scrubReply hides the needles in a reply's header and body. A compressed body is kept if it is a file
-// with none in it, and else is decoded or refused.
+// scrubReply masks the needles in a reply's header and body. A compressed file that contains none passes unchanged. Any other
+// compressed body is decoded, or refused if it cannot be.
 func scrubReply(n scrub.Needles, reply *http.Response) error {
 	scrubHeader(n, reply.Header)
 	scrubHeader(n, reply.Trailer)
@@ -80,7 +80,7 @@ func scrubReply(n scrub.Needles, reply *http.Response) error {
 	case "", "identity":
 	case "gzip", "x-gzip":
 		var clean bool
-		if clean, err = vetFile(n, reply); clean || err != nil {
+		if clean, err = isCleanGzip(n, reply); clean || err != nil {
 			plain = reply.Body
 		} else {
 			plain, err = gzip.NewReader(reply.Body)
@@ -107,7 +107,7 @@ func scrubHeader(n scrub.Needles, header http.Header) {
 		for i, value := range values {
 			values[i] = n.String(value)
 		}
-		// A name has lost its case by now.
+		// net/http has changed the case of header names, so the comparison ignores case.
 		if slices.ContainsFunc(n, func(needle []byte) bool {
 			return len(name) >= len(needle) && strings.Contains(strings.ToLower(name), strings.ToLower(string(needle)))
 		}) {

@@ -81,7 +81,7 @@ func TestAGzipFileKeepsItsBytesUnlessItHoldsASecret(t *testing.T) {
 		return packed.String()
 	}
 	filler := strings.Repeat("x", 32<<10-5) // the canary then lies across two reads
-	huge := strings.Repeat("x", maxPackedBytes)
+	huge := strings.Repeat("x", maxGzipBytes)
 	clean, tainted := pack(9, "", filler), pack(9, "", filler+canary)
 	files := map[string]struct{ served, want string }{
 		"/clean":   {clean, clean},
@@ -102,10 +102,10 @@ func TestAGzipFileKeepsItsBytesUnlessItHoldsASecret(t *testing.T) {
 			t.Errorf("%s: got %d bytes, %.40q, with %v", path, len(got.text), got.text, got.Header)
 		}
 	}
-	if err := packedRoom.Acquire(t.Context(), 4*maxPackedBytes); err != nil { // which waits for ever if any is not given back
+	if err := gzipMemory.Acquire(t.Context(), 4*maxGzipBytes); err != nil { // which waits for ever if any is not given back
 		t.Fatal(err)
 	}
-	packedRoom.Release(4 * maxPackedBytes)
+	gzipMemory.Release(4 * maxGzipBytes)
 }
 
 func TestWebSocket(t *testing.T) {

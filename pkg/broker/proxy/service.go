@@ -12,7 +12,7 @@ import (
 	"github.com/spore/spore/pkg/protocol/rpc"
 )
 
-// Methods answers the network methods of package protocol on one run's connection. The proxy ends with it.
+// Methods answers the network methods of package protocol on one run's connection. The proxy ends with that connection.
 func Methods(conn *rpc.Conn) rpc.Table {
 	s := &service{conn: conn}
 	return rpc.Table{
@@ -29,7 +29,7 @@ func Methods(conn *rpc.Conn) rpc.Table {
 	}
 }
 
-// service is the Supervisor at the far end of a connection.
+// service implements Supervisor by calling the runner over a connection.
 type service struct {
 	conn      *rpc.Conn
 	authority Authority

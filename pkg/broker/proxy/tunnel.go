@@ -18,7 +18,8 @@ import (
 
 const (
 	tlsHandshakeRecord = 0x16
-	// serverSpeaksFirst is how long a client may stay silent, on a port that may not be HTTP's, before it is passed through.
+	// serverSpeaksFirst is how long the proxy waits for a client's first bytes, on a port that may not be for HTTP. After that it
+	// assumes a protocol in which the server speaks first, and passes the connection through.
 	serverSpeaksFirst = time.Second
 )
 
@@ -41,7 +42,7 @@ func (p *Proxy) connect(w http.ResponseWriter, c *client, e *entry) {
 	p.carry(c, upstream, rule, e)
 }
 
-// forward is connect for a client that knows no proxy.
+// forward does what connect does, for a client that uses a forwarded port and knows of no proxy.
 func (p *Proxy) forward(c *client, target netrule.Target) {
 	if !p.enter() {
 		_ = c.Close()
@@ -63,7 +64,7 @@ func (p *Proxy) forward(c *client, target netrule.Target) {
 	p.carry(c, upstream, rule, e)
 }
 
-// prepare admits a tunnel, and dials it unless its requests may have to be seen.
+// prepare checks a tunnel against the rules. It also dials the target, unless the proxy may have to read the tunnel's requests.
 func (p *Proxy) prepare(e *entry) (netrule.Rule, net.Conn, error) {
 	rule, err := p.admit(e)
 	if err != nil || rule.Methods != nil || p.guarded(e.Target) || p.captures(e.Target) || p.spec.Changes != "" || p.passwords(e.Target) != nil {
@@ -73,12 +74,12 @@ func (p *Proxy) prepare(e *entry) (netrule.Rule, net.Conn, error) {
 	return rule, upstream, err
 }
 
-// reach dials for a tunnel whose requests are not seen.
+// reach dials the target of a tunnel whose requests the proxy does not read.
 func (p *Proxy) reach(e *entry) (net.Conn, error) {
 	if err := p.admitChange(e, ""); err != nil {
 		return nil, err
 	}
-	if err := e.depart(); err != nil {
+	if err := e.beforeSend(); err != nil {
 		return nil, err
 	}
 	upstream, err := p.dial(p.ctx, e.Target)
@@ -88,7 +89,7 @@ func (p *Proxy) reach(e *entry) (net.Conn, error) {
 	return upstream, err
 }
 
-// carry splices the client to upstream or, with none, lets its first bytes decide.
+// carry copies between the client and upstream. If upstream is nil, the client's first bytes decide how the tunnel is handled.
 func (p *Proxy) carry(c *client, upstream net.Conn, rule netrule.Rule, e *entry) {
 	var err error
 	if upstream == nil {
@@ -112,7 +113,7 @@ func (p *Proxy) carry(c *client, upstream net.Conn, rule netrule.Rule, e *entry)
 	_ = c.Close()
 }
 
-// open gives the connection on which requests can be read, or nil for one that may pass through.
+// open returns a connection from which the tunnel's requests can be read. It returns nil if the tunnel may pass through unread.
 func (p *Proxy) open(c *client, rule netrule.Rule, e *entry) (net.Conn, error) {
 	patience := setupTimeout
 	if rule.Methods == nil && e.Port != 443 && e.Port != 80 && !p.isDatabase(e.Target) {

@@ -12,7 +12,7 @@ import (
 	"github.com/spore/spore/pkg/base/scrub"
 )
 
-// relaySocket counts an upgraded connection's bytes, and scrubs what the server sends.
+// relaySocket counts an upgraded connection's bytes, and masks secrets in what the server sends.
 func relaySocket(reply *http.Response, keys scrub.Needles, e *entry) error {
 	upstream, ok := reply.Body.(io.ReadWriteCloser)
 	if !ok {
@@ -51,15 +51,15 @@ const (
 	maxFragment  = 1 << 20
 )
 
-// frames scrubs a server's messages. It frames them anew, since a needle may span fragments while the end of
-// a message must never be held back.
+// frames masks secrets in a server's messages. A secret may span two frames, so some bytes are delayed and new frames are written.
+// The end of a message is never delayed.
 type frames struct {
 	source  io.Reader
 	keys    scrub.Needles
 	message *scrub.Stream
 	ready   bytes.Buffer
 	head    byte   // the first byte of the frame being read
-	left    uint64 // of its payload
+	left    uint64 // bytes of its payload that are still to be read
 }
 
 func (f *frames) Read(buffer []byte) (int, error) {

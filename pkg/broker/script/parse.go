@@ -80,7 +80,7 @@ func skipBlank(text string) string {
 	}
 }
 
-// readEntry also returns how many bytes the entry takes, or where in it the error lies.
+// readEntry parses one entry. It also returns the entry's length in bytes, or the offset of the error.
 func readEntry(text string) (entry, int, error) {
 	if text[0] != '{' {
 		return entry{}, 0, errors.New(`a reply is a JSON object, such as {"text": "hi"}`)
@@ -110,7 +110,7 @@ func readEntry(text string) (entry, int, error) {
 	return next, length, nil
 }
 
-// repeatedField catches what the decoder would settle silently, by keeping the last.
+// repeatedField refuses a field that is given twice. The decoder would silently keep the last.
 func repeatedField(object string) error {
 	decoder, seen := json.NewDecoder(strings.NewReader(object)), map[string]bool{}
 	for _, _ = decoder.Token(); decoder.More(); _ = decoder.Decode(new(json.RawMessage)) {
@@ -170,7 +170,7 @@ func (t *typed) check(stop message.Stop) error {
 	return nil
 }
 
-// arguments passes a string on as it is, so that a script can send malformed ones.
+// arguments passes a string on as it is, so that a script can send malformed arguments.
 func arguments(raw json.RawMessage) string {
 	var verbatim string
 	if len(raw) > 0 && raw[0] == '"' && json.Unmarshal(raw, &verbatim) == nil {

@@ -19,7 +19,6 @@ import (
 	"github.com/spore/spore/pkg/protocol/message"
 )
 
-// Script is a parsed file.
 type Script struct {
 	name    string
 	entries []entry
@@ -38,13 +37,13 @@ type Reply struct {
 	Stop    message.Stop
 	// Error, if set, is how the call fails.
 	Error string
-	// Usage and Cost are nil where the script is silent.
+	// Usage and Cost are nil if the script does not give them.
 	Usage *message.Usage
 	Cost  *money.Micros
 	Delay time.Duration
 }
 
-// Place is where a conversation stands.
+// Place is the position that a conversation has reached.
 type Place struct {
 	// Ordinal counts all earlier replies.
 	Ordinal int
@@ -55,7 +54,7 @@ type Place struct {
 	Aside bool
 }
 
-// Follow moves the place past a message. It leaves Ordinal alone, which outlives a compaction.
+// Follow moves the place past a message. It does not change Ordinal, since that count continues through a compaction.
 func (p *Place) Follow(m *message.Message) {
 	switch m.Role {
 	case message.User:

@@ -24,7 +24,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// Issuer is OpenAI's.
+// Issuer is OpenAI's OpenID Connect issuer.
 const Issuer = "https://auth.openai.com"
 
 const (
@@ -33,8 +33,8 @@ const (
 	callbackPath = "/auth/callback"
 )
 
-// Login stores a session in file. show gets the address to open. The browser's last address
-// may reach the loopback listener or, from another machine, be pasted as a line of pasted.
+// Login signs in, and stores the session in file. show gets the address to open. The browser's final address reaches a loopback
+// listener. If the browser is on another machine, the user pastes that address as a line of pasted.
 func Login(ctx context.Context, issuer, file string, show func(address string), pasted io.Reader) (email string, err error) {
 	provider, err := oidc.NewProvider(ctx, issuer)
 	if err != nil {
@@ -70,7 +70,7 @@ func Login(ctx context.Context, issuer, file string, show func(address string), 
 	if client.ClientID == "" || session.Client != "" && client.ClientID != session.Client {
 		return "", failed("the answer does not name this machine's client")
 	}
-	// The registration holds even if the rest fails.
+	// The registration is kept even if the rest fails.
 	if _, err := chatgpt.Change(file, func(s *chatgpt.Session) error { s.Client = client.ClientID; return nil }); err != nil {
 		return "", err
 	}
@@ -114,7 +114,7 @@ func failed(why string) error {
 	return fault.New(fault.Denied, "the sign-in failed: %s", plain.Line(why, 300)).Hint("try again, with an account that has ChatGPT Plus or Pro")
 }
 
-// Logout forgets the tokens, and reports whether the issuer has confirmed that they are void.
+// Logout forgets the tokens, and reports whether the issuer has confirmed that they are revoked.
 func Logout(file string) (revoked bool, err error) {
 	_, err = chatgpt.Change(file, func(s *chatgpt.Session) error {
 		if s.Refresh == "" {

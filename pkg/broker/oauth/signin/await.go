@@ -13,8 +13,9 @@ import (
 	"time"
 )
 
-// Await returns the query of the browser's last address. That may reach the listener or, from another machine,
-// be a line of pasted. It ignores whatever does not carry the attempt's state.
+// Await returns the query of the address to which the browser is finally redirected. The browser may request that address from the
+// listener. If the browser is on another machine, the user pastes the address as a line of pasted. Await ignores any address
+// without this attempt's state.
 func Await(ctx context.Context, listener net.Listener, pasted io.Reader, path, state string) (url.Values, error) {
 	answers := make(chan url.Values, 1)
 	take := func(address *url.URL) bool {

@@ -79,7 +79,7 @@ func clientSettings(client mcpfile.Client, listener net.Listener) *auth.Authoriz
 		RedirectURL: "http://" + listener.Addr().String() + callbackPath, RequestRefreshToken: true, AcceptUnadvertisedIss: true,
 		Client: &http.Client{Timeout: time.Minute},
 	}
-	if client.Port != 0 { // the form that is registered for the files that have this setting
+	if client.Port != 0 { // configurations that set a port have registered this form of the address
 		settings.RedirectURL = fmt.Sprintf("http://localhost:%d%s", client.Port, callbackPath)
 	}
 	if scopes := strings.Fields(strings.Join(client.Scopes, " ")); len(scopes) > 0 {
@@ -99,8 +99,8 @@ func clientSettings(client mcpfile.Client, listener net.Listener) *auth.Authoriz
 	return settings
 }
 
-// authorize begins with a request that has no token, whose refusal says where to sign in.
-// Where only some tools need a token there is no refusal, and the well-known addresses are tried.
+// authorize first sends a request with no token, since the refusal says where to sign in. A server that needs a token only for
+// some tools does not refuse it. The well-known addresses are then tried.
 func authorize(ctx context.Context, handler *auth.AuthorizationCodeHandler, client *http.Client, address string) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"ping"}`))
 	if err != nil {

@@ -8,12 +8,12 @@ import (
 	"github.com/spore/spore/pkg/protocol"
 )
 
-// A guest takes the broker for a plain server, so it knows nothing of what the provider behind it needs.
+// A third-party agent takes the broker for a plain server. So the broker adds what the real provider needs.
 
-// Signatures are Gemini's, by the id of the call that each came with.
+// Signatures are Gemini's thought signatures, by the id of the call that each came with.
 type Signatures map[string]string
 
-// signaturesIn reads those of a reply.
+// signaturesIn returns the signatures in a reply.
 func signaturesIn(native string) Signatures {
 	found := Signatures{}
 	for _, call := range gjson.Get(native, "message.tool_calls").ForEach {
@@ -27,7 +27,7 @@ func signaturesIn(native string) Signatures {
 // Sign gives the request the signatures that the provider has sent so far.
 func (f *Foreign) Sign(known Signatures) { f.signatures = known }
 
-// signings put a signature back on the first call of each round that has lost its own.
+// signings returns the edits that put a signature back on the first call of each round, where it is missing.
 func (f *Foreign) signings(d dialect) (edits []edit) {
 	for _, m := range f.members {
 		if !d.ThoughtSignatures || f.api != protocol.Chat || m.name != "messages" {
@@ -48,7 +48,8 @@ func (f *Foreign) signings(d dialect) (edits []edit) {
 	return edits
 }
 
-// cacheMark has Claude behind a gateway cache a prompt that marks nothing itself.
+// cacheMark returns the member that makes Claude cache the prompt behind a gateway. It is empty if the request has cache marks of
+// its own.
 func (f *Foreign) cacheMark(d dialect) string {
 	for _, m := range f.members {
 		if m.name == "cache_control" || strings.Contains(m.value.Raw, `"cache_control":`) {
