@@ -1,6 +1,8 @@
 package testscript
 
 import (
+	"bytes"
+	"os"
 	"os/exec"
 	"path"
 	"slices"
@@ -49,6 +51,25 @@ func TestHeavyPackagesStayInTheirBinaries(t *testing.T) {
 			})
 			if links && !slices.Contains(strings.Fields(binaries), binary) {
 				t.Errorf("%s links %s", binary, heavy)
+			}
+		}
+	}
+}
+
+// If a binary can look up a method by a name that is not a constant, the linker keeps every exported method in it.
+// That adds a tenth to its size. The usual causes are text/template, and kong's Parse, which spore-core needs.
+func TestTheLinkerDropsUnusedMethods(t *testing.T) {
+	for _, binary := range []string{"spore-agent", "spore-broker", "spore-confine"} {
+		link := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w -dumpdep", "-o", os.DevNull, "../cmd/"+binary)
+		link.Env = append(os.Environ(), "CGO_ENABLED=0")
+		edges, err := link.CombinedOutput()
+		if err != nil || !bytes.Contains(edges, []byte("main.main -> ")) {
+			t.Fatalf("linking %s: %v\n%.2000s", binary, err, edges)
+		}
+		for edge := range bytes.Lines(edges) {
+			if bytes.Contains(edge, []byte("<ReflectMethod>")) {
+				t.Errorf("%s looks up methods by name: %s", binary, edge)
+				break
 			}
 		}
 	}

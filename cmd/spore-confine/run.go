@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,9 +52,9 @@ type flags struct {
 	LargestFile string `placeholder:"SIZE" help:"Let no file grow past this size."`
 	Timeout     string `placeholder:"TIME" help:"Stop the command after this long, such as 90s."`
 
-	Uncontained bool             `help:"Use Landlock and seccomp without namespaces, which protects less."`
-	AppArmor    bool             `name:"apparmor" help:"Print the AppArmor profile that Ubuntu needs, and exit."`
-	Version     kong.VersionFlag `help:"Print the version, and exit."`
+	Uncontained bool `help:"Use Landlock and seccomp without namespaces, which protects less."`
+	AppArmor    bool `name:"apparmor" help:"Print the AppArmor profile that Ubuntu needs, and exit."`
+	Version     bool `help:"Print the version, and exit."`
 
 	Command []string `arg:"" optional:"" passthrough:"partial" help:"The program and its arguments."`
 }
@@ -61,12 +62,24 @@ type flags struct {
 func run(args []string) (int, error) {
 	var given flags
 	args = gatherRules(args)
-	parser, err := kong.New(&given, kong.Name("spore-confine"), kong.Description(description), kong.Vars{"version": version.String()})
+	parser, err := kong.New(&given, kong.Name("spore-confine"), kong.Description(description))
 	if err != nil {
 		return 0, err
 	}
-	if _, err := parser.Parse(args); err != nil {
+	// Parse would look up hooks by name, which makes the linker keep every exported method in the binary.
+	// These are its other steps, less Validate: no flag here may be required, or have an enum or a default.
+	parsed, err := kong.Trace(parser, args)
+	if err = cmp.Or(err, parsed.Error); err == nil {
+		_, err = parsed.Apply()
+	}
+	switch {
+	case err != nil:
 		return 0, fault.New(fault.Usage, "%w", err).Hint("see spore-confine --help")
+	case parser.Model.HelpFlag.Target.Bool():
+		return 0, parsed.PrintUsage(false)
+	case given.Version:
+		_, err := fmt.Println(version.String())
+		return 0, err
 	}
 	if given.AppArmor {
 		self, err := os.Executable()

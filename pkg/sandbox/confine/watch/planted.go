@@ -2,12 +2,13 @@ package watch
 
 import (
 	"cmp"
-	"crypto/rand"
 	"errors"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -224,7 +225,7 @@ func (r *request) putCopy(to *place, mode uint32, content []byte) error {
 
 // replace has a file made under a spare name, and renames it into place.
 func (r *request) replace(p *place, create func(name string) error) error {
-	name := ".spore-" + rand.Text()
+	name := ".spore-" + strconv.FormatUint(rand.Uint64(), 16)
 	err := create(name)
 	if err == nil {
 		err = r.change(p, journal.KeepUnlinked, true, func() error { return unix.Renameat(p.dir, name, p.dir, p.name) })
