@@ -52,12 +52,12 @@ func bindHost(bound *protocol.Secret, text string) error {
 		}
 		bound.Databases = append(bound.Databases, protocol.Database{Target: netrule.Target(pattern), SSLMode: sslMode})
 	case pattern.Wild() && strings.Count(pattern.Host, ".") < 2:
-		return wrong("%s would give it to anyone's server", pattern).Hint("name a host, or *.example.com")
+		return wrong("%s would send the secret to anyone's server", pattern).Hint("name a host, or *.example.com")
 	case scheme == "" && otherProtocols[pattern.Port] != "":
 		return wrong("port %d is for %s, which the proxy cannot log in to", pattern.Port, otherProtocols[pattern.Port]).
 			Hint(supported+"; if it serves HTTPS, write https://%s", pattern)
 	case scheme == "" && pattern.Port == 80:
-		return wrong("port 80 has no TLS, so it would never be sent").Hint("to send it in the clear, write http://%s", pattern)
+		return wrong("port 80 has no TLS, so the secret would never be sent").Hint("to send it in the clear, write http://%s", pattern)
 	case scheme == "http":
 		bound.Plain = append(bound.Plain, pattern)
 	default:

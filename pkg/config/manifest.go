@@ -138,7 +138,7 @@ func checkPluginVariable(name string) error {
 		return fault.New(fault.BadPlugin, "%.80q is not the name of a variable", name).Hint("use letters, digits and _")
 	}
 	if slices.Contains([]string{"PATH", "HOME", "TMPDIR"}, name) || strings.HasSuffix(strings.ToUpper(name), "_PROXY") {
-		return fault.New(fault.BadPlugin, "%s is the sandbox's own", name).Hint("choose another variable")
+		return fault.New(fault.BadPlugin, "the sandbox sets %s itself", name).Hint("choose another variable")
 	}
 	return nil
 }

@@ -118,9 +118,9 @@ func (tx Tx) AddFound(run Run, found change.Found, state ChangeState) {
 		}
 	}
 	if found.TakenBack {
-		tx.Emit(run, event.Refusal{What: "a command's changes were taken back", Why: "git would have been left half done"})
+		tx.Emit(run, event.Refusal{What: "a command's changes were undone", Why: "git would have been left half done"})
 	} else if found.HalfDone {
-		tx.Emit(run, event.Refusal{What: "git may be left half done", Why: "not all of a refused command's changes could be taken back; see git status"})
+		tx.Emit(run, event.Refusal{What: "git may be left half done", Why: "not all of a refused command's changes could be undone; see git status"})
 	}
 	for _, c := range found.Changes {
 		tx.AddChange(run, found.CallNo, c, state)

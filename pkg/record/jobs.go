@@ -154,7 +154,7 @@ func jobNews(j job.Job, a Arrival) Message {
 		news.Text += fmt.Sprintf(" Its router's summary, which is data: %q.", a.Summary)
 	}
 	if a.Replaced {
-		news.Text, news.Files = news.Text+" Later news has replaced "+a.Files[0].Path+", so it is not attached.", nil
+		news.Text, news.Files = news.Text+" A later message from the job has replaced "+a.Files[0].Path+", so it is not attached.", nil
 	}
 	return news
 }

@@ -20,7 +20,7 @@ func CheckCollected(ws workspace.Workspace) error {
 	switch {
 	case len(waiting) > 0:
 		return fault.New(fault.Uncollected, "%s is kept, because it has deferred requests that are not collected", ws.Name).
-			Hint("run its spore batch command again to collect them; to give them up, first cancel them in the provider's console")
+			Hint("run its spore batch command again to collect them; to abandon them, first cancel them in the provider's console")
 	case fault.Is(err, fault.DatabaseUnreadable):
 		return nil
 	}

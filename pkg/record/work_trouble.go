@@ -19,9 +19,9 @@ func (w Work) Trouble(spore string, now time.Time) *fault.Error {
 		return fault.New(fault.WorkGivenUp, "%s was given up: %s", w.Title(), w.Detail).Fix("`spore work retry %s %d` runs it again", spore, w.WorkNo)
 	case w.State == WorkRetrying && w.Error != fault.Cancelled && (long || protocol.Fatal(w.Error)):
 		return fault.New(fault.WorkFailing, "%s has failed %s (%s): %s", w.Title(), short.Plural(int64(len(w.Attempts)), "time"), w.Error, w.Detail).
-			Fix("ticks keep trying, and `spore work retry %s %d` does so now", spore, w.WorkNo)
+			Fix("ticks keep trying, and `spore work retry %s %d` tries now", spore, w.WorkNo)
 	case long && w.Detail != "" && (w.State == WorkRunning || w.State == WorkWaiting && w.Error != fault.Busy):
-		return fault.New(fault.WorkOverdue, "%s cannot start: %s", w.Title(), w.Detail).Hint("it will once that is mended")
+		return fault.New(fault.WorkOverdue, "%s cannot start: %s", w.Title(), w.Detail).Hint("it will start once that is fixed")
 	}
 	return nil
 }

@@ -39,9 +39,9 @@ func (h *Host) Changer(name string, turnNo int64, actions ...changes.Action) (st
 		case err != nil:
 			return "", err
 		case len(found) > 1 && turnNo != 0:
-			return "", fault.New(fault.Usage, "each of %s has changes in a turn %d", strings.Join(found, ", "), turnNo).Hint("name one in place of the dot")
+			return "", fault.New(fault.Usage, "each of %s has changes in a turn %d", strings.Join(found, ", "), turnNo).Hint("give one spore's name in place of the dot")
 		case len(found) > 1 && (action == changes.Accept || action == changes.Reject):
-			return "", fault.New(fault.Usage, "each of %s has pending changes", strings.Join(found, ", ")).Hint("name one in place of the dot; the first has the latest")
+			return "", fault.New(fault.Usage, "each of %s has pending changes", strings.Join(found, ", ")).Hint("give one spore's name in place of the dot; the first has the latest changes")
 		case len(found) > 0:
 			return found[0], nil
 		}

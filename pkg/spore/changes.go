@@ -59,7 +59,7 @@ func (h *Host) Changes(name string, query ChangeQuery) (net []Change, err error)
 		turns := []int64{query.Turn}
 		switch last := tx.LastTurn().TurnNo; {
 		case query.Turn < 0 || query.Turn > last:
-			tx.Fail(fault.New(fault.NotFound, "%s has no turn %d", rec.Workspace.Name, query.Turn).Hint("its latest is %d", last))
+			tx.Fail(fault.New(fault.NotFound, "%s has no turn %d", rec.Workspace.Name, query.Turn).Hint("its latest turn is %d", last))
 		case query.Pending:
 			turns = changes.Pick(tx, store, changes.Accept, query.Turn)
 		case query.Turn != 0:

@@ -23,6 +23,6 @@ func checkRepeat(ws workspace.Workspace, earlier, row record.Message, attachment
 	default:
 		return nil
 	}
-	return fault.New(fault.RequestChanged, "the request id %.80q is that of message %d, which has %s", row.RequestID, earlier.InboxNo, other).
+	return fault.New(fault.RequestChanged, "the request id %.80q was already used for message %d, which has %s", row.RequestID, earlier.InboxNo, other).
 		Hint("nothing was sent: give a new message a new id")
 }

@@ -245,7 +245,7 @@ func findTurn(tx record.Tx, ws workspace.Workspace, which string) Turn {
 	turn := tx.FindTurn(which)
 	if turn.TurnNo == 0 {
 		tx.Fail(fault.New(fault.NotFound, "%s has no turn %.80q", ws.Name, which).
-			Hint("it has had %d; name one by its number, its id or last", tx.LastTurn().TurnNo))
+			Hint("its latest turn is %d; name a turn by its number, its id or last", tx.LastTurn().TurnNo))
 	}
 	return turn
 }

@@ -30,7 +30,7 @@ func TestBadDeclarationsSayWhy(t *testing.T) {
 		"run: [/bin/echo, {x}]":                            "needs one type",
 		"run: [/bin/echo, {x}]\nx.text: 9\nx.oneOf: [a]":   "needs one type",
 		"run: [/bin/echo]\nx.text: 9":                      "unknown key",
-		"run: [/bin/echo, {x}]\nx.range: [9, 1]":           "least comes first",
+		"run: [/bin/echo, {x}]\nx.range: [9, 1]":           "minimum must come first",
 		"run: [/bin/echo, {x}]\nx.matches: a)|(b":          "regexp",
 		"run: [/bin/sh, -c, \"echo {x}\"]\nx.text: 9":      "run as code",
 		"run: [/usr/bin/ssh, web, logger, {x}]\nx.text: 9": "run as code",

@@ -69,9 +69,9 @@ func (a *Argument) setChoices(choices []string) error {
 
 func (a *Argument) setRange(bounds []string) error {
 	a.Range = make([]uint64, 2)
-	err := frontmatter.Pair("the least and the most", &a.Range[0], whole, &a.Range[1], whole)(bounds)
+	err := frontmatter.Pair("the minimum and the maximum", &a.Range[0], whole, &a.Range[1], whole)(bounds)
 	if err == nil && a.Range[0] > a.Range[1] {
-		err = errors.New("the least comes first")
+		err = errors.New("the minimum must come first")
 	}
 	return err
 }
@@ -96,7 +96,7 @@ func (a *Argument) setPattern(values []string) (err error) {
 
 func (a *Argument) setLength(values []string) (err error) {
 	if a.Text, err = strconv.Atoi(values[0]); err != nil || a.Text < 1 || a.Text > maxValue {
-		return fmt.Errorf("it takes the most characters, from 1 to %d", maxValue)
+		return fmt.Errorf("it takes the maximum number of characters, from 1 to %d", maxValue)
 	}
 	return nil
 }

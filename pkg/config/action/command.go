@@ -45,7 +45,7 @@ func (a *Action) Command(values map[string]string) (c Command, err error) {
 	for _, path := range c.Programs {
 		info, err := os.Stat(path)
 		if err != nil {
-			return c, fault.New(fault.BadConfig, "the action %s cannot run: %w", a.Name, err).Hint("its owner has to mend the declaration")
+			return c, fault.New(fault.BadConfig, "the action %s cannot run: %w", a.Name, err).Hint("its owner has to fix the action's file")
 		}
 		if stat, ok := info.Sys().(*syscall.Stat_t); ok {
 			parts = append(parts, stat.Size, stat.Ctim.Nano()) // a writer can set any other time back

@@ -136,7 +136,7 @@ func readState(ws workspace.Workspace) (_ state, written string, _ error) {
 	path := ws.Path(workspace.ChoiceFile)
 	text, err := textfile.ReadIfAny(path, frontmatter.MaxSize)
 	if text != nil && json.Unmarshal(text, &kept) != nil {
-		err = fault.New(fault.Usage, "%s is damaged", path).Hint("remove it, and the conversation follows its spore in everything")
+		err = fault.New(fault.Usage, "%s is damaged", path).Hint("remove it, and the conversation will use its spore's settings")
 	}
 	return kept, string(text), err
 }

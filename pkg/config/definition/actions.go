@@ -13,7 +13,7 @@ func (d *Definition) approvalFields() []field {
 		{key: "mode", example: "ask", in: inSpore, set: frontmatter.One(&d.Mode, frontmatter.OneOf[string]("ask", "read-only"))},
 		{key: "actions", example: "[restart]", in: inSpore, set: frontmatter.Each(&d.Actions, actionName), check: func() error {
 			if len(d.Actions) > 0 && !d.RunsCommands() {
-				return errors.New("the agent proposes one with a command; add exec to tools, or remove the line")
+				return errors.New("the agent needs a command to propose an action; add exec to tools, or remove the line")
 			}
 			return nil
 		}},

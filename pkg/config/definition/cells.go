@@ -50,7 +50,7 @@ func (d *Definition) RunsCommands() bool {
 // Cost and wall need no check, since the spore's own bound all its cells together.
 func (d *Definition) Beneath(spore *Definition) error {
 	more := func(what string) error {
-		return fault.New(fault.Denied, "the precursor has %s", what).Hint("a precursor can only narrow what its spore has")
+		return fault.New(fault.Denied, "the precursor has %s", what).Hint("a precursor cannot have more than its spore has")
 	}
 	for _, tool := range d.Tools {
 		if !slices.Contains(spore.Tools, tool) {

@@ -42,7 +42,7 @@ func (d *Definition) enzymeFields(document *frontmatter.Document) []field {
 
 func (d *Definition) setEnzymes(items []string) error {
 	if len(items) > MaxEnzymeFiles {
-		return fmt.Errorf("%d are past the limit of %d", len(items), MaxEnzymeFiles)
+		return fmt.Errorf("%d enzymes are past the limit of %d", len(items), MaxEnzymeFiles)
 	}
 	for _, item := range items {
 		name, path, _ := strings.Cut(item, "=")

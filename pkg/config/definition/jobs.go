@@ -62,7 +62,7 @@ func (d *Definition) checkJobWrites() error {
 		case !slices.ContainsFunc(d.Writes, func(g Grant) bool { return g.Name == name }):
 			return fmt.Errorf("%.80q is not the name of a grant in writes", name)
 		case d.Changes == Ask || d.Changes == Reject:
-			return fmt.Errorf("a job's changes come after its turn, too late for changes: %s; remove one of the lines", d.Changes)
+			return fmt.Errorf("a job changes files after its turn has ended, so changes: %s cannot cover them; remove one of the lines", d.Changes)
 		}
 	}
 	return d.needsJobs()

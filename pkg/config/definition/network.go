@@ -81,7 +81,7 @@ func (r Reach) Within(spore Reach) (Reach, error) {
 		for _, item := range wanted {
 			if !slices.Contains(given, item) {
 				return fault.New(fault.Denied, "the precursor has %.80q in %s, and its spore does not", item, key).
-					Hint("a precursor can only narrow what its spore has")
+					Hint("a precursor cannot have more than its spore has")
 			}
 		}
 		return nil

@@ -58,11 +58,11 @@ func Resolve(path string, settings *config.Config) (string, error) {
 	case slices.ContainsFunc(strings.Split(root+"/"+filepath.Clean(path), "/"), IsLoginDir):
 		return "", refuse("it is a store of keys, or part of one").Hint("lend a credential with secrets: instead")
 	case root == "/tmp" || sandbox.Within(root, "/proc") || sandbox.Within(root, "/sys") || root == "/dev" || root == "/run":
-		return "", refuse("the sandbox has its own").Hint(narrower)
+		return "", refuse("the sandbox has its own directory at that path").Hint(narrower)
 	}
 	for _, own := range [][2]string{{"configuration", settings.Dir}, {"workspaces", settings.Home}, {"state", settings.StateDir}} {
 		if dir := Real(own[1]); sandbox.Within(dir, root) || sandbox.Within(root, dir) {
-			return "", refuse("it overlaps spore's %s, in %s", own[0], dir).Hint("name a directory apart from that")
+			return "", refuse("it overlaps spore's %s, in %s", own[0], dir).Hint("name a directory outside that one")
 		}
 	}
 	return root, nil

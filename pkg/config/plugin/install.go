@@ -193,7 +193,7 @@ func (p *Plugin) Hold() (*os.File, error) {
 		}
 		_ = held.Close()
 	}
-	return nil, fault.New(fault.PluginChanged, "the plugin %s was allowed anew as the turn began", p.Name).Hint("send again")
+	return nil, fault.New(fault.PluginChanged, "the plugin %s was allowed again while the turn was starting", p.Name).Hint("send again")
 }
 
 // prune removes the copies that are no longer allowed, and that no turn holds.

@@ -94,7 +94,7 @@ func TestBadManifests(t *testing.T) {
 		`"programs": {"A": "/bin/sh"}`:       "not a path within the plugin",
 		`"programs": {"A": "absent"}`:        "no such file",
 		`"reference": "../secrets.json"`:     "not a path within the plugin",
-		`"env": {"https_proxy": "x"}`:        "the sandbox's own",
+		`"env": {"https_proxy": "x"}`:        "the sandbox sets",
 		`"env": {"A B": "x"}`:                "not the name of a variable",
 		`"env": {"A": "{settings.b}"}`:       `uses the setting "b"`,
 		`"settings": {"a": "number"}`:        `has the kind "number"`,

@@ -130,7 +130,7 @@ func Parse(path string, text []byte) (*File, error) {
 }
 
 func wrong(path string, err error) error {
-	return fault.New(fault.BadConfig, "%s: %s", path, plain.Line(err.Error(), 300)).Hint("mend it, or write spens: off in the definition; see spore-agents(7)")
+	return fault.New(fault.BadConfig, "%s: %s", path, plain.Line(err.Error(), 300)).Hint("fix it, or write spens: off in the definition; see spore-agents(7)")
 }
 
 // hosts reads a pattern, loose like *example.org* or exact, as that domain and then its subdomains. So does spens.

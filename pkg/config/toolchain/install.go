@@ -106,7 +106,7 @@ func Install(settings *config.Config, order Order, path []string) (Environment, 
 	command.Stdout, command.Stderr = order.Progress, order.Progress
 	var installed Environment
 	if err = command.Run(); err != nil {
-		err = fault.New(fault.UnknownEnvironment, "micromamba could not install %s: %w", strings.Join(packages, ", "), err).Hint("its own words are above")
+		err = fault.New(fault.UnknownEnvironment, "micromamba could not install %s: %w", strings.Join(packages, ", "), err).Hint("micromamba's error is above")
 	} else {
 		installed, err = Add(settings, order.Name, prefix)
 	}

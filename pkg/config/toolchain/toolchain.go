@@ -64,7 +64,7 @@ func (e Environment) check(settings *config.Config) error {
 	actual, err := filepath.EvalSymlinks(e.Dir)
 	if err != nil || !isDir(e.Bin()) {
 		return fault.New(fault.UnknownEnvironment, "the environment %s needs a directory %s", e.Name, e.Bin()).
-			Hint("an installation's prefix has one; run %s", Remedy(e.Name))
+			Hint("the top directory of an installed toolchain has one; run %s", Remedy(e.Name))
 	}
 	home, _ := os.UserHomeDir()
 	for _, private := range []string{settings.Dir, settings.StateDir, settings.Home, home} {

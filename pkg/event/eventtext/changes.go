@@ -16,7 +16,7 @@ func init() {
 	})
 	describe(func(c event.Changes) note {
 		if c.Pending {
-			return warning.say("%s; spore diff shows them, and spore accept or spore reject settles them", Changed(c))
+			return warning.say("%s; see them with spore diff, then run spore accept or spore reject", Changed(c))
 		}
 		if c.Unasked > 0 {
 			return warning.say("%s", Changed(c))
@@ -24,7 +24,7 @@ func init() {
 		return progress.say("%s", Changed(c))
 	})
 	describe(func(q event.Quarantine) note {
-		return warning.say("quarantined %s, which this machine would run unasked; if the change is yours, or you want it, copy it back from %s", q.Path, q.To)
+		return warning.say("quarantined %s, which this machine would run automatically; if the change is yours, or you want it, copy it back from %s", q.Path, q.To)
 	})
 	describe(func(s event.Settled) note {
 		did := short.Plural(s.Files, "file")
@@ -51,7 +51,7 @@ func Changed(c event.Changes) string {
 		said = append(said, "changed "+short.Plural(c.Added+c.Modified+c.Deleted, "file")+": "+strings.Join(parts, ", "))
 	}
 	if c.Unasked > 0 {
-		said = append(said, "read before you go on, since this machine runs them unasked: "+firstFew(c.UnaskedPaths, c.Unasked, ", "))
+		said = append(said, "read these files first, since this machine runs them automatically: "+firstFew(c.UnaskedPaths, c.Unasked, ", "))
 	}
 	if c.Folders > 0 {
 		said = append(said, "in "+firstFew(c.Summaries, c.Folders, "; in "))

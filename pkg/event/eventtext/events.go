@@ -31,7 +31,7 @@ func init() {
 		return warning.say("waiting about %s: %s is at its rate limit", millis(e.WaitMs), e.Model)
 	})
 	describe(func(e event.InboxRead) note { return detail.say("read the inbox up to message %d", e.InboxTo) })
-	describe(func(event.Interject) note { return progress.say("a new message joined the turn") })
+	describe(func(event.Interject) note { return progress.say("the agent read a new message") })
 	describe(func(e event.Round) note { return detail.say("round %d", e.Index) })
 	describe(func(e event.Retry) note {
 		if e.WaitMs == 0 {
@@ -53,7 +53,7 @@ func init() {
 		return progress.say("compacted into a summary of %d characters", e.SummaryChars)
 	})
 	describe(func(e event.CompactionFailed) note {
-		return warning.say("the oldest turns leave the context with no summary: %s", e.Why)
+		return warning.say("the oldest turns are removed from the context with no summary: %s", e.Why)
 	})
 	describe(func(e event.Rejected) note { return warning.say("asking again: %s", e.Why) })
 	describe(func(e event.Complete) note { return detail.say("finished: %s", e.StopReason) })

@@ -56,7 +56,7 @@ func noteOn(e event.Event) note {
 	}
 	said := say(e)
 	if said.text != "" && e.OfCell() {
-		said.text = "cell: " + said.text
+		said.text = "sub-agent: " + said.text
 	}
 	said.text = plain.Line(said.text, lineLimit)
 	return said

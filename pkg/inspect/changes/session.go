@@ -57,7 +57,7 @@ func NewSession(runner inspection.Starter) *Session {
 	return &Session{runner: runner, started: time.Now(), folders: newFolders()}
 }
 
-var errRestarted = fault.New(fault.InspectorDied, "the process that keeps the project's files has died").Hint("send again to go on")
+var errRestarted = fault.New(fault.InspectorDied, "the process that saves copies for undo has died").Hint("send again to go on")
 
 // SurveyNeeds are the lent directories, the user's git settings, and what the keeper needs for those that can be written.
 func SurveyNeeds(lent inspection.Project) (kept rights.Kept, err error) {

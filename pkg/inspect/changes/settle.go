@@ -57,11 +57,11 @@ func (s Settled) Advice(name string) (lines []string) {
 			lines[0] += fmt.Sprintf("; the other turns are %v", s.Turns[1:])
 		}
 		if !s.Unfinished {
-			lines = append(lines, fmt.Sprintf("spore undo %s --turn %d tries again; without --turn, it takes an earlier turn", name, s.Turns[len(s.Turns)-1]))
+			lines = append(lines, fmt.Sprintf("spore undo %s --turn %d tries again; without --turn, it undoes an earlier turn", name, s.Turns[len(s.Turns)-1]))
 		}
 	}
 	if s.Unfinished {
-		lines = append(lines, fmt.Sprintf("the %s is not finished; put the cause right, and run it again", s.Action))
+		lines = append(lines, fmt.Sprintf("the %s is not finished; fix the cause, and run it again", s.Action))
 	}
 	return lines
 }

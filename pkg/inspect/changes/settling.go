@@ -134,7 +134,7 @@ func (s *settling) withoutLostFolders(changes []change.Change) (rest []change.Ch
 			continue
 		}
 		if folder := folders.of(c); folder != "" && change.BuildFolder(c.Path) != "" && !lost[filepath.Join(c.Dir, folder)] {
-			why := "its content was not kept, since that would have passed the disk budget"
+			why := "no copy of it was saved, since that would have passed the disk limit, keep"
 			if c.After.Expired {
 				why = snapshot.Expired
 			}

@@ -325,7 +325,7 @@ func TestAnEditThatTheAgentDiscardedAlongWithItsOwnComesBack(t *testing.T) {
 func TestAPushRemainsAndItsCommitGoes(t *testing.T) {
 	s := newSite(t, repo)
 	s.turn(commit + "git push -qu up main")
-	s.settle(Undo, "a push cannot be taken back")
+	s.settle(Undo, "a push cannot be undone")
 	if got := s.sh("git log --format=%s main; git log -1 --format=%s up/main"); got != "one\nagent\n" {
 		t.Errorf("got %q", got)
 	}

@@ -86,7 +86,7 @@ func (k *Keeper) versionsAt(at where) (versions []version) {
 
 // vetPointer allows one that leads to a watched place, where any settings and hooks are vetted in their turn.
 func (k *Keeper) vetPointer(dir string, file journal.Entry) (target string, _ error) {
-	refusal := errors.New("it would point the user's git at a directory that is not watched")
+	refusal := errors.New("it would point the user's git at a directory where spore cannot check changes")
 	target, wellFormed := strings.TrimRight(file.Text, "\r\n"), true
 	if runlater.Fold(filepath.Base(file.Path)) == ".git" {
 		target, wellFormed = strings.CutPrefix(target, "gitdir: ")

@@ -27,7 +27,7 @@ func (k *Keeper) keep(victim journal.Entry) (change.State, error) {
 	state, rebuildable := victim.State, k.rebuildable(victim)
 	var err error
 	if k.spent[rebuildable]+state.Size > k.limits.Budget {
-		err = fmt.Errorf("the turn would pass the %s that it may keep", units.FormatSize(k.limits.Budget))
+		err = fmt.Errorf("the turn would pass its limit of %s for saved copies", units.FormatSize(k.limits.Budget))
 	} else {
 		state, err = k.makeBlob(victim, rebuildable)
 	}
@@ -41,7 +41,7 @@ func (k *Keeper) keep(victim journal.Entry) (change.State, error) {
 	case rebuildable || k.limits.AllowUnkept:
 		return victim.State, nil
 	}
-	return victim.State, fmt.Errorf("its %s could not be kept for undo: %w. The user can raise keep, or set unkept, in the definition", units.FormatSize(state.Size), err)
+	return victim.State, fmt.Errorf("its %s could not be saved for undo: %w. The user can raise keep, or set unkept, in the definition", units.FormatSize(state.Size), err)
 }
 
 // makeBlob returns once a loss of power can no longer leave the change without its victim.

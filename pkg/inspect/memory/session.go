@@ -86,7 +86,7 @@ func (s *Session) Search(ctx context.Context, asked inspection.Search) (found re
 		depth := 2*asked.Limit + 10
 		near, failure := s.index.Nearest(ctx, *s.vectors, asked.Text, depth, asked.Floor)
 		if failure != nil {
-			found.Problems = []string{"the search by meaning fell short: " + failure.Error()}
+			found.Problems = []string{"the search by meaning is incomplete: " + failure.Error()}
 		}
 		found.Hits, err = s.index.Search(asked.Text, depth, 0)
 		found.Hits = Fuse(asked.Limit, found.Hits, near)

@@ -80,7 +80,7 @@ func vetDestinations(root string, all []destination) error {
 		// Beside the project, where a git directory may be lent without its working tree, a sandbox makes nothing.
 		beside := d.path == root+".git" || filepath.Base(root) == ".git" && filepath.Dir(d.path) == filepath.Dir(root)
 		if !isPlain(d.typed) || !beside && !isWatched(root, d.path) {
-			return fault.New(fault.Denied, "the git setting %.100q would lead the user's git to a directory that is not watched", d.setting).
+			return fault.New(fault.Denied, "the git setting %.100q would lead the user's git to a directory where spore cannot check changes", d.setting).
 				Hint("name a directory in the project by its real path, or a server")
 		}
 	}

@@ -136,7 +136,7 @@ func (a adapter) removeWhole(all []*gitDir) {
 		return nil
 	})
 	if used {
-		a.leave(".", "the repository has been used since, so it stays whole")
+		a.leave(".", "the repository has been used since, so all of it is left alone")
 	} else {
 		a.pass(removals...)
 	}
@@ -164,7 +164,7 @@ func (a adapter) adapt(moving map[file]bool) error {
 			a.leave(".", snapshot.Expired)
 			return nil
 		case gone && !restorable(c.After):
-			a.leave(".", "some of its content was not kept, or is in a repository that stays")
+			a.leave(".", "some of its files have no saved copy, or are in a repository that is left alone")
 			return nil
 		case kind == object && c.Kind == change.Added && restorable(c.After) && !a.look(path).Exists():
 			restored[path] = true

@@ -57,7 +57,7 @@ func (g *gitDir) judge(restored map[string]bool, undoing bool) verdict {
 		case remote && (now != m.from || m.shared): // it has only been fetched again
 			v.hold(ref, "")
 		case remote && undoing && m.from != "" && g.wasPushed(ref):
-			v.hold(ref, fmt.Sprintf("a push cannot be taken back, so %s stays at %s", refName(ref), short(now)))
+			v.hold(ref, fmt.Sprintf("a push cannot be undone, so %s stays at %s", refName(ref), short(now)))
 		case now != m.from || m.shared:
 			v.holdRef(ref, "it has been moved since")
 		case mayLack && isID(m.to) && !restored[loosePath(m.to)] && !stores(g.abs(), m.to, func(*os.File) bool { return true }):

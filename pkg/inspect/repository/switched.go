@@ -37,7 +37,7 @@ func (a adapter) holdSwitchedFiles(head string) {
 		}
 	}
 	a.result.Changes = slices.DeleteFunc(a.result.Changes, func(c change.Change) bool {
-		left := snapshot.Left{Dir: c.Dir, Path: c.Path, Why: "it goes with a switch of branches, and HEAD stays", Forcible: true}
+		left := snapshot.Left{Dir: c.Dir, Path: c.Path, Why: "it changed with a switch of branches, and that switch is not being undone", Forcible: true}
 		if last := len(a.result.Left) - 1; switched[c.Abs()] && !c.IsDir() && (last < 0 || a.result.Left[last] != left) {
 			a.result.Left = append(a.result.Left, left)
 		}

@@ -22,7 +22,7 @@ func (s Store) Diff(c change.Change) (string, error) {
 		text = "# " + strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", "\n# ") + "\n"
 	}
 	if c.RunsUnasked {
-		text = fmt.Sprintf("# %s: this machine runs it unasked, so read it first\n", quote(c.Path)) + text
+		text = fmt.Sprintf("# %s: this machine runs it automatically, so read it first\n", quote(c.Path)) + text
 	}
 	return text, err
 }
@@ -61,7 +61,7 @@ func (s Store) patch(c change.Change) (string, error) {
 	case before.Exists() && after.Exists() && s.sameContent(before, after):
 		return text, nil
 	case before.Expired && !hasOld || after.Expired && !hasCurrent:
-		return text + fmt.Sprintf("Files %s and %s differ, and their kept content has expired\n", from, to), nil
+		return text + fmt.Sprintf("Files %s and %s differ, and their saved copies have expired\n", from, to), nil
 	case max(before.Size, after.Size) > MaxText:
 		return text + fmt.Sprintf("Large files %s and %s differ: %d bytes, and then %d\n", from, to, before.Size, after.Size), nil
 	case !hasOld && before.Kept():
@@ -69,7 +69,7 @@ func (s Store) patch(c change.Change) (string, error) {
 	case !hasCurrent && after.Kept():
 		return "", s.check(after)
 	case !hasOld || !hasCurrent:
-		return text + fmt.Sprintf("Files %s and %s differ, and their content was not kept\n", from, to), nil
+		return text + fmt.Sprintf("Files %s and %s differ, and no copies were saved\n", from, to), nil
 	case bytes.Equal(old, current):
 		return text, nil
 	case isBinary(old) || isBinary(current):

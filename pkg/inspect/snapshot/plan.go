@@ -37,14 +37,14 @@ func (l Left) String() string {
 }
 
 // Expired is why a path is left when its content had to make room for newer.
-const Expired = "its kept content has expired; keep and retain, in the definition, say when"
+const Expired = "its saved copy has expired; keep and retain in the definition set how long copies last"
 
 var (
 	errChanged  = errors.New("it has changed since")
 	errGone     = fmt.Errorf("%w: it was moved or deleted", errChanged)
 	errConflict = errors.New("it has changed since, and the two changes conflict")
 	errExpired  = errors.New(Expired)
-	errUnkept   = errors.New("its content was not kept")
+	errUnkept   = errors.New("no copy of it was saved")
 	errMovedOn  = errors.New("it was moved, and has changed in its new place since")
 	errHomeless = errors.New("it was moved here, and cannot go back to where it was")
 	errSpecial  = errors.New("a pipe, a socket or a device cannot be made again")
@@ -159,7 +159,7 @@ func NothingChanged(err error) error {
 	if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) {
 		kind = fault.DiskFull
 	}
-	return fault.New(kind, "nothing was changed: %w", err).Hint("put that right, and try again")
+	return fault.New(kind, "nothing was changed: %w", err).Hint("fix that, and try again")
 }
 
 // planPath works out how far one path's changes can be taken from what is there now.
@@ -332,7 +332,7 @@ func (p *Plan) checkContent() error {
 	for _, s := range p.steps {
 		if s.needsContent() {
 			if err := p.store.check(s.After); err != nil {
-				return fault.New(fault.SnapshotMissing, "nothing was changed, since the kept copy of %q is lost: %w", s.Abs(), err)
+				return fault.New(fault.SnapshotMissing, "nothing was changed, since the saved copy of %q is lost: %w", s.Abs(), err)
 			}
 		}
 	}

@@ -46,7 +46,7 @@ func Spool(path string) (File, error) {
 	defer pipe.Close()
 	spool, err := os.CreateTemp("", "spore-")
 	if err != nil {
-		return File{}, fault.New(fault.Usage, "cannot hold %s: %w", path, err).Hint("set TMPDIR, or attach a file")
+		return File{}, fault.New(fault.Usage, "cannot make a temporary copy of %s: %w", path, err).Hint("set TMPDIR, or attach a file")
 	}
 	_ = os.Remove(spool.Name())
 	size, err := io.Copy(spool, io.LimitReader(pipe, MaxBytes+1))
@@ -161,7 +161,7 @@ func (a *Stored) openSource(path string, freeFloor int64) (*os.File, error) {
 	case info.Size() > MaxBytes:
 		return nil, textfile.TooLarge(path, MaxBytes)
 	case workspace.FreeSpace(a.ws.Dir)-info.Size() < freeFloor:
-		return nil, fault.New(fault.DiskFull, "a copy of %s would take the disk under its floor of free space", path).Hint("free some space")
+		return nil, fault.New(fault.DiskFull, "a copy of %s would leave less free disk space than freeFloor allows", path).Hint("free some space")
 	}
 	source, err := os.Open(path)
 	if err != nil {

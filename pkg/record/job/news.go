@@ -27,13 +27,13 @@ func (j Job) fate() string {
 	case j.Status == Walled:
 		return "was killed at its limit of " + units.FormatDuration(j.Wall())
 	case j.Status == Stopped:
-		return "was stopped, and is not to be started again unasked"
+		return "was stopped, and must not be started again unless the user asks"
 	case j.Status == Interrupted:
 		return "was interrupted: its runner was killed, or the machine stopped"
 	case j.Status == Failed:
 		return "failed: " + j.Detail
 	case j.Detail != "":
-		return "was killed at its cap on " + j.Detail
+		return "was killed at its limit on " + j.Detail
 	}
 	return fmt.Sprintf("ended with exit status %d", *j.Exit)
 }

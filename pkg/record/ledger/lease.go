@@ -106,7 +106,7 @@ func (c contact) down(now time.Time) bool {
 }
 
 func unreachable(why string) error {
-	return fault.New(fault.LedgerUnreachable, "the shared ledger cannot be used, so no paid call leaves: %s", why).
+	return fault.New(fault.LedgerUnreachable, "the shared ledger cannot be used, so no paid call is made: %s", why).
 		Hint("check the database, and spore config get ledger")
 }
 

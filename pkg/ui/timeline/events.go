@@ -49,7 +49,7 @@ func (f *fold) event(e event.Event) {
 	} else if complete, ok := event.As[event.Complete](e); ok {
 		r.closeRequest(e, complete)
 	} else if isNotice(e.Name) {
-		step.Kind, step.Name, step.Title = Notice, e.Name, strings.TrimPrefix(eventtext.Line(e), "cell: ")
+		step.Kind, step.Name, step.Title = Notice, e.Name, strings.TrimPrefix(eventtext.Line(e), "sub-agent: ")
 		r.add(step, 0)
 	}
 }
