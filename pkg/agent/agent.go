@@ -18,7 +18,8 @@ import (
 // Width is how many read-only calls run at once.
 const Width = 8
 
-// Run serves one run. It returns nil when the run is over or the runner has gone, without waiting for a call under way.
+// Run is the agent's loop for one run. It returns nil when the run is over or the runner has gone, without waiting for a call in
+// progress.
 func Run(runner *rpc.Conn, start tool.Starter) error {
 	ended := make(chan error, 1)
 	go func() { ended <- loop(runner, start) }()
@@ -57,7 +58,8 @@ func loop(runner *rpc.Conn, start tool.Starter) error {
 	}
 }
 
-// batches keeps the model's order: a call that writes runs alone, and the calls between two such run together.
+// batches groups calls that may run together, in the model's order. A call that writes runs alone. The calls between two that
+// write form one group.
 func batches(calls []protocol.ToolCall) [][]protocol.ToolCall {
 	if len(calls) == 1 {
 		return [][]protocol.ToolCall{calls}
@@ -77,7 +79,8 @@ func batches(calls []protocol.ToolCall) [][]protocol.ToolCall {
 	return all
 }
 
-// runTogether asks leave for each call in order, and only once the call can start.
+// runTogether runs a group of calls side by side. It asks the runner's permission for each call in order, and only once that call
+// can start.
 func runTogether(runner *rpc.Conn, box *tool.Box, calls []protocol.ToolCall, first *protocol.Permit) error {
 	var running sync.WaitGroup
 	room := make(chan struct{}, Width)
@@ -97,7 +100,7 @@ func runTogether(runner *rpc.Conn, box *tool.Box, calls []protocol.ToolCall, fir
 			<-room
 		}
 		if i == len(calls)-1 {
-			run() // saves a lone call the hand-over between threads
+			run() // a single call needs no goroutine, which saves a switch between threads
 		} else {
 			running.Go(run)
 		}

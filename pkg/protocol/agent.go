@@ -6,8 +6,8 @@ import (
 	"github.com/spore/spore/pkg/protocol/message"
 )
 
-// spore-agent starts inside the sandbox with the runner's connection on descriptor 3
-// and the sandbox's, which runs its commands, on 4. These are all that it may ask the runner.
+// spore-agent starts inside the sandbox with two connections. Descriptor 3 leads to the runner, and descriptor 4 to the sandbox,
+// which runs its commands. These are all the methods that it may call on the runner.
 const (
 	// AgentStart gives a Setup.
 	AgentStart = "start"
@@ -23,7 +23,7 @@ const (
 	AgentSeen = "seen"
 )
 
-// Setup is the agent's surroundings. Paths are absolute, and the same inside as outside.
+// Setup describes where the agent runs. Paths are absolute, and are the same inside the sandbox as outside.
 type Setup struct {
 	Workspace string `json:"workspace"`
 	// Dir is where commands start and where relative paths begin.
@@ -34,19 +34,20 @@ type Setup struct {
 	Writable []string `json:"writable"`
 	// Env is the whole environment of a command.
 	Env []string `json:"env"`
-	// MaxOutput caps each stream of a command, in bytes.
+	// MaxOutput limits each stream of a command, in bytes.
 	MaxOutput int64 `json:"maxOutput"`
 	// Images is how many images and PDFs read may take in during the run, and ImageBytes the size of each.
 	Images     int   `json:"images"`
 	ImageBytes int64 `json:"imageBytes"`
-	// Schedules lets write and edit refuse at once what the clock would refuse later.
+	// Schedules lets write and edit refuse at once a schedule that a tick would refuse later.
 	Schedules ScheduleTerms `json:"schedules"`
 }
 
 // Round is the tool calls of one reply. With Done, the run is over.
 type Round struct {
 	Calls []ToolCall `json:"calls,omitempty"`
-	// First, if set, is what AgentBegin would say of the first call, which can always start at once.
+	// First, if set, is the Permit for the first call, so that the agent need not ask with AgentBegin. The first call can always
+	// start at once.
 	First *Permit `json:"first,omitempty"`
 	Done  bool    `json:"done,omitempty"`
 }
@@ -60,10 +61,10 @@ type ToolCall struct {
 	message.Call
 }
 
-// Permit is the runner's word on a call. The runner itself records the result of one that it refuses.
+// Permit is the runner's decision on a call. The runner itself records the result of a call that it refuses.
 type Permit struct {
 	Refused bool `json:"refused,omitempty"`
-	// Env is added to this call's command: its token, and what carries it.
+	// Env is added to the environment of this call's command. It has the call's token, and the variables that contain the token.
 	Env []string `json:"env,omitempty"`
 }
 
@@ -103,15 +104,16 @@ type ToolResult struct {
 // Seen is what a model knows of a file.
 type Seen struct {
 	Path string `json:"path"`
-	// Version tells the content that it last read or wrote from any other. It is empty if it has done neither.
+	// Version identifies the content that the model last read or wrote. It is empty if the model has done neither.
 	Version string `json:"version,omitempty"`
-	// Encoding is the one that it named when it read the file.
+	// Encoding is the encoding that the model named when it read the file.
 	Encoding string `json:"encoding,omitempty"`
-	// Since is set for a lent file with no Version. A command may have shown the model the file at any time after it.
+	// Since is set for a file in a lent directory that has no Version. A command may have shown the model the file at any time
+	// after Since.
 	Since time.Time `json:"since,omitzero"`
 }
 
-// MaxToolOutput is the most bytes of output in one ToolOutput. Mending those that are not UTF-8 may triple them.
+// MaxToolOutput is the most bytes of output in one ToolOutput. Replacing bytes that are not UTF-8 may triple that size.
 const MaxToolOutput = 2 << 10
 
 // ToolOutput is the latest whole lines of a running command. Skipped says that some before them were left out.

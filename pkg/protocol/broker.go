@@ -29,7 +29,7 @@ const (
 	BrokerLoad = "load"
 	// BrokerCall takes a ModelCall and gives a ModelResult. A run has one at a time.
 	BrokerCall = "call"
-	// BrokerCancel cuts the call short; it then answers with what it has cost.
+	// BrokerCancel cuts the current call short. That call then answers with what it has cost.
 	BrokerCancel = "cancel"
 )
 
@@ -37,24 +37,24 @@ const (
 const (
 	// BrokerDelta is a message.Delta of the reply.
 	BrokerDelta = "delta"
-	// BrokerRetry is a Retry. It voids the deltas that the call has sent so far.
+	// BrokerRetry is a Retry. The runner must discard the deltas that the call has sent so far.
 	BrokerRetry = "retry"
-	// BrokerQueued is true when a call of a Batch begins to wait for its turn, and false when the wait is over.
+	// BrokerQueued is true when a call of a Batch begins to wait in the queue, and false when the wait is over.
 	BrokerQueued = "queued"
-	// BrokerThrottled is a Throttled. It is sent for other calls, which somebody may be waiting for.
+	// BrokerThrottled is a Throttled. It is sent for calls that are not part of a Batch, since somebody may be waiting for those.
 	BrokerThrottled = "throttled"
-	// BrokerOmit is an Omission. A run is told of each once.
+	// BrokerOmit is an Omission. Each is sent only once in a run.
 	BrokerOmit = "omit"
 	// BrokerKey takes a provider's name, and gives what its key command prints.
 	BrokerKey = "key"
 )
 
-// Passing reports whether a provider's failure may be gone later with nobody's help.
+// Passing reports whether a provider's failure is temporary, and so may end without anyone's help.
 func Passing(failure fault.Type) bool {
 	return failure == fault.RateLimit || failure == fault.ProviderUnavailable || failure == fault.NetError
 }
 
-// Fatal reports whether a failure will meet every other call too, until a person acts. A batch stops at the first.
+// Fatal reports whether every other call will fail in the same way, until a person acts. A batch stops at the first such failure.
 func Fatal(failure fault.Type) bool {
 	return failure == fault.AuthInvalid || failure == fault.MissingKey || failure == fault.QuotaExhausted || failure == fault.LedgerUnreachable ||
 		failure == fault.ModelNotFound || failure == fault.ProviderDown
@@ -74,7 +74,7 @@ const (
 // Cloud is a host of models with addresses and credentials of its own kind.
 type Cloud string
 
-// The clouds. Azure stands only for its addresses with an api-version, since the others are OpenAI's.
+// The clouds. Azure is used only for addresses with an api-version, since Azure's other addresses work like OpenAI's.
 const (
 	Azure   Cloud = "azure"
 	Bedrock Cloud = "bedrock"
@@ -100,7 +100,7 @@ type Route struct {
 	Key string `json:"key,omitempty"`
 	// Login, in place of a Key, is the file of a sign-in that the broker refreshes.
 	Login string `json:"login,omitempty"`
-	// KeyCommand, in place of a Key, has the broker ask for one with BrokerKey.
+	// KeyCommand, in place of a Key, tells the broker to ask for the key with BrokerKey.
 	KeyCommand bool `json:"keyCommand,omitempty"`
 	// Headers go with every request, and Secrets are the values in them that came from variables.
 	Headers map[string]string `json:"headers,omitempty"`
@@ -124,10 +124,10 @@ type Route struct {
 	LongCache bool     `json:"-"`
 }
 
-// RunSpec opens a run: a turn's own agent, or one of its cells.
+// RunSpec opens a run. A run is the work of one agent: a turn's own, or one of its sub-agents.
 type RunSpec struct {
 	ID string `json:"id"`
-	// Tree is the id shared by a turn's run and all of its cells.
+	// Tree is the id shared by a turn's run and all of its sub-agents.
 	Tree  string `json:"tree"`
 	Spore string `json:"spore"`
 	// Routes are the only models that the run may call.
@@ -136,7 +136,7 @@ type RunSpec struct {
 	Fallback []string `json:"fallback,omitempty"`
 	// Budget names a limit that is shared with other processes.
 	Budget string `json:"budget,omitempty"`
-	// Batch marks one item of many. Its calls let all others go first, and wait for their turn past any Deadline.
+	// Batch marks an item of a batch. Its calls let all other calls go first, and wait in the queue past any Deadline.
 	Batch bool `json:"batch,omitempty"`
 }
 
@@ -153,7 +153,7 @@ type Prompt struct {
 	// Known is how many tokens the provider counted in the first KnownMessages messages, prompt included.
 	Known         int64 `json:"known,omitempty"`
 	KnownMessages int   `json:"knownMessages,omitempty"`
-	// CachedAt is when it counted them, in Unix milliseconds.
+	// CachedAt is when the provider counted them, in Unix milliseconds.
 	CachedAt int64 `json:"cachedAt,omitempty"`
 }
 
@@ -167,24 +167,25 @@ type Ceilings struct {
 	// AccountDay is the day's limit for the calls that name the same Account.
 	AccountDay money.Micros `json:"accountDay,omitempty"`
 	Account    string       `json:"account,omitempty"`
-	// Alone says that nothing else in the turn is about to call a model, so a cell need leave none of Tree for others.
+	// Alone is true if nothing else in the turn is about to call a model. A sub-agent then need not leave any of Tree for others.
 	Alone bool `json:"alone,omitempty"`
 }
 
 // ModelCall asks for the next reply.
 type ModelCall struct {
 	Model string `json:"model"`
-	// Item lets one connection serve many runs in a row. It is the id of this call's run, and a new one empties the context.
-	// Such a call sends no deltas, and fails with fault.HardLimit at its Deadline.
+	// Item lets one connection serve many runs in a row. It is the id of this call's run, and a new id empties the context. Such a
+	// call sends no deltas, and fails with fault.HardLimit at its Deadline.
 	Item string `json:"item,omitempty"`
-	// Append joins the context first, whatever becomes of the call. A reply joins it only this way.
+	// Append is added to the context first, even if the call fails. The broker does not add a reply by itself, so the next Append
+	// must contain it.
 	Append []message.Message `json:"append,omitempty"`
 	// Aside is a last user message for this call alone. It gets a reply with no tool calls and no deltas.
 	Aside string `json:"aside,omitempty"`
-	// Ordinal counts the conversation's earlier replies, and so is the scripted provider's place.
+	// Ordinal counts the conversation's earlier replies. The scripted provider uses it to choose the next one.
 	Ordinal  int      `json:"ordinal"`
 	Ceilings Ceilings `json:"ceilings"`
-	// Deadline is the run's hard wall in Unix milliseconds: no retry waits past it.
+	// Deadline is the run's hard time limit, in Unix milliseconds. No retry waits past it.
 	Deadline int64 `json:"deadline,omitempty"`
 }
 
@@ -196,9 +197,9 @@ type ModelResult struct {
 	Stop    message.Stop    `json:"stop,omitempty"`
 	Failure *fault.Error    `json:"failure,omitempty"`
 	Charges []Charge        `json:"charges,omitempty"`
-	// Window is that of the model that replied, if it is known or a refusal has named it.
+	// Window is the context window of the model that replied, if it is known or a refusal has named it.
 	Window int64 `json:"window,omitempty"`
-	// WaitedMs is how long the call waited for its turn.
+	// WaitedMs is how long the call waited in the queue.
 	WaitedMs int64 `json:"waitedMs,omitempty"`
 	// Unexplained marks a request that was refused for no reason that the broker knows. A smaller context may pass.
 	Unexplained bool `json:"unexplained,omitempty"`
@@ -228,7 +229,7 @@ type Throttled struct {
 	WaitMs int64  `json:"waitMs"`
 }
 
-// Omission is a file or a setting that a model call went without.
+// Omission is a file or a setting that was left out of a model call.
 type Omission struct {
 	What string `json:"what"`
 	Why  string `json:"why"`

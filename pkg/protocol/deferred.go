@@ -13,9 +13,10 @@ import (
 const (
 	// BrokerDraft takes a DraftCall and gives a Draft. It sends nothing.
 	BrokerDraft = "draft"
-	// BrokerPark takes a Parking, and gives the amount that now counts as spent.
+	// BrokerPark reserves money for a submission. It takes a Parking, and gives the amount that now counts as spent.
 	BrokerPark = "park"
-	// BrokerUnpark takes a Submission, and replaces what was parked for it with its Cost. It gives false if this machine has nothing parked for it.
+	// BrokerUnpark takes a Submission, and replaces the money that was reserved for it with its Cost. It gives false if this
+	// machine has reserved nothing for it.
 	BrokerUnpark = "unpark"
 	// BrokerSubmit takes a Submission and one file of DeferredRequest as JSON lines, and gives a SubmissionState.
 	BrokerSubmit = "submit"
@@ -26,7 +27,7 @@ const (
 // DraftCall asks for the request that continues the messages.
 type DraftCall struct {
 	Messages []message.Message `json:"messages"`
-	// Most is what the call may cost. Shared asks for a modest cap on the reply, since other calls need the same money.
+	// Most is what the call may cost. Shared asks for a modest output limit, since other calls need the same money.
 	Most   money.Micros `json:"most"`
 	Shared bool         `json:"shared,omitempty"`
 }
@@ -34,7 +35,7 @@ type DraftCall struct {
 // Draft is a request that can be submitted, or the reason why there is none.
 type Draft struct {
 	Body json.RawMessage `json:"body,omitempty"`
-	// Cost is the most that it can cost. Short says that sharing has lowered its cap.
+	// Cost is the most that the request can cost. Short is true if Shared has lowered its output limit.
 	Cost  money.Micros `json:"cost"`
 	Short bool         `json:"short,omitempty"`
 	// MaxRequests and MaxBytes bound one submission. Each request counts as its Body and DeferredFraming.
@@ -46,7 +47,7 @@ type Draft struct {
 // DeferredFraming is more than any provider puts around one request, in bytes.
 const DeferredFraming = 160
 
-// Parking asks for as much of Most as the limits have left, and fails if that is under Least.
+// Parking asks to reserve as much of Most as the limits have left. It fails if that is under Least.
 type Parking struct {
 	Name     string       `json:"name"`
 	Least    money.Micros `json:"least"`
@@ -56,7 +57,8 @@ type Parking struct {
 
 // Submission is one batch at a provider.
 type Submission struct {
-	// Name is ours, and goes with the requests. ID is the provider's, and is empty until its answer has been heard.
+	// Name is spore's name for the batch, and is sent with the requests. ID is the provider's, and is empty until the provider's
+	// answer has arrived.
 	Name     string       `json:"name"`
 	ID       string       `json:"id,omitempty"`
 	Requests int          `json:"requests"`
@@ -70,7 +72,7 @@ type SubmissionState struct {
 	// Absent says that the provider does not have it. With neither that nor an ID, it is too early to tell.
 	Absent bool `json:"absent,omitempty"`
 	Ended  bool `json:"ended,omitempty"`
-	// QueueFull says that it ended unread, since the account had too much waiting.
+	// QueueFull is true if the provider dropped the batch, because the account had too many requests waiting.
 	QueueFull bool `json:"queueFull,omitempty"`
 	// Rest is the result of each request that has none of its own.
 	Rest    *DeferredReply `json:"rest,omitempty"`
@@ -87,6 +89,6 @@ type DeferredRequest struct {
 type DeferredReply struct {
 	Key string `json:"key,omitempty"`
 	ModelResult
-	// Again says that the same call may pass another time.
+	// Again is true if the same call may succeed another time.
 	Again bool `json:"again,omitempty"`
 }

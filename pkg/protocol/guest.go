@@ -2,25 +2,27 @@ package protocol
 
 import "github.com/spore/spore/pkg/protocol/message"
 
-// What the runner sends about a third-party agent, a guest, on its run's connection.
+// What the runner sends about a third-party agent, on that agent's connection. The code calls such an agent a guest.
 const (
-	// GuestServe takes the placeholder that the guest has for a key, and the listening socket that it takes for its provider.
+	// GuestServe takes the placeholder that the agent uses as its key, and a listening socket. The agent calls that socket as if
+	// it were its provider.
 	GuestServe = "guest.serve"
 	// GuestWindow takes a model's name, and gives its window in tokens as its server states it, or zero. It comes before GuestServe.
 	GuestWindow = "guest.window"
-	// GuestSync does nothing. Its answer comes after all that the broker had reported.
+	// GuestSync does nothing. Once it is answered, the runner has received all of the broker's earlier reports.
 	GuestSync = "guest.sync"
-	// GuestClose cuts the guest's calls short, and answers once they are all reported.
+	// GuestClose cuts the agent's calls short, and answers once they are all reported.
 	GuestClose = "guest.close"
 )
 
-// What the broker sends about each of a guest's requests, in this order.
+// What the broker sends about each of a third-party agent's requests, in this order.
 const (
-	// GuestSecrets takes how many secrets the broker has, and gives the rest. They are scrubbed from the request.
+	// GuestSecrets takes the number of secrets that the broker already has, and gives the rest. The broker masks them in the
+	// request.
 	GuestSecrets = "guest.secrets"
 	// GuestBegin takes a GuestCall and gives a GuestLeave, or an error if no call may be made.
 	GuestBegin = "guest.begin"
-	// GuestEnd takes a GuestReply, before the guest has the end of it.
+	// GuestEnd takes a GuestReply. It is sent before the agent gets the end of that reply.
 	GuestEnd = "guest.end"
 	// GuestRecord has an Exchange attached. It is all that is sent about a request that the broker refuses.
 	GuestRecord = "guest.record"
@@ -31,7 +33,7 @@ type GuestReply struct {
 	ModelResult
 	// Aside marks a request that offered no tools, such as one for a title. It is no part of the conversation.
 	Aside bool `json:"aside,omitempty"`
-	// Undecoded says that the failure may be only spore's, in reading a reply that the guest understood.
+	// Undecoded is true if spore could not read the reply. The agent may still have understood it.
 	Undecoded bool `json:"undecoded,omitempty"`
 }
 
@@ -42,10 +44,10 @@ type GuestCall struct {
 	Aside   bool              `json:"aside,omitempty"`
 }
 
-// GuestLeave lets a request go.
+// GuestLeave is the runner's permission to send a request.
 type GuestLeave struct {
 	Ceilings Ceilings `json:"ceilings"`
-	// Note, if any, is for the model to read last.
+	// Note, if set, is added to the end of the history for the model to read.
 	Note string `json:"note,omitempty"`
 }
 
@@ -54,7 +56,7 @@ type Exchange struct {
 	Path   string `json:"path"`
 	Model  string `json:"model,omitempty"`
 	Status int    `json:"status"`
-	// Refusal is why the request never left.
+	// Refusal is why the request was not sent.
 	Refusal string `json:"refusal,omitempty"`
 	// Chains names the last piece of each chain. Joined in order, their texts are the request.
 	Chains []string `json:"chains"`
@@ -63,7 +65,8 @@ type Exchange struct {
 	Reply  string  `json:"reply"`
 }
 
-// Piece is a part of a request. Its hash covers its parent's, so a history that grows shares all of its past.
+// Piece is a part of a request. Its hash covers its parent's hash. So a request whose history has grown shares all of its earlier
+// pieces with the last.
 type Piece struct {
 	Hash   string `json:"hash"`
 	Parent string `json:"parent,omitempty"`

@@ -8,13 +8,14 @@ import (
 
 // What the runner sends about the network on a run's connection.
 const (
-	// NetworkAuthority gives the PEM certificate of the CA with which the broker opens TLS.
+	// NetworkAuthority gives the PEM certificate of the CA that the broker uses to read requests inside TLS.
 	NetworkAuthority = "network.authority"
 	// NetworkServe takes a NetworkSpec and listening sockets: the proxy's, then one for each of its Forwards.
 	NetworkServe = "network.serve"
 	// NetworkFetch takes a Fetch and a pipe for the reply's body, and gives the reply's status.
 	NetworkFetch = "network.fetch"
-	// NetworkInbound takes a port, a visitor's socket and, if it answered, the sandbox's. It answers once they have parted.
+	// NetworkInbound takes a port, the socket of a client on the host and, if a server in the sandbox accepted, a socket to that
+	// server. It answers once the connection has ended.
 	NetworkInbound = "network.inbound"
 	// NetworkClose ends every connection, and answers once they are all reported.
 	NetworkClose = "network.close"
@@ -26,21 +27,22 @@ const (
 	NetworkCaller = "network.caller"
 	// NetworkAsk takes a Connection to a host that no rule allows, and gives true to allow it for the rest of the run.
 	NetworkAsk = "network.ask"
-	// NetworkAskChange takes a Connection that can change something elsewhere, and gives true to let it go.
+	// NetworkAskChange takes a Connection that can change something elsewhere, and gives true to allow it.
 	NetworkAskChange = "network.askChange"
-	// NetworkRecord takes a Connection. A refusal or a failure is answered before the client hears of it.
+	// NetworkRecord takes a Connection. For a refusal or a failure, the broker waits for the runner's answer before it tells the
+	// client.
 	NetworkRecord = "network.record"
 )
 
 // ProxyOnly is the argument of a broker whose descriptor 3 is one run's connection, with only these methods.
 const ProxyOnly = "--proxy"
 
-// NetworkSpec is a run's way out.
+// NetworkSpec says what a run's proxy allows, and which secrets it has.
 type NetworkSpec struct {
 	Policy   netrule.Policy   `json:"policy"`
 	Forwards []netrule.Target `json:"forwards,omitempty"`
 	Secrets  []Secret         `json:"secrets,omitempty"`
-	// Tokenless says that the second socket is the proxy's too, for clients that can send no token.
+	// Tokenless is true if the second socket also leads to the proxy. It is for clients that cannot send a token.
 	Tokenless bool `json:"tokenless,omitempty"`
 	// Ask says that NetworkAsk may allow a host that the policy does not.
 	Ask     bool    `json:"ask,omitempty"`
@@ -66,7 +68,7 @@ type Secret struct {
 	Value       string `json:"value"`
 	// Login, if set, is the file of a sign-in, whose current token is sent in place of Value.
 	Login string `json:"login,omitempty"`
-	// TLS lists the hosts that get it over TLS, and Plain those that get it without as well.
+	// TLS lists the hosts that get the secret over TLS. Plain lists those that also get it without TLS.
 	TLS   []netrule.Pattern `json:"tls,omitempty"`
 	Plain []netrule.Pattern `json:"plain,omitempty"`
 	// Databases are the PostgreSQL servers whose password it is.
@@ -76,7 +78,8 @@ type Secret struct {
 // Database is a PostgreSQL server.
 type Database struct {
 	netrule.Target
-	// SSLMode is disable, require or verify-full, as in libpq. If it is empty, only loopback goes without verify-full.
+	// SSLMode is disable, require or verify-full, as in libpq. If it is empty, verify-full applies to every server that is not on
+	// loopback.
 	SSLMode string `json:"sslMode,omitempty"`
 }
 
@@ -88,7 +91,7 @@ type Fetch struct {
 	URL    string            `json:"url"`
 	Header map[string]string `json:"header,omitempty"`
 	Body   []byte            `json:"body,omitempty"`
-	// Keys are scrubbed from the reply and from the record.
+	// Keys are masked in the reply and in the record.
 	Keys []string `json:"keys,omitempty"`
 }
 
@@ -98,13 +101,13 @@ type Via string
 // The ways out.
 const (
 	ViaHTTP    Via = "http"    // a plain request to the proxy
-	ViaConnect Via = "connect" // a tunnel, or a request within one that was opened
+	ViaConnect Via = "connect" // a tunnel, or a request within a tunnel that the proxy reads
 	ViaForward Via = "forward" // the same, on the port of a host:port rule
 	ViaPort    Via = "port"    // the one way in: from the host, to a port of the definition's ports
 	ViaSource  Via = "source"
 )
 
-// Connection is the record of one tunnel or, where requests are seen, of one request.
+// Connection is the record of one tunnel or, if the proxy reads the requests, of one request.
 type Connection struct {
 	// No counts within the run. A connection that lasts is reported twice, first as Open.
 	No   int64  `json:"no"`
@@ -117,7 +120,7 @@ type Connection struct {
 	// Private marks a target that only a rule with its port can allow.
 	Private bool   `json:"private,omitempty"`
 	Method  string `json:"method,omitempty"`
-	// Path has no query, where clients put credentials of their own.
+	// Path has no query, since clients put credentials of their own there.
 	Path   string `json:"path,omitempty"`
 	Status int    `json:"status,omitempty"`
 	// Sent and Received count a tunnel's bytes, or a request's bodies.
@@ -127,12 +130,12 @@ type Connection struct {
 	Allowed    bool  `json:"allowed"`
 	// Rule is the one that decided, or the name of the source.
 	Rule string `json:"rule,omitempty"`
-	// Secrets names those that were swapped in.
+	// Secrets names the secrets that were put in place of placeholders.
 	Secrets []string `json:"secrets,omitempty"`
 	// Error is why it was refused or failed, and Allow is the rule that would have allowed it.
 	Error string `json:"error,omitempty"`
 	Allow string `json:"allow,omitempty"`
-	// Line is the whole network: line with that rule, which the runner adds.
+	// Line is the definition's whole `network:` line, with the Allow rule added. The runner sets it.
 	Line string `json:"line,omitempty"`
 	// Capture goes from the broker to the runner, which stores it apart from the event.
 	Capture *Capture `json:"capture,omitempty"`

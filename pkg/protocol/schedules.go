@@ -8,14 +8,14 @@ import (
 
 // ScheduleTerms are what a spore's definition allows its schedules.
 type ScheduleTerms struct {
-	// Count and Interval are the schedules grant. Count is zero if there is none.
+	// Count and Interval come from the definition's schedules field. Count is zero if there is no such field.
 	Count    int           `json:"count"`
 	Interval time.Duration `json:"interval"`
-	// Network and Commands are what the agent may do, and so what a schedule of its writing may.
+	// Network and Commands are what the agent may do. A schedule that the agent writes may do no more.
 	Network  netrule.Policy `json:"network"`
 	Commands bool           `json:"commands"`
-	// Addresses are the names that are open to the agent.
+	// Addresses are the names of the addresses that the agent may use.
 	Addresses []string `json:"addresses,omitempty"`
-	// AnyAddress is for a confined process, which cannot read which are open.
+	// AnyAddress turns off the check of addresses. It is for a confined process, which cannot read which ones are allowed.
 	AnyAddress bool `json:"-"`
 }

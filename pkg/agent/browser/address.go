@@ -17,8 +17,9 @@ var (
 	loopback  = regexp.MustCompile(`^(localhost|127(\.\d+){3}|\[::1\])(:\d+)?$`)
 )
 
-// complete gives a scheme to what has none. It is a file if one is there, and a host only if it looks like one.
-func complete(address string) (string, error) {
+// withScheme adds a scheme to an address that has none. The address names a file if that file exists, and a host only if it looks
+// like one.
+func withScheme(address string) (string, error) {
 	if hasScheme.MatchString(address) {
 		return address, nil
 	}

@@ -19,7 +19,7 @@ func TestOnlyWhatLooksLikeAHostIsDialled(t *testing.T) {
 		"site.v2/page.html#top": "file://" + dir + "/site.v2/page.html#top",
 		"data/nofile.html":      "", "nofile.html": "", "./a.b": "", "../a.b": "", "/absent/a": "", "site.v2/absent": "",
 	} {
-		got, err := complete(address)
+		got, err := withScheme(address)
 		if got != want || want == "" && !strings.Contains(err.Error(), "there is no file /") {
 			t.Errorf("%s gives %q, %v", address, got, err)
 		}

@@ -5,7 +5,8 @@ import (
 	"encoding/json"
 )
 
-// acceptDialogs answers those that open between commands. Such a dialog stops its page, and a later command could not see it.
+// acceptDialogs answers the dialogs that open between commands. Such a dialog stops its page, and a later command could not see
+// it.
 func acceptDialogs(endpoint string) error {
 	w, err := dial(context.Background(), endpoint)
 	if err != nil {
@@ -30,7 +31,7 @@ func acceptDialogs(endpoint string) error {
 	return err
 }
 
-// acceptDialog waits for no reply, since another connection may have been first.
+// acceptDialog waits for no reply, since another connection may have answered the dialog first.
 func (w *wire) acceptDialog(session, text string) {
 	_ = w.send(session, "Page.handleJavaScriptDialog", args{"accept": true, "promptText": text})
 }

@@ -12,10 +12,10 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// download gathers what the events of one say.
+// download is what the browser's events have said about one download.
 type download struct{ GUID, URL, SuggestedFilename, State string }
 
-// allowDownloads leaves the user's own browser to save where they have told it to.
+// allowDownloads makes the browser save downloads in the session's directory. The user's own browser keeps its own setting.
 func (p *Page) allowDownloads() error {
 	if p.session.hostPort != "" {
 		return nil
@@ -23,7 +23,7 @@ func (p *Page) allowDownloads() error {
 	return p.wire.call("", "Browser.setDownloadBehavior", args{"behavior": "allowAndName", "downloadPath": p.session.path(downloadsDir), "eventsEnabled": true}, nil)
 }
 
-// noticeDownload may hear of each step twice, from the page and from the browser.
+// noticeDownload records a download's event. Each step may be reported twice, by the page and by the browser.
 func (p *Page) noticeDownload(params json.RawMessage) {
 	var news download
 	_ = json.Unmarshal(params, &news)
@@ -37,7 +37,7 @@ func (p *Page) noticeDownload(params json.RawMessage) {
 // Downloaded reports whether the last action led to a file.
 func (p *Page) Downloaded() bool { return len(p.downloads) > 0 }
 
-// expectDownload waits for one to begin. Until its server answers, the page shows no sign of it.
+// expectDownload waits for a download to begin. The page shows no sign of it until the server answers.
 func (p *Page) expectDownload() (err error) {
 	const patience = 8 * time.Second
 	for until := time.Now().Add(patience); err == nil && !p.Downloaded(); err = p.wire.await(until) {
@@ -49,7 +49,7 @@ func (p *Page) expectDownload() (err error) {
 	return err
 }
 
-// finishDownloads waits for each, and says where it is.
+// finishDownloads waits for each download to end, and adds a remark that says where the file is.
 func (p *Page) finishDownloads() error {
 	until := time.Now().Add(maxLoading)
 	for _, d := range p.downloads {

@@ -14,7 +14,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// find gives the handle of the element with a number from Read, or of the first that a selector matches.
+// find returns the handle of an element. The target is a number from Read, or a selector whose first match is used.
 func (p *Page) find(target string) (object string, err error) {
 	if number, err := strconv.Atoi(strings.Trim(target, "[]")); err == nil {
 		var found struct{ Object struct{ ObjectID string } }
@@ -48,7 +48,7 @@ func (p *Page) on(object, function string, result any, arguments ...args) error 
 //go:embed click.js
 var aimScript string
 
-// Click uses the mouse, as a person would, and only where it would press the target.
+// Click clicks with the mouse, as a person would. It does not click if the mouse would hit something other than the target.
 func (p *Page) Click(target string) error {
 	object, err := p.find(target)
 	if err != nil {
@@ -62,7 +62,7 @@ func (p *Page) Click(target string) error {
 	mouse := func(kind, button string) error {
 		return p.call("Input.dispatchMouseEvent", args{"type": kind, "x": point.X, "y": point.Y, "button": button, "clickCount": 1}, nil)
 	}
-	for range 2 { // the mouse's coming may move the target, or cover it
+	for range 2 { // moving the mouse there may move the target, or cover it
 		if err := p.on(object, aimScript, &point); err != nil {
 			return err
 		}
@@ -81,7 +81,8 @@ func (p *Page) Click(target string) error {
 	})
 }
 
-// prepareField focuses a field and selects its text. Where keys cannot give the value, it sets that and returns true.
+// prepareField focuses a field and selects its text. If the field's value cannot be typed, the script sets the value and returns
+// true.
 const prepareField = `function(text) {
 	if (this.disabled || this.readOnly) throw new Error("this field cannot be changed");
 	this.focus();
@@ -122,7 +123,7 @@ func (p *Page) Type(target, text string) error {
 	})
 }
 
-// write ends with a real key, for pages that wait for one. The rest goes in at once, however long it is.
+// write inserts text all at once, however long it is. Only the last character is a real key press, for pages that wait for one.
 func (p *Page) write(text string) error {
 	if text == "" {
 		return p.press("Backspace", 8, "")
@@ -144,7 +145,7 @@ func (p *Page) write(text string) error {
 
 const describeField = `function() { return {held: this.isContentEditable ? this.innerText : this.value, type: this.type, maxLength: this.maxLength} }`
 
-// checkField fails if some of the text is not there. A page may add to it, as in laying out a telephone number.
+// checkField fails if the field lacks some of the typed text. A page may add characters, as when it formats a telephone number.
 func (p *Page) checkField(object, target, text string) error {
 	var field struct {
 		Held, Type string
@@ -196,7 +197,7 @@ func (p *Page) press(key string, code int, text string) error {
 	return cmp.Or(event("keyDown", text), event("keyUp", ""))
 }
 
-// Enter presses that key.
+// Enter presses the Enter key.
 func (p *Page) Enter() error {
 	return p.act(func() error { return p.press("Enter", 13, "\r") })
 }

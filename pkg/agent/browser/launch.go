@@ -23,10 +23,10 @@ import (
 // ServeVerb is the argument with which the program runs Serve.
 const ServeVerb = "serve"
 
-// announcement opens the line on which Chromium gives its address.
+// announcement is the start of the line on which Chromium prints its address.
 const announcement = "DevTools listening on "
 
-// preferences turn off the calls home that no flag does.
+// preferences turn off those of Chromium's own requests to Google that no flag turns off.
 const preferences = `{"alternate_error_pages": {"enabled": false}, "safebrowsing": {"enabled": false}, "signin": {"allowed": false},
 	"credentials_enable_service": false, "net": {"network_prediction_options": 2}}`
 
@@ -99,7 +99,7 @@ func (s *Session) Serve() error {
 	if err != nil {
 		return err
 	}
-	// The launcher listens only until it has the address, and a write after that would end this process.
+	// The command that started this process reads stderr only until it has the address. A write after that would end this process.
 	for lines := bufio.NewScanner(said); lines.Scan(); {
 		endpoint, listening := strings.CutPrefix(lines.Text(), announcement)
 		if listening {
@@ -118,28 +118,28 @@ func (s *Session) Serve() error {
 func flags(profile, relay string) []string {
 	all := []string{
 		"--headless", "--user-data-dir=" + profile, "--remote-debugging-port=0", "--proxy-server=http://" + relay, "--window-size=1280,900",
-		// Its own sandbox needs user namespaces, which ours forbids.
+		// Chromium's own sandbox needs user namespaces, which spore's sandbox forbids.
 		"--no-sandbox", "--no-zygote", "--disable-gpu", "--disable-crash-reporter", "--disable-breakpad",
-		// Only pages have any business on the network.
+		// Only pages may use the network, and not Chromium's own services.
 		"--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-extensions",
 		"--disable-default-apps", "--disable-domain-reliability", "--no-pings", "--password-store=basic", "--component-updater=url-source=about:blank",
 		"--disable-features=NetworkTimeServiceQuerying,OptimizationHints,AutofillServerCommunication,Translate,MediaRouter,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable",
 	}
-	if key := turnAuthority(); key != "" {
+	if key := proxyCAHash(); key != "" {
 		all = append(all, "--ignore-certificate-errors-spki-list="+key)
 	}
 	return all
 }
 
-// turnAuthority is the hash of the key with which the proxy signs for hosts whose requests it has to see.
-// Chromium reads no bundle of roots, and has only this way to be told of one.
-func turnAuthority() string {
+// proxyCAHash returns the hash of the key of the proxy's CA. The proxy signs with that key for hosts whose requests it has to
+// read. Chromium reads no bundle of CA certificates, so a hash is the only way to make it trust one.
+func proxyCAHash() string {
 	bundle, _ := os.ReadFile(os.Getenv("SSL_CERT_FILE"))
 	first, _ := pem.Decode(bundle)
 	if first == nil {
 		return ""
 	}
-	// No public root may pass, since any server could then present it.
+	// The hash must not be a public CA's, since any server could then include that certificate and be trusted.
 	authority, err := x509.ParseCertificate(first.Bytes)
 	if err != nil || !strings.HasPrefix(authority.Subject.CommonName, "spore turn ") {
 		return ""

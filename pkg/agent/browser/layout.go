@@ -5,20 +5,20 @@ import (
 	"strings"
 )
 
-// drawn is what the accessibility tree leaves out of a node, and a reader's eye does not.
+// drawn is how a node looks on the screen. A reader sees that, but the accessibility tree leaves it out.
 type drawn struct {
 	id     int
 	parent *drawn
-	// box is the nearest element, this or above, that is laid out on its own and not as part of a line.
+	// box is the nearest element, this one or an ancestor, that is laid out as a block and not as part of a line.
 	box                      *drawn
 	left, top, right, bottom float64
-	// marks are those of its text, outermost first.
+	// marks are the styles of its text, outermost first.
 	marks []mark
 	// clickable says that the page answers a click on it, whatever its role.
 	clickable, pointer bool
 }
 
-// mark is how plain text shows a style that changes what it means.
+// mark is how plain text shows a style that changes the meaning, such as a line through a price.
 type mark struct{ open, close string }
 
 var struck, raised, lowered = mark{"~~", "~~"}, mark{"^(", ")"}, mark{"_(", ")"}
@@ -90,7 +90,7 @@ func (d *drawn) apply(tag string, own style) {
 	if strings.Contains(own.decoration, "line-through") && !slices.Contains(d.marks, struck) {
 		d.marks = append(d.marks, struck)
 	}
-	// Common style sheets move these two by other means than vertical-align.
+	// Common style sheets position SUP and SUB without vertical-align, so the tag counts too.
 	if tag == "SUP" || own.align == "super" {
 		d.marks = append(d.marks, raised)
 	} else if tag == "SUB" || own.align == "sub" {
@@ -98,7 +98,8 @@ func (d *drawn) apply(tag string, own style) {
 	}
 }
 
-// findClickable takes what listens for clicks or shows a hand, but not a container that only listens on behalf of what it holds.
+// findClickable marks the nodes that listen for clicks or show a hand cursor. It skips a container that only listens on behalf of
+// its children.
 func (s *snapshot) findClickable(all []drawn) {
 	nodes := s.Documents[0].Nodes
 	listens, holds := map[int]bool{}, map[*drawn]bool{}

@@ -10,7 +10,7 @@ import (
 	"github.com/spore/spore/pkg/base/plain"
 )
 
-// node is one of the accessibility tree, which has what a page shows and leaves out how.
+// node is a node of the accessibility tree. That tree has what a page shows, but not how it looks.
 type node struct {
 	NodeID            string
 	Ignored           bool
@@ -69,10 +69,10 @@ type outline struct {
 	line   []byte
 	// inRow keeps a table's row, or a list's item with its marker, on one line.
 	inRow, marked bool
-	// last is the latest text, and open its marks that the line has not closed.
+	// last is the text that was written last. open are its marks that are not yet closed on this line.
 	last *drawn
 	open []mark
-	// bare, for the outline of a control's name, gathers its text without marks.
+	// bare collects the text without marks. It is set only for the outline of a control's name.
 	bare *strings.Builder
 }
 
@@ -95,7 +95,7 @@ func (o *outline) space() {
 	}
 }
 
-// setMarks closes and opens marks until these are in force. They close ahead of a trailing space.
+// setMarks closes and opens marks until exactly the given ones are open. A mark is closed before any trailing space.
 func (o *outline) setMarks(marks []mark) {
 	for len(o.open) > len(marks) || !slices.Equal(o.open, marks[:len(o.open)]) {
 		inner := len(o.open) - 1
@@ -119,7 +119,7 @@ func (o *outline) write(text string, marks ...mark) {
 	}
 }
 
-// words writes the page's own text, apart from the text before wherever the page sets it apart.
+// words writes a piece of the page's text. It first adds a space or a line break if the page shows a gap there.
 func (o *outline) words(text string, d *drawn) {
 	if o.bare != nil {
 		o.bare.WriteString(text)
@@ -141,7 +141,7 @@ func (o *outline) words(text string, d *drawn) {
 	o.last = d
 }
 
-// number announces, once each, the clickable elements that a node is or lies in.
+// number writes the number of a clickable node, and of each clickable element around it. Each number is written once.
 func (o *outline) number(d *drawn, name string) {
 	if d == nil || o.bare != nil {
 		return
@@ -226,7 +226,7 @@ func (o *outline) add(n *node) {
 	}
 }
 
-// contents is children, after the element's number if it needs one.
+// contents writes an element's children, after its number if it is clickable.
 func (o *outline) contents(n *node, d *drawn) {
 	if d == nil || !d.clickable {
 		o.children(n)
@@ -241,7 +241,7 @@ func (o *outline) contents(n *node, d *drawn) {
 	o.marked = false
 }
 
-// name gives a control's name with the gaps and marks of the text that it shows, if that is where it comes from.
+// name returns a control's name. If the name comes from the text that the control shows, it has that text's gaps and marks.
 func (o *outline) name(n *node) string {
 	inner := outline{nodes: o.nodes, layout: o.layout, inRow: true, bare: new(strings.Builder)}
 	inner.children(n)

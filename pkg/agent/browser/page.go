@@ -12,16 +12,16 @@ import (
 )
 
 const (
-	// calm is how long a page must leave the network alone to count as ready.
-	calm = 250 * time.Millisecond
-	// A page that is never calm is taken as it is: soon if it has loaded, and later if not.
-	maxChatter = 3 * time.Second
-	maxLoading = 12 * time.Second
+	// idleTime is how long a page must make no request before it counts as ready.
+	idleTime = 250 * time.Millisecond
+	// A page that keeps making requests counts as ready after maxBusyAfterLoad if it has loaded, and after maxLoading if not.
+	maxBusyAfterLoad = 3 * time.Second
+	maxLoading       = 12 * time.Second
 )
 
 // Page is the session's tab, held by one command.
 type Page struct {
-	// Remarks are what happened on the side, such as a dialog.
+	// Remarks tell of other things that happened during the command, such as a dialog.
 	Remarks []string
 
 	session       *Session
@@ -29,10 +29,10 @@ type Page struct {
 	wire          *wire
 	tab, attached string
 
-	loading  bool
-	requests map[string]bool
-	stirred  time.Time
-	// opened is a tab that this one has opened, and arrived says that it has a page.
+	loading      bool
+	requests     map[string]bool
+	lastActivity time.Time
+	// opened is a tab that this one has opened. arrived is true once that tab has a page.
 	opened    string
 	arrived   bool
 	downloads []*download
@@ -85,15 +85,15 @@ func (p *Page) notice(m message) {
 	switch m.Method {
 	case "Page.frameStartedLoading", "Page.frameStoppedLoading":
 		if event.FrameID == p.tab {
-			p.loading, p.stirred = m.Method == "Page.frameStartedLoading", time.Now()
+			p.loading, p.lastActivity = m.Method == "Page.frameStartedLoading", time.Now()
 		}
 	case "Page.frameRequestedNavigation", "Page.windowOpen":
-		p.stirred = time.Now()
+		p.lastActivity = time.Now()
 	case "Network.requestWillBeSent":
 		p.requests[event.RequestID] = true
 	case "Network.loadingFinished", "Network.loadingFailed":
 		delete(p.requests, event.RequestID)
-		p.stirred = time.Now()
+		p.lastActivity = time.Now()
 	case "Network.responseReceived":
 		if event.Type == "Document" && event.FrameID == p.tab && event.Response.Status >= 400 {
 			p.Remarks = append(p.Remarks, fmt.Sprintf("The server answered %d.", event.Response.Status))
@@ -142,11 +142,11 @@ func (p *Page) act(action func() error) error {
 
 func (p *Page) settle() error {
 	began := time.Now()
-	for p.stirred = began; ; {
-		until := began.Add(maxChatter)
+	for p.lastActivity = began; ; {
+		until := began.Add(maxBusyAfterLoad)
 		if p.loading {
 			until = began.Add(maxLoading)
-		} else if ready := p.stirred.Add(calm); len(p.requests) == 0 && ready.Before(until) {
+		} else if ready := p.lastActivity.Add(idleTime); len(p.requests) == 0 && ready.Before(until) {
 			until = ready
 		}
 		switch {
@@ -157,22 +157,23 @@ func (p *Page) settle() error {
 		case p.loading:
 			p.Remarks = append(p.Remarks, "The page is still loading.")
 			return nil
-		case time.Since(began) >= maxChatter || p.atRest():
+		case time.Since(began) >= maxBusyAfterLoad || p.atRest():
 			return nil
 		}
 	}
 }
 
-// atRest tells a page with nothing to do from one that a busy machine has not let run: its reply follows its events.
+// atRest reports whether the page has nothing left to do. On a busy machine, a page may only seem idle because it has not run yet.
+// So atRest calls the page, whose reply comes after any events that are waiting.
 func (p *Page) atRest() bool {
-	before := p.stirred
+	before := p.lastActivity
 	_ = p.call("Runtime.evaluate", args{"expression": "0"}, nil) // a navigation may cut it short
-	return p.stirred.Equal(before) && len(p.requests) == 0
+	return p.lastActivity.Equal(before) && len(p.requests) == 0
 }
 
 // Open loads an address, or a file by its path.
 func (p *Page) Open(address string) error {
-	address, err := complete(address)
+	address, err := withScheme(address)
 	if err != nil {
 		return err
 	}

@@ -9,8 +9,8 @@ import (
 	"net/url"
 )
 
-// relay stands between Chromium, which takes no password for a proxy, and the sandbox's proxy, which wants one.
-// It has no more reach than any command, and uses the token of the latest, so the record names the right call.
+// relay passes Chromium's connections to the sandbox's proxy. The proxy wants a password, and Chromium cannot be given one. The
+// relay can reach no more than any command can. It uses the latest command's token, so that the record names the right call.
 func (s *Session) relay(listener net.Listener) {
 	for {
 		client, err := listener.Accept()

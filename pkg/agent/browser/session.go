@@ -22,7 +22,8 @@ import (
 	"github.com/spore/spore/pkg/protocol/door"
 )
 
-// Patience is how long a command may take: less than a tool call has by default, since a call that is killed takes the browser with it.
+// Patience is how long a command may take. It is less than a tool call's default timeout, since killing a call kills the browser
+// too.
 const Patience = 27 * time.Second
 
 // The files of a session.
@@ -42,7 +43,7 @@ type Session struct {
 	hostPort string
 }
 
-// FromEnvironment refuses to work outside a sandbox, since it turns Chromium's own off.
+// FromEnvironment returns the turn's session. It refuses to work outside a sandbox, since it turns Chromium's own sandbox off.
 func FromEnvironment() (*Session, error) {
 	if os.Getenv(door.PathVariable) == "" {
 		return nil, fault.New(fault.Usage, "this program works only inside a sandbox").Hint("see spore-plugins(7)")
@@ -62,7 +63,7 @@ func (s *Session) remember(name, text string) error {
 	return atomicfile.ReplaceUnder(s.dir, name, []byte(text), 0o600, atomicfile.Volatile)
 }
 
-// Attach waits for any other command to finish with the page. Without start, there must be one already.
+// Attach returns the session's page, once any other command has finished with it. If start is false, a page must already be open.
 func (s *Session) Attach(ctx context.Context, start bool) (page *Page, err error) {
 	lock, err := os.Open(s.dir)
 	if err != nil {
@@ -131,7 +132,7 @@ func (s *Session) hostEndpoint(ctx context.Context) (string, error) {
 	return version.WebSocketDebuggerURL, err
 }
 
-// Close ends the sandbox's browser, or closes the one tab of the user's. It asks nothing of the page, which may be stuck.
+// Close ends the sandbox's browser, or closes spore's tab in the user's browser. It asks nothing of the page, which may be stuck.
 func (s *Session) Close(ctx context.Context) error {
 	connected, err := s.connect(ctx, false)
 	if fault.Is(err, fault.NotFound) {

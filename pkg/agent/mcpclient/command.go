@@ -27,7 +27,7 @@ const (
 	exitTime = 700 * time.Millisecond
 )
 
-// command is the stdio transport. Unlike the SDK's, it bears with banners and logs on stdout.
+// command is the stdio transport. Unlike the SDK's, it tolerates banners and logs on stdout.
 type command struct {
 	server mcpspec.Server
 	log    *tail
@@ -61,12 +61,12 @@ func (c command) Connect(ctx context.Context) (mcp.Connection, error) {
 		close(exited)
 	}()
 	messages, sifted := io.Pipe()
-	go func() { _, _ = sifted.CloseWithError(sift(printed, sifted, c.log)), printed.Close() }()
+	go func() { _, _ = sifted.CloseWithError(splitOutput(printed, sifted, c.log)), printed.Close() }()
 	return (&mcp.IOTransport{Reader: messages, Writer: input{stdin, cmd.Process.Pid, exited}, MaxLineLength: -1}).Connect(ctx)
 }
 
-// sift passes each message on, and all other text to the log. A banner may lack its newline.
-func sift(from io.Reader, messages, log io.Writer) error {
+// splitOutput separates a server's stdout into messages and other text, which goes to the log. A banner may lack its newline.
+func splitOutput(from io.Reader, messages, log io.Writer) error {
 	lines := bufio.NewScanner(from)
 	lines.Buffer(nil, MaxMessage)
 	for lines.Scan() {
@@ -101,7 +101,7 @@ func (i input) Close() error {
 	return nil
 }
 
-// tail keeps the end of what a server has said besides its messages.
+// tail keeps the end of what a server has printed besides its messages.
 type tail struct {
 	mu   sync.Mutex
 	text []byte
@@ -115,8 +115,8 @@ func (t *tail) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
-// told gives the text as the end of an error, and forgets it.
-func (t *tail) told() string {
+// forError returns the text in a form to append to an error, and clears it.
+func (t *tail) forError() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	text := strings.TrimSpace(plain.Text(string(t.text)))

@@ -11,8 +11,8 @@ import (
 
 type proxyKey struct{}
 
-// withProxy has requests made under the token of the tool call that asks. The record then names that call,
-// and an approval for one call does not hold for the next.
+// withProxy makes requests use the token of the tool call that asks. The record then names that call, and an approval for one call
+// does not apply to the next.
 func withProxy(ctx context.Context, address string) context.Context {
 	proxy, _ := url.Parse(address)
 	return context.WithValue(ctx, proxyKey{}, proxy)
@@ -48,7 +48,7 @@ func (s sender) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err == nil && reply.StatusCode == http.StatusUnauthorized && s.server.SignedIn {
 		_ = reply.Body.Close()
 		if request = request.Clone(request.Context()); request.GetBody != nil {
-			request.Body, _ = request.GetBody() // which is in memory
+			request.Body, _ = request.GetBody() // the body is in memory, so this cannot fail
 		}
 		reply, err = s.via.RoundTrip(request)
 	}

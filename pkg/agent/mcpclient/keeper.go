@@ -44,13 +44,13 @@ func Keep(fd int) error {
 	}).Done()
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.session != nil && k.server.URL == "" { // the way to any other has closed by now
+	if k.session != nil && k.server.URL == "" { // the proxy has closed by now, so an HTTP server cannot be reached
 		k.session.close()
 	}
 	return nil
 }
 
-// begin registers the request before the next is read, so that a cancel cannot overtake it.
+// begin registers a request before the next one is read, so that a cancel cannot overtake it.
 func (k *keeper) begin(ctx context.Context, use mcpspec.Use) func() (rpc.None, error) {
 	files := rpc.TakeFiles(ctx)
 	ctx, cancel := context.WithCancel(withProxy(ctx, use.Proxy))
@@ -77,7 +77,7 @@ func (k *keeper) serve(ctx context.Context, use mcpspec.Use, arguments io.Reader
 	select {
 	case <-s.ready:
 	case <-time.After(waitTime):
-		return fault.New(fault.MCPFailed, "%s has not answered yet%s", k.server.Name, s.log.told()).Hint("it is still starting, so try again later")
+		return fault.New(fault.MCPFailed, "%s has not answered yet%s", k.server.Name, s.log.forError()).Hint("it is still starting, so try again later")
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -100,8 +100,8 @@ func (k *keeper) serve(ctx context.Context, use mcpspec.Use, arguments io.Reader
 	return fault.New(fault.Usage, "%.40q is not an action", use.Action)
 }
 
-// current starts a session unless one is open or opening. restarted is set if one was open before.
-// A slow server goes on starting when the call that began that is stopped.
+// current returns the session, and starts one unless one is open or opening. restarted is true if an earlier one had been open. A
+// slow server keeps starting even if the call that started it is stopped.
 func (k *keeper) current(ctx context.Context) (_ *session, restarted bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()

@@ -53,8 +53,8 @@ func (r request) printJSON(before string, value any) error {
 	return encoder.Encode(value)
 }
 
-// repeats finds the text that says all that a result's structured content does. Most servers send both.
-// Python's SDK wraps a plain value as {"result": value}, and the reference servers as {"content": value}.
+// repeats returns a test for the text that only repeats a result's structured content. Most servers send both. Python's SDK wraps
+// a plain value as {"result": value}, and the reference servers as {"content": value}.
 func repeats(structured any) func(mcp.Content) bool {
 	return func(content mcp.Content) bool {
 		text, ok := content.(*mcp.TextContent)

@@ -18,7 +18,8 @@ import (
 
 const templatesTime = 5 * time.Second
 
-// request is one use of an open session. It asks only for what the server says that it has, since some never answer the rest.
+// request is one use of an open session. It asks only for what the server says that it has, since some servers never answer other
+// requests.
 type request struct {
 	*session
 	out io.Writer

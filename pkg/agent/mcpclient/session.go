@@ -24,11 +24,11 @@ const (
 	lastWithHandshake = "2025-11-25"
 	// startTime is long, since a command may first download the server, and a host may wait for approval.
 	startTime = 5 * time.Minute
-	// waitTime is how much of that one call waits for.
+	// waitTime is the part of startTime that one call waits for.
 	waitTime = time.Minute
 )
 
-// session is one life of a server.
+// session lasts from one start of a server until that server ends.
 type session struct {
 	server mcpspec.Server
 	// ready is closed once either client or err is set.
@@ -41,13 +41,13 @@ type session struct {
 	status atomic.Int64 // of the last HTTP reply
 }
 
-// open begins with "initialize", which a newer server refuses if it must. The other order would be
-// the SDK's own, but many servers never answer a method that they do not know, or exit at it.
+// open tries the "initialize" handshake first, which a newer server can refuse. The SDK would try the newer way first, but many
+// servers never answer a method that they do not know, or exit when they get one.
 func (s *session) open(ctx context.Context) {
 	defer close(s.ready)
 	err := s.connect(ctx, s.server.SSE, lastWithHandshake)
 	if err != nil && s.refused(err) && !s.server.SSE {
-		// Files seldom say that a URL speaks the old transport.
+		// Configuration files seldom say that a URL uses the old transport, so try that too.
 		if s.connect(ctx, false, "") == nil || s.server.URL != "" && s.connect(ctx, true, lastWithHandshake) == nil {
 			err = nil
 		}
@@ -64,7 +64,7 @@ func (s *session) open(ctx context.Context) {
 }
 
 func (s *session) connect(ctx context.Context, sse bool, revision string) (err error) {
-	ctx, cancel := context.WithCancel(ctx) // which the old transport needs for as long as the session
+	ctx, cancel := context.WithCancel(ctx) // the old transport uses this context for the whole session
 	late := time.AfterFunc(startTime, cancel)
 	defer late.Stop()
 	var transport mcp.Transport = command{s.server, &s.log}
@@ -78,7 +78,7 @@ func (s *session) connect(ctx context.Context, sse bool, revision string) (err e
 	return err
 }
 
-// refused tells a server that has said no to the handshake from one that is not there.
+// refused reports whether a server has rejected the handshake, as opposed to not being there.
 func (s *session) refused(err error) bool {
 	if status := s.status.Load(); s.server.URL != "" && status != http.StatusOK {
 		return status == http.StatusBadRequest || status == http.StatusNotFound || status == http.StatusMethodNotAllowed
@@ -107,9 +107,9 @@ func (s *session) whyNotOpen(err error) error {
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, exec.ErrNotFound):
 		return fault.New(fault.MCPFailed, "the sandbox has no %s", s.server.Command).Hint("the user can lend its directory with reads: in spore.cmk")
 	case errors.Is(err, context.Canceled):
-		return fault.New(fault.MCPFailed, "%s did not answer within %s%s", name, startTime, s.log.told())
+		return fault.New(fault.MCPFailed, "%s did not answer within %s%s", name, startTime, s.log.forError())
 	case s.server.URL == "":
-		return fault.New(fault.MCPFailed, "%s did not start: %w%s", name, err, s.log.told()).
+		return fault.New(fault.MCPFailed, "%s did not start: %w%s", name, err, s.log.forError()).
 			Hint("if it must write, as npx and uvx do, use wsexec; if it lacks a file, the user can lend its directory with reads: in spore.cmk")
 	case errors.Is(err, syscall.ECONNREFUSED): // only the sandbox's own loopback is dialled without the proxy
 		return fault.New(fault.MCPFailed, "cannot reach %s: nothing in the sandbox listens at its address", name).
@@ -118,9 +118,9 @@ func (s *session) whyNotOpen(err error) error {
 	return s.explain(fault.MCPFailed, "cannot reach "+name, err)
 }
 
-// explain gives all that is known of a failure: the error's data, and the last words of a server that has exited.
+// explain gives all that is known of a failure: the error's data, and the last output of a server that has exited.
 func (s *session) explain(kind fault.Type, what string, err error) error {
-	more := s.log.told()
+	more := s.log.forError()
 	if s.server.URL == "" && !isGone(err) {
 		more = ""
 	}

@@ -12,8 +12,8 @@ const (
 	maxSignatureDepth = 4
 )
 
-// signature gives the shape of a JSON Schema in one line, such as {path: string, lines?: [integer]}.
-// With that, most tools can be called without a round to read their schema.
+// signature gives the shape of a JSON Schema in one line, such as {path: string, lines?: [integer]}. With that, most tools can be
+// called without first spending a round on reading their schema.
 func signature(schema any, depth int) string {
 	node, _ := schema.(map[string]any)
 	if depth > maxSignatureDepth {

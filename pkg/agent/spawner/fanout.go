@@ -18,7 +18,7 @@ type Fanout struct {
 	Width, Retries int
 }
 
-// Run calls ended, one call at a time, with the last attempt at each part.
+// Run runs all parts. It passes the last attempt at each part to ended, one call at a time.
 func (f Fanout) Run(ended func(*cell.Result, Tally)) (Tally, error) {
 	if f.Width < 1 || f.Width > cell.MaxWidth || f.Retries < 0 {
 		return Tally{}, fault.New(fault.Usage, "--width is from 1 to %d, and --retries is 0 or more", cell.MaxWidth)
@@ -61,7 +61,8 @@ func (f Fanout) list() (parts []string, err error) {
 	return parts, nil
 }
 
-// isPart takes a directory with no prompt too, so that it is reported, unless it is hidden, as .git is.
+// isPart reports whether a path is one of the parts. A directory with no prompt counts, so that the missing prompt is reported. A
+// hidden directory such as .git counts only if it has a prompt.
 func (f Fanout) isPart(path string) bool {
 	if strings.HasPrefix(filepath.Base(path), ".") {
 		_, err := os.Lstat(filepath.Join(path, f.Prompt))

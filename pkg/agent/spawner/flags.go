@@ -2,7 +2,7 @@ package spawner
 
 import "os"
 
-// Flags are those of spore-spawn.
+// Flags are the flags of spore-spawn.
 type Flags struct {
 	Precursor string `required:"" placeholder:"NAME|FILE" help:"The sub-agent's definition. In a turn, give a name in precursors/. Outside a turn, give a file."`
 	Prompt    string `placeholder:"FILE" help:"The file that holds the prompt. Outside a turn it is stdin, unless there is --attach."`
@@ -19,7 +19,7 @@ type Flags struct {
 	Cost        string   `group:"Outside a turn:" and:"budget" placeholder:"DOLLARS" help:"The hard limit of that budget."`
 }
 
-// AfterApply makes an answer that is to go to stdout the same as one with no file.
+// AfterApply treats an --answer that names stdout as if it had not been given.
 func (f *Flags) AfterApply() error {
 	if f.Answer == "-" || f.Answer == os.Stdout.Name() {
 		f.Answer = ""

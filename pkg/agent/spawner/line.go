@@ -24,7 +24,8 @@ import (
 	"github.com/spore/spore/pkg/protocol/rpc"
 )
 
-// line is the spawns of one shell line: those that one process starts with the same precursor, flags and environment.
+// line stands for the spawns of one shell command line, which share one batch process. They are the spawns that one process starts
+// with the same precursor, flags and environment.
 type line struct {
 	// dir holds the sockets. It lies in spore's state, where no sandbox can reach.
 	dir, id string
@@ -62,14 +63,14 @@ type process struct {
 func processOf(pid int) process {
 	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
 	p, text := process{pid: pid}, string(stat)
-	const parentField, startField = 1, 19 // counted from the one after the name
+	const parentField, startField = 1, 19 // fields of /proc/PID/stat, counted from the one after the name
 	if open, shut := strings.IndexByte(text, '('), strings.LastIndexByte(text, ')'); open >= 0 && shut > open {
 		if fields := strings.Fields(text[shut+1:]); len(fields) > startField {
 			p.name, p.started = text[open+1:shut], fields[startField]
 			p.parent, _ = strconv.Atoi(fields[parentField])
 		}
 	}
-	if p.name == "perl" { // as GNU parallel is
+	if p.name == "perl" { // GNU parallel is a Perl script
 		command, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/cmdline")
 		if words := strings.Split(string(command), "\x00"); len(words) > 1 {
 			p.name = filepath.Base(words[1])
@@ -78,7 +79,8 @@ func processOf(pid int) process {
 	return p
 }
 
-// lineOwner is the xargs or the like that has started this process, perhaps through a shell or two, and else its parent.
+// lineOwner returns the xargs or similar program that started this process, perhaps through a shell or two. If there is none, it
+// returns the parent.
 func lineOwner() (owner process, fansOut bool) {
 	parent := processOf(os.Getppid())
 	for p, depth := parent, 0; depth < 3 && p.pid > 1; p, depth = processOf(p.parent), depth+1 {
@@ -103,7 +105,7 @@ func (l line) run(item cell.LineItem) (result cell.LineResult, err error) {
 		} else if err != nil {
 			return result, err
 		}
-		if err = conn.Call(context.Background(), cell.LineRun, item, &result); fault.Is(err, fault.PeerGone) { // which is no refusal
+		if err = conn.Call(context.Background(), cell.LineRun, item, &result); fault.Is(err, fault.PeerGone) { // the item may have run, so this is not reported as refused
 			result.Fail(cell.Failed, fault.New(fault.Crashed, "the process that runs this command line's sub-agents has died").Hint("run the command line again"))
 			return result, nil
 		}
@@ -122,7 +124,7 @@ func (l line) connect() (*os.File, error) {
 		return nil, textfile.OpenError(l.dir, err)
 	}
 	defer dir.Close()
-	address := &unix.SockaddrUnix{Name: fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), l.id)} // the real path may be too long for one
+	address := &unix.SockaddrUnix{Name: fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), l.id)} // the real path may be too long for a socket's address
 	if socket, err := dial(address); err == nil {
 		return socket, nil
 	}
@@ -152,7 +154,7 @@ func (l line) connect() (*os.File, error) {
 	return socket, l.start(listener)
 }
 
-// start leaves the process with none of the shell's descriptors, or it would keep the shell's pipes open.
+// start starts the line's process. That process gets none of the shell's descriptors, or it would keep the shell's pipes open.
 func (l line) start(listener *os.File) error {
 	command, err := sibling.Verb(context.Background(), l.args...)
 	if err != nil {

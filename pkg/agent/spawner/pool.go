@@ -11,11 +11,11 @@ import (
 	"github.com/spore/spore/pkg/ui/cli"
 )
 
-// Pool runs a cell for each of many items, a number at a time. It is the loop of $SPORE_FANOUT and of spore batch.
+// Pool runs a sub-agent for each of many items, a number at a time. It is the loop of $SPORE_FANOUT and of spore batch.
 type Pool[T any] struct {
 	Width, Retries int
 	Run            func(T) *cell.Result
-	// Leave, if set, stands in for Run once the pool has stopped. Without it the remaining items are passed over.
+	// Leave, if set, is called in place of Run once the pool has stopped. Without it, the remaining items are skipped.
 	Leave func(T) *cell.Result
 	// Ended gets the last attempt at each item, one call at a time.
 	Ended func(T, *cell.Result, Tally)
@@ -25,9 +25,9 @@ type Pool[T any] struct {
 type Tally struct {
 	Total, Answered, Skipped, Failed int
 	Cost                             float64
-	// Status is that of the cell that stopped the pool, or else Failed if any did.
+	// Status is the exit status of the sub-agent that stopped the pool. If none did, it is Failed if any item failed.
 	Status cli.Status
-	// Stopped is the cell that did so.
+	// Stopped is the result of the sub-agent that stopped the pool.
 	Stopped *cell.Result
 }
 
@@ -76,7 +76,7 @@ func (p Pool[T]) Each(items iter.Seq[T], total int) Tally {
 	return tally
 }
 
-// attempt tries again only after an error. A cell that met a limit would meet it again, at the same price.
+// attempt runs an item, and retries only after an error. A sub-agent that reached a limit would reach it again, at the same price.
 func (p Pool[T]) attempt(item T) *cell.Result {
 	result := p.Run(item)
 	for retries := p.Retries; retries > 0 && result.StopReason == cell.Failed && !stopsAll(result); retries-- {
@@ -87,7 +87,7 @@ func (p Pool[T]) attempt(item T) *cell.Result {
 	return result
 }
 
-// stopsAll reports whether every later cell would end the same way.
+// stopsAll reports whether every later sub-agent would end the same way.
 func stopsAll(result *cell.Result) bool {
 	return Status(result) == Exhausted || slices.Contains([]fault.Type{fault.BadPrecursor, fault.BrokerDied, fault.NotInstalled, fault.DiskFull, fault.DatabaseUnreadable}, result.Error)
 }
@@ -98,7 +98,7 @@ func (t *Tally) Count(result *cell.Result) {
 	if stopsAll(result) {
 		if t.Status = max(t.Status, Status(result)); t.Stopped == nil {
 			t.Stopped = result
-		} else if result.StopReason == cell.Refused { // once is enough to say so
+		} else if result.StopReason == cell.Refused { // the reason is reported only once
 			result.StopReason = cell.Left
 		}
 	}

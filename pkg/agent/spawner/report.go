@@ -47,7 +47,7 @@ func Cause(r *cell.Result) string {
 	return plain.Line(text, 2000)
 }
 
-// Trouble is Cause, with the cell that it is about.
+// Trouble is Cause, with the sub-agent that it is about.
 func Trouble(r *cell.Result) string {
 	if r.StopReason == cell.Refused {
 		return Cause(r)
@@ -55,10 +55,10 @@ func Trouble(r *cell.Result) string {
 	return plain.Line(cmp.Or(strings.Join(r.Attach, " "), r.Dir)+": "+string(r.StopReason)+": "+Cause(r), 2000)
 }
 
-// Print writes a cell's line of JSON.
+// Print writes a sub-agent's line of JSON.
 func Print(r cell.Report) error { return printLine(r) }
 
-// printLine takes turns with the processes that share its pipe, which keeps only a short write whole.
+// printLine writes under a lock that it shares with the other writers of stdout. A pipe keeps only short writes whole.
 func printLine(line any) error {
 	if lock := filelock.PerProcess(); lock.Wait(os.Stdout) == nil {
 		defer lock.Release(os.Stdout)
@@ -66,7 +66,8 @@ func printLine(line any) error {
 	return cli.JSON(line)
 }
 
-// Finish prints the line or, for a filter, the answer, and returns the exit status. As JSON, a filter's answer is in its line.
+// Finish prints the result's line of JSON, and returns the exit status. With filter, it prints the answer instead. With asJSON
+// too, it prints a line that includes the answer.
 func Finish(r *cell.Result, filter, asJSON bool) (err error) {
 	status := Status(r)
 	r.Key = ""
@@ -81,7 +82,7 @@ func Finish(r *cell.Result, filter, asJSON bool) (err error) {
 	case status == 0:
 		_, err = io.WriteString(os.Stdout, r.Text())
 	}
-	if err != nil { // which is no refusal, since the cell may have run
+	if err != nil { // the sub-agent may have run, so this is not reported as refused
 		return cli.WithStatus(fault.New(fault.From(err, fault.Internal).Type, "the output is lost: %w", err), max(status, cli.Failed))
 	}
 	return status

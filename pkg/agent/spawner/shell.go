@@ -15,10 +15,10 @@ import (
 	"github.com/spore/spore/pkg/ui/cli"
 )
 
-// maxPiped is the most that a message may have attached in one file.
+// maxPiped is the size of the largest file that a message may have attached.
 const maxPiped = 2 << 30
 
-// FromShell runs a cell outside any turn, and saves its answer if the flags name a file. stateDir is spore's.
+// FromShell runs a sub-agent outside any turn, and saves its answer if the flags name a file. stateDir is spore's state directory.
 func (f Flags) FromShell(stateDir string) *cell.Result {
 	result := &cell.Result{Report: cell.Report{Precursor: strings.TrimSuffix(filepath.Base(f.Precursor), filepath.Ext(f.Precursor))}}
 	if err := f.fromShell(stateDir, result); err != nil {
@@ -87,7 +87,7 @@ func (f Flags) prompt() (name string, data []byte, err error) {
 	return name, data, err
 }
 
-// openAttachment reads a pipe, such as the shell's <(...), into a file with no name.
+// openAttachment opens a file to attach. It copies a pipe, such as the shell's <(...), into a file with no name.
 func openAttachment(name string) (*os.File, error) {
 	info, err := os.Stat(name)
 	if err == nil && (info.IsDir() || info.Mode()&os.ModeDevice != 0) {
@@ -116,7 +116,8 @@ func openAttachment(name string) (*os.File, error) {
 	return spool, nil
 }
 
-// openAnswer follows a link to an answer that is there, wherever it leads. It writes through none.
+// openAnswer opens the place of the answer. If the path is a link to an existing answer, it follows the link wherever it leads.
+// Nothing is ever written through a link.
 func (f Flags) openAnswer() (none cell.Answer, err error) {
 	if strings.HasSuffix(f.Answer, "/") {
 		return none, fault.New(fault.Usage, "--answer %s names a directory", f.Answer).Hint("name a file in it")
@@ -130,9 +131,9 @@ func (f Flags) openAnswer() (none cell.Answer, err error) {
 			return none, fault.New(fault.Usage, "--answer %s is a link to %s, which leads to no file", f.Answer, target).Hint("remove the link, or name the file itself")
 		}
 	}
-	dir, name := filepath.Split(path) // Dir would take link/.. for the place of the link
+	dir, name := filepath.Split(path) // Dir would clean link/.. to the directory that the link is in
 	dir = cmp.Or(dir, ".")
-	_ = os.MkdirAll(dir, 0o777) // opening it says why not
+	_ = os.MkdirAll(dir, 0o777) // a failure is reported when the directory is opened
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return none, textfile.OpenError("--answer "+f.Answer, err)

@@ -12,16 +12,16 @@ import (
 	"github.com/spore/spore/pkg/protocol/door"
 )
 
-// signOfLife is well within the time after which a silent command is killed.
-const signOfLife = 20 * time.Second
+// keepAliveInterval is how often a waiting command shows activity. It is well within the time after which a silent command is killed.
+const keepAliveInterval = 20 * time.Second
 
-// Job is a cell that a command of a turn asks for. Prompt and Answer are relative to Dir.
+// Job is a sub-agent that a command of a turn asks for. Prompt and Answer are relative to Dir.
 type Job struct {
 	Precursor, Dir, Prompt, Answer string
 	Detach                         bool
 }
 
-// Run has the runner run the cell, and saves its answer if the job names a file for it.
+// Run asks the runner to run the sub-agent, and saves the answer if the job names a file for it.
 func (j Job) Run() *cell.Result {
 	j.Dir = filepath.Clean(j.Dir)
 	result := &cell.Result{Report: cell.Report{Precursor: j.Precursor, Dir: j.Dir}}
@@ -50,7 +50,7 @@ func (j Job) Run() *cell.Result {
 	return result
 }
 
-// Check refuses paths that would do for no directory.
+// Check refuses a Prompt or an Answer that would be wrong whatever Dir is.
 func (j Job) Check() error {
 	switch {
 	case !filepath.IsLocal(j.Prompt):
@@ -85,17 +85,18 @@ func (j Job) ask(root *os.Root, result *cell.Result) error {
 		return err
 	}
 	defer runner.Close()
-	go stayBusy(runner.Done())
+	go keepAlive(runner.Done())
 	err = runner.Call(context.Background(), cell.Method, cell.Request{Precursor: j.Precursor, Dir: []byte(dir), Answer: []byte(j.Answer), Detach: j.Detach}, result, prompt)
 	result.Precursor, result.Dir = j.Precursor, j.Dir
 	return err
 }
 
-// stayBusy keeps a command that waits for a slow cell from being taken for hung: any write counts as activity.
-func stayBusy(done <-chan struct{}) {
+// keepAlive writes to /dev/null now and then, which counts as activity. Otherwise a command that waits for a slow sub-agent would
+// be killed as hung.
+func keepAlive(done <-chan struct{}) {
 	for {
 		select {
-		case <-time.After(signOfLife):
+		case <-time.After(keepAliveInterval):
 			_ = os.WriteFile(os.DevNull, []byte{0}, 0)
 		case <-done:
 			return

@@ -40,7 +40,8 @@ func within(path, dir string) bool {
 // tmp is the turn's scratch directory, which is not /tmp where there are no mount namespaces.
 func (b *Box) tmp() string { return filepath.Clean(cmp.Or(b.getenv("TMPDIR"), "/tmp")) }
 
-// mayWrite takes a path with no links. A workspace can itself lie under /tmp, and is no scratch there.
+// mayWrite reports whether a tool may write a path, which must contain no links. A workspace can itself be under /tmp. That does
+// not make all of it writable.
 func (b *Box) mayWrite(path string) bool {
 	if within(path, b.setup.Calls) || within(path, filepath.Join(b.setup.Workspace, "calls")) {
 		return false
@@ -60,7 +61,7 @@ func (b *Box) writable() string {
 	return strings.Join(append(places, b.tmp()), ", ")
 }
 
-// withoutSlash is a hint for a model that takes the workspace for the root, as in /data/notes.txt.
+// withoutSlash returns a hint for a model that mistakes the workspace for the root, as in /data/notes.txt.
 func (b *Box) withoutSlash(path string) string {
 	names := components(path)
 	if !filepath.IsAbs(path) || len(names) == 0 || unix.Access("/"+names[0], unix.F_OK) == nil || unix.Access(b.absolute(names[0]), unix.F_OK) != nil {

@@ -56,7 +56,7 @@ func (c *call) edit() error {
 		return err
 	}
 	if stale {
-		seen.Version = "unread" // the edit has shown the model nothing of the other change
+		seen.Version = "unread" // the edit did not show the model the other change, so the file still counts as unread
 	}
 	return nil
 }
@@ -64,7 +64,7 @@ func (c *call) edit() error {
 // replaced is how many replacements an edit made, and the first line that they changed.
 type replaced struct{ count, line int }
 
-// describe shows that line, so that the model sees an edit that did something other than it meant.
+// describe shows the first changed line, so that the model notices an edit that did not do what it meant.
 func (r replaced) describe(file []byte) string {
 	where := fmt.Sprintf(" at line %d", r.line)
 	if r.count > 1 {
@@ -78,7 +78,7 @@ func (r replaced) describe(file []byte) string {
 	return where
 }
 
-// editBytes keeps the file's encoding, and refuses a change that would mix two.
+// editBytes applies the edits. It keeps the file's encoding, and refuses a change that would mix two encodings.
 func editBytes(file []byte, edits []toolspec.Replacement) (_ []byte, made replaced, err error) {
 	marked, mark := byteOrderMark(file)
 	text := string(file[mark:])
@@ -108,15 +108,15 @@ func editBytes(file []byte, edits []toolspec.Replacement) (_ []byte, made replac
 	return append(slices.Clip(file[:mark]), edited...), made, err
 }
 
-// mayEndCharacter reports whether an ASCII byte could be the second of a character in Shift_JIS, GBK or Big5.
+// mayEndCharacter reports whether an ASCII byte could be the second byte of a character in Shift_JIS, GBK or Big5.
 func mayEndCharacter(text string, at int) bool {
 	return at > 0 && at < len(text) && text[at-1] > 0x80 && text[at] >= 0x40
 }
 
 func toLF(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
 
-// replace makes one edit, and counts its replacements. LF and CRLF match each other,
-// new lines end as their neighbours do, and every other byte stays.
+// replace makes one edit, and counts its replacements. LF and CRLF match each other. New lines get the same line ends as their
+// neighbours, and every other byte stays as it is.
 func replace(text string, edit toolspec.Replacement) (_ string, count int, _ error) {
 	isUTF8 := utf8.ValidString(text)
 	switch both := edit.Old + edit.New; {
@@ -162,7 +162,8 @@ func replace(text string, edit toolspec.Replacement) (_ string, count int, _ err
 	return edited.String() + text[copied:], count, nil
 }
 
-// checkMatches counts occurrences that overlap as two, since either could be meant.
+// checkMatches fails if old does not occur, or occurs more than once in an edit without All. Occurrences that overlap count as
+// two, since either could be meant.
 func checkMatches(text, old string, edit toolspec.Replacement) error {
 	var lines []string
 	for at := -1; len(lines) <= matchesListed; {
@@ -209,7 +210,7 @@ func skipPlain(text string, offset, count int) int {
 	return offset
 }
 
-// usesCRLF goes by the end of the line at an offset, or of the line before if it has none.
+// usesCRLF reports whether the line at an offset ends in CRLF. For a last line with no end, it looks at the line before.
 func usesCRLF(text string, offset int) bool {
 	end := strings.LastIndexByte(text[:offset], '\n')
 	if next := strings.IndexByte(text[offset:], '\n'); next >= 0 {

@@ -9,8 +9,8 @@ import (
 	"unicode/utf8"
 )
 
-// encodeLike gives text the byte order mark, the encoding and the line ends of the file that it replaces, since a
-// model sees the first two not at all and the last poorly. The label is the encoding that the file was read in, if any.
+// encodeLike gives text the byte order mark, the encoding and the line ends of the file that it replaces. A model cannot see the
+// mark or the encoding, and often misses the line ends. label is the encoding that the file was read in, if any.
 func encodeLike(old []byte, label, text string) (content []byte, remark string, err error) {
 	coding, mark := byteOrderMark(old)
 	switch {
@@ -50,8 +50,8 @@ func encodeLike(old []byte, label, text string) (content []byte, remark string, 
 	return slices.Concat(old[:mark], []byte(text)), remark, nil
 }
 
-// endLinesLike ends each line as it did in the old text, and a new line as the one before it.
-// Text that has a CRLF of its own is taken as it is meant.
+// endLinesLike gives each line the line end that it had in the old text. A new line gets that of the line before it. Text that has
+// a CRLF of its own is left as it is.
 func endLinesLike(old []byte, text string) string {
 	if !bytes.Contains(old, []byte("\r\n")) || strings.Contains(text, "\r\n") {
 		return text

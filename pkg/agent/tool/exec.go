@@ -19,14 +19,14 @@ import (
 
 const (
 	idleLimit = 120 * time.Second
-	// lateOutput is how long a call waits, after its shell, for the likes of `> >(tee log)`.
+	// lateOutput is how long a call waits for more output after its shell has exited, as `> >(tee log)` needs.
 	lateOutput = 50 * time.Millisecond
 	// maxArgument stays under the kernel's 128 KiB for one argument.
 	maxArgument = 100 << 10
 )
 
-// plumbing is a command's three streams. One that is nil is /dev/null, and stderr may be stdout.
-type plumbing struct {
+// stdio holds a command's three streams. A nil stream is /dev/null. stderr may be the same stream as stdout.
+type stdio struct {
 	in             *place
 	source         *os.File
 	stdout, stderr *stream
@@ -34,7 +34,7 @@ type plumbing struct {
 
 func (c *call) exec() error {
 	c.record.Command = c.args.Command
-	var p plumbing
+	var p stdio
 	process, err := c.launch(&p)
 	if err != nil {
 		_ = p.source.Close()
@@ -87,12 +87,12 @@ func (c *call) mayBeInput(named *target, in *place) bool {
 	return named != nil && (in != nil && named.before.sameFile(in) || strings.Contains(c.args.Command, named.before.name))
 }
 
-func (p *plumbing) streams() []*stream {
+func (p *stdio) streams() []*stream {
 	return slices.DeleteFunc(slices.Compact([]*stream{p.stdout, p.stderr}), func(s *stream) bool { return s == nil })
 }
 
-func (c *call) launch(p *plumbing) (Process, error) {
-	if err := c.plumb(p); err != nil {
+func (c *call) launch(p *stdio) (Process, error) {
+	if err := c.openStdio(p); err != nil {
 		return nil, err
 	}
 	command, err := c.command()
@@ -126,7 +126,7 @@ func (s *stream) commandEnd() *os.File {
 	return s.writeEnd
 }
 
-func (c *call) plumb(p *plumbing) (err error) {
+func (c *call) openStdio(p *stdio) (err error) {
 	if path := c.args.In; path != "" && path != os.DevNull {
 		if p.in, err = c.toRead(path); err == nil {
 			defer p.in.close()
@@ -145,7 +145,7 @@ func (c *call) plumb(p *plumbing) (err error) {
 	return err
 }
 
-func (c *call) outlet(p *plumbing, path, extension string) (*stream, error) {
+func (c *call) outlet(p *stdio, path, extension string) (*stream, error) {
 	switch path {
 	case "":
 		return newStream(c.callFile(extension), nil, c.setup.MaxOutput)
@@ -187,7 +187,7 @@ func (c *call) command() (sandbox.Command, error) {
 	return command, writeCallFile(script, []byte(c.args.Command))
 }
 
-// withEnv leaves no name twice, since programs differ on which of two they take.
+// withEnv adds variables, and removes earlier ones of the same name. Programs differ on which of two they would use.
 func withEnv(base, added []string) []string {
 	kept := slices.DeleteFunc(slices.Clone(base), func(entry string) bool {
 		name := entry[:strings.IndexByte(entry, '=')+1]

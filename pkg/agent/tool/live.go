@@ -16,8 +16,8 @@ const (
 	waitsPerAge  = 30
 )
 
-// liveOutput passes on what a running command prints, for people to watch. It sends only whole lines,
-// since the runner could not recognise half a secret.
+// liveOutput passes on what a running command prints, for people to watch. It sends only whole lines, since the runner could not
+// recognise and mask half of a secret.
 type liveOutput struct {
 	send    func(protocol.ToolOutput)
 	started time.Time
@@ -82,7 +82,7 @@ func (l *liveOutput) flush() {
 	}
 }
 
-// close drops what waits, since the call's result follows.
+// close drops the output that has not been sent, since the call's result follows.
 func (l *liveOutput) close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()

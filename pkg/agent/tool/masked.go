@@ -8,11 +8,12 @@ import (
 	"github.com/spore/spore/pkg/base/scrub"
 )
 
-// mask is the least that scrubbing leaves of a secret.
+// mask is the shortest run of asterisks that replaces a secret.
 var mask = strings.Repeat("*", scrub.Shortest)
 
-// maskedLine returns the number of the first line of content that has asterisks where the old text had a value, or zero.
-// That is what a model writes when it copies a scrubbed result. It may miscount the asterisks, so their surroundings decide.
+// maskedLine returns the number of the first line of content that has asterisks where the old text had a value, or zero. A model
+// writes such a line when it copies a result in which a secret was masked. The model may miscount the asterisks, so the text
+// around them is what is compared.
 func maskedLine(old, content string) int {
 	if !strings.Contains(content, mask) {
 		return 0
@@ -47,7 +48,8 @@ func masks(line string, at int, old string) bool {
 	if !found {
 		return false
 	}
-	// Asterisks with no name before them are as often a rule in a comment, so they must fit exactly, and cover one word.
+	// Asterisks with no name before them may just be a divider in a comment. So they must match the value's length exactly, and
+	// cover one word.
 	named := strings.ContainsFunc(line[:at], unicode.IsLetter)
 	switch {
 	case len(value) == length && rest == "", len(value) > length && rest != "" && strings.HasPrefix(value[length:], following):

@@ -17,7 +17,7 @@ import (
 const (
 	// linesCompared is how much of old is used to find the place that was meant.
 	linesCompared = 30
-	// linesSlipped is how far a line that old lacks, or adds, can move that place.
+	// linesSlipped is how many lines that place may be off by, when old lacks a line or adds one.
 	linesSlipped = 5
 	// namesCompared bounds the search of a directory for the name that was meant.
 	namesCompared = 5000
@@ -25,7 +25,7 @@ const (
 	mismatchShown = 240
 )
 
-// explainMismatch says how old differs from the text that is most like it. All three have LF line ends.
+// explainMismatch says how old differs from the text that is most like it. All three arguments have LF line ends.
 func explainMismatch(text, old, replacement string) string {
 	if strings.Contains(old, mask) {
 		return "; asterisks may stand for a secret, so take old from the text before or after them"
@@ -73,7 +73,8 @@ func words(line string) []string {
 	return slices.Compact(all)
 }
 
-// likeliestStart finds the line from which the most words of wanted stand on their own lines.
+// likeliestStart finds the line at which wanted most likely starts. That is where the most words of wanted are on the matching
+// lines.
 func likeliestStart(lines, wanted []string) (best int, found bool) {
 	wanted = wanted[:min(len(wanted), linesCompared)]
 	holders, total := map[string][]int{}, 0
@@ -119,7 +120,8 @@ func nearDifference(line, wanted string) (has, want string) {
 	return around(line, from+same), around(wanted, same)
 }
 
-// around cuts at word ends where it can, since the runner could not recognise half of a secret.
+// around shortens a line to the part around an offset. It cuts at word ends where it can, since the runner could not recognise and
+// mask half of a secret.
 func around(line string, at int) string {
 	if len(line) <= mismatchShown {
 		return line

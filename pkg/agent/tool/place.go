@@ -18,8 +18,8 @@ const (
 
 var errProc = errors.New("it leads into /proc, which only a command can open")
 
-// place is where a path leads. The kernel follows no link on the way there, and its directory stays
-// open, so a command that swaps a link in cannot make the place that was checked differ from the one used.
+// place is where a path leads. The kernel follows no link on the way there, and the place's directory stays open. So a command
+// cannot swap in a link between the check of a place and its use.
 type place struct {
 	path    string   // absolute, with no links
 	dir     int      // the deepest directory that exists
@@ -28,8 +28,8 @@ type place struct {
 	stat    *unix.Stat_t // nil when nothing is there
 }
 
-// locate follows an absolute path, reading each link as text. So the links under /proc, which
-// would open this process's descriptors, have no power.
+// locate follows an absolute path. It reads each link as text, so the magic links under /proc cannot open this process's
+// descriptors.
 func locate(path string) (*place, error) {
 	root, err := unix.Open("/", dirFlags, 0)
 	if err != nil {
@@ -38,7 +38,7 @@ func locate(path string) (*place, error) {
 	w := walk{dirs: []int{root}, rest: components(path)}
 	found, err := w.run()
 	if err == nil {
-		w.dirs = w.dirs[:len(w.dirs)-1] // the place has it now
+		w.dirs = w.dirs[:len(w.dirs)-1] // the place now owns this descriptor
 	}
 	for _, dir := range w.dirs {
 		_ = unix.Close(dir)
@@ -156,8 +156,8 @@ func (p *place) makeParents() error {
 	return nil
 }
 
-// open opens the regular file that is there. It looks before, since opening a device or a FIFO has
-// effects, and after, since a command may have swapped one in.
+// open opens the regular file at the place. It checks the file's type first, since opening a device or a FIFO has effects. It
+// checks again afterwards, since a command may have swapped the file.
 func (p *place) open(flags int) (*os.File, error) {
 	if p.stat == nil {
 		return nil, unix.ENOENT

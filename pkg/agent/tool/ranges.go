@@ -13,7 +13,8 @@ import (
 	"github.com/spore/spore/pkg/protocol/toolspec"
 )
 
-// textFile gives ranges of a file as UTF-8, in constant memory. With each comes how to go on, if there is more.
+// textFile reads ranges of a file as UTF-8, in constant memory. If there is more after a range, it also returns a note on how to
+// read on.
 type textFile struct {
 	file     io.ReaderAt
 	size     int64
@@ -63,7 +64,7 @@ func (t textFile) lines(args *toolspec.Args) (part []byte, more string, err erro
 	}
 }
 
-// orAll keeps a model that gave a small length from crawling through the file at that pace.
+// orAll returns a hint for a model that gave a small length, so that it does not read the whole file in such small steps.
 func orAll(cutByLength bool) string {
 	if cutByLength {
 		return "; length 0 reads up to 50 KB"
@@ -81,7 +82,7 @@ func (t textFile) restOfLine(no, position int64) string {
 	return ""
 }
 
-// bytes ends a range on a whole character, so that going on from it loses none.
+// bytes reads a range of bytes. The range ends on a whole character, so that reading on from there loses none.
 func (t textFile) bytes(args *toolspec.Args) (part []byte, more string, err error) {
 	first, limit := max(args.Offset, t.start), int64(maxRead)
 	if t.decoding != nil {

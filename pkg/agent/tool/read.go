@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	// maxRead caps the text of one read.
+	// maxRead limits the text of one read.
 	maxRead    = 50 << 10
 	sniffBytes = 4 << 10
 	maxListed  = 500
@@ -42,7 +42,7 @@ func (c *call) read() error {
 	defer file.Close()
 	c.record.File = factsOf(source.path, source.stat)
 
-	// Even a read that fails counts: of a binary file, the model can learn no more than that it is one.
+	// The file counts as seen even if the read fails. All that the model can learn of a binary file is that it is binary.
 	c.result.Seen = &protocol.Seen{Path: source.path, Version: versionOf(file, source.stat)}
 
 	head := make([]byte, sniffBytes)

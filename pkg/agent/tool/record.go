@@ -38,7 +38,7 @@ type record struct {
 	Before *facts `json:"before,omitempty"`
 }
 
-// facts describe a file or a stream. SHA256 is there when the call passed over all of it.
+// facts describe a file or a stream. SHA256 is set if the call read or wrote all of it.
 type facts struct {
 	Path    string `json:"path,omitempty"`
 	Bytes   int64  `json:"bytes"`
@@ -58,7 +58,8 @@ func digest(data []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// keepRecord does not fail the call, which has already had its effect: the runner stores the record too.
+// keepRecord saves the call's record in a file. A failure does not fail the call, which has already had its effect. The runner
+// stores the record too.
 func (c *call) keepRecord() {
 	c.record.Outcome, c.record.Error, c.record.Exit = c.result.Outcome, c.result.Error, c.result.Exit
 	text, err := json.Marshal(&c.record)
@@ -75,7 +76,7 @@ func (c *call) callFile(extension string) string {
 	return c.setup.Calls + "/" + strconv.Itoa(int(c.result.No)) + "." + extension
 }
 
-// createCallFile spares the system calls with which os.OpenFile offers a file to the poller.
+// createCallFile creates a file under calls/. It avoids os.OpenFile, which spends system calls on offering the file to the poller.
 func createCallFile(path string) (*os.File, error) {
 	const flags = unix.O_RDWR | unix.O_CREAT | unix.O_EXCL
 	file, err := openAt(unix.AT_FDCWD, path, flags, 0o644)

@@ -20,17 +20,17 @@ import (
 // outputLimit is the one limit that the agent enforces itself.
 const outputLimit sandbox.Limit = "output"
 
-// ending is how a command's call came out.
+// ending is how a command ended, and what it printed.
 type ending struct {
 	exit           sandbox.Exit
-	lost           error // the sandbox gave no exit
+	lost           error // the sandbox reported no exit status
 	stopped        error // a stream could take no more, so the command was killed
 	stdout, stderr *output
 }
 
 func (e *ending) clean() bool { return e.exit == sandbox.Exit{} && e.lost == nil && e.stopped == nil }
 
-// output is a stream as it stood when its call ended. Its Content is what the model sees of it.
+// output is the state of a stream when its call ended. Its Content is what the model sees of it.
 type output struct {
 	facts
 	lines   int64
@@ -41,7 +41,7 @@ type output struct {
 	unsaved error // the file that it belongs in could not be written
 }
 
-// wordEnds are where a long line is cut. The runner could not recognise half of a short secret.
+// wordEnds are the characters at which a long line is cut. The runner could not recognise and mask half of a short secret.
 const wordEnds = " \t\"'"
 
 // preview shows all of a short stream, and the ends of a long one, cut at line ends where there are any.
@@ -72,7 +72,7 @@ func (o *output) preview(head, tail []byte) {
 }
 
 func (c *call) report(e *ending) {
-	status := c.judge(e)
+	status := c.setOutcome(e)
 	text, sums := status, status
 	if out := e.stdout; out != nil {
 		c.record.Out, c.result.OutPath = &out.facts, out.Path
@@ -88,8 +88,8 @@ func (c *call) report(e *ending) {
 	c.result.Text, c.result.Digest = addLine(text, c.denialNote(e)), digest([]byte(sums))
 }
 
-// judge sets the outcome, and returns the result's first line.
-func (c *call) judge(e *ending) string {
+// setOutcome sets the outcome, and returns the result's first line.
+func (c *call) setOutcome(e *ending) string {
 	if e.lost != nil {
 		c.result.Outcome = protocol.Signaled
 		return "the command's end is unknown: " + e.lost.Error()
@@ -174,7 +174,7 @@ func (c *call) section(label, named string, o *output) string {
 	return text
 }
 
-// denialNote explains what a model would otherwise take for a broken disk or a need for sudo.
+// denialNote explains a denial by the sandbox. A model would otherwise assume a broken disk, or try sudo.
 func (c *call) denialNote(e *ending) string {
 	var said string
 	if e.stderr != nil {
@@ -192,7 +192,7 @@ func (c *call) denialNote(e *ending) string {
 	case mentions("read-only file system", "erofs"):
 		note = "note: the sandbox denied a write."
 	case !e.clean() && mentions("permission denied", "operation not permitted", "eacces", "eperm", "readonly database",
-		"no such file or directory, mkdir"): // what Node, and so npm, makes of a directory that it may not create
+		"no such file or directory, mkdir"): // how Node, and so npm, reports a directory that it may not create
 		note = "note: this may be the sandbox's denial."
 	default:
 		return ""

@@ -10,7 +10,7 @@ import (
 	"github.com/spore/spore/pkg/protocol/scheduledir"
 )
 
-// checkSchedule refuses content for schedules/ that the clock would not fire, and else says when it will.
+// checkSchedule refuses content for schedules/ that a tick would not run. For a valid schedule, it says when that runs next.
 func (b *Box) checkSchedule(path string, content []byte) (remark string, err error) {
 	dir := filepath.Join(b.setup.Workspace, scheduledir.Name)
 	if b.setup.Schedules.Count == 0 || !within(path, dir) {

@@ -13,7 +13,8 @@ import (
 	"github.com/spore/spore/pkg/protocol"
 )
 
-// maxSummed is the largest file whose versions are told apart by content, so that saving it unchanged is no change.
+// maxSummed is the size of the largest file whose version is a checksum of its content. Saving such a file unchanged does not
+// count as a change.
 const maxSummed = 1 << 20
 
 // Recall asks the runner what the model knows of the file at an absolute path.
@@ -24,7 +25,7 @@ func versionOf(file io.ReaderAt, stat *unix.Stat_t) string {
 		return fmt.Sprintf("%d bytes at %d", stat.Size, stat.Mtim.Nano())
 	}
 	sum := sha256.New()
-	_, _ = io.Copy(sum, io.NewSectionReader(file, 0, stat.Size)) // a short sum matches no version
+	_, _ = io.Copy(sum, io.NewSectionReader(file, 0, stat.Size)) // after a failed read, the checksum matches no version
 	return fmt.Sprintf("%x", sum.Sum(nil))
 }
 

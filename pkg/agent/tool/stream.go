@@ -25,8 +25,8 @@ var (
 	chunks       = sync.Pool{New: func() any { return new([chunkBytes]byte) }}
 )
 
-// stream copies one of a command's outputs from a pipe to a file. With the file itself, a command could
-// pass the cap, and change the file's mode through /dev/stdout. A short stream needs no file at all.
+// stream copies one of a command's outputs from a pipe to a file. If the command had the file itself, it could exceed the output
+// limit, and change the file's mode through /dev/stdout. A short stream needs no file at all.
 type stream struct {
 	limit    int64
 	spool    string  // the file under calls/, made when first needed
@@ -49,7 +49,7 @@ type stream struct {
 	settled bool
 }
 
-// pipe returns a pipe whose one end is ours, and so polled, while a command's end blocks as programs expect.
+// pipe returns a pipe. Our end is non-blocking, so that Go can poll it. The command's end blocks, as programs expect.
 func pipe(ours int) (ends [2]*os.File, err error) {
 	var fds [2]int
 	if err := unix.Pipe2(fds[:], unix.O_CLOEXEC); err != nil {
@@ -70,7 +70,7 @@ func newStream(spool string, target *target, limit int64) (*stream, error) {
 	}, nil
 }
 
-// pump runs until the last writer has gone, which for a background server is long after the call.
+// pump reads the pipe until its last writer has closed it. For a background server, that is long after the call.
 func (s *stream) pump(process Process) {
 	if raw, err := s.pipe.SyscallConn(); err == nil {
 		_ = raw.Read(func(fd uintptr) bool {
@@ -97,7 +97,7 @@ func (s *stream) pump(process Process) {
 	s.release()
 }
 
-// readOnce gives zero at the end of the stream, and once it has failed.
+// readOnce reads one chunk. It returns zero at the end of the stream, and once the stream has failed.
 func (s *stream) readOnce(fd int) (int, error) {
 	if s.failure != nil {
 		return 0, nil

@@ -12,11 +12,11 @@ import (
 type target struct {
 	// before is the place as it was when the command started. Its directory is closed.
 	before *place
-	// find looks again, since the command may have changed anything on the way.
+	// find looks the path up again, since the command may have changed any part of it.
 	find func() (*place, error)
 }
 
-// spill gives the stream a file. A named one that exists stays as it is until the command has ended,
+// spill gives the stream a file. If the call named a file that exists, that file stays as it is until the command has ended,
 // because the command may be reading it.
 func (s *stream) spill() (err error) {
 	if s.file == nil && s.target != nil && s.target.before.stat == nil {
@@ -33,8 +33,8 @@ func (s *stream) spill() (err error) {
 	return err
 }
 
-// install moves the stream to the file that the call named, unless the command has written that
-// file itself: models are apt to give both `> f` and out.
+// install moves the stream to the file that the call named, unless the command has written that file itself. Models often give
+// both `> f` and out.
 func (s *stream) install() (taken bool, err error) {
 	if s.file != nil && s.path != s.spool {
 		return false, nil
@@ -63,7 +63,8 @@ func (s *stream) install() (taken bool, err error) {
 	return false, nil
 }
 
-// settle puts the stream where it belongs, and describes it so far. With spare, a named file that exists is left alone.
+// settle puts the stream in its final file, and describes what it contains so far. If spare is true, a named file that exists is
+// left alone.
 func (s *stream) settle(held, spare bool) output {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -28,7 +28,8 @@ func byteOrderMark(head []byte) (encoding.Encoding, int) {
 	return nil, 0
 }
 
-// namedEncoding is nil for UTF-8. It takes the web's names, also as Python spells them: latin-1, euc_kr.
+// namedEncoding returns the encoding with a name, or nil for UTF-8. It accepts the web's names, and Python's spellings of them,
+// such as latin-1 and euc_kr.
 func namedEncoding(name string) (encoding.Encoding, error) {
 	if name == "" || strings.EqualFold(name, "utf-8-sig") {
 		return nil, nil
@@ -47,7 +48,7 @@ func namedEncoding(name string) (encoding.Encoding, error) {
 		Hint("name one such as utf-8, utf-16le, windows-1252, shift_jis or gbk, or run iconv")
 }
 
-// printable makes any bytes fit for a model, and counts those that it had to replace.
+// printable turns any bytes into valid UTF-8 with no NUL, and counts the bytes that it had to replace.
 func printable(data []byte) (text string, replaced int) {
 	if utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 {
 		return string(data), 0

@@ -44,14 +44,14 @@ type Box struct {
 	mediaRead atomic.Int64
 }
 
-// New touches no file, so a turn that calls no tool pays nothing.
+// New touches no file, so a turn that calls no tool spends no time here.
 func New(setup protocol.Setup, start Starter, recall Recall) *Box {
 	box := &Box{setup: setup, start: start, recall: recall}
 	box.shell = sync.OnceValue(box.findShell)
 	return box
 }
 
-// call is one tool call under way.
+// call is one tool call in progress.
 type call struct {
 	*Box
 	args   *toolspec.Args

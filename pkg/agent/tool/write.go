@@ -36,7 +36,7 @@ func (c *call) write() error {
 	return c.save(target, content, done, seen)
 }
 
-// replacement is the call's content in the form of the file that it replaces. It fills in the encoding that was seen.
+// replacement returns the call's content in the encoding and line ends of the file that it replaces. It sets the encoding in seen.
 func (c *call) replacement(target *place, seen *protocol.Seen) (content []byte, remark string, err error) {
 	file, err := target.open(unix.O_RDONLY)
 	if err != nil {
@@ -67,7 +67,7 @@ func (c *call) replacement(target *place, seen *protocol.Seen) (content []byte, 
 	return content, remark, nil
 }
 
-// save writes a file, and gives the call the result done. It fills in the version that the model has now seen.
+// save writes a file, and makes done the call's result. It sets the version in seen, since the model now knows the content.
 func (c *call) save(target *place, content []byte, done string, seen *protocol.Seen) error {
 	remark, err := c.checkSchedule(target.path, content)
 	if err != nil {
@@ -88,8 +88,9 @@ func (c *call) save(target *place, content []byte, done string, seen *protocol.S
 	return nil
 }
 
-// replace gives the place new content, and returns the file open at its end. A reader sees all of the
-// old or all of the new, unless a new file could not stand for the old one: then it is written in place.
+// replace gives the place new content, and returns the file, open at its end. It renames a new file over the old one, so a reader
+// sees all of the old content or all of the new. If a new file would lose something, such as a hard link or an ACL, it writes in
+// place instead.
 func (p *place) replace(content io.ReaderAt, size int64) (*os.File, error) {
 	if p.stat == nil {
 		if err := p.makeParents(); err != nil {
@@ -97,7 +98,7 @@ func (p *place) replace(content io.ReaderAt, size int64) (*os.File, error) {
 		}
 		return p.swapIn(content, size)
 	}
-	// A rename would get past a file's read-only mode, so ask for the file itself first.
+	// A rename would get past a file's read-only mode, so first check that the file can be opened for writing.
 	old, err := p.open(unix.O_WRONLY)
 	if errors.Is(err, unix.ETXTBSY) {
 		return p.swapIn(content, size)
@@ -106,7 +107,7 @@ func (p *place) replace(content io.ReaderAt, size int64) (*os.File, error) {
 		return nil, err
 	}
 	if p.stat.Nlink == 1 && !hasAttributes(old) {
-		// Refused for another owner, a read-only directory, or a file that is a mount of its own.
+		// The rename is refused if the file has another owner, is in a read-only directory, or is a mount of its own.
 		file, err := p.swapIn(content, size)
 		if !denied(err) && !errors.Is(err, unix.EBUSY) && !errors.Is(err, unix.EINVAL) {
 			_ = old.Close()
@@ -120,7 +121,8 @@ func (p *place) replace(content io.ReaderAt, size int64) (*os.File, error) {
 	return old, nil
 }
 
-// hasAttributes looks for an ACL or a user's attributes. A security label is given to new files anyway.
+// hasAttributes reports whether a file has an ACL or user attributes. A security label does not count, since a new file gets one
+// anyway.
 func hasAttributes(file *os.File) bool {
 	names := make([]byte, 1024)
 	n, err := unix.Flistxattr(int(file.Fd()), names)
@@ -130,7 +132,7 @@ func hasAttributes(file *os.File) bool {
 	return bytes.Contains(names[:n], []byte("user.")) || bytes.Contains(names[:n], []byte("system."))
 }
 
-// swapIn waits for the disk only if there is an old file to lose.
+// swapIn writes a new file and renames it into place. It syncs to disk only if there is an old file to lose.
 func (p *place) swapIn(content io.ReaderAt, size int64) (file *os.File, err error) {
 	mode, safety := os.FileMode(0o666), atomicfile.Volatile
 	if p.stat != nil {
@@ -143,7 +145,7 @@ func (p *place) swapIn(content io.ReaderAt, size int64) (file *os.File, err erro
 		}
 		file = os.NewFile(uintptr(kept), p.name)
 		if _, err = io.Copy(draft, io.NewSectionReader(content, 0, size)); err == nil && p.stat != nil {
-			err = takeOver(draft, p.stat)
+			err = copyOwnerAndMode(draft, p.stat)
 		}
 		return err
 	})
@@ -154,15 +156,15 @@ func (p *place) swapIn(content io.ReaderAt, size int64) (file *os.File, err erro
 	return file, nil
 }
 
-// takeOver gives a file the owner and permissions of the one that it is about to replace.
-func takeOver(file *os.File, old *unix.Stat_t) error {
+// copyOwnerAndMode gives a file the owner and permissions of the one that it is about to replace.
+func copyOwnerAndMode(file *os.File, old *unix.Stat_t) error {
 	if err := file.Chown(int(old.Uid), int(old.Gid)); err != nil {
 		return err
 	}
 	return file.Chmod(os.FileMode(old.Mode).Perm())
 }
 
-// overwrite claims the space first, so that a full disk leaves the old content whole.
+// overwrite writes a file in place. It allocates the space first, so that a full disk leaves the old content whole.
 func overwrite(file *os.File, content io.ReaderAt, size int64) error {
 	err := unix.Fallocate(int(file.Fd()), unix.FALLOC_FL_KEEP_SIZE, 0, size)
 	if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) || errors.Is(err, unix.EFBIG) {

@@ -17,7 +17,7 @@ type Form struct {
 	Scheme string
 	// Example is how messages to a person show the form.
 	Example string
-	// Valid judges the text after the colon.
+	// Valid checks the text after the colon.
 	Valid func(rest string) bool
 }
 
@@ -32,7 +32,7 @@ var Forms = []Form{
 // IsName reports whether an address is the name of an entry of addresses.json.
 func IsName(address string) bool { return names.Check(address) == nil }
 
-// isChat judges BOT/CHAT, which /TOPIC may follow.
+// isChat reports whether text has the form BOT/CHAT or BOT/CHAT/TOPIC.
 func isChat(text string) bool {
 	bot, numbers, _ := strings.Cut(text, "/")
 	chat, topic, inTopic := strings.Cut(numbers, "/")

@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	// Ruled goes before an address that an agent or a caller may have chosen. It then gets less trust than the owner's.
+	// Ruled is a prefix for an address that an agent or a caller may have chosen. Such an address is trusted less than one that
+	// the owner chose.
 	Ruled = "ruled+"
 	// MaxList is how many addresses one field may have.
 	MaxList = 10
@@ -60,7 +61,7 @@ func (r Route) ReplyTo() string {
 // All lists the addresses of both fields.
 func (r Route) All() List { return slices.Concat(r.To, r.OnFailure) }
 
-// Trouble lists the addresses that hear of a failure.
+// Trouble lists the addresses that a failure is sent to.
 func (r Route) Trouble() List {
 	if len(r.OnFailure) > 0 {
 		return r.OnFailure

@@ -13,15 +13,15 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// Answer is the place of an answer file, which is complete or absent.
+// Answer is where a sub-agent's answer is saved. The file is either complete or absent.
 type Answer struct {
 	// Name lies beneath Root. Shown is what reports call it.
 	Root        *os.Root
 	Name, Shown string
 }
 
-// Await saves what run gives. If the answer is there, run gets its stamp and may end as Skipped; one with no stamp is left alone.
-// An answer that could not be saved is refused before anything is spent on it.
+// Await calls run, and saves the result. If an answer exists already, run gets that answer's stamp and may end as Skipped. An
+// existing answer with no stamp is left alone. If the answer could not be saved, Await refuses before any money is spent.
 func (a Answer) Await(result *Result, run func(stamp string)) {
 	var stamp string
 	done, err := a.prepare()
@@ -54,7 +54,7 @@ func (a Answer) Keep(result *Result) {
 	result.Answer = &a.Shown
 }
 
-// Done reports whether the file is there, and is not something that a cell wrote itself.
+// Done reports whether the file is there, and is not something that a sub-agent wrote itself.
 func (a Answer) Done() bool {
 	if info, err := a.Root.Stat(a.Name); err != nil || !info.Mode().IsRegular() {
 		return false
@@ -66,7 +66,7 @@ func (a Answer) Done() bool {
 func (a Answer) prepare() (done bool, err error) {
 	switch info, err := a.Root.Stat(a.Name); {
 	case errors.Is(err, fs.ErrNotExist):
-	case err != nil && !errors.As(err, new(unix.Errno)): // os.Root's own refusal has no name
+	case err != nil && !errors.As(err, new(unix.Errno)): // os.Root exports no error for a path that escapes it
 		return false, errors.New("a link on the way to it is absolute, or leads out of the sub-agent's directory")
 	case err != nil:
 		return false, err

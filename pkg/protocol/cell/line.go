@@ -3,13 +3,13 @@ package cell
 // The spawns of one shell line share a process, which has their record and their broker. The first spawn starts it with
 // LineVerb, and with a listening socket as descriptor 3. These are its methods, each asked once on a connection.
 const (
-	// LineJoin gives nothing. Until it has, the process may be on its way out, and the spawn tries again.
+	// LineJoin gives nothing. Until it is answered, the process may be about to exit, in which case the spawn tries again.
 	LineJoin = "join"
 	// LineRun takes a LineItem and gives a LineResult. The item is cancelled when the connection closes.
 	LineRun = "run"
 )
 
-// LineVerb is a hidden verb of spore.
+// LineVerb is the hidden subcommand of spore that runs this process.
 const LineVerb = "__line"
 
 // MaxLinePrompt is the most bytes in the prompt of a spawn from a shell.
@@ -23,7 +23,7 @@ type LineItem struct {
 	Prompt     []byte
 	PromptName string
 	Files      []LineFile
-	// Stamp is that of the answer which is there, if any.
+	// Stamp is the stamp of the existing answer, if there is one.
 	Stamp string
 }
 
@@ -33,7 +33,7 @@ type LineFile struct {
 	Path string
 }
 
-// LineResult has Notes for the user on what the line's calls go without.
+// LineResult is a Result, with Notes that tell the user what was left out of the model calls.
 type LineResult struct {
 	Result
 	Notes []string

@@ -10,8 +10,8 @@ import (
 	"github.com/spore/spore/pkg/base/textfile"
 )
 
-// An answer's stamp is the Key of the result that it came from. It is an extended attribute, so that it follows the file
-// and adds none to the directory. Where the file system has no such attributes, it is a hidden file beside the answer.
+// An answer's stamp is the Key of the result that it came from. It is an extended attribute, so that it moves with the file and
+// adds no file to the directory. Where the file system has no such attributes, it is a hidden file beside the answer.
 const (
 	stampAttribute = "user.spore.key"
 	maxStamp       = 64
@@ -21,7 +21,7 @@ func (a Answer) stampFile() string {
 	return filepath.Join(filepath.Dir(a.Name), "."+filepath.Base(a.Name)+".key")
 }
 
-// Stamp is empty for an answer that spore did not write, or that an earlier release did.
+// Stamp returns the answer's stamp. It is empty if spore did not write the answer, or if an earlier release did.
 func (a Answer) Stamp() string {
 	stamp := make([]byte, maxStamp)
 	if file, err := a.Root.OpenFile(a.Name, textfile.ReadFlags, 0); err == nil {
@@ -54,7 +54,7 @@ func (a Answer) stamp(key string) error {
 	return atomicfile.ReplaceIn(a.Root, a.stampFile(), []byte(key), 0o666, atomicfile.OldOrNew)
 }
 
-// Stands reports whether the answer is there, and was not made from anything but key.
+// Stands reports whether the answer exists and is up to date: its stamp is key, or it has no stamp.
 func (a Answer) Stands(key string) bool {
 	if !a.Done() {
 		return false

@@ -10,20 +10,20 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// State is what stands at a path. The zero State is nothing.
+// State is what is at a path. The zero State means that nothing is there.
 type State struct {
 	// Mode is the type and the permissions, as stat(2) gives them.
 	Mode uint32 `json:"mode"`
 	Size int64  `json:"size,omitempty"`
 	// Sum is the SHA-256 of a file's content or a link's target, if that has been read.
 	Sum string `json:"sum,omitempty"`
-	// Blob names the content in the store, where its Sum does not. With neither, the content was not kept.
+	// Blob names the saved content in the store, if Sum is not its name there. With neither, the content was not saved.
 	Blob string `json:"blob,omitempty"`
 	// Expired means that the content has been deleted from the store, to stay within the disk budget.
 	Expired bool `json:"expired,omitempty"`
-	// Guarded means that the host already ran this content from this path when it was kept, so no sandbox can have planted it.
+	// Guarded is true if the host already ran this content from this path when it was saved. So no sandbox can have planted it.
 	Guarded bool `json:"guarded,omitempty"`
-	// Modified, with Size, is the stamp that tells apart the versions of a file that has no Sum.
+	// Modified and Size together tell apart the versions of a file that has no Sum.
 	Modified int64  `json:"modified,omitempty"`
 	Inode    uint64 `json:"inode,omitempty"`
 	UID      uint32 `json:"uid,omitempty"`
@@ -42,10 +42,10 @@ func (s State) IsFile() bool { return s.Mode&unix.S_IFMT == unix.S_IFREG }
 // IsLink reports whether a symbolic link is there.
 func (s State) IsLink() bool { return s.Mode&unix.S_IFMT == unix.S_IFLNK }
 
-// Kept reports whether the state can be brought back.
+// Kept reports whether undo can restore the state.
 func (s State) Kept() bool { return !s.Exists() || s.IsDir() || s.Name() != "" }
 
-// Name is that of the content in the store, or empty.
+// Name returns the name of the content in the store, or "".
 func (s State) Name() string {
 	if s.Expired {
 		return ""
@@ -53,7 +53,8 @@ func (s State) Name() string {
 	return cmp.Or(s.Blob, s.Sum)
 }
 
-// Same compares the modes and the content: by sum if both have one, and otherwise by stamp.
+// Same compares the modes and the content. It compares content by checksum if both states have one, and otherwise by size and
+// time.
 func (s State) Same(other State) bool {
 	if s.Sum != "" && other.Sum != "" {
 		return s.Mode == other.Mode && s.Sum == other.Sum
@@ -71,7 +72,7 @@ const (
 	Deleted  Kind = "deleted"
 )
 
-// Doubt is why a change may be the user's own. Such a change is taken back only by force.
+// Doubt is why a change may be the user's own. Such a change is undone only by force.
 type Doubt string
 
 // The doubts. Only release 0.1.0 recorded Alongside and MovedIn.
@@ -106,9 +107,10 @@ type Change struct {
 	Before State  `json:"before,omitzero"`
 	After  State  `json:"after,omitzero"`
 	Doubt  Doubt  `json:"doubt,omitempty"`
-	// Summary is set if this stands for all that happened in a git directory or an ignored folder. It is never on record.
+	// Summary is set if this change stands for all that happened in a git directory or an ignored folder. It is never stored in
+	// the record.
 	Summary string `json:"summary,omitempty"`
-	// RunsUnasked marks a file that the host acts on by itself, such as a .pth file. It is never on record.
+	// RunsUnasked marks a file that the host acts on by itself, such as a .pth file. It is never stored in the record.
 	RunsUnasked bool `json:"runsUnasked,omitempty"`
 }
 
@@ -131,7 +133,7 @@ func (c Change) Between(before, after State) Change {
 	return c
 }
 
-// Reverse returns the changes that take these back.
+// Reverse returns the changes that undo these.
 func Reverse(changes []Change) []Change {
 	reversed := make([]Change, 0, len(changes))
 	for _, c := range slices.Backward(changes) {
@@ -143,8 +145,8 @@ func Reverse(changes []Change) []Change {
 // ByPath orders changes by where they are.
 func ByPath(a, b Change) int { return cmp.Or(cmp.Compare(a.Dir, b.Dir), cmp.Compare(a.Path, b.Path)) }
 
-// Net joins each path's successive changes, and sorts by path. A path still comes twice if someone else changed it
-// in between, or if only one of its changes is in doubt.
+// Net joins each path's successive changes, and sorts by path. A path still comes twice if someone else changed it in between, or
+// if only one of its changes has a Doubt.
 func Net(changes []Change) (net []Change) {
 	for _, c := range slices.SortedStableFunc(withMovedContent(changes), ByPath) {
 		if last := len(net) - 1; last >= 0 && ByPath(net[last], c) == 0 && net[last].After.Same(c.Before) && net[last].Doubt == c.Doubt {
@@ -157,13 +159,14 @@ func Net(changes []Change) (net []Change) {
 	return net
 }
 
-// isNone does not go by the stamp alone, since a command can forge that.
+// isNone reports whether nothing changed. The same size and time are not enough, since a command can forge those.
 func (c Change) isNone() bool {
 	a, b := c.Before, c.After
 	return a.Same(b) && (a.Sum != "" && b.Sum != "" || a.Blob == b.Blob && a.Inode == b.Inode)
 }
 
-// withMovedContent finds the content of a file that was moved and then destroyed, which was kept under its last name only.
+// withMovedContent fills in the content of a file that was moved and then destroyed. That content was saved only under the file's
+// last name.
 func withMovedContent(changes []Change) iter.Seq[Change] {
 	version := func(s State) State { return State{Inode: s.Inode, Size: s.Size, Modified: s.Modified} }
 	blobs := map[State]string{}

@@ -2,7 +2,8 @@ package change
 
 import "strings"
 
-// BuildFolder gives the outermost directory above a path that, by its name, holds build output or dependencies, or "".
+// BuildFolder returns the outermost directory above a path whose name shows that it holds build output or dependencies. It returns
+// "" if there is none.
 func BuildFolder(path string) string {
 	if strings.Contains(path, ".git/") { // a branch can be named build/x, and a repository cannot be built again
 		return ""

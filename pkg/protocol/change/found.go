@@ -5,18 +5,18 @@ type Found struct {
 	CallNo  int
 	CallID  string
 	Changes []Change
-	// Shown are the first of them as a person should read them, with folders summed up. Each gets an event.
+	// Shown are the first of the changes as a person should read them, with folders summarised. Each gets an event.
 	Shown   []Change
 	Refused []Refused
-	// TakenBack says that the call's changes were all reversed, since git was refused a file halfway.
+	// TakenBack is true if all of the call's changes were undone, because git was refused a file halfway through.
 	TakenBack bool
-	// HalfDone says that this was due, and that some of them could not be.
+	// HalfDone is true if all of them should have been undone, but some could not be.
 	HalfDone bool
 }
 
 // Refused is a change that was not made.
 type Refused struct {
 	Dir, Path, Why string
-	// To is where its content is in quarantine, if it had any.
+	// To is where its content is in quarantine, if it had any content.
 	To string
 }

@@ -60,8 +60,8 @@ func Dial(table rpc.Table) (*rpc.Conn, error) {
 	return rpc.Serve(socket, table), nil
 }
 
-// Admit returns what the holder of a token may ask, and a channel that is closed once it may not.
-// It returns no table for a token that is not valid.
+// Admit returns the methods that the holder of a token may call, and a channel that is closed when the token expires. It returns
+// no table for a token that is not valid.
 type Admit func(token string) (rpc.Table, <-chan struct{})
 
 // Serve accepts clients until the listening socket, which must be non-blocking, is closed.

@@ -20,8 +20,9 @@ import (
 // UnsafeFlag lets a helper run on a kernel with no Landlock. It still uses Landlock where there is one.
 const UnsafeFlag = "--unsafe"
 
-// Helper is at most one process at a time, which starts with the first request, and again if it has died.
-// It is safe for concurrent use. A request that is given up ends the process, and so fails any beside it.
+// Helper runs at most one helper process at a time. The process starts with the first request, and again if it has died. A Helper
+// is safe for concurrent use. A request that is cancelled or too slow kills the process, so the other requests in progress fail
+// too.
 type Helper struct {
 	job       Job
 	unsafe    bool
@@ -31,7 +32,7 @@ type Helper struct {
 	process *process
 }
 
-// NewHelper starts nothing. callbacks is all that the helper may ask in return.
+// NewHelper returns a Helper, and starts no process yet. callbacks are the only methods that the helper may call in return.
 func NewHelper(job Job, unsafe bool, callbacks rpc.Table) *Helper {
 	return &Helper{job: job, unsafe: unsafe, callbacks: callbacks}
 }
@@ -76,7 +77,7 @@ func (h *Helper) answer(ctx context.Context, r request) (result []byte, err erro
 		limited, cancel = context.WithTimeout(ctx, r.time)
 		defer cancel()
 	}
-	spare := context.AfterFunc(limited, p.kill) // which also ends a write that the process does not read
+	spare := context.AfterFunc(limited, p.kill) // the kill also ends a write that the process is not reading
 	err = p.conn.Call(limited, r.method, r.params, &result, r.files...)
 	if spare(); limited.Err() != nil {
 		p.kill() // before the next request can find it
@@ -100,7 +101,7 @@ type process struct {
 	stderr firstBytes
 }
 
-// start ties the process to its socket: it exits when that closes, however the caller ends.
+// start starts the process. The process exits when its socket closes, so it cannot outlive the caller.
 func (h *Helper) start() (*process, error) {
 	program, err := sibling.Path(h.job.Program)
 	if err != nil {
@@ -146,15 +147,15 @@ func (p *process) alive() bool {
 	}
 }
 
-// exitPatience bounds the wait for a killed process, which may be stuck on a dead disk.
-const exitPatience = time.Second
+// exitTimeout bounds the wait for a killed process, which may be stuck on a dead disk.
+const exitTimeout = time.Second
 
 // kill returns once the process has let go of its locks.
 func (p *process) kill() {
 	_ = p.command.Process.Kill()
 	select {
 	case <-p.exited:
-	case <-time.After(exitPatience):
+	case <-time.After(exitTimeout):
 	}
 	p.conn.Close()
 }
@@ -166,21 +167,21 @@ func (p *process) causeOfDeath(job Job, doing string) error {
 	default:
 		return fault.New(fault.InspectorDied, "%s stopped answering while %s", job.Program, doing)
 	}
-	state, lastWords := p.command.ProcessState, p.stderr.kept
+	state, stderrText := p.command.ProcessState, p.stderr.kept
 	switch {
-	case ranOutOfMemory(lastWords):
+	case ranOutOfMemory(stderrText):
 		return fault.New(fault.TooLarge, "%s needs more than %s of memory", doing, units.FormatSize(job.Memory))
 	case state.Sys().(syscall.WaitStatus).ExitStatus() == OutOfTime:
 		return tooSlow(doing, state.UserTime()+state.SystemTime())
 	}
-	return fault.New(fault.InspectorDied, "%s died while %s: %s", job.Program, doing, plain.Line(state.String()+" "+string(lastWords), 300))
+	return fault.New(fault.InspectorDied, "%s died while %s: %s", job.Program, doing, plain.Line(state.String()+" "+string(stderrText), 300))
 }
 
-// ranOutOfMemory reads the Go runtime's last words. Its collector does not check all of its own allocations, and dies
-// of a bare SIGSEGV when one is refused. A fault in Go code would begin with "panic".
-func ranOutOfMemory(lastWords []byte) bool {
-	return bytes.Contains(lastWords, []byte("memory")) || bytes.Contains(lastWords, []byte("stack overflow")) ||
-		bytes.HasPrefix(lastWords, []byte("SIGSEGV"))
+// ranOutOfMemory reports whether a process's stderr shows that it ran out of memory. Go's garbage collector does not check all of
+// its own allocations, and dies of a bare SIGSEGV when one is refused. A bug in Go code would print "panic" first.
+func ranOutOfMemory(stderrText []byte) bool {
+	return bytes.Contains(stderrText, []byte("memory")) || bytes.Contains(stderrText, []byte("stack overflow")) ||
+		bytes.HasPrefix(stderrText, []byte("SIGSEGV"))
 }
 
 // OutOfTime is the exit status of a helper that has used up a limit on its CPU time.

@@ -5,7 +5,7 @@ import (
 	"sync"
 )
 
-// Fitted is an image within what every provider takes. Data is empty if the original was.
+// Fitted is an image that is within every provider's limits. Data is empty if the original already was.
 type Fitted struct {
 	MIME string
 	Data []byte
@@ -18,7 +18,7 @@ var FitImage = Method[[]byte, Fitted]{"image.fit", "scaling the image", parseTim
 
 var scalers = sync.OnceValue(func() *pool { return newPool(ImageJob) })
 
-// Fit has a helper call FitImage.
+// Fit scales an image in a helper process.
 func Fit(ctx context.Context, image []byte) (Fitted, error) {
 	return FitImage.Call(ctx, scalers(), image)
 }

@@ -9,7 +9,7 @@ import (
 // MemoryDir is where a workspace keeps its notes.
 const MemoryDir = "data/memory"
 
-// recallTime is far more than the patience of an update and of a search by meaning together.
+// recallTime is far more than the time limits of an update and of a search by meaning together.
 const recallTime = 2 * time.Minute
 
 // The methods of MemoryJob. OpenMemory comes first, and CloseMemory last.
@@ -20,7 +20,7 @@ var (
 	CloseMemory  = Method[None, None]{"memory.close", "closing the index", parseTime}
 )
 
-// What that job asks in return, since it has neither the record nor a network.
+// The methods that MemoryJob calls in return, since it has neither the record nor a network.
 var (
 	// ReadPast gives the next few messages after an entry, or none when there are no more.
 	ReadPast  = Method[int64, []Said]{Name: "past"}
@@ -42,17 +42,17 @@ type Memory struct {
 
 // VectorStore is all that a helper knows of an external store. The address and the keys stay with the runner.
 type VectorStore struct {
-	// Identity stands for the store's address, and Owner is unique to the spore among all that share the store.
+	// Identity identifies the store's address, and Owner is unique to the spore among all that share the store.
 	Identity, Owner string
-	// CollectionField is the key of that name in the request that makes a collection.
+	// CollectionField is the field that holds a collection's name, in the request that creates the collection.
 	CollectionField string
 }
 
-// Updated is how an index stands.
+// Updated is the state of an index after an update.
 type Updated struct {
-	// Empty means that there is nothing to remember, so the index can go.
+	// Empty means that there is nothing to remember, so the index can be deleted.
 	Empty bool
-	// Problems have newly kept something out. Skipped are all the files that are not searched.
+	// Problems are the new reasons why something was left out of the index. Skipped are all the files that are not searched.
 	Problems, Skipped []string
 }
 

@@ -22,7 +22,7 @@ import (
 // Job is what one helper process does. The process answers only the methods whose names begin with the job's.
 type Job struct {
 	Program, Name string
-	// Memory caps the process's data, in bytes.
+	// Memory limits the process's data, in bytes.
 	Memory int64
 }
 
@@ -51,7 +51,7 @@ const (
 	searchTime = 30 * time.Minute
 )
 
-// Method is a request with parameters P and a result R. Both cross in gob, since a path need not be UTF-8.
+// Method is a request with parameters P and a result R. Both are encoded with gob, since a path need not be UTF-8.
 type Method[P, R any] struct {
 	Name string
 	// Doing names the work in an error, as in "checking the answer".
@@ -107,7 +107,7 @@ func (m Method[P, R]) Handler(handle func(context.Context, P) (R, error)) rpc.Me
 	})
 }
 
-// Starter is the process that starts helpers, as a helper or a confined server calls it.
+// Starter is a Peer for calls in the other direction: from a helper or a confined server to the process that starts helpers.
 type Starter struct{ Conn *rpc.Conn }
 
 func (s Starter) answer(ctx context.Context, r request) (result []byte, err error) {

@@ -6,7 +6,7 @@ import (
 	"sync"
 )
 
-// The methods of ParseJob. Each returns what it has read as JSON, which tells an empty list from none.
+// The methods of ParseJob. Each returns what it has read as JSON, since gob cannot tell an empty list from a missing one.
 var (
 	ParsePrecursor = Method[Text, []byte]{"parse.precursor", "reading the precursor", parseTime}
 	ParseMCP       = Method[Text, []byte]{"parse.mcp", "reading the project's MCP servers", parseTime}

@@ -39,7 +39,7 @@ func newPool(job Job) *pool {
 	return p
 }
 
-// add needs no Landlock, since a sender also checks the text of a turn that runs with --unsafe.
+// add makes a helper that may run without Landlock, since a sender also checks the text of a turn that runs with --unsafe.
 func (p *pool) add() *pooled {
 	return &pooled{Helper: NewHelper(p.job, true, nil), retired: make(chan struct{}, 1)}
 }

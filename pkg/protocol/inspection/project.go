@@ -13,18 +13,18 @@ var FindGitDirs = Method[[]string, map[string]GitDirs]{"git.dirs", "finding git'
 // Both are empty if its .git file names a directory that does not point back.
 type GitDirs struct{ Own, Common string }
 
-// The methods of ProjectJob that serve one run. SurveyProject comes first.
-// Where a dead runner has left a call open, they fail with fault.SalvageDue until SalvageChanges has run.
+// The methods of ProjectJob that serve one run. SurveyProject comes first. If a dead runner has left a call open, they fail with
+// fault.SalvageDue until SalvageChanges has run.
 var (
 	SurveyProject = Method[Project, Survey]{"project.survey", "searching the project", searchTime}
 	// FindNewSecrets gives the values that have appeared since the last request.
 	FindNewSecrets = Method[Shown, []string]{"project.secrets", "looking for new secrets", searchTime}
 	// ReadInstructions takes a directory within Project.Here.
 	ReadInstructions = Method[string, Instructions]{"project.instructions", "reading the project's instructions", parseTime}
-	// KeepChanges comes with the socket on which the sandbox's supervisor asks its questions.
+	// KeepChanges starts saving files for undo. It comes with the socket on which the sandbox's supervisor sends its requests.
 	KeepChanges = Method[Keeping, None]{"project.keep", "recording changes", parseTime}
 	FoldJournal = Method[Folding, None]{"project.fold", "recording changes", searchTime}
-	// SumChanges gives the JSON of an event.Changes, for all that has been folded.
+	// SumChanges gives the JSON of an event.Changes, for all that FoldJournal has read.
 	SumChanges = Method[None, []byte]{"project.sum", "summarising the changes", searchTime}
 )
 
@@ -46,7 +46,7 @@ type Project struct {
 	Workspace Workspace
 	StateDir  string
 	Dirs      []Dir
-	// Mounted says that the sandbox enforces the Survey with mounts.
+	// Mounted is true if the sandbox enforces the Survey with mounts.
 	Mounted bool
 	// Here is the root whose instructions are wanted, if any.
 	Here string
@@ -65,13 +65,13 @@ type Dir struct {
 	Hide []string
 }
 
-// InstructionFiles are where a directory speaks to agents. The first that it has counts.
+// InstructionFiles are the files in which a directory can give instructions to agents. The first that exists is used.
 var InstructionFiles = []string{"AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md"}
 
 // MaxInstructions bounds the text of one directory's Instructions.
 const MaxInstructions = 32 << 10
 
-// Instructions are a directory's file of them, and then the files that it imports. Paths start at the project's root.
+// Instructions are a directory's instruction file, and then the files that it imports. Paths are relative to the project's root.
 type Instructions struct {
 	Files   []InstructionFile
 	LeftOut []LeftOut
@@ -83,32 +83,33 @@ type InstructionFile struct {
 	Cut        bool
 }
 
-// LeftOut is a file that the model does not get, or not all of.
+// LeftOut is a file that the model does not get, or gets only in part.
 type LeftOut struct{ Path, Why string }
 
-// Survey is what a sandbox must do to a project. Its paths are absolute.
+// Survey is the result of searching a project: what a sandbox must hide and protect there. Its paths are absolute.
 type Survey struct {
 	Hide []string
 	// Secrets are the values that were found, in hidden files and in others.
 	Secrets []string
-	// Named and Ways are those of runlater.Rules.
+	// Named and Ways become the fields of the same names in runlater.Rules.
 	Named, Ways []string
 	// StandIns maps a file to the text that is seen in its place.
 	StandIns map[string]string
 	// Worktrees maps a git directory to the linked worktree that it claims. FindGitDirs tells whether that is true.
 	Worktrees map[string]string
 	Git       Git
-	// Marks are the names of those files in Here that show which tools it uses, and Environments are its virtual environments.
+	// Marks are the names of the files in Project.Here that show which tools the project uses. Environments are its virtual
+	// environments.
 	Marks, Environments []string
 	// HasSockets says that a Unix socket lies in one of the directories.
 	HasSockets bool
-	// Instructions are those of the project's root.
+	// Instructions are those in the project's root.
 	Instructions Instructions
 }
 
 // Git is what git needs in a sandbox.
 type Git struct {
-	// Files are, by name, those that GitEnv leads to.
+	// Files maps the name of each file that GitEnv points to, to its text.
 	Files map[string]string
 	// Hooks are the directories, and Programs the filters and drivers, that the user's settings name.
 	Hooks, Programs []string
@@ -132,10 +133,10 @@ func GitEnv(dir string) []string {
 	}
 }
 
-// Limits say how much one run may keep of what it destroys.
+// Limits say how much one run may save, for undo, of the files that it overwrites or deletes.
 type Limits struct {
 	Budget int64
-	// AllowUnkept lets a change go ahead whose victim cannot be kept.
+	// AllowUnkept lets a change go ahead even if the old content cannot be saved.
 	AllowUnkept bool
 }
 
@@ -145,13 +146,14 @@ type Keeping struct {
 	Limits  Limits
 }
 
-// Folding asks for that journal's changes up to an offset. Refused files go to the directory Pen.
+// Folding asks for the changes in that journal, up to an offset. Refused files go to the quarantine directory Pen.
 type Folding struct {
 	UpTo int64
 	Pen  string
 }
 
-// Salvaging asks for the rest of a dead runner's journal, from the offset Folded on.
+// Salvaging asks for the changes in the rest of a dead runner's journal. Folded is the offset up to which they are already on
+// record.
 type Salvaging struct {
 	Writable
 	Journal string
@@ -166,10 +168,10 @@ type Writable struct {
 	Roots     []string
 }
 
-// Kept says which content a spore's store no longer needs.
+// Kept says which saved copies a spore's store no longer needs.
 type Kept struct {
 	Workspace Workspace
-	// Needed, if set, names all that the record still refers to. Expired names what it has just given up.
+	// Needed, if set, names all the copies that the record still refers to. Expired names those that the record has just given up.
 	Needed  map[string]bool
 	Expired []string
 }

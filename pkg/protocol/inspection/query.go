@@ -15,7 +15,7 @@ import (
 const (
 	// DefaultQueryTime is the CPU time that a query gets unless it says otherwise.
 	DefaultQueryTime = 30 * time.Second
-	// MaxQueryValue caps one value in a row.
+	// MaxQueryValue limits one value in a row.
 	MaxQueryValue = 64 * units.MB
 )
 
@@ -25,7 +25,7 @@ type Query struct {
 	// Table, which is for a terminal, takes the place of TSV. Width is the terminal's.
 	Table, Colour bool
 	Width         int
-	// Time caps CPU time, to the next second. Waiting for the reader of the rows takes none.
+	// Time limits CPU time, and is rounded up to a second. Waiting for the reader of the rows does not count.
 	Time time.Duration
 }
 
@@ -38,7 +38,7 @@ type RecordQuery struct {
 // PrintRows is the method of QueryJob. It comes with a file for the rows, and reports whether the reader took them all.
 var PrintRows = Method[RecordQuery, bool]{"query.print", "running the query", 0}
 
-// Run writes the rows from a process of their own, since SQLite cannot be interrupted between two of them.
+// Run writes the rows from a separate process, which can be killed. SQLite cannot be interrupted between two rows.
 func (q RecordQuery) Run(ctx context.Context, unsafe bool, rows io.Writer) error {
 	file, isFile := rows.(*os.File)
 	if !isFile {

@@ -9,7 +9,7 @@ import (
 	"github.com/spore/spore/pkg/protocol/rpc"
 )
 
-// MaxSchemaBytes caps a schema file.
+// MaxSchemaBytes is the size of the largest schema file.
 const MaxSchemaBytes = 256 << 10
 
 // Text is a file's content, with its name for errors.
@@ -46,7 +46,7 @@ const (
 var (
 	schemaPool = sync.OnceValue(func() *pool { return newPool(SchemaJob) })
 	launcher   atomic.Pointer[Starter]
-	// compiled has the schemas of this process by their text, since every cell of a batch brings the same one.
+	// compiled has the schemas of this process by their text, since every item of a batch brings the same one.
 	compiled   = map[string]*Schema{}
 	compiledMu sync.Mutex
 )

@@ -1,7 +1,8 @@
-// Package journal is what a sandbox's supervisor writes down about each change to a project, and what it asks of the
-// keeper outside. Both are a series of entries, one for each system call or so, and therefore not JSON.
+// Package journal has the entries that a sandbox's supervisor writes about each change to a project. The supervisor's requests to
+// the keeper are entries too. The keeper is the helper outside the sandbox that saves and checks files. There is about one entry
+// for each system call, so the encoding is binary and not JSON.
 //
-// An entry has a checksum, so a reader stops cleanly at a tail that a loss of power has torn.
+// Each entry has a checksum, so a reader stops cleanly at an entry that a power cut left half written.
 package journal
 
 import (
@@ -23,9 +24,9 @@ const (
 	// Root and Header come first, and make up the Owner.
 	Root Kind = iota + 1
 	Header
-	// Found is what stood at a path just before the sandbox touched it. A link's target is in Text.
+	// Found is what was at a path just before the sandbox touched it. A link's target is in Text.
 	Found
-	// Kept is the keeper's own note of a Found, in case a loss of power takes that one.
+	// Kept is the keeper's own copy of a Found, in case a power cut loses the supervisor's.
 	Kept
 	// Resumed is Found for a file that is as the sandbox last left it.
 	Resumed
@@ -35,7 +36,7 @@ const (
 	Unsure
 	// Refused is an operation that failed, for the reason in Text. State has the content, if there was any.
 	Refused
-	// Withheld is Refused for a file that its writer believes to be in place.
+	// Withheld is Refused for a file whose writer was told that the write succeeded.
 	Withheld
 	// WithheldFromGit is Withheld where that writer was git.
 	WithheldFromGit
@@ -45,30 +46,31 @@ const (
 
 // The questions to the keeper. It answers Granted or Refused.
 const (
-	// KeepUnlinked and KeepOverwritten ask that a file's content be kept, before it loses its name or is written in place.
-	// Text is RunsLater if the host acts on the file.
+	// KeepUnlinked and KeepOverwritten ask for a file's content to be saved, before the file loses its name or is written in
+	// place. Text is RunsLater if the host acts on the file.
 	KeepUnlinked Kind = iota + 32
 	KeepOverwritten
 	// Save asks for a copy of what the sandbox has just written, before anyone edits it.
 	Save
-	// VetFile, VetGitConfig and VetGitPointer ask whether the content in Text may stand at a path that the host acts on.
+	// VetFile, VetGitConfig and VetGitPointer ask whether the content in Text is allowed at a path that the host acts on.
 	VetFile
 	VetGitConfig
 	VetGitPointer
-	// VetAdopted asks the same of a git configuration that is there already, and has so far been an ordinary file.
+	// VetAdopted asks the same of a git configuration that exists already, but was an ordinary file until now.
 	VetAdopted
-	// VetMoved asks it of a git configuration that is about to move along with its directory.
+	// VetMoved asks the same of a git configuration that is about to move along with its directory.
 	VetMoved
 	// Compare asks whether a hidden file that git tracks holds just the content in Text, and is executable only if State is.
 	Compare
-	// Granted has the State with its content named. After a vetting, Text has the paths that the file leads to, with NULs between.
+	// Granted has the State, with the name of the saved content. After one of the Vet questions, Text has the paths that the file
+	// refers to, separated by NULs.
 	Granted
 )
 
 // RunsLater is the usual reason for a refusal.
 const RunsLater = "the user's machine would run it automatically"
 
-// MaxVetted is the size of the largest file that can be vetted.
+// MaxVetted is the size of the largest file that can be checked by the Vet questions.
 const MaxVetted = 1 << 20
 
 // Entry is a fact, a question or an answer.

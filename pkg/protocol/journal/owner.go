@@ -15,7 +15,7 @@ type Owner struct {
 	Roots         []string `json:"-"`
 	RunID, TurnID string
 	TurnNo        int64
-	// State is that of the changes, as the record spells it.
+	// State is the state of the changes, as the record spells it.
 	State string
 }
 

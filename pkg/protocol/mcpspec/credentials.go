@@ -6,7 +6,7 @@ import (
 	"unicode"
 )
 
-// holdsCredential guesses from a text's shape. A wrong yes costs only a question to the user.
+// holdsCredential guesses from its shape whether a text contains a credential. A wrong yes costs only a question to the user.
 func holdsCredential(text string) bool {
 	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == ';' })
 	return assignsSecret(text) || slices.ContainsFunc(words, holdsLogin) || holdsToken(text)
@@ -18,7 +18,7 @@ func namesSecret(name string) bool {
 		func(word string) bool { return strings.Contains(name, word) })
 }
 
-// isSecretFlag is true of a flag whose value is the next word.
+// isSecretFlag reports whether a word is a flag that takes a secret as the next word.
 func isSecretFlag(word string) bool {
 	return strings.HasPrefix(word, "-") && !strings.Contains(word, "=") && namesSecret(word)
 }
@@ -33,7 +33,7 @@ func assignsSecret(text string) bool {
 			named = namesSecret(lastPart(before, "=;&?"))
 		case ':':
 			name := lastPart(strings.TrimRight(before, quotes), quotes+"=;&?:,{")
-			named = namesSecret(name) && (!strings.ContainsAny(name, "./") || before != strings.TrimRight(before, quotes) || strings.HasPrefix(text[i:], ": ")) // and so no host or image
+			named = namesSecret(name) && (!strings.ContainsAny(name, "./") || before != strings.TrimRight(before, quotes) || strings.HasPrefix(text[i:], ": ")) // so that host:port and image:tag do not count
 		case ' ':
 			named = isSecretFlag(lastPart(before, " "))
 		}
@@ -44,7 +44,8 @@ func assignsSecret(text string) bool {
 	return false
 }
 
-// isReal is false of nothing, and of a value that begins with a placeholder, perhaps after a scheme such as Bearer.
+// isReal reports whether a value could be a real credential. It is false for an empty value, and for a placeholder, which may
+// follow a scheme such as Bearer.
 func isReal(value string) bool {
 	for _, scheme := range []string{"bearer ", "basic ", "token "} {
 		value = strings.TrimPrefix(strings.ToLower(value), scheme)
@@ -73,7 +74,7 @@ func holdsLogin(word string) bool {
 }
 
 func isVersion(text string) bool {
-	numbered := text != "" && strings.Trim(text, "v^~.0123456789") == "" && strings.Count(text, ".") < 3 // which no address is
+	numbered := text != "" && strings.Trim(text, "v^~.0123456789") == "" && strings.Count(text, ".") < 3 // an IP address has three dots
 	return numbered || text == "latest" || strings.HasPrefix(text, "sha256:")
 }
 

@@ -1,5 +1,5 @@
-// Package mcpspec is the settings of MCP servers, and how their credentials are kept out of a sandbox.
-// It links no MCP client: that is spore-mcp's.
+// Package mcpspec is the settings of MCP servers, and how their credentials are kept out of a sandbox. It links no MCP client,
+// which only spore-mcp needs.
 package mcpspec
 
 import (

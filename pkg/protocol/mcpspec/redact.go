@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// Redact crosses out the credentials in an agent's or an editor's JSON settings. The file keeps its size and its
-// comments, and stays valid. A reference to a variable or a file is no credential.
+// Redact masks the credentials in an agent's or an editor's JSON settings. The file keeps its size and its comments, and stays
+// valid. A reference to a variable or a file is no credential.
 func Redact(settings []byte) []byte {
 	const shortest = 6
 	settings = slices.Clone(settings)

@@ -1,6 +1,6 @@
 package mcpspec
 
-// What $SPORE_MCP asks at the door.
+// What $SPORE_MCP asks the runner.
 const (
 	// MethodList gives the servers' names.
 	MethodList = "mcp.list"
@@ -11,7 +11,7 @@ const (
 
 // A keeper is the process that holds a server's session for the rest of a turn. The runner starts it in the sandbox.
 const (
-	// KeepArg is the hidden argument that has spore-mcp be a keeper, and answer on descriptor 3.
+	// KeepArg is the hidden argument that makes spore-mcp a keeper, which answers on descriptor 3.
 	KeepArg = "--keep"
 	// MethodKeep takes the Server.
 	MethodKeep = "mcp.keep"
@@ -41,6 +41,6 @@ type Use struct {
 	// The runner sets the rest. Proxy has the token of the tool call that asks.
 	ID    int64  `json:"id,omitempty"`
 	Proxy string `json:"proxy,omitempty"`
-	// Note, if set, is said of the server ahead of its answer.
+	// Note, if set, is a remark about the server that is printed before its answer.
 	Note string `json:"note,omitempty"`
 }

@@ -9,15 +9,16 @@ import (
 	"strings"
 )
 
-// PlaceholderPrefix begins every stand-in for a secret.
+// PlaceholderPrefix begins every placeholder for a secret.
 const PlaceholderPrefix = "spore_placeholder_"
 
 // A Binder hands a credential to the proxy, for one origin such as https://example.com:443, and returns its
 // placeholder. It returns false for a value that the proxy cannot take.
 type Binder func(origin, value string) (placeholder string, ok bool)
 
-// Shield returns the server with placeholders for the credentials whose host is known, and names the
-// settings that may still hold one. Any variable longer than a switch may: nothing says what a program does with it.
+// Shield returns the server with placeholders for the credentials whose host is known. It also names the settings that may still
+// contain a credential. Those include any variable with a value longer than "false", since spore cannot know what a program does
+// with it.
 func (s Server) Shield(bind Binder) (shielded Server, exposed []string) {
 	s = s.Map(func(value string) string { return value })
 	if address, err := url.Parse(s.URL); err == nil && s.URL != "" {
@@ -37,7 +38,7 @@ func (s Server) Shield(bind Binder) (shielded Server, exposed []string) {
 	return s, exposed
 }
 
-// shieldHTTP can hide only what travels in a header, which is where the proxy swaps.
+// shieldHTTP can hide only a credential that is sent in a header, since the proxy replaces placeholders only there.
 func (s *Server) shieldHTTP(address *url.URL, bind Binder) (exposed []string) {
 	if login := address.User; login != nil {
 		password, _ := login.Password()
@@ -47,7 +48,7 @@ func (s *Server) shieldHTTP(address *url.URL, bind Binder) (exposed []string) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Headers)) {
 		value := strings.TrimSpace(s.Headers[name])
-		// A plain word is left alone, since the proxy would also blot it out of every reply.
+		// A plain word is left alone, since the proxy would also mask it in every reply.
 		if value == "" || strings.Contains(value, PlaceholderPrefix) || !namesSecret(name) && !holdsCredential(value) {
 			continue
 		}

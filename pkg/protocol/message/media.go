@@ -11,8 +11,8 @@ const MaxMediaBytes = 20 << 20
 // MaxImageBytes is the largest image that every provider takes: what fits in Anthropic's 5 MiB of base64.
 const MaxImageBytes = 5 << 20 / 4 * 3
 
-// MediaType names the type of a file that models take, as it is or converted, from its first 12 bytes; any other gives "".
-// net/http has a sniffer, but linking it would add more than a megabyte to every agent.
+// MediaType returns the type of a file from its first 12 bytes, if models take that type as it is or converted. For any other file
+// it returns "". net/http has a sniffer, but linking it would add more than a megabyte to every agent.
 func MediaType(head []byte) string {
 	has := func(offset int, magic string) bool {
 		return len(head) > offset && bytes.HasPrefix(head[offset:], []byte(magic))

@@ -60,7 +60,7 @@ type Tool struct {
 // Stop says why a model ended its reply.
 type Stop string
 
-// The ways a reply ends. Only a Complete one holds calls.
+// The ways a reply ends. Only a Complete one contains tool calls.
 const (
 	Complete  Stop = "complete"
 	Truncated Stop = "truncated"

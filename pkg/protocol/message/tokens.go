@@ -8,7 +8,7 @@ const (
 	pageTokens    = 2500
 )
 
-// Tokens guesses the size of text without a tokenizer. It leans high, since limits rest on it.
+// Tokens guesses the size of text without a tokenizer. It guesses high, since limits depend on it.
 func Tokens(text string) int64 {
 	var twelfths int64
 	for _, r := range text {

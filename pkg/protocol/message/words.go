@@ -1,6 +1,7 @@
 package message
 
-// Words counts the runs of letters and digits that follow white space. No tokenizer makes fewer tokens of the text.
+// Words counts the runs of letters and digits that follow white space. That is a lower bound on the text's tokens, with any
+// tokenizer.
 func Words(text string) (count int64) {
 	apart := true
 	for i := range len(text) {

@@ -45,7 +45,7 @@ func (t Target) String() string {
 // Is reports whether both mean one place. 127.0.0.1 is a spelling of localhost.
 func (t Target) Is(other Target) bool { return t.Port == other.Port && sameHost(t.Host, other.Host) }
 
-// Local reports whether the host can be seen not to be public without resolving it.
+// Local reports whether the host is clearly not public, without resolving it.
 func (t Target) Local() bool {
 	if addr, err := netip.ParseAddr(t.Host); err == nil {
 		return !Public(addr)

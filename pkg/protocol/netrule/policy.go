@@ -35,7 +35,7 @@ func (l List) IsOpen() bool { return l.String() == Open().String() }
 // Names reports whether the target may have an address that is not public.
 func (p Policy) Names(t Target) bool { return slices.ContainsFunc(p.Named, t.Is) }
 
-// Match finds the most specific rule for a target, so that order never matters. Equal patterns pool their methods.
+// Match finds the most specific rule for a target, so that order never matters. Rules with equal patterns combine their methods.
 func (p Policy) Match(t Target) (best Rule, found bool) {
 	if t.Local() && !p.Names(t) {
 		return Rule{}, false
@@ -85,8 +85,8 @@ func (p Policy) Narrow(rules List) (Policy, error) {
 	return child, nil
 }
 
-// probes gives one target for each class of targets that the rules can tell apart.
-// A literal * is a label that no rule names, as 0 is such a port.
+// probes gives one target for each class of targets that the rules can tell apart. A literal * stands for a label that no rule
+// names, and 0 for a port that no rule names.
 func probes(rules List) []Target {
 	hosts, ports := map[string]bool{}, map[uint16]bool{}
 	var targets []Target
@@ -121,7 +121,7 @@ func (u Use) Rule() Rule {
 	return Rule{Pattern: Pattern{Host: u.Host}}
 }
 
-// Suggest gives a short list that allows every use. It limits methods only on hosts where all were seen.
+// Suggest gives a short list that allows every use. It limits methods only for hosts where the method of every use is known.
 func Suggest(uses []Use) List {
 	rules := map[Pattern]Rule{}
 	for _, use := range uses {

@@ -136,7 +136,7 @@ func (r Rule) String() string {
 // MarshalText gives the rule as a definition spells it.
 func (r Rule) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
 
-// UnmarshalText is Parse.
+// UnmarshalText reads a rule as Parse does.
 func (r *Rule) UnmarshalText(text []byte) (err error) {
 	*r, err = Parse(string(text))
 	return err
@@ -148,7 +148,7 @@ type List []Rule
 // MaxRules is the length of the longest list.
 const MaxRules = 1000
 
-// ParseList never returns a nil List with a nil error.
+// ParseList reads the items of a `network:` field. Without an error, the List is never nil.
 func ParseList(items []string) (List, error) {
 	if len(items) > MaxRules {
 		return nil, fault.New(fault.TooLarge, "there are %d network rules, and the limit is %d", len(items), MaxRules).Hint("cover several hosts with one rule, such as *.example.com")

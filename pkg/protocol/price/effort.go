@@ -17,8 +17,8 @@ var Efforts = []string{string(NoEffort), "minimal", "low", "medium", "high", "xh
 // Reasons reports whether the model is known to be able to reason.
 func (m Model) Reasons() bool { return m.Efforts != "" && m.Efforts != string(NoEffort) }
 
-// Nearest gives the least of the model's levels that reaches the one asked for, or else its highest.
-// A model whose levels are not known is taken to have them all.
+// Nearest gives the lowest of the model's levels that reaches the one asked for, or else its highest. A model whose levels are not
+// known is taken to have them all.
 func (m Model) Nearest(asked Effort) Effort {
 	nearest := asked
 	for level := range strings.FieldsSeq(m.Efforts) {

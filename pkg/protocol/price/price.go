@@ -28,14 +28,14 @@ type Tier struct {
 type Model struct {
 	Rates
 	Tiers []Tier `json:"tiers,omitempty"`
-	// Unpriced marks a model with no known price, whose Rates are then the dearest known.
+	// Unpriced marks a model with no known price, whose Rates are then the highest known.
 	Unpriced bool `json:"unpriced,omitempty"`
 	// Window and MaxOutput are in tokens; zero is unknown.
 	Window    int64 `json:"window,omitempty"`
 	MaxOutput int64 `json:"maxOutput,omitempty"`
 	// AlwaysThinks marks a model whose reasoning cannot be turned off.
 	AlwaysThinks bool `json:"alwaysThinks,omitempty"`
-	// Efforts lists the levels of reasoning that it has, from the least, parted by spaces. Empty is unknown.
+	// Efforts lists the levels of reasoning that it has, from the lowest, separated by spaces. It is empty if they are unknown.
 	Efforts string `json:"efforts,omitempty"`
 	// Adaptive marks a Claude that takes a level, and not a budget of tokens.
 	Adaptive         bool `json:"adaptive,omitempty"`
@@ -72,7 +72,7 @@ func (m Model) Plus(percent money.Micros) Model {
 // Free reports whether no call costs anything.
 func (m Model) Free() bool { return m.Rates == Rates{} && len(m.Tiers) == 0 }
 
-// maxCost keeps a provider's absurd count from wrapping a sum around into a refund.
+// maxCost limits the cost of one call. A provider's absurd count could otherwise overflow a sum and make it negative.
 const maxCost = 1_000_000 * money.Dollar
 
 // Cost prices one call, rounding up so that many small calls are never free.

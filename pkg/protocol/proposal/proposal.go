@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// The door's methods.
+// The methods that a command calls on the runner's socket.
 const (
 	MethodPropose = "action.propose"
 	MethodList    = "action.list"
@@ -26,7 +26,7 @@ type Status string
 // The statuses. The first three are open.
 const (
 	Pending Status = "pending"
-	// Approved has not started yet. Running is on disk before the program starts.
+	// Approved has not started yet. Running is written to disk before the program starts.
 	Approved Status = "approved"
 	Running  Status = "running"
 
@@ -47,7 +47,7 @@ func (s Status) Open() bool { return s == Pending || s == Approved || s == Runni
 // Proposal is one request, from its making to its end.
 type Proposal struct {
 	ProposalNo int64 `json:"proposalNo"`
-	// ID is random, so that a slip of the hand names no other proposal.
+	// ID is random, so that a mistyped one does not name another proposal.
 	ID string `json:"id"`
 	// Spore is the conversation that made it.
 	Spore  string `json:"spore"`
@@ -55,7 +55,7 @@ type Proposal struct {
 	Request
 	// Command is what a person decides on. It is one line, and holds only characters that can be seen.
 	Command string `json:"command"`
-	// Digest stands for the declaration and the program, as they were when the proposal was made.
+	// Digest is a hash of the action's declaration and program, as they were when the proposal was made.
 	Digest     string    `json:"-"`
 	ProposedAt time.Time `json:"proposedAt"`
 	ExpiresAt  time.Time `json:"expiresAt"`

@@ -1,4 +1,4 @@
-// Package recall is what $SPORE_RECALL asks at the runner's door, and how a hit is shown. It links no database.
+// Package recall is what $SPORE_RECALL asks the runner, and how a hit is shown. It links no database.
 package recall
 
 import (
@@ -12,7 +12,7 @@ const Method = "recall"
 // queryEdge is how many characters of each end of a long text make up its query.
 const queryEdge = 1000
 
-// Query is any text. Limit, unless zero, lowers the definition's pull.
+// Query is a search for any text. Limit, unless it is zero, lowers the number of hits that the definition allows.
 type Query struct {
 	Text  string `json:"text"`
 	Limit int    `json:"limit,omitempty"`
@@ -47,7 +47,7 @@ func Within(hits []Hit, tokens int64) []Hit {
 	return hits
 }
 
-// Shorten keeps the two ends of a long text, which is where a request stands around pasted material.
+// Shorten keeps the two ends of a long text. A request is usually written before or after any pasted material.
 func Shorten(text string) string {
 	if head := plain.Head(text, 2*queryEdge); head == text {
 		return text

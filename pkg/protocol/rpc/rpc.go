@@ -28,7 +28,7 @@ type Conn struct {
 	wire    *jsonrpc2.Conn
 	stream  *stream
 	table   Table
-	running chan struct{} // bounds a stranger's requests
+	running chan struct{} // limits the requests in progress, for ServeStranger
 	sending sync.Mutex    // keeps a request next to its files
 }
 
@@ -90,7 +90,8 @@ func (c *Conn) send(params any, files []*os.File, write func(any, ...jsonrpc2.Ca
 	if len(files) == 0 {
 		return typed(write(params))
 	}
-	// Files that went ahead of a request that then failed would be taken for the next one's.
+	// Encode and check the request before any file is sent. If the request failed after that, its files would be taken for those
+	// of the next one.
 	encoded, err := json.Marshal(params)
 	if err = cmp.Or(err, checkSize(len(encoded)+envelopeRoom)); err != nil {
 		return err

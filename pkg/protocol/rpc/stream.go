@@ -16,7 +16,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// MaxMessage caps one message. A peer that sends more loses the connection.
+// MaxMessage is the size of the largest message. A peer that sends more loses the connection.
 const MaxMessage = 64 << 20
 
 // MaxStrangerMessage is the same for ServeStranger. Anything larger travels as a file.
@@ -27,7 +27,7 @@ const maxStrangerRequests = 4
 // envelopeRoom is more than a request takes besides its parameters.
 const envelopeRoom = 1 << 10
 
-// MaxFiles caps the files of one request.
+// MaxFiles is the most files that one request may carry.
 const MaxFiles = 64
 
 // Pair returns the two ends of a new connection: one to Serve, and one for another process.
@@ -51,7 +51,7 @@ func Inherited(fd int) (*os.File, error) {
 	return os.NewFile(uintptr(fd), "socket"), nil
 }
 
-// stream frames messages as lines. Files ride on an empty line just ahead of their request.
+// stream frames messages as lines. Files are sent with an empty line just before their request.
 type stream struct {
 	socket  *os.File
 	lines   *bufio.Scanner

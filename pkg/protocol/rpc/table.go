@@ -74,7 +74,7 @@ func TakeFiles(ctx context.Context) []*os.File {
 	return files
 }
 
-// CloseFiles closes each file.
+// CloseFiles closes the files, and ignores errors.
 func CloseFiles(files []*os.File) {
 	for _, file := range files {
 		_ = file.Close()

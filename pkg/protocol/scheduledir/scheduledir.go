@@ -1,4 +1,4 @@
-// Package scheduledir is what the runner, the agent and the clock agree on about a workspace's schedules.
+// Package scheduledir is what the runner, the agent and the tick agree on about a workspace's schedules.
 package scheduledir
 
 import (
@@ -12,8 +12,9 @@ import (
 // Name is the entry of a workspace that holds its schedules.
 const Name = "schedules"
 
-// Once the directory has been lent to the agent, a file in it is the owner's only if it has a seal:
-// its digest, kept in Seals, where the agent cannot write. LentMark, within Seals, says that it has been lent.
+// Once the agent has been allowed to write schedules, a schedule counts as the owner's only if it has a seal. A seal is the file's
+// digest. It is kept in the directory Seals, where the agent cannot write. The entry LentMark in Seals records that the agent has
+// been allowed.
 const (
 	Seals    = ".seals"
 	LentMark = ".lent"

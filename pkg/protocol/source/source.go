@@ -19,7 +19,7 @@ import (
 	"github.com/spore/spore/pkg/protocol"
 )
 
-// What $SPORE_SOURCE asks at the runner's door.
+// What $SPORE_SOURCE asks the runner.
 const (
 	// MethodList gives the run's Offers.
 	MethodList = "source.list"
@@ -36,7 +36,7 @@ type Source struct {
 	URL     *url.URL
 	Query   map[string]string
 	Headers map[string]string
-	// Keys are the values of its variables, and of what is named like a credential.
+	// Keys are the secret values: those of its variables, and of any field that is named like a credential.
 	Keys []string
 }
 
@@ -153,7 +153,7 @@ func alike(name, other string) bool {
 func (s Source) allowsPath(text string) bool {
 	const longest = 2048
 	segments := strings.Split(strings.TrimPrefix(text, "/"), "/")
-	// Servers differ on what these mean, and some would leave the path that was checked.
+	// Servers differ on what these mean, and some would go outside the path that was checked.
 	if len(text) > longest || strings.ContainsAny(text, `\%;?#`) || strings.ContainsFunc(text, unicode.IsControl) ||
 		strings.Contains(text, "//") || slices.Contains(segments, ".") || slices.Contains(segments, "..") {
 		return false

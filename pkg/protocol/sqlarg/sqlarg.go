@@ -9,7 +9,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// Method is offered at the runner's door. It takes a Query, and the write end of a pipe for the rows.
+// Method runs a query. A command calls it on the runner's socket. It takes a Query, and the write end of a pipe for the rows.
 const Method = "sql"
 
 const maxSize = 128 * units.KB

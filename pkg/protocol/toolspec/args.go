@@ -60,11 +60,11 @@ type Replacement struct {
 	All bool
 }
 
-// Writes reports whether the call may change files: an exec does when it names out or err.
+// Writes reports whether the call may change files. That includes an exec that names out or err.
 func (a *Args) Writes() bool { return Writes(a.Tool) || a.Out != "" || a.Err != "" }
 
-// Parse reads a call's arguments. It takes null or "" for an absent option and a quoted number,
-// boolean or list, as small models write them. An unknown argument is refused: to ignore "append" would lose data.
+// Parse reads a call's arguments. It accepts what small models write: null or "" for an absent option, and a number, boolean or
+// list in quotes. It refuses an unknown argument, since ignoring one such as "append" would lose data.
 func Parse(call message.Call) (*Args, error) {
 	args := &Args{Tool: call.Name}
 	_, parameters := define(call.Name, args)
