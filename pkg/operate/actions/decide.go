@@ -1,8 +1,9 @@
-// Package actions takes a proposal from a person's decision to its end.
+// Package actions records a person's decision on a proposal, and runs the command if it was approved.
 //
-// A program runs at most once. The approval is committed only while a new process holds the proposal's lock, and that
-// process has the status Running on disk before it starts the program. No status leads back to Pending. So an open proposal
-// whose lock is free has crashed: it never ran if it is Approved, and nobody can know if it is Running.
+// A command runs at most once. The approval is committed only while a new process holds the proposal's lock. That process
+// writes the status Running to disk before it starts the command, and no status leads back to Pending. So an open proposal
+// whose lock is free has crashed. If its status is Approved, the command never ran. If its status is Running, nobody can
+// know.
 package actions
 
 import (
@@ -28,20 +29,21 @@ import (
 	"github.com/spore/spore/pkg/runner"
 )
 
-// Verb is the hidden verb of spore that runs an approved proposal. It takes the arguments of sibling.RunnerVerb, and the id.
+// Verb is the hidden subcommand of spore that runs an approved proposal. Its arguments are those of sibling.RunnerVerb,
+// followed by the proposal's id.
 const Verb = "__action"
 
-// Decision is a person's word on a proposal.
+// Decision is a person's approval or denial of a proposal.
 type Decision struct {
 	ID      string
 	Approve bool
-	// Command is what the person was shown. An approval is refused unless it is the proposal's.
+	// Command is what the person was shown. An approval is refused unless this matches the proposal's command.
 	Command string
 	// By says who decided, and Reason is passed on to the agent with a denial.
 	By, Reason string
 }
 
-// Decide records a decision and, if that is an approval, starts the program. The first decision stands.
+// Decide records a decision and, if it is an approval, starts the command. A later decision on the same proposal is refused.
 func Decide(cfg *config.Config, rec *record.Record, d Decision) (p proposal.Proposal, err error) {
 	if _, err := Settle(cfg, rec, time.Now()); err != nil {
 		return p, err
@@ -96,7 +98,7 @@ func launch(ws workspace.Workspace, p proposal.Proposal) (goAhead *os.File, err 
 	return goAhead, err
 }
 
-// current gives what a proposal would run now, or why that is not what was proposed.
+// current builds the command that a proposal would run now. It fails if that differs from what was proposed.
 func current(cfg *config.Config, ws workspace.Workspace, p proposal.Proposal) (*action.Action, action.Command, error) {
 	def, err := definition.Load(ws.Lead().Path(workspace.Definition))
 	if err != nil {
@@ -116,7 +118,7 @@ func current(cfg *config.Config, ws workspace.Workspace, p proposal.Proposal) (*
 	return declared, command, nil
 }
 
-// Due reports whether Settle has work to do on a proposal.
+// Due reports whether a proposal has expired or crashed, so that Settle would end it.
 func Due(ws workspace.Workspace, p proposal.Proposal, now time.Time) bool {
 	if p.Status == proposal.Pending {
 		return !p.Waits(now)
@@ -144,7 +146,7 @@ func Settle(cfg *config.Config, rec *record.Record, now time.Time) (ended []prop
 	return ended, nil
 }
 
-// Lapsed is a proposal that is Due, as Settle will record it.
+// Lapsed returns an expired or crashed proposal with the status that Settle will record.
 func Lapsed(p proposal.Proposal) proposal.Proposal {
 	switch p.Status {
 	case proposal.Pending:
@@ -157,7 +159,8 @@ func Lapsed(p proposal.Proposal) proposal.Proposal {
 	return p
 }
 
-// end tells the agent. It tells the owner too if an approved command did not succeed, since the agent may stay quiet.
+// end records how a proposal ended, and queues a message for the agent. If an approved command did not succeed, the owner
+// gets a notice too, because the agent may say nothing about it.
 func end(cfg *config.Config, tx record.Tx, ws workspace.Workspace, p *proposal.Proposal) {
 	var files []event.File
 	if p.Output != "" {
@@ -176,7 +179,8 @@ func end(cfg *config.Config, tx record.Tx, ws workspace.Workspace, p *proposal.P
 	}
 }
 
-// announce moves on news that is on record. If that fails, or spores are paused, a later tick does.
+// announce starts the deliveries and the turn that report a proposal's end. If that fails, or spores are paused, a later
+// tick starts them.
 func announce(cfg *config.Config, rec *record.Record) {
 	background.StartCourier(rec)
 	if _, paused := cfg.Paused(); !paused {

@@ -27,9 +27,9 @@ import (
 
 const (
 	lockDescriptor = 3
-	// keptOutput is how much of each end of the output is kept.
+	// keptOutput is how many bytes are kept from each end of the output.
 	keptOutput = 6000
-	// outputGrace is how long a process that the program left behind may hold up its output.
+	// outputGrace is how long to wait for a process that the command left behind to close the output.
 	outputGrace = time.Second
 )
 
@@ -38,7 +38,7 @@ func Main(ws workspace.Workspace, id string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	defer stop()
 	syscall.CloseOnExec(lockDescriptor)
-	_, _ = io.Copy(io.Discard, os.Stdin) // the approver closes it once the approval is on disk, or by dying
+	_, _ = io.Copy(io.Discard, os.Stdin) // stdin closes once the approval is on disk, or when the approving process dies
 	cfg, err := config.Load()
 	if err != nil {
 		return err
@@ -68,14 +68,15 @@ func Main(ws workspace.Workspace, id string) error {
 	return nil
 }
 
-// program is all that a run needs.
+// program is an action that is ready to run.
 type program struct {
 	*action.Action
 	argv, env []string
 	secrets   scrub.Set
 }
 
-// prepare takes nothing from this process's environment, which is the approver's.
+// prepare builds the command's arguments and environment. It copies nothing from this process's environment, which belongs
+// to whoever approved.
 func prepare(cfg *config.Config, ws workspace.Workspace, p proposal.Proposal) (*program, error) {
 	declared, command, err := current(cfg, ws, p)
 	if err != nil {
@@ -100,7 +101,7 @@ func prepare(cfg *config.Config, ws workspace.Workspace, p proposal.Proposal) (*
 	return ready, nil
 }
 
-// run fills in how the proposal ended.
+// run runs the command, and sets the proposal's status and output.
 func (g *program) run(ctx context.Context, p *proposal.Proposal) {
 	syscall.Umask(0o022)
 	ctx, cancel := context.WithTimeout(ctx, g.Wall)
@@ -126,7 +127,7 @@ func (g *program) run(ctx context.Context, p *proposal.Proposal) {
 	}
 }
 
-// excerpt keeps the two ends of what is written to it.
+// excerpt keeps the start and the end of what is written to it.
 type excerpt struct {
 	head, tail []byte
 	total      int64

@@ -18,10 +18,10 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// AppliedFile lies in the home, and lists what apply has put on this machine. Nothing else is ever removed.
+// AppliedFile is the file in the home that lists what apply has put on this machine. Apply never removes anything else.
 const AppliedFile = ".applied"
 
-// Lock keeps other applies waiting until the result is closed.
+// Lock makes other runs of apply wait until the result is closed.
 func Lock(cfg *config.Config) (io.Closer, error) {
 	if err := os.MkdirAll(cfg.StateDir, 0o700); err != nil {
 		return nil, err

@@ -26,7 +26,7 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// Verb is what happens to one thing.
+// Verb is what a Step does.
 type Verb string
 
 // The verbs.
@@ -34,7 +34,7 @@ const (
 	Add    Verb = "add"
 	Change Verb = "change"
 	Remove Verb = "remove"
-	// Keep is for what has left the folder, and has a history on this machine.
+	// Keep is for something that is no longer in the folder, but stays because it has a history on this machine.
 	Keep Verb = "keep"
 )
 
@@ -43,9 +43,9 @@ type Step struct {
 	Verb Verb `json:"verb"`
 	// Path is that of a file in the folder. For an entry of a JSON file, it is followed by # and the entry's name.
 	Path string `json:"path"`
-	// History is what a removal loses.
+	// History describes what a removal would lose.
 	History string `json:"history,omitempty"`
-	// Edited means that the machine's copy is not what an earlier apply left. Saved is where it has been kept.
+	// Edited means that the machine's copy differs from what an earlier apply wrote. Saved is where that copy was saved.
 	Edited bool   `json:"edited,omitempty"`
 	Saved  string `json:"saved,omitempty"`
 	Diff   string `json:"diff,omitempty"`
@@ -54,10 +54,10 @@ type Step struct {
 	before []byte
 }
 
-// Plan is all that it takes to make the machine match.
+// Plan holds the steps that make the machine match the folder.
 type Plan struct {
 	Steps []*Step `json:"steps"`
-	// Mistakes are what is wrong with the folder. With any, nothing can be applied.
+	// Mistakes are the errors in the folder. If there are any, nothing can be applied.
 	Mistakes []*fault.Error `json:"mistakes,omitempty"`
 	// Notes say what the folder cannot supply, such as a secret, and what the machine has beyond the folder.
 	Notes []*fault.Error `json:"notes,omitempty"`
@@ -66,13 +66,13 @@ type Plan struct {
 	dir     string
 	secrets secrecy.Finder
 	wanted  map[string]content
-	// applied has the digest of each thing that an earlier apply has put there.
+	// applied maps the path of each thing that an earlier apply wrote to the digest of its text.
 	applied map[string]string
 	// seen counts the folder's entries.
 	seen int
 }
 
-// content is one thing as the folder has it.
+// content is the folder's version of one file or entry.
 type content struct {
 	text       []byte
 	executable bool
@@ -99,7 +99,7 @@ func Prepare(host *spore.Host, dir string, prune bool) (*Plan, error) {
 	return p, nil
 }
 
-// mistake does nothing with nil.
+// mistake records an error in the folder. It ignores nil.
 func (p *Plan) mistake(err error) {
 	if err != nil {
 		p.Mistakes = append(p.Mistakes, fault.From(err, fault.Usage))
@@ -112,10 +112,10 @@ func (p *Plan) note(what *fault.Error) {
 	}
 }
 
-// shown is what errors call a file of the folder.
+// shown returns the path by which messages name a file of the folder.
 func (p *Plan) shown(path string) string { return filepath.Join(p.dir, path) }
 
-// inOrder sorts paths so that each thing comes after those that it may name.
+// inOrder sorts paths so that each thing comes after the things that it may refer to.
 func inOrder[T any](things map[string]T) []string {
 	return slices.SortedFunc(maps.Keys(things), func(a, b string) int { return cmp.Or(cmp.Compare(parse(a).kind, parse(b).kind), cmp.Compare(a, b)) })
 }
@@ -135,10 +135,10 @@ func (p *Plan) planWrites() {
 			writes = append(writes, &Step{Verb: Change, Path: path})
 		}
 	}
-	p.Steps = append(writes, p.Steps...) // removals go last, so that nothing names what has gone
+	p.Steps = append(writes, p.Steps...) // removals go last, so that nothing refers to what has been removed
 }
 
-// planRemovals touches only what an earlier apply has put there.
+// planRemovals plans to remove what an earlier apply wrote and the folder no longer has.
 func (p *Plan) planRemovals(prune bool) {
 	users := sync.OnceValue(p.readUsers)
 	for _, path := range slices.Backward(inOrder(p.applied)) {
@@ -182,19 +182,20 @@ func (p *Plan) willExist(path string) bool {
 	return exists && !slices.ContainsFunc(p.Steps, func(s *Step) bool { return s.Path == path && s.Verb == Remove })
 }
 
-// diff hides the secrets that the machine's copy may hold, since a diff ends up in the logs of CI.
+// diff masks any secrets in the machine's copy, because diffs end up in CI logs.
 func (p *Plan) diff(path string, before, after []byte) string {
 	before, after = decoded(before), decoded(after)
 	secrets := append(p.secrets.In(before), secrecy.InURLs(string(before))...)
 	return udiff.Unified("machine/"+path, "folder/"+path, string(secrecy.Hide(before, secrets)), string(after))
 }
 
-// Apply takes the steps. It stops at one that fails, and a second apply goes on from there. Call it under Lock.
+// Apply carries out the steps. It stops at the first that fails, and a second apply continues from there. The caller must
+// hold Lock.
 func (p *Plan) Apply() error {
 	if len(p.Mistakes) > 0 {
 		return p.Mistakes[0]
 	}
-	// What is about to be written is claimed first, so that a crash leaves nothing that no apply knows of.
+	// List everything in AppliedFile before writing it. Otherwise a crash could leave files that no later apply knows of.
 	for path, wanted := range p.wanted {
 		p.applied[path] = cmp.Or(p.applied[path], digest(wanted.text))
 	}

@@ -25,7 +25,7 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// check finds every mistake that it can, against the machine as it will be.
+// check collects every mistake in the folder. References are checked against the machine as it will be after the plan.
 func (p *Plan) check() {
 	definitions, schedules := map[string]*definition.Definition{}, map[string][]schedule.File{}
 	for _, within := range inOrder(p.wanted) {
@@ -57,7 +57,7 @@ func (p *Plan) check() {
 	}
 }
 
-// checkDefinition also gives the definition its name and a model, if it has none. It returns nil for a mistake.
+// checkDefinition parses a definition, and fills in its name and model if they are missing. It returns nil for a mistake.
 func (p *Plan) checkDefinition(spore string, text []byte) *definition.Definition {
 	within, cfg := definitionPath(spore), p.host.Config
 	shown := p.shown(within)
@@ -84,7 +84,8 @@ func (p *Plan) checkDefinition(spore string, text []byte) *definition.Definition
 			p.mistake(fault.New(fault.NotFound, "%s names %s, which the spore would not have", shown, name).Hint("add %s", p.shown(file)))
 		}
 	}
-	// A new machine, or one that only checks, may not have its providers yet. A spore that works must not be broken by a slip.
+	// An unknown provider is a mistake only if it is new to an existing spore, so that a typo cannot break a spore that
+	// works. A new machine, or one that only checks the folder, may not have its providers yet.
 	for _, model := range def.AllModels() {
 		if _, err := cfg.Route(model, ""); fault.Is(err, fault.UnknownProvider) && len(current) > 0 && !bytes.Contains(current, []byte(model)) {
 			why := fault.From(err, fault.Usage)
@@ -129,7 +130,7 @@ func (p *Plan) checkFile(within string, def *definition.Definition) {
 	p.mistake(err)
 }
 
-// checkSchedule returns nil for a mistake.
+// checkSchedule parses a schedule. It returns nil for a mistake, or for a schedule that is left out.
 func (p *Plan) checkSchedule(within string) *schedule.Schedule {
 	text, shown := p.wanted[within].text, p.shown(within)
 	s, err := schedule.Parse(shown, text)
@@ -143,7 +144,7 @@ func (p *Plan) checkSchedule(within string) *schedule.Schedule {
 		return nil
 	}
 	p.checkAddresses(within, parse(within).spore, slices.Concat(s.All(), s.Ping))
-	// It stays in the folder after it has fired, and must not keep a new machine from being built.
+	// A one-time schedule stays in the folder after it has run. It must not stop a new machine from being set up.
 	if present, _, _ := p.placeOf(within).read(); s.Next(time.Now()).IsZero() && string(present) != string(text) {
 		p.note(fault.New(fault.BadSchedule, "the time of %s has passed, so it is left out", shown).Hint("give it a future time, or delete it"))
 		delete(p.wanted, within)
@@ -152,7 +153,7 @@ func (p *Plan) checkSchedule(within string) *schedule.Schedule {
 	return s
 }
 
-// checkGrant holds the folder's schedules, with those that the spore keeps, to its definition.
+// checkGrant checks the folder's schedules, together with the spore's other ones, against the definition's schedules field.
 func (p *Plan) checkGrant(spore string, def *definition.Definition, files []schedule.File) {
 	wanted := len(files)
 	if ws, err := lookup.Workspace(p.host.Config, spore); err == nil {
@@ -172,7 +173,7 @@ func (p *Plan) checkGrant(spore string, def *definition.Definition, files []sche
 func (p *Plan) checkAddresses(within, spore string, addresses []string) {
 	for _, to := range addresses {
 		switch secrets := secrecy.InURL(to); {
-		case len(secrets) > 0 && len(p.secrets.In([]byte(to))) == 0: // reading the file has found the others
+		case len(secrets) > 0 && len(p.secrets.In([]byte(to))) == 0: // refuseSecrets has reported the other secrets
 			p.mistake(fault.New(fault.Denied, "%s: the URL of %s holds a secret", p.shown(within), address.Show(to)).
 				Hint("give it a name in addresses.json, and replace the secret if it has been committed"))
 		case !address.IsName(to):
@@ -185,7 +186,8 @@ func (p *Plan) checkAddresses(within, spore string, addresses []string) {
 	}
 }
 
-// alone is a file with one entry. Each variable that it names has a stand-in, since a check may run where no secret is.
+// alone builds a JSON file that has only one entry, so that the entry can be checked. Each variable gets a dummy value,
+// because the check may run on a machine without the secrets.
 func (p *Plan) alone(file, name string, entry []byte) config.ServerFile {
 	alone := config.ServerFile{Path: p.shown(file), Text: []byte(`{"` + name + `": ` + string(entry) + "}"), Stored: map[string]string{}}
 	for _, variable := range alone.Variables() {

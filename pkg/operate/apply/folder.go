@@ -25,7 +25,8 @@ const (
 	layout     = "a folder holds spores/NAME/spore.cmk, spores/NAME/schedules/NAME.cmk, spores/NAME/precursors/, actions/NAME.cmk, hooks.json and addresses.json"
 )
 
-// readFolder follows links only within the folder, so that a commit cannot hand an agent a file of this machine.
+// readFolder reads the folder into p.wanted. It follows links only within the folder, so that a commit cannot give an agent
+// one of this machine's files.
 func (p *Plan) readFolder() error {
 	root, err := os.OpenRoot(p.dir)
 	if err != nil {
@@ -56,7 +57,7 @@ func (p *Plan) readFolder() error {
 	return nil
 }
 
-// isMisplaced tells what was meant for spore from the other files of a repository, such as a README or a Makefile.
+// isMisplaced reports whether a top-level entry looks meant for spore, unlike a repository's README or Makefile.
 func isMisplaced(root *os.Root, name string) bool {
 	_, err := root.Stat(path.Join(name, workspace.Definition))
 	stem := strings.TrimSuffix(strings.ToLower(name), path.Ext(name))
@@ -65,7 +66,7 @@ func isMisplaced(root *os.Root, name string) bool {
 	return !isLitter(name) && path.Ext(name) != ".md" && (err == nil || path.Ext(name) == ".cmk" || slices.Contains(meant, stem) || slices.Contains(settings, name))
 }
 
-// isLitter is for what git, editors and file managers leave behind, and for notes to people.
+// isLitter reports whether a file is a README, or something that git, an editor or a file manager left behind.
 func isLitter(name string) bool {
 	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "#") || strings.HasSuffix(name, "~") || strings.HasPrefix(strings.ToUpper(name), "README") || name == "Thumbs.db"
 }
@@ -79,7 +80,7 @@ func (p *Plan) readTree(root *os.Root, within string) {
 	case err != nil:
 		p.mistake(textfile.OpenError(p.shown(within), err).Hint("a link must lead to something within the folder, by a relative path"))
 	case strings.Count(within, "/") > maxDepth:
-		p.seen = maxEntries // a link to a parent would give this mistake without end
+		p.seen = maxEntries // stop here, or a link to a parent would repeat this mistake forever
 		p.mistake(fault.New(fault.TooLarge, "%s is more than %d folders deep", p.shown(within), maxDepth))
 	case info.IsDir():
 		entries, err := fs.ReadDir(root.FS(), within)
@@ -106,7 +107,7 @@ func (p *Plan) want(within string, file content) {
 	switch {
 	case within == config.HooksFile || within == config.AddressesFile:
 		entries, err := entriesOf(config.ServerFile{Path: p.shown(within), Text: file.text})
-		if p.mistake(err); len(bytes.TrimSpace(decoded(file.text))) == 0 { // as a failed export leaves it
+		if p.mistake(err); len(bytes.TrimSpace(decoded(file.text))) == 0 { // a failed export leaves an empty file
 			p.mistake(fault.New(fault.BadConfig, "%s is empty", p.shown(within)).Hint("write {} if it should have no entries"))
 		}
 		for name, text := range entries {
@@ -119,7 +120,7 @@ func (p *Plan) want(within string, file content) {
 	}
 }
 
-// entriesOf gives each entry of a JSON file in one layout, so that spacing makes no difference.
+// entriesOf returns each entry of a JSON file, reformatted so that spacing makes no difference.
 func entriesOf(file config.ServerFile) (map[string][]byte, error) {
 	compact, err := file.Entries()
 	entries := map[string][]byte{}
@@ -130,13 +131,13 @@ func entriesOf(file config.ServerFile) (map[string][]byte, error) {
 	return entries, err
 }
 
-// decoded is a file as spore reads it, whichever way an editor has encoded it.
+// decoded returns a file's text as UTF-8, whichever encoding the editor used.
 func decoded(text []byte) []byte {
 	text, _ = io.ReadAll(textfile.Decode(bytes.NewReader(text)))
 	return text
 }
 
-// refuseSecrets names the line of the first, and never the secret.
+// refuseSecrets reports a file that contains a secret. The error gives the line of the first secret, and never its value.
 func (p *Plan) refuseSecrets(within string, text []byte) {
 	if secrets := p.secrets.In(text); len(secrets) > 0 {
 		before, _, _ := bytes.Cut(text, []byte(secrets[0]))

@@ -15,7 +15,7 @@ import (
 
 const sporesFolder = "spores"
 
-// kind is a kind of thing that a folder can hold. They are listed in the order in which they are written.
+// kind is a kind of thing that a folder can hold. The kinds are listed in the order in which apply writes them.
 type kind int
 
 const (
@@ -28,7 +28,7 @@ const (
 	hookEntry
 )
 
-// thing is what a path of the folder stands for.
+// thing is what a path in the folder refers to.
 type thing struct {
 	kind  kind
 	spore string

@@ -11,7 +11,7 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// noteExtras names what the machine has that is not the folder's, and never was.
+// noteExtras notes the spores, schedules, actions, hooks and addresses on this machine that never came from the folder.
 func (p *Plan) noteExtras() {
 	var present, extras []string
 	cfg := p.host.Config
@@ -48,7 +48,7 @@ func (p *Plan) noteExtras() {
 	}
 }
 
-// noteUnready says what keeps the folder's spores from working, now that they exist.
+// noteUnready notes what keeps the folder's spores from working. It runs after they have been made.
 func (p *Plan) noteUnready() {
 	spores, _ := workspace.List(p.host.Config.Home)
 	var applied []workspace.Workspace

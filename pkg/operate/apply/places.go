@@ -23,15 +23,15 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// place is where one thing of the folder lies on the machine.
+// place reads, writes and removes the machine's copy of one thing in the folder.
 type place struct {
 	read  func() (text []byte, exists bool, err error)
 	write func(content) error
-	// remove is told whether the loss of a history has been asked for.
+	// remove's argument is true if the user has agreed to lose the thing's history.
 	remove func(asked bool) error
 	// history, if it is set, says what a removal would lose.
 	history func() string
-	// settled, if it is set, checks what the text does not show.
+	// settled, if it is set, checks what a comparison of the text cannot, such as the file's mode.
 	settled func(content) bool
 }
 
@@ -52,7 +52,7 @@ func (p *Plan) placeOf(path string) place {
 	case fault.Is(err, fault.UnknownSpore):
 		return place{read: func() ([]byte, bool, error) { return nil, false, nil }, write: func(c content) error {
 			_, err := scaffold.Define(cfg, t.spore, scaffold.Options{Definition: c.text, DefinitionName: p.shown(path)})
-			return err // only a definition is written to a spore that is not there, as it comes first
+			return err // this is the definition, which is written before a spore's other files
 		}}
 	case err == nil && (ws.IsOneOff() || ws.IsConversation()):
 		err = fault.New(fault.Exists, "the name %s is taken by a conversation or a one-off", t.spore).Hint("choose another")
@@ -65,14 +65,15 @@ func (p *Plan) placeOf(path string) place {
 	case t.kind == scheduleFile:
 		return schedulePlace(cfg, ws, t.name)
 	}
-	// The agent may have put links in the folders that it writes, so nothing may lead out of the topmost one.
+	// The agent may have put links in the folders that it can write, so no path may lead out of the top-level folder.
 	if top, rest, nested := strings.Cut(t.name, "/"); nested {
 		return filePlace(ws.Path(top), rest, false)
 	}
 	return filePlace(ws.Dir, t.name, false)
 }
 
-// filePlace is a file beneath a directory. One that is not the owner's alone may be anything that an agent has left there.
+// filePlace is the place of a file beneath dir. Unless owners is set, an agent can write there, and may have left anything
+// under the name.
 func filePlace(dir, name string, owners bool) place {
 	return place{
 		read: func() ([]byte, bool, error) {
@@ -80,7 +81,7 @@ func filePlace(dir, name string, owners bool) place {
 			if errors.Is(err, fs.ErrNotExist) {
 				return nil, false, nil
 			} else if !owners {
-				err = nil // what cannot be read differs, and is replaced
+				err = nil // an unreadable file counts as different, and is replaced
 			}
 			return text, true, err
 		},
@@ -109,7 +110,8 @@ func filePlace(dir, name string, owners bool) place {
 	}
 }
 
-// entryPlace leaves the secrets of an entry that it removes, so that reverting a commit brings it back whole.
+// entryPlace is the place of an entry in a JSON file. Removing the entry keeps its secrets, so that reverting a commit
+// restores a working entry.
 func entryPlace(cfg *config.Config, file, name string) place {
 	set := func(value any) error {
 		return cfg.EditServerFile(file, []string{name}, value, func(_, _ config.ServerFile) error { return nil })

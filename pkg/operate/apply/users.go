@@ -10,7 +10,7 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// readUsers maps each address, action and spore of the machine to the things there that name it.
+// readUsers maps each address, action and spore on this machine to the things that refer to it.
 func (p *Plan) readUsers() map[string][]string {
 	users := map[string][]string{}
 	useAddresses := func(user string, addresses []string) {
@@ -18,7 +18,7 @@ func (p *Plan) readUsers() map[string][]string {
 			users[entryPath(config.AddressesFile, to)] = append(users[entryPath(config.AddressesFile, to)], user)
 		}
 	}
-	hooks, _ := hook.Load(p.host.Config.ServerFile) // what cannot be read does not work, and so uses nothing
+	hooks, _ := hook.Load(p.host.Config.ServerFile) // a hook that cannot be read does not work, so it uses nothing
 	for _, k := range hooks {
 		user := entryPath(config.HooksFile, k.Name)
 		useAddresses(user, k.Route.All())
@@ -43,7 +43,8 @@ func (p *Plan) readUsers() map[string][]string {
 	return users
 }
 
-// lastingUser finds one that stays on the machine, and is not the folder's. Those of the folder are checked as mistakes.
+// lastingUser returns a user that is not in the folder and will stay on the machine, or "". Users in the folder are left to
+// check, which reports their broken references.
 func (p *Plan) lastingUser(users []string) string {
 	for _, user := range users {
 		if spore := parse(user).spore; !p.has(user) && p.willExist(user) && (spore == "" || p.willExist(definitionPath(spore))) {

@@ -1,7 +1,7 @@
-// Package archive packs a directory as a gzipped tar, and unpacks one, trusting neither.
+// Package archive packs a directory as a gzipped tar, and unpacks one. It trusts neither the directory nor the archive.
 //
-// Packing follows no link and waits on no FIFO, even while the tree changes. Unpacking writes only
-// directories, files and symbolic links, each in a directory that the archive itself made.
+// Packing follows no link and waits on no FIFO, even while the tree changes. Unpacking writes only directories, files and
+// symbolic links, each in a directory that the archive itself made.
 package archive
 
 import (
@@ -23,11 +23,11 @@ import (
 // maxDepth bounds the directories that are open at once.
 const maxDepth = 256
 
-// Omission is an entry that is not in the archive as it was on disk.
+// Omission is an entry that the archive lacks, or has in a different form than on disk.
 type Omission struct {
 	Path string `json:"path"`
 	Why  string `json:"why"`
-	// Lost marks content that could not be read, as against a socket or a file that was being written.
+	// Lost is set if the content could not be read. It is not set for a socket, or for a file that was being written.
 	Lost bool `json:"lost,omitempty"`
 }
 
@@ -42,7 +42,7 @@ type Writer struct {
 	gzip *gzip.Writer
 	tar  *tar.Writer
 	dirs map[string]bool
-	// substitutes stand in for the content of some files.
+	// substitutes maps a file's name to the text that is packed in place of its content.
 	substitutes map[string][]byte
 }
 
@@ -69,7 +69,7 @@ func (w *Writer) AddDirs(name string) error {
 	return w.tar.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: w.top + "/" + name + "/", Mode: 0o700})
 }
 
-// Add packs the file or tree at source under the given name. Only source's own parents may be links.
+// Add packs the file or tree at source under the given name. It follows links only in the parent directories of source.
 func (w *Writer) Add(name, source string) error { return w.add(name, unix.AT_FDCWD, source) }
 
 // AddText adds a file that is not on disk.
@@ -77,7 +77,7 @@ func (w *Writer) AddText(name string, text []byte, mode fs.FileMode) error {
 	return w.addText(&tar.Header{Name: path.Join(w.top, name), Mode: int64(mode), ModTime: time.Now()}, text)
 }
 
-// Substitute has a later Add pack a text in place of the content of the regular file with this name.
+// Substitute makes a later Add pack text in place of the content of the regular file with this name.
 func (w *Writer) Substitute(name string, text []byte) { w.substitutes[name] = text }
 
 func (w *Writer) addText(header *tar.Header, text []byte) error {
@@ -108,7 +108,7 @@ func (w *Writer) add(name string, dir int, entry string) error {
 	}
 	file := os.NewFile(uintptr(fd), name)
 	defer file.Close()
-	// What was opened decides, since the entry may have been swapped after the first look.
+	// Trust only the open file, because the entry may have been replaced since Fstatat.
 	info, err := file.Stat()
 	if err != nil {
 		return w.Unreadable(name, err)
@@ -184,7 +184,7 @@ func (w *Writer) Omit(name, why string) error {
 	return nil
 }
 
-// Unreadable notes content that is lost, unless it no longer exists. It too returns nil.
+// Unreadable notes a file that could not be read, unless the file no longer exists. Like Omit, it returns nil.
 func (w *Writer) Unreadable(name string, err error) error {
 	if !errors.Is(err, fs.ErrNotExist) {
 		w.Omitted = append(w.Omitted, Omission{Path: name, Why: err.Error(), Lost: true})

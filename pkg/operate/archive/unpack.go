@@ -17,12 +17,12 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// entryCost is the least disk that an entry takes.
+// entryCost is the least disk space that one entry takes.
 const entryCost = 4 * units.KB
 
-// Unpack fills an empty directory, which nothing else may be writing, with what lies under the archive's
-// top directory, and returns that one's name. It writes at most room bytes. No entry directly in dir can be
-// a link, and none gets a set-id bit. On an error, the caller removes what is there.
+// Unpack extracts the contents of the archive's top directory into dir, and returns the top directory's name. dir must be
+// empty, and nothing else may write to it. At most room bytes are written. No entry directly in dir can be a link, and no
+// entry gets a set-id bit. After an error, the caller must remove what was written.
 func Unpack(from io.Reader, dir string, room int64) (top string, err error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
@@ -41,7 +41,7 @@ type unpacker struct {
 	root *os.Root
 	room int64
 	top  string
-	// dirs holds the real directories made so far. Entries go nowhere else, so none goes through a link.
+	// dirs holds the real directories made so far. Entries are written only in these, so no write goes through a link.
 	dirs map[string]bool
 }
 
@@ -63,7 +63,7 @@ func (u *unpacker) unpack(from io.Reader) error {
 			return fmt.Errorf("%.200q: %w", header.Name, err)
 		}
 	}
-	// The checksum is at the very end, after no more than tar's padding.
+	// Read on to the end, where gzip verifies its checksum. Only tar's padding should be left.
 	if _, err := io.CopyN(io.Discard, decompressed, 16*units.MB); !errors.Is(err, io.EOF) {
 		return errors.Join(errors.New("it does not end where it should"), err)
 	}

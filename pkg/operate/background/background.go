@@ -1,5 +1,5 @@
-// Package background starts the processes that carry on a spore's work, and does not wait for them.
-// It links none of their code, so the library may use it as well as the runner.
+// Package background starts spore's background processes, and does not wait for them. It imports none of their code, so both
+// the library and the runner can use it.
 package background
 
 import (
@@ -17,7 +17,7 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// StartWithLock hands a lock to a hidden verb of spore, which waits until the returned file is closed.
+// StartWithLock starts a hidden subcommand of spore, and hands it a lock. The new process waits until goAhead is closed.
 func StartWithLock(ws workspace.Workspace, lock *os.File, verb string, args ...string) (goAhead *os.File, pid int, err error) {
 	child, err := sibling.Verb(context.Background(), append(Arguments(verb, ws), args...)...)
 	if err != nil {
@@ -35,7 +35,8 @@ func StartWithLock(ws workspace.Workspace, lock *os.File, verb string, args ...s
 	defer held.Close()
 	child.Dir, child.Stdin, child.Stderr, child.ExtraFiles = "/", held, diagnostics, []*os.File{lock}
 	child.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	// The sender may return before the child could close what the shell left open, such as the lock of a flock.
+	// Do not pass on descriptors that the shell left open, such as the lock of flock(1). This process may exit before the
+	// child could close them.
 	_ = unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
 	if err := timerslack.Loosely(child.Start); err != nil {
 		_ = goAhead.Close()
@@ -45,12 +46,12 @@ func StartWithLock(ws workspace.Workspace, lock *os.File, verb string, args ...s
 	return goAhead, child.Process.Pid, nil
 }
 
-// Arguments are how a hidden verb is told its workspace.
+// Arguments returns the command line that gives a hidden subcommand its workspace.
 func Arguments(verb string, ws workspace.Workspace) []string {
 	return []string{verb, ws.Name, ws.Dir, ws.Home}
 }
 
-// OpenDiagnostics opens the file that takes the stderr of such a verb.
+// OpenDiagnostics opens the file that receives a hidden subcommand's stderr.
 func OpenDiagnostics(ws workspace.Workspace) (*os.File, error) {
 	return os.OpenFile(ws.Path(workspace.Err), os.O_WRONLY|os.O_CREATE|os.O_APPEND|syscall.O_NOFOLLOW, 0o644)
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/spore/spore/pkg/record"
 )
 
-// StartCourier hands any pending deliveries to a process that links the network code, and does not wait for it.
-// If that fails they stay in the record, for the next tick.
+// StartCourier starts spore-tick to send any pending deliveries, and does not wait for it. That keeps the network code out
+// of this binary. If it cannot start, the deliveries stay in the record for the next tick.
 func StartCourier(rec *record.Record) {
 	var due time.Time
 	if rec.Read(func(tx record.Tx) { due = tx.NextDelivery() }) != nil || due.IsZero() {
@@ -20,8 +20,8 @@ func StartCourier(rec *record.Record) {
 	}
 }
 
-// StartRelease starts spore-tick to note how a piece of work ended, and to send what was held until a turn or a pause ended.
-// It reports whether it started it. If that fails they stay held, for the server or the next tick.
+// StartRelease starts spore-tick to record how a work item ended, and to send the messages that waited for a turn or a pause
+// to end. It reports whether it started the process. If it could not, spore-api or the next tick does that work.
 func StartRelease(rec *record.Record) (started bool) {
 	var ripe bool
 	_ = rec.Read(func(tx record.Tx) {

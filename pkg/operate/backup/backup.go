@@ -24,7 +24,7 @@ import (
 
 // Result is what went into an archive.
 type Result struct {
-	// Name is that of one spore, and Spores counts those of a machine.
+	// Name is set for the backup of one spore. Spores is the number of spores in the backup of a machine.
 	Name    string             `json:"name,omitempty"`
 	Spores  int                `json:"spores,omitempty"`
 	Path    string             `json:"path,omitempty"`
@@ -33,8 +33,8 @@ type Result struct {
 	Omitted []archive.Omission `json:"omitted,omitempty"`
 }
 
-// Write writes a spore's workspace as a gzipped tar. A turn may be running: the record is a snapshot of
-// one moment. From outside the workspace come only its ties, which hold no key.
+// Write writes a spore's workspace as a gzipped tar. A turn may be running, because the record is copied as a snapshot. The
+// only data from outside the workspace is in tiesFile, which contains no key.
 func Write(cfg *config.Config, name string, to io.Writer) (Result, error) {
 	ws, err := lookup.Workspace(cfg, name)
 	if err != nil {
@@ -70,7 +70,7 @@ type packer struct {
 	*archive.Writer
 	// scratch holds the snapshots of one spore's records.
 	scratch string
-	// whole means that the archive is a machine's.
+	// whole is set for the backup of a whole machine.
 	whole bool
 	// redacted are the schedules whose URLs are packed without their tokens, as paths from the home.
 	redacted []string
@@ -86,7 +86,7 @@ func (p *packer) packSpore(ws workspace.Workspace, under string) error {
 	if p.whole {
 		urls = p.hideInSchedules(ws, under)
 	}
-	// The records are taken first, so that every file that they mention is already there to be packed.
+	// Snapshot the records first, so that every file that they mention already exists when the files are packed.
 	snapshots, all := map[string]string{}, append([]workspace.Workspace{ws}, nested...)
 	for _, each := range all {
 		dir, err := os.MkdirTemp(p.scratch, "")
@@ -107,8 +107,8 @@ func (p *packer) packSpore(ws workspace.Workspace, under string) error {
 	return nil
 }
 
-// snapshot copies a record into dir. In a machine's archive an empty record stands in for a damaged one,
-// so that neither the spore's files nor the other spores go without a backup.
+// snapshot copies a record into dir. In the backup of a machine, a damaged record is replaced by an empty one, so that the
+// spore's files and the other spores are still backed up.
 func (p *packer) snapshot(ws workspace.Workspace, dir string, urls []string) (path string, err error) {
 	stand := workspace.Workspace{Dir: dir}
 	path = stand.Path(workspace.State)
@@ -131,8 +131,9 @@ func (p *packer) snapshot(ws workspace.Workspace, dir string, urls []string) (pa
 	return path, record.Create(stand)
 }
 
-// kept reports whether an entry that the agent cannot see belongs in a backup. What one spore was allowed, and whose
-// conversation it was, hold only on its own machine.
+// kept reports whether a workspace entry that is hidden from the agent belongs in a backup. A spore's permissions, and the
+// name of the spore that a conversation belongs to, are valid only on their own machine. So only the backup of a whole
+// machine keeps them.
 func kept(entry string, whole bool) bool {
 	return slices.Contains([]string{workspace.State, workspace.SettingFile, workspace.ChoiceFile, workspace.Changes}, entry) ||
 		whole && (entry == workspace.PermissionFile || entry == workspace.LeadFile)
@@ -154,10 +155,10 @@ func (p *packer) packWorkspace(ws workspace.Workspace, within, snapshot string) 
 		switch link := entry.Type()&fs.ModeSymlink != 0; {
 		case name == workspace.State, name == tiesFile, workspace.Hidden(name) && !kept(name, p.whole):
 			continue
-		case name == workspace.ChoiceFile && !p.whole && ws.Lead() != ws.Shared(): // one stored apart comes back as a spore of its own
+		case name == workspace.ChoiceFile && !p.whole && ws.Lead() != ws.Shared(): // a conversation with its own workspace is restored as a separate spore
 			continue
 		case link && name == workspace.Definition:
-			// Only the user can have made this link, and a spore is nothing without its target.
+			// Follow this link: only the user can have made it, and a spore cannot work without its definition.
 			if source, err = filepath.EvalSymlinks(source); err != nil {
 				return err
 			}
@@ -172,7 +173,7 @@ func (p *packer) packWorkspace(ws workspace.Workspace, within, snapshot string) 
 	return nil
 }
 
-// WriteFile is Write to a file that only its owner can read, and that appears only once it is whole.
+// WriteFile is like Write, but writes to a file. Only its owner can read the file, and it appears only once it is complete.
 func WriteFile(cfg *config.Config, name, path string, replace bool) (Result, error) {
 	ws, err := lookup.Workspace(cfg, name)
 	if err != nil {
@@ -181,7 +182,7 @@ func WriteFile(cfg *config.Config, name, path string, replace bool) (Result, err
 	return writeFile(path, replace, []workspace.Workspace{ws}, func(to io.Writer) (Result, error) { return Write(cfg, name, to) })
 }
 
-// WriteAllFile is WriteAll to such a file.
+// WriteAllFile is like WriteAll, but writes to a file as WriteFile does.
 func WriteAllFile(cfg *config.Config, path string, replace bool) (Result, error) {
 	held, err := lookup.All(cfg, true)
 	if err != nil {

@@ -21,8 +21,8 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// The archive of a machine has a top directory that no spore can be named after. In it are the manifest, the
-// configuration, and the home as it is laid out.
+// The top directory of a machine's archive has a name that no spore can have. It contains the manifest, the configuration
+// and the home.
 const (
 	machineTop   = "spore.machine"
 	manifestFile = "manifest.json"
@@ -33,18 +33,18 @@ const (
 // homeFiles are the entries of the home, besides workspaces, that are worth keeping.
 var homeFiles = []string{record.SpentFolder, apply.AppliedFile, health.DismissedFile}
 
-// manifest names what a machine had that its archive does not hold.
+// manifest lists what a machine had that its archive does not contain.
 type manifest struct {
 	Variables []string        `json:"variables,omitempty"`
 	Secrets   []config.Secret `json:"secrets,omitempty"`
 	Logins    []string        `json:"logins,omitempty"`
 	Budgets   []string        `json:"budgets,omitempty"`
-	// Redacted are the files of the configuration whose secrets were taken out, and LeftOut those that are not there.
+	// Redacted are the configuration files whose secrets were masked. LeftOut are those that were not packed.
 	Redacted []string `json:"redacted,omitempty"`
 	LeftOut  []string `json:"leftOut,omitempty"`
-	// Schedules are those whose URLs lack their tokens, as paths from the home.
+	// Schedules are the schedule files whose URLs had their tokens masked, as paths from the home.
 	Schedules []string `json:"schedules,omitempty"`
-	// Paused is the reason for a pause.
+	// Paused is the reason for the pause, or nil if spores were not paused.
 	Paused *string `json:"paused,omitempty"`
 }
 
@@ -87,7 +87,7 @@ func WriteAll(cfg *config.Config, to io.Writer) (Result, error) {
 
 func describeMachine(cfg *config.Config) *manifest {
 	m := &manifest{Variables: cfg.StoredNames()}
-	m.Secrets, _ = cfg.Secrets() // their values are not encoded
+	m.Secrets, _ = cfg.Secrets() // the JSON form of a Secret leaves out its value
 	logins, _ := os.ReadDir(filepath.Dir(cfg.LoginPath()))
 	for _, login := range logins {
 		if filepath.Ext(login.Name()) == ".json" {
@@ -114,14 +114,15 @@ type configPacker struct {
 	manifest *manifest
 }
 
-// pack follows the links near the top, which is how people keep their settings in a repository.
+// pack packs one path of the configuration directory. It follows links near the top, because people link their settings from
+// a repository.
 func (c configPacker) pack(within string) error {
 	source, name, depth := filepath.Join(c.cfg.Dir, within), filepath.Join(configPart, within), strings.Count(within, "/")
 	if source == c.cfg.EnvironmentPath() || source == c.cfg.SecretsPath() || filepath.Base(within) == ".git" || source == c.cfg.Home || source == c.cfg.StateDir {
 		return nil
 	}
 	look := os.Stat
-	if depth > 1 || filepath.Dir(within) == "environments" { // a toolchain is named by a link, and lies elsewhere
+	if depth > 1 || filepath.Dir(within) == "environments" { // such a link points to a toolchain, which is not backed up
 		look = os.Lstat
 	}
 	info, err := look(source)
@@ -158,7 +159,7 @@ func (c configPacker) packFile(within string, mode fs.FileMode) error {
 		find = c.secrets.InSettings
 	}
 	found := find(text)
-	if within == config.HooksFile || filepath.Join(c.cfg.Dir, within) == c.cfg.MCPPath() { // whose URLs may be all that it takes to post, or to sign in
+	if within == config.HooksFile || filepath.Join(c.cfg.Dir, within) == c.cfg.MCPPath() { // a URL in these files may itself be a credential
 		found = append(found, secrecy.InURLs(string(text))...)
 	}
 	if len(found) > 0 {
@@ -168,7 +169,7 @@ func (c configPacker) packFile(within string, mode fs.FileMode) error {
 	return c.AddText(name, text, mode)
 }
 
-// isSettings is true of the JSON files that spore itself reads and edits.
+// isSettings reports whether a path is one of the JSON files that spore itself reads and edits.
 func isSettings(within string) bool {
 	isBot, _ := filepath.Match(config.BotFiles, within)
 	return isBot || filepath.Dir(within) == "." && filepath.Ext(within) == ".json"

@@ -29,13 +29,14 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// Restored is what an archive has brought back, and what it could not.
+// Restored says what was restored from an archive, and what was not.
 type Restored struct {
-	// Defined is the spore, unless the archive was a Machine's. Spores are then those that it has added.
+	// Defined is the restored spore. For the archive of a whole machine, Machine is set instead, and Spores names the spores
+	// that were added.
 	*scaffold.Defined
 	Machine bool     `json:"machine,omitempty"`
 	Spores  []string `json:"spores,omitempty"`
-	// Hooks are those that one spore has again.
+	// Hooks are the hooks that were restored with a single spore.
 	Hooks []string `json:"hooks,omitempty"`
 	// Skipped is what a machine's archive holds and was not restored. Missing is what a person must still supply.
 	Skipped []*fault.Error `json:"skipped,omitempty"`
@@ -48,11 +49,11 @@ func (r *Restored) lacks(what *fault.Error) {
 	}
 }
 
-// nameProblems adds what keeps the restored spores from working here. It leaves out the past events in their records.
+// nameProblems adds to Missing what keeps the restored spores from working here. It leaves out past events in their records.
 func (r *Restored) nameProblems(report health.Report) {
 	problems := report.Problems()
 	for _, f := range problems {
-		// One missing secret of an address would otherwise be named again for each schedule that reports there.
+		// Otherwise an address's missing secret would be reported again for each schedule that uses the address.
 		follows := func(cause health.Finding) bool {
 			return cause.Spore == "" && strings.HasSuffix(f.Message, ": "+cause.Message)
 		}
@@ -67,8 +68,8 @@ func (r *Restored) nameProblems(report health.Report) {
 	}
 }
 
-// Restore makes a spore from an archive, under the given name or else the one that it had. It never replaces a spore,
-// and if it fails it leaves nothing. From the archive of a machine, it adds all that this machine lacks.
+// Restore makes a spore from an archive. If name is empty, the spore keeps the name that it had. Restore never replaces a
+// spore, and leaves nothing behind if it fails. From the archive of a whole machine, it adds all that this machine lacks.
 func Restore(cfg *config.Config, from io.Reader, name string) (r Restored, err error) {
 	if name != "" {
 		if err := refuseTaken(cfg, name); err != nil {
@@ -103,7 +104,7 @@ func Restore(cfg *config.Config, from io.Reader, name string) (r Restored, err e
 	return r, nil
 }
 
-// install checks an unpacked workspace, and moves it under parent. With whole, it comes from a machine's archive.
+// install checks an unpacked workspace, and moves it under parent. whole is set if it comes from a machine's archive.
 func install(cfg *config.Config, staged workspace.Workspace, parent, name string, whole bool) (ws workspace.Workspace, model string, err error) {
 	if err = adoptRecord(staged, whole); err == nil {
 		err = adoptConversations(staged)
@@ -114,7 +115,7 @@ func install(cfg *config.Config, staged workspace.Workspace, parent, name string
 	if err := refuseTaken(cfg, name); err != nil {
 		return ws, "", err
 	}
-	if model, err = adoptFiles(staged, name); err == nil && !whole { // a machine's files were synced all at once
+	if model, err = adoptFiles(staged, name); err == nil && !whole { // restoreMachine has already synced all the files
 		err = syncFilesystem(staged.Dir)
 	}
 	if err == nil {
@@ -125,7 +126,7 @@ func install(cfg *config.Config, staged workspace.Workspace, parent, name string
 	}
 	nested, err := ws.Nested()
 	for _, conversation := range nested {
-		_ = choice.Follow(conversation) // its first turn says why, if it cannot
+		_ = choice.Follow(conversation) // if this fails, the conversation's first turn reports why
 		err = errors.Join(err, conversation.Prepare(), scaffold.PrepareRecord(conversation))
 	}
 	return ws, model, err
@@ -141,7 +142,8 @@ func refuseTaken(cfg *config.Config, name string) error {
 	return nil
 }
 
-// adoptConversations keeps of each only what a backup holds. Its copy of the definition is made again.
+// adoptConversations removes from each unpacked conversation whatever a backup would not contain. It also removes the
+// conversation's copy of the definition, which install writes again.
 func adoptConversations(staged workspace.Workspace) error {
 	dirs, _ := os.ReadDir(staged.Path(workspace.Conversations))
 	for _, dir := range dirs {
@@ -188,7 +190,8 @@ func adoptRecord(staged workspace.Workspace, whole bool) error {
 	return opened.Adopt()
 }
 
-// adoptFiles takes PATH from the caller: the archive's is another machine's, and PATH decides what a sandbox can read.
+// adoptFiles gives an unpacked spore its new name and the caller's PATH. The archive's PATH is not trusted: it comes from
+// another machine, and PATH decides what a sandbox can read.
 func adoptFiles(staged workspace.Workspace, name string) (model string, err error) {
 	path := staged.Path(workspace.Definition)
 	text, err := textfile.Read(path, frontmatter.MaxSize)
@@ -210,7 +213,7 @@ func adoptFiles(staged workspace.Workspace, name string) (model string, err erro
 		staged.Prepare())
 }
 
-// syncFilesystem is one wait for many files.
+// syncFilesystem syncs many files with one call, which is faster than syncing each.
 func syncFilesystem(dir string) error {
 	file, err := os.Open(dir)
 	if err != nil {

@@ -22,7 +22,7 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// restoreMachine adds to this machine all that an unpacked archive has. It replaces nothing, so it can be run again.
+// restoreMachine adds the contents of an unpacked archive to this machine. It replaces nothing, so it is safe to run again.
 func restoreMachine(cfg *config.Config, dir string) (Restored, error) {
 	r := Restored{Machine: true}
 	var m manifest
@@ -33,7 +33,7 @@ func restoreMachine(cfg *config.Config, dir string) (Restored, error) {
 	if err := syncFilesystem(dir); err != nil {
 		return r, err
 	}
-	if m.Paused != nil { // first, or a tick could start what had been paused
+	if m.Paused != nil { // pause first, or a tick could start the restored spores
 		if err := errors.Join(os.MkdirAll(cfg.StateDir, 0o700), os.WriteFile(cfg.PauseFile(), []byte(*m.Paused), 0o600)); err != nil {
 			return r, err
 		}
@@ -70,7 +70,8 @@ func (r *Restored) skip(why error) {
 	}
 }
 
-// restoreFiles moves the files of a tree that this machine lacks. It first offers each regular file to merge.
+// restoreFiles copies the files of a tree that this machine lacks. It offers each regular file to merge first, and does no
+// more with the file if merge returns true.
 func (r *Restored) restoreFiles(from, to string, merge func(within string, text []byte) bool) {
 	r.skip(filepath.WalkDir(from, func(source string, entry fs.DirEntry, err error) error {
 		within, _ := filepath.Rel(from, source)
@@ -103,7 +104,7 @@ func (r *Restored) restoreFiles(from, to string, merge func(within string, text 
 	}))
 }
 
-// mergeSettings adds the entries that this machine's file lacks. It declines a file that is not a JSON object.
+// mergeSettings adds the entries that this machine's file lacks. It returns false if either file is not a JSON object.
 func (r *Restored) mergeSettings(cfg *config.Config, name string, text []byte) bool {
 	wanted, err := config.ServerFile{Path: name, Text: text}.Entries()
 	present, presentErr := readEntries(cfg, name)
@@ -128,7 +129,7 @@ func (r *Restored) mergeSettings(cfg *config.Config, name string, text []byte) b
 	return true
 }
 
-// restoreSpores goes on past one that cannot be restored.
+// restoreSpores installs each spore in a directory. One that fails is noted, and the rest are still restored.
 func (r *Restored) restoreSpores(cfg *config.Config, home, within string) {
 	if info, err := os.Lstat(filepath.Join(home, within)); err != nil || !info.IsDir() {
 		return
@@ -152,7 +153,7 @@ func (r *Restored) restoreSpores(cfg *config.Config, home, within string) {
 	}
 }
 
-// nameMissing names what the manifest lists and this machine lacks.
+// nameMissing adds to Missing what the manifest lists and this machine lacks.
 func (r *Restored) nameMissing(cfg *config.Config, m manifest) {
 	if unset := slices.DeleteFunc(m.Variables, cfg.Stored); len(unset) > 0 {
 		r.lacks(fault.New(fault.MissingKey, "no backup holds keys, and these are not set: %s", strings.Join(unset, ", ")).

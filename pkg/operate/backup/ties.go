@@ -14,26 +14,26 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// tiesFile, at the top of one spore's archive, says what tied the spore to its machine.
+// tiesFile is the file at the top of a single spore's archive that holds its ties.
 const tiesFile = ".ties.json"
 
-// ties lie outside the workspace, and nothing in the workspace names them.
+// ties are the settings of a spore that cannot be found from its workspace, such as its hooks and chats.
 type ties struct {
-	// Hooks are entries of hooks.json, which name their secrets and do not hold them.
+	// Hooks are entries of hooks.json. They name the variables of their secrets, and contain no secret.
 	Hooks map[string]json.RawMessage `json:"hooks,omitempty"`
 	Chats []string                   `json:"chats,omitempty"`
-	// Permissions counts what a person had allowed for good.
+	// Permissions counts the things that a person had always allowed.
 	Permissions int `json:"permissions,omitempty"`
 }
 
-// tiesOf returns what it could read, even with an error.
+// tiesOf collects a spore's ties. With an error, it still returns those that it could read.
 func tiesOf(cfg *config.Config, ws workspace.Workspace) (ties, error) {
 	permissions, _ := ws.Permissions()
 	t := ties{Hooks: map[string]json.RawMessage{}, Chats: cfg.ChatsOf(ws.Name), Permissions: len(permissions)}
 	entries, err := readEntries(cfg, config.HooksFile)
 	hooks, _ := hook.Load(cfg.ServerFile)
 	for _, k := range hooks {
-		// A broken hook may hold the secret itself where a variable should be.
+		// Leave out a broken hook, which may contain the secret itself in place of a variable.
 		if slices.Contains(k.Spores, ws.Name) && k.Problem != nil {
 			err = k.Problem
 		} else if slices.Contains(k.Spores, ws.Name) {
@@ -51,7 +51,7 @@ func readEntries(cfg *config.Config, name string) (map[string]json.RawMessage, e
 	return file.Entries()
 }
 
-// readTies returns nil for an archive of a release that kept none.
+// readTies returns nil for an archive from an older release, which has no tiesFile.
 func readTies(path string) (t *ties, err error) {
 	text, err := textfile.ReadIfAny(path, 2*config.MaxSize)
 	if err != nil || len(text) > 0 && json.Unmarshal(text, &t) != nil {
@@ -60,7 +60,8 @@ func readTies(path string) (t *ties, err error) {
 	return t, nil
 }
 
-// tie brings back the hooks of a spore that was called former, and names the ties that it cannot bring back.
+// tie restores a spore's hooks, and adds to Missing the ties that it cannot restore. former is the spore's name in the
+// archive.
 func (r *Restored) tie(cfg *config.Config, t *ties, former, name string) {
 	if t == nil {
 		r.lacks(fault.New(fault.NotFound, "this backup is of an earlier release, which kept no webhooks or chats").
@@ -87,7 +88,8 @@ func (r *Restored) tie(cfg *config.Config, t *ties, former, name string) {
 	}
 }
 
-// restoreHook replaces no hook. It adds the spore to one that is the same in all else, as when two spores shared it.
+// restoreHook adds a hook, and never replaces one. If this machine has the same hook for other spores, the restored spore is
+// added to it. That happens when two spores shared a hook.
 func restoreHook(cfg *config.Config, hookName string, entry json.RawMessage, former, name string) error {
 	var wanted, present map[string]json.RawMessage
 	entries, err := readEntries(cfg, config.HooksFile)

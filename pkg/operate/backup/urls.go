@@ -21,8 +21,8 @@ import (
 // addressField matches the fields of a schedule that hold addresses, even in a file that has a mistake.
 const addressField = `(?m)^[ \t]*(to|on-failure|ping)[ \t]*:.*(\n[ \t-].*)*`
 
-// hideInSchedules has the archive take each schedule without the tokens of its addresses, since whoever has a
-// webhook's URL can post to it. It returns the URLs that had any.
+// hideInSchedules masks the tokens in the addresses of a spore's schedules, because anyone who has a webhook's URL can post
+// to it. It returns the URLs that had tokens.
 func (p *packer) hideInSchedules(ws workspace.Workspace, under string) (urls []string) {
 	entries, _ := os.ReadDir(ws.Path(scheduledir.Name)) // packing reports what cannot be read
 	for _, entry := range entries {
@@ -38,8 +38,9 @@ func (p *packer) hideInSchedules(ws workspace.Workspace, under string) (urls []s
 	return urls
 }
 
-// hideInRecord gives a copy of a snapshot without the tokens of some URLs, or of any that the record has as an address.
-// It replaces only whole URLs. An agent can write a schedule, and could otherwise have any id in the record erased.
+// hideInRecord returns the path of a snapshot in which the tokens of some URLs are masked: those of urls, and those of every
+// address in the record. It replaces only whole URLs. If it replaced bare tokens, an agent could erase any id from the
+// record by writing it into a schedule.
 func hideInRecord(live *record.Record, snapshot string, urls []string) (path string, err error) {
 	var addresses []string
 	err = live.Read(func(tx record.Tx) { addresses = tx.Addresses() })

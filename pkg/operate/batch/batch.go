@@ -4,7 +4,7 @@
 //	tally, err := b.Each(source, total, width, func(at int, item input.Item, result *cell.Result, _ spawner.Tally) { ... })
 //	err = b.Close(tally)
 //
-// An item that the record has answered is never run again, so a batch that was killed is simply run anew.
+// An item that has an answer in the record is never run again. So to resume a batch that was killed, just run it again.
 package batch
 
 import (
@@ -39,32 +39,33 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// Options say which record a batch has, and what bounds it.
+// Options name a batch's record, and set its limits.
 type Options struct {
-	// Name is that of the record, which lies among the one-offs. See Name.
+	// Name is the name of the record, which is stored among the one-offs. The function Name makes one.
 	Name string
-	// Text says in the record what was asked for.
+	// Text describes the batch in its record.
 	Text string
 	// Total is the number of items, if that is known. Continues adds to the record's last tally.
 	Total     int
 	Continues bool
-	// Budget, if it has a name, is one hard limit for all that give that name.
+	// Budget, if it has a name, is a hard limit that all batches with that budget name share.
 	Budget workspace.Budget
 	// Deferred sends the calls through the provider's batch API. See Collect and Submit.
 	Deferred bool
-	// Omitted hears of what items go without, such as a price or an image. It must be set.
+	// Omitted is called when items run without something, such as a price or an image. It must be set.
 	Omitted func(event.Refusal)
 }
 
-// A Worker takes one item to its end, and fills in all of the attempt but its ID and Key. An error is a refusal: nothing was spent.
+// A Worker runs one item, and fills in all of attempt except its ID and Key. An error means that the item was refused and
+// nothing was spent.
 type Worker func(ctx context.Context, item input.Item, attempt *record.Item) error
 
-// Batch is an open record, and a way to run items. It is safe for concurrent use.
+// Batch runs items, and saves their results in an open record. It is safe for concurrent use.
 type Batch struct {
 	Workspace workspace.Workspace
 	// Worker may be replaced before the first item.
 	Worker Worker
-	// Begun is for a Worker that runs one-offs.
+	// Begun tracks the running one-offs, for a Worker that starts them.
 	Begun *Begun
 
 	task *spawn.Task
@@ -75,7 +76,8 @@ type Batch struct {
 	waiting  int
 }
 
-// Name gives the same name to every batch with the same identity, such as the path of its output.
+// Name returns the name of a batch's record. Batches with the same identity, such as the same output path, get the same
+// name.
 func Name(label string, identity ...string) string {
 	sum := sha256.Sum256([]byte(strings.Join(identity, "\x00")))
 	label = strings.Map(func(c rune) rune {
@@ -93,13 +95,13 @@ func Find(cfg *config.Config, name string) (ws workspace.Workspace, found bool) 
 	return workspace.Workspace{Name: name, Dir: dir, Home: cfg.Home}, err == nil
 }
 
-// Open begins a turn in the batch's record, and makes that if there is none. When ctx ends, the items are cut short.
+// Open begins a turn in the batch's record, and makes the record if there is none. When ctx ends, running items are stopped.
 func Open(ctx context.Context, host *spore.Host, task *spawn.Task, options Options) (*Batch, error) {
 	cfg := host.Config
 	if why, paused := cfg.Paused(); paused {
 		return nil, fault.New(fault.Paused, "%s", strings.TrimSuffix("spores are paused: "+why, ": ")).Hint("spore unpause lets them run")
 	}
-	plan, err := runner.PlanItems(ctx, cfg, task.Def, task.Schema) // for items with tools too, to refuse a missing key once
+	plan, err := runner.PlanItems(ctx, cfg, task.Def, task.Schema) // also for items with tools, so that a missing key is reported only once
 	if err == nil && options.Deferred {
 		err = checkDeferrable(task, plan)
 	}
@@ -158,7 +160,8 @@ func findOrMake(cfg *config.Config, task *spawn.Task, name string) (workspace.Wo
 	return staged, fault.From(cmp.Or(err, os.ErrNotExist), fault.Internal)
 }
 
-// takeLock outlasts a runner that is only closing the turn of a batch that was killed. A batch that continues another waits for that one's end.
+// takeLock takes the batch's lock. It waits a second, in case a runner is closing the turn of a batch that was killed. A
+// batch that continues another waits longer, for that batch to end.
 func takeLock(ctx context.Context, ws workspace.Workspace, continues bool) (*workspace.Lock, error) {
 	patience := time.Second
 	if continues {
@@ -174,7 +177,7 @@ func takeLock(ctx context.Context, ws workspace.Workspace, continues bool) (*wor
 	}
 }
 
-// Key stands for all that an item's answer depends on. It reads the item's files.
+// Key returns a hash of all that an item's answer depends on. It reads the item's files.
 func Key(task *spawn.Task, item input.Item) (string, error) {
 	hash := sha256.New()
 	id := item.ID
@@ -202,7 +205,7 @@ func Key(task *spawn.Task, item input.Item) (string, error) {
 	return hex.EncodeToString(hash.Sum(nil)[:16]), nil
 }
 
-// Run runs an item whatever the record holds, and returns once its result is on record.
+// Run runs an item even if the record has an answer for it. It returns once the result is recorded.
 func (b *Batch) Run(ctx context.Context, item input.Item, key string) *cell.Result {
 	return b.save(b.attempt(ctx, item, key))
 }
@@ -215,7 +218,8 @@ func (b *Batch) attempt(ctx context.Context, item input.Item, key string) record
 	if err := b.Worker(ctx, item, &attempt); err != nil {
 		attempt = notRun(item, cell.Refused, err)
 	}
-	// An interrupt has one name, whichever process heard of it first. A batch that was cancelled at the provider is no interrupt.
+	// Record an interrupt in the same way, whichever process noticed it first. A deferred batch that was cancelled at the
+	// provider does not count as interrupted.
 	if attempt.StopReason == event.Cancelled || attempt.Error == fault.Cancelled && !attempt.Deferred {
 		attempt.Ending = record.Ending{StopReason: event.Cancelled}
 	}
@@ -228,7 +232,8 @@ func notRun(item input.Item, reason cell.StopReason, err error) record.Item {
 	return record.Item{ID: item.ID, Ending: record.Ending{StopReason: event.StopReason(reason), Error: failure.Type, Detail: failure.Error()}}
 }
 
-// leaveIfUnpaid makes an item cell.Left if there was no money for its first call. Its error still stops the batch.
+// leaveIfUnpaid marks an item as not run (cell.Left) if there was no money for its first call. Its error still stops the
+// batch.
 func (b *Batch) leaveIfUnpaid(attempt *record.Item) {
 	cause := attempt.Error
 	if attempt.StopReason == event.Spend.Hard() {
@@ -242,7 +247,7 @@ func (b *Batch) leaveIfUnpaid(attempt *record.Item) {
 	}
 }
 
-// save puts an attempt on record, unless the item is left to do.
+// save records an attempt, unless the item was not run.
 func (b *Batch) save(attempt record.Item) *cell.Result {
 	if attempt.StopReason == event.StopReason(cell.Left) {
 		return b.result(attempt)
@@ -273,15 +278,16 @@ func (b *Batch) result(attempt record.Item) *cell.Result {
 	return result
 }
 
-// placed is an item with its place in the source, and its earlier result if it has one.
+// placed is an item with its position in the source, and its earlier result if it has one.
 type placed struct {
 	input.Item
 	at      int
 	earlier *cell.Result
 }
 
-// Each gives every item one result, and tells ended of it, one call at a time and in any order. An item that an earlier
-// run answered has the result that it had then. Once a failure has stopped the batch, the other items are cell.Left.
+// Each runs the items, and calls ended once with each item's result. The calls come one at a time, in any order. An item
+// that an earlier run answered gets its earlier result. Once a failure has stopped the batch, the remaining items end as
+// cell.Left.
 func (b *Batch) Each(source input.Source, total, width int, ended func(at int, item input.Item, result *cell.Result, tally spawner.Tally)) (tally spawner.Tally, err error) {
 	unlessAnswered := func(item *placed, otherwise func(key string) *cell.Result) *cell.Result {
 		key, err := Key(b.task, item.Item)
@@ -305,7 +311,7 @@ func (b *Batch) Each(source input.Source, total, width int, ended func(at int, i
 				attempt := b.attempt(b.Context(), item.Item, key)
 				b.leaveIfUnpaid(&attempt)
 				result := b.save(attempt)
-				if attempt.Counted > 0 { // the item has its whole cost, and the tally only what is new
+				if attempt.Counted > 0 { // the item reports its whole cost, but the tally adds only the new part
 					whole := *result
 					item.earlier, result.Cost = &whole, (attempt.Cost - attempt.Counted).USD()
 				}
@@ -332,7 +338,7 @@ func (b *Batch) Each(source input.Source, total, width int, ended func(at int, i
 	return tally, err
 }
 
-// Close ends the turn with the tally, once no item runs.
+// Close ends the batch's turn with the tally. No item may still be running.
 func (b *Batch) Close(tally spawner.Tally) error {
 	ending := record.Ending{StopReason: event.Answer, Output: tally.String()}
 	switch {

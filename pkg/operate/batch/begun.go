@@ -7,10 +7,10 @@ import (
 	"sync"
 )
 
-// Begun remembers each one-off from its start until its item is on record. A one-off has a runner of its own,
-// which outlives a batch that is killed, so the next run can take up what is paid for already.
+// Begun remembers each one-off from its start until its item is recorded. A one-off has its own runner, which keeps running
+// if the batch is killed. So the next run can collect answers that are already paid for.
 type Begun struct {
-	// dir has an empty file KEY.NAME for each.
+	// dir has an empty file for each one-off, named KEY.NAME.
 	dir string
 
 	mu      sync.Mutex
@@ -37,7 +37,8 @@ func (b *Begun) Add(key, oneOff string) error {
 	return os.WriteFile(b.path(key, oneOff), nil, 0o600)
 }
 
-// TakeUp offers follow a one-off that an earlier run began for this key, and reports whether follow could use it.
+// TakeUp calls follow with a one-off that an earlier run started for this key. It reports whether there was one that follow
+// could use.
 func (b *Begun) TakeUp(key string, follow func(oneOff string) bool) bool {
 	b.mu.Lock()
 	left := b.earlier[key]

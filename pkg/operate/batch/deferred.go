@@ -13,8 +13,8 @@ func checkDeferrable(task *spawn.Task, plan *runner.ItemPlan) error {
 	return plan.CheckDeferrable()
 }
 
-// Collect takes up what earlier runs have left at a provider's batch API. It comes before the first item.
-// From then on, an item that waits for the provider is cell.Left.
+// Collect fetches the results that earlier runs left at a provider's batch API. Call it before the first item. After that,
+// an item that still waits for the provider ends as cell.Left.
 func (b *Batch) Collect() error {
 	if b.asker == nil {
 		return nil
@@ -22,7 +22,7 @@ func (b *Batch) Collect() error {
 	return b.asker.TakeUpDeferred(b.Context(), b.deferred)
 }
 
-// Submit sends the calls that the items have deferred, and counts the requests that providers now have. It comes after the last item.
+// Submit sends the deferred calls, and returns how many requests are now waiting at providers. Call it after the last item.
 func (b *Batch) Submit() (waiting int, err error) {
 	if b.asker != nil {
 		b.waiting, err = b.asker.FinishDeferred(b.Context())

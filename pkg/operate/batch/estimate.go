@@ -17,23 +17,24 @@ import (
 	"github.com/spore/spore/pkg/runner"
 )
 
-// What an item is taken to need until the record has some that were answered.
+// The reply size and the time that are assumed for an item, until the record has answered items to measure.
 const (
 	assumedReply = 500 // tokens
 	assumedTime  = 10 * time.Second
 )
 
-// Estimate is what the items that have no answer yet would take.
+// Estimate is the predicted cost and time of the items that have no answer yet.
 type Estimate struct {
 	Model string `json:"model"`
-	// Items counts those that would run, Done those that have an answer, and Unfit those that the model cannot be shown.
+	// Items counts the items that would run, and Done those that have an answer. Unfit counts those that cannot be sent to
+	// the model.
 	Items int `json:"items"`
 	Done  int `json:"done"`
 	Unfit int `json:"unfit"`
 	// InputTokens is what the first call of every item sends. ReplyTokens is assumed for each.
 	InputTokens int64 `json:"inputTokens"`
 	ReplyTokens int64 `json:"replyTokens"`
-	// Measured says that the replies and the time are those of this batch's earlier items.
+	// Measured is set if the reply size and the time come from this batch's earlier items.
 	Measured bool `json:"measured"`
 	Unpriced bool `json:"unpriced,omitempty"`
 	// Cost counts one call for each item. MostCost is what the precursor's hard cost and the budget allow.
@@ -44,7 +45,8 @@ type Estimate struct {
 	LimitKnown bool `json:"limitKnown"`
 }
 
-// Forecast calls no model, and makes no record. unfit hears of each item that would fail before its first call.
+// Forecast estimates a batch without calling a model or making a record. It calls unfit for each item that would fail before
+// its first call.
 func Forecast(ctx context.Context, cfg *config.Config, task *spawn.Task, options Options, source input.Source, width int, unfit func(input.Item, error)) (Estimate, error) {
 	plan, err := runner.PlanItems(ctx, cfg, task.Def, task.Schema)
 	if err == nil && options.Deferred {
@@ -127,7 +129,8 @@ func mostCost(task *spawn.Task, items int, budget workspace.Budget) float64 {
 // toolLessWidth keeps a provider busy up to 1,200 requests a minute, at five seconds a reply.
 const toolLessWidth = 100
 
-// DefaultWidth is how many items run at once unless the user says. Commands, and a model on the user's own server, share this machine.
+// DefaultWidth is how many items run at once by default. It is lower for items with tools and for free models, because
+// commands and local models share this machine.
 func DefaultWidth(cfg *config.Config, task *spawn.Task) int {
 	if price, _ := cfg.Price(task.Def.Model); len(task.Def.Tools) > 0 || price.Input+price.Output == 0 {
 		return cfg.Turns

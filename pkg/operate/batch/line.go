@@ -25,14 +25,15 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// linger is how long the process of an xargs line waits for the next spawn.
+// linger is how long the server of an xargs command line waits for the next spawn.
 const linger = time.Second
 
-// ShellLine is a batch whose items are the spawns of one shell line. Each connects, and waits for its result.
+// ShellLine is a batch whose items are the spore-spawn commands of one shell command line. Each command connects to a
+// socket, and waits for its result.
 type ShellLine struct {
-	// Socket is the path that the listener is bound to, and names the line.
+	// Socket is the path that the listener is bound to. It also identifies the command line.
 	Socket string
-	// While, if set, is the process that starts the spawns. For as long as it lives, more are likely.
+	// While, if set, is the id of the process that starts the spawns. More spawns are expected while it lives.
 	While int
 	// Load gives the task, or the reason why every spawn is refused.
 	Load func() (*spore.Host, *spawn.Task, workspace.Budget, error)
@@ -43,7 +44,7 @@ type lineServer struct {
 	listener *os.File
 	task     *spawn.Task
 	refusal  error
-	// open makes no record for a line whose answers are all there.
+	// open opens the batch on first use, so that no record is made if every answer already exists.
 	open func() (*Batch, error)
 
 	mu    sync.Mutex
@@ -131,7 +132,8 @@ func (s *lineServer) join() bool {
 	return !s.closed
 }
 
-// leave ends the turn before the last spawn has its result, so that a script's next command finds the record at rest.
+// leave is called as a spawn ends. It closes the turn before the last spawn gets its result, so that a script's next command
+// finds no turn running.
 func (s *lineServer) leave() {
 	s.mu.Lock()
 	s.joined--
@@ -151,10 +153,10 @@ func (s *lineServer) closeIfIdle() {
 		return
 	}
 	s.closed = true
-	_ = os.Remove(s.Socket) // first, so that it is never the socket of a successor
+	_ = os.Remove(s.Socket) // do this first, or it could remove the socket of the next server
 	defer s.listener.Close()
 	if s.batch != nil {
-		s.tally.Total -= s.tally.Left() // those that were refused before they became items
+		s.tally.Total -= s.tally.Left() // leave out the spawns that were refused before they became items
 		s.failed = s.batch.Close(s.tally)
 	}
 }
@@ -178,14 +180,14 @@ func (s *lineServer) serve(socket *os.File) {
 		}),
 	})
 	<-conn.Done()
-	ran.Do(s.leave) // which waits for an item that is being cut short
+	ran.Do(s.leave) // this also waits for an item that is being stopped
 }
 
 func (s *lineServer) run(ctx context.Context, asked cell.LineItem) (_ *cell.Result, err error) {
 	if s.refusal != nil {
 		return nil, s.refusal
 	}
-	item := input.Item{ID: strings.ToValidUTF8(asked.ID, "?"), Numbered: true} // an answer that is moved stays the same answer
+	item := input.Item{ID: strings.ToValidUTF8(asked.ID, "?"), Numbered: true} // keeps the path out of the key, so that a moved answer still counts
 	if asked.PromptName != "" {
 		if item.Text, err = runner.DecodePrompt(asked.PromptName, asked.Prompt); err != nil {
 			return nil, err

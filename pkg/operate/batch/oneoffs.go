@@ -17,7 +17,7 @@ type oneOffs struct {
 	task    *spawn.Task
 	options Options
 	begun   *Begun
-	// told has the refusals that the user has heard.
+	// told has the refusals that have already been reported.
 	told sync.Map
 }
 
@@ -38,6 +38,6 @@ func (o *oneOffs) run(ctx context.Context, item input.Item, attempt *record.Item
 	}) {
 		return nil
 	}
-	observer.Sent = func(sent spore.Sent) { _ = o.begun.Add(attempt.Key, sent.Spore) } // it runs by now, whatever happens here
+	observer.Sent = func(sent spore.Sent) { _ = o.begun.Add(attempt.Key, sent.Spore) } // the one-off is already running, so an error changes nothing
 	return o.task.RunOneOff(ctx, o.host, attempt, spore.Message{Text: item.Text, Attachments: item.Files}, o.options.Budget, observer)
 }

@@ -21,7 +21,8 @@ import (
 	"github.com/spore/spore/pkg/operate/batch/input"
 )
 
-// Output is where the results go: CSV or TSV if the path ends so, and else JSONL. With no Path they go to stdout.
+// Output is where the results go. The format is CSV or TSV if Path has that extension, and otherwise JSONL. With no Path
+// they go to stdout.
 type Output struct {
 	Path string
 	// Schema is the text of the answers' schema, whose properties become columns.
@@ -30,7 +31,8 @@ type Output struct {
 	Semicolons bool
 }
 
-// CheckName refuses a path that names no file of a format that is written. Unlike Check, it makes no directory.
+// CheckName refuses a path that is not a file, or whose extension is a format that spore cannot write. Unlike Check, it
+// makes no directory.
 func (o Output) CheckName() error {
 	if info, err := os.Stat(o.Path); err == nil && !info.Mode().IsRegular() || strings.HasSuffix(o.Path, "/") {
 		return fault.New(fault.Usage, "--out %s is not a file", o.Path).Hint("name one such as results.jsonl, or leave out --out for stdout")
@@ -73,7 +75,7 @@ func (o Output) Write(lines Lines) error {
 	return replace(o.Path, write)
 }
 
-// replace keeps the mode of a file that is there.
+// replace replaces a file atomically. An existing file keeps its mode.
 func replace(path string, write func(io.Writer) error) error {
 	umask := unix.Umask(0o077)
 	unix.Umask(umask)
@@ -96,7 +98,7 @@ func writeJSONL(to io.Writer, lines Lines) error {
 }
 
 func (o Output) writeCSV(to io.Writer, separator rune, lines Lines) error {
-	if _, err := io.WriteString(to, "\ufeff"); err != nil { // without the mark, Excel does not read UTF-8
+	if _, err := io.WriteString(to, "\ufeff"); err != nil { // without a byte order mark, Excel does not read the file as UTF-8
 		return err
 	}
 	table := csv.NewWriter(to)

@@ -14,18 +14,18 @@ import (
 	"github.com/spore/spore/pkg/protocol/cell"
 )
 
-// Line is what the output says of one item.
+// Line is one item's result in the output.
 type Line struct {
 	ID         string          `json:"id"`
 	StopReason cell.StopReason `json:"stopReason"`
-	// Output is null if there is no answer, the value itself if it has a schema, and else a string.
+	// Output is the answer: null if there is none, a JSON value if there is a schema, and otherwise a string.
 	Output json.RawMessage `json:"output"`
 	Cost   float64         `json:"cost"`
 	Error  fault.Type      `json:"error,omitempty"`
 	Detail string          `json:"detail,omitempty"`
 }
 
-// NewLine takes the output for JSON if it has passed a schema.
+// NewLine makes an item's line. The answer is included as JSON if it has passed a schema.
 func NewLine(id string, result *cell.Result, hasSchema bool) Line {
 	line := Line{ID: id, StopReason: result.StopReason, Cost: result.Cost, Error: result.Error, Detail: result.Detail}
 	if hasSchema && json.Valid([]byte(result.Output)) {
@@ -36,7 +36,7 @@ func NewLine(id string, result *cell.Result, hasSchema bool) Line {
 	return line
 }
 
-// encode gives one line of JSON, with its end.
+// encode returns one line of JSON, with its newline.
 func encode(value any) []byte {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
@@ -45,10 +45,10 @@ func encode(value any) []byte {
 	return text.Bytes()
 }
 
-// Lines are lines of JSON, each with its end. An error is the last thing that they give.
+// Lines yields lines of JSON, each with its newline. It stops after an error.
 type Lines = iter.Seq2[[]byte, error]
 
-// Results takes lines in any order, and gives them back in the order of the input. It keeps them on disk, in files with no name.
+// Results takes lines in any order, and returns them in the order of the input. It keeps them in unlinked temporary files.
 type Results struct {
 	// index has the offset and the length of each line in spool.
 	spool, index *os.File
@@ -60,7 +60,7 @@ type Results struct {
 
 const indexEntry = 16
 
-// NewResults keeps its files in dir.
+// NewResults makes an empty Results, with its temporary files in dir.
 func NewResults(dir string) (r *Results, err error) {
 	r = &Results{}
 	for _, file := range []**os.File{&r.spool, &r.index} {
@@ -74,10 +74,10 @@ func NewResults(dir string) (r *Results, err error) {
 	return r, nil
 }
 
-// Close gives the disk back.
+// Close frees the temporary files.
 func (r *Results) Close() { _, _ = r.spool.Close(), r.index.Close() }
 
-// Put stores a value as the line at a place, counted from zero. InOrder reports any failure.
+// Put stores a value as line number at, counted from zero. A failure is reported later, by InOrder.
 func (r *Results) Put(at int, value any) {
 	line := encode(value)
 	entry := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, r.size), uint64(len(line)))
@@ -86,7 +86,7 @@ func (r *Results) Put(at int, value any) {
 	r.size, r.count, r.err = r.size+uint64(len(line)), r.count+1, cmp.Or(r.err, err)
 }
 
-// InOrder gives the lines, once all have been put.
+// InOrder yields the lines. Call it after the last Put.
 func (r *Results) InOrder() Lines {
 	return func(yield func([]byte, error) bool) {
 		err := cmp.Or(r.err, r.unwritten.Flush())

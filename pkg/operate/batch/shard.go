@@ -17,7 +17,7 @@ import (
 	"github.com/spore/spore/pkg/operate/batch/input"
 )
 
-// maxShards keeps a merge, which has every shard's file open, within reason.
+// maxShards is a limit because a merge has every shard's file open at once.
 const maxShards = 10_000
 
 // Shard is one of Count parts of a batch, numbered from 1. The zero Shard is the whole batch.
@@ -53,7 +53,8 @@ func ParseShard(text string, getenv func(string) string) (Shard, error) {
 
 func (s Shard) String() string { return fmt.Sprintf("%d-of-%d", s.Index, s.Count) }
 
-// of goes by what an item is and not by its place, so that a new row moves no other away from the record that has its answer.
+// of returns the shard that an item belongs to. It hashes the item and ignores its position. Otherwise a new row would move
+// other rows away from the records that have their answers.
 func (s Shard) of(item input.Item) int {
 	name := item.ID
 	if item.Numbered {
@@ -77,14 +78,14 @@ func (s Shard) Filter(source input.Source) input.Source {
 	}
 }
 
-// path is where a shard leaves its lines, beside the output.
+// path is the file, beside the output, in which a shard saves its lines.
 func (s Shard) path(out Output) string { return out.Path + ".shard-" + s.String() }
 
-// Withdraw takes back the shard's lines, so that no merge uses them while it makes new ones.
+// Withdraw removes the shard's saved lines, so that no merge uses them while the shard runs again.
 func (s Shard) Withdraw(out Output) { _ = os.Remove(s.path(out)) }
 
-// Hand leaves this shard's lines beside the output. If every shard has done so for the same survey, it merges them
-// into the output, in the order of the whole source. Otherwise it returns the shards that are missing.
+// Hand saves this shard's lines beside the output. If every shard has saved lines for the same Survey, it merges them into
+// the output, in the order of the whole source. Otherwise it returns the shards that are missing.
 func (s Shard) Hand(out Output, survey Survey, whole input.Source, lines Lines) (missing []int, err error) {
 	heading := encode(map[string]string{"batch": survey.Sum})
 	if err := replace(s.path(out), func(to io.Writer) error {
@@ -93,7 +94,8 @@ func (s Shard) Hand(out Output, survey Survey, whole input.Source, lines Lines) 
 	}); err != nil {
 		return nil, err
 	}
-	// Merges take turns, so that the last one has the latest lines. Some shared file systems have no locks, and go without.
+	// Merge one at a time, so that the last merge has the latest lines. Some shared file systems have no locks, so a failure
+	// to lock is ignored.
 	if lock, err := filelock.Whole().Open(out.Path+".shard-lock", true); err == nil {
 		defer lock.Close()
 	}

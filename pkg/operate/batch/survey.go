@@ -15,9 +15,10 @@ import (
 
 // Survey is what one pass over the items finds, before anything is spent.
 type Survey struct {
-	// All counts the items, and Own those of the shard.
+	// All counts all the items, and Own those of this shard.
 	All, Own int
-	// Sum is the same wherever the same work is asked for. Of a file it takes only the path and the size, since no shard reads them all.
+	// Sum is a hash of the work, and is the same on every shard. For a file it covers only the path and the size, because no
+	// shard reads all the files.
 	Sum string
 }
 
@@ -56,7 +57,7 @@ func Inspect(ctx context.Context, task *spawn.Task, source input.Source, shard S
 	return survey, nil
 }
 
-// OverwritesInput refuses an output that is also an input.
+// OverwritesInput is the error for an output that is also an input.
 func OverwritesInput(out Output) error {
 	return fault.New(fault.Usage, "--out %s is also an input", out.Path).Hint("name another file, outside those that are read")
 }

@@ -20,7 +20,8 @@ func List(cfg *config.Config) ([]ledger.Budget, error) {
 	return ledger.Budgets(ledger.At(cfg.StateDir, cfg.Ledger))
 }
 
-// Refresh has the broker ask a shared ledger what the other machines have spent. No other program links its driver.
+// Refresh has spore-broker ask a shared ledger what the other machines have spent. No other program links the ledger's
+// database driver.
 func Refresh(cfg *config.Config) error {
 	if cfg.Ledger == "" {
 		return nil

@@ -12,7 +12,7 @@ import (
 	"github.com/spore/spore/pkg/runner/guest"
 )
 
-// Agent is a third-party agent, as a spore that was defined now would find it.
+// Agent is a third-party agent, and whether a new spore could find its program.
 type Agent struct {
 	guest.Template
 	// Either Program or Problem is set.
@@ -40,13 +40,13 @@ func Agents(cfg *config.Config) (all []Agent) {
 	return all
 }
 
-// Environment is a toolchain, or why there is none of that name.
+// Environment is a toolchain. Problem is set if it cannot be used.
 type Environment struct {
 	toolchain.Environment
 	Problem string `json:"problem,omitempty"`
 }
 
-// Environments lists those that the user has added, and the usual ones.
+// Environments lists the toolchains that the user has added, and the well-known ones.
 func Environments(cfg *config.Config) (all []Environment) {
 	for _, name := range toolchain.Names(cfg) {
 		found, err := toolchain.Find(cfg, name, filepath.SplitList(os.Getenv("PATH")))

@@ -26,7 +26,7 @@ type PluginStatus struct {
 	Problem *fault.Error `json:"problem,omitempty"`
 }
 
-// Plugin says what a plugin gives, and what is wrong with it.
+// Plugin returns what a plugin provides, and what is wrong with it.
 func Plugin(cfg *config.Config, name string) (PluginStatus, error) {
 	installed, err := (plugin.Store{Config: cfg}).Open(name)
 	if fault.Is(err, fault.UnknownPlugin) {

@@ -17,7 +17,7 @@ import (
 // Sporangium is a template, with its layers resolved.
 type Sporangium struct {
 	Name string `json:"name"`
-	// Text is its spore.cmk, and Definition what that says, unless there is a Problem.
+	// Text is its spore.cmk. Definition is the parsed form, unless there is a Problem.
 	Text       string                 `json:"text"`
 	Definition *definition.Definition `json:"definition,omitempty"`
 	Files      []sporangium.File      `json:"files"`
@@ -43,7 +43,7 @@ func OpenSporangium(cfg *config.Config, name string) (Sporangium, error) {
 	return s, nil
 }
 
-// Skills lists a spore's skills, with those that have a problem.
+// Skills lists a spore's skills, including those that have a problem.
 func Skills(cfg *config.Config, name string) ([]inspection.Skill, error) {
 	ws, err := lookup.Workspace(cfg, name)
 	if err != nil {

@@ -1,4 +1,5 @@
-// Package clock says where a spore's schedules stand, and whether the clock ticks. Package tick acts on that.
+// Package clock reports the state of a spore's schedules, and whether spore tick is running. Package tick acts on that
+// state.
 package clock
 
 import (
@@ -16,15 +17,15 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// ScheduleState is a schedule, and where it stands.
+// ScheduleState is a schedule, with its last and next slots.
 type ScheduleState struct {
 	schedule.File
-	// Last is the slot that was last settled.
+	// Last is the latest slot that a tick ran or skipped.
 	Last record.Firing `json:"last,omitzero"`
-	// Due is the slot that waits for a tick, and Next is the one to come.
+	// Due is the slot that waits for a tick, and Next is the next one in the future.
 	Due  time.Time `json:"due,omitzero"`
 	Next time.Time `json:"next,omitzero"`
-	// Held is why no slot could fire now.
+	// Held is why no slot could run now.
 	Held *fault.Error `json:"held,omitempty"`
 }
 
@@ -46,7 +47,8 @@ func scheduleTerms(cfg *config.Config, ws workspace.Workspace) (schedule.Terms, 
 	return schedule.Terms(def.ScheduleTerms(cfg.Contain, cfg.AddressesOpenTo(ws.Lead().Name)...)), nil
 }
 
-// Open marks the files that the definition does not allow. The caller closes the record.
+// Open opens a spore's record, and sets the Problem of each file that the definition does not allow. The caller closes the
+// record.
 func Open(cfg *config.Config, ws workspace.Workspace, files []schedule.File, now time.Time) (*Clock, error) {
 	terms, err := scheduleTerms(cfg, ws)
 	if err != nil {
@@ -57,7 +59,7 @@ func Open(cfg *config.Config, ws workspace.Workspace, files []schedule.File, now
 	return &Clock{cfg: cfg, Workspace: ws, Record: rec, terms: terms, Files: files, Now: now}, err
 }
 
-// States says where each schedule stands, but for what holds it.
+// States returns the state of each schedule. It does not set Held.
 func (c *Clock) States() (states []ScheduleState, err error) {
 	err = c.Record.Read(func(tx record.Tx) {
 		latest := tx.LatestFirings()
@@ -75,7 +77,7 @@ func (c *Clock) States() (states []ScheduleState, err error) {
 	return states, err
 }
 
-// Hold is why a schedule's slot may not fire now, or nil. An earlier failure holds nothing.
+// Hold returns why a schedule's slot must wait, or nil. An earlier failure is no reason to wait.
 func (c *Clock) Hold(f schedule.File) *fault.Error {
 	var last record.Turn
 	var taken, sent int64
@@ -87,7 +89,7 @@ func (c *Clock) Hold(f schedule.File) *fault.Error {
 			spentAt = tx.FiredAt(c.terms.Count, c.Now)
 		}
 	})
-	// Ticks fall anywhere in their minute. Counting seconds would push each firing later than the last.
+	// A tick can come at any second of its minute. Counting the seconds would make each run later than the last.
 	free := spentAt.Truncate(time.Minute).Add(c.terms.Interval)
 	switch _, running := c.Workspace.Holder(); {
 	case err != nil:
@@ -105,16 +107,17 @@ func (c *Clock) Hold(f schedule.File) *fault.Error {
 	return fault.From(launch.Admit(c.cfg, c.Workspace, record.Terms{}), fault.Usage)
 }
 
-// AwaitsAnswer leaves out the question, since it goes to addresses other than that of whoever was asked.
+// AwaitsAnswer is the error for a conversation that waits for an answer. It leaves out the question, because it is also sent
+// to people other than the one who was asked.
 func AwaitsAnswer(ws workspace.Workspace, asking record.Turn) *fault.Error {
 	return fault.New(fault.AwaitsAnswer, "turn %d waits for the answer to its question", asking.TurnNo).
 		Fix("read it with `spore show %s`, and answer with `spore send %[1]s ANSWER`", ws.Name)
 }
 
-// TurnRuns is the hold of a conversation that is at work.
+// TurnRuns is the error for a conversation that must wait for its running turn.
 func TurnRuns() *fault.Error { return fault.New(fault.Busy, "a turn is running") }
 
-// WhySkipped explains a firing that sent nothing, and is nil for any other.
+// WhySkipped explains a slot that sent no message. It returns nil for any other slot.
 func WhySkipped(ws workspace.Workspace, f record.Firing) *fault.Error {
 	slot, rehearse := f.Due.Local().Format("2006-01-02 15:04 MST"), "spore schedule run "+ws.Name+" "+f.Schedule
 	switch f.Outcome {

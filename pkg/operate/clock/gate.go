@@ -9,10 +9,11 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// ParseOnly is the command that reads a line as the shell would, and runs none of it.
+// ParseOnly returns a command that checks a shell line's syntax without running it.
 func ParseOnly(line string) []string { return slices.Insert(sandbox.Shell(line), 1, "-n") }
 
-// CheckGate refuses a line of the owner's that the shell cannot parse.
+// CheckGate refuses a gate that the shell cannot parse. It runs the shell unconfined, so use it only on the owner's
+// schedules.
 func CheckGate(source, line string) error {
 	argv := ParseOnly(line)
 	shell := exec.Command(argv[0], argv[1:]...)

@@ -14,7 +14,7 @@ import (
 // restartPause is how long a message waits after its turn could not start.
 const restartPause = 15 * time.Minute
 
-// RestartWaiting starts a runner where one has died, or has left messages that it could not start on.
+// RestartWaiting starts a runner if the last one died, or if messages are waiting and no runner is running.
 func RestartWaiting(cfg *config.Config, ws workspace.Workspace, summary record.Summary, now time.Time, tell func(Ticked)) error {
 	last := summary.Last
 	if !last.Open() && summary.Waiting == 0 {

@@ -17,7 +17,7 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// Schedules says where each of a spore's schedules stands. It settles no slot.
+// Schedules returns the state of each of a spore's schedules. It runs and skips no slot.
 func Schedules(cfg *config.Config, name string) ([]ScheduleState, error) {
 	ws, err := lookup.Workspace(cfg, name)
 	if err != nil {
@@ -50,7 +50,7 @@ func Schedules(cfg *config.Config, name string) ([]ScheduleState, error) {
 	return states, err
 }
 
-// SetSchedule checks a schedule's text, and installs it as the owner's. Errors call the text source.
+// SetSchedule checks a schedule's text, and installs it as the owner's. source is the name for the text in errors.
 func SetSchedule(cfg *config.Config, name, scheduleName, source string, text []byte) (*schedule.Schedule, error) {
 	ws, err := lookup.Workspace(cfg, name)
 	if err != nil {
@@ -79,7 +79,7 @@ func SetSchedule(cfg *config.Config, name, scheduleName, source string, text []b
 	return s, schedule.Install(ws, scheduleName, text)
 }
 
-// RemoveSchedule deletes a schedule, and drops the slots that it has left undone. Its firings stay on record.
+// RemoveSchedule deletes a schedule, and drops its unfinished slots. Its past runs stay in the record.
 func RemoveSchedule(cfg *config.Config, name, scheduleName string) error {
 	ws, err := lookup.Workspace(cfg, name)
 	if err == nil {
@@ -90,12 +90,12 @@ func RemoveSchedule(cfg *config.Config, name, scheduleName string) error {
 	} else if err != nil {
 		return err
 	}
-	// A record that cannot be written starts no work either.
+	// An error is safe to ignore: if the record cannot be written, its slots cannot start either.
 	_ = lookup.Write(cfg, ws.Shared().Name, func(tx record.Tx) { tx.DropSlots(scheduleName) })
 	return nil
 }
 
-// NoSchedule is the refusal of a name that none of the spore's schedules has.
+// NoSchedule is the error for an unknown schedule name.
 func NoSchedule(ws workspace.Workspace, name string) error {
 	return fault.New(fault.NotFound, "%s has no schedule named %.80q", ws.Name, name).Hint("spore schedule ls %s lists them", ws.Name)
 }

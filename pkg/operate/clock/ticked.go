@@ -13,7 +13,7 @@ import (
 // Action is what a tick did about something. A record.FiringOutcome is one too.
 type Action string
 
-// The actions that settle no slot.
+// The actions that are not the outcome of a slot.
 const (
 	ActionHeld        Action = "held"
 	ActionRetried     Action = "retried"
@@ -22,34 +22,34 @@ const (
 	ActionUndelivered Action = "undelivered"
 	// ActionCollected is for a deferred batch whose every item now has its answer.
 	ActionCollected Action = "collected"
-	// ActionGivenUp is for work that was given up with no address to tell.
+	// ActionGivenUp is for work that was given up, when there is no address to report that to.
 	ActionGivenUp Action = "given-up"
-	// ActionBroken is for what no later tick will mend.
+	// ActionBroken is for a problem that no later tick will fix.
 	ActionBroken Action = "broken"
 )
 
 // Ticked is one thing that a tick did, or could not do.
 type Ticked struct {
 	Spore string `json:"spore"`
-	// Subject is a schedule's name, or what else it concerns.
+	// Subject is the name of the schedule, or of whatever else the action was about.
 	Subject string    `json:"subject,omitempty"`
 	Action  Action    `json:"action"`
 	Due     time.Time `json:"due,omitzero"`
 	Detail  string    `json:"detail,omitempty"`
 }
 
-// NeedsPerson reports whether the tick must fail for it, since nothing else will tell anyone.
+// NeedsPerson reports whether the tick must exit with a failure, because nothing else will report this problem.
 func (t Ticked) NeedsPerson() bool { return t.Action == ActionBroken || t.Action == ActionGivenUp }
 
-// tickMark, in the home, was last changed by the last tick.
+// tickMark is a file in the home. Its modification time is the time of the last tick.
 const tickMark = ".ticked"
 
-// MarkTick notes that the clock has ticked. It ignores failure, since a full disk must not stop a tick.
+// MarkTick records the time of this tick. It ignores failure, because a full disk must not stop a tick.
 func MarkTick(cfg *config.Config) {
 	_ = os.WriteFile(filepath.Join(cfg.Home, tickMark), []byte("\n"), 0o600)
 }
 
-// LastTick is when the clock last ticked, or the zero time.
+// LastTick returns when spore tick last ran, or the zero time.
 func LastTick(cfg *config.Config) time.Time {
 	info, err := os.Stat(filepath.Join(cfg.Home, tickMark))
 	if err != nil {
@@ -58,7 +58,7 @@ func LastTick(cfg *config.Config) time.Time {
 	return info.ModTime()
 }
 
-// Stopped says why nothing will fire, or is nil if the clock ticks.
+// Stopped returns an error if spore tick has not run recently, so that no schedule will run.
 func Stopped(cfg *config.Config) *fault.Error {
 	const patience = 5 * time.Minute
 	switch last := LastTick(cfg); {

@@ -19,7 +19,7 @@ var (
 	checks embed.FS
 )
 
-// Set reads the tasks as those of any other eval are read.
+// Set returns the embedded tasks, read like those of any other eval.
 func Set() (eval.Set, error) {
 	file, err := os.CreateTemp("", "spore-*.jsonl")
 	if err != nil {

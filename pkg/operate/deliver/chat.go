@@ -16,16 +16,18 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// maxMessages is the most that one answer takes. A longer one is its start, and then a file.
+// maxMessages is the most messages that one answer is split into. For a longer answer, the start is sent as text and the
+// whole as a file.
 const maxMessages = 10
 
-// File is one that goes along with an answer.
+// File is a file that is sent with an answer.
 type File struct {
 	Name    string
 	Content *io.SectionReader
 }
 
-// Chat is a place that takes an answer as a row of messages and files. Its functions mark errors as a Sender does.
+// Chat sends an answer to a chat service, as a series of messages and files. Its functions mark their errors as a Sender
+// does.
 type Chat struct {
 	Dialect markup.Dialect
 	// Titled puts the sender's name above an answer, for a channel that several spores may share.
@@ -36,7 +38,8 @@ type Chat struct {
 	MaxFile int64
 }
 
-// Send sends the pieces that have not gone yet. They are the same at every attempt, since they come from the record alone.
+// Send sends the messages and files that earlier attempts have not sent. The series is the same at every attempt, because it
+// depends only on the record.
 func (c Chat) Send(ctx context.Context, p *Parcel) (err error) {
 	pieces := c.pieces(p)
 	for p.Parts < len(pieces) && err == nil {
@@ -88,7 +91,7 @@ func (c Chat) sendWhole(ctx context.Context, p *Parcel) error {
 	return c.note(ctx, "The answer is too long to show here. spore log "+p.Workspace.Name+" has all of it.")
 }
 
-// sendFile says why, in place of a file that cannot go.
+// sendFile uploads a file. If the file can never be sent, it sends a note that says why.
 func (c Chat) sendFile(ctx context.Context, p *Parcel, path string) error {
 	err := p.WithFile(path, c.MaxFile, func(file File) error { return c.Upload(ctx, file) })
 	if IsPermanent(err) {
@@ -97,7 +100,7 @@ func (c Chat) sendFile(ctx context.Context, p *Parcel, path string) error {
 	return err
 }
 
-// NotSent is the note that stands in for a file.
+// NotSent returns the note that is sent in place of a file.
 func NotSent(path string, why error) string {
 	return plain.Line(fmt.Sprintf("%.300s was not sent: %v.", path, why), 800)
 }
@@ -111,8 +114,8 @@ func (p *Parcel) listFiles() string {
 		short.Plural(int64(len(paths)+p.Turn.MoreDeliverables), "file"), strings.Join(paths, ", ")), 900)
 }
 
-// WithFile opens one of the turn's deliverables, as it is now. The error for a file that cannot go is Permanent.
-// An agent may have put anything there since its turn, so no link is followed.
+// WithFile opens one of the files that the turn delivered, and calls use with it. If the file can never be sent, the error
+// is Permanent. No link is followed, because the agent may have replaced the file since its turn.
 func (p *Parcel) WithFile(path string, limit int64, use func(File) error) error {
 	file, info, err := beneath.OpenFile(p.Workspace.Path(workspace.Data), strings.TrimPrefix(path, workspace.Data+"/"), os.O_RDONLY, beneath.NoLinks)
 	if err != nil {

@@ -1,10 +1,10 @@
-// Package deliver takes the outcome of a turn to the reply address of its message.
+// Package deliver sends the outcome of a turn to the address of its message.
 //
 //	attempts, err := deliver.Courier{Config: settings, Senders: senders}.Drain(ctx, ws, deliver.All)
 //
-// A delivery is queued in the transaction that ends its turn, and is marked once it has gone.
-// So it is made at least once, and twice only if a process dies in between or a reply is lost.
-// Each address gets its deliveries in order.
+// A delivery is queued in the transaction that ends its turn, and is marked once it has been sent. So it is sent at least
+// once. It is sent twice only if a process dies before marking it, or if the receiver's reply is lost. Each address gets its
+// deliveries in order.
 package deliver
 
 import (
@@ -27,18 +27,19 @@ const (
 	// lifetime is how long a delivery is tried.
 	lifetime   = 72 * time.Hour
 	maxBackoff = time.Hour
-	// A courier itself waits out up to maxWaits pauses of at most maxWait that a receiver asks for.
+	// If a receiver asks for a pause of at most maxWait, the courier waits and tries again, up to maxWaits times.
 	maxWait  = 30 * time.Second
 	maxWaits = 5
-	// maxPings take a few minutes. A later ping would vouch for a time when the schedule may have been failing.
+	// maxPings is how often a ping is tried, which takes a few minutes. A later ping would report success for a time when
+	// the schedule may have been failing.
 	maxPings = 4
 )
 
-// Sender makes one attempt. Its error goes on record, so it must hold no credential.
-// The attempt is repeated later unless the error is Permanent.
+// Sender makes one attempt at a delivery. Its error is recorded, so it must contain no credential. The attempt is repeated
+// later unless the error is Permanent.
 type Sender func(context.Context, *Parcel) error
 
-// Senders maps the part of an address before its first colon to what serves it. A name has the key Named.
+// Senders maps an address's scheme, the part before its first colon, to its Sender. Named addresses use the key Named.
 type Senders map[string]Sender
 
 // Named is the key in Senders for the entries of addresses.json.
@@ -52,7 +53,7 @@ type verdict struct {
 
 func (v verdict) Unwrap() error { return v.error }
 
-// Permanent marks an error that no later attempt would escape.
+// Permanent marks an error that every later attempt would get too.
 func Permanent(err error) error { return verdict{error: err, permanent: true} }
 
 // IsPermanent reports whether Permanent has marked an error.
@@ -61,14 +62,14 @@ func IsPermanent(err error) bool {
 	return said.permanent
 }
 
-// After marks an error whose receiver has said how long to wait.
+// After marks an error with the time that the receiver asked to wait.
 func After(err error, wait time.Duration) error { return verdict{error: err, after: wait} }
 
 // Courier makes deliveries.
 type Courier struct {
 	Config  *config.Config
 	Senders Senders
-	// Only, if any, picks the addresses to attempt. The rest stay pending.
+	// Only, if set, picks the addresses to attempt. The rest stay pending.
 	Only func(address string) bool
 	// Now is time.Now if nil.
 	Now func() time.Time
@@ -78,7 +79,7 @@ type Courier struct {
 
 // Clerk writes to a workspace for a courier.
 type Clerk interface {
-	// TakeDuty is Workspace.Take for workspace.Delivering.
+	// TakeDuty takes the workspace's Delivering lock, as Workspace.Take does.
 	TakeDuty(ws workspace.Workspace, wait bool) (*os.File, error)
 	// Attempted records how far a delivery has come.
 	Attempted(ws workspace.Workspace, d record.Delivery) error
@@ -103,12 +104,12 @@ type Scope int
 
 // The scopes.
 const (
-	// Due is those whose time has come, and none if another courier is at work.
+	// Due attempts the deliveries whose time has come. It does nothing if another courier is running.
 	Due Scope = iota
-	// New is those of each address that has one which no courier has met, once any other courier is done.
-	// So two couriers that start for one turn try a failing address only once.
+	// New waits for any other courier, and then attempts each address that has a delivery which no courier has seen. So two
+	// couriers that start for the same turn try a failing address only once.
 	New
-	// All is every one, once any other courier is done.
+	// All waits for any other courier, and then attempts every delivery.
 	All
 )
 
@@ -119,12 +120,12 @@ func (s Scope) includes(d record.Delivery, pending []record.Delivery, now time.T
 	return s == All || !d.NextAt.After(now)
 }
 
-// Drain attempts a spore's pending deliveries, and returns those that it tried as they now stand.
+// Drain attempts a spore's pending deliveries. It returns those that it tried, with their new state.
 func (c Courier) Drain(ctx context.Context, ws workspace.Workspace, scope Scope) (tried []record.Delivery, err error) {
 	if c.Now == nil {
 		c.Now = time.Now
 	}
-	rec, err := record.Open(ws) // first: once it is migrated, no courier of an older release can begin
+	rec, err := record.Open(ws) // open it first: once it is migrated, no courier of an older release can start
 	if err != nil {
 		return nil, err
 	}
@@ -137,9 +138,9 @@ func (c Courier) Drain(ctx context.Context, ws workspace.Workspace, scope Scope)
 		return nil, err
 	}
 	defer duty.Close()
-	// blockedBy has the delivery that each address waits for.
+	// blockedBy maps an address to the unsent delivery that its later ones wait behind.
 	blockedBy := map[string]record.Delivery{}
-	// A delivery that fails can queue a notice of that, so the record is read until it has nothing new.
+	// A failed delivery can queue a notice of its failure, so read the record again until it has nothing new.
 	for seen, again := int64(0), true; again; {
 		var pending []record.Delivery
 		if err := rec.Read(func(tx record.Tx) { pending = tx.Pending() }); err != nil {
@@ -190,7 +191,8 @@ func (c Courier) attempt(ctx context.Context, rec *record.Record, d record.Deliv
 	return d, c.Clerk.Attempted(rec.Workspace, d)
 }
 
-// backoff leaves the second attempt to the next tick, and then doubles from a minute.
+// backoff returns the delay after a failed attempt. The second attempt is made at the next tick. After that the delay starts
+// at a minute, and about doubles each time.
 func backoff(attempts int) time.Duration {
 	return (1<<min(attempts-1, 10) - 1) * time.Minute
 }

@@ -6,7 +6,7 @@ import (
 	"mime/multipart"
 )
 
-// Form is a multipart/form-data body with some fields and then the file, which it streams.
+// Form returns a multipart/form-data body that has the given fields and then the file. The file is streamed.
 func (f File) Form(fileField string, fields map[string]string) (contentType string, body io.Reader, length int64) {
 	var frame bytes.Buffer
 	form := multipart.NewWriter(&frame)

@@ -14,7 +14,8 @@ import (
 
 // Parcel is a delivery with all that a Sender needs.
 type Parcel struct {
-	// Delivery's Address has no record.Ruled before it. A sender of several pieces skips the first Parts of them.
+	// Delivery's Address has had its record.Ruled prefix removed. A sender that splits the answer skips the first Parts
+	// parts, which were already sent.
 	record.Delivery
 	Config    *config.Config
 	Workspace workspace.Workspace
@@ -26,13 +27,13 @@ type Parcel struct {
 	Text string
 
 	clerk Clerk
-	// withheld is why a ping may not go yet.
+	// withheld is why a ping may not be sent yet.
 	withheld error
 }
 
-// Sent records that the first parts pieces have gone, so that another attempt does not repeat them.
+// Sent records how many parts have been sent, so that another attempt does not repeat them.
 func (p *Parcel) Sent(parts int) error {
-	if p.Parts = parts; p.clerk == nil { // a test of an address is on no record
+	if p.Parts = parts; p.clerk == nil { // a test message to an address is not recorded
 		return nil
 	}
 	return p.clerk.Attempted(p.Workspace, p.Delivery)
@@ -56,7 +57,7 @@ func (p *Parcel) ID() string {
 	return fmt.Sprintf("%s-%d-%d", p.Workspace.Name, p.At.UnixMilli(), p.DeliveryNo)
 }
 
-// Sender names the spore, and the schedule or the hook that it speaks for.
+// Sender names the spore, and the schedule or hook that started its turn.
 func (p *Parcel) Sender() string {
 	if p.Origin.Automatic() {
 		return fmt.Sprintf("%s (%s %s)", p.Workspace.Name, p.Origin, p.Source)
@@ -64,22 +65,22 @@ func (p *Parcel) Sender() string {
 	return p.Workspace.Name
 }
 
-// IsAnswer reports whether Text is the agent's own. Any other text names its Sender.
+// IsAnswer reports whether Text is the agent's own words. Any other Text already names the Sender.
 func (p *Parcel) IsAnswer() bool { return p.Text == p.Turn.Output }
 
 // IsQuestion reports whether the agent waits for a person.
 func (p *Parcel) IsQuestion() bool { return p.Turn.StopReason == event.Question }
 
-// IsPing reports whether it is a sign of life for a dead man's switch.
+// IsPing reports whether the parcel is a ping, which tells a monitoring service that a schedule has run.
 func (p *Parcel) IsPing() bool { return strings.HasPrefix(p.Key, record.PingKey) }
 
-// IsTrouble reports whether it tells of a failure, or is a notice.
+// IsTrouble reports whether the parcel is a notice, or reports a failure.
 func (p *Parcel) IsTrouble() bool {
 	reason := p.Turn.StopReason
 	return p.Notice != nil || reason != "" && !reason.Concluded() && !reason.IsSoft()
 }
 
-// LeftOut is the note on the files that are past the number which a turn hands over. It is empty if there are none.
+// LeftOut returns a note about the files past the limit that one turn may deliver, or "" if there are none.
 func (p *Parcel) LeftOut() string {
 	if p.Turn.MoreDeliverables == 0 {
 		return ""

@@ -10,8 +10,8 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// Revive makes pending again what was given up for an address, which is written as address.Show gives it.
-// It returns the spores and conversations that owe the address something. One that cannot be read stops no other.
+// Revive makes an address's given-up deliveries pending again. shown is the address as address.Show writes it. Revive
+// returns the spores and conversations that have something to send there. It goes on past a record that cannot be read.
 func Revive(home, shown string) (owing []workspace.Workspace, err error) {
 	all, err := workspace.ListAll(home)
 	for _, ws := range all {
@@ -33,7 +33,7 @@ func revive(ws workspace.Workspace, shown string) (owes bool, err error) {
 	}
 	defer rec.Close()
 	err = rec.WriteSynced(func(tx record.Tx) {
-		// A late ping would vouch for a time when the schedule may have been failing.
+		// Leave out pings: a late ping would report success for a time when the schedule may have been failing.
 		owed := slices.DeleteFunc(tx.Undelivered(), func(d record.Delivery) bool {
 			return address.Show(d.Address) != shown || strings.HasPrefix(d.Key, record.PingKey)
 		})

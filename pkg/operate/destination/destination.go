@@ -1,9 +1,10 @@
-// Package destination stands between spore and the places, other than URLs, that answers go to.
+// Package destination checks the addresses, other than URLs, that answers are sent to.
 //
-// A place with a name is an entry of addresses.json, and package deliver/services sends to it.
-// A new form of address needs a file here that implements Kind, and a row in Kinds. Two more rows lie in other
-// processes: how it is written, in address.Forms, since an agent may not link the configuration; and its
-// deliver.Sender, in spore-tick, since the runner may not link HTTP.
+// A named address is an entry of addresses.json, and package deliver/services sends to it.
+//
+// To add a form of address, implement Kind in a file here, and add it to Kinds. Then add it in two other places. Its syntax
+// goes in address.Forms, because an agent may not link the configuration. Its deliver.Sender goes in spore-tick, because the
+// runner may not link HTTP.
 package destination
 
 import (
@@ -16,11 +17,11 @@ import (
 	"github.com/spore/spore/pkg/protocol/address"
 )
 
-// Kind is one kind of place. Its methods read the configuration, and use no network.
+// Kind is one kind of address. Its methods read the configuration, and use no network.
 type Kind interface {
 	// Check refuses an address that the spore may not send to.
 	Check(cfg *config.Config, spore, address string) error
-	// Obstacles finds what keeps the spore and its places of this kind from hearing each other.
+	// Obstacles returns what keeps messages from passing between the spore and its addresses of this kind.
 	Obstacles(cfg *config.Config, spore string) []*fault.Error
 	// Variables names the secrets that a sender needs.
 	Variables(cfg *config.Config) []string
@@ -31,7 +32,7 @@ var Kinds = map[string]Kind{
 	address.Telegram: telegram{},
 }
 
-// Check refuses a route with an address that the spore may not send to. It passes a URL.
+// Check refuses a route with an address that the spore may not send to. It does not check URLs.
 func Check(cfg *config.Config, spore string, route address.Route) *fault.Error {
 	for _, to := range route.All() {
 		var err error
@@ -48,7 +49,7 @@ func Check(cfg *config.Config, spore string, route address.Route) *fault.Error {
 	return nil
 }
 
-// Obstacles gathers those of every kind.
+// Obstacles returns the obstacles of every Kind.
 func Obstacles(cfg *config.Config, spore string) (all []*fault.Error) {
 	for _, scheme := range slices.Sorted(maps.Keys(Kinds)) {
 		all = append(all, Kinds[scheme].Obstacles(cfg, spore)...)
@@ -56,7 +57,7 @@ func Obstacles(cfg *config.Config, spore string) (all []*fault.Error) {
 	return all
 }
 
-// Variables gathers those of every kind.
+// Variables names the secrets that the senders of all addresses need.
 func Variables(cfg *config.Config) []string {
 	all := namedVariables(cfg)
 	for _, kind := range Kinds {

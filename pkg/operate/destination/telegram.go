@@ -9,7 +9,7 @@ import (
 	"github.com/spore/spore/pkg/ui/telegram/botstate"
 )
 
-// telegram is the chats that have been paired with a spore, each through a bot.
+// telegram is the Kind for Telegram chats, each of which is paired with a spore through a bot.
 type telegram struct{}
 
 func (telegram) Check(cfg *config.Config, spore, address string) error {
@@ -25,7 +25,7 @@ func (telegram) Check(cfg *config.Config, spore, address string) error {
 	return bot.CheckBound(chat, spore)
 }
 
-// Obstacles tells every spore of a bot's file that is broken, since its chats may be anyone's.
+// Obstacles reports a broken bot file to every spore, because the file's chats may belong to any of them.
 func (telegram) Obstacles(cfg *config.Config, spore string) (all []*fault.Error) {
 	for _, name := range cfg.BotNames() {
 		bot, err := config.ReadBot(cfg.ServerFile, name)

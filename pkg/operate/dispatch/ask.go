@@ -31,8 +31,9 @@ const (
 	maxAskPayload = 32_000
 )
 
-// askPrecursor has a precursor decide what a router has left to it. The agent writes both, and a stranger the payload,
-// so it gets no tools, and a day's questions together get the money of one turn.
+// askPrecursor has a precursor decide a route that the router left to it. The agent writes the router and the precursor, and
+// a stranger writes the payload. So the precursor gets no tools, and a day's questions together may cost only as much as one
+// turn.
 func askPrecursor(ctx context.Context, host *spore.Host, rec *record.Record, a record.Arrival, payload []byte) (hook.Route, error) {
 	origin, sender := a.Sender()
 	name := fmt.Sprintf("route-%s-%s", origin, sender)
@@ -72,7 +73,8 @@ func askPrecursor(ctx context.Context, host *spore.Host, rec *record.Record, a r
 	return hook.ParseRoute([]byte(ran.Turn.Output))
 }
 
-// routingOneOff makes a one-off of a precursor's body, limits and model, and of nothing else that it names.
+// routingOneOff returns the options for a one-off that has a precursor's body, limits and model. The precursor's other
+// fields are ignored.
 func routingOneOff(ws workspace.Workspace, name string) (options scaffold.Options, onWrap definition.OnWrap, err error) {
 	def, err := definition.Load(ws.Path(workspace.Definition))
 	if err != nil {

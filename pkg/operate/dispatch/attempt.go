@@ -21,7 +21,7 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// startOrHold starts an attempt, unless its conversation is held. holds has what is known of each conversation.
+// startOrHold starts an attempt, unless its conversation must wait. holds caches why each conversation must wait.
 func (r *release) startOrHold(w *record.Work, holds map[string]*fault.Error) error {
 	hold := holds[w.Conversation]
 	if hold == nil {
@@ -34,14 +34,14 @@ func (r *release) startOrHold(w *record.Work, holds map[string]*fault.Error) err
 	if hold.Type != fault.Busy {
 		r.tell(clock.Ticked{Subject: fmt.Sprint("work ", w.WorkNo), Action: clock.ActionHeld, Detail: hold.Error()})
 	}
-	if w.State == record.WorkRetrying { // it keeps the cause of its failure
+	if w.State == record.WorkRetrying { // keep the recorded cause of its failure
 		return nil
 	}
 	return r.noteCause(w, hold.Type, hold.Error())
 }
 
-// start sends the message of an attempt, and then records that. If this process dies in between, the request id
-// shows the next one that the message is there.
+// start sends the message of an attempt, and then records that it did. If this process dies in between, the next one finds
+// the message by its request id.
 func (r *release) start(w *record.Work) error {
 	if w.Conversation != "" {
 		if _, err := r.host.OpenConversation(r.rec.Workspace.Name, w.Conversation, spore.ConversationOptions{Automatic: true}); err != nil {
@@ -112,7 +112,8 @@ func attemptMessage(w record.Work, last record.Turn) record.Message {
 	var text strings.Builder
 	fmt.Fprintf(&text, "This is attempt %d at work that was accepted at %s.", len(w.Attempts)+1, cmp.Or(w.Slot, w.At).UTC().Format(time.RFC3339))
 	previous := w.Attempts[len(w.Attempts)-1]
-	// The model has not seen the last attempt's message yet, so a long outage need not repeat it many times.
+	// The model never saw the last attempt's message, which is still in its history. Refer to it, so that a long outage does
+	// not repeat it many times.
 	if previous.TurnNo == last.TurnNo && !previous.Acted && isOutage(previous.Error) {
 		m.Text, m.Files = text.String()+" The last attempt failed before it did anything. Do that work now.", nil
 		return m

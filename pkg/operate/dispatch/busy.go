@@ -12,10 +12,11 @@ import (
 	"github.com/spore/spore/pkg/record"
 )
 
-// recheck is how soon to look again at a spore that is not free, in case its runner dies before it releases what waits.
+// recheck is how soon to look at a busy spore again, in case its runner dies before it releases the waiting messages.
 const recheck = 30 * time.Second
 
-// whileBusy is for a spore that is not free. The end of its turn releases what is due by then.
+// whileBusy handles the waiting messages of a busy spore, and returns when to look again. The messages that are due are
+// released when the turn ends.
 func (r *release) whileBusy(held []record.Arrival) (next time.Time, err error) {
 	now := r.now()
 	next = now.Add(recheck)
@@ -37,12 +38,12 @@ func (r *release) whileBusy(held []record.Arrival) (next time.Time, err error) {
 	return next, clock.RestartWaiting(r.host.Config, r.rec.Workspace, summary, now, r.tell)
 }
 
-// reportQuestion tells of each hook, once, that its deliveries wait for a person.
+// reportQuestion reports, once for each hook, that its webhooks wait for a person to answer a question.
 func (r *release) reportQuestion(asking record.Turn, names []string) error {
 	hold := clock.AwaitsAnswer(r.rec.Workspace, asking)
 	for _, name := range names {
 		r.tell(clock.Ticked{Subject: "hook " + name, Action: clock.ActionHeld, Detail: hold.Error()})
-		if asking.Origin == record.Hook && asking.Source == name { // the question itself has been told
+		if asking.Origin == record.Hook && asking.Source == name { // the question itself went to this hook's address
 			continue
 		}
 		if err := r.reportHold(name, asking.TurnID, hold); err != nil {
@@ -52,7 +53,8 @@ func (r *release) reportQuestion(asking record.Turn, names []string) error {
 	return nil
 }
 
-// reportRefusal tells of each hook, once, that no turn can start for its deliveries. Whoever paused knows that.
+// reportRefusal reports, once for each hook, that no turn can start for its webhooks. A pause is not reported, because
+// whoever paused knows of it.
 func (r *release) reportRefusal(held []record.Arrival, hold *fault.Error) error {
 	seen := map[string]bool{}
 	for _, a := range held {

@@ -16,10 +16,11 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// maxBatch is how many deliveries share one message.
+// maxBatch is the most webhooks that share one message.
 const maxBatch = attach.MaxFiles / 2
 
-// send makes work of a hook's oldest deliveries, or holds them all until the hook's caps have room.
+// send turns a hook's oldest webhooks into work. If the hook is at its hourly or daily limit, it delays them all until there
+// is room.
 func (r *release) send(k hook.Hook, due []record.Arrival) error {
 	keys := map[int64]string{}
 	for len(due) > 0 {
@@ -35,7 +36,8 @@ func (r *release) send(k hook.Hook, due []record.Arrival) error {
 		if room.After(r.now()) {
 			return r.holdUntil(room, due)
 		}
-		// Deliveries share a message if they share a conversation. With no key, only a router's batch does.
+		// Webhooks share a message if they share a conversation. If each gets a fresh conversation and has no key, only
+		// those in the same router batch share one.
 		first, batch := due[0], []record.Arrival{}
 		key := r.keyOf(k, first, keys)
 		due = slices.DeleteFunc(due, func(a record.Arrival) bool {
@@ -53,7 +55,7 @@ func (r *release) send(k hook.Hook, due []record.Arrival) error {
 	return nil
 }
 
-// keyOf reads each payload once. One that cannot be read has no key.
+// keyOf returns a webhook's conversation key, and caches it in known. A payload that cannot be read has no key.
 func (r *release) keyOf(k hook.Hook, a record.Arrival, known map[int64]string) string {
 	if _, found := known[a.ArrivalNo]; !found && len(k.Conversation.Key) > 0 {
 		payload, _ := textfile.ReadIn(r.rec.Workspace.Dir, a.Files[0].Path, 2*hook.LargestBody)
@@ -76,13 +78,13 @@ func (r *release) holdUntil(room time.Time, due []record.Arrival) error {
 
 func (r *release) accept(k hook.Hook, key string, batch []record.Arrival) error {
 	w, first := hookWork(k, batch), batch[0]
-	// The time sets it apart from the work of a record that was remade.
+	// The time keeps the key unique after spore remake, which starts the numbers again.
 	w.Key = fmt.Sprintf("hook:%s:%d:%d", k.Name, first.ArrivalNo, first.At.UnixMilli())
 	if k.Conversation.Apart {
 		// The hook's name comes first, so that a stranger's payload cannot name a person's conversation.
 		w.Conversation = workspace.ConversationName(k.Name + "-" + cmp.Or(key, fmt.Sprint(first.At.Format("20060102-1504-"), first.ArrivalNo)))
 	}
-	// One transaction, which is what makes each delivery part of exactly one piece of work.
+	// Use one transaction, so that each webhook becomes part of exactly one work item.
 	err := r.rec.WriteSynced(func(tx record.Tx) {
 		tx.Now = r.now()
 		tx.Accept(&w)

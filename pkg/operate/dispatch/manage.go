@@ -12,14 +12,14 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// Listed is a piece of work, and the spore or conversation that accepted it.
+// Listed is a work item, and the spore or conversation that accepted it.
 type Listed struct {
 	Spore string `json:"spore"`
 	record.Work
 }
 
-// List returns the unfinished work of a spore and its conversations, or of all spores if the name is empty.
-// It adds the latest pieces of each in any state, up to a number.
+// List returns the unfinished work of a spore and its conversations, or of all spores if name is empty. For each record it
+// adds up to latest recent items in any state.
 func List(host *spore.Host, name string, latest int) (all []Listed, err error) {
 	spaces, err := withConversations(host, name)
 	for _, ws := range spaces {
@@ -55,8 +55,8 @@ func withConversations(host *spore.Host, name string) ([]workspace.Workspace, er
 	return append([]workspace.Workspace{ws}, nested...), err
 }
 
-// Retry has work run as soon as it can, with new limits. With no numbers, that is all which is given up or retrying.
-// With no name, it covers every spore.
+// Retry makes work run as soon as it can, and resets its limits on attempts and cost. With no numbers, it takes all work
+// that is given up or retrying. With no name, it covers every spore.
 func Retry(host *spore.Host, name string, numbers []int64) ([]Listed, error) {
 	states := []record.WorkState{record.WorkGivenUp, record.WorkRetrying}
 	if len(numbers) > 0 {
@@ -67,7 +67,7 @@ func Retry(host *spore.Host, name string, numbers []int64) ([]Listed, error) {
 	})
 }
 
-// Drop dismisses work that is not running. With no numbers, that is all which is given up.
+// Drop dismisses work that is not running. With no numbers, it takes all work that is given up.
 func Drop(host *spore.Host, name string, numbers []int64) ([]Listed, error) {
 	states := []record.WorkState{record.WorkGivenUp}
 	if len(numbers) > 0 {
@@ -76,7 +76,7 @@ func Drop(host *spore.Host, name string, numbers []int64) ([]Listed, error) {
 	return change(host, name, numbers, states, func(w *record.Work) { w.State, w.Detail = record.WorkDropped, "a person dropped it" })
 }
 
-// change edits the work that is in one of some states, and returns it as it then stands. One broken spore stops no other.
+// change edits the work that is in one of the given states, and returns the result. It goes on past a broken spore.
 func change(host *spore.Host, name string, numbers []int64, states []record.WorkState, edit func(*record.Work)) (changed []Listed, err error) {
 	spaces, err := withConversations(host, name)
 	if err != nil {

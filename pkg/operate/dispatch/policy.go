@@ -13,16 +13,16 @@ import (
 	"github.com/spore/spore/pkg/record"
 )
 
-// The limits count attempts and not time, so that neither a pause nor a jump of the clock uses them up.
+// The limits count attempts and not time, so that neither a pause nor a jump of the system clock uses them up.
 const (
 	firstDelay, longestDelay = time.Minute, time.Hour
 	// maxAttempts take about three days.
 	maxAttempts = 75
-	// maxStrikes is for the attempts that got a reply from the model, or that failed for a cause of their own.
+	// maxStrikes limits the failed attempts that got a reply from the model, or whose cause was not an outage.
 	maxStrikes = 3
 )
 
-// isOutage reports whether a failure would have met any other work too.
+// isOutage reports whether any other work would have failed in the same way.
 func isOutage(failure fault.Type) bool {
 	return protocol.Passing(failure) || protocol.Fatal(failure) || slices.Contains([]fault.Type{fault.SpendLimit, fault.BudgetSpent, fault.DiskFull}, failure)
 }
@@ -32,7 +32,8 @@ func isFinal(a record.Attempt) bool {
 	return a.StopReason.IsHard() || slices.Contains([]fault.Type{fault.ContentBlocked, fault.ContextOverflow, fault.ModelRefused, fault.CostLimit}, a.Error)
 }
 
-// judge looks at attempts of which the last has failed. It gives the delay before the next, or why there is none.
+// judge decides what follows a failed attempt, which is the last in attempts. It returns the delay before the next, or the
+// reason to give up.
 func judge(attempts []record.Attempt, hardCost money.Micros) (delay time.Duration, giveUp string) {
 	var spent money.Micros
 	var failures, strikes int64

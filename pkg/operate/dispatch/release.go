@@ -1,8 +1,9 @@
-// Package dispatch gets accepted work done.
+// Package dispatch runs the work that a spore has accepted, and retries it.
 //
-// It routes the webhook deliveries and job news that a spore holds, and makes work of the deliveries that are due.
-// It starts each piece of work in its conversation, notes how the attempt ended, and tries again or gives up.
-// Only this package changes the state of open work, and only while it has the spore's Releasing duty.
+// It runs the routers on waiting webhooks and jobs' messages, and turns the webhooks that are due into work. It starts each
+// work item in its conversation, records how the attempt ended, and then tries again or gives up.
+//
+// Only this package changes the state of open work, and only while it holds the spore's Releasing lock.
 package dispatch
 
 import (
@@ -23,9 +24,11 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// Release routes a spore's new webhook deliveries and the news of its jobs, and moves its work on. It returns when
-// to call it again, or the zero time. They stay held while the spore has a turn, a message or a question open,
-// and after an error, which is also what a turn that could not start gives.
+// Release routes a spore's new webhooks and jobs' messages, and advances its work. It returns when to call it again, or the
+// zero time.
+//
+// The messages keep waiting while the spore has a running turn, an unread message or an open question. They also keep
+// waiting after an error, such as a turn that could not start.
 func Release(ctx context.Context, host *spore.Host, name string) (next time.Time, err error) {
 	if host.Starter.Launcher != nil {
 		return launch.Call[time.Time](host.Starter.Launcher, launch.MethodRelease, name)
@@ -35,7 +38,7 @@ func Release(ctx context.Context, host *spore.Host, name string) (next time.Time
 		return next, err
 	}
 	r := release{host: host, now: time.Now, tell: func(clock.Ticked) {}}
-	if lead := ws.Lead(); lead != ws { // which has the work that runs in this conversation
+	if lead := ws.Lead(); lead != ws { // the main conversation's record has the work that runs in this one
 		_, err = new(r).run(ctx, lead, true)
 		if summary, unknown := record.Summarize(ws); unknown == nil && summary.NextRelease.IsZero() && summary.Work.Open() == 0 {
 			return next, err
@@ -45,8 +48,8 @@ func Release(ctx context.Context, host *spore.Host, name string) (next time.Time
 	return next, errors.Join(err, ownErr)
 }
 
-// ReleaseOnTick is Release for a tick, whose present is now. Unless it waits, it does nothing if another process is releasing.
-// It reports whether it has queued a delivery.
+// ReleaseOnTick is Release for a tick, which treats now as the present time. Unless wait is set, it does nothing if another
+// process is releasing. It reports whether it queued a delivery.
 func ReleaseOnTick(ctx context.Context, host *spore.Host, ws workspace.Workspace, now time.Time, wait bool, tell func(clock.Ticked)) (posted bool, err error) {
 	began := time.Now()
 	r := &release{host: host, now: func() time.Time { return now.Add(time.Since(began)) }, tell: tell, ticking: true}
@@ -54,7 +57,7 @@ func ReleaseOnTick(ctx context.Context, host *spore.Host, ws workspace.Workspace
 	return r.posted, err
 }
 
-// release moves a spore's work and held deliveries on. Only one process does so at a time.
+// release advances a spore's work and waiting messages. Only one process does so at a time.
 type release struct {
 	host    *spore.Host
 	now     func() time.Time
@@ -95,7 +98,7 @@ func (r *release) run(ctx context.Context, ws workspace.Workspace, wait bool) (n
 }
 
 func (r *release) releaseHeld(ctx context.Context) (next time.Time, err error) {
-	// The first pass looks at capped deliveries too, as a cap may have been raised.
+	// The first pass also looks at webhooks that wait for a hook's limit, because the limit may have been raised.
 	for first, again := true, (time.Time{}); ctx.Err() == nil; first = false {
 		var held []record.Arrival
 		var free bool
@@ -126,7 +129,8 @@ func (r *release) releaseHeld(ctx context.Context) (next time.Time, err error) {
 	return next, ctx.Err()
 }
 
-// mainIsFree reports whether new work could start at once. Until then deliveries stay held, so that they share a message.
+// mainIsFree reports whether new work could start at once in the main conversation. Until then webhooks keep waiting, so
+// that they can share a message.
 func mainIsFree(tx record.Tx) bool {
 	return tx.Free() && !slices.ContainsFunc(tx.OpenWork(), func(w record.Work) bool { return w.State == record.WorkWaiting && w.Conversation == "" })
 }
@@ -140,7 +144,7 @@ func (r *release) goesApart(a record.Arrival) bool {
 	return fromHook(a) && r.hook(a.Hook).Conversation.Apart
 }
 
-// pass routes for a while, and then sends what is due, so that a queue for a slow router holds up nothing else.
+// pass runs routers for a limited time, and then sends what is due. So a queue for a slow router delays nothing else.
 func (r *release) pass(ctx context.Context, held []record.Arrival) (err error) {
 	if err := launch.Admit(r.host.Config, r.rec.Workspace, record.Terms{}); err != nil {
 		return cmp.Or(r.reportRefusal(held, fault.From(err, fault.StartFailed)), err)
@@ -174,7 +178,7 @@ func (r *release) pass(ctx context.Context, held []record.Arrival) (err error) {
 	return nil
 }
 
-// sendJobNews needs no caps, since jobs.perDay has counted each piece already.
+// sendJobNews puts the jobs' messages in the inbox. It applies no limit, because jobs.perDay has already counted each one.
 func (r *release) sendJobNews() error {
 	var sent []record.Arrival
 	_, err := runner.Wake(r.rec.Workspace, func() error {
@@ -190,7 +194,7 @@ func (r *release) sendJobNews() error {
 	return nil
 }
 
-// hook gives the defaults for one that has been removed or broken since it accepted a delivery.
+// hook returns a hook's settings. It returns the defaults if the hook was removed or broken after it accepted a webhook.
 func (r *release) hook(name string) hook.Hook {
 	if k, _ := hook.Find(r.hooks, name); k.Problem == nil {
 		return k

@@ -24,7 +24,8 @@ const (
 	maxRouterScript = 1 << 20
 )
 
-// routeSome decides when new deliveries are due, in held and on record.
+// routeSome runs the routers on new arrivals, for about routingTime. It sets when each is due, both in held and in the
+// record.
 func (r *release) routeSome(ctx context.Context, held []record.Arrival) error {
 	before := slices.Clone(held)
 	began := time.Now()
@@ -69,7 +70,7 @@ func (r *release) maxWait(origin record.Origin, name string) time.Duration {
 	return def.Jobs.MaxWait
 }
 
-// applyRoute applies a route. Whatever that says, no delivery waits past maxWait from its own arrival.
+// applyRoute applies a router's decision. Whatever the router says, no message waits longer than maxWait after it arrived.
 func applyRoute(route hook.Route, maxWait time.Duration, a *record.Arrival, earlier []record.Arrival) {
 	a.Routed, a.Summary, a.Batch, a.Due = true, route.Summary, route.Batch, a.At.Add(min(route.Wait, maxWait))
 	var mates []*record.Arrival
@@ -91,17 +92,18 @@ func applyRoute(route hook.Route, maxWait time.Duration, a *record.Arrival, earl
 	}
 }
 
-// withoutCRLF runs a copy of the executable $0, since the kernel takes a CR for part of the interpreter's name.
+// withoutCRLF runs a copy of the script $0 with its CRs removed. The kernel would take a CR as part of the interpreter's
+// name.
 const withoutCRLF = `test -x "$0" || exec "$0"; copy=$(mktemp) && sed 's/\r$//' "$0" >"$copy" && chmod +x "$copy" && exec "$copy" "$@"`
 
-// hasCRLF reports whether a file is a script whose first line ends so.
+// hasCRLF reports whether a file is a script whose first line ends with CRLF.
 func hasCRLF(ws workspace.Workspace, path string) bool {
 	text, _ := textfile.ReadIn(ws.Dir, path, maxRouterScript)
 	first, _, _ := bytes.Cut(text, []byte("\n"))
 	return bytes.HasPrefix(first, []byte("#!")) && bytes.HasSuffix(first, []byte("\r"))
 }
 
-// RunRouter runs the router, confined and read-only. An error comes with the route that delivers at once.
+// RunRouter runs the router, confined and read-only. With an error it returns the zero route, which delivers at once.
 func RunRouter(ctx context.Context, host *spore.Host, rec *record.Record, a record.Arrival) (hook.Route, error) {
 	ws := rec.Workspace
 	payload, err := textfile.ReadIn(ws.Dir, a.Files[0].Path, 2*hook.LargestBody)

@@ -21,7 +21,8 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// moveWork notes the attempts that have ended, and starts those that are due. It returns when to look again, or the zero time.
+// moveWork records the attempts that have ended, and starts those that are due. It returns when to look again, or the zero
+// time.
 func (r *release) moveWork() (next time.Time, err error) {
 	var open []record.Work
 	if err := r.rec.Read(func(tx record.Tx) { open = tx.OpenWork() }); err != nil {
@@ -35,10 +36,10 @@ func (r *release) moveWork() (next time.Time, err error) {
 			err = errors.Join(err, r.expire(&open[i]))
 		}
 	}
-	// In an outage, only a conversation's oldest failure is tried again. The others would fill its history with repeats.
-	// A slot keeps its own times, since a schedule has only one, and that may soon be late.
+	// In an outage, only a conversation's oldest failure is tried again, because the others would fill its history with
+	// repeats. Slots are exempt: a schedule has only one open slot, which may soon be too late.
 	probed := map[string]bool{}
-	// New work goes first, so that no retry keeps it from its try.
+	// New work goes first, so that retries cannot keep it from its first attempt.
 	holds := map[string]*fault.Error{}
 	for _, state := range []record.WorkState{record.WorkWaiting, record.WorkRetrying} {
 		for i := range open {
@@ -73,13 +74,15 @@ func earliest(a, b time.Time) time.Time {
 	return a
 }
 
-// isDue lets a tick see through a time that was set before the clock went back.
+// isDue reports whether work should be attempted now. A tick also takes work whose time is too far ahead, which means that
+// the system clock was set back.
 func (r *release) isDue(w record.Work) bool {
 	wait := w.NextAt.Sub(r.now())
 	return wait <= 0 || r.ticking && (wait > 2*longestDelay || r.mayBeMended(w))
 }
 
-// mayBeMended reports whether a key or a limit failed the last attempt, and a file that could mend that has changed since.
+// mayBeMended reports whether the last attempt failed because of a key or a limit, and a file that could fix that has
+// changed since.
 func (r *release) mayBeMended(w record.Work) bool {
 	if len(w.Attempts) == 0 || !protocol.Fatal(w.Error) && w.Error != fault.SpendLimit {
 		return false
@@ -91,7 +94,7 @@ func (r *release) mayBeMended(w record.Work) bool {
 	})
 }
 
-// home is the conversation that a piece of work runs in.
+// home returns the conversation that a work item runs in.
 func (r *release) home(w record.Work) (workspace.Workspace, error) {
 	if w.Conversation == "" {
 		return r.rec.Workspace, nil
@@ -99,7 +102,7 @@ func (r *release) home(w record.Work) (workspace.Workspace, error) {
 	return r.rec.Workspace.Conversation(w.Conversation)
 }
 
-// within gives body the record of a conversation.
+// within calls body with the record of a conversation.
 func (r *release) within(ws workspace.Workspace, body func(*record.Record) error) error {
 	if ws == r.rec.Workspace {
 		return body(r.rec)
@@ -112,7 +115,7 @@ func (r *release) within(ws workspace.Workspace, body func(*record.Record) error
 	return body(rec)
 }
 
-// settle moves running work on, if its turn has ended.
+// settle records the outcome of running work, if its turn has ended.
 func (r *release) settle(w *record.Work) error {
 	var sent record.Message
 	var turn, last record.Turn
@@ -155,14 +158,15 @@ func (r *release) settle(w *record.Work) error {
 		return r.giveUp(w, turn.Error, fmt.Sprintf("%s; %s: %s", why, turn.Error, turn.Detail))
 	}
 	w.State, w.Error, w.Detail = record.WorkRetrying, turn.Error, turn.Detail
-	// The delay runs from the turn's end, by the clock that started it.
+	// The delay counts from the turn's end. That is worked out from StartedAt, because a tick may run with a simulated time.
 	if w.NextAt = w.StartedAt.Add(max(turn.EndedAt.Sub(sent.At), 0) + delay); delay == 0 {
 		w.NextAt = time.Time{}
 	}
 	return r.advance(*w, nil)
 }
 
-// hardCost is zero for a broken definition, which then allows no retry that could cost more.
+// hardCost returns a conversation's hard cost limit. It is zero for a broken definition, so that work which has cost
+// anything is not retried.
 func hardCost(ws workspace.Workspace) money.Micros {
 	def, err := choice.Load(ws)
 	if err != nil {
@@ -181,13 +185,14 @@ func (r *release) finish(w *record.Work, ws workspace.Workspace, turn record.Tur
 	}
 	w.Detail = "it ended with a question"
 	return r.advance(*w, func(tx record.Tx) {
-		if w.ReplyTo == "" { // or else the question itself has gone there
+		if w.ReplyTo == "" { // otherwise the question itself was sent to that address
 			r.notify(tx, *w, "asked:"+turn.TurnID, clock.AwaitsAnswer(ws, turn))
 		}
 	})
 }
 
-// ping queues the signs of life in the record that has the turn's own deliveries, since they wait for those.
+// ping queues a schedule's pings. They go in the same record as the turn's deliveries, because a ping waits until those are
+// sent.
 func (r *release) ping(w record.Work, ws workspace.Workspace, turn record.Turn) error {
 	if len(w.Ping) == 0 {
 		return nil
@@ -201,7 +206,7 @@ func (r *release) ping(w record.Work, ws workspace.Workspace, turn record.Turn) 
 	})
 }
 
-// expire ends a slot that is past its schedule's late, or that a later slot has overtaken.
+// expire ends a slot that is past its schedule's late limit, or that a later slot has replaced.
 func (r *release) expire(w *record.Work) error {
 	if w.Slot.IsZero() || w.RerunAfter != nil {
 		return nil
@@ -231,7 +236,7 @@ func (r *release) drop(w *record.Work, why string) error {
 func (r *release) giveUp(w *record.Work, failure fault.Type, why string) error {
 	w.State, w.NextAt, w.Error, w.Detail = record.WorkGivenUp, time.Time{}, failure, why
 	return r.advance(*w, func(tx record.Tx) {
-		// The end of a turn at a hard limit has gone to the work's own addresses.
+		// A turn that hit a hard limit was already reported to the work's own addresses, if it has any.
 		ended := len(w.Attempts) > 0 && w.Attempts[len(w.Attempts)-1].StopReason.IsHard()
 		if !ended || len(address.ParseRoute(w.ReplyTo).Trouble()) == 0 {
 			w.Untold = !r.notify(tx, *w, fmt.Sprintf("given-up:%d:%d", w.WorkNo, len(w.Attempts)), r.trouble(*w))
@@ -240,7 +245,7 @@ func (r *release) giveUp(w *record.Work, failure fault.Type, why string) error {
 	})
 }
 
-// noteCause records why work does not move, if that is news.
+// noteCause records why work is not advancing, if the reason has changed.
 func (r *release) noteCause(w *record.Work, failure fault.Type, detail string) error {
 	if w.Error == failure && w.Detail == detail {
 		return nil
@@ -249,7 +254,7 @@ func (r *release) noteCause(w *record.Work, failure fault.Type, detail string) e
 	return r.rec.Write(func(tx record.Tx) { tx.Advance(*w) })
 }
 
-// advance records a change of state together with what follows from it.
+// advance records a change of state. It runs also in the same transaction.
 func (r *release) advance(w record.Work, also func(record.Tx)) error {
 	return r.rec.Write(func(tx record.Tx) {
 		if tx.Advance(w); also != nil {
@@ -258,7 +263,8 @@ func (r *release) advance(w record.Work, also func(record.Tx)) error {
 	})
 }
 
-// trouble has the type of the cause, which is what a program that receives it can act on.
+// trouble returns the error to report for work, or nil. Its type is that of the cause, which a program that receives it can
+// act on.
 func (r *release) trouble(w record.Work) *fault.Error {
 	trouble := w.Trouble(r.rec.Workspace.Name, r.now())
 	if trouble != nil {
@@ -267,7 +273,7 @@ func (r *release) trouble(w record.Work) *fault.Error {
 	return trouble
 }
 
-// reportTrouble tells of open work that needs a person.
+// reportTrouble sends a notice about open work that needs a person.
 func (r *release) reportTrouble(w record.Work) error {
 	trouble := r.trouble(w)
 	if trouble == nil || w.ReplyTo == "" && len(notice.Owners(r.host.Config, r.rec.Workspace.Lead().Name)) == 0 {
@@ -285,14 +291,15 @@ func (r *release) reportTrouble(w record.Work) error {
 	return r.rec.Write(func(tx record.Tx) { r.notify(tx, w, key, trouble) })
 }
 
-// streakKey is the same for all of a sender's work that meets one trouble, until some of it is done.
+// streakKey returns the key of a notice. It is the same for all of a sender's work that fails in one way, until some of that
+// work succeeds. So a run of failures is reported once.
 func streakKey(tx record.Tx, matter string, w record.Work) string {
 	return fmt.Sprintf("%s:%s:%s:%s:%d", matter, w.Origin, w.Source, w.Error, tx.LatestOf(w.Origin, w.Source, record.WorkDone))
 }
 
 func (r *release) notify(tx record.Tx, w record.Work, key string, what *fault.Error) (told bool) {
 	n := notice.Notice{Key: key, What: what, Origin: w.Origin, Source: w.Source, ReplyTo: w.ReplyTo}
-	if w.State.Open() { // work that is lost is told by itself
+	if w.State.Open() { // work that is lost always gets a notice of its own
 		n.Cause = notice.SharedCause(w.Error, w.Detail)
 	}
 	told = notice.Post(r.host.Config, tx, r.rec.Workspace.Lead().Name, n)
@@ -300,7 +307,7 @@ func (r *release) notify(tx record.Tx, w record.Work, key string, what *fault.Er
 	return told
 }
 
-// tellUntold has a tick complain of the given-up work that no address has heard of. cron mails that.
+// tellUntold reports the given-up work that no address was told of in the tick's output, which cron mails.
 func (r *release) tellUntold() error {
 	var all []record.Work
 	err := r.rec.Read(func(tx record.Tx) {

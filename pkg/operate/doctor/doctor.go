@@ -51,7 +51,7 @@ type Diagnosis struct {
 	Sandbox  sandbox.Report `json:"sandbox"`
 }
 
-// Pass adds a check that came out well.
+// Pass adds a check that passed.
 func (d *Diagnosis) Pass(check, format string, args ...any) {
 	d.Findings = append(d.Findings, Finding{Check: check, Verdict: Pass, Detail: fmt.Sprintf(format, args...)})
 }
@@ -67,8 +67,8 @@ func problemf(format string, args ...any) *fault.Error {
 	return fault.New(fault.Usage, format, args...)
 }
 
-// Run builds a real sandbox, and checks all else that a turn needs. It calls no model.
-// It needs no Host, as a configuration that will not load is one of the things that it reports.
+// Run builds a real sandbox, and checks everything else that a turn needs. It calls no model. It takes no Host, because it
+// must also report a configuration that does not load.
 func Run(ctx context.Context) Diagnosis {
 	host, err := spore.Open()
 	if err == nil {
@@ -174,7 +174,7 @@ func writable(dir string) error {
 type modelUse struct {
 	users    []string
 	notReady *fault.Error
-	// needed means that some spore's turns need it, rather than only offering it.
+	// needed is set if the model is some spore's model or fallback, and not just a choice that it offers.
 	needed bool
 }
 

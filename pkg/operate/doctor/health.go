@@ -9,7 +9,7 @@ import (
 	"github.com/spore/spore/pkg/record"
 )
 
-// readWhole looks for damage in all of each record, where spore health reads only what it needs.
+// readWhole checks all of each record for damage. spore health reads only the parts that it needs.
 func readWhole(subjects []*health.Subject) {
 	for _, s := range subjects {
 		if s.Damage == nil {
@@ -20,14 +20,15 @@ func readWhole(subjects []*health.Subject) {
 	}
 }
 
-// addHealth adds what spore health finds. It leaves out the plans of the spores whose models have been reported as not ready.
+// addHealth adds what spore health finds. It leaves out what doctor has already reported: the disk, and models that are not
+// ready.
 func (d *Diagnosis) addHealth(cfg *config.Config, subjects []*health.Subject, notReady map[string]bool) {
 	for _, f := range health.ExamineAll(cfg, subjects, health.Plans).Findings {
 		check, verdict := "spore "+f.Spore, Warn
 		if f.Spore == "" {
 			check = "machine"
 		}
-		if f.Stops || !f.At.IsZero() && protocol.Fatal(f.Type) { // a turn has met a refused key, or an empty account
+		if f.Stops || !f.At.IsZero() && protocol.Fatal(f.Type) { // a turn failed on a refused key or an empty account
 			verdict = Fail
 		}
 		toldOfDisk := f.Spore == "" && (f.Type == fault.DiskFull || f.Type == fault.DatabaseUnreadable)

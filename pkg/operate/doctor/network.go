@@ -14,7 +14,7 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// checkNetwork names a spore that has no network line, and has used hosts that it can no longer reach unattended.
+// checkNetwork warns of a spore that has no network line, and has used hosts that it can no longer reach unattended.
 func (d *Diagnosis) checkNetwork(cfg *config.Config, ws workspace.Workspace, defined *definition.Definition) {
 	if defined.Rules(cfg.Contain) != nil {
 		return
@@ -44,7 +44,7 @@ func (d *Diagnosis) checkNetwork(cfg *config.Config, ws workspace.Workspace, def
 // ruledAddresses are the hosts that have been sent answers under the spore's network rules.
 func ruledAddresses(cfg *config.Config, ws workspace.Workspace) (targets []netrule.Target) {
 	var addresses []string
-	_ = lookup.Read(cfg, ws.Name, func(tx record.Tx) { addresses = tx.RuledAddresses() }) // the caller has just read it
+	_ = lookup.Read(cfg, ws.Name, func(tx record.Tx) { addresses = tx.RuledAddresses() }) // the caller has just read this record, and reported any error
 	for _, address := range addresses {
 		to, err := url.Parse(address)
 		if err != nil {

@@ -10,10 +10,10 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// recentOneOffs is how many one-offs are read, since they pile up.
+// recentOneOffs is how many of the latest one-offs are read. There may be very many.
 const recentOneOffs = 50
 
-// checkOneOffs looks at the default sporangium, which `spore run` uses. The user's copy of it follows no release.
+// checkOneOffs checks the default sporangium, which `spore run` uses. A new release does not update the user's copy of it.
 func (d *Diagnosis) checkOneOffs(cfg *config.Config) {
 	path, template, err := scaffold.DefaultDefinition(cfg)
 	if err != nil {
@@ -29,7 +29,7 @@ func (d *Diagnosis) checkOneOffs(cfg *config.Config) {
 	runs, _ := workspace.ListOneOffs(cfg.Home)
 	for _, ws := range runs[max(0, len(runs)-recentOneOffs):] {
 		if defined, err := definition.Load(ws.Path(workspace.Definition)); err == nil && defined.Rules(cfg.Contain) == nil {
-			_ = lookup.Read(cfg, ws.Name, func(tx record.Tx) { traffic = append(traffic, tx.OpenTraffic()...) }) // ls --runs names a broken one
+			_ = lookup.Read(cfg, ws.Name, func(tx record.Tx) { traffic = append(traffic, tx.OpenTraffic()...) }) // spore ls --runs reports a broken record
 		}
 	}
 	if rules := report.SuggestNetwork(traffic); len(rules) > 0 {

@@ -14,7 +14,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// readCSV takes the names of the columns from the first row.
+// readCSV reads the rows of a CSV file, whose first row names the columns.
 func readCSV(text *bufio.Reader, row func(int, []Field) error) error {
 	separator, skipped, err := separatorOf(text)
 	if err != nil {
@@ -65,7 +65,8 @@ func readCSV(text *bufio.Reader, row func(int, []Field) error) error {
 	}
 }
 
-// unnamed finds a value that has no name. The first column may have none, as R and pandas write the names of rows.
+// unnamed returns the index of a value whose column has no name, or 0. The first column needs no name, because R and pandas
+// write row names there.
 func unnamed(names, cells []string) int {
 	for i := 1; i < len(cells); i++ {
 		if names[i] == "" && strings.TrimSpace(cells[i]) != "" {
@@ -104,7 +105,8 @@ func header(cells []string) (names []string, err error) {
 	return names, nil
 }
 
-// separatorOf takes Excel's line "sep=;" if there is one, and else the commonest separator outside the first row's quotes.
+// separatorOf finds a CSV file's separator. It uses Excel's "sep=;" line if there is one. Otherwise it takes the commonest
+// separator in the first row, outside quotes.
 func separatorOf(text *bufio.Reader) (separator rune, skippedLines int, err error) {
 	head, _ := text.Peek(text.Size())
 	first, _, _ := bytes.Cut(head, []byte("\n"))
@@ -120,7 +122,7 @@ func separatorOf(text *bufio.Reader) (separator rune, skippedLines int, err erro
 			counts[b]++
 		}
 	}
-	if counts['\t'] > 0 { // which no name holds, as it may a comma
+	if counts['\t'] > 0 { // a column's name may contain a comma, but never a tab
 		return '\t', 0, nil
 	}
 	if counts[';'] > 0 && counts[';'] == counts[','] {

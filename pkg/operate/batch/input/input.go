@@ -1,4 +1,5 @@
-// Package input reads the items of a batch: files, or the rows of a JSONL or CSV file. It holds one item at a time.
+// Package input reads the items of a batch: files, or the rows of a JSONL or CSV file. It keeps only one item in memory at a
+// time.
 package input
 
 import (
@@ -19,17 +20,18 @@ const MaxRowBytes = 4 << 20
 
 // Item is one prompt of a batch.
 type Item struct {
-	// ID is the file's path, the row's id, or else the row's number. Numbered says that it is the last, which an edit may shift.
+	// ID is the file's path, the row's id, or else the row's number. Numbered is set if it is the number, which can change
+	// when the file is edited.
 	ID       string
 	Numbered bool
 	// Text and Files are what the model is given.
 	Text  string
 	Files []attach.File
-	// Fields are all of a row's, including those that the model is not given.
+	// Fields are all of the row's fields, including those that the model is not given.
 	Fields []Field
 }
 
-// Source gives the same items each time that it is ranged over. An error is the last thing that it gives.
+// Source yields the same items each time that it is ranged over. It stops after an error.
 type Source = iter.Seq2[Item, error]
 
 // Files has an item for each path.
@@ -49,11 +51,11 @@ func fileItem(path string) Item { return Item{ID: path, Files: []attach.File{{Pa
 type File struct {
 	name string
 	file *os.File
-	// start is where a shell had left off reading.
+	// start is the offset that the file had when it was opened. A shell may have read part of stdin.
 	start int64
 }
 
-// Open opens a path, or stdin for "-". A pipe is first read to its end, into a file with no name.
+// Open opens a path, or stdin for "-". A pipe is first copied to an unlinked temporary file.
 func Open(path string) (_ *File, err error) {
 	f := &File{name: "stdin", file: os.Stdin}
 	if path != "-" {
@@ -89,12 +91,12 @@ func (f *File) Is(path string) bool {
 	return err == nil && os.SameFile(ours, other)
 }
 
-// Bytes reads the file anew, as it is.
+// Bytes returns a new reader of the file's bytes, without decoding.
 func (f *File) Bytes() io.Reader { return io.NewSectionReader(f.file, f.start, math.MaxInt64-f.start) }
 
 func (f *File) decoded() io.Reader { return textfile.Decode(f.Bytes()) }
 
-// List has an item for each path in the file. The paths end with line ends or, as from find -print0, with NULs.
+// List yields an item for each path in the file. The paths are separated by newlines, or by NULs as from find -print0.
 func (f *File) List() Source {
 	return func(yield func(Item, error) bool) {
 		text := bufio.NewReaderSize(f.decoded(), 8<<10)

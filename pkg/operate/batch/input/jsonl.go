@@ -13,13 +13,13 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// readJSONL takes an object on each line, or a string, which is the prompt.
+// readJSONL reads one JSON value from each line. The value is an object, or a string that is used as the prompt.
 func readJSONL(text *bufio.Reader, row func(int, []Field) error) error {
 	lines := bufio.NewScanner(text)
 	lines.Buffer(nil, MaxRowBytes)
 	line := 1
 	for ; lines.Scan(); line++ {
-		value := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff"))) // files that were joined keep their marks
+		value := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff"))) // concatenated files have a byte order mark on later lines too
 		var fields []Field
 		switch {
 		case len(value) == 0:
@@ -47,7 +47,7 @@ func readJSONL(text *bufio.Reader, row func(int, []Field) error) error {
 	return lines.Err()
 }
 
-// FieldsOf gives the members of a valid JSON object in their order, and none for any other value.
+// FieldsOf returns the members of a valid JSON object, in order. For any other value it returns none.
 func FieldsOf(object string) (fields []Field) {
 	if parsed := gjson.Parse(object); parsed.IsObject() {
 		for name, value := range parsed.ForEach {

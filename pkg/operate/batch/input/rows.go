@@ -14,13 +14,13 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// Field is one column of a row. Value is a string's own text, or else JSON.
+// Field is one column of a row. Value is the text of a string, or the JSON of any other value.
 type Field struct {
 	Name, Value string
 	IsJSON      bool
 }
 
-// Columns says what a row's fields are for. Names match in any case.
+// Columns says what a row's fields are for. Names are matched without regard to case.
 type Columns struct {
 	// ID names the field that identifies a row. The default is "id", if rows have that.
 	ID string
@@ -28,7 +28,8 @@ type Columns struct {
 	Shown, Hidden []string
 }
 
-// promptField, if it is all that a row shows, is given as it is. Any other row is given as a JSON object.
+// promptField is sent to the model as plain text if it is the only field that a row shows. Any other row is sent as a JSON
+// object.
 const promptField = "prompt"
 
 // A reader calls row with each row's line number and fields, until that returns an error.
@@ -36,7 +37,7 @@ type reader func(text *bufio.Reader, row func(line int, fields []Field) error) e
 
 var errEnough = errors.New("the caller wants no more")
 
-// Rows has an item for each row of a JSONL or CSV file. Blank rows are passed over.
+// Rows yields an item for each row of a JSONL or CSV file. Blank rows are skipped.
 func (f *File) Rows(columns Columns) Source {
 	return func(yield func(Item, error) bool) {
 		text, count := f.rowText(), 0
@@ -88,7 +89,7 @@ func notUTF8(line int) error {
 	return atLine(line, fault.New(fault.Usage, "it is not UTF-8 text").Hint("save the file as \"CSV UTF-8\", or convert it: iconv -f WINDOWS-1252 -t UTF-8"))
 }
 
-// isCSV goes by the file's name or, where that says nothing, by its first character.
+// isCSV decides from the file's extension. If that is unknown, it decides from the first character.
 func (f *File) isCSV(text *bufio.Reader) (bool, error) {
 	head, _ := text.Peek(512)
 	if bytes.HasPrefix(head, []byte("PK\x03\x04")) || bytes.HasPrefix(head, []byte("\xd0\xcf\x11\xe0")) {
@@ -110,7 +111,7 @@ func named(name string) func(Field) bool {
 	return func(field Field) bool { return strings.EqualFold(field.Name, name) }
 }
 
-// Field finds a row's field by its name, in any case.
+// Field finds a row's field by name, without regard to case.
 func (i Item) Field(name string) (Field, bool) {
 	if at := slices.IndexFunc(i.Fields, named(name)); at >= 0 {
 		return i.Fields[at], true

@@ -24,16 +24,16 @@ const Waiting = 75
 const (
 	// directory is in the home and not in a batch's workspace, where an agent could write a command.
 	directory = ".deferred"
-	// rest is the least time between two runs, each of which reads the whole input.
+	// rest is the least time between two runs, because each run reads the whole input.
 	rest = 10 * time.Minute
-	// patience keeps a slow transfer from holding up the clock for good.
+	// patience is the time limit of one run, so that a slow transfer cannot block spore tick forever.
 	patience = 30 * time.Minute
 )
 
-// Note is where the command of one batch is kept. Name is that of the batch's record.
+// Note is the saved command of one batch. Name is the name of the batch's record.
 type Note struct{ Home, Name string }
 
-// Command is spore batch with these arguments, in that directory.
+// Command is a spore batch command: its arguments, and the directory that it runs in.
 type Command struct {
 	Dir  string   `json:"dir"`
 	Args []string `json:"args"`
@@ -86,7 +86,7 @@ func Due(home string, now time.Time) (due []Note) {
 	return due
 }
 
-// Run runs the command once, and returns its exit status and what it said.
+// Run runs the command once, and returns its exit status and its output.
 func (n Note) Run(ctx context.Context) (status int, said string, err error) {
 	var kept Command
 	text, err := os.ReadFile(n.path(".json"))

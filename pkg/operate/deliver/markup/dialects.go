@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// invisible is a space of no width. It breaks up what a service has no way to escape.
+// invisible is a zero-width space. It breaks up markup that a service has no way to escape.
 const invisible = "\u200b"
 
 var fenced = map[Block][2]string{Preformatted: {"```\n", "```\n"}}
@@ -38,16 +38,16 @@ var (
 	}}
 	Telegram = Dialect{Limit: 4096, Size: Units, Line: func(line Line) string { return htmlLine(line, false) + "\n" },
 		Around: map[Block][2]string{Preformatted: {"<pre>", "</pre>"}, Quote: {"<blockquote>", "</blockquote>"}}}
-	// Matrix limits the whole event, to 65,536 bytes, and that holds the plain text too.
+	// Matrix limits the whole event to 65,536 bytes, and the event contains the plain text too.
 	Matrix = Dialect{Limit: 28000, Size: JSONBytes, Line: webLine, Around: webBlocks}
 	Email  = Dialect{Limit: math.MaxInt, Size: Bytes, Line: webLine, Around: webBlocks}
-	// Teams gives the elements of an Adaptive Card, each with a comma after it.
+	// Teams produces the elements of an Adaptive Card, each with a comma after it.
 	Teams = Dialect{Limit: 20000, Size: Bytes, Line: cardLine}
 )
 
 var (
 	mention = regexp.MustCompile(`(^|[^a-zA-Z0-9])@+`)
-	// tag is how Slack, Mattermost, Teams and Google Chat write a mention, or a link under other words.
+	// tag matches the start of a mention, or of a link with its own text, in Slack, Mattermost, Teams and Google Chat.
 	tag      = regexp.MustCompile(`(?i)<(?:[!@#]|users/|at>|chat-|[^<>\s|]+\|)`)
 	wordsAt  = regexp.MustCompile(`[a-zA-Z0-9]*@[a-zA-Z0-9]+`)
 	markedUp = regexp.MustCompile("[\\\\*_~|`<>#\\[\\]&$]|^[-+=]")
@@ -77,7 +77,7 @@ func replaceCrowd(text, with string) string {
 	})
 }
 
-// marks is a syntax of marks around words, as in Markdown.
+// marks is a syntax that puts marks around words, as Markdown does.
 type marks struct {
 	bold, italic, quote string
 	// These escape the three kinds of text.
@@ -146,7 +146,7 @@ func htmlLine(line Line, anchors bool) string {
 	return all.String()
 }
 
-// cardLine uses runs of text, in which Teams reads no Markdown.
+// cardLine writes a line as TextRun elements, in which Teams interprets no Markdown.
 func cardLine(line Line) string {
 	type fields = map[string]any
 	runs := []fields{}

@@ -22,7 +22,7 @@ import (
 
 const maxIndent = 16
 
-// Style is a set of the ways in which a span stands out.
+// Style is a set of text styles.
 type Style uint8
 
 // The styles. The text of a Link is its URL.
@@ -72,12 +72,12 @@ func Parse(source string) []Line {
 		r.blocks(mdparser.New().Parse(text.NewReader(r.source)), place{}, true)
 	}
 	if !slices.ContainsFunc(r.lines, func(line Line) bool { return strings.TrimSpace(line.Plain()) != "" }) {
-		return Literal(source) // it is too long, or nothing but marks
+		return Literal(source) // the source is too costly to parse, or is nothing but markup
 	}
 	return r.lines
 }
 
-// Literal gives the lines of a text that is no Markdown.
+// Literal returns the lines of a text without interpreting any Markdown.
 func Literal(source string) []Line {
 	var r reader
 	r.literal(plain.Text(source), Prose)
@@ -134,7 +134,7 @@ func (r *reader) code(node ast.Node, at place) {
 	if r.marker != "" {
 		r.begin(at)
 	}
-	// One word after the fence is a language. More than that is meant to be read.
+	// One word after the fence names a language, and is dropped. Anything longer is kept as text.
 	if fenced, ok := node.(*ast.FencedCodeBlock); ok && fenced.Info != nil {
 		if info := string(fenced.Info.Value(r.source)); strings.ContainsAny(info, " /:") {
 			r.literal(info, at.block)
@@ -154,13 +154,13 @@ func (r *reader) list(list *ast.List, at place) {
 	inner, number := at, list.Start
 	inner.indent = min(at.indent+2, maxIndent)
 	for item := list.FirstChild(); item != nil; item, number = item.NextSibling(), number+1 {
-		if r.marker != "" { // the item before begins with this list
+		if r.marker != "" { // the enclosing item begins with this list
 			r.begin(at)
 		}
 		switch {
 		case list.IsOrdered():
 			r.marker = fmt.Sprintf("%s%c ", r.number(item, number), list.Marker)
-		case list.Marker == '+': // it may be a sign, as in a diff
+		case list.Marker == '+': // keep the +, which may be a sign, as in a diff
 			r.marker = "+ "
 		default:
 			r.marker = "• "
@@ -171,7 +171,8 @@ func (r *reader) list(list *ast.List, at place) {
 	}
 }
 
-// number is the item's own, since "7." after "3." may be an issue or a rank. Only a row of ones is counted up.
+// number returns the number that an item was written with, because "7." after "3." may be an issue or a rank. Only items
+// written as "1." are renumbered.
 func (r *reader) number(item ast.Node, counted int) string {
 	start := min(max(item.Pos(), 0), len(r.source))
 	written := strings.TrimLeft(string(r.source[start:min(start+20, len(r.source))]), " \t")
@@ -200,7 +201,7 @@ func (r *reader) add(text string, style Style) {
 	}
 }
 
-// inCell undoes what a table's syntax forces on its cells.
+// inCell undoes the escapes that a table's syntax requires in its cells.
 var inCell = strings.NewReplacer(`\|`, "|", "<br>", " ", "<br/>", " ", "<br />", " ")
 
 func (r *reader) inlines(parent ast.Node, at place, style Style) {
@@ -234,7 +235,7 @@ func (r *reader) text(n *ast.Text, at place, style Style) {
 		words = inCell.Replace(words)
 	}
 	if n.HardLineBreak() && slices.Equal(r.source[n.Segment.Stop:min(n.Segment.Stop+1, len(r.source))], []byte{'\\'}) {
-		words += `\` // as at the end of a shell's line
+		words += `\` // keep the backslash, which may continue a shell command
 	}
 	r.add(strings.ReplaceAll(words, "\n", " "), style)
 	if n.SoftLineBreak() || n.HardLineBreak() {
@@ -248,7 +249,7 @@ func (r *reader) link(n *ast.Link, at place, style Style) {
 		r.add(string(n.Destination), Link)
 		return
 	}
-	// The parser leaves the words as they are written, and they are often one name in backquotes or in bold.
+	// The parser leaves a link's text unparsed, and that text is often one name in backquotes or in bold.
 	label := words.Plain()
 	for mark, marked := range map[string]Style{"`": Code, "**": style | Bold} {
 		if parts := strings.Split(words.Plain(), mark); len(parts) == 3 && parts[0]+parts[2] == "" {
@@ -261,7 +262,7 @@ func (r *reader) link(n *ast.Link, at place, style Style) {
 	r.add(")", 0)
 }
 
-// spansOf reads the inside of a node that lies within one line.
+// spansOf returns the spans inside a node that does not cross a line break.
 func (r *reader) spansOf(node ast.Node, at place, style Style) Line {
 	inner := reader{source: r.source, lines: []Line{{}}}
 	inner.inlines(node, at, style)

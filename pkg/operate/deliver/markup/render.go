@@ -8,18 +8,18 @@ import (
 	"unicode/utf8"
 )
 
-// Dialect is how one service takes text.
+// Dialect is one service's syntax and size limit.
 type Dialect struct {
 	// Line writes one line, with whatever ends it. It must escape all that the service would take for markup.
 	Line func(Line) string
-	// Around has what opens and closes a run of lines of one block.
+	// Around has the text that opens and closes a run of lines in each kind of block.
 	Around map[Block][2]string
-	// Limit is the most that a message may measure, by Size.
+	// Limit is the largest size of a message, as measured by Size.
 	Limit int
 	Size  func(string) int
 }
 
-// Message is one message's worth of a text. Its formatting is complete in itself.
+// Message is the part of a text that fits in one message. It closes all the formatting that it opens.
 type Message struct {
 	// Text is in the dialect, and Plain is the same lines with no formatting.
 	Text, Plain string
@@ -46,7 +46,7 @@ func JSONBytes(text string) int {
 func (d Dialect) Render(lines []Line) (messages []Message) {
 	var text, plain strings.Builder
 	var open Block
-	var blanks []Line // which are written only between two lines of one message
+	var blanks []Line // blank lines are written only between two lines of the same message
 	size := 0
 	flush := func() {
 		if plain.Len() > 0 {
@@ -80,7 +80,7 @@ func (d Dialect) closed(text string, open Block) string {
 	return strings.TrimSuffix(text+d.Around[open][1], "\n")
 }
 
-// write leaves the block of the last line open.
+// write formats lines that follow the block open. It does not close the block of the last line.
 func (d Dialect) write(open Block, lines []Line) string {
 	var text strings.Builder
 	for _, line := range lines {
@@ -93,7 +93,7 @@ func (d Dialect) write(open Block, lines []Line) string {
 	return text.String()
 }
 
-// joined merges neighbours of one style, which the parser cuts at every character that might have been markup.
+// joined merges neighbouring spans of the same style. The parser splits text at every character that might be markup.
 func joined(line Line) Line {
 	merged := Line{Block: line.Block}
 	for rest := line.Spans; len(rest) > 0; {

@@ -17,7 +17,7 @@ const maxTableWidth = 48
 // maxLabel is the longest heading of a column that is repeated for each row.
 const maxLabel = 80
 
-// table is shown in aligned columns if it is narrow, and otherwise as a short list for each row.
+// table writes a narrow table as aligned columns, and a wide one as a short list for each row.
 func (r *reader) table(table *gfm.Table, at place) {
 	if r.marker != "" {
 		r.begin(at)
@@ -58,7 +58,8 @@ func (r *reader) table(table *gfm.Table, at place) {
 	}
 }
 
-// cells keeps what the parser drops: the cells past the header's, which a | inside code makes.
+// cells returns the cells of a row. That includes any past the header's count, which the parser drops. A | inside code makes
+// such cells.
 func (r *reader) cells(row ast.Node) (cells []Line) {
 	for cell := row.FirstChild(); cell != nil; cell = cell.NextSibling() {
 		cells = append(cells, r.spansOf(cell, place{cell: true}, 0))

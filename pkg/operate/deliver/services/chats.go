@@ -15,7 +15,8 @@ import (
 	"github.com/spore/spore/pkg/operate/deliver/markup"
 )
 
-// Previews are off wherever a service lets them be: it would fetch an agent's link, past the spore's network rules.
+// Link previews are turned off wherever a service allows that. A preview would make the service fetch an agent's link, which
+// bypasses the spore's network rules.
 
 // webhook is a chat that takes each message as a POST of JSON.
 func (s sending) webhook(dialect markup.Dialect, query url.Values, body func(text string) object) deliver.Chat {
@@ -93,8 +94,8 @@ func (s sending) ntfy(ctx context.Context) error {
 func (s sending) matrix(ctx context.Context) error {
 	server := strings.TrimRight(s.to.Server, "/") + "/_matrix/"
 	send := func(ctx context.Context, content object) error {
-		content["m.mentions"] = object{} // which says that nobody is mentioned, whatever the text holds
-		// The server drops a repeat of a transaction, so a lost reply doubles nothing.
+		content["m.mentions"] = object{} // this says that nobody is mentioned, whatever the text contains
+		// The server ignores a repeated transaction id, so a retry after a lost reply sends nothing twice.
 		transaction := fmt.Sprintf("%s-%d", s.parcel.ID(), s.parcel.Parts)
 		r := jsonRequest(server+"client/v3/rooms/"+url.PathEscape(s.to.Room)+"/send/m.room.message/"+url.PathEscape(transaction), content)
 		r.method = http.MethodPut

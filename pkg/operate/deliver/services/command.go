@@ -34,7 +34,7 @@ func (s sending) command(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// Files stand in for pipes, which a child that the program leaves behind would hold open.
+	// Use files for stdin and stderr. A child that the program leaves behind would keep a pipe open.
 	if err := os.WriteFile(filepath.Join(dir, "text"), []byte(strings.TrimRight(plain.Text(p.Text), "\n")+notes+"\n"), 0o600); err != nil {
 		return err
 	}
@@ -62,7 +62,8 @@ func (s sending) command(ctx context.Context) error {
 	return quoted{fmt.Errorf("the command failed: %w", err), string(words)}
 }
 
-// environment is built by name, so that it is the same under a timer as in a shell, and holds no key.
+// environment lists the program's variables one by one. So they are the same under a timer as in a shell, and include no
+// key.
 func environment(p *deliver.Parcel, files string) []string {
 	outcome := "answer"
 	if p.IsTrouble() {
@@ -77,7 +78,7 @@ func environment(p *deliver.Parcel, files string) []string {
 	}
 }
 
-// copyFiles gives the program regular files that no agent can swap for links.
+// copyFiles copies the turn's files for the program, so that the agent cannot replace them with links.
 func (s sending) copyFiles(dir string) (notes string, err error) {
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return "", err

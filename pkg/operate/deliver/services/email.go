@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	// maxAttached grows by a third when it is encoded, and then fits the 25 MB that large providers take.
+	// maxAttached is chosen to fit the 25 MB that large providers accept, after encoding has added a third.
 	maxAttached = 18 << 20
 	mailTimeout = 5 * time.Minute
 )
@@ -53,7 +53,7 @@ func (s sending) email(ctx context.Context) error {
 	return err
 }
 
-// connect logs in. The connection closes when ctx ends.
+// connect connects to the mail server and logs in. The connection closes when ctx ends.
 func (s sending) connect(ctx context.Context) (client *smtp.Client, err error) {
 	conn, err := (&net.Dialer{Timeout: postTimeout}).DialContext(ctx, "tcp", s.to.Server)
 	if err != nil {
@@ -76,14 +76,14 @@ func (s sending) connect(ctx context.Context) (client *smtp.Client, err error) {
 	if err := client.Hello(self); err != nil || s.to.User == "" {
 		return client, err
 	}
-	if !client.SupportsAuth(sasl.Plain) && client.SupportsAuth(sasl.Login) { // as at Microsoft
+	if !client.SupportsAuth(sasl.Plain) && client.SupportsAuth(sasl.Login) { // Microsoft offers only LOGIN
 		return client, client.Auth(&login{s.to.User, s.to.Secret})
 	}
 	return client, client.Auth(sasl.NewPlainClient("", s.to.User, s.to.Secret))
 }
 
-// login holds the answers that AUTH LOGIN has yet to give. Servers word its two prompts in many ways, and the library's
-// client takes only one of them.
+// login holds the answers that AUTH LOGIN has yet to send. It ignores the prompts: servers word them in many ways, and the
+// library's client accepts only one wording.
 type login []string
 
 func (*login) Start() (string, []byte, error) { return sasl.Login, nil, nil }

@@ -20,10 +20,10 @@ import (
 
 const (
 	postTimeout = 20 * time.Second
-	// slowestUpload, in bytes a second, gives a large body more time.
+	// slowestUpload is the slowest upload speed to allow for, in bytes a second. It gives a large body more time.
 	slowestUpload = 100 << 10
 	maxReply      = 16 << 10
-	// floodPause is for a chat service that asks for fewer messages, and does not say how few.
+	// floodPause is how long to wait when a chat service answers 429 without Retry-After.
 	floodPause = 2 * time.Second
 )
 
@@ -54,18 +54,18 @@ type request struct {
 	idempotencyKey string
 	body           io.Reader
 	length         int64
-	// reply, if set, gets the JSON of a success.
+	// reply, if set, receives the JSON body of a successful response.
 	reply any
 }
 
 type object = map[string]any
 
 func jsonRequest(url string, value any) request {
-	body, _ := json.Marshal(value) // of types that always can be
+	body, _ := json.Marshal(value) // these types always encode
 	return request{method: http.MethodPost, url: url, contentType: "application/json", body: bytes.NewReader(body), length: int64(len(body))}
 }
 
-// do follows no redirect, which would take the secret elsewhere.
+// do sends a request. It follows no redirect, because that would send the secret elsewhere.
 func (s sending) do(ctx context.Context, r request) error {
 	ctx, cancel := context.WithTimeout(ctx, postTimeout+time.Duration(r.length/slowestUpload)*time.Second)
 	defer cancel()

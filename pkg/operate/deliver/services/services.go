@@ -1,5 +1,5 @@
-// Package services sends a parcel to a URL or to a named address, in the form that the service there takes.
-// Only spore-tick links it. No error of this package that goes on record holds a URL, a token or a receiver's own words.
+// Package services sends a parcel to a URL or to a named address, in the format that the service expects. Only spore-tick
+// links it. The errors that it records never contain a URL, a token or the receiver's own words.
 package services
 
 import (
@@ -40,8 +40,8 @@ var kinds = map[string]func(sending, context.Context) error{
 	"command":     sending.command,
 }
 
-// ToName is the deliver.Sender for the entries of addresses.json. An entry that is missing or broken may yet be mended,
-// so its deliveries wait.
+// ToName is the deliver.Sender for the entries of addresses.json. A missing or broken entry may still be fixed, so its
+// deliveries are retried.
 func ToName(ctx context.Context, p *deliver.Parcel) error {
 	to, err := p.Config.Address(p.Address)
 	if err != nil {
@@ -57,7 +57,7 @@ func ToName(ctx context.Context, p *deliver.Parcel) error {
 func ToURL(ctx context.Context, p *deliver.Parcel) error {
 	s := sending{config.Address{Kind: kindOf(p.Address), URL: p.Address}, p, http.DefaultTransport}
 	if p.Origin == record.API && s.to.Kind != "json" {
-		p.Turn.Deliverables, p.Turn.MoreDeliverables = nil, 0 // a caller is owed the answer, and not the workspace's files
+		p.Turn.Deliverables, p.Turn.MoreDeliverables = nil, 0 // an HTTP caller may have the answer, but not the workspace's files
 	}
 	if p.Ruled {
 		def, err := definition.Load(p.Workspace.Path(workspace.Definition))
@@ -66,7 +66,7 @@ func ToURL(ctx context.Context, p *deliver.Parcel) error {
 		}
 		policy := netrule.NewPolicy(def.Rules(p.Config.Contain))
 		if p.Origin == record.API {
-			policy.Named = nil // the private hosts that the agent may reach are not its caller's
+			policy.Named = nil // an HTTP caller may not use the private hosts that the agent may reach
 		}
 		ruled := proxy.New(protocol.NetworkSpec{Policy: policy}, proxy.Unsupervised{}, nil, proxy.Outside{Proxy: http.ProxyFromEnvironment})
 		defer ruled.Close()
@@ -85,7 +85,7 @@ var webhooks = map[string]string{
 	"ntfy":        `^ntfy\.sh/[\w-]+$`,
 }
 
-// kindOf knows a service by its URL, since the plain report would be refused there, or could ping everyone.
+// kindOf recognises a chat service by its URL. The plain JSON report would be refused there, or could ping everyone.
 func kindOf(address string) string {
 	if to, err := url.Parse(address); err == nil {
 		for kind, pattern := range webhooks {
@@ -97,7 +97,8 @@ func kindOf(address string) string {
 	return "json"
 }
 
-// quoted is an error with the receiver's own words. They stay out of its text, since an agent reads the record.
+// quoted is an error that carries the receiver's own words. They are left out of its text, because an agent can read the
+// record.
 type quoted struct {
 	error
 	words string
@@ -105,7 +106,7 @@ type quoted struct {
 
 func (q quoted) Unwrap() error { return q.error }
 
-// Words gives what the receiver said about a failure, for the owner's eyes only.
+// Words returns what the receiver said about a failure. Show it only to the owner.
 func Words(err error) string {
 	q, _ := errors.AsType[quoted](err)
 	return q.words
