@@ -60,7 +60,7 @@ func Decide(cfg *config.Config, rec *record.Record, d Decision) (p proposal.Prop
 		p.DecidedAt, p.DecidedBy = tx.Now, plain.Line(d.By, 200)
 		if !d.Approve {
 			p.Status, p.Detail = proposal.Denied, plain.Line(d.Reason, 2000)
-			end(cfg, tx, rec.Workspace, &p)
+			recordEnd(cfg, tx, rec.Workspace, &p)
 			return
 		}
 		if d.Command != p.Command {
@@ -75,7 +75,7 @@ func Decide(cfg *config.Config, rec *record.Record, d Decision) (p proposal.Prop
 	})
 	_ = goAhead.Close()
 	if p.Spore = rec.Workspace.Name; err == nil && !d.Approve {
-		announce(cfg, rec)
+		reportEnd(cfg, rec)
 	}
 	return p, err
 }
@@ -98,8 +98,8 @@ func launch(ws workspace.Workspace, p proposal.Proposal) (goAhead *os.File, err 
 	return goAhead, err
 }
 
-// current builds the command that a proposal would run now. It fails if that differs from what was proposed.
-func current(cfg *config.Config, ws workspace.Workspace, p proposal.Proposal) (*action.Action, action.Command, error) {
+// currentCommand builds the command that a proposal would run now. It fails if that differs from what was proposed.
+func currentCommand(cfg *config.Config, ws workspace.Workspace, p proposal.Proposal) (*action.Action, action.Command, error) {
 	def, err := definition.Load(ws.Lead().Path(workspace.Definition))
 	if err != nil {
 		return nil, action.Command{}, err
@@ -132,7 +132,7 @@ func Settle(cfg *config.Config, rec *record.Record, now time.Time) (ended []prop
 		for _, p := range tx.OpenProposals() {
 			if Due(rec.Workspace, p, now) {
 				p = Lapsed(p)
-				end(cfg, tx, rec.Workspace, &p)
+				recordEnd(cfg, tx, rec.Workspace, &p)
 				ended = append(ended, p)
 			}
 		}
@@ -141,7 +141,7 @@ func Settle(cfg *config.Config, rec *record.Record, now time.Time) (ended []prop
 		return nil, err
 	}
 	if len(ended) > 0 {
-		announce(cfg, rec)
+		reportEnd(cfg, rec)
 	}
 	return ended, nil
 }
@@ -159,9 +159,9 @@ func Lapsed(p proposal.Proposal) proposal.Proposal {
 	return p
 }
 
-// end records how a proposal ended, and queues a message for the agent. If an approved command did not succeed, the owner
+// recordEnd records how a proposal ended, and queues a message for the agent. If an approved command did not succeed, the owner
 // gets a notice too, because the agent may say nothing about it.
-func end(cfg *config.Config, tx record.Tx, ws workspace.Workspace, p *proposal.Proposal) {
+func recordEnd(cfg *config.Config, tx record.Tx, ws workspace.Workspace, p *proposal.Proposal) {
 	var files []event.File
 	if p.Output != "" {
 		// The output is attached, so that it arrives as data.
@@ -179,9 +179,9 @@ func end(cfg *config.Config, tx record.Tx, ws workspace.Workspace, p *proposal.P
 	}
 }
 
-// announce starts the deliveries and the turn that report a proposal's end. If that fails, or spores are paused, a later
+// reportEnd starts the deliveries and the turn that report a proposal's end. If that fails, or spores are paused, a later
 // tick starts them.
-func announce(cfg *config.Config, rec *record.Record) {
+func reportEnd(cfg *config.Config, rec *record.Record) {
 	background.StartCourier(rec)
 	if _, paused := cfg.Paused(); !paused {
 		_, _ = runner.Wake(rec.Workspace, nil)

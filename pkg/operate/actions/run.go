@@ -61,10 +61,10 @@ func Main(ws workspace.Workspace, id string) error {
 		}
 		ready.run(ctx, &p)
 	}
-	if err := rec.WriteSynced(func(tx record.Tx) { end(cfg, tx, ws, &p) }); err != nil {
+	if err := rec.WriteSynced(func(tx record.Tx) { recordEnd(cfg, tx, ws, &p) }); err != nil {
 		return err
 	}
-	announce(cfg, rec)
+	reportEnd(cfg, rec)
 	return nil
 }
 
@@ -78,7 +78,7 @@ type program struct {
 // prepare builds the command's arguments and environment. It copies nothing from this process's environment, which belongs
 // to whoever approved.
 func prepare(cfg *config.Config, ws workspace.Workspace, p proposal.Proposal) (*program, error) {
-	declared, command, err := current(cfg, ws, p)
+	declared, command, err := currentCommand(cfg, ws, p)
 	if err != nil {
 		return nil, err
 	}

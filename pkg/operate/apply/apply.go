@@ -131,7 +131,7 @@ func (p *Plan) planWrites() {
 			writes = append(writes, &Step{Verb: Add, Path: path, Diff: p.diff(path, nil, wanted.text)})
 		case !bytes.Equal(before, wanted.text):
 			writes = append(writes, &Step{Verb: Change, Path: path, Edited: p.applied[path] != digest(before), Diff: p.diff(path, before, wanted.text), before: before})
-		case place.settled != nil && !place.settled(wanted):
+		case place.upToDate != nil && !place.upToDate(wanted):
 			writes = append(writes, &Step{Verb: Change, Path: path})
 		}
 	}

@@ -52,7 +52,7 @@ func (p *Plan) check() {
 	}
 	for _, spore := range inOrder(schedules) {
 		if def := definitions[spore]; def != nil {
-			p.checkGrant(spore, def, schedules[spore])
+			p.checkScheduleLimits(spore, def, schedules[spore])
 		}
 	}
 }
@@ -153,8 +153,8 @@ func (p *Plan) checkSchedule(within string) *schedule.Schedule {
 	return s
 }
 
-// checkGrant checks the folder's schedules, together with the spore's other ones, against the definition's schedules field.
-func (p *Plan) checkGrant(spore string, def *definition.Definition, files []schedule.File) {
+// checkScheduleLimits checks the folder's schedules, together with the spore's other ones, against the definition's schedules field.
+func (p *Plan) checkScheduleLimits(spore string, def *definition.Definition, files []schedule.File) {
 	wanted := len(files)
 	if ws, err := lookup.Workspace(p.host.Config, spore); err == nil {
 		present, _ := schedule.ReadDir(ws.Dir)
@@ -186,26 +186,26 @@ func (p *Plan) checkAddresses(within, spore string, addresses []string) {
 	}
 }
 
-// alone builds a JSON file that has only one entry, so that the entry can be checked. Each variable gets a dummy value,
+// singleEntryFile builds a JSON file that has only one entry, so that the entry can be checked. Each variable gets a dummy value,
 // because the check may run on a machine without the secrets.
-func (p *Plan) alone(file, name string, entry []byte) config.ServerFile {
-	alone := config.ServerFile{Path: p.shown(file), Text: []byte(`{"` + name + `": ` + string(entry) + "}"), Stored: map[string]string{}}
-	for _, variable := range alone.Variables() {
-		if alone.Stored[variable] = "https://stand-in.invalid/stand-in"; p.host.Config.Env(variable) == "" {
+func (p *Plan) singleEntryFile(file, name string, entry []byte) config.ServerFile {
+	single := config.ServerFile{Path: p.shown(file), Text: []byte(`{"` + name + `": ` + string(entry) + "}"), Stored: map[string]string{}}
+	for _, variable := range single.Variables() {
+		if single.Stored[variable] = "https://stand-in.invalid/stand-in"; p.host.Config.Env(variable) == "" {
 			p.note(fault.New(fault.MissingKey, "%s needs %s, which is not set on this machine", entryPath(file, name), variable).
 				Hint("add a line %s=VALUE to %s", variable, p.host.Config.EnvironmentPath()))
 		}
 	}
-	return alone
+	return single
 }
 
 func (p *Plan) checkAddress(name string, entry []byte) {
-	_, err := p.alone(config.AddressesFile, name, entry).Address(name)
+	_, err := p.singleEntryFile(config.AddressesFile, name, entry).Address(name)
 	p.mistake(err)
 }
 
 func (p *Plan) checkHook(name string, entry []byte) {
-	hooks, err := hook.Parse(p.alone(config.HooksFile, name, entry))
+	hooks, err := hook.Parse(p.singleEntryFile(config.HooksFile, name, entry))
 	p.mistake(err)
 	within := entryPath(config.HooksFile, name)
 	for _, k := range hooks {

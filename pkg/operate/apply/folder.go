@@ -63,11 +63,11 @@ func isMisplaced(root *os.Root, name string) bool {
 	stem := strings.TrimSuffix(strings.ToLower(name), path.Ext(name))
 	meant := []string{"spore", "spores", "action", "actions", "hook", "hooks", "webhooks", "address", "addresses", "schedules", "precursors"}
 	settings := []string{"config.json", "api.json", "mcp.json", "sources.json", "memory.json"}
-	return !isLitter(name) && path.Ext(name) != ".md" && (err == nil || path.Ext(name) == ".cmk" || slices.Contains(meant, stem) || slices.Contains(settings, name))
+	return !isIgnored(name) && path.Ext(name) != ".md" && (err == nil || path.Ext(name) == ".cmk" || slices.Contains(meant, stem) || slices.Contains(settings, name))
 }
 
-// isLitter reports whether a file is a README, or something that git, an editor or a file manager left behind.
-func isLitter(name string) bool {
+// isIgnored reports whether a file is a README, or something that git, an editor or a file manager left behind.
+func isIgnored(name string) bool {
 	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "#") || strings.HasSuffix(name, "~") || strings.HasPrefix(strings.ToUpper(name), "README") || name == "Thumbs.db"
 }
 
@@ -86,7 +86,7 @@ func (p *Plan) readTree(root *os.Root, within string) {
 		entries, err := fs.ReadDir(root.FS(), within)
 		p.mistake(err)
 		for _, entry := range entries {
-			if !isLitter(entry.Name()) {
+			if !isIgnored(entry.Name()) {
 				p.readTree(root, path.Join(within, entry.Name()))
 			}
 		}

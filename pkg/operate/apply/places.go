@@ -31,8 +31,8 @@ type place struct {
 	remove func(asked bool) error
 	// history, if it is set, says what a removal would lose.
 	history func() string
-	// settled, if it is set, checks what a comparison of the text cannot, such as the file's mode.
-	settled func(content) bool
+	// upToDate, if it is set, checks what a comparison of the text cannot, such as the file's mode.
+	upToDate func(content) bool
 }
 
 func (p *Plan) placeOf(path string) place {
@@ -74,13 +74,13 @@ func (p *Plan) placeOf(path string) place {
 
 // filePlace is the place of a file beneath dir. Unless owners is set, an agent can write there, and may have left anything
 // under the name.
-func filePlace(dir, name string, owners bool) place {
+func filePlace(dir, name string, ownerOnly bool) place {
 	return place{
 		read: func() ([]byte, bool, error) {
 			text, err := textfile.ReadIn(dir, name, maxFile)
 			if errors.Is(err, fs.ErrNotExist) {
 				return nil, false, nil
-			} else if !owners {
+			} else if !ownerOnly {
 				err = nil // an unreadable file counts as different, and is replaced
 			}
 			return text, true, err
@@ -103,7 +103,7 @@ func filePlace(dir, name string, owners bool) place {
 			defer root.Close()
 			return root.Remove(name)
 		},
-		settled: func(c content) bool {
+		upToDate: func(c content) bool {
 			info, err := os.Lstat(filepath.Join(dir, name))
 			return err == nil && (info.Mode()&0o100 != 0) == c.executable
 		},
@@ -167,7 +167,7 @@ func schedulePlace(cfg *config.Config, ws workspace.Workspace, name string) plac
 			}
 			return ""
 		},
-		settled: func(content) bool {
+		upToDate: func(content) bool {
 			files, _ := schedule.ReadDir(ws.Dir)
 			return slices.ContainsFunc(files, func(f schedule.File) bool { return f.Name == name && f.ByOwner(ws) })
 		},

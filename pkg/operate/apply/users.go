@@ -43,8 +43,8 @@ func (p *Plan) readUsers() map[string][]string {
 	return users
 }
 
-// lastingUser returns a user that is not in the folder and will stay on the machine, or "". Users in the folder are left to
-// check, which reports their broken references.
+// lastingUser takes the things that refer to something. It returns one that is not in the folder and will stay on the
+// machine, or "". Those in the folder are left to check, which reports their broken references.
 func (p *Plan) lastingUser(users []string) string {
 	for _, user := range users {
 		if spore := parse(user).spore; !p.has(user) && p.willExist(user) && (spore == "" || p.willExist(definitionPath(spore))) {

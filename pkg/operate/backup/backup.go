@@ -131,10 +131,10 @@ func (p *packer) snapshot(ws workspace.Workspace, dir string, urls []string) (pa
 	return path, record.Create(stand)
 }
 
-// kept reports whether a workspace entry that is hidden from the agent belongs in a backup. A spore's permissions, and the
+// belongsInBackup reports whether a workspace entry that is hidden from the agent belongs in a backup. A spore's permissions, and the
 // name of the spore that a conversation belongs to, are valid only on their own machine. So only the backup of a whole
 // machine keeps them.
-func kept(entry string, whole bool) bool {
+func belongsInBackup(entry string, whole bool) bool {
 	return slices.Contains([]string{workspace.State, workspace.SettingFile, workspace.ChoiceFile, workspace.Changes}, entry) ||
 		whole && (entry == workspace.PermissionFile || entry == workspace.LeadFile)
 }
@@ -153,7 +153,7 @@ func (p *packer) packWorkspace(ws workspace.Workspace, within, snapshot string) 
 	for _, entry := range entries {
 		name, source := entry.Name(), filepath.Join(ws.Dir, entry.Name())
 		switch link := entry.Type()&fs.ModeSymlink != 0; {
-		case name == workspace.State, name == tiesFile, workspace.Hidden(name) && !kept(name, p.whole):
+		case name == workspace.State, name == tiesFile, workspace.Hidden(name) && !belongsInBackup(name, p.whole):
 			continue
 		case name == workspace.ChoiceFile && !p.whole && ws.Lead() != ws.Shared(): // a conversation with its own workspace is restored as a separate spore
 			continue

@@ -43,14 +43,14 @@ type Restored struct {
 	Missing []*fault.Error `json:"missing,omitempty"`
 }
 
-func (r *Restored) lacks(what *fault.Error) {
+func (r *Restored) addMissing(what *fault.Error) {
 	if !slices.ContainsFunc(r.Missing, func(named *fault.Error) bool { return named.Message == what.Message }) {
 		r.Missing = append(r.Missing, what)
 	}
 }
 
-// nameProblems adds to Missing what keeps the restored spores from working here. It leaves out past events in their records.
-func (r *Restored) nameProblems(report health.Report) {
+// addProblems adds to Missing what keeps the restored spores from working here. It leaves out past events in their records.
+func (r *Restored) addProblems(report health.Report) {
 	problems := report.Problems()
 	for _, f := range problems {
 		// Otherwise an address's missing secret would be reported again for each schedule that uses the address.
@@ -61,9 +61,9 @@ func (r *Restored) nameProblems(report health.Report) {
 		case r.Machine && slices.ContainsFunc(problems, follows):
 		case !f.At.IsZero() || r.Defined != nil && r.NotReady != nil && r.NotReady.Message == f.Message:
 		case r.Machine && f.Spore != "" && f.Type != fault.MissingKey:
-			r.lacks(fault.New(f.Type, "%s: %s", f.Spore, f.Message).Hint("%s", f.Next))
+			r.addMissing(fault.New(f.Type, "%s: %s", f.Spore, f.Message).Hint("%s", f.Next))
 		default:
-			r.lacks(f.Error)
+			r.addMissing(f.Error)
 		}
 	}
 }
@@ -99,8 +99,8 @@ func Restore(cfg *config.Config, from io.Reader, name string) (r Restored, err e
 		return r, err
 	}
 	r.Defined = new(scaffold.Describe(cfg, ws, model, false))
-	r.tie(cfg, tied, top, ws.Name)
-	r.nameProblems(health.CheckSpore(cfg, ws, health.Plans))
+	r.restoreTies(cfg, tied, top, ws.Name)
+	r.addProblems(health.CheckSpore(cfg, ws, health.Plans))
 	return r, nil
 }
 
@@ -175,7 +175,7 @@ func adoptRecord(staged workspace.Workspace, whole bool) error {
 	for _, entry := range entries {
 		name := entry.Name()
 		wantsDir := name == workspace.Changes || name == workspace.Conversations
-		belongs := !workspace.Hidden(name) || entry.IsDir() == wantsDir && (wantsDir || kept(name, whole))
+		belongs := !workspace.Hidden(name) || entry.IsDir() == wantsDir && (wantsDir || belongsInBackup(name, whole))
 		if !belongs || name == tiesFile || entry.Type()&fs.ModeSymlink != 0 {
 			if err := os.RemoveAll(staged.Path(name)); err != nil {
 				return err

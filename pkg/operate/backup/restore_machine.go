@@ -55,11 +55,11 @@ func restoreMachine(cfg *config.Config, dir string) (Restored, error) {
 	if counted, err := maintain.StartLedger(cfg); err != nil {
 		r.skip(err)
 	} else if !counted && len(r.Spores) > 0 {
-		r.lacks(fault.New(fault.Exists, "this machine has a ledger of its own, so its limits do not count what the restored spores had spent").Hint("spore usage shows that"))
+		r.addMissing(fault.New(fault.Exists, "this machine has a ledger of its own, so its limits do not count what the restored spores had spent").Hint("spore usage shows that"))
 	}
-	r.nameMissing(cfg, m)
+	r.addMissingFromManifest(cfg, m)
 	report, err := health.Check(cfg, health.Plans)
-	r.nameProblems(report)
+	r.addProblems(report)
 	return r, err
 }
 
@@ -117,7 +117,7 @@ func (r *Restored) mergeSettings(cfg *config.Config, name string, text []byte) b
 		case bytes.Equal(have, wanted[key]), have != nil && bytes.Contains(wanted[key], []byte(secrecy.Mask)):
 		case path == cfg.Path() && key == "home":
 			if have == nil {
-				r.lacks(fault.New(fault.Exists, "the spores had their home in %s, and now have it in %s", wanted[key], cfg.Home).
+				r.addMissing(fault.New(fault.Exists, "the spores had their home in %s, and now have it in %s", wanted[key], cfg.Home).
 					Hint("to change that, move the directory and run spore config set home DIR"))
 			}
 		case have != nil:
@@ -153,16 +153,16 @@ func (r *Restored) restoreSpores(cfg *config.Config, home, within string) {
 	}
 }
 
-// nameMissing adds to Missing what the manifest lists and this machine lacks.
-func (r *Restored) nameMissing(cfg *config.Config, m manifest) {
+// addMissingFromManifest adds to Missing what the manifest lists and this machine lacks.
+func (r *Restored) addMissingFromManifest(cfg *config.Config, m manifest) {
 	if unset := slices.DeleteFunc(m.Variables, cfg.Stored); len(unset) > 0 {
-		r.lacks(fault.New(fault.MissingKey, "no backup holds keys, and these are not set: %s", strings.Join(unset, ", ")).
+		r.addMissing(fault.New(fault.MissingKey, "no backup holds keys, and these are not set: %s", strings.Join(unset, ", ")).
 			Hint("add a line NAME=VALUE for each to %s, with mode 0600", cfg.EnvironmentPath()))
 	}
 	present, _ := cfg.Secrets()
 	for _, secret := range m.Secrets {
 		if !slices.ContainsFunc(present, func(s config.Secret) bool { return s.Name == secret.Name }) {
-			r.lacks(fault.New(fault.MissingKey, "the secret %s is not set", secret.Name).
+			r.addMissing(fault.New(fault.MissingKey, "the secret %s is not set", secret.Name).
 				Hint("spore secret set %s --env %s --for %s", secret.Name, secret.Env, strings.Join(secret.For, " --for ")))
 		}
 	}
@@ -171,26 +171,26 @@ func (r *Restored) nameMissing(cfg *config.Config, m manifest) {
 			continue
 		}
 		if login == filepath.Base(cfg.LoginPath()) {
-			r.lacks(fault.New(fault.MissingKey, "the sign-in to ChatGPT is not restored").Hint("spore provider login chatgpt"))
+			r.addMissing(fault.New(fault.MissingKey, "the sign-in to ChatGPT is not restored").Hint("spore provider login chatgpt"))
 		} else {
-			r.lacks(fault.New(fault.MissingKey, "sign-ins to MCP servers are not restored").Hint("spore mcp login SERVER"))
+			r.addMissing(fault.New(fault.MissingKey, "sign-ins to MCP servers are not restored").Hint("spore mcp login SERVER"))
 		}
 	}
 	for _, name := range m.Redacted {
 		if text, _ := textfile.ReadIn(cfg.Dir, name, config.MaxSize); bytes.Contains(text, []byte(secrecy.Mask)) {
-			r.lacks(fault.New(fault.MissingKey, "%s held a secret", filepath.Join(cfg.Dir, name)).Hint("write it where that file says %s", secrecy.Mask))
+			r.addMissing(fault.New(fault.MissingKey, "%s held a secret", filepath.Join(cfg.Dir, name)).Hint("write it where that file says %s", secrecy.Mask))
 		}
 	}
 	for _, name := range m.Schedules {
 		if text, _ := textfile.ReadIn(cfg.Home, name, config.MaxSize); bytes.Contains(text, []byte(secrecy.Mask)) {
-			r.lacks(fault.New(fault.MissingKey, "%s had a URL that held a secret", filepath.Join(cfg.Home, name)).
+			r.addMissing(fault.New(fault.MissingKey, "%s had a URL that held a secret", filepath.Join(cfg.Home, name)).
 				Hint("give that URL a name with spore address add, and set the schedule again with the name"))
 		}
 	}
 	if len(m.LeftOut) > 0 {
-		r.lacks(fault.New(fault.NotFound, "the backup left out %s, which spore does not read", strings.Join(m.LeftOut, ", ")).Hint("copy what you need to %s", cfg.Dir))
+		r.addMissing(fault.New(fault.NotFound, "the backup left out %s, which spore does not read", strings.Join(m.LeftOut, ", ")).Hint("copy what you need to %s", cfg.Dir))
 	}
 	if len(m.Budgets) > 0 {
-		r.lacks(fault.New(fault.NotFound, "what these budgets had spent is not restored: %s", strings.Join(m.Budgets, ", ")).Hint("lower --cost by that much when you use one again"))
+		r.addMissing(fault.New(fault.NotFound, "what these budgets had spent is not restored: %s", strings.Join(m.Budgets, ", ")).Hint("lower --cost by that much when you use one again"))
 	}
 }

@@ -60,18 +60,18 @@ func readTies(path string) (t *ties, err error) {
 	return t, nil
 }
 
-// tie restores a spore's hooks, and adds to Missing the ties that it cannot restore. former is the spore's name in the
+// restoreTies restores a spore's hooks, and adds to Missing the ties that it cannot restore. former is the spore's name in the
 // archive.
-func (r *Restored) tie(cfg *config.Config, t *ties, former, name string) {
+func (r *Restored) restoreTies(cfg *config.Config, t *ties, former, name string) {
 	if t == nil {
-		r.lacks(fault.New(fault.NotFound, "this backup is of an earlier release, which kept no webhooks or chats").
+		r.addMissing(fault.New(fault.NotFound, "this backup is of an earlier release, which kept no webhooks or chats").
 			Hint("if %s had any, add them with spore hook add and spore telegram add", name))
 		return
 	}
 	for _, hookName := range slices.Sorted(maps.Keys(t.Hooks)) {
 		if err := restoreHook(cfg, hookName, t.Hooks[hookName], former, name); err != nil {
 			why := fault.From(err, fault.BadConfig)
-			r.lacks(fault.New(why.Type, "%s does not get the hook %s: %s", name, hookName, why.Message).Hint("%s", cmp.Or(why.Next, "add it with spore hook add")))
+			r.addMissing(fault.New(why.Type, "%s does not get the hook %s: %s", name, hookName, why.Message).Hint("%s", cmp.Or(why.Next, "add it with spore hook add")))
 		} else {
 			r.Hooks = append(r.Hooks, hookName)
 		}
@@ -79,11 +79,11 @@ func (r *Restored) tie(cfg *config.Config, t *ties, former, name string) {
 	bound := cfg.ChatsOf(name)
 	for _, chat := range t.Chats {
 		if !slices.Contains(bound, chat) {
-			r.lacks(fault.New(fault.NotPaired, "the chat %s is not bound to %s", chat, name).Hint("pair it again with spore telegram add"))
+			r.addMissing(fault.New(fault.NotPaired, "the chat %s is not bound to %s", chat, name).Hint("pair it again with spore telegram add"))
 		}
 	}
 	if t.Permissions > 0 {
-		r.lacks(fault.New(fault.Denied, "what was always allowed is not restored, since an archive may come from a stranger").
+		r.addMissing(fault.New(fault.Denied, "what was always allowed is not restored, since an archive may come from a stranger").
 			Hint("%s will ask again; for unattended work, put its hosts in the network line with spore edit %[1]s", name))
 	}
 }

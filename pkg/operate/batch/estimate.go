@@ -126,8 +126,8 @@ func mostCost(task *spawn.Task, items int, budget workspace.Budget) float64 {
 	return min(most, cmp.Or(budget.Cost.USD(), most))
 }
 
-// toolLessWidth keeps a provider busy up to 1,200 requests a minute, at five seconds a reply.
-const toolLessWidth = 100
+// widthWithoutTools keeps a provider busy up to 1,200 requests a minute, at five seconds a reply.
+const widthWithoutTools = 100
 
 // DefaultWidth is how many items run at once by default. It is lower for items with tools and for free models, because
 // commands and local models share this machine.
@@ -135,5 +135,5 @@ func DefaultWidth(cfg *config.Config, task *spawn.Task) int {
 	if price, _ := cfg.Price(task.Def.Model); len(task.Def.Tools) > 0 || price.Input+price.Output == 0 {
 		return cfg.Turns
 	}
-	return toolLessWidth
+	return widthWithoutTools
 }

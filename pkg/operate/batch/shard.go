@@ -53,9 +53,9 @@ func ParseShard(text string, getenv func(string) string) (Shard, error) {
 
 func (s Shard) String() string { return fmt.Sprintf("%d-of-%d", s.Index, s.Count) }
 
-// of returns the shard that an item belongs to. It hashes the item and ignores its position. Otherwise a new row would move
+// shardOf returns the shard that an item belongs to. It hashes the item and ignores its position. Otherwise a new row would move
 // other rows away from the records that have their answers.
-func (s Shard) of(item input.Item) int {
+func (s Shard) shardOf(item input.Item) int {
 	name := item.ID
 	if item.Numbered {
 		name = item.Text
@@ -65,7 +65,7 @@ func (s Shard) of(item input.Item) int {
 }
 
 // Has reports whether an item is this shard's.
-func (s Shard) Has(item input.Item) bool { return s.Count == 0 || s.of(item) == s.Index }
+func (s Shard) Has(item input.Item) bool { return s.Count == 0 || s.shardOf(item) == s.Index }
 
 // Filter gives only this shard's items.
 func (s Shard) Filter(source input.Source) input.Source {
@@ -120,8 +120,8 @@ func (s Shard) Hand(out Output, survey Survey, whole input.Source, lines Lines) 
 		for item, err := range whole {
 			var line []byte
 			if err == nil {
-				if line, err = shards[s.of(item)-1].ReadBytes('\n'); err != nil {
-					err = fault.New(fault.Usage, "%s is cut short: %w", Shard{s.of(item), s.Count}.path(out), err).Hint("run that shard again")
+				if line, err = shards[s.shardOf(item)-1].ReadBytes('\n'); err != nil {
+					err = fault.New(fault.Usage, "%s is cut short: %w", Shard{s.shardOf(item), s.Count}.path(out), err).Hint("run that shard again")
 				}
 			}
 			if !yield(line, err) || err != nil {

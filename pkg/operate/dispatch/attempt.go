@@ -48,12 +48,12 @@ func (r *release) start(w *record.Work) error {
 			return err
 		}
 	}
-	ws, err := r.home(*w)
+	ws, err := r.conversationOf(*w)
 	if err != nil {
 		return err
 	}
 	var inboxNo int64
-	err = r.within(ws, func(rec *record.Record) error {
+	err = r.withRecord(ws, func(rec *record.Record) error {
 		look := func(tx record.Tx) {
 			sent, _ := tx.Requested(w.RequestID())
 			if inboxNo = sent.InboxNo; inboxNo == 0 && !tx.Free() {

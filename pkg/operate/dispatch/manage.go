@@ -91,7 +91,7 @@ func change(host *spore.Host, name string, numbers []int64, states []record.Work
 			continue
 		}
 		r := &release{host: host, now: time.Now, tell: func(clock.Ticked) {}}
-		err := r.onDuty(ws, true, func() error {
+		err := r.withLock(ws, true, func() error {
 			var works []record.Work
 			err := r.rec.WriteSynced(func(tx record.Tx) {
 				works = pick(tx, ws, numbers, states)

@@ -32,9 +32,9 @@ func isFinal(a record.Attempt) bool {
 	return a.StopReason.IsHard() || slices.Contains([]fault.Type{fault.ContentBlocked, fault.ContextOverflow, fault.ModelRefused, fault.CostLimit}, a.Error)
 }
 
-// judge decides what follows a failed attempt, which is the last in attempts. It returns the delay before the next, or the
+// nextDelay decides what follows a failed attempt, which is the last in attempts. It returns the delay before the next, or the
 // reason to give up.
-func judge(attempts []record.Attempt, hardCost money.Micros) (delay time.Duration, giveUp string) {
+func nextDelay(attempts []record.Attempt, hardCost money.Micros) (delay time.Duration, giveUp string) {
 	var spent money.Micros
 	var failures, strikes int64
 	for _, a := range attempts {

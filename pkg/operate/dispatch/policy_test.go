@@ -35,7 +35,7 @@ func TestHowOftenWorkIsTried(t *testing.T) {
 		var waits, delay time.Duration
 		for why := ""; why == "" && len(attempts) < 1000; waits += delay {
 			attempts = append(attempts, c.each)
-			delay, why = judge(attempts, hardCost)
+			delay, why = nextDelay(attempts, hardCost)
 		}
 		if len(attempts) != c.attempts || waits != c.waits {
 			t.Errorf("%s: %d attempts over %v, want %d over %v", name, len(attempts), waits, c.attempts, c.waits)

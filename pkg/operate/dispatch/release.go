@@ -69,7 +69,7 @@ type release struct {
 	posted bool
 }
 
-func (r *release) onDuty(ws workspace.Workspace, wait bool, body func() error) error {
+func (r *release) withLock(ws workspace.Workspace, wait bool, body func() error) error {
 	duty, err := ws.Take(workspace.Releasing, wait)
 	if duty == nil {
 		return err
@@ -86,11 +86,11 @@ func (r *release) onDuty(ws workspace.Workspace, wait bool, body func() error) e
 }
 
 func (r *release) run(ctx context.Context, ws workspace.Workspace, wait bool) (next time.Time, err error) {
-	err = r.onDuty(ws, wait, func() error {
+	err = r.withLock(ws, wait, func() error {
 		again, workErr := r.moveWork()
 		due, err := r.releaseHeld(ctx)
 		if next = earliest(again, due); r.ticking {
-			workErr = errors.Join(workErr, r.tellUntold())
+			workErr = errors.Join(workErr, r.reportGivenUp())
 		}
 		return cmp.Or(err, workErr)
 	})
@@ -109,11 +109,11 @@ func (r *release) releaseHeld(ctx context.Context) (next time.Time, err error) {
 		if r.hooks, err = hook.Load(r.host.ServerFile); err != nil && slices.ContainsFunc(held, fromHook) {
 			return next, err
 		}
-		ripe := func(a record.Arrival) bool {
-			return !a.Routed || (free || r.goesApart(a)) && (!a.Due.After(r.now()) || first && a.Capped)
+		ready := func(a record.Arrival) bool {
+			return !a.Routed || (free || r.hasOwnConversation(a)) && (!a.Due.After(r.now()) || first && a.Capped)
 		}
 		switch {
-		case slices.ContainsFunc(held, ripe):
+		case slices.ContainsFunc(held, ready):
 			if err := r.pass(ctx, held); err != nil {
 				return next, err
 			}
@@ -140,7 +140,7 @@ func fromHook(a record.Arrival) bool {
 	return origin == record.Hook
 }
 
-func (r *release) goesApart(a record.Arrival) bool {
+func (r *release) hasOwnConversation(a record.Arrival) bool {
 	return fromHook(a) && r.hook(a.Hook).Conversation.Apart
 }
 
@@ -165,11 +165,11 @@ func (r *release) pass(ctx context.Context, held []record.Arrival) (err error) {
 		var free bool
 		switch err = r.rec.Read(func(tx record.Tx) { free = mainIsFree(tx) }); {
 		case err != nil:
-		case !free && !r.goesApart(due[name][0]):
+		case !free && !r.hasOwnConversation(due[name][0]):
 		case fromHook(due[name][0]):
 			err = r.send(r.hook(name), due[name])
 		default:
-			err = r.sendJobNews()
+			err = r.sendJobMessages()
 		}
 		if err != nil {
 			return err
@@ -178,8 +178,8 @@ func (r *release) pass(ctx context.Context, held []record.Arrival) (err error) {
 	return nil
 }
 
-// sendJobNews puts the jobs' messages in the inbox. It applies no limit, because jobs.perDay has already counted each one.
-func (r *release) sendJobNews() error {
+// sendJobMessages puts the jobs' messages in the inbox. It applies no limit, because jobs.perDay has already counted each one.
+func (r *release) sendJobMessages() error {
 	var sent []record.Arrival
 	_, err := runner.Wake(r.rec.Workspace, func() error {
 		return r.rec.Write(func(tx record.Tx) { sent = tx.ReleaseJobNews(r.now()) })

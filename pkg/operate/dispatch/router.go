@@ -73,12 +73,12 @@ func (r *release) maxWait(origin record.Origin, name string) time.Duration {
 // applyRoute applies a router's decision. Whatever the router says, no message waits longer than maxWait after it arrived.
 func applyRoute(route hook.Route, maxWait time.Duration, a *record.Arrival, earlier []record.Arrival) {
 	a.Routed, a.Summary, a.Batch, a.Due = true, route.Summary, route.Batch, a.At.Add(min(route.Wait, maxWait))
-	var mates []*record.Arrival
+	var sameBatch []*record.Arrival
 	for i, other := range earlier {
 		if a.Batch == "" || other.Hook != a.Hook || other.Batch != a.Batch {
 			continue
 		}
-		mates = append(mates, &earlier[i])
+		sameBatch = append(sameBatch, &earlier[i])
 		latest := other.Due
 		if route.Replaces {
 			latest = other.At.Add(maxWait)
@@ -87,7 +87,7 @@ func applyRoute(route hook.Route, maxWait time.Duration, a *record.Arrival, earl
 			a.Due = latest
 		}
 	}
-	for _, mate := range mates {
+	for _, mate := range sameBatch {
 		mate.Due, mate.Capped, mate.Replaced = a.Due, false, mate.Replaced || route.Replaces
 	}
 }

@@ -30,7 +30,7 @@ func (r *release) moveWork() (next time.Time, err error) {
 	}
 	for i := range open {
 		if open[i].State == record.WorkRunning {
-			err = errors.Join(err, r.settle(&open[i]))
+			err = errors.Join(err, r.recordOutcome(&open[i]))
 		}
 		if state := open[i].State; state == record.WorkWaiting || state == record.WorkRetrying {
 			err = errors.Join(err, r.expire(&open[i]))
@@ -78,12 +78,12 @@ func earliest(a, b time.Time) time.Time {
 // the system clock was set back.
 func (r *release) isDue(w record.Work) bool {
 	wait := w.NextAt.Sub(r.now())
-	return wait <= 0 || r.ticking && (wait > 2*longestDelay || r.mayBeMended(w))
+	return wait <= 0 || r.ticking && (wait > 2*longestDelay || r.mayBeFixed(w))
 }
 
-// mayBeMended reports whether the last attempt failed because of a key or a limit, and a file that could fix that has
+// mayBeFixed reports whether the last attempt failed because of a key or a limit, and a file that could fix that has
 // changed since.
-func (r *release) mayBeMended(w record.Work) bool {
+func (r *release) mayBeFixed(w record.Work) bool {
 	if len(w.Attempts) == 0 || !protocol.Fatal(w.Error) && w.Error != fault.SpendLimit {
 		return false
 	}
@@ -94,16 +94,16 @@ func (r *release) mayBeMended(w record.Work) bool {
 	})
 }
 
-// home returns the conversation that a work item runs in.
-func (r *release) home(w record.Work) (workspace.Workspace, error) {
+// conversationOf returns the conversation that a work item runs in.
+func (r *release) conversationOf(w record.Work) (workspace.Workspace, error) {
 	if w.Conversation == "" {
 		return r.rec.Workspace, nil
 	}
 	return r.rec.Workspace.Conversation(w.Conversation)
 }
 
-// within calls body with the record of a conversation.
-func (r *release) within(ws workspace.Workspace, body func(*record.Record) error) error {
+// withRecord calls body with the record of a conversation.
+func (r *release) withRecord(ws workspace.Workspace, body func(*record.Record) error) error {
 	if ws == r.rec.Workspace {
 		return body(r.rec)
 	}
@@ -115,15 +115,15 @@ func (r *release) within(ws workspace.Workspace, body func(*record.Record) error
 	return body(rec)
 }
 
-// settle records the outcome of running work, if its turn has ended.
-func (r *release) settle(w *record.Work) error {
+// recordOutcome records the outcome of running work, if its turn has ended.
+func (r *release) recordOutcome(w *record.Work) error {
 	var sent record.Message
 	var turn, last record.Turn
 	var attempt record.Attempt
 	var stopped bool
-	ws, err := r.home(*w)
+	ws, err := r.conversationOf(*w)
 	if err == nil {
-		err = r.within(ws, func(rec *record.Record) error {
+		err = r.withRecord(ws, func(rec *record.Record) error {
 			return rec.Read(func(tx record.Tx) {
 				sent, _ = tx.Requested(w.RequestID())
 				if turn, last = tx.Turn(sent.TurnNo), tx.LastTurn(); turn.StopReason != "" {
@@ -153,7 +153,7 @@ func (r *release) settle(w *record.Work) error {
 	case reason.IsHard():
 		turn.Error = fault.HardLimit
 	}
-	delay, why := judge(w.Attempts[*cmp.Or(w.RerunAfter, new(0)):], hardCost(ws))
+	delay, why := nextDelay(w.Attempts[*cmp.Or(w.RerunAfter, new(0)):], hardCost(ws))
 	if why != "" {
 		return r.giveUp(w, turn.Error, fmt.Sprintf("%s; %s: %s", why, turn.Error, turn.Detail))
 	}
@@ -197,7 +197,7 @@ func (r *release) ping(w record.Work, ws workspace.Workspace, turn record.Turn) 
 	if len(w.Ping) == 0 {
 		return nil
 	}
-	return r.within(ws, func(rec *record.Record) error {
+	return r.withRecord(ws, func(rec *record.Record) error {
 		err := rec.Write(func(tx record.Tx) { tx.Ping(w, turn.TurnID) })
 		if r.posted = true; rec != r.rec {
 			background.StartCourier(rec)
@@ -307,8 +307,8 @@ func (r *release) notify(tx record.Tx, w record.Work, key string, what *fault.Er
 	return told
 }
 
-// tellUntold reports the given-up work that no address was told of in the tick's output, which cron mails.
-func (r *release) tellUntold() error {
+// reportGivenUp reports the given-up work that no address was told of in the tick's output, which cron mails.
+func (r *release) reportGivenUp() error {
 	var all []record.Work
 	err := r.rec.Read(func(tx record.Tx) {
 		if tx.TallyWork().Untold > 0 {

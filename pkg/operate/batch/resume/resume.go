@@ -24,10 +24,10 @@ const Waiting = 75
 const (
 	// directory is in the home and not in a batch's workspace, where an agent could write a command.
 	directory = ".deferred"
-	// rest is the least time between two runs, because each run reads the whole input.
-	rest = 10 * time.Minute
-	// patience is the time limit of one run, so that a slow transfer cannot block spore tick forever.
-	patience = 30 * time.Minute
+	// minInterval is the least time between two runs, because each run reads the whole input.
+	minInterval = 10 * time.Minute
+	// runTimeout is the time limit of one run, so that a slow transfer cannot block spore tick forever.
+	runTimeout = 30 * time.Minute
 )
 
 // Note is the saved command of one batch. Name is the name of the batch's record.
@@ -79,7 +79,7 @@ func Due(home string, now time.Time) (due []Note) {
 		}
 		if _, err := os.Stat(filepath.Join(home, workspace.OneOffs, name)); os.IsNotExist(err) {
 			Note{home, name}.Remove()
-		} else if now.Sub(info.ModTime()).Abs() >= rest {
+		} else if now.Sub(info.ModTime()).Abs() >= minInterval {
 			due = append(due, Note{home, name})
 		}
 	}
@@ -93,7 +93,7 @@ func (n Note) Run(ctx context.Context) (status int, said string, err error) {
 	if err = cmp.Or(err, json.Unmarshal(text, &kept), os.Chtimes(n.path(".json"), time.Time{}, time.Now())); err != nil {
 		return 0, "", err
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, runTimeout)
 	defer cancel()
 	command, err := sibling.Verb(ctx, append([]string{"batch"}, kept.Args...)...)
 	if err != nil {

@@ -65,9 +65,9 @@ func breakTags(text string) string {
 }
 
 // Hush breaks up the words that ping everyone in a channel.
-func Hush(text string) string { return replaceCrowd(text, "@"+invisible) }
+func Hush(text string) string { return replaceChannelPings(text, "@"+invisible) }
 
-func replaceCrowd(text, with string) string {
+func replaceChannelPings(text, with string) string {
 	return wordsAt.ReplaceAllStringFunc(text, func(word string) string {
 		switch strings.ToLower(word) {
 		case "@all", "@channel", "@everyone", "@here", "@room":
@@ -101,7 +101,7 @@ func (m marks) line(line Line) string {
 func (m marks) span(span Span) string {
 	switch {
 	case span.Style == Link:
-		return m.link(replaceCrowd(escapeURL(span.Text), "%40"))
+		return m.link(replaceChannelPings(escapeURL(span.Text), "%40"))
 	case span.Style == Code && !strings.Contains(span.Text, "`"):
 		return "`" + m.code(span.Text) + "`"
 	}
