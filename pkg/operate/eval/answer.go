@@ -17,7 +17,7 @@ import (
 	"github.com/spore/spore/pkg/operate/batch/input"
 )
 
-// wrongAnswer says what is wrong with an answer, or nothing.
+// wrongAnswer returns what is wrong with an answer, or "" if it is right.
 func wrongAnswer(row Row, answer string) string {
 	if row.Expected != "" && !same(row.Expected, answer) {
 		what, got := "the answer", answer
@@ -66,7 +66,7 @@ func checkExpectable(row Row, schema string) error {
 		Hint("give the column the name of one of its fields (%.200s), and name it with --expected", strings.Join(names, ", "))
 }
 
-// same ignores case and spacing in text, and the order of keys and the spelling of numbers in JSON.
+// same compares two answers. It ignores case and spacing in text, and key order and number formatting in JSON.
 func same(expected, answer string) bool {
 	if sameJSON(decode(plainNumber(expected)), decode(plainNumber(answer))) {
 		return true
@@ -74,7 +74,8 @@ func same(expected, answer string) bool {
 	return strings.EqualFold(strings.Join(strings.Fields(expected), " "), strings.Join(strings.Fields(answer), " "))
 }
 
-// plainNumber writes a number as a spreadsheet may have saved it, such as 4,480 or 4480.0 or 4.48E+03, as 4480. Other text stays as it is.
+// plainNumber undoes a spreadsheet's formatting of a number: 4,480, 4480.0 and 4.48E+03 all become 4480. Other text is
+// unchanged.
 func plainNumber(text string) string {
 	trimmed := strings.TrimSpace(text)
 	switch {
@@ -90,7 +91,7 @@ func plainNumber(text string) string {
 	return text
 }
 
-// decode takes what is not JSON for a string.
+// decode parses JSON. Any other text is returned as a string.
 func decode(text string) (value any) {
 	if !json.Valid([]byte(text)) {
 		return strings.TrimSpace(text)
@@ -115,7 +116,7 @@ func sameJSON(a, b any) bool {
 		return ok && slices.EqualFunc(a, b, sameJSON)
 	case json.Number:
 		b, _ := b.(json.Number)
-		// A float64 would take two long numbers for the same.
+		// As float64 values, two different long numbers could compare equal.
 		x, _, errX := big.ParseFloat(string(a), 10, 1024, big.ToNearestEven)
 		y, _, errY := big.ParseFloat(string(b), 10, 1024, big.ToNearestEven)
 		return errX == nil && errY == nil && x.Cmp(y) == 0
@@ -125,31 +126,31 @@ func sameJSON(a, b any) bool {
 
 var thousands = regexp.MustCompile(`\b\d{1,3}([, \x{a0}\x{202f}]\d{3})+\b`)
 
-// hasWord looks for a word or a number as a whole, in any case and with any thousands separators.
-// Scripts that put no spaces between words, such as Chinese, have no edges to look for.
+// hasWord looks for a whole word or number, ignoring case and thousands separators. In scripts that put no spaces between
+// words, such as Chinese, any substring matches.
 func hasWord(text, word string) bool {
 	const spaced = `\p{Latin}\p{Greek}\p{Cyrillic}\d`
 	before, after := "", ""
 	switch word = strings.TrimSpace(word); {
-	case matches(`^\d`, word): // 0.42 does not hold 42
+	case matches(`^\d`, word): // 0.42 does not contain 42
 		before = `(^|[^` + spaced + `.]|(^|\D)\.)`
 	case matches(`^[`+spaced+`]`, word):
 		before = `(^|[^` + spaced + `])`
 	}
 	switch {
-	case matches(`^\d+$`, word): // nor does 42.5, but 42.00 does
+	case matches(`^\d+$`, word): // 42.5 does not contain 42, but 42.00 does
 		after = `(\.0+)?($|[^` + spaced + `.]|\.($|\D))`
 	case matches(`[`+spaced+`]$`, word):
 		after = `($|[^` + spaced + `])`
 	}
 	pattern := `(?i)` + before + regexp.QuoteMeta(without(word, separators)) + after
-	// A space may as well stand between two numbers, so the text is read both ways.
+	// A space may separate thousands, or two different numbers, so try the text both ways.
 	return matches(pattern, without(text, separators)) || matches(pattern, without(text, separators[:1]))
 }
 
 var separators = []string{",", " ", "\u00a0", "\u202f"}
 
-// without takes separators out of the numbers that have them between their thousands.
+// without removes thousands separators from the numbers in a text.
 func without(text string, separators []string) string {
 	return thousands.ReplaceAllStringFunc(text, func(number string) string {
 		for _, separator := range separators {

@@ -11,10 +11,11 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// freshLink lies in the first candidate's record. Its target is a token that is new with each Fresh run.
+// freshLink is a symbolic link in the first candidate's workspace. Its target is a token that is new with each Fresh run.
 const freshLink = "fresh"
 
-// freshToken lets the runs that resume a Fresh one go on with its count of the money.
+// freshToken returns a new token for a Fresh run, and otherwise that of the last Fresh run. The token is part of the
+// budget's name, so a resumed run keeps counting against the same budget.
 func (e Eval) freshToken(cfg *config.Config) (token string) {
 	if e.Fresh {
 		return rand.Text()
@@ -25,7 +26,8 @@ func (e Eval) freshToken(cfg *config.Config) (token string) {
 	return token
 }
 
-// budget has the same name wherever the same work is asked for, so that Cost holds over all runs, as a batch's does.
+// budget returns the eval's budget. The same work always gets the same name, so Cost applies across all its runs, as in a
+// batch.
 func (e Eval) budget(commands *commands, freshToken string) workspace.Budget {
 	if e.Cost == 0 {
 		return workspace.Budget{}

@@ -23,7 +23,7 @@ import (
 	"github.com/spore/spore/pkg/runner/guest"
 )
 
-// Usual is the definition of a candidate that names none.
+// Usual is the definition that is used when none is given.
 const Usual = `---
 name: eval
 tools: [read, write, edit, exec, wsexec, ask, quiet]
@@ -37,25 +37,25 @@ You are a capable assistant with a workspace of your own on a Linux server.
 
 // Candidate is one of the things that are compared: a definition, on a model, run by an agent.
 type Candidate struct {
-	// Label has only what sets it apart from the others.
+	// Label names only the choices in which it differs from the other candidates.
 	Label string
 	Task  *spawn.Task
 	// identity stays the same while the definition is edited, and whatever it is compared with.
 	identity string
-	// precursors are those that lie beside a spore.cmk, by their paths in a workspace.
+	// precursors has the text of the precursors beside a spore.cmk, keyed by their paths in a workspace.
 	precursors map[string]string
 }
 
-// Lineup asks for every combination of its lists. An empty list leaves that choice as it is.
+// Lineup describes the candidates: one for each combination of its lists. An empty list leaves that choice at its default.
 type Lineup struct {
 	// Definitions are paths of spore.cmk files or precursors.
 	Definitions, Models, Agents []string
 	Effort, Temperature         string
-	// Default is the text that stands in for Definitions. It is Usual if nil.
+	// Default is the definition to use if Definitions is empty. It is Usual if nil.
 	Default []byte
 }
 
-// Candidates checks each combination.
+// Candidates loads and checks each combination.
 func (l Lineup) Candidates(cfg *config.Config) (all []Candidate, err error) {
 	orOne := func(list []string) []string {
 		if len(list) == 0 {
@@ -122,7 +122,8 @@ func (l Lineup) load(cfg *config.Config, path, model, agent string) (c Candidate
 		return c, err
 	}
 	like.Model, task.Def.Text, task.Def.OnWrap = task.Def.Model, string(blueprint.Definition), definition.Keep
-	// Unlike in a batch, the limits count, since to meet one is to fail. So does our own version, whose loop is on trial.
+	// Unlike a batch's hash, this one covers the limits, because hitting a limit fails a row. It also covers spore's
+	// version, because spore's loop is part of what is tested.
 	sum := sha256.New()
 	fmt.Fprintf(sum, "%q %q %q %q", blueprint.Definition, c.precursors, task.Schema, version.String())
 	if file, scripted := strings.CutPrefix(task.Def.Model, "script/"); scripted {
@@ -133,7 +134,7 @@ func (l Lineup) load(cfg *config.Config, path, model, agent string) (c Candidate
 	return c, checkAgent(cfg, task.Def)
 }
 
-// precursorsOf reads through no link, since the spore may have written them.
+// precursorsOf reads the precursors beside a spore.cmk. It follows no link, because an agent may have written them.
 func precursorsOf(path string) (map[string]string, error) {
 	if filepath.Base(path) != workspace.Definition {
 		return nil, nil
@@ -161,7 +162,7 @@ func checkAgent(cfg *config.Config, def *definition.Definition) error {
 	if err != nil {
 		return err
 	}
-	if def.Environment == "" { // or it may be installed there, which its first turn finds out
+	if def.Environment == "" { // with an environment, the agent may be installed there, and its first turn checks that
 		policy := basePolicy(cfg)
 		if _, err := template.Find(policy.Path, policy.Private); err != nil {
 			return err
@@ -216,7 +217,7 @@ func parse(name string, text []byte) (*definition.Definition, error) {
 	return def, nil
 }
 
-// definitionFor is the candidate's definition with a row's fields.
+// definitionFor returns the candidate's definition, with a row's fields applied.
 func (c Candidate) definitionFor(row Row, text []byte) (_ []byte, err error) {
 	for _, key := range slices.Sorted(maps.Keys(row.Fields)) {
 		if !slices.Contains([]string{"tools", "rounds", "cost", "wall"}, key) {

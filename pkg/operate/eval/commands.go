@@ -30,7 +30,7 @@ import (
 type commands struct {
 	cfg     *config.Config
 	timeout time.Duration
-	// empty stands in for the workspace of a row that had none. checks is a copy of Eval.Checks.
+	// empty is the directory for a row that had no workspace. checks is a copy of Eval.Checks.
 	empty, checks string
 	checksSum     string
 }
@@ -48,7 +48,7 @@ func (c *commands) prepare(checks fs.FS) (err error) {
 	return nil
 }
 
-// sumFor stands for what a row's verdict depends on, beside the row.
+// sumFor identifies what a row's verdict depends on, other than the row itself.
 func (c *commands) sumFor(row Row) string {
 	if row.Check == "" {
 		return ""
@@ -56,7 +56,7 @@ func (c *commands) sumFor(row Row) string {
 	return c.checksSum + c.timeout.String()
 }
 
-// judge says why a row fails, or nothing if it passes. An error means that the check could not be run.
+// judge returns why a row fails, or "" if it passes. An error means that the check could not be run.
 func (c *commands) judge(ctx context.Context, row Row, left *evidence) (why string, err error) {
 	if left.StopReason == event.Failed || left.Error == fault.InvalidAnswer {
 		return cmp.Or(left.Detail, string(left.Error)), nil
@@ -98,7 +98,7 @@ func basePolicy(cfg *config.Config) sandbox.Policy {
 	}
 }
 
-// workspaceGrants shows what the agent saw of its workspace, and lets only data/ be written.
+// workspaceGrants gives a command the files that the agent could see in its workspace. Only data/ is writable.
 func workspaceGrants(dir string) (grants []sandbox.Grant) {
 	entries, _ := os.ReadDir(dir)
 	if len(entries) == 0 {
@@ -115,7 +115,7 @@ func workspaceGrants(dir string) (grants []sandbox.Grant) {
 	return grants
 }
 
-// run says why a shell line failed, or nothing. The line stops at its first command that fails.
+// run runs a shell line, and returns why it failed, or "". The line stops at its first command that fails.
 func (c *commands) run(ctx context.Context, policy sandbox.Policy, dir, what, line string, env func(inside string) []string) (why string, err error) {
 	box, err := sandbox.Start(ctx, policy)
 	if err != nil {
@@ -142,7 +142,7 @@ func (c *commands) run(ctx context.Context, policy sandbox.Policy, dir, what, li
 		close(copied)
 	}()
 	exit, err := process.Wait()
-	_ = process.Kill() // what it left in the background holds the pipe open
+	_ = process.Kill() // a process left in the background would keep the pipe open
 	_ = output.SetReadDeadline(time.Now().Add(time.Second))
 	<-copied
 	switch err = cmp.Or(ctx.Err(), err); {
@@ -164,8 +164,8 @@ func (t *tail) Write(more []byte) (int, error) {
 	return len(more), nil
 }
 
-// checkUnseen refuses a candidate whose sandbox would show a secret. It asks a real sandbox, since one also shows
-// the system's directories and the toolchains on PATH.
+// checkUnseen refuses a candidate whose sandbox could read one of the secret paths. It tests a real sandbox, because every
+// sandbox also shows the system's directories and the toolchains on PATH.
 func checkUnseen(ctx context.Context, cfg *config.Config, def *definition.Definition, secret []string) error {
 	if len(secret) == 0 {
 		return nil

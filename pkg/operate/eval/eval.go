@@ -38,7 +38,7 @@ import (
 
 // Eval is one comparison.
 type Eval struct {
-	// Name begins the names of the workspaces. An earlier run with the same Source is resumed, unless Fresh is set.
+	// Name is the prefix of the workspaces' names. An earlier run with the same Source is resumed, unless Fresh is set.
 	Name, Source string
 	Fresh        bool
 
@@ -51,12 +51,12 @@ type Eval struct {
 
 	// Checks, if set, holds the files that check commands find in $CHECKS.
 	Checks fs.FS
-	// Secret lists the host's paths that give the checks away. Run refuses to start if an agent could see one.
+	// Secret lists the paths on this machine that would reveal the checks. Run refuses to start if an agent could read one.
 	Secret []string
 	// CommandTimeout bounds each setup and check command.
 	CommandTimeout time.Duration
 
-	// Omitted hears of what items go without, and Ended of each result, one call at a time. Both must be set.
+	// Omitted is called when items run without something, and Ended with each result, one call at a time. Both must be set.
 	Omitted func(event.Refusal)
 	Ended   func(Result)
 }
@@ -88,20 +88,20 @@ type Result struct {
 	Cost         money.Micros     `json:"costMicros"`
 	// Spore is the workspace whose record has the conversation.
 	Spore string `json:"spore,omitempty"`
-	// Earlier says that an earlier run graded it, and this one paid nothing.
+	// Earlier is set if an earlier run graded the row, so that this run paid nothing for it.
 	Earlier bool `json:"earlier,omitempty"`
 
 	failure fault.Type
 }
 
-// Left is true for a row that was not begun, since the eval had stopped.
+// Left reports whether the row was not run, because the eval had stopped.
 func (r Result) Left() bool { return r.StopReason == event.StopReason(cell.Left) }
 
-// Unpaid is true for a row that got no further because the money had run out.
+// Unpaid reports whether the row stopped because the money had run out.
 func (r Result) Unpaid() bool { return r.failure == fault.BudgetSpent || r.failure == fault.SpendLimit }
 
-// Run returns each candidate's results, in the order of the rows. With none, the error is a refusal, and nothing was spent.
-// With results, an error says why some rows were not run.
+// Run returns each candidate's results, in the order of the rows. An error without results means that the eval was refused,
+// and nothing was spent. An error with results says why some rows were not run.
 func (e Eval) Run(ctx context.Context, host *spore.Host) (results [][]Result, err error) {
 	if e.Repeat = max(e.Repeat, 1); e.Repeat > maxRuns || len(e.Rows)*e.Repeat*len(e.Candidates) > maxRuns {
 		return nil, fault.New(fault.Usage, "an eval makes at most %d runs", maxRuns).Hint("take fewer rows or repeats")
@@ -109,7 +109,8 @@ func (e Eval) Run(ctx context.Context, host *spore.Host) (results [][]Result, er
 	if err := e.inspect(ctx, host); err != nil {
 		return nil, err
 	}
-	// An agent cannot guess this directory's name, so it cannot leave a link to a file of the checks for them to find.
+	// The checks are copied to a directory whose name an agent cannot guess. Otherwise the agent could leave a link to one
+	// of their files, and a check would follow it.
 	staged, err := scaffold.Stage(filepath.Join(host.Config.Home, workspace.OneOffs))
 	if err != nil {
 		return nil, err
@@ -130,7 +131,7 @@ func (e Eval) Run(ctx context.Context, host *spore.Host) (results [][]Result, er
 	return results, err
 }
 
-// inspect refuses what would fail, or mislead, once money had been spent.
+// inspect refuses, before any money is spent, an eval that would fail or give misleading results.
 func (e Eval) inspect(ctx context.Context, host *spore.Host) error {
 	sums, needsSandbox := map[string]string{}, false
 	for i, row := range e.Rows {
@@ -170,7 +171,7 @@ func (e Eval) inspect(ctx context.Context, host *spore.Host) error {
 	return nil
 }
 
-// open begins every candidate's batch before any runs, so that the last one's missing key is refused at once.
+// open opens every candidate's batch before any of them runs, so that a key that only the last one needs is checked at once.
 func (e Eval) open(ctx context.Context, host *spore.Host, commands *commands) (workers []*worker, err error) {
 	token := e.freshToken(host.Config)
 	options := batch.Options{Total: len(e.Rows) * e.Repeat, Omitted: e.Omitted, Budget: e.budget(commands, token)}
@@ -204,7 +205,7 @@ func (e Eval) recordName(c Candidate) string {
 	return batch.Name(e.Name, "eval", realPath(e.Source), c.identity)
 }
 
-// sum stands for all of the row that its verdict depends on.
+// sum is a hash of everything that a row's verdict depends on.
 func (r Row) sum(commands *commands) [sha256.Size]byte {
 	text, _ := json.Marshal(r)
 	return sha256.Sum256(fmt.Appendf(text, "%s %s", r.treeSum, commands.sumFor(r)))
@@ -215,7 +216,7 @@ func (e Eval) runAll(w *worker) ([]Result, error) {
 	source := func(yield func(input.Item, error) bool) {
 		tries := map[[sha256.Size]byte]int{} // a row that is written twice is tried twice
 		for at := range results {
-			// The text stands for all that the verdict depends on, and no model is given it.
+			// The item's text is only a key for the verdict. No model is given it.
 			row := e.Rows[at/e.Repeat]
 			sum := row.sum(w.commands)
 			tries[sum]++

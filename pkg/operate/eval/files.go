@@ -15,7 +15,7 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// writeFiles follows no link out of dir, since a copied tree may have brought one.
+// writeFiles writes files under dir. It follows no link out of dir, because a copied tree may contain one.
 func writeFiles(dir string, files map[string]string) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
@@ -28,7 +28,7 @@ func writeFiles(dir string, files map[string]string) error {
 	return err
 }
 
-// sumOfRowTree refuses a directory whose copy would give the agent a secret.
+// sumOfRowTree hashes a row's directory. It refuses one whose copy would show the agent a secret path.
 func sumOfRowTree(dir string, secret []string) (string, error) {
 	for _, path := range secret {
 		if a, b := realPath(path), realPath(dir); sandbox.Within(a, b) || sandbox.Within(b, a) {
@@ -41,7 +41,7 @@ func sumOfRowTree(dir string, secret []string) (string, error) {
 	return sumOfTree(os.DirFS(dir))
 }
 
-// sumOfTree changes with whatever os.CopyFS would copy.
+// sumOfTree hashes everything that os.CopyFS would copy.
 func sumOfTree(tree fs.FS) (string, error) {
 	hash := sha256.New()
 	err := fs.WalkDir(tree, ".", func(path string, entry fs.DirEntry, err error) error {

@@ -14,7 +14,7 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// The rows are held in memory, and so is a result for each run.
+// These are limits because the rows, and a result for each run, are kept in memory.
 const (
 	maxRuns      = 200_000
 	maxSetsBytes = 256 << 20
@@ -22,12 +22,13 @@ const (
 
 // Row is one task, and how to tell that it was done. spore-eval(7) describes each field as a column.
 type Row struct {
-	// These are for people, so a change to them runs nothing again.
+	// These are only labels, so changing them does not run the row again.
 	ID, Group, About string `json:"-"`
 
 	Prompt, Reply, Schema string
 	Scheduled             bool
-	// Files maps a path in the workspace to its text. Tree is a directory to copy into data/, and treeSum stands for its content.
+	// Files maps a path in the workspace to its text. Tree is a directory to copy into data/, and treeSum is a hash of its
+	// content.
 	Files   map[string]string
 	Tree    string `json:"-"`
 	treeSum string
@@ -37,7 +38,8 @@ type Row struct {
 
 	Expected, Check string
 	Contains        words
-	// ExpectedColumn names the column that Expected came from, and so the field of an answer that is an object.
+	// ExpectedColumn names the column that Expected came from. If the answer is an object, its field of that name is
+	// compared.
 	ExpectedColumn string
 }
 
@@ -67,18 +69,19 @@ type Columns struct {
 	ID string
 	// Shown is what the model is given. The default is "prompt".
 	Shown []string
-	// Expected takes the place of the column "expected", and of every other column that has a meaning but "id" and "group".
+	// Expected replaces the column "expected". When it is set, the only other columns with a special meaning are "id" and
+	// "group".
 	Expected string
 }
 
 // Set is the rows of one file.
 type Set struct {
 	Rows []Row
-	// Unused names the columns that mean nothing here, in case one is a misspelt check.
+	// Unused names the columns that are ignored, in case one is a misspelt check.
 	Unused []string
 }
 
-// ReadSet reads and checks all the rows of a CSV or JSONL file. A directory that a row names is found from the file's own.
+// ReadSet reads and checks all the rows of a CSV or JSONL file. A directory that a row names is relative to the file.
 func ReadSet(path string, columns Columns) (set Set, err error) {
 	if len(columns.Shown) == 0 {
 		columns.Shown = []string{"prompt"}
@@ -109,7 +112,7 @@ func ReadSet(path string, columns Columns) (set Set, err error) {
 			if name == expected {
 				row.Expected, row.ExpectedColumn = field.Value, field.Name
 			} else if columns.Expected != "" && name != "group" {
-				unused[field.Name] = true // in labelled data, a column that happens to be called "check" is no command
+				unused[field.Name] = true // in labelled data, a column that happens to be called "check" must not be run
 			} else if known, err := row.set(name, field, filepath.Dir(path)); err != nil {
 				return set, fault.New(fault.Usage, "%s: row %.80s: %s: %w", path, row.ID, name, err)
 			} else if !known {

@@ -6,7 +6,8 @@ import (
 	"github.com/spore/spore/pkg/base/money"
 )
 
-// Score sums up one candidate. Rounds, tokens and cost are totals, with those of earlier runs whose verdicts it uses.
+// Score is the summary for one candidate. Rounds, tokens and cost are totals, and include earlier runs whose verdicts were
+// reused.
 type Score struct {
 	Candidate string `json:"candidate"`
 	Passed    int    `json:"passed"`
@@ -30,11 +31,13 @@ type Score struct {
 type Versus struct {
 	Better int `json:"better"`
 	Worse  int `json:"worse"`
-	// P is the chance of so uneven a split between equals: the exact two-sided sign test.
+	// P is the chance that two equally good candidates would split at least this unevenly. It is the exact two-sided sign
+	// test.
 	P float64 `json:"p"`
 }
 
-// Scores has one for each candidate. The tries at one row are not independent, so the rows alone count as evidence.
+// Scores returns a Score for each candidate. The tries at one row are not independent, so the sample size is the number of
+// rows.
 func Scores(results [][]Result) (scores []Score) {
 	var first map[string]float64
 	for i, own := range results {
@@ -72,10 +75,10 @@ func Scores(results [][]Result) (scores []Score) {
 	return scores
 }
 
-// rounded drops the error of a sum, which would put ten tenths below a whole.
+// rounded removes floating-point error, which would make ten tenths add up to less than 1.
 func rounded(x float64) float64 { return math.Round(x*1e9) / 1e9 }
 
-// wilson is the Wilson score interval, which stays honest at few rows and at rates of 0 and 1.
+// wilson is the Wilson score interval, which is still valid with few rows, and at rates of 0 and 1.
 func wilson(rate, n float64) (low, high float64) {
 	if n == 0 {
 		return 0, 1

@@ -33,11 +33,11 @@ type worker struct {
 	candidate Candidate
 	commands  *commands
 	prefix    string
-	// ask is the batch's own way to run an item, which for a candidate that only talks needs no workspace.
+	// ask is the batch's own Worker. It needs no workspace, so it is used for a candidate that has no tools.
 	ask batch.Worker
 }
 
-// evidence is what a row's turns left.
+// evidence is what a row's turns produced, for the checks to look at.
 type evidence struct {
 	record.Ending
 	// dir is the workspace, if it had one.
@@ -54,7 +54,8 @@ func onlyTalks(def *definition.Definition) bool {
 	return len(def.Tools)+len(def.MCP)+len(def.Plugins) == 0 && def.Agent == ""
 }
 
-// grading runs a row and grades it. A row with a verdict is an answered item, and any other runs again next time.
+// grading returns the Worker that runs a row and grades it. A row with a verdict is recorded as an answered item. Any other
+// row runs again next time.
 func (w *worker) grading(find func(input.Item) (Row, *Result)) batch.Worker {
 	return func(ctx context.Context, item input.Item, attempt *record.Item) (err error) {
 		row, result := find(item)
@@ -98,7 +99,7 @@ func (w *worker) grading(find func(input.Item) (Row, *Result)) batch.Worker {
 	}
 }
 
-// gradable is false for an end that says nothing of the candidate.
+// gradable is false if a turn's ending says nothing about the candidate, as when a provider is down.
 func gradable(end record.Ending) bool {
 	switch end.StopReason {
 	case event.Failed:
@@ -120,7 +121,7 @@ func failure(ctx context.Context, err error) record.Ending {
 	return record.Ending{StopReason: event.Failed, Error: typed.Type, Detail: typed.Error()}
 }
 
-// converse runs a row in a workspace of its own, or takes up the one that a killed eval has left.
+// converse runs a row in a workspace of its own, or resumes the one that a killed eval left.
 func (w *worker) converse(ctx context.Context, row Row, attempt *record.Item, left *evidence) error {
 	if w.batch.Begun.TakeUp(attempt.Key, func(oneOff string) bool {
 		ws, found := batch.Find(w.host.Config, oneOff)
@@ -174,7 +175,8 @@ func (w *worker) layOut(ctx context.Context, row Row) (ws workspace.Workspace, e
 	return ws, err
 }
 
-// talk sends the prompt, and the reply if the agent asks. The request ids make a second call follow the turns of the first.
+// talk sends the prompt, and then the row's reply if the agent asks a question. The messages have request ids, so a second
+// call follows the same turns and starts no new ones.
 func (w *worker) talk(ctx context.Context, ws workspace.Workspace, row Row, attempt *record.Item, left *evidence) error {
 	left.dir = ws.Dir
 	observer := spore.Observer{Event: func(happened spore.Event) {
@@ -188,7 +190,7 @@ func (w *worker) talk(ctx context.Context, ws workspace.Workspace, row Row, atte
 	}}
 	say := func(message spore.Message) error {
 		message.Schema = cmp.Or(row.Schema, w.candidate.Task.Schema)
-		if message.Origin == "" { // as the item of a batch, it cannot fail by waiting for the provider's rate limit
+		if message.Origin == "" { // send it as a batch's item, so that waiting for the provider's rate limit cannot fail it
 			message.Origin, message.Source = record.Spawned, w.candidate.Task.Def.Name
 		}
 		sent, err := w.host.Send(ws.Name, message)
@@ -210,7 +212,7 @@ func (w *worker) talk(ctx context.Context, ws workspace.Workspace, row Row, atte
 	if left.replied = err == nil && row.Reply != "" && left.StopReason == event.Question; left.replied {
 		err = say(spore.Message{Text: row.Reply, RequestID: "reply"})
 	}
-	if attempt.OneOff != "" && w.candidate.Task.Def.Jobs.Count > 0 { // nothing of the agent's may run beside its check
+	if attempt.OneOff != "" && w.candidate.Task.Def.Jobs.Count > 0 { // none of the agent's jobs may be running during the check
 		_, _ = w.host.StopJob(ws.Name, "")
 		_, _ = w.host.Stop(context.WithoutCancel(ctx), ws.Name)
 	}

@@ -44,8 +44,8 @@ func (e *exam) due(f schedule.File) time.Time {
 	return f.Due(f.Changed, e.Summary.Firings[f.Name].Due, e.now)
 }
 
-// holds says what keeps each schedule from firing. Asking is dear, and a hold has a cause that is a finding of its own.
-// So it asks only about a spore that has a finding, or a slot that is due.
+// holds returns what keeps each schedule from running. That is slow to work out, and each cause is also a finding of its
+// own. So when many spores are checked, it is done only for those with a finding or a due slot.
 func (e *exam) holds(files []schedule.File) map[string]*fault.Error {
 	if e.depth < Plans || e.paused && !e.alone || len(e.found) == 0 && !e.alone && !slices.ContainsFunc(files, func(f schedule.File) bool { return !e.due(f).IsZero() }) {
 		return nil
@@ -64,7 +64,7 @@ func (e *exam) holds(files []schedule.File) map[string]*fault.Error {
 func (e *exam) checkSlots(f schedule.File, hold *fault.Error) {
 	last, due, next := e.Summary.Firings[f.Name], e.due(f), f.Next(e.now)
 	overdue := !due.IsZero() && e.now.Sub(due) > patience && !e.Running && e.Summary.Work.Running == 0 && !e.paused && e.clockStopped() == nil
-	if overdue { // after the clock was set back, a slot may have been settled already
+	if overdue { // if the system clock was set back, the slot may have been handled already
 		e.read(func(tx record.Tx) { overdue = !tx.Settled(f.Name, due) })
 	}
 	e.needsTick = e.needsTick || !due.IsZero() || !next.IsZero()
@@ -85,7 +85,7 @@ func (e *exam) checkSlots(f schedule.File, hold *fault.Error) {
 	}
 }
 
-// grantSpent reports whether slots wait only because the definition allows no more for now.
+// grantSpent reports whether the schedules have already run as often as the definition allows for now.
 func (e *exam) grantSpent() (spent bool) {
 	if terms := e.Definition.ScheduleTerms(e.cfg.Contain); terms.Count > 0 {
 		e.read(func(tx record.Tx) { spent = tx.FiredAt(terms.Count, e.now).Add(terms.Interval).After(e.now) })

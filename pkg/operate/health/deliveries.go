@@ -19,7 +19,7 @@ func (e *exam) checkChats() {
 	}
 }
 
-// checkRoute judges the addresses of some unattended work.
+// checkRoute checks the addresses of a schedule or a hook.
 func (e *exam) checkRoute(work string, route address.Route) {
 	if e.depth < Settings {
 		return

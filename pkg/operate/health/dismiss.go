@@ -13,10 +13,10 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// DismissedFile lies in the home, and has a line for each finding that a person has dismissed.
+// DismissedFile is the file in the home that has a line for each finding that a person has dismissed.
 const DismissedFile = ".dismissed"
 
-// key names one event. The same trouble at a later time has another key, and so is reported again.
+// key identifies one past event. The same problem at a later time has another key, and so is reported again.
 func (f Finding) key() string {
 	if f.At.IsZero() {
 		return ""
@@ -24,7 +24,7 @@ func (f Finding) key() string {
 	return f.Spore + " " + string(f.Type) + " " + f.At.UTC().Format(time.RFC3339Nano)
 }
 
-// readDismissed takes a file that cannot be read for an empty one, which hides nothing.
+// readDismissed returns the keys of the dismissed findings. An unreadable file counts as empty, which hides nothing.
 func readDismissed(home string) map[string]bool {
 	text, _ := os.ReadFile(filepath.Join(home, DismissedFile))
 	keys := map[string]bool{}

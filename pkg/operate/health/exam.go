@@ -15,11 +15,11 @@ type exam struct {
 	found []Finding
 	// rec is opened by the first check that needs it.
 	rec *record.Record
-	// needsTick is set by a check that has met work which only a tick would do.
+	// needsTick is set by a check that finds work which only spore tick would do.
 	needsTick bool
 }
 
-// checks run in this order. To teach health something new, add one here.
+// checks lists the checks, in the order that they run. Add a new check here.
 func (e *exam) checks() []func() {
 	switch {
 	case e.IsBatch():
@@ -42,24 +42,24 @@ func (e *exam) run() {
 	}
 }
 
-// add does nothing with nil.
+// add adds a finding. It ignores nil.
 func (e *exam) add(level Level, what *fault.Error, at time.Time) {
 	if what != nil {
 		e.found = append(e.found, Finding{Spore: e.Name, Level: level, Error: what, At: at})
 	}
 }
 
-// problem is for a state of affairs, which lasts until it is mended.
+// problem adds a problem that lasts until it is fixed, and so cannot be dismissed.
 func (e *exam) problem(what *fault.Error) { e.add(Problem, what, time.Time{}) }
 
-// stop is for a problem that lets no turn start.
+// stop adds a problem that keeps every turn from starting.
 func (e *exam) stop(what *fault.Error) {
 	if what != nil {
 		e.found = append(e.found, Finding{Spore: e.Name, Level: Problem, Error: what, Stops: true})
 	}
 }
 
-// machineProblem is for a trouble of the machine's that holds this workspace up.
+// machineProblem adds a problem of the whole machine that affects this workspace.
 func (e *exam) machineProblem(what *fault.Error) {
 	if what != nil {
 		e.found = append(e.found, Finding{Level: Problem, Error: what})
@@ -86,7 +86,7 @@ func (e *exam) gone() bool {
 	return fault.Is(err, fault.UnknownSpore) && e.Home == e.cfg.Home
 }
 
-// isSpore is false for a conversation, whose schedules, hooks and settings are its spore's.
+// isSpore is false for a conversation, whose schedules, hooks and settings belong to its spore.
 func (e *exam) isSpore() bool { return e.Shared() == e.Workspace }
 
 func (e *exam) checkDamage() {
@@ -100,7 +100,7 @@ func (e *exam) checkDamage() {
 	e.stop(damage)
 }
 
-// waitsFor names what a hold keeps back.
+// waitsFor returns an error that says what is waiting, and why.
 func waitsFor(what string, hold *fault.Error) *fault.Error {
 	return fault.New(hold.Type, "%s waits: %s", what, hold.Message).FixOf(hold)
 }

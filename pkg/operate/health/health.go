@@ -1,10 +1,10 @@
-// Package health finds what needs a person, and says how to mend it.
+// Package health finds the problems that need a person, and says how to fix them.
 //
 //	report, err := health.Check(cfg, health.Plans)
 //	for _, finding := range report.Findings { ... }
 //
-// It is the one source for spore health, ls, show and doctor, and for the page and the metrics.
-// A workspace in good order costs a few small reads, since its record is opened only if its summary calls for that.
+// It is the only source of problems for spore health, ls, show and doctor, and for the page and the metrics. A healthy
+// workspace costs a few small reads, because its record is opened only if its summary shows a problem.
 package health
 
 import (
@@ -25,8 +25,8 @@ type Level string
 // The levels.
 const (
 	Problem Level = "problem" // it needs a person
-	Wait    Level = "wait"    // it explains why a spore is silent, and passes by itself
-	Advice  Level = "advice"  // nothing is held up by it
+	Wait    Level = "wait"    // it explains why a spore is silent, and clears up by itself
+	Advice  Level = "advice"  // it blocks nothing
 )
 
 // Finding is one thing that a person should know: a stable Type, the cause, and the fix as its hint.
@@ -39,7 +39,7 @@ type Finding struct {
 	Commands []string `json:"commands,omitempty"`
 	// Stops means that no turn of the spore can start.
 	Stops bool `json:"stops,omitempty"`
-	// At is set for something that has happened, as opposed to a state of affairs. Only such a finding can be dismissed.
+	// At is set for a past event, and not for a lasting state. Only a past event can be dismissed.
 	At time.Time `json:"at,omitzero"`
 }
 
@@ -52,7 +52,7 @@ const (
 	Records Depth = iota + 1
 	// Settings also reads the hooks, the addresses and the bots.
 	Settings
-	// Plans also plans each spore's next turn, which finds a missing key or a lent directory that has gone.
+	// Plans also plans each spore's next turn, which finds a missing key or a missing lent directory.
 	Plans
 )
 
@@ -60,7 +60,7 @@ const (
 type Report struct {
 	// OK means that no finding is a Problem.
 	OK bool `json:"ok"`
-	// Findings has the machine's first, and then each workspace's in the order that they were given.
+	// Findings has the machine's findings first, and then each workspace's, in the order that the workspaces were given.
 	Findings []Finding `json:"findings"`
 }
 
@@ -80,12 +80,12 @@ func Check(cfg *config.Config, depth Depth) (Report, error) {
 
 // CheckSpore examines one workspace, with its conversations if it is a spore.
 func CheckSpore(cfg *config.Config, ws workspace.Workspace, depth Depth) Report {
-	nested, _ := ws.Nested() // reading the spore meets the same error
+	nested, _ := ws.Nested() // reading the spore reports the same error
 	return Examine(cfg, ReadEach(append([]workspace.Workspace{ws}, nested...)), depth)
 }
 
-// ReadAll reads every spore and conversation, every batch, and the other one-offs that are running.
-// A one-off that has ended has told whoever started it how it went.
+// ReadAll reads every spore, conversation and batch, and the other one-offs that are running. A one-off that has ended
+// already reported its outcome to whoever started it.
 func ReadAll(home string) ([]*Subject, error) {
 	spaces, err := workspace.ListAll(home)
 	oneOffs, oneOffsErr := workspace.ListOneOffs(home)
@@ -100,7 +100,7 @@ func ReadAll(home string) ([]*Subject, error) {
 	return ReadEach(spaces), nil
 }
 
-// Examine checks some workspaces. Of the machine's findings, it gives those that hold them up.
+// Examine checks some workspaces. It includes only those of the machine's findings that affect them.
 func Examine(cfg *config.Config, subjects []*Subject, depth Depth) Report {
 	return examine(openMachine(cfg, subjects, depth), subjects)
 }
@@ -125,7 +125,7 @@ func examine(m *machine, subjects []*Subject) Report {
 	dismissed, told := readDismissed(m.cfg.Home), map[[2]string]bool{}
 	report := Report{OK: true, Findings: []Finding{}}
 	for _, f := range all {
-		// Many spores may meet one trouble of the machine's.
+		// Many spores may find the same problem with the machine, so report each only once.
 		if key := [2]string{f.Spore, f.Message}; !told[key] && !dismissed[f.key()] {
 			f.Commands = f.Error.Commands()
 			told[key], report.Findings = true, append(report.Findings, f)

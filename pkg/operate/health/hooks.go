@@ -36,7 +36,7 @@ func (e *exam) checkHooks() {
 	}
 }
 
-// checkHeld looks at the webhooks' deliveries and the news of jobs that wait outside the inbox. It names each sender once.
+// checkHeld checks the webhooks and jobs' messages that wait outside the inbox. It reports each sender once.
 func (e *exam) checkHeld() {
 	if e.Summary.NextRelease.IsZero() {
 		return

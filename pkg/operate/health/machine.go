@@ -23,9 +23,9 @@ type machine struct {
 	now      time.Time
 	findings []Finding
 
-	// alone means that just one workspace is examined, so that a conversation must also tell what holds up its spore.
+	// alone is set if only one workspace is checked. A conversation then also reports the problems of its spore.
 	alone, paused, diskFull bool
-	// spentToday has each account with a limit of its own.
+	// spentToday has today's spending of each account that has a limit of its own.
 	spentToday map[string]money.Micros
 	hooks      []hook.Hook
 	// hooksOf lists the hooks of each spore.
@@ -54,7 +54,7 @@ func openMachine(cfg *config.Config, subjects []*Subject, depth Depth) *machine 
 	return m
 }
 
-// flag does nothing with nil.
+// flag adds a problem of the whole machine. It ignores nil.
 func (m *machine) flag(problem *fault.Error) {
 	if problem != nil {
 		m.findings = append(m.findings, Finding{Level: Problem, Error: problem})
@@ -93,7 +93,7 @@ func (m *machine) readHooks() {
 	}
 }
 
-// checkFiles finds what is wrong with the machine even if no spore has met it yet.
+// checkFiles finds problems with the disk, the hooks and the addresses, even if they affect no spore yet.
 func (m *machine) checkFiles() {
 	if free := workspace.FreeSpace(m.cfg.Home); free < m.cfg.FreeFloor {
 		m.flag(fault.New(fault.DiskFull, "%s has %s free, under the minimum of %s", m.cfg.Home, short.Bytes(free), short.Bytes(m.cfg.FreeFloor)).

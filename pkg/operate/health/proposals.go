@@ -24,7 +24,8 @@ func (e *exam) checkProposals() {
 	}
 }
 
-// checkLapsed is for a proposal whose end no tick has recorded yet. It reads that again, since it may just have ended.
+// checkLapsed checks a proposal that expired or crashed, and whose end no tick has recorded. It reads the proposal again, in
+// case that has just ended normally.
 func (e *exam) checkLapsed(id string) {
 	e.read(func(tx record.Tx) {
 		p := tx.Proposal(id)

@@ -17,7 +17,7 @@ type Subject struct {
 	Summary record.Summary
 	// Definition is nil if it cannot be read.
 	Definition *definition.Definition
-	// Running means that a runner, whose process is PID, holds the lock. A turn that is open without one has crashed.
+	// Running means that a runner holds the lock, and PID is its process. An open turn without a runner has crashed.
 	Running bool
 	PID     int
 	// Damage is why the record or the definition cannot be read.
@@ -38,7 +38,7 @@ func Read(ws workspace.Workspace) *Subject {
 	return s
 }
 
-// ReadEach reads several at once.
+// ReadEach reads several workspaces in parallel.
 func ReadEach(spaces []workspace.Workspace) []*Subject {
 	subjects := make([]*Subject, len(spaces))
 	parallel.Each(len(spaces), runtime.GOMAXPROCS(0), func(i int) { subjects[i] = Read(spaces[i]) })
@@ -46,7 +46,7 @@ func ReadEach(spaces []workspace.Workspace) []*Subject {
 }
 
 func (s *Subject) readRecord() (err error) {
-	// A turn has crashed only if it is still open after its lock was seen free: it may just have ended.
+	// A free lock does not prove a crash, because the turn may just have ended. So read again, and see if it is still open.
 	for suspect := ""; ; {
 		if s.Summary, err = record.Summarize(s.Workspace); err != nil {
 			return err

@@ -13,8 +13,8 @@ import (
 	"github.com/spore/spore/pkg/runner"
 )
 
-// checkPlan finds what would make send refuse. Among many, a conversation is planned only if messages wait for it:
-// its spore's plan stands for the rest.
+// checkPlan finds what would make spore send refuse. When many workspaces are checked, a conversation is planned only if it
+// has waiting messages. Its spore's plan covers the other cases.
 func (e *exam) checkPlan() {
 	if e.depth < Plans || e.Running || !e.isSpore() && !e.alone && e.Summary.Waiting == 0 {
 		return
@@ -77,12 +77,12 @@ func (e *exam) checkChanges() {
 	})
 }
 
-// itemsOf allows for a shell line of spawns, which has no total.
+// itemsOf returns a batch's number of items. A batch of spore-spawn commands has no Total.
 func itemsOf(batch record.Batch) int {
 	return max(batch.Total, batch.Answered+batch.Skipped+batch.Failed)
 }
 
-// checkBatch leaves out a batch that runs, since it shows its failures to whoever started it.
+// checkBatch checks a batch that has ended. A running batch shows its failures to whoever started it.
 func (e *exam) checkBatch() {
 	const again = "run the same command again, which skips the items that were answered"
 	switch last := e.Summary.Last; {

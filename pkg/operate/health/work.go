@@ -7,7 +7,7 @@ import (
 	"github.com/spore/spore/pkg/record"
 )
 
-// checkWork names the oldest work with each kind of trouble, and counts the rest.
+// checkWork reports the oldest work with each kind of problem, and counts the rest.
 func (e *exam) checkWork() {
 	tally := e.Summary.Work
 	if tally == (record.WorkTally{}) {
@@ -36,7 +36,7 @@ func (e *exam) checkWork() {
 	}
 }
 
-// wasWork reports whether a turn was an attempt at a piece of work. If it failed, the state of that work says whether it matters.
+// wasWork reports whether a turn was an attempt at a work item. checkWork then decides whether its failure matters.
 func (e *exam) wasWork(turn record.Turn) (was bool) {
 	if turn.Origin.Automatic() && !turn.TookNothing() {
 		e.read(func(tx record.Tx) {
@@ -47,7 +47,7 @@ func (e *exam) wasWork(turn record.Turn) (was bool) {
 	return was
 }
 
-// becameWork is the same for a slot that was too late.
+// becameWork reports whether a slot that was too late became a work item, which checkWork reports.
 func (e *exam) becameWork(f record.Firing) (became bool) {
 	if f.Outcome == record.TooLate {
 		e.read(func(tx record.Tx) { became = tx.Work(tx.LatestOf(record.Schedule, f.Schedule, "")).Slot.Equal(f.Due) })

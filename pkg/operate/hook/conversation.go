@@ -10,9 +10,9 @@ import (
 	"github.com/spore/spore/pkg/config"
 )
 
-// Conversation says where a hook's deliveries are worked on. The zero value is the spore's main conversation.
+// Conversation says which conversation a hook's requests go to. The zero value is the spore's main conversation.
 type Conversation struct {
-	// Apart gives each delivery a conversation of its own, unless it shares its key with another.
+	// Apart gives each request a conversation of its own, except that requests with the same key share one.
 	Apart bool `json:"apart,omitempty"`
 	// Key has the paths of the payload's values that make up the key.
 	Key []string `json:"key,omitempty"`
@@ -32,7 +32,7 @@ func (c *Conversation) read(entry config.Entry) error {
 	return nil
 }
 
-// checkPath refuses the syntax of other tools, which would find nothing in any payload.
+// checkPath refuses the path syntax of other tools, such as JSONPath, which would never match here.
 func checkPath(path string) error {
 	if strings.ContainsAny(path, "$[]{}*?#|@! /") || strings.Contains("."+path+".", "..") {
 		return errors.New("this is not a path such as pull_request.number or alerts.0.fingerprint")
@@ -40,7 +40,7 @@ func checkPath(path string) error {
 	return nil
 }
 
-// KeyOf is empty if the hook has no key, or if the payload lacks a part of it.
+// KeyOf returns a payload's key. It is empty if the hook has no key, or if the payload lacks a part of it.
 func (c Conversation) KeyOf(payload []byte) string {
 	var parts []string
 	for _, path := range c.Key {

@@ -32,19 +32,19 @@ type Request struct {
 	Body      []byte
 }
 
-// Delivery is a verified request, with nothing of the secret in it.
+// Delivery is a verified request, with the secret removed.
 type Delivery struct {
-	// Event and Ref are the sender's names for the kind of delivery and for this one. Either may be empty.
+	// Event is the sender's name for this kind of request, and Ref is its id for this one. Either may be empty.
 	Event, Ref string
-	// Key is equal for repeats.
+	// Key is the same for a request and its repeats.
 	Key     string
 	Payload []byte
 	Headers map[string]string
-	// Filtered says why the hook does not want it.
+	// Filtered, if set, is why the hook's filter rejected the request.
 	Filtered string
 }
 
-// TooLarge is the refusal of a body past MaxBytes.
+// TooLarge is the error for a body past MaxBytes.
 func (h Hook) TooLarge() error {
 	return fault.New(fault.TooLarge, "the body is past the limit of %s", units.FormatSize(h.MaxBytes)).Hint("raise the hook's maxBytes")
 }
@@ -58,7 +58,7 @@ func (h Hook) Open(r Request, secret string, now time.Time) (Delivery, error) {
 		return Delivery{}, err
 	}
 	d := Delivery{Payload: scrub(h.payload(r.Body), secret), Headers: map[string]string{}}
-	// Any other header may hold a credential, the sender's or a proxy's.
+	// Keep only these headers. Any other may contain a credential of the sender or of a proxy.
 	for _, name := range []string{"content-type", "user-agent", idempotencyKey, h.Verify.eventHeader, h.Verify.idHeader, h.Accept.Header} {
 		if value := r.Headers[name]; value != "" && name != h.Verify.Header {
 			d.Headers[name] = plain.Line(string(scrub([]byte(value), secret)), 500)
@@ -66,7 +66,8 @@ func (h Hook) Open(r Request, secret string, now time.Time) (Delivery, error) {
 	}
 	d.Event, d.Ref = d.Headers[cmp.Or(h.Verify.eventHeader, h.Accept.Header)], d.Headers[cmp.Or(h.Verify.idHeader, idempotencyKey)]
 
-	// A forge's delivery id is not signed, so it cannot make a replayed body new.
+	// With a preset, the id header is not part of the key. It is not signed, so a replayed body could change it and pass as
+	// new.
 	identity := r.Body
 	switch h.Verify.Preset {
 	case "":
@@ -87,7 +88,7 @@ func (h Hook) Open(r Request, secret string, now time.Time) (Delivery, error) {
 	return d, err
 }
 
-// payload unwraps the form in which the forges can send their JSON, as GitHub does by default.
+// payload returns the JSON in a body. GitHub and similar services can wrap it in a form, and GitHub does so by default.
 func (h Hook) payload(body []byte) []byte {
 	if h.Verify.Preset != "" && bytes.HasPrefix(body, []byte("payload=")) {
 		if form, err := url.ParseQuery(string(body)); err == nil {
@@ -97,7 +98,7 @@ func (h Hook) payload(body []byte) []byte {
 	return body
 }
 
-// scrub hides the secret, which a sender may quote along with the hook's URL.
+// scrub masks the secret, which a sender may quote as part of the hook's URL.
 func scrub(text []byte, secret string) []byte {
 	quoted, _ := json.Marshal(secret)
 	for _, form := range []string{secret, url.QueryEscape(secret), url.PathEscape(secret), string(quoted[1 : len(quoted)-1]), strings.ReplaceAll(secret, "/", `\/`)} {
@@ -123,7 +124,8 @@ func (a Accept) refuses(d Delivery) (why string) {
 	return ""
 }
 
-// refusesPayload fails if the check gives no verdict, so that the sender tries again.
+// refusesPayload returns why a payload does not match accept.payload, or "". If the check itself fails, it returns an error,
+// so that the sender tries again.
 func (a Accept) refusesPayload(payload []byte) (why string, err error) {
 	if _, err = a.Payload.Check(context.Background(), string(payload)); !fault.Is(err, fault.InvalidAnswer) {
 		return "", err

@@ -1,4 +1,4 @@
-// Package hook reads hooks.json, and judges the requests that come to a webhook.
+// Package hook reads hooks.json, and verifies and filters the requests that come to a webhook.
 //
 //	hooks, err := hook.Parse(file)
 //	delivery, err := hooks[0].Open(request, secret, time.Now())
@@ -37,27 +37,27 @@ type Hook struct {
 	Spores []string `json:"spores"`
 	Verify Verify   `json:"verify"`
 	Accept Accept   `json:"accept,omitzero"`
-	// Prompt goes before the deliveries in each message, and Route is where the outcome goes.
+	// Prompt goes before the payloads in each message. Route is where the turn's outcome is sent.
 	Prompt       string        `json:"prompt,omitempty"`
 	Route        address.Route `json:"-"`
 	Conversation Conversation  `json:"conversation,omitzero"`
 
 	MaxBytes int64 `json:"maxBytes"`
-	// PerHour and PerDay cap messages. Deliveries past either are held, and share the next one.
+	// PerHour and PerDay limit the messages. Requests past either limit wait, and share the next message.
 	PerHour int64 `json:"perHour"`
 	PerDay  int64 `json:"perDay"`
-	// MaxHeld is how many deliveries may be held before more are refused.
+	// MaxHeld is how many requests may wait before more are refused.
 	MaxHeld int64 `json:"maxHeld"`
-	// MaxWait is the longest that a router can delay a delivery.
+	// MaxWait is the longest that a router can delay a request.
 	MaxWait time.Duration `json:"maxWaitNs"`
-	// Dedupe is how long an equal delivery counts as a repeat.
+	// Dedupe is how long an identical request counts as a repeat.
 	Dedupe time.Duration `json:"dedupeNs"`
 
 	// Problem is why the entry cannot be used. One broken hook stops no other.
 	Problem *fault.Error `json:"problem,omitempty"`
 }
 
-// Accept is a hook's filter. A delivery must pass each part that is set.
+// Accept is a hook's filter. A request must pass each part that is set.
 type Accept struct {
 	Events  []string           `json:"events,omitempty"`
 	Header  string             `json:"header,omitempty"`
@@ -65,7 +65,7 @@ type Accept struct {
 	Payload *inspection.Schema `json:"payload,omitempty"`
 }
 
-// Default is a hook with nothing but its limits.
+// Default returns a hook that has only a name and the default limits.
 func Default(name string) Hook {
 	return Hook{Name: name, MaxBytes: units.MB, PerHour: 30, PerDay: 100, MaxHeld: 1000, MaxWait: time.Hour}
 }
@@ -114,7 +114,7 @@ func (h *Hook) read(entry config.Entry) error {
 		"dedupe":       config.Parsed(&h.Dedupe, duration),
 	})
 	if h.Dedupe == unset {
-		// A forge never sends one body for two events, but a monitor may well say "down" twice.
+		// A service with a preset never sends the same body for two events, but a monitor may well say "down" twice.
 		if h.Dedupe = 5 * time.Minute; h.Verify.Preset != "" {
 			h.Dedupe = 30 * 24 * time.Hour
 		}
@@ -176,7 +176,7 @@ func positive(parse func(string) (int64, error)) func(string) (int64, error) {
 	}
 }
 
-// size takes a bare number as bytes, which the field's name says that it is.
+// size parses maxBytes. A bare number is in bytes, as the field's name says.
 func size(text string) (int64, error) {
 	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
 		return n, nil
@@ -198,7 +198,7 @@ func headerName(text string) (string, error) {
 	return text, nil
 }
 
-// checkAddress judges little more than the scheme, so that a wrong chat does not keep a hook from taking deliveries.
+// checkAddress checks little more than the scheme, so that a wrong chat does not keep a hook from receiving requests.
 func checkAddress(text string) error {
 	if to, err := url.Parse(text); err == nil {
 		_, _, known := address.Find(to.Scheme + ":")

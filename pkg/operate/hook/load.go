@@ -2,7 +2,7 @@ package hook
 
 import "github.com/spore/spore/pkg/config"
 
-// Load reads hooks.json. A broken hook is one of them, with its Problem.
+// Load reads hooks.json. A broken hook is returned too, with its Problem set.
 func Load(read func(name string) (config.ServerFile, error)) ([]Hook, error) {
 	file, err := read(config.HooksFile)
 	if err != nil {

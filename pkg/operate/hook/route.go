@@ -14,13 +14,13 @@ import (
 // RouterWall is how long a router may take.
 const RouterWall = 10 * time.Second
 
-// Route is what a router decides about one delivery. The zero value delivers it now.
+// Route is what a router decides about one message. The zero value sends it now.
 type Route struct {
 	Wait    time.Duration `json:"waitNs"`
 	Summary string        `json:"summary,omitempty"`
-	// Batch makes it leave with the first held delivery that has the same key.
+	// Batch, if set, sends the message together with the first waiting one that has the same key.
 	Batch string `json:"batch,omitempty"`
-	// Replaces makes it stand for those of its batch, which then wait for it.
+	// Replaces makes the message replace the earlier ones of its batch, which then wait for it.
 	Replaces bool `json:"replaces,omitempty"`
 	// Ask leaves the decision to a precursor.
 	Ask bool `json:"-"`

@@ -9,10 +9,10 @@ import (
 	"github.com/spore/spore/pkg/config"
 )
 
-// servingMark, in the home, is locked by each server that takes webhooks. There may be several.
+// servingMark is a file in the home. Each server that receives webhooks holds a shared lock on it.
 const servingMark = ".serving"
 
-// MarkServed tells Served, until the result is closed or this process ends, that webhooks are taken.
+// MarkServed makes Served report true, until the result is closed or this process ends.
 func MarkServed(cfg *config.Config) (io.Closer, error) {
 	if err := os.MkdirAll(cfg.Home, 0o700); err != nil {
 		return nil, err
@@ -21,7 +21,7 @@ func MarkServed(cfg *config.Config) (io.Closer, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, _ = filelock.From(0).Shared().Try(mark) // nothing ever takes it for writing
+	_, _ = filelock.From(0).Shared().Try(mark) // this cannot fail, as nothing takes an exclusive lock
 	return mark, nil
 }
 

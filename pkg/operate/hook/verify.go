@@ -121,13 +121,13 @@ func (v Verify) mac(secret string, parts ...[]byte) []byte {
 	return mac.Sum(nil)
 }
 
-// SameSecret compares in a time that tells neither the content nor the length.
+// SameSecret compares two secrets in a time that reveals neither their content nor their length.
 func SameSecret(a, b string) bool {
 	x, y := sha256.Sum256([]byte(a)), sha256.Sum256([]byte(b))
 	return hmac.Equal(x[:], y[:])
 }
 
-// check's errors go on record, so they quote nothing of the request.
+// check verifies a request. Its errors are recorded, so they quote nothing from the request.
 func (v Verify) check(r Request, secret string, now time.Time) error {
 	proof, where := r.PathToken, "the path"
 	if v.Header != "" {
@@ -166,7 +166,7 @@ func (v Verify) matches(signature string, mac []byte) bool {
 	return err == nil && hmac.Equal(given, mac)
 }
 
-// checkStripe reads "t=TIME,v1=MAC,v1=MAC". There are several while a secret is being rolled.
+// checkStripe verifies a header like "t=TIME,v1=MAC,v1=MAC". It has several signatures while a secret is being replaced.
 func (v Verify) checkStripe(header string, body []byte, secret string) (signedAt time.Time, good bool) {
 	var stamp string
 	var signatures []string
@@ -183,7 +183,7 @@ func (v Verify) checkStripe(header string, body []byte, secret string) (signedAt
 	return time.Unix(seconds, 0), err == nil && slices.ContainsFunc(signatures, func(s string) bool { return v.matches(s, mac) })
 }
 
-// Sign adds to a request what its sender would: the proof and, for a forge, the event.
+// Sign adds to a request what its sender would add: the proof, and the event's header if the preset has one.
 func (v Verify) Sign(r *Request, event, secret string, now time.Time) {
 	if v.eventHeader != "" && event != "" {
 		r.Headers[v.eventHeader] = event

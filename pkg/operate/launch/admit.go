@@ -12,12 +12,12 @@ import (
 	"github.com/spore/spore/pkg/runner"
 )
 
-// Admit refuses a message that no turn could take up now.
+// Admit refuses a message if no turn could start for it now.
 func Admit(cfg *config.Config, ws workspace.Workspace, terms record.Terms) error {
 	return admit(nil, cfg, ws, terms)
 }
 
-// admit leaves the plan that it has checked with the resident, which may be nil.
+// admit is Admit with a resident runner, which may be nil. The resident keeps the checked plan for its turn.
 func admit(resident *runner.Resident, cfg *config.Config, ws workspace.Workspace, terms record.Terms) error {
 	if why, paused := cfg.Paused(); paused {
 		return fault.New(fault.Paused, "%s", strings.TrimSuffix("spores are paused: "+why, ": ")).Hint("spore unpause lets them run")
@@ -27,7 +27,7 @@ func admit(resident *runner.Resident, cfg *config.Config, ws workspace.Workspace
 		return fault.From(err, fault.StartFailed)
 	}
 	spent := make(chan error, 1)
-	go func(own money.Micros) { spent <- checkSpend(cfg, ws, own) }(def.SpendPerDay) // it reads the ledger, while the turn is planned
+	go func(own money.Micros) { spent <- checkSpend(cfg, ws, own) }(def.SpendPerDay) // read the ledger while the turn is planned
 	err = resident.Check(ws, cfg, def, terms)
 	overspent := <-spent
 	if _, running := ws.Holder(); running && fault.Is(err, fault.MissingKey) {

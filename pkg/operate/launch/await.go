@@ -12,10 +12,11 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// runnerPatience bounds the wait for what a runner does in a moment, unless it has been suspended.
+// runnerPatience limits the wait for something that a runner does at once, unless it has been suspended.
 const runnerPatience = 10 * time.Second
 
-// BetweenTurns reports whether a spore has no turn, open or due. None can run on a record that is unreadable.
+// BetweenTurns reports whether a spore has no turn that is open or about to start. It is true for an unreadable record, on
+// which no turn can run.
 func BetweenTurns(ws workspace.Workspace) bool {
 	summary, err := record.Summarize(ws)
 	if err != nil {
@@ -24,12 +25,12 @@ func BetweenTurns(ws workspace.Workspace) bool {
 	return !summary.Last.Open() && (summary.Waiting == 0 || summary.Last.TookNothing())
 }
 
-// AwaitRunnerExit waits out a runner that has given its last answer, but still holds the lock.
+// AwaitRunnerExit waits for a runner that has given its last answer, but still holds the lock.
 func AwaitRunnerExit(ws workspace.Workspace) {
 	AwaitRunner(ws, func() bool { return BetweenTurns(ws) })
 }
 
-// AwaitRunner waits while the lock is held and its holder is behind.
+// AwaitRunner waits as long as a runner holds the lock and behind returns true, up to runnerPatience.
 func AwaitRunner(ws workspace.Workspace, behind func() bool) {
 	if _, held := ws.Holder(); !held {
 		return
@@ -53,13 +54,14 @@ func AwaitRunner(ws workspace.Workspace, behind func() bool) {
 	}
 }
 
-// LockIdle takes a spore's lock, so that no turn starts until it is released. It refuses a newer release's spore.
+// LockIdle takes a spore's lock, so that no turn starts until the lock is released. It refuses a spore that a newer release
+// has written.
 func LockIdle(cfg *config.Config, name string) (workspace.Workspace, *workspace.Lock, error) {
 	ws, err := lookup.Workspace(cfg, name)
 	if err != nil {
 		return ws, nil, err
 	}
-	// Such a record is sound, and this release cannot tell what else belongs to it.
+	// A record that is too new is not damaged, and this release cannot tell which other files belong to it.
 	if rec, err := record.Open(ws); err == nil {
 		rec.Close()
 	} else if fault.Is(err, fault.DatabaseTooNew) {

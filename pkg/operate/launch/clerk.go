@@ -9,7 +9,8 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// The launcher's methods for a courier. The first two come with a pipe, and the duty is held until that closes.
+// The launcher's methods for a courier. The first two are sent with a pipe, and the delivery lock is held until the pipe
+// closes.
 const (
 	MethodTryDuty   = "duty.try"
 	MethodAwaitDuty = "duty.await"
@@ -19,7 +20,8 @@ const (
 // Clerk is the deliver.Clerk of a confined server.
 type Clerk struct{ Launcher *rpc.Conn }
 
-// TakeDuty returns a file to close when the deliveries are done, or nil if another process is making them.
+// TakeDuty takes the delivery lock, and returns a file to close when the deliveries are done. It returns nil if another
+// process has the lock.
 func (c Clerk) TakeDuty(ws workspace.Workspace, wait bool) (*os.File, error) {
 	theirs, ours, err := os.Pipe()
 	if err != nil {

@@ -13,23 +13,24 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// silentBeats is how many heartbeats a runner may miss once it has been told to stop.
-// They are counted, not timed, so that a machine that holds up both processes does not make the runner look stuck.
+// silentBeats is how many heartbeats a runner may miss after it was told to stop. They are counted and not timed, so that a
+// machine that stalls both processes does not make the runner look stuck.
 const silentBeats = 30
 
-// KillIfStuck kills the spore's runner once it has shown no heartbeat for three seconds, unless done is called first.
-// A runner that is ending its turn has one. The next runner then ends the turn on record, as after any crash.
+// KillIfStuck kills the spore's runner once it has shown no heartbeat for three seconds, unless done is called first. A
+// runner that is busy ending its turn still has a heartbeat. After a kill, the next runner records the turn's end, as after
+// any crash.
 func KillIfStuck(ws workspace.Workspace) (done func()) {
 	ctx, done := context.WithCancel(context.Background())
 	go func() {
 		if awaitSilence(ctx, ws, silentBeats) {
-			_ = killRunner(ws) // whoever waits for the turn's end goes on waiting
+			_ = killRunner(ws) // if this fails, the caller just keeps waiting for the turn's end
 		}
 	}()
 	return done
 }
 
-// awaitSilence reports false if the context ends before the lock's holder has missed so many heartbeats in a row.
+// awaitSilence waits until the lock's holder has missed this many heartbeats in a row. It returns false if ctx ends first.
 func awaitSilence(ctx context.Context, ws workspace.Workspace, beats int) bool {
 	last := ws.LastHeartbeat()
 	for missed := 0; missed < beats; missed++ {
@@ -53,13 +54,14 @@ func KillIfSuspended(ws workspace.Workspace) {
 	}
 }
 
-// killRunner kills the holder of a spore's lock, if that is a runner in another process. A backup, for one, takes the lock too.
+// killRunner kills the holder of a spore's lock, but only if it is a runner in another process. Other commands take the lock
+// too.
 func killRunner(ws workspace.Workspace) error {
 	holder, _ := ws.Holder()
 	if holder.PID <= 0 || holder.PID == os.Getpid() {
 		return nil
 	}
-	// The handle is a pidfd, and is taken first: while the lock is held, the number cannot pass to another process.
+	// Take the pidfd first, and then check that the same process still holds the lock. So a reused pid is never killed.
 	process, err := os.FindProcess(holder.PID)
 	if err != nil {
 		return err

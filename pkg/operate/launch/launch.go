@@ -1,5 +1,7 @@
-// Package launch decides whether a turn may start, and starts it: in a new process, in this one, or through
-// the launcher of a confined server. It is the library's only way to the runner.
+// Package launch decides whether a turn may start, and starts it. It is the library's only way to the runner.
+//
+// A turn runs in a new process or in this one. A confined server, such as spore-api, can start neither. It asks its
+// launcher, an unconfined process that it started before it confined itself.
 package launch
 
 import (
@@ -14,7 +16,7 @@ import (
 type Starter struct {
 	// Launcher, if set, does for this confined process what it can no longer do itself.
 	Launcher *rpc.Conn
-	// Resident, if set, takes one turn in this very process.
+	// Resident, if set, runs one turn in this process.
 	Resident *runner.Resident
 }
 
@@ -27,13 +29,13 @@ func (s Starter) Paused(cfg *config.Config) (why string, paused bool) {
 	return state.Why, state.Paused
 }
 
-// Admit refuses a message that no turn could take up now.
+// Admit refuses a message if no turn could start for it now.
 func (s Starter) Admit(cfg *config.Config, ws workspace.Workspace, terms record.Terms) error {
 	return admit(s.Resident, cfg, ws, terms)
 }
 
-// Wake calls deliver, unless that is nil, and starts a runner if the spore has none. It never uses the Resident.
-// A confined server has nothing to deliver, since its launcher sends for it.
+// Wake calls deliver, unless that is nil, and starts a runner if the spore has none. It never uses the Resident. In a
+// confined server deliver is ignored, because the launcher sends the server's messages.
 func (s Starter) Wake(ws workspace.Workspace, deliver func() error) (started bool, err error) {
 	if s.Launcher == nil {
 		return runner.Wake(ws, deliver)

@@ -12,13 +12,13 @@ import (
 	"github.com/spore/spore/pkg/protocol/rpc"
 )
 
-// StartLauncher starts the process that stays unconfined for a server. It may read files for the server,
+// StartLauncher starts the process that stays unconfined for a server. The launcher reads the given files for the server,
 // and does not inherit the withheld variables.
 func StartLauncher(home string, files, withheld []string) (*rpc.Conn, error) {
 	return startLauncher(append([]string{home}, files...), withheld)
 }
 
-// StartReadOnlyLauncher starts one that answers only MethodFindings, for a server that must change nothing.
+// StartReadOnlyLauncher starts a launcher that answers only MethodFindings, for a server that must change nothing.
 func StartReadOnlyLauncher(home string) (*rpc.Conn, error) {
 	return startLauncher([]string{"--read-only", home}, nil)
 }
@@ -44,7 +44,7 @@ func startLauncher(args, withheld []string) (*rpc.Conn, error) {
 	return rpc.Serve(socket, nil), nil
 }
 
-// Verb is the hidden verb of spore that runs a launcher.
+// Verb is the hidden subcommand of spore that runs a launcher.
 const Verb = "__launcher"
 
 // The launcher's methods. The one parameter of each is a name.
@@ -59,7 +59,7 @@ const (
 	MethodFile     = "file"
 )
 
-// PauseState is the answer to MethodPaused.
+// PauseState is the result of MethodPaused.
 type PauseState struct {
 	Why    string
 	Paused bool

@@ -44,13 +44,13 @@ type File struct {
 	Content []byte
 }
 
-// Extension is more of one limit, written as in a definition.
+// Extension raises one limit by an amount, written as in a definition.
 type Extension struct {
 	Dimension event.Dimension
 	Amount    string
 }
 
-// Arrival is a webhook's delivery, with the settings of its hook that apply to it.
+// Arrival is a verified webhook request, with the settings of its hook that apply to it.
 type Arrival[D any] struct {
 	Hook     string
 	Dedupe   time.Duration
@@ -61,7 +61,7 @@ type Arrival[D any] struct {
 // Refusal is why a request to a hook was refused.
 type Refusal struct{ Hook, Why string }
 
-// Relay is Call with details. They cross in a file, since they may be larger than a message.
+// Relay is Call with further details. They are passed in a file, because they may be larger than an RPC message.
 func Relay[R any](ctx context.Context, launcher *rpc.Conn, method, name string, details any) (result R, err error) {
 	file, err := rpc.MemoryFile("request")
 	if err != nil {

@@ -11,17 +11,17 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// SpendWindow is how far all spores have gone toward a limit on spending. Estimates, unpriced calls and
-// removed spores count.
+// SpendWindow is what all spores have spent toward one spend limit. It includes estimates, unpriced calls and removed
+// spores.
 type SpendWindow struct {
-	// Period is the host's day or month, and Setting the key that holds its limit.
+	// Period is "day" or "month". Setting is the name of the setting that has the limit.
 	Period  string       `json:"period"`
 	Setting string       `json:"setting"`
 	Spent   money.Micros `json:"spentMicros"`
 	Limit   money.Micros `json:"limitMicros"`
 }
 
-// SpendWindows returns those of the day and the month that have a limit. It fails for a damaged ledger even if neither has.
+// SpendWindows returns a window for each spend limit that is set. It fails for a damaged ledger even if no limit is set.
 func SpendWindows(cfg *config.Config) ([]SpendWindow, error) {
 	totals, err := ledger.Spent(ledger.At(cfg.StateDir, cfg.Ledger), "", time.Now())
 	if err != nil {
@@ -36,7 +36,8 @@ func WindowsOf(cfg *config.Config, totals ledger.Totals) []SpendWindow {
 	return slices.DeleteFunc(windows, func(window SpendWindow) bool { return window.Limit == 0 })
 }
 
-// checkSpend names the longest window that is used up, since that is the one to wait for. own is the definition's spendPerDay.
+// checkSpend refuses a turn if a spend limit is used up. It names the longest such period, because that is the one to wait
+// for. own is the definition's spendPerDay.
 func checkSpend(cfg *config.Config, ws workspace.Workspace, own money.Micros) error {
 	if cfg.SpendPerDay == 0 && cfg.SpendPerMonth == 0 && own == 0 {
 		return nil
@@ -54,7 +55,7 @@ func checkSpend(cfg *config.Config, ws workspace.Workspace, own money.Micros) er
 	return OwnLimit(ws, totals.Account, own)
 }
 
-// OwnLimit is the refusal, if any, that a definition's spendPerDay gives.
+// OwnLimit returns an error if a definition's spendPerDay is used up.
 func OwnLimit(ws workspace.Workspace, spent, limit money.Micros) error {
 	switch {
 	case limit == 0 || spent < limit:

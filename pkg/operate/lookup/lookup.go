@@ -10,7 +10,8 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// Workspace finds a spore by name; "." is the one that holds the current directory, or that Host.Here gives for it.
+// Workspace finds a spore by name. "." is the spore whose workspace contains the current directory, or else that of the
+// enclosing project.
 func Workspace(cfg *config.Config, name string) (workspace.Workspace, error) {
 	ws, err := workspace.Find(cfg.Home, name)
 	if spore, conversation := workspace.Split(name); spore == "." && err != nil {
@@ -40,7 +41,7 @@ func Read(cfg *config.Config, name string, body func(record.Tx)) error {
 	return rec.Read(body)
 }
 
-// All lists the spores by name, each with its conversations, and then perhaps the one-offs.
+// All lists the spores by name, each with its conversations. With oneOffs, the one-offs follow.
 func All(cfg *config.Config, oneOffs bool) ([]workspace.Workspace, error) {
 	spaces, err := workspace.ListAll(cfg.Home)
 	if err != nil || !oneOffs {
@@ -67,13 +68,13 @@ func Definition(cfg *config.Config, name string) (workspace.Workspace, *definiti
 		return ws, nil, err
 	}
 	def, err := choice.Load(ws)
-	if err != nil { // a conversation that cannot run can still be found and shown, by its last copy
+	if err != nil { // fall back on the conversation's last copy, so that one that cannot run can still be shown
 		def, err = definition.Load(ws.Path(workspace.Definition))
 	}
 	return ws, def, err
 }
 
-// RecordProblem adds a way out to the error of a record that cannot be read.
+// RecordProblem adds a suggested fix to the error of a record that cannot be read.
 func RecordProblem(ws workspace.Workspace, err error) *fault.Error {
 	problem := fault.From(err, fault.Internal)
 	if problem.Next == "" {

@@ -23,7 +23,7 @@ func ModelsOf(cfg *config.Config, name string) (Models, error) {
 	return Models{Model: d.Model, Models: others, Fallback: append([]string{}, d.Fallback...)}, nil
 }
 
-// ModelsOffered is ModelsOf, with those of a conversation's spore as well.
+// ModelsOffered is like ModelsOf, but for a conversation it adds the models of its spore.
 func ModelsOffered(cfg *config.Config, name string) (Models, error) {
 	own, err := ModelsOf(cfg, name)
 	if ws, unknown := Workspace(cfg, name); err == nil && unknown == nil && ws.Name == name && ws.IsConversation() {

@@ -30,8 +30,8 @@ func enclosingProject(cfg *config.Config) (workspace.Workspace, bool) {
 	return workspace.Workspace{}, false
 }
 
-// ProjectRoot is the nearest directory, from dir upwards, that has a spore or is the top of a git work tree.
-// It is dir itself if there is none that may be lent.
+// ProjectRoot is the nearest directory, from dir upwards, that has a spore or is the top of a git work tree. If there is
+// none, or if that one may not be lent, it is dir itself.
 func ProjectRoot(cfg *config.Config, dir string) string {
 	dir, _ = filepath.Abs(dir)
 	for at := hostdir.Real(dir); at != filepath.Dir(at); at = filepath.Dir(at) {

@@ -11,11 +11,11 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// KeepOnlyRecords takes from this process, for good, all but what it needs in order to read the record
-// of one spore or, with no name, of any. It can then change no file, and start no turn and no query.
+// KeepOnlyRecords permanently confines this process to reading records: that of one spore or, with no name, all of them. The
+// process can then change no file, and start no turn and no query.
 func KeepOnlyRecords(cfg *config.Config, name string) error {
 	if name != "" {
-		rec, err := Record(cfg, name) // which makes the home's bell, if there is none
+		rec, err := Record(cfg, name) // this also makes the home's bell file, if there is none
 		if err != nil {
 			return err
 		}
@@ -29,7 +29,8 @@ func KeepOnlyRecords(cfg *config.Config, name string) error {
 	return rights.Keep(rights.Kept{Databases: paths})
 }
 
-// Directories are the directories that hold every workspace. It readies them for a process that can only read.
+// Directories returns the directories that contain every workspace. It first makes the changes that a read-only process
+// could not make, such as migrations.
 func Directories(cfg *config.Config) ([]string, error) {
 	if err := os.MkdirAll(cfg.Home, 0o700); err != nil {
 		return nil, err
@@ -49,7 +50,7 @@ func Directories(cfg *config.Config) ([]string, error) {
 	}
 	paths := []string{home}
 	for _, ws := range spaces {
-		_, _ = record.Summarize(ws) // which migrates an earlier release's record; whoever reads a broken one is told
+		_, _ = record.Summarize(ws) // this migrates an older record; a later read reports a broken one
 		if filepath.Dir(ws.Dir) != home && ws.Shared() == ws && !ws.IsOneOff() {
 			paths = append(paths, ws.Dir) // linked in from elsewhere
 		}

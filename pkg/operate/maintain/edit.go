@@ -15,8 +15,8 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// DefinitionText returns a spore's spore.cmk as it is, even if it is broken, and nothing if it is gone.
-// For a conversation it is its spore's.
+// DefinitionText returns a spore's spore.cmk as it is, even if it is broken, or nil if it is missing. For a conversation it
+// returns that of the spore.
 func DefinitionText(host *spore.Host, name string) ([]byte, error) {
 	ws, err := host.Workspace(name)
 	if err == nil {
@@ -28,8 +28,8 @@ func DefinitionText(host *spore.Host, name string) ([]byte, error) {
 	return textfile.ReadIfAny(ws.Path(workspace.Definition), frontmatter.MaxSize)
 }
 
-// Edit replaces a spore's spore.cmk with the file draft, if that parses and the spore still has the text
-// that the draft began as. For a conversation it revises its spore.
+// Edit replaces a spore's spore.cmk with the file draft. It fails if the draft does not parse, or if spore.cmk no longer has
+// the text began. For a conversation it edits the spore's file.
 func Edit(host *spore.Host, name string, began []byte, draft string) (scaffold.Defined, error) {
 	named, err := host.Workspace(name)
 	if err != nil {
@@ -53,13 +53,13 @@ func Edit(host *spore.Host, name string, began []byte, draft string) (scaffold.D
 		return text, nil
 	})
 	if err == nil {
-		// The edit is saved, so what keeps the conversation from following it is no failure of the edit.
+		// The edit is saved, so a failure to update the conversation is only a warning.
 		revised.NotReady = cmp.Or(fault.From(dropEditedChoices(named, began, text), fault.Usage), revised.NotReady)
 	}
 	return revised, err
 }
 
-// dropEditedChoices has a conversation give up its own model, and its other choices, where an edit has changed those fields.
+// dropEditedChoices removes a conversation's own choices, such as its model, for the fields that an edit has changed.
 func dropEditedChoices(ws workspace.Workspace, before, after []byte) error {
 	changed := func(key, _ string) bool {
 		return frontmatter.Written("", before, key) != frontmatter.Written("", after, key)

@@ -11,8 +11,8 @@ import (
 	"github.com/spore/spore/pkg/record/ledger"
 )
 
-// MendLedger replaces a damaged ledger with one that has this month's spending as the records tell it, and returns
-// where it put the old one. It leaves a sound ledger alone, and then returns nothing.
+// MendLedger replaces a damaged ledger with one that is rebuilt from this month's records, and returns where it put the old
+// one. If the ledger is not damaged, it does nothing and returns "".
 func MendLedger(cfg *config.Config) (aside string, err error) {
 	if err := ledger.Check(ledger.At(cfg.StateDir, cfg.Ledger)); !fault.Is(err, fault.DatabaseUnreadable) {
 		return "", err
@@ -20,8 +20,8 @@ func MendLedger(cfg *config.Config) (aside string, err error) {
 	return recount(cfg)
 }
 
-// StartLedger gives a machine with no ledger one that has this month's spending, as after a restore. It reports whether
-// the ledger now counts the records. A shared one does already.
+// StartLedger builds a ledger from this month's records if the machine has none, as after a restore. It reports whether the
+// ledger now counts those records. A shared ledger already does.
 func StartLedger(cfg *config.Config) (counted bool, err error) {
 	if cfg.Ledger != "" || ledger.Exists(ledger.At(cfg.StateDir, "")) {
 		return cfg.Ledger != "", nil
@@ -53,7 +53,7 @@ func recount(cfg *config.Config) (aside string, err error) {
 		return "", err
 	}
 	for _, failure := range unreadable {
-		return "", failure // its spending would be left out; once it is remade, the owner knows that
+		return "", failure // its spending would be left out; the owner must accept that by remaking the spore
 	}
 	return ledger.Replace(ledger.At(cfg.StateDir, cfg.Ledger), expenses)
 }

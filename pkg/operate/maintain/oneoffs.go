@@ -14,17 +14,17 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// starting is how long a one-off with no turn is taken to be about to have one.
+// starting is how long a one-off with no turn is assumed to be still starting.
 const starting = 10 * time.Minute
 
-// RemoveOneOffs deletes the one-offs that have been idle for at least that long, and returns their names.
-// It passes over those that run, and tells kept of each deferred batch that is not collected.
-// Without yes, it refuses if there are any to delete.
+// RemoveOneOffs deletes the one-offs that have been idle for at least that long, and returns their names. It skips those
+// that are running. It also skips each deferred batch whose results are not collected, and calls kept for it. Without yes,
+// it refuses if there is anything to delete.
 func RemoveOneOffs(host *spore.Host, idle time.Duration, yes bool, kept func(name string, why error)) (removed []string, err error) {
 	all, err := workspace.ListOneOffs(host.Config.Home)
 	var old []string
 	for _, ws := range all {
-		// Remove goes by name, and a spore that has the same one would come first.
+		// Remove works by name, and would find a spore of the same name first.
 		if found, _ := host.Workspace(ws.Name); found.Dir != ws.Dir || !idleFor(ws, idle) {
 			continue
 		}
@@ -49,7 +49,7 @@ func RemoveOneOffs(host *spore.Host, idle time.Duration, yes bool, kept func(nam
 }
 
 func idleFor(ws workspace.Workspace, idle time.Duration) bool {
-	summary, _ := record.Summarize(ws) // one that is broken goes by its definition's age
+	summary, _ := record.Summarize(ws) // if the record is broken, the definition's age is used
 	if _, held := ws.Holder(); held && (summary.Last.Open() || summary.Waiting > 0) {
 		return false
 	}

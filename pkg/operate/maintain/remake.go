@@ -22,9 +22,8 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// Remake gives a spore a fresh record and its sporangium's files, and returns the directory in which it
-// set the old ones aside. The definition, data, home, precursors and schedules stay. It works on a
-// record that cannot be read.
+// Remake gives a spore an empty record and its sporangium's files, and returns the directory to which it moved the old ones.
+// The definition, data, home, precursors and schedules stay. It works even if the record cannot be read.
 func Remake(host *spore.Host, name string) (aside string, err error) {
 	ws, lock, err := launch.LockIdle(host.Config, name)
 	if err != nil {
@@ -57,7 +56,8 @@ func Remake(host *spore.Host, name string) (aside string, err error) {
 	return aside, errors.Join(ws.Prepare(), scaffold.PrepareRecord(ws))
 }
 
-// layOutAfresh gives a conversation only a record, since its files are its spore's.
+// layOutAfresh writes the new files into staged. A conversation gets only a record, because its other files belong to its
+// spore.
 func layOutAfresh(host *spore.Host, ws, staged workspace.Workspace) error {
 	if ws.Shared() != ws {
 		return record.Create(staged)
@@ -70,7 +70,7 @@ func layOutAfresh(host *spore.Host, ws, staged workspace.Workspace) error {
 	return fresh.LayOutWithRecord(staged)
 }
 
-// makeAside never reuses the directory of an earlier remake.
+// makeAside makes the directory for the old files. It never reuses that of an earlier remake.
 func makeAside(dir string) (string, error) {
 	for n, suffix := 2, ""; ; n, suffix = n+1, "."+strconv.Itoa(n) {
 		aside := dir + ".before-remake" + suffix
@@ -80,7 +80,8 @@ func makeAside(dir string) (string, error) {
 	}
 }
 
-// swapIn keeps a state.sqlite in place throughout, so that the spore can be found and remade after a crash.
+// swapIn moves the old files aside, and the new ones into place. There is a state.sqlite throughout, so that after a crash
+// the spore can be found and remade again.
 func swapIn(ws, staged workspace.Workspace, aside string) error {
 	if err := atomicfile.SyncTree(staged.Dir); err != nil {
 		return err

@@ -20,8 +20,8 @@ import (
 // countersFile is in the state directory. Without it, counting starts again from the records that remain.
 const countersFile = "metrics.json"
 
-// counters are kept between gatherings, so that each reads only what is new. That also keeps them from
-// falling when an old conversation is removed, which Prometheus would take for a restart.
+// counters are saved between calls of Gather, so that each call reads only what is new. Saving them also keeps them from
+// falling when an old conversation is removed, which Prometheus would treat as a restart.
 type counters struct {
 	Totals samples         `json:"totals"`
 	Marks  map[string]mark `json:"marks"`
@@ -29,7 +29,7 @@ type counters struct {
 
 // mark is how far one record has been counted.
 type mark struct {
-	// First is the id of the first turn. It tells a record from an earlier one of the same name.
+	// First is the id of the first turn. It distinguishes a record from an earlier one of the same name.
 	First    string `json:"first"`
 	TurnNo   int64  `json:"turnNo"`
 	ChargeNo int64  `json:"chargeNo"`
@@ -37,7 +37,8 @@ type mark struct {
 	Last string `json:"last"`
 }
 
-// addCounters still gives the figures if it cannot keep them, since a full disk is when they are wanted.
+// addCounters updates the counters, and adds them to the page. It does so even if it cannot save them, because metrics
+// matter most when the disk is full.
 func addCounters(page samples, cfg *config.Config, subjects []*health.Subject) {
 	path := filepath.Join(cfg.StateDir, countersFile)
 	_ = os.MkdirAll(cfg.StateDir, 0o700)
@@ -70,7 +71,8 @@ func addCounters(page samples, cfg *config.Config, subjects []*health.Subject) {
 	maps.Copy(page, now.Totals)
 }
 
-// count adds what a record holds beyond the mark, and returns the new mark. A damaged record is among the problems.
+// count adds what a record has after the mark, and returns the new mark. It skips a damaged record, which spore_problems
+// reports.
 func (c counters) count(ws workspace.Workspace, summary record.Summary, at mark) mark {
 	if summary.Last.TurnNo == 0 || summary.Last.TurnID == at.Last && !summary.Last.Open() {
 		return at

@@ -66,7 +66,7 @@ func (s samples) add(name, labels string, value float64) {
 	s[name][labels] += value
 }
 
-// observe counts a duration in the first bucket that holds it. The text sums the buckets up.
+// observe counts a duration in the first bucket that it fits. The text method makes the buckets cumulative.
 func (s samples) observe(name, labels string, took time.Duration) {
 	at := slices.IndexFunc(bounds, func(bound string) bool {
 		upper, _ := strconv.ParseFloat(bound, 64)
@@ -78,7 +78,7 @@ func (s samples) observe(name, labels string, took time.Duration) {
 
 var escaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 
-// labels takes names and values in turn. It leaves out an empty value, which Prometheus treats as absent.
+// labels formats pairs of a name and a value. It leaves out an empty value, which Prometheus treats as absent.
 func labels(pairs ...string) string {
 	var all []string
 	for pair := range slices.Chunk(pairs, 2) {

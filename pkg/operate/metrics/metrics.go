@@ -31,7 +31,8 @@ func Gather(cfg *config.Config) (string, error) {
 	return page.text(), nil
 }
 
-// owner is the label of a workspace. Conversations and one-offs come and go, so a label for each would grow without end.
+// owner returns a workspace's spore label. Conversations and one-offs get no label of their own, because their number would
+// grow without end.
 func owner(ws workspace.Workspace) string {
 	if ws.IsOneOff() {
 		return workspace.OneOffs
@@ -80,7 +81,7 @@ func addSpending(page samples, cfg *config.Config, subjects []*health.Subject) {
 	}
 	totals, each, err := ledger.SpentByEach(ledger.At(cfg.StateDir, cfg.Ledger), accounts, time.Now())
 	if err != nil {
-		return // it is among the problems, and no figure is better than a zero
+		return // spore_problems reports this, and a missing figure is better than a false zero
 	}
 	for account, amount := range each {
 		page.add(ownSpent, labels("spore", account), dollars(amount))

@@ -11,10 +11,11 @@ import (
 	"github.com/spore/spore/pkg/record"
 )
 
-// patientAttempts take about an hour. A delivery is tried for three days, which is too long to say nothing.
+// patientAttempts is how many attempts may fail before someone is told, which takes about an hour. A delivery is tried for
+// three days, which is too long to stay silent.
 const patientAttempts = 7
 
-// Attempted records how far a delivery has come. If it is given up or keeps failing, someone else is told.
+// Attempted records how far a delivery has come. If it is given up or keeps failing, a notice goes to another address.
 func Attempted(cfg *config.Config, rec *record.Record, d record.Delivery) error {
 	return rec.WriteSynced(func(tx record.Tx) {
 		tx.Attempted(d)
@@ -26,12 +27,12 @@ func Attempted(cfg *config.Config, rec *record.Record, d record.Delivery) error 
 			return slices.DeleteFunc(all, func(to string) bool { return to == d.Address })
 		}
 		owners := others(Owners(cfg, rec.Workspace.Lead().Name))
-		if d.Notice != nil { // it keeps its key, so two dead addresses do not pass it back and forth
+		if d.Notice != nil { // pass a notice on under the same key, so that two dead addresses cannot pass it back and forth
 			tx.PostEach(owners, d)
 			return
 		}
 		to := others(tx.OnFailure(d.TurnNo))
-		if len(to) == 0 && d.Origin.Automatic() { // a person or a caller sees for themselves that no answer comes
+		if len(to) == 0 && d.Origin.Automatic() { // a person or an HTTP caller can see that no answer came
 			to = owners
 		}
 		why := fault.New(fault.Undelivered, "the outcome of turn %d did not reach %s: %s", d.TurnNo, address.Show(d.Address), d.Error).Hint("ticks keep trying")

@@ -1,9 +1,9 @@
-// Package notice tells the owner of a spore something that is no turn's answer.
+// Package notice sends the owner of a spore a message that is not the answer of a turn.
 //
 //	told := notice.Post(cfg, tx, "q3", notice.Notice{Key: "limit:2031-10", What: spent})
 //	background.StartCourier(rec)
 //
-// A notice is a delivery, so it is on record and is retried. This package links no network code.
+// A notice is a delivery, so it is recorded and retried. This package links no network code.
 package notice
 
 import (
@@ -16,12 +16,12 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// Owner is the name of the address that gets the notices which belong to no work with an address.
+// Owner is the name of the address that gets a notice if its schedule or hook has no address of its own.
 const Owner = "owner"
 
 // Notice is something that a person should know.
 type Notice struct {
-	// Key names the matter. No address is told twice of one key.
+	// Key identifies the notice. No address gets the same key twice.
 	Key string
 	// What has the cause, and the next step as its hint.
 	What *fault.Error
@@ -44,14 +44,14 @@ func Post(cfg *config.Config, tx record.Tx, spore string, n Notice) (told bool) 
 
 // Owners gives the address named Owner or, if there is none, the Telegram chats that are bound to the spore.
 func Owners(cfg *config.Config, spore string) address.List {
-	// An entry that is broken still counts: its deliveries wait until it is mended.
+	// A broken entry still counts: its deliveries wait until it is fixed.
 	if _, err := cfg.Address(Owner); !fault.Is(err, fault.NotFound) {
 		return address.List{Owner}
 	}
 	return cfg.ChatsOf(spore)
 }
 
-// Ask posts a matter that only the owner may settle, and that arose in a turn. It goes where the turn's trouble would,
+// Ask posts a notice about something in a turn that only the owner may decide. It goes where a failure of the turn would go,
 // unless an agent or an HTTP caller chose that address.
 func Ask(cfg *config.Config, tx record.Tx, ws workspace.Workspace, turnNo int64, key string, what *fault.Error) {
 	first := tx.FirstMessage(turnNo)

@@ -17,7 +17,7 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// stopJobs is a pause's part, and reports whether there were any.
+// stopJobs stops a spore's jobs, and reports whether there were any.
 func stopJobs(host *spore.Host, ws workspace.Workspace) (bool, error) {
 	if !ws.RunsJobs() {
 		return false, nil
@@ -41,7 +41,7 @@ func All(ctx context.Context, host *spore.Host, why string) (stopped []string, e
 	}
 	_ = atomicfile.Sync(host.Config.PauseFile(), host.Config.StateDir) // so that a power cut does not lift the pause
 	return eachSpore(host, func(ws workspace.Workspace) (bool, error) {
-		turn, turnErr := stopTurn(ctx, host, ws) // first, since it could start a job
+		turn, turnErr := stopTurn(ctx, host, ws) // stop the turn first, because it could start a job
 		jobs, err := stopJobs(host, ws)
 		return turn || jobs, errors.Join(turnErr, err)
 	})
@@ -58,7 +58,7 @@ func stopTurn(ctx context.Context, host *spore.Host, ws workspace.Workspace) (bo
 	return err == nil, err
 }
 
-// Lift lets turns start again, and starts them for the messages, deliveries and work that wait. It returns those spores.
+// Lift ends a pause, and starts whatever messages and work were waiting. It returns the spores that had any.
 func Lift(host *spore.Host) (woken []string, err error) {
 	if err := os.Remove(host.Config.PauseFile()); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -71,7 +71,7 @@ func Lift(host *spore.Host) (woken []string, err error) {
 		case err != nil:
 			return false, err
 		case summary.Waiting > 0:
-			return runner.Wake(ws, nil) // the end of that turn releases what is held
+			return runner.Wake(ws, nil) // the end of that turn releases the waiting webhooks
 		case summary.NextRelease.IsZero() && summary.Work.Open() == 0:
 			return false, nil
 		}
@@ -84,8 +84,8 @@ func Lift(host *spore.Host) (woken []string, err error) {
 	})
 }
 
-// eachSpore acts on all spores and one-off runs, several at a time, and returns those that act chose.
-// One that fails does not stop the rest.
+// eachSpore calls act on all spores and one-offs, several at a time. It returns those for which act returned true. One that
+// fails does not stop the rest.
 func eachSpore(host *spore.Host, act func(workspace.Workspace) (bool, error)) (chosen []string, err error) {
 	spores, err := workspace.ListAll(host.Config.Home)
 	oneOffs, oneOffErr := workspace.ListOneOffs(host.Config.Home)

@@ -13,7 +13,7 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// The cost leaves room for a model that has no price, and so counts at the dearest known.
+// The cost limit is high enough for a model that has no price, and so counts at the highest known one.
 const (
 	definition = "---\nname: test\ntools: [write]\nrounds: [3, 4]\ncost: [0.5, 1]\nwall: [4m, 5m]\n---\nYou test a connection. Be brief.\n"
 	task       = "Call the write tool once, with the path data/check.txt and the content ok. Then answer: done."

@@ -10,7 +10,8 @@ import (
 	"github.com/spore/spore/pkg/protocol/inspection"
 )
 
-// Hidden lists the paths that a turn would hide in a definition's grants, if it began now. The definition may be nil.
+// Hidden lists the paths that a turn would hide in a definition's lent directories, if it began now. The definition may be
+// nil.
 func Hidden(ctx context.Context, cfg *config.Config, def *definition.Definition) ([]string, error) {
 	if def == nil || len(def.All()) == 0 {
 		return nil, nil
@@ -19,13 +20,13 @@ func Hidden(ctx context.Context, cfg *config.Config, def *definition.Definition)
 	if err != nil {
 		return nil, err
 	}
-	// Like a sender's check, this must also work where only --unsafe turns can run.
+	// Like the check before a send, this must also work on a machine where only --unsafe turns can run.
 	found, err := inspection.SurveyProject.Once(ctx, inspection.ProjectJob, true, project)
 	slices.Sort(found.Hide)
 	return slices.Compact(found.Hide), err
 }
 
-// HiddenValues gives the secrets that a turn would take out of a command's output.
+// HiddenValues returns the secrets that a turn would mask in a command's output.
 func HiddenValues(ctx context.Context, cfg *config.Config, def *definition.Definition, shown inspection.Shown) ([]string, error) {
 	project, err := lentBy(cfg, def)
 	if err != nil || len(project.Dirs) == 0 {

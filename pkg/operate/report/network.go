@@ -20,7 +20,8 @@ func Net(cfg *config.Config, name string, turnNo int64) (traffic []record.Traffi
 	return traffic, err
 }
 
-// SuggestNetwork gives rules that allow what was used. What was refused stays so, and sources and Unix sockets need no rule.
+// SuggestNetwork returns rules that allow the connections that were made. It adds none for refused connections, nor for
+// sources and Unix sockets, which need no rule.
 func SuggestNetwork(traffic []record.Traffic) netrule.List {
 	var uses []netrule.Use
 	for _, t := range traffic {

@@ -12,7 +12,8 @@ import (
 
 // Query runs one read-only SQL statement on a spore's record, in a process of its own, and writes the rows.
 func Query(ctx context.Context, cfg *config.Config, name string, request inspection.Query, rows io.Writer) error {
-	// This refuses a record that is too new, and as the last to close it tidies up after the child.
+	// Opening the record refuses one that is too new. As the last to close it, this process also cleans up SQLite's files
+	// after the child.
 	rec, err := lookup.Record(cfg, name)
 	if err != nil {
 		return err

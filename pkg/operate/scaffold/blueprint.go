@@ -22,7 +22,7 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// Blueprint is all that a new workspace is made from, already checked.
+// Blueprint is everything that a new workspace is made from, already checked.
 type Blueprint struct {
 	template   *sporangium.Sporangium
 	Definition []byte
@@ -32,8 +32,8 @@ type Blueprint struct {
 	original workspace.Workspace
 }
 
-// create lays out a workspace in dir, for a spore named after it. It makes no record and waits for no disk.
-// If the options are refused it has touched nothing, and if it fails after that, dir is gone.
+// create writes a workspace in dir, for a spore named after dir. It makes no record, and does not sync. If the options are
+// refused, nothing is touched. If it fails after that, dir is removed.
 func create(cfg *config.Config, dir string, options Options) error {
 	seed, err := NewBlueprint(cfg, filepath.Base(dir), options)
 	if err != nil {
@@ -85,7 +85,7 @@ func NewBlueprint(cfg *config.Config, name string, options Options) (s Blueprint
 	return s, err
 }
 
-// layOut writes in order of precedence, since nothing replaces a file that is there.
+// layOut writes the workspace's files, highest precedence first, because no step replaces an existing file.
 func (s Blueprint) layOut(ws workspace.Workspace) error {
 	err := errors.Join(
 		os.WriteFile(ws.Path(workspace.Definition), s.Definition, 0o644),
@@ -145,7 +145,8 @@ func (s Blueprint) copyLike(to workspace.Workspace) error {
 	return nil
 }
 
-// CallerPath is PATH without repeats or relative entries, which inside would be the agent's to fill.
+// CallerPath returns PATH without repeats or relative entries. In a sandbox, the agent could put its own programs in a
+// relative entry.
 func CallerPath() []string {
 	var dirs []string
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
@@ -165,7 +166,8 @@ func EncodeSettings(path []string, sporangium string) []byte {
 	return append(text, '\n')
 }
 
-// BlueprintFor lets a broken definition be, as it is the user's to mend, and replaces only a missing one.
+// BlueprintFor returns the blueprint for remaking an existing spore. It replaces the definition only if that is missing. A
+// broken one is left for the user to fix.
 func BlueprintFor(cfg *config.Config, ws workspace.Workspace, sporangiumName string) (Blueprint, error) {
 	if _, err := os.Lstat(ws.Path(workspace.Definition)); err != nil {
 		return NewBlueprint(cfg, ws.Name, Options{Sporangium: sporangiumName})

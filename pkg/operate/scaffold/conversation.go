@@ -12,8 +12,7 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// StartConversation gives a spore a further conversation, all at once or not at all. It fails with
-// fault.Exists if there is one of that name.
+// StartConversation adds a conversation to a spore, atomically. It fails with fault.Exists if there is one of that name.
 func StartConversation(lead workspace.Workspace, name string, chosen choice.Choices) (workspace.Workspace, error) {
 	if lead.IsOneOff() {
 		return lead, fault.New(fault.Usage, "%s is a one-off, and has only one conversation", lead.Name).Hint("spore define NAME --like %s makes a spore of it", lead.Name)

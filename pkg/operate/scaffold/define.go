@@ -18,7 +18,7 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// Options say what a spore is made from. With none, it is the default sporangium.
+// Options say what a spore is made from. The zero value uses the default sporangium.
 type Options struct {
 	// Model overrides the definition's. A script's path is taken from the working directory.
 	Model      string
@@ -27,7 +27,7 @@ type Options struct {
 	Effort, Temperature string
 	// Like names a spore whose definition, precursors and other fixed files are copied.
 	Like string
-	// Definition is the text of a spore.cmk, and DefinitionName what errors call it.
+	// Definition is the text of a spore.cmk. DefinitionName is its name in errors.
 	Definition     []byte
 	DefinitionName string
 	// Plugins are added to those that the definition names.
@@ -42,14 +42,14 @@ type Defined struct {
 	Dir     string `json:"dir"`
 	Model   string `json:"model"`
 	Revised bool   `json:"revised"`
-	// NotReady is why its model cannot be called, or a plugin used, yet.
+	// NotReady, if set, is why its model or one of its plugins cannot be used yet.
 	NotReady *fault.Error `json:"notReady,omitempty"`
-	// Unpriced means that its limits count its model at the dearest known price.
+	// Unpriced means that its model has no price, so its limits count it at the highest known one.
 	Unpriced bool `json:"unpriced,omitempty"`
 }
 
-// Define makes a spore, all at once or not at all. Given a Definition for one that exists, it replaces
-// that spore's spore.cmk and keeps the rest.
+// Define makes a spore, atomically. If the spore exists and options has a Definition, it replaces the spore's spore.cmk and
+// keeps the rest.
 func Define(cfg *config.Config, name string, options Options) (Defined, error) {
 	ws, err := lookup.Workspace(cfg, name)
 	if err == nil {
@@ -61,7 +61,7 @@ func Define(cfg *config.Config, name string, options Options) (Defined, error) {
 	if name == "." || !fault.Is(err, fault.UnknownSpore) {
 		return Defined{}, err
 	}
-	// The copy is only an offer to edit, so a configuration that cannot be written is no obstacle.
+	// Copy the default sporangium into the configuration, for the user to edit. That is optional, so a failure is ignored.
 	_ = sporangium.EditDefault(cfg.Dir, func(_ string, text []byte) ([]byte, error) { return text, nil })
 	seed, err := NewBlueprint(cfg, name, options)
 	if err != nil {
@@ -95,7 +95,8 @@ func redefine(cfg *config.Config, ws workspace.Workspace, options Options) (Defi
 	return revised, atomicfile.Replace(ws.Path(workspace.SettingFile), EncodeSettings(CallerPath(), settings.Sporangium), 0o600)
 }
 
-// Complete checks options.Definition, and gives it a name and a model. One that names no model keeps that of current, if there is one.
+// Complete checks options.Definition, and fills in its name and model. If it names no model, the model of the definition
+// current is kept.
 func Complete(cfg *config.Config, name string, options Options, current []byte) ([]byte, error) {
 	text, _, err := completeDefinition(cfg, name, options, func() (string, error) {
 		if model := WrittenModel(workspace.Definition, current); model != "" {
@@ -106,7 +107,7 @@ func Complete(cfg *config.Config, name string, options Options, current []byte) 
 	return text, err
 }
 
-// Revise replaces a spore.cmk with what change makes of it, if that parses. A running turn keeps the old one.
+// Revise replaces a spore.cmk with the result of change, if that parses. A running turn keeps the old definition.
 func Revise(cfg *config.Config, ws workspace.Workspace, change func(path string, text []byte) ([]byte, error)) (Defined, error) {
 	var revised *definition.Definition
 	path := ws.Path(workspace.Definition)
@@ -183,7 +184,7 @@ func setControls(file string, text []byte, options Options) (_ []byte, err error
 	return text, err
 }
 
-// PrepareRecord creates or migrates a workspace's record, and wakes whoever follows it.
+// PrepareRecord creates or migrates a workspace's record, and wakes the programs that follow its events.
 func PrepareRecord(ws workspace.Workspace) error {
 	opened, err := record.Open(ws)
 	if err == nil {
@@ -193,7 +194,7 @@ func PrepareRecord(ws workspace.Workspace) error {
 	return err
 }
 
-// DefinitionOwner is the spore whose spore.cmk is edited for this one: a conversation's own is only a copy.
+// DefinitionOwner returns the spore whose spore.cmk must be edited to change ws. A conversation's own file is only a copy.
 func DefinitionOwner(ws workspace.Workspace) (workspace.Workspace, error) {
 	if file := choice.Of(ws).Config; file != "" && ws.IsConversation() {
 		return ws, fault.New(fault.Usage, "%s takes its definition from %s", ws.Name, file).Hint("edit that file")

@@ -13,7 +13,7 @@ import (
 	"github.com/spore/spore/pkg/runner/guest"
 )
 
-// CheckGuest refuses an agent or an environment that this machine does not know. Either may be empty.
+// CheckGuest refuses a third-party agent or an environment that this machine does not know. Either name may be empty.
 func CheckGuest(cfg *config.Config, agent, environment string) (err error) {
 	if agent != "" && agent != definition.OwnAgent {
 		_, err = guest.Load(cfg.Dir, agent)
@@ -24,7 +24,8 @@ func CheckGuest(cfg *config.Config, agent, environment string) (err error) {
 	return err
 }
 
-// ModelForAgent gives a model that a project's agent can talk to, where the usual one, or else the default, will not do. Otherwise it is empty.
+// ModelForAgent returns a model that a project's third-party agent can use, if it cannot use usual. An empty usual means the
+// default model. The result is "" if no change is needed, or if no model fits.
 func ModelForAgent(cfg *config.Config, agent, root, usual string) string {
 	if file, _ := spens.Load(context.Background(), root, ""); file != nil {
 		agent = cmp.Or(agent, file.Agent)

@@ -11,7 +11,7 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// WouldLose names what a spore has that its sporangium could not make again.
+// WouldLose describes what removing a spore would lose that its sporangium could not make again, or returns "".
 func WouldLose(cfg *config.Config, ws workspace.Workspace) (loss string) {
 	summary, err := record.Summarize(ws)
 	switch {
@@ -27,7 +27,7 @@ func WouldLose(cfg *config.Config, ws workspace.Workspace) (loss string) {
 		return "conversations, with their records and what they made"
 	}
 	if ws.Shared() != ws {
-		return "" // the files are its spore's
+		return "" // a conversation's files belong to its spore
 	}
 	settings, _ := ws.Settings()
 	template, unknown := sporangium.Open(cfg.Dir, settings.Sporangium)

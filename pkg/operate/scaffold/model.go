@@ -12,8 +12,8 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// DefaultModel is what a new spore runs on unless it says: the default sporangium's model, or else the
-// usual one of the first provider that has a key.
+// DefaultModel is the model of a new spore that names none. It is the default sporangium's model, or else the usual model of
+// the first provider that has a key.
 func DefaultModel(cfg *config.Config) (string, error) {
 	if model, err := ConfiguredModel(cfg); model != "" || err != nil {
 		return model, err
@@ -53,7 +53,7 @@ func DefaultDefinition(cfg *config.Config) (origin string, parsed *definition.De
 // WrittenModel finds the model even in a definition that is otherwise wrong.
 func WrittenModel(name string, text []byte) string { return frontmatter.Written(name, text, "model") }
 
-// CheckModel checks a model that a person typed. A missing key is let pass, as it may be set where turns run.
+// CheckModel checks a model that a person typed. It accepts a missing key, which may be set only where turns run.
 func CheckModel(cfg *config.Config, model string) (string, error) {
 	model, err := config.AbsoluteModel(strings.TrimSpace(model))
 	if err != nil {

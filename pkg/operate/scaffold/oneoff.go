@@ -10,8 +10,8 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// DefineOneOff makes a spore among the one-off runs, for a caller that has files to put in it or several
-// messages to send. Its name is the prefix, the time and a random part.
+// DefineOneOff makes a one-off, for a caller that has files to put in it or several messages to send. Its name is the
+// prefix, the time and a random part.
 func DefineOneOff(cfg *config.Config, prefix string, options Options) (workspace.Workspace, error) {
 	ws, err := CreateOneOff(cfg, prefix, options)
 	if err != nil {

@@ -8,7 +8,7 @@ import (
 	"github.com/spore/spore/pkg/config/plugin"
 )
 
-// PluginReady gives the first reason that a turn could not have these plugins.
+// PluginReady returns the first reason why a turn could not use these plugins, or nil.
 func PluginReady(cfg *config.Config, names ...string) error {
 	for _, name := range names {
 		p, err := (plugin.Store{Config: cfg}).Use(name)
@@ -22,7 +22,7 @@ func PluginReady(cfg *config.Config, names ...string) error {
 	return nil
 }
 
-// addPlugins names more plugins in a definition. They must exist, but can be allowed later.
+// addPlugins adds plugins to a definition. They must be installed, but can be allowed later.
 func addPlugins(cfg *config.Config, file string, text []byte, named, more []string) ([]byte, error) {
 	for _, name := range more {
 		if _, err := (plugin.Store{Config: cfg}).Open(name); err != nil {

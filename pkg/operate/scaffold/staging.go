@@ -19,7 +19,7 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// Install has build fill a hidden directory, and then moves that to the name that build returns.
+// Install calls build to fill a hidden directory, and then moves the directory to the name that build returns.
 func Install(cfg *config.Config, build func(staged workspace.Workspace) (name string, err error)) (workspace.Workspace, error) {
 	staged, err := Stage(cfg.Home)
 	if err != nil {
@@ -33,7 +33,7 @@ func Install(cfg *config.Config, build func(staged workspace.Workspace) (name st
 	return Place(cfg, staged, cfg.Home, name)
 }
 
-// Place moves a workspace that has been laid out to its name under parent, which is the home or that of the one-offs.
+// Place moves a finished workspace to its name under parent, which is the home or the directory of one-offs.
 func Place(cfg *config.Config, staged workspace.Workspace, parent, name string) (workspace.Workspace, error) {
 	err := errors.Join(os.MkdirAll(parent, 0o700), atomicfile.SyncTree(staged.Dir))
 	if err != nil {
@@ -53,12 +53,12 @@ func Place(cfg *config.Config, staged workspace.Workspace, parent, name string) 
 	return ws, PrepareRecord(ws)
 }
 
-// Stage makes a directory under parent that no listing shows.
+// Stage makes a temporary directory under parent, which listings of spores skip.
 func Stage(parent string) (workspace.Workspace, error) {
 	if err := os.MkdirAll(parent, 0o700); err != nil {
 		return workspace.Workspace{}, textfile.OpenError(parent, err).Hint("spore config set home DIR chooses another place")
 	}
-	if filepath.Base(parent) != workspace.OneOffs { // those pile up, so RemoveOneOffs sweeps for them
+	if filepath.Base(parent) != workspace.OneOffs { // that directory can be very large, so RemoveOneOffs sweeps it instead
 		SweepStaging(parent)
 	}
 	dir, err := os.MkdirTemp(parent, StagingPrefix)
@@ -71,7 +71,7 @@ func Stage(parent string) (workspace.Workspace, error) {
 // StagingPrefix begins the name of each directory that Stage makes.
 const StagingPrefix = ".staging-"
 
-// SweepStaging removes what a killed verb left behind, once no living one can still be using it.
+// SweepStaging removes the staging directories that killed commands left, once they are too old to be in use.
 func SweepStaging(parent string) {
 	entries, _ := os.ReadDir(parent)
 	for _, entry := range entries {

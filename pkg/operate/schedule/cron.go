@@ -21,14 +21,15 @@ const (
 	horizon = 41
 )
 
-// cron is an expression of crontab(5). It deals in wall times: readings of a clock, carried as if in UTC.
+// cron is an expression of crontab(5). It works with wall times: what a clock on the wall reads, stored as if it were UTC.
 type cron struct {
 	// times has the minutes and hours of every day, and dates has the midnights of the days that match.
 	times, dates cronexpr.Expression
-	// weekdays, if any, must match as well as the day of the month. cronexpr takes either for enough,
-	// and crontab(5) does so only if neither field starts with *.
+	// weekdays, if set, must match as well as the day of the month. cronexpr accepts a date if either matches. crontab(5)
+	// does that only if neither field starts with *.
 	weekdays []int
-	// last is the latest search for a date. cronexpr lists a whole month for each, and a day can have 1,440 slots.
+	// last caches the latest search for a date. cronexpr lists a whole month for each search, and a day can have 1,440
+	// slots.
 	last atomic.Pointer[dateSearch]
 }
 
@@ -40,7 +41,8 @@ type cronField struct {
 	names       string
 }
 
-// parsed spares a tick from having cronexpr read one expression for each spore. It is bounded, since agents write them.
+// parsed caches expressions, so that a tick parses each only once for all spores. Its size is limited, because agents write
+// expressions.
 var parsed struct {
 	sync.Mutex
 	byText map[string]*cron
@@ -48,7 +50,8 @@ var parsed struct {
 
 const maxParsed = 1000
 
-// maxCronText bounds the work that an agent's files can give a tick. Every value of every field, listed, takes under half.
+// maxCronText limits the work that an agent's files can give a tick. Listing every value of every field takes under half of
+// it.
 const maxCronText = 1000
 
 func parseCron(text string) (*cron, error) {
@@ -134,7 +137,7 @@ func expand(text string) string {
 	return text
 }
 
-// values returns what a field stands for, in order. Sunday is 0.
+// values returns the numbers that a field matches, in order. Sunday is 0.
 func (f cronField) values(text string) ([]int, error) {
 	var values []int
 	for item := range strings.SplitSeq(text, ",") {
@@ -199,15 +202,15 @@ func (f cronField) value(text string) (int, error) {
 	return value, nil
 }
 
-// next is the first match at or after a wall time on the minute, or the zero time if there is none.
+// next returns the first match at or after wall, which is a whole minute. It returns the zero time if there is none.
 func (c *cron) next(wall time.Time) time.Time {
 	for {
 		date, found := c.nextDate(wall.Truncate(day))
 		if !found {
 			return time.Time{}
 		}
-		// All days have the same times, so they are looked up on one that cronexpr knows.
-		known, times := time.Unix(0, 0).UTC().Add(day), c.times // Next writes to its expression
+		// Every day has the same times, so look them up on a date within cronexpr's range.
+		known, times := time.Unix(0, 0).UTC().Add(day), c.times // copy it, because Next modifies its expression
 		if clock := times.Next(known.Add(max(0, wall.Sub(date)) - time.Second)).Sub(known); clock < day {
 			return date.Add(clock)
 		}
@@ -215,7 +218,8 @@ func (c *cron) next(wall time.Time) time.Time {
 	}
 }
 
-// nextDate is the first matching midnight at or after one. The zero time is a midnight too.
+// nextDate returns the first matching midnight at or after the midnight from. The zero time is a valid midnight, so a bool
+// says whether one was found.
 func (c *cron) nextDate(from time.Time) (time.Time, bool) {
 	if last := c.last.Load(); last != nil && !from.Before(last.from) && !from.After(last.found) {
 		return last.found, true
@@ -239,7 +243,8 @@ func (c *cron) nextDate(from time.Time) (time.Time, bool) {
 	return time.Time{}, false
 }
 
-// standIn returns a year with the same calendar that cronexpr knows, with a leap day still ahead: its years end in 2099.
+// standIn returns a year that has the same calendar as year, and that cronexpr can handle. cronexpr's years end in 2099, and
+// the result must still have a leap day after it.
 func standIn(year int) int {
 	if 1970 <= year && year < 2096 {
 		return year
@@ -254,9 +259,10 @@ func standIn(year int) int {
 	return twin
 }
 
-// gapUnder finds two neighbouring matches that are less than least apart, and returns their distance, or else zero.
+// gapUnder looks for two consecutive matches that are less than least apart. It returns their distance, or zero if there are
+// none.
 func (c *cron) gapUnder(least time.Duration) time.Duration {
-	// Weekdays and leap years come round together in 28 years.
+	// The pattern of weekdays and leap years repeats every 28 years.
 	start := time.Date(2001, 1, 1, 0, 0, 0, 0, time.UTC)
 	first := c.next(start)
 	last := first

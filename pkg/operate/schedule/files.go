@@ -25,7 +25,7 @@ import (
 )
 
 const (
-	// Suffix follows a schedule's name in that of its file.
+	// Suffix is the extension of a schedule's file.
 	Suffix = ".cmk"
 	// MaxFiles is how many entries the directory may have.
 	MaxFiles = 1000
@@ -42,14 +42,14 @@ type File struct {
 	// Schedule is nil if the file cannot be read as one.
 	*Schedule
 	Changed time.Time `json:"changed,omitzero"`
-	// Problem is why it will not fire.
+	// Problem, if set, is why the schedule will not run.
 	Problem *fault.Error `json:"problem,omitempty"`
 
 	digest string
 }
 
-// ReadDir returns a workspace's schedules by name. It passes over only what editors leave behind:
-// any other entry that is not a schedule is returned with its Problem.
+// ReadDir returns a workspace's schedules, sorted by name. It skips only what editors leave behind. Any other entry that is
+// not a schedule is returned with its Problem.
 func ReadDir(workspaceDir string) (files []File, err error) {
 	path := filepath.Join(workspaceDir, scheduledir.Name)
 	dir, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY, 0)
@@ -108,7 +108,8 @@ func digest(text []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// ByOwner reports whether no agent can have written the file.
+// ByOwner reports whether the file is certain not to have been written by an agent. That is so if agents never had write
+// access to the directory, or if the file still has the digest that Install saved.
 func (f File) ByOwner(ws Workspace) bool {
 	if _, err := os.Lstat(ws.Path(scheduledir.Seals, scheduledir.LentMark)); errors.Is(err, fs.ErrNotExist) {
 		return true
@@ -117,10 +118,11 @@ func (f File) ByOwner(ws Workspace) bool {
 	return err == nil && string(seal) == f.digest
 }
 
-// TrustedRoute is the file's route, with address.Ruled before each address unless the file is the owner's.
+// TrustedRoute returns the file's route. Unless the file is the owner's, each address is marked address.Ruled, so that the
+// agent's restrictions apply to it.
 func (f File) TrustedRoute(ws Workspace) address.Route { return f.trusted(ws, f.Route) }
 
-// TrustedPing is the same for the file's ping.
+// TrustedPing is like TrustedRoute, for the file's ping addresses.
 func (f File) TrustedPing(ws Workspace) address.List {
 	return f.trusted(ws, address.Route{To: f.Ping}).To
 }
@@ -132,7 +134,8 @@ func (f File) trusted(ws Workspace, route address.Route) address.Route {
 	return route.Map(func(to string) string { return address.Ruled + to })
 }
 
-// Install writes the owner's schedule, with its seal. The same text again changes nothing, so a slot that is due stays so.
+// Install writes the owner's schedule, and saves its digest for ByOwner. Installing the same text again leaves the file
+// untouched, so a slot that is due stays due.
 func Install(ws Workspace, name string, text []byte) error {
 	if err := errors.Join(os.MkdirAll(ws.Path(scheduledir.Seals), 0o755), os.MkdirAll(ws.Path(scheduledir.Name), 0o755)); err != nil {
 		return err
@@ -152,7 +155,8 @@ func Install(ws Workspace, name string, text []byte) error {
 	return atomicfile.Move(staged, path, atomicfile.Overwrite)
 }
 
-// StartOver dates every schedule from now, so that a new record, which knows of no firing, repeats none.
+// StartOver sets every schedule's modification time to now. Otherwise a new record, which knows of no past slots, would run
+// one again.
 func StartOver(ws Workspace) {
 	files, _ := ReadDir(ws.Path())
 	for _, f := range files {

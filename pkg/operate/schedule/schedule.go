@@ -1,10 +1,10 @@
-// Package schedule reads schedule files, and says when they fire.
+// Package schedule reads schedule files, and works out when they are due.
 //
 //	s, err := schedule.Parse("digest.cmk", text)
 //	slot := s.Next(time.Now())
 //
-// cronexpr matches the expressions. It is given wall times only, since in a zone it skips or repeats the slots
-// around a change of the clocks.
+// cronexpr matches the expressions. It is given times without a zone, because with one it skips or repeats the slots around
+// a daylight saving change.
 package schedule
 
 import (
@@ -23,11 +23,11 @@ import (
 
 const atExample = "2031-10-01T09:00:00+02:00"
 
-// Schedule is a message, and when the clock sends it.
+// Schedule is a message, and when to send it.
 type Schedule struct {
 	When string `json:"when"`
 	TZ   string `json:"tz,omitempty"`
-	// Late is how long after its slot a firing may start; zero is any time.
+	// Late is how long after its slot a run may still start. Zero means no limit.
 	Late time.Duration `json:"late,omitempty"`
 	// If is the shell command that must succeed first.
 	If string `json:"if,omitempty"`
@@ -36,7 +36,7 @@ type Schedule struct {
 	Fresh bool `json:"fresh,omitempty"`
 	// Mode is empty, ask or read-only.
 	Mode string `json:"mode,omitempty"`
-	// Ping has the addresses of a dead man's switch.
+	// Ping has the addresses of monitoring services, which are told each time that the schedule has run.
 	Ping address.List `json:"ping,omitempty"`
 	Body string       `json:"body"`
 
@@ -44,7 +44,7 @@ type Schedule struct {
 	cron *cron
 	zone *time.Location
 	at   time.Time
-	// hosts are where the URLs of the route lead.
+	// hosts are the hosts of the schedule's URLs.
 	hosts []netrule.Target
 }
 
@@ -115,7 +115,7 @@ func (s *Schedule) readWhen(text string) (_ string, err error) {
 	return "", fault.New(fault.BadSchedule, "%.60q is not a date and time with an offset", text).Hint("write at %s, or end with Z for UTC", atExample)
 }
 
-// zones spares a tick from reading one zone file for each spore.
+// zones caches time zones, so that a tick reads each zone file only once.
 var zones sync.Map
 
 func loadZone(name string) (*time.Location, error) {
@@ -145,7 +145,7 @@ func readConversation(text string) (fresh bool, err error) {
 	return text == "fresh", err
 }
 
-// readMode has no write, with which an agent's schedule could lift the mode of its definition.
+// readMode does not accept write. With it, an agent's schedule could override the mode of its definition.
 func readMode(text string) (_ string, err error) {
 	if text != "ask" && text != "read-only" {
 		err = fault.New(fault.BadSchedule, "%.40q is neither ask nor read-only", text).Hint("remove the line to run as the spore's other turns do")

@@ -20,14 +20,14 @@ func (s *Schedule) Next(after time.Time) time.Time {
 	}
 }
 
-// reached is the first instant at which a zone's clocks read a wall time or later. So a time that
-// they repeat counts once, and one that they skip falls on the jump.
+// reached returns the first instant at which a zone's clocks read wall or later. So a time that daylight saving repeats
+// counts once, and a time that it skips falls on the moment of the jump.
 func reached(wall time.Time, zone *time.Location) time.Time {
 	for from := wall.Add(-day); ; {
 		local := from.In(zone)
 		_, offset := local.Zone()
 		_, until := local.ZoneBounds()
-		if !until.IsZero() && !until.After(from) { // ZoneBounds takes every year of a standing rule for 365 days
+		if !until.IsZero() && !until.After(from) { // ZoneBounds assumes 365 days in every year of a recurring rule, so in a leap year it can return a past bound
 			until = from.Add(time.Hour)
 		}
 		instant := wall.Add(-time.Duration(offset) * time.Second)
@@ -41,7 +41,7 @@ func reached(wall time.Time, zone *time.Location) time.Time {
 	}
 }
 
-// Latest is the last slot in (after, now], or the zero time. Its cost does not grow with the slots that it passes over.
+// Latest is the last slot in (after, now], or the zero time. Its cost does not grow with the number of slots in that range.
 func (s *Schedule) Latest(after, now time.Time) time.Time {
 	within := func(slot time.Time) bool { return !slot.IsZero() && !slot.After(now) }
 	latest := s.Next(after)
@@ -59,12 +59,14 @@ func (s *Schedule) Latest(after, now time.Time) time.Time {
 	return latest
 }
 
-// tickSlack is how long after a slot the tick that serves it may come.
+// tickSlack is how long after a slot the tick that runs it may come.
 const tickSlack = 2 * time.Minute
 
-// Due is the slot that waits to be settled, or the zero time: the latest one since the file changed
-// and since the slot that was last settled. Either of those that lies ahead was dated by another clock, and says
-// nothing, so the slot may have been settled before. With neither to go by, only a slot of this moment counts.
+// Due returns the slot that should run now, or the zero time. That is the latest slot after both changed, when the file
+// changed, and settled, the last slot that a tick handled.
+//
+// If either time is in the future, it was set by a wrong clock and is ignored. The result may then be a slot that was
+// handled before. If neither can be used, only a slot of the last tickSlack counts.
 func (s *Schedule) Due(changed, settled, now time.Time) time.Time {
 	ahead := now.Add(tickSlack)
 	if settled.After(ahead) {
@@ -81,7 +83,8 @@ func (s *Schedule) Due(changed, settled, now time.Time) time.Time {
 	return s.Latest(changed, now)
 }
 
-// TooLate reports whether a slot is past the schedule's late. Ticks fall anywhere in a minute, so only whole ones count.
+// TooLate reports whether a slot is past the schedule's late limit. A tick can come at any second, so only whole minutes
+// count.
 func (s *Schedule) TooLate(slot, now time.Time) bool {
 	return s.Late > 0 && now.Sub(slot).Truncate(time.Minute) > s.Late
 }

@@ -18,7 +18,8 @@ import (
 // Terms are what a spore's definition allows its schedules.
 type Terms protocol.ScheduleTerms
 
-// allow judges one schedule. One that is not the owner's may do only what the agent could do itself.
+// allow checks one schedule against the terms. A schedule that is not the owner's may do only what the agent could do
+// itself.
 func (t Terms) allow(name string, s *Schedule, byOwner bool) *fault.Error {
 	if s.cron != nil && t.Count > 0 {
 		if gap := s.cron.gapUnder(t.Interval); gap > 0 {
@@ -51,7 +52,8 @@ func (t Terms) tooMany(name string) *fault.Error {
 	return fault.New(fault.BeyondGrant, "%s is one more than the %d that the schedules field allows", name, t.Count).Hint("remove another, or change one in its place")
 }
 
-// Judge sets the Problem of each file that the terms do not allow. Of too many, the last to change are refused.
+// Judge sets the Problem of each file that the terms do not allow. If there are too many files, the most recently changed
+// are refused.
 func (t Terms) Judge(files []File, byOwner func(File) bool) {
 	var allowed []*File
 	for i := range files {
@@ -69,8 +71,8 @@ func (t Terms) Judge(files []File, byOwner func(File) bool) {
 	}
 }
 
-// Admit reads text that is about to become a workspace's file of this name, and refuses it if it would never fire.
-// Errors call the text shown.
+// Admit parses text that is about to be saved as a workspace's schedule, and refuses it if it would never run. shown is the
+// name for the text in errors.
 func (t Terms) Admit(workspaceDir, fileName, shown string, text []byte, byOwner bool) (*Schedule, error) {
 	if err := checkFileName(filepath.Join(scheduledir.Name, fileName)); err != nil {
 		return nil, err

@@ -14,26 +14,26 @@ import (
 	"github.com/spore/spore/pkg/inspect/credential"
 )
 
-// Mask stands where a secret was.
+// Mask is the text that replaces a secret.
 const Mask = "REDACTED"
 
 // Finder knows this machine's own secrets.
 type Finder struct{ known []string }
 
-// NewFinder reads them.
+// NewFinder reads the secrets from the configuration.
 func NewFinder(cfg *config.Config) Finder { return Finder{cfg.SecretValues()} }
 
-// Known returns those of this machine's secrets that a text holds.
+// Known returns those of this machine's secrets that occur in a text.
 func (f Finder) Known(text []byte) []string {
 	return slices.DeleteFunc(slices.Clone(f.known), func(secret string) bool { return !bytes.Contains(text, []byte(secret)) })
 }
 
-// In also returns what has the form of a service's token.
+// In is like Known, and also returns anything that looks like a service's token.
 func (f Finder) In(text []byte) []string { return append(f.Known(text), credential.Tokens(text)...) }
 
 var authorization = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(?:Bearer|Basic) +([^\s"$]{8,})"`) })
 
-// InSettings also returns the values that a file of settings gives to names such as password.
+// InSettings is like In, and also returns the values of settings with names such as password.
 func (f Finder) InSettings(text []byte) []string {
 	found := append(f.In(text), credential.Values(text)...)
 	for _, match := range authorization().FindAllSubmatch(text, -1) {
@@ -53,7 +53,7 @@ func InURL(address string) []string {
 	return slices.DeleteFunc(parts, func(part string) bool { return len(part) < shortest || !scrub.LooksRandom(part) })
 }
 
-// SecretURLs returns the URLs in a text that hold such a part.
+// SecretURLs returns the URLs in a text for which InURL finds a token.
 func SecretURLs(text string) []string {
 	words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t\r\n\"',[]", r) })
 	return slices.DeleteFunc(words, func(word string) bool { return len(InURL(word)) == 0 })
@@ -67,7 +67,7 @@ func InURLs(text string) (tokens []string) {
 	return tokens
 }
 
-// Hide puts Mask in place of the secrets, the longest first, since one may hold another.
+// Hide replaces the secrets with Mask. It takes the longest first, because one may contain another.
 func Hide(text []byte, secrets []string) []byte {
 	for _, secret := range slices.SortedFunc(slices.Values(secrets), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
 		text = bytes.ReplaceAll(text, []byte(secret), []byte(Mask))

@@ -13,8 +13,8 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// checkArgs asks a service's program about its arguments, since only that knows them. With --for-unit it does
-// nothing but refuse them, or print them as Args, with each path made absolute.
+// checkArgs has a service's program check its own arguments. With --for-unit, the program either refuses them, or prints
+// them as Args does, with each path made absolute. It does nothing else.
 func checkArgs(program string, args []string) (vetted []string, err error) {
 	var stderr bytes.Buffer
 	asking := exec.Command(program, append([]string{"--for-unit"}, args...)...)
@@ -25,12 +25,12 @@ func checkArgs(program string, args []string) (vetted []string, err error) {
 	name := filepath.Base(program)
 	why := plain.Line(strings.TrimPrefix(stderr.String(), name+": "), 400)
 	if at := strings.LastIndex(why, " ("); at >= 0 {
-		why = why[:at] // its type
+		why = why[:at] // drop the error's type
 	}
 	return nil, fault.New(fault.Usage, "%s would not run with those arguments: %s", name, cmp.Or(why, "those arguments make the program print something and exit"))
 }
 
-// Args spells out a program's flags, from pairs of a name and a value. Those with no value are left out.
+// Args builds a program's flags from pairs of a name and a value. Those with no value are left out.
 func Args(asJSON bool, pairs ...string) []string {
 	args := []string{}
 	if asJSON {

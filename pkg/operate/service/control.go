@@ -21,7 +21,8 @@ func (s Service) command(program string, args ...string) *exec.Cmd {
 		args = append([]string{"--user"}, args...)
 	}
 	command := exec.Command(program, args...)
-	// sudo and su start no session, so the variable that leads to the user's manager is unset, or is their caller's.
+	// sudo and su start no session, so XDG_RUNTIME_DIR is unset or is their caller's. systemctl needs it to find the user's
+	// manager.
 	if own := "/run/user/" + strconv.Itoa(os.Geteuid()); !s.System && !isOwn(os.Getenv("XDG_RUNTIME_DIR")) && isOwn(own) {
 		command.Env = append(os.Environ(), "XDG_RUNTIME_DIR="+own, "DBUS_SESSION_BUS_ADDRESS=unix:path="+own+"/bus")
 	}
@@ -41,7 +42,7 @@ func (s Service) systemctl(args ...string) (string, error) {
 	return string(out), err
 }
 
-// Reachable refuses unless the manager of the units answers.
+// Reachable returns an error unless systemd answers.
 func (s Service) Reachable() error {
 	if _, err := s.systemctl("show", "--property=Version"); err != nil {
 		return fault.New(fault.NoSystemd, "systemd does not answer: %w", err).
@@ -50,7 +51,7 @@ func (s Service) Reachable() error {
 	return nil
 }
 
-// Control is a verb of systemctl, such as start, with any flags.
+// Control runs a systemctl command, such as start, on the service. Flags may follow the command.
 func (s Service) Control(verb ...string) error {
 	if !s.Defined() {
 		return fault.New(fault.NotFound, "the service %s is not defined", s.Name).Hint("spore service define %s writes its units", s.Name)
@@ -64,7 +65,7 @@ func (s Service) Control(verb ...string) error {
 	return nil
 }
 
-// Status is how a service stands, in systemd's words. They are empty if it does not answer.
+// Status is a service's state, in systemd's words. Those are empty if systemd does not answer.
 type Status struct {
 	Service
 	Defined bool   `json:"defined"`
@@ -93,7 +94,7 @@ func (s Service) Journal(flags ...string) *exec.Cmd {
 	return s.command("journalctl", append([]string{"--no-pager", "--unit=spore-" + s.Name + ".service"}, flags...)...)
 }
 
-// Lingers is nil if the service would outlive the user's last login.
+// Lingers returns an error if the service would stop when the user logs out.
 func (s Service) Lingers() *fault.Error {
 	if s.System {
 		return nil

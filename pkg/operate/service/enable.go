@@ -13,7 +13,8 @@ type EnableOptions struct {
 	Force bool
 }
 
-// Enable defines a service if need be, and has it start at boot. The warning, if any, is that the user does not linger.
+// Enable defines a service if necessary, and has it start at boot. It returns a warning if the user's services stop at
+// logout.
 func Enable(cfg *config.Config, name string, options EnableOptions) (warning *fault.Error, err error) {
 	s, err := Find(cfg, name)
 	if err != nil {

@@ -47,7 +47,7 @@ func tickOnce(program string, args []string) (status int, err error) {
 	return 0, err
 }
 
-// outlivedBy reaps children until none is left, or until a time. It reports whether any is left.
+// outlivedBy reaps children until none is left, or until the given time. It reports whether any is left.
 func outlivedBy(until time.Time) bool {
 	ended := make(chan os.Signal, 1)
 	signal.Notify(ended, syscall.SIGCHLD)

@@ -71,7 +71,8 @@ func (s Service) Defined() bool {
 	return err == nil
 }
 
-// environment leads a program to the configuration and the ledger that this one uses. Keys are never in it.
+// environment returns the variables with which a service finds the same configuration and ledger as this process. It never
+// includes keys.
 func environment(settings *config.Config) []string {
 	return []string{"HOME=" + os.Getenv("HOME"), "XDG_CONFIG_HOME=" + filepath.Dir(settings.Dir), "XDG_STATE_HOME=" + filepath.Dir(settings.StateDir)}
 }
@@ -193,7 +194,7 @@ func (s Service) Remove() error {
 	return nil
 }
 
-// Crontab is the line that ticks on a host without systemd.
+// Crontab returns the crontab line that runs spore-tick, for a machine without systemd.
 func Crontab(settings *config.Config) (string, error) {
 	program, err := sibling.Path("spore-tick")
 	quote := strings.NewReplacer(`'`, `'\''`, "%", `\%`)

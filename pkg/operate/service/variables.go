@@ -16,7 +16,8 @@ import (
 	"github.com/spore/spore/pkg/sandbox/egress"
 )
 
-// OnlyInShell names the variables that a service needs and would not find, since only this process has them. It is nil if there are none.
+// OnlyInShell returns an error that names the variables which a service needs, but which only this process has. It returns
+// nil if there are none.
 func OnlyInShell(cfg *config.Config, serviceName string) *fault.Error {
 	needed := slices.Concat(proxyVariables(cfg), serverVariables(cfg, serviceName))
 	spores, _ := workspace.List(cfg.Home)
@@ -34,7 +35,8 @@ func OnlyInShell(cfg *config.Config, serviceName string) *fault.Error {
 		Hint("add a line of NAME=VALUE for each to %s", cfg.EnvironmentPath())
 }
 
-// turnVariables reads what a turn would. What cannot be read fails in a shell too, and spore show says why.
+// turnVariables returns the variables that a turn would read. It ignores what cannot be read, because that fails in a shell
+// too, and spore show says why.
 func turnVariables(cfg *config.Config, def *definition.Definition) []string {
 	needed := slices.Clone(def.Env)
 	for _, model := range def.AllModels() {
@@ -65,7 +67,8 @@ func turnVariables(cfg *config.Config, def *definition.Definition) []string {
 	})...)
 }
 
-// proxyVariables leaves out one that is stored in its other case, and NO_PROXY where there is no proxy.
+// proxyVariables returns the proxy variables that a service needs. It leaves out one that is stored in either upper or lower
+// case, and NO_PROXY if there is no proxy.
 func proxyVariables(cfg *config.Config) []string {
 	names := strings.Fields(egress.BrokerVariables)
 	proxied := slices.ContainsFunc(names, func(name string) bool {
@@ -76,7 +79,8 @@ func proxyVariables(cfg *config.Config) []string {
 	})
 }
 
-// serverVariables has the secrets of destinations for every service, since a turn that any of them starts may send an answer.
+// serverVariables returns the variables that a service itself needs. Every service needs the secrets of the addresses,
+// because any turn that it starts may send an answer.
 func serverVariables(cfg *config.Config, serviceName string) (needed []string) {
 	needed = destination.Variables(cfg)
 	if serviceName == API {

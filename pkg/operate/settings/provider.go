@@ -12,12 +12,12 @@ type ProviderStatus struct {
 	URL   string       `json:"url"`
 	Free  bool         `json:"free"`
 	Added bool         `json:"added"`
-	// KeyVariable is where its key is or, unless HasKey, where one would go.
+	// KeyVariable is the variable that has its key. Without HasKey, it is the variable to set.
 	KeyVariable string `json:"keyVariable"`
 	HasKey      bool   `json:"hasKey"`
-	// KeyFrom, if set, is what stands in for a key: "command" or "aws".
+	// KeyFrom, if set, is where its credential comes from instead: "command" or "aws".
 	KeyFrom string `json:"keyFrom,omitempty"`
-	// Ready means that it has a key or needs none. Nothing is asked of the server.
+	// Ready means that it has a key or needs none. The server is not contacted.
 	Ready bool `json:"ready"`
 }
 

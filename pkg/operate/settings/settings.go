@@ -45,7 +45,7 @@ func Remove(cfg *config.Config, key string) error {
 	if key != ModelKey {
 		return cfg.Remove(key)
 	}
-	// A model written into config.json by hand makes that file invalid, so it goes too.
+	// A model written into config.json by hand makes that file invalid, so remove it there too.
 	_ = cfg.Remove(key)
 	return sporangium.EditDefault(cfg.Dir, func(path string, text []byte) ([]byte, error) {
 		return frontmatter.Remove(path, text, ModelKey)

@@ -23,7 +23,7 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// startClock is the step that offers the timer. It comes last, as a machine is of use without one.
+// startClock offers to start the timer. It comes last, because spore is usable without one.
 func (s *setup) startClock() error {
 	timer, err := service.Find(s.Config, service.Tick)
 	if err != nil {
@@ -61,15 +61,16 @@ type Options struct {
 	Key string
 	// First names the spore to make if there is none; empty makes none.
 	First string
-	// Timer enables and starts the service that ticks.
+	// Timer enables and starts the timer that runs spore tick.
 	Timer bool
-	// Asker is asked what neither these options nor the configuration settle. Without one, defaults stand.
+	// Asker is asked whatever these options and the configuration leave open. If it is nil, the defaults are used.
 	Asker Asker
-	// SignIn, if set, adds ChatGPT to the providers that are offered, and is called if that is chosen before it has been added.
+	// SignIn, if set, adds ChatGPT to the providers that are offered. It is called if the user picks ChatGPT and has not
+	// signed in yet.
 	SignIn func() error
 }
 
-// Result is how a machine stands after Run.
+// Result is the state of the machine after Run.
 type Result struct {
 	Home  string `json:"home"`
 	Model string `json:"model"`
@@ -78,8 +79,8 @@ type Result struct {
 	doctor.Diagnosis
 }
 
-// Run sets a machine up. Each step looks before it acts, so running it again is a check.
-// Every answer is in and checked before anything is written, but for a sign-in.
+// Run sets a machine up. Each step skips what is already done, so running it again is only a check. Nothing is written until
+// every answer is in and checked, except for a sign-in.
 func Run(ctx context.Context, host *spore.Host, options Options) (Result, error) {
 	s := setup{Host: host, Options: options}
 	configured, err := scaffold.ConfiguredModel(host.Config)
@@ -148,7 +149,7 @@ func (s *setup) resolve(answer *string, ask bool, question, offered string, chec
 	return nil
 }
 
-// checkMachine tells a person at once, before they fetch a key for a machine that cannot run turns.
+// checkMachine warns at once if this machine cannot run turns, before the user goes to fetch a key.
 func (s *setup) checkMachine(ctx context.Context) {
 	if s.Asker == nil || !s.firstRun || !s.Config.Contain {
 		return

@@ -23,24 +23,25 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// Options say what a cell outside any turn is like.
+// Options say which precursor to run outside a turn, and on which model.
 type Options struct {
-	// Precursor is the path of a file. An alias that it has as its model is passed over.
+	// Precursor is the path of the file. If the file's model is an alias, it is ignored.
 	Precursor string
 	Model     string
 	// Effort and Temperature override the precursor's fields of those names.
 	Effort, Temperature string
 }
 
-// Task is what every item of a batch is to be run under.
+// Task is the precursor that every item of a batch runs.
 type Task struct {
 	// Def has the precursor's name and on-wrap, and the model that has been chosen.
 	Def *definition.Definition
 	// Schema is the text of the answer's schema, if it has one.
 	Schema string
-	// Like makes a spore of it.
+	// Like has the options that make a one-off from the precursor.
 	Like scaffold.Options
-	// Sum changes with whatever could change an answer. The limits are left out, so that raising one redoes only what had failed.
+	// Sum is a hash of whatever could change an answer. The limits are left out, so that raising one runs only the failed
+	// items again.
 	Sum []byte
 }
 
@@ -86,8 +87,8 @@ func without(name string, text []byte, keys ...string) (_ []byte, err error) {
 	return text, nil
 }
 
-// RunOneOff takes an item to its end as Host.Run does, and fills in all of it but its ID and Key. An error is a refusal: nothing was spent.
-// The budget, if it has a name, is one hard limit for all that give that name.
+// RunOneOff runs an item as Host.Run does, and fills in all of item except its ID and Key. An error means that the item was
+// refused and nothing was spent. The budget, if it has a name, is a hard limit shared by all that use that name.
 func (t *Task) RunOneOff(ctx context.Context, host *spore.Host, item *record.Item, said spore.Message, budget workspace.Budget, observer spore.Observer) (err error) {
 	like := t.Like
 	if like.Budget = budget; len(said.Attachments) > 0 && t.Def.Images.Count == 0 {
@@ -130,7 +131,8 @@ func (t *Task) settle(ctx context.Context, item *record.Item, turn spore.Turn, e
 	}
 }
 
-// precursorSchema looks beside the precursor or, for one in a workspace, where its spore would.
+// precursorSchema reads a precursor's schema. The path is relative to the precursor, or to the workspace if the precursor is
+// in one.
 func precursorSchema(precursor, schema string) (string, error) {
 	if schema == "" {
 		return "", nil

@@ -18,17 +18,17 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// breakage is a mistake in a file that keeps a schedule or a hook from working.
+// breakage is a mistake in a file, which keeps a schedule or a hook from working.
 type breakage struct {
 	origin record.Origin
-	// source is empty if the mistake concerns no one schedule or hook.
+	// source is empty if the mistake is not about one schedule or hook.
 	source string
 	why    error
-	// replyTo is empty if the mistake hides it.
+	// replyTo is empty if the mistake keeps the address from being read.
 	replyTo string
 }
 
-// reportBroken sends a notice, once a day. Under a timer, nobody reads what a tick prints.
+// reportBroken sends a notice of a mistake, at most once a day. Under a timer, nobody reads what a tick prints.
 func (t *sporeTick) reportBroken(b breakage) error {
 	rec, err := record.Open(t.ws)
 	if err != nil {
@@ -58,10 +58,10 @@ func (t *sporeTick) reportBroken(b breakage) error {
 	})
 }
 
-// reportSchedule tells why a schedule cannot fire.
+// reportSchedule reports why a schedule cannot run.
 func (t *sporeTick) reportSchedule(f schedule.File, why error) error {
 	b := breakage{origin: record.Schedule, why: why}
-	if f.ByOwner(t.ws) { // an agent's files share one notice, or it could send a thousand
+	if f.ByOwner(t.ws) { // an agent's files share one notice, or the agent could cause a thousand
 		b.source = f.Name
 	}
 	if f.Schedule != nil {
@@ -70,8 +70,8 @@ func (t *sporeTick) reportSchedule(f schedule.File, why error) error {
 	return t.reportBroken(b)
 }
 
-// CheckHooks tells of the mistakes in hooks.json. The server refuses a broken hook's requests, and many senders never try again.
-// Call it before Run, which sends the notices.
+// CheckHooks reports the mistakes in hooks.json. They matter because the server refuses a broken hook's requests, and many
+// senders never retry. Call it before Run, which sends the notices.
 func CheckHooks(host *spore.Host, options Options) {
 	hooks, err := hook.Load(host.ServerFile)
 	if err != nil {
@@ -80,12 +80,12 @@ func CheckHooks(host *spore.Host, options Options) {
 	if hooks = slices.DeleteFunc(hooks, func(k hook.Hook) bool { return k.Problem == nil }); len(hooks) == 0 {
 		return
 	}
-	spores, _ := workspace.List(host.Config.Home) // Run reports that
+	spores, _ := workspace.List(host.Config.Home) // Run reports this error
 	if len(spores) == 0 {
 		return
 	}
 	for _, k := range hooks {
-		// A notice needs a record. If the mistake hides the hook's spore, the first one serves.
+		// A notice needs a record. If the hook's spore is not known, use the first spore's.
 		ws := spores[max(0, slices.IndexFunc(spores, func(ws workspace.Workspace) bool { return slices.Contains(k.Spores, ws.Name) }))]
 		t := sporeTick{host: host, ws: ws, now: cmp.Or(options.Now, time.Now())}
 		err := t.reportBroken(breakage{origin: record.Hook, source: k.Name, why: k.Problem})

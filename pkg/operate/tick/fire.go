@@ -26,13 +26,13 @@ type firer struct {
 	posted bool
 }
 
-// openFirer leaves the record for the caller to close.
+// openFirer opens a spore's record, which the caller must close.
 func openFirer(host *spore.Host, ws workspace.Workspace, files []schedule.File, now time.Time) (*firer, error) {
 	c, err := clock.Open(host.Config, ws, files, now)
 	return &firer{Clock: c, host: host}, err
 }
 
-// fireSchedules opens the record only if a slot is due.
+// fireSchedules runs the slots that are due, and reports broken schedules. With neither, it does not open the record.
 func fireSchedules(ctx context.Context, t *sporeTick) error {
 	if t.ws.Shared() != t.ws {
 		return nil
@@ -57,7 +57,7 @@ func fireSchedules(ctx context.Context, t *sporeTick) error {
 }
 
 func (t *sporeTick) fireDue(ctx context.Context, files []schedule.File) error {
-	// This keeps a slot from firing twice, and its gate from running twice.
+	// This lock keeps a slot, and its gate, from running twice.
 	duty, err := t.ws.Take(workspace.Ticking, false)
 	if duty == nil {
 		return err
@@ -69,7 +69,7 @@ func (t *sporeTick) fireDue(ctx context.Context, files []schedule.File) error {
 	}
 	defer c.Record.Close()
 	states, err := c.States()
-	// One firing holds the others for a tick, so they take turns.
+	// A schedule that runs makes the others wait for a later tick, so start with the one that ran longest ago.
 	slices.SortStableFunc(states, func(a, b clock.ScheduleState) int { return a.Last.At.Compare(b.Last.At) })
 	for _, state := range states {
 		if state.Due.IsZero() || err != nil {
@@ -81,7 +81,7 @@ func (t *sporeTick) fireDue(ctx context.Context, files []schedule.File) error {
 			t.tell(ticked)
 		}
 		if ticked.Action == clock.Action(record.Fired) {
-			t.dispatch(ctx, true) // now, so that the next schedule sees the turn
+			t.dispatch(ctx, true) // start it now, so that the next schedule sees the running turn
 		}
 	}
 	t.posted = t.posted || c.posted
@@ -91,7 +91,7 @@ func (t *sporeTick) fireDue(ctx context.Context, files []schedule.File) error {
 // fire accepts a slot that is due as work, skips it, or leaves it for a later tick.
 func (c *firer) fire(ctx context.Context, s clock.ScheduleState) (clock.Ticked, error) {
 	firing := record.Firing{Schedule: s.Name, Due: s.Due, At: c.Now, Outcome: record.Fired}
-	var claimed bool // by a tick of an earlier release, which died before it could say so
+	var claimed bool // set if a tick of an older release sent the message, and died before recording that
 	if err := c.Record.Read(func(tx record.Tx) { _, claimed = tx.Requested(c.work(s).Key) }); err != nil {
 		return clock.Ticked{}, err
 	}
@@ -114,7 +114,7 @@ func (c *firer) fire(ctx context.Context, s clock.ScheduleState) (clock.Ticked, 
 	return clock.Ticked{Action: clock.ActionHeld, Detail: hold.Error()}, c.reportHold(s, hold)
 }
 
-// work is what a slot that is due asks for.
+// work returns the work item for a slot that is due.
 func (c *firer) work(s clock.ScheduleState) record.Work {
 	w := record.Work{
 		Key: fmt.Sprintf("schedule:%s:%s", s.Name, s.Due.UTC().Format(time.RFC3339)), Origin: record.Schedule, Source: s.Name, Slot: s.Due,
@@ -129,7 +129,8 @@ func (c *firer) work(s clock.ScheduleState) record.Work {
 	return w
 }
 
-// recordFiring records a firing together with its work. The first of a run of slots that are lost in one way is reported.
+// recordFiring records a slot's outcome together with its work. Of consecutive slots that are lost in the same way, only the
+// first is reported.
 func (c *firer) recordFiring(s clock.ScheduleState, firing record.Firing) (clock.Ticked, error) {
 	var names []string
 	for _, f := range c.Files {
@@ -161,7 +162,7 @@ func (c *firer) recordFiring(s clock.ScheduleState, firing record.Firing) (clock
 	return clock.Ticked{Action: clock.Action(firing.Outcome), Detail: firing.Detail}, err
 }
 
-// reportPassedOver tells of the slots that no tick reached, unless the gap is as short as a slow turn makes it.
+// reportPassedOver reports the slots that no tick handled. It ignores a gap under an hour, which a slow turn can cause.
 func (c *firer) reportPassedOver(tx record.Tx, s clock.ScheduleState) {
 	const layout, patience = "2006-01-02 15:04 MST", time.Hour
 	first := s.File.Next(slices.MaxFunc([]time.Time{s.Last.Due, s.Changed}, time.Time.Compare))
@@ -173,7 +174,7 @@ func (c *firer) reportPassedOver(tx record.Tx, s clock.ScheduleState) {
 			Hint("the slot of %s runs in their place", s.Due.Format(layout)))
 }
 
-// reportHold tells, once, of a hold that only a person can lift.
+// reportHold reports, once, that a schedule waits for something that only a person can fix.
 func (c *firer) reportHold(s clock.ScheduleState, hold *fault.Error) error {
 	if hold.Type == fault.Busy || hold.Type == fault.GrantSpent || len(c.troubleAddresses(s)) == 0 {
 		return nil

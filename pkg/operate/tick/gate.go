@@ -19,11 +19,11 @@ import (
 
 const (
 	maxGateWall = 30 * time.Second
-	// badSyntax is a shell's status for a line that it cannot parse, and also that of many a command.
+	// badSyntax is a shell's exit status for a line that it cannot parse. Many commands use it too.
 	badSyntax = 2
 )
 
-// gate runs a schedule's if. A shell's own statuses, from 126 up, mean that the command did not get to decide.
+// gate runs a schedule's if line. A status of 126 or more comes from the shell, and means that the command never decided.
 func (c *firer) gate(ctx context.Context, f schedule.File, due time.Time) (record.FiringOutcome, string) {
 	fired := time.Unix(0, 0)
 	if err := c.Record.Read(func(tx record.Tx) { fired = cmp.Or(tx.LastFired(f.Name, c.Now), fired) }); err != nil {
@@ -58,7 +58,8 @@ func (c *firer) gate(ctx context.Context, f schedule.File, due time.Time) (recor
 	return record.Fired, ""
 }
 
-// unparsable is confined, as the line may be an agent's.
+// unparsable reports whether the shell cannot parse a gate. The check is confined, because an agent may have written the
+// line.
 func (c *firer) unparsable(ctx context.Context, f schedule.File) bool {
 	exit, err := runner.RunCommand(ctx, c.Record, c.host.Config, runner.Command{Kind: "gate", Name: f.Name, Argv: clock.ParseOnly(f.If), Wall: maxGateWall})
 	return err == nil && exit.Code == badSyntax

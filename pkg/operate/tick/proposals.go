@@ -10,7 +10,7 @@ import (
 	"github.com/spore/spore/pkg/record"
 )
 
-// settleProposals ends those that have expired, and those whose run a crash or a reboot cut short.
+// settleProposals ends the proposals that have expired, and those whose command a crash or a reboot interrupted.
 func settleProposals(_ context.Context, t *sporeTick) error {
 	if !slices.ContainsFunc(t.summary.Proposals, func(p proposal.Proposal) bool { return actions.Due(t.ws, p, t.now) }) {
 		return nil

@@ -21,8 +21,8 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// Rehearse runs a schedule's gate, unless forced, and returns the message that a firing would send, and to which
-// conversation. That claims no slot.
+// Rehearse prepares a trial run of a schedule. It runs the gate, unless force is set, and returns the conversation and the
+// message that a slot would send. It uses up no slot.
 func Rehearse(ctx context.Context, host *spore.Host, name, scheduleName string, force bool) (to string, _ spore.Message, _ error) {
 	ws, err := host.Workspace(name)
 	if err != nil {
@@ -61,7 +61,7 @@ func Rehearse(ctx context.Context, host *spore.Host, name, scheduleName string, 
 	return conversation.Name, spore.Message{Text: f.Body, Origin: record.Schedule, Source: f.Name, Mode: record.Mode(f.Mode), ReplyTo: f.TrustedRoute(ws).ReplyTo()}, err
 }
 
-// AwaitDeliveries has a turn's deliveries attempted, and fails unless each of them has arrived.
+// AwaitDeliveries attempts a turn's deliveries, and fails unless all of them arrive.
 func AwaitDeliveries(ctx context.Context, ws workspace.Workspace, turnNo int64) error {
 	rec, err := record.Open(ws)
 	if err != nil {
@@ -79,7 +79,7 @@ func AwaitDeliveries(ctx context.Context, ws workspace.Workspace, turnNo int64) 
 	if err != nil {
 		return err
 	}
-	// Its status also covers other turns' deliveries, so the record decides.
+	// Ignore the exit status, which also covers other turns' deliveries. The record says how these went.
 	complaint, _ := exec.CommandContext(ctx, program, "--deliver", ws.Name, "--new", "--home", ws.Home).CombinedOutput()
 	if err := rec.Read(read); err != nil || len(owed) == 0 {
 		return err

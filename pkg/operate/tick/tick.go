@@ -1,4 +1,4 @@
-// Package tick does what has fallen due: it fires schedules, restarts turns and sends what waits.
+// Package tick does whatever is due: it runs schedules, restarts turns and sends what is waiting.
 package tick
 
 import (
@@ -20,15 +20,15 @@ const tickWidth = 16
 
 // Options say how to tick.
 type Options struct {
-	// Now stands for the present, if it is set.
+	// Now, if set, is used as the present time.
 	Now time.Time
 	// Deliver attempts the deliveries that are due, as a deliver.Courier does. Without it they wait.
 	Deliver func(context.Context, workspace.Workspace) ([]record.Delivery, error)
-	// Tell hears of each thing as it is done, one at a time.
+	// Tell is called with each thing that the tick does, one call at a time.
 	Tell func(clock.Ticked)
 }
 
-// sporeTick is one tick's look at one spore.
+// sporeTick is the state of one tick for one spore.
 type sporeTick struct {
 	host *spore.Host
 	ws   workspace.Workspace
@@ -41,8 +41,8 @@ type sporeTick struct {
 	dispatched bool
 }
 
-// Run does what has fallen due in every spore. Whatever goes wrong in one is told, and stops no other.
-// Ticks may overlap. The calling process must not be Landlocked.
+// Run does whatever is due in every spore. A failure in one spore goes to Tell, and does not stop the others. Ticks may
+// overlap. The calling process must not be confined by Landlock.
 func Run(ctx context.Context, host *spore.Host, options Options) error {
 	defer options.collectBatches(ctx, host) // last, as it may be slow
 	spores, err := workspace.ListAll(host.Config.Home)
@@ -100,7 +100,8 @@ func releaseHeld(ctx context.Context, t *sporeTick) error {
 	return nil
 }
 
-// dispatch moves the spore's work and held deliveries on. Unless it waits, it leaves them to another process that is doing so.
+// dispatch advances the spore's work and waiting webhooks. Unless wait is set, it does nothing while another process is
+// doing that.
 func (t *sporeTick) dispatch(ctx context.Context, wait bool) {
 	posted, err := dispatch.ReleaseOnTick(ctx, t.host, t.ws, t.now, wait, t.tell)
 	if t.dispatched, t.posted = true, t.posted || posted; err != nil {
@@ -119,7 +120,7 @@ func (o Options) deliver(ctx context.Context, t *sporeTick) error {
 	return err
 }
 
-// Attempted tells how an attempt at a delivery went.
+// Attempted describes how an attempt at a delivery went.
 func Attempted(ws workspace.Workspace, d record.Delivery) clock.Ticked {
 	ticked := clock.Ticked{Spore: ws.Name, Subject: address.Show(d.Address), Action: clock.ActionDelivered}
 	if d.DeliveredAt.IsZero() {

@@ -1,4 +1,4 @@
-// Package trust keeps what a person has approved for good in a project.
+// Package trust manages the lasting approvals that a person has given in a project.
 package trust
 
 import (
@@ -15,7 +15,7 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// Permissions returns what has been allowed for good. With forget, it first takes them all back.
+// Permissions returns what a spore is always allowed. With forget, it first removes all of that.
 func Permissions(cfg *config.Config, name string, forget bool) ([]event.Leave, error) {
 	ws, err := lookup.Workspace(cfg, name)
 	if err == nil && forget {
@@ -27,10 +27,10 @@ func Permissions(cfg *config.Config, name string, forget bool) ([]event.Leave, e
 	return ws.Permissions()
 }
 
-// Options say which file to approve. Config, if set, stands in for the project's own.
+// Options say which file to approve. Config, if set, is used in place of the project's own file.
 type Options struct {
 	Config string
-	// Show approves nothing.
+	// Show only reports the status, and approves nothing.
 	Show bool
 }
 
@@ -38,11 +38,11 @@ type Options struct {
 type Status struct {
 	*spens.File
 	Trusted bool `json:"trusted"`
-	// Withheld are the variables of Env that no approval passes in.
+	// Withheld are the variables of Env that are never passed in, even with approval.
 	Withheld []string `json:"withheld,omitempty"`
 }
 
-// Project approves a project's .spens.config.json as it now stands, for all of the project's spores.
+// Project approves the current text of a project's .spens.config.json, for all of the project's spores.
 func Project(host *spore.Host, dir string, options Options) (trust Status, err error) {
 	if dir, err = filepath.Abs(dir); err == nil {
 		dir, err = hostdir.Resolve(dir, host.Config)

@@ -5,8 +5,8 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// Batches gives, by a one-off's name, the batch whose item it ran. It looks only at the batches among spaces,
-// and passes over one that cannot be read, since Sum reports that.
+// Batches maps a one-off's name to the batch whose item it ran. It looks only at the batches among spaces. It skips one that
+// cannot be read, because Sum reports that.
 func Batches(spaces []workspace.Workspace) map[string]string {
 	batchOf := map[string]string{}
 	for _, ws := range spaces {

@@ -64,7 +64,7 @@ func parseDay(text string) (time.Time, error) {
 	return day, nil
 }
 
-// instants are the start of the first day, and of the day after the last.
+// instants returns the start of the first day, and the start of the day after the last.
 func (r dayRange) instants() (since, until time.Time) {
 	return r.startOf(r.first), r.startOf(r.last.AddDate(0, 0, 1))
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// Receipt says what became of a verified delivery.
+// Receipt says what became of a verified request.
 type Receipt string
 
 // The receipts.
@@ -29,7 +29,7 @@ const (
 	Filtered Receipt = "filtered"
 )
 
-// Receive puts a verified delivery on disk for one spore. It is held there until dispatch.Release.
+// Receive stores a verified request for one spore. It waits there until dispatch.Release.
 func Receive(host *spore.Host, name string, k hook.Hook, d hook.Delivery) (Receipt, error) {
 	if host.Starter.Launcher != nil {
 		arrival := launch.Arrival[hook.Delivery]{Hook: k.Name, Dedupe: k.Dedupe, MaxHeld: k.MaxHeld, Delivery: d}
@@ -58,7 +58,7 @@ func receive(host *spore.Host, name string, k hook.Hook, d hook.Delivery, arriva
 		}
 		return receipt == Accepted
 	}
-	// Asked twice, so that a repeat costs no files.
+	// Check now as well as below, so that no files are written for a repeat.
 	if err := rec.Write(func(tx record.Tx) { isNew(tx) }); err != nil || receipt == Repeated {
 		return receipt, err
 	}
@@ -78,7 +78,8 @@ func receive(host *spore.Host, name string, k hook.Hook, d hook.Delivery, arriva
 	return receipt, err
 }
 
-// hookFull keeps the cause in the hint, which a sender is not shown.
+// hookFull is the error for a hook with too many waiting requests. The cause goes in the hint, which the sender is not
+// shown.
 func hookFull(ws workspace.Workspace, k hook.Hook, last record.Turn) *fault.Error {
 	full := fault.New(fault.HookFull, "the hook already has %s waiting", short.Plural(k.MaxHeld, "payload"))
 	if last.StopReason == event.Question {
@@ -101,7 +102,7 @@ func storeDelivery(host *spore.Host, rec *record.Record, d hook.Delivery) (attac
 	}, host.Config.FreeFloor)
 }
 
-// NoteRefusal puts on the record of each named spore that a request to a hook was refused.
+// NoteRefusal records in each named spore that a request to a hook was refused.
 func NoteRefusal(host *spore.Host, hookName string, why error, spores ...string) (err error) {
 	for _, name := range spores {
 		if host.Starter.Launcher != nil {

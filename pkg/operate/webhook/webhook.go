@@ -19,7 +19,7 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// Find finds one by name.
+// Find returns the hook with this name.
 func Find(host *spore.Host, name string) (hook.Hook, error) {
 	hooks, err := hook.Load(host.ServerFile)
 	k, found := hook.Find(hooks, name)
@@ -32,7 +32,7 @@ func Find(host *spore.Host, name string) (hook.Hook, error) {
 // NewSecret makes a token or a secret of 260 random bits.
 func NewSecret() string { return rand.Text() + rand.Text() }
 
-// Add writes a new entry of hooks.json, and stores secret in the variable that it names, unless that is empty.
+// Add writes a new entry of hooks.json. Unless secret is empty, it stores secret in the variable that the entry names.
 func Add(host *spore.Host, name string, entry map[string]any, secret string) (added hook.Hook, err error) {
 	if err := names.Check(name); err != nil {
 		return added, err
@@ -69,8 +69,8 @@ func Add(host *spore.Host, name string, entry map[string]any, secret string) (ad
 	return added, err
 }
 
-// Remove takes a hook out of hooks.json, with the secret that was made for it. It counts the deliveries that
-// it holds: their senders were told that they are safe, so they are still delivered.
+// Remove takes a hook out of hooks.json, with the secret that was made for it. It returns how many requests are still
+// waiting. Those still reach the spore, because their senders were told that they had been accepted.
 func Remove(host *spore.Host, name string) (held int64, err error) {
 	k, err := Find(host, name)
 	if err == nil {
@@ -87,11 +87,11 @@ func Remove(host *spore.Host, name string) (held int64, err error) {
 type LogEntry struct {
 	Spore string `json:"spore"`
 	record.Arrival
-	// Work is what a delivery has become part of, once it is no longer held.
+	// Work is the work item that the request became part of. It is nil while the request waits.
 	Work *record.Work `json:"work,omitempty"`
 }
 
-// Fate is the state of its work or, if it has none, its outcome.
+// Fate is the state of the entry's work or, if it has none, its outcome.
 func (e LogEntry) Fate() string {
 	if e.Work != nil {
 		return string(e.Work.State)
@@ -99,8 +99,8 @@ func (e LogEntry) Fate() string {
 	return string(e.Outcome)
 }
 
-// Log returns the last requests to a hook, oldest first, and how many deliveries it holds.
-// A spore that is gone is left out.
+// Log returns the last requests to a hook, oldest first, and how many are waiting. A spore that no longer exists is left
+// out.
 func Log(host *spore.Host, k hook.Hook, last int) (entries []LogEntry, held int64, err error) {
 	if last < 0 {
 		return nil, 0, fault.New(fault.Usage, "a count of requests cannot be negative")
@@ -124,10 +124,10 @@ func Log(host *spore.Host, k hook.Hook, last int) (entries []LogEntry, held int6
 	return entries[max(0, len(entries)-last):], held, nil
 }
 
-// Trial is what one spore would make of a delivery.
+// Trial is what one spore would do with a request.
 type Trial struct {
 	Spore string `json:"spore"`
-	// Filtered says why it would go no further.
+	// Filtered, if set, is why the filter rejected the request.
 	Filtered string `json:"filtered,omitempty"`
 	// Route is nil if there is no router.
 	Route       *hook.Route `json:"route,omitempty"`
@@ -136,8 +136,8 @@ type Trial struct {
 	Receipt Receipt `json:"receipt,omitempty"`
 }
 
-// Try signs a request as the hook's sender would, and takes it through the filter and the routers.
-// With send, it is then delivered without the routers' delay.
+// Try signs a request as the hook's sender would, and runs the filter and the routers on it. With send, the request then
+// goes to the spores without the routers' delay.
 func Try(ctx context.Context, host *spore.Host, k hook.Hook, request hook.Request, event string, send bool) ([]Trial, error) {
 	if k.Problem != nil {
 		return nil, k.Problem

@@ -19,7 +19,7 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// changes are all that a confined server can do to a spore's record.
+// changes returns the only methods by which a confined server can change a spore's record.
 func (l *launcher) changes() rpc.Table {
 	return rpc.Table{
 		launch.MethodSend: relayed(l, send),
@@ -36,7 +36,7 @@ func (l *launcher) changes() rpc.Table {
 			return true, host.Extend(name, more.Dimension, more.Amount)
 		}),
 		launch.MethodAnswer: relayed(l, func(_ context.Context, host *spore.Host, name string, answer spore.Answer) (spore.Approval, error) {
-			answer.Always = false // a lasting permission is given only on this machine
+			answer.Always = false // a confined server may not give a lasting permission
 			return host.Answer(name, answer)
 		}),
 		launch.MethodDecide: relayed(l, func(_ context.Context, host *spore.Host, name string, decision spore.Decision) (spore.Proposal, error) {
@@ -61,7 +61,7 @@ func (l *launcher) changes() rpc.Table {
 	}
 }
 
-// holdDuty keeps other couriers away until the server closes its end of a pipe.
+// holdDuty takes the delivery lock, and holds it until the server closes its end of a pipe.
 func holdDuty(wait bool) func(context.Context, *spore.Host, workspace.Workspace) (bool, error) {
 	return func(ctx context.Context, _ *spore.Host, ws workspace.Workspace) (bool, error) {
 		pipes := rpc.TakeFiles(ctx)
@@ -82,7 +82,7 @@ func relayed[D, R any](l *launcher, act func(context.Context, *spore.Host, strin
 	})
 }
 
-// send takes no path from the server, and nothing that would widen a turn's confinement.
+// send sends a message for the server. It accepts no file path, and nothing that would weaken the turn's confinement.
 func send(_ context.Context, host *spore.Host, name string, request launch.Sending[spore.Message]) (spore.Sent, error) {
 	message := request.Message
 	if message.Unsafe || message.Servers != "" {

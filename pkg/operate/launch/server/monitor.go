@@ -16,7 +16,7 @@ func (l *launcher) healthy(context.Context, string) (bool, error) {
 	return report.OK, err
 }
 
-// findings plans no turn, since the page asks after every change.
+// findings runs the health check without planning turns, because the page asks again after every change.
 func (l *launcher) findings(context.Context, string) ([]health.Finding, error) {
 	host, err := l.open()
 	if err != nil {

@@ -20,7 +20,7 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// launcher does for a confined server what that cannot do itself.
+// launcher does what a confined server cannot do itself.
 type launcher struct {
 	home  string
 	files []string
@@ -28,7 +28,7 @@ type launcher struct {
 	working sync.RWMutex
 }
 
-// Serve answers the server that started this process, until that has gone.
+// Serve answers the server that started this process, until that server exits.
 func Serve(home string, files []string, readOnly bool) error {
 	socket, err := rpc.Inherited(3)
 	if err != nil {
@@ -64,7 +64,7 @@ func (l *launcher) methods(readOnly bool) rpc.Table {
 	return table
 }
 
-// forSpore reads the configuration anew for each request.
+// forSpore makes a method that acts on one spore. It reads the configuration again for each request.
 func forSpore[R any](l *launcher, act func(context.Context, *spore.Host, workspace.Workspace) (R, error)) rpc.Method {
 	return rpc.Func(func(ctx context.Context, name string) (none R, err error) {
 		l.working.RLock()

@@ -1,4 +1,4 @@
-// Command notices prints the licence of Go, and of each library that some packages link.
+// Command notices prints the licence of Go, and of each library that the given packages link.
 //
 //	notices PACKAGE...
 package main
