@@ -164,9 +164,9 @@ func (t *tail) Write(more []byte) (int, error) {
 	return len(more), nil
 }
 
-// checkUnseen refuses a candidate whose sandbox could read one of the secret paths. It tests a real sandbox, because every
+// checkSecretsHidden refuses a candidate whose sandbox could read one of the secret paths. It tests a real sandbox, because every
 // sandbox also shows the system's directories and the toolchains on PATH.
-func checkUnseen(ctx context.Context, cfg *config.Config, def *definition.Definition, secret []string) error {
+func checkSecretsHidden(ctx context.Context, cfg *config.Config, def *definition.Definition, secret []string) error {
 	if len(secret) == 0 {
 		return nil
 	}

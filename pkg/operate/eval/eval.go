@@ -162,8 +162,8 @@ func (e Eval) inspect(ctx context.Context, host *spore.Host) error {
 		}
 	}
 	for _, c := range e.Candidates {
-		if needsSandbox || !onlyTalks(c.Task.Def) {
-			if err := checkUnseen(ctx, host.Config, c.Task.Def, e.Secret); err != nil {
+		if needsSandbox || !hasNoTools(c.Task.Def) {
+			if err := checkSecretsHidden(ctx, host.Config, c.Task.Def, e.Secret); err != nil {
 				return err
 			}
 		}

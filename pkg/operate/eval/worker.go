@@ -50,7 +50,7 @@ type evidence struct {
 	cells map[string]bool
 }
 
-func onlyTalks(def *definition.Definition) bool {
+func hasNoTools(def *definition.Definition) bool {
 	return len(def.Tools)+len(def.MCP)+len(def.Plugins) == 0 && def.Agent == ""
 }
 
@@ -60,14 +60,14 @@ func (w *worker) grading(find func(input.Item) (Row, *Result)) batch.Worker {
 	return func(ctx context.Context, item input.Item, attempt *record.Item) (err error) {
 		row, result := find(item)
 		left := &evidence{cells: map[string]bool{}}
-		if onlyTalks(w.candidate.Task.Def) && !row.needsWorkspace() {
+		if hasNoTools(w.candidate.Task.Def) && !row.needsWorkspace() {
 			err = w.ask(ctx, input.Item{ID: row.ID, Text: row.Prompt}, attempt)
 			left.Ending, left.rounds = attempt.Ending, attempt.Rounds
 			for _, charge := range attempt.Charges {
 				left.usage = left.usage.Plus(charge.Usage)
 			}
 		} else {
-			err = w.converse(ctx, row, attempt, left)
+			err = w.runInWorkspace(ctx, row, attempt, left)
 		}
 		if err != nil {
 			return err
@@ -121,8 +121,8 @@ func failure(ctx context.Context, err error) record.Ending {
 	return record.Ending{StopReason: event.Failed, Error: typed.Type, Detail: typed.Error()}
 }
 
-// converse runs a row in a workspace of its own, or resumes the one that a killed eval left.
-func (w *worker) converse(ctx context.Context, row Row, attempt *record.Item, left *evidence) error {
+// runInWorkspace runs a row in a workspace of its own, or resumes the one that a killed eval left.
+func (w *worker) runInWorkspace(ctx context.Context, row Row, attempt *record.Item, left *evidence) error {
 	if w.batch.Begun.TakeUp(attempt.Key, func(oneOff string) bool {
 		ws, found := batch.Find(w.host.Config, oneOff)
 		earlier, seen := *attempt, evidence{cells: map[string]bool{}}
@@ -134,7 +134,7 @@ func (w *worker) converse(ctx context.Context, row Row, attempt *record.Item, le
 	}) {
 		return nil
 	}
-	ws, err := w.layOut(ctx, row)
+	ws, err := w.makeWorkspace(ctx, row)
 	if err == nil {
 		err = w.batch.Begun.Add(attempt.Key, ws.Name)
 	}
@@ -153,7 +153,7 @@ func (w *worker) converse(ctx context.Context, row Row, attempt *record.Item, le
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
-func (w *worker) layOut(ctx context.Context, row Row) (ws workspace.Workspace, err error) {
+func (w *worker) makeWorkspace(ctx context.Context, row Row) (ws workspace.Workspace, err error) {
 	like := w.candidate.Task.Like
 	like.Budget = w.options.Budget
 	if like.Definition, err = w.candidate.definitionFor(row, like.Definition); err != nil {

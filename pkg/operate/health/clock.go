@@ -78,15 +78,15 @@ func (e *exam) checkSlots(f schedule.File, hold *fault.Error) {
 		e.problem(waitsFor("the schedule "+f.Name, hold))
 	case hold != nil:
 		e.add(Wait, waitsFor("the schedule "+f.Name, hold), time.Time{})
-	case overdue && !e.grantSpent():
+	case overdue && !e.atScheduleLimit():
 		e.problem(fault.New(fault.Overdue, "the schedule %s was due %s, and has not run", f.Name, short.Ago(due)).Fix("`spore schedule ls %s` says what it waits for", e.Name))
 	case due.IsZero() && next.IsZero() && last.Due.IsZero():
 		e.problem(fault.New(fault.BadSchedule, "the time of %s had passed when it was written", f.Name).Hint("give it a future time"))
 	}
 }
 
-// grantSpent reports whether the schedules have already run as often as the definition allows for now.
-func (e *exam) grantSpent() (spent bool) {
+// atScheduleLimit reports whether the schedules have already run as often as the definition allows for now.
+func (e *exam) atScheduleLimit() (spent bool) {
 	if terms := e.Definition.ScheduleTerms(e.cfg.Contain); terms.Count > 0 {
 		e.read(func(tx record.Tx) { spent = tx.FiredAt(terms.Count, e.now).Add(terms.Interval).After(e.now) })
 	}

@@ -29,7 +29,7 @@ func (e *exam) checks() []func() {
 	}
 	return []func(){
 		e.checkPlan, e.checkLastTurn, e.checkInbox, e.checkApprovals, e.checkProposals, e.checkSpending, e.checkChats, e.checkHooks,
-		e.checkHeld, e.checkJobs, e.checkSchedules, e.checkWork, e.checkDeliveries, e.checkChanges, e.checkClock,
+		e.checkWaitingMessages, e.checkJobs, e.checkSchedules, e.checkWork, e.checkDeliveries, e.checkChanges, e.checkClock,
 	}
 }
 

@@ -36,8 +36,8 @@ func (e *exam) checkHooks() {
 	}
 }
 
-// checkHeld checks the webhooks and jobs' messages that wait outside the inbox. It reports each sender once.
-func (e *exam) checkHeld() {
+// checkWaitingMessages checks the webhooks and jobs' messages that wait outside the inbox. It reports each sender once.
+func (e *exam) checkWaitingMessages() {
 	if e.Summary.NextRelease.IsZero() {
 		return
 	}
@@ -45,7 +45,7 @@ func (e *exam) checkHeld() {
 		told := map[string]bool{}
 		for _, held := range tx.Held() {
 			if !told[held.Hook] {
-				trouble := e.whyHeld(held)
+				trouble := e.whyWaiting(held)
 				told[held.Hook] = trouble != nil
 				e.problem(trouble)
 			}
@@ -53,7 +53,7 @@ func (e *exam) checkHeld() {
 	})
 }
 
-func (e *exam) whyHeld(a record.Arrival) *fault.Error {
+func (e *exam) whyWaiting(a record.Arrival) *fault.Error {
 	const patience = 2 * time.Minute // a server releases these at once, and does not wait for a tick
 	origin, name := a.Sender()
 	what, ofJob := "a request to the hook "+name, origin == record.FromJob

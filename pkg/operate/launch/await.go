@@ -12,8 +12,8 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// runnerPatience limits the wait for something that a runner does at once, unless it has been suspended.
-const runnerPatience = 10 * time.Second
+// runnerTimeout limits the wait for something that a runner does at once, unless it has been suspended.
+const runnerTimeout = 10 * time.Second
 
 // BetweenTurns reports whether a spore has no turn that is open or about to start. It is true for an unreadable record, on
 // which no turn can run.
@@ -30,7 +30,7 @@ func AwaitRunnerExit(ws workspace.Workspace) {
 	AwaitRunner(ws, func() bool { return BetweenTurns(ws) })
 }
 
-// AwaitRunner waits as long as a runner holds the lock and behind returns true, up to runnerPatience.
+// AwaitRunner waits as long as a runner holds the lock and behind returns true, up to runnerTimeout.
 func AwaitRunner(ws workspace.Workspace, behind func() bool) {
 	if _, held := ws.Holder(); !held {
 		return
@@ -40,7 +40,7 @@ func AwaitRunner(ws workspace.Workspace, behind func() bool) {
 		return
 	}
 	defer rung.Close()
-	ctx, cancel := context.WithTimeout(context.Background(), runnerPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), runnerTimeout)
 	defer cancel()
 	for ctx.Err() == nil {
 		stamp := rung.Stamp()

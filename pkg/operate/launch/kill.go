@@ -13,9 +13,9 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// silentBeats is how many heartbeats a runner may miss after it was told to stop. They are counted and not timed, so that a
+// maxMissedHeartbeats is how many heartbeats a runner may miss after it was told to stop. They are counted and not timed, so that a
 // machine that stalls both processes does not make the runner look stuck.
-const silentBeats = 30
+const maxMissedHeartbeats = 30
 
 // KillIfStuck kills the spore's runner once it has shown no heartbeat for three seconds, unless done is called first. A
 // runner that is busy ending its turn still has a heartbeat. After a kill, the next runner records the turn's end, as after
@@ -23,7 +23,7 @@ const silentBeats = 30
 func KillIfStuck(ws workspace.Workspace) (done func()) {
 	ctx, done := context.WithCancel(context.Background())
 	go func() {
-		if awaitSilence(ctx, ws, silentBeats) {
+		if awaitSilence(ctx, ws, maxMissedHeartbeats) {
 			_ = killRunner(ws) // if this fails, the caller just keeps waiting for the turn's end
 		}
 	}()

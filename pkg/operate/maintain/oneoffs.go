@@ -14,8 +14,8 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// starting is how long a one-off with no turn is assumed to be still starting.
-const starting = 10 * time.Minute
+// startupGrace is how long a one-off with no turn is assumed to be still starting.
+const startupGrace = 10 * time.Minute
 
 // RemoveOneOffs deletes the one-offs that have been idle for at least that long, and returns their names. It skips those
 // that are running. It also skips each deferred batch whose results are not collected, and calls kept for it. Without yes,
@@ -57,5 +57,5 @@ func idleFor(ws workspace.Workspace, idle time.Duration) bool {
 		return time.Since(at) >= idle
 	}
 	info, err := os.Stat(ws.Path(workspace.Definition))
-	return err == nil && time.Since(info.ModTime()) >= max(idle, starting)
+	return err == nil && time.Since(info.ModTime()) >= max(idle, startupGrace)
 }

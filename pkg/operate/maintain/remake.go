@@ -38,7 +38,7 @@ func Remake(host *spore.Host, name string) (aside string, err error) {
 		return "", err
 	}
 	defer func() { _ = sandbox.RemoveTree(staged.Dir) }()
-	if err := layOutAfresh(host, ws, staged); err != nil {
+	if err := stageNewFiles(host, ws, staged); err != nil {
 		return "", err
 	}
 	if err := record.ReadSpent(ws.Home, []workspace.Workspace{ws}).Keep(); err != nil {
@@ -56,9 +56,9 @@ func Remake(host *spore.Host, name string) (aside string, err error) {
 	return aside, errors.Join(ws.Prepare(), scaffold.PrepareRecord(ws))
 }
 
-// layOutAfresh writes the new files into staged. A conversation gets only a record, because its other files belong to its
+// stageNewFiles writes the new files into staged. A conversation gets only a record, because its other files belong to its
 // spore.
-func layOutAfresh(host *spore.Host, ws, staged workspace.Workspace) error {
+func stageNewFiles(host *spore.Host, ws, staged workspace.Workspace) error {
 	if ws.Shared() != ws {
 		return record.Create(staged)
 	}

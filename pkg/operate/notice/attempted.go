@@ -11,16 +11,16 @@ import (
 	"github.com/spore/spore/pkg/record"
 )
 
-// patientAttempts is how many attempts may fail before someone is told, which takes about an hour. A delivery is tried for
+// attemptsBeforeNotice is how many attempts may fail before someone is told, which takes about an hour. A delivery is tried for
 // three days, which is too long to stay silent.
-const patientAttempts = 7
+const attemptsBeforeNotice = 7
 
 // Attempted records how far a delivery has come. If it is given up or keeps failing, a notice goes to another address.
 func Attempted(cfg *config.Config, rec *record.Record, d record.Delivery) error {
 	return rec.WriteSynced(func(tx record.Tx) {
 		tx.Attempted(d)
 		givenUp := d.NextAt.IsZero()
-		if !d.DeliveredAt.IsZero() || !givenUp && d.Attempts < patientAttempts || strings.HasPrefix(d.Key, record.PingKey) {
+		if !d.DeliveredAt.IsZero() || !givenUp && d.Attempts < attemptsBeforeNotice || strings.HasPrefix(d.Key, record.PingKey) {
 			return
 		}
 		others := func(all address.List) address.List {

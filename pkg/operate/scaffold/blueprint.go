@@ -42,7 +42,7 @@ func create(cfg *config.Config, dir string, options Options) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return fault.From(err, fault.Denied)
 	}
-	if err := seed.layOut(workspace.Workspace{Dir: dir}); err != nil {
+	if err := seed.writeFiles(workspace.Workspace{Dir: dir}); err != nil {
 		_ = sandbox.RemoveTree(dir)
 		return fault.From(err, fault.Internal)
 	}
@@ -85,8 +85,8 @@ func NewBlueprint(cfg *config.Config, name string, options Options) (s Blueprint
 	return s, err
 }
 
-// layOut writes the workspace's files, highest precedence first, because no step replaces an existing file.
-func (s Blueprint) layOut(ws workspace.Workspace) error {
+// writeFiles writes the workspace's files, highest precedence first, because no step replaces an existing file.
+func (s Blueprint) writeFiles(ws workspace.Workspace) error {
 	err := errors.Join(
 		os.WriteFile(ws.Path(workspace.Definition), s.Definition, 0o644),
 		os.WriteFile(ws.Path(workspace.SettingFile), s.settings, 0o600),
@@ -102,7 +102,7 @@ func (s Blueprint) layOut(ws workspace.Workspace) error {
 
 // LayOutWithRecord fills an empty directory with the files and an empty record.
 func (s Blueprint) LayOutWithRecord(ws workspace.Workspace) error {
-	if err := s.layOut(ws); err != nil {
+	if err := s.writeFiles(ws); err != nil {
 		return err
 	}
 	return record.Create(ws)

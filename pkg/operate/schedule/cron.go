@@ -226,7 +226,7 @@ func (c *cron) nextDate(from time.Time) (time.Time, bool) {
 	}
 	dates, start := c.dates, from
 	for last := from.Year() + horizon; from.Year() <= last; {
-		shift := standIn(from.Year()) - from.Year()
+		shift := equivalentYear(from.Year()) - from.Year()
 		found := dates.Next(from.AddDate(shift, 0, 0).Add(-time.Second))
 		switch date := found.AddDate(-shift, 0, 0); {
 		case found.IsZero():
@@ -243,9 +243,9 @@ func (c *cron) nextDate(from time.Time) (time.Time, bool) {
 	return time.Time{}, false
 }
 
-// standIn returns a year that has the same calendar as year, and that cronexpr can handle. cronexpr's years end in 2099, and
+// equivalentYear returns a year that has the same calendar as year, and that cronexpr can handle. cronexpr's years end in 2099, and
 // the result must still have a leap day after it.
-func standIn(year int) int {
+func equivalentYear(year int) int {
 	if 1970 <= year && year < 2096 {
 		return year
 	}

@@ -29,7 +29,7 @@ func Stay(program string, args []string) (status int, err error) {
 	}
 	for {
 		next := time.Now().Truncate(time.Minute).Add(time.Minute)
-		if status, err = tickOnce(program, args); err != nil || !outlivedBy(next) {
+		if status, err = tickOnce(program, args); err != nil || !reapUntil(next) {
 			return status, err
 		}
 	}
@@ -47,8 +47,8 @@ func tickOnce(program string, args []string) (status int, err error) {
 	return 0, err
 }
 
-// outlivedBy reaps children until none is left, or until the given time. It reports whether any is left.
-func outlivedBy(until time.Time) bool {
+// reapUntil reaps children until none is left, or until the given time. It reports whether any is left.
+func reapUntil(until time.Time) bool {
 	ended := make(chan os.Signal, 1)
 	signal.Notify(ended, syscall.SIGCHLD)
 	defer signal.Stop(ended)

@@ -23,8 +23,8 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// startClock offers to start the timer. It comes last, because spore is usable without one.
-func (s *setup) startClock() error {
+// offerTimer offers to start the timer. It comes last, because spore is usable without one.
+func (s *setup) offerTimer() error {
 	timer, err := service.Find(s.Config, service.Tick)
 	if err != nil {
 		return err
@@ -111,7 +111,7 @@ func Run(ctx context.Context, host *spore.Host, options Options) (Result, error)
 		}
 		done.Made = &made
 	}
-	timerErr := s.startClock()
+	timerErr := s.offerTimer()
 	done.Diagnosis = doctor.Check(ctx, host.Config)
 	switch {
 	case timerErr != nil:

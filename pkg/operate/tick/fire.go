@@ -140,7 +140,7 @@ func (c *firer) recordFiring(s clock.ScheduleState, firing record.Firing) (clock
 	err := c.Record.WriteSynced(func(tx record.Tx) {
 		tx.Now = c.Now
 		tx.Settle(firing, names)
-		c.reportPassedOver(tx, s)
+		c.reportMissedSlots(tx, s)
 		skipped := clock.WhySkipped(c.Workspace, firing)
 		switch firing.Outcome {
 		case record.Fired:
@@ -162,8 +162,8 @@ func (c *firer) recordFiring(s clock.ScheduleState, firing record.Firing) (clock
 	return clock.Ticked{Action: clock.Action(firing.Outcome), Detail: firing.Detail}, err
 }
 
-// reportPassedOver reports the slots that no tick handled. It ignores a gap under an hour, which a slow turn can cause.
-func (c *firer) reportPassedOver(tx record.Tx, s clock.ScheduleState) {
+// reportMissedSlots reports the slots that no tick handled. It ignores a gap under an hour, which a slow turn can cause.
+func (c *firer) reportMissedSlots(tx record.Tx, s clock.ScheduleState) {
 	const layout, patience = "2006-01-02 15:04 MST", time.Hour
 	first := s.File.Next(slices.MaxFunc([]time.Time{s.Last.Due, s.Changed}, time.Time.Compare))
 	if s.Last.Due.IsZero() || first.IsZero() || s.Due.Sub(first) < patience {
