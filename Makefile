@@ -6,7 +6,8 @@ VULN    := golang.org/x/vuln/cmd/govulncheck@v1.11.0
 PAGES   := $(patsubst man/%.md,build/man/%,$(wildcard man/*.[1-8].md))
 
 WITH_BIN = PATH="$(CURDIR)/bin:$$PATH"
-GO_BUILD = go build -trimpath -ldflags '-s -w -X $(MODULE)/pkg/base/version.stamp=$(VERSION)'
+# $(call build-binaries,DIR) builds every program into DIR.
+build-binaries = pkg/operate/packaging/build-binaries $1 -trimpath -ldflags '-s -w -X $(MODULE)/pkg/base/version.stamp=$(VERSION)'
 
 export CGO_ENABLED := 0
 
@@ -14,7 +15,7 @@ export CGO_ENABLED := 0
 .DELETE_ON_ERROR:
 
 build:
-	$(GO_BUILD) -o bin/ ./cmd/...
+	$(call build-binaries,bin)
 
 include pkg/operate/packaging/rules.mk
 

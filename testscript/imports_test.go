@@ -12,10 +12,12 @@ import (
 
 // Each of these costs a binary start-up time and memory, used or not. Five binaries start on every
 // turn: spore, spore-core, spore-broker, spore-confine and spore-agent.
+// The names offline and online are the files that several programs share once they are installed.
 func TestHeavyPackagesStayInTheirBinaries(t *testing.T) {
 	const (
-		library = "spore-core spore-acp spore-api spore-conform spore-tail spore-telegram spore-tick spore-tui spore-view "
-		http    = "spore-api spore-broker spore-browser spore-login spore-mcp spore-prices spore-telegram spore-tick spore-trace spore-tui spore-view "
+		mains   = `{{if eq .Name "main"}}{{.ImportPath}} {{join .Deps " "}}{{end}}`
+		library = "offline online spore-core spore-acp spore-api spore-conform spore-tail spore-telegram spore-tick spore-tui spore-view "
+		http    = "online spore-api spore-broker spore-browser spore-login spore-mcp spore-prices spore-telegram spore-tick spore-trace spore-tui spore-view "
 	)
 	allowed := map[string]string{
 		"net":                             library + http + "spore-inspect spore-kit spore-schema",
@@ -29,19 +31,19 @@ func TestHeavyPackagesStayInTheirBinaries(t *testing.T) {
 		"github.com/aws":                  "spore-broker",
 		"github.com/disintegration":       "spore-inspect",
 		"github.com/openai":               "spore-broker",
-		"github.com/coder/acp-go-sdk":     "spore-acp",
+		"github.com/coder/acp-go-sdk":     "offline spore-acp",
 		"github.com/coder/websocket":      "spore-browser",
-		"github.com/coreos/go-oidc":       "spore-login",
-		"github.com/modelcontextprotocol": "spore-login spore-mcp",
-		"github.com/emersion":             "spore-tick",
-		"github.com/yuin/goldmark":        "spore-telegram spore-tick spore-tui spore-view",
+		"github.com/coreos/go-oidc":       "online spore-login",
+		"github.com/modelcontextprotocol": "online spore-login spore-mcp",
+		"github.com/emersion":             "online spore-tick",
+		"github.com/yuin/goldmark":        "online spore-telegram spore-tick spore-tui spore-view",
 		"go.opentelemetry.io":             "spore-trace",
 		"google.golang.org":               "spore-trace",
 		"charm.land":                      "spore-tui",
 		"github.com/alecthomas/chroma":    "spore-tui",
 		"testing":                         "",
 	}
-	for line := range strings.Lines(goList(t, "-f", `{{.ImportPath}} {{join .Deps " "}}`, "../cmd/...")) {
+	for line := range strings.Lines(goList(t, "-f", mains, "../cmd/...", "../pkg/operate/packaging/shared/...")) {
 		packages := strings.Fields(line)
 		binary := path.Base(packages[0])
 		for heavy, binaries := range allowed {

@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"syscall"
 	"testing"
 )
 
@@ -33,8 +35,17 @@ func newStage(t *testing.T) stage {
 	must(t, err)
 	install(t, self, filepath.Join(dir, "harness"))
 	must(t, os.Mkdir(filepath.Join(dir, "bin"), 0o755))
+	copies := map[uint64]string{} // by inode, to keep the hard links
 	for _, binary := range build(t) {
-		install(t, binary, filepath.Join(dir, "bin", filepath.Base(binary)))
+		var stat syscall.Stat_t
+		must(t, syscall.Stat(binary, &stat))
+		staged := filepath.Join(dir, "bin", filepath.Base(binary))
+		if first, copied := copies[stat.Ino]; copied {
+			must(t, os.Link(first, staged))
+			continue
+		}
+		install(t, binary, staged)
+		copies[stat.Ino] = staged
 	}
 	return stage(dir)
 }
@@ -47,23 +58,23 @@ func build(t *testing.T) []string {
 	for _, dir := range []string{"../cmd", "../pkg", "../sporangia", "programs"} {
 		must(t, filepath.WalkDir(dir, func(string, fs.DirEntry, error) error { return nil }))
 	}
-	out, cgo, args := "../build/test/", "0", []string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w"}
+	out, cgo, flags := "build/test/", "0", []string{"-trimpath", "-buildvcs=false", "-ldflags=-s -w"}
 	if *race {
-		out, cgo, args = "../build/test-race/", "1", append(args, "-race")
+		out, cgo, flags = "build/test-race/", "1", append(flags, "-race")
 	}
-	args = append(args, "-o", out)
 	var binaries []string
 	for _, dir := range append(glob(t, "../cmd/*"), glob(t, "./programs/*")...) {
-		args = append(args, "./"+dir)
-		binaries = append(binaries, out+filepath.Base(dir))
+		binaries = append(binaries, "../"+out+filepath.Base(dir))
 	}
-	if len(binaries) == 0 {
-		return nil
-	}
-	cmd := exec.Command("go", args...)
-	cmd.Env = append(os.Environ(), "CGO_ENABLED="+cgo)
-	if log, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("building the binaries: %v\n%s", err, log)
+	for _, args := range [][]string{
+		slices.Concat([]string{"pkg/operate/packaging/build-binaries", out}, flags),
+		slices.Concat([]string{"go", "build", "-o", out}, flags, []string{"./testscript/programs/..."}),
+	} {
+		cmd := exec.Command(args[0], args[1:]...)
+		cmd.Dir, cmd.Env = "..", append(os.Environ(), "CGO_ENABLED="+cgo)
+		if log, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("building the binaries: %v\n%s", err, log)
+		}
 	}
 	return binaries
 }

@@ -28,9 +28,10 @@ $(READY): $(SOURCES) $(PAGES)
 	cp -r pkg/operate/packaging/cluster build/share/spore
 	touch $@
 
-# $(call lay-out,BINARIES,ROOT,PREFIX) puts everything in ROOT, for use from PREFIX.
+# $(call lay-out,BINARIES,ROOT,PREFIX) puts everything in ROOT, for use from PREFIX. install(1) would turn hard links into copies.
 define lay-out
-	install -Dm755 -t "$2/bin" $1/*
+	umask 022 && mkdir -p "$2/bin" && cp --preserve=links --remove-destination $1/* "$2/bin"
+	for file in $1/*; do chmod 755 "$2/bin/$${file##*/}" || exit; done
 	(cd build/share && find . -type f) | while read -r file; do install -Dm644 "build/share/$$file" "$2/share/$$file" || exit; done
 	sed -i 's|/usr/local/bin|$3/bin|' "$2/share/spore/spore-confine.apparmor"
 endef
@@ -64,7 +65,7 @@ DEB_PACKING ?= -Zxz -z9 --threads-max=1
 dist-%: name = spore-$(VERSION)-linux-$*
 dist-%: $(READY)
 	rm -rf build/pack/$* dist/*[-_]$*.* && mkdir -p dist
-	GOOS=linux GOARCH=$* $(GO_BUILD) -o build/pack/$*/bin/ ./cmd/...
+	GOOS=linux GOARCH=$* $(call build-binaries,build/pack/$*/bin)
 	$(call lay-out,build/pack/$*/bin,build/pack/$*/$(name),/usr/local)
 	tar -C build/pack/$* --sort=name --owner=0 --group=0 --numeric-owner --mode=go=rX --mtime=@$(SOURCE_DATE_EPOCH) -czf dist/$(name).tar.gz $(name)
 	$(call pack-deb,build/pack/$*/bin,build/pack/$*/deb,$*,$(DEB_PACKING),dist/spore_$(DEB_VERSION)_$*.deb)
@@ -82,7 +83,7 @@ test-vm: $(READY)
 	mkdir -p '$(dir $(VM_IMAGE))'
 	test -d '$(VM_IMAGE)' || $(if $(filter 0,$(shell id -u)),,sudo) env MIRROR='$(MIRROR)' testscript/vm/make-disk '$(VM_IMAGE)'
 	rm -rf build/vm
-	GOOS=linux GOARCH=amd64 $(GO_BUILD) -o build/vm/bin/ ./cmd/...
+	GOOS=linux GOARCH=amd64 $(call build-binaries,build/vm/bin)
 	$(call pack-deb,build/vm/bin,build/vm/deb,amd64,-Znone,build/vm/spore.deb)
 	rm -rf build/vm/bin build/vm/deb
 	go run -trimpath ./testscript/vm '$(VM_IMAGE)' build/vm/spore.deb build/vm
