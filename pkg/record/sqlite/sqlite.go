@@ -69,23 +69,6 @@ func emptied(path string) error {
 	return fault.New(fault.DatabaseUnreadable, "cannot read %s: it has been emptied", path)
 }
 
-// Create makes a database that nobody else can have found yet. It waits for no disk: the caller syncs the one file.
-func Create(path string, schema Schema) error {
-	db, err := open(path, "rwc", func(db *DB) error {
-		if err := db.Outside("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY"); err != nil {
-			return err
-		}
-		if err := db.upgrade(schema); err != nil {
-			return err
-		}
-		return db.Outside("PRAGMA journal_mode = WAL")
-	})
-	if err == nil {
-		db.Close()
-	}
-	return err
-}
-
 func open(path, mode string, prepare func(*DB) error) (*DB, error) {
 	source := url.URL{Scheme: "file", Path: path, RawQuery: fmt.Sprintf("mode=%s&_pragma=busy_timeout(%d)", mode, patience.Milliseconds())}
 	pool, err := sql.Open("sqlite", source.String())

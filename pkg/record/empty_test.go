@@ -1,0 +1,35 @@
+package record
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/spore/spore/pkg/record/sqlite"
+	"github.com/spore/spore/pkg/record/workspace"
+)
+
+func TestACreatedRecordHasWhatTheSchemaMakes(t *testing.T) {
+	copied, migrated := workspace.Workspace{Dir: t.TempDir()}, workspace.Workspace{Dir: t.TempDir()}
+	if err := Create(copied); err != nil {
+		t.Fatal(err)
+	}
+	layout := func(db *sqlite.DB, err error) (lines []string) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer db.Close()
+		if err := db.Read(func(tx *sqlite.Tx) {
+			for row := range tx.Rows("SELECT ifnull(sql, name) FROM sqlite_schema UNION ALL SELECT * FROM pragma_journal_mode") {
+				lines = append(lines, "")
+				row.Scan(&lines[len(lines)-1])
+			}
+		}); err != nil {
+			t.Fatal(err)
+		}
+		return lines
+	}
+	// A view cannot be migrated, so it opens only at this Version.
+	if !slices.Equal(layout(sqlite.View(copied.Path(workspace.State), schema())), layout(sqlite.Open(migrated.Path(workspace.State), schema()))) {
+		t.Error("empty.sqlite is out of date: run make generate")
+	}
+}
