@@ -12,6 +12,7 @@ import (
 
 	"github.com/spore/spore/pkg/base/heap"
 	"github.com/spore/spore/pkg/broker/cloud"
+	"github.com/spore/spore/pkg/broker/tlsdial"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/rpc"
@@ -24,6 +25,7 @@ const idleConnections = 512
 type broker struct {
 	ctx      context.Context
 	client   *http.Client
+	dialer   *tlsdial.Dialer
 	ledger   func() (*ledger.Ledger, error)
 	refusals refusals
 	outages  outages
@@ -39,10 +41,14 @@ func Serve(ctx context.Context, control *os.File, stateDir string, place ledger.
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = idleConnections, idleConnections
 	b := &broker{
-		ctx: ctx, client: &http.Client{Transport: transport}, refusals: refusalsIn(stateDir), outages: outages(refusalsIn(stateDir)),
+		ctx: ctx, client: &http.Client{Transport: transport}, dialer: tlsdial.Install(transport, rootsDir(stateDir)),
+		refusals: refusalsIn(stateDir), outages: outages(refusalsIn(stateDir)),
 		ledger: sync.OnceValues(func() (*ledger.Ledger, error) { return ledger.Open(place, upstream) }),
 	}
-	conn := rpc.Serve(control, rpc.Table{protocol.BrokerOpen: rpc.Ordered(b.open)})
+	conn := rpc.Serve(control, rpc.Table{
+		protocol.BrokerExpect: rpc.Notice(func(_ context.Context, url string) { b.dialer.Prepare(url) }),
+		protocol.BrokerOpen:   rpc.Ordered(b.open),
+	})
 	book, err := b.ledger() // while the runner gets ready; a failure goes to the first call
 	select {
 	case <-conn.Done():

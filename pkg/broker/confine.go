@@ -3,6 +3,7 @@ package broker
 import (
 	"errors"
 	"os"
+	"path/filepath"
 
 	"github.com/spore/spore/pkg/base/rights"
 	"github.com/spore/spore/pkg/record/ledger"
@@ -15,9 +16,11 @@ func Confine(stateDir string, place ledger.Place, sockets ...string) error {
 		return rights.Keep(rights.Kept{Network: true})
 	}
 	// Once confined, it can make no directory.
-	if err := errors.Join(os.MkdirAll(string(refusalsIn(stateDir)), 0o700), os.MkdirAll(place.Dir, 0o700)); err != nil {
+	if err := errors.Join(os.MkdirAll(string(refusalsIn(stateDir)), 0o700), os.MkdirAll(rootsDir(stateDir), 0o700), os.MkdirAll(place.Dir, 0o700)); err != nil {
 		return err
 	}
 	place.Zone()
 	return rights.Keep(rights.Kept{Paths: []string{stateDir}, Network: true, Sockets: sockets})
 }
+
+func rootsDir(stateDir string) string { return filepath.Join(stateDir, "authorities") }

@@ -3,10 +3,7 @@ package broker
 import (
 	"cmp"
 	"context"
-	"crypto/x509"
 	"net/http"
-	"strings"
-	"sync"
 	"sync/atomic"
 
 	"github.com/spore/spore/pkg/broker/chatgpt"
@@ -51,16 +48,7 @@ func (r *run) transport(route protocol.Route) http.RoundTripper {
 	})
 }
 
-// preloadRoots has crypto/x509 read the system's certificates while the sandbox is built. That takes milliseconds,
-// and would otherwise begin only in the middle of the first handshake, which still reports any failure.
-var preloadRoots = sync.OnceFunc(func() {
-	go func() { _, _ = x509.SystemCertPool() }()
-})
-
 func (r *run) newModel(route protocol.Route) (m *model, err error) {
-	if strings.HasPrefix(route.URL, "https:") {
-		preloadRoots()
-	}
 	via := r.transport(route)
 	m = &model{Route: route, rate: ledger.RateName(route), own: local.For(route, via), client: &http.Client{Transport: via}}
 	m.Refused = r.broker.refusals.recall(route)

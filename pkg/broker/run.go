@@ -35,6 +35,9 @@ type run struct {
 
 func newRun(b *broker, spec protocol.RunSpec) (*run, error) {
 	r := &run{broker: b, spec: spec, models: map[string]*model{}}
+	if len(spec.Routes) > 0 {
+		b.dialer.Prepare(spec.Routes[0].URL) // while the runner builds the sandbox
+	}
 	for _, route := range spec.Routes {
 		m, err := r.newModel(route)
 		if err != nil {

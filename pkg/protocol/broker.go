@@ -11,6 +11,8 @@ import (
 // The runner starts `spore-broker STATE_DIR` with its control connection on descriptor 3.
 // The broker exits when that closes.
 const (
+	// BrokerExpect takes the URL of a provider that a run is about to call, so that the broker can connect ahead.
+	BrokerExpect = "expect"
 	// BrokerOpen takes a RunSpec and one file, the run's own connection. Closing that ends the run.
 	BrokerOpen = "open"
 )

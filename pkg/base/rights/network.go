@@ -11,11 +11,9 @@ func networkFiles() []string {
 		"/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf", "/dev/urandom",
 		// Resolvers replace their file when the network changes.
 		"/run/systemd/resolve", "/run/resolvconf",
-		// Where crypto/x509 looks.
-		"/etc/ssl/certs", "/etc/pki/tls/certs", "/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
-		"/etc/ssl/ca-bundle.pem", "/etc/pki/tls/cacert.pem", "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", "/etc/ssl/cert.pem",
-		os.Getenv("SSL_CERT_FILE"),
+		"/etc/ssl/certs", "/etc/pki/tls/certs",
 	}
+	paths = append(append(paths, systemBundles()...), os.Getenv("SSL_CERT_FILE"))
 	for _, dir := range filepath.SplitList(os.Getenv("SSL_CERT_DIR")) {
 		paths = append(paths, dir)
 		entries, _ := os.ReadDir(dir)
@@ -26,4 +24,19 @@ func networkFiles() []string {
 		}
 	}
 	return paths
+}
+
+// CertificateBundles lists where crypto/x509 looks for the file of CA certificates. It takes the first that it can read.
+func CertificateBundles() []string {
+	if chosen := os.Getenv("SSL_CERT_FILE"); chosen != "" {
+		return []string{chosen}
+	}
+	return systemBundles()
+}
+
+func systemBundles() []string {
+	return []string{
+		"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem",
+		"/etc/pki/tls/cacert.pem", "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", "/etc/ssl/cert.pem",
+	}
 }
