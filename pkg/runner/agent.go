@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -54,8 +55,13 @@ func (r *run) startAgent() error {
 	})
 	select {
 	case <-answered:
-		r.prepareView(first.Calls)
+		for _, call := range first.Calls {
+			r.prepareView(call.Name)
+		}
 	default:
+		if r.parent == nil { // a thousand waiting sub-agents should not each hold a view
+			r.prepareView(toolspec.Exec)
+		}
 	}
 	return err
 }
@@ -69,13 +75,11 @@ func (r *run) permitFirst(ctx context.Context, round protocol.Round) protocol.Ro
 	return round
 }
 
-// prepareView has the sandbox make ready for the first command while the agent boots.
-func (r *run) prepareView(calls []protocol.ToolCall) {
-	for _, call := range calls {
-		if view, runs := map[string]sandbox.View{toolspec.Exec: sandbox.ReadView, toolspec.WsExec: sandbox.WriteView}[call.Name]; runs {
-			r.box.Prepare(view)
-			return
-		}
+// prepareView has the sandbox make ready for a tool's first command.
+func (r *run) prepareView(tool string) {
+	view, runs := map[string]sandbox.View{toolspec.Exec: sandbox.ReadView, toolspec.WsExec: sandbox.WriteView}[tool]
+	if runs && slices.Contains(r.def.Tools, tool) {
+		r.box.Prepare(view)
 	}
 }
 

@@ -45,6 +45,10 @@ func startBroker(settings *config.Config, mode sandbox.Mode) (*broker, error) {
 	if mode == sandbox.Unsafe {
 		process.Args = append(process.Args, "--unsafe")
 	}
+	return launchBroker(process)
+}
+
+func launchBroker(process *exec.Cmd) (*broker, error) {
 	// A batch runs in the terminal's process group. Its broker must not end on Ctrl-C before the batch knows why.
 	process.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	socket, err := rpc.StartConnected(process)

@@ -34,7 +34,7 @@ func JobMain(ws workspace.Workspace, jobNo int64, route func(context.Context) er
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	defer stop()
 	syscall.CloseOnExec(lockDescriptor)
-	dropInherited()
+	closeAll(withholdInherited())
 	_, _ = io.Copy(io.Discard, os.Stdin) // the turn closes it once the job is on record
 	rec, err := record.Open(ws)
 	if err != nil {

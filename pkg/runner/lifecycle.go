@@ -2,6 +2,7 @@ package runner
 
 import (
 	"cmp"
+
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/door"

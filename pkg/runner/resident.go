@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"time"
 
@@ -21,10 +22,35 @@ type Resident struct {
 	// It gets the arguments that a runner would have had.
 	Settle func(diagnostics *os.File, args ...string) error
 
+	spares *spares
+	// inherited stays open until the turn starts, since an attachment may be named /dev/fd/3.
+	inherited []int
+
 	checked *checkedPlan
 	service *service
 	rec     *record.Record
 	done    chan struct{}
+}
+
+// Prepare starts the broker and the sandbox of a turn that this process expects to run. The Resident may be nil.
+func (r *Resident) Prepare(settings *config.Config) {
+	if r == nil || r.spares != nil {
+		return
+	}
+	r.inherited = withholdInherited()
+	// They must not hold the shell's stderr. Through a pipe, they write to whatever is this process's stderr by then.
+	complaints, stderr, err := os.Pipe()
+	if err == nil {
+		go func() { _, _ = io.Copy(os.Stderr, complaints) }()
+	}
+	r.spares = startSpares(settings, stderr)
+}
+
+// Abandon ends what Prepare has started, unless this process has become the runner. The Resident may be nil.
+func (r *Resident) Abandon() {
+	if r != nil && r.spares != nil && r.done == nil {
+		r.spares.discard()
+	}
 }
 
 // Check is the package's Check, but keeps the plan for the turn that this process may then run. The Resident may be nil.
@@ -48,13 +74,19 @@ func (r *Resident) Wake(ws workspace.Workspace, open func() (*record.Record, err
 	if err != nil {
 		return false, err
 	} else if lock == nil {
+		r.Abandon()
 		return Wake(ws, deliver)
 	}
 	if err := r.settle(ws); err != nil {
 		lock.Release()
 		return false, fault.From(err, fault.StartFailed)
 	}
-	s := newService()
+	r.Prepare(nil) // in case the sender expected another runner
+	closeAll(r.inherited)
+	if r.checked != nil {
+		r.spares.expect(r.checked.plan.Routes[0].URL)
+	}
+	s := newService(r.spares)
 	r.service, s.checked = s, r.checked
 	if r.rec, err = open(); err == nil {
 		err = deliver()

@@ -12,10 +12,7 @@ package runner
 import (
 	"io"
 	"os"
-	"strconv"
 	"syscall"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/operate/background"
@@ -27,7 +24,9 @@ import (
 // Main is the process that Wake starts.
 func Main(ws workspace.Workspace) error {
 	syscall.CloseOnExec(lockDescriptor)
-	s := newService()
+	closeAll(withholdInherited())
+	settings, _ := config.Load() // the turn meets any failure again
+	s := newService(startSpares(settings, os.Stderr))
 	defer s.close()
 	lock := &workspace.Lock{File: os.NewFile(lockDescriptor, workspace.LockFile)}
 	lock.Sign(os.Getpid())
@@ -100,16 +99,4 @@ func (s *service) drain(rec *record.Record) (seen int64, err error) {
 		}
 	}
 	return seen, nil
-}
-
-// dropInherited closes what the sender's shell left open, such as the pipe of a $(...) or the lock
-// of a flock, which a turn would otherwise hold. Whatever Go has opened is close-on-exec, and stays.
-func dropInherited() {
-	open, _ := os.ReadDir("/proc/self/fd")
-	for _, entry := range open {
-		fd, _ := strconv.Atoi(entry.Name())
-		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > syscall.Stderr && err == nil && flags&unix.FD_CLOEXEC == 0 {
-			_ = unix.Close(fd)
-		}
-	}
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // launch starts spore-confine, which waits for its plan.
-func (s *Sandbox) launch(program string, policy Policy, user identity) error {
+func (s *Sandbox) launch(program string, policy Policy, user identity, stderr *os.File) error {
 	ours, theirs, err := rpc.Pair()
 	if err != nil {
 		return err
@@ -43,7 +43,7 @@ func (s *Sandbox) launch(program string, policy Policy, user identity) error {
 	attributes := &os.ProcAttr{
 		Dir:   "/",
 		Env:   []string{"GOMAXPROCS=2"}, // memory grows with the number, and a fork blocks one
-		Files: []*os.File{null, null, os.Stderr, theirs},
+		Files: []*os.File{null, null, stderr, theirs},
 		Sys:   processAttributes(policy.Mode, user),
 	}
 	if s.foreign {

@@ -106,7 +106,7 @@ func (s *Spare) start(ctx context.Context, program string, policy Policy, user i
 func (s *Sandbox) build(ctx context.Context, program string, policy Policy, user identity) error {
 	// Planning overlaps with spore-confine's start. Alongside the fork itself it would only slow both.
 	if s.confine == nil {
-		if err := s.launch(program, policy, user); err != nil {
+		if err := s.launch(program, policy, user, os.Stderr); err != nil {
 			return err
 		}
 	}

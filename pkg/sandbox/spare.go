@@ -15,7 +15,7 @@ type Spare struct {
 }
 
 // NewSpare guesses at the usual policy: Contained, with no cgroup to start in.
-func NewSpare() *Spare {
+func NewSpare(stderr *os.File) *Spare {
 	spare := &Spare{launched: make(chan *Sandbox, 1)}
 	go func() {
 		defer close(spare.launched)
@@ -30,7 +30,7 @@ func NewSpare() *Spare {
 			_, _ = sharedMap(owner{os.Geteuid(), os.Getegid()}, spare.user.host)
 		}
 		box := newSandbox()
-		if box.launch(program, Policy{Mode: Contained}, spare.user) == nil { // Start meets any failure again
+		if box.launch(program, Policy{Mode: Contained}, spare.user, stderr) == nil { // Start meets any failure again
 			spare.launched <- box
 		}
 		if !spare.user.mapped {

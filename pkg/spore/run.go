@@ -20,6 +20,8 @@ func (h *Host) Run(ctx context.Context, options RunOptions, message Message, obs
 	if _, err := message.row(); err != nil {
 		return Result{}, err
 	}
+	h.Starter.Resident.Prepare(h.Config)
+	defer h.Starter.Resident.Abandon()
 	ws, err := scaffold.CreateOneOff(h.Config, "run", options)
 	if err != nil {
 		return Result{}, err

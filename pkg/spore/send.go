@@ -98,6 +98,7 @@ func (to *recipient) open() (err error) {
 }
 
 func (to *recipient) close() {
+	to.host.Starter.Resident.Abandon()
 	if to.rec != nil && !to.host.Starter.Resident.Holds(to.rec) {
 		to.rec.Close()
 	}
@@ -131,6 +132,9 @@ func (to *recipient) send(message Message) (sent Sent, err error) {
 		}
 	}
 	launch.AwaitRunnerExit(to.ws) // or the new turn would have the keys and the environment of an earlier sender
+	if _, running := to.ws.Holder(); !running {
+		to.host.Starter.Resident.Prepare(to.host.Config)
+	}
 	if err := to.rememberShell(row.Origin); err != nil {
 		return sent, err
 	}
