@@ -69,6 +69,8 @@ type job struct {
 	rounds int
 	// request follows the tag in the prompt, and filler lengthens the answer.
 	request, filler string
+	// wait is how long the model takes to begin each reply.
+	wait time.Duration
 	// observe, if set, is called while the agent waits for each reply.
 	observe func(*mockprovider.Request)
 
@@ -78,9 +80,9 @@ type job struct {
 	wall        time.Duration
 
 	mu sync.Mutex
-	// arrived is when each request was in, and parsed when the mock was ready to answer it.
-	arrived, parsed []time.Time
-	fault           error
+	// arrived is when each request was in, and ready when the mock was ready to answer it.
+	arrived, ready []time.Time
+	fault          error
 }
 
 // assign readies a job for run.
@@ -158,7 +160,8 @@ func (a *agent) reply(r *mockprovider.Request, arrived time.Time) mockprovider.R
 func (a *agent) advance(j *job, r *mockprovider.Request, results []string, arrived time.Time) mockprovider.Reply {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.arrived, j.parsed = append(j.arrived, arrived), append(j.parsed, time.Now())
+	time.Sleep(j.wait)
+	j.arrived, j.ready = append(j.arrived, arrived), append(j.ready, time.Now())
 	slices.Reverse(results)
 	for round, result := range results {
 		if !strings.Contains(result, fmt.Sprintf(echoOutput, round)) {
@@ -182,7 +185,7 @@ func (a *agent) advance(j *job, r *mockprovider.Request, results []string, arriv
 func (j *job) roundTime() time.Duration {
 	var sum time.Duration
 	for i := range j.rounds {
-		sum += j.arrived[i+1].Sub(j.parsed[i])
+		sum += j.arrived[i+1].Sub(j.ready[i])
 	}
 	return sum / time.Duration(j.rounds)
 }

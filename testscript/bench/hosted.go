@@ -18,8 +18,6 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/spore/spore/testscript/mockprovider"
 )
 
 const (
@@ -30,15 +28,20 @@ const (
 
 // addedTime is a turn's time from start to exit, less the time for which the model kept it waiting.
 func addedTime(a *agent) (float64, error) {
-	var answered time.Time
-	j := job{observe: func(*mockprovider.Request) {
-		time.Sleep(firstToken)
-		answered = time.Now()
-	}}
+	j := job{wait: firstToken}
 	if err := a.turn(&j); err != nil {
 		return 0, err
 	}
-	return millis(j.wall - answered.Sub(j.arrived[0])), nil
+	return millis(j.wall - j.ready[0].Sub(j.arrived[0])), nil
+}
+
+// hostedRound is the mean time from a reply to the next request. The wait before each reply lets the processor's caches go cold.
+func hostedRound(a *agent) (float64, error) {
+	j := job{rounds: 10, wait: firstToken}
+	if err := a.turn(&j); err != nil {
+		return 0, err
+	}
+	return millis(j.roundTime()), nil
 }
 
 // useTLS has the row's models served over TLS. Their CA joins the system's roots, in this mount namespace only.

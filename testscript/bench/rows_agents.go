@@ -16,11 +16,12 @@ func init() {
 	register(
 		comparison{name: "turn", work: "what a turn adds to the model's time", unit: "ms", take: addedTime, tls: true, codex: timesLess(10)}.row(),
 		comparison{name: "run", work: "the same, by spore run", unit: "ms", take: addedTime, tls: true, ours: (*bench).sporeRun}.row(),
-		comparison{name: "round", work: "one more shell round", unit: "ms", take: extraRound, codex: timesLess(20), pi: timesLess(4)}.row(),
+		comparison{name: "round", work: "one more shell round", unit: "ms", take: hostedRound, tls: true, codex: timesLess(20), pi: timesLess(4)}.row(),
+		comparison{name: "round/instant", work: "the same, if the model answers at once", unit: "ms", take: extraRound}.row(),
 		row{"shell", nil, bareShell},
 		comparison{name: "parallel", work: "32 turns, 8 at a time", unit: "ms", take: manyTurns, codex: timesLess(5), slow: true}.row(),
-		comparison{name: "memory", work: "memory of a turn, summed RSS", unit: "MiB", take: peakMemory(func() (float64, error) { return residentMiB("") }), codex: timesLess(3)}.row(),
-		comparison{name: "pss", work: "the same, with shared pages counted once", unit: "MiB", take: peakMemory(proportionalMiB), slow: true}.row(),
+		comparison{name: "memory", work: "memory of a turn, summed RSS", unit: "MiB", take: peakMemory(func() (float64, error) { return residentMiB("") }), tls: true, codex: timesLess(3)}.row(),
+		comparison{name: "pss", work: "the same, with shared pages counted once", unit: "MiB", take: peakMemory(proportionalMiB), tls: true, slow: true}.row(),
 		comparison{name: "prompt", work: "system prompt and tool schemas", unit: "KB", take: promptSize, codex: under(5.6), slow: true}.row(),
 		row{"sandbox", []peers.Package{peers.Bubblewrap}, sandboxStart},
 	)
