@@ -27,12 +27,12 @@ func (p Provider) locate(id string) protocol.Route {
 	return preset.Locate(protocol.Route{Model: p.Name + "/" + id, Provider: p.Name, ID: id, API: p.API, URL: p.URL, Version: p.Version})
 }
 
-// keyInHeaders reports whether one of its own headers takes the place of a key.
+// keyInHeaders reports whether one of the provider's headers takes the place of a key.
 func (p Provider) keyInHeaders() bool {
 	return p.Headers["Authorization"]+p.Headers["Api-Key"]+p.Headers["X-Api-Key"] != ""
 }
 
-// writtenKeys are the credentials that stand in its headers as they are, in place of a variable.
+// writtenKeys returns the credentials that are written literally in the provider's headers, and not as a variable.
 func (p Provider) writtenKeys() (keys []string) {
 	for name, value := range p.Headers {
 		words := strings.Fields(value)
@@ -44,7 +44,7 @@ func (p Provider) writtenKeys() (keys []string) {
 	return keys
 }
 
-// secretNames lists every variable from which a credential may go to the provider.
+// secretNames lists every variable whose value may be sent to the provider as a credential.
 func (c *Config) secretNames(p Provider) []string {
 	names := p.KeyNames()
 	for _, value := range p.Headers {
@@ -56,7 +56,7 @@ func (c *Config) secretNames(p Provider) []string {
 	return names
 }
 
-// AccessVariables names those, other than its key's, that a call to the named provider needs.
+// AccessVariables lists the variables that a call to the named provider needs, apart from the one for its key.
 func (c *Config) AccessVariables(name string) []string {
 	p, _ := c.Provider(name)
 	names := c.secretNames(p)[len(p.KeyNames()):]
@@ -113,7 +113,7 @@ func (c *Config) addAccess(route *protocol.Route, p Provider) error {
 	return nil
 }
 
-// Environ is this process's environment, over that of the environment file.
+// Environ returns this process's environment together with the environment file. The process's values win.
 func (c *Config) Environ() (all []string) {
 	for name, value := range c.variables {
 		all = append(all, name+"="+value)
@@ -149,10 +149,10 @@ func parseHeaders(text string) (map[string]string, error) {
 	return headers, nil
 }
 
-// pastedURL is a provider's address as its console shows it, taken apart.
+// pastedURL is a provider's address as its web console shows it, split into parts.
 type pastedURL struct {
 	base, version string
-	// api is the one that its last part names, if any.
+	// api is the API that the end of the path names, if any.
 	api protocol.API
 }
 

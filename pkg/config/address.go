@@ -13,7 +13,7 @@ func (p Provider) AddressName() string {
 	return strings.TrimSuffix(p.KeyNames()[0], "_API_KEY") + "_BASE_URL"
 }
 
-// CheckAddress refuses an unchanged preset whose key was set up for another server, such as a gateway:
+// CheckAddress refuses an unchanged preset if the environment points its key at another server, such as a gateway. Otherwise
 // the vendor would get a credential and a conversation that were never meant for it.
 func (c *Config) CheckAddress(p Provider) error {
 	named := strings.TrimSpace(c.Env(p.AddressName()))

@@ -16,7 +16,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// Address is an entry of addresses.json: a place that answers go to, under a name that is no secret.
+// Address is an entry of addresses.json: a place that answers are sent to. Its name is not secret, unlike its URL or token.
 type Address struct {
 	Name string `json:"name"`
 	Kind string `json:"kind"`
@@ -37,7 +37,7 @@ type Address struct {
 	// URL and Secret are the values of their variables.
 	URL    string `json:"-"`
 	Secret string `json:"-"`
-	// Problem is why the entry cannot be used. One broken address stops no other.
+	// Problem is why the entry cannot be used. A broken address does not affect the others.
 	Problem *fault.Error `json:"problem,omitempty"`
 }
 
@@ -102,7 +102,7 @@ func (f ServerFile) Address(name string) (Address, error) {
 	return all[at], nil
 }
 
-// CheckAgent refuses an address that the owner has not opened to the schedules that a spore's agent writes.
+// CheckAgent returns an error unless the owner lets the spore's agent use this address in schedules that it writes.
 func (a Address) CheckAgent(spore string) error {
 	if slices.Contains(a.Agents, spore) {
 		return nil
@@ -113,7 +113,7 @@ func (a Address) CheckAgent(spore string) error {
 
 // AddressesOpenTo names the addresses that the schedules of a spore's agent may use.
 func (c *Config) AddressesOpenTo(spore string) (open []string) {
-	file, _ := c.ServerFile(AddressesFile) // a broken file opens none, and spore health reports it
+	file, _ := c.ServerFile(AddressesFile) // a broken file allows no address, and spore health reports it
 	all, _ := file.Addresses()
 	for _, a := range all {
 		if a.CheckAgent(spore) == nil {

@@ -18,7 +18,7 @@ var otherProtocols = map[uint16]string{
 	6379: "Redis", 8883: "MQTT", 9042: "Cassandra", 9092: "Kafka", 11211: "memcached", 27017: "MongoDB",
 }
 
-// bindHost adds one entry of Secret.For, and refuses one to which the proxy could never give the value.
+// bindHost adds one entry of Secret.For. It refuses a host to which the proxy could never send the value.
 func bindHost(bound *protocol.Secret, text string) error {
 	wrong := func(format string, args ...any) *fault.Error {
 		return fault.New(fault.Usage, "secret %s: "+format, append([]any{bound.Name}, args...)...)
@@ -66,7 +66,7 @@ func bindHost(bound *protocol.Secret, text string) error {
 	return nil
 }
 
-// UsualVariable is the variable that clients of the secret's hosts read, or empty if there is no such custom.
+// UsualVariable is the variable in which clients of the secret's hosts usually look for it, or empty if there is none.
 func (s Secret) UsualVariable() string {
 	var bound protocol.Secret
 	for _, text := range s.For {

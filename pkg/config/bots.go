@@ -49,10 +49,10 @@ func (c *Config) BotNames() (names []string) {
 	return names
 }
 
-// ReadBot reads a bot through a ServerFile function. One with no file has no chats.
+// ReadBot reads a bot through a ServerFile function. A bot with no file has no chats.
 func ReadBot(read func(string) (ServerFile, error), name string) (Bot, error) {
 	if name == "" || !textfile.IsVariable(botVariable(name)) {
-		// It is not quoted: it may be the token.
+		// The name is not quoted, because it may be the token.
 		return Bot{}, fault.New(fault.BadConfig, "that is not a name for a bot").Hint("use a letter, then letters, digits, - or _")
 	}
 	file, err := read(BotFile(name))
@@ -108,7 +108,8 @@ func (b *Bot) readChats(value json.RawMessage) error {
 	return err
 }
 
-// BotAPI checks the address of a Bot API server. The token is in every URL, so only this machine may have it without TLS.
+// BotAPI checks the address of a Bot API server. The token is in every URL, so TLS is required unless the server is on this
+// machine.
 func BotAPI(text string) (string, error) {
 	address, err := url.Parse(text)
 	if err == nil && address.Host != "" && address.User == nil && address.RawQuery == "" {
@@ -119,7 +120,7 @@ func BotAPI(text string) (string, error) {
 	return "", fault.New(fault.BadConfig, "that is not the address of a Bot API server").Hint("write https://HOST, or http://127.0.0.1:PORT for one on this machine")
 }
 
-// BindChat writes a chat into a bot's file, which it makes if need be. An empty spore removes the chat.
+// BindChat writes a chat into a bot's file, and makes the file if needed. An empty spore removes the chat.
 func (c *Config) BindChat(bot Bot, chat int64, spore string) error {
 	path := filepath.Join(c.Dir, BotFile(bot.Name))
 	return textfile.Update(path, MaxSize, func(before []byte) ([]byte, error) {

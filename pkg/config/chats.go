@@ -12,7 +12,7 @@ import (
 	"github.com/spore/spore/pkg/protocol/address"
 )
 
-// ChatAddress is the reply address of a chat.
+// ChatAddress is the address that sends answers to a chat.
 func ChatAddress(bot string, chat int64) string {
 	return fmt.Sprintf("%s:%s/%d", address.Telegram, bot, chat)
 }

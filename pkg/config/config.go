@@ -3,7 +3,7 @@
 //	c, err := config.Load()
 //	route, err := c.Route("anthropic/claude-sonnet-5-5", workspace)
 //
-// A Config is a snapshot. Its writers change the files atomically, under a lock, and then the snapshot.
+// A Config is a snapshot. Methods that write first change the files, atomically and under a lock, and then update the snapshot.
 package config
 
 import (
@@ -21,28 +21,29 @@ import (
 // MaxSize is the limit on each file.
 const MaxSize = units.MB
 
-// Config is what holds for all of a user's spores.
+// Config is the settings that apply to all of a user's spores.
 type Config struct {
 	// Dir holds the configuration, StateDir the ledger, and Home the workspaces. None need exist yet.
 	Dir, StateDir, Home string
 	// Contain is whether a turn gets namespaces of its own.
 	Contain bool
-	// Turns is how many run at once.
+	// Turns is how many turns may run at once.
 	Turns                  int
 	LargestFile, FreeFloor int64
 	// SpendPerDay and SpendPerMonth are zero when there is no limit.
 	SpendPerDay, SpendPerMonth money.Micros
 	// Ledger is the address of the database that machines share as their ledger, if any. It holds no password.
 	Ledger string
-	// CheckScript, if set, judges the text of a scripted model for Route. The runner leaves that to the broker.
+	// CheckScript, if set, is how Route checks the text of a scripted model. The runner leaves it unset, since the broker
+	// checks.
 	CheckScript func(path, text string) error
 
 	added     map[string]Provider
 	prices    map[string]Price
 	variables map[string]string
-	// lookup, if set, stands in for the variables of sources.
+	// lookup, if set, supplies the values of sources' variables in place of the environment.
 	lookup func(name string) string
-	// asked, if set, hears of each variable that is read.
+	// asked, if set, is called with the name of each variable that is read.
 	asked func(name string)
 }
 
@@ -62,14 +63,14 @@ func Load() (*Config, error) {
 	return c, nil
 }
 
-// Data is a copy with no functions in it. reflect.DeepEqual can compare two of those.
+// Data returns a copy without the function fields, so that reflect.DeepEqual can compare two configurations.
 func (c *Config) Data() *Config {
 	data := *c
 	data.CheckScript, data.lookup, data.asked = nil, nil, nil
 	return &data
 }
 
-// LoadSettings is Load without the environment file, for what needs no key.
+// LoadSettings is Load without the environment file, for callers that need no key.
 func LoadSettings() (*Config, error) {
 	c, err := Locate()
 	if err != nil {
@@ -85,7 +86,7 @@ func LoadSettings() (*Config, error) {
 	return c, nil
 }
 
-// Locate gives the defaults and reads nothing, so that a broken file can still be found and mended.
+// Locate returns the default settings and reads no file, so that a broken file can still be found and fixed.
 func Locate() (*Config, error) {
 	c := &Config{}
 	var err error

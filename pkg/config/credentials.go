@@ -10,9 +10,9 @@ import (
 	"github.com/spore/spore/pkg/base/scrub"
 )
 
-// Credentials lists every key, token and secret that was entrusted to spore, as far as their files can be read.
+// Credentials lists every key, token and secret that spore has been given. It skips files that cannot be read.
 func (c *Config) Credentials() []string {
-	// A local server's "lm-studio" or "not-needed" is no key, and ordinary text may have it too.
+	// A local server's "lm-studio" or "not-needed" is not a real key, and may also appear in ordinary text.
 	values := c.keyValues()
 	for _, provider := range c.Providers() {
 		values = append(values, provider.writtenKeys()...)
@@ -20,7 +20,7 @@ func (c *Config) Credentials() []string {
 	values = slices.DeleteFunc(values, func(key string) bool {
 		return len(key) < 8 || len(key) < 12 && strings.Trim(key, "abcdefghijklmnopqrstuvwxyz-") == ""
 	})
-	values = append(values, c.entrusted()...)
+	values = append(values, c.secretAndSourceValues()...)
 	for _, name := range c.ServerVariables() {
 		values = append(values, os.Getenv(name), c.variables[name])
 	}

@@ -27,7 +27,7 @@ func (f ServerFile) Root() (Entry, error) {
 	return Entry{JSON: members.encode(), file: f.Path}, err
 }
 
-// Entries gives each entry of the file's object without white space, so that two can be compared.
+// Entries returns each entry of the file's object without white space, so that two versions can be compared.
 func (f ServerFile) Entries() (map[string]json.RawMessage, error) {
 	root, err := f.Root()
 	if err != nil {
@@ -41,7 +41,7 @@ func (f ServerFile) Entries() (map[string]json.RawMessage, error) {
 	return entries, err
 }
 
-// Wrong is an error about the entry.
+// Wrong returns an error that names the entry's file and keys.
 func (e Entry) Wrong(format string, args ...any) *fault.Error {
 	return fault.New(fault.BadConfig, "%s: "+format, append([]any{strings.TrimSuffix(e.file+": "+e.keys, ": ")}, args...)...)
 }
@@ -75,7 +75,7 @@ func (e Entry) Read(fields Fields) error {
 	return first
 }
 
-// text is a string or a number.
+// text reads a string or a number.
 func (e Entry) text() (string, error) {
 	if len(e.JSON) == 0 || bytes.ContainsAny(e.JSON[:1], "{[tfn") {
 		return "", e.Wrong("this must be a string or a number")
@@ -140,7 +140,7 @@ func arguments(into *[]string) func(Entry) error {
 	}
 }
 
-// Variable reads the name in "${NAME}". Its error never shows what is there instead, which may be the secret.
+// Variable reads the name in "${NAME}". Its error never shows the value that it found, which may be the secret itself.
 func Variable(into *string) func(Entry) error {
 	return func(e Entry) error {
 		name, named := reference(strings.Trim(string(e.JSON), `"`))

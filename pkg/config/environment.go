@@ -22,7 +22,7 @@ func (c *Config) Env(name string) string {
 	return c.variables[name]
 }
 
-// VariablesOf names the variables that read asks of the Config that it is given.
+// VariablesOf calls read, and returns the names of the variables that it looked up.
 func (c *Config) VariablesOf(read func(*Config)) (names []string) {
 	watched := *c
 	watched.asked = func(name string) { names = append(names, name) }
@@ -33,10 +33,10 @@ func (c *Config) VariablesOf(read func(*Config)) (names []string) {
 // Stored reports whether the environment file sets a variable.
 func (c *Config) Stored(name string) bool { return c.variables[name] != "" }
 
-// StoredValue is what the environment file holds for a variable, whatever this process has.
+// StoredValue is the value of a variable in the environment file. It ignores this process's environment.
 func (c *Config) StoredValue(name string) string { return c.variables[name] }
 
-// CheckKey refuses a key that could not travel in a header. The error calls it what, and never shows it.
+// CheckKey refuses a key that could not be sent in an HTTP header. The error names the key as what, and never shows it.
 func CheckKey(what, key string) error {
 	if !fitsHeader(key) {
 		return fault.New(fault.MissingKey, "%s has a space or a character that no key has", what).Hint("copy the key again")
@@ -44,7 +44,7 @@ func CheckKey(what, key string) error {
 	return nil
 }
 
-// BareKey takes a key out of its quotes, and out of a line such as `export LAB_API_KEY=...`.
+// BareKey extracts a pasted key from its quotes, or from a line such as `export LAB_API_KEY=...`.
 func BareKey(text string) string {
 	text = strings.TrimSpace(text)
 	if name, value, ok := assignment(text); ok && strings.Contains(name, "_") && strings.Trim(value, "=") != "" {
@@ -88,8 +88,8 @@ func (c *Config) replaceEnv(name string, added ...string) error {
 	})
 }
 
-// ParseEnvironment reads lines of NAME=value. It never quotes a line in an error, since any of it may be a key. As in a shell, the last
-// assignment to a name wins; unlike in one, nothing is expanded.
+// ParseEnvironment reads lines of NAME=value. As in a shell, the last assignment to a name wins. Unlike a shell, it expands
+// nothing. Its errors never quote a line, since any part of one may be a key.
 func ParseEnvironment(path string, text []byte) (map[string]string, error) {
 	if len(text) == 0 {
 		return nil, nil

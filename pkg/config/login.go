@@ -2,8 +2,9 @@ package config
 
 import "path/filepath"
 
-// PlanProvider is the provider whose calls a ChatGPT plan pays for, where it has no key.
+// PlanProvider is the provider whose calls are paid for by a ChatGPT plan, unless it has a key.
 const PlanProvider = "chatgpt"
 
-// LoginPath is where that sign-in is kept: with the ledger, which the broker may write and no sandbox sees.
+// LoginPath is where the sign-in to PlanProvider is stored. It is beside the ledger, where the broker may write and no sandbox
+// can read.
 func (c *Config) LoginPath() string { return filepath.Join(c.StateDir, "logins", PlanProvider+".json") }

@@ -37,7 +37,7 @@ type Manifest struct {
 	// Reference is a file of the plugin, and Precursors a directory.
 	Reference  string `json:"reference,omitempty"`
 	Precursors string `json:"precursors,omitempty"`
-	// Contain says that it is safe only in a sandbox with namespaces.
+	// Contain says that the plugin is safe only in a sandbox with namespaces.
 	Contain bool `json:"contain,omitempty"`
 }
 
@@ -45,13 +45,13 @@ type Manifest struct {
 type PluginSource struct {
 	Name string `json:"name"`
 	Host string `json:"host"`
-	// Keys names the variables whose values it sends there.
+	// Keys names the variables whose values are sent to the source.
 	Keys []string `json:"keys,omitempty"`
 
 	entry member
 }
 
-// ParseManifest checks all that the text alone can show.
+// ParseManifest parses a plugin.json. It makes every check that needs no other file.
 func ParseManifest(path string, text []byte) (m Manifest, err error) {
 	members, err := parseFile(path, text)
 	if failure := fault.From(err, fault.BadPlugin); failure != nil {
@@ -151,7 +151,7 @@ func settingKind(m member) (string, error) {
 	return kind, nil
 }
 
-// pluginSources reads each source with stand-ins for its keys, which need not be set yet.
+// pluginSources reads each source with dummy values for its keys, which need not be set yet.
 func pluginSources(field member) (sources []PluginSource, err error) {
 	members, err := parseObject(field.value)
 	if err != nil {
@@ -178,7 +178,7 @@ func pluginSources(field member) (sources []PluginSource, err error) {
 	return sources, nil
 }
 
-// PluginSource fills in a plugin's source. One of that name in sources.json takes its place.
+// PluginSource fills in the variables of a plugin's source. A source of the same name in sources.json overrides it.
 func (c *Config) PluginSource(given PluginSource) (filled source.Source, err error) {
 	members, err := readObject(c.SourcesPath())
 	if err != nil {

@@ -19,7 +19,8 @@ import (
 // MCPPath is where the MCP servers that definitions name are set up.
 func (c *Config) MCPPath() string { return filepath.Join(c.Dir, "mcp.json") }
 
-// MCPLoginPath is where the sign-in to the server at a URL is kept: with the ledger, which the broker may write and no sandbox sees.
+// MCPLoginPath is where the sign-in to the server at a URL is stored. It is beside the ledger, where the broker may write and
+// no sandbox can read.
 func (c *Config) MCPLoginPath(address string) string {
 	return filepath.Join(filepath.Dir(c.LoginPath()), fmt.Sprintf("mcp-%x.json", sha256.Sum256([]byte(strings.TrimSuffix(address, "/")))))
 }
@@ -33,8 +34,8 @@ func (c *Config) loanPath(loan string) string {
 	return filepath.Join(c.StateDir, "mcp", filepath.Base(loan))
 }
 
-// LendServers leaves a sender's servers for its turn, and returns the name of the loan. They may hold
-// credentials, so they pass through a private file and not through the record.
+// LendServers saves a sender's MCP servers for its turn, and returns a name for this loan. The settings may contain
+// credentials, so they go in a private file and not in the record.
 func (c *Config) LendServers(servers []mcpspec.Server) (string, error) {
 	loan := rand.Text()
 	text, err := json.Marshal(servers)
@@ -50,7 +51,7 @@ func (c *Config) LendServers(servers []mcpspec.Server) (string, error) {
 	return loan, err
 }
 
-// LentServers returns none once the loan has ended.
+// LentServers reads the servers that LendServers saved. It returns none after EndLoan.
 func (c *Config) LentServers(loan string) (servers []mcpspec.Server, err error) {
 	if loan == "" {
 		return nil, nil
@@ -65,7 +66,7 @@ func (c *Config) LentServers(loan string) (servers []mcpspec.Server, err error) 
 	return servers, err
 }
 
-// EndLoan removes what LendServers left.
+// EndLoan removes the file that LendServers wrote.
 func (c *Config) EndLoan(loan string) {
 	if loan != "" {
 		_ = os.Remove(c.loanPath(loan))

@@ -26,7 +26,7 @@ type VectorStore struct {
 	source.Source
 	// Paths follow the URL. {collection} stands for the collection's name.
 	Paths map[StoreStep]string
-	// CollectionField is the key of that name in the request that makes a collection.
+	// CollectionField is the JSON key for the collection's name, in the request that makes a collection.
 	CollectionField string
 }
 
@@ -52,7 +52,7 @@ func (c *Config) VectorStore() (store VectorStore, err error) {
 			return err
 		}
 	}
-	// The address and the headers are read as those of a source are.
+	// The address and the headers are read in the same way as a source's.
 	var endpoint object
 	keep := func(e Entry) error { //nolint:unparam // Fields fixes the signature
 		endpoint = append(endpoint, member{key: e.Key, value: e.JSON})

@@ -90,7 +90,7 @@ func (m member) text() string {
 	return strings.TrimSpace(text)
 }
 
-// with returns the object with the value at a path of keys replaced, or removed if value is nil.
+// with returns a copy of the object in which the value at a path of keys is replaced. A nil value removes the key.
 func (o object) with(path []string, value json.RawMessage) (object, error) {
 	i := slices.IndexFunc(o, func(m member) bool { return m.key == path[0] })
 	if i < 0 {
@@ -125,13 +125,14 @@ func (o object) encode() json.RawMessage {
 	return append(text, '}')
 }
 
-// literal encodes a value of a type that always can be.
+// literal encodes a value as JSON. It is only for types whose encoding cannot fail.
 func literal(value any) json.RawMessage {
 	text, _ := json.Marshal(value)
 	return text
 }
 
-// setMember changes the value at a path of keys in a file, or removes it if that is nil, provided that check accepts the result.
+// setMember changes the value at a path of keys in a file. A nil value removes the key. Nothing is written unless check accepts
+// the result.
 func setMember(path string, keys []string, value json.RawMessage, check func(before, after []byte) error) error {
 	return textfile.Update(path, MaxSize, func(before []byte) ([]byte, error) {
 		members, err := parseFile(path, before)
@@ -149,7 +150,7 @@ func setMember(path string, keys []string, value json.RawMessage, check func(bef
 	})
 }
 
-// readObject takes a missing file for an empty one.
+// readObject treats a missing file as an empty one.
 func readObject(path string) (object, error) {
 	data, err := textfile.ReadIfAny(path, MaxSize)
 	if err != nil {

@@ -9,9 +9,9 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// Allowance is the machine's leave to use a plugin.
+// Allowance records that a plugin may be used on this machine.
 type Allowance struct {
-	// Digest is of the plugin's content, and Stamp of its inodes. A plugin that ships with spore has neither.
+	// Digest is a hash of the plugin's content, and Stamp a hash of its inodes. A plugin that ships with spore has neither.
 	Digest   string            `json:"digest,omitempty"`
 	Stamp    string            `json:"stamp,omitempty"`
 	Settings map[string]string `json:"settings,omitempty"`
@@ -21,7 +21,7 @@ type Allowance struct {
 
 func (c *Config) allowancePath() string { return filepath.Join(c.Dir, "plugins.json") }
 
-// Allowances maps each allowed plugin's name to its terms.
+// Allowances returns the Allowance of each allowed plugin, by name.
 func (c *Config) Allowances() (map[string]Allowance, error) {
 	text, err := textfile.ReadIfAny(c.allowancePath(), MaxSize)
 	if err != nil {
@@ -39,7 +39,7 @@ func (c *Config) parseAllowances(text []byte) (map[string]Allowance, error) {
 	return allowed, err
 }
 
-// UpdateAllowances rewrites them under a lock.
+// UpdateAllowances changes the allowances under a lock.
 func (c *Config) UpdateAllowances(change func(map[string]Allowance) error) error {
 	return textfile.Update(c.allowancePath(), MaxSize, func(before []byte) ([]byte, error) {
 		allowed, err := c.parseAllowances(before)
@@ -67,7 +67,7 @@ func (c *Config) pluginKeys() (values []string) {
 	return values
 }
 
-// sourceVariable is what a source gets for ${name}. As with a provider, X_API_SK stands in for X_API_KEY.
+// sourceVariable is the value that a source gets for ${name}. As with a provider, X_API_SK may replace X_API_KEY.
 func (c *Config) sourceVariable(name string) string {
 	if c.lookup != nil {
 		return c.lookup(name)

@@ -27,7 +27,7 @@ const (
 // PricesPath is the table that spore provider refresh fetches.
 func (c *Config) PricesPath() string { return filepath.Join(c.StateDir, "prices.tsv") }
 
-// Price is what the user says of a model, over the built-in table. A nil or zero field says nothing.
+// Price is the user's own entry for a model, which overrides the built-in table. A nil or zero field overrides nothing.
 type Price struct {
 	// The rates are for a million tokens. Those of the cache default to Input.
 	Input, Output, CacheRead, CacheWrite *money.Micros
@@ -103,7 +103,7 @@ func (c *Config) SetPrice(model string, p Price) error {
 	return c.write(entry.encode(), "prices", model)
 }
 
-// RemovePrice puts a model back to what the built-in table says.
+// RemovePrice removes the user's entry for a model, so that the built-in table applies again.
 func (c *Config) RemovePrice(model string) error {
 	if _, set := c.prices[model]; !set {
 		return fault.New(fault.NotFound, "no price is set for %.80q", model)
@@ -139,7 +139,8 @@ func (c *Config) Price(model string) (price.Model, error) {
 	return c.prices[model].over(known), nil
 }
 
-// PriceAdvice tells how to price an unpriced model. It gives the maker's rates if the model's name shows them.
+// PriceAdvice tells the user how to set a price for an unpriced model. It suggests the maker's rates if the model's name shows
+// who the maker is.
 func (c *Config) PriceAdvice(model string) string {
 	command, id := "spore provider price "+model, path.Base(model)
 	if maker := preset.MakerByName(id); maker != "" {
@@ -152,7 +153,8 @@ func (c *Config) PriceAdvice(model string) string {
 	return "give its price per million tokens: " + command + " --input USD --output USD"
 }
 
-// withControlsOf is for a model behind a gateway. It reasons and samples as at its maker, but its price and limits are the gateway's own.
+// withControlsOf is for a model behind a gateway. The model gets the original's options for reasoning and sampling, but keeps
+// the gateway's price and limits.
 func withControlsOf(model, original price.Model) price.Model {
 	model.Efforts, model.Adaptive = original.Efforts, original.Adaptive
 	model.AlwaysThinks, model.FixedTemperature = original.AlwaysThinks, original.FixedTemperature
@@ -164,7 +166,7 @@ func (p Price) over(known price.Model) price.Model {
 	if p.Input != nil {
 		write := *cmp.Or(p.CacheWrite, p.Input)
 		known.Rates = price.Rates{Input: *p.Input, Output: *p.Output, CacheRead: *cmp.Or(p.CacheRead, p.Input), CacheWrite: write}
-		known.CacheWrite1h = max(write, 2**p.Input) // only Claude has that cache, and charges so
+		known.CacheWrite1h = max(write, 2**p.Input) // only Claude has a one-hour cache, at twice the input price
 		known.Tiers, known.Unpriced = nil, false
 	}
 	return known

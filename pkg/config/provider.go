@@ -24,13 +24,13 @@ type Provider struct {
 	URL  string       `json:"url,omitempty"`
 	// Free means that its models cost nothing unless they are given a price, and that it needs no key.
 	Free bool `json:"free,omitempty"`
-	// Version is Azure's api-version or, where the default will not do, the version of Messages.
+	// Version is Azure's api-version. For other providers it overrides the default version of the Messages API.
 	Version string `json:"version,omitempty"`
 	// Headers go with every request. A value may name variables, as ${NAME}.
 	Headers map[string]string `json:"headers,omitempty"`
 	// KeyCommand is a shell command that prints its key.
 	KeyCommand string `json:"keyCommand,omitempty"`
-	// Added is false for a preset that the configuration leaves alone.
+	// Added is false for a preset that the configuration does not change.
 	Added bool `json:"-"`
 }
 
@@ -44,7 +44,8 @@ func presets() (all []Provider) {
 	return all
 }
 
-// UsualModel is a general model of the provider's that the price table knows, as provider/id, or empty if there is no telling.
+// UsualModel is a general-purpose model of this provider that the price table knows, as provider/id. It is empty if none is
+// known.
 func (p Provider) UsualModel() string {
 	if id := preset.Named(p.Name).Model; id != "" {
 		return p.Name + "/" + id
@@ -91,7 +92,7 @@ func (c *Config) Provider(name string) (Provider, error) {
 	return Provider{}, unknown.Hint("see spore provider ls, or add it with spore provider add")
 }
 
-// KeyNames are the variables that its key is looked for in, in order.
+// KeyNames lists the variables that may hold the provider's key, in the order that they are tried.
 func (p Provider) KeyNames() []string {
 	prefix := strings.ReplaceAll(strings.ReplaceAll(strings.ToUpper(p.Name), ".", "_"), "-", "_")
 	names := []string{prefix + "_API_KEY", prefix + "_API_SK"}
@@ -117,7 +118,7 @@ func (c *Config) KeyName(p Provider) string {
 	return ""
 }
 
-// With gives the provider with whatever is set in changes.
+// With returns the provider, overridden by the fields that are set in changes.
 func (p Provider) With(changes Provider) Provider {
 	p.API, p.URL, p.Free = cmp.Or(changes.API, p.API), cmp.Or(changes.URL, p.URL), changes.Free || p.Free
 	p.Version, p.KeyCommand = cmp.Or(changes.Version, p.Version), cmp.Or(changes.KeyCommand, p.KeyCommand)
@@ -149,7 +150,7 @@ func (p Provider) hasHeader(name string) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Keys(p.Headers)), func(own string) bool { return strings.EqualFold(strings.TrimSpace(own), name) })
 }
 
-// AddProvider stores a provider, in place of any with its name. What it leaves empty of a preset stays.
+// AddProvider stores a provider, and replaces any of the same name. For a preset, empty fields keep the preset's values.
 func (c *Config) AddProvider(p Provider) error {
 	trial := *c
 	trial.added = map[string]Provider{}
@@ -159,7 +160,7 @@ func (c *Config) AddProvider(p Provider) error {
 	return c.write(literal(trial.added[p.Name]), "providers", p.Name)
 }
 
-// RemoveProvider forgets an added provider, or puts a preset back as it was. Its prices go too.
+// RemoveProvider removes an added provider, or restores a preset. It also removes the provider's prices.
 func (c *Config) RemoveProvider(name string) error {
 	p, err := c.Provider(name)
 	if err != nil {
@@ -216,7 +217,7 @@ func (c *Config) readProvider(name string, entry json.RawMessage) error {
 	if p.API == "" || p.URL == "" {
 		return errors.New("it needs an api (chat, responses or messages) and a url")
 	}
-	if strings.HasPrefix(p.URL, "https:") { // a free preset that has moved there may be a paid service
+	if strings.HasPrefix(p.URL, "https:") { // a free local preset that now has an https address may be a paid service
 		p.Free = saidFree
 	}
 	p.Added = true

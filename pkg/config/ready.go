@@ -8,8 +8,8 @@ import (
 	"github.com/spore/spore/pkg/config/catalogue"
 )
 
-// ReadyModels lists models that could be called now, for a person to choose from. It asks no provider, so it is not complete.
-// First come those that the user has priced, and each provider's usual one.
+// ReadyModels lists models that could be called now, for a person to choose from. It asks no provider, so the list is not
+// complete. The models that the user has priced come first, with each provider's usual model.
 func (c *Config) ReadyModels() []string {
 	ready := func(model string) bool {
 		_, err := c.Route(model, "")

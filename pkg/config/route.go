@@ -63,7 +63,8 @@ func (c *Config) Route(model, dir string) (protocol.Route, error) {
 	return route, CheckKey(variable, route.Key)
 }
 
-// readScript keeps a script that lies in the workspace from being a link out of it, as the agent may have written it.
+// readScript reads a scripted model's file. A script in the workspace must not be a link out of it, since the agent may have
+// made the link.
 func (c *Config) readScript(file, dir string) (string, error) {
 	path := file
 	if !filepath.IsAbs(path) {
@@ -87,8 +88,8 @@ func (c *Config) readScript(file, dir string) (string, error) {
 	return decoded, err
 }
 
-// AbsoluteModel makes the file of a script/FILE that was typed on a command line absolute, from the
-// working directory. Any other model comes back as it is.
+// AbsoluteModel makes the FILE in script/FILE absolute, starting from the working directory. It is for models typed on a
+// command line. Any other model is returned unchanged.
 func AbsoluteModel(model string) (string, error) {
 	file, scripted := strings.CutPrefix(model, scriptProvider+"/")
 	if !scripted || file == "" {

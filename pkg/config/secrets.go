@@ -15,7 +15,7 @@ import (
 	"github.com/spore/spore/pkg/protocol"
 )
 
-// The bounds on a secret's length. A shorter one would be scrubbed out of replies by chance.
+// The limits on a secret's length. A shorter secret would match ordinary text in replies, which would then be masked.
 const (
 	MinSecret = 6
 	MaxSecret = 16 << 10
@@ -26,8 +26,8 @@ type Secret struct {
 	Name string `json:"name"`
 	// Env is the variable that holds its placeholder.
 	Env string `json:"env"`
-	// For lists host patterns. One that begins with http:// gets the value without TLS too,
-	// and one that begins with postgres:// or has port 5432 takes it as a password.
+	// For lists host patterns. A pattern that begins with http:// gets the value even without TLS. One that begins with
+	// postgres://, or has port 5432, gets it as a database password.
 	For   []string `json:"for"`
 	Value string   `json:"-"`
 }
@@ -42,7 +42,7 @@ type storedSecret struct {
 // SecretsPath is where the secrets are.
 func (c *Config) SecretsPath() string { return filepath.Join(c.Dir, "secrets.json") }
 
-// Secrets reads them all.
+// Secrets reads all the secrets.
 func (c *Config) Secrets() ([]Secret, error) {
 	members, err := readObject(c.SecretsPath())
 	if err != nil {
@@ -59,7 +59,7 @@ func (c *Config) Secrets() ([]Secret, error) {
 	return secrets, nil
 }
 
-// SetSecret stores a secret, in place of any with its name, in a file that only its owner can read.
+// SetSecret stores a secret, and replaces any of the same name. Only the owner can read the file.
 func (c *Config) SetSecret(s Secret) error {
 	if _, err := s.Bind(); err != nil {
 		return err
@@ -70,7 +70,7 @@ func (c *Config) SetSecret(s Secret) error {
 	return c.writeSecret(s.Name, literal(storedSecret{s.Env, s.For, s.Value}))
 }
 
-// RemoveSecret forgets one.
+// RemoveSecret deletes a secret.
 func (c *Config) RemoveSecret(name string) error { return c.writeSecret(name, nil) }
 
 func (c *Config) writeSecret(name string, value json.RawMessage) error {
@@ -83,14 +83,14 @@ func (c *Config) writeSecret(name string, value json.RawMessage) error {
 	})
 }
 
-// Check validates all but the value.
+// Check validates every field except the value.
 func (s Secret) Check() error {
 	_, err := s.bindHosts()
 	return err
 }
 
-// Bind gives the secret as the proxy takes it. The placeholder depends on the name alone,
-// so that a file in which an agent has saved it goes on working.
+// Bind returns the secret in the form that the proxy uses. The placeholder depends only on the name, so it still works if an
+// agent has saved it in a file.
 func (s Secret) Bind() (protocol.Secret, error) {
 	bound, err := s.bindHosts()
 	if err != nil {
@@ -126,7 +126,7 @@ func (s Secret) bindHosts() (protocol.Secret, error) {
 	return bound, nil
 }
 
-// BindSecrets gives the named secrets as the proxy takes them. It reads nothing for no names.
+// BindSecrets returns the named secrets in the form that the proxy uses. With no names it reads no file.
 func (c *Config) BindSecrets(names []string) ([]protocol.Secret, error) {
 	if len(names) == 0 {
 		return nil, nil

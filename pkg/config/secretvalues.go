@@ -7,9 +7,10 @@ import (
 	"strings"
 )
 
-// SecretValues lists the keys and secrets that are entrusted to spore, but for those so short that they would match by chance.
+// SecretValues lists the keys and secrets that spore has been given. It leaves out those so short that they would match
+// ordinary text.
 func (c *Config) SecretValues() []string {
-	values := append(c.keyValues(), c.entrusted()...)
+	values := append(c.keyValues(), c.secretAndSourceValues()...)
 	for _, name := range c.ServerVariables() {
 		values = append(values, strings.TrimSpace(os.Getenv(name)), c.variables[name])
 	}

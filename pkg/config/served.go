@@ -49,7 +49,7 @@ func (c *Config) ServerFile(name string) (file ServerFile, err error) {
 	return file, err
 }
 
-// reference reads a string that is ${NAME} and nothing else, so that a prompt may speak of ${HOME}.
+// reference accepts only a string that is exactly ${NAME}, so that a prompt can mention ${HOME} as plain text.
 func reference(text string) (name string, ok bool) {
 	name, opened := strings.CutPrefix(strings.TrimSpace(text), "${")
 	name, closed := strings.CutSuffix(name, "}")
@@ -76,7 +76,7 @@ func (c *Config) ServerVariables() (names []string) {
 	return names
 }
 
-// DropSecret removes the variable that was made for a named thing, unless a server's file still names it.
+// DropSecret removes the variable that VariableFor names from the environment file, unless a server's file still uses it.
 func (c *Config) DropSecret(kind, name string) error {
 	if variable := VariableFor(kind, name); c.Stored(variable) && !slices.Contains(c.ServerVariables(), variable) {
 		return c.replaceEnv(variable)
@@ -84,7 +84,8 @@ func (c *Config) DropSecret(kind, name string) error {
 	return nil
 }
 
-// EditServerFile sets the value at a path of keys, or removes it if that is nil, provided that check accepts the result.
+// EditServerFile sets the value at a path of keys. A nil value removes the key. Nothing is written unless check accepts the
+// result.
 func (c *Config) EditServerFile(name string, keys []string, value any, check func(before, after ServerFile) error) error {
 	path := filepath.Join(c.Dir, name)
 	var encoded json.RawMessage
@@ -96,7 +97,7 @@ func (c *Config) EditServerFile(name string, keys []string, value any, check fun
 	})
 }
 
-// VariableFor is the name of the variable for the secret of a named thing, as in SPORE_HOOK_MY_CI.
+// VariableFor names the variable for the secret of a hook, an address or the like, such as SPORE_HOOK_MY_CI.
 func VariableFor(kind, name string) string {
 	return strings.ToUpper("SPORE_" + kind + "_" + strings.ReplaceAll(name, "-", "_"))
 }

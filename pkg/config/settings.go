@@ -60,7 +60,7 @@ func bind[T any](key, initial string, into *T, parse func(string) (T, error), sh
 	}}
 }
 
-// readSettings replaces all that config.json decides.
+// readSettings replaces every setting that comes from config.json.
 func (c *Config) readSettings(text []byte) error {
 	members, err := parseFile(c.Path(), text)
 	if err != nil {
@@ -106,7 +106,7 @@ func (c *Config) readMember(m member) error {
 		if m.key == "home" || m.key == "contain" {
 			return nil
 		}
-		// It is what a template or jq writes for a missing value, and must not lift a limit.
+		// A template or jq writes null for a missing value, and that mistake must not remove a limit.
 		return fmt.Errorf("%s: null is not a limit; give one, or run spore config rm %s", m.key, m.key)
 	}
 	if err := s.set(m.text()); err != nil {
@@ -173,7 +173,7 @@ func (c *Config) write(value json.RawMessage, keys ...string) error {
 	return err
 }
 
-// Check is Set without the storing.
+// Check validates a value as Set does, but stores nothing.
 func (c *Config) Check(key, text string) error {
 	_, err := c.parse(key, text)
 	return err
@@ -259,7 +259,7 @@ func parseLargestFile(text string) (int64, error) {
 
 func showSize(size int64) any { return units.FormatSize(size) }
 
-// parseSpend refuses zero, which some mean as no limit and others as no spending.
+// parseSpend refuses zero, because some people mean "no limit" by it and others "no spending".
 func parseSpend(text string) (money.Micros, error) {
 	amount, err := money.Parse(text)
 	if err == nil && amount == 0 {
@@ -275,7 +275,7 @@ func showSpend(amount money.Micros) any {
 	return dollars(amount)
 }
 
-// dollars is an exact JSON number.
+// dollars formats an amount as an exact JSON number.
 func dollars(amount money.Micros) json.Number {
 	return json.Number(strings.TrimSuffix(amount.Decimal(), ".00"))
 }

@@ -19,7 +19,7 @@ import (
 // SourcesPath is where sources.json is.
 func (c *Config) SourcesPath() string { return filepath.Join(c.Dir, "sources.json") }
 
-// Sources reads the named sources, with their variables filled in. It reads nothing for no names.
+// Sources reads the named sources, with their variables filled in. With no names it reads no file.
 func (c *Config) Sources(names []string) ([]source.Source, error) {
 	if len(names) == 0 {
 		return nil, nil
@@ -103,7 +103,7 @@ func (c *Config) readSource(entry member, s *source.Source) error {
 	return setMethods(method, s)
 }
 
-// keepKey guards a key that was typed into the file itself, where its name gives it away.
+// keepKey protects a key that was typed into the file itself, if the name of its header or parameter suggests a key.
 func keepKey(name, key string, s *source.Source) {
 	for _, sign := range []string{"auth", "key", "token", "secret", "password", "cookie"} {
 		if strings.Contains(strings.ToLower(name), sign) && len(key) >= MinSecret && !slices.Contains(s.Keys, key) {
@@ -112,7 +112,7 @@ func keepKey(name, key string, s *source.Source) {
 	}
 }
 
-// setMethods puts the default first. That is never anything but GET unless the owner has named it.
+// setMethods puts the default method first. The default is GET unless the owner names another.
 func setMethods(preferred string, s *source.Source) error {
 	listed := s.Methods
 	hasGet := slices.ContainsFunc(listed, func(method string) bool { return strings.EqualFold(strings.TrimSpace(method), "GET") })
@@ -158,13 +158,14 @@ func (c *Config) expandAll(m member, s *source.Source) (map[string]string, error
 	return values, nil
 }
 
-// spelling says how a value is written after the text that is before it, and which parts of it a server may echo alone.
-type spelling func(before, value string) (written string, parts []string)
+// valueEncoder encodes a variable's value for its place after the text before. It also returns the parts of the value that a server
+// might echo separately.
+type valueEncoder func(before, value string) (written string, parts []string)
 
 func asIs(_, value string) (string, []string) { return value, nil }
 
-// inURL escapes a value, so that the server reads it as it is set. One that stands for the start of the URL,
-// or for whole parameters, is a piece of a URL already.
+// inURL escapes a value, so that the server reads it exactly as it was set. A value that supplies the start of the URL, or
+// whole parameters, is already part of a URL and is not escaped.
 func inURL(before, value string) (string, []string) {
 	_, query, inQuery := strings.Cut(before, "?")
 	_, rest, _ := strings.Cut(before, "://")
@@ -179,7 +180,7 @@ func inURL(before, value string) (string, []string) {
 	return value, longParts(before + value)
 }
 
-// longParts are those of a URL's path and query values that are long enough to be a key, and not a common word.
+// longParts returns the parts of a URL's path and query values that are long enough to be a key, and not a common word.
 func longParts(address string) []string {
 	const long = 16
 	parsed, err := url.Parse(address)
@@ -194,7 +195,7 @@ func longParts(address string) []string {
 }
 
 // expand fills in each ${NAME}, and adds its value to the source's keys.
-func (c *Config) expand(text string, s *source.Source, spell spelling) (string, error) {
+func (c *Config) expand(text string, s *source.Source, spell valueEncoder) (string, error) {
 	var filled strings.Builder
 	for {
 		before, rest, found := strings.Cut(text, "${")

@@ -9,14 +9,16 @@ import (
 	"github.com/spore/spore/pkg/base/textfile"
 )
 
-// SpendWatch follows the machine's spend limits for work that runs for long. Its zero value is ready, and it is safe for concurrent use.
+// SpendWatch lets long-running work notice changes to the machine's spend limits. Its zero value is ready, and it is safe for
+// concurrent use.
 type SpendWatch struct {
 	mu         sync.Mutex
 	read       os.FileInfo
 	day, month money.Micros
 }
 
-// Limits gives those of c, or those that its file has now if they are lower. While the file is broken, the last good ones hold.
+// Limits returns the limits in c, or those now in config.json if they are lower. While the file is broken, the last good limits
+// apply.
 func (w *SpendWatch) Limits(c *Config) (day, month money.Micros) {
 	info, err := os.Stat(c.Path())
 	w.mu.Lock()
@@ -30,5 +32,5 @@ func (w *SpendWatch) Limits(c *Config) (day, month money.Micros) {
 	return lowerLimit(c.SpendPerDay, w.day), lowerLimit(c.SpendPerMonth, w.month)
 }
 
-// lowerLimit takes zero for no limit.
+// lowerLimit returns the lower of two limits. Zero means no limit.
 func lowerLimit(a, b money.Micros) money.Micros { return min(cmp.Or(a, b), cmp.Or(b, a)) }

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// Adopt copies the environment file's variables with a prefix into this process's environment,
-// for a library that reads only that. Those that are set there already stand.
+// Adopt copies the variables with a prefix from the environment file into this process's environment. It is for libraries that
+// read only the environment. Variables that are already set are not changed.
 func (c *Config) Adopt(prefix string) error {
 	for name := range c.variables {
 		if strings.HasPrefix(name, prefix) {

@@ -12,7 +12,7 @@ import (
 
 // IsOwnKey reports whether a variable is, or holds, a provider's key or a secret of one of spore's servers.
 func (c *Config) IsOwnKey(name string) bool {
-	return c.isProviderKey(name) || c.serves(name, c.Env(name))
+	return c.isProviderKey(name) || c.isServerSecret(name, c.Env(name))
 }
 
 func (c *Config) isProviderKey(name string) bool {
@@ -20,13 +20,13 @@ func (c *Config) isProviderKey(name string) bool {
 	return slices.Contains(c.KeyNames(), name) || slices.ContainsFunc(c.keyValues(), func(key string) bool { return strings.Contains(value, key) })
 }
 
-// PassEnv gives NAME=value for each of a definition's env that is set. It refuses a variable that is a
-// provider's key, or holds one under another name.
+// PassEnv returns NAME=value for each variable of a definition's env field that is set. It refuses a provider's key, even under
+// another name.
 func (c *Config) PassEnv(names []string) ([]string, error) {
 	if len(names) == 0 {
 		return nil, nil
 	}
-	secrets := c.entrusted()
+	secrets := c.secretAndSourceValues()
 	var passed []string
 	for _, name := range names {
 		value := c.Env(name)
@@ -38,7 +38,7 @@ func (c *Config) PassEnv(names []string) ([]string, error) {
 			return nil, fault.New(fault.Denied, "env names %s, which holds a secret or a source's key, and neither enters a sandbox", name).
 				Hint("remove it from env in spore.cmk, and list it under secrets or sources")
 		}
-		if c.serves(name, value) {
+		if c.isServerSecret(name, value) {
 			return nil, fault.New(fault.Denied, "env names %s, which holds a token or a secret of one of spore's servers, and neither enters a sandbox", name).
 				Hint("remove it from env in spore.cmk")
 		}
@@ -49,7 +49,7 @@ func (c *Config) PassEnv(names []string) ([]string, error) {
 	return passed, nil
 }
 
-// KeyNames lists every variable that a provider's key, or the shared ledger's password, is looked for in.
+// KeyNames lists every variable that may hold a provider's key or the shared ledger's password.
 func (c *Config) KeyNames() []string {
 	names := []string{protocol.LedgerPassword}
 	for _, provider := range c.Providers() {
@@ -58,7 +58,7 @@ func (c *Config) KeyNames() []string {
 	return names
 }
 
-// keyValues lists the keys in either place, even one that the other place overrides.
+// keyValues lists the keys in the environment and in the environment file, including any that is overridden.
 func (c *Config) keyValues() []string {
 	var keys []string
 	for _, name := range c.KeyNames() {
@@ -72,8 +72,8 @@ func (c *Config) keyValues() []string {
 	return keys
 }
 
-// entrusted lists the values of all secrets and of all sources' variables, as far as their files can be read.
-func (c *Config) entrusted() (values []string) {
+// secretAndSourceValues lists the values of all secrets and of all sources' variables. It skips files that cannot be read.
+func (c *Config) secretAndSourceValues() (values []string) {
 	secrets, _ := c.Secrets()
 	for _, secret := range secrets {
 		values = append(values, secret.Value)
@@ -88,14 +88,14 @@ func (c *Config) entrusted() (values []string) {
 	return slices.Concat(values, c.pluginKeys(), store.Keys)
 }
 
-// serves reports whether a variable is a server's secret, or holds one under another name.
-func (c *Config) serves(name, value string) bool {
+// isServerSecret reports whether a variable is a server's secret, or holds one under another name.
+func (c *Config) isServerSecret(name, value string) bool {
 	return slices.ContainsFunc(c.ServerVariables(), func(secret string) bool {
 		return secret == name || Holds(value, os.Getenv(secret)) || Holds(value, c.variables[secret])
 	})
 }
 
-// Holds reports whether value contains a secret that is too long to match by chance.
+// Holds reports whether value contains secret. A secret short enough to match by chance does not count.
 func Holds(value, secret string) bool {
 	secret = strings.TrimSpace(secret)
 	return len(secret) >= 8 && strings.Contains(value, secret)

@@ -19,11 +19,11 @@ const (
 	Overwrite Existing = 0
 	// Refuse fails with fs.ErrExist.
 	Refuse Existing = unix.RENAME_NOREPLACE
-	// Exchange gives the entry the old path.
+	// Exchange swaps the two entries.
 	Exchange Existing = unix.RENAME_EXCHANGE
 )
 
-// Move renames a file or a directory, and syncs the directory that it arrives in. Sync what it holds beforehand.
+// Move renames a file or a directory, and syncs the destination's directory. The caller must sync the content first.
 func Move(from, to string, existing Existing) error {
 	if err := unix.Renameat2(unix.AT_FDCWD, from, unix.AT_FDCWD, to, uint(existing)); err != nil {
 		return &os.PathError{Op: "move " + from + " to", Path: to, Err: err}
@@ -74,7 +74,7 @@ func SyncTree(dir string) error {
 	return errors.Join(unix.Syncfs(int(root.Fd())), root.Close())
 }
 
-// syncDir passes over a directory that we may write but not read, and a file system that syncs none.
+// syncDir ignores a directory that we may write but not read, and a file system that cannot sync directories.
 func syncDir(at int, path string) error {
 	fd, err := unix.Openat(at, path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err == nil {

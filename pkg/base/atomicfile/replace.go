@@ -20,7 +20,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// Safety is what a loss of power may leave of a replacement.
+// Safety says what a power cut may leave after a replacement.
 type Safety int
 
 const (
@@ -32,7 +32,7 @@ const (
 	Volatile
 )
 
-// Replace writes a file durably, with exactly this mode. A symbolic link stays, and its target is replaced.
+// Replace writes a file durably, with exactly this mode. If path is a symbolic link, its target is replaced.
 func Replace(path string, data []byte, mode fs.FileMode) error {
 	return ReplaceWith(path, mode, func(to io.Writer) error {
 		_, err := to.Write(data)
@@ -71,8 +71,8 @@ func ReplaceUnder(dir, path string, data []byte, mode fs.FileMode, safety Safety
 	return ReplaceIn(root, path, data, mode, safety)
 }
 
-// ReplaceIn puts a file in place of a file, a link or an empty directory, and makes the directories on the way.
-// No link leads it out of root. The umask applies to mode.
+// ReplaceIn puts a file in place of a file, a link or an empty directory, and makes any missing parent directories. It follows
+// no link out of root. The umask applies to mode.
 func ReplaceIn(root *os.Root, path string, data []byte, mode fs.FileMode, safety Safety) error {
 	if err := root.MkdirAll(filepath.Dir(path), mode|0o111); err != nil {
 		return err
@@ -90,8 +90,8 @@ func ReplaceIn(root *os.Root, path string, data []byte, mode fs.FileMode, safety
 	}))
 }
 
-// ReplaceAt has fill write a draft in an open directory, and moves the draft to name. A link at name is replaced,
-// never followed. The draft is created with mode, less the umask. If anything fails, the draft is removed.
+// ReplaceAt calls fill to write a temporary file in an open directory, and then moves that file to name. A link at name is
+// replaced, never followed. The umask applies to mode. If anything fails, the temporary file is removed.
 func ReplaceAt(dir int, name string, mode fs.FileMode, safety Safety, fill func(draft *os.File) error) error {
 	return swap(dir, name, safety, func(draft string) error {
 		fd, err := unix.Openat(dir, draft, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, uint32(mode.Perm()))
@@ -127,7 +127,7 @@ func swap(dir int, name string, safety Safety, create func(draft string) error) 
 	return nil
 }
 
-// named gives the path to an error that came straight from the kernel.
+// named adds the path to an error that came straight from the kernel.
 func named(path string, err error) error {
 	if errno, ok := errors.AsType[unix.Errno](err); ok && errors.Unwrap(err) == nil {
 		return &fs.PathError{Op: "write", Path: path, Err: errno}

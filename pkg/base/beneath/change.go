@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Create makes a new regular file, and has fill write it. It waits for no disk. The owner is set where that is allowed.
+// Create makes a new regular file, and calls fill to write it. It does not sync. The owner is set if that is allowed.
 func (d *Dir) Create(name string, mode, uid, gid uint32, fill func(*os.File) error) error {
 	fd, err := unix.Openat(d.fd, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
 	if err != nil {
@@ -18,7 +18,7 @@ func (d *Dir) Create(name string, mode, uid, gid uint32, fill func(*os.File) err
 	return cmp.Or(fill(file), own(fd, mode, uid, gid), file.Close())
 }
 
-// Overwrite has fill write a regular file in place, which changes it under all of its names.
+// Overwrite calls fill to write a regular file in place, so all its hard links change too.
 func (d *Dir) Overwrite(name string, fill func(*os.File) error) error {
 	target, err := open(d.fd, name, unix.O_WRONLY, 0o200)
 	if err != nil {
@@ -51,10 +51,10 @@ func (d *Dir) SetModified(name string, modified int64) error {
 	return unix.UtimesNanoAt(d.fd, name, []unix.Timespec{{Nsec: unix.UTIME_OMIT}, unix.NsecToTimespec(modified)}, unix.AT_SYMLINK_NOFOLLOW)
 }
 
-// fewSyncs is as many files as are quicker to sync one by one than with their whole file system.
+// fewSyncs is the most files for which syncing each is quicker than syncing the whole file system.
 const fewSyncs = 100
 
-// Sync puts some files and directories below root on the disk. It passes over those that are gone.
+// Sync makes some files and directories below root durable. It skips those that no longer exist.
 func Sync(root string, paths []string) error {
 	sync := unix.Fsync
 	if len(paths) > fewSyncs {

@@ -69,8 +69,8 @@ func openThroughNoLink(root, path string, flags int) (*os.File, error) {
 	return os.NewFile(uintptr(fd), name), nil
 }
 
-// OpenAt opens a path of any type through no link. It refuses one that leaves the open directory at with EXDEV,
-// unless that is AT_FDCWD. It goes name by name, because a sandbox has no openat2.
+// OpenAt opens a path of any type, and follows no link. A path that leaves the open directory at fails with EXDEV, unless at is
+// AT_FDCWD. It opens one name at a time, because openat2 is not available in a sandbox.
 func OpenAt(at int, path string, flags int) (fd int, err error) {
 	if at != unix.AT_FDCWD && !filepath.IsLocal(path) {
 		return -1, unix.EXDEV

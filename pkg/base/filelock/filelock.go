@@ -31,7 +31,7 @@ const (
 // Whole locks a directory or a file, however it was opened. It does not conflict with the locks on bytes.
 func Whole() Lock { return Lock{kind: whole} }
 
-// Byte locks one byte, which the file need not have. To be exclusive, it needs the file open for writing.
+// Byte locks one byte, which may be past the end of the file. An exclusive lock needs the file open for writing.
 func Byte(offset int64) Lock { return Lock{start: offset, count: 1} }
 
 // From is Byte for every byte from an offset on.
@@ -61,8 +61,8 @@ func (l Lock) Wait(file *os.File) error { return l.set(file, l.mode(), true) }
 // Release frees the lock, even if another process has a copy of the open file.
 func (l Lock) Release(file *os.File) { _ = l.set(file, unix.F_UNLCK, false) }
 
-// Open takes the lock in a file that it creates if need be, and that is not a link. Closing the file frees the lock.
-// Unless it waits, it returns no file and no error for a lock that is held.
+// Open opens a file and takes the lock in it. It creates the file if needed, and refuses a link. Closing the file frees the
+// lock. If wait is false and the lock is held, it returns no file and no error.
 func (l Lock) Open(path string, wait bool) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
 	if err != nil {
@@ -81,7 +81,7 @@ func (l Lock) Open(path string, wait bool) (*os.File, error) {
 	return file, nil
 }
 
-// Blocked reports whether Try would fail, and takes nothing. The kernel cannot say that of Whole.
+// Blocked reports whether Try would fail, without taking the lock. It does not work for Whole, which the kernel cannot test.
 func (l Lock) Blocked(file *os.File) (bool, error) {
 	if l.kind != bytes {
 		return false, errors.ErrUnsupported
@@ -91,7 +91,7 @@ func (l Lock) Blocked(file *os.File) (bool, error) {
 	return err == nil && probe.Type != unix.F_UNLCK, err
 }
 
-// BlockedAt is Blocked for a path. Nobody holds a file that cannot be opened.
+// BlockedAt is Blocked for a path. A file that cannot be opened counts as not locked.
 func (l Lock) BlockedAt(path string) bool {
 	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NOFOLLOW, 0)
 	if err != nil {

@@ -34,10 +34,10 @@ type Field struct {
 	comment  string
 }
 
-// WithComment is a value with what was taken for a comment after it, for a reader that has its own rule for those.
+// WithComment returns the value together with the trailing comment, for a caller with its own rule for comments.
 func (f Field) WithComment() string { return f.Values[0] + f.comment }
 
-// Document is a file that has been read but not yet given a meaning.
+// Document is a parsed file whose fields have not been checked yet. See Apply.
 type Document struct {
 	Name   string
 	Fields []Field
@@ -96,7 +96,7 @@ func (d *Document) Field(key string) (Field, bool) {
 	return Field{}, false
 }
 
-// Line is where a key is set or, if it is not, where the fields end.
+// Line is the line where a key is set. For a missing key, it is the line where the fields end.
 func (d *Document) Line(key string) int {
 	if field, ok := d.Field(key); ok {
 		return field.Line

@@ -58,7 +58,7 @@ func rewrite(name string, text []byte, key, written string) ([]byte, error) {
 	return textfile.Join(slices.Replace(d.lines, field.Line-1, field.lastLine, replacement...), text), nil
 }
 
-// Written is a key's single value, even in a file whose other fields are wrong. With none, it is empty.
+// Written returns a key's single value, even if the file's other fields are wrong. It returns "" if there is none.
 func Written(name string, text []byte, key string) string {
 	if document, err := Parse(name, text); err == nil {
 		if field, _ := document.Field(key); len(field.Values) == 1 {

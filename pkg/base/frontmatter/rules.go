@@ -15,14 +15,14 @@ type Rule struct {
 	// Example is a good value, as it would be typed. The key takes a list if this starts with [.
 	Example  string
 	Required bool
-	// MayBeEmpty lets the key stand with no value, as if it were absent.
+	// MayBeEmpty allows the key with no value, which is the same as leaving it out.
 	MayBeEmpty bool
 	// Set checks and stores the values: exactly one, unless the key takes a list.
 	Set func(values []string) error
 }
 
-// Apply hands each field to its rule. It refuses a key with no rule, a required one that is missing,
-// and a field that has slipped into the body.
+// Apply passes each field to its rule. It refuses an unknown key, a missing required key, and a field that was written in the
+// body by mistake.
 func (d *Document) Apply(rules []Rule) error {
 	if err := d.refuseStray(rules); err != nil {
 		return err
@@ -48,8 +48,8 @@ func (d *Document) Apply(rules []Rule) error {
 	return nil
 }
 
-// refuseStray looks at the body's first line, where a field would silently leave its default in force.
-// A sentence that only begins with a key has more words than the key's example, and passes.
+// refuseStray refuses a field on the body's first line, where it would silently have no effect. A sentence that merely begins
+// with a key is accepted, because it has more words than the key's example.
 func (d *Document) refuseStray(rules []Rule) error {
 	n := d.closing + 1
 	for n <= len(d.lines) && d.line(n) == "" {

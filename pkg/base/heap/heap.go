@@ -1,7 +1,7 @@
-// Package heap spares a process that handles many small items most of its garbage collections.
+// Package heap reduces garbage collection in a process that handles many small items.
 //
-// Go collects whenever the heap has doubled. Such a process holds only a few megabytes, so it would collect all the time.
-// A higher GOGC would help too, but would multiply the memory that large items take.
+// Go collects whenever the heap has doubled. Such a process holds only a few megabytes, so it would collect all the time. A
+// higher GOGC would help too, but would multiply the memory that large items take.
 package heap
 
 import "sync"

@@ -8,7 +8,7 @@ func Affordable(source string) bool {
 	return len(source) <= maxBytes && mostCells(source) <= maxCells && !nestsTooDeep(source)
 }
 
-// mostCells bounds what the parser would build, since it pads every row to the width of its header.
+// mostCells is an upper bound on the table cells that the parser would build. It pads every row to the width of its header.
 func mostCells(source string) (cells int) {
 	widest := 0
 	for line := range strings.Lines(source) {

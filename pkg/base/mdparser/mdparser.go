@@ -19,8 +19,8 @@ import (
 	"github.com/yuin/goldmark/util"
 )
 
-// New gives a parser that knows only the Markdown that is not also how code, paths and sums are written. So it has no HTML (Vec<T>),
-// no link definitions ([ERROR]: disk-full), no underscores (__init__) and no tildes (~5 to ~10).
+// New returns a parser for only the Markdown that cannot be confused with code, paths and arithmetic. So it has no HTML
+// (Vec<T>), no link definitions ([ERROR]: disk-full), no underscores (__init__) and no tildes (~5 to ~10).
 func New() parser.Parser {
 	return goldmark.New(goldmark.WithExtensions(extension.Table, extension.TaskList, extension.Linkify), goldmark.WithParser(parser.NewParser(
 		parser.WithBlockParsers(slices.DeleteFunc(parser.DefaultBlockParsers(), func(p util.PrioritizedValue) bool {

@@ -6,8 +6,8 @@ import (
 	"sync/atomic"
 )
 
-// Each calls do with each index below count, in order, and at most width at a time.
-// Its workers keep their stacks from one index to the next.
+// Each calls do with each index below count, in order, and at most width at a time. It reuses its goroutines, so their stacks
+// need to grow only once.
 func Each(count, width int, do func(i int)) {
 	var next atomic.Int64
 	var workers sync.WaitGroup

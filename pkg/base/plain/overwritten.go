@@ -2,7 +2,8 @@ package plain
 
 import "strings"
 
-// Overwritten is Text for a command's output. Of a line that was drawn again after a carriage return, as a progress bar is, it keeps the last form.
+// Overwritten is Text for a command's output. If a line was redrawn after a carriage return, as a progress bar is, only its
+// last form is kept.
 func Overwritten(output string) string {
 	var kept strings.Builder
 	for line := range strings.Lines(output) {

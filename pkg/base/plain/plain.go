@@ -9,8 +9,8 @@ import (
 
 const escape, bell = 0x1b, 0x07
 
-// Text removes terminal control sequences and control characters, but for newlines and tabs.
-// It is safe on a stream's pieces too: the halves of a split sequence are only harmless text.
+// Text removes terminal control sequences and control characters, except newlines and tabs. It is also safe on the pieces of a
+// stream, because each half of a split sequence becomes harmless text.
 func Text(text string) string {
 	var clean strings.Builder
 	clean.Grow(len(text))
@@ -58,7 +58,7 @@ func Tail(text string, limit int) string {
 	return text[start:]
 }
 
-// reorders reports the overrides that can make a line read as something else.
+// reorders reports whether r overrides the direction of text, which can make a line read as something else.
 func reorders(r rune) bool { return r == '\u202d' || r == '\u202e' }
 
 // sequenceLength measures the ECMA-48 sequence at the start of text.

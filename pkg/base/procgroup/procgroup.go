@@ -1,4 +1,4 @@
-// Package procgroup runs a program of the host so that neither it nor its children outlast their supervision.
+// Package procgroup runs a program outside the sandbox so that it and its children are killed if the caller gives up or dies.
 package procgroup
 
 import (
@@ -7,14 +7,15 @@ import (
 	"syscall"
 )
 
-// guardScript reads the program's id, and kills if its input ends before a second line. It also kills
-// the group with that id, since a program such as timeout leaves the guard's group to lead its own.
+// guardScript reads the program's pid, and then waits for a second line. If its input ends first, it kills its own process
+// group. It also kills the group with the program's pid, because a program such as timeout starts a group of its own.
 const guardScript = `trap '' HUP INT TERM; read pid && read ended && exit; [ -z "$pid" ] || kill -9 "-$pid"; kill -9 0`
 
-// Run runs a command from exec.CommandContext in a new process group. The whole group is killed when the
-// context ends, or when this process dies. What the program leaves behind when it exits by itself runs on.
+// Run runs a command from exec.CommandContext in a new process group. The whole group is killed when the context ends, or when
+// this process dies. If the program exits by itself, its remaining children keep running.
 func Run(program *exec.Cmd) error {
-	// The kernel's signal at a parent's death reaches only the child. So a guard leads the group, from before the program starts.
+	// The kernel's parent-death signal reaches only the direct child. So a guard process leads the group, and starts before the
+	// program.
 	guard := &exec.Cmd{Path: "/bin/sh", Args: []string{"spore-guard", "-c", guardScript}, Env: []string{}, Dir: "/", SysProcAttr: &syscall.SysProcAttr{Setpgid: true}}
 	orders, err := guard.StdinPipe()
 	if err == nil {

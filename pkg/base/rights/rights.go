@@ -1,4 +1,4 @@
-// Package rights lets a process give up, for good, what its job does not need.
+// Package rights lets a process permanently give up the rights that it does not need.
 package rights
 
 import (
@@ -11,7 +11,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// Kept is what a process keeps besides its open files.
+// Kept is the rights that a process keeps, besides its open files.
 type Kept struct {
 	// At or under Paths it may list, and read, write, make and remove regular files.
 	Paths []string
@@ -29,10 +29,10 @@ type Kept struct {
 	Sockets []string
 }
 
-// Keep leaves every thread its open files and what is kept. Unless that says otherwise, it can run nothing and,
-// as far as the kernel's Landlock goes, can neither use the network nor signal another process.
+// Keep restricts every thread to its open files and the rights in kept. By default the process can run no program. If the
+// kernel's Landlock is new enough, it also cannot use the network or signal another process.
 func Keep(kept Kept) error {
-	// Best effort would succeed with nothing enforced.
+	// Check first, because the library's best-effort mode would succeed with nothing enforced.
 	abi, err := ll.LandlockGetABIVersion()
 	if err != nil || abi < 1 {
 		return fault.New(fault.NoLandlock, "this kernel has no Landlock").Hint("spore doctor says how to get it")
@@ -57,7 +57,7 @@ func Keep(kept Kept) error {
 		rules = append(rules, landlock.PathAccess(ll.AccessFSResolveUnix, dir).IgnoreIfMissing())
 	}
 	tree := landlock.AccessFSSet(wholeTree)
-	if abi < 2 { // asked for this right there, the library would enforce nothing
+	if abi < 2 { // on that ABI, asking for this right makes the library enforce nothing
 		tree &^= ll.AccessFSRefer
 	}
 	for _, path := range kept.Trees {

@@ -2,11 +2,11 @@ package scrub
 
 import "bytes"
 
-// Needles are a few byte strings of any length, which are found only whole. That is quicker than a Set,
-// and a stream holds back the start of each spelling.
+// Needles are a few byte strings of any length, which match only as a whole. Searching for them is quicker than with a Set.
+// Their Stream holds back text that may be the start of a needle.
 type Needles [][]byte
 
-// String returns text without the needles.
+// String returns text with the needles masked.
 func (n Needles) String(text string) string {
 	if len(n) == 0 {
 		return text
@@ -14,8 +14,8 @@ func (n Needles) String(text string) string {
 	return string(n.Stream().Next([]byte(text), true))
 }
 
-// Stream returns one that hides the needles.
-func (n Needles) Stream() *Stream { return &Stream{sought: n} }
+// Stream returns a Stream that masks the needles.
+func (n Needles) Stream() *Stream { return &Stream{secretSource: n} }
 
 func (n Needles) search(text []byte, found func(from, to int)) {
 	for _, needle := range n {

@@ -1,11 +1,12 @@
-// Package scrub overwrites known secrets in text.
+// Package scrub masks known secrets in text.
 //
 //	var secrets scrub.Set
 //	secrets.Add(key)
 //	text = secrets.String(text)
 //
-// Each byte of a secret becomes an asterisk, so lengths and offsets stay true. A secret is also found in base64, in
-// hexadecimal, and escaped for a URL, JSON or HTML. A Set also finds any 16 bytes of a random one: output gets cut and wrapped.
+// Each byte of a secret becomes an asterisk, so lengths and offsets do not change. A secret is also found in base64, in
+// hexadecimal, and escaped for a URL, JSON or HTML. Output is often cut or wrapped, so a Set also finds any 16 consecutive
+// bytes of a secret that looks random.
 package scrub
 
 import (
@@ -19,7 +20,7 @@ const (
 	Shortest = 6
 	// shortestPart is longer than the prefixes that a provider's keys share.
 	shortestPart = 16
-	// stride leaves a whole anchor in each part.
+	// stride is the distance between anchors. It is short enough that every part of shortestPart bytes contains a whole anchor.
 	stride     = 8
 	filterBits = 18
 )
@@ -29,7 +30,7 @@ type Set struct {
 	mu     sync.RWMutex
 	values Needles
 	has    map[string]bool
-	// anchors maps Shortest bytes to where they stand in the secrets. filter spares most lookups.
+	// anchors maps a sequence of Shortest bytes to its positions in the secrets. filter avoids most lookups in the map.
 	anchors map[uint64][]anchor
 	filter  []uint64
 }
@@ -120,7 +121,7 @@ func (s *Set) Len() int {
 	return len(s.values)
 }
 
-// String returns text without the secrets.
+// String returns text with the secrets masked.
 func (s *Set) String(text string) string {
 	var clean []byte
 	find(s, text, func(from, to int) {
@@ -145,7 +146,7 @@ func (s *Set) Bytes(data []byte) bool {
 	return spans != nil
 }
 
-// JSON scrubs the strings of a JSON text, however they are escaped, and leaves all else as it is.
+// JSON masks secrets in the strings of a JSON text, however they are escaped. It changes nothing else.
 func (s *Set) JSON(text string) string {
 	var clean strings.Builder
 	copied := 0
@@ -164,7 +165,7 @@ func (s *Set) JSON(text string) string {
 		}
 		value := text[from+1 : at]
 		if escaped {
-			_ = json.Unmarshal([]byte(text[from:at+1]), &value) // a malformed one is searched as it stands
+			_ = json.Unmarshal([]byte(text[from:at+1]), &value) // a malformed string is searched undecoded
 		}
 		if scrubbed := s.String(value); scrubbed != value {
 			quoted, _ := json.Marshal(scrubbed)
@@ -195,7 +196,7 @@ func find[T string | []byte](s *Set, text T, found func(from, to int)) {
 		for _, a := range s.anchors[key] {
 			origin := last + 1 - Shortest - a.offset // where form would begin in text
 			from, to := origin+a.offset, last+1
-			// The neighbouring anchors take a longer match further, which keeps the work linear.
+			// Extend the match only a little, which keeps the work linear. The neighbouring anchors find the rest.
 			for limit := max(0, origin, from-a.enough); from > limit && text[from-1] == a.form[from-1-origin]; {
 				from--
 			}

@@ -16,7 +16,7 @@ func Spellings(value string) Needles {
 	inHex := hex.EncodeToString([]byte(value))
 	forms := append(base64Spellings(value), value, inHex, strings.ToUpper(inHex))
 	if sent := url.QueryEscape(value); sent != value { // nothing else is ever escaped
-		spaced := strings.ReplaceAll(value, "+", " ") // as a server reads it that decodes once too often
+		spaced := strings.ReplaceAll(value, "+", " ") // as read by a server that decodes once too often
 		forms = slices.Concat(
 			forms, []string{spaced, url.QueryEscape(spaced), url.PathEscape(spaced), url.QueryEscape(sent)},
 			urlSpellings(value), jsonSpellings(value), htmlSpellings(value), base64Spellings(sent),
@@ -32,7 +32,8 @@ func Spellings(value string) Needles {
 	return all
 }
 
-// urlSpellings allows for encoders, which differ in what they leave alone, in the case of their digits, and on a space.
+// urlSpellings covers the ways in which URL encoders differ: which characters they escape, the case of hex digits, and how they
+// write a space.
 func urlSpellings(value string) (forms []string) {
 	for _, kept := range []string{"", "/", "*", "!'()*", "$&+:=@", "$&+,/:;=@", "!#$&'()*+,/:;=?@"} {
 		for _, format := range []string{"%%%02X", "%%%02x"} {
@@ -79,7 +80,8 @@ func escapeEach(text, characters, format string) string {
 	return strings.NewReplacer(pairs...).Replace(text)
 }
 
-// base64Spellings are the three that a value has within longer base64, less the characters that it shares with its neighbours.
+// base64Spellings returns the three forms that a value can have inside longer base64. Each leaves out the characters at its
+// ends that depend on the neighbouring bytes.
 func base64Spellings(value string) (forms []string) {
 	for offset := range 3 {
 		for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {

@@ -7,8 +7,8 @@ import (
 	"os"
 )
 
-// sought is what a Stream hides: a Set or Needles.
-type sought interface {
+// secretSource is what a Stream hides: a Set or Needles.
+type secretSource interface {
 	// search reports each span to hide. Spans may overlap.
 	search(text []byte, found func(from, to int))
 	// unfinished is the length of the longest end of text that is the start of a secret.
@@ -17,27 +17,29 @@ type sought interface {
 
 // Stream scrubs text that comes in pieces. It holds back only an end that may be the start of a secret.
 type Stream struct {
-	sought sought
-	// behind is how much released text is searched again, so that the rest of a part is still known for one.
+	secretSource secretSource
+	// behind is how much released text is searched again, so that the rest of a partly released secret is still recognised.
 	behind int
-	// raw is the end of the stream as it came, and clean the same scrubbed. The first sent bytes have been released.
+	// raw is the end of the stream as it came, and clean is the same bytes after masking. The first sent bytes have been
+	// released.
 	raw, clean []byte
 	sent       int
 	found      bool
 }
 
-// Next returns what can be released, which is valid until it is called again. After the last piece that is everything.
+// Next takes the next piece, and returns the text that is safe to release. The result is valid until the next call. With last,
+// it releases everything.
 func (s *Stream) Next(piece []byte, last bool) []byte {
 	drop := max(0, s.sent-s.behind)
 	s.raw = append(append(s.raw[:0], s.raw[drop:]...), piece...)
 	s.clean = append(append(s.clean[:0], s.clean[drop:]...), piece...)
-	s.sought.search(s.raw, func(from, to int) {
+	s.secretSource.search(s.raw, func(from, to int) {
 		Hide(s.clean[from:to])
 		s.found = true
 	})
 	start := s.sent - drop
 	if s.sent = len(s.raw); !last {
-		s.sent = max(start, s.sent-s.sought.unfinished(s.raw))
+		s.sent = max(start, s.sent-s.secretSource.unfinished(s.raw))
 	}
 	return s.clean[start:s.sent]
 }
@@ -51,9 +53,9 @@ type Writer struct {
 	to     io.Writer
 }
 
-// Writer returns one that writes to another. Flush is due.
+// Writer returns a Writer that masks the secrets and writes to another writer. The caller must call Flush.
 func (s *Set) Writer(to io.Writer) *Writer {
-	return &Writer{stream: Stream{sought: s, behind: 4 * shortestPart}, to: to}
+	return &Writer{stream: Stream{secretSource: s, behind: 4 * shortestPart}, to: to}
 }
 
 func (w *Writer) Write(data []byte) (int, error) {
@@ -69,7 +71,7 @@ func (w *Writer) Flush() (err error) {
 	return err
 }
 
-// Reader reads source without the needles.
+// Reader reads from source with the needles masked.
 func (n Needles) Reader(source io.Reader) io.Reader {
 	return &reader{stream: n.Stream(), source: source}
 }
@@ -88,7 +90,7 @@ func (r *reader) Read(buffer []byte) (int, error) {
 		}
 		var n int
 		n, r.err = r.source.Read(buffer)
-		r.ready = r.stream.Next(buffer[:n], errors.Is(r.err, io.EOF)) // a broken stream keeps its half of a needle
+		r.ready = r.stream.Next(buffer[:n], errors.Is(r.err, io.EOF)) // if the stream breaks, a partial needle is never released
 	}
 	n := copy(buffer, r.ready)
 	r.ready = r.ready[n:]

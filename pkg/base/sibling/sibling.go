@@ -10,8 +10,8 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// Path returns the binary with this name that lies beside the running one. A program that only
-// embeds the library gets the one beside the spore on its PATH, so that versions never mix.
+// Path finds the named binary in the directory of the running one. A program that only embeds the library uses the directory of
+// the spore on its PATH. That way versions never mix.
 func Path(name string) (string, error) {
 	self, _ := os.Executable()
 	path := filepath.Join(filepath.Dir(self), name)
@@ -29,11 +29,12 @@ func Path(name string) (string, error) {
 	return "", fault.New(fault.NotInstalled, "%s is missing", path).Hint("install all of spore's binaries in one directory, and have that on PATH")
 }
 
-// RunnerVerb is the hidden verb that serves a spore's turns, and by which a runner's process is known.
-// It takes the workspace's name, directory and home.
+// RunnerVerb is the hidden subcommand that runs a spore's turns. It also identifies a runner's process. Its arguments are the
+// workspace's name, directory and home.
 const RunnerVerb = "__runner"
 
-// Verb returns a command that runs one of spore's verbs, under that name, without going through its front.
+// Verb returns a command that runs one of spore's subcommands. The process is named spore, but skips the small spore binary
+// that users start.
 func Verb(ctx context.Context, args ...string) (*exec.Cmd, error) {
 	core, err := Path("spore-core")
 	if err != nil {

@@ -7,7 +7,7 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// Nearest returns the known word that is fewest edits away, and whether it is near enough to be a slip.
+// Nearest returns the known word that is fewest edits away, and whether it is near enough to be a typo.
 func Nearest(word string, known []string) (nearest string, near bool) {
 	const longest = 64 // keeps the quadratic distance cheap
 	word = strings.ToLower(word[:min(len(word), longest)])
@@ -25,7 +25,7 @@ func Nearest(word string, known []string) (nearest string, near bool) {
 	return nearest, nearest != "" && least <= max(2, len(word)/3)
 }
 
-// Hint is the next step for an unknown word: the likely one, or else all of them.
+// Hint returns the hint for an unknown word. It suggests the likely word, or else lists all the known ones.
 func Hint(word string, known []string) string {
 	if nearest, near := Nearest(word, known); near {
 		return "did you mean " + nearest + "?"

@@ -7,7 +7,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Decode reads as UTF-8 what Lines would, for a file that is wanted only in part. It checks nothing.
+// Decode converts a stream to UTF-8 as Lines does, for a caller that wants only part of a file. It checks nothing.
 func Decode(from io.Reader) io.Reader {
 	return transform.NewReader(from, decoder())
 }

@@ -52,7 +52,7 @@ func readOpened(path string, file *os.File, err error, limit int64) ([]byte, err
 	return ReadAll(path, file, limit)
 }
 
-// OpenError types a failure to open a file that the user named.
+// OpenError gives a fault type to the error from opening a file that the user named.
 func OpenError(path string, err error) *fault.Error {
 	if errors.Is(err, beneath.ErrNotRegular) {
 		return fault.New(fault.Usage, "%s is not a regular file", path)
@@ -60,7 +60,7 @@ func OpenError(path string, err error) *fault.Error {
 	return fault.Opening(path, err)
 }
 
-// NotText refuses a value that is not UTF-8, for a place that would store another in its stead.
+// NotText is the error for a value that is not UTF-8, where storing it would silently change it.
 func NotText(what, value, place string) *fault.Error {
 	return fault.New(fault.Usage, "%s: %.200q is not UTF-8, so %s cannot hold it", what, value, place).Hint("if it is a path, rename it")
 }

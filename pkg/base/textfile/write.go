@@ -19,8 +19,8 @@ func Join(lines []string, original []byte) []byte {
 	return []byte(strings.Join(lines, "\n"))
 }
 
-// Update replaces a file with what change makes of it. Updates in one directory take turns, so none
-// is lost. A missing file is passed as nil and created with mode 0600; an existing one keeps its mode.
+// Update replaces a file with the result of change. Updates in one directory run one at a time, so none is lost. A missing file
+// is passed as nil and created with mode 0600. An existing file keeps its mode.
 func Update(path string, limit int64, change func([]byte) ([]byte, error)) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return OpenError(filepath.Dir(path), err)

@@ -1,8 +1,8 @@
 // Package timerslack lets the timers of spore's own short-lived processes fire a little late.
 //
-// Whenever a Go process has work, its monitor thread sleeps and wakes every 20 µs. A turn's
-// processes work in short bursts, so those wake-ups were a large part of its cost. With slack the
-// kernel merges them. It must be inherited, because that thread starts before any of our code.
+// Whenever a Go process has work, its monitor thread sleeps and wakes every 20 µs. A turn's processes work in short bursts, so
+// those wake-ups would be a large part of its cost. With timer slack the kernel merges them. A process must inherit the slack,
+// because the monitor thread starts before any of our code.
 package timerslack
 
 import (
@@ -32,7 +32,8 @@ func Loosely(start func() error) error {
 	return start()
 }
 
-// Tighten gives the calling thread, which must be locked, and the programs that it starts the kernel's usual slack.
+// Tighten restores the kernel's usual slack for the calling thread and the programs that it starts. The goroutine must be
+// locked to its thread.
 func Tighten() { set(usual) }
 
 func set(slack time.Duration) { _ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(slack), 0, 0, 0) }

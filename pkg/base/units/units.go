@@ -122,7 +122,7 @@ func split(text string) (number, unit string) {
 	return text[:len(text)-len(unit)], strings.ToLower(strings.TrimSpace(unit))
 }
 
-// scaled takes a scale of zero for an unknown unit, which only the number zero can do without.
+// scaled multiplies a number by its unit. A scale of zero means an unknown unit, which is valid only for the number zero.
 func scaled(number string, scale int64) (int64, bool) {
 	value, err := strconv.ParseFloat(number, 64)
 	product := math.Round(value * float64(scale))

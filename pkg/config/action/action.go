@@ -3,7 +3,7 @@
 //	a, err := action.Load(cfg.Dir, "restart")
 //	argv, err := a.Fill(map[string]string{"unit": "nginx"})
 //
-// They lie in the configuration directory, which no sandbox can write.
+// The declarations are in the configuration directory, which no sandbox can write.
 package action
 
 import (

@@ -16,7 +16,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// A person has to read the whole command, perhaps on a phone.
+// These limits are small because a person has to read the whole command, perhaps on a phone.
 const (
 	maxArguments = 16
 	maxValue     = 1000
@@ -30,7 +30,7 @@ type Argument struct {
 	OneOf   []string `json:"oneOf,omitempty"`
 	Range   []uint64 `json:"range,omitempty"`
 	Matches string   `json:"matches,omitempty"`
-	// Text is the most characters that it may have.
+	// Text is the maximum length of a free-text argument, in characters.
 	Text int `json:"text,omitempty"`
 
 	types   int
@@ -76,7 +76,7 @@ func (a *Argument) setRange(bounds []string) error {
 	return err
 }
 
-// whole refuses 010, which some programs read as eight.
+// whole parses a whole number. It refuses 010, which some programs read as eight.
 func whole(text string) (uint64, error) {
 	n, err := strconv.ParseUint(text, 10, 64)
 	if err != nil || strconv.FormatUint(n, 10) != text {
@@ -86,7 +86,7 @@ func whole(text string) (uint64, error) {
 }
 
 func (a *Argument) setPattern(values []string) (err error) {
-	// Alone first, or a stray bracket could undo the anchors.
+	// Compile the pattern by itself first. Otherwise a stray bracket could escape from the anchors.
 	if _, err = regexp.Compile(values[0]); err == nil {
 		a.Matches = values[0]
 		a.pattern, err = regexp.Compile(`\A(?:` + a.Matches + `)\z`)
@@ -139,14 +139,15 @@ func (a Argument) check(value string) error {
 	return nil
 }
 
-// Visible reports whether a text is one line in which every character shows.
+// Visible reports whether a text is one line with no invisible characters.
 func Visible(text string) bool {
 	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool {
 		return !unicode.IsPrint(r) || unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
 	})
 }
 
-// Fill checks the values, and returns the command's words. A value never adds a word, and is not searched for arguments.
+// Fill checks the values, and returns the command's words. A value never adds a word, and a {name} inside a value is not
+// expanded.
 func (a *Action) Fill(values map[string]string) ([]string, error) {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		if !slices.ContainsFunc(a.Arguments, func(known Argument) bool { return known.Name == name }) {

@@ -15,17 +15,17 @@ import (
 	"github.com/spore/spore/pkg/protocol/proposal"
 )
 
-// maxLine leaves a whole command room in one message of any chat.
+// maxLine is short enough for a whole command to fit in one message of any chat service.
 const maxLine = 1500
 
 // Command is an action with its arguments filled in.
 type Command struct {
 	Argv []string
-	// Line shows it to a person.
+	// Line is the command as a person is shown it.
 	Line string
 	// Digest changes with the declaration, the arguments, and the files of Programs.
 	Digest string
-	// Programs are the files that it is known to run: the program, and the script that it gives an interpreter.
+	// Programs are the files that the command is known to run: the program, and any script that it passes to an interpreter.
 	Programs []string
 }
 
@@ -48,7 +48,7 @@ func (a *Action) Command(values map[string]string) (c Command, err error) {
 			return c, fault.New(fault.BadConfig, "the action %s cannot run: %w", a.Name, err).Hint("its owner has to fix the action's file")
 		}
 		if stat, ok := info.Sys().(*syscall.Stat_t); ok {
-			parts = append(parts, stat.Size, stat.Ctim.Nano()) // a writer can set any other time back
+			parts = append(parts, stat.Size, stat.Ctim.Nano()) // ctime, because a writer can set any other time back
 		}
 	}
 	text, err := json.Marshal(parts)
@@ -61,8 +61,9 @@ func isInterpreter(word string) bool {
 		strings.TrimRight(filepath.Base(word), "0123456789."))
 }
 
-// operands gives the places of what each interpreter may take as its script or its code: the first word that is no
-// option. That word may be an option's value, as in bash -o pipefail, and then the next such word counts too.
+// operands returns the positions of the words that an interpreter may take as its script or code. That is the first word after
+// the interpreter that is not an option. If that word may be an option's value, as in bash -o pipefail, the next such word
+// counts too.
 func operands(words []string) (places []int) {
 	isOption := func(word string) bool { return strings.HasPrefix(word, "-") }
 	mayTakeValue := func(word string) bool { return isOption(word) && strings.ContainsAny(word[len(word)-1:], "oOWXIrd") }
@@ -79,7 +80,8 @@ func operands(words []string) (places []int) {
 	return places
 }
 
-// scripts also has every other word that is the path of an executable file, as after sudo or timeout.
+// scripts lists the interpreters' scripts, and every other word that is the path of an executable file, as after sudo or
+// timeout.
 func (a *Action) scripts(argv []string) (paths []string) {
 	interpreted := operands(argv)
 	for i := 1; i < len(argv); i++ {
@@ -94,7 +96,8 @@ func (a *Action) scripts(argv []string) (paths []string) {
 	return paths
 }
 
-// textAsCode names an argument that can hold code, and that the best-known programs would hand to a shell or an interpreter.
+// textAsCode returns the name of an argument that could contain code, if a well-known program would pass it to a shell or an
+// interpreter.
 func (a *Action) textAsCode() string {
 	var code []string
 	for _, at := range operands(a.Run) {
@@ -111,15 +114,15 @@ func (a *Action) textAsCode() string {
 		}
 	}
 	for _, argument := range a.Arguments {
-		if argument.admitsCode() && strings.Contains(strings.Join(code, " "), "{"+argument.Name+"}") {
+		if argument.canHoldCode() && strings.Contains(strings.Join(code, " "), "{"+argument.Name+"}") {
 			return argument.Name
 		}
 	}
 	return ""
 }
 
-// admitsCode reports whether a value can have a character that starts another command, or that ends a quotation.
-func (a Argument) admitsCode() bool {
+// canHoldCode reports whether a value can have a character that starts another command, or that ends a quotation.
+func (a Argument) canHoldCode() bool {
 	pattern, err := syntax.Parse(a.Matches, syntax.Perl)
 	return a.Text > 0 || err == nil && canMatchAny(pattern, ";&|$`<>()'\"\\")
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/spore/spore/pkg/protocol/price"
 )
 
-// Reasoning lists a provider's models that reason, which leaves out the old ones and those for speech or embeddings.
-// The order is the reverse of the alphabet, so a later version comes before an earlier one.
+// Reasoning lists a provider's reasoning models. That leaves out old models and those for speech or embeddings. The list is in
+// reverse alphabetical order, so that later versions come first.
 func Reasoning(provider, fetched string) (ids []string) {
 	for line := range strings.Lines(builtIn + "\n" + fetched) {
 		rest, ours := strings.CutPrefix(line, provider+"\t")

@@ -1,4 +1,4 @@
-// Package catalogue looks up what the presets' models cost and how much they hold.
+// Package catalogue looks up the prices and the context sizes of the presets' models.
 package catalogue
 
 //go:generate go run ./gen table.tsv
@@ -13,14 +13,15 @@ import (
 	"github.com/spore/spore/pkg/protocol/price"
 )
 
-// A table's first line is its date. Each other holds a provider, path.Match patterns for ids that are
-// parted by spaces, and a price.Model in JSON. The last is for the models that it does not list.
+// A table's first line is its date. Every other line has a provider, path.Match patterns for model ids separated by spaces, and
+// a price.Model in JSON. The last line applies to models that are not listed.
 //
 //go:embed table.tsv
 var builtIn string
 
-// Lookup finds a preset provider's model, under any alias or date, in the built-in table and in one that may have been fetched.
-// The newer table goes first. A model that neither lists is Unpriced, and has the dearest known rates so that limits still hold.
+// Lookup finds a preset provider's model, under any alias or date. It searches the built-in table and the fetched one, if any,
+// and the newer table wins. A model that neither lists is Unpriced. It gets the most expensive known rates, so that limits
+// still apply.
 func Lookup(provider, id, fetched string) price.Model {
 	tables := []string{builtIn, fetched}
 	if !dateOf(fetched).Before(dateOf(builtIn)) {

@@ -1,8 +1,8 @@
-// Package choice lays what has been chosen for one conversation, such as its model, over its spore's definition.
+// Package choice applies the settings chosen for one conversation, such as its model, on top of its spore's definition.
 //
 //	def, err := choice.Load(ws) // for any conversation, before anything runs in it
 //
-// Each conversation but the main one has the result as a copy, in a spore.cmk of its own.
+// Every conversation except the main one keeps a copy of the result in its own spore.cmk.
 package choice
 
 import (
@@ -25,7 +25,8 @@ import (
 
 // Choices are what a person or an editor has set for one conversation.
 type Choices struct {
-	// Config is the absolute path of a definition that stands in for the project's. It is lent Project.
+	// Config is the absolute path of a definition to use instead of the project's. That definition is lent the directory
+	// Project.
 	Config  string `json:"config,omitempty"`
 	Project string `json:"project,omitempty"`
 	// Fields override those of the definition, and Fixed overrides Fields.
@@ -33,21 +34,24 @@ type Choices struct {
 	Fixed  map[string]string `json:"fixed,omitempty"`
 	// Model, if it is set, takes the place of the definition's.
 	Model string `json:"model,omitempty"`
-	// Instead is the definition's effort when the main conversation chose its own. An edit of that field ends the choice.
+	// Instead is what the definition's effort was when the main conversation chose another. Editing that field of the
+	// definition cancels the choice.
 	Instead string `json:"instead,omitempty"`
 	// Automatic marks a conversation that a schedule or a webhook made, and that is removed when it is old.
 	Automatic bool `json:"automatic,omitempty"`
-	// Topic marks the conversation of a chat's topic. A chat does not say when one is deleted, so it is removed when it is long unused.
+	// Topic marks the conversation of a chat's topic. A chat does not report deleted topics, so the conversation is removed
+	// once it has long been unused.
 	Topic bool `json:"topic,omitempty"`
 }
 
 type state struct {
 	Choices
-	// Sums are those of the last two copies, since a crash may come between the writing of this and of the copy.
+	// Sums are the checksums of the last two copies of the definition. Two are kept because a crash may come between writing
+	// this file and writing the copy.
 	Sums []string `json:"sums"`
 }
 
-// Load reads the definition that a conversation's next turn has.
+// Load returns the definition for a conversation's next turn.
 func Load(ws workspace.Workspace) (*definition.Definition, error) {
 	if err := Follow(ws); err != nil {
 		return nil, err
@@ -63,7 +67,8 @@ func Load(ws workspace.Workspace) (*definition.Definition, error) {
 	return def, nil
 }
 
-// SetEffort chooses the effort of one conversation. The main one has no copy, so Load applies its choice.
+// SetEffort sets the effort of one conversation. The main conversation has no copy of the definition, so Load applies its
+// choice.
 func SetEffort(ws workspace.Workspace, effort string) error {
 	if ws.IsConversation() {
 		return Refresh(ws, func(choices *Choices) { choices.Fixed["effort"] = effort })
@@ -76,7 +81,7 @@ func SetEffort(ws workspace.Workspace, effort string) error {
 	return atomicfile.Replace(ws.Path(workspace.ChoiceFile), text, 0o600)
 }
 
-// Follow is Refresh with the choices as they are.
+// Follow updates a conversation's copy of the definition, without changing its choices.
 func Follow(ws workspace.Workspace) error { return Refresh(ws, func(*Choices) {}) }
 
 // Of returns a conversation's choices. It has none if they cannot be read.
@@ -85,7 +90,8 @@ func Of(ws workspace.Workspace) Choices {
 	return kept.Choices
 }
 
-// LayOut writes the choices of a new conversation of lead, and its copy, into the directory that will become it.
+// LayOut writes the choices and the definition of a new conversation of the spore lead. It writes them into staged, the
+// directory that will become the conversation.
 func LayOut(staged, lead workspace.Workspace, chosen Choices) error {
 	text, err := chosen.copyFor(lead)
 	if err != nil {
@@ -95,8 +101,11 @@ func LayOut(staged, lead workspace.Workspace, chosen Choices) error {
 	return errors.Join(os.WriteFile(staged.Path(workspace.Definition), text, 0o644), os.WriteFile(staged.Path(workspace.ChoiceFile), kept, 0o600))
 }
 
-// Refresh changes a conversation's choices and copies its definition afresh, or does neither. It leaves the main one alone.
-// It writes the copy once, since a turn may start at any moment, and the project's own definition may be the wider.
+// Refresh changes a conversation's choices and rewrites its copy of the definition. It does both or neither, and does nothing
+// for the main conversation.
+//
+// The copy is written only once, with the choices applied. A turn may start at any moment, and the project's own definition may
+// allow more than the choices do.
 func Refresh(ws workspace.Workspace, choose func(*Choices)) error {
 	if !ws.IsConversation() {
 		return nil
@@ -181,7 +190,7 @@ func (c Choices) copyFor(ws workspace.Workspace) ([]byte, error) {
 		}
 	}
 	if c.Config != "" {
-		return standIn(file, text, c.Project)
+		return lendToOtherDefinition(file, text, c.Project)
 	}
 	_, err = definition.Parse(ws.Path(workspace.Definition), text)
 	return text, err

@@ -11,7 +11,8 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// LendProject has a definition grant root as here: under reads if it says `project: read`, and else under writes.
+// LendProject adds root to a definition as the lent directory "here". It goes under reads if the definition says `project:
+// read`, and under writes otherwise.
 func LendProject(file string, text []byte, root string) ([]byte, error) {
 	template, err := definition.Parse(file, text)
 	if err != nil {
@@ -37,8 +38,8 @@ func LendProject(file string, text []byte, root string) ([]byte, error) {
 	return text, err
 }
 
-// standIn lends root to a definition that is not the project's own.
-func standIn(file string, text []byte, root string) ([]byte, error) {
+// lendToOtherDefinition lends root to a definition that is not the project's own.
+func lendToOtherDefinition(file string, text []byte, root string) ([]byte, error) {
 	parent, _ := filepath.EvalSymlinks(filepath.Dir(file))
 	target, _ := filepath.EvalSymlinks(file)
 	for _, path := range []string{file, filepath.Join(parent, filepath.Base(file)), target} {

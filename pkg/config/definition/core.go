@@ -14,10 +14,10 @@ import (
 	"github.com/spore/spore/pkg/protocol/toolspec"
 )
 
-// OnWrap is the fate of a sub-agent's answer at a soft limit.
+// OnWrap says what happens to an answer that a sub-agent gives at a soft limit.
 type OnWrap string
 
-// The fates.
+// The values of OnWrap.
 const (
 	Keep    OnWrap = "keep"
 	Discard OnWrap = "discard"

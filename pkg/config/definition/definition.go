@@ -14,21 +14,21 @@ type Bound[T ~int | ~int64] struct {
 	Hard T `json:"hard"`
 }
 
-// Limits bound one run.
+// Limits are the limits of one turn, or of one sub-agent.
 type Limits struct {
 	Rounds Bound[int]           `json:"rounds"`
 	Cost   Bound[money.Micros]  `json:"cost"`
 	Wall   Bound[time.Duration] `json:"wall"`
 }
 
-// Extend holds how high `spore extend` may lift each hard limit; zero is not at all.
+// Extend says how high `spore extend` may raise each hard limit. Zero means that it cannot be raised.
 type Extend struct {
 	Rounds int           `json:"rounds,omitempty"`
 	Cost   money.Micros  `json:"cost,omitempty"`
 	Wall   time.Duration `json:"wall,omitempty"`
 }
 
-// Images bounds the images and PDFs that one run takes in.
+// Images limits the images and PDFs that one turn or sub-agent may read.
 type Images struct {
 	Count int   `json:"count"`
 	Bytes int64 `json:"bytes"`
@@ -64,26 +64,26 @@ type Definition struct {
 	RAM       int64  `json:"ram"`
 	// smallHost says that RAM is the default, lowered to fit this machine.
 	smallHost bool
-	// SpendPerDay bounds a day's cost of the spore, in all its conversations; zero is no limit.
+	// SpendPerDay limits what the spore may spend in a day, in all its conversations. Zero is no limit.
 	SpendPerDay money.Micros `json:"spendPerDay,omitempty"`
-	// History caps the context, in tokens.
+	// History limits the context, in tokens.
 	History int64 `json:"history"`
-	// Retain is how many turns keep their output and attachments; zero is all.
+	// Retain is how many turns keep their output and attachments. Zero means all.
 	Retain int `json:"retain,omitempty"`
-	// Conversations is how many of those that schedules and webhooks start are kept; zero is the default.
+	// Conversations is how many automatic conversations, which schedules and webhooks start, are kept. Zero means the default.
 	Conversations int `json:"conversations,omitempty"`
 
 	// Env names the plain variables that are passed in.
 	Env []string `json:"env,omitempty"`
 	// MCP names servers of the machine's mcp.json.
 	MCP []string `json:"mcp,omitempty"`
-	// Actions names those of the machine's actions that the agent may propose.
+	// Actions names the actions that the agent may propose.
 	Actions []string `json:"actions,omitempty"`
-	// Mode is that of the turns for which no person names one.
+	// Mode applies to a turn whose sender does not choose a mode.
 	Mode string `json:"mode,omitempty"`
-	// ReadsProject has `spore here` lend its directory under reads, in place of writes.
+	// ReadsProject makes `spore here` lend its directory under reads, in place of writes.
 	ReadsProject bool `json:"readsProject,omitempty"`
-	// Plugins names those that it uses, which the machine must allow.
+	// Plugins names the plugins that the spore uses. The machine must allow them.
 	Plugins []string `json:"plugins,omitempty"`
 
 	Schedules Schedules `json:"schedules,omitzero"`
@@ -97,7 +97,7 @@ type Definition struct {
 	Environment string `json:"environment,omitempty"`
 	// OwnLoop is `agent: spore`, which no project's default overrides.
 	OwnLoop bool `json:"-"`
-	// Spens is the path of a file that stands in for the project's .spens.config.json, or SpensOff.
+	// Spens is the path of a file to use instead of the project's .spens.config.json, or SpensOff.
 	Spens string `json:"spens,omitempty"`
 
 	Reach

@@ -13,10 +13,10 @@ import (
 // MaxEnzymeFiles is how many files a precursor may lend, its programs included.
 const MaxEnzymeFiles = 64
 
-// Enzyme is a program that a cell can run and cannot read.
+// Enzyme is a program that a sub-agent can run and cannot read.
 type Enzyme struct {
 	Name string `json:"name"`
-	// Path and With, the files that it reads, are relative to the spore's workspace.
+	// Path is the program, and With the files that it reads. Both are relative to the spore's workspace.
 	Path string   `json:"path"`
 	With []string `json:"with,omitempty"`
 }
@@ -69,7 +69,7 @@ func lentPath(path string) (string, error) {
 	return filepath.Clean(path), nil
 }
 
-// checkEnzymes also turns the marks of each one's block into words for the model.
+// checkEnzymes also replaces the markers of each enzyme's block with words for the model.
 func (d *Definition) checkEnzymes() error {
 	if len(d.Enzymes) > 0 && !d.RunsCommands() {
 		return errors.New("they need exec or wsexec in tools")

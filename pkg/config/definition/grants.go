@@ -16,10 +16,10 @@ import (
 // Here names the grant that commands start in.
 const Here = "here"
 
-// Fate is what becomes of a turn's changes.
+// Fate says what happens to a turn's changes when it ends.
 type Fate string
 
-// The fates.
+// The values of Fate.
 const (
 	Accept Fate = "accept"
 	Reject Fate = "reject"
@@ -40,17 +40,17 @@ type Grants struct {
 	// Changes is empty for Accept.
 	Changes Fate        `json:"changes,omitempty"`
 	Keep    KeptContent `json:"keep"`
-	// NoCaches keeps the user's package caches from the project's commands.
+	// NoCaches hides the user's package caches from the project's commands.
 	NoCaches bool `json:"noCaches,omitempty"`
 }
 
-// DefaultKeep is the disk budget of a definition that names none.
+// DefaultKeep is the default limit on the disk space for saved copies.
 const DefaultKeep = 10 * units.GB
 
-// KeptContent bounds the content that is kept so that changes can be undone.
+// KeptContent limits the copies that are saved so that changes can be undone.
 type KeptContent struct {
 	Bytes int64 `json:"bytes"`
-	// AllowUnkept lets a command destroy a file that cannot be kept.
+	// AllowUnkept lets a command destroy a file of which no copy can be saved.
 	AllowUnkept bool `json:"allowUnkept,omitempty"`
 }
 
@@ -62,7 +62,7 @@ func allowsUnkept(word string) (bool, error) {
 // All is the writes, and then the reads.
 func (g Grants) All() []Grant { return slices.Concat(g.Writes, g.Reads) }
 
-// HasProject reports whether one of them is named Here.
+// HasProject reports whether one of the grants is named Here.
 func (g Grants) HasProject() bool {
 	return slices.ContainsFunc(g.All(), func(lent Grant) bool { return lent.Name == Here })
 }
@@ -119,8 +119,8 @@ func (g *Grants) distinct() error {
 	return nil
 }
 
-// Within gives a sub-agent's grants: those of its spore's that it names, to read only, with all that either hides.
-// It takes each whole, since its spore could swap a directory within one for a link.
+// Within returns a sub-agent's grants. It gets those of its spore's grants that it names, read-only, with every file hidden
+// that either of them hides. It cannot name a subdirectory, because its spore could replace that with a link.
 func (g Grants) Within(spore Grants) (Grants, error) {
 	narrowed := Grants{Hide: slices.Clone(spore.Hide)}
 	for _, pattern := range g.Hide {

@@ -9,7 +9,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// hidePattern refuses what a shell or a regular expression would match, and a .gitignore never does.
+// hidePattern refuses syntax that works in a shell or a regular expression, but would match nothing in a .gitignore.
 func hidePattern(item string) (string, error) {
 	refuse := func(why, hint string) (string, error) {
 		return "", fault.New(fault.BadDefinition, "the pattern %.200q would hide nothing, since %s", item, why).Hint("%s", hint)

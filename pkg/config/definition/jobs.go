@@ -16,14 +16,14 @@ const DefaultJobsPerDay = 100
 
 // Jobs is a spore's right to start commands that outlive its turn.
 type Jobs struct {
-	// Count is how many run at once, and Wall is how long each may.
+	// Count is how many jobs may run at once, and Wall is how long each may run.
 	Count int           `json:"count"`
 	Wall  time.Duration `json:"wall"`
-	// PerDay bounds the messages that jobs send in 24 hours, since each can start a turn that starts another job.
+	// PerDay limits the messages that jobs send in 24 hours, since each can start a turn that starts another job.
 	PerDay int `json:"perDay"`
-	// MaxWait is the longest that a router may hold such a message. With none, no router runs.
+	// MaxWait is the longest that a router may delay a job's message. If it is zero, no router runs.
 	MaxWait time.Duration `json:"maxWait,omitempty"`
-	// Writes names those of the spore's writes that a job may change.
+	// Writes names the directories, among the spore's writes, that a job may change.
 	Writes []string `json:"writes,omitempty"`
 }
 

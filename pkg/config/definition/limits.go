@@ -37,7 +37,7 @@ func (d *Definition) limitFields() []field {
 	}
 }
 
-// fitRAM sets the default ram. A spore's sub-agents get as much again, so it may be only half of the memory.
+// fitRAM sets the default ram to at most half of the machine's memory, because a spore's sub-agents get the same amount again.
 func (d *Definition) fitRAM(memory int64) {
 	d.RAM = min(DefaultRAM, max(memory/2/leastRAM, 1)*leastRAM)
 	d.smallHost = d.RAM < DefaultRAM
@@ -79,7 +79,7 @@ func between(least, most int) func(string) (int, error) {
 	}
 }
 
-// spend refuses zero, which some mean as no limit and others as no spending.
+// spend refuses zero, because some people mean "no limit" by it and others "no spending".
 func spend(text string) (money.Micros, error) {
 	amount, err := money.Parse(text)
 	if err == nil && amount == 0 {

@@ -10,7 +10,7 @@ import (
 	"github.com/spore/spore/pkg/base/frontmatter"
 )
 
-// MemoryKind is how a spore searches what it once knew.
+// MemoryKind is how a spore searches its memory.
 type MemoryKind string
 
 // The kinds of memory.
@@ -25,10 +25,10 @@ const MaxHits = 200
 // Memory is off if it has no Kind.
 type Memory struct {
 	Kind MemoryKind `json:"kind"`
-	// Push is how many hits come before a turn, and Pull how many $SPORE_RECALL gives.
+	// Push is how many results are given to the model before a turn. Pull is how many $SPORE_RECALL returns.
 	Push int `json:"push"`
 	Pull int `json:"pull"`
-	// Floor is the score that a hit must pass.
+	// Floor is the minimum score of a result.
 	Floor     float64 `json:"floor,omitempty"`
 	Embedding string  `json:"embedding,omitempty"`
 }

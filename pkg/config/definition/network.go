@@ -12,15 +12,15 @@ import (
 	"github.com/spore/spore/pkg/protocol/netrule"
 )
 
-// Reach is what a run may use beyond its sandbox.
+// Reach is what an agent may use outside its sandbox.
 type Reach struct {
 	// Network is nil where there is no such field.
 	Network netrule.List `json:"network,omitzero"`
 	Secrets []string     `json:"secrets,omitempty"`
 	Sources []string     `json:"sources,omitempty"`
-	// Sockets are the Unix sockets in lent directories that it may reach. Each path is absolute, or starts with ~.
+	// Sockets are the Unix sockets in lent directories that the agent may connect to. Each path is absolute, or starts with ~.
 	Sockets []string `json:"sockets,omitempty"`
-	// Ports are those on which the user may open a server that it starts.
+	// Ports are the ports on which the user can connect to a server that the agent starts.
 	Ports []uint16 `json:"ports,omitempty"`
 	// Capture lists the hosts whose requests and replies are recorded in full.
 	Capture []netrule.Pattern `json:"capture,omitempty"`
@@ -28,7 +28,8 @@ type Reach struct {
 	Pinned map[string][]string `json:"pinned,omitempty"`
 }
 
-// Rules are those that hold. With no network field a sandbox reaches nothing, and without namespaces nothing can be closed.
+// Rules returns the network rules in force. With no network field, a sandbox reaches nothing. Without namespaces, nothing can
+// be blocked.
 func (r Reach) Rules(contained bool) netrule.List {
 	if r.Network == nil && !contained {
 		return netrule.Open()
@@ -74,8 +75,8 @@ func (d *Definition) reachFields(document *frontmatter.Document) []field {
 	return fields
 }
 
-// Within gives a sub-agent's reach, or an error if it lists a secret, a source or a value that its spore does not.
-// The spore's pinned values hold for it too. Its Network is for netrule.Policy.Narrow to judge.
+// Within returns a sub-agent's reach. It fails if the sub-agent lists a secret, a source or a value that its spore does not.
+// The spore's pinned values apply to the sub-agent too. Network is checked elsewhere, by netrule.Policy.Narrow.
 func (r Reach) Within(spore Reach) (Reach, error) {
 	subset := func(key string, wanted, given []string) error {
 		for _, item := range wanted {

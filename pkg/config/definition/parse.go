@@ -11,7 +11,7 @@ import (
 	"github.com/spore/spore/pkg/base/units"
 )
 
-// What a definition has when it does not say.
+// The defaults of a definition.
 const (
 	DefaultProcesses = 512
 	DefaultRAM       = 4 * units.GB
@@ -35,11 +35,11 @@ type field struct {
 	in, required kind
 	mayBeEmpty   bool
 	set          func(values []string) error
-	// check, if any, runs once every field is set, if this one was written.
+	// check, if set, runs after every field has been read. It runs only if the file has this field.
 	check func() error
 }
 
-// fields is every key. A feature lists its own in a file of its own, and adds one line here.
+// fields lists every key. Each feature lists its keys in its own file, and adds one line here.
 func (d *Definition) fields(document *frontmatter.Document) []field {
 	return slices.Concat(
 		d.coreFields(),
@@ -53,7 +53,7 @@ func (d *Definition) fields(document *frontmatter.Document) []field {
 		d.approvalFields(),
 		d.cellFields(),
 		d.reachFields(document),
-		d.guestFields(document),
+		d.agentFields(document),
 		d.memoryFields(document),
 		d.enzymeFields(document),
 	)
@@ -77,8 +77,8 @@ func Parse(name string, text []byte) (*Definition, error) {
 	return parse(name, text, inSpore)
 }
 
-// ParsePrecursor reads a sub-agent's definition, whose name field must match its file's name.
-// What only a spore may set is left at its default.
+// ParsePrecursor reads a sub-agent's definition, whose name field must match its file's name. Fields that only a spore may set
+// keep their defaults.
 func ParsePrecursor(name string, text []byte) (*Definition, error) {
 	return parse(name, text, inPrecursor)
 }
@@ -96,7 +96,7 @@ func parse(name string, text []byte, as kind, optional ...string) (*Definition, 
 	d := &Definition{Body: document.Body, Tools: []string{}, Processes: DefaultProcesses, History: DefaultHistory}
 	d.Keep.Bytes = DefaultKeep
 	if as == inPrecursor {
-		d.Processes = 0 // Beneath settles it, and RAM
+		d.Processes = 0 // Beneath sets this and RAM
 	}
 	fields := d.fields(document)
 	var rules []frontmatter.Rule

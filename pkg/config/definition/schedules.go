@@ -12,7 +12,7 @@ import (
 
 const maxSchedules = 100
 
-// Schedules lets the agent write Count schedules, none with slots closer than Interval. The zero value lets it write none.
+// Schedules lets the agent write Count schedules, each of which runs at most once per Interval. The zero value allows none.
 type Schedules struct {
 	Count    int           `json:"count"`
 	Interval time.Duration `json:"interval"`
@@ -32,7 +32,7 @@ func (d *Definition) scheduleFields() []field {
 	}}
 }
 
-// ScheduleTerms are what a definition allows its spore's schedules, given the addresses that are open to its agent.
+// ScheduleTerms returns what a definition allows its spore's schedules to do. addresses are those that its agent may use.
 func (d *Definition) ScheduleTerms(contained bool, addresses ...string) protocol.ScheduleTerms {
 	return protocol.ScheduleTerms{
 		Count: d.Schedules.Count, Interval: d.Schedules.Interval, Network: netrule.NewPolicy(d.Rules(contained)),

@@ -5,8 +5,9 @@ import (
 	"encoding/json"
 )
 
-// Sum changes with whatever in a precursor, or in the text of its schema, could change an answer. Its limits are left out,
-// so that raising one redoes only what had failed. Sums are stored, so a change here has users pay for their answers again.
+// Sum is a checksum of everything in a precursor and its schema that could change an answer. Limits are left out, so that
+// raising one repeats only the items that failed. Checksums are stored: changing this function makes users pay for their
+// answers again.
 func (d *Definition) Sum(schema string) []byte {
 	var compact any
 	if json.Unmarshal([]byte(schema), &compact) != nil {

@@ -14,7 +14,7 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// Expand spells out a leading ~.
+// Expand replaces a leading ~ with the user's home directory.
 func Expand(path string) string {
 	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
 		return home + path[1:]
@@ -22,7 +22,7 @@ func Expand(path string) string {
 	return path
 }
 
-// Real resolves as much of a path as exists.
+// Real resolves the symbolic links in as much of a path as exists.
 func Real(path string) string {
 	resolved, err := filepath.EvalSymlinks(path)
 	if err != nil && path != filepath.Dir(path) {
@@ -68,7 +68,7 @@ func Resolve(path string, settings *config.Config) (string, error) {
 	return root, nil
 }
 
-// Links lists where each symbolic link lies that is followed on the way to a path that Resolve has taken.
+// Links lists the symbolic links that are followed on the way to a path. The path must be one that Resolve has accepted.
 func Links(path string) (links []string) {
 	const most = 255
 	at, rest := "/", strings.Split(Expand(path), "/")
@@ -91,7 +91,7 @@ func Links(path string) (links []string) {
 // IsLoginDir reports whether a directory of this name is a store of keys.
 func IsLoginDir(name string) bool { return name == ".ssh" || name == ".gnupg" || name == ".aws" }
 
-// Hold keeps the file at a path open, so that its inode's number is not used again. It gives nil for a link.
+// Hold opens the file at a path, so that its inode number cannot be reused. It returns nil for a link.
 func Hold(path string) *os.File {
 	fd, err := sandbox.OpenPath(path)
 	if err != nil {
@@ -100,7 +100,7 @@ func Hold(path string) *os.File {
 	return os.NewFile(uintptr(fd), path)
 }
 
-// Replaced reports whether another file has taken the place of one that is held. That removes the mount on it.
+// Replaced reports whether another file has replaced one that Hold opened. Replacing a file removes any mount on it.
 func Replaced(held *os.File) bool {
 	if held == nil {
 		return false

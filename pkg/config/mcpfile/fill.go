@@ -27,7 +27,7 @@ var reference = sync.OnceValue(func() *regexp.Regexp {
 type Filled struct {
 	mcpspec.Server
 	Client Client
-	// Variables names those of the user's whose values it took.
+	// Variables names the user's variables whose values were filled in.
 	Variables []string
 }
 
@@ -106,7 +106,7 @@ func (f *filler) path(name string) (path string, known bool) {
 	return "", false
 }
 
-// readEnvFile follows no link out of the project, and lets a project's settings name nothing outside it.
+// readEnvFile follows no link out of the project. A project's settings cannot name a file outside the project.
 func (f *filler) readEnvFile() (map[string]string, error) {
 	path := f.fill(f.EnvFile)
 	if !filepath.IsAbs(path) {
@@ -128,7 +128,7 @@ func (f *filler) readEnvFile() (map[string]string, error) {
 	return parseEnvFile(path, text)
 }
 
-// parseEnvFile uses a helper, since an agent may have written the file.
+// parseEnvFile parses in a helper process, since an agent may have written the file.
 var parseEnvFile = func(path string, text []byte) (map[string]string, error) {
 	variables := map[string]string{}
 	err := inspection.Parse(context.Background(), inspection.ParseEnvFile, inspection.Text{Name: path, Content: text}, &variables)

@@ -1,5 +1,5 @@
-// Package mcpfile reads the files that set up MCP servers: spore's own mcp.json, and those that Claude Code,
-// Cursor and VS Code keep in a project. It takes each of these programs' spellings in any of the files.
+// Package mcpfile reads the files that set up MCP servers: spore's own mcp.json, and those that Claude Code, Cursor and VS Code
+// keep in a project. It accepts the syntax of each of these programs in any of the files.
 package mcpfile
 
 import (
@@ -35,13 +35,13 @@ type Written struct {
 	Inputs map[string]string
 	// Ignored names the fields that spore does not know.
 	Ignored []string
-	// Digest stands for its settings, apart from the credentials among them.
+	// Digest is a hash of the settings, without the credentials among them.
 	Digest string
 	// Public says that nothing in its settings looks like a credential.
 	Public bool
-	// Wrong is why it cannot be used. The file's other servers still can.
+	// Wrong is why the server cannot be used. The file's other servers are not affected.
 	Wrong *fault.Error
-	// InProject says that the file came with a project, and so that the user may never have read it.
+	// InProject says that the file came with a project, so the user may never have read it.
 	InProject bool
 }
 
@@ -52,7 +52,7 @@ type Client struct {
 	Port       uint16
 }
 
-// Own reads the named servers of the user's mcp.json. It reads nothing for no names.
+// Own reads the named servers of the user's mcp.json. With no names it reads no file.
 func Own(settings *config.Config, names []string) (named []Written, err error) {
 	if len(names) == 0 {
 		return nil, nil
@@ -79,7 +79,8 @@ func Own(settings *config.Config, names []string) (named []Written, err error) {
 	return named, nil
 }
 
-// InProject reads a project's servers, in a helper. A file that cannot be read gives an error, and the others still count.
+// InProject reads a project's servers, in a helper process. It returns an error for each file that cannot be read, and still
+// returns the servers of the others.
 func InProject(ctx context.Context, project string) (servers []Written, unread []error) {
 	for _, name := range projectFiles {
 		path := filepath.Join(project, name)
@@ -131,20 +132,20 @@ func Parse(path string, data []byte) ([]Written, error) {
 	return servers, nil
 }
 
-// serverEntries finds the servers under each program's key or, in a file with no such key, at the top.
-// With bare, every member but those keys is a server.
+// serverEntries finds the servers under the key that each program uses. In a file with no such key, they are at the top level.
+// With bare, every member except those keys is a server.
 func serverEntries(object config.Entry, bare bool) (servers []config.Entry, inputs map[string]string, err error) {
 	keys := []string{"mcpServers", "servers", "context_servers", "mcp"}
 	members, err := object.Members()
 	inputs = map[string]string{}
 	for _, member := range members {
 		var found []config.Entry
-		switch nearest, near := slipFor(member.Key, keys[:2]...); {
+		switch nearest, near := misspeltField(member.Key, keys[:2]...); {
 		case isServer(member):
 			found = []config.Entry{member}
 		case member.Key == "inputs":
 			var declared []struct{ ID, Default string }
-			_ = json.Unmarshal(member.JSON, &declared) // an input with no default is then asked of the environment
+			_ = json.Unmarshal(member.JSON, &declared) // an input with no default is then looked up in the environment
 			for _, input := range declared {
 				inputs[input.ID] = input.Default
 			}

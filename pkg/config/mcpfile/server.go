@@ -17,7 +17,7 @@ import (
 	"github.com/spore/spore/pkg/protocol/mcpspec"
 )
 
-// othersFields matter only to other programs: to their screens, their approvals and their time limits.
+// othersFields are fields that only other programs use, for their display, approvals and time limits.
 const othersFields = "name description title icon version gallery source dev settings autoApprove alwaysAllow trust timeout networkTimeout watchPaths"
 
 func readServer(entry config.Entry) Written {
@@ -53,7 +53,7 @@ func readServer(entry config.Entry) Written {
 			err = cmp.Or(err, read(member))
 		} else if known || strings.IndexAny(member.Key, "_/$") == 0 { // which is how people write a comment
 			continue
-		} else if nearest, near := slipFor(member.Key, "command", "args", "env", "url", "headers", "disabled", "disabledTools", "envFile", "type"); near {
+		} else if nearest, near := misspeltField(member.Key, "command", "args", "env", "url", "headers", "disabled", "disabledTools", "envFile", "type"); near {
 			err = cmp.Or(err, error(entry.Wrong("%.40q is not a field", member.Key).Hint("did you mean %q?", nearest)))
 		} else {
 			w.Ignored = append(w.Ignored, plain.Line(member.Key, 40))
@@ -69,8 +69,8 @@ func readServer(entry config.Entry) Written {
 	return w
 }
 
-// slipFor finds the field that a key is a misspelling of. Any other key is taken to be another program's.
-func slipFor(key string, fields ...string) (field string, slip bool) {
+// misspeltField finds the field that a key is a misspelling of. Any other unknown key is assumed to be another program's.
+func misspeltField(key string, fields ...string) (field string, slip bool) {
 	field, slip = suggest.Nearest(key, fields)
 	return field, slip && max(len(key)-len(field), len(field)-len(key)) <= 1
 }

@@ -19,8 +19,8 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// Add installs a copy of a directory, whole or not at all. It allows nothing.
-// With no name it takes the directory's, less any "spore-plugin-".
+// Add installs a copy of a directory, completely or not at all. It does not allow the plugin. The default name is the
+// directory's, without any "spore-plugin-" prefix.
 func (s Store) Add(dir, name string, replace bool) (*Plugin, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
@@ -77,7 +77,8 @@ func stage(dir, parent string) (staged string, pin config.Allowance, err error) 
 	return staged, pin, err
 }
 
-// Allow lets spores use a plugin as it now is. The settings join those that it had; an empty value removes one.
+// Allow lets spores use a plugin in its present state. The settings are added to its earlier ones, and an empty value removes a
+// setting.
 func (s Store) Allow(name string, settings map[string]string) (p *Plugin, err error) {
 	var allowance config.Allowance
 	err = s.Config.UpdateAllowances(func(allowed map[string]config.Allowance) error {
@@ -102,7 +103,7 @@ func (s Store) Allow(name string, settings map[string]string) (p *Plugin, err er
 	return p, err
 }
 
-// keepCopy returns the plugin as the copy has it, which is what counts from now on.
+// keepCopy makes the allowed copy, and returns the plugin as read from that copy. Only the copy is used from now on.
 func (s Store) keepCopy(p *Plugin) (*Plugin, config.Allowance, error) {
 	staged, pin, err := stage(p.Dir, s.copies(p.Name))
 	defer func() { _ = os.RemoveAll(staged) }()
@@ -152,7 +153,7 @@ func (p *Plugin) Ports() (ports []string) {
 	return ports
 }
 
-// Disallow withdraws the leave, and forgets the settings. A running turn keeps the plugin to its end.
+// Disallow stops spores from using a plugin, and forgets its settings. A running turn keeps the plugin until it ends.
 func (s Store) Disallow(name string) error {
 	err := s.Config.UpdateAllowances(func(allowed map[string]config.Allowance) error {
 		if _, was := allowed[name]; !was {
@@ -186,7 +187,7 @@ func (p *Plugin) Hold() (*os.File, error) {
 	held, err := os.Open(p.Dir)
 	if err == nil {
 		if _, err = filelock.Whole().Shared().Try(held); err == nil {
-			// prune moves a copy away before it empties it. Any other lock is a command's, and keeps prune off too.
+			// prune moves a copy away before it deletes the files. Any other lock belongs to a command, and also blocks prune.
 			if _, err = os.Stat(p.Dir); err == nil {
 				return held, nil
 			}

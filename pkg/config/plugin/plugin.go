@@ -1,10 +1,10 @@
-// Package plugin installs plugins, and holds each to what the machine has allowed.
+// Package plugin installs plugins, and makes sure that spores run only what the owner has allowed.
 //
 //	store := plugin.Store{Config: settings}
 //	usable, err := store.Use("browser")
 //
-// Allowing a plugin copies it. Turns run that copy alone, so no change to the installed directory can
-// slip in between the check and the use. The check only keeps a changed plugin from passing unnoticed.
+// Allowing a plugin copies it. Turns run only that copy, so a change to the installed directory between the check and the use
+// has no effect. The check exists only so that the owner learns of such a change.
 package plugin
 
 import (
@@ -86,7 +86,7 @@ func (s Store) Open(name string) (*Plugin, error) {
 	return inspect(name, dir)
 }
 
-// Use gives a plugin as it was allowed, and refuses one that is not, or that has changed since.
+// Use returns the allowed copy of a plugin. It refuses a plugin that is not allowed, or that has changed since.
 func (s Store) Use(name string) (*Plugin, error) {
 	dir, err := s.locate(name)
 	if err != nil {

@@ -60,7 +60,7 @@ func list(dir string) (tree, error) {
 	return t, err
 }
 
-// stamp changes with any write, since nobody can set a file's ctime.
+// stamp is a cheap fingerprint of the tree. It changes with any write, since nobody can set a file's ctime.
 func (t tree) stamp() string {
 	sum := sha256.New()
 	for _, e := range t.entries {
@@ -70,8 +70,8 @@ func (t tree) stamp() string {
 	return hex.EncodeToString(sum.Sum(nil)[:16])
 }
 
-// digest covers names, content, links and which files are programs. Given a directory, it copies into it
-// the very bytes that it has hashed.
+// digest hashes names, content, links and which files are executable. If copyTo is set, it copies there exactly the bytes that
+// it hashes.
 func (t tree) digest(copyTo string) (string, error) {
 	sum := sha256.New()
 	for _, e := range t.entries {

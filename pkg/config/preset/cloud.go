@@ -10,8 +10,8 @@ import (
 	"github.com/spore/spore/pkg/protocol"
 )
 
-// Locate completes a route to a cloud, where the model decides the API and the path. It leaves any other route alone.
-// It goes by the form of the address, so that a gateway that is merely named after a cloud is called as it is.
+// Locate completes a route to a cloud, where the model decides the API and the path. It leaves any other route alone. It
+// recognises a cloud by its address, so a gateway that is only named after a cloud is not affected.
 func Locate(route protocol.Route) protocol.Route {
 	address, err := url.Parse(route.URL)
 	if err != nil {
@@ -28,7 +28,7 @@ func Locate(route protocol.Route) protocol.Route {
 			}
 		}
 	case address.Path == "" && route.API == protocol.Messages && Serving(route).Name == string(protocol.Bedrock):
-		// An ARN does not say what it stands for.
+		// An ARN does not show which model it refers to.
 		if route.Cloud = protocol.Bedrock; !claude && !strings.HasPrefix(route.ID, "arn:") {
 			route.API, route.URL = protocol.Chat, route.URL+"/openai/v1"
 		}
@@ -46,19 +46,19 @@ func Locate(route protocol.Route) protocol.Route {
 
 func isClaude(id string) bool { return strings.Contains(id, "claude") }
 
-// MakerByName gives the provider that makes the family that an id begins with, if any.
+// MakerByName returns the provider that makes a model, judging by the start of its id. It returns "" if that is unknown.
 func MakerByName(id string) string {
 	family, _, _ := strings.Cut(id, "-")
 	return map[string]string{"claude": "anthropic", "gpt": "openai", "gemini": "gemini"}[family]
 }
 
-// bedrockID takes apart such as us.anthropic.claude-haiku-4-5-20251001-v1:0.
+// bedrockID splits an id such as us.anthropic.claude-haiku-4-5-20251001-v1:0.
 var bedrockID = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^.*?(?:anthropic|openai)\.(.*?)(?:-v\d+(?::\d+)?)?$`)
 })
 
-// Maker gives the names that a route's model has in the price table. A cloud charges its maker's price, and a tenth
-// more for keeping requests within a region. regional is set unless the route shows that it does not.
+// Maker returns the names that a route's model has in the price table. A cloud charges the maker's price, and a tenth more for
+// keeping requests within a region. regional is true unless the route shows that requests may leave the region.
 func Maker(route protocol.Route) (provider, id string, regional bool) {
 	cloud := Serving(route)
 	if cloud.Example == "" {

@@ -6,23 +6,24 @@ type Dialect struct {
 	ImageIDs string
 	// ClaudeIDs, if set, is in the id of every model that is Claude behind a gateway, with Claude's cache and limits.
 	ClaudeIDs string
-	// PDFs says that it takes them over Chat Completions, and NoFiles that it takes none over any API.
+	// PDFs says that the provider accepts PDFs over Chat Completions. NoFiles says that it accepts no files over any API.
 	PDFs, NoFiles bool
-	// PDFsAsImages says that it takes a PDF in the place of an image.
+	// PDFsAsImages says that the provider accepts a PDF where an image would go.
 	PDFsAsImages bool
 	// Bills says that the cost in the provider's usage is in dollars, and is what it charges.
 	Bills bool
 	// CacheHeader carries the cache key, which steers requests to the machine that holds the cache.
 	CacheHeader string
-	// Summaries says that it shows reasoning only when asked for a summary of it.
+	// Summaries says that the provider shows reasoning only when it is asked for a summary.
 	Summaries bool
-	// LongCache says that it can keep a prompt for an hour, at a higher price.
+	// LongCache says that the provider can cache a prompt for an hour, at a higher price.
 	LongCache bool
-	// Schemas says that it can hold a reply to a JSON Schema, and SchemasBesideTools that it then still makes calls.
+	// Schemas says that the provider can make a reply match a JSON Schema. SchemasBesideTools says that tool calls still work
+	// when it does.
 	Schemas, SchemasBesideTools bool
 	// ReasonsUnsampled says that its models take no temperature while they reason.
 	ReasonsUnsampled bool
-	// Tidy says that it leaves no call or reasoning in a reply's text without a mark that opens it.
+	// Tidy says that a tool call or reasoning never appears in a reply's text without its opening marker.
 	Tidy bool
 	// KeyHeaderOnly leaves out the bearer token, which other Messages servers may want.
 	KeyHeaderOnly bool
@@ -30,7 +31,8 @@ type Dialect struct {
 	// The rest concerns Chat Completions.
 	MaxCompletionTokens bool
 	CacheKey            bool
-	// EffortObject wants the effort as Responses has it, and ThinkingSwitch wants reasoning turned on or off besides.
+	// EffortObject sends the effort as an object, as the Responses API does. ThinkingSwitch also sends a field that turns
+	// reasoning on or off.
 	EffortObject, ThinkingSwitch bool
 	// ReasoningContent is required of every assistant message.
 	ReasoningContent bool

@@ -16,10 +16,11 @@ type Preset struct {
 	Name string
 	API  protocol.API
 	URL  string
-	// Example, in place of a URL, shows the form of a cloud's address, which differs by account. Hosts are patterns for its host.
+	// Example shows the form of a cloud's address, which differs by account. A preset with an Example has no URL. Hosts are
+	// patterns for the host of that address.
 	Example string
 	Hosts   []string
-	// Key is the variable in which its own tools look for a key, if that is not NAME_API_KEY.
+	// Key is the variable in which the provider's own tools look for a key, if that is not NAME_API_KEY.
 	Key string
 	// Free means that its models cost nothing, and that it needs no key.
 	Free bool
@@ -32,7 +33,7 @@ type Preset struct {
 
 var openAI = Dialect{PDFs: true, Summaries: true, MaxCompletionTokens: true, CacheKey: true, SchemasBesideTools: true, ReasonsUnsampled: true, Tidy: true}
 
-// All comes in the order that a first model is looked for.
+// All lists the presets, in the order in which spore looks for a first model.
 var All = []Preset{
 	{
 		Name: "anthropic", API: protocol.Messages, URL: "https://api.anthropic.com/v1", Model: "claude-sonnet-5-5",
@@ -112,7 +113,7 @@ func At(address string) Preset {
 			matched, _ := path.Match(pattern, host)
 			return matched
 		}
-		// Each item of a batch comes here, so only a URL that may match is parsed.
+		// This runs for every item of a batch, so only a URL that may match is parsed.
 		if !p.Free && p.URL != "" && strings.Contains(p.URL, host) && hostOf(p.URL) == host || slices.ContainsFunc(p.Hosts, matches) {
 			return p
 		}
@@ -120,8 +121,8 @@ func At(address string) Preset {
 	return Preset{}
 }
 
-// Serving finds the preset behind a route. A hosted provider is known by its address first,
-// so that a second account under another name is treated alike.
+// Serving finds the preset behind a route. It matches a hosted provider by address first, so that a second account under
+// another name is treated the same.
 func Serving(route protocol.Route) Preset {
 	p := Named(cmp.Or(string(route.Cloud), At(route.URL).Name, route.Provider))
 	switch {

@@ -1,5 +1,5 @@
-// Package spens reads a project's .spens.config.json. The file comes from whoever wrote the
-// repository, so what it would grant holds only once the user has approved its exact content.
+// Package spens reads a project's .spens.config.json. Whoever wrote the repository wrote the file, so what it allows applies
+// only after the user has approved its exact content.
 package spens
 
 import (
@@ -25,10 +25,10 @@ import (
 	"github.com/spore/spore/pkg/protocol/netrule"
 )
 
-// Name is the file's, at the top of a project.
+// Name is the name of the file, which is at the top of a project.
 const Name = ".spens.config.json"
 
-// ToTrust is the kind of leave that approves a file's content.
+// ToTrust is the kind of permission that approves a file's content.
 const ToTrust event.LeaveKind = "settings"
 
 // maxItems keeps what a person is asked to approve short enough to read.
@@ -48,7 +48,7 @@ type File struct {
 	Capture []netrule.Pattern `json:"capture,omitempty"`
 	// Ignored lists the keys that mean nothing here.
 	Ignored []string `json:"ignored,omitempty"`
-	// Leave stands for this very content.
+	// Leave is the permission for exactly this content.
 	Leave event.Leave `json:"-"`
 }
 
@@ -58,7 +58,8 @@ type Secret struct {
 	From string `json:"from"`
 }
 
-// Load has a helper read the file at path or, if that is empty, the project's. A project with none gives nil.
+// Load reads the file at path, in a helper process. An empty path means the project's file. It returns nil if the project has
+// none.
 func Load(ctx context.Context, project, path string) (*File, error) {
 	var text []byte
 	var err error
@@ -133,7 +134,7 @@ func wrong(path string, err error) error {
 	return fault.New(fault.BadConfig, "%s: %s", path, plain.Line(err.Error(), 300)).Hint("fix it, or write spens: off in the definition; see spore-agents(7)")
 }
 
-// hosts reads a pattern, loose like *example.org* or exact, as that domain and then its subdomains. So does spens.
+// hosts turns a pattern, such as *example.org* or example.org, into that domain and its subdomains. spens does the same.
 func hosts(pattern string) ([]string, error) {
 	domain := strings.Trim(strings.Trim(strings.TrimSpace(pattern), "*"), ".")
 	if domain == "" && strings.Contains(pattern, "*") {
@@ -149,7 +150,7 @@ func hosts(pattern string) ([]string, error) {
 	return []string{exact.String()}, nil
 }
 
-// secretHosts keeps only those that the pattern spells out, since anyone may own a subdomain of a name like github.io.
+// secretHosts returns only the hosts that the pattern spells out, since anyone may own a subdomain of a name like github.io.
 func secretHosts(pattern string) ([]string, error) {
 	both, err := hosts(pattern)
 	switch pattern = strings.TrimSpace(pattern); {
@@ -258,7 +259,7 @@ func (f *File) NamesOwnToolchain() bool {
 	return !slices.Contains([]string{"", "node", "python"}, language)
 }
 
-// Grants says, a line each, all that approving the file would allow.
+// Grants describes everything that approving the file would allow, one line for each thing.
 func (f *File) Grants() (lines []string) {
 	if len(f.Network) > 0 {
 		lines = append(lines, f.Network.String())
@@ -275,8 +276,8 @@ func (f *File) Grants() (lines []string) {
 	return lines
 }
 
-// Passable splits Env into the variables that may enter a sandbox, and those that hold a key or a secret of spore's.
-// A file for spens often names a provider's key, which a guest does not need here.
+// Passable splits Env into the variables that may enter a sandbox, and those that hold a key or a secret of spore's. A file for
+// spens often names a provider's key, which a third-party agent does not need under spore.
 func (f *File) Passable(settings *config.Config) (passed, withheld []string) {
 	for _, name := range f.Env {
 		if _, refused := settings.PassEnv([]string{name}); refused != nil {
@@ -293,7 +294,7 @@ func (f *File) WhyWithheld(names []string) string {
 	return fmt.Sprintf("no key or secret enters a sandbox, so env goes without %s; remove that from env in %s", strings.Join(names, ", "), plain.Line(f.Path, 4096))
 }
 
-// Narrowed is what the file's rules leave of a definition's, which takes no approval.
+// Narrowed restricts a definition's network rules to what the file also allows. That needs no approval.
 func (f *File) Narrowed(defined netrule.List) netrule.List {
 	if f.Network == nil {
 		return defined

@@ -8,7 +8,7 @@ import (
 	"github.com/spore/spore/pkg/config/sporangium/sporangiumdir"
 )
 
-// File is one that a sporangium gives, and the layer that it comes from.
+// File is a file of a sporangium, with the layer that it comes from.
 type File struct {
 	Name   string `json:"name"`
 	Origin string `json:"origin"`

@@ -14,12 +14,12 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// Runtime reports whether an entry at the top of a workspace is one that running it makes.
+// Runtime reports whether an entry at the top of a workspace is made by running the spore.
 func Runtime(entry string) bool {
 	return workspace.Hidden(entry) || entry == workspace.Calls || entry == workspace.Attachments
 }
 
-// Plant copies the template into a directory in which no agent has run. What is there already stays.
+// Plant copies the template into a directory in which no agent has run. Existing files are kept.
 func (s *Sporangium) Plant(dir string) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
@@ -57,8 +57,8 @@ func (s *Sporangium) Plant(dir string) error {
 	return nil
 }
 
-// copyFile keeps a link that stays within the template, as package managers make them, and follows one
-// that leads out of it, as dotfile managers do.
+// copyFile keeps a link that stays within the template, which package managers make. It follows a link that leads out of the
+// template, which dotfile managers make.
 func (l layer) copyFile(root *os.Root, name string, entry fs.DirEntry) error {
 	if entry.Type()&fs.ModeSymlink != 0 && strings.Contains(name, "/") {
 		target, err := fs.ReadLink(l.files, name)

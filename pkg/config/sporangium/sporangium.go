@@ -1,7 +1,7 @@
-// Package sporangium lays out workspaces from templates.
+// Package sporangium makes workspaces from templates.
 //
-// A template is a stack of directories in which, file by file, the last wins: the shipped default,
-// the user's default, the shipped one of that name, and the user's of that name.
+// A template is a stack of directories: the built-in default, the user's default, the built-in one of that name, and the user's
+// one of that name. For each file, the last directory that has it wins.
 package sporangium
 
 import (
@@ -24,14 +24,14 @@ import (
 
 // Sporangium is one template.
 type Sporangium struct {
-	// layers has the winner first.
+	// layers is in order of precedence, highest first.
 	layers []layer
 }
 
-// layer is a shipped directory, or one of the user's.
+// layer is a built-in directory, or one of the user's.
 type layer struct {
 	files fs.FS
-	// origin is the directory's path, or for a shipped one a description.
+	// origin is the directory's path, or a description for a built-in one.
 	origin  string
 	shipped bool
 }
@@ -64,7 +64,7 @@ func layers(configDir, name string) (found []layer) {
 	return found
 }
 
-// Names lists the sporangia, shipped and the user's.
+// Names lists the built-in sporangia and the user's.
 func Names(configDir string) []string {
 	shipped, _ := sporangia.Files.ReadDir(".")
 	own, _ := os.ReadDir(sporangiumdir.Of(configDir, ""))
@@ -102,8 +102,8 @@ func (s *Sporangium) Has(name string) bool {
 	})
 }
 
-// EditDefault passes the user's default spore.cmk through change, starting from the shipped one if they
-// have none. No other file is copied, so that the rest still follows new releases.
+// EditDefault applies change to the user's default spore.cmk. If the user has none, it starts from the built-in one. No other
+// file is copied, so that the rest still follows new releases.
 func EditDefault(configDir string, change func(path string, text []byte) ([]byte, error)) error {
 	path := filepath.Join(sporangiumdir.Of(configDir, sporangiumdir.Default), workspace.Definition)
 	return textfile.Update(path, frontmatter.MaxSize, func(text []byte) ([]byte, error) {

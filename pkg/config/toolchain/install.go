@@ -20,10 +20,10 @@ import (
 // documents is the environment for reading PDF, XLSX and DOCX files.
 const documents = "documents"
 
-// Order asks for an environment to be installed.
+// Order is a request to install a toolchain.
 type Order struct {
 	Name string
-	// With are conda packages, besides those that the name stands for.
+	// With are extra conda packages, besides those that the name implies.
 	With []string
 	// Channel is a conda channel's name or URL.
 	Channel string
@@ -45,7 +45,7 @@ func packagesOf(name string) []string {
 	return nil
 }
 
-// Remedy is the command that gives this machine an environment.
+// Remedy is the command that installs a missing toolchain.
 func Remedy(name string) string {
 	if packagesOf(name) == nil {
 		return "spore env add " + name + " DIR"
@@ -59,8 +59,8 @@ func ownPrefix(name string) (string, error) {
 	return filepath.Join(data, "environments", name), err
 }
 
-// Install has micromamba make an environment, or add packages to one that it made. It leaves alone one that the machine has.
-// The name is added last, so no turn ever finds half of a new environment.
+// Install uses micromamba to make a toolchain, or to add packages to one that it made earlier. It does not change a toolchain
+// that was installed another way. The name is registered last, so no turn ever finds a half-installed toolchain.
 func Install(settings *config.Config, order Order, path []string) (Environment, error) {
 	if _, err := definition.PlainName(order.Name); err != nil {
 		return Environment{}, fault.From(err, fault.Usage)
@@ -116,7 +116,7 @@ func Install(settings *config.Config, order Order, path []string) (Environment, 
 	return installed, err
 }
 
-// lockPrefixes keeps two commands from changing what Install has made at once.
+// lockPrefixes keeps two commands from changing the installed toolchains at the same time.
 func lockPrefixes(prefix string) (*os.File, error) {
 	if err := os.MkdirAll(filepath.Dir(prefix), 0o700); err != nil {
 		return nil, err

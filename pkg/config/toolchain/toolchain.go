@@ -26,7 +26,7 @@ import (
 type Environment struct {
 	Name string `json:"name"`
 	Dir  string `json:"dir,omitempty"`
-	// Added says that the user named Dir, so that all of it may be shown.
+	// Added says that the user named Dir, so a sandbox may read all of it.
 	Added bool `json:"added"`
 }
 
@@ -35,7 +35,7 @@ func (e Environment) Bin() string { return filepath.Join(e.Dir, "bin") }
 
 func directory(settings *config.Config) string { return filepath.Join(settings.Dir, "environments") }
 
-// Add names a prefix, in place of any with that name.
+// Add registers a prefix under a name, and replaces any earlier one of that name.
 func Add(settings *config.Config, name, dir string) (Environment, error) {
 	if _, err := definition.PlainName(name); err != nil {
 		return Environment{}, fault.From(err, fault.Usage)
@@ -94,7 +94,7 @@ func Remove(settings *config.Config, name string) error {
 	return uninstall(name, dir)
 }
 
-// Find gives an environment. path is the search path whose own installations are candidates.
+// Find looks up a toolchain by name. The installations in the directories of path are candidates too.
 func Find(settings *config.Config, name string, path []string) (Environment, error) {
 	if _, err := definition.PlainName(name); err != nil {
 		return Environment{}, fault.From(err, fault.Usage)

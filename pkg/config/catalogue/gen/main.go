@@ -18,7 +18,7 @@ import (
 const (
 	genAIPackage = "@pydantic/genai-prices@0.1.13"
 	piPackage    = "@earendil-works/pi-ai@1.11.0"
-	// asOf picks among a model's dated prices. It is fixed so that the output is.
+	// asOf picks among a model's dated prices. It is a constant so that the output is reproducible.
 	asOf = "2027-01-01"
 )
 

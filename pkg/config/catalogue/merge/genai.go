@@ -18,7 +18,7 @@ type genAIProvider struct {
 	Models []listedModel
 }
 
-// rows lists the priced models, and apart from them those whose ids it cannot restate.
+// rows lists the priced models. It separately lists those whose rules for ids cannot be turned into patterns.
 func (p genAIProvider) rows(day string) (rows []row, skipped []string) {
 	for _, m := range p.Models {
 		model, priced := m.model(day)
@@ -38,7 +38,7 @@ type listedModel struct {
 	Prices periods
 }
 
-// periods are price sheets, each with the dates or hours in which it holds.
+// periods are price sheets, each with the dates or hours in which it applies.
 type periods []period
 
 type period struct {
@@ -103,8 +103,8 @@ func (s sheet) above(tokens int64) price.Rates {
 	}
 }
 
-// model takes the peak price where it varies by the hour, since limits rest on it.
-// An empty sheet means both "free" and "unknown", so only an id that says so is free.
+// model uses the peak price if the price varies by the hour, because limits depend on it. An empty price sheet can mean "free"
+// or "unknown", so a model counts as free only if its id says so.
 func (m listedModel) model(day string) (model price.Model, priced bool) {
 	var current sheet
 	for _, p := range m.Prices {
@@ -127,7 +127,7 @@ func (m listedModel) model(day string) (model price.Model, priced bool) {
 	return model, model.Output > 0 || strings.HasSuffix(m.ID, ":free")
 }
 
-func dearer(a, b price.Rates) price.Rates {
+func higherRates(a, b price.Rates) price.Rates {
 	return price.Rates{
 		Input: max(a.Input, b.Input), Output: max(a.Output, b.Output), CacheRead: max(a.CacheRead, b.CacheRead),
 		CacheWrite: max(a.CacheWrite, b.CacheWrite), CacheWrite1h: max(a.CacheWrite1h, b.CacheWrite1h),
@@ -144,7 +144,7 @@ type match struct {
 // notSpeech only keeps out text-to-speech models, which no agent calls.
 const notSpeech = `^(?!.*-[tT][tT][sS](?:$|-))`
 
-// patterns restates a rule for path.Match, or refuses one that it cannot.
+// patterns converts a rule into patterns for path.Match, or returns an error if it cannot.
 func (m match) patterns() ([]string, error) {
 	var pattern string
 	switch {

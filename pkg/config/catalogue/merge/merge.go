@@ -21,11 +21,13 @@ import (
 type Table struct {
 	Text   []byte
 	Models int
-	// Skipped names the entries whose ids could not be restated, and Retired the presets' default models that are no longer served.
+	// Skipped names the entries whose ids could not be turned into patterns. Retired names the presets' default models that are
+	// no longer served.
 	Skipped, Retired []string
 }
 
-// Catalogues merges genai-prices' list of providers, in JSON, with pi-ai's npm package. Of dated prices it takes those of day, a YYYY-MM-DD.
+// Catalogues merges genai-prices' list of providers, in JSON, with pi-ai's npm package. Where prices are dated, it uses those
+// of day (YYYY-MM-DD).
 func Catalogues(genAI []byte, piPackage io.Reader, day string) (*Table, error) {
 	var providers []genAIProvider
 	if err := json.Unmarshal(genAI, &providers); err != nil {
@@ -37,7 +39,7 @@ func Catalogues(genAI []byte, piPackage io.Reader, day string) (*Table, error) {
 	}
 	var table Table
 	var lines bytes.Buffer
-	var dearest price.Rates
+	var highest price.Rates
 	for _, p := range preset.All {
 		if p.Model == "" {
 			continue
@@ -56,12 +58,12 @@ func Catalogues(genAI []byte, piPackage io.Reader, day string) (*Table, error) {
 			addFromBedrock(rows, current, served["amazon-bedrock"])
 		}
 		for _, r := range complete(rows, current) {
-			dearest = dearer(dearest, r.model.At(math.MaxInt64))
+			highest = higherRates(highest, r.model.At(math.MaxInt64))
 			writeLine(&lines, p.Name, strings.Join(r.ids, " "), r.model)
 			table.Models++
 		}
 	}
-	writeLine(&lines, "*", "*", price.Model{Rates: dearest, Unpriced: true})
+	writeLine(&lines, "*", "*", price.Model{Rates: highest, Unpriced: true})
 	table.Text = fmt.Appendf(nil, "%s\n# From @pydantic/genai-prices (MIT, copyright Pydantic Services Inc.) and @earendil-works/pi-ai (MIT, copyright Mario Zechner).\n%s", day, &lines)
 	return &table, nil
 }

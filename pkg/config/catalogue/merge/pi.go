@@ -80,7 +80,7 @@ func readPi(archive io.Reader) (map[string][]piModel, error) {
 	}
 }
 
-// over gives what is known of the model once this entry is added. Each rate is the dearer of the two, since limits rest on it.
+// over merges this entry into what is known of the model. Each rate is the higher of the two, because limits depend on it.
 func (m piModel) over(known price.Model) price.Model {
 	merged := known
 	merged.Window, merged.MaxOutput = cmp.Or(known.Window, m.Window), m.MaxOutput
@@ -132,10 +132,10 @@ type piCost struct {
 	Tiers                                []piCost
 }
 
-// over takes the dearer of each rate. A cache price that neither catalogue states means no discount,
-// and an hour's cache costs twice the input where writes cost extra, as Anthropic bills it.
+// over takes the higher of each pair of rates. A cache price that neither catalogue states means no discount. Where cache
+// writes cost extra, the one-hour cache costs twice the input price, as Anthropic bills it.
 func (c piCost) over(known price.Rates) price.Rates {
-	rates := dearer(known, price.Rates{Input: micros(c.Input), Output: micros(c.Output), CacheRead: micros(c.CacheRead), CacheWrite: micros(c.CacheWrite)})
+	rates := higherRates(known, price.Rates{Input: micros(c.Input), Output: micros(c.Output), CacheRead: micros(c.CacheRead), CacheWrite: micros(c.CacheWrite)})
 	if c.CacheRead == 0 && known.CacheRead == known.Input {
 		rates.CacheRead = rates.Input
 	}
@@ -148,7 +148,8 @@ func (c piCost) over(known price.Rates) price.Rates {
 	return rates
 }
 
-// addFromBedrock says how much an older Claude writes and how it reasons, since the clouds serve it for longer than its maker.
+// addFromBedrock takes the output limit and the reasoning options of older Claude models from Bedrock's entries. The clouds
+// serve those models for longer than Anthropic does.
 func addFromBedrock(rows []row, current, bedrock []piModel) {
 	for _, m := range bedrock {
 		id, claude := strings.CutPrefix(m.ID, "anthropic.")
@@ -160,8 +161,8 @@ func addFromBedrock(rows []row, current, bedrock []piModel) {
 	}
 }
 
-// complete merges the served models into the rows. A row takes on the first model that it covers, which is the
-// plainest name, and another that differs from that gets a row of its own in front.
+// complete merges the served models into the rows. A row takes its data from the first model that it matches, which has the
+// plainest name. A later match with different data gets its own row in front.
 func complete(rows []row, models []piModel) []row {
 	var own []row
 	listed, taken := slices.Clone(rows), map[int]bool{}

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 )
 
-// Default is the sporangium under every other.
+// Default is the sporangium that every other builds on.
 const Default = "default"
 
 // Of is where the user keeps a sporangium's files.
@@ -15,7 +15,7 @@ func Of(configDir, name string) string { return filepath.Join(configDir, "sporan
 // LibrariesDir is lent to each sandbox, and never copied, so that its size costs a new spore nothing.
 const LibrariesDir = "libraries"
 
-// Libraries gives the real paths of a sporangium's libraries and of the default one's, the winner first.
+// Libraries returns the real paths of a sporangium's libraries and of the default sporangium's, in order of precedence.
 func Libraries(configDir, name string) (dirs []string) {
 	names := []string{name, Default}
 	if name == "" || name == Default {

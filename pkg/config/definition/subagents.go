@@ -13,9 +13,9 @@ import (
 	"github.com/spore/spore/pkg/protocol/toolspec"
 )
 
-// What a cell holds of its spore's ram and processes when its precursor does not say.
+// A sub-agent's share of its spore's ram and processes, if its precursor does not set them.
 const (
-	// commandCells is how many cells that run commands fit side by side.
+	// commandCells is how many sub-agents that run commands fit side by side.
 	commandCells = 8
 	fileCellRAM  = 64 * units.MB
 )
@@ -46,8 +46,8 @@ func (d *Definition) RunsCommands() bool {
 	return slices.Contains(d.Tools, toolspec.Exec) || slices.Contains(d.Tools, toolspec.WsExec)
 }
 
-// Beneath completes a precursor from its spore, and refuses one that asks for more than that has.
-// Cost and wall need no check, since the spore's own bound all its cells together.
+// Beneath fills in a precursor's defaults from its spore, and refuses a precursor that asks for more than the spore has. Cost
+// and wall need no check, because the spore's own limits cover all its sub-agents together.
 func (d *Definition) Beneath(spore *Definition) error {
 	more := func(what string) error {
 		return fault.New(fault.Denied, "the precursor has %s", what).Hint("a precursor cannot have more than its spore has")
@@ -58,7 +58,7 @@ func (d *Definition) Beneath(spore *Definition) error {
 		}
 	}
 	if spore.smallHost && d.RAM <= DefaultRAM {
-		d.RAM = min(d.RAM, spore.RAM) // what is valid on a large machine is valid here
+		d.RAM = min(d.RAM, spore.RAM) // so that a definition that is valid on a large machine is valid here too
 	}
 	switch {
 	case d.Images.Count > spore.Images.Count || d.Images.Count > 0 && d.Images.Bytes > spore.Images.Bytes:
@@ -90,5 +90,5 @@ func (d *Definition) Beneath(spore *Definition) error {
 	return nil
 }
 
-// Keeps reports whether an answer stands, given whether it came at a soft limit.
+// Keeps reports whether an answer is kept. wrapped says whether the answer came at a soft limit.
 func (o OnWrap) Keeps(wrapped bool) bool { return !wrapped || o == Keep }

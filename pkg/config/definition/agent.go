@@ -14,12 +14,12 @@ import (
 const (
 	// OwnAgent is the agent field's name for the built-in loop.
 	OwnAgent = "spore"
-	// SpensOff has a project's .spens.config.json ignored.
+	// SpensOff makes spore ignore a project's .spens.config.json.
 	SpensOff = "off"
 )
 
-// guestFields needs the document to tell a missing tools field from an empty one.
-func (d *Definition) guestFields(document *frontmatter.Document) []field {
+// agentFields needs the document to tell a missing tools field from an empty one.
+func (d *Definition) agentFields(document *frontmatter.Document) []field {
 	return []field{
 		{key: "agent", example: "codex", in: inSpore, mayBeEmpty: true, set: frontmatter.One(&d.Agent, PlainName), check: func() error {
 			if d.Agent == OwnAgent {
@@ -49,7 +49,7 @@ func CheckVariable(name string) error {
 	return err
 }
 
-// PlainName is the parser of the name of an agent or an environment, which is also the name of a file.
+// PlainName parses the name of an agent or a toolchain. The name must also be valid as a file's name.
 func PlainName(name string) (string, error) {
 	const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 	if name == "" || len(name) > 64 || strings.Trim(name, letters+"._-") != "" || !strings.Contains(letters, name[:1]) {
