@@ -37,6 +37,8 @@ type Dir struct {
 	file   *os.File
 	fd     int
 	lifted bool
+	// reached says that fd came from Reach, and cannot be read.
+	reached bool
 }
 
 // Open opens a directory by a path with no links in it.
@@ -48,12 +50,31 @@ func Open(path string, need Need) (*Dir, error) {
 	return dir, nil
 }
 
+// OpenTrusted opens a directory by a path that may have links in it, from the open directory at.
+func OpenTrusted(at int, path string) (*Dir, error) {
+	fd, err := unix.Openat(at, path, unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(fd)
+	return open(fd, ".", unix.O_DIRECTORY, 0)
+}
+
 // Enter opens a directory in this one.
 func (d *Dir) Enter(name string, need Need) (*Dir, error) {
 	if name == ".." {
 		return nil, unix.EINVAL
 	}
 	return open(d.fd, name, unix.O_DIRECTORY, need)
+}
+
+// Reach is Enter for a directory that is unlikely to be listed. It is cheaper, since the kernel checks no right to read it.
+func (d *Dir) Reach(name string) (*Dir, error) {
+	dir, err := open(d.fd, name, unix.O_DIRECTORY|unix.O_PATH, 0)
+	if err == nil {
+		dir.reached = true
+	}
+	return dir, err
 }
 
 func open(at int, name string, flags int, need Need) (*Dir, error) {
@@ -148,6 +169,14 @@ func (d *Dir) List() ([]Entry, error) { return d.ListUpTo(-1) }
 
 // ListUpTo is List for a directory that may be vast: it reads no more entries than most, if that is positive.
 func (d *Dir) ListUpTo(most int) ([]Entry, error) {
+	if d.reached {
+		readable, err := d.Enter(".", 0)
+		if err != nil {
+			return nil, err
+		}
+		defer readable.Close()
+		return readable.ListUpTo(most)
+	}
 	d.file = os.NewFile(uintptr(d.fd), byNumber(d.fd))
 	found, err := d.file.ReadDir(most)
 	if errors.Is(err, io.EOF) {

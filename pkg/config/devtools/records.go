@@ -3,9 +3,6 @@ package devtools
 import (
 	"encoding/binary"
 	"hash/crc32"
-	"io/fs"
-	"os"
-	"path"
 	"regexp"
 	"strings"
 	"sync"
@@ -26,11 +23,8 @@ var records = map[string]string{
 		"simple-v*/index/*/* wheels-v*/index/*/*/*.* wheels-v*/url/*/*/*.* sdists-v*/url/*/*.http " +
 		"sdists-v*/index/*/*/*/*.http flat-index-v*/*/*",
 	"YARN_CACHE_FOLDER": "v*/*/node_modules/*/.yarn-metadata.json v*/*/node_modules/@*/*/.yarn-metadata.json v*/.tmp/*/.yarn-metadata.json",
-	"MAVEN_REPOSITORY":  anyDepth + "*.lastUpdated " + anyDepth + "resolver-status.properties",
+	"MAVEN_REPOSITORY":  "**/*.lastUpdated **/resolver-status.properties",
 }
-
-// anyDepth begins a pattern for a file's own name.
-const anyDepth = "**/"
 
 // withheld is what cannot be blanked, and what the tool makes again with no network. Gradle keeps a large index of the URLs
 // that it has fetched. It also compiles each build script and init script, with any password that is written there.
@@ -38,35 +32,11 @@ var withheld = map[string]string{
 	"GRADLE_USER_HOME.caches": "modules-*/metadata-*/resource-at-url.bin jars-* [0-9]*/groovy-dsl [0-9]*/kotlin-dsl [0-9]*/scripts*",
 }
 
-// Records lists the files in a cache that may hold a credential, by their paths in it.
-func (c Cache) Records() []string { return c.find(records[c.Name]) }
+// Records are patterns, as for path.Match, of the files in a cache that may hold a credential. A name "**" stands for any number of directories.
+func (c Cache) Records() []string { return strings.Fields(records[c.Name]) }
 
-// Withheld lists the files and directories in a cache that no command may see.
-func (c Cache) Withheld() []string { return c.find(withheld[c.Name]) }
-
-func (c Cache) find(patterns string) (names []string) {
-	var anywhere []string
-	for pattern := range strings.FieldsSeq(patterns) {
-		if base, deep := strings.CutPrefix(pattern, anyDepth); deep {
-			anywhere = append(anywhere, base)
-			continue
-		}
-		found, _ := fs.Glob(os.DirFS(c.Path), pattern)
-		names = append(names, found...)
-	}
-	if anywhere == nil {
-		return names
-	}
-	_ = fs.WalkDir(os.DirFS(c.Path), ".", func(name string, _ fs.DirEntry, _ error) error {
-		for _, pattern := range anywhere {
-			if matches, _ := path.Match(pattern, path.Base(name)); matches {
-				names = append(names, name)
-			}
-		}
-		return nil
-	})
-	return names
-}
+// Withheld are patterns of the files and directories in a cache that no command may see.
+func (c Cache) Withheld() []string { return strings.Fields(withheld[c.Name]) }
 
 // Busy names a directory in the cache that changes with each download, if there is one. npm's records are too many to list at each turn.
 func (c Cache) Busy() string {

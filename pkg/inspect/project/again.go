@@ -8,10 +8,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/spore/spore/pkg/base/beneath"
+	"github.com/spore/spore/pkg/base/listings"
 )
 
 // listedEntries is how many entries are cheaper to list after each call than to watch. A watch takes some milliseconds to end.
@@ -19,11 +21,13 @@ const listedEntries = 200
 
 // lookout knows where a new secret could appear. Each such directory is either watched with inotify, or listed again each time.
 type lookout struct {
+	// mu is for watch and note, which the survey calls from several goroutines.
+	mu      sync.Mutex
 	inotify int
 	entries int
 	watched map[int32]place
 	listed  map[string]place
-	// known has the prefixes of all directories that were entered.
+	// known has the prefixes of the directories that were entered, but for those below packages, build output and git's own.
 	known map[string]bool
 }
 
@@ -33,13 +37,18 @@ func newLookout() *lookout {
 
 // watch comes before a directory is listed, so that no new entry is missed.
 func (l *lookout) watch(at place) (watch int32) {
-	if l.known[at.prefix] = true; l.entries < listedEntries || at.inPackages || at.inBuilt || at.inGit {
+	if at.inPackages || at.inBuilt || at.inGit {
 		return 0
 	}
-	if l.inotify == 0 {
+	l.mu.Lock()
+	if l.known[at.prefix] = true; l.entries >= listedEntries && l.inotify == 0 {
 		l.inotify, _ = unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC)
 	}
-	number, _ := unix.InotifyAddWatch(l.inotify, "/proc/self/fd/"+strconv.Itoa(at.dir.Fd()), unix.IN_CREATE|unix.IN_CLOSE_WRITE|unix.IN_MOVED_TO)
+	inotify := l.inotify
+	if l.mu.Unlock(); inotify <= 0 {
+		return 0
+	}
+	number, _ := unix.InotifyAddWatch(inotify, "/proc/self/fd/"+strconv.Itoa(at.dir.Fd()), unix.IN_CREATE|unix.IN_CLOSE_WRITE|unix.IN_MOVED_TO)
 	return int32(number)
 }
 
@@ -48,9 +57,13 @@ func (l *lookout) note(at place, watch int32, entries int) {
 	if at.inPackages || at.inBuilt || at.inGit {
 		return
 	}
-	if l.entries += entries; watch <= 0 && entries >= listedEntries {
+	l.mu.Lock()
+	l.entries += entries
+	if l.mu.Unlock(); watch <= 0 && entries >= listedEntries {
 		watch = l.watch(at)
 	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	if watch > 0 {
 		l.watched[watch] = at
 		delete(l.listed, at.prefix)
@@ -93,7 +106,7 @@ func (g *Guard) LookAgain() error {
 	}
 	g.clean.now = beneath.Now()
 	unused := Survey{StandIns: map[string]string{}}
-	w := &walk{root: g.Root, lookout: g.lookout, closed: func(string) {}}
+	w := &walk{root: g.Root, listings: &listings.Memory{}, lookout: g.lookout, closed: func(string) {}}
 	w.visit = func(at *place, entry beneath.Entry) bool {
 		if entry.Type.IsDir() && (g.hidden[at.prefix+entry.Name] || isPackagesOrGit(entry.Name)) {
 			return false
@@ -101,24 +114,21 @@ func (g *Guard) LookAgain() error {
 		return !g.conceal(at, entry, &unused)
 	}
 	for _, at := range slices.Collect(maps.Values(g.lookout.listed)) {
-		if err := w.revisit(at, nil); err != nil {
-			return err
-		}
+		w.revisit(at, nil)
 	}
 	for watch, names := range g.lookout.changed() {
 		if at, known := g.lookout.watched[watch]; known {
-			if err := w.revisit(at, names); err != nil {
-				return err
-			}
+			w.revisit(at, names)
 		}
 	}
-	return nil
+	return w.err()
 }
 
 // revisit visits the named entries of a directory or, with no names, all. It enters only the directories that are new.
-func (w *walk) revisit(at place, names map[string]bool) (err error) {
+func (w *walk) revisit(at place, names map[string]bool) {
+	var err error
 	if at.dir, err = beneath.Open(filepath.Join(w.root, at.prefix), beneath.Reading); err != nil {
-		return nil //nolint:nilerr // it has gone, or the sandbox cannot read it either
+		return // it has gone, or the sandbox cannot read it either
 	}
 	defer at.dir.Close()
 	var entries []beneath.Entry
@@ -139,10 +149,7 @@ func (w *walk) revisit(at place, names map[string]bool) (err error) {
 	}
 	for _, entry := range entries {
 		if w.visit(&at, entry) && entry.Type.IsDir() && (names != nil || !w.lookout.known[at.prefix+entry.Name+"/"]) {
-			if err := w.enter(at, entry.Name); err != nil {
-				return err
-			}
+			w.enter(at, entry.Name)
 		}
 	}
-	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"hash/fnv"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -13,14 +14,13 @@ import (
 	"github.com/spore/spore/pkg/base/version"
 )
 
-const cacheFile = "clean"
-
 // worthSaving is how many files must have been read for the cache to be written again.
 const worthSaving = 32
 
 // cleanFiles remembers the files in which a search found nothing, each by a hash of its path, inode and change time.
 // The stored form is those hashes, so a damaged one only costs time.
 type cleanFiles struct {
+	mu sync.Mutex
 	// seen is true for those that this search has met.
 	seen    map[uint64]bool
 	added   int
@@ -28,11 +28,8 @@ type cleanFiles struct {
 	release uint64
 }
 
-func loadCleanFiles(dir string) *cleanFiles {
-	var stored []byte
-	if dir != "" {
-		stored, _ = os.ReadFile(filepath.Join(dir, cacheFile))
-	}
+func loadCleanFiles(file string) *cleanFiles {
+	stored, _ := os.ReadFile(file)
 	c := &cleanFiles{seen: make(map[uint64]bool, len(stored)/8), now: beneath.Now(), release: hashOf([]byte(version.String()))}
 	for ; len(stored) >= 8; stored = stored[8:] {
 		c.seen[binary.LittleEndian.Uint64(stored)] = false
@@ -59,6 +56,8 @@ func hashOf(parts ...[]byte) uint64 {
 
 func (c *cleanFiles) has(path string, stat *unix.Stat_t) bool {
 	state := c.stateOf(path, stat)
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	_, found := c.seen[state]
 	if found {
 		c.seen[state] = true
@@ -68,14 +67,16 @@ func (c *cleanFiles) has(path string, stat *unix.Stat_t) bool {
 
 func (c *cleanFiles) add(path string, stat *unix.Stat_t) {
 	if beneath.Stamp(stat, c.now) != 0 {
+		c.mu.Lock()
+		defer c.mu.Unlock()
 		c.seen[c.stateOf(path, stat)] = true
 		c.added++
 	}
 }
 
 // save may fail, which only makes the next search slower.
-func (c *cleanFiles) save(dir string) {
-	if dir == "" || c.added < worthSaving {
+func (c *cleanFiles) save(file string) {
+	if file == "" || c.added < worthSaving {
 		return
 	}
 	var stored []byte
@@ -84,5 +85,5 @@ func (c *cleanFiles) save(dir string) {
 			stored = binary.LittleEndian.AppendUint64(stored, state)
 		}
 	}
-	_ = atomicfile.Replace(filepath.Join(dir, cacheFile), stored, 0o600)
+	_ = atomicfile.ReplaceUnder(filepath.Dir(file), filepath.Base(file), stored, 0o600, atomicfile.Volatile)
 }

@@ -69,10 +69,9 @@ func (g *Guard) holdsSecret(at *place, name string) bool {
 
 // ignores reports whether a repository's own rules ignore a path.
 func (g *Guard) ignores(at *place, path string) bool {
-	rules, read := g.ignored[at.prefix]
-	if !read {
+	if at.ignored == nil {
 		tree := filepath.Join(g.Root, at.repository)
-		rules = gitignore.New("")
+		rules := gitignore.New("")
 		text, _ := beneath.ReadFile(tree, ".git/info/exclude", maxSettings)
 		rules.AddPatterns(text, "")
 		dir := ""
@@ -81,9 +80,9 @@ func (g *Guard) ignores(at *place, path string) bool {
 			rules.AddPatterns(text, dir)
 			dir = filepath.Join(dir, name)
 		}
-		g.ignored[at.prefix] = rules
+		at.ignored = rules
 	}
-	return rules.Match(path[len(at.repository):])
+	return at.ignored.Match(path[len(at.repository):])
 }
 
 // learnFrom notes the secrets in a hidden file, or in the first files below a hidden directory.
@@ -122,6 +121,8 @@ func (g *Guard) learnText(content []byte) {
 }
 
 func (g *Guard) learn(values []string) {
+	g.learning.Lock()
+	defer g.learning.Unlock()
 	for _, value := range values {
 		if !g.known[value] && len(g.known) < maxValues {
 			g.known[value], g.fresh = true, append(g.fresh, value)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -91,6 +92,19 @@ func TestCacheSparesOnlyUnchangedFiles(t *testing.T) {
 	again := &Guard{Root: root, Cache: cache}
 	if found := surveyed(t, again); !slices.Equal(found.Hide, []string{root + "/d000/f0.json"}) || again.clean.added != 0 {
 		t.Errorf("it hides %q, and read %d clean files again", found.Hide, again.clean.added)
+	}
+}
+
+func TestARememberedSurveyFindsWhatANewOneDoes(t *testing.T) {
+	root, cache := untracked(t, 800), t.TempDir()
+	surveyed(t, &Guard{Root: root, Cache: cache})
+	for _, path := range []string{"d007/.env", "d008/new/id_rsa", "d009/.ssh/config"} {
+		put(t, filepath.Join(root, path), "API_KEY=FAKE9fQ2xL7mB4vR8tZ1\n")
+	}
+	hide := []string{"f220.json"} // in a directory that has not changed
+	got, want := surveyed(t, &Guard{Root: root, Cache: cache, Hide: hide}), surveyed(t, &Guard{Root: root, Hide: hide})
+	if !reflect.DeepEqual(got, want) || len(got.Hide) != 4 {
+		t.Errorf("it finds %+v, and a new one %+v", got, want)
 	}
 }
 

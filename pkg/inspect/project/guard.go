@@ -12,10 +12,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/git-pkgs/gitignore"
 
 	"github.com/spore/spore/pkg/base/beneath"
+	"github.com/spore/spore/pkg/base/listings"
 	"github.com/spore/spore/pkg/config/devtools"
 	"github.com/spore/spore/pkg/config/hostdir"
 	"github.com/spore/spore/pkg/fault"
@@ -39,18 +41,22 @@ type Guard struct {
 	Hide []string
 	// Peers are the other directories that are guarded along with this one.
 	Peers []*Guard
-	// Cache, if set, is a directory in which to remember the files that hold no secret.
+	// Cache, if set, is a directory in which to remember listings, and the files that hold no secret.
 	Cache string
 	// Watch prepares for LookAgain.
 	Watch bool
 
 	hide    *gitignore.Matcher
-	hidden  map[string]bool
 	rules   runlater.Rules
-	indexes map[string][]string
-	ignored map[string]*gitignore.Matcher
+	indexes sync.Map
 	clean   *cleanFiles
 	lookout *lookout
+
+	// noting is held to change hidden, or the Survey that is being made.
+	noting sync.Mutex
+	hidden map[string]bool
+
+	learning sync.Mutex
 	// known are the secret values that were found, and fresh those that Learnt has yet to return.
 	known map[string]bool
 	fresh []string
@@ -78,7 +84,7 @@ type Survey struct {
 func (g *Guard) Survey() (Survey, error) {
 	found := Survey{StandIns: map[string]string{}, Worktrees: map[string]string{}}
 	g.hidden, g.hide, g.rules = map[string]bool{}, gitignore.New(""), runlater.Rules{Root: g.Root}
-	g.known, g.ignored, g.clean = map[string]bool{}, map[string]*gitignore.Matcher{}, loadCleanFiles(g.Cache)
+	g.known, g.clean = map[string]bool{}, loadCleanFiles(g.cacheFile("clean"))
 	if g.Watch {
 		g.lookout = newLookout()
 	}
@@ -91,42 +97,74 @@ func (g *Guard) Survey() (Survey, error) {
 	for _, path := range g.rules.Named {
 		found.Named = append(found.Named, filepath.Join(g.Root, path))
 	}
-	w := walk{root: g.Root, lookout: g.lookout, closed: func(path string) { found.Hide = append(found.Hide, g.markHidden(path)) }}
-	w.visit = func(at *place, entry beneath.Entry) bool {
-		if g.conceal(at, entry, &found) && entry.Type.IsDir() {
-			return false
-		}
-		found.HasSockets = found.HasSockets || entry.Type&fs.ModeSocket != 0 && !at.inGit
-		g.noteMark(at, entry.Name, &found)
-		if g.Writable {
-			g.follow(at, entry, &found)
-		}
-		return len(g.hidden) <= maxHidden
-	}
+	w := g.surveyWalk(&found)
 	if err := w.run(); err != nil {
 		return found, err
 	}
-	g.clean.save(g.Cache)
+	g.clean.save(g.cacheFile("clean"))
+	w.listings.Save()
 	if len(g.hidden) > maxHidden {
 		return found, fault.New(fault.TooLarge, "%s has more than %d files to hide", g.Root, maxHidden).
 			Hint("hide whole directories, or grant a narrower one")
 	}
-	for _, gitDir := range w.gitDirs {
-		if tree, _ := claimedTree(gitDir); tree != "" && g.Writable {
-			found.Worktrees[gitDir] = tree
-		}
+	// The order in which they were found differs from run to run.
+	for _, paths := range [][]string{found.Hide, found.Named, found.Ways, found.Untracked, found.Tracked, found.Marks, found.Environments} {
+		slices.Sort(paths)
 	}
+	found.Environments = found.Environments[:min(len(found.Environments), maxEnvironments)]
 	return found, nil
 }
 
-func (g *Guard) noteMark(at *place, name string, found *Survey) {
-	if at.inPackages || at.inGit || !devtools.IsMark(name) {
-		return
+func (g *Guard) surveyWalk(found *Survey) *walk {
+	w := &walk{root: g.Root, listings: listings.Load(g.cacheFile("listings")), lookout: g.lookout}
+	w.closed = func(path string) {
+		g.note(func() { found.Hide = append(found.Hide, g.markHidden(path)) })
 	}
+	w.gitDir = func(path string) {
+		if tree, _ := claimedTree(path); tree != "" && g.Writable {
+			g.note(func() { found.Worktrees[path] = tree })
+		}
+	}
+	w.visit = func(at *place, entry beneath.Entry) (enter bool) {
+		if g.conceal(at, entry, found) && entry.Type.IsDir() {
+			return false
+		}
+		if entry.Type&fs.ModeSocket != 0 && !at.inGit {
+			g.note(func() { found.HasSockets = true })
+		}
+		if !at.inPackages && !at.inGit && devtools.IsMark(entry.Name) {
+			g.note(func() { g.noteMark(at, entry.Name, found) })
+		}
+		if g.Writable && mayLead(at, entry) {
+			g.note(func() { g.follow(at, entry, found) })
+		}
+		if entry.Type.IsDir() {
+			g.note(func() { enter = len(g.hidden) <= maxHidden })
+		}
+		return enter
+	}
+	return w
+}
+
+func (g *Guard) note(change func()) {
+	g.noting.Lock()
+	defer g.noting.Unlock()
+	change()
+}
+
+// cacheFile is empty if nothing is to be remembered.
+func (g *Guard) cacheFile(name string) string {
+	if g.Cache == "" {
+		return ""
+	}
+	return filepath.Join(g.Cache, name)
+}
+
+func (g *Guard) noteMark(at *place, name string, found *Survey) {
 	if !slices.Contains(found.Marks, name) {
 		found.Marks = append(found.Marks, name)
 	}
-	if name == devtools.VenvMark && at.prefix != "" && len(found.Environments) < maxEnvironments {
+	if name == devtools.VenvMark && at.prefix != "" {
 		found.Environments = append(found.Environments, filepath.Join(g.Root, at.prefix))
 	}
 }
@@ -151,6 +189,11 @@ func (g *Guard) anchor(pattern string) string {
 func (g *Guard) markHidden(path string) string {
 	g.hidden[path] = true
 	return filepath.Join(g.Root, path)
+}
+
+// mayLead is false for most entries, in which follow would find nothing.
+func mayLead(at *place, entry beneath.Entry) bool {
+	return at.isGit || entry.Type&fs.ModeSymlink != 0 || entry.Name[0] == '.' && runlater.Fold(entry.Name) == ".git"
 }
 
 // follow notes where an entry leads, if it is one of git's pointers, its settings, or a link that the host acts on.

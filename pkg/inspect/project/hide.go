@@ -52,6 +52,8 @@ func (g *Guard) conceal(at *place, entry beneath.Entry, found *Survey) bool {
 	}
 	room, path := maxLearntFrom, at.prefix+entry.Name
 	g.learnFrom(at.dir, entry, &room)
+	g.noting.Lock()
+	defer g.noting.Unlock()
 	full := g.markHidden(path)
 	if entry.Type&fs.ModeSymlink != 0 {
 		g.concealTarget(full, found)

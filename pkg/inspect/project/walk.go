@@ -6,8 +6,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
+
+	"github.com/git-pkgs/gitignore"
 
 	"github.com/spore/spore/pkg/base/beneath"
+	"github.com/spore/spore/pkg/base/listings"
+	"github.com/spore/spore/pkg/base/parallel"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/sandbox/runlater"
 )
@@ -33,19 +38,27 @@ type place struct {
 	isGit      bool
 	// These hold for all that is below such a directory.
 	inPackages, inBuilt, inGit bool
+	// ignored has git's rules for this directory, once they have been needed.
+	ignored *gitignore.Matcher
 }
 
 // walk goes through all of a tree, ignored files and .git included: secrets are found just there.
+// With a team it visits several directories at once.
 type walk struct {
-	root  string
-	count int
+	root     string
+	listings *listings.Memory
 	// visit returns whether to enter a directory.
 	visit func(at *place, entry beneath.Entry) bool
 	// closed is told of a directory that the user can open only after a chmod, or not at all.
-	closed  func(path string)
-	gitDirs []string
+	closed func(path string)
+	// gitDir, if set, is told of each directory that git would take for its own.
+	gitDir func(path string)
 	// lookout, if any, is told of each directory.
 	lookout *lookout
+
+	team    *parallel.Team
+	count   atomic.Int64
+	failure atomic.Pointer[error]
 }
 
 func (w *walk) run() error {
@@ -53,26 +66,43 @@ func (w *walk) run() error {
 	if err != nil {
 		return err
 	}
-	defer root.Close()
-	return w.directory(place{dir: root, name: filepath.Base(w.root)})
+	parallel.Tree(func(team *parallel.Team) {
+		w.team = team
+		w.directory(place{dir: root, name: filepath.Base(w.root)})
+	})
+	return w.err()
 }
 
-func (w *walk) directory(at place) error {
+// fail keeps the first error. No directory is entered after that.
+func (w *walk) fail(err error) { w.failure.CompareAndSwap(nil, &err) }
+
+func (w *walk) err() error {
+	if err := w.failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// directory closes the directory when it is done.
+func (w *walk) directory(at place) {
+	defer at.dir.Close()
 	var watch int32
 	if w.lookout != nil {
 		watch = w.lookout.watch(at)
 	}
-	entries, err := at.dir.List()
+	entries, err := w.listings.List(at.dir)
 	if err != nil && !beneath.Gone(err) {
-		return err
+		w.fail(err)
+		return
 	}
-	if w.count += len(entries); w.count > maxEntries {
-		return fault.New(fault.TooLarge, "%s holds more than %d files, too many to search for secrets", w.root, maxEntries).Hint("grant a narrower directory")
+	if w.count.Add(int64(len(entries))) > maxEntries {
+		w.fail(fault.New(fault.TooLarge, "%s holds more than %d files, too many to search for secrets", w.root, maxEntries).Hint("grant a narrower directory"))
+		return
 	}
 	// git knows its directory by what is in it, whatever the name.
 	at.isGit = at.name == ".git" || has(entries, "HEAD") && (has(entries, "commondir") || has(entries, "objects") && has(entries, "refs"))
-	if at.isGit {
-		w.gitDirs = append(w.gitDirs, filepath.Join(w.root, at.prefix))
+	if at.isGit && w.gitDir != nil {
+		w.gitDir(filepath.Join(w.root, at.prefix))
 	}
 	if has(entries, ".git") {
 		at.repository = at.prefix
@@ -82,37 +112,32 @@ func (w *walk) directory(at place) error {
 		w.lookout.note(at, watch, len(entries))
 	}
 	for _, entry := range entries {
-		if w.visit(&at, entry) && entry.Type.IsDir() {
-			if err := w.enter(at, entry.Name); err != nil {
-				return err
-			}
+		if w.visit(&at, entry) && entry.Type.IsDir() && w.err() == nil {
+			w.enter(at, entry.Name)
 		}
 	}
-	return nil
 }
 
-func (w *walk) enter(at place, name string) error {
+func (w *walk) enter(at place, name string) {
 	path := at.prefix + name
 	if len(w.root)+len(path) > maxPath {
 		w.closed(path)
-		return nil
+		return
 	}
-	dir, err := at.dir.Enter(name, beneath.Reading)
+	dir, err := w.listings.Enter(at.dir, name)
 	switch {
 	case beneath.Gone(err):
-		return nil
 	case errors.Is(err, fs.ErrPermission):
 		w.closed(path)
-		return nil
 	case err != nil:
-		return &fs.PathError{Op: "open", Path: filepath.Join(w.root, path), Err: err}
+		w.fail(&fs.PathError{Op: "open", Path: filepath.Join(w.root, path), Err: err})
+	default:
+		if dir.Stat.Mode&0o100 == 0 {
+			w.closed(path)
+		}
+		at.dir, at.prefix, at.name, at.inPackages, at.ignored = dir, path+"/", name, at.inPackages || runlater.IsPackages(name), nil
+		w.team.Add(func() { w.directory(at) })
 	}
-	defer dir.Close()
-	if dir.Stat.Mode&0o100 == 0 {
-		w.closed(path)
-	}
-	at.dir, at.prefix, at.name, at.inPackages = dir, path+"/", name, at.inPackages || runlater.IsPackages(name)
-	return w.directory(at)
 }
 
 func isPackagesOrGit(name string) bool { return name == ".git" || runlater.IsPackages(name) }

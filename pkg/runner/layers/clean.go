@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/spore/spore/pkg/base/listings"
 	"github.com/spore/spore/pkg/config/devtools"
 )
 
@@ -38,20 +39,22 @@ func cover(layer string, cache devtools.Cache) error {
 	if err := errors.Join(os.RemoveAll(stamp), os.RemoveAll(layer), os.MkdirAll(filepath.Dir(layer), 0o755)); err != nil {
 		return err
 	}
-	for _, name := range cache.Withheld() {
+	memory := listings.Load(layer + ".listings")
+	defer memory.Save()
+	withhold := func(name string) error {
 		// To an overlay, the device 0:0 means that the name is absent from the layers beneath. Making it needs no privilege.
 		path := filepath.Join(layer, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.NewSyscallError("mknod", syscall.Mknod(path, syscall.S_IFCHR, 0))); err != nil {
-			return err
-		}
+		return errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.NewSyscallError("mknod", syscall.Mknod(path, syscall.S_IFCHR, 0)))
 	}
-	for _, name := range cache.Records() {
+	blank := func(name string) error {
 		path := filepath.Join(cache.Path, name)
 		if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() && (covered[name] || !changedAt(info).Before(since)) {
-			if err := copyIfSecret(path, info, filepath.Join(layer, name)); err != nil {
-				return err
-			}
+			return copyIfSecret(path, info, filepath.Join(layer, name))
 		}
+		return nil
+	}
+	if err := errors.Join(find(cache.Path, cache.Withheld(), memory, withhold), find(cache.Path, cache.Records(), memory, blank)); err != nil {
+		return err
 	}
 	return errors.Join(os.WriteFile(stamp, []byte(cache.Path), 0o600), os.Chtimes(stamp, started, started))
 }
