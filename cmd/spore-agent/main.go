@@ -32,14 +32,16 @@ func main() {
 }
 
 func run() error {
-	// Commands have the same user, and must not reach this process's memory or descriptors.
-	// With no namespaces, Landlock alone sees to that: the supervisor then has no privilege, and must read its paths.
+	// Commands run as the same user, and must not reach this process's memory or descriptors. Without namespaces, only
+	// Landlock prevents that. The process must then stay dumpable, because its supervisor has no privilege and must read its
+	// paths.
 	if os.Getppid() == 1 {
 		if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 			return os.NewSyscallError("prctl", err)
 		}
 	}
-	// The agent mostly waits, on a tiny heap: more threads only add wake-ups, and the default collector would double its memory.
+	// The agent mostly waits, and has a tiny heap. More threads would only add wake-ups, and the default collector would
+	// double its memory.
 	runtime.GOMAXPROCS(1)
 	debug.SetGCPercent(25)
 

@@ -62,7 +62,7 @@ func run(args []string) error {
 	return err
 }
 
-// show prints the page, unless what led to it failed.
+// show prints the page, unless err is set.
 func show(page *browser.Page, err error) error {
 	if err != nil {
 		return err

@@ -14,7 +14,8 @@ import (
 	"github.com/spore/spore/pkg/sandbox/egress"
 )
 
-// gatherRules lets one --allow take several hosts and their methods, where a -- marks the command.
+// gatherRules lets one --allow take several hosts and their methods, by joining them into one argument. It does so only if a
+// -- marks where the command starts.
 func gatherRules(args []string) []string {
 	at, end := slices.Index(args, "--allow"), slices.Index(args, "--")
 	if at < 0 || end < at+2 {
@@ -26,14 +27,15 @@ func gatherRules(args []string) []string {
 		if netrule.IsMethod(rest[0]) {
 			separator = " "
 		} else if !strings.ContainsAny(rest[0], ".:*") || strings.Contains(rest[0], "/") {
-			return append(gathered, rest...) // the command, whose -- is its own
+			return append(gathered, rest...) // this is the command, and the -- is one of its arguments
 		}
 		gathered[at+1] += separator + rest[0]
 	}
 	return append(gathered, gatherRules(rest)...)
 }
 
-// allow plans the way out that --allow asks for, and returns what opens it once the sandbox is built.
+// allow adds the network rules of --allow to the policy. It returns a function that starts the proxy once the sandbox is
+// built.
 func (f *flags) allow(policy *sandbox.Policy) (open func(*sandbox.Sandbox) ([]string, error), err error) {
 	if f.Allow == nil {
 		return func(*sandbox.Sandbox) ([]string, error) { return nil, nil }, nil

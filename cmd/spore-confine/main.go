@@ -10,7 +10,7 @@ import (
 	"github.com/spore/spore/pkg/sandbox/confine"
 )
 
-// The statuses that are not the command's own, as env(1) has them.
+// The exit statuses that do not come from the command. They are the same as those of env(1).
 const (
 	failedStatus    = 125
 	cannotRunStatus = 126

@@ -88,7 +88,7 @@ func run(args []string) (int, error) {
 		}
 		return 0, err
 	}
-	// The command too is taken as it came.
+	// Take the command from the raw arguments too, since kong would spoil bytes that are not UTF-8.
 	command, err := given.command(args[len(args)-len(given.Command):])
 	if err != nil {
 		return 0, err
@@ -162,7 +162,7 @@ func (f *flags) policy() (policy sandbox.Policy, err error) {
 	return policy, err
 }
 
-// grants follows links: whoever types a link's name means what it leads to.
+// grants makes a grant for each path. Links are followed, because someone who types a link's name means its target.
 func grants(paths []string, access sandbox.Access) (list []sandbox.Grant) {
 	for _, path := range paths {
 		list = append(list, sandbox.Grant{Path: absolute(path), Access: access, Follow: true})
@@ -170,7 +170,7 @@ func grants(paths []string, access sandbox.Access) (list []sandbox.Grant) {
 	return list
 }
 
-// absolute starts from the real working directory, as the kernel does for "..".
+// absolute resolves a path against the real working directory, as the kernel does for "..".
 func absolute(path string) string {
 	if filepath.IsAbs(path) {
 		return path
@@ -189,7 +189,7 @@ func parse[T any](flag, text string, parser func(string) (T, error)) (value T, e
 	return value, nil
 }
 
-// environment is built by name, since the caller's may hold keys.
+// environment lists the command's variables one by one, because the caller's environment may contain keys.
 func (f *flags) environment(box *sandbox.Sandbox) (env []string) {
 	values := map[string]string{}
 	for _, entry := range slices.Concat(box.Env(), []string{"HOME=" + box.Tmp, "TERM", "COLORTERM", "NO_COLOR", "LANG", "LC_ALL", "LC_CTYPE", "TZ"}, f.Env) {

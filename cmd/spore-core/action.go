@@ -61,7 +61,7 @@ func (v *actionLs) Run(flags *globals, host *spore.Host) (err error) {
 	return err
 }
 
-// printProposal uses no table, which would cut a long command short.
+// printProposal prints a proposal without a table, which would cut a long command short.
 func printProposal(p spore.Proposal) {
 	fmt.Printf("%s %s %s, proposed %s\n  run:    %s\n", p.Spore, p.ID, p.Status, short.Ago(p.ProposedAt), p.Command)
 	if p.Why != "" {
@@ -124,7 +124,8 @@ func (v *actionApprove) Run(flags *globals, host *spore.Host) error {
 	return nil
 }
 
-// confirmProposal shows spore's own account of the command, since the id may have come from the agent's.
+// confirmProposal shows the command from the record, and asks for confirmation. The user may have the id from the agent,
+// whose description cannot be trusted.
 func confirmProposal(p spore.Proposal) error {
 	if !front.AtTerminal() {
 		return fault.New(fault.Usage, "%s would run %s", p.ID, p.Command).Hint("add --yes to run it, since there is no terminal to confirm it on")

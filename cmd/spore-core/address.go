@@ -159,7 +159,7 @@ type addressResend struct{ addressName }
 
 func (v *addressResend) Run(flags *globals) error { return handToTick(flags, "--resend", v.Address) }
 
-// handToTick becomes spore-tick, which links the network code.
+// handToTick replaces this process with spore-tick, which links the network code.
 func handToTick(flags *globals, flag, to string) error {
 	if to == "" {
 		return fault.New(fault.Usage, "the address's name is empty")

@@ -67,7 +67,7 @@ func (c *approvalsCmd) Run(flags *globals, host *spore.Host) error {
 	if flags.JSON {
 		return cli.JSON(map[string]any{"pending": pending, "always": always})
 	}
-	// Quoted and whole, since a person decides on this text.
+	// The text is quoted and never cut, because a person decides on it.
 	for _, asked := range pending {
 		fmt.Printf("%d\t%s\t%s\n", asked.ApprovalNo, asked.Kind, strconv.Quote(asked.Title))
 	}
@@ -83,7 +83,7 @@ func (c *approvalsCmd) Run(flags *globals, host *spore.Host) error {
 	return nil
 }
 
-// approver asks at the terminal. It is nil if there is none.
+// approver returns a function that asks at the terminal, or nil if there is no terminal.
 func (s *session) approver() func(context.Context, spore.Approval) (spore.Answer, bool) {
 	if s.link == nil || !front.AtTerminal() {
 		return nil

@@ -5,8 +5,8 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// despiteBadConfig runs a verb that stops work, which a typo in the configuration must not prevent. If config.json cannot be
-// read, it acts on the default home and still fails, since the spores may live elsewhere.
+// despiteBadConfig runs a command that stops work, even if config.json cannot be read. In that case it acts on the default
+// home and still fails, because the spores may live elsewhere.
 func despiteBadConfig(stop func(*spore.Host) error) error {
 	settings, flaw := config.LoadSettings()
 	if flaw == nil {

@@ -42,7 +42,8 @@ type batchCmd struct {
 	Width       int      `placeholder:"N" help:"How many items run at once."`
 	Shard       string   `placeholder:"I/N" help:"Run one of N parts. With auto or auto/N, Slurm or Kubernetes says which part."`
 	Deferred    bool     `help:"Use the provider's batch API: it costs half, and can take a day. Run the command again to collect the results."`
-	// Unchanged is the survey's sum, with which a tick makes sure that it buys nothing new.
+	// Unchanged is the hash of the items when the batch was first run. A tick passes it, so that it never pays for new
+	// items.
 	Unchanged string `hidden:""`
 	DryRun    bool   `help:"Estimate the cost and the time, and call no model."`
 }
@@ -61,7 +62,7 @@ type batchJob struct {
 	survey  batch.Survey
 	options batch.Options
 	width   int
-	// again and stdin are what a tick needs to run it again. ticked says that a tick has.
+	// again and stdin are what a tick needs to run the batch again. ticked is set if a tick started this run.
 	again  []string
 	stdin  io.Reader
 	ticked bool
@@ -122,7 +123,7 @@ func (c *batchCmd) prepare(host *spore.Host) (job batchJob, err error) {
 		return job, err
 	}
 	if c.Budget == "" && c.Cost != "" {
-		// Each shard has its own part, so that the limit holds even where machines share no ledger.
+		// Each shard gets its own part of the cost, so that the limit applies even if the machines share no ledger.
 		own := &job.options.Budget
 		own.Name, own.Cost = job.options.Name+"-"+job.survey.Sum[:6], max(1, money.Micros(float64(own.Cost)*float64(job.survey.Own)/float64(job.survey.All)))
 	}
@@ -132,7 +133,7 @@ func (c *batchCmd) prepare(host *spore.Host) (job batchJob, err error) {
 	return job, nil
 }
 
-// describe says enough for someone who has only the record to find the command again.
+// describe returns the batch's text in the record. It says enough to find the command again.
 func (c *batchCmd) describe(job batchJob) string {
 	text := fmt.Sprintf("%s over %s of %s, to %s", c.Precursor, short.Plural(job.survey.Own, "item"), cmp.Or(c.Input, "files"), cmp.Or(job.out.Path, "stdout"))
 	if job.shard.Count > 0 {
@@ -152,8 +153,8 @@ func parseBudget(name, dollars string) (workspace.Budget, error) {
 	return workspace.Budget{Name: name, Cost: cost}, nil
 }
 
-// source leaves its file open for as long as the process lives. If that is stdin, it gives a way to read it again.
-// It gives out the separator of the rows.
+// source returns the batch's items, and leaves their file open until the process ends. If the file is stdin, it sets stdin
+// to a second reader of it. It also sets out.Semicolons to match a CSV input.
 func (c *batchCmd) source(out *batch.Output, stdin *io.Reader) (input.Source, error) {
 	switch {
 	case sameFile(out.Path, c.Precursor):
@@ -189,7 +190,8 @@ func sameFile(a, b string) bool {
 	return os.SameFile(first, second)
 }
 
-// recordName goes by the output, less its ending, so that the same answers serve as CSV and as JSONL.
+// recordName derives the record's name from the output path without its extension. So the same answers can be written as CSV
+// and as JSONL.
 func (c *batchCmd) recordName(job batchJob) (string, error) {
 	path, err := filepath.Abs(cmp.Or(job.out.Path, c.Precursor))
 	if dir, unresolved := filepath.EvalSymlinks(filepath.Dir(path)); unresolved == nil {
@@ -236,7 +238,7 @@ func (j batchJob) estimate(host *spore.Host, asJSON bool) error {
 	return err
 }
 
-// run calls ran once no item runs any more, and before it writes the output.
+// run runs the batch. It calls ran after the last item has ended, and before it writes the output.
 func (j batchJob) run(ctx context.Context, host *spore.Host, ran func()) error {
 	if err := j.out.Check(); err != nil {
 		return err
@@ -279,7 +281,7 @@ func (j batchJob) run(ctx context.Context, host *spore.Host, ran func()) error {
 	} else if err == nil {
 		err = j.write(results.InOrder(), tally)
 	}
-	if err != nil { // which is no refusal, since items have run
+	if err != nil { // the exit status must not mean a refusal, since items have run
 		return cli.WithStatus(err, max(tally.Status, cli.Failed))
 	} else if unsent != nil {
 		return withBatchStatus(unsent)
@@ -288,7 +290,7 @@ func (j batchJob) run(ctx context.Context, host *spore.Host, ran func()) error {
 }
 
 func (j batchJob) write(lines batch.Lines, tally spawner.Tally) error {
-	// A dead key must not turn a file of results into a file of errors.
+	// An invalid key must not turn a file of results into a file of errors.
 	if _, err := os.Stat(j.out.Path); err == nil && tally.Stopped != nil && tally.Answered+tally.Skipped == 0 {
 		cli.Notef("spore: %s is left as it was, since no item has an answer", j.out.Path)
 		return nil

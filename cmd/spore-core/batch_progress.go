@@ -18,7 +18,8 @@ import (
 // maxFailuresShown keeps a batch whose every item fails from flooding the terminal. The output has them all.
 const maxFailuresShown = 20
 
-// batchProgress shows how far a batch has come on stderr: in one line that a terminal redraws, or in a line now and then for a log.
+// batchProgress shows a batch's progress on stderr. On a terminal it redraws one line, and otherwise it prints a line now
+// and then.
 type batchProgress struct {
 	began time.Time
 	erase string
@@ -67,13 +68,13 @@ func (p *batchProgress) show() {
 	}
 }
 
-// noting passes each result on, and tells of those that failed.
+// noting returns a callback that passes each result to keep, and prints those that failed.
 func (p *batchProgress) noting(keep func(int, input.Item, *cell.Result)) func(int, input.Item, *cell.Result, spawner.Tally) {
 	return func(at int, item input.Item, result *cell.Result, tally spawner.Tally) {
 		keep(at, item, result)
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		// What stops the batch is said once, at its end.
+		// A failure that stops the batch is printed only once, at the end.
 		if tally.Failed > p.tally.Failed && tally.Failed <= maxFailuresShown && tally.Stopped == nil && result.StopReason != cell.Cancelled {
 			fmt.Fprint(cli.Stderr, p.erase)
 			cli.Notef("spore: %s: %s: %s", plain.Line(item.ID, 200), result.StopReason, spawner.Cause(result))

@@ -15,7 +15,7 @@ import (
 	"github.com/spore/spore/pkg/ui/cli"
 )
 
-// again gives the arguments with which a tick runs the same batch.
+// again returns the arguments with which a tick runs the same batch.
 func (c *batchCmd) again(job batchJob) []string {
 	args := []string{"--deferred", "--unchanged=" + job.survey.Sum, "--width=" + strconv.Itoa(job.width)}
 	shard := ""
@@ -36,7 +36,7 @@ func (c *batchCmd) again(job batchJob) []string {
 	return append(append(args, "--"), c.Files...)
 }
 
-// leaveWaiting ends a run that has requests at a provider. err is what else went wrong.
+// leaveWaiting ends a run whose requests are still waiting at a provider. err is any other failure.
 func (j batchJob) leaveWaiting(note resume.Note, waiting int, err error) error {
 	if j.options.Deferred && !j.ticked && err == nil {
 		var dir string
@@ -55,7 +55,7 @@ func (j batchJob) leaveWaiting(note resume.Note, waiting int, err error) error {
 	return cli.Status(resume.Waiting)
 }
 
-// withBatchStatus gives an error of the whole batch the status that it would have as an item's.
+// withBatchStatus gives an error of the whole batch the exit status that it would have for one item.
 func withBatchStatus(err error) error {
 	var result cell.Result
 	result.Fail(cell.Failed, fault.From(err, fault.Internal))

@@ -67,7 +67,7 @@ func (v *diffVerb) Run(flags *globals, host *spore.Host) error {
 		case cli.IsTerminal(os.Stdout):
 			_, err = fmt.Print(plain.Text(text))
 		default:
-			_, err = fmt.Print(text) // a patch needs its bytes
+			_, err = fmt.Print(text) // a patch must keep its exact bytes
 		}
 		if err != nil {
 			return err
@@ -79,7 +79,8 @@ func (v *diffVerb) Run(flags *globals, host *spore.Host) error {
 	return nil
 }
 
-// printOld takes a path from the working directory or, failing that, from the top of a project.
+// printOld prints a file as it was before the turn. The path is relative to the working directory or, failing that, to the
+// top of a project.
 func (v *diffVerb) printOld(host *spore.Host, net []spore.Change) error {
 	here, _ := unix.Getwd()
 	at := slices.IndexFunc(net, func(c spore.Change) bool {
@@ -119,7 +120,7 @@ func (v *diffVerb) printOld(host *spore.Host, net []spore.Change) error {
 	return err
 }
 
-// findChanger settles what "." stands for, and says so where there was a choice.
+// findChanger works out which spore's changes "." means. If it changes name, it says so.
 func findChanger(host *spore.Host, name *string, turnNo int64, actions ...changes.Action) error {
 	found, err := host.Changer(*name, turnNo, actions...)
 	if err == nil && found != *name {
@@ -174,7 +175,8 @@ func (v *acceptVerb) Run(flags *globals, host *spore.Host) error {
 
 const maxLeftShown = 100
 
-// reportSettled fails if anything was left alone, since a script could not otherwise tell.
+// reportSettled prints the result of undo, redo, accept or reject. It fails if any change was left alone, so that a script
+// can tell.
 func reportSettled(flags *globals, name string, settled spore.Settled, err error) error {
 	if fault.Is(err, fault.NothingToDo) {
 		return cli.WithStatus(err, cli.Failed)

@@ -70,7 +70,7 @@ func (v *completeVerb) Run() error {
 	return nil
 }
 
-// candidates reads the grammar itself, so a new verb or flag completes with no work.
+// candidates returns the completions for a word. It reads kong's grammar, so a new command or flag needs no work here.
 func candidates(node *kong.Node, before []string, current string) (found []string) {
 	var awaiting *kong.Value
 	position := 0
@@ -109,7 +109,7 @@ func candidates(node *kong.Node, before []string, current string) (found []strin
 	return found
 }
 
-// completeValue goes by what a value is called: one named "name" is a spore.
+// completeValue completes an argument or a flag's value, based on its name. One named "name" is a spore.
 func completeValue(value *kong.Value) (found []string) {
 	if value.Enum != "" {
 		return value.EnumSlice()

@@ -68,7 +68,7 @@ func (v *configRm) Run(flags *globals) error {
 	return mendConfig(flags, v.Key, func(host *spore.Host) error { return settings.Remove(host.Config, v.Key) })
 }
 
-// mendConfig works even when config.json is invalid, since the change may be what puts it right.
+// mendConfig changes a setting. It works even when config.json is invalid, because the change may be the fix.
 func mendConfig(flags *globals, key string, change func(*spore.Host) error) error {
 	cfg, err := config.Load()
 	if err != nil {

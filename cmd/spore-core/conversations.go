@@ -47,7 +47,7 @@ func (f conversationFlags) choose(host *spore.Host, ws workspace.Workspace) (cho
 			Hint("add --new or --conversation, or switch it with spore model %s %s", chosen.Name, f.Model)
 	}
 	if f.Effort != "" {
-		err = spore.CheckEffort(f.Effort) // first, so that a refusal changes neither
+		err = spore.CheckEffort(f.Effort) // check first, so that a bad effort leaves the model unchanged too
 	}
 	if err == nil && f.Model != "" {
 		_, err = host.SetModel(chosen.Name, f.Model)

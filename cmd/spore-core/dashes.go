@@ -6,10 +6,11 @@ import (
 	"unicode"
 )
 
-// textMark hides an argument from the flag parser. No real argument can hold it.
+// textMark is a prefix that hides an argument from the flag parser. No real argument can contain it.
 const textMark = "\x00"
 
-// markDashedText lets a message begin as a list, a diff or a negative number does. A flag has a letter after its dashes.
+// markDashedText lets a message begin with a dash, as a list, a diff or a negative number does. An argument counts as a flag
+// only if a letter follows its dashes.
 func markDashedText(args []string) []string {
 	if args[0] != "send" && args[0] != "run" {
 		return args

@@ -39,7 +39,7 @@ func mendLedger() error {
 	return err
 }
 
-// reportDiagnosis prints asJSON or the findings, and exits 1 if a check failed.
+// reportDiagnosis prints the findings or, with --json, the value asJSON. It exits 1 if a check failed.
 func reportDiagnosis(flags *globals, diagnosis doctor.Diagnosis, asJSON any) error {
 	if flags.JSON {
 		if err := cli.JSON(asJSON); err != nil {

@@ -69,7 +69,7 @@ func (v *editVerb) editUntilValid(host *spore.Host, began []byte, draft string) 
 func runEditor(path string) error {
 	command := cli.Editor(path)
 	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
-	// Ctrl-C is the editor's to handle.
+	// Leave Ctrl-C to the editor.
 	interrupts := make(chan os.Signal, 1)
 	signal.Notify(interrupts, os.Interrupt)
 	defer signal.Stop(interrupts)

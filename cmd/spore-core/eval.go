@@ -58,7 +58,7 @@ func (*evalCmd) Help() string {
   spore eval --input tickets.csv --columns text --expected team --definition classify.cmk --min-pass 90%`
 }
 
-// evalIncomplete tells CI that a rerun may help, which it would not for a low score.
+// evalIncomplete is the exit status that tells CI that a rerun may help. A low score has another status.
 const evalIncomplete cli.Status = 3
 
 func (c *evalCmd) Run(flags *globals, host *spore.Host) error {
@@ -86,7 +86,8 @@ func (c *evalCmd) Run(flags *globals, host *spore.Host) error {
 	return stopped
 }
 
-// parseRate refuses a bare number above 1, so that a rate is never out by a factor of 100.
+// parseRate parses a rate such as 90% or 0.9. It refuses a bare number above 1, so that a rate is never out by a factor of
+// 100.
 func parseRate(text string) (float64, error) {
 	number, percent := strings.CutSuffix(text, "%")
 	rate, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
@@ -121,7 +122,7 @@ func (c *evalCmd) prepare(host *spore.Host) (e eval.Eval, err error) {
 		}
 		e.Checks = os.DirFS(c.Checks)
 	}
-	// The results too give the checks away, in saying why a row failed.
+	// The results file is secret too: it says why a row failed, which reveals the check.
 	e.Secret = slices.DeleteFunc([]string{c.Input, c.Checks, c.Out}, func(path string) bool { return path == "" || path == "-" || strings.HasPrefix(path, "/dev/") })
 	set, err := eval.ReadSet(c.Input, eval.Columns{ID: c.ID, Shown: c.Columns, Expected: c.Expected})
 	if err != nil {
@@ -158,7 +159,7 @@ func (c *evalCmd) checkOut() error {
 	return out.Check()
 }
 
-// evalProgress tells of a result about once a second, so that a fast eval floods no log.
+// evalProgress returns a callback that prints at most one result a second, so that a fast eval does not flood a log.
 func evalProgress(total int) func(eval.Result) {
 	count, last := 0, time.Now()
 	return func(r eval.Result) {
@@ -237,7 +238,8 @@ func printScores(results [][]eval.Result, scores []eval.Score, asJSON bool) erro
 	return err
 }
 
-// printFailures shows the first few of each candidate. That the money ran out is said once, at the end.
+// printFailures prints the first few failures of each candidate. Rows that ran out of money are left out, because that is
+// reported once at the end.
 func printFailures(results [][]eval.Result) error {
 	table := render.Table{Header: []string{"CANDIDATE", "ROW", "VERDICT", "WHY"}, Colour: cli.Colour(os.Stdout)}
 	all, more := 0, 0

@@ -9,7 +9,7 @@ import (
 	"github.com/spore/spore/pkg/inspect/project"
 )
 
-// maxExcerpt bounds memory, since this much is held of each file.
+// maxExcerpt limits memory use, because this much of each file is kept.
 const maxExcerpt = 1 << 20
 
 func init() {

@@ -2,12 +2,13 @@ package main
 
 import "github.com/spore/spore/pkg/fault"
 
-// externalVerb is a verb that spore-VERB serves, so that a turn does not load its code. It is listed here for the help.
+// externalVerb is a command that a separate program, spore-NAME, carries out. That keeps its code out of the binary that
+// starts on every turn. It is listed here for the help.
 type externalVerb struct {
 	Args []string `arg:"" optional:"" passthrough:""`
 }
 
-// externalVerbOnSpore is one that starts with a spore's name, which completion can then offer.
+// externalVerbOnSpore is an externalVerb whose first argument is a spore's name, which completion can then offer.
 type externalVerbOnSpore struct {
 	Name string `arg:"" optional:""`
 	externalVerb
@@ -27,7 +28,7 @@ func init() {
 	register("tick", machine, "Run the schedules that are due, and send the answers that wait for delivery.", &externalVerb{})
 }
 
-// Run is reached only if the handover was not.
+// Run is reached only if main did not hand over to the separate program.
 func (*externalVerb) Run() error {
 	return fault.New(fault.Usage, "this command is a separate program").Hint("put its name before any flag, and check that it is installed beside spore")
 }

@@ -65,7 +65,7 @@ func (v *healthVerb) check(host *spore.Host) (health.Report, error) {
 	return health.CheckSpore(host.Config, ws, health.Plans), nil
 }
 
-// printFindings gives one entry to the spores that share a cause and a fix, as a thousand may lack one key.
+// printFindings prints one entry for all the spores that share a cause and a fix. A thousand spores may lack the same key.
 func printFindings(findings []health.Finding) {
 	const longest = 2000
 	var firsts []health.Finding

@@ -6,7 +6,7 @@ import (
 	"github.com/spore/spore/pkg/base/textfile"
 )
 
-// openArgument opens a file that was named on the command line, where - is stdin and a pipe will do.
+// openArgument opens a file that was named on the command line. It may be a pipe, or - for stdin.
 func openArgument(path string) (*os.File, error) {
 	if path == "-" {
 		return os.Stdin, nil
@@ -18,7 +18,7 @@ func openArgument(path string) (*os.File, error) {
 	return file, nil
 }
 
-// readArgument reads all of such a file, and gives the name that errors call it by.
+// readArgument reads all of such a file. It also returns the name to use in errors.
 func readArgument(path string, limit int64) (name string, content []byte, err error) {
 	file, err := openArgument(path)
 	if err != nil {

@@ -11,7 +11,8 @@ import (
 
 func init() { register(cell.LineVerb, hidden, "", &lineCmd{}) }
 
-// lineCmd runs the cells of one shell line of spore-spawn, which passes on its flags.
+// lineCmd is the hidden command that runs the sub-agents of the spore-spawn commands in one shell line. spore-spawn passes
+// on its flags.
 type lineCmd struct {
 	Precursor, Model, Effort, Temperature, Budget, Cost, Socket string
 	While                                                       int

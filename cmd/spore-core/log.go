@@ -48,7 +48,7 @@ type logPage struct {
 	text            strings.Builder
 }
 
-// block marks every line, so that no text can pass for another speaker's or for a heading.
+// block prints text with a mark before every line, so that the text cannot pass for another speaker's or for a heading.
 func (p *logPage) block(style render.Style, mark, text string) {
 	for line := range strings.Lines(strings.Trim(plain.Text(text), "\n")) {
 		fmt.Fprintln(&p.text, style.Paint(p.colour, strings.TrimRight(mark+line, " \n")))

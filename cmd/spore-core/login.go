@@ -30,7 +30,7 @@ func (v *providerLogin) handOver(flags *globals, args ...string) error {
 	return become("spore-login", flags, args...)
 }
 
-// become hands the process over to a program that links HTTP.
+// become replaces this process with another of spore's programs, such as one that links HTTP.
 func become(program string, flags *globals, args ...string) error {
 	path, err := sibling.Path(program)
 	if err != nil {

@@ -26,7 +26,7 @@ type lsVerb struct {
 }
 
 func (v *lsVerb) Run(flags *globals, host *spore.Host) error {
-	if _, err := os.Stat(v.Dir + "/"); err != nil { // the slash refuses all but a directory
+	if _, err := os.Stat(v.Dir + "/"); err != nil { // with the slash, anything but a directory is an error
 		return textfile.OpenError(v.Dir, err)
 	}
 	var report health.Report
@@ -101,7 +101,7 @@ func stateStyle(state spore.State) render.Style {
 	}
 }
 
-// othersNote sums up a spore's other conversations, and names the latest if that did not end well.
+// othersNote summarizes a spore's other conversations, and names the latest if that did not end well.
 func othersNote(status spore.Status) string {
 	if status.Conversations == 0 {
 		return ""
@@ -127,7 +127,7 @@ func statusNote(status spore.Status) (note string) {
 	if status.Waiting > 0 {
 		note = "(" + strconv.FormatInt(status.Waiting, 10) + " unread) "
 	}
-	// The state and the last turn already tell of a turn that ended badly.
+	// A turn that ended badly needs no finding here, because the state and the last turn show it.
 	at := slices.IndexFunc(status.Findings, func(f health.Finding) bool {
 		return f.Level == health.Problem && f.Type != fault.UnreadMessages && (status.State == spore.StateIdle || f.Type == fault.AwaitsApproval)
 	})

@@ -1,4 +1,4 @@
-// Command spore-core holds the verbs of spore, which starts it.
+// Command spore-core carries out the commands of spore, which starts it.
 package main
 
 import (
@@ -45,7 +45,7 @@ func run(flags *globals, args []string) error {
 	if args[0] == "--version" {
 		args = append([]string{"version"}, args[1:]...)
 	}
-	// Building every verb's grammar would cost each call more than a millisecond.
+	// Build only the chosen command's grammar. Building them all would add more than a millisecond to each call.
 	chosen := verbs
 	if index := slices.IndexFunc(verbs, func(v verb) bool { return v.name == args[0] && v.isHere() }); index >= 0 {
 		chosen = verbs[index : index+1]

@@ -29,7 +29,7 @@ func (v *metricsVerb) Run(flags *globals, host *spore.Host) error {
 		return err
 	}
 	if v.File != "-" {
-		return atomicfile.Replace(v.File, []byte(text), 0o644) // the collector is another user
+		return atomicfile.Replace(v.File, []byte(text), 0o644) // the collector runs as another user, so it must be readable by all
 	}
 	_, err = os.Stdout.WriteString(text)
 	return err

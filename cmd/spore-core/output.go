@@ -21,7 +21,7 @@ func terminalWidth() int {
 	return max(width, 0)
 }
 
-// uncutTable is for cells that are of no use in part, such as a path or a rule.
+// uncutTable returns a table that never cuts its cells. It is for values that are useless in part, such as a path or a rule.
 func uncutTable(header ...string) *render.Table {
 	return &render.Table{Header: header, Colour: cli.Colour(os.Stdout)}
 }
@@ -31,8 +31,8 @@ func newTable(header ...string) *render.Table {
 	return &render.Table{Header: header, Colour: cli.Colour(os.Stdout), Width: terminalWidth()}
 }
 
-// printLine prints a line on stdout, with any control sequences removed.
-// In a pipe, bytes that are not UTF-8 stay, so that a path still names its file.
+// printLine prints a line on stdout, with any control sequences removed. In a pipe, bytes that are not UTF-8 are kept, so
+// that a path still names its file.
 func printLine(format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
 	var line strings.Builder
@@ -59,7 +59,7 @@ func (g *globals) removed(name string) error {
 	return g.outcome(map[string]string{"removed": name}, "removed %s", name)
 }
 
-// acknowledge is quiet on success unless JSON was asked for.
+// acknowledge prints nothing on success, unless JSON was asked for.
 func acknowledge(flags *globals, err error, key string, value any) error {
 	if err != nil || !flags.JSON {
 		return exitIfIdle(err)
@@ -67,7 +67,7 @@ func acknowledge(flags *globals, err error, key string, value any) error {
 	return cli.JSON(map[string]any{key: value})
 }
 
-// exitIfIdle makes "nothing is running" a failure and not a refusal, as pkill does.
+// exitIfIdle gives "nothing is running" the exit status of a failure and not of a refusal, as pkill does.
 func exitIfIdle(err error) error {
 	if fault.Is(err, fault.NotRunning) {
 		return cli.WithStatus(err, cli.Failed)
@@ -83,7 +83,7 @@ func warn(concerns ...*spore.Error) {
 	}
 }
 
-// sheet is labelled values, one a line. An empty value has no line.
+// sheet prints labelled values, one to a line. An empty value gets no line.
 type sheet struct {
 	colour bool
 	text   strings.Builder

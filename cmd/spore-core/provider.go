@@ -85,7 +85,7 @@ func (v *providerAdd) Run(flags *globals, host *spore.Host) error {
 	given := config.Provider{
 		Name: v.Provider, API: protocol.API(v.API), URL: v.URL, Free: v.Free, Version: v.Version, Headers: headers, KeyCommand: v.KeyCommand,
 	}
-	old, _ := host.Config.Provider(v.Provider) // a new one has nothing to keep
+	old, _ := host.Config.Provider(v.Provider) // a new provider has no old settings
 	if old.Added && v.URL == "" {
 		given = old.With(given)
 	}

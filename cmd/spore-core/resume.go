@@ -11,7 +11,8 @@ const resumeVerb = "__resume"
 
 func init() { register(resumeVerb, hidden, "", &resumeCmd{}) }
 
-// resumeCmd takes over from a send or a run that was killed as the runner of its own turn.
+// resumeCmd is the hidden command that goes on following a turn after a send or a run was killed while it was the turn's
+// runner.
 type resumeCmd struct {
 	Verbose bool
 	OneOff  bool

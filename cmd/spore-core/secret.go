@@ -48,7 +48,7 @@ type secretSet struct {
 
 func (v *secretSet) Run(flags *globals, host *spore.Host) (err error) {
 	for _, word := range v.More {
-		// The word is not quoted: it may be the value.
+		// Do not quote the word in the error, because it may be the secret.
 		if !strings.ContainsAny(word, ".:") && word != "localhost" {
 			return fault.New(fault.Usage, "an argument after the name is not a host").Hint("give the value on stdin, never as an argument")
 		}

@@ -31,7 +31,8 @@ type messageFlags struct {
 	Verbose bool     `short:"v" help:"Show every event."`
 }
 
-// spoolAll reads any pipes among the attachments while Ctrl-C still ends this process, and sends nothing.
+// spoolAll reads any pipes among the attachments. It runs early, while Ctrl-C still ends this process without sending
+// anything.
 func spoolAll(paths []string) (attachments []spore.Attachment, err error) {
 	for _, path := range paths {
 		if path == "" {
@@ -65,7 +66,8 @@ func (f messageFlags) message(text string) (message spore.Message, err error) {
 	return message, err
 }
 
-// compose joins the words of a message. It adds stdin if that is meant for this command, or the last word is "-", or there is none.
+// compose joins the words of a message. It adds stdin if there are no words, if the last word is "-", or if stdin is meant
+// for this command.
 func (f messageFlags) compose(words []string) (string, error) {
 	last := len(words) - 1
 	asked := last < 0 || words[last] == "-"
@@ -113,7 +115,7 @@ func (sendCmd) Help() string {
 }
 
 func (c *sendCmd) Run(flags *globals, host *spore.Host) error {
-	ws, err := host.Workspace(c.Name) // before stdin is consumed
+	ws, err := host.Workspace(c.Name) // check the name before stdin is consumed
 	if err != nil {
 		return err
 	}
@@ -129,7 +131,7 @@ func (c *sendCmd) Run(flags *globals, host *spore.Host) error {
 		if message.RequestID = *c.RequestID; message.RequestID == "" {
 			return fault.New(fault.Usage, "--request-id is empty").Hint("give an id, or leave the flag out")
 		}
-		if c.New { // or a repeat would start another, and do the work twice
+		if c.New { // name the conversation after the request, or a repeat would start another and do the work twice
 			c.New, c.Conversation = false, new(workspace.ConversationName("request "+message.RequestID))
 		}
 	}

@@ -38,7 +38,7 @@ type oneService struct {
 	Service string `arg:"" help:"tick, api or telegram."`
 }
 
-// with finds the service for act.
+// with finds the service, and calls act with it.
 func (v oneService) with(host *spore.Host, act func(service.Service) error) error {
 	s, err := service.Find(host.Config, v.Service)
 	if err != nil {
@@ -121,7 +121,7 @@ func (v oneService) report(flags *globals, host *spore.Host) error {
 	})
 }
 
-// serviceControl passes its own name on to systemctl.
+// serviceControl runs the systemctl command that has the same name as its subcommand, such as start.
 type serviceControl struct{ oneService }
 
 func (v *serviceControl) Run(parsed *kong.Context, flags *globals, host *spore.Host) error {

@@ -13,19 +13,22 @@ import (
 	"github.com/spore/spore/pkg/ui/cli"
 )
 
-// errInterrupted ends the command by the signal that it got, which makes a shell leave its loop as an exit status would not.
+// errInterrupted makes the command die of the signal that it received. That makes a shell leave its loop, which an exit
+// status would not.
 var errInterrupted = errors.New("interrupted")
 
-// session is this process's tie to the shell. Behind a front, it can be the runner of the turn that it follows.
+// session connects this process to the user's shell. Usually the small program spore stays in the foreground, and link leads
+// to it (see package front). This process can then also be the runner of the turn that it follows.
 type session struct {
 	link     *front.Link
 	resident *runner.Resident
-	// caught and cause stand in for the front, where spore-core is run by hand.
+	// caught and cause handle signals when there is no link, because spore-core was run directly.
 	caught chan os.Signal
 	cause  syscall.Signal
 }
 
-// interruptions are the signals that end the following of a turn. A one-off's include all that leaves its answer with no reader.
+// interruptions returns the signals that stop the following of a turn. For a one-off they include those that mean that
+// nobody can read its answer.
 func interruptions(oneOff bool) []syscall.Signal {
 	signals := []syscall.Signal{syscall.SIGINT, syscall.SIGTERM}
 	if oneOff && !signal.Ignored(syscall.SIGHUP) {
@@ -37,7 +40,7 @@ func interruptions(oneOff bool) []syscall.Signal {
 	return signals
 }
 
-// catch returns a context that ends with the first of the signals; a second is not caught.
+// catch returns a context that ends at the first of the signals. A second signal is not caught.
 func (s *session) catch(signals []syscall.Signal) context.Context {
 	if s.link != nil {
 		return s.link.Detach(signals...)
@@ -55,7 +58,7 @@ func (s *session) catch(signals []syscall.Signal) context.Context {
 	return ctx
 }
 
-// release undoes catch, so that a signal ends the process even in a write that nobody reads.
+// release undoes catch, so that a signal ends the process even during a write that nobody reads.
 func (s *session) release() {
 	if s.link != nil {
 		s.link.Detach()
@@ -74,7 +77,7 @@ func (s *session) follow(host *spore.Host, signals []syscall.Signal) context.Con
 	return s.catch(signals)
 }
 
-// flush passes on what has been printed. Heir gives the arguments that would go on from there.
+// flush sends on what has been printed. heir returns the arguments with which a new process could continue from that point.
 func (s *session) flush(heir func() []string) {
 	if s.link != nil {
 		s.link.Flush(heir)
@@ -87,7 +90,7 @@ func (s *session) exit(err error, asJSON bool) {
 		if s.link == nil {
 			front.DieOf(s.cause)
 		}
-		err = cli.Failed // the front dies of its signal, whatever the status
+		err = cli.Failed // the foreground process dies of its signal, whatever the status
 	}
 	if s.resident == nil {
 		cli.Exit("spore", err, asJSON)

@@ -63,7 +63,7 @@ func (v *showVerb) Run(flags *globals, host *spore.Host) error {
 	return page.print()
 }
 
-// showOtherProblems adds those that do not keep this conversation silent, and those of the spore's other conversations.
+// showOtherProblems adds the problems that do not block this conversation, and those of the spore's other conversations.
 func showOtherProblems(page *sheet, host *spore.Host, details spore.Details) {
 	ws, err := host.Workspace(details.Name)
 	if err != nil {
@@ -108,7 +108,7 @@ func showDefinition(page *sheet, details spore.Details) {
 	}
 }
 
-// showReach always has a line for the network.
+// showReach adds what the agent can reach. It always adds a line for the network.
 func showReach(page *sheet, details spore.Details, contained bool) {
 	def := details.Definition
 	if def == nil {

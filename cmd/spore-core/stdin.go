@@ -14,24 +14,26 @@ import (
 	"github.com/spore/spore/pkg/ui/cli"
 )
 
-// feederPatience is how long a parent that keeps this command's stdin open has to begin writing.
-// Many programs give every child a pipe, and never write to it or close it.
+// feederPatience is how long to wait for a parent that keeps this command's stdin open to start writing. Many programs give
+// every child a pipe, and never write to it or close it.
 const feederPatience = time.Second
 
 // wrappers run one command, and hand it their own stdin without reading it.
 var wrappers = []string{"spore", "timeout", "time", "sudo", "doas", "runuser", "su", "flock", "setsid", "strace", "perf"}
 
-// relays feed a command what was sent from elsewhere. Their descriptors cannot be inspected, and they want no input back.
+// relays pass on input that was sent from another machine. Their descriptors cannot be inspected, and they never need the
+// input for themselves.
 var relays = []string{"sshd", "sshd-session", "dropbear"}
 
-// inputIsOurs reports whether stdin was piped or redirected to this very command. Input that a parent shares, as a
-// `while read` loop does, is not. It says so whenever it leaves unread what has come, or may still come.
+// inputIsOurs reports whether stdin was piped or redirected to this very command. Input that is shared with a parent, as in
+// a `while read` loop, does not count. It prints a note whenever it leaves input unread that has come or may still come.
 func inputIsOurs() bool {
 	input, err := os.Stdin.Stat()
 	if err != nil || !input.Mode().IsRegular() && input.Mode()&(os.ModeNamedPipe|os.ModeSocket) == 0 {
 		return false
 	}
-	// dash redirects its own descriptor for a command's `< FILE`. A loop would have read from it by now.
+	// A file at offset 0 is ours. dash redirects its own stdin for a command's `< FILE`, so that looks shared. But a loop
+	// would have read from the file by now.
 	if offset, err := os.Stdin.Seek(0, io.SeekCurrent); err == nil && offset == 0 {
 		return true
 	}
@@ -51,7 +53,7 @@ func inputIsOurs() bool {
 	return false
 }
 
-// caller is the directory in /proc, and the name, of the nearest ancestor that is more than a wrapper around this input.
+// caller returns the /proc directory and the name of the nearest ancestor, skipping wrappers that only pass this input on.
 func caller(input os.FileInfo) (dir, name string) {
 	dir = "/proc/" + strconv.Itoa(os.Getppid())
 	for {
@@ -79,7 +81,7 @@ func holds(process string, pipe os.FileInfo) bool {
 	})
 }
 
-// readable reports whether stdin has data, or has ended, within a time.
+// readable waits up to a time for stdin to have data or to end, and reports whether it did.
 func readable(within time.Duration) bool {
 	for {
 		ready, err := unix.Poll([]unix.PollFd{{Fd: 0, Events: unix.POLLIN}}, int(within.Milliseconds()))

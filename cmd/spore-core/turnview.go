@@ -30,11 +30,11 @@ type turnView struct {
 	json    bool
 	verbose bool
 	oneOff  bool
-	// These say what the streams are. toTerminal is about stdout, and live about both.
+	// toTerminal is set if stdout is a terminal, and live if stderr is one too.
 	toTerminal, live, colour bool
 
 	printer *render.Printer
-	// shown is the message's receipt, brought up to the last event that was printed.
+	// shown is the message's receipt, with After set to the last event that was printed.
 	shown spore.Sent
 	// streamed is the text of the latest reply that a live view has shown.
 	streamed strings.Builder
@@ -74,7 +74,7 @@ func (v *turnView) event(e spore.Event) {
 
 // watch shows what follow sees, and turns the outcome into an exit status.
 func (v *turnView) watch(host *spore.Host, follow func(context.Context, spore.Observer) (spore.Result, error)) error {
-	approve := v.session.approver() // while this process is still part of the shell's job
+	approve := v.session.approver() // ask for it now, while this process is still part of the shell's job
 	ctx := v.session.follow(host, interruptions(v.oneOff))
 	v.printer = render.NewPrinter(cli.Stderr, render.Options{Colour: v.colour, Stream: v.live, Verbose: v.verbose})
 	result, err := follow(ctx, spore.Observer{
@@ -125,7 +125,7 @@ func (v *turnView) print(result spore.Result) error {
 		}{"result", result})
 	}
 	turn := result.Turn
-	// Commentary may have streamed ahead of the answer.
+	// Print the answer unless it has just been streamed. Other text may have been streamed before it.
 	if output := turn.Output; output != "" && !strings.HasSuffix("\n\n"+v.streamed.String(), "\n\n"+output) {
 		if v.toTerminal {
 			output = plain.Text(output)

@@ -77,7 +77,7 @@ func (v *usageVerb) print(report spore.UsageReport) error {
 
 func spendTable(axis spore.Axis, groups []spore.Spend) *render.Table {
 	const barWidth = 20
-	table := uncutTable(strings.ToUpper(string(axis)), ">TURNS", ">CALLS", ">IN", ">CACHED", ">OUT", ">COST") // what is uncertain must never be cut off
+	table := uncutTable(strings.ToUpper(string(axis)), ">TURNS", ">CALLS", ">IN", ">CACHED", ">OUT", ">COST") // the remark on uncertain costs must never be cut off
 	bars := cli.IsTerminal(os.Stdout)
 	var dearest money.Micros
 	for _, group := range groups {
@@ -95,7 +95,7 @@ func spendTable(axis spore.Axis, groups []spore.Spend) *render.Table {
 	return table
 }
 
-// uncountedSpend is the spending that the cost leaves out.
+// uncountedSpend describes the spending that the cost column leaves out.
 func uncountedSpend(spend spore.Spend) (text string) {
 	if spend.EstimatedMicros > 0 {
 		text = "+ " + short.Money(spend.EstimatedMicros) + " estimated "

@@ -18,7 +18,7 @@ const (
 	hidden
 )
 
-// String files hidden verbs under the last heading, since kong would print an empty one for them.
+// String returns the heading. Hidden commands go under the last one, because kong would print an empty heading for them.
 func (g group) String() string {
 	return [...]string{"Talk to a spore:", "Make and change spores:", "Read the record:", "This machine:"}[min(g, machine)]
 }

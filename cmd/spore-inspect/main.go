@@ -1,4 +1,4 @@
-// Command spore-inspect reads what an agent could have written, confined, for another of spore's processes.
+// Command spore-inspect reads files that an agent could have written, in a confined process. Only spore starts it.
 package main
 
 import (

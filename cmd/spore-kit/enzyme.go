@@ -25,7 +25,7 @@ type enzymeProgram struct {
 }
 
 func (*enzymeProgram) Run() error {
-	status, err := runEnzyme(os.Args[1:]) // as they are: the parser would drop a --
+	status, err := runEnzyme(os.Args[1:]) // use the raw arguments, because the parser would drop a --
 	if err != nil {
 		return cli.WithStatus(err, notRun)
 	}

@@ -28,7 +28,8 @@ type jobProgram struct {
 	Say   jobSay   `cmd:"" help:"From within a job, send the agent a message."`
 }
 
-// askAboutJobs explains a method that this side of the door does not have.
+// askAboutJobs calls one of the runner's job methods. It gives a clear error for a method that is not available here: a job
+// may only say, and a turn may not.
 func askAboutJobs(method string, params, result any) error {
 	if inJob := os.Getenv("SPORE_JOB_DIR") != ""; inJob != (method == job.MethodSay) {
 		return fault.New(fault.Denied, "a job can use only the say command, and only a job can use it")

@@ -1,5 +1,5 @@
-// Command spore-kit is the small programs that an agent runs, such as $SPORE_SQL.
-// The name that it is run under picks one.
+// Command spore-kit contains the small programs that an agent runs, such as $SPORE_SQL. The name that it is run under picks
+// one.
 package main
 
 import (

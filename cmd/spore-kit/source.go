@@ -107,7 +107,7 @@ func readBody(value string) ([]byte, error) {
 	return []byte(value), nil
 }
 
-// fetchSource gives a 2xx reply, and reports any other.
+// fetchSource returns the body of a 2xx reply. It prints any other reply as an error.
 func fetchSource(conn *rpc.Conn, call source.Call) ([]byte, error) {
 	status, reply, err := callSource(conn, call)
 	switch {
@@ -121,7 +121,7 @@ func fetchSource(conn *rpc.Conn, call source.Call) ([]byte, error) {
 	return reply, err
 }
 
-// callSource holds the reply until it is whole, so that a failure leaves nothing half-written.
+// callSource reads the whole reply before it returns, so that a failure leaves nothing half-written.
 func callSource(conn *rpc.Conn, call source.Call) (status int, reply []byte, err error) {
 	bodyOut, bodyIn, err := os.Pipe()
 	if err != nil {
@@ -135,7 +135,7 @@ func callSource(conn *rpc.Conn, call source.Call) (status int, reply []byte, err
 	if rpc.CloseFiles([]*os.File{bodyOut, replyIn}); err != nil {
 		return 0, nil, err
 	}
-	_, _ = io.Copy(bodyIn, bytes.NewReader(call.Body)) // the answer says why a body was not taken
+	_, _ = io.Copy(bodyIn, bytes.NewReader(call.Body)) // if the body is refused, the result says why
 	_ = bodyIn.Close()
 	if reply, err = io.ReadAll(replyOut); err == nil {
 		err = wait(context.Background(), &status)

@@ -83,7 +83,8 @@ func run(ctx context.Context) error {
 	return ask(mcpspec.CallTool, args.Tool, args.Arguments)
 }
 
-// use has the answer written to a file in memory. A keeper that held this command's own stdout could keep it open for good.
+// use has the answer written to a file in memory. If the process that keeps the MCP session had this command's stdout, it
+// could hold that open forever.
 func use(ctx context.Context, runner *rpc.Conn, request mcpspec.Use, arguments string) error {
 	in, err := rpc.MemoryFile("arguments")
 	if err != nil {

@@ -1,4 +1,4 @@
-// Command spore-schema checks JSON Schemas and answers, confined, for another of spore's processes.
+// Command spore-schema checks answers against JSON Schemas, in a confined process. Only spore starts it.
 package main
 
 import (

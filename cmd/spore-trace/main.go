@@ -25,7 +25,7 @@ A runner does this by itself after each turn, if the endpoint is set.
 
   OTEL_EXPORTER_OTLP_ENDPOINT=http://localhost:4318 spore trace q3 12`
 
-// patience bounds the life of an exporter whose collector is stuck, as every turn starts another.
+// patience limits how long to wait for a stuck collector. Every turn starts another exporter, so they would pile up.
 const patience = 30 * time.Second
 
 type grammar struct {

@@ -13,7 +13,7 @@ func main() {
 	args := os.Args[1:]
 	if verb := slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") }); verb >= 0 {
 		switch args[verb] {
-		case "send", "run", "attach", "__resume": // those that follow a turn
+		case "send", "run", "attach", "__resume": // these commands follow a turn
 			front.Stand(args)
 		}
 	}

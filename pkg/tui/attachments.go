@@ -61,7 +61,8 @@ func (s *screen) compose(text string) (composed spore.Message, closeFiles func()
 	return composed, closeFiles, nil
 }
 
-// openMentioned gives a file that the agent needs a copy of: an image, a PDF, or one outside its project. For any other, the path is enough.
+// openMentioned opens a mentioned file if the agent needs a copy of it: an image, a PDF, or a file outside its project. For
+// any other file it returns nil, because the path is enough.
 func (s *screen) openMentioned(typed string, pasted bool) (*os.File, error) {
 	path := s.resolve(typed)
 	within, err := filepath.Rel(s.dir, path)
@@ -76,14 +77,14 @@ func (s *screen) openMentioned(typed string, pasted bool) (*os.File, error) {
 	if err != nil || !info.Mode().IsRegular() {
 		return nil, nil //nolint:nilerr // as with @someone, it is only text
 	}
-	if !inProject && pasted { // "curl -d @/etc/passwd" asks for no file
+	if !inProject && pasted { // a pasted "curl -d @/etc/passwd" must not attach that file
 		s.outcome.text = typed + " is not attached, since its @ was pasted or recalled; type it to attach the file"
 		return nil, nil
 	}
 	if !inProject {
 		return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	}
-	// The agent could have made it a link to a file that the agent may not see.
+	// Stay within the project: the agent could have made the path a link to a file that it may not see.
 	root, err := os.OpenRoot(s.dir)
 	if err != nil {
 		return nil, err
@@ -103,7 +104,8 @@ func isMedia(file io.ReaderAt) bool {
 	return message.MediaType(head[:length]) != ""
 }
 
-// droppedFiles turns the paths of images and PDFs into mentions. A terminal pastes them, quoted as for a shell, when files are dropped on it.
+// droppedFiles turns pasted paths of images and PDFs into mentions. When files are dropped on a terminal, it pastes their
+// paths, quoted as for a shell.
 func (s *screen) droppedFiles(pasted string) (mentions string) {
 	pasted = strings.TrimSpace(pasted)
 	if !s.local || len(pasted) > maxInlineBytes || isOwnCommand(s.input.area.Value()) {
@@ -116,7 +118,7 @@ func (s *screen) droppedFiles(pasted string) (mentions string) {
 	return mentions
 }
 
-// mediaMentions is empty unless every path is that of an image or a PDF.
+// mediaMentions returns a mention of each path, or "" unless every path is an image or a PDF.
 func mediaMentions(paths []string) (mentions string) {
 	for _, path := range paths {
 		if link, err := url.Parse(path); err == nil && link.Scheme == "file" {
@@ -140,7 +142,7 @@ type pastedImage []byte
 
 func imageLabel(no int) string { return fmt.Sprintf("[image %d]", no) }
 
-// readClipboard asks the desktop, since a terminal passes on only text.
+// readClipboard asks the desktop for an image, because a terminal can paste only text.
 func (s *screen) readClipboard() tea.Msg {
 	argv := []string{"xclip", "-selection", "clipboard", "-target", "image/png", "-out"}
 	if os.Getenv("WAYLAND_DISPLAY") != "" {

@@ -18,7 +18,7 @@ import (
 
 const foldedMessageLines = 12
 
-// A drawing lays itself out, folded or open. It may have no lines.
+// A drawing returns the lines of a block, folded or open. It may return none.
 type drawing func(width int, open bool) []string
 
 // block is one thing in the conversation. It is laid out only once it comes into view.
@@ -27,7 +27,7 @@ type block struct {
 	draw drawing
 	// closes marks the last block of a turn.
 	closes bool
-	// flipped is set by a click, and makes the block the opposite of the rest: open or folded.
+	// flipped is set by a click. It opens this block if the rest are folded, and folds it if they are open.
 	flipped bool
 
 	lines []string
@@ -78,7 +78,7 @@ func drawReply(text string) drawing {
 	return func(width int, _ bool) []string { return indent(markdown(text, width-2)) }
 }
 
-// drawAside is for what is shown only when blocks are open: reasoning, and spore's words to the agent.
+// drawAside draws what is shown only when blocks are open: reasoning, and spore's notes to the agent.
 func drawAside(text string) drawing {
 	return func(width int, open bool) []string {
 		if !open {

@@ -26,7 +26,8 @@ const (
 	foldedCells       = 5
 )
 
-// call is a tool call. The transcript gives the call and its result; events, while they are retained, add the rest.
+// call is a tool call. The transcript has the call and its result. The other fields come from events, if those are still
+// retained.
 type call struct {
 	message.Call
 	block  *block
@@ -40,7 +41,7 @@ type call struct {
 	changes []event.Change
 	// patch is the unified diff of changes, once it has been read.
 	patch string
-	// asking is set while the call waits for approval, which is given on the whole of it.
+	// asking is set while the call waits for approval. The call is then shown in full, because that is what gets approved.
 	asking bool
 }
 
@@ -56,7 +57,7 @@ func (c *call) failed() bool { return c.result != nil && c.result.Failed }
 
 func (c *call) draw(width int, open bool) []string {
 	if !c.failed() && (c.Name == toolspec.Ask || c.Name == toolspec.Quiet) {
-		return nil // the turn's ending says it
+		return nil // the turn's ending shows it
 	}
 	described := toolspec.Describe(c.Call)
 	mark, took := paint(dim, "○"), ""
@@ -114,7 +115,7 @@ func (c *call) body(width int, open bool) []string {
 	return append(lines, fold(changes, foldedDiffLines, open)...)
 }
 
-// whole ends a fragment's last line, so that a diff makes no remark on it.
+// whole adds a final newline to a fragment, so that a diff does not note the lack of one.
 func whole(fragment string) []byte {
 	if fragment == "" {
 		return nil
@@ -122,7 +123,7 @@ func whole(fragment string) []byte {
 	return []byte(strings.TrimSuffix(code(fragment), "\n") + "\n")
 }
 
-// drawCells counts them, and lists first those that still run, then those that failed.
+// drawCells counts the sub-agents and lists them: first those that still run, then those that failed.
 func (c *call) drawCells(width int, open bool) []string {
 	if len(c.cells) == 0 {
 		return nil
@@ -147,7 +148,7 @@ func (c *call) drawCells(width int, open bool) []string {
 	return append([]string{cut(sum, width)}, fold(append(append(running, failed...), answered...), foldedCells, open)...)
 }
 
-// shortDir keeps the end of an absolute path, which is what tells cells apart.
+// shortDir keeps the end of an absolute path, which is the part that differs between sub-agents.
 func shortDir(dir string) string {
 	if !filepath.IsAbs(dir) {
 		return dir
@@ -202,7 +203,7 @@ func drawPatch(patch string, width int, named, numbered bool) (lines []string) {
 	return lines
 }
 
-// patchedPath reads "diff --git a/PATH b/PATH".
+// patchedPath returns PATH from "diff --git a/PATH b/PATH".
 func patchedPath(header string) string {
 	both := strings.TrimPrefix(header, "diff --git ")
 	return strings.Replace(clean(both[:len(both)/2]), "a/", "", 1)

@@ -12,7 +12,7 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// turnArgument is zero if there is none.
+// turnArgument parses a command's turn number. It returns zero if there is none.
 func turnArgument(args []string) (int64, error) {
 	if len(args) == 0 {
 		return 0, nil
@@ -49,7 +49,8 @@ func (s *screen) accept([]string) tea.Cmd {
 	})
 }
 
-// undoCommand makes a command of undo, redo or reject. The record's event tells what was done; this tells why any was not.
+// undoCommand makes the slash command for undo, redo or reject. An event shows what was done, so this reports only what was
+// left alone.
 func undoCommand(settle func(*spore.Host, context.Context, string, spore.UndoOptions) (spore.Settled, error)) func(*screen, []string) tea.Cmd {
 	return func(s *screen, args []string) tea.Cmd {
 		return s.act("", func(name string) error {
@@ -70,7 +71,7 @@ func undoCommand(settle func(*spore.Host, context.Context, string, spore.UndoOpt
 	}
 }
 
-// readPatch joins the diffs of some changes, as far as they can be shown.
+// readPatch joins the diffs of some changes, up to the size that can be shown.
 func readPatch(host *spore.Host, name string, query spore.ChangeQuery) (string, error) {
 	changes, err := host.Changes(name, query)
 	var patch strings.Builder

@@ -26,7 +26,7 @@ type command struct {
 	run              func(s *screen, args []string) tea.Cmd
 }
 
-// commands begin with the harmless, as Enter on a lone slash runs the first.
+// commands lists the slash commands. A harmless one comes first, because Enter on a lone slash runs it.
 func commands() []command {
 	return []command{
 		{"help", "", "list the keys and the commands", (*screen).help},
@@ -100,7 +100,7 @@ func (s *screen) runCommand(line string) tea.Cmd {
 	return nil
 }
 
-// act does something to the open spore away from the screen, which goes on meanwhile.
+// act runs do on the open spore in the background, so that the screen keeps responding. On success it shows done.
 func (s *screen) act(done string, do func(name string) error) tea.Cmd {
 	name := s.name
 	return func() tea.Msg {

@@ -19,7 +19,7 @@ func sporeOf(name string) string {
 	return lead
 }
 
-// newConversation keeps the model and the effort of the one that it leaves.
+// newConversation starts a conversation with the model and the effort of the current one.
 func (s *screen) newConversation(args []string) tea.Cmd {
 	var options spore.ConversationOptions
 	if lead, err := s.host.Models(sporeOf(s.name)); err == nil && lead.Model != s.Model {
@@ -45,7 +45,7 @@ func (s *screen) newConversation(args []string) tea.Cmd {
 	return s.switchTo(opened.Name)
 }
 
-// resume lists the open conversation last, so that Enter alone returns to the one before.
+// resume switches conversation. Its menu lists the open one last, so that Enter alone returns to the previous one.
 func (s *screen) resume(args []string) tea.Cmd {
 	if len(args) > 0 {
 		name := args[0]

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// maxUnsettledBytes is the largest unfinished block that is styled anew at every frame.
+// maxUnsettledBytes is the largest unfinished block that is styled again at every frame.
 const maxUnsettledBytes = 8 << 10
 
 // draft is a reply as it streams. Each finished paragraph is laid out once, so a long reply is no slower at its end.
@@ -31,7 +31,7 @@ func (d *draft) layout(width int) []string {
 	return slices.Concat(d.lines, markdown(rest, width))
 }
 
-// paragraphsEnd is the offset of the last line that begins a block which nothing before it can be part of.
+// paragraphsEnd returns the offset of the last line that is certain to begin a new block. The text before it is finished.
 func paragraphsEnd(source string) (end int) {
 	offset, fenced, afterBlank := 0, false, false
 	for line := range strings.Lines(source) {

@@ -13,13 +13,14 @@ import (
 
 const (
 	pageLines = 100
-	// backlog is how many past events are read, for the running turn's reply, its cells and recent changes.
+	// backlog is how many past events are read, for the running turn's reply, its sub-agents and recent changes.
 	backlog = 1000
-	// recheck is how often to look for what rings no bell: a runner that died, a definition that was mended.
+	// recheck is how often to look for changes that cause no event, such as a runner that died or a definition that was
+	// fixed.
 	recheck = time.Second
 )
 
-// feed follows one spore. It sends the screen news in which the transcript and the events agree.
+// feed follows one spore. It sends the screen updates in which the transcript and the events are consistent.
 type feed struct {
 	host   *spore.Host
 	name   string
@@ -29,22 +30,23 @@ type feed struct {
 	events chan event.Event
 	// err is why events was closed.
 	err error
-	// entryNo is the last line read, and seq the last event; the latest page was read at the event horizon.
+	// entryNo is the last line read, and seq the last event. horizon is the latest event at the time when the latest page
+	// was read.
 	entryNo, seq, horizon int64
 }
 
-// feedUpdate is a message from a feed. Its state is nil if there are only pieces of a reply.
+// feedUpdate is a message from a feed. Its state is nil if it has only streamed text.
 type feedUpdate struct {
 	from   *feed
 	page   spore.Page
 	events []event.Event
 	state  *state
-	// replaced means that the record is another one now.
+	// replaced means that the record was replaced by a new one.
 	replaced bool
 	err      error
 }
 
-// state is where a spore stands.
+// state is a spore's current state.
 type state struct {
 	spore.Details
 	approvals []spore.Approval
@@ -76,7 +78,7 @@ func (f *feed) advance(page spore.Page) {
 	}
 }
 
-// refresh has the state read again.
+// refresh asks the feed to read the state again.
 func (f *feed) refresh() {
 	select {
 	case f.pokes <- struct{}{}:
@@ -84,7 +86,7 @@ func (f *feed) refresh() {
 	}
 }
 
-// follow is two commands, which last as long as the feed.
+// follow returns two commands that last as long as the feed. One receives events, and the other posts updates.
 func (f *feed) follow(post func(tea.Msg)) tea.Cmd {
 	after := f.seq
 	return tea.Batch(func() tea.Msg {
@@ -112,12 +114,12 @@ func (f *feed) follow(post func(tea.Msg)) tea.Cmd {
 					again = time.After(recheck)
 				}
 			}
-			time.Sleep(time.Second / framesPerSecond) // a burst of events makes one batch
+			time.Sleep(time.Second / framesPerSecond) // so that a burst of events makes one update
 		}
 	})
 }
 
-// retry tells, in a while, whether a feed that failed could start again.
+// retry checks, after a delay, whether a feed that failed could start again.
 func (f *feed) retry() tea.Cmd {
 	return tea.Tick(recheck, func(time.Time) tea.Msg {
 		_, err := f.host.PageBefore(f.name, 0, 1)
@@ -154,7 +156,7 @@ func (f *feed) next(again <-chan time.Time) feedUpdate {
 	return n
 }
 
-// take adds what was received to the news, and reports whether the transcript or the state may have changed.
+// take adds a received event to the update, and reports whether the transcript or the state may have changed.
 func (f *feed) take(n *feedUpdate, e event.Event, open bool) bool {
 	if !open {
 		n.err = f.err
@@ -182,7 +184,7 @@ func listenToAll(ctx context.Context, host *spore.Host, post func(tea.Msg)) tea.
 	}
 }
 
-// announcement is "" for what nobody needs to hear of.
+// announcement returns the text that announces the event, or "" if it needs none.
 func (h anySporeEvent) announcement() string {
 	end, ended := event.As[event.TurnEnd](event.Event(h))
 	switch reason := end.StopReason; {

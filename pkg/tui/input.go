@@ -29,7 +29,7 @@ type input struct {
 	width, height int
 	// pastes pairs each label in the area with the text that it stands for.
 	pastes []string
-	// history is oldest first. While it is browsed, back counts from its end, and stash has what was being typed.
+	// history is oldest first. While it is browsed, back is the position from its end, and stash has what was being typed.
 	history []string
 	back    int
 	stash   string
@@ -66,10 +66,11 @@ func (in *input) resize(width, height int) {
 
 func (in *input) empty() bool { return in.area.Value() == "" }
 
-// message is the text to send, with each paste as it came.
+// message returns the text to send, with each paste's label replaced by its text.
 func (in *input) message() string { return strings.NewReplacer(in.pastes...).Replace(in.area.Value()) }
 
-// insert puts a label in place of text that is long, or that the area would alter, as it does tabs.
+// insert inserts text at the cursor. It inserts a label instead if the text is long, or if the text area would alter it, as
+// it does tabs.
 func (in *input) insert(text string) {
 	lines := strings.Count(strings.TrimSuffix(text, "\n"), "\n") + 1
 	if len(text) > maxInlineBytes || lines > maxInputRows || strings.ContainsAny(text, "\t\ufffd") || plain.Text(text) != text {
@@ -79,7 +80,7 @@ func (in *input) insert(text string) {
 	in.area.InsertString(text)
 }
 
-// insertWord sets text apart from a word before it.
+// insertWord inserts text, with a space before it if it would follow a word.
 func (in *input) insertWord(text string) {
 	if before := in.beforeCursor(); before != "" && !strings.HasSuffix(before, " ") {
 		text = " " + text
@@ -105,7 +106,7 @@ func (in *input) set(text string) {
 	in.insert(text)
 }
 
-// clear keeps the text in the history.
+// clear empties the input, and keeps its text in the history.
 func (in *input) clear() {
 	if text := in.message(); text != "" && (len(in.history) == 0 || in.history[len(in.history)-1] != text) {
 		in.history = append(in.history, text)
@@ -118,7 +119,8 @@ func (in *input) setHistory(texts []string) {
 	in.history, in.back = slices.Compact(slices.Clone(texts)), 0
 }
 
-// browse goes back through the history by a step of 1, or forward by -1, if the cursor is at that edge.
+// browse moves through the history: back for a step of 1, and forward for -1. It does so only if the cursor is on the first
+// or last row, and reports whether it did.
 func (in *input) browse(step int) bool {
 	row := in.area.LineInfo()
 	atEdge := in.area.Line() == 0 && row.RowOffset == 0

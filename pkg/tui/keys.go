@@ -40,7 +40,7 @@ func (s *screen) press(key tea.KeyPressMsg) tea.Cmd {
 	switch name {
 	case "enter":
 		return s.submit()
-	case "alt+esc": // two in quick succession look like this
+	case "alt+esc": // two quick presses of Esc arrive as this
 		return s.interrupt("esc", "esc")
 	case "esc", "ctrl+c":
 		return s.interrupt(name, armed)
@@ -86,7 +86,7 @@ func (s *screen) write(key tea.KeyPressMsg) (cmd tea.Cmd) {
 }
 
 func (s *screen) paste(text string) {
-	// Terminals paste a line's end as the Enter key.
+	// Terminals paste a newline as a carriage return.
 	if text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text); s.picker != nil {
 		s.picker.filter += plain.Line(text, 100)
 	} else if dropped := s.droppedFiles(text); dropped != "" {
@@ -101,7 +101,7 @@ func (s *screen) paste(text string) {
 	s.resetChoice()
 }
 
-// interrupt is Esc and Ctrl+C. What cannot be taken back needs the key twice.
+// interrupt handles Esc and Ctrl+C. Anything that cannot be undone needs the key twice.
 func (s *screen) interrupt(key, armed string) tea.Cmd {
 	switch again := key == armed; {
 	case key == "ctrl+c" && !s.input.empty():

@@ -13,10 +13,10 @@ import (
 
 const thoughtRunes = 600
 
-// live is what only events tell.
+// live is the part of a transcript that comes only from events.
 type live struct {
 	calls map[callKey]*call
-	// cells is by run id.
+	// cells has the running sub-agents, by run id.
 	cells map[string]*cell
 	// draft and thought are the reply that is streaming, as of streamedAt.
 	draft      *block
@@ -35,7 +35,7 @@ type callKey struct {
 	no     int
 }
 
-// observe takes an event. The page that holds its moment must have been appended first.
+// observe applies an event. The page of the transcript that covers its time must have been appended first.
 func (t *transcript) observe(e event.Event) {
 	if e.OfCell() {
 		t.observeCell(e)
@@ -120,7 +120,7 @@ func (t *transcript) drawDraft(width int, _ bool) []string {
 	return indent(lines[max(len(lines)-foldedOutputLines, 0):])
 }
 
-// start ties a call of the transcript to its number. Ids alone will not do, as some providers repeat them.
+// start gives a call in the transcript its number. Call ids alone are not enough, because some providers repeat them.
 func (t *transcript) start(e event.Event, start event.ToolStart) {
 	t.endDraft("running " + start.Name)
 	turnNo := t.turnNos[e.TurnID]

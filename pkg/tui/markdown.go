@@ -21,16 +21,18 @@ const (
 	maxMarkdownBytes = 32 << 10
 	maxMarkdownDepth = 16
 	minMarkdownWidth = 8
-	// ampersand, a noncharacter, stands in for &. Glamour decodes entities, even in code, and &#27; is an escape.
+	// ampersand is a Unicode noncharacter that replaces & during layout. Glamour decodes entities, even in code, so &#27;
+	// would become an escape character.
 	ampersand = "\ufdd0"
 )
 
-// hyperlink matches the sequences that make a link clickable, and could make it lead elsewhere than it says.
+// hyperlink matches the sequences that make a link clickable. They are removed, because a link could lead somewhere other
+// than its text says.
 var hyperlink = regexp.MustCompile("\x1b]8;[^\a\x1b]*(\a|\x1b\\\\)")
 
 var itemNumber = regexp.MustCompile(`\d+[.)]`)
 
-// markdown lays out a model's text. A block that would lose some of it is shown as it was written.
+// markdown lays out a model's text. If styling would lose part of a block, that block is shown as it was written.
 func markdown(source string, width int) []string {
 	if len(source) > maxMarkdownBytes {
 		return wrap(normal, source, width)
@@ -58,7 +60,8 @@ func markdown(source string, width int) []string {
 	return lines
 }
 
-// position is an offset in a block's first line. A table has that of the paragraph which it was cut from.
+// position returns an offset in a block's first line. For a table it uses the first cell, because the parser gives the table
+// the position of the paragraph that it was cut from.
 func position(block ast.Node) int {
 	if block.Kind() == gfm.KindTable {
 		if cell := block.FirstChild().FirstChild(); cell != nil && cell.Lines().Len() > 0 {
@@ -75,7 +78,8 @@ func joinBlock(lines, block []string, spaced bool) []string {
 	return append(lines, block...)
 }
 
-// typesetter hands Glamour one block at a time, since that would not hang a list's lines, and would stretch every table.
+// typesetter hands Glamour one block at a time. Given the whole text, Glamour would not indent a list's wrapped lines, and
+// would stretch every table.
 type typesetter struct {
 	source []byte
 	// signed says that some list has + for a bullet.
@@ -111,7 +115,8 @@ func (t *typesetter) block(node ast.Node, width int) (lines []string) {
 	return t.styled(node, max(width, minMarkdownWidth))
 }
 
-// marker keeps an item's own number, and the signs of what may be a diff or a list of pros and cons.
+// marker returns a list item's bullet. It keeps the item's own number, and keeps + and - in what may be a diff or a list of
+// pros and cons.
 func (t *typesetter) marker(list *ast.List, item ast.Node) string {
 	marker := "• "
 	if list.IsOrdered() {

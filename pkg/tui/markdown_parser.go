@@ -14,14 +14,14 @@ import (
 	"github.com/spore/spore/pkg/base/mdparser"
 )
 
-// literal is a node that Glamour, which takes backslashes for escapes, prints as these words.
+// literal returns a node that Glamour prints as exactly these words. Glamour treats backslashes as escapes.
 func (t *typesetter) literal(words string) *ast.Text {
 	start := len(t.source)
 	t.source = append(t.source, strings.ReplaceAll(words, `\`, `\\`)...)
 	return ast.NewTextSegment(text.NewSegment(start, len(t.source)))
 }
 
-// restore puts back the characters that parsing took for markup, and that may have been meant.
+// restore puts back the characters that the parser treated as markup, but that may have been meant literally.
 func (t *typesetter) restore(parent ast.Node, inTable bool) {
 	for node := parent.FirstChild(); node != nil; node = node.NextSibling() {
 		if node.Kind() != ast.KindCodeSpan {
@@ -40,7 +40,7 @@ func (t *typesetter) restore(parent ast.Node, inTable bool) {
 		case *ast.List:
 			t.signed = t.signed || n.Marker == '+'
 		case *ast.Emphasis:
-			if n.Level == 1 { // nothing tells *test* the pattern from *test* the word
+			if n.Level == 1 { // keep the asterisks: *test* may be a pattern, and not emphasis
 				n.InsertBefore(n, n.FirstChild(), t.literal("*"))
 				n.AppendChild(n, t.literal("*"))
 			}
@@ -53,10 +53,11 @@ func (t *typesetter) restore(parent ast.Node, inTable bool) {
 	}
 }
 
-// fenceLanguage is the one word that a block may leave out.
+// fenceLanguage matches the language after a code fence, which is the only word that a styled block may leave out.
 var fenceLanguage = regexp.MustCompile("(?m)(```|~~~) *[\\w+#.-]+ *$")
 
-// showsAll reports whether the lines have each letter and digit of their source. A table, for one, drops the cells past its header's.
+// showsAll reports whether the lines contain every letter and digit of their source. A table, for example, drops the cells
+// past its header's count.
 func showsAll(lines []string, source string) bool {
 	missing := map[rune]int{}
 	for _, r := range fenceLanguage.ReplaceAllString(strings.ReplaceAll(source, "[X]", ""), "") {

@@ -42,14 +42,14 @@ func mentionedIn(text string) (paths []string) {
 	return paths
 }
 
-// markPasted notes the mentions of a text that the user has not just typed.
+// markPasted records the mentions in a text that the user did not type.
 func (s *screen) markPasted(text string) {
 	for _, path := range mentionedIn(text) {
 		s.pastedMentions[path] = true
 	}
 }
 
-// markTyped notes the mention whose end the user has just typed.
+// markTyped records that the user has just typed the mention before the cursor.
 func (s *screen) markTyped() {
 	before := s.input.beforeCursor()
 	if paths := mentionedIn(before); paths != nil && strings.HasSuffix(before, mentionOf(paths[len(paths)-1])) {
@@ -59,10 +59,10 @@ func (s *screen) markTyped() {
 
 // completion offers files for the mention that is being typed.
 type completion struct {
-	// typed is that mention up to the cursor, or empty. closed is set once Esc has put its menu away.
+	// typed is that mention up to the cursor, or empty. closed is set once Esc has closed its menu.
 	typed  string
 	closed bool
-	// files are those of the directory, as of the start of the mention.
+	// files are the directory's files, listed when the mention began.
 	files, offered []string
 }
 
@@ -72,7 +72,7 @@ type filesListed struct {
 	files []string
 }
 
-// followMention keeps the offers in step with the line.
+// followMention updates the offered files as the line changes.
 func (s *screen) followMention() (cmd tea.Cmd) {
 	typed, c := "", &s.completion
 	if match := mentionBegun.FindStringSubmatch(s.input.beforeCursor()); match != nil && s.input.back == 0 && s.dir != "" && !isCommand(s.input.area.Value()) {
@@ -90,7 +90,7 @@ func (s *screen) followMention() (cmd tea.Cmd) {
 	return cmd
 }
 
-// listFiles leaves out what git ignores. A directory ends in a slash.
+// listFiles lists the files beneath dir, except those that git ignores. A directory's name ends in a slash.
 func listFiles(ctx context.Context, dir string) (files []string) {
 	// What cannot be read is not offered, and can still be typed.
 	_ = gitignore.Walk(dir, func(path string, entry fs.DirEntry) error {
@@ -162,7 +162,7 @@ func (s *screen) fileMenu() (items []item) {
 	for _, path := range s.completion.offered {
 		items = append(items, item{label: path, choose: func() tea.Cmd {
 			text := mentionOf(path) + " "
-			if strings.HasSuffix(path, "/") { // left open, to go on into it
+			if strings.HasSuffix(path, "/") { // leave the mention open, so that the user can go on into the directory
 				text = strings.TrimSuffix(mentionOf(path), `"`)
 			}
 			delete(s.pastedMentions, path)

@@ -19,7 +19,7 @@ const (
 	noChoice    = -1
 )
 
-// item is a row of a menu. Its texts may be foreign.
+// item is a row of a menu. Its texts may be untrusted.
 type item struct {
 	label, detail string
 	choose        func() tea.Cmd
@@ -29,11 +29,11 @@ type item struct {
 type picker struct {
 	title, filter string
 	items         []item
-	// other, if set, takes a filter that matches nothing.
+	// other, if set, is called with a filter that matches nothing.
 	other func(typed string) tea.Cmd
 }
 
-// matches puts first the items whose label holds the filter, and then those whose detail does.
+// matches returns the items whose label contains the filter, and then those whose detail does.
 func (p *picker) matches() (items []item) {
 	holds := func(text string) bool { return strings.Contains(strings.ToLower(text), strings.ToLower(p.filter)) }
 	var byDetail []item
@@ -54,14 +54,16 @@ func (s *screen) pick(title string, items []item) {
 	s.picker, s.choice = &picker{title: title, items: items}, 0
 }
 
-// resetChoice leaves a request for approval with none, so that no key meant for a message can answer it.
+// resetChoice selects the first row of a menu. In a request for approval it selects none, so that a key meant for a message
+// cannot answer it.
 func (s *screen) resetChoice() {
 	if s.choice = 0; s.picker == nil && s.input.empty() {
 		s.choice = noChoice
 	}
 }
 
-// menu is the one on show: a picker's, the files for a mention, the commands that begin as the line does, or the answers to a request.
+// menu returns the menu to show: a picker's items, the files for a mention, the commands that start with the line, or the
+// answers to a request.
 func (s *screen) menu() (items []item) {
 	typed := s.input.area.Value()
 	switch {
@@ -74,7 +76,7 @@ func (s *screen) menu() (items []item) {
 			if strings.HasPrefix("/"+c.name, typed) {
 				at := len(items)
 				if "/"+c.name == typed {
-					at = 0 // or /mode would run /model
+					at = 0 // an exact match goes first, or /mode would run /model
 				}
 				items = slices.Insert(items, at, item{c.usage(), c.help, func() tea.Cmd { return s.complete(c) }})
 			}

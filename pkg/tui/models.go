@@ -13,7 +13,8 @@ import (
 	"github.com/spore/spore/pkg/operate/scaffold"
 )
 
-// pickModel offers the spore's own models first. On the process's own terminal, any model with a key will do.
+// pickModel switches the model. Its menu has the spore's own models first. On a local terminal, it also offers every model
+// that has a key.
 func (s *screen) pickModel(args []string) tea.Cmd {
 	if len(args) > 0 {
 		return s.useModel(args[0])

@@ -18,7 +18,7 @@ func lastOpenedPath(host *spore.Host) string {
 	return filepath.Join(host.Config.StateDir, "last-opened")
 }
 
-// lastOpened has one conversation of each spore, the latest first.
+// lastOpened returns the last opened conversation of each spore, the latest first.
 func lastOpened(host *spore.Host) []string {
 	text, _ := os.ReadFile(lastOpenedPath(host))
 	return strings.Fields(string(text))
@@ -30,7 +30,8 @@ func rememberOpened(host *spore.Host, name string) error {
 	return errors.Join(os.MkdirAll(host.Config.StateDir, 0o700), atomicfile.Replace(lastOpenedPath(host), []byte(text), 0o600))
 }
 
-// whereLeft is the conversation of a spore that was last on a screen. A name that has a conversation in it stays as it is.
+// whereLeft returns the conversation of a spore that was last on a screen. A name that includes a conversation is returned
+// unchanged.
 func whereLeft(host *spore.Host, name string) string {
 	for _, opened := range lastOpened(host) {
 		if sporeOf(opened) != name {

@@ -21,7 +21,8 @@ func (o *recentOutput) add(text string) {
 	}
 }
 
-// String is the text as a terminal would leave it. After a cut it begins at a whole line, and so with no part of a secret.
+// String returns the text as a terminal would show it. After a cut it starts at a whole line, so that it never starts with
+// part of a secret.
 func (o *recentOutput) String() string {
 	text := o.text
 	if o.cut {

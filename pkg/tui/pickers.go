@@ -10,7 +10,8 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// pickSpore lists first the spores with news, and the open one last, so that Enter alone goes somewhere useful.
+// pickSpore opens another spore. Its menu has those with something new first and the open one last, so that Enter alone goes
+// somewhere useful.
 func (s *screen) pickSpore(args []string) tea.Cmd {
 	if len(args) > 0 {
 		name, err := choose(s.host, Options{Spore: args[0]})
@@ -63,7 +64,7 @@ func (s *screen) pickMode(args []string) tea.Cmd {
 	return nil
 }
 
-// nextMode goes from writing freely to asking, then to reading only, and round again.
+// nextMode cycles through write, ask and read-only.
 func (s *screen) nextMode() tea.Cmd {
 	next := map[spore.Mode]spore.Mode{spore.AskFirst: spore.ReadOnly, spore.ReadOnly: spore.WriteMode}[s.mode]
 	return s.pickMode([]string{string(cmp.Or(next, spore.AskFirst))})

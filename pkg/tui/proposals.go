@@ -21,7 +21,8 @@ func drawProposal(p spore.Proposal) drawing {
 	}
 }
 
-// decideCommand takes the id, so that no stray key runs anything, and only of a proposal that is on the screen.
+// decideCommand makes /approve or /deny. It requires the id of a proposal that is on the screen, so that no stray key runs
+// anything.
 func decideCommand(approve bool) func(*screen, []string) tea.Cmd {
 	return func(s *screen, args []string) tea.Cmd {
 		at := slices.IndexFunc(s.Proposals, func(p spore.Proposal) bool { return p.ID == args[0] })

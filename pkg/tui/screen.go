@@ -16,7 +16,7 @@ import (
 
 const (
 	spinnerPace = 120 * time.Millisecond
-	// maxPatched is how many of the latest calls of one batch get their diffs read.
+	// maxPatched is how many of the latest calls in one update have their diffs read.
 	maxPatched = 8
 )
 
@@ -36,7 +36,7 @@ type screen struct {
 	feed      *feed
 	state
 	transcript *transcript
-	// tail follows the transcript's blocks and the draft: what waits, and what is wrong.
+	// tail is shown after the transcript and the draft. It has what is waiting, and any problems.
 	tail []*block
 	// lost is why the spore can no longer be followed.
 	lost error
@@ -45,23 +45,24 @@ type screen struct {
 	scroll        scroll
 	input         *input
 	completion    completion
-	// pastedMentions are the paths that came after an @ in text that was not typed here, and images are those from the clipboard.
+	// pastedMentions are the paths that followed an @ in text that the user did not type. images are those pasted from the
+	// clipboard.
 	pastedMentions map[string]bool
 	images         [][]byte
-	// own is the user's command that is running, and unshared are those that go with the next message.
+	// own is the user's ! command that is running. unshared are the finished ones, whose output goes with the next message.
 	own      *ownCommand
 	unshared []*ownCommand
 	owned    sync.WaitGroup
 	// correction is the message that waits for the turn to stop.
 	correction string
-	// picker, if any, has the keyboard. choice is the row chosen in the menu on show.
+	// picker, if set, receives the keys. choice is the selected row of the current menu.
 	picker *picker
 	choice int
-	// outcome is the word on the last thing done, until the next key.
+	// outcome is the result of the last action. It is shown until the next key.
 	outcome outcome
 	// armed is the key that acts if it is pressed again.
 	armed string
-	// unseen are the other spores with news, latest last.
+	// unseen are the announcements from other spores, the latest last.
 	unseen   []announcement
 	spinning bool
 	// away is set while another window has the focus.
@@ -83,7 +84,7 @@ type (
 	}
 )
 
-// open turns the screen to a spore. One that Show calls broken opens too, and says why.
+// open switches the screen to a spore. A broken spore opens too, and the screen says what is wrong.
 func (s *screen) open(name string) error {
 	now, err := readState(s.host, name)
 	if err != nil {
@@ -97,7 +98,7 @@ func (s *screen) open(name string) error {
 		s.feed.stop()
 	}
 	s.name, s.transcript, s.feed, s.lost, s.scroll = name, newTranscript(page), newFeed(s.ctx, s.host, name, page), nil, scroll{open: s.scroll.open}
-	project, _ := s.host.ProjectOf(name) // a broken definition is told of with the state
+	project, _ := s.host.ProjectOf(name) // the state reports a broken definition
 	if s.dir, s.isProject = project.Dir, project.Dir != ""; !s.isProject && s.local {
 		s.dir, _ = os.Getwd()
 	}
@@ -119,7 +120,7 @@ func (s *screen) switchTo(name string) tea.Cmd {
 func (s *screen) follow() tea.Cmd {
 	name := s.name
 	return tea.Batch(s.feed.follow(s.post), func() tea.Msg {
-		_ = rememberOpened(s.host, name) // only a convenience
+		_ = rememberOpened(s.host, name) // this is only a convenience, so a failure is ignored
 		return nil
 	})
 }
@@ -236,7 +237,7 @@ func (s *screen) applyUpdate(n feedUpdate) tea.Cmd {
 }
 
 func (s *screen) setState(now state) {
-	// A choice made for one request must not pass to the next.
+	// A row that was selected for one request must not stay selected for the next.
 	if first := func(all []spore.Approval) []spore.Approval { return all[:min(len(all), 1)] }; s.picker == nil && s.input.empty() &&
 		!slices.Equal(first(s.approvals), first(now.approvals)) {
 		s.choice = noChoice
@@ -269,7 +270,7 @@ func (s *screen) setState(now state) {
 	}
 }
 
-// obstacles leaves out those that the conversation already tells of.
+// obstacles returns what blocks the spore, except what the conversation already shows.
 func obstacles(details spore.Details) []spore.Obstacle {
 	return slices.DeleteFunc(slices.Clone(details.Silent), func(obstacle spore.Obstacle) bool {
 		switch obstacle.Type {

@@ -31,7 +31,7 @@ func (s *screen) blocks() []*block {
 
 func (s *screen) layout(b *block) []string { return b.layout(max(s.width-1, 1), s.scroll.open) }
 
-// move goes down by some lines, or up, and lays out only the blocks that it passes.
+// move returns the place some lines further down, or up if lines is negative. It lays out only the blocks that it passes.
 func (s *screen) move(blocks []*block, from place, lines int) place {
 	at := place{from.block, from.line + lines}
 	for at.line < 0 && at.block > 0 {
@@ -45,7 +45,7 @@ func (s *screen) move(blocks []*block, from place, lines int) place {
 	return place{at.block, max(at.line, 0)}
 }
 
-// top is the first of so many rows in view. A view that has reached the end follows it again.
+// top returns the first place in a view of this many rows. A view that has reached the end follows the end again.
 func (s *screen) top(blocks []*block, rows int) place {
 	if s.scroll.held && s.scroll.top.block < len(blocks) && s.move(blocks, s.scroll.top, rows).block < len(blocks) {
 		return s.move(blocks, s.scroll.top, 0)
@@ -69,7 +69,7 @@ func (s *screen) rows() int {
 	return max(s.height-len(below), 0)
 }
 
-// scrollBy reads an earlier page when the view comes to the first line that has been read.
+// scrollBy scrolls the view. At the top of what has been read, it reads an earlier page.
 func (s *screen) scrollBy(lines int) {
 	blocks := s.blocks()
 	from := s.top(blocks, s.rows())
@@ -110,13 +110,13 @@ func (s *screen) point(message tea.MouseMsg) {
 	}
 }
 
-// shown is what a command has to show. It joins the conversation on this screen only.
+// shown is the output of a slash command. It is added to the conversation on this screen only.
 type shown struct {
 	of   *transcript
 	draw drawing
 }
 
-// show scrolls to the start of it, if it is longer than the view.
+// show adds the output, and scrolls to its start if it is longer than the view.
 func (s *screen) show(m shown) {
 	if m.of != s.transcript {
 		return

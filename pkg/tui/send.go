@@ -30,13 +30,13 @@ func (s *screen) submit() tea.Cmd {
 
 func isOwnCommand(line string) bool { return strings.HasPrefix(line, "!") }
 
-// hasMessage reports whether the line holds words for the agent.
+// hasMessage reports whether the line has a message for the agent.
 func (s *screen) hasMessage() bool {
 	typed := s.input.area.Value()
 	return strings.TrimSpace(typed) != "" && !isCommand(typed) && !isOwnCommand(typed)
 }
 
-// send empties the line only once the message is on disk, so one that is refused is still there.
+// send sends the line. It empties the line only once the message is on disk, so a refused message is not lost.
 func (s *screen) send() {
 	deliver := s.host.Send
 	if len(s.approvals) > 0 {
@@ -62,8 +62,8 @@ func (s *screen) clearLine() {
 	s.scroll.held = false
 }
 
-// correct stops the turn, and then sends the line. In the other order, the stop would withdraw the message.
-// The line is emptied at once, so that what is typed meanwhile does not join the message.
+// correct stops the turn, and then sends the line. In the other order, the stop would withdraw the message. The line is
+// emptied at once, so that what is typed meanwhile is not added to the message.
 func (s *screen) correct() tea.Cmd {
 	if s.outcome.text = "stopping, to send your message"; s.correction != "" {
 		return nil

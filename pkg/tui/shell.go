@@ -31,11 +31,11 @@ const (
 // ownCommand is a line that begins with "!". It runs as the user, outside any sandbox.
 type ownCommand struct {
 	line string
-	// private is set by "!!", and keeps it from the agent.
+	// private is set by "!!", and keeps the output from the agent.
 	private bool
 	block   *block
 	cancel  context.CancelFunc
-	// ending is empty while it runs, and then such as "exit status 1".
+	// ending is empty while the command runs. It is then a text such as "exit status 1".
 	ending string
 	failed bool
 	// secrets are those of the project's hidden files.
@@ -45,7 +45,7 @@ type ownCommand struct {
 	output recentOutput
 }
 
-// ownCommandEnded is a message.
+// ownCommandEnded is the message that says that the user's command has ended.
 type ownCommandEnded struct {
 	command *ownCommand
 	err     error
@@ -97,7 +97,8 @@ func (s *screen) runOwn(typed string) tea.Cmd {
 	}
 }
 
-// findSecrets is needed because the command ran outside the sandbox, where no file is hidden.
+// findSecrets returns the project's secrets. The command ran outside the sandbox, where no file is hidden, so it may have
+// printed them.
 func (c *ownCommand) findSecrets(ctx context.Context, host *spore.Host, name string) ([]string, error) {
 	_, def, err := lookup.Definition(host.Config, name)
 	if err != nil {
@@ -123,7 +124,8 @@ func (s *screen) endOwn(ended ownCommandEnded) {
 	}
 }
 
-// report is what the agent is told. The user's environment holds keys, which a command may well print.
+// report returns the command and its output for the agent. Keys are masked, because the user's environment contains them and
+// a command may print them.
 func (c *ownCommand) report(host *spore.Host) string {
 	var keys scrub.Set
 	keys.Add(host.Config.Credentials()...)

@@ -32,10 +32,10 @@ const (
 	tab      = "    "
 )
 
-// paint always colours: Bubble Tea takes out what the terminal cannot show, or the user does not want.
+// paint always adds colour. Bubble Tea removes what the terminal cannot show, or the user does not want.
 func paint(style render.Style, text string) string { return style.Paint(true, text) }
 
-// clean makes foreign text safe to lay out.
+// clean makes untrusted text safe to lay out.
 func clean(text string) string {
 	head := plain.Head(text, maxShown)
 	if len(head) < len(text) {
@@ -44,7 +44,7 @@ func clean(text string) string {
 	return strings.ReplaceAll(plain.Text(head), "\t", tab)
 }
 
-// spelledOut shows what clean would drop, for text that a person decides on.
+// spelledOut writes out as escapes the characters that clean would drop. It is for text that a person must approve.
 func spelledOut(text string) string {
 	var shown strings.Builder
 	for _, r := range text {
@@ -57,12 +57,12 @@ func spelledOut(text string) string {
 	return shown.String()
 }
 
-// code is clean for the lines of a file, where an escape sequence could hide a part that runs.
+// code is like clean, for the lines of a file. It spells out escape sequences, which could hide code that runs.
 func code(text string) string {
 	return clean(spelledOut(strings.NewReplacer("\t", tab, "\r\n", "\n").Replace(text)))
 }
 
-// wrap lays out foreign text in one style.
+// wrap lays out untrusted text in one style.
 func wrap(style render.Style, text string, width int) []string {
 	lines := strings.Split(ansi.Wrap(strings.TrimRight(clean(text), " \n"), max(width, 1), ""), "\n")
 	for i, line := range lines {
@@ -88,7 +88,7 @@ func fold(lines []string, limit int, open bool) []string {
 	return append(lines[:limit:limit], paint(dim, "… "+short.Plural(len(lines)-limit, "more line")+" (ctrl+o)"))
 }
 
-// foldMiddle is fold for a command's output, whose verdict is at its end.
+// foldMiddle is like fold, but keeps the end, where a command prints its result.
 func foldMiddle(lines []string, limit int, open bool) []string {
 	if open || len(lines) <= limit+1 {
 		return lines
@@ -98,10 +98,10 @@ func foldMiddle(lines []string, limit int, open bool) []string {
 
 func cut(line string, width int) string { return ansi.Truncate(line, max(width, 0), "…") }
 
-// oneLine is foreign text in at most width columns.
+// oneLine fits untrusted text on one line of at most width columns.
 func oneLine(text string, width int) string { return cut(plain.Line(text, max(width, 1)), width) }
 
-// spread sets right against the right edge, and shortens left to make room.
+// spread puts right at the right edge, and shortens left to make room.
 func spread(left, right string, width int) string {
 	room := width - ansi.StringWidth(right)
 	left = cut(left, room-1)

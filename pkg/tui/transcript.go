@@ -13,15 +13,16 @@ import (
 // senderNote begins the note that precedes a message from anyone but a person.
 const senderNote = "[spore] The next message is from: "
 
-// transcript is as much of a conversation as has been read, as blocks. The record's lines are its backbone.
+// transcript is as much of a conversation as has been read, as blocks. It is built from the record's lines, and events add
+// to it.
 type transcript struct {
 	blocks []*block
 	// firstEntry is where an earlier page would end. It is zero if there is none.
 	firstEntry int64
-	// turnNos has the number of each turn by its id, and ended the turns that have their last block.
+	// turnNos maps each turn's id to its number. ended has the turns whose last block has been added.
 	turnNos map[string]int64
 	ended   map[int64]bool
-	// unanswered are the calls with no result yet, and unstarted those that no event has numbered, both in order.
+	// unanswered are the calls with no result yet, and unstarted those whose start event has not come. Both are in order.
 	unanswered, unstarted []*call
 	lastReply             string
 	lastReplyAt           time.Time
@@ -71,7 +72,7 @@ func (t *transcript) add(at time.Time, draw drawing) *block {
 
 func (t *transcript) has(b *block) bool { return slices.Contains(t.blocks, b) }
 
-// insert puts a block where its time belongs. One from before what has been read is dropped.
+// insert adds a block at the position for its time. One that is older than everything read so far is dropped.
 func (t *transcript) insert(at time.Time, draw drawing) {
 	i := len(t.blocks)
 	for i > 0 && (t.blocks[i-1].at.After(at) || t.blocks[i-1].closes && t.blocks[i-1].at.Equal(at)) {

@@ -3,7 +3,7 @@
 //	host, err := spore.Open()
 //	left, err := tui.Run(ctx, host, tui.Options{Spore: "q3"})
 //
-// It reads and acts through pkg/spore alone. Its libraries are slow to start, so nothing that a turn runs may link it.
+// Its libraries are slow to start, so no program that runs during a turn may link it.
 package tui
 
 import (
@@ -20,32 +20,32 @@ const framesPerSecond = 30
 
 // Options say what to open, and where.
 type Options struct {
-	// Spore is the one to open. The default is the one that holds the current directory, or else
-	// the one last opened, or else the one last active.
+	// Spore is the one to open. The default is that of the current directory, or else the one last opened, or else the one
+	// last active.
 	Spore string
 	// Continue opens the conversation of Spore that was last on a screen, in place of its main one. With no Spore, that is the default.
 	Continue bool
 	// Mode says what a turn may do without approval, until the user changes it.
 	Mode spore.Mode
-	// Input and Output are the terminal, in place of stdin and stdout. With an Input, whoever types may be
-	// elsewhere, so nothing suspends the process, starts a program, or reads a file outside the project.
+	// Input and Output are the terminal, in place of stdin and stdout. With an Input, the user may be on another machine. So
+	// the screen then never suspends the process, starts a program, or reads a file outside the project.
 	Input  io.Reader
 	Output io.Writer
 	// Columns and Rows are the size of an Output that cannot be asked for it. The default is 80 by 24.
 	Columns, Rows int
 }
 
-// Left is how things stood when the screen closed.
+// Left is the state of the screen when it closed.
 type Left struct {
 	Spore string
-	// Running means that its turn goes on.
+	// Running means that the spore's turn is still running.
 	Running bool
-	// Unsent is what had been typed.
+	// Unsent is the text that was typed and not sent.
 	Unsent string
 }
 
-// Run shows the screen until the user leaves it or ctx ends, and restores the terminal either way.
-// It handles no signal but that of a resize: the caller ends ctx on the others.
+// Run shows the screen until the user quits or ctx ends, and restores the terminal either way. The only signal that it
+// handles is a resize. The caller should end ctx on the others.
 func Run(ctx context.Context, host *spore.Host, options Options) (Left, error) {
 	if options.Mode != "" {
 		if err := spore.CheckMode(options.Mode); err != nil {

@@ -42,7 +42,7 @@ func (s *screen) View() tea.View {
 	}
 }
 
-// below is all that stands under the conversation, with the cursor's place in it.
+// below returns the lines under the conversation, and the cursor's position in them.
 func (s *screen) below() (lines []string, cursor *tea.Cursor) {
 	lines = append(s.drawMenu(), s.drawOutcome()...)
 	if s.running() && len(s.approvals) == 0 {
@@ -127,7 +127,7 @@ func (s *screen) drawOutcome() []string {
 	return lines[:min(len(lines), maxOutcomeRows)]
 }
 
-// drawStatus gives up the model's provider, and then the model, before any gauge.
+// drawStatus draws the status line. If it is too long, the provider and then the model's name are cut before any gauge.
 func (s *screen) drawStatus() string {
 	style := green
 	switch s.State {
