@@ -153,14 +153,14 @@ func readSecrets(fields []string) (values []string, err error) {
 
 type addressTest struct{ addressName }
 
-func (v *addressTest) Run(flags *globals) error { return handToTick(flags, "--test", v.Address) }
+func (v *addressTest) Run(flags *globals) error { return execTick(flags, "--test", v.Address) }
 
 type addressResend struct{ addressName }
 
-func (v *addressResend) Run(flags *globals) error { return handToTick(flags, "--resend", v.Address) }
+func (v *addressResend) Run(flags *globals) error { return execTick(flags, "--resend", v.Address) }
 
-// handToTick replaces this process with spore-tick, which links the network code.
-func handToTick(flags *globals, flag, to string) error {
+// execTick replaces this process with spore-tick, which links the network code.
+func execTick(flags *globals, flag, to string) error {
 	if to == "" {
 		return fault.New(fault.Usage, "the address's name is empty")
 	}

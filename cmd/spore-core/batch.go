@@ -265,7 +265,7 @@ func (j batchJob) run(ctx context.Context, host *spore.Host, ran func()) error {
 	}
 	defer results.Close()
 	progress := startProgress(b.Workspace.Name, j.survey.Own)
-	tally, err := b.Each(j.shard.Filter(j.source), j.survey.Own, j.width, progress.noting(func(at int, item input.Item, result *cell.Result) {
+	tally, err := b.Each(j.shard.Filter(j.source), j.survey.Own, j.width, progress.withProgress(func(at int, item input.Item, result *cell.Result) {
 		results.Put(at, batch.NewLine(item.ID, result, j.task.Schema != ""))
 	}))
 	waiting, unsent := b.Submit()

@@ -68,8 +68,8 @@ func (p *batchProgress) show() {
 	}
 }
 
-// noting returns a callback that passes each result to keep, and prints those that failed.
-func (p *batchProgress) noting(keep func(int, input.Item, *cell.Result)) func(int, input.Item, *cell.Result, spawner.Tally) {
+// withProgress returns a callback that passes each result to keep, and prints those that failed.
+func (p *batchProgress) withProgress(keep func(int, input.Item, *cell.Result)) func(int, input.Item, *cell.Result, spawner.Tally) {
 	return func(at int, item input.Item, result *cell.Result, tally spawner.Tally) {
 		keep(at, item, result)
 		p.mu.Lock()

@@ -57,7 +57,7 @@ type configSet struct {
 }
 
 func (v *configSet) Run(flags *globals) error {
-	return mendConfig(flags, v.Key, func(host *spore.Host) error { return settings.Set(host.Config, v.Key, v.Value) })
+	return changeConfig(flags, v.Key, func(host *spore.Host) error { return settings.Set(host.Config, v.Key, v.Value) })
 }
 
 type configRm struct {
@@ -65,11 +65,11 @@ type configRm struct {
 }
 
 func (v *configRm) Run(flags *globals) error {
-	return mendConfig(flags, v.Key, func(host *spore.Host) error { return settings.Remove(host.Config, v.Key) })
+	return changeConfig(flags, v.Key, func(host *spore.Host) error { return settings.Remove(host.Config, v.Key) })
 }
 
-// mendConfig changes a setting. It works even when config.json is invalid, because the change may be the fix.
-func mendConfig(flags *globals, key string, change func(*spore.Host) error) error {
+// changeConfig changes a setting. It works even when config.json is invalid, because the change may be the fix.
+func changeConfig(flags *globals, key string, change func(*spore.Host) error) error {
 	cfg, err := config.Load()
 	if err != nil {
 		if cfg, err = config.Locate(); err != nil {

@@ -27,11 +27,11 @@ func (v *providerLogin) handOver(flags *globals, args ...string) error {
 	if v.Provider != config.PlanProvider {
 		return fault.New(fault.Usage, "there is no sign-in for %.40q, only for chatgpt", v.Provider).Hint("give it an API key; spore-agents(7) says why")
 	}
-	return become("spore-login", flags, args...)
+	return execSibling("spore-login", flags, args...)
 }
 
-// become replaces this process with another of spore's programs, such as one that links HTTP.
-func become(program string, flags *globals, args ...string) error {
+// execSibling replaces this process with another of spore's programs, such as one that links HTTP.
+func execSibling(program string, flags *globals, args ...string) error {
 	path, err := sibling.Path(program)
 	if err != nil {
 		return err

@@ -11,10 +11,12 @@ type mcpLogin struct {
 	Server string `arg:"" help:"Its name in mcp.json or in this directory's .mcp.json, or its URL."`
 }
 
-func (v *mcpLogin) Run(flags *globals) error { return become("spore-login", flags, "--mcp="+v.Server) }
+func (v *mcpLogin) Run(flags *globals) error {
+	return execSibling("spore-login", flags, "--mcp="+v.Server)
+}
 
 type mcpLogout mcpLogin
 
 func (v *mcpLogout) Run(flags *globals) error {
-	return become("spore-login", flags, "--mcp="+v.Server, "--out")
+	return execSibling("spore-login", flags, "--mcp="+v.Server, "--out")
 }

@@ -32,7 +32,7 @@ type providerVerb struct {
 
 type providerRefresh struct{}
 
-func (providerRefresh) Run(flags *globals) error { return become("spore-prices", flags) }
+func (providerRefresh) Run(flags *globals) error { return execSibling("spore-prices", flags) }
 
 type providerLs struct{}
 

@@ -78,9 +78,9 @@ func (s *session) follow(host *spore.Host, signals []syscall.Signal) context.Con
 }
 
 // flush sends on what has been printed. heir returns the arguments with which a new process could continue from that point.
-func (s *session) flush(heir func() []string) {
+func (s *session) flush(resumeArgs func() []string) {
 	if s.link != nil {
-		s.link.Flush(heir)
+		s.link.Flush(resumeArgs)
 	}
 }
 

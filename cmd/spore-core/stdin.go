@@ -14,9 +14,9 @@ import (
 	"github.com/spore/spore/pkg/ui/cli"
 )
 
-// feederPatience is how long to wait for a parent that keeps this command's stdin open to start writing. Many programs give
+// stdinWait is how long to wait for a parent that keeps this command's stdin open to start writing. Many programs give
 // every child a pipe, and never write to it or close it.
-const feederPatience = time.Second
+const stdinWait = time.Second
 
 // wrappers run one command, and hand it their own stdin without reading it.
 var wrappers = []string{"spore", "timeout", "time", "sudo", "doas", "runuser", "su", "flock", "setsid", "strace", "perf"}
@@ -46,7 +46,7 @@ func inputIsOurs() bool {
 		}
 		return false
 	}
-	if input.Mode().IsRegular() || readable(0) || !relayed && input.Mode()&os.ModeSocket == 0 && !holds(parent, input) || readable(feederPatience) {
+	if input.Mode().IsRegular() || readable(0) || !relayed && input.Mode()&os.ModeSocket == 0 && !hasWriteEnd(parent, input) || readable(stdinWait) {
 		return true
 	}
 	cli.Notef("spore: nothing came on stdin, so only the message is sent; end the command with - to wait for stdin, or add </dev/null to silence this")
@@ -68,8 +68,8 @@ func caller(input os.FileInfo) (dir, name string) {
 	}
 }
 
-// holds reports whether a process has a pipe open for writing. A shell that is building a pipeline has only the other end.
-func holds(process string, pipe os.FileInfo) bool {
+// hasWriteEnd reports whether a process has a pipe open for writing. A shell that is building a pipeline has only the other end.
+func hasWriteEnd(process string, pipe os.FileInfo) bool {
 	descriptors, _ := os.ReadDir(process + "/fd")
 	return slices.ContainsFunc(descriptors, func(fd os.DirEntry) bool {
 		link, err := fd.Info()

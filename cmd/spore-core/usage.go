@@ -79,14 +79,14 @@ func spendTable(axis spore.Axis, groups []spore.Spend) *render.Table {
 	const barWidth = 20
 	table := uncutTable(strings.ToUpper(string(axis)), ">TURNS", ">CALLS", ">IN", ">CACHED", ">OUT", ">COST") // the remark on uncertain costs must never be cut off
 	bars := cli.IsTerminal(os.Stdout)
-	var dearest money.Micros
+	var highest money.Micros
 	for _, group := range groups {
-		dearest = max(dearest, group.CostMicros)
+		highest = max(highest, group.CostMicros)
 	}
 	for _, group := range groups {
 		remark := uncountedSpend(group)
 		if bars && group.CostMicros > 0 {
-			remark = strings.Repeat("█", int((group.CostMicros*barWidth+dearest-1)/dearest)) + " " + remark
+			remark = strings.Repeat("█", int((group.CostMicros*barWidth+highest-1)/highest)) + " " + remark
 		}
 		tokens := group.Tokens
 		table.Add(group.Key, strconv.FormatInt(group.Turns, 10), strconv.FormatInt(group.Calls, 10), short.Count(tokens.Prompt()),

@@ -28,9 +28,9 @@ type jobProgram struct {
 	Say   jobSay   `cmd:"" help:"From within a job, send the agent a message."`
 }
 
-// askAboutJobs calls one of the runner's job methods. It gives a clear error for a method that is not available here: a job
+// callJobMethod calls one of the runner's job methods. It gives a clear error for a method that is not available here: a job
 // may only say, and a turn may not.
-func askAboutJobs(method string, params, result any) error {
+func callJobMethod(method string, params, result any) error {
 	if inJob := os.Getenv("SPORE_JOB_DIR") != ""; inJob != (method == job.MethodSay) {
 		return fault.New(fault.Denied, "a job can use only the say command, and only a job can use it")
 	}
@@ -59,7 +59,7 @@ func (v *jobStart) Run() (err error) {
 		}
 	}
 	var started job.Job
-	if err := askAboutJobs(job.MethodStart, asked, &started); err != nil {
+	if err := callJobMethod(job.MethodStart, asked, &started); err != nil {
 		return err
 	}
 	_, err = fmt.Printf("started %s, for %s at most, writing data/%s/. Its end arrives as a message, so do not wait for it.\n",
@@ -73,7 +73,7 @@ type jobLs struct {
 
 func (v *jobLs) Run() error {
 	var jobs []job.Job
-	if err := askAboutJobs(job.MethodList, struct{}{}, &jobs); err != nil {
+	if err := callJobMethod(job.MethodList, struct{}{}, &jobs); err != nil {
 		return err
 	}
 	if v.JSON {
@@ -90,7 +90,7 @@ type jobStop struct {
 	Name string `arg:"" help:"The job's name."`
 }
 
-func (v *jobStop) Run() error { return askAboutJobs(job.MethodStop, v.Name, nil) }
+func (v *jobStop) Run() error { return callJobMethod(job.MethodStop, v.Name, nil) }
 
 type jobSay struct {
 	Words []string `arg:"" optional:"" help:"The message. The default is stdin."`
@@ -103,5 +103,5 @@ func (v *jobSay) Run() (err error) {
 			return err
 		}
 	}
-	return askAboutJobs(job.MethodSay, cmp.Or(strings.Join(v.Words, " "), string(piped)), nil)
+	return callJobMethod(job.MethodSay, cmp.Or(strings.Join(v.Words, " "), string(piped)), nil)
 }

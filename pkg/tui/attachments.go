@@ -22,7 +22,7 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-const clipboardPatience = 5 * time.Second
+const clipboardTimeout = 5 * time.Second
 
 // compose makes a message of a text, the files that it mentions, and the output of the user's own commands.
 // The caller closes the files once it has sent the message.
@@ -152,7 +152,7 @@ func (s *screen) readClipboard() tea.Msg {
 	if _, err := exec.LookPath(argv[0]); err != nil {
 		return outcome{err: fault.New(fault.NotFound, "pasting an image needs %s", argv[0]).Hint(otherWay)}
 	}
-	ctx, cancel := context.WithTimeout(s.ctx, clipboardPatience)
+	ctx, cancel := context.WithTimeout(s.ctx, clipboardTimeout)
 	defer cancel()
 	image, err := exec.CommandContext(ctx, argv[0], argv[1:]...).Output()
 	if err != nil || !isMedia(bytes.NewReader(image)) {

@@ -105,7 +105,7 @@ func (c *call) body(width int, open bool) []string {
 		changes = drawPatch(c.patch, width, !edits, true)
 	case edits && !c.failed():
 		if args, err := toolspec.Parse(c.Call); err == nil {
-			changes = drawPatch(string(diff.Diff("", whole(args.Old), "", whole(args.New+args.Content))), width, false, c.Name == toolspec.Write)
+			changes = drawPatch(string(diff.Diff("", withFinalNewline(args.Old), "", withFinalNewline(args.New+args.Content))), width, false, c.Name == toolspec.Write)
 		}
 	default:
 		for _, change := range c.changes {
@@ -115,8 +115,8 @@ func (c *call) body(width int, open bool) []string {
 	return append(lines, fold(changes, foldedDiffLines, open)...)
 }
 
-// whole adds a final newline to a fragment, so that a diff does not note the lack of one.
-func whole(fragment string) []byte {
+// withFinalNewline adds a final newline to a fragment, so that a diff does not note the lack of one.
+func withFinalNewline(fragment string) []byte {
 	if fragment == "" {
 		return nil
 	}

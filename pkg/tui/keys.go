@@ -110,7 +110,7 @@ func (s *screen) interrupt(key, armed string) tea.Cmd {
 	case s.own != nil:
 		s.own.cancel()
 	case key == "esc" && s.running() && s.hasMessage() && !s.scroll.held:
-		return s.correct()
+		return s.stopAndSend()
 	case again && s.running():
 		return s.stop(nil)
 	case again && key == "ctrl+c":

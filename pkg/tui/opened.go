@@ -30,9 +30,9 @@ func rememberOpened(host *spore.Host, name string) error {
 	return errors.Join(os.MkdirAll(host.Config.StateDir, 0o700), atomicfile.Replace(lastOpenedPath(host), []byte(text), 0o600))
 }
 
-// whereLeft returns the conversation of a spore that was last on a screen. A name that includes a conversation is returned
+// lastConversation returns the conversation of a spore that was last on a screen. A name that includes a conversation is returned
 // unchanged.
-func whereLeft(host *spore.Host, name string) string {
+func lastConversation(host *spore.Host, name string) string {
 	for _, opened := range lastOpened(host) {
 		if sporeOf(opened) != name {
 			continue
@@ -48,13 +48,13 @@ func choose(host *spore.Host, options Options) (string, error) {
 	if options.Spore != "" {
 		ws, err := host.Workspace(options.Spore)
 		if err == nil && options.Continue {
-			return whereLeft(host, ws.Name), nil
+			return lastConversation(host, ws.Name), nil
 		}
 		return ws.Name, err
 	}
 	for _, name := range append([]string{"."}, lastOpened(host)...) {
 		if ws, err := host.Workspace(sporeOf(name)); err == nil {
-			return whereLeft(host, ws.Name), nil
+			return lastConversation(host, ws.Name), nil
 		}
 	}
 	all, err := byActivity(host)

@@ -40,7 +40,7 @@ func (s *screen) pickSpore(args []string) tea.Cmd {
 		if status.Turns > 0 {
 			active = short.Ago(status.ActiveAt())
 		}
-		items = append(items, item{status.Name, dotted(state, active, status.Description), func() tea.Cmd { return s.switchTo(cmp.Or(news, whereLeft(s.host, status.Name))) }})
+		items = append(items, item{status.Name, dotted(state, active, status.Description), func() tea.Cmd { return s.switchTo(cmp.Or(news, lastConversation(s.host, status.Name))) }})
 	}
 	s.pick("open", items)
 	return nil

@@ -62,9 +62,9 @@ func (s *screen) clearLine() {
 	s.scroll.held = false
 }
 
-// correct stops the turn, and then sends the line. In the other order, the stop would withdraw the message. The line is
+// stopAndSend stops the turn, and then sends the line. In the other order, the stop would withdraw the message. The line is
 // emptied at once, so that what is typed meanwhile is not added to the message.
-func (s *screen) correct() tea.Cmd {
+func (s *screen) stopAndSend() tea.Cmd {
 	if s.outcome.text = "stopping, to send your message"; s.correction != "" {
 		return nil
 	}
