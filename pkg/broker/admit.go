@@ -15,23 +15,23 @@ import (
 	"github.com/spore/spore/pkg/record/ledger/ratelimit"
 )
 
-// hiddenRate is the tokens a second that a call is charged for if it ends before its usage comes.
-// It is above what hosted models reach while they reason, as none of that may have been shown.
-const hiddenRate = 200
+// assumedTokenRate is the tokens a second that a call is charged for if it ends before its usage arrives. It is faster than hosted
+// models reason, since all of that reasoning may have been hidden.
+const assumedTokenRate = 200
 
 // forecast is what one request to a provider is expected to take, whoever wrote the request.
 type forecast struct {
 	model string
 	price price.Model
 	input message.Usage
-	// leastOutput and mostOutput bound the output cap, in tokens. Where calls compete for money, sharedOutput will do.
+	// leastOutput and mostOutput are the range of the output limit, in tokens. If calls compete for money, sharedOutput is enough.
 	leastOutput, sharedOutput, mostOutput int64
 	// fixed, if set, is the cost whatever the usage.
 	fixed *money.Micros
-	// rate names the provider's rate limit, if the request waits for one. since and until are those of a ledger.Claim.
+	// rate names the provider's rate limit, if the request waits for one. since and until become the fields of a ledger.Claim.
 	rate         string
 	since, until time.Time
-	// retried says that the runner has heard of this wait already, as a retry.
+	// retried is true if the runner has already been told of this wait, as a retry.
 	retried bool
 }
 
@@ -42,7 +42,8 @@ func (f *forecast) cost(output int64) money.Micros {
 	return f.price.Cost(f.input.Plus(message.Usage{Output: output}))
 }
 
-// grant lets one request leave, with its output capped at maxOutput. It must be settled.
+// grant is the permission to send one request, with an output limit of maxOutput. It holds money in the ledger until settle is
+// called.
 type grant struct {
 	forecast
 	maxOutput int64
@@ -50,7 +51,7 @@ type grant struct {
 	hold      *ledger.Hold
 }
 
-// spending is the account of the run, which is a new one for each item.
+// spending returns the run's account in the ledger. Each item of a batch gets a new one.
 func (r *run) spending() *ledger.Run {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -60,7 +61,7 @@ func (r *run) spending() *ledger.Run {
 	return r.account
 }
 
-// admit reserves a request's cost in the run's name. It may wait behind other calls.
+// admit reserves a request's cost for the run. It may wait behind other calls.
 func (r *run) admit(ctx context.Context, f forecast, ceilings protocol.Ceilings) (*grant, error) {
 	book, err := r.broker.ledger()
 	if err != nil {
@@ -75,7 +76,7 @@ func (r *run) admit(ctx context.Context, f forecast, ceilings protocol.Ceilings)
 	hold, err := book.Reserve(ctx, ledger.Claim{
 		Run: r.spending(), Tree: r.spec.Tree, Budget: r.spec.Budget, Model: f.model, Unpriced: f.price.Unpriced,
 		Least: f.cost(f.leastOutput), Share: f.cost(max(f.leastOutput, f.sharedOutput)), Most: f.cost(f.mostOutput),
-		PerSecond: f.cost(hiddenRate) - f.cost(0), Ceilings: ceilings,
+		PerSecond: f.cost(assumedTokenRate) - f.cost(0), Ceilings: ceilings,
 		Rate: f.rate, Since: f.since, Until: f.until, Delayed: delayed, Call: ratelimit.Call{
 			Load:      ratelimit.Load{Calls: 1, Tokens: float64(f.input.Prompt()), Uncached: float64(f.input.Prompt() - f.input.CacheRead)},
 			MaxOutput: float64(f.mostOutput), Batch: r.spec.Batch,
@@ -91,8 +92,9 @@ func (r *run) admit(ctx context.Context, f forecast, ceilings protocol.Ceilings)
 	return &grant{forecast: f, maxOutput: int64(affordable), began: time.Now(), hold: hold}, nil
 }
 
-// settle charges what is known of the request: nothing if the provider did not accept it and,
-// where it has not reported in full, the expected input, and the output that was seen or that there was time for.
+// settle charges for the request, and frees the rest of the reserved money. A request that the provider did not accept costs
+// nothing. If the provider has not reported the full usage, settle charges the expected input, and the output that was received or
+// that there was time to write.
 func (g *grant) settle(reply *llm.Reply) (protocol.Charge, error) {
 	charge := protocol.Charge{Model: g.model, ElapsedMs: time.Since(g.began).Milliseconds()}
 	if !reply.Accepted {
@@ -112,7 +114,7 @@ func (g *grant) settle(reply *llm.Reply) (protocol.Charge, error) {
 			charge.Usage.Output = max(charge.Usage.Output, g.maxOutput-charge.Usage.Thinking)
 		}
 		if reply.Stop == "" {
-			charge.Usage.Thinking = max(charge.Usage.Thinking, min(charge.ElapsedMs*hiddenRate/1000, g.maxOutput)-charge.Usage.Output)
+			charge.Usage.Thinking = max(charge.Usage.Thinking, min(charge.ElapsedMs*assumedTokenRate/1000, g.maxOutput)-charge.Usage.Output)
 		}
 	}
 	if reply.Billed != nil {

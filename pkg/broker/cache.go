@@ -21,9 +21,9 @@ func (v *view) warm() bool {
 	return age < cacheLife || v.cachedLong && age < longCacheLife
 }
 
-// chooseCache turns to the one-hour cache once a conversation has had a pause that only that cache would have bridged.
-// Writing to it costs 2 times the input in place of 1.25, which the next such pause more than wins back.
-// A prompt that would then take over half of the run's limit stays with the cheaper write.
+// chooseCache switches to the one-hour cache after a pause that only that cache would have survived. Writing to it costs 2 times
+// the input price in place of 1.25, and the next such pause saves more than that. The switch is not made if writing the prompt
+// would take over half of the run's limit.
 func (c *conversation) chooseCache(m *model, limit money.Micros) {
 	pause := time.Since(c.views[m].cachedAt)
 	if m.LongCache || pause < shortCache || pause > longCacheLife || !llm.HasLongCache(m.Route) {

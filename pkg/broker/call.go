@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// A model is retried less while another is left to try.
+	// A model is retried less often if there is a fallback left to try.
 	retriesAlone, retriesBeforeFallback = 5, 2
-	// paidRetries is how often a reply that was charged for and did not arrive is bought again.
+	// paidRetries is how often a request is repeated when it was charged for but its reply did not arrive.
 	paidRetries = 2
 
 	firstBackoff = 500 * time.Millisecond
@@ -28,16 +28,17 @@ type call struct {
 	*run
 	protocol.ModelCall
 	charges []protocol.Charge
-	// asking is the model whose turn it is, and lowered the cap that its refusals have left for this prompt.
+	// asking is the model that is being asked. lowered is the output limit that is left for this prompt after that model's
+	// refusals.
 	asking  string
 	lowered int64
-	// window is that of the model that has replied.
+	// window is the context window of the model that has replied.
 	window      int64
 	unexplained bool
-	// since is when it first asked for its turn, and waitedMs how long an item has waited for that in all.
+	// since is when the call first entered the queue. waitedMs is how long an item has waited there in all.
 	since    time.Time
 	waitedMs int64
-	// wall ends the call of an Item at its Deadline.
+	// wall is the timer that ends the call of an Item at its Deadline.
 	wall *time.Timer
 }
 
@@ -50,7 +51,7 @@ func (c *call) make(ctx context.Context) protocol.ModelResult {
 		var stop context.CancelCauseFunc
 		ctx, stop = context.WithCancelCause(ctx)
 		defer stop(nil)
-		c.wall = time.AfterFunc(time.Until(time.UnixMilli(c.Deadline)), func() { stop(errWall()) })
+		c.wall = time.AfterFunc(time.Until(time.UnixMilli(c.Deadline)), func() { stop(errTimeLimit()) })
 		defer c.wall.Stop()
 	}
 	reply, err := c.askEach(ctx)
@@ -65,7 +66,7 @@ func (c *call) make(ctx context.Context) protocol.ModelResult {
 	return protocol.ModelResult{Model: c.asking, Failure: fault.From(err, fault.Internal), Charges: c.charges, Unexplained: c.unexplained, WaitedMs: c.waitedMs}
 }
 
-// askEach goes down the line of models until one is neither down nor out of quota.
+// askEach tries the models in order, until one is neither down nor out of quota.
 func (c *call) askEach(ctx context.Context) (reply llm.Reply, err error) {
 	line, err := c.line(c.Model)
 	if err != nil {
@@ -79,7 +80,7 @@ func (c *call) askEach(ctx context.Context) (reply llm.Reply, err error) {
 		c.asking, c.lowered = m.Model, 0
 		c.talk.chooseCache(m, c.Ceilings.Run)
 		if reply, err = c.askInFull(ctx, m, retries); err == nil {
-			m.askWindow(ctx) // the call may have had to lower it
+			m.askWindow(ctx) // the call may have had to lower the window
 			c.window = m.Price.Window
 			c.broker.outages.end(m.Route)
 		}
@@ -112,24 +113,26 @@ func (m *model) advice(failure *llm.Error) string {
 	return failure.Fault.Next
 }
 
-// askInFull asks one model. A reply that was cut short by a share of the money is asked for again with all of it.
+// askInFull asks one model. If the reply was cut short because the call got only a share of the money, it asks again with all of
+// the money.
 func (c *call) askInFull(ctx context.Context, m *model, retries int) (llm.Reply, error) {
 	reply, grant, err := c.askAdapting(ctx, m, retries, 0)
 	for err == nil && grant.cutShort(&reply) && grant.maxOutput < grant.mostOutput {
 		truncated := reply
 		reply, grant, err = c.askAdapting(ctx, m, retries, grant.maxOutput)
 		if fault.Is(err, fault.ProviderError) || fault.Is(err, fault.ContextOverflow) {
-			return truncated, nil // only the cap has changed, so that is what the provider refused
+			return truncated, nil // only the output limit has changed, so that is what the provider refused
 		}
 	}
 	return reply, err
 }
 
-// askAdapting changes the request for as long as a refusal says how: a lower cap, or a parameter less.
+// askAdapting retries with a changed request for as long as each refusal says what to change: a lower output limit, or a parameter
+// to leave out.
 func (c *call) askAdapting(ctx context.Context, m *model, retries int, cutAt int64) (llm.Reply, *grant, error) {
 	before, tried, modest := m.Refused, map[string]bool{}, false
 	for lowerings := 0; ; {
-		reply, grant, err := c.askPatiently(ctx, m, retries, cutAt)
+		reply, grant, err := c.askRetrying(ctx, m, retries, cutAt)
 		failure, failed := errors.AsType[*llm.Error](err)
 		switch {
 		case err == nil:
@@ -147,7 +150,7 @@ func (c *call) askAdapting(ctx context.Context, m *model, retries int, cutAt int
 			c.announce(m, "it does not take "+failure.Param, 0)
 		case failure.Cap != nil:
 			room := failure.Cap.Room
-			if lowerings++; lowerings > 1 || room >= grant.maxOutput { // its figures have misled us
+			if lowerings++; lowerings > 1 || room >= grant.maxOutput { // the provider's figures were wrong, so halve the limit instead
 				room = min(room, grant.maxOutput/2)
 			}
 			if room < minimalOutput || room <= cutAt {
@@ -160,7 +163,7 @@ func (c *call) askAdapting(ctx context.Context, m *model, retries int, cutAt int
 			m.doubted, m.Price.MaxOutput, modest = true, modestOutput, true
 			c.announce(m, failure.Fault.Message, 0)
 		default:
-			if modest { // the cap was not the cause
+			if modest { // the output limit was not the cause
 				m.Price.MaxOutput = 0
 			}
 			return reply, grant, err
@@ -168,13 +171,14 @@ func (c *call) askAdapting(ctx context.Context, m *model, retries int, cutAt int
 	}
 }
 
-// guessedCap reports whether the cap is a guess that the server has yet to take, and so may be what it objects to.
+// guessedCap reports whether the output limit is a guess that the server has not accepted yet. Such a limit may be the cause of an
+// unexplained refusal.
 func (c *call) guessedCap(m *model) bool {
 	return m.Price.MaxOutput == 0 && !m.doubted && c.talk.views[m].counted == 0
 }
 
-// askPatiently asks again after a passing failure. cutAt, if set, is the cap that truncated the last reply.
-func (c *call) askPatiently(ctx context.Context, m *model, retries int, cutAt int64) (llm.Reply, *grant, error) {
+// askRetrying retries after a temporary failure. cutAt, if set, is the output limit that truncated the last reply.
+func (c *call) askRetrying(ctx context.Context, m *model, retries int, cutAt int64) (llm.Reply, *grant, error) {
 	hasFallback := retries < retriesAlone
 	for failures, refusals, charged := 0, 0, len(c.charges); ; {
 		m.askWindow(ctx)
@@ -219,7 +223,7 @@ func (c *call) tooLate(wait time.Duration) bool {
 	return c.Deadline > 0 && time.Now().Add(wait).UnixMilli() >= c.Deadline
 }
 
-// forecast sizes the next request. After a truncation, only a cap well above the last is worth paying for.
+// forecast sizes the next request. After a truncation, only an output limit well above the last is worth paying for.
 func (c *call) forecast(m *model, cutAt int64) forecast {
 	f := forecast{model: m.Model, rate: m.rate, price: m.Price, input: c.talk.expect(m, c.Aside)}
 	f.mostOutput = m.room(f.input.Prompt())
@@ -236,13 +240,13 @@ func (c *call) forecast(m *model, cutAt int64) forecast {
 	return f
 }
 
-// cutShort tells a reply that ran into our cap from one that ran into some other limit.
+// cutShort reports whether a reply ran into our output limit, and not into some other limit.
 func (g *grant) cutShort(reply *llm.Reply) bool {
 	written := reply.Usage.Output + reply.Usage.Thinking
 	return reply.Stop == message.Truncated && (!reply.UsageFinal || written >= g.maxOutput*9/10)
 }
 
-// ask makes one request, and settles it.
+// ask makes one request, and charges for it.
 func (c *call) ask(ctx context.Context, m *model, grant *grant) (llm.Reply, error) {
 	reply, err := c.talk.view(m).ask(ctx, &c.ModelCall, grant, func(delta message.Delta) {
 		if c.Aside == "" && c.Item == "" {

@@ -33,24 +33,24 @@ func (r remote) ask(ctx context.Context, request *protocol.ModelCall, grant *gra
 type conversation struct {
 	prompt protocol.Prompt
 	views  map[*model]*view
-	// guess is message.Tokens summed over all of it.
+	// guess is message.Tokens summed over the whole conversation.
 	guess int64
-	// least is what no tokenizer can count it below.
-	least floor
+	// least is a lower bound on its tokens, with any tokenizer.
+	least tokenBound
 }
 
 // view is the conversation for one model.
 type view struct {
 	provider
-	// unsent waits to be encoded until the model is called, which a fallback seldom is.
+	// unsent are messages that have not been encoded yet. That waits until the model is called, and a fallback seldom is.
 	unsent []message.Message
-	// correction takes the conversation's guess to the provider's last count.
+	// correction is the difference between the provider's last count and the conversation's guess.
 	correction int64
 	cached     int64
 	cachedAt   time.Time
 	// cachedLong says that the cache was asked to last for an hour.
 	cachedLong bool
-	// counted is the provider's last count of the prompt, which had countedWords words then.
+	// counted is the provider's last count of the prompt's tokens. The prompt had countedWords words at that time.
 	counted, countedWords int64
 }
 
@@ -78,7 +78,7 @@ func (c *conversation) append(message message.Message) {
 	}
 }
 
-// read appends a file of messages, and takes the prompt's count as that of the last model to reply.
+// read appends a file of messages. It attributes the token count in Prompt.Known to the last model that replied.
 func (c *conversation) read(file io.Reader) error {
 	var counter string
 	var guessed, countedWords int64
@@ -125,7 +125,8 @@ func (c *conversation) expect(m *model, aside string) message.Usage {
 	return m.input(total, 0)
 }
 
-// input counts what is not known to be cached in the dearer of the other two classes.
+// input splits a prompt's tokens into usage classes. Tokens that are not known to be cached count as input or as a cache write,
+// whichever costs more.
 func (m *model) input(total, cached int64) message.Usage {
 	if m.LongCache {
 		return message.Usage{CacheRead: cached, CacheWrite1h: total - cached}
@@ -136,7 +137,7 @@ func (m *model) input(total, cached int64) message.Usage {
 	return message.Usage{CacheRead: cached, Input: total - cached}
 }
 
-// learn takes the provider's count of the conversation as it now stands.
+// learn records the provider's token count of the conversation as it is now.
 func (c *conversation) learn(m *model, reply *llm.Reply, asked time.Time) {
 	usage := reply.Usage
 	if usage.Prompt() == 0 {

@@ -64,7 +64,8 @@ func (r *run) draft(_ context.Context, call protocol.DraftCall) (draft protocol.
 	return draft, nil
 }
 
-// park reserves in the submission's name and not the turn's, whose own cost is reckoned from the ledger after a crash.
+// park reserves money under the submission's name. It must not use the turn's, since after a crash the turn's own cost is read
+// from the ledger.
 func (r *run) park(_ context.Context, p protocol.Parking) (money.Micros, error) {
 	if !r.broker.enter() {
 		return 0, errCancelled()
@@ -76,7 +77,8 @@ func (r *run) park(_ context.Context, p protocol.Parking) (money.Micros, error) 
 	}
 	m := r.deferredModel()
 	claim := ledger.Claim{Tree: p.Name, Budget: r.spec.Budget, Model: m.Model, Unpriced: m.Price.Unpriced, Most: p.Most, Ceilings: p.Ceilings, PerSecond: 1}
-	// A hold whose owner is killed is charged its Least, though nothing has left yet. So that is named only to get the refusal.
+	// If this process is killed, the ledger charges the hold's Least, though nothing has been sent yet. So the first try has no
+	// Least. The second try sets it only to get the ledger's refusal.
 	hold, err := book.Reserve(r.ctx, claim)
 	if err == nil && hold.Amount < p.Least {
 		if err := hold.Settle(protocol.Charge{}); err != nil {
@@ -90,7 +92,7 @@ func (r *run) park(_ context.Context, p protocol.Parking) (money.Micros, error) 
 	if err != nil {
 		return 0, err
 	}
-	if err = hold.Park(p.Name); err == nil && r.ctx.Err() != nil { // the runner has gone, and the next may have looked for this already
+	if err = hold.Park(p.Name); err == nil && r.ctx.Err() != nil { // the runner has gone, and the next runner may already have looked for this money
 		_, err = book.SettleParked(p.Name, 0)
 		return 0, cmp.Or(err, r.ctx.Err())
 	}
@@ -109,7 +111,7 @@ func (r *run) unpark(_ context.Context, s protocol.Submission) (found bool, err 
 	return book.SettleParked(s.Name, s.Cost)
 }
 
-// withBatchFile gives a method the file that came with its request, and makes its error a part of the state.
+// withBatchFile passes a method the file that came with its request. It returns the method's error within the SubmissionState.
 func (r *run) withBatchFile(method func(protocol.Submission, *os.File) (protocol.SubmissionState, error)) func(context.Context, protocol.Submission) (protocol.SubmissionState, error) {
 	return func(ctx context.Context, s protocol.Submission) (protocol.SubmissionState, error) {
 		files := rpc.TakeFiles(ctx)

@@ -12,7 +12,7 @@ import (
 	"github.com/spore/spore/pkg/protocol/message"
 )
 
-// embed makes one request and no more: a recall does better to go without vectors than to wait for them.
+// embed makes one request, and never retries. A search of memory is better off without vectors than waiting for them.
 func (r *run) embed(_ context.Context, call protocol.EmbedCall) (result protocol.EmbedResult, err error) {
 	if !r.broker.enter() {
 		return result, errCancelled()

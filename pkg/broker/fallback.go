@@ -9,10 +9,10 @@ import (
 	"github.com/spore/spore/pkg/broker/llm"
 )
 
-// rest is how long a model that was down stays last in line, so that each round does not wait for it anew.
+// rest is how long a model that was down is tried last, so that not every round has to wait for it.
 const rest = 5 * time.Minute
 
-// line orders the models to try.
+// line returns the models in the order in which to try them.
 func (r *run) line(first string) ([]*model, error) {
 	var up, resting []*model
 	for _, name := range slices.Concat([]string{first}, r.spec.Fallback) {
@@ -29,7 +29,7 @@ func (r *run) line(first string) ([]*model, error) {
 	return append(up, resting...), nil
 }
 
-// fallBack asks each model in turn, until one is neither down nor out of quota. It returns why it passed over the earlier ones.
+// fallBack asks each model in turn, until one is neither down nor out of quota. It returns why it skipped the earlier ones.
 func (r *run) fallBack(ctx context.Context, line []*model, ask func(m *model, last bool) error) (passed []string) {
 	for i, m := range line {
 		last := i == len(line)-1

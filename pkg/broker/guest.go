@@ -25,11 +25,12 @@ import (
 )
 
 const (
-	// maxGuestRequest is the largest that Anthropic takes.
+	// maxGuestRequest is the largest request that Anthropic accepts.
 	maxGuestRequest = 32 << 20
 	// These bound the broker's memory: the requests that it holds at once, and the connections that wait behind them.
 	maxGuestCalls, maxGuestConnections = 16, 256
-	// maxRefusalsKept keeps a guest from filling the disk with requests that are no rounds and cost nothing.
+	// maxRefusalsKept limits the refused requests that are recorded. They count as no round and cost nothing, so an agent could
+	// otherwise fill the disk with them.
 	maxRefusalsKept = 20
 )
 
@@ -46,7 +47,7 @@ type gateway struct {
 	connections atomic.Int64
 	refusals    atomic.Int64
 	secrets     scrub.Set
-	// failing says that the run has been counted in an outage, however often the guest tries again.
+	// failing is true once the run has been counted in an outage. It counts only once, however often the agent retries.
 	failing atomic.Bool
 
 	guard sync.Mutex
@@ -55,7 +56,7 @@ type gateway struct {
 	// recorded holds the hashes of the pieces that the runner has.
 	recorded map[string]bool
 	counted  map[string]count
-	// signatures is replaced and never changed, so a request can keep the one that it left with.
+	// signatures is replaced and never changed, so a request can keep the one that it was sent with.
 	signatures llm.Signatures
 }
 
@@ -111,7 +112,7 @@ func (g *gateway) track(conn net.Conn, state http.ConnState) {
 	}
 }
 
-// close takes every place, and so returns once no call has one.
+// close fills g.places, and so returns only when no call is in progress.
 func (g *gateway) close() (rpc.None, error) {
 	if g != nil {
 		g.shut()
@@ -140,7 +141,7 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	case <-g.open.Done():
 		return
 	}
-	// A call that passed is recorded once the guest has its reply, and holds its place until then.
+	// A call that was sent is recorded once the agent has its reply. It keeps its place in g.places until then.
 	afterwards := func() {}
 	defer func() {
 		go func() {
@@ -159,7 +160,7 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		refuse(w, http.StatusRequestEntityTooLarge, fault.New(fault.TooLarge, "the request is cut short, or is over %d MiB", maxGuestRequest>>20))
 		return
 	}
-	p := &passage{gateway: g, w: w, request: request, exchange: protocol.Exchange{Path: request.URL.Path}}
+	p := &guestRequest{gateway: g, w: w, request: request, exchange: protocol.Exchange{Path: request.URL.Path}}
 	text, err := g.scrub(g.open, body.String())
 	if err != nil {
 		refuse(w, http.StatusBadRequest, err)
@@ -204,11 +205,11 @@ func refuse(w http.ResponseWriter, status int, err error) {
 	}})
 }
 
-// newResults picks the results that the runner has yet to hear of.
+// newResults returns the tool results that the runner has not been told of yet.
 func (g *gateway) newResults(all []message.Message) (fresh []message.Message) {
 	g.guard.Lock()
 	defer g.guard.Unlock()
-	for _, result := range slices.Backward(all) { // a server that numbers calls anew repeats their ids
+	for _, result := range slices.Backward(all) { // newest first, since a server that restarts its numbering repeats call ids
 		if g.awaited[result.CallID] {
 			delete(g.awaited, result.CallID)
 			fresh = append(fresh, result)
@@ -229,7 +230,7 @@ func (g *gateway) record(exchange protocol.Exchange, asked *llm.Foreign) {
 			}
 		}
 	}
-	// As a file, since escaping could take a request past the size of a message.
+	// The exchange is sent as a file, since escaping could make it larger than a message may be.
 	if file, err := rpc.Attach(exchange); err == nil {
 		defer file.Close()
 		_ = g.conn.Notify(protocol.GuestRecord, nil, file) // an error means that the runner has gone

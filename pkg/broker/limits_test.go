@@ -87,7 +87,7 @@ func TestACutCallIsChargedForItsTime(t *testing.T) {
 	book, err := ledger.Open(ledger.Place{Dir: t.TempDir()}, nil)
 	must(t, err)
 	defer book.Close()
-	for limit, tokens := range map[int64]int64{128_000: 5 * 60 * hiddenRate, 9000: 9000} {
+	for limit, tokens := range map[int64]int64{128_000: 5 * 60 * assumedTokenRate, 9000: 9000} {
 		hold, err := book.Reserve(t.Context(), ledger.Claim{})
 		must(t, err)
 		g := grant{forecast: forecast{price: price.Model{Rates: rates}}, maxOutput: limit, began: time.Now().Add(-5 * time.Minute), hold: hold}

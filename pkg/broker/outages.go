@@ -18,8 +18,9 @@ const (
 	outageGap = time.Hour
 )
 
-// outages is the directory that counts the items that a model has failed since its last reply. The count is the size of a file,
-// so that the brokers of an xargs line share it with no lock. Losing it only lets more items fail, so errors are ignored.
+// outages is a directory that counts, for each model, the items that have failed since its last reply. The count is the size of a
+// file, so that the brokers of an xargs line share it with no lock. Losing a count only lets more items fail, so errors are
+// ignored.
 type outages string
 
 func (dir outages) path(route protocol.Route) string {
@@ -29,7 +30,7 @@ func (dir outages) path(route protocol.Route) string {
 // end notes that the model has replied.
 func (dir outages) end(route protocol.Route) { _ = os.Remove(dir.path(route)) }
 
-// count returns how many items have failed, after it has added one if asked to.
+// count returns how many items have failed. If add is true, it first adds one.
 func (dir outages) count(route protocol.Route, add bool) int64 {
 	path := dir.path(route)
 	if info, err := os.Stat(path); err == nil && time.Since(info.ModTime()) > outageGap {
@@ -50,8 +51,8 @@ func (dir outages) count(route protocol.Route, add bool) int64 {
 	return info.Size()
 }
 
-// typeForItem gives an item's last failure a protocol.Fatal type, if the other items would each ask in vain.
-// fresh says that the item has not been counted yet.
+// typeForItem returns the type of an item's last failure. That is a protocol.Fatal type if the other items would fail too. fresh
+// is true if the item has not been counted yet.
 func (dir outages) typeForItem(route protocol.Route, failure *llm.Error, fresh bool) fault.Type {
 	switch {
 	case outOfQuota(failure):

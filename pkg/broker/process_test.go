@@ -68,7 +68,7 @@ func TestKilledBrokerIsChargedForItsTime(t *testing.T) {
 	wantAnswer(t, wait())
 	const rest = 9*2 + 9*2 + 10*10
 	spent, longest := survivor.spentToday(), int64(time.Since(began).Seconds()+1)
-	if written := int64(spent-rest) / 10; written < minimalOutput || written > minimalOutput+longest*hiddenRate {
+	if written := int64(spent-rest) / 10; written < minimalOutput || written > minimalOutput+longest*assumedTokenRate {
 		t.Fatalf("charged for %d tokens within %d seconds", written, longest)
 	}
 }

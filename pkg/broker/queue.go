@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// briefWait is too short to tell the runner of.
+	// briefWait is the longest wait that the runner is not told of.
 	briefWait = 100 * time.Millisecond
 	// beforeFallback is how long a turn waits for one model's rate limit if it has another model to try.
 	beforeFallback = 10 * time.Second
@@ -24,7 +24,7 @@ const (
 	mostRefusals = 50
 )
 
-// queue admits the call's next request. The wait of a batch's item does not count against its wall.
+// queue admits the call's next request. The wait of a batch's item does not count against its time limit.
 func (c *call) queue(ctx context.Context, f forecast, hasFallback bool) (*grant, error) {
 	began := time.Now()
 	c.since = cmp.Or(c.since, began)
@@ -51,7 +51,7 @@ func (c *call) queue(ctx context.Context, f forecast, hasFallback bool) (*grant,
 	return grant, err
 }
 
-// tellQueued tells the runner of a wait that lasts, and returns what tells it of the end.
+// tellQueued tells the runner of a wait, once that has lasted for briefWait. Call the result when the wait is over.
 func (r *run) tellQueued() (over func()) {
 	var told sync.WaitGroup
 	told.Add(1)
@@ -67,7 +67,7 @@ func (r *run) tellQueued() (over func()) {
 	}
 }
 
-func errWall() error {
+func errTimeLimit() error {
 	return fault.New(fault.HardLimit, "the model call was stopped at the hard limit on time")
 }
 
@@ -76,7 +76,7 @@ func (g *grant) accepted(header http.Header) {
 	g.hold.Hear(ratelimit.Answer{Readings: ratelimit.Read(header)})
 }
 
-// failed tells the rate limiter of a failure, if that is a refusal which waiting will mend.
+// failed tells the rate limiter of a failure, if that is a refusal that waiting will fix.
 func (g *grant) failed(err error) {
 	if failure, ok := errors.AsType[*llm.Error](err); ok && isThrottle(failure) {
 		g.hold.Hear(ratelimit.Answer{Readings: ratelimit.Read(failure.Header), Refused: true, RetryAfter: failure.RetryAfter})
@@ -88,7 +88,7 @@ func outOfQuota(failure *llm.Error) bool {
 	return failure.Fault.Type == fault.RateLimit && failure.RetryAfter > ratelimit.LongestPause || errors.Is(failure, ledger.ErrHopeless)
 }
 
-// isThrottle tells a limit on rate from a quota for the day, which names a wait of hours.
+// isThrottle reports whether a failure is a short rate limit, and not a daily quota with a wait of hours.
 func isThrottle(failure *llm.Error) bool {
 	return failure.Fault.Type == fault.RateLimit && failure.Retryable && failure.RetryAfter <= ratelimit.LongestPause
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/spore/spore/pkg/protocol"
 )
 
-// refusalLife ends a refusal in the end, since servers are upgraded and accounts are verified.
+// refusalLife is how long a refusal is remembered. It must expire, since servers are upgraded and accounts get verified.
 const refusalLife = 30 * 24 * time.Hour
 
 // refusals is the directory that remembers which parameters a server will not take. Each is an empty file,
@@ -49,7 +49,7 @@ func (dir refusals) recall(route protocol.Route) (refused []string) {
 	return refused
 }
 
-// remember stores how a route's list has changed, once a request without those parameters has passed.
+// remember stores the changes to a route's list of refused parameters. It is called once a request without them has succeeded.
 func (dir refusals) remember(route protocol.Route, before []string) {
 	for _, param := range before {
 		if !slices.Contains(route.Refused, param) {

@@ -30,7 +30,7 @@ func (s *scripted) next(request *protocol.ModelCall) (script.Reply, error) {
 	return s.model.script.At(s.place)
 }
 
-// cost is the next reply's own, if it states one.
+// cost returns the cost that the script states for its next reply, if any.
 func (s *scripted) cost(request *protocol.ModelCall) *money.Micros {
 	next, _ := s.next(request)
 	return next.Cost
@@ -59,7 +59,7 @@ func (s *scripted) ask(ctx context.Context, request *protocol.ModelCall, grant *
 		reply.Accepted = next.Cost != nil || next.Usage != nil
 		return reply, &llm.Error{Fault: fault.New(fault.ProviderUnavailable, "%s: %s", s.model.Model, next.Error), TryOther: true}
 	}
-	// The cap binds only where tokens are what is paid for.
+	// The output limit applies only if the reply is paid for by the token.
 	if usage := &reply.Usage; next.Cost == nil && !grant.price.Free() && usage.Output+usage.Thinking > grant.maxOutput {
 		usage.Thinking = min(usage.Thinking, grant.maxOutput)
 		usage.Output = grant.maxOutput - usage.Thinking

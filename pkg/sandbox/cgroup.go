@@ -11,14 +11,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The kernel's caps stand a little above the policy's. spore-confine's watchdog then usually acts
-// first, and can end one whole command and say why; the kernel stops what is too fast for it.
+// The cgroup's limits are a little above the policy's. So spore-confine's watchdog usually acts first, and it can end one whole
+// command and say why. The kernel stops whatever grows too fast for the watchdog.
 const (
 	spareTasks = 64
 	spareRAM   = 64 << 20
 )
 
-// taskLimit is the RLIMIT_NPROC for commands. It counts one user namespace only from Linux 5.14, and never binds root.
+// taskLimit returns the RLIMIT_NPROC for commands, or zero if that limit cannot be used. Only from Linux 5.14 does the kernel
+// count it for one user namespace, and it never applies to root.
 func taskLimit(policy Policy, user identity) int {
 	var name unix.Utsname
 	_ = unix.Uname(&name)
@@ -60,7 +61,7 @@ func newCgroup(parent string, policy Policy) *cgroup {
 	return nil
 }
 
-// removeAbandoned removes the cgroups of killed owners. The kernel keeps any that still holds a process.
+// removeAbandoned removes the cgroups of sandboxes whose owners were killed. The kernel keeps any that still holds a process.
 func removeAbandoned(parent string) {
 	entries, _ := os.ReadDir(parent)
 	for _, entry := range entries {

@@ -16,7 +16,7 @@ import (
 type Client struct {
 	conn   *rpc.Conn
 	lastID atomic.Int64
-	// foreign says that the inner user is not this process's user.
+	// foreign is true if the user inside the sandbox is not this process's user.
 	foreign bool
 }
 
@@ -68,8 +68,8 @@ func sharePipe(file *os.File) {
 	})
 }
 
-// Wait returns once the first process has ended; what it left in the background lives on.
-// It may be called many times. The error is rpc.Closed if the sandbox ended first.
+// Wait returns once the command's first process has ended. Processes that it left in the background keep running. Wait may be
+// called many times. The error is a fault.PeerGone if the sandbox ended first.
 func (p *Process) Wait() (Exit, error) { return p.wait() }
 
 // Signal signals the process group of the first process, unless that process has ended.

@@ -30,7 +30,8 @@ func delegatedCgroup(policy Policy) string {
 	return dir
 }
 
-// findDelegated never leaves this process's unit, since a sandbox outside it would escape the unit's limits.
+// findDelegated returns a cgroup that is delegated to this process, or "". It never looks outside this process's unit, since a
+// sandbox there would escape the unit's limits.
 func findDelegated(root, membership string) string {
 	_, own, found := strings.Cut("\n"+membership, "\n0::")
 	dir := filepath.Join(root, strings.TrimSpace(own))
@@ -46,8 +47,9 @@ func findDelegated(root, membership string) string {
 	return dir
 }
 
-// isDelegated goes by the mark that systemd leaves for Delegate=yes or, before systemd 251, by a change of owner.
-// The right to write says nothing: root has it everywhere, and a user has it in all of their own units.
+// isDelegated reports whether systemd has delegated a cgroup. It looks for the mark that systemd leaves for Delegate=yes or,
+// before systemd 251, for a change of owner. The right to write proves nothing: root has it everywhere, and a user has it in all
+// of their own units.
 func isDelegated(dir string) bool {
 	var mark [1]byte
 	if _, err := unix.Getxattr(dir, "user.delegate", mark[:]); err == nil {
@@ -60,11 +62,11 @@ func isDelegated(dir string) bool {
 	return own.Uid != above.Uid || strings.Contains(dir, "/user@") && isDelegatedUserService(filepath.Base(dir))
 }
 
-// delegatedServices remembers each answer of the user's manager.
+// delegatedServices caches the answers of the user's systemd manager.
 var delegatedServices sync.Map
 
-// isDelegatedUserService asks the user's manager, which leaves no mark. That takes milliseconds,
-// so it is not done for a scope, in which a terminal runs.
+// isDelegatedUserService asks the user's systemd manager, since that one leaves no mark. Asking takes milliseconds, so it is not
+// done for a scope, which is where a terminal runs.
 func isDelegatedUserService(unit string) bool {
 	if !strings.HasSuffix(unit, ".service") {
 		return false
@@ -91,7 +93,8 @@ func listsControllers(file string) bool {
 	return slices.Contains(names, "memory") && slices.Contains(names, "pids")
 }
 
-// enableControllers moves dir's processes to a leaf. It tries again, since one of them may fork meanwhile.
+// enableControllers moves dir's processes to a leaf cgroup, and turns on the controllers. It retries, since one of the processes
+// may fork meanwhile.
 func enableControllers(dir string) bool {
 	control, leaf := dir+"/cgroup.subtree_control", filepath.Join(dir, leafName)
 	for range 10 {

@@ -62,7 +62,7 @@ func (l *layout) addGrant(grant Grant, user identity) error {
 		mount.Access = earlier.Access
 	}
 	if mount.Access == ReadOnly && slices.Contains(systemDirs(), path) {
-		mount.origin = fromSystem // root's secrets stay closed
+		mount.origin = fromSystem // files that only root may read stay unreadable
 	}
 	if info.Mode()&fs.ModeSymlink != 0 {
 		// Within a writable grant the link itself is mounted, so that it cannot be replaced.
@@ -90,7 +90,7 @@ func (l *layout) addRoot(access Access, user identity) error {
 	return err
 }
 
-// hideAll covers what the mounts would show and should not.
+// hideAll covers the paths that the mounts would show but that must stay hidden.
 func (l *layout) hideAll(user identity) {
 	for _, dir := range append(l.private, l.home) {
 		if dir == "" || dir == "/" {
@@ -100,7 +100,7 @@ func (l *layout) hideAll(user identity) {
 			l.cover(dir, EmptyMount)
 		}
 	}
-	if !user.mapped { // a stranger owns nothing
+	if !user.mapped { // a mapped user owns no file on the host, so it cannot read these anyway
 		l.secrets = append(l.secrets, slices.DeleteFunc(slices.Clone(closedSettings()), func(path string) bool { return l.mounts[path].origin == fromUser })...)
 	}
 	for _, path := range l.secrets {

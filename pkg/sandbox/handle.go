@@ -9,10 +9,11 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// FileID tells one file from all others for as long as it is held open. The zero FileID matches any file.
+// FileID identifies a file, for as long as the file is held open. The zero FileID matches any file.
 type FileID struct{ Device, Inode uint64 }
 
-// identify returns the id of the grant's Handle, given what its path now leads to and through how many links.
+// identify returns the FileID of the grant's Handle. found is what the grant's path leads to now, and links is the number of links
+// on the way.
 func (g Grant) identify(found fs.FileInfo, links int) (FileID, error) {
 	if g.Handle == nil {
 		return FileID{}, nil
@@ -28,7 +29,7 @@ func (g Grant) identify(found fs.FileInfo, links int) (FileID, error) {
 	return FileID{stat.Dev, stat.Ino}, nil
 }
 
-// Open is OpenPath, for this file alone.
+// Open is like OpenPath, but fails if the path no longer leads to this file.
 func (id FileID) Open(path string) (int, error) {
 	fd, err := OpenPath(path)
 	if err != nil || id == (FileID{}) {

@@ -16,7 +16,7 @@ const (
 	// strangerID is the host user of a sandbox that root starts. It lies above the ranges that
 	// useradd and systemd hand out, so it owns nothing.
 	strangerID = 2_000_000_000
-	// ordinaryID stands in for root inside, since tar, Chromium and PostgreSQL treat uid 0 specially.
+	// ordinaryID is the user id that root has inside the sandbox, since tar, Chromium and PostgreSQL treat uid 0 specially.
 	ordinaryID = 1000
 	// unmappedID is how the kernel shows an owner that a user namespace has no number for.
 	unmappedID = 65534
@@ -29,14 +29,14 @@ func ownerOf(info fs.FileInfo) owner {
 	return owner{int(stat.Uid), int(stat.Gid)}
 }
 
-// identity is who the sandbox's processes are, to the host and to themselves.
+// identity is the user that the sandbox's processes run as, seen from the host and from inside.
 type identity struct {
 	host, inner owner
 	// byRoot says that this process may choose the host user.
 	byRoot bool
 	// mounts says that this process copies the host's trees, and passes them in.
 	mounts bool
-	// mapped says that the host user is a stranger, who holds grants through idmapped mounts.
+	// mapped is true if the host user is strangerID, which reaches the grants through idmapped mounts.
 	mapped bool
 }
 
@@ -78,8 +78,8 @@ func (i identity) refuseRoot(mode Mode, why string) error {
 		Hint("run spore as an ordinary user; root needs CAP_SYS_ADMIN, and its spores and lent directories must be on a file system such as ext4, XFS or Btrfs")
 }
 
-// HostID turns a user or group id that a sandbox sees on a file into the host's, given that of the grant's root.
-// An id that the sandbox has no number for is taken to be that one too.
+// HostID turns a user or group id that a sandbox sees on a file into the host's id. grants is the host's id for the root of the
+// grant. It is also the result for an id that the sandbox has no number for.
 func HostID(seen, grants uint32) uint32 {
 	if seen == unmappedID || seen == ordinaryID && os.Geteuid() == 0 {
 		return grants
@@ -93,7 +93,8 @@ func mayMount() bool {
 	return err == nil && sets[0].Effective&(1<<unix.CAP_SYS_ADMIN) != 0
 }
 
-// actingAs is root's way with a file system that cannot map ids: to be the owner of the files.
+// actingAs returns the identity that root uses on a file system that cannot map ids. The sandbox then runs as the owner of the
+// files.
 func actingAs(user owner) identity {
 	return identity{host: user, inner: owner{ordinaryID, ordinaryID}, byRoot: true, mounts: true}
 }

@@ -16,7 +16,8 @@ var idMaps struct {
 	made map[[2]owner]*os.File
 }
 
-// lend makes the files of a tree's owner appear as another user's, and that user's new files the owner's.
+// lend maps the ids of a mount. The owner's files appear to belong to the user to, and that user's new files belong to the owner
+// on disk.
 func lend(tree *os.File, from, to owner) error {
 	namespace, err := sharedMap(from, to)
 	if err != nil {
@@ -39,8 +40,8 @@ func sharedMap(from, to owner) (_ *os.File, err error) {
 	return idMaps.made[key], err
 }
 
-// newMap returns a user namespace, which is how the kernel takes a map. Only a new process can
-// make one, but it need not live: the namespace stays until the process is reaped.
+// newMap returns a user namespace, which is how the kernel takes an id map. Only a new process can make a namespace. That process
+// can exit at once, since the namespace stays until the process is reaped.
 func newMap(from, to owner) (*os.File, error) {
 	pid, errno := forkAndExit()
 	if errno != 0 {
@@ -70,7 +71,8 @@ func forkAndExit() (uintptr, syscall.Errno) {
 	return pid, errno
 }
 
-// idMap leaves other ids as they are, since the kernel lets nobody write a file whose owner or group has no mapping.
+// idMap returns the text of a map from one id to another. It maps other ids to themselves, since the kernel lets nobody write a
+// file whose owner or group has no mapping.
 func idMap(from, to int) []byte {
 	below := min(from, to)
 	var text []byte

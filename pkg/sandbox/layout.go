@@ -26,12 +26,12 @@ const (
 	fromGrant
 )
 
-// layout works out what a sandbox sees. Each host tree stands at its real path, and the symbolic
-// links on the way to it are made again, so every name for it means what it does on the host.
+// layout works out what a sandbox sees. Each host tree is mounted at its real path, and the symbolic links on the way to it are
+// made again. So every name for the tree means the same as on the host.
 type layout struct {
 	policy  Policy
 	dir     string            // the sandbox's Dir
-	files   map[string]string // what stands in it, besides programs
+	files   map[string]string // the files in dir, besides programs
 	home    string
 	private []string
 	mounts  map[string]Mount
@@ -123,7 +123,7 @@ func (l *layout) resolve(path string) (resolved string, links []Mount, err error
 	return resolved, links, nil
 }
 
-// tree describes the file at a real path that lstat has seen.
+// tree returns the mount for a real path. lstat must have seen the path before.
 func (l *layout) tree(path string, from origin) Mount {
 	info := l.known[path]
 	mount := Mount{Path: path, Source: path, IsDir: info.IsDir(), origin: from, owner: ownerOf(info), public: isPublic(info)}
@@ -186,7 +186,8 @@ func Within(path, dir string) bool {
 	return found && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
 }
 
-// finish orders the mounts, drops those that another already shows, and adds those that keep the rest in place.
+// finish puts the mounts in order. It drops a mount that another already shows, and adds the mounts that keep the rest from being
+// moved.
 func (l *layout) finish(user identity) {
 	wanted := l.mounts
 	l.mounts = map[string]Mount{}
@@ -225,8 +226,8 @@ func (l *layout) closedDir(tree Mount, dir string) (closed string) {
 	return closed
 }
 
-// pin mounts each directory between a writable grant and dir on itself. Otherwise a command could
-// rename one, and so swap a protected file or bring a hidden one out for the next sandbox.
+// pin mounts each directory between a writable grant and dir on itself, so that it cannot be renamed. By renaming one, a command
+// could swap a protected file, or expose a hidden one to the next sandbox.
 func (l *layout) pin(grant Mount, dir string) {
 	if grant.Access == ReadOnly || dir == grant.Path {
 		return

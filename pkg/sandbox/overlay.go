@@ -7,13 +7,13 @@ import (
 	"slices"
 )
 
-// Overlays are host directories that a Contained sandbox may seem to change. Its changes go to a layer of its own.
+// Overlays are host directories that a Contained sandbox can write without changing them. Its changes go to a layer of its own.
 type Overlays struct {
 	Layers
 	Dirs []Overlay
-	// Scratch lists directories that are empty, private and in memory, but for the overlays in them.
+	// Scratch lists directories that are empty, private and in memory, except for the overlays in them.
 	Scratch []string
-	// Access is for both. It is Writable or Anyone.
+	// Access applies to Dirs and Scratch. It is Writable or Anyone.
 	Access Access
 }
 
@@ -24,22 +24,22 @@ type Layers struct {
 	// Upper takes the changes, and Work is for the kernel. Both have a directory for each overlay's Name.
 	// No two sandboxes may have them at once.
 	Upper, Work string
-	// Lower are the Upper of other sandboxes. They lie between this one's and the host's files.
+	// Lower are the Upper layers of other sandboxes. They are stacked between this sandbox's layer and the host's files.
 	Lower []string
-	// Empty stands in for a directory that the host lacks.
+	// Empty is used in place of a directory that the host lacks.
 	Empty string
 }
 
-// Overlay is one such directory, which need not exist.
+// Overlay is one of the directories in Overlays. It need not exist.
 type Overlay struct{ Path, Name string }
 
 // Shortfall is a path that a sandbox could not give as its policy asked.
 type Shortfall struct{ Path, Why string }
 
-// Shortfalls are for the sandbox's owner to tell the user.
+// Shortfalls lists where the sandbox differs from its policy. The sandbox's owner must tell the user.
 func (s *Sandbox) Shortfalls() []Shortfall { return s.shortfalls }
 
-// addOverlays comes after the toolchains, since an overlay shows all those that lie in it.
+// addOverlays must come after the toolchains, since an overlay shows all the toolchains inside it.
 func (l *layout) addOverlays() error {
 	overlays := l.policy.Overlays
 	if len(overlays.Dirs) == 0 {
@@ -52,13 +52,13 @@ func (l *layout) addOverlays() error {
 	l.layers = l.tree(root, fromGrant)
 	l.layers.Access = Writable
 	for _, dir := range overlays.Scratch {
-		path, _ := l.makeWay(dir)
+		path, _ := l.addLinksTo(dir)
 		if _, held := l.holder(path); !held {
 			l.mounts[path] = Mount{Path: path, Kind: ScratchMount, Access: overlays.Access, Source: scratchOptions("mode=755", l.policy.RAM/8), IsDir: true}
 		}
 	}
 	for _, overlay := range overlays.Dirs {
-		path, exists := l.makeWay(overlay.Path)
+		path, exists := l.addLinksTo(overlay.Path)
 		mount := l.layers
 		if holder, held := l.holder(path); exists {
 			mount = l.tree(path, fromGrant)
@@ -74,18 +74,19 @@ func (l *layout) addOverlays() error {
 	return nil
 }
 
-// makeWay adds the links that lead to a path, and resolves as much of it as exists.
-func (l *layout) makeWay(path string) (_ string, exists bool) {
+// addLinksTo adds the links that lead to a path, and resolves as much of it as exists.
+func (l *layout) addLinksTo(path string) (_ string, exists bool) {
 	resolved, links, err := l.resolve(path)
 	if err != nil && path != "/" {
-		parent, _ := l.makeWay(filepath.Dir(path))
+		parent, _ := l.addLinksTo(filepath.Dir(path))
 		return filepath.Join(parent, filepath.Base(path)), false
 	}
 	l.addLinks(links)
 	return resolved, true
 }
 
-// addEnvironments keeps a tool from replacing an environment that only looks broken, because its interpreter is out of sight.
+// addEnvironments makes a virtual environment read-only if its interpreter is not visible. The environment then only looks broken,
+// and a tool might replace it.
 func (l *layout) addEnvironments(user identity) error {
 	for _, dir := range slices.Sorted(maps.Keys(l.policy.Environments)) {
 		program, links, err := l.resolve(l.policy.Environments[dir])

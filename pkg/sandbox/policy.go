@@ -28,7 +28,7 @@ const (
 	AgentView             // the agent itself
 )
 
-// Access is the least view that may write a grant.
+// Access says which views may write a grant.
 type Access int
 
 // The kinds of access.
@@ -51,10 +51,10 @@ func (a Access) WritableIn(view View) bool {
 type Grant struct {
 	Path   string `json:"path"`
 	Access Access `json:"access"`
-	// Follow grants what a symbolic link at Path leads to, as well as the link.
+	// Follow grants what a symbolic link at Path leads to, as well as the link itself.
 	Follow bool `json:"follow,omitempty"`
-	// Handle, if set, is the directory that Path must lead to, through no link. It is for a path that
-	// others can change, and stays open as long as the sandbox.
+	// Handle, if set, is the directory that Path must lead to, through no link. It is for a path that others can change. It must
+	// stay open as long as the sandbox does.
 	Handle *os.File `json:"-"`
 }
 
@@ -64,16 +64,18 @@ type Policy struct {
 	Grants []Grant `json:"grants"`
 	// Hide lists files and directories within grants that cannot be read.
 	Hide []string `json:"hide,omitempty"`
-	// StandIns maps a real path in Hide to the text of a read-only file that takes its place, where there are mounts.
+	// StandIns maps a real path in Hide to the text of a read-only file that takes its place. It applies only in a sandbox with
+	// mounts.
 	StandIns map[string]string `json:"standIns,omitempty"`
-	// Links maps a path that nothing else takes to the target of a symbolic link there, where there are mounts.
+	// Links maps a path to the target of a symbolic link that is made there, if the path is free. It applies only in a sandbox
+	// with mounts.
 	Links map[string]string `json:"links,omitempty"`
 	// Path is the search path inside. The toolchains that it leads to are readable and executable.
 	Path []string `json:"path,omitempty"`
-	// Tools are programs off the search path, which are exposed as if a link on it led to them.
+	// Tools are programs that are not on the search path. They are exposed as if a link on the search path led to them.
 	Tools []string `json:"tools,omitempty"`
-	// Environments maps a directory in a grant to the interpreter that it needs. If that cannot be seen, the directory is
-	// read-only. Like Overlays, it is only for a Contained sandbox.
+	// Environments maps a directory in a grant to the interpreter that it needs. If the interpreter is not visible, the directory
+	// is read-only. Like Overlays, it is only for a Contained sandbox.
 	Environments map[string]string `json:"environments,omitempty"`
 	Overlays     Overlays          `json:"overlays,omitzero"`
 	// Private lists host directories that no system directory or toolchain may expose. Grants still can.
@@ -82,10 +84,11 @@ type Policy struct {
 	Programs map[string]string `json:"programs,omitempty"`
 	// Files maps a name to the text of a read-only file in the sandbox's Dir.
 	Files map[string]string `json:"files,omitempty"`
-	// Listen lists the loopback host:port addresses inside whose listening sockets are handed out.
+	// Listen lists host:port addresses on the sandbox's loopback. The caller gets a listening socket for each, in
+	// Sandbox.Listeners.
 	Listen  []string `json:"listen,omitempty"`
 	Sockets Sockets  `json:"sockets,omitzero"`
-	// OnSocket, if set, is told of each use that is supervised. It must not wait for the sandbox.
+	// OnSocket, if set, is told of each attempt to reach a Unix socket that the supervisor sees. It must not wait for the sandbox.
 	OnSocket func(SocketUse) `json:"-"`
 	// Hosts maps a name to the loopback address that it resolves to inside.
 	Hosts map[string]string `json:"hosts,omitempty"`
@@ -94,10 +97,10 @@ type Policy struct {
 	// NoAgent says that nothing will run in AgentView. With no agent to keep out of their reach,
 	// WriteView commands need no second PID namespace, and start sooner.
 	NoAgent bool `json:"noAgent,omitempty"`
-	// Watch, if set, puts changes on record. Its files are the caller's to close, once the sandbox has started.
+	// Watch, if set, records changes. The caller must close its files once the sandbox has started.
 	Watch *Watch `json:"-"`
 
-	// Processes, RAM and FileSize are caps on the whole sandbox; zero is no cap.
+	// Processes, RAM and FileSize are limits on the whole sandbox. Zero is no limit.
 	Processes int   `json:"processes,omitempty"`
 	RAM       int64 `json:"ram,omitempty"`
 	FileSize  int64 `json:"fileSize,omitempty"`
@@ -111,9 +114,9 @@ type Command struct {
 	View View     `json:"view"`
 	// Timeout kills the command with all that it started; zero is none.
 	Timeout time.Duration `json:"timeout,omitempty"`
-	// Idle does the same once they have all gone that long with no output and no use of the CPU.
+	// Idle kills them too, once they have all gone that long with no output and no use of the CPU.
 	Idle time.Duration `json:"idle,omitempty"`
-	// Terminal makes the first terminal among its files its controlling one. See Sandbox.Terminal.
+	// Terminal makes the first terminal among the command's files its controlling terminal. See Sandbox.Terminal.
 	Terminal bool `json:"terminal,omitempty"`
 }
 

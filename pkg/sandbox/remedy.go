@@ -11,7 +11,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// ABIVariable names the variable that caps the Landlock ABI, to try what an older kernel would do.
+// ABIVariable names the variable that lowers the Landlock ABI, to try what an older kernel would do.
 const ABIVariable = "SPORE_LANDLOCK_ABI"
 
 // CheckKernel refuses a kernel on which nothing can be confined. It starts no process.
@@ -48,13 +48,14 @@ var shortages = []struct {
 	errno  unix.Errno
 	remedy string
 }{
-	{unix.ENFILE, "close some programs, or raise fs.file-max in /etc/sysctl.d, as root"}, // first, as its text holds the next one's
+	{unix.ENFILE, "close some programs, or raise fs.file-max in /etc/sysctl.d, as root"}, // first, since its text contains the next error's text
 	{unix.EMFILE, "raise the limit on open files, as with `ulimit -n 1024` or systemd's LimitNOFILE="},
 	{unix.EAGAIN, "raise the limit on processes, as with `ulimit -u` or systemd's TasksMax=, or end some"},
 	{unix.ENOMEM, "free some memory, or raise the limit on it"},
 }
 
-// shortage goes by the text, which is all that is left of an error from another process.
+// shortage returns the remedy if an error is one of the shortages. It compares text, since only the text of an error crosses from
+// another process.
 func shortage(err error) (remedy string) {
 	for _, short := range shortages {
 		if strings.Contains(err.Error(), short.errno.Error()) {
@@ -73,7 +74,7 @@ func BlamePath(err error) error {
 	return fault.New(fault.ContainFailed, "cannot build the sandbox: %w", err).Hint("check that the path is there and open to its owner, and try again")
 }
 
-// explain gives a failure to build the remedy that fits this machine.
+// explain adds to a failure to build a sandbox the remedy that fits this machine.
 func explain(err error, mode Mode, program string) *fault.Error {
 	if typed, ok := errors.AsType[*fault.Error](BlamePath(err)); ok && (typed.Next != "" || typed.Type == fault.Usage) {
 		return typed

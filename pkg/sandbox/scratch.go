@@ -40,8 +40,8 @@ func (s *Sandbox) fillScratch(programs, files map[string]string, user identity) 
 	return err
 }
 
-// Clear ends a sandbox that has no namespaces to take its processes and files with them.
-// Both sides call it, since either may be killed.
+// Clear kills the processes and removes the files of a sandbox that has no namespaces to do that. Both the owner and spore-confine
+// call it, since either may be killed.
 func (p Plan) Clear() error {
 	label.Kill(p.Label.Shares)
 	return RemoveTree(p.Scratch)
@@ -53,18 +53,18 @@ func RemoveTree(dir string) error {
 		return nil
 	}
 	if root, err := os.OpenRoot(dir); err == nil {
-		openUp(root)
+		makeWritable(root)
 	}
 	return os.RemoveAll(dir)
 }
 
-func openUp(root *os.Root) {
+func makeWritable(root *os.Root) {
 	defer root.Close()
 	entries, _ := fs.ReadDir(root.FS(), ".")
 	for _, entry := range entries {
 		if entry.IsDir() && root.Chmod(entry.Name(), 0o700) == nil {
 			if inner, err := root.OpenRoot(entry.Name()); err == nil {
-				openUp(inner)
+				makeWritable(inner)
 			}
 		}
 	}

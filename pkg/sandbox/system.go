@@ -59,7 +59,7 @@ func (l *layout) addOwn(user identity) error {
 			l.mounts[path] = Mount{Path: path, Kind: TextMount, Source: text}
 		}
 	}
-	// Files here are memory. They get only a share of it, so that there is room to run rm.
+	// Files in these directories take memory. They get only a share of the limit, so that there is still room to run rm.
 	for path, share := range map[string]int64{"/tmp": l.policy.RAM / 2, "/dev/shm": l.policy.RAM / 4} {
 		if _, granted := l.mounts[path]; !granted {
 			l.mounts[path] = Mount{Path: path, Kind: ScratchMount, Source: scratchOptions("mode=1777", share), IsDir: true}

@@ -5,10 +5,10 @@ import "github.com/spore/spore/pkg/protocol/rpc"
 // MethodText takes the path of a TextMount and a file that holds its Source. It comes before MethodBuild.
 const MethodText = "text"
 
-// longText is the size past which a text is dearer to encode than to hand over. A CA bundle would take 20 ms.
+// longText is the size above which a text is quicker to pass as a file than to encode. Encoding a CA bundle would take 20 ms.
 const longText = 8 << 10
 
-// sendLongTexts takes them out of the plan.
+// sendLongTexts sends each long text as a file, and removes it from the plan.
 func (s *Sandbox) sendLongTexts() error {
 	for i := range s.plan.Mounts {
 		if mount := &s.plan.Mounts[i]; mount.Kind == TextMount && len(mount.Source) > longText {

@@ -81,7 +81,7 @@ func (l *layout) addLinked(link string) {
 	case filepath.Base(dir) == "bin":
 		l.addBin(dir)
 	case l.isCommon(dir), filepath.Dir(dir) == l.home, filepath.Dir(dir) == l.home+"/.config":
-		// ~/Downloads and ~/.tool hold more than a program.
+		// A directory such as ~/Downloads or ~/.tool holds more than the program, so it is not exposed whole.
 		l.exposeTool(program)
 		l.addPrefix(dir)
 	default:
@@ -89,8 +89,8 @@ func (l *layout) addLinked(link string) {
 	}
 }
 
-// addPrefix exposes the parts of an installation that its programs need. Settings and credentials
-// tend to lie at its top or in etc, so it is shown whole only when it is known to hold neither.
+// addPrefix exposes the parts of an installation that its programs need. Settings and credentials tend to be at its top or in etc.
+// So the whole installation is shown only if it is known to hold neither.
 func (l *layout) addPrefix(prefix string) {
 	if prefix == l.home+"/.local" {
 		l.addUserLibraries(prefix + "/lib")
@@ -100,7 +100,7 @@ func (l *layout) addPrefix(prefix string) {
 	}
 	name := strings.TrimPrefix(filepath.Base(prefix), ".")
 	switch {
-	case l.has(prefix, "shims") && l.has(prefix, "versions"): // pyenv, rbenv and their kin
+	case l.has(prefix, "shims") && l.has(prefix, "versions"): // pyenv, rbenv and the like
 		l.setEnv(strings.ToUpper(name)+"_ROOT", prefix)
 		l.exposeTool(prefix)
 		return
@@ -122,8 +122,8 @@ func (l *layout) addPrefix(prefix string) {
 	}
 }
 
-// userCustomize has Python find what `pip install --user` put on the host. PYTHONUSERBASE would do
-// that too, but would send the sandbox's own installs to a read-only place.
+// userCustomize lets Python find what `pip install --user` put on the host. PYTHONUSERBASE would do that too, but would send the
+// sandbox's own installs to a read-only place.
 const userCustomize = `import os, site, sys
 site.addsitedir("%s/python%d.%d/site-packages" % ((os.environ.get("SPORE_USER_LIB"),) + sys.version_info[:2]))
 `
@@ -145,7 +145,7 @@ func (l *layout) addRustup() {
 	}
 }
 
-// exposeTool exposes part of a toolchain, less the files at its top that are named like credentials.
+// exposeTool exposes part of a toolchain, except the files at its top that are named like credentials.
 func (l *layout) exposeTool(path string) {
 	resolved, _, err := l.resolve(path)
 	if err != nil || l.isCommon(resolved) {
@@ -169,7 +169,7 @@ func (l *layout) exposeTool(path string) {
 	}
 }
 
-// isCommon reports whether a directory is home to many things, and so is never an installation.
+// isCommon reports whether a directory holds many unrelated things, and so is never an installation.
 func (l *layout) isCommon(dir string) bool {
 	if rest, found := strings.CutPrefix(dir, l.home+"/"); found && l.home != "" {
 		return slices.Contains([]string{".local", ".local/share", ".local/state", ".config", ".cache"}, rest)

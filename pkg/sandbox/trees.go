@@ -9,8 +9,8 @@ import (
 	"github.com/spore/spore/pkg/protocol/rpc"
 )
 
-// OpenPath opens a path for its place alone. It follows no symbolic link, so that none that
-// appears after planning can redirect a mount or a rule.
+// OpenPath opens a path with O_PATH. It follows no symbolic link, so that a link that appears after planning cannot redirect a
+// mount or a rule.
 func OpenPath(path string) (int, error) {
 	fd, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
 	if err != nil {
@@ -30,7 +30,7 @@ func (m Mount) CloneTree() (*os.File, error) {
 	if err != nil {
 		return nil, &os.PathError{Op: "bind", Path: m.Source, Err: err}
 	}
-	// Were it left shared, what is mounted on the copy would appear on the host.
+	// If the copy stayed shared, anything mounted on it would appear on the host.
 	attributes := unix.MountAttr{Attr_set: unix.MOUNT_ATTR_NOSUID, Propagation: unix.MS_PRIVATE}
 	if m.Kind != DeviceMount {
 		attributes.Attr_set |= unix.MOUNT_ATTR_NODEV
@@ -45,7 +45,7 @@ func (m Mount) CloneTree() (*os.File, error) {
 	return os.NewFile(uintptr(fd), m.Source), nil
 }
 
-// noIDMapError says that root cannot lend a path to a stranger.
+// noIDMapError says that root cannot map the ids of a path to strangerID.
 type noIDMapError struct {
 	path  string
 	owner owner
@@ -54,7 +54,8 @@ type noIDMapError struct {
 
 func (e *noIDMapError) Error() string { return "mapping owners: " + e.cause.Error() }
 
-// sendTrees is root's part of the mounting: the inner user may not even reach the paths.
+// sendTrees copies the host's trees and passes them to spore-confine. Root does this, since the user inside may not even be able
+// to reach the paths.
 func (s *Sandbox) sendTrees(user identity) error {
 	trees, err := cloneTrees(s.plan.HostMounts(), user)
 	for batch := range slices.Chunk(trees, rpc.MaxFiles) {
@@ -76,7 +77,7 @@ func cloneTrees(mounts []Mount, user identity) (trees []*os.File, err error) {
 		if !user.mapped || !mount.lent() {
 			continue
 		}
-		// What everyone may read is still of use without a map.
+		// A tree that everyone may read is still usable without a map.
 		if err := lend(tree, mount.owner, user.host); err != nil && (mount.Access != ReadOnly && mount.Layer == "" || !mount.public) {
 			return trees, &noIDMapError{mount.Source, mount.owner, err}
 		}
@@ -84,7 +85,7 @@ func cloneTrees(mounts []Mount, user identity) (trees []*os.File, err error) {
 	return trees, nil
 }
 
-// lent reports whether the inner user stands in for the mount's owner.
+// lent reports whether the user inside needs the rights of the mount's owner.
 func (m Mount) lent() bool {
 	return m.Kind == TreeMount && (m.origin == fromGrant || m.origin == fromUser && !m.public)
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/spore/spore/pkg/sandbox/runlater"
 )
 
-// Watch has a sandbox's supervisor record each change to some writable grants. See pkg/sandbox/confine/watch.
+// Watch makes a sandbox's supervisor record each change to some writable grants. See pkg/sandbox/confine/watch.
 type Watch struct {
 	Trees []runlater.Rules
 	// Journal is open for appending, and Keeper is a socket. Both carry the entries of pkg/protocol/journal.
@@ -37,7 +37,7 @@ func (s *Sandbox) sendWatch(watch *Watch) error {
 	return s.conn.Notify(MethodWatch, nil, append([]*os.File{watch.Journal, watch.Keeper}, watch.Locks...)...)
 }
 
-// Flush has the supervisor write down all that has happened so far, and returns the length of its journal.
+// Flush makes the supervisor write down all that has happened so far, and returns the length of its journal.
 func (s *Sandbox) Flush(ctx context.Context) (length int64, err error) {
 	err = s.conn.Call(ctx, MethodFlush, nil, &length)
 	return length, err

@@ -10,7 +10,7 @@ import (
 
 // This file is what a Sandbox and spore-confine say to each other. Nothing else needs it.
 
-// ServeArg is the hidden argument that has spore-confine answer on descriptor 3.
+// ServeArg is the hidden argument that makes spore-confine answer on descriptor 3.
 const ServeArg = "--serve"
 
 // The methods of spore-confine. A delegated connection has only the first four.
@@ -39,7 +39,7 @@ const (
 // Plan is a policy worked out against this machine.
 type Plan struct {
 	Mode Mode
-	// Mounts has every directory ahead of what lies in it.
+	// Mounts is ordered so that every directory comes before what is in it.
 	Mounts []Mount
 	// Layers are for the mounts that have a Layer. LayerTree is their Root.
 	Layers    Layers
@@ -70,7 +70,7 @@ func (p Plan) HostMounts() []Mount {
 	return slices.DeleteFunc(all, func(m Mount) bool { return !m.FromHost() || m.Source == "" })
 }
 
-// MountKind says what stands at a path inside.
+// MountKind says what is at a path inside.
 type MountKind int
 
 // The kinds of mount.
@@ -122,7 +122,7 @@ func (m *Mount) UnmarshalText(text []byte) error {
 // StartRequest is a Command under a number that the connection has not used before.
 type StartRequest struct {
 	ID int64
-	// Command travels without its strings, which need not be UTF-8.
+	// Command is sent without its strings, since they need not be UTF-8. They are in the fields below.
 	Command   Command
 	Argv, Env [][]byte
 	Dir       []byte

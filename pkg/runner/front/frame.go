@@ -7,7 +7,8 @@ import (
 )
 
 const (
-	// behindArg is the core's first argument behind a front. The link's descriptor and room for a title follow.
+	// behindArg is the core's first argument when a front has started it. The link's descriptor follows, and then blank space for
+	// the title that ps shows.
 	behindArg = "__behind"
 	titleRoom = 512
 )

@@ -19,7 +19,7 @@ import (
 	"github.com/spore/spore/pkg/base/timerslack"
 )
 
-// Core is the binary that holds spore's verbs.
+// Core is the binary that holds spore's subcommands.
 const Core = "spore-core"
 
 // Detached is the exit status of a command that has left its turn running.
@@ -28,11 +28,11 @@ const Detached = 3
 // Become replaces this process with the core.
 func Become(args []string) {
 	core := corePath()
-	lackCore(core, syscall.Exec(core, append([]string{os.Args[0]}, args...), os.Environ()))
+	failToRunCore(core, syscall.Exec(core, append([]string{os.Args[0]}, args...), os.Environ()))
 }
 
-// Stand runs the core behind this process, and ends as the core says or does.
-// Once it has been signalled it dies of that signal, unless the core says Detached after a SIGTERM.
+// Stand runs the core as a child of this process, and exits when the core says so or dies. If this process has got a signal, it
+// dies of that signal. The exception is a SIGTERM after which the core says Detached.
 func Stand(args []string) {
 	restoreDefault(syscall.SIGQUIT)
 	link, pid := startCore()
@@ -47,17 +47,17 @@ func Stand(args []string) {
 		kind, body, err := readFrame(frames)
 		switch {
 		case err != nil:
-			succeed(pid, heir, signalled)
+			afterCoreDeath(pid, heir, signalled)
 		case kind == stdoutFrame:
 			if err := stdout.write(body); err != nil {
-				signalled.dieIfCame() // a terminal that has hung up takes no more
+				signalled.dieIfCame() // a terminal that has hung up takes no more output
 				fail("the output is lost", err)
 			}
 		case kind == stderrFrame:
 			_ = stderr.write(body)
 		case kind == questionFrame:
 			withdraw()
-			withdraw = pose(body, link)
+			withdraw = askAtTerminal(body, link)
 		case kind == heirFrame:
 			heir = body
 		case kind == exitFrame:
@@ -71,7 +71,8 @@ func corePath() string {
 	return filepath.Join(filepath.Dir(self), Core)
 }
 
-// startCore leaves the link at whatever number it has, since /dev/fd/3 and on may be arguments.
+// startCore starts the core. The link keeps whatever descriptor number it has, since /dev/fd/3 and above may be the command's
+// arguments.
 func startCore() (link *os.File, pid int) {
 	core := corePath()
 	ends, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
@@ -84,15 +85,16 @@ func startCore() (link *os.File, pid int) {
 		})
 	}
 	if err != nil {
-		lackCore(core, err)
+		failToRunCore(core, err)
 	}
 	_ = syscall.Close(ends[1])
 	_ = syscall.SetNonblock(ends[0], true)
 	return os.NewFile(uintptr(ends[0]), "link"), pid
 }
 
-// succeed carries on for a core that has gone: with its heir if it named one, and else by ending as it did.
-func succeed(pid int, heir string, signalled *interruption) {
+// afterCoreDeath carries on after the core has died. If the core named an heir, which is the arguments of a command that takes over,
+// afterCoreDeath executes that. Otherwise it ends as the core did.
+func afterCoreDeath(pid int, heir string, signalled *interruption) {
 	var status syscall.WaitStatus
 	for err := error(syscall.EINTR); err == syscall.EINTR; { //nolint:errorlint // it is an Errno
 		_, err = syscall.Wait4(pid, &status, 0, nil)
@@ -120,7 +122,7 @@ func exit(status int, signalled *interruption) {
 	os.Exit(status)
 }
 
-func lackCore(core string, err error) {
+func failToRunCore(core string, err error) {
 	if errors.Is(err, syscall.ENOENT) {
 		err = errors.New("it is missing; install all of spore's binaries in one directory")
 	}

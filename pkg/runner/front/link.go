@@ -23,7 +23,7 @@ type Link struct {
 	socket *os.File
 	title  []byte
 	unsent []byte
-	// named is set once the front knows of an heir.
+	// named is true once the front has been sent an heir.
 	named bool
 	// answers is closed when the front has gone.
 	answers chan string
@@ -59,7 +59,7 @@ func Behind() *Link {
 	return l
 }
 
-// listen obeys the front's signals, and takes its death for a broken pipe.
+// listen handles the signals and answers that the front sends. It treats the front's death as a SIGPIPE.
 func (l *Link) listen(frames *bufio.Reader) {
 	for kind, body, err := readFrame(frames); err == nil; kind, body, err = readFrame(frames) {
 		if kind == answerFrame {
@@ -85,8 +85,8 @@ func (l *Link) obey(cause syscall.Signal) {
 	_, _ = l.socket.Write(appendFrame(nil, exitFrame, string([]byte{128 + byte(cause)})))
 }
 
-// Detach leaves the shell's session, so that signals come only by way of the front. The context ends with the first
-// of these, where SIGPIPE stands for the front's death. Any other ends the command. A later call replaces the list.
+// Detach leaves the shell's session, so that signals come only by way of the front. The context ends at the first of the given
+// signals. SIGPIPE stands for the front's death. Any other signal ends the command. A later call replaces the list.
 func (l *Link) Detach(signals ...syscall.Signal) (interrupted context.Context) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -96,8 +96,8 @@ func (l *Link) Detach(signals ...syscall.Signal) (interrupted context.Context) {
 	return interrupted
 }
 
-// Outlive gives up the front's streams and directory, after Detach. From here on the process does not end
-// with its front, its own stderr is diagnostics, and ps shows the title for its arguments.
+// Outlive gives up the front's streams and directory. It must be called after Detach. From here on the process does not end with
+// its front. Its stderr is the file diagnostics, and ps shows the title in place of its arguments.
 func (l *Link) Outlive(diagnostics *os.File, title ...string) error {
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {
@@ -116,10 +116,10 @@ func (l *Link) Outlive(diagnostics *os.File, title ...string) error {
 	return os.Chdir("/")
 }
 
-// Stdout is the front's. What is written waits for the next Flush.
+// Stdout writes to the front's stdout. What is written waits for the next Flush.
 func (l *Link) Stdout() io.Writer { return stream{l, stdoutFrame} }
 
-// Stderr is the front's. What is written waits for the next Flush.
+// Stderr writes to the front's stderr. What is written waits for the next Flush.
 func (l *Link) Stderr() io.Writer { return stream{l, stderrFrame} }
 
 type stream struct {
@@ -132,7 +132,8 @@ func (s stream) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
-// Flush sends what was written, with the arguments of the core that is to take over from there if this one is killed.
+// Flush sends what was written. It also sends the heir: the arguments of a command that continues from this point if this process
+// is killed.
 func (l *Link) Flush(heir func() []string) {
 	if len(l.unsent) > 0 || !l.named {
 		l.named = true
@@ -140,8 +141,8 @@ func (l *Link) Flush(heir func() []string) {
 	}
 }
 
-// Exit ends the front with a status. Unless this process outlives it, this one goes first,
-// so that what the shell lent it, such as the lock of a flock, is free when the command returns.
+// Exit ends the front with a status. Unless Outlive was called, this process exits first. So whatever it inherited from the shell,
+// such as the lock of a flock, is free when the command returns.
 func (l *Link) Exit(status int) {
 	if !l.outlives {
 		l.send(heirFrame, "")

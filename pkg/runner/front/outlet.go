@@ -7,11 +7,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// outlet is a stream of the front, whose reader cannot hold up a command that has been signalled.
+// outlet is the front's stdout or stderr. After a signal, a slow reader of the stream cannot delay the command's end.
 type outlet struct {
 	file *os.File
 	fd   int32
-	// overdue is closed when a reader is no longer waited for. From its first delay after that, the stream is dropped.
+	// overdue is closed when the reader is no longer waited for. At the reader's first delay after that, the rest of the output is
+	// dropped.
 	overdue <-chan struct{}
 	dropped bool
 }
@@ -21,7 +22,7 @@ func (o *outlet) write(text string) error {
 		return nil
 	}
 	written := make(chan error, 1)
-	go func() { // O_NONBLOCK would reach every process that shares the stream
+	go func() { // not O_NONBLOCK, which would affect every process that shares the stream
 		_, err := o.file.WriteString(text)
 		written <- err
 	}()
@@ -34,14 +35,14 @@ func (o *outlet) write(text string) error {
 		select {
 		case err := <-written:
 			return err
-		case <-time.After(patience / 10):
+		case <-time.After(readerTimeout / 10):
 			o.dropped = o.full()
 		}
 	}
 	return nil
 }
 
-// full tells a write that waits for its reader from one that only waits for the CPU.
+// full reports whether a write is waiting for its reader, and not only for the CPU.
 func (o *outlet) full() bool {
 	ready, err := unix.Poll([]unix.PollFd{{Fd: o.fd, Events: unix.POLLOUT}}, 0)
 	return err == nil && ready == 0

@@ -18,8 +18,9 @@ func AtTerminal() bool {
 	return err == nil && int(group) == syscall.Getpgrp()
 }
 
-// pose asks at the terminal, and sends the line that is typed. The front does so, since the core has left the shell's job.
-func pose(question string, link *os.File) (withdraw func()) {
+// askAtTerminal asks a question at the terminal, and sends the typed line to the core. The front has to ask, since the core has left the
+// shell's job.
+func askAtTerminal(question string, link *os.File) (withdraw func()) {
 	if question == "" {
 		return func() {}
 	}
@@ -28,7 +29,7 @@ func pose(question string, link *os.File) (withdraw func()) {
 	go func() {
 		var line string
 		if err == nil && AtTerminal() {
-			line = converse(tty, question)
+			line = readAnswer(tty, question)
 		}
 		select {
 		case <-withdrawn:
@@ -39,11 +40,11 @@ func pose(question string, link *os.File) (withdraw func()) {
 	return func() {
 		close(withdrawn)
 		_ = tty.SetDeadline(time.Now())
-		go tty.Close() // it waits for a lock that is being waited for
+		go tty.Close() // Close blocks while another goroutine waits for the terminal's lock
 	}
 }
 
-func converse(tty *os.File, question string) string {
+func readAnswer(tty *os.File, question string) string {
 	// Commands that run side by side take turns, or one could be given the answer to another's question.
 	// The lock is on a byte of /dev/tty that stands for this terminal.
 	raw, err := tty.SyscallConn()
@@ -53,7 +54,7 @@ func converse(tty *os.File, question string) string {
 	_ = raw.Control(func(fd uintptr) {
 		device, _ := unix.IoctlGetUint32(int(fd), unix.TIOCGDEV)
 		_ = filelock.Byte(int64(device)).Wait(tty)
-		_ = unix.IoctlSetInt(int(fd), unix.TCFLSH, unix.TCIFLUSH) // what was typed ahead answers nothing
+		_ = unix.IoctlSetInt(int(fd), unix.TCFLSH, unix.TCIFLUSH) // text that was typed before the question is not an answer
 	})
 	if _, err := tty.WriteString(question); err != nil {
 		return ""
@@ -63,9 +64,9 @@ func converse(tty *os.File, question string) string {
 	return string(line[:n])
 }
 
-// Ask has the front put a question to the person at its terminal. It fails if nobody is there, or ctx ends first.
+// Ask makes the front put a question to the person at its terminal. It fails if nobody is there, or ctx ends first.
 func (l *Link) Ask(ctx context.Context, question string) (answer string, answered bool) {
-	for len(l.answers) > 0 { // to a question that was withdrawn
+	for len(l.answers) > 0 { // discard late answers to questions that were withdrawn
 		<-l.answers
 	}
 	l.send(questionFrame, question)

@@ -8,8 +8,8 @@ import (
 	"unsafe"
 )
 
-// patience is how long after a signal the front still waits for a reader.
-const patience = 100 * time.Millisecond
+// readerTimeout is how long after a signal the front still waits for a reader.
+const readerTimeout = 100 * time.Millisecond
 
 // interruption is the one signal that the front catches.
 type interruption struct {
@@ -30,7 +30,7 @@ func relaySignal(link *os.File) *interruption {
 		i.cause = (<-caught).(syscall.Signal)
 		close(i.came)
 		_, _ = link.Write(appendFrame(nil, signalFrame, string([]byte{byte(i.cause)})))
-		time.Sleep(patience)
+		time.Sleep(readerTimeout)
 		signal.Stop(caught) // only now, since timeout and a closing terminal send two at once
 		close(i.overdue)
 	}()
@@ -46,7 +46,7 @@ func (i *interruption) dieIfCame() {
 	}
 }
 
-// DieOf ends this process by a signal, which makes a shell leave its loop as an exit status would not.
+// DieOf ends this process by a signal. That makes a shell leave its loop, which an exit status would not.
 func DieOf(cause syscall.Signal) {
 	if cause == syscall.SIGINT || cause == syscall.SIGTERM || cause == syscall.SIGHUP { // others might dump a core of the wrong process
 		restoreDefault(cause)

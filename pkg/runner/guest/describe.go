@@ -9,7 +9,7 @@ import (
 	"github.com/spore/spore/pkg/protocol/toolspec"
 )
 
-// arguments has each agent's names for what a call is about.
+// arguments has the names that the various agents use for a tool call's arguments.
 type arguments struct {
 	Command, Cmd, Path, FilePath, Pattern, Description, Input, PatchText string
 
@@ -80,7 +80,7 @@ func Edits(call message.Call) (edits []Edit) {
 // patchedFile is in the line of an apply_patch that names a file, such as "*** Update File: a.go".
 const patchedFile = " File: "
 
-// patchEdits gives one for each hunk.
+// patchEdits returns one Edit for each hunk of a patch.
 func patchEdits(patch string) (edits []Edit) {
 	var hunk Edit
 	for line := range strings.Lines(patch + "\n***") {

@@ -6,8 +6,8 @@ import (
 	"github.com/spore/spore/pkg/protocol/message"
 )
 
-// Failure says how an agent's call failed, and else is empty. The Chat and Responses APIs have no mark
-// for that, so it is read from the words that the agent itself puts in the result.
+// Failure says how an agent's tool call failed, or returns "" if it did not. The Chat and Responses APIs have no field for that.
+// So it is read from the words that the agent itself puts in the result.
 func Failure(agent string, call message.Call, result string) string {
 	switch {
 	case call.Name == "exec_command" || call.Name == "write_stdin":
@@ -31,7 +31,7 @@ func codexStatus(result string) string {
 	return ""
 }
 
-// piStatus reads the paragraph after the command's output. It has no line end, as a line of that output would.
+// piStatus reads the paragraph that pi adds after a command's output. That paragraph has no line end, unlike a line of the output.
 func piStatus(result string) string {
 	output, last := "", result
 	if at := strings.LastIndexByte(result, '\n'); at >= 0 {

@@ -13,12 +13,13 @@ import (
 	"github.com/spore/spore/pkg/protocol"
 )
 
-// What an agent is told of a model whose limits are not known. An agent keeps the output free, so that is at most a quarter of the window.
+// What an agent is told of a model whose limits are not known. An agent reserves the output limit in its window, so that limit is
+// at most a quarter of the window.
 const assumedWindow, assumedOutput = 128_000, 32_000
 
 // Values are what a template's variables stand for in one run.
 type Values struct {
-	// Origin is the broker's address inside the sandbox, and Key the placeholder that opens it.
+	// Origin is the broker's address inside the sandbox, and Key is the placeholder that the broker accepts.
 	Origin, Key string
 	Route       protocol.Route
 	// State is the agent's own directory.
@@ -47,7 +48,7 @@ func (v Values) variables(api string) map[string]string {
 	}
 }
 
-// checkVariables refuses a $(word) that stands for nothing. With a space in it, it is a shell's.
+// checkVariables refuses a $(word) that names no variable. A $(...) with a space in it is a shell's command, and is left alone.
 func checkVariables(texts ...string) error {
 	known := slices.Sorted(maps.Keys(Values{}.variables("")))
 	for _, rest := range strings.Split(strings.Join(texts, " "), "$(")[1:] {
@@ -76,7 +77,8 @@ func (t *Template) Fill(v Values) Launch {
 	return Launch{each(t.command), each(t.resume), each(t.env), t.config, strings.NewReplacer(escaped...).Replace(t.body) + "\n"}
 }
 
-// TakesIdentity reports whether the template has a place for it. If not, it has to go in the prompt.
+// TakesIdentity reports whether the template has a place for the system prompt. If not, the system prompt has to go in the
+// message.
 func (t *Template) TakesIdentity() bool {
 	return slices.ContainsFunc(slices.Concat(t.command, t.env, []string{t.body}), func(text string) bool { return strings.Contains(text, "$(identity") })
 }

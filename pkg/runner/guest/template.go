@@ -34,7 +34,7 @@ type Template struct {
 	Name        string `json:"name"`
 	Description string `json:"description,omitempty"`
 	Install     string `json:"install,omitempty"`
-	// File is empty for one that is built in.
+	// File is the template's path. It is empty for a built-in template.
 	File string         `json:"file,omitempty"`
 	APIs []protocol.API `json:"apis"`
 
@@ -176,7 +176,7 @@ func lookUp(program string, path []string) string {
 	return ""
 }
 
-// Programs lists those that the template names by an absolute path.
+// Programs lists the programs that the template names by an absolute path.
 func (t *Template) Programs() (programs []string) {
 	for _, words := range [][]string{t.command, t.resume} {
 		if len(words) > 0 && filepath.IsAbs(words[0]) {

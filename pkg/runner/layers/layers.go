@@ -36,7 +36,7 @@ type Slot struct {
 	lock *os.File
 }
 
-// Take readies a slot for some caches. Unless keep is set, what the run adds ends with it.
+// Take prepares a slot for some caches. Unless keep is set, what the run adds is deleted when the run ends.
 func Take(root string, caches []devtools.Cache, keep bool) (*Slot, error) {
 	if err := os.MkdirAll(root, 0o700); err != nil {
 		return nil, err
@@ -77,7 +77,8 @@ func (s *Slot) prepare(caches []devtools.Cache) error {
 	err := errors.Join(s.markInUse(), sandbox.RemoveTree(filepath.Join(s.dir, once)), s.makeDir(empty))
 	for _, cache := range caches {
 		upper := path.Join(s.Upper, cache.Name)
-		// An agent may have closed the top of its layer. The kernel closes its own directory, and refuses to mount while the last mount's mark is there.
+		// An agent may have removed the permissions of its layer's top directory. The kernel does that to its own work directory,
+		// and refuses to mount while the last mount's mark is still there.
 		scratch := filepath.Join(s.Root, s.Work, cache.Name, "work")
 		_ = os.Chmod(scratch, 0o700)
 		err = errors.Join(err, s.makeDir(upper), os.Chmod(filepath.Join(s.Root, upper), 0o755),
@@ -93,7 +94,8 @@ func (s *Slot) prepare(caches []devtools.Cache) error {
 
 func (s *Slot) makeDir(below string) error { return os.MkdirAll(filepath.Join(s.Root, below), 0o755) }
 
-// markInUse empties a slot that was in use when the machine went down, since nothing in a layer is synced.
+// markInUse records that the slot is in use. It first empties a slot that was in use when the machine went down, since nothing in
+// a layer is synced.
 func (s *Slot) markInUse() error {
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	if earlier, _ := os.ReadFile(s.lock.Name()); len(earlier) > 0 && string(earlier) != string(boot) {
@@ -105,7 +107,8 @@ func (s *Slot) markInUse() error {
 	return err
 }
 
-// dropStale uncovers the files of an index that the user's tool has renewed. An old copy would hide the versions that came since.
+// dropStale deletes the layer's copies of index files that the user's own tool has updated since. An old copy would hide newer
+// versions of packages.
 func dropStale(layer string, cache devtools.Cache) {
 	root, err := os.OpenRoot(layer)
 	if err != nil {

@@ -17,7 +17,7 @@ import (
 	"github.com/spore/spore/pkg/record"
 )
 
-// Session is one run's helper. Its methods are called one at a time, but for NewSecrets, CoverReplaced and Close.
+// Session is one run's helper. Its methods are called one at a time, except for NewSecrets, CoverReplaced and Close.
 type Session struct {
 	project inspection.Project
 	unsafe  bool
@@ -26,20 +26,20 @@ type Session struct {
 	// covered are the hidden files, held open.
 	covered  []*os.File
 	covering sync.Mutex
-	// named and ways are the survey's.
+	// named and ways are copied from the Survey.
 	named, ways []string
 	watching    watching
 	parts       parts
 }
 
-// New starts nothing. Close is due.
+// New returns a session, and starts no helper yet. Close must be called.
 func New(rec *record.Record, project inspection.Project, unsafe bool) *Session {
 	s := &Session{project: project, unsafe: unsafe, rec: rec}
 	s.helper = inspection.NewHelper(inspection.ProjectJob, unsafe, s.parts.table())
 	return s
 }
 
-// Close kills the helper. A journal that is not finished is left for whoever comes next.
+// Close kills the helper. A journal that is not finished is left for the next process to finish.
 func (s *Session) Close() {
 	go s.helper.Close() // it holds no lock, and the kernel takes some milliseconds to end its watches
 	s.covering.Lock()
@@ -49,7 +49,7 @@ func (s *Session) Close() {
 	s.watching.close()
 }
 
-// Survey searches the directories. Of the worktrees, it returns those that point back.
+// Survey searches the directories. It returns only the worktrees that point back to their git directory.
 func (s *Session) Survey(ctx context.Context) (survey inspection.Survey, err error) {
 	if survey, err = inspection.SurveyProject.Call(ctx, s.helper, s.project); err != nil {
 		return survey, err
@@ -63,7 +63,7 @@ func (s *Session) Survey(ctx context.Context) (survey inspection.Survey, err err
 	if len(survey.Worktrees) == 0 {
 		return survey, nil
 	}
-	// They lie outside the helper's reach.
+	// The worktrees are outside this helper's reach, so another helper checks them.
 	found, err := inspection.FindGitDirs.Once(ctx, inspection.GitJob, s.unsafe, slices.Collect(maps.Values(survey.Worktrees)))
 	maps.DeleteFunc(survey.Worktrees, func(gitDir, tree string) bool { return found[tree].Own != gitDir })
 	return survey, err
@@ -74,7 +74,7 @@ func (s *Session) NewSecrets(ctx context.Context, shown inspection.Shown) ([]str
 	return inspection.FindNewSecrets.Call(ctx, s.helper, shown)
 }
 
-// Instructions returns those of a directory in the project.
+// Instructions returns the instruction files of a directory in the project.
 func (s *Session) Instructions(ctx context.Context, dir string) (inspection.Instructions, error) {
 	return inspection.ReadInstructions.Call(ctx, s.helper, dir)
 }

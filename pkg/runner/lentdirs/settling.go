@@ -9,7 +9,7 @@ import (
 	"github.com/spore/spore/pkg/record"
 )
 
-// Sum sums up what the run has changed. It follows Finish.
+// Sum summarises what the run has changed. It must be called after Finish.
 func (s *Session) Sum(ctx context.Context) (sum event.Changes, err error) {
 	if s.watching.folded == s.watching.head {
 		return sum, nil
@@ -21,7 +21,7 @@ func (s *Session) Sum(ctx context.Context) (sum event.Changes, err error) {
 	return sum, err
 }
 
-// Sweep deletes the content that has expired and, unless needed is nil, all else that is not needed.
+// Sweep deletes the saved copies that have expired. Unless needed is nil, it also deletes all that are not in needed.
 func (s *Session) Sweep(ctx context.Context, needed map[string]bool, expired []string) error {
 	if needed == nil && expired == nil {
 		return nil
@@ -31,7 +31,7 @@ func (s *Session) Sweep(ctx context.Context, needed map[string]bool, expired []s
 	return err
 }
 
-// Reject takes back the spore's pending changes, which may be in directories that it is no longer lent.
+// Reject undoes the spore's pending changes, which may be in directories that it is no longer lent.
 func (s *Session) Reject(ctx context.Context) error {
 	dirs := inspection.Writable{Workspace: s.project.Workspace}
 	if err := s.rec.Read(func(tx record.Tx) { dirs.Roots = tx.PendingDirs() }); err != nil || len(dirs.Roots) == 0 {

@@ -23,14 +23,14 @@ import (
 type watching struct {
 	journal *workspace.Journal
 	owner   journal.Owner
-	// head is the journal's length while it has no change, and folded how much of it is on record.
+	// head is the journal's length while it has no change. folded is how much of the journal has been copied to the record.
 	head, folded int64
-	// handed are the sandbox's files.
+	// handed are the files that are passed to the sandbox.
 	handed []*os.File
 }
 
-// Watch begins a journal, has the helper serve as its keeper, and returns what the sandbox needs. It follows Survey.
-// Finish is due if it succeeds.
+// Watch begins a journal, makes the helper its keeper, and returns what the sandbox needs. It must be called after Survey. If it
+// succeeds, Finish must be called.
 func (s *Session) Watch(ctx context.Context, owner journal.Owner, limits inspection.Limits) (_ *sandbox.Watch, err error) {
 	w, watch, head := &s.watching, &sandbox.Watch{}, owner.Append(nil)
 	w.owner, w.head, w.folded = owner, int64(len(head)), int64(len(head))
@@ -66,7 +66,7 @@ func below(root string, paths []string) (relative []string) {
 	return relative
 }
 
-// Fold puts on record, as one call's, what the journal has gained up to a length.
+// Fold copies the journal's new entries, up to a length, to the record as the changes of one call.
 func (s *Session) Fold(ctx context.Context, length int64, callNo int, callID string) (found change.Found, err error) {
 	w := &s.watching
 	if length == w.folded {
@@ -80,7 +80,7 @@ func (s *Session) Fold(ctx context.Context, length int64, callNo int, callID str
 	return found, s.rec.AddFolded(w.journal.Name, w.owner, found, length)
 }
 
-// Finish puts the rest on record, once the sandbox has ended. If the helper has failed, another takes its place.
+// Finish records the rest of the journal, once the sandbox has ended. If the helper has failed, another takes its place.
 func (s *Session) Finish(ctx context.Context, failed bool) (err error) {
 	w := &s.watching
 	path := s.rec.Workspace.Path(workspace.Journals, w.journal.Name)

@@ -17,7 +17,7 @@ import (
 const (
 	// File is the list's name in a workspace.
 	File = "libraries.md"
-	// Mark opens a list that spore may write again.
+	// Mark is the start of a list that spore may overwrite.
 	Mark = "<!-- Written by spore."
 	// MaxSize is far more than a list has.
 	MaxSize = 4 << 20
@@ -54,8 +54,8 @@ func parse(lines []string, own bool) (examples []*example) {
 	return examples
 }
 
-// Survey tries the examples in each directory of libraries and spore's own, and gives the text of the list.
-// run takes a shell script, and returns its output and whether it succeeded.
+// Survey runs spore's own examples and those in each directory of libraries, and returns the text of the list. run takes a shell
+// script, and returns its output and whether it succeeded.
 func Survey(dirs []string, run func(script string) (string, bool)) string {
 	var examples []*example
 	var broken, absent []string

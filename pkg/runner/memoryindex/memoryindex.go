@@ -17,8 +17,8 @@ import (
 	"github.com/spore/spore/pkg/protocol/rpc"
 )
 
-// closePatience is how long the end of a run waits for the index to be closed. It survives a kill too.
-const closePatience = 2 * time.Second
+// closeTimeout is how long the end of a run waits for the index to be closed. The index also survives a kill.
+const closeTimeout = 2 * time.Second
 
 // Index is used by one goroutine at a time.
 type Index struct {
@@ -43,8 +43,8 @@ func New(memory inspection.Memory, unsafe bool, past func(after int64) ([]inspec
 // Empty reports whether the last Update found nothing to remember.
 func (x *Index) Empty() bool { return x.empty }
 
-// Update starts no helper for a spore with nothing to remember, and builds a damaged index anew.
-// What goes wrong joins the problems.
+// Update brings the index up to date, and rebuilds a damaged one. It starts no helper for a spore with nothing to remember. An
+// error is added to the result's Problems.
 func (x *Index) Update(ctx context.Context) (updated inspection.Updated) {
 	if updated.Empty = x.hasNothing(); !updated.Empty {
 		var err error
@@ -75,7 +75,7 @@ func (x *Index) hasNothing() bool {
 	return err == nil && len(said) == 0
 }
 
-// Search never fails: what went wrong joins the problems.
+// Search never fails. An error is added to the result's Problems.
 func (x *Index) Search(ctx context.Context, search inspection.Search) (found recall.Found) {
 	if x.empty {
 		return found
@@ -106,7 +106,7 @@ func call[P, R any](ctx context.Context, x *Index, method inspection.Method[P, R
 // Close ends the helper.
 func (x *Index) Close() {
 	if x.helper.Running() {
-		ctx, cancel := context.WithTimeout(context.Background(), closePatience)
+		ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 		defer cancel()
 		_, _ = inspection.CloseMemory.Call(ctx, x.helper, inspection.None{})
 	}

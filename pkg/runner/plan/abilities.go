@@ -64,7 +64,7 @@ func (p *planner) vectors() error {
 	return err
 }
 
-// sql lets a spore read its own record through $SPORE_SQL. A cell may not.
+// sql lets a spore read its own record through $SPORE_SQL. A sub-agent may not.
 func (p *planner) sql() error {
 	if p.Can.SQL = p.Parent == nil; !p.Can.SQL {
 		return nil
@@ -72,7 +72,7 @@ func (p *planner) sql() error {
 	return p.offer("sql", "spore-kit")
 }
 
-// schedules lets the agent write schedules/. The clock checks whatever it leaves there.
+// schedules lets the agent write schedules/. A tick checks whatever it leaves there.
 func (p *planner) schedules() error {
 	grant := p.Def.Schedules
 	if p.Can.Schedules = p.Parent == nil && grant.Count > 0; !p.Can.Schedules {
@@ -84,7 +84,7 @@ func (p *planner) schedules() error {
 	return nil
 }
 
-// jobs offers $SPORE_JOB. A one-off run has no later turn to hear of a job's end.
+// jobs offers $SPORE_JOB. A one-off does not get it, since it has no later turn to hear of a job's end.
 func (p *planner) jobs() error {
 	if p.Can.Jobs = p.Parent == nil && p.Def.Jobs.Count > 0 && !p.Workspace.IsOneOff(); !p.Can.Jobs {
 		return nil
@@ -92,7 +92,7 @@ func (p *planner) jobs() error {
 	return p.offer("job", "spore-kit")
 }
 
-// spawn offers $SPORE_SPAWN and $SPORE_FANOUT. A cell has neither.
+// spawn offers $SPORE_SPAWN and $SPORE_FANOUT. A sub-agent has neither.
 func (p *planner) spawn() error {
 	if p.Can.Spawn = p.Parent == nil && slices.Contains(p.Def.Tools, toolspec.WsExec); !p.Can.Spawn {
 		return nil
@@ -100,7 +100,7 @@ func (p *planner) spawn() error {
 	return errors.Join(p.offer("spawn", "spore-spawn"), p.offer("fanout", "spore-kit"))
 }
 
-// enzymes offers $SPORE_ENZYME to a cell whose precursor lists any.
+// enzymes offers $SPORE_ENZYME to a sub-agent whose precursor lists any.
 func (p *planner) enzymes() error {
 	if p.Can.Enzymes = p.Parent != nil && len(p.Def.Enzymes) > 0; !p.Can.Enzymes {
 		return nil
@@ -108,14 +108,14 @@ func (p *planner) enzymes() error {
 	return p.offer("enzyme", "spore-kit")
 }
 
-// notes lists skills and libraries only for a spore that could use them.
+// notes turns on the lists of skills and libraries, for a spore that could use them.
 func (p *planner) notes() error {
 	p.Can.LibraryList = p.Parent == nil && p.Def.RunsCommands()
 	p.Can.Skills = p.Parent == nil && (p.Def.RunsCommands() || slices.Contains(p.Def.Tools, toolspec.Read))
 	return nil
 }
 
-// mode holds the run to the mode that its sender chose.
+// mode applies the mode that the sender chose.
 func (p *planner) mode() error {
 	mode := p.Terms.Mode
 	if mode != "" && mode != record.WriteMode && p.Policy.Mode == sandbox.Unsafe {

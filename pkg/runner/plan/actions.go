@@ -6,7 +6,7 @@ import (
 	"github.com/spore/spore/pkg/config/action"
 )
 
-// actions offers $SPORE_ACTION. A one-off run has no later turn to hear of the result.
+// actions offers $SPORE_ACTION. A one-off does not get it, since it has no later turn to hear of the result.
 func (p *planner) actions() error {
 	if p.Can.Propose = p.Parent == nil && len(p.Def.Actions) > 0 && !p.Workspace.IsOneOff(); !p.Can.Propose {
 		return nil

@@ -11,7 +11,7 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// UTF8Locale means the same as LANG=C.UTF-8, which would have every program load eleven more files that change nothing.
+// UTF8Locale has the same effect as LANG=C.UTF-8. That one would make every program load eleven more files that change nothing.
 const UTF8Locale = "LC_CTYPE=C.UTF-8"
 
 // environment lists the commands' variables by name. Nothing is inherited.
@@ -26,7 +26,8 @@ func (p *planner) environment() error {
 	return err
 }
 
-// modelVariables only inform. A spore's own commands get no MODEL, which a project's Makefile might take for its own.
+// modelVariables returns the variables that name models. They are only for information. A spore's own commands get no MODEL, since
+// a project's Makefile might use that name.
 func (p *planner) modelVariables() []string {
 	if p.Parent != nil {
 		return []string{"MODEL=" + p.Def.Model}
@@ -41,7 +42,7 @@ func (p *planner) modelVariables() []string {
 	return []string{"SPORE_CELL_MODELS=" + strings.Join(aliases, ",")}
 }
 
-// toolchain puts the spore's environment first on the search path, for its cells too.
+// toolchain puts the spore's environment first on the search path, for its sub-agents too.
 func (p *planner) toolchain() error {
 	name := cmp.Or(p.Parent, p.Plan).Def.Environment
 	if name == "" {

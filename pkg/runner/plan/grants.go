@@ -19,7 +19,7 @@ import (
 
 // LentDir is a directory of the host that a run may read or write.
 type LentDir struct {
-	// Name is the grant's. It is empty for a git directory that lies outside its work tree.
+	// Name is the grant's name. It is empty for a git directory outside its work tree.
 	Name string
 	// Root is a path with no links in it.
 	Root     string
@@ -28,14 +28,14 @@ type LentDir struct {
 	Hide []string
 	// Project marks the user's project, where commands start.
 	Project bool
-	// JobWrites marks those that the job of this plan may change.
+	// JobWrites marks a directory that this plan's job may change.
 	JobWrites bool
 }
 
 // IsTree reports whether it is one of the definition's writes.
 func (d LentDir) IsTree() bool { return d.Writable && d.Name != "" }
 
-// Lent returns only the directories that a turn would be lent, which takes no model and no key.
+// Lent returns the directories that a turn would be lent. Unlike Make, it needs no model and no key.
 func Lent(ws workspace.Workspace, settings *config.Config, def *definition.Definition) ([]LentDir, error) {
 	p := &planner{Request: Request{Workspace: ws, Settings: settings}, Plan: &Plan{Def: def, Dir: ws.Shared().Dir, Policy: sandbox.Policy{Links: map[string]string{}}}}
 	err := p.grants()
@@ -71,7 +71,7 @@ func (p *planner) grants() (err error) {
 			return err
 		}
 	}
-	if p.Parent == nil { // a sub-agent has its spore's entries, and perhaps not all of its grants
+	if p.Parent == nil { // a sub-agent inherits its spore's hide entries, but perhaps not all of the grants
 		if err := p.checkHide(grants.Hide); err != nil {
 			return err
 		}
@@ -106,7 +106,7 @@ func (p *planner) lend(dir LentDir) {
 	if dir.Project {
 		p.WorkDir = dir.Root
 	}
-	// The next turn runs spore's own programs unconfined.
+	// spore's own programs must stay read-only, since the next turn runs them unconfined.
 	if self, err := os.Executable(); err == nil && dir.IsTree() && sandbox.Within(self, dir.Root) {
 		p.grant(filepath.Dir(self), sandbox.ReadOnly)
 	}

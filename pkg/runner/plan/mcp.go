@@ -30,12 +30,14 @@ type MCPServer struct {
 	Unusable error
 	// Ignored tells the user of settings that have no effect.
 	Ignored string
-	// Question, if set, is what the user must approve. An answer that is remembered as Leave holds only for these very settings.
+	// Question, if set, is what the user must approve. An approval is remembered as Leave, and applies only to exactly these
+	// settings.
 	Question string
 	Leave    event.Leave
 }
 
-// mcp offers $SPORE_MCP, with the sender's servers, the definition's and the project's. The first of a name counts.
+// mcp offers $SPORE_MCP, with the sender's servers, the definition's and the project's. If two have the same name, the first is
+// used.
 func (p *planner) mcp() error {
 	if p.Parent != nil {
 		return nil
@@ -79,7 +81,7 @@ func (p *planner) mcp() error {
 	return p.offer(MCPProgram, "spore-mcp")
 }
 
-// projectServers gives none to a definition with `mcp: []`.
+// projectServers returns the project's own servers. A definition with `mcp: []` gets none.
 func (p *planner) projectServers() []mcpfile.Written {
 	if !slices.ContainsFunc(p.Lent, func(dir LentDir) bool { return dir.Project }) || !p.Def.RunsCommands() || p.Def.MCP != nil && len(p.Def.MCP) == 0 {
 		return nil
@@ -100,7 +102,7 @@ func (p *planner) projectServers() []mcpfile.Written {
 
 func (p *planner) mcpServer(written mcpfile.Written, stored []config.Secret) (server MCPServer, err error) {
 	filled := mcpfile.Filled{Server: written.Server}
-	if written.File != "" { // an editor has filled its own in
+	if written.File != "" { // an editor has already filled in the variables of its own servers
 		if filled, err = written.Fill(p.Settings, p.WorkDir); err != nil {
 			return server, err
 		}
@@ -142,16 +144,16 @@ func (p *planner) mcpServer(written mcpfile.Written, stored []config.Secret) (se
 	return server, nil
 }
 
-// shortDigest goes on record, where a whole digest would confirm a guessed password.
+// shortDigest returns a digest that is safe to record. A whole digest could be used to confirm a guessed password.
 func shortDigest(server mcpspec.Server, more []string) string {
 	settings, _ := json.Marshal(server)
 	digest := sha256.Sum256(append(settings, strings.Join(more, ",")...))
 	return fmt.Sprintf("%x", digest[:3])
 }
 
-// shield gives the proxy each credential whose host is known: from the server's URL, its sign-in, or `spore secret`.
-// It names the settings that the agent could still read, and what the proxy has taken.
-// With unguessable, nothing can use a placeholder until the server has been approved and started.
+// shield gives the proxy each credential whose host is known: from the server's URL, its sign-in, or `spore secret`. It returns
+// the settings that the agent could still read, and the credentials that the proxy has taken. With unguessable, the placeholders
+// are random, so nothing can use one until the server has been approved and started.
 func (p *planner) shield(server mcpspec.Server, stored []config.Secret, unguessable bool) (_ mcpspec.Server, exposed, taken []string) {
 	spec := &p.Network.Spec
 	bind := func(secret config.Secret, login, what string) (string, bool) {

@@ -22,7 +22,7 @@ const AgentProgram = "spore-agent"
 // IdentityFile holds the system prompt for a third-party agent, in the sandbox's Dir.
 const IdentityFile = "identity.md"
 
-// models names those that the run may call. The broker gets no other keys.
+// models lists the models that the run may call. The broker gets no other keys.
 func (p *planner) models() (err error) {
 	p.Routes, err = routes(p.Settings, p.Workspace.Shared().Dir, p.Def)
 	if err == nil && p.Parent == nil && p.Command == nil && p.Routes[0].Price.Unpriced {
@@ -34,7 +34,8 @@ func (p *planner) models() (err error) {
 	return err
 }
 
-// routes starts with the definition's own model. A fallback with no key is an error now, and not on the day that it is needed.
+// routes returns the definition's own model, and then its fallbacks. A fallback with no key is an error now, and not on the day
+// that it is needed.
 func routes(settings *config.Config, dir string, def *definition.Definition) (all []protocol.Route, err error) {
 	for _, model := range slices.Concat([]string{def.Model}, def.Fallback) {
 		route, err := settings.Route(model, dir)
@@ -52,7 +53,7 @@ func routes(settings *config.Config, dir string, def *definition.Definition) (al
 	return all, nil
 }
 
-// agent chooses spore-agent or the definition's third-party agent. The system prompt is whole by now.
+// agent chooses spore-agent or the definition's third-party agent. The system prompt must be complete by now.
 func (p *planner) agent() (err error) {
 	if p.Def.Agent == "" {
 		p.Policy.Programs[AgentProgram], err = sibling.Path(AgentProgram)

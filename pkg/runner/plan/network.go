@@ -21,7 +21,7 @@ const maxRulesListed = 20
 type Network struct {
 	Reach definition.Reach
 	Spec  protocol.NetworkSpec
-	// PluginRules are those that plugins add to Spec's. No cell inherits them.
+	// PluginRules are the rules that plugins add to Spec. A sub-agent does not inherit them.
 	PluginRules netrule.List
 	// Ports are those on which the user may reach a server in the sandbox.
 	Ports []uint16
@@ -76,7 +76,8 @@ func (p *planner) networkRules() (err error) {
 	return nil
 }
 
-// sockets opens the Unix sockets that the definition names. What is sent there cannot be read, so the careful modes keep them closed.
+// sockets allows the Unix sockets that the definition names. spore cannot read what is sent there, so they stay closed in the
+// modes ask and read-only.
 func (p *planner) sockets() error {
 	p.Policy.Sockets.Own = p.Workspace.Shared().Dir
 	for _, written := range p.Def.Sockets {
@@ -97,7 +98,8 @@ func (p *planner) sockets() error {
 	return nil
 }
 
-// checkDatabases refuses a password that could reach none of its servers, since a database client knows no proxy.
+// checkDatabases refuses a password that could reach none of its servers. A database client cannot use a proxy, so each server
+// needs a forwarded port.
 func (p *planner) checkDatabases(secret protocol.Secret) error {
 	policy := p.Network.Spec.Policy
 	if len(secret.Databases) == 0 || len(secret.TLS)+len(secret.Plain) > 0 ||

@@ -35,7 +35,7 @@ type Request struct {
 	Command *Command
 }
 
-// Cell asks for the plan of a run that a turn spawns.
+// Cell asks for the plan of a sub-agent.
 type Cell struct {
 	Parent *Plan
 	Dir    string
@@ -51,27 +51,27 @@ type Command struct {
 
 // Plan is what a run will be given.
 type Plan struct {
-	// Def is the definition, with the project's .spens.config.json laid over it.
+	// Def is the definition, with the project's .spens.config.json applied to it.
 	Def *definition.Definition
 	// Untrusted, if set, is that file. It asks for more than it has been allowed, and gets none of that in this plan.
 	Untrusted *spens.File
-	// Refusals tell the user what the run goes without.
+	// Refusals tell the user what was left out of the run.
 	Refusals []event.Refusal
 
 	// Dir is the run's workspace, and WorkDir is where its commands start.
 	Dir, WorkDir string
-	// Policy still lacks what takes a search of Lent to find, and the proxy's files.
+	// Policy is not complete yet. It lacks the proxy's files, and whatever only a search of Lent can find.
 	Policy sandbox.Policy
 	Lent   []LentDir
-	// NoSandbox is for a cell with no tools, which can only talk.
+	// NoSandbox is for a sub-agent with no tools, which can only talk.
 	NoSandbox bool
 	// ReadOnly takes write access from every grant as the sandbox is built.
 	ReadOnly bool
 	// Env is added to the sandbox's own variables, and then PassedEnv, which comes from the host.
 	Env, PassedEnv []string
-	// Shell is that of the last person who wrote to a project's spore, or nil.
+	// Shell is the shell environment of the last person who sent a message to a project's spore, or nil.
 	Shell devtools.Shell
-	// Programs names those of Policy.Programs whose paths commands find in $SPORE_<NAME>.
+	// Programs names the entries of Policy.Programs whose paths commands find in $SPORE_<NAME>.
 	Programs []string
 	// Libraries are the directories that the sporangium lends.
 	Libraries []string
@@ -100,12 +100,12 @@ type Abilities struct {
 	SQL, Recall, Schedules, Jobs, Say, Propose, Spawn, Enzymes, Skills, LibraryList bool
 }
 
-// planner fills in a plan. Parent is nil unless it is a cell's.
+// planner fills in a plan. Parent is nil unless the plan is a sub-agent's.
 type planner struct {
 	Request
 	*Plan
 	Parent *Plan
-	// spensSecrets join the network last, so that the definition's own secrets win.
+	// spensSecrets are added to the network last, so that the definition's own secrets win.
 	spensSecrets  []protocol.Secret
 	pluginSources []source.Source
 }

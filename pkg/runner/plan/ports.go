@@ -7,7 +7,7 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// ports opens a turn's or a job's servers to the user. Without namespaces they listen on the host already.
+// ports lets the user reach the servers of a turn or a job. Without namespaces, they listen on the host already.
 func (p *planner) ports() error {
 	if p.Parent != nil || p.Command != nil && !p.Command.Job || p.Policy.Mode != sandbox.Contained {
 		return nil

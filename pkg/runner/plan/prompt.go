@@ -28,7 +28,7 @@ func (p *planner) prompt() error {
 	}
 	if p.inProject() && has(toolspec.WsExec) && p.Def.Agent == "" {
 		facts = append(facts, "Run tests and builds with wsexec.")
-		if !p.onPath("rg") { // models reach for it first
+		if !p.onPath("rg") { // models tend to try rg first
 			facts = append(facts, "There is no rg.")
 		}
 	}
@@ -55,7 +55,8 @@ func (p *planner) inProject() bool {
 	return p.Parent == nil && slices.ContainsFunc(p.Def.All(), func(grant definition.Grant) bool { return grant.Name == definition.Here })
 }
 
-// own names a path of the workspace as the model can use it. In a project, a relative one would lead into the user's files.
+// own returns a path in the workspace as the model must write it. In a project that is absolute, since a relative path would lead
+// into the user's files.
 func (p *planner) own(path string) string {
 	if p.inProject() {
 		return p.Dir + "/" + path

@@ -13,7 +13,7 @@ import (
 	"github.com/spore/spore/pkg/protocol"
 )
 
-// spens lays the project's .spens.config.json over the definition.
+// spens applies the project's .spens.config.json to the definition.
 func (p *planner) spens() error {
 	def, grants := p.Def, p.Def.All()
 	here := slices.IndexFunc(grants, func(g definition.Grant) bool { return g.Name == definition.Here })

@@ -21,12 +21,12 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// shell gives a project's commands the search path and the environment of whoever last wrote to the spore.
+// shell gives a project's commands the search path and the environment of whoever last sent a message to the spore.
 func (p *planner) shell() error {
 	if p.Parent != nil {
 		p.Shell = p.Parent.Shell
 	} else if p.Def.HasProject() {
-		if p.Shell = devtools.Load(p.Workspace.Path(workspace.ShellFile)); p.Shell == nil { // nobody has written to a schedule's new conversation
+		if p.Shell = devtools.Load(p.Workspace.Path(workspace.ShellFile)); p.Shell == nil { // a schedule's new conversation has had no message from a person
 			p.Shell = devtools.Load(p.Workspace.Lead().Path(workspace.ShellFile))
 		}
 	}
@@ -53,21 +53,22 @@ func nameOf(assignment string) string {
 // Tools is what a run gets for the tools that its project uses.
 type Tools struct {
 	Caches []devtools.Cache
-	// Access says who may add to the caches, and Keep that later runs see what was added.
+	// Access says who may add to the caches. Keep is true if later runs see what was added.
 	Access sandbox.Access
 	Keep   bool
-	// Scratch and Links are those of the sandbox's policy.
+	// Scratch and Links go into the sandbox's policy.
 	Scratch []string
 	Links   map[string]string
 	// Copies are settings files for the spore's home.
 	Copies map[string]string
-	// Interpreters are those of the project's virtual environments that may be shown.
+	// Interpreters are those interpreters of the project's virtual environments that the sandbox may see.
 	Interpreters []string
 	Env          []string
 	Refusals     []event.Refusal
 }
 
-// ToolsFor completes the plan of a run in a project, once a search has found its marks and its environments' interpreters.
+// ToolsFor completes the plan of a run in a project. It needs two results of the project's search: the files that show which tools
+// are used, and the interpreters of its virtual environments.
 func ToolsFor(request Request, p *Plan, marks, interpreters []string) Tools {
 	shell := p.Shell
 	if shell == nil {
@@ -76,7 +77,7 @@ func ToolsFor(request Request, p *Plan, marks, interpreters []string) Tools {
 	tools := Tools{Access: sandbox.Anyone, Links: map[string]string{}}
 	tools.Keep = request.Command == nil && !p.ReadOnly
 	if tools.Keep && request.Terms.Mode == record.AskFirst {
-		tools.Access = sandbox.Writable // or a command that needs no approval could plant code for one that has it
+		tools.Access = sandbox.Writable // otherwise a command that needs no approval could plant code for an approved one to run
 	}
 	// An agent can point a link anywhere, so one is followed only into a directory of installations.
 	for _, link := range interpreters {
@@ -125,7 +126,7 @@ func (t *Tools) add(place devtools.Place, request Request, p *Plan) {
 	}
 	t.Env = append(t.Env, place.Env...)
 	for _, cache := range place.Caches {
-		// A grant has it, or another tool that shares it.
+		// Skip a cache that is already lent, or that another tool has already added.
 		path := hostdir.Real(cache.Path)
 		if !slices.ContainsFunc(p.Lent, func(dir LentDir) bool { return dir.Root == path }) &&
 			!slices.ContainsFunc(t.Caches, func(other devtools.Cache) bool { return sandbox.Within(cache.Path, other.Path) }) {

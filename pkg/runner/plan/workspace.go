@@ -22,7 +22,7 @@ func (p *planner) workspace() error {
 	p.Policy.Processes, p.Policy.RAM, p.Policy.FileSize = p.Def.Processes, p.Def.RAM, p.Settings.LargestFile
 	p.Libraries = sporangiumdir.Libraries(p.Settings.Dir, settings.Sporangium)
 	if p.Parent != nil {
-		return nil // the runner grants a cell's directory by handle, since commands can swap its path
+		return nil // the runner grants a sub-agent's directory by handle, since commands can swap its path
 	}
 	p.SharedBudget, p.SharedCost = settings.Budget.Name, settings.Budget.Cost
 
@@ -31,7 +31,7 @@ func (p *planner) workspace() error {
 	for _, name := range dirs {
 		p.grant(p.Workspace.Path(name), AccessTo(name))
 	}
-	if p.Dir != p.Workspace.Dir { // a conversation finds its own where the reference says
+	if p.Dir != p.Workspace.Dir { // a conversation finds its own directories at the paths that reference.md gives
 		for _, name := range []string{workspace.Calls, workspace.Attachments, workspace.Definition} {
 			p.link(name, p.Workspace.Path(name))
 		}
@@ -77,7 +77,7 @@ func (p *planner) grant(path string, access sandbox.Access) {
 	p.Policy.Grants = append(p.Policy.Grants, grant)
 }
 
-// sharedHome gives its spore's home to a conversation that an earlier release stored apart.
+// sharedHome gives a conversation its spore's $HOME, if an earlier release stored that conversation in a separate directory.
 func (p *planner) sharedHome() error {
 	if lead := p.Workspace.Lead(); p.Parent == nil && lead.Dir != p.Dir {
 		p.Policy.Home = lead.Path(workspace.Home)
@@ -86,7 +86,7 @@ func (p *planner) sharedHome() error {
 	return nil
 }
 
-// libraries are lent from where they lie.
+// libraries lends the sporangium's libraries, read-only, at their own paths.
 func (p *planner) libraries() error {
 	for _, dir := range p.Libraries {
 		p.grant(dir, sandbox.ReadOnly)
@@ -94,10 +94,11 @@ func (p *planner) libraries() error {
 	return nil
 }
 
-// command lets a lone command write only what it has asked for.
+// command completes the plan of a single command, which may write only what it has asked for.
 func (p *planner) command() error {
 	for i, grant := range p.Policy.Grants {
-		// There is no agent, so nothing writes these. The sandbox still knows to trust no link in them.
+		// There is no agent, so nothing can write these now. They are not ReadOnly, so that the sandbox still trusts no link in
+		// them.
 		if grant.Access == sandbox.Writable {
 			p.Policy.Grants[i].Access = sandbox.AgentsOnly
 		}

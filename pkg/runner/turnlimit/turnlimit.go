@@ -10,8 +10,8 @@ import (
 	"github.com/spore/spore/pkg/base/filelock"
 )
 
-// Take returns a file that holds one of count places until it is closed. If none is free, it calls
-// queued and waits. Waiting leaves threads blocked on the other places, so it suits a short-lived process.
+// Take returns a file that holds one of count places until it is closed. If no place is free, it calls queued and waits. Waiting
+// leaves threads blocked on the other places, so it suits a short-lived process.
 func Take(ctx context.Context, dir string, count int, queued func()) (*os.File, error) {
 	places, err := placesIn(dir, count)
 	if err != nil {

@@ -16,7 +16,7 @@ import (
 	"github.com/spore/spore/pkg/sandbox/label"
 )
 
-// command is a first process, and through its label all that it starts.
+// command is one command: its first process and, through its label, every process that it starts.
 type command struct {
 	pid     int
 	label   label.Label
@@ -42,7 +42,7 @@ type commands struct {
 	mutex       sync.Mutex
 	running     map[int]*command // by the first process, until it is reaped
 	agents      map[label.Label]bool
-	struck      map[label.Label]sandbox.Limit // kept apart, since a limit may strike after the first process is reaped
+	limitHit    map[label.Label]sandbox.Limit // the limit that ended a command; not in command, since a limit may be hit after the first process is reaped
 	kernelKills killCounter
 
 	forked, watch chan struct{}
@@ -50,12 +50,13 @@ type commands struct {
 
 func newCommands(plan *sandbox.Plan) *commands {
 	return &commands{
-		plan: plan, running: map[int]*command{}, agents: map[label.Label]bool{}, struck: map[label.Label]sandbox.Limit{},
+		plan: plan, running: map[int]*command{}, agents: map[label.Label]bool{}, limitHit: map[label.Label]sandbox.Limit{},
 		forked: make(chan struct{}, 1), watch: make(chan struct{}, 1),
 	}
 }
 
-// prepare readies for the first command. Views wait until they are needed, except where making one may refuse the policy.
+// prepare gets ready for the first command. A view is made only when it is needed, unless making it could show that the policy
+// must be refused.
 func (c *commands) prepare() (err error) {
 	c.last = c.plan.Label
 	go c.reap()
@@ -81,7 +82,7 @@ func (c *commands) prepare() (err error) {
 func (c *commands) prepareView(kind sandbox.View) {
 	c.starting.Lock()
 	defer c.starting.Unlock()
-	_, _ = c.view(kind) // the first command meets any failure again
+	_, _ = c.view(kind) // after a failure, the first command tries again and reports the error
 }
 
 // widest is the view that this process's own mounts give.
@@ -143,8 +144,8 @@ func (c *commands) start(spec sandbox.Command, fds []uintptr) (*command, error) 
 	return started, nil
 }
 
-// forkAs wears the command's label and limit for the length of the fork, so that the child has them
-// from its first instruction. This process and the agent keep a higher limit, and so can always make a thread.
+// forkAs gives this process the command's label and task limit during the fork, so that the child has them from its first
+// instruction. At other times this process keeps a higher limit, as does the agent, so both can always make a thread.
 func (c *commands) forkAs(started *command, fork func() (int, error)) (int, error) {
 	if err := started.label.Wear(); err != nil {
 		return 0, err
@@ -176,7 +177,7 @@ func wake(sleeper chan struct{}) {
 	}
 }
 
-// reap collects first processes, and the orphans that fall to this process.
+// reap collects first processes, and the orphans that this process inherits.
 func (c *commands) reap() {
 	for {
 		var status syscall.WaitStatus
@@ -185,7 +186,7 @@ func (c *commands) reap() {
 			<-c.forked
 		} else if err == nil {
 			c.finish(pid, status)
-			runtime.Gosched() // or whoever waits for the command might stay queued behind the next wait
+			runtime.Gosched() // otherwise the goroutine that waits for the command might stay queued behind the next Wait4
 		}
 	}
 }
@@ -210,9 +211,9 @@ func (c *commands) finish(pid int, status syscall.WaitStatus) {
 		ended.exit.Code, ended.exit.Signal = 128+int(status.Signal()), int(status.Signal())
 	}
 	switch exit := &ended.exit; {
-	case exit.Code == 0: // it may have finished just as a limit struck
-	case c.struck[ended.label] != "":
-		exit.Limit = c.struck[ended.label]
+	case exit.Code == 0: // it may have finished just as it hit a limit
+	case c.limitHit[ended.label] != "":
+		exit.Limit = c.limitHit[ended.label]
 	case exit.Code == 128+int(syscall.SIGXFSZ) && c.plan.FileSize > 0:
 		exit.Limit = sandbox.FileSizeLimit
 	case exit.Code == 128+int(syscall.SIGKILL) && c.kernelKills.rose():
@@ -221,29 +222,29 @@ func (c *commands) finish(pid int, status syscall.WaitStatus) {
 	close(ended.ended)
 }
 
-// kill ends everything that wears a label. The limit, if any, goes on record as the cause.
+// kill ends every process with a label. The limit, if any, is recorded as the cause.
 func (c *commands) kill(victim label.Label, limit sandbox.Limit) {
 	c.mutex.Lock()
-	if limit != "" && c.struck[victim] == "" {
-		c.struck[victim] = limit
+	if limit != "" && c.limitHit[victim] == "" {
+		c.limitHit[victim] = limit
 	}
 	c.mutex.Unlock()
 	label.Kill(func(other label.Label) bool { return other == victim })
 }
 
-// ranOutOfProcesses reports whether a command that failed had met the kernel's cap, and given up, between two
-// looks of the watchdog. Counting comes first: if the watchdog has thinned them out since, it has said so.
+// ranOutOfProcesses reports whether a failed command had hit the kernel's limit on processes between two checks of the watchdog.
+// It counts the processes before it reads c.struck. If the watchdog has killed some by then, it has also recorded the limit.
 func (c *commands) ranOutOfProcesses(failed label.Label) bool {
 	usage := c.measure()
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	return c.struck[failed] == sandbox.ProcessLimit || usage.tasks > c.plan.Processes && usage.largest(byTasks) == failed
+	return c.limitHit[failed] == sandbox.ProcessLimit || usage.tasks > c.plan.Processes && usage.largest(byTasks) == failed
 }
 
 // end kills every command, and lets no other start.
 func (c *commands) end() {
 	c.ending.Do(func() {
-		c.starting.Lock() // for good
+		c.starting.Lock() // never unlocked
 		label.Kill(c.isCommand)
 		if c.plan.Watched != nil {
 			_, _ = c.supervisor.Flush() // whoever reads the journal looks at the files that it leaves open
@@ -251,9 +252,10 @@ func (c *commands) end() {
 	})
 }
 
-// isCommand is false for this process and the nested namespace's first, which wear the sandbox's own label.
-func (c *commands) isCommand(worn label.Label) bool {
-	return c.plan.Label.Shares(worn) && worn != c.plan.Label
+// isCommand reports whether a label is a command's. This process and the nested namespace's first process have the sandbox's own
+// label, so they do not count.
+func (c *commands) isCommand(commandLabel label.Label) bool {
+	return c.plan.Label.Shares(commandLabel) && commandLabel != c.plan.Label
 }
 
 func (c *commands) signal(target *command, signal syscall.Signal) error {

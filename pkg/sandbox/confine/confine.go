@@ -38,9 +38,9 @@ type server struct {
 // Serve answers the sandbox's owner on an inherited socket, and returns when the owner has gone or the deadline has passed.
 // It must be called from the main goroutine.
 func Serve(fd int) error {
-	// The main thread stands for the whole process, so it must never become a view's.
+	// The main thread represents the whole process, so it must never become a view's thread.
 	runtime.LockOSThread()
-	// Executed by descriptor, it would be named after that number.
+	// This program may have been executed by descriptor. It would then be named after that number.
 	_ = os.WriteFile("/proc/self/comm", []byte("spore-confine"), 0)
 	if err := unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC); err != nil {
 		return os.NewSyscallError("close_range", err)
@@ -148,7 +148,7 @@ func (s *server) build() ([]*os.File, error) {
 
 // seal sets what every process inside inherits.
 func (s *server) seal() error {
-	// When the host runs out of memory, it should look here first. It is only a preference.
+	// Ask the kernel to kill these processes first when the host runs out of memory. It is only a preference.
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("900"), 0)
 	if s.plan.Mode == sandbox.Contained {
 		if err := sealRoot(s.plan); err != nil {
@@ -157,7 +157,7 @@ func (s *server) seal() error {
 	} else if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return os.NewSyscallError("prctl", err)
 	}
-	// Go leaves these two ignored if they came so, and commands would inherit that.
+	// Go keeps these two signals ignored if it inherited them that way, and commands would inherit that too.
 	if signal.Ignored(syscall.SIGHUP) || signal.Ignored(syscall.SIGINT) {
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT)
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// stashOf is where the file is kept that covers the plan's mount of this index.
+// stashOf returns where the file is kept that covers the plan's mount with this index.
 func stashOf(plan *sandbox.Plan, index int) string {
 	return fmt.Sprintf("%s/.mounts/%d", plan.Dir, index)
 }
@@ -49,7 +49,8 @@ func (c *commands) cover(path string) error {
 	return doing("cover "+path, err)
 }
 
-// inMounts runs a job on a new thread in another mount namespace. A view's own thread has no capabilities left.
+// inMounts runs a job on a new thread in another mount namespace. A view's own thread cannot do it, since it has no capabilities
+// left.
 func inMounts(namespace int, job func() error) error {
 	done := make(chan error)
 	go func() {

@@ -23,7 +23,7 @@ const (
 	fileRights = deviceRights | ll.AccessFSExecute | ll.AccessFSResolveUnix
 )
 
-// knownRights is every right to files that a Landlock ABI can withhold.
+// knownRights is every right to files that a Landlock ABI can deny.
 func knownRights(abi int) uint64 {
 	rights := uint64(ll.AccessFSRefer - 1)
 	for since, right := range map[int]uint64{
@@ -42,9 +42,9 @@ type ruleset struct {
 	known uint64
 	// watched leaves the changes in writable places to the supervisor.
 	watched bool
-	// closed has the writable paths in which only the sockets that the view itself has made can be reached.
+	// closed has the writable paths in which the view can reach only the sockets that it has made itself.
 	closed map[string]bool
-	// held has the files that host paths must still lead to.
+	// held maps a host path to the file that it must still lead to.
 	held map[string]sandbox.FileID
 	err  error
 }
@@ -100,7 +100,7 @@ func rightsOf(mount sandbox.Mount, view sandbox.View) uint64 {
 	return 0
 }
 
-// allowMounted leaves it to the mounts what can be read.
+// allowMounted adds the rules for a sandbox with mounts. It allows all reading, since the mounts decide what is visible.
 func (r *ruleset) allowMounted(plan *sandbox.Plan, view sandbox.View) {
 	r.allow("/", readRights)
 	r.allow("/dev/pts", deviceRights)
@@ -111,7 +111,8 @@ func (r *ruleset) allowMounted(plan *sandbox.Plan, view sandbox.View) {
 	}
 }
 
-// allowOnHost has Landlock alone to work with, whose rules only ever add rights to a whole tree.
+// allowOnHost adds the rules for a sandbox without mounts. That has only Landlock, whose rules can only add rights to a whole
+// tree.
 func (r *ruleset) allowOnHost(plan *sandbox.Plan, view sandbox.View) {
 	r.allow("/proc", ll.AccessFSReadFile|ll.AccessFSReadDir)
 	r.allow(plan.Scratch+"/tmp", writeRights)
@@ -137,7 +138,7 @@ func (r *ruleset) allowOnHost(plan *sandbox.Plan, view sandbox.View) {
 	}
 }
 
-// allowAround allows a tree but for some paths in it. Their names can still be listed.
+// allowAround allows a tree except for some paths in it. Their names can still be listed.
 func (r *ruleset) allowAround(path string, rights uint64, holes []string) {
 	if slices.Contains(holes, path) {
 		return

@@ -17,7 +17,7 @@ type meter struct {
 	exact bool
 	rest  unexplained
 
-	// The results of the last search for what lies outside resident sizes, and when the next is due.
+	// The results of the last search for memory that resident sizes leave out, and when the next search is due.
 	held   *held
 	ipc    []ipcObject
 	hidden int64
@@ -28,8 +28,8 @@ func newMeter(plan *sandbox.Plan, exact bool) *meter {
 	return &meter{plan: plan, exact: exact, rest: unexplained{others: machineShared()}}
 }
 
-// measure adds up cheap figures, which count shared and cached pages too often. Past the limit it
-// measures again with care, and corrects the groups.
+// measure first adds up figures that are cheap to get, but that count shared and cached pages too often. If that sum is past the
+// limit, it measures again exactly, and corrects the groups.
 func (m *meter) measure(total usage) int64 {
 	var files, resident int64
 	for _, mount := range m.plan.Mounts {
@@ -49,7 +49,7 @@ func (m *meter) measure(total usage) int64 {
 		return rough()
 	}
 	var private, mapped int64
-	for worn, g := range total.groups {
+	for commandLabel, g := range total.groups {
 		var own, shared int64
 		for _, pid := range g.pids {
 			if sizes := readProc(pid, "smaps_rollup"); len(sizes) > 0 {
@@ -59,14 +59,15 @@ func (m *meter) measure(total usage) int64 {
 				own, shared = own+field(sizes, "\nRssAnon:"), shared+field(sizes, "\nRssShmem:")
 			}
 		}
-		private, mapped, g.memory = private+own<<10, mapped+shared<<10, own<<10+max(shared<<10, m.held.by[worn])
-		total.groups[worn] = g
+		private, mapped, g.memory = private+own<<10, mapped+shared<<10, own<<10+max(shared<<10, m.held.by[commandLabel])
+		total.groups[commandLabel] = g
 	}
-	// What is mapped is also in a file, in a segment or hidden.
+	// Mapped memory is also counted as a file, a segment or hidden memory, so only the larger figure is added.
 	return private + m.held.buffers + max(mapped, files+m.held.shared+m.hidden)
 }
 
-// search takes a twentieth of the time at most, unless that would leave over a second between two.
+// search looks for memory that resident sizes leave out. Searches are spaced to take at most a twentieth of the time, but are
+// never more than a second apart.
 func (m *meter) search(total usage, files int64) {
 	began := time.Now()
 	m.held = findHeld(total)
@@ -83,15 +84,15 @@ func (m *meter) search(total usage, files int64) {
 	}
 	if !m.exact {
 		m.hidden = min(m.rest.estimate(machineShared()-files-m.held.shared, m.held, began), m.held.fillable(total))
-		for worn, most := range m.held.suspects {
-			m.held.by[worn] += min(m.hidden, most)
+		for commandLabel, most := range m.held.suspects {
+			m.held.by[commandLabel] += min(m.hidden, most)
 		}
 	}
 	m.due = time.Now().Add(min(20*time.Since(began), time.Second))
 }
 
-// release frees the System V objects of a command that was ended for its memory, as its death does not.
-// Those too small to have been the cause are kept. It reports whether it freed any.
+// release frees the System V objects of a command that was killed for its memory, since they outlive the command. Those too small
+// to have been the cause are kept. It reports whether it freed any.
 func (m *meter) release(total usage, victim label.Label) bool {
 	var theirs []ipcObject
 	var size int64
@@ -108,16 +109,16 @@ func (m *meter) release(total usage, victim label.Label) bool {
 // noCommand owns what is left behind while no command runs.
 const noCommand label.Label = 0
 
-// owners finds a process's command. What a process has left behind goes to the latest command.
+// owners returns a function that finds a process's command. What a dead process has left behind counts as the latest command's.
 func (u usage) owners() func(pid int) label.Label {
 	latest := noCommand
 	of := map[int]label.Label{}
-	for worn, g := range u.groups {
+	for commandLabel, g := range u.groups {
 		for _, pid := range g.pids {
-			of[pid] = worn
+			of[pid] = commandLabel
 		}
 		if !g.agent {
-			latest = max(latest, worn)
+			latest = max(latest, commandLabel)
 		}
 	}
 	return func(pid int) label.Label { return cmp.Or(of[pid], latest) }

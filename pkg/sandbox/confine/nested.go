@@ -56,8 +56,8 @@ func startNested() (*nested, error) {
 	return &nested{pid: int(pid), pidfd: int(args.pidfd)}, nil
 }
 
-// forkNested returns only in the parent. The child has no runtime: it must not grow its stack,
-// allocate or take a signal. Ignoring SIGCHLD has the kernel reap the orphans for it.
+// forkNested returns only in the parent. The child has no runtime: it must not grow its stack, allocate or take a signal. Ignoring
+// SIGCHLD makes the kernel reap the orphans for it.
 //
 //go:nosplit
 //go:norace
@@ -74,7 +74,7 @@ func forkNested(args *nestedArgs) (uintptr, syscall.Errno) {
 	_, _, args.errno = syscall.RawSyscall6(unix.SYS_MOUNT, uintptr(unsafe.Pointer(args.procType)), uintptr(unsafe.Pointer(args.procDir)), uintptr(unsafe.Pointer(args.procType)), procFlags, 0, 0)
 	_, _, _ = syscall.RawSyscall6(unix.SYS_WRITE, args.report, uintptr(unsafe.Pointer(&args.errno)), 1, 0, 0, 0)
 	_, _, _ = syscall.RawSyscall6(unix.SYS_CLOSE_RANGE, 0, math.MaxUint32, 0, 0, 0, 0)
-	// It needs no more than this frame, and gives back its copy of all other memory.
+	// The child needs only this stack frame, so it frees its copy of all other memory.
 	const margin, top = 64 << 10, 1 << 47
 	var here byte
 	frame := uintptr(unsafe.Pointer(&here)) &^ (margin - 1)

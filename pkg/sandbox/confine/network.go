@@ -101,7 +101,7 @@ func listen(domain int, address unix.Sockaddr) (*os.File, error) {
 		return nil, err
 	}
 	if domain != unix.AF_UNIX {
-		// Loopback needs no pacing, which the host's default may do with a timer for each packet.
+		// Loopback needs no pacing. The host's default congestion control may pace with a timer for each packet.
 		_ = unix.SetsockoptString(fd, unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno")
 	}
 	if err = unix.Bind(fd, address); err == nil {

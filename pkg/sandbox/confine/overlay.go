@@ -13,14 +13,14 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// overlayOptions has volatile, or each unmount would wait for all of the disk's unwritten data.
+// overlayOptions include volatile. Without it, each unmount would wait for all of the disk's unwritten data.
 const overlayOptions = ",userxattr,index=off,volatile"
 
 // layersDir is where the layers are while the root is built.
 func layersDir(plan *sandbox.Plan) string { return plan.Dir + "/.mounts/layers" }
 
-// overlay covers a host directory, which has been mounted read-only, with the sandbox's layer.
-// Where the kernel or the file system refuses that, the layer alone stands there, and the shortfall says so.
+// overlay covers a host directory, which has been mounted read-only, with the sandbox's layer. If the kernel or the file system
+// refuses that, only the layer is mounted there, and a Shortfall says so.
 func overlay(plan *sandbox.Plan, mount sandbox.Mount) (shortfalls []sandbox.Shortfall, err error) {
 	layer := func(dir string) string { return path.Join(layersDir(plan), dir, mount.Layer) }
 	var lower []string
@@ -43,12 +43,13 @@ func overlay(plan *sandbox.Plan, mount sandbox.Mount) (shortfalls []sandbox.Shor
 	return []sandbox.Shortfall{{Path: mount.Path, Why: why}}, unix.Mount(layer(plan.Layers.Upper), mount.Path, "", unix.MS_BIND, "")
 }
 
-// removeLayers leaves the overlays, which hold their layers by themselves.
+// removeLayers unmounts the directory of layers. The overlays keep their own references to the layers.
 func removeLayers(plan *sandbox.Plan) error {
 	return errors.Join(unix.Unmount(layersDir(plan), unix.MNT_DETACH), os.Remove(layersDir(plan)))
 }
 
-// dropOverlayRights takes from every thread the capability that an overlay needs of its maker. The overlay keeps its own copy.
+// dropOverlayRights drops, in every thread, the capability that was needed to make overlays. Each overlay keeps its own copy of
+// it.
 func dropOverlayRights() error {
 	header := &unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
 	sets := &[2]unix.CapUserData{}

@@ -77,7 +77,7 @@ func enterEmptyRoot(plan sandbox.Plan) error {
 			return err
 		}
 	}
-	// The kernel allows a new /proc only while the host's is in sight.
+	// The kernel allows a new /proc only while the host's is visible.
 	if err := unix.Mount("proc", stage+"/proc", "proc", procFlags&^unix.MS_RDONLY, ""); err != nil {
 		return doing("mount /proc", err)
 	}

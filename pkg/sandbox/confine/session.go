@@ -19,7 +19,7 @@ type session struct {
 	started  sync.Map // request number to *command
 }
 
-// table is what a connection may do with commands of views up to the widest.
+// table returns the methods of a connection that may start commands in any view up to widest.
 func (c *commands) table(widest sandbox.View) rpc.Table {
 	s := &session{commands: c, widest: widest}
 	return rpc.Table{
@@ -82,7 +82,7 @@ func (s *session) wait(ctx context.Context, id int64) (sandbox.Exit, error) {
 		exit.Limit = sandbox.ProcessLimit
 	}
 	if exit.Limit != "" && exit.Limit != sandbox.FileSizeLimit {
-		// The answer must not overtake the death of the rest.
+		// Do not answer until the command's other processes are dead too.
 		s.commands.kill(target.label, "")
 	}
 	return exit, nil

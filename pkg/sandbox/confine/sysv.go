@@ -14,7 +14,7 @@ type ipcObject struct {
 	kind *ipcKind
 	id   int64
 	size int64
-	// pid made it or last wrote to it, where the kernel says.
+	// pid is the process that made it or last wrote to it, if the kernel says.
 	pid int
 }
 
@@ -56,7 +56,7 @@ func findIPC() (all []ipcObject) {
 	return all
 }
 
-// removeLargestIPC removes objects, the largest first, until they have given back an amount.
+// removeLargestIPC removes objects, the largest first, until the given number of bytes is freed.
 func removeLargestIPC(all []ipcObject, amount int64) {
 	slices.SortFunc(all, func(a, b ipcObject) int { return cmp.Compare(b.size, a.size) })
 	for _, o := range all {

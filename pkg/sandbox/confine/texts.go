@@ -18,7 +18,7 @@ func (t texts) take(ctx context.Context, path string) {
 	}
 }
 
-// fill puts them back in their mounts.
+// fill puts the texts back in their mounts.
 func (t texts) fill(mounts []sandbox.Mount) error {
 	for i, mount := range mounts {
 		if file := t[mount.Path]; file != nil {

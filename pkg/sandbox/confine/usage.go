@@ -27,7 +27,7 @@ type usage struct {
 func (c *commands) measure() usage {
 	found, _ := label.Find(c.isCommand)
 	total := usage{groups: map[label.Label]group{}}
-	for pid, worn := range found {
+	for pid, commandLabel := range found {
 		// The fields of stat that follow the name, which may hold anything.
 		const userTime, systemTime, childUserTime, childSystemTime, threads, resident = 11, 12, 13, 14, 17, 21
 		stat := readProc(pid, "stat")
@@ -35,21 +35,21 @@ func (c *commands) measure() usage {
 		if len(fields) <= resident {
 			continue
 		}
-		g := total.groups[worn]
+		g := total.groups[commandLabel]
 		g.pids = append(g.pids, pid)
 		g.tasks += number(fields[threads])
 		g.ticks += number(fields[userTime]) + number(fields[systemTime]) + number(fields[childUserTime]) + number(fields[childSystemTime])
 		g.memory += number(fields[resident]) * int64(os.Getpagesize())
-		total.groups[worn] = g
+		total.groups[commandLabel] = g
 	}
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	for worn, g := range total.groups {
-		if g.agent = c.agents[worn]; !g.agent {
+	for commandLabel, g := range total.groups {
+		if g.agent = c.agents[commandLabel]; !g.agent {
 			total.tasks += int(g.tasks)
 			total.commands++
 		}
-		total.groups[worn] = g
+		total.groups[commandLabel] = g
 	}
 	return total
 }
@@ -57,15 +57,15 @@ func (c *commands) measure() usage {
 func byTasks(g group) int64  { return g.tasks }
 func byMemory(g group) int64 { return g.memory }
 
-// largest is the command that uses the most. The agent's threads are not counted, so they never make it that.
+// largest returns the command that uses the most. The agent's threads are not counted, so they never make it the largest.
 func (u usage) largest(size func(group) int64) (victim label.Label) {
 	most := int64(-1)
-	for worn, g := range u.groups {
+	for commandLabel, g := range u.groups {
 		if g.agent {
 			g.tasks = 0
 		}
 		if size(g) > most {
-			victim, most = worn, size(g)
+			victim, most = commandLabel, size(g)
 		}
 	}
 	return victim
@@ -80,7 +80,7 @@ func (g group) activity() uint64 {
 	return sum
 }
 
-// killCounter follows how often the kernel has killed for the sandbox's cgroup, if it has one.
+// killCounter counts the kernel's out-of-memory kills in the sandbox's cgroup, if there is a cgroup.
 type killCounter struct {
 	events *os.File
 	seen   int64

@@ -26,7 +26,7 @@ type view struct {
 	thread int
 }
 
-// newView needs the nested namespace for the narrower views of a Contained sandbox, and nil otherwise.
+// newView starts a view's thread. inner is the nested namespace for the narrower views of a Contained sandbox, and nil otherwise.
 func newView(plan *sandbox.Plan, kind sandbox.View, inner *nested, supervisor *watch.Supervisor) (*view, error) {
 	v := &view{work: make(chan func())}
 	go func() {
@@ -130,7 +130,7 @@ func filterCalls(plan *sandbox.Plan, kind sandbox.View, supervisor *watch.Superv
 		return err
 	}
 	if plan.Sockets.Supervised && plan.Sockets.Exposed {
-		return seccomp.NoUnixSockets.Load() // nothing is left that could tell the host's from the sandbox's own
+		return seccomp.NoUnixSockets.Load() // without a listener, nothing can tell the host's sockets from the sandbox's own
 	}
 	return seccomp.Contained.Load() // setgid then fails with ENOSYS
 }

@@ -19,19 +19,19 @@ const (
 // watchdog enforces the limits on processes, memory and idleness. It sleeps while no command has a process.
 type watchdog struct {
 	*commands
-	seen   map[label.Label]sighting
+	seen   map[label.Label]lastActivity
 	memory *meter
 }
 
-// sighting is the last change in a command's activity.
-type sighting struct {
+// lastActivity is the last change in a command's activity.
+type lastActivity struct {
 	activity uint64
 	at       time.Time
 }
 
 func (w *watchdog) run() {
 	for range w.watch {
-		w.seen = map[label.Label]sighting{}
+		w.seen = map[label.Label]lastActivity{}
 		if w.plan.RAM > 0 {
 			w.memory = newMeter(w.plan, w.kernelKills.events != nil)
 		}
@@ -44,7 +44,7 @@ func (w *watchdog) run() {
 	}
 }
 
-// look returns how long the next look can wait, and whether one is needed.
+// look checks the limits once. It returns how long the next check can wait, and whether one is needed.
 func (w *watchdog) look() (pause time.Duration, busy bool) {
 	usage := w.measure()
 	pause = longestPause
@@ -66,25 +66,25 @@ func (w *watchdog) look() (pause time.Duration, busy bool) {
 		pause = min(pause, max(shortestPause, time.Duration(float64(w.plan.RAM-used)/fastestGrowth*float64(time.Second))))
 	}
 	if w.plan.Processes > 0 && w.plan.TaskLimit == 0 {
-		pause = min(pause, 5*shortestPause) // nothing else holds a fork loop back
+		pause = min(pause, 5*shortestPause) // nothing else stops a fork loop
 	}
 	watching := w.endIdle(usage)
 	return pause, watching || usage.commands > 0 && (w.plan.Processes > 0 || w.plan.RAM > 0)
 }
 
-// endIdle reports whether any running command has a limit on idleness.
+// endIdle kills the commands that have been idle too long. It reports whether any running command has a limit on idleness.
 func (w *watchdog) endIdle(usage usage) bool {
 	w.mutex.Lock()
 	running := slices.Collect(maps.Values(w.running))
 	w.mutex.Unlock()
-	seen := map[label.Label]sighting{}
+	seen := map[label.Label]lastActivity{}
 	for _, command := range running {
 		if command.idle == 0 {
 			continue
 		}
 		last, known := w.seen[command.label]
 		if activity := usage.groups[command.label].activity(); !known || activity != last.activity {
-			last = sighting{activity, time.Now()}
+			last = lastActivity{activity, time.Now()}
 		} else if time.Since(last.at) >= command.idle {
 			w.kill(command.label, sandbox.IdleLimit)
 		}

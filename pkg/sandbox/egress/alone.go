@@ -15,7 +15,7 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// BrokerVariables are those by which the broker learns the machine's own proxy and roots.
+// BrokerVariables are the variables from which the broker learns the machine's own proxy and CA certificates.
 const BrokerVariables = "HTTPS_PROXY https_proxy HTTP_PROXY http_proxy NO_PROXY no_proxy SSL_CERT_FILE SSL_CERT_DIR"
 
 // Alone is a Link with a broker of its own, for a sandbox that belongs to no turn. The broker ends with this process.
@@ -50,7 +50,7 @@ func StartAlone(rules netrule.List, policy *sandbox.Policy, report func(protocol
 	return &Alone{Plan(spec, authority, os.Getenv, policy), broker}, nil
 }
 
-// Serve opens the way out, and returns the variables that lead to it.
+// Serve starts the proxy for a sandbox, and returns the variables that lead commands to it.
 func (a *Alone) Serve(box *sandbox.Sandbox) (env []string, err error) {
 	err = a.Link.Serve(a.broker, box)
 	env = append(a.Env(), "SPORE_CONNECT="+filepath.Join(box.Dir, ConnectProgram))
@@ -66,6 +66,6 @@ func startProxy() (*os.File, error) {
 	for name := range strings.FieldsSeq(BrokerVariables) {
 		proxy.Env = append(proxy.Env, name+"="+os.Getenv(name))
 	}
-	proxy.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // it outlives a Ctrl-C that the command survives
+	proxy.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // so that a Ctrl-C that the command survives does not end the proxy
 	return rpc.StartConnected(proxy)
 }

@@ -27,10 +27,10 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// insidePort is one that no server prefers, above those that the kernel hands out.
+// insidePort is a port that no server uses by default. It is above the range that the kernel hands out.
 const insidePort = 61080
 
-// insideAddress is where the proxy listens in a network namespace. It gives way to a port that a rule forwards.
+// insideAddress is where the proxy listens in a network namespace. It moves to the next port if a rule forwards that one.
 func insideAddress(forwards []netrule.Target) string {
 	at := netrule.Target{Host: "127.0.0.1", Port: insidePort}
 	for slices.ContainsFunc(forwards, func(t netrule.Target) bool { return t.Port == at.Port }) {
@@ -39,7 +39,8 @@ func insideAddress(forwards []netrule.Target) string {
 	return at.String()
 }
 
-// MaxForwards is how many host:port rules a policy may have: their sockets travel with the proxy's two and the door's.
+// MaxForwards is how many host:port rules a policy may have. Their sockets are sent in one message, with the proxy's two and the
+// door's.
 const MaxForwards = rpc.MaxFiles - 3
 
 // The names of files and programs in the sandbox's Dir.
@@ -53,7 +54,7 @@ const (
 //go:embed fetch.cjs
 var fetchScript string
 
-// Link is one sandbox's way out.
+// Link is one sandbox's connection to the proxy.
 type Link struct {
 	spec    protocol.NetworkSpec
 	address string
@@ -63,7 +64,7 @@ type Link struct {
 	bundled bool
 }
 
-// OpensTLS reports whether the spec may need requests to be seen, and so whether Plan needs an authority.
+// OpensTLS reports whether the proxy may have to read requests inside TLS. If so, Plan needs an authority.
 func OpensTLS(spec protocol.NetworkSpec) bool {
 	return spec.Policy.LimitsMethods() || len(spec.Secrets) > 0 || len(spec.Capture) > 0 || spec.Changes != ""
 }
@@ -73,10 +74,10 @@ func OpensTLS(spec protocol.NetworkSpec) bool {
 func Plan(spec protocol.NetworkSpec, authority string, getenv func(string) string, policy *sandbox.Policy) *Link {
 	link := &Link{spec: spec, address: insideAddress(spec.Policy.Named)}
 	files := map[string]string{fetchFile: fetchScript}
-	// Programs inside would not find roots of the user's own choosing either.
+	// The bundle is also needed if the user has chosen CA certificates, since programs inside would not find those.
 	rootFile, rootDirs := getenv("SSL_CERT_FILE"), getenv("SSL_CERT_DIR")
 	if link.bundled = authority != "" || rootFile != "" || rootDirs != ""; link.bundled {
-		files[bundleFile], files[wgetFile] = authority+hostRoots(rootFile, rootDirs), wgetrc(sandbox.InnerDir) // for another Dir, Serve writes it anew
+		files[bundleFile], files[wgetFile] = authority+hostCertificates(rootFile, rootDirs), wgetrc(sandbox.InnerDir) // for another Dir, Serve writes the wgetrc again
 	}
 	link.spec.Tokenless = policy.Mode == sandbox.Contained && hasJava(policy)
 	if link.spec.Tokenless && link.bundled {
@@ -88,7 +89,7 @@ func Plan(spec protocol.NetworkSpec, authority string, getenv func(string) strin
 		policy.Listen = append(policy.Listen, javaHost+":"+port)
 	}
 	for _, target := range spec.Policy.Named {
-		// The sandbox takes on any literal address, and a name gets one of its own.
+		// The sandbox listens on a literal address as it is. A name gets a loopback address of its own.
 		inside := target
 		if target.Host == "localhost" {
 			inside.Host = "127.0.0.1"
@@ -103,12 +104,12 @@ func Plan(spec protocol.NetworkSpec, authority string, getenv func(string) strin
 	return link
 }
 
-// wgetrc is needed because a wget that is built on GnuTLS reads no variable for its roots.
+// wgetrc is needed because a wget that is built on GnuTLS reads no variable for its CA certificates.
 func wgetrc(dir string) string { return "ca_certificate = " + filepath.Join(dir, bundleFile) + "\n" }
 
 // Serve hands the sandbox's listening sockets to the broker, and does not wait for it.
 func (l *Link) Serve(broker *rpc.Conn, box *sandbox.Sandbox) error {
-	// The sandbox's loopback is its own, and a forward is already there.
+	// These addresses skip the proxy. The sandbox's loopback is its own, and a forwarded port is already on it.
 	l.dir, l.wget, l.direct = box.Dir, filepath.Join(box.Dir, wgetFile), "localhost,127.0.0.1,::1,0.0.0.0"
 	if len(box.Listeners) > 0 {
 		l.direct += "," + sandbox.Hostname
@@ -156,7 +157,8 @@ func (l *Link) Env() []string {
 	if l.bundled {
 		env = append(env, assign(filepath.Join(l.dir, bundleFile),
 			"SSL_CERT_FILE CURL_CA_BUNDLE GIT_SSL_CAINFO REQUESTS_CA_BUNDLE PIP_CERT NODE_EXTRA_CA_CERTS CARGO_HTTP_CAINFO AWS_CA_BUNDLE DENO_CERT")...)
-		// An npmrc or a condarc that names roots outranks those above, and yields only to these.
+		// An npmrc or a condarc that names CA certificates overrides the variables above. Only these variables override such a
+		// file.
 		env = append(env, assign(filepath.Join(l.dir, bundleFile), "npm_config_cafile CONDA_SSL_VERIFY MAMBA_SSL_VERIFY")...)
 		env = append(env, "SYSTEM_WGETRC="+l.wget)
 	}

@@ -32,7 +32,7 @@ func TestAKeyBesideTheRootsStaysOutside(t *testing.T) {
 	if err := os.WriteFile(path, []byte(certificate+"-----BEGIN PRIVATE KEY-----\nBBBB\n-----END PRIVATE KEY-----\n"+certificate), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if got := hostRoots(path, ""); got != certificate+certificate {
+	if got := hostCertificates(path, ""); got != certificate+certificate {
 		t.Errorf("got %q", got)
 	}
 }

@@ -30,7 +30,7 @@ func hasJava(policy *sandbox.Policy) bool {
 		})
 }
 
-// javaOptions are read by every JVM, and so by Maven's and Gradle's. Since 3.9, Maven has to be told to heed them.
+// javaOptions are read by every JVM, and so by Maven's and Gradle's. Since 3.9, Maven has to be told to use them.
 func (l *Link) javaOptions() string {
 	_, port, _ := strings.Cut(l.address, ":")
 	options := fmt.Sprintf("-Dhttp.proxyHost=%[1]s -Dhttp.proxyPort=%[2]s -Dhttps.proxyHost=%[1]s -Dhttps.proxyPort=%[2]s -Dhttp.nonProxyHosts=%[3]s"+

@@ -10,7 +10,7 @@ import (
 	"github.com/spore/spore/pkg/protocol/rpc"
 )
 
-// maxVisitors is how many connections a listener takes at once. More wait their turn.
+// maxVisitors is how many connections a listener takes at once. Any more wait.
 const maxVisitors = 256
 
 // Port is a port of the host's loopback that leads into a sandbox.
@@ -36,7 +36,7 @@ func OpenPort(port uint16, visit func(*os.File)) (*Port, error) {
 	return p, nil
 }
 
-// Close frees the port. Connections that are open stay so.
+// Close frees the port. Connections that are open stay open.
 func (p *Port) Close() { rpc.CloseFiles(p.listeners) }
 
 func listen(family int, address unix.Sockaddr) (*os.File, error) {

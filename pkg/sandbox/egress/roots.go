@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// hostRoots gives the certificates that this machine trusts, as PEM. A private key in the same file is left out.
-func hostRoots(file, dirs string) string {
+// hostCertificates gives the certificates that this machine trusts, as PEM. A private key in the same file is left out.
+func hostCertificates(file, dirs string) string {
 	var paths []string
 	for _, path := range []string{
 		file, "/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem",
@@ -31,7 +31,7 @@ func hostRoots(file, dirs string) string {
 	return bundle.String()
 }
 
-// certificates cuts the certificates out of PEM text. It decodes none, since a turn waits for it.
+// certificates cuts the certificates out of PEM text. It does not decode them, since that would delay the turn.
 func certificates(text string) string {
 	const begin, end = "-----BEGIN CERTIFICATE-----", "-----END CERTIFICATE-----"
 	var kept []string

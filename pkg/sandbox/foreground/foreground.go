@@ -17,7 +17,7 @@ import (
 func Run(box *sandbox.Sandbox, command sandbox.Command) (sandbox.Exit, error) {
 	signals := make(chan os.Signal, 8)
 	for _, kind := range []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGWINCH} {
-		if !signal.Ignored(kind) { // as under nohup
+		if !signal.Ignored(kind) { // an ignored signal stays ignored, as under nohup
 			signal.Notify(signals, kind)
 		}
 	}

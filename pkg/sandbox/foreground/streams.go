@@ -13,9 +13,9 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// streams stands between this process's standard streams and a command's. Pipes go in as they are.
-// Files and terminals do not: a command that held one could change its mode or type into it, and
-// could not reopen it as /dev/stdout.
+// streams connects this process's standard streams to a command's. Pipes are passed as they are. Files and terminals are copied
+// through a pipe or a new terminal. A command that held the original could change its mode or type into it, and could not reopen
+// it as /dev/stdout.
 type streams struct {
 	box     *sandbox.Sandbox
 	theirs  []*os.File
@@ -69,7 +69,8 @@ func (s *streams) drain(fd int, file *os.File) (*os.File, error) {
 	return writer, nil
 }
 
-// feed gives back what the command did not read, for the next reader of the file.
+// feed copies stdin, which is a file, to the command through a pipe. At the end it seeks back over what the command did not read,
+// for the file's next reader.
 func (s *streams) feed() (*os.File, error) {
 	reader, writer, err := os.Pipe()
 	if err != nil {

@@ -21,7 +21,7 @@ type Label uint64
 
 const serialBits = 24
 
-// New returns the label of a new sandbox. Adding one gives each next command's.
+// New returns the label of a new sandbox. Each next command's label is one higher.
 func New() Label { return Label(1<<62 | rand.Uint64()>>2&^(1<<serialBits-1)) }
 
 // Shares reports whether two labels belong to one sandbox.
@@ -41,8 +41,8 @@ func of(pid int) (Label, error) {
 	return Label(limit.Cur), err
 }
 
-// Find returns the other processes whose labels match. Settled is false if any process ended while
-// it looked, since that one may have left a child that it did not see.
+// Find returns the other processes whose labels match. settled is false if any process ended during the search, since that process
+// may have left a child that the search missed.
 func Find(match func(Label) bool) (found map[int]Label, settled bool) {
 	proc, err := os.Open("/proc")
 	if err != nil {
@@ -68,7 +68,7 @@ func Find(match func(Label) bool) (found map[int]Label, settled bool) {
 
 // Kill ends every other process whose label matches, and waits for them to die.
 func Kill(match func(Label) bool) {
-	const maxUnsettled = 20 // a busy host never stands still
+	const maxUnsettled = 20 // on a busy host, some process is always ending
 	killed := map[int]int{}
 	for unsettled := 0; unsettled < maxUnsettled; {
 		found, settled := Find(match)
@@ -90,7 +90,7 @@ func Kill(match func(Label) bool) {
 			unsettled++
 		}
 	}
-	// One that is stuck in the kernel will run no more of its own code.
+	// The wait has a limit. A process that is stuck in the kernel will run no more of its own code anyway.
 	deadline := time.Now().Add(2 * time.Second)
 	for _, pidfd := range killed {
 		for err := error(unix.EINTR); errors.Is(err, unix.EINTR); {
@@ -100,7 +100,7 @@ func Kill(match func(Label) bool) {
 	}
 }
 
-// kill reads the label again once it holds the process, since the number may have been reused.
+// kill kills a process if its label matches. It reads the label again once it has a pidfd, since the pid may have been reused.
 func kill(pid int, match func(Label) bool) (pidfd int, ok bool) {
 	pidfd, err := unix.PidfdOpen(pid, 0)
 	if err != nil {

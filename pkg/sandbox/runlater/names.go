@@ -11,7 +11,7 @@ import (
 // lookalikes are the letters, besides capitals, that Unicode's case folding turns into ASCII.
 var lookalikes = strings.NewReplacer("ſ", "s", "ß", "ss", "ﬀ", "ff", "ﬁ", "fi", "ﬂ", "fl", "ﬃ", "ffi", "ﬄ", "ffl", "ﬅ", "st", "ﬆ", "st")
 
-// Fold gives one spelling to all that a file system which ignores case would take for the same guarded name.
+// Fold normalises a name. Names that a case-insensitive file system would take for the same guarded name get the same result.
 func Fold(name string) string {
 	if name = strings.ToLower(name); strings.ContainsFunc(name, func(r rune) bool { return r > unicode.MaxASCII }) {
 		return lookalikes.Replace(name)

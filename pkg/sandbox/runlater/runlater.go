@@ -24,19 +24,20 @@ const (
 	GitPointer
 )
 
-// Rules are what a project adds to the names that hold everywhere. Paths are relative to its root.
+// Rules are what a project adds to the names that are guarded everywhere. Paths are relative to its root.
 type Rules struct {
 	// Root is the project's real path.
 	Root string
-	// Named holds what git's settings name as hooks or as further settings, and what a link that runs later leads to.
+	// Named lists the paths that git's settings name as hooks or as further settings. It also lists the targets of links that the
+	// host would run.
 	Named []string
-	// Ways holds the directories that git's pointers and settings lead to. No link may come to lie on the way to one,
-	// and no file in its place, since git would follow either.
+	// Ways lists the directories that git's pointers and settings lead to. No link may be put on the way to one, and no file in
+	// its place, since git would follow either.
 	Ways []string
 }
 
-// Of classifies an entry of a given type. Git knows its directory by what is in it, whatever the name, so hasHead is
-// asked whether some of the directories above the entry hold a HEAD. The root is "".
+// Of classifies an entry of a given type. Git recognises its directory by the contents, whatever the name. So Of calls hasHead to
+// ask whether a directory above the entry contains a HEAD. The root is "".
 func (r *Rules) Of(entry string, kind fs.FileMode, hasHead func(dir string) bool) Kind {
 	if strings.HasSuffix(entry, ".sample") && kind.IsRegular() && path.Base(path.Dir(entry)) == "hooks" {
 		return Inert
@@ -82,8 +83,8 @@ func IsRefs(dir string) bool {
 	return strings.Contains(dir, "/.git/refs/") || strings.Contains(dir, "/.git/logs/")
 }
 
-// NestsInRefs reports whether an entry at a real path would make its directory a repository among another's branches.
-// There must be none, since its settings and hooks would pass for branches. Has is asked about the entry's neighbours.
+// NestsInRefs reports whether an entry at a real path would make its directory a repository among another's branches. That must be
+// refused, since the inner repository's settings and hooks would be taken for branches. has is asked about the entry's neighbours.
 func NestsInRefs(entry string, has func(path string) bool) bool {
 	dir, name := path.Dir(entry), Fold(path.Base(entry))
 	if !IsRefs(dir) {

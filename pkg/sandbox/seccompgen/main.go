@@ -16,8 +16,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// lastReviewed is the newest system call that the rules were written for. Later ones, such as
-// fchmodat2, fail as on an older kernel, so that none becomes a way around a rule.
+// lastReviewed is the newest system call that the rules were written for. Later ones, such as fchmodat2, fail as they would on an
+// older kernel. So none becomes a way around a rule.
 const lastReviewed = 451
 
 func main() {

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// rule makes a call fail when all of its conditions hold. With no errno, the call goes to the filter's listener.
+// rule makes a call fail when all of its conditions are true. With no errno, the call goes to the filter's listener.
 type rule struct {
 	call  string
 	errno unix.Errno
@@ -44,7 +44,7 @@ func above(argument uint, value uint64) seccomp.ScmpCondition {
 // always is what no confined command may do.
 func always() []rule {
 	return slices.Concat(
-		failAll(unix.ENOSYS, "clone3"), // as for opaque
+		failAll(unix.ENOSYS, "clone3"), // a filter cannot see its arguments; see opaque
 		opaque(),
 		// These reach state that no namespace divides, or parts of the kernel that ordinary programs never need.
 		failAll(unix.EPERM, "add_key", "request_key", "keyctl", "bpf", "perf_event_open", "userfaultfd", "syslog",
@@ -54,7 +54,7 @@ func always() []rule {
 		[]rule{
 			refuse("clone", has(0, unix.CLONE_NEWUSER)),
 			refuse("unshare", has(0, unix.CLONE_NEWUSER)),
-			// A listener of its own could let through what is meant for ours.
+			// A command's own listener could let through the calls that are meant for ours.
 			{"seccomp", unix.EBUSY, []seccomp.ScmpCondition{is(0, unix.SECCOMP_SET_MODE_FILTER), has(1, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)}},
 			// These type into a terminal.
 			refuse("ioctl", is(1, unix.TIOCSTI)),
@@ -74,7 +74,7 @@ func opaque() []rule {
 	return failAll(unix.ENOSYS, "openat2", "io_uring_setup", "io_uring_enter", "io_uring_register")
 }
 
-// watched sends the listener each call that can change a file, but for writes to one that is open already.
+// watched sends the listener each call that can change a file, except writes to a file that is already open.
 func watched() []rule {
 	rules := failAll(0, "creat", "truncate", "unlink", "unlinkat", "rmdir", "mkdir", "mkdirat", "mknod", "mknodat",
 		"rename", "renameat", "renameat2", "link", "linkat", "symlink", "symlinkat",
@@ -95,8 +95,9 @@ func watched() []rule {
 // socketType is the part of a socket's type that holds no flags.
 const socketType = 0xf
 
-// sockets sends the listener what it needs to keep a command from the host's Unix sockets. A datagram can be sent
-// to any name with no connect, so no such socket is made, and the listener gives a pair of another type.
+// sockets sends the listener the calls that it needs to keep a command from the host's Unix sockets. A datagram can be sent to any
+// name without a connect. So a Unix datagram socket is refused, and for a pair of them the listener returns a pair of another
+// type.
 func sockets() []rule {
 	rules := failAll(0, "connect", "listen")
 	for _, kind := range []uint64{unix.SOCK_DGRAM, unix.SOCK_RAW} {
@@ -106,7 +107,7 @@ func sockets() []rule {
 	return rules
 }
 
-// socketFamilies leaves Unix, IP and netlink. Others, such as vsock, pass through a network namespace.
+// socketFamilies allows only Unix, IP and netlink sockets. Others, such as vsock, are not confined by a network namespace.
 func socketFamilies() []rule {
 	rules := []rule{{"socket", unix.EAFNOSUPPORT, []seccomp.ScmpCondition{above(0, unix.AF_NETLINK)}}}
 	for family := uint64(unix.AF_INET + 1); family < unix.AF_NETLINK; family++ {
@@ -140,13 +141,13 @@ func chmods(bit uint64, errno unix.Errno) []rule {
 // withListener leaves setgid to spore-confine, which can tell a directory from a program.
 func withListener() []rule { return chmods(unix.S_ISGID, 0) }
 
-// withoutNamespaces is what namespaces and read-only mounts would have kept from the host.
+// withoutNamespaces refuses the calls that namespaces and read-only mounts would otherwise keep from reaching the host.
 func withoutNamespaces() []rule {
 	return append(chmods(unix.S_ISGID, unix.EPERM), failAll(unix.EPERM, "shmget", "shmat", "shmctl", "semget", "semop", "semtimedop", "semctl",
 		"msgget", "msgsnd", "msgrcv", "msgctl", "mq_open", "mq_unlink")...)
 }
 
-// beforeSocketRights stands in for the rights that older versions of Landlock lack: to connect, and to truncate.
+// beforeSocketRights makes up for the rights that older versions of Landlock lack: to connect, and to truncate.
 func beforeSocketRights() []rule {
 	rules := []rule{
 		{"socket", unix.EACCES, []seccomp.ScmpCondition{is(0, unix.AF_UNIX)}},

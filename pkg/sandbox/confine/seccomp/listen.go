@@ -14,8 +14,8 @@ import (
 // Listener receives the calls that a filter holds back.
 type Listener struct {
 	fd uintptr
-	// steady says that only a fatal signal takes back a call that has been received, as from Linux 5.19.
-	steady bool
+	// waitKillable is true if only a fatal signal can interrupt a call that has been received, as from Linux 5.19.
+	waitKillable bool
 	// undelivered has, by thread, the answer to a call that was carried out and then interrupted.
 	undelivered sync.Map
 }
@@ -40,14 +40,15 @@ type notification struct {
 // Answer is how a call ends. The zero Answer is success.
 type Answer struct {
 	Err error
-	// Pass has the kernel carry out the call after all. Its arguments may have changed by then.
+	// Pass makes the kernel carry out the call after all. The call's arguments may have changed by then.
 	Pass bool
 	// File, unless zero, is a descriptor that becomes the call's result. Answering closes it.
 	File        int
 	CloseOnExec bool
-	// Number, unless zero, is the one that the caller gets it under.
+	// Number, unless zero, is the descriptor number that the caller gets for File.
 	Number uint32
-	// Program says that the file may be executed as soon as the caller closes it, which fails while anyone else has it open.
+	// Program is true if the file may be executed as soon as the caller closes it. Executing fails while anyone else has the file
+	// open.
 	Program bool
 }
 
@@ -56,16 +57,17 @@ type lateAnswer struct {
 	answer Answer
 }
 
-// Serve hands each call to a function that must answer it, and holds the thread meanwhile.
+// Serve passes each call to a function that must answer it. It blocks its thread while it waits.
 func (l *Listener) Serve(handle func(*Call)) {
-	// From Linux 6.6 the caller and this thread can take turns on one core. Before, it is only slower.
+	// From Linux 6.6 the caller and this thread can take turns on one core. On older kernels this fails, and calls are only
+	// slower.
 	_ = unix.IoctlSetInt(int(l.fd), unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 	for {
 		l.receive(handle)
 	}
 }
 
-// ServeRarely is Serve for calls that seldom come. It waits in Go's poller, and so holds no thread.
+// ServeRarely is Serve for calls that seldom come. It waits in Go's poller, and so blocks no thread.
 func (l *Listener) ServeRarely(handle func(*Call)) {
 	_ = unix.SetNonblock(int(l.fd), true)
 	file := os.NewFile(l.fd, "seccomp")
@@ -114,7 +116,8 @@ func (l *Listener) ask(request uintptr, argument unsafe.Pointer) (uintptr, error
 	}
 }
 
-// Waits reports whether the call still waits. Only then is what was opened by its thread's number that thread's.
+// Waits reports whether the call still waits for its answer. If it does not, the thread id may have been reused, so files that
+// were opened by that id cannot be trusted.
 func (c *Call) Waits() bool {
 	_, err := c.listener.ask(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&c.id))
 	return err == nil
@@ -122,7 +125,7 @@ func (c *Call) Waits() bool {
 
 // Answer ends the call.
 func (c *Call) Answer(answer Answer) {
-	if err := c.deliver(&answer); err != nil && !c.listener.steady && answer.Err == nil && !answer.Pass {
+	if err := c.deliver(&answer); err != nil && !c.listener.waitKillable && answer.Err == nil && !answer.Pass {
 		c.listener.undelivered.Store(c.Thread, lateAnswer{c.notification, answer})
 		return
 	}
@@ -145,12 +148,12 @@ func (c *Call) deliver(answer *Answer) error {
 		flags uint32
 	}{id: c.id}
 	if answer.File != 0 {
-		atOnce := c.listener.steady && !answer.Program
+		atOnce := c.listener.waitKillable && !answer.Program
 		number, err := c.install(answer, atOnce)
 		if err == nil && atOnce || errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ESRCH) {
 			return err
 		}
-		if response.value, answer.Err = int64(number), err; c.listener.steady {
+		if response.value, answer.Err = int64(number), err; c.listener.waitKillable {
 			answer.close()
 		}
 	}

@@ -33,11 +33,11 @@ const (
 	WatchedSockets   Filter = "watched-sockets"
 )
 
-// WatchedDescriptor is the one whose closing Watched holds back.
+// WatchedDescriptor is the descriptor number whose close the Watched filter holds back.
 const WatchedDescriptor = 999
 
-// Load binds the calling thread, which must be locked and have no new privileges, and all that it starts.
-// Calls that the filter holds back fail with ENOSYS.
+// Load applies the filter to the calling thread and all that it starts. The thread must be locked and have no_new_privs set. Calls
+// that the filter holds back fail with ENOSYS.
 func (f Filter) Load() error {
 	_, err := f.load(0)
 	return err
@@ -46,14 +46,14 @@ func (f Filter) Load() error {
 // Listen is Load with a listener. A process can have only one: the error is EBUSY if a container's manager holds it.
 func (f Filter) Listen() (*Listener, error) {
 	fd, err := f.load(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
-	steady := !errors.Is(err, unix.EINVAL)
-	if !steady {
+	waitKillable := !errors.Is(err, unix.EINVAL)
+	if !waitKillable {
 		fd, err = f.load(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return &Listener{fd: fd, steady: steady}, nil
+	return &Listener{fd: fd, waitKillable: waitKillable}, nil
 }
 
 func (f Filter) load(flags uintptr) (listener uintptr, err error) {

@@ -46,7 +46,7 @@ func (r *request) changeInPlace(number int32, a [6]uint64) error {
 		return r.chmod(p, file, uint32(a[1])&0o7777)
 	case unix.SYS_TRUNCATE:
 		if r.kindAt(p, 0) != runlater.Inert {
-			return r.refuse(p, runsUnasked)
+			return r.refuse(p, runsAutomatically)
 		}
 		return r.changeAll(r.namesOf(p), journal.KeepOverwritten, true, func() error { return unix.Truncate(file, int64(a[1])) })
 	case unix.SYS_UTIMENSAT:
@@ -93,7 +93,7 @@ func (r *request) chmod(p *place, file string, mode uint32) error {
 	return r.changeAll(r.namesOf(p), intact, r.isOwn(p), func() error { return unix.Chmod(file, mode) })
 }
 
-// setTimes counts as a write to a file, since its time is how its content is recognised.
+// setTimes changes a file's times. That counts as a write, since the modification time is how a file's content is recognised.
 func (r *request) setTimes(p *place, file string, address uint64) error {
 	var times []unix.Timespec
 	if address != 0 {

@@ -9,13 +9,13 @@ import (
 	"github.com/spore/spore/pkg/sandbox/confine/seccomp"
 )
 
-// errElsewhere is for a call that does not concern a place that the supervisor writes.
+// errElsewhere means that a call is about a place that the supervisor does not write.
 var errElsewhere = errors.New("not the supervisor's to write")
 
 // pathArg is a path as a call names it: a directory's descriptor, and an address in the caller's memory.
 type pathArg struct{ at, address uint64 }
 
-// carryOut does the call in its thread's stead.
+// carryOut makes the call on behalf of its thread.
 func (r *request) carryOut() seccomp.Answer {
 	number, a := modern(r.Number, r.Args)
 	first := pathArg{a[0], a[1]}
@@ -53,7 +53,8 @@ func (r *request) carryOut() seccomp.Answer {
 	return r.unguarded(r.changeInPlace(number, a))
 }
 
-// denied leaves a call to the kernel where it is not the supervisor's, since Landlock lets it change nothing.
+// denied turns an error into an answer. A call that is not the supervisor's goes to the kernel, which is safe since Landlock lets
+// it change nothing.
 func denied(err error) seccomp.Answer {
 	if errors.Is(err, errElsewhere) {
 		return seccomp.Answer{Pass: true}
@@ -61,7 +62,7 @@ func denied(err error) seccomp.Answer {
 	return seccomp.Answer{Err: err}
 }
 
-// unguarded is for a call that Landlock would not stop, and that the kernel must therefore never get.
+// unguarded is like denied, for a call that Landlock would not stop. Such a call must never be passed to the kernel.
 func (r *request) unguarded(err error) seccomp.Answer {
 	switch {
 	case !errors.Is(err, errElsewhere) || r.mode == sandbox.Unsafe:

@@ -17,7 +17,8 @@ import (
 
 const whyCovered = "it is hidden or read-only, so git cannot change it"
 
-// noteCovered has a call taken back in which git failed to change a hidden file. Git carries on, and may exit with 0.
+// noteCovered records that git failed to change a hidden file, so that the whole tool call is undone. Git itself carries on, and
+// may exit with 0.
 func (r *request) noteCovered() {
 	p := r.covered
 	if p == nil || !r.isGit() {
@@ -70,8 +71,8 @@ func (r *request) gitVerb() string {
 	return ""
 }
 
-// repeatsCovered reports whether a file holds just what is shown of the git configuration that it is to replace.
-// Git rewrites that even with nothing to change, as when it deletes a branch.
+// repeatsCovered reports whether a file contains exactly the visible text of the hidden git configuration that it is to replace.
+// Git rewrites its configuration even with nothing to change, as when it deletes a branch.
 func (r *request) repeatsCovered(from *place) bool {
 	if r.covered == nil || from.path != r.covered.path+".lock" || r.kindAt(r.covered, 0) != runlater.GitConfig {
 		return false
@@ -82,8 +83,8 @@ func (r *request) repeatsCovered(from *place) bool {
 	return err == nil && unread == nil && bytes.Equal(shown, next)
 }
 
-// beginRewrite lets git believe that it has removed a stand-in. A forced checkout writes every file again whose inode
-// is not the one in the index. That does no harm if git then writes just what the hidden file holds.
+// beginRewrite lets git believe that it has removed the stand-in for a hidden file. A forced checkout writes every file again
+// whose inode is not the one in the index. That does no harm if git then writes exactly what the hidden file contains.
 func (r *request) beginRewrite() bool {
 	p := r.covered
 	if p == nil || !p.is(unix.S_IFREG) || p.stat.Mode&0o400 == 0 || !r.isGit() || r.kindAt(p, 0) == runlater.GitConfig || runlater.Confines(p.below) ||

@@ -10,8 +10,8 @@ import (
 	"github.com/spore/spore/pkg/sandbox/runlater"
 )
 
-// draft stands in for a file that the host would run, whose content is not known when it is opened. It has no name
-// until it has been closed and vetted, so nothing that is not vetted ever stands on the host.
+// draft takes the place of a file that the host would run, since the content is not known when the file is opened. It has no name
+// until it has been closed and checked. So unchecked content never appears on the host.
 type draft struct {
 	view    *View
 	place   place
@@ -33,7 +33,7 @@ func (r *request) openDraft(p *place, flags int, mode uint32) (int, error) {
 	}
 	fd, err := unix.Openat(p.dir, ".", flags&(unix.O_ACCMODE|unix.O_APPEND)|unix.O_TMPFILE|unix.O_CLOEXEC, mode&0o777|0o400)
 	if err != nil {
-		return 0, r.refuse(p, runsUnasked)
+		return 0, r.refuse(p, runsAutomatically)
 	}
 	file := place{dir: fd}
 	if err = writeAll(fd, content); err == nil && p.exists() {
@@ -47,7 +47,7 @@ func (r *request) openDraft(p *place, flags int, mode uint32) (int, error) {
 	}
 	w, err := r.follow(fd, file.inode())
 	if err != nil || w.watch < 0 {
-		return orClose(fd, r.refuse(p, runsUnasked))
+		return orClose(fd, r.refuse(p, runsAutomatically))
 	}
 	if w.draft = (&draft{view: r.View, place: *p, refusal: journal.Withheld}); r.isGit() {
 		w.draft.refusal = journal.WithheldFromGit
@@ -58,8 +58,8 @@ func (r *request) openDraft(p *place, flags int, mode uint32) (int, error) {
 	return fd, nil
 }
 
-// publishEarly puts a copy of a pointer in place before git's close returns, since git reads it back at once.
-// The draft itself follows as any other does.
+// publishEarly puts a copy of a git pointer file in place before git's close returns, since git reads it back at once. The draft
+// itself is published later, like any other.
 func (r *request) publishEarly() {
 	fd, err := r.descriptor(seccomp.WatchedDescriptor)
 	file := place{dir: fd}
@@ -73,7 +73,7 @@ func (r *request) publishEarly() {
 	}
 }
 
-// read returns the draft's place as it is now, and what is to stand there.
+// read returns the draft's place as it is now, and the mode and content that are to be put there.
 func (d *draft) read(r *request, handle int) (_ *place, mode uint32, content []byte, ok bool) {
 	file := place{dir: handle}
 	if file.look() != nil || file.stat.Size > journal.MaxVetted {
@@ -103,5 +103,5 @@ func (d *draft) publish(handle int) {
 			return
 		}
 	}
-	r.log.add(journal.Entry{Kind: d.refusal, Tree: d.place.tree, Path: d.place.below, Text: runsUnasked})
+	r.log.add(journal.Entry{Kind: d.refusal, Tree: d.place.tree, Path: d.place.below, Text: runsAutomatically})
 }

@@ -18,8 +18,8 @@ func (r *request) entry(arg pathArg) (*place, error) {
 	return p, err
 }
 
-// vacancy is entry for a name that must be free.
-func (r *request) vacancy(arg pathArg) (*place, error) {
+// newEntry is like entry, for a name that must not exist yet.
+func (r *request) newEntry(arg pathArg) (*place, error) {
 	p, err := r.entry(arg)
 	if err == nil && p.exists() {
 		return nil, unix.EEXIST
@@ -43,7 +43,7 @@ func (r *request) remove(arg pathArg, flags int) error {
 	case !wantsDir && p.is(unix.S_IFDIR):
 		return unix.EISDIR
 	}
-	if err := r.letGo(p); err != nil {
+	if err := r.refuseIfOwnSettings(p); err != nil {
 		return err
 	}
 	return r.change(p, journal.KeepUnlinked, false, func() error {
@@ -53,7 +53,7 @@ func (r *request) remove(arg pathArg, flags int) error {
 }
 
 func (r *request) mkdir(arg pathArg, mode uint32) error {
-	p, err := r.vacancy(arg)
+	p, err := r.newEntry(arg)
 	if err == nil {
 		err = r.takeUmask()
 	}
@@ -67,7 +67,7 @@ func (r *request) mkdir(arg pathArg, mode uint32) error {
 }
 
 func (r *request) mknod(arg pathArg, mode uint32) error {
-	p, err := r.vacancy(arg)
+	p, err := r.newEntry(arg)
 	if err == nil {
 		err = r.takeUmask()
 	}
@@ -77,7 +77,7 @@ func (r *request) mknod(arg pathArg, mode uint32) error {
 	case kind == unix.S_IFCHR || kind == unix.S_IFBLK:
 		return unix.EPERM
 	case r.kindAt(p, 0) != runlater.Inert:
-		return r.refuse(p, runsUnasked)
+		return r.refuse(p, runsAutomatically)
 	}
 	if err := r.admitHead(p); err != nil {
 		return err
@@ -90,7 +90,7 @@ func (r *request) symlink(targetAddress uint64, arg pathArg) error {
 	if err != nil {
 		return err
 	}
-	p, err := r.vacancy(arg)
+	p, err := r.newEntry(arg)
 	if err == nil {
 		err = r.admitLink(p, target)
 	}
@@ -102,7 +102,7 @@ func (r *request) symlink(targetAddress uint64, arg pathArg) error {
 
 func (r *request) link(fromArg, toArg pathArg, flags int) error {
 	from, fromErr := r.subject(fromArg, flags&unix.AT_SYMLINK_FOLLOW != 0, flags)
-	to, toErr := r.vacancy(toArg)
+	to, toErr := r.newEntry(toArg)
 	if err := r.bothOrNeither(fromErr, toErr); err != nil {
 		return err
 	}
@@ -114,16 +114,16 @@ func (r *request) link(fromArg, toArg pathArg, flags int) error {
 		}
 	}
 	switch {
-	case w != nil && w.draft != nil, r.usurps(from, to):
+	case w != nil && w.draft != nil, r.replacesSocket(from, to):
 		return unix.EPERM
 	case from.name == "" && to.watched() && w == nil, from.name != "" && !sameTree(from, to):
 		return unix.EXDEV
 	case !to.watched():
 		return link()
 	case r.kindAt(from, typeOf(from.stat.Mode)) != runlater.Inert:
-		return r.refuse(from, runsUnasked+", so it cannot have a hard link")
+		return r.refuse(from, runsAutomatically+", so it cannot have a hard link")
 	case r.kindAt(to, typeOf(from.stat.Mode)) != runlater.Inert:
-		return r.refuse(to, runsUnasked+", so it cannot have a hard link")
+		return r.refuse(to, runsAutomatically+", so it cannot have a hard link")
 	}
 	if err := r.admit(from, to); err != nil {
 		return err
@@ -134,16 +134,17 @@ func (r *request) link(fromArg, toArg pathArg, flags int) error {
 		}
 		r.attach(to.path, w)
 		for _, name := range []string{from.path, to.path} {
-			if names := r.twins[from.inode()]; name != "" && len(names) < maxTwins && !slices.Contains(names, name) {
-				r.twins[from.inode()] = append(names, name)
+			if names := r.hardLinks[from.inode()]; name != "" && len(names) < maxHardLinks && !slices.Contains(names, name) {
+				r.hardLinks[from.inode()] = append(names, name)
 			}
 		}
 		return nil
 	})
 }
 
-// maxTwins bounds the names of one file that each get a row when it is written.
-const maxTwins = 64
+// maxHardLinks limits how many hard links to one file are each recorded as changed when the file is written.
+const maxHardLinks = 64
 
-// sameTree is false where mounts would have made a move or a link fail. Programs then copy.
+// sameTree reports whether a move or a link between two places is allowed. It is false where separate mounts would have made the
+// call fail. Programs then copy.
 func sameTree(a, b *place) bool { return a.watched() == b.watched() && a.tree == b.tree }

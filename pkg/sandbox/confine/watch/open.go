@@ -23,7 +23,7 @@ func (r *request) open(arg pathArg, flags int, mode uint32) seccomp.Answer {
 	var fd int
 	var p *place
 	err := error(unix.EEXIST)
-	// The user may make the file between the look and the change.
+	// The user may create the file between the check and the change.
 	for tries := 0; err == unix.EEXIST && tries < 3 && (tries == 0 || flags&exclusive != exclusive); tries++ { //nolint:errorlint // it is an Errno
 		if p, err = r.resolve(arg, flags&unix.O_NOFOLLOW == 0 && flags&exclusive != exclusive); err == nil {
 			fd, err = r.openPlace(p, flags|unix.O_CLOEXEC, mode)
@@ -63,7 +63,7 @@ func (r *request) openPlace(p *place, flags int, mode uint32) (int, error) {
 	case p.is(unix.S_IFIFO) && p.name != "":
 		return 0, r.openPipe(p, flags)
 	case p.exists() && !p.is(unix.S_IFREG), p.slash != "":
-		return 0, errElsewhere // which terminal /dev/tty is, for one, depends on who opens it
+		return 0, errElsewhere // for example, which terminal /dev/tty is depends on who opens it
 	case !p.exists() && flags&unix.O_CREAT == 0:
 		return 0, unix.ENOENT
 	case p.name == "":
@@ -81,7 +81,8 @@ func (r *request) openPlace(p *place, flags int, mode uint32) (int, error) {
 	return r.create(p, flags, mode)
 }
 
-// openNameless follows such a file from the start, since it can be given a name while it is open.
+// openNameless opens a file that has no name. It tracks the file from the start, since the file can be given a name while it is
+// open.
 func (r *request) openNameless(p *place, flags int, mode uint32) (int, error) {
 	followed := r.writers.byInode[p.inode()]
 	if followed != nil && followed.draft != nil {
@@ -130,7 +131,7 @@ func (r *request) followAt(fd int, names ...*place) error {
 	return err
 }
 
-// openExisting opens the file first, so that nothing is kept for a caller who may not write it.
+// openExisting opens the file before it saves a copy, so that nothing is saved for a caller who may not write the file.
 func (r *request) openExisting(p *place, flags int) (int, error) {
 	fd, err := p.open(flags&^(unix.O_TRUNC|unix.O_CREAT), 0)
 	if err != nil {
@@ -156,7 +157,7 @@ func (r *request) namesOf(p *place) []*place {
 	if p.stat.Nlink == 1 {
 		return names
 	}
-	for _, path := range r.twins[p.inode()] {
+	for _, path := range r.hardLinks[p.inode()] {
 		if twin, err := r.at(path); err == nil && path != p.path && twin.inode() == p.inode() {
 			names = append(names, twin)
 		}
@@ -164,7 +165,7 @@ func (r *request) namesOf(p *place) []*place {
 	return names
 }
 
-// changeAll is change for all the names of one file.
+// changeAll calls change for all the names of one file.
 func (r *request) changeAll(names []*place, fate journal.Kind, own bool, act func() error) error {
 	if len(names) == 0 {
 		return act()
@@ -172,7 +173,8 @@ func (r *request) changeAll(names []*place, fate journal.Kind, own bool, act fun
 	return r.change(names[0], fate, own, func() error { return r.changeAll(names[1:], fate, own, act) })
 }
 
-// openPipe waits for a named pipe's other end without holding up other calls, one of which may be about to open that.
+// openPipe waits for a named pipe's other end in a goroutine. Other calls must go on, since one of them may be about to open that
+// end.
 func (r *request) openPipe(p *place, flags int) error {
 	pipe, err := p.open(unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {

@@ -20,14 +20,14 @@ import (
 	"github.com/spore/spore/pkg/sandbox/runlater"
 )
 
-const runsUnasked = journal.RunsLater
+const runsAutomatically = journal.RunsLater
 
 func (s *Supervisor) inTree(full string) bool {
 	return slices.ContainsFunc(s.trees, func(tree runlater.Rules) bool { return sandbox.Within(full, tree.Root) })
 }
 
-// headsIn tells which directories of a tree hold a HEAD that git could read. One that cannot be searched may.
-// A linked worktree brings its own HEAD to the directory whose settings it shares.
+// headsIn returns a test for whether a directory of a tree contains a HEAD that git could read. A directory that cannot be
+// searched is assumed to. A linked worktree's HEAD counts for the directory whose settings it shares.
 func (s *Supervisor) headsIn(tree int) func(dir string) bool {
 	return func(dir string) bool {
 		dir = path.Join(s.trees[tree].Root, dir)
@@ -64,12 +64,12 @@ func questionFor(kind runlater.Kind) journal.Kind {
 func (r *request) content(p *place) ([]byte, error) {
 	content, err := beneath.ReadFile(path.Dir(p.path), path.Base(p.path), journal.MaxVetted)
 	if errors.Is(err, unix.EFBIG) {
-		return nil, r.refuse(p, runsUnasked)
+		return nil, r.refuse(p, runsAutomatically)
 	}
 	return content, err
 }
 
-// vet asks the keeper whether some content may stand at a place, and puts a refusal on record.
+// vet asks the keeper whether some content is allowed at a place, and records a refusal.
 func (s *Supervisor) vet(p *place, question journal.Kind, mode uint32, content []byte) error {
 	return s.vetOr(journal.Refused, p, question, mode, content)
 }
@@ -80,7 +80,7 @@ func (s *Supervisor) vetOr(refusal journal.Kind, p *place, question journal.Kind
 		s.log.add(journal.Entry{Kind: refusal, Tree: p.tree, Path: p.below, State: answer.State, Text: answer.Text})
 		return unix.EPERM
 	}
-	// What the file leads to is guarded from now on.
+	// The paths that the file refers to are guarded from now on.
 	for i := range s.trees {
 		tree := &s.trees[i]
 		list := &tree.Named
@@ -96,8 +96,9 @@ func (s *Supervisor) vetOr(refusal journal.Kind, p *place, question journal.Kind
 	return nil
 }
 
-// letGo refuses to take spore's own settings from their place. Git would carry on regardless, and so is told apart.
-func (r *request) letGo(p *place) error {
+// refuseIfOwnSettings refuses to move or remove spore's own settings. Git would carry on after that refusal, so it is recorded as a different
+// kind for git.
+func (r *request) refuseIfOwnSettings(p *place) error {
 	if !p.watched() || !runlater.Confines(p.below) {
 		return nil
 	}
@@ -135,7 +136,7 @@ func (r *request) admitLink(p *place, target string) error {
 
 const nestsInRefs = "it would make a repository among another repository's branches, where its settings and hooks cannot be checked"
 
-// admitAmongRefs refuses the entry that would complete a repository there.
+// admitAmongRefs refuses an entry that would complete a repository among another repository's branches.
 func (r *request) admitAmongRefs(p *place) error {
 	if p.watched() && runlater.NestsInRefs(p.path, runlater.MayExist) {
 		return r.refuse(p, nestsInRefs)
@@ -143,7 +144,7 @@ func (r *request) admitAmongRefs(p *place) error {
 	return nil
 }
 
-// admitAsRefs refuses to move a directory so that a repository in it would come to lie among branches.
+// admitAsRefs refuses to move a directory so that a repository in it would end up among branches.
 func (r *request) admitAsRefs(from, to *place) error {
 	if !runlater.IsRefs(to.path + "/refs") {
 		return nil
@@ -156,7 +157,7 @@ func (r *request) admitAsRefs(from, to *place) error {
 	return err
 }
 
-// admitHead vets the neighbours of a new HEAD, since it turns them into a repository's settings and hooks.
+// admitHead checks the neighbours of a new HEAD, since the HEAD turns them into a repository's settings and hooks.
 func (r *request) admitHead(p *place) error {
 	dir := path.Dir(p.path)
 	if runlater.Fold(p.name) != "head" || !p.watched() || p.is(unix.S_IFREG) || p.is(unix.S_IFLNK) || path.Base(dir) == ".git" || runlater.IsRefs(dir) {
@@ -166,17 +167,17 @@ func (r *request) admitHead(p *place) error {
 		neighbour, err := r.at(dir + "/" + name)
 		switch {
 		case err != nil || !neighbour.exists():
-		case p.name != "HEAD" && !runlater.MayExist(dir+"/"+strings.ToUpper(name)): // case counts here, so this is no HEAD
+		case p.name != "HEAD" && !runlater.MayExist(dir+"/"+strings.ToUpper(name)): // this file system is case-sensitive, so git would not read this as HEAD
 		case neighbour.is(unix.S_IFDIR):
 			runs := false
 			err = below(neighbour.path, func(rest string, stat *unix.Stat_t, _ string) {
 				runs = runs || stat.Mode&unix.S_IFMT != unix.S_IFREG || !strings.HasSuffix(rest, ".sample")
 			})
 			if runs {
-				err = r.refuse(neighbour, "with a HEAD beside it, "+runsUnasked)
+				err = r.refuse(neighbour, "with a HEAD beside it, "+runsAutomatically)
 			}
 		case !neighbour.is(unix.S_IFREG):
-			err = r.refuse(neighbour, "with a HEAD beside it, "+runsUnasked)
+			err = r.refuse(neighbour, "with a HEAD beside it, "+runsAutomatically)
 		case name == "commondir":
 			err = r.putVetted(neighbour, neighbour, journal.VetGitPointer)
 		case runlater.IsGitConfig(name):
@@ -189,7 +190,7 @@ func (r *request) admitHead(p *place) error {
 	return nil
 }
 
-// renameVetted is how git and editors replace a file of settings.
+// renameVetted checks a file that is renamed onto a guarded path. That is how git and editors replace a file of settings.
 func (r *request) renameVetted(from, to *place) error {
 	if err := unix.Faccessat(from.dir, ".", unix.W_OK, 0); err != nil {
 		return err
@@ -200,7 +201,8 @@ func (r *request) renameVetted(from, to *place) error {
 	return r.change(from, journal.KeepUnlinked, false, func() error { return unix.Unlinkat(from.dir, from.name, 0) })
 }
 
-// putVetted puts a copy in place. The file itself could still be written, through a descriptor or by another name.
+// putVetted checks a file's content, and puts a copy of it in place. The file itself could still be written after the check,
+// through a descriptor or by another name.
 func (r *request) putVetted(from, to *place, question journal.Kind) error {
 	mode := from.stat.Mode
 	content, err := r.content(from)
@@ -223,7 +225,7 @@ func (r *request) putCopy(to *place, mode uint32, content []byte) error {
 	})
 }
 
-// replace has a file made under a spare name, and renames it into place.
+// replace calls create with a temporary name, and renames that file into place.
 func (r *request) replace(p *place, create func(name string) error) error {
 	name := ".spore-" + strconv.FormatUint(rand.Uint64(), 16)
 	err := create(name)

@@ -13,12 +13,13 @@ import (
 )
 
 const (
-	// flushDelay is how long an entry that says how a change ended waits for the next one, to be written along with it.
+	// flushDelay is how long the entry for the end of a change waits, so that it can be written together with the next entry.
 	flushDelay = 5 * time.Millisecond
-	// A file that replaced one of the user's is saved at once, for a merge if the user edits it next. One that is larger,
-	// or is written more often than this, is saved only at the end of the tool call.
+	// A file that replaced one of the user's is saved at once, so that undo can merge if the user edits it next. A file that is
+	// larger than maxSaved, or written more than maxSaves times, is saved only at the end of the tool call.
 	maxSaved, maxSaves = 1 << 20, 8
-	// So are git's refs, logs and index, which any git command of the user's may rewrite. Git has just read them itself.
+	// Git's refs, logs and index are saved at once too, since any git command of the user's may rewrite them. Their limits are
+	// higher, since git has just read them itself.
 	maxSavedOfGit, maxSavesOfGit = 16 << 20, 64
 )
 
@@ -49,7 +50,7 @@ func (s *Supervisor) flushSoon() {
 		s.mutex.Lock()
 		defer s.mutex.Unlock()
 		s.log.due = false
-		_ = s.log.flush() // the next change meets the failure again, and is refused
+		_ = s.log.flush() // after a failure, the next change fails in the same way and is refused
 	})
 }
 
@@ -58,7 +59,7 @@ type touched struct {
 	tree  int
 	below string
 	state change.State
-	// own says that the sandbox wrote that content, and replaced that a file of the user's stood there earlier.
+	// own is true if the sandbox wrote that content. replaced is true if a file of the user's was there earlier.
 	own, replaced bool
 	saves         int
 	writer        *writer
@@ -75,7 +76,7 @@ func entryAt(kind journal.Kind, p *place) journal.Entry {
 	return entry.Describe(&p.stat)
 }
 
-// ask puts a question to the keeper. If it has gone, the answer is no.
+// ask puts a question to the keeper. If the keeper has gone, the answer is no.
 func (s *Supervisor) ask(question journal.Entry) journal.Entry {
 	_, err := s.keeper.Write(question.Append(nil))
 	if err == nil {
@@ -93,7 +94,8 @@ func (s *Supervisor) refuse(p *place, why string) error {
 	return unix.EPERM
 }
 
-// intact is the fate of content that a call does not destroy. The other fates are the questions that keep it.
+// intact is the fate of content that a call does not destroy. The other fates are journal.KeepUnlinked and
+// journal.KeepOverwritten, which ask the keeper to save it.
 const intact journal.Kind = 0
 
 // isOwn reports whether the file at a place holds only what the sandbox wrote.
@@ -105,7 +107,8 @@ func (s *Supervisor) isOwn(p *place) bool {
 	return t.writer != nil && !t.writer.unsure || t.state.Same(entryAt(0, p).State)
 }
 
-// found notes what stands at a place that is about to change, and has its content kept if that is to be destroyed.
+// found records what is at a place that is about to change. If the content is about to be destroyed, it has the keeper save a
+// copy.
 func (s *Supervisor) found(p *place, fate journal.Kind) error {
 	if s.isOwn(p) {
 		s.log.add(journal.Entry{Kind: journal.Resumed, Tree: p.tree, Path: p.below})
@@ -139,7 +142,7 @@ func (s *Supervisor) found(p *place, fate journal.Kind) error {
 	return nil
 }
 
-// left notes what a change has left at a place that was found.
+// left records what a change has left at a place. found must have been called for the place.
 func (s *Supervisor) left(path string, entry journal.Entry, own bool) {
 	t := s.known[path]
 	if t == nil {
@@ -173,7 +176,8 @@ func (t *touched) worthSaving(path string) bool {
 	return t.replaced && t.state.Size <= maxSaved && t.saves < maxSaves
 }
 
-// change makes a change to one place, between the entries that record it. With own, the sandbox wrote what is left there.
+// change makes a change to one place, and writes the journal entries before and after it. own is true if the sandbox wrote the
+// content that is left there.
 func (s *Supervisor) change(p *place, fate journal.Kind, own bool, act func() error) error {
 	if !p.watched() {
 		return act()
@@ -189,7 +193,7 @@ func (s *Supervisor) change(p *place, fate journal.Kind, own bool, act func() er
 	if err == nil {
 		err = act()
 	}
-	if err != nil || p.stat == before.stat && p.look() != nil { // act may say itself what it has left
+	if err != nil || p.stat == before.stat && p.look() != nil { // act may have updated p.stat itself
 		*p, own = before, wasOwn
 	}
 	s.left(p.path, entryAt(journal.Left, p), own)

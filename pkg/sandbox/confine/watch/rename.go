@@ -38,7 +38,7 @@ func (r *request) rename(fromArg, toArg pathArg, flags uint) error {
 		return unix.EINVAL
 	case !sameTree(from, to) || !from.watched() && (r.holdsTree(from) || r.holdsTree(to)):
 		return unix.EXDEV
-	case r.usurps(from, to), exchange && r.usurps(to, from):
+	case r.replacesSocket(from, to), exchange && r.replacesSocket(to, from):
 		return unix.EPERM
 	case !from.watched():
 		return rename()
@@ -50,7 +50,7 @@ func (r *request) rename(fromArg, toArg pathArg, flags uint) error {
 		return nil
 	case !exchange && to.is(unix.S_IFDIR) && !from.is(unix.S_IFDIR):
 		return unix.EISDIR
-	case r.letGo(from) != nil, exchange && r.letGo(to) != nil:
+	case r.refuseIfOwnSettings(from) != nil, exchange && r.refuseIfOwnSettings(to) != nil:
 		return unix.EPERM
 	case !exchange && from.is(unix.S_IFREG) && r.kindAt(to, 0) != runlater.Inert:
 		return r.renameVetted(from, to)
@@ -67,8 +67,8 @@ func (r *request) rename(fromArg, toArg pathArg, flags uint) error {
 	return r.move(moves, to, exchange, rename)
 }
 
-// bothOrNeither gives the error of a call with two paths. With no Landlock behind it, the kernel gets only one
-// that concerns no watched tree at all.
+// bothOrNeither returns the error of a call with two paths. In an Unsafe sandbox, Landlock would not stop the call. So there the
+// kernel gets it only if neither path is the supervisor's.
 func (r *request) bothOrNeither(first, second error) error {
 	if r.mode == sandbox.Unsafe && (first == nil && errors.Is(second, errElsewhere) || second == nil && errors.Is(first, errElsewhere)) {
 		return unix.EXDEV
@@ -88,7 +88,7 @@ func (s *Supervisor) holdsTree(p *place) bool {
 	return false
 }
 
-// movesOf lists all that a rename would move, and refuses if any of it may not stand where it would land.
+// movesOf lists all that a rename would move, and refuses if any of it is not allowed at its new path.
 func (r *request) movesOf(from, to *place) ([]moving, error) {
 	if err := r.admit(from, to); err != nil {
 		return nil, err
@@ -116,11 +116,11 @@ func (r *request) movesOf(from, to *place) ([]moving, error) {
 		}
 		return before(dir)
 	}
-	// A vetted file can lead to one that has been let through, which must then be judged again.
+	// A checked file can refer to one that has already passed. That one must then be checked again.
 	for ways := -1; ways != len(r.trees[from.tree].Ways); {
 		ways = len(r.trees[from.tree].Ways)
 		for i := range moves {
-			// A link that moves by itself has been admitted.
+			// A link that is moved on its own has already been checked by admit.
 			if m := &moves[i]; !m.from.is(unix.S_IFDIR) && (i > 0 || !m.from.is(unix.S_IFLNK)) {
 				if err := r.admitMoved(m, m.to.below[len(to.below):], before, after); err != nil {
 					return nil, err
@@ -131,7 +131,7 @@ func (r *request) movesOf(from, to *place) ([]moving, error) {
 	return moves, nil
 }
 
-// below visits all that lies in a directory, each by its path from there with a slash in front.
+// below visits everything in a directory tree. It passes each path relative to the directory, with a slash in front.
 func below(full string, visit func(rest string, stat *unix.Stat_t, target string)) error {
 	var walk func(dir *beneath.Dir, prefix string) error
 	walk = func(dir *beneath.Dir, prefix string) error {
@@ -166,18 +166,18 @@ func below(full string, visit func(rest string, stat *unix.Stat_t, target string
 	return walk(top, "")
 }
 
-// admitMoved lets a file that the host runs move along with its directory, but lets none become such a file that way.
-// The rest is the file's path within what is moved.
+// admitMoved lets a file that the host runs move along with its directory. It refuses a move that would turn another file into
+// such a file. rest is the file's path within what is moved.
 func (r *request) admitMoved(m *moving, rest string, before, after func(string) bool) error {
 	rules, kind := &r.trees[m.from.tree], typeOf(m.from.stat.Mode)
 	was, is := rules.Of(m.from.below, kind, before), rules.Of(m.to.below, kind, after)
 	switch {
 	case m.from.is(unix.S_IFLNK) && runlater.LeavesGit(m.to.path, m.entry.Text) && !runlater.LeavesGit(m.from.path, m.entry.Text):
-		return r.refuse(&m.to, runsUnasked)
+		return r.refuse(&m.to, runsAutomatically)
 	case is == runlater.Inert:
 		return nil
 	case was != is || m.from.is(unix.S_IFLNK) && strings.Contains(m.entry.Text, "/") || path.Base(m.from.path) != path.Base(m.to.path):
-		return r.refuse(&m.to, runsUnasked)
+		return r.refuse(&m.to, runsAutomatically)
 	case is == runlater.Runs:
 		return nil
 	}
@@ -193,7 +193,7 @@ func (r *request) admitMoved(m *moving, rest string, before, after func(string) 
 	return r.vet(&m.to, journal.VetGitPointer, m.from.stat.Mode, content)
 }
 
-// move renames, between the entries for every path that it empties or fills.
+// move renames, and writes the journal entries before and after for every path that it empties or fills.
 func (r *request) move(moves []moving, to *place, exchange bool, rename func() error) error {
 	replacesOwn := r.isOwn(to)
 	if !exchange {
@@ -207,7 +207,7 @@ func (r *request) move(moves []moving, to *place, exchange bool, rename func() e
 		if sources[m.from.path] = true; m.from.is(unix.S_IFLNK) {
 			r.foundLink(&m.from, m.entry)
 		} else {
-			_ = r.found(&m.from, intact) // only keeping can fail
+			_ = r.found(&m.from, intact) // found can fail only when it saves a copy
 		}
 	}
 	for i := range moves {
@@ -247,7 +247,7 @@ func (r *request) move(moves []moving, to *place, exchange bool, rename func() e
 	return err
 }
 
-// foundLink is found for a link whose target has been read.
+// foundLink is like found, for a link whose target has already been read.
 func (s *Supervisor) foundLink(p *place, entry journal.Entry) {
 	s.known[p.path] = &touched{tree: p.tree, below: p.below}
 	s.log.add(entry)

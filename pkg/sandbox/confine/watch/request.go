@@ -18,9 +18,9 @@ type request struct {
 	*seccomp.Call
 	// covered is what the call could not change, since a mount lies over it.
 	covered *place
-	// held are closed when the call is over.
+	// held are descriptors to close when the call is over.
 	held []int
-	// number is the one that the caller gets a descriptor under, or zero for its lowest.
+	// number is the descriptor number that the caller is to get, or zero for its lowest free one.
 	number uint32
 	// postponed says that another goroutine will answer.
 	postponed bool
@@ -53,7 +53,7 @@ func (r *request) read(address uint64, into []byte) (int, error) {
 	local := []unix.Iovec{{Base: &into[0], Len: uint64(len(into))}}
 	size, err := unix.ProcessVMReadv(int(r.Thread), local, []unix.RemoteIovec{{Base: uintptr(address), Len: len(into)}}, 0)
 	if err == unix.EPERM && r.mode != sandbox.Unsafe {
-		return 0, errElsewhere // without namespaces, a process can close its memory
+		return 0, errElsewhere // without namespaces, a process can make its memory unreadable
 	}
 	return size, err
 }
@@ -84,7 +84,8 @@ func (r *request) text(address uint64) (string, error) {
 	return "", unix.ENAMETOOLONG
 }
 
-// caller is the thread that made the latest call. Calls come in runs, and each look into /proc is dear.
+// caller is the thread that made the latest call. It is cached, since a thread makes many calls in a row and /proc is slow to
+// read.
 type caller struct {
 	thread           uint32
 	dir, descriptors int
@@ -133,7 +134,7 @@ func (r *request) openDescriptor(number int32, retried bool) (int, error) {
 		fd, err = r.borrow(number)
 	}
 	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ESRCH) {
-		if !retried { // the number may have passed to another thread
+		if !retried { // the thread id may now belong to another thread
 			caller.forget()
 			return r.openDescriptor(number, true)
 		}
@@ -151,7 +152,7 @@ func (r *request) borrow(number int32) (int, error) {
 	return r.hold(unix.Open(byNumber(file), unix.O_PATH|unix.O_CLOEXEC, 0))
 }
 
-// copyDescriptor gives the very file that the caller has open, which must be closed.
+// copyDescriptor returns a copy of one of the caller's descriptors, for the very same open file. The copy must be closed.
 func (r *request) copyDescriptor(number int32) (int, error) {
 	process, err := r.status("Tgid", 10)
 	if err != nil {
@@ -175,7 +176,7 @@ func (r *request) status(field string, base int) (uint32, error) {
 	return uint32(value), err
 }
 
-// takeUmask has this thread make files as the caller would. The kernel applies it, since a default ACL overrides it.
+// takeUmask gives this thread the caller's umask. The kernel has to apply the umask itself, since a default ACL overrides it.
 func (r *request) takeUmask() error {
 	caller, err := r.caller()
 	if err == nil && caller.umask < 0 {

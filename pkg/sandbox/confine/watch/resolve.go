@@ -15,14 +15,14 @@ import (
 // inode tells one file from another.
 type inode struct{ device, number uint64 }
 
-// place is a name in a directory, and what stands there. Without a name, dir is a file that has none.
+// place is a name in a directory, and what is there. If name is empty, dir is a file that has no name.
 type place struct {
 	dir  int
 	name string
-	// slash is the one that the caller put after the name, if any, and dots says that it wrote "." or ".." there.
+	// slash is the slash that the caller put after the name, if any. dots is true if the caller wrote "." or ".." as the name.
 	slash string
 	dots  bool
-	// path is the real one. If it lies below a watched tree, below is the part after that tree's root.
+	// path is the real path. If it is in a watched tree, below is the part after that tree's root.
 	path, below string
 	tree        int
 	stat        unix.Stat_t
@@ -33,7 +33,7 @@ func (p *place) is(kind uint32) bool { return p.stat.Mode&unix.S_IFMT == kind }
 func (p *place) watched() bool       { return p.below != "" }
 func (p *place) inode() inode        { return inode{p.stat.Dev, p.stat.Ino} }
 
-// look notes what stands at the place now.
+// look updates p.stat with what is at the place now.
 func (p *place) look() error {
 	err := unix.Fstatat(p.dir, p.name, &p.stat, unix.AT_SYMLINK_NOFOLLOW|unix.AT_EMPTY_PATH)
 	if err == unix.ENOENT {
@@ -115,7 +115,8 @@ func (r *request) allowed(p *place, err error) (*place, error) {
 	return nil, errElsewhere
 }
 
-// walk follows links by hand. The kernel would take an absolute one, and /proc/self, to mean this process's.
+// walk resolves a path, and follows links itself. The kernel would resolve an absolute link, and /proc/self, for this process and
+// not for the caller.
 func (r *request) walk(from int, rest string, follow bool) (*place, error) {
 	const maxLinks = 40
 	for range maxLinks {
@@ -181,7 +182,8 @@ func (r *request) firstLink(from int, way string) (dir int, name, rest string, e
 	return 0, "", "", unix.ELOOP
 }
 
-// throughLink returns where to go on from, and how. Of the links in /proc it follows only the caller's own.
+// throughLink returns the directory and the path with which to continue after a link. Of the links in /proc, it follows only the
+// caller's own.
 func (r *request) throughLink(dir int, name, rest string) (from int, way string, err error) {
 	var system unix.Statfs_t
 	if unix.Fstatfs(dir, &system) != nil || system.Type != unix.PROC_SUPER_MAGIC {
@@ -240,7 +242,8 @@ func (r *request) at(full string) (*place, error) {
 	return p, r.locate(p)
 }
 
-// placeOf finds the name of an open file. One that has lost it, and still has another, may be the keeper's only copy.
+// placeOf finds the name of an open file. A file that has lost that name but still has another may be the keeper's only saved
+// copy.
 func (r *request) placeOf(fd int) (*place, error) {
 	nameless := &place{dir: fd}
 	if err := nameless.look(); err != nil {

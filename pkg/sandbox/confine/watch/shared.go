@@ -14,8 +14,8 @@ import (
 	"github.com/spore/spore/pkg/sandbox/runlater"
 )
 
-// unshare gives an installed package's file an inode of its own before it is changed. uv and pnpm install by hard links
-// into the user's cache, so a change in place would reach that, and every other project that has the package.
+// unshare gives an installed package's file an inode of its own before it is changed. uv and pnpm install by hard links into the
+// user's cache, so a change in place would also change the cache, and every other project that has the package.
 func (r *request) unshare(p *place) error {
 	if p.stat.Nlink < 2 || !p.is(unix.S_IFREG) || r.isOwn(p) || !slices.ContainsFunc(strings.Split(p.below, "/"), runlater.IsPackages) {
 		return nil

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// maxOwnSockets bounds the descriptors that are held. A server that listens past it cannot be reached.
+	// maxOwnSockets limits the descriptors that are held. A server that starts to listen past that limit cannot be reached.
 	maxOwnSockets = 512
 	// maxSocketUses bounds the record. Nothing is allowed that could not be reported.
 	maxSocketUses = 100_000
@@ -26,7 +26,8 @@ const (
 type sockets struct {
 	sandbox.Sockets
 	door string
-	// own has the files that commands listen on. Each is held open, so that its number cannot pass to one of the host's.
+	// own has the files that commands listen on. Each is held open, so that its inode number cannot be reused for one of the
+	// host's sockets.
 	own  map[inode]int
 	uses int
 }
@@ -91,7 +92,7 @@ func (r *request) connect(number int32, at uint64, size uint32) error {
 		if _, _, errno := unix.Syscall(unix.SYS_CONNECT, uintptr(socket), uintptr(unsafe.Pointer(unsafe.SliceData(address))), uintptr(len(address))); errno != 0 {
 			answer.Err = errno
 		}
-		held.release() // first, so that the caller's close is the last
+		held.release() // before the answer, so that the caller's close is the last one
 		call.Answer(answer)
 	}()
 	return nil
@@ -132,13 +133,14 @@ func (r *request) openSocket(name string) (_ int, err error) {
 	return fd, nil
 }
 
-// usurps reports whether a move could put another of the host's sockets at a path that is open.
-func (r *request) usurps(from, to *place) bool {
+// replacesSocket reports whether a move could put another of the host's sockets at a path that the policy allows.
+func (r *request) replacesSocket(from, to *place) bool {
 	carries := from.is(unix.S_IFDIR) || from.is(unix.S_IFSOCK) && r.sockets.own[from.inode()] == 0
 	return carries && slices.ContainsFunc(r.sockets.Named, func(named string) bool { return sandbox.Within(named, to.path) })
 }
 
-// socketPair stands in for a pair of datagram sockets. Sequenced packets keep their bounds too, and go only to the other end.
+// socketPair returns a pair of SOCK_SEQPACKET sockets in place of a pair of datagram sockets. They also keep message boundaries,
+// but can send only to each other.
 func (r *request) socketPair(kind int, at uint64) error {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC|kind&unix.SOCK_NONBLOCK, 0)
 	if err != nil {

@@ -1,9 +1,9 @@
-// Package watch supervises a sandbox that may write a project. It learns of each change as it happens, has the keeper
-// outside keep what would be destroyed, and stops files that the host would run later.
+// Package watch supervises a sandbox that may write a project. It learns of each change as it happens, has the keeper save what
+// would be destroyed, and stops files that the host would run later. The keeper is a helper process outside the sandbox.
 //
-// A seccomp filter holds back every call that changes a file by its path, and Landlock denies the commands all such
-// changes. The supervisor copies the call's arguments, makes the change itself, and hands back the result. So a second
-// thread that rewrites a path gains nothing: the call is done with the copy, or goes to the kernel and is denied.
+// A seccomp filter holds back every call that changes a file by its path, and Landlock denies the commands all such changes. The
+// supervisor copies the call's arguments, makes the change itself, and hands back the result. So a second thread that rewrites a
+// path gains nothing: the call is done with the copy, or goes to the kernel and is denied.
 package watch
 
 import (
@@ -23,7 +23,7 @@ import (
 
 // Supervisor watches the trees of one sandbox. It carries out one call at a time.
 type Supervisor struct {
-	// ReportSocket is told of each try to reach a Unix socket that is not the sandbox's own.
+	// ReportSocket is told of each attempt to reach a Unix socket that is not the sandbox's own.
 	ReportSocket func(sandbox.SocketUse)
 
 	sockets sockets
@@ -36,11 +36,11 @@ type Supervisor struct {
 
 	mutex sync.Mutex
 	log   log
-	// known has what the sandbox last left at each path, and twins the names that it has linked to one file.
-	known   map[string]*touched
-	twins   map[inode][]string
-	writers writers
-	latest  caller
+	// known is what the sandbox last left at each path. twins lists the hard links that it has made to each file.
+	known     map[string]*touched
+	hardLinks map[inode][]string
+	writers   writers
+	latest    caller
 	// rewriting has, by path, the hidden files that git believes it has removed, and has yet to write back as they are.
 	rewriting map[string]*place
 }
@@ -48,7 +48,7 @@ type Supervisor struct {
 // New takes over the files that came with the plan: the journal, the keeper's socket and the locks.
 // With no watched tree there are none, and the supervisor only guards sockets, and sets the setgid bit of directories.
 func New(plan *sandbox.Plan, files []*os.File) *Supervisor {
-	s := &Supervisor{mode: plan.Mode, known: map[string]*touched{}, twins: map[inode][]string{}, rewriting: map[string]*place{}}
+	s := &Supervisor{mode: plan.Mode, known: map[string]*touched{}, hardLinks: map[inode][]string{}, rewriting: map[string]*place{}}
 	s.sockets = sockets{Sockets: plan.Sockets, door: plan.Dir + "/door", own: map[inode]int{}}
 	for _, tree := range plan.Watched {
 		s.trees = append(s.trees, tree.Rules())
@@ -83,10 +83,10 @@ func (s *Supervisor) locked(job func()) {
 	job()
 }
 
-// View is the supervisor as the commands of one view meet it.
+// View is the supervisor of the commands in one view.
 type View struct {
 	*Supervisor
-	// root is the view's, and descriptors is this process's own /proc/self/fd.
+	// root is the view's root directory, and descriptors is this process's own /proc/self/fd.
 	root, descriptors int
 	// umask is the serving thread's.
 	umask int
@@ -94,7 +94,7 @@ type View struct {
 	writable map[string]bool
 }
 
-// View must be called on the view's own thread, whose mounts it takes.
+// View returns the supervisor for one view. It must be called on the view's own thread, since it uses that thread's mounts.
 func (s *Supervisor) View(plan *sandbox.Plan, kind sandbox.View) (*View, error) {
 	root, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
 	v := &View{Supervisor: s, root: root, umask: -1, writable: map[string]bool{}}
@@ -112,14 +112,14 @@ func (s *Supervisor) View(plan *sandbox.Plan, kind sandbox.View) (*View, error) 
 	return v, err
 }
 
-// ServeRarely is Serve for a view that is not watched, whose filter holds back only calls on sockets and the setgid bit.
+// ServeRarely is like Serve, for a view that is not watched. Its filter holds back only calls on sockets and the setgid bit.
 func (v *View) ServeRarely(listener *seccomp.Listener) { listener.ServeRarely(v.handle) }
 
 // Serve answers the view's calls, for ever.
 func (v *View) Serve(listener *seccomp.Listener) {
 	// The thread takes on each caller's umask.
 	runtime.LockOSThread()
-	_ = unix.Unshare(unix.CLONE_FS) // where a container forbids it, a command that starts later may inherit one
+	_ = unix.Unshare(unix.CLONE_FS) // if a container forbids this, a command that starts later may inherit a caller's umask
 	if v.mode != sandbox.Unsafe {
 		dropFileRights()
 	}

@@ -12,11 +12,12 @@ import (
 	"github.com/spore/spore/pkg/protocol/journal"
 )
 
-// closePause spares a busy sandbox a wake-up for each file: its next call notes the closing anyway.
+// closePause is a short wait before closed files are noted. It saves a busy sandbox a wake-up for each file, since its next call
+// notes them anyway.
 const closePause = 2 * time.Millisecond
 
-// writer is a file that the sandbox has open for writing. What it holds when it is closed is the sandbox's doing,
-// and whatever happens to it after that is not.
+// writer is a file that the sandbox has open for writing. Its content at the time it is closed counts as the sandbox's change.
+// Later changes do not.
 type writer struct {
 	inode  inode
 	handle int
@@ -34,7 +35,7 @@ type writers struct {
 	events  int
 	byInode map[inode]*writer
 	byWatch map[int]*writer
-	// lingering have been closed at least once, and were still open then.
+	// lingering are the files that were closed at least once, but were still open elsewhere then.
 	lingering map[*writer]bool
 }
 
@@ -123,7 +124,8 @@ const (
 	no
 )
 
-// open says whether anyone has the file open for writing, in which case the kernel grants no lease on it.
+// open reports whether anyone has the file open for writing. It finds out by asking for a read lease, which the kernel refuses in
+// that case.
 func (w *writer) open() verdict {
 	switch _, err := unix.FcntlInt(uintptr(w.handle), unix.F_SETLEASE, unix.F_RDLCK); err {
 	case nil:
@@ -134,7 +136,7 @@ func (w *writer) open() verdict {
 	return unknown
 }
 
-// closedOnce is told of anyone's closing, the user's too, and of two in a row only once.
+// closedOnce handles a close event. inotify reports anyone's close, the user's too, and reports two in a row as one.
 func (s *Supervisor) closedOnce(w *writer) {
 	if w.opens == 0 {
 		s.noteShared(w)
@@ -155,8 +157,9 @@ func (s *Supervisor) closedOnce(w *writer) {
 	}
 }
 
-// noteShared is for a file that has been closed more often than the sandbox opened it. That it is still open after the
-// last of those closings proves nothing at first, since the kernel tells of a closing before it has finished.
+// noteShared records that someone else had a file open, since it has been closed more often than the sandbox opened it. A file
+// that is merely still open after the sandbox's last close proves nothing at first. The kernel reports a close before that close
+// has finished.
 func (s *Supervisor) noteShared(w *writer) {
 	if w.shared {
 		return
@@ -188,7 +191,7 @@ func (s *Supervisor) noteWritten(w *writer, sure, last bool) {
 	var stat unix.Stat_t
 	err := unix.Fstat(w.handle, &stat)
 	if last {
-		_ = unix.Close(w.handle) // at once, since its lease holds up anyone who opens the file
+		_ = unix.Close(w.handle) // at once, since its lease blocks anyone who opens the file
 	}
 	if err != nil {
 		return
@@ -211,7 +214,7 @@ func (s *Supervisor) noteWritten(w *writer, sure, last bool) {
 	}
 }
 
-// noteOpenFiles records how far the files have got that are still open.
+// noteOpenFiles records the current state of the files that are still open.
 func (s *Supervisor) noteOpenFiles() {
 	for _, w := range slices.Collect(maps.Values(s.writers.byInode)) {
 		if w.opens == 0 {

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// A search takes in all that lies within shallow names of the root, and goes deeper until it has met maxSearched entries.
+	// A search always covers the paths with at most shallow components. It goes deeper until it has seen maxSearched entries.
 	shallow, maxSearched = 4, 5000
 	// searchLife lets the sandboxes of a turn's many sub-agents share one search.
 	searchLife = time.Second
@@ -25,7 +25,7 @@ var lastSearch struct {
 	paths []string
 }
 
-// closedSettings lists what this user may read among the system's settings, and other users may not.
+// closedSettings lists the files among the system's settings that this user may read and other users may not.
 func closedSettings() []string {
 	lastSearch.Lock()
 	defer lastSearch.Unlock()
@@ -33,7 +33,7 @@ func closedSettings() []string {
 		lastSearch.paths = nil
 		for _, root := range []string{"/etc", "/usr/local/etc", "/opt"} {
 			if resolved, err := filepath.EvalSymlinks(root); err == nil {
-				lastSearch.paths = append(lastSearch.paths, closedBelow(resolved)...)
+				lastSearch.paths = append(lastSearch.paths, restrictedBelow(resolved)...)
 			}
 		}
 		lastSearch.at = time.Now()
@@ -41,8 +41,8 @@ func closedSettings() []string {
 	return lastSearch.paths
 }
 
-// closedBelow searches by breadth, since settings lie near the top and a program's own files may be countless.
-func closedBelow(root string) (closed []string) {
+// restrictedBelow searches breadth first, since settings are near the top and a program may have very many files of its own.
+func restrictedBelow(root string) (closed []string) {
 	met := 0
 	for queue := []string{root}; len(queue) > 0 && (met < maxSearched || strings.Count(queue[0], "/") < shallow); queue = queue[1:] {
 		dir, err := beneath.Open(queue[0], 0)

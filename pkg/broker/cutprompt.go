@@ -15,21 +15,23 @@ import (
 const (
 	// smallestWindow is the least that any server cuts a prompt to. A shorter prompt is never suspected.
 	smallestWindow = 2048
-	// leastCount is below any real count of a prompt. Some gateways report 1 for want of a figure.
+	// leastCount is below any real count of a prompt. Some gateways report 1 when they have no figure.
 	leastCount = 64
-	// leastGuestCount is below a third-party agent's instructions and tools, which a server keeps when it cuts.
+	// leastGuestCount is below any real count of a third-party agent's prompt. A server that cuts a prompt still keeps the agent's
+	// instructions and tools.
 	leastGuestCount = 1024
 )
 
-// floor bounds a conversation's tokens from below.
-type floor struct {
+// tokenBound is a lower bound on a conversation's tokens.
+type tokenBound struct {
 	// words take at least a token each.
 	words int64
-	// passing is the most that an earlier count may hold and a later one not: reasoning, which templates drop, and files.
+	// passing is the most tokens that an earlier count may include and a later one may not. Those are files, and the reasoning
+	// that templates drop.
 	passing int64
 }
 
-func (f *floor) add(m *message.Message) {
+func (f *tokenBound) add(m *message.Message) {
 	f.words += message.Words(m.Text)
 	if m.Thinking != "" || strings.Contains(m.Native, "signature") || strings.Contains(m.Native, "encrypted") {
 		f.passing += message.Tokens(m.Thinking) + message.Tokens(m.Native)
@@ -39,10 +41,12 @@ func (f *floor) add(m *message.Message) {
 	}
 }
 
-// checkWhole fails a reply to a prompt that the server has counted as smaller than it can be.
+// checkWhole fails a reply if the server counted fewer tokens in the prompt than is possible. The server must then have cut the
+// prompt.
 func (c *conversation) checkWhole(m *model, counted int64, aside bool) error {
 	v, least := c.views[m], c.least.words
-	// A history only grows. That tells more, but not across a gateway's several tokenizers, or where tools are left out.
+	// A history only grows, so the last count gives a tighter bound. That does not work for a gateway with several tokenizers, or
+	// for an aside, which leaves out the tools.
 	if m.own != nil && m.Price.Free() && !aside && v.counted > 0 {
 		least = max(least, v.counted-c.least.passing+c.least.words-v.countedWords)
 	}

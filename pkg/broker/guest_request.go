@@ -19,28 +19,29 @@ import (
 )
 
 const (
-	// lingering is how long a reply is still read after the guest has hung up, as its usage comes last.
-	lingering = 250 * time.Millisecond
-	// maxKeptReply caps the record's copy of a reply. A stream takes some 300 bytes a token.
+	// readAfterHangUp is how long a reply is still read after the agent has hung up, as its usage comes last.
+	readAfterHangUp = 250 * time.Millisecond
+	// maxKeptReply limits the record's copy of a reply. A stream takes some 300 bytes a token.
 	maxKeptReply = 16 << 20
-	// shortestKey keeps a stand-in such as "none" from being scrubbed out of a model's words.
+	// shortestKey is the length of the shortest key that is masked. A dummy key such as "none" must not be masked in a model's
+	// words.
 	shortestKey = 12
-	// returnedHeaders are those that a client acts on.
+	// returnedHeaders are the reply headers that the agent gets. They are the ones that clients act on.
 	returnedHeaders = "Content-Type Retry-After Retry-After-Ms X-Should-Retry Request-Id X-Request-Id X-Codex-Turn-State"
 )
 
-// passage is one of a guest's requests on its way to a provider and back.
-type passage struct {
+// guestRequest is one request of a third-party agent, on its way to a provider and back.
+type guestRequest struct {
 	*gateway
 	w       http.ResponseWriter
 	request *http.Request
 	asked   *llm.Foreign
 	to      *model
-	// route is that model's, as it stood when the request left.
+	// route is that model's route, as it was when the request was sent.
 	route    protocol.Route
 	exchange protocol.Exchange
 
-	// source is the provider's reply. The guest has had seen up to passed.
+	// source is the provider's reply. seen is what has been read of it, and the agent has received seen up to the offset passed.
 	source io.Reader
 	seen   bytes.Buffer
 	passed int
@@ -56,11 +57,11 @@ type count struct {
 	cachedAt time.Time
 }
 
-// pass answers the guest, unless it returns an error: then nothing has left.
-func (p *passage) pass() error {
+// pass sends the request and answers the agent. If it returns an error, nothing was sent and the agent has no answer yet.
+func (p *guestRequest) pass() error {
 	ctx, cancel := context.WithCancel(p.open)
 	defer cancel()
-	defer context.AfterFunc(p.request.Context(), func() { time.AfterFunc(lingering, cancel) })()
+	defer context.AfterFunc(p.request.Context(), func() { time.AfterFunc(readAfterHangUp, cancel) })()
 	p.exchange.Model = p.to.Model
 
 	var leave protocol.GuestLeave
@@ -89,8 +90,8 @@ func (p *passage) pass() error {
 	return nil
 }
 
-// relay decodes the reply as it passes. The guest gets all of it, however little can be decoded.
-func (p *passage) relay(grant *grant, response *http.Response) {
+// relay decodes the reply while it passes it on. The agent gets all of it, even if it cannot be decoded.
+func (p *guestRequest) relay(grant *grant, response *http.Response) {
 	for name := range strings.FieldsSeq(returnedHeaders) {
 		p.w.Header()[name] = response.Header.Values(name)
 	}
@@ -114,9 +115,9 @@ func (p *passage) relay(grant *grant, response *http.Response) {
 	p.exchange.Status, p.exchange.Reply = response.StatusCode, p.seen.String()
 }
 
-// Read passes on what the decoder has finished with, and gives it more. So the guest gets
+// Read gives the decoder more of the reply. It first passes on to the agent what the decoder has finished with. So the agent gets
 // the end of a reply only after the runner has been told of it, and cannot act on it sooner.
-func (p *passage) Read(buffer []byte) (int, error) {
+func (p *guestRequest) Read(buffer []byte) (int, error) {
 	p.forward()
 	n, err := p.source.Read(buffer)
 	p.seen.Write(buffer[:n])
@@ -124,31 +125,31 @@ func (p *passage) Read(buffer []byte) (int, error) {
 	return n, err
 }
 
-func (p *passage) forward() {
+func (p *guestRequest) forward() {
 	if p.seen.Len() == p.passed {
 		return
 	}
-	// If the guest has hung up, the rest is still read for its usage.
+	// If the agent has hung up, the rest is still read for its usage.
 	_, _ = p.w.Write(p.seen.Bytes()[p.passed:])
 	_ = http.NewResponseController(p.w).Flush()
 	p.passed = min(p.seen.Len(), maxKeptReply)
 	p.seen.Truncate(p.passed)
 }
 
-// report settles the call and tells the runner.
-func (p *passage) report(grant *grant, reply llm.Reply, err error, undecoded bool) {
+// report charges for the call and tells the runner.
+func (p *guestRequest) report(grant *grant, reply llm.Reply, err error, undecoded bool) {
 	if grant.cutShort(&reply) && grant.maxOutput < grant.mostOutput {
 		err = fault.New(fault.CostLimit, "the reply was cut short at %d tokens, which is all that the limit on cost left room for", grant.maxOutput)
 	}
 	result := protocol.GuestReply{Aside: !p.asked.HasTools, Undecoded: undecoded, ModelResult: protocol.ModelResult{Reply: reply.Message, Stop: reply.Stop}}
-	// A broken stream is over. Of a reply that could not be read at all, nothing is known.
+	// If the stream broke, the provider has stopped writing. If the reply could not be read at all, that is not known.
 	broken := p.ended && p.request.Context().Err() == nil && fault.Is(err, fault.NetError)
 	switch {
 	case reply.UsageFinal, p.open.Err() != nil, reply.Stop == message.Truncated:
 	case broken, reply.Stop != "", fault.Is(err, fault.ProviderUnavailable):
-		reply.Stop = "" // which is settled by its time, since the guest may have asked for reasoning that is not shown
+		reply.Stop = "" // charged by its time, since the agent may have asked for reasoning that is not shown
 	default:
-		reply.Stop = message.Truncated // the provider may write on unseen, so it is settled as if it had used its whole cap
+		reply.Stop = message.Truncated // the provider may still be writing, so charge for the whole output limit
 	}
 	charge, unsettled := grant.settle(&reply)
 	if reply.Accepted {
@@ -156,13 +157,13 @@ func (p *passage) report(grant *grant, reply llm.Reply, err error, undecoded boo
 	}
 	if counted := reply.Usage.Prompt(); err == nil && reply.UsageFinal && counted >= leastGuestCount && isCut(counted, p.asked.Words) {
 		p.tell([]protocol.Omission{{What: "a part of the prompt is left out", Why: p.to.Model + " cut it without saying so"}})
-		if len(reply.Message.Calls) == 0 { // the guest has the reply already, and its calls belong on record
+		if len(reply.Message.Calls) == 0 { // the agent has the reply already, and any tool calls in it must be recorded
 			err = errCut(p.to, counted, p.asked.Words)
 		}
 	}
 	result.Failure = fault.From(cmp.Or(unsettled, err), fault.Internal)
 	if failure, ok := errors.AsType[*llm.Error](err); ok && p.spec.Batch && unsettled == nil && p.open.Err() == nil {
-		final := *result.Failure // which ends the item only if the guest now gives up
+		final := *result.Failure // this failure ends the item only if the agent now gives up
 		final.Type = p.broker.outages.typeForItem(p.route, failure, isOutage(failure) && !p.failing.Swap(true))
 		result.Failure = &final
 	} else if err == nil {
@@ -191,8 +192,9 @@ func (p *passage) report(grant *grant, reply llm.Reply, err error, undecoded boo
 	_ = p.conn.Notify(protocol.GuestEnd, result)
 }
 
-// forecast trusts the provider's count, and its cache, only for the start that the prompt shares with an earlier one.
-func (p *passage) forecast() forecast {
+// forecast estimates the request's input. It trusts the provider's count, and its cache, only for the start that the prompt shares
+// with an earlier one.
+func (p *guestRequest) forecast() forecast {
 	prefixes := p.asked.Prefixes
 	p.guard.Lock()
 	known := p.counted[p.to.Model+prefixes[0].Hash]

@@ -12,11 +12,11 @@ import (
 	"github.com/spore/spore/pkg/protocol"
 )
 
-// maxRefusal is as much of a provider's refusal as is read to judge it.
+// maxRefusal is how much of a provider's refusal is read to classify it.
 const maxRefusal = 64 << 10
 
-// spares lists the models to try: the one that the guest asked for, and the fallbacks that speak its API.
-func (p *passage) spares() []*model {
+// modelsToTry lists the models to try: the one that the agent asked for, and the fallbacks that use the same API.
+func (p *guestRequest) modelsToTry() []*model {
 	p.guard.Lock()
 	defer p.guard.Unlock()
 	line, _ := p.line(p.to.Model) // they are all among the routes
@@ -31,17 +31,18 @@ type attempt struct {
 	err      error
 }
 
-// send goes down the line until a provider has more to say than that it is down or out of quota.
-// The guest hears of none before that. With no grant, the request was not admitted.
-func (p *passage) send(ctx context.Context, ceilings protocol.Ceilings) (_ *grant, _ *http.Response, sent bool, _ error) {
+// send tries the models in order, until one is neither down nor out of quota. The agent sees none of the earlier failures. A nil
+// grant means that the ledger did not admit the request.
+func (p *guestRequest) send(ctx context.Context, ceilings protocol.Ceilings) (_ *grant, _ *http.Response, sent bool, _ error) {
 	var latest attempt
-	line := p.spares()
+	line := p.modelsToTry()
 	p.fallBack(ctx, line, func(m *model, last bool) error {
 		p.guard.Lock()
 		p.to, p.route, p.exchange.Model = m, m.Route, m.Model
 		p.guard.Unlock()
 		for before, tried := p.route.Refused, map[string]bool{}; ; {
-			// A request that may have arrived and got no answer has a cost, which only a report can carry.
+			// A request that may have arrived but got no answer has a cost. Only report can record that, so no other model is
+			// tried.
 			if latest = p.try(ctx, ceilings, latest); latest.grant == nil || ctx.Err() != nil || latest.err != nil && latest.sent {
 				return errNoVerdict
 			}
@@ -71,8 +72,8 @@ func (p *passage) send(ctx context.Context, ceilings protocol.Ceilings) (_ *gran
 // errNoVerdict stops the search for a model without saying anything about the one that was asked.
 var errNoVerdict = errors.New("the request got no answer")
 
-// try makes a request, in place of a refused one if there was any.
-func (p *passage) try(ctx context.Context, ceilings protocol.Ceilings, refused attempt) (next attempt) {
+// try makes a request. If it replaces one that was refused, it first frees that one's money.
+func (p *guestRequest) try(ctx context.Context, ceilings protocol.Ceilings, refused attempt) (next attempt) {
 	if refused.response != nil {
 		_ = refused.response.Body.Close()
 	}
@@ -93,7 +94,7 @@ func (p *passage) try(ctx context.Context, ceilings protocol.Ceilings, refused a
 }
 
 // dropRefused reports whether the failure is about a parameter that the broker added, and can now leave out.
-func (p *passage) dropRefused(failure *llm.Error, tried map[string]bool) bool {
+func (p *guestRequest) dropRefused(failure *llm.Error, tried map[string]bool) bool {
 	param := p.asked.RefusedParam(failure, p.route)
 	if param == "" || tried[param] {
 		return false
@@ -102,8 +103,8 @@ func (p *passage) dropRefused(failure *llm.Error, tried map[string]bool) bool {
 	return true
 }
 
-// refusalIn leaves the response to be read again.
-func (p *passage) refusalIn(response *http.Response, err error) *llm.Error {
+// refusalIn returns the failure in a response, if any. The response's body can still be read afterwards.
+func (p *guestRequest) refusalIn(response *http.Response, err error) *llm.Error {
 	if err == nil && response.StatusCode/100 != 2 {
 		text, _ := io.ReadAll(io.LimitReader(response.Body, maxRefusal))
 		response.Body = struct {

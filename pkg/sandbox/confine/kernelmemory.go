@@ -17,7 +17,7 @@ import (
 const (
 	// mostDescriptors bounds one search, so that a command cannot keep the watchdog busy by opening more.
 	mostDescriptors = 20_000
-	// transit is how long a descriptor may be on its way to another process before it counts as parked.
+	// transit is how long a descriptor may be in transit to another process before it counts as parked.
 	transit = 500 * time.Millisecond
 	// unbounded is more memory than any machine has.
 	unbounded = 1 << 50
@@ -27,13 +27,15 @@ const (
 
 // held is the memory that commands keep in kernel objects, which no process's resident size shows in full.
 type held struct {
-	// shared is in memory files and System V segments, and buffers is in pipes, sockets and other System V objects.
+	// shared is the bytes in memory files and System V segments. buffers is the bytes in pipes, sockets and other System V
+	// objects.
 	shared, buffers int64
-	// unseen is the most that can be in shared memory whose use cannot be asked: an anonymous map, or a file that is only mapped.
+	// unseen is an upper bound on the shared memory whose use cannot be measured: an anonymous map, or a file that is only mapped.
 	unseen int64
-	// parked says that some descriptor is out of sight, as in a socket. It could hold any amount.
+	// parked is true if some descriptor cannot be inspected, such as one that waits in a socket. It could hold any amount of
+	// memory.
 	parked bool
-	// by has what each command is known to hold, and suspects the most that it could hold besides.
+	// by is the memory that each command is known to hold. suspects is the most that each could hold besides.
 	by       map[label.Label]int64
 	suspects map[label.Label]int64
 
@@ -46,10 +48,10 @@ type object struct{ device, inode uint64 }
 func findHeld(total usage) *held {
 	h := &held{by: map[label.Label]int64{}, suspects: map[label.Label]int64{}, counted: map[object]bool{}}
 	// Descriptors come first, since they tell the exact size of a file that is mapped too.
-	for _, search := range []func(pid int, worn label.Label, agent bool){h.searchDescriptors, h.searchMaps} {
-		for worn, g := range total.groups {
+	for _, search := range []func(pid int, commandLabel label.Label, agent bool){h.searchDescriptors, h.searchMaps} {
+		for commandLabel, g := range total.groups {
 			for _, pid := range g.pids {
-				search(pid, worn, g.agent)
+				search(pid, commandLabel, g.agent)
 			}
 		}
 	}
@@ -62,20 +64,20 @@ func (h *held) first(o object) bool {
 	return !known
 }
 
-func (h *held) searchDescriptors(pid int, worn label.Label, agent bool) {
+func (h *held) searchDescriptors(pid int, commandLabel label.Label, agent bool) {
 	dir := "/proc/" + strconv.Itoa(pid) + "/fd/"
 	list, err := os.Open(dir)
 	if err != nil {
-		// It has made itself undumpable, unless it is a zombie. The agent is so by design.
+		// The process has made itself undumpable, unless it is a zombie. The agent is undumpable by design.
 		if os.IsPermission(err) && !agent && field(readProc(pid, "status"), "\nVmRSS:") > 0 {
-			h.parked, h.suspects[worn] = true, unbounded
+			h.parked, h.suspects[commandLabel] = true, unbounded
 		}
 		return
 	}
 	names, _ := list.Readdirnames(max(1, mostDescriptors-h.descriptors))
 	_ = list.Close()
 	if h.descriptors += len(names); h.descriptors >= mostDescriptors {
-		h.parked, h.suspects[worn] = true, unbounded
+		h.parked, h.suspects[commandLabel] = true, unbounded
 	}
 	pidfd, _ := unix.PidfdOpen(pid, 0)
 	defer unix.Close(pidfd)
@@ -88,19 +90,19 @@ func (h *held) searchDescriptors(pid int, worn label.Label, agent bool) {
 			continue
 		}
 		if kind == "/memfd" {
-			h.shared, h.by[worn] = h.shared+stat.Blocks*512, h.by[worn]+stat.Blocks*512
+			h.shared, h.by[commandLabel] = h.shared+stat.Blocks*512, h.by[commandLabel]+stat.Blocks*512
 			continue
 		}
 		size := queued(pidfd, int(number([]byte(name))))
-		h.buffers, h.by[worn] = h.buffers+size, h.by[worn]+size
+		h.buffers, h.by[commandLabel] = h.buffers+size, h.by[commandLabel]+size
 		if kind == "socket" && field(readProc(pid, "fdinfo/"+name), "\nscm_fds:") > 0 {
-			h.parked, h.suspects[worn] = true, unbounded
+			h.parked, h.suspects[commandLabel] = true, unbounded
 		}
 	}
 }
 
-// queued is what waits to be read from another process's pipe or socket. Where the kernel will not lend
-// the descriptor, it is taken for a pipe of the smallest size.
+// queued returns the bytes that wait to be read from another process's pipe or socket. If the kernel will not copy the descriptor,
+// it counts as a pipe of the smallest size.
 func queued(pidfd, theirs int) int64 {
 	fd, err := unix.PidfdGetfd(pidfd, theirs, 0)
 	if err != nil {
@@ -115,8 +117,8 @@ func queued(pidfd, theirs int) int64 {
 	return max(int64(waiting), int64(sizes[unix.SK_MEMINFO_RMEM_ALLOC])+int64(sizes[unix.SK_MEMINFO_WMEM_ALLOC])+int64(sizes[unix.SK_MEMINFO_WMEM_QUEUED]))
 }
 
-// searchMaps finds the shared memory that has no descriptor. Its pages stay when they leave the resident size.
-func (h *held) searchMaps(pid int, worn label.Label, _ bool) {
+// searchMaps finds the shared memory that has no descriptor. Its pages still take memory when they no longer count as resident.
+func (h *held) searchMaps(pid int, commandLabel label.Label, _ bool) {
 	maps := readProc(pid, "maps")
 	for line := range bytes.Lines(maps) {
 		if !bytes.Contains(line, []byte(" /dev/zero (deleted)")) && !bytes.Contains(line, []byte(" /memfd:")) && !bytes.Contains(line, []byte(" [anon_shmem:")) {
@@ -129,21 +131,22 @@ func (h *held) searchMaps(pid int, worn label.Label, _ bool) {
 		_, err := fmt.Sscanf(string(line), "%x-%x %s %x %x:%x %d", &start, &end, &mode, &offset, &major, &minor, &inode)
 		if err == nil && h.first(object{unix.Mkdev(major, minor), inode}) {
 			size := min(offset, unbounded) + end - start
-			h.unseen, h.suspects[worn] = min(h.unseen+size, unbounded), min(h.suspects[worn]+size, unbounded)
+			h.unseen, h.suspects[commandLabel] = min(h.unseen+size, unbounded), min(h.suspects[commandLabel]+size, unbounded)
 		}
 	}
 }
 
-// fillable is the most that the suspects have had the time to fill. So an idle ssh-agent is not blamed for what a neighbour takes.
+// fillable is the most memory that the suspects have had the CPU time to fill. So an idle ssh-agent is not blamed for what another
+// program takes.
 func (h *held) fillable(total usage) (sum int64) {
-	for worn, most := range h.suspects {
-		sum += min(most, (total.groups[worn].ticks+1)*fillPerTick)
+	for commandLabel, most := range h.suspects {
+		sum += min(most, (total.groups[commandLabel].ticks+1)*fillPerTick)
 	}
 	return sum
 }
 
-// unexplained estimates what a sandbox has in shared memory that cannot be measured. The kernel counts all
-// shared memory only for the whole machine, so this is how much that has grown, but no more than the sandbox could hold.
+// unexplained estimates the shared memory of a sandbox that cannot be measured. The kernel counts all shared memory only for the
+// whole machine. So the estimate is how much that count has grown, but no more than the sandbox could hold.
 type unexplained struct {
 	// others is the machine's shared memory that is known not to be the sandbox's.
 	others      int64
@@ -155,7 +158,7 @@ func machineShared() int64 {
 	return field(text, "\nShmem:") << 10
 }
 
-// estimate takes the machine's shared memory less what the sandbox is known to have.
+// estimate returns the sandbox's share of rest. rest is the machine's shared memory, less what the sandbox is known to have.
 func (u *unexplained) estimate(rest int64, h *held, now time.Time) int64 {
 	u.others = min(u.others, rest)
 	switch {

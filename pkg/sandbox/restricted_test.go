@@ -17,7 +17,7 @@ func TestClosedBelow(t *testing.T) {
 		}
 	}
 	_ = os.Chmod(root+"/shut", 0o700)
-	if got, want := closedBelow(root), []string{root + "/shut", root + "/app/own", root + "/app/a/b/c/d/group"}; !slices.Equal(got, want) {
+	if got, want := restrictedBelow(root), []string{root + "/shut", root + "/app/own", root + "/app/a/b/c/d/group"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
