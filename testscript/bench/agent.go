@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -124,7 +126,7 @@ func (a *agent) turn(j *job) error {
 	return a.run(j)
 }
 
-// ServeHTTP is the agent's model. It notes when a request is in, so that its own parsing can be left out.
+// ServeHTTP is the agent's model. It notes when a request is in and when the reply is encoded, so that its own work can be left out.
 func (a *agent) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
@@ -132,36 +134,45 @@ func (a *agent) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	arrived := time.Now()
 	r.Body = io.NopCloser(bytes.NewReader(body))
-	mock := mockprovider.Server{Reply: func(request *mockprovider.Request) mockprovider.Reply {
-		reply := a.reply(request, arrived)
-		if a.meter != nil {
+	var j *job
+	mock := mockprovider.Server{Reply: func(request *mockprovider.Request) (reply mockprovider.Reply) {
+		if reply, j = a.reply(request); a.meter != nil {
 			reply.Usage = a.meter(request, reply)
 		}
 		return reply
 	}}
-	mock.ServeHTTP(w, r)
+	encoded := httptest.NewRecorder()
+	mock.ServeHTTP(encoded, r)
+	maps.Copy(w.Header(), encoded.Header())
+	if j != nil {
+		time.Sleep(j.wait)
+		j.mu.Lock()
+		j.arrived, j.ready = append(j.arrived, arrived), append(j.ready, time.Now())
+		j.mu.Unlock()
+	}
+	w.WriteHeader(encoded.Code)
+	_, _ = encoded.Body.WriteTo(w)
 }
 
-func (a *agent) reply(r *mockprovider.Request, arrived time.Time) mockprovider.Reply {
+// reply also returns the job that the request belongs to, if any.
+func (a *agent) reply(r *mockprovider.Request) (mockprovider.Reply, *job) {
 	if r.NoCalls {
-		return mockprovider.Reply{Text: "A summary of the earlier turns."}
+		return mockprovider.Reply{Text: "A summary of the earlier turns."}, nil
 	}
 	var results []string
 	for _, m := range slices.Backward(r.Messages) {
 		if m.Role == message.ToolRole {
 			results = append(results, m.Text)
 		} else if found, ok := a.jobs.Load(jobTag.FindString(m.Text)); ok {
-			return a.advance(found.(*job), r, results, arrived)
+			return a.advance(found.(*job), r, results), found.(*job)
 		}
 	}
-	return mockprovider.Reply{Status: http.StatusBadRequest, Error: "the request belongs to no job"}
+	return mockprovider.Reply{Status: http.StatusBadRequest, Error: "the request belongs to no job"}, nil
 }
 
-func (a *agent) advance(j *job, r *mockprovider.Request, results []string, arrived time.Time) mockprovider.Reply {
+func (a *agent) advance(j *job, r *mockprovider.Request, results []string) mockprovider.Reply {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	time.Sleep(j.wait)
-	j.arrived, j.ready = append(j.arrived, arrived), append(j.ready, time.Now())
 	slices.Reverse(results)
 	for round, result := range results {
 		if !strings.Contains(result, fmt.Sprintf(echoOutput, round)) {
