@@ -1,4 +1,4 @@
-// Package inspect is the table of spore-inspect: all that it can be asked, and the files that each request may touch.
+// Package inspect lists the requests that spore-inspect answers, and the files that each request may touch.
 package inspect
 
 import (
@@ -23,7 +23,7 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// Jobs are those of spore-inspect.
+// Jobs are the jobs that spore-inspect can be started for.
 var Jobs = []inspection.Job{
 	inspection.ParseJob, inspection.QueryJob, inspection.SkillsJob, inspection.MemoryJob, inspection.GitJob, inspection.ProjectJob,
 	inspection.ImageJob,

@@ -9,8 +9,9 @@ import (
 	"github.com/spore/spore/pkg/record/sqlite"
 )
 
-// Adopt readies a record that came from elsewhere. It must be sound, and have exactly this release's
-// layout, since a trigger could rewrite what the runner relies on. No waiting message stays unsafe.
+// Adopt prepares a record that came from elsewhere, such as a backup. The record must be undamaged. It must also have exactly
+// this release's layout, since a trigger could rewrite what the runner relies on. Adopt clears the unsafe flag of every waiting
+// message.
 func (r *Record) Adopt() error {
 	scratch, err := os.MkdirTemp(r.Workspace.Dir, ".pristine-")
 	if err != nil {

@@ -1,7 +1,7 @@
 package record
 
-// Answers hands out the answers that a batch has on record, each of them once. So a row that is written
-// ten times, as it is to sample a model, keeps ten answers. It is not safe for concurrent use.
+// Answers hands out the recorded answers of a batch, each only once. So an input row that is repeated ten times, to sample a
+// model, keeps ten different answers. It is not safe for concurrent use.
 type Answers struct {
 	beforeTurn int64
 	// taken has a bit for each item, which keeps a million of them small.
@@ -10,12 +10,12 @@ type Answers struct {
 	latest map[string]int64
 }
 
-// AnswersBefore has those of the turns before one.
+// AnswersBefore returns the answers of the turns before turnNo.
 func AnswersBefore(turnNo int64) *Answers {
 	return &Answers{turnNo, map[int64]uint64{}, map[string]int64{}}
 }
 
-// Take gives the oldest answer with this key that it has not given yet.
+// Take returns the oldest answer with this key that it has not returned yet.
 func (a *Answers) Take(tx Tx, key string) (item Item, found bool) {
 	const query = selectItem + "WHERE key = ? AND output IS NOT NULL AND itemNo > ? AND turnNo < ? ORDER BY itemNo LIMIT 1"
 	for tx.Row(query, key, a.latest[key], a.beforeTurn).Scan(item.columns()...) {

@@ -7,7 +7,8 @@ import (
 	"github.com/spore/spore/pkg/event"
 )
 
-// Mode says what a turn may do without a person. With none, it writes freely, and asks only a person at a terminal.
+// Mode says what a turn may do without a person's approval. With the empty Mode, the turn writes freely, and asks questions
+// only of a person at a terminal.
 type Mode string
 
 // The modes. In each, a host that no rule allows waits for approval.
@@ -17,8 +18,8 @@ const (
 	WriteMode Mode = "write"
 )
 
-// ModeUnder is the mode of a message's turn, in a spore whose definition has the standing one.
-// A person's choice wins. Any other sender can only make the mode stricter.
+// ModeUnder returns the mode of a message's turn, given the mode in the spore's definition. A person's choice wins. Any other
+// sender can only make the mode stricter.
 func (m Message) ModeUnder(standing Mode) Mode {
 	if m.ChoosesMode() {
 		return m.Mode
@@ -34,13 +35,13 @@ func (m Mode) AtLeast(other Mode) Mode {
 	return m
 }
 
-// ChoosesMode reports whether a person has named the message's mode, and so has undertaken to answer.
+// ChoosesMode reports whether a person chose the message's mode, and so can be expected to answer requests for approval.
 func (m Message) ChoosesMode() bool { return m.Mode != "" && m.Origin != API && !m.Origin.Automatic() }
 
-// Remembered is who answers a request that a person has allowed for good.
+// Remembered is recorded as the answerer of a request that a person has allowed permanently.
 const Remembered = "remembered"
 
-// AskApproval records a request, and returns its number. One that is remembered is allowed at once, with no event.
+// AskApproval records a request, and returns its number. A remembered request is allowed at once, with no event.
 func (tx Tx) AskApproval(run Run, asked event.ApprovalAsked, remembered bool) int64 {
 	asked.ApprovalNo = tx.Exec("INSERT INTO approval (turnNo, runId, callNo, askedAt, kind, subject, title) VALUES (?, ?, ?, ?, ?, ?, ?)",
 		run.TurnNo, run.ID, col(&asked.CallNo), tx.now(), asked.Kind, col(&asked.Subject), asked.Title).ID
@@ -56,7 +57,7 @@ func (tx Tx) setVerdict(approvalNo int64, verdict event.Verdict, by string) {
 	tx.Exec("UPDATE approval SET answeredAt = ?, verdict = ?, answeredBy = ? WHERE approvalNo = ?", tx.now(), verdict, col(&by), approvalNo)
 }
 
-// AnswerApproval closes a request, unless it is closed already: the first answer stands.
+// AnswerApproval closes a request, unless it is closed already. Only the first answer counts.
 func (tx Tx) AnswerApproval(answer event.ApprovalAnswered) {
 	var run Run
 	if tx.Row("SELECT runId, turnId FROM approvals WHERE approvalNo = ? AND verdict = 'pending'", answer.ApprovalNo).Scan(&run.ID, &run.TurnID) {
@@ -82,7 +83,7 @@ func (tx Tx) PendingApprovals() (pending []event.ApprovalAsked) {
 	return pending
 }
 
-// NeverRan reports whether a round's call, counted from zero, is known not to have run: it waited for an approval that
+// NeverRan reports whether a round's call, counted from zero, is known not to have run. Either it waited for an approval that
 // never came, or it came after such a call and was never begun.
 func (tx Tx) NeverRan(run Run, round, index int) bool {
 	var held []bool

@@ -23,10 +23,10 @@ const (
 	Refused   ArrivalOutcome = "refused"
 )
 
-// keptDrops is how many refusals of a hook stay on record, and as many filtered deliveries.
+// keptDrops is how many refused requests of a hook stay on record. The same number of filtered requests stay too.
 const keptDrops = 200
 
-// Arrival is one request to a webhook, and its repeats; or news of a job.
+// Arrival is one request to a webhook, with its repeats, or one message from a job.
 type Arrival struct {
 	ArrivalNo int64          `json:"arrivalNo"`
 	At        time.Time      `json:"at"`
@@ -37,10 +37,10 @@ type Arrival struct {
 	Event     string         `json:"event,omitempty"`
 	Ref       string         `json:"ref,omitempty"`
 	Key       string         `json:"-"`
-	// Due is set while it is held.
+	// Due is when it is to be sent to the spore. It is set only while the arrival waits.
 	Due    time.Time `json:"due,omitzero"`
 	Routed bool      `json:"-"`
-	// Capped means that it would have gone but for the hook's caps.
+	// Capped means that it waits only because the hook has reached a limit.
 	Capped   bool   `json:"capped,omitempty"`
 	Batch    string `json:"batch,omitempty"`
 	Replaced bool   `json:"replaced,omitempty"`
@@ -67,7 +67,7 @@ func (tx Tx) arrivals(query string, args ...any) (all []Arrival) {
 	return all
 }
 
-// Arrive adds a delivery that is held from now on. It takes the place of given-up work that had only the same delivery.
+// Arrive adds a waiting arrival. It replaces any given-up work that consisted only of the same request.
 func (tx Tx) Arrive(a Arrival) {
 	tx.Exec(`UPDATE work SET state = 'dropped', untold = 0, detail = 'the sender delivered it again' WHERE state = 'given-up'
 		AND workNo IN (SELECT workNo FROM arrival INDEXED BY arrival_key WHERE hook = ?1 AND key = ?2)
@@ -82,8 +82,8 @@ func (tx Tx) insertArrival(a Arrival) {
 		tx.now(), a.Hook, a.Outcome, col(&a.Event), col(&a.Ref), col(&a.Key), col(&a.Due), a.Routed, col(&a.Summary), col(&a.Detail), col(&a.Files))
 }
 
-// Repeat counts a repeat of a delivery that arrived within the window, and reports whether there was one.
-// A delivery whose work was given up or dropped does not count, so that its sender can try again.
+// Repeat counts a repeat of a request that arrived within the window, and reports whether there was one. A request whose work
+// was given up or dropped does not count, so that its sender can try again.
 func (tx Tx) Repeat(hook, key string, window time.Duration) bool {
 	since := tx.Now.Add(-window)
 	return window > 0 && tx.Exec(`UPDATE arrival INDEXED BY arrival_key SET times = times + 1, lastAt = ? WHERE hook = ? AND key = ? AND at >= ?
@@ -91,7 +91,7 @@ func (tx Tx) Repeat(hook, key string, window time.Duration) bool {
 		tx.now(), hook, key, col(&since)).Rows > 0
 }
 
-// Drop notes a refused or filtered request. Strangers cause these, so they cannot make the record grow.
+// Drop records a refused or filtered request. Strangers can cause these, so only the latest few are kept.
 func (tx Tx) Drop(a Arrival) {
 	if last := tx.Arrivals(a.Hook, 1); len(last) == 1 && last[0].Outcome == a.Outcome && last[0].Detail == a.Detail && last[0].Ref == a.Ref {
 		tx.Exec("UPDATE arrival SET times = times + 1, lastAt = ? WHERE arrivalNo = ?", tx.now(), last[0].ArrivalNo)
@@ -103,35 +103,36 @@ func (tx Tx) Drop(a Arrival) {
 		WHERE hook = ? AND outcome = ? AND key IS NULL ORDER BY arrivalNo DESC LIMIT -1 OFFSET ?)`, a.Hook, a.Outcome, keptDrops)
 }
 
-// Arrivals returns a hook's latest, newest first.
+// Arrivals returns a hook's latest arrivals, newest first.
 func (tx Tx) Arrivals(hook string, limit int) []Arrival {
 	return tx.arrivals(selectArrival+"INDEXED BY arrival_hook WHERE hook = ? ORDER BY lastAt DESC, arrivalNo DESC LIMIT ?", hook, limit)
 }
 
-// Held returns the held deliveries of every hook, oldest first.
+// Held returns the waiting arrivals of every hook, oldest first.
 func (tx Tx) Held() []Arrival {
 	return tx.arrivals(selectArrival + "INDEXED BY arrival_held WHERE due IS NOT NULL ORDER BY arrivalNo")
 }
 
-// CountHeld counts one hook's.
+// CountHeld counts one hook's waiting arrivals.
 func (tx Tx) CountHeld(hook string) (count int64) {
 	tx.Row("SELECT count(*) FROM arrival INDEXED BY arrival_held WHERE hook = ? AND due IS NOT NULL", hook).Scan(&count)
 	return count
 }
 
-// NextRelease is when the first held delivery is due, or the zero time.
+// NextRelease is when the first waiting arrival is due, or the zero time.
 func (tx Tx) NextRelease() (at time.Time) {
 	tx.Row("SELECT min(due) FROM arrival INDEXED BY arrival_held WHERE due IS NOT NULL").Scan(col(&at))
 	return at
 }
 
-// Revise records what has been decided about a delivery, if that is still held.
+// Revise records a decision about an arrival, if it is still waiting.
 func (tx Tx) Revise(a Arrival) {
 	tx.Exec("UPDATE arrival SET outcome = ?, due = ?, routed = ?, capped = ?, batch = ?, replaced = ?, inboxNo = ?, workNo = ?, summary = ?, detail = ? WHERE arrivalNo = ? AND due IS NOT NULL",
 		a.Outcome, col(&a.Due), a.Routed, a.Capped, col(&a.Batch), a.Replaced, col(&a.InboxNo), col(&a.WorkNo), col(&a.Summary), col(&a.Detail), a.ArrivalNo)
 }
 
-// HookSentAt is when a hook's nth latest work was accepted, or the zero time. Work that another clock dated ahead is left out.
+// HookSentAt is when a hook's nth latest work was accepted, or the zero time. It ignores work dated in the future, which a
+// wrong clock can cause.
 func (tx Tx) HookSentAt(hook string, nth int64, now time.Time) (at time.Time) {
 	ahead := now.Add(time.Minute)
 	tx.Row("SELECT at FROM work WHERE origin = ? AND source = ? AND at <= ? ORDER BY workNo DESC LIMIT 1 OFFSET ?", Hook, hook, col(&ahead), nth-1).Scan(col(&at))

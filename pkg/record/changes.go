@@ -8,7 +8,7 @@ import (
 	"github.com/spore/spore/pkg/protocol/change"
 )
 
-// ChangeState is how a turn's changes stand.
+// ChangeState is the state of a turn's changes, such as pending or undone.
 type ChangeState string
 
 // The states.
@@ -18,13 +18,13 @@ const (
 	Undone   ChangeState = "undone"
 )
 
-// AddChange records what a call did to a path. Call zero is none.
+// AddChange records what a call did to a path. A callNo of zero means that no call made the change.
 func (tx Tx) AddChange(run Run, callNo int, c change.Change, state ChangeState) {
 	tx.Exec("INSERT INTO change (turnNo, runId, callNo, at, dir, path, kind, old, new, doubt, state) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
 		run.TurnNo, run.ID, col(&callNo), tx.now(), c.Dir, c.Path, c.Kind, col(&c.Before), col(&c.After), col(&c.Doubt), state)
 }
 
-// Changes returns, in order, those of some turns. A callNo other than zero picks one call's.
+// Changes returns the changes of some turns, in order. A callNo other than zero picks those of one call.
 func (tx Tx) Changes(turns []int64, callNo int) (changes []change.Change) {
 	for _, turnNo := range turns {
 		for row := range tx.Rows("SELECT dir, path, kind, old, new, doubt FROM change WHERE turnNo = ? AND (?2 = 0 OR callNo = ?2) ORDER BY changeNo", turnNo, callNo) {
@@ -44,17 +44,17 @@ type ChangedTurn struct {
 	SettledNo int64
 }
 
-// ChangedTurns ranges, newest first, over such turns with a number up to turnNo.
+// ChangedTurns ranges over the turns up to turnNo that have changes, newest first.
 func (tx Tx) ChangedTurns(turnNo int64) iter.Seq[ChangedTurn] {
 	return tx.changedTurns("SELECT turnNo, state, max(settledNo) FROM change WHERE turnNo <= ? GROUP BY turnNo ORDER BY turnNo DESC", turnNo)
 }
 
-// Untold lists the turns that were undone or redone since Tell.
+// Untold lists the turns that were undone or redone since the last Tell.
 func (tx Tx) Untold() []ChangedTurn {
 	return slices.Collect(tx.changedTurns("SELECT turnNo, state, max(settledNo) FROM change WHERE told = 0 GROUP BY turnNo ORDER BY turnNo"))
 }
 
-// Tell notes that the agent has heard what became of the changes.
+// Tell records that the agent has been told of every undo and redo so far.
 func (tx Tx) Tell() { tx.Exec("UPDATE change SET told = 1 WHERE told = 0") }
 
 func (tx Tx) changedTurns(query string, args ...any) iter.Seq[ChangedTurn] {
@@ -79,8 +79,8 @@ func (tx Tx) SettleChanges(turns []int64, state ChangeState) {
 	}
 }
 
-// PruneChanges gives up the content that the turns up to turnNo keep, and leaves their rows. It spares the same turns as
-// ExpireContent. If any content went, it returns the names of what is still needed.
+// PruneChanges releases the saved copies of the turns up to turnNo, and leaves their rows. It spares the same turns as
+// ExpireContent. If it released any copy, it returns the names of those that are still needed.
 func (tx Tx) PruneChanges(turnNo int64) (needed map[string]bool) {
 	turns, _ := tx.keptTurns()
 	expired := map[string]bool{}
@@ -101,7 +101,7 @@ func (tx Tx) ChangedAt(turnNo int64) (at string) {
 	return at
 }
 
-// SettledAt is the same for when its changes were last settled.
+// SettledAt is when a turn's changes were last undone, redone, accepted or rejected, in the same form as ChangedAt.
 func (tx Tx) SettledAt(turnNo int64) (at string) {
 	tx.Row("SELECT max(at) FROM event WHERE event = ? AND ? IN (SELECT value FROM json_each(payload, '$.turns'))",
 		event.Settled{}.EventName(), turnNo).Scan(col(&at))

@@ -1,7 +1,7 @@
 package record
 
-// hasConcerns reports whether the record may hold something for a person that its Summary does not show.
-// It is one query, since a runner makes a summary after each turn.
+// hasConcerns reports whether the record may have something that needs a person's attention and that its Summary does not show.
+// It is a single query, since a runner makes a summary after each turn.
 func (tx Tx) hasConcerns() (found bool) {
 	tx.Row(`SELECT EXISTS (SELECT 1 FROM delivery WHERE `+failing+`)
 		OR EXISTS (SELECT 1 FROM proposal WHERE status IN ('failed', 'unknown', 'voided'))

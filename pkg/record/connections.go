@@ -2,20 +2,20 @@ package record
 
 import "github.com/spore/spore/pkg/protocol/netrule"
 
-// Traffic sums the rows of the connections view that went to one place and met one fate.
+// Traffic sums the rows of the connections view that have the same destination and the same outcome.
 type Traffic struct {
 	netrule.Target
 	// Source is set for calls to a source.
 	Source  string `json:"source,omitempty"`
 	Allowed bool   `json:"allowed"`
 	Private bool   `json:"private,omitempty"`
-	// Methods are those that were seen. Opaque says that some connections' requests were not.
+	// Methods are the HTTP methods that were seen. Opaque says that the requests of some connections could not be seen.
 	Methods  []string `json:"methods,omitempty"`
 	Opaque   bool     `json:"opaque,omitempty"`
 	Count    int64    `json:"count"`
 	Sent     int64    `json:"sent"`
 	Received int64    `json:"received"`
-	// Error is the last one, and Allow is the rule that would lift a refusal.
+	// Error is the last error. Allow is the rule that would allow a refused connection.
 	Error string `json:"error,omitempty"`
 	Allow string `json:"allow,omitempty"`
 }

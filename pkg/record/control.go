@@ -11,11 +11,11 @@ type ControlKind string
 
 // The kinds of control.
 const (
-	// Stop cancels every turn that holds or would take a message up to InboxTo.
+	// Stop cancels every turn that has read, or would read, a message up to InboxTo.
 	Stop ControlKind = "stop"
-	// Wrap brings the soft wall of turn TurnNo forward to now, and leaves Amount nanoseconds to finish.
+	// Wrap makes turn TurnNo reach its soft time limit now, and leaves it Amount nanoseconds to finish.
 	Wrap ControlKind = "wrap"
-	// Extend lifts both bounds of a Dimension of turn TurnNo by Amount rounds, micro-dollars or nanoseconds.
+	// Extend raises the soft and hard limits of a Dimension of turn TurnNo by Amount rounds, micro-dollars or nanoseconds.
 	Extend ControlKind = "extend"
 )
 
@@ -38,9 +38,9 @@ func (tx Tx) Order(c Control) {
 		tx.now(), c.Kind, c.TurnNo, c.InboxTo, col(&c.Dimension), c.Amount)
 }
 
-// Controls returns, oldest first, the controls that bear on a turn.
+// Controls returns the controls that apply to a turn, oldest first.
 func (tx Tx) Controls(turn Turn) (controls []Control) {
-	// InboxTo never falls, so the first row from before the turn's messages ends the search.
+	// InboxTo never decreases, so the search ends at the first row from before the turn's messages.
 	for row := range tx.Rows("SELECT controlNo, kind, turnNo, inboxTo, dimension, amount FROM control ORDER BY controlNo DESC") {
 		var c Control
 		if !row.Scan(&c.No, &c.Kind, &c.TurnNo, &c.InboxTo, col(&c.Dimension), &c.Amount) || c.InboxTo <= turn.InboxFrom {
@@ -54,7 +54,7 @@ func (tx Tx) Controls(turn Turn) (controls []Control) {
 	return controls
 }
 
-// Bound is a limit of a turn as it stood at some time, in rounds, dollars or milliseconds.
+// Bound is the value of a turn's limit at some time, in rounds, dollars or milliseconds.
 type Bound struct {
 	Dimension event.Dimension `json:"dimension"`
 	Soft      float64         `json:"soft"`
@@ -67,7 +67,7 @@ func (tx Tx) SetBound(turnNo int64, bound Bound, why string) {
 		turnNo, tx.now(), bound.Dimension, bound.Soft, bound.Hard, why)
 }
 
-// Bounds returns the limits of the latest turn as they stand.
+// Bounds returns the current limits of the latest turn.
 func (tx Tx) Bounds(turnNo int64) map[event.Dimension]Bound {
 	bounds := map[event.Dimension]Bound{}
 	for row := range tx.Rows("SELECT turnNo, dimension, soft, hard FROM bound ORDER BY limitNo DESC") {
@@ -83,7 +83,8 @@ func (tx Tx) Bounds(turnNo int64) map[event.Dimension]Bound {
 	return bounds
 }
 
-// BoundsBehind reports whether a turn that has not ended has yet to obey a wrap or an extend. Each sets one bound.
+// BoundsBehind reports whether a running turn has yet to apply a wrap or an extend. Each of those records one Bound when it is
+// applied.
 func (tx Tx) BoundsBehind(turnNo int64) (behind bool) {
 	tx.Row(`SELECT (SELECT count(*) FROM control WHERE turnNo = ?1 AND kind != 'stop') > (SELECT count(*) FROM bound WHERE turnNo = ?1 AND why != 'start')
 		AND NOT EXISTS (SELECT 1 FROM turn WHERE turnNo = ?1 AND stopReason NOTNULL)`, turnNo).Scan(&behind)

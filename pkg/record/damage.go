@@ -8,7 +8,7 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// openDatabase takes the bell as proof that there was a record: it is made after the first opening.
+// openDatabase treats the bell file as proof that there was a record, because that file is made after the first opening.
 func openDatabase(ws workspace.Workspace) (*sqlite.DB, error) {
 	if _, err := os.Lstat(ws.Path(workspace.BellFile)); err == nil {
 		return sqlite.Reopen(ws.Path(workspace.State), schema())
@@ -16,7 +16,7 @@ func openDatabase(ws workspace.Workspace) (*sqlite.DB, error) {
 	return sqlite.Open(ws.Path(workspace.State), schema())
 }
 
-// withRemedy adds the way out to the error of a damaged record.
+// withRemedy adds a hint on how to recover to the error of a damaged record.
 func withRemedy(ws workspace.Workspace, err error) error {
 	if !fault.Is(err, fault.DatabaseUnreadable) || ws.Name == "" {
 		return err
@@ -24,7 +24,7 @@ func withRemedy(ws workspace.Workspace, err error) error {
 	return fault.From(err, fault.DatabaseUnreadable).Fix("`spore remake %s` sets the record aside and starts a new one, and `spore restore` reads a backup", ws.Name)
 }
 
-// noteDamage has the summary tell of damage that lies where making a summary would not come upon it.
+// noteDamage writes damage into the cached summary. Making a summary reads only part of the record, and might not find it.
 func (r *Record) noteDamage(err error) error {
 	if err = withRemedy(r.Workspace, err); fault.Is(err, fault.DatabaseUnreadable) {
 		cached := r.newSummary()

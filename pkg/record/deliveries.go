@@ -10,19 +10,19 @@ import (
 	"github.com/spore/spore/pkg/protocol/address"
 )
 
-// Ruled goes before a reply address that an agent may have chosen. It is then held to the spore's network rules.
+// Ruled is the prefix of an address that an agent may have chosen. The spore's network rules then apply to the address.
 const Ruled = address.Ruled
 
-// NoticeKey begins the Key of a notice that speaks for itself. Any other notice says why some work did not run.
+// NoticeKey begins the Key of a notice whose text is complete in itself. Any other notice says why some work did not run.
 const NoticeKey = "notice:"
 
-// PingKey begins the Key of a sign of life for a dead man's switch, which has neither a turn nor a notice.
+// PingKey begins the Key of a ping to a monitor (a dead man's switch). A ping has neither a turn nor a notice.
 const PingKey = "ping:"
 
-// Delivery is the outcome of a turn, or a notice, on its way to a reply address.
+// Delivery is the outcome of a turn, or a notice, on its way to an address.
 type Delivery struct {
 	DeliveryNo int64 `json:"deliveryNo"`
-	// Key names what is told. No address is told the same thing twice.
+	// Key identifies what is sent. No address is sent the same key twice.
 	Key string    `json:"key"`
 	At  time.Time `json:"at"`
 	// Either TurnNo or Notice is set. A notice says why there is no turn.
@@ -33,12 +33,12 @@ type Delivery struct {
 	Address string       `json:"address"`
 
 	Attempts int `json:"attempts"`
-	// Parts counts the pieces that have gone, where it takes several.
+	// Parts counts the parts that have been sent, if the delivery takes several.
 	Parts int `json:"parts,omitempty"`
-	// NextAt is set while it is pending. With neither that nor DeliveredAt, it has been given up or skipped.
+	// NextAt is the time of the next attempt. If neither it nor DeliveredAt is set, the delivery was given up or skipped.
 	NextAt      time.Time `json:"nextAt,omitzero"`
 	DeliveredAt time.Time `json:"deliveredAt,omitzero"`
-	// Error is that of the last attempt, or says why there was none.
+	// Error is the error of the last attempt, or says why there was no attempt.
 	Error string `json:"error,omitempty"`
 }
 
@@ -69,14 +69,14 @@ func (tx Tx) Skip(d Delivery, why string) {
 		d.Key, tx.now(), col(&d.TurnNo), d.Origin, col(&d.Source), d.Address, col(&d.Notice), why)
 }
 
-// Ping queues a sign of life for each of the work's switches, and reports whether it has any.
-// It vouches for the deliveries of this record that have the given key.
+// Ping queues a ping to each of the work's monitors, and reports whether it has any. A ping confirms the deliveries in this
+// record that have the given key.
 func (tx Tx) Ping(w Work, key string) bool {
 	tx.PostEach(w.Ping, Delivery{Key: PingKey + key, Origin: w.Origin, Source: w.Source})
 	return len(w.Ping) > 0
 }
 
-// UndeliveredBehind finds an address which has not got the answer that a ping would vouch for.
+// UndeliveredBehind finds an address that has not received the answer which a ping would confirm.
 func (tx Tx) UndeliveredBehind(ping Delivery) (to string, found bool) {
 	key, isPing := strings.CutPrefix(ping.Key, PingKey)
 	found = isPing && tx.Row("SELECT address FROM delivery WHERE key = ? AND deliveredAt IS NULL", key).Scan(&to)
@@ -88,8 +88,8 @@ func (tx Tx) Posted(key string) bool {
 	return tx.Row("SELECT 1 FROM delivery WHERE key = ?", key).Scan(new(int))
 }
 
-// postOutcome queues the end of a turn for the reply address of each of its messages.
-// Work that was interrupted has no outcome yet.
+// postOutcome queues the outcome of a turn for the address of each of its messages. Work that was interrupted has no outcome
+// yet.
 func (tx Tx) postOutcome(turn Turn, end Ending) {
 	if end.StopReason == event.Quiet {
 		return
@@ -115,8 +115,8 @@ func (tx Tx) postOutcome(turn Turn, end Ending) {
 	}
 }
 
-// askerOf finds the automatic message whose work a turn goes on with, because it answers that work's question.
-// One question may have led to another.
+// askerOf finds the automatic message whose work a turn continues, because the turn answers a question of that work. One
+// question may have led to another.
 func (tx Tx) askerOf(turn Turn) (asker Message, found bool) {
 	aside := func(t Turn) bool { return t.TookNothing() || t.Origin == Compacting }
 	if aside(turn) || turn.Origin.Automatic() {
@@ -135,7 +135,7 @@ func (tx Tx) askerOf(turn Turn) (asker Message, found bool) {
 	return asker, false
 }
 
-// recipients picks the addresses for a turn's end. A question needs a person, so it goes wherever one is.
+// recipients picks the addresses for a turn's outcome. A question needs a person, so it goes to every address.
 func recipients(route address.Route, reason event.StopReason) address.List {
 	switch {
 	case reason == event.Question:
@@ -146,7 +146,7 @@ func recipients(route address.Route, reason event.StopReason) address.List {
 	return route.Trouble()
 }
 
-// streak is the id of the first of the turns that, up to this one, have all failed in the same way.
+// streak returns the id of the first turn in the unbroken series, ending with this one, that failed in the same way.
 func (tx Tx) streak(turn Turn, failure fault.Type) string {
 	first := turn.TurnID
 	tx.Row(`SELECT turnId FROM turn WHERE turnNo = 1 + coalesce(
@@ -176,7 +176,7 @@ func (tx Tx) LastDeliveries(limit int) []Delivery {
 	return tx.deliveries(selectDelivery+"ORDER BY deliveryNo DESC LIMIT ?", limit)
 }
 
-// DeliveriesOf returns those of a turn's outcome.
+// DeliveriesOf returns the deliveries of a turn's outcome.
 func (tx Tx) DeliveriesOf(turnNo int64) []Delivery {
 	return tx.deliveries(selectDelivery+"WHERE turnNo = ? ORDER BY deliveryNo", turnNo)
 }
@@ -187,7 +187,7 @@ func (tx Tx) NextDelivery() (at time.Time) {
 	return at
 }
 
-// Attempted records how far a delivery has come.
+// Attempted records the result of an attempt at a delivery.
 func (tx Tx) Attempted(d Delivery) {
 	tx.Exec("UPDATE delivery SET attempts = ?, parts = ?, nextAt = ?, deliveredAt = ?, error = ? WHERE deliveryNo = ?",
 		d.Attempts, d.Parts, col(&d.NextAt), col(&d.DeliveredAt), col(&d.Error), d.DeliveryNo)

@@ -14,7 +14,7 @@ func (tx Tx) Emit(run Run, payload event.Payload) int64 {
 		tx.now(), run.ID, run.TurnID, payload.EventName(), tx.encode(payload)).ID
 }
 
-// EmitOnce is Emit for news that the user need not hear again while the record holds the same event.
+// EmitOnce is Emit, except that it does nothing if the record already has the same event.
 func (tx Tx) EmitOnce(run Run, payload event.Payload) {
 	var seq int64
 	if !tx.Row("SELECT seq FROM event WHERE event = ? AND payload = ? LIMIT 1", payload.EventName(), tx.encode(payload)).Scan(&seq) {
@@ -22,7 +22,7 @@ func (tx Tx) EmitOnce(run Run, payload event.Payload) {
 	}
 }
 
-// ForgetOutput takes the text out of an event.ToolOutput. The event stays, so that followers meet no gap.
+// ForgetOutput removes the text from an event.ToolOutput. The event stays, so that readers see no gap.
 func (tx Tx) ForgetOutput(seq int64) {
 	tx.Exec("UPDATE event SET payload = json_remove(payload, '$.text', '$.skipped') WHERE seq = ?", seq)
 }

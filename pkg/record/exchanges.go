@@ -13,7 +13,8 @@ func (tx Tx) Exchange(run Run, e protocol.Exchange) {
 		run.TurnNo, tx.now(), e.Path, col(&e.Model), e.Status, col(&e.Refusal), col(&e.Chains), e.Reply)
 }
 
-// pruneExchanges keeps the rows, without their text. It can go by turn alone, since each turn names anew every piece that it uses.
+// pruneExchanges removes the text of exchanges, and keeps their rows. It can select by turn alone, since each turn refers again
+// to every piece of text that it uses.
 func (tx Tx) pruneExchanges(turnNo int64) {
 	tx.Exec("DELETE FROM capture WHERE turnNo <= ?", turnNo)
 	if tx.Exec("UPDATE exchange SET chains = '[]', reply = '' WHERE turnNo <= ? AND chains != '[]'", turnNo).Rows > 0 {

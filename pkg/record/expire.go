@@ -4,11 +4,11 @@ import (
 	"github.com/spore/spore/pkg/protocol/change"
 )
 
-// keptTurn is how much content a turn keeps, in all and in build folders.
+// keptTurn is the size of a turn's saved copies, in total and in build folders.
 type keptTurn struct{ turnNo, bytes, buildBytes int64 }
 
-// ExpireContent gives up kept content until the rest fits in a budget: that of build folders first, and the oldest
-// turn's first. It spares pending turns, and the turn that changed something last. It returns the names to delete.
+// ExpireContent releases saved copies until the rest fit in budget bytes. Copies from build folders go first, and then those of
+// the oldest turns. It spares pending turns, and the last turn that changed something. It returns the names to delete.
 func (tx Tx) ExpireContent(budget int64) (names []string) {
 	turns, total := tx.keptTurns()
 	if total <= budget {

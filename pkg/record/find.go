@@ -15,8 +15,8 @@ func (tx Tx) FindTurn(which string) Turn {
 	return tx.Turn(turnNo)
 }
 
-// SeqBeforeLast is the number after which just count events remain, of those up to upTo that have
-// one of the names (or any, for none). It is zero if there are fewer.
+// SeqBeforeLast returns the sequence number after which exactly count matching events remain. An event matches if its number is
+// at most upTo and it has one of the names, or names is empty. The result is zero if fewer match.
 func (tx Tx) SeqBeforeLast(count int, upTo int64, names []string) (seq int64) {
 	if count == 0 {
 		return upTo

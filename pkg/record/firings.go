@@ -2,7 +2,7 @@ package record
 
 import "time"
 
-// Schedule is the origin of a message from the clock. Its source is the schedule's name.
+// Schedule is the origin of a scheduled message. Its source is the schedule's name.
 const Schedule Origin = "schedule"
 
 // FiringOutcome is what became of a slot.
@@ -11,12 +11,12 @@ type FiringOutcome string
 // The outcomes.
 const (
 	Fired      FiringOutcome = "fired"
-	TooLate    FiringOutcome = "late"        // it could not start within the schedule's late
-	Gated      FiringOutcome = "gated"       // the gate said no
-	GateFailed FiringOutcome = "gate-failed" // the gate could not say
+	TooLate    FiringOutcome = "late"        // it could not start within the time that the late field allows
+	Gated      FiringOutcome = "gated"       // the gate said not to run
+	GateFailed FiringOutcome = "gate-failed" // the gate gave no result
 )
 
-// Firing is a slot that has been settled, for good.
+// Firing is the final decision on a slot: whether it ran, and if not, why.
 type Firing struct {
 	Schedule string        `json:"schedule"`
 	Due      time.Time     `json:"due"`
@@ -26,7 +26,7 @@ type Firing struct {
 	Detail   string        `json:"detail,omitempty"`
 }
 
-// Settle records a firing as its schedule's latest, and forgets the latest of any schedule that is not among existing.
+// Settle records a firing as its schedule's latest. It also forgets the latest firing of any schedule that is not in existing.
 func (tx Tx) Settle(f Firing, existing []string) {
 	added := tx.Exec("INSERT OR IGNORE INTO firing VALUES (NULL, ?, ?, ?, ?, ?, ?)", f.Schedule, col(&f.Due), col(&f.At), f.Outcome, col(&f.InboxNo), col(&f.Detail))
 	if added.Rows > 0 {

@@ -21,7 +21,7 @@ const Compacting Origin = "compact"
 // CompactCommand begins the text of such a request. The rest says what the summary must keep.
 const CompactCommand = "/compact"
 
-// Automatic reports whether no one waits for an answer, so that the agent may stay quiet.
+// Automatic reports whether nobody is waiting for an answer, so that the agent may stay quiet.
 func (o Origin) Automatic() bool {
 	return o == Schedule || o == Hook || o == FromJob || o == FromAction
 }
@@ -33,32 +33,32 @@ type Message struct {
 	Text    string       `json:"text"`
 	Files   []event.File `json:"files,omitempty"`
 	Origin  Origin       `json:"origin"`
-	// Source tells apart the senders of one origin: a chat, a schedule, a hook.
+	// Source identifies the sender within its origin, such as a chat, a schedule or a hook.
 	Source      string `json:"source,omitempty"`
 	RequestID   string `json:"requestId,omitempty"`
 	ReplyTo     string `json:"replyTo,omitempty"`
 	Traceparent string `json:"traceparent,omitempty"`
 	Terms
-	// WorkNo is set if it is an attempt at a piece of Work, which may be in the record of the conversation's spore.
+	// WorkNo is set if the message is an attempt at some Work. For a conversation, that Work may be in its spore's record.
 	WorkNo int64 `json:"workNo,omitempty"`
 	// TurnNo is zero while the message waits.
 	TurnNo int64 `json:"turnNo,omitempty"`
 }
 
-// Joins reports whether a message may share the turn that first began. A turn has one answer, which goes to the
-// reply address of each of its messages, so those must be the same.
+// Joins reports whether a message may share a turn that began with the message first. A turn has one answer, which goes to the
+// address of each of its messages, so those addresses must be the same.
 func (m Message) Joins(first Message) bool {
 	return m.Terms == first.Terms && m.ReplyTo == first.ReplyTo && (m.Origin == Compacting) == (first.Origin == Compacting)
 }
 
-// Steers reports whether a message may join a turn that is under way. The spore's owner may do so in the turn of
-// a schedule or a chat, whose address is theirs too, but their answer must not go to a webhook's or a caller's.
+// Steers reports whether a running turn may read this message. The spore's owner may write to a turn of a schedule or a chat,
+// since its address is the owner's too. The answer to the owner must not go to the address of a webhook or an HTTP caller.
 func (m Message) Steers(first Message) bool {
 	strangers := first.Origin == Hook || first.Origin == API || first.Origin == FromJob || first.Origin == FromAction || first.Origin == Compacting
 	return m.Joins(first) || m.Terms == first.Terms && m.Origin == Person && m.ReplyTo == "" && !strangers
 }
 
-// Terms hold for a whole turn, so only messages with equal terms share one.
+// Terms apply to a whole turn, so only messages with equal terms share a turn.
 type Terms struct {
 	Unsafe bool `json:"unsafe,omitempty"`
 	// Schema is the text of a JSON Schema for the answer.
@@ -119,15 +119,16 @@ func (tx Tx) OwnerOf(inboxNo int64) (turnNo int64) {
 	return turnNo
 }
 
-// Inbox returns the number of the last message taken by a turn, and of the last one sent.
-// Turns take messages in order, so those between the two wait.
+// Inbox returns the number of the last message that a turn has taken, and of the last one sent. Turns take messages in order,
+// so the messages between the two are waiting.
 func (tx Tx) Inbox() (taken, sent int64) {
 	tx.Row("SELECT (SELECT inboxTo FROM turn ORDER BY turnNo DESC LIMIT 1), (SELECT max(inboxNo) FROM message)").Scan(col(&taken), col(&sent))
 	return taken, sent
 }
 
-// Free reports whether an automatic message may be appended: it would join no turn, and pass for the answer to no question.
-// Turns take messages in order, so one that must wait does so outside the inbox.
+// Free reports whether an automatic message may be appended now. It may if no running turn would read it, and it would not be
+// mistaken for the answer to a question. Turns take messages in order, so a message that must wait has to do so outside the
+// inbox.
 func (tx Tx) Free() bool {
 	last := tx.LastTurn()
 	taken, sent := tx.Inbox()

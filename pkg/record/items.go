@@ -16,7 +16,7 @@ type Batch struct {
 	Precursor string    `json:"precursor"`
 	// Total is zero for a shell line, whose length nobody knows.
 	Total int `json:"total,omitempty"`
-	// Skipped counts the items that an earlier run had answered.
+	// Skipped counts the items that an earlier run of the batch had answered.
 	Answered int          `json:"answered"`
 	Skipped  int          `json:"skipped"`
 	Failed   int          `json:"failed"`
@@ -61,7 +61,7 @@ type Item struct {
 	itemNo int64
 
 	ID string `json:"id"`
-	// Key stands for all that the answer depends on.
+	// Key is a hash of everything that the answer depends on.
 	Key string `json:"-"`
 	// RunID is that of its model calls.
 	RunID string `json:"runId"`
@@ -73,10 +73,11 @@ type Item struct {
 	OneOff  string  `json:"oneOff,omitempty"`
 	Verdict Verdict `json:"verdict,omitempty"`
 
-	// These are only written. Messages lead up to the Output.
+	// These fields are written but never read back. Messages is the conversation before the Output.
 	Messages []message.Message `json:"-"`
 	Charges  []protocol.Charge `json:"-"`
-	// Deferred says that it used the replies of deferred calls. Counted is the part of Cost that an earlier attempt has on record.
+	// Deferred says that the item used the replies of deferred calls. Counted is the part of Cost that an earlier attempt
+	// already recorded.
 	Deferred bool         `json:"-"`
 	Counted  money.Micros `json:"-"`
 }
@@ -92,7 +93,8 @@ func (tx Tx) LastBatch() (b Batch) {
 	return b
 }
 
-// AddItems records items that have ended, and adds them to the tally with those that were skipped. It emits no event for each, which would treble the record.
+// AddItems records items that have ended, and adds them and the skipped ones to the tally. It emits no event for each item,
+// since that would triple the size of the record.
 func (tx Tx) AddItems(batchNo, turnNo int64, items []*Item, skipped Batch) {
 	var charged money.Micros
 	added := skipped

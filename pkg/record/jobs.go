@@ -12,7 +12,7 @@ import (
 	"github.com/spore/spore/pkg/record/job"
 )
 
-// FromJob is the origin of what a job says, and of the news of its end.
+// FromJob is the origin of a job's messages, including the one about its end.
 const FromJob Origin = "job"
 
 const selectJob = `SELECT jobNo, name, run, turnNo, command, wallMs, pid, startedAt, endedAt, status, exit, signal, detail, replyTo, mode, stopping FROM job `
@@ -45,13 +45,13 @@ func (tx Tx) EndedJobs(limit int) []job.Job {
 	return tx.jobs(selectJob+"WHERE endedAt IS NOT NULL ORDER BY endedAt DESC LIMIT ?", limit)
 }
 
-// JobMessages counts what has been sent, or is still owed, by the jobs that ran at any time since then.
+// JobMessages counts the messages that were sent, or are still to come, from the jobs that ran at any time after since.
 func (tx Tx) JobMessages(since time.Time) (count int) {
 	tx.Row("SELECT sum(1 + said) FROM job WHERE endedAt IS NULL OR endedAt > ?", col(&since)).Scan(col(&count))
 	return count
 }
 
-// BeginJob opens a job, and fills in the rest of it.
+// BeginJob records the start of a job, and fills in its remaining fields.
 func (tx Tx) BeginJob(j *job.Job) {
 	turn := tx.Turn(j.TurnNo)
 	tx.Row("SELECT replyTo FROM message WHERE inboxNo > ? AND inboxNo <= ? AND replyTo IS NOT NULL ORDER BY inboxNo DESC LIMIT 1",
@@ -61,26 +61,26 @@ func (tx Tx) BeginJob(j *job.Job) {
 		j.Name, j.Run, j.TurnNo, col(&j.Command), j.WallMs, tx.now(), j.Status, col(&j.ReplyTo), col(&j.Mode)).ID
 }
 
-// SignJob names a job's runner.
+// SignJob records the pid of a job's runner.
 func (tx Tx) SignJob(j job.Job) { tx.Exec("UPDATE job SET pid = ? WHERE jobNo = ?", j.PID, j.JobNo) }
 
-// OrderJobStop tells a stop from a signal that the machine sends as it shuts down.
+// OrderJobStop records that a stop was requested. That tells it apart from a signal that the machine sends as it shuts down.
 func (tx Tx) OrderJobStop(j job.Job) { tx.Exec("UPDATE job SET stopping = 1 WHERE jobNo = ?", j.JobNo) }
 
-// JobSays records what a running job says. With hold, it is left for a router.
+// JobSays records a message from a running job. With hold, the message waits for a router.
 func (tx Tx) JobSays(j job.Job, files []event.File, hold bool) {
 	tx.Exec("UPDATE job SET said = said + 1 WHERE jobNo = ?", j.JobNo)
 	tx.tellOf(j, job.Said, files, hold)
 }
 
-// EndJob records a job's end together with the news of it.
+// EndJob records a job's end together with the message about it.
 func (tx Tx) EndJob(j job.Job, files []event.File, hold bool) {
 	tx.Exec("UPDATE job SET endedAt = ?, status = ?, exit = ?, signal = ?, detail = ? WHERE jobNo = ?",
 		tx.now(), j.Status, j.Exit, col(&j.Signal), col(&j.Detail), j.JobNo)
 	tx.tellOf(j, string(j.Status), files, hold)
 }
 
-// jobPrefix sets a job's news apart from the arrivals of any hook.
+// jobPrefix distinguishes a job's messages from the arrivals of any hook.
 const jobPrefix = "job:"
 
 // Sender is the hook or the job that an arrival comes from.
@@ -96,7 +96,8 @@ func (tx Tx) tellOf(j job.Job, what string, files []event.File, hold bool) {
 	tx.ReleaseJobNews(tx.Now)
 }
 
-// ReleaseJobNews sends the news that is due, if the spore is Free, and as much of it as can share a turn.
+// ReleaseJobNews moves the jobs' messages that are due into the inbox, if the spore is Free. It moves as many as can share a
+// turn.
 func (tx Tx) ReleaseJobNews(now time.Time) []Arrival {
 	var first *Message
 	due := tx.dueJobNews(now)
@@ -109,15 +110,15 @@ func (tx Tx) ReleaseJobNews(now time.Time) []Arrival {
 	})
 }
 
-// ReleaseOwnJobNews sends a running turn what is part of its work: the news of the jobs that it started, and of any
-// that was stopped. The turn must take it before its next round, or it could pass for the answer to a question.
+// ReleaseOwnJobNews sends a running turn the messages of the jobs that it started, and of any job that was stopped. The turn
+// must read them before its next round, or one could be mistaken for the answer to a question.
 func (tx Tx) ReleaseOwnJobNews(turnNo int64, first Message) {
 	if taken, sent := tx.Inbox(); taken == sent {
 		tx.sendJobNews(tx.dueJobNews(tx.Now), func(j job.Job, news Message) bool { return (j.TurnNo == turnNo || j.Stopping) && news.Joins(first) })
 	}
 }
 
-// dueJobNews has, with each piece that is due, all that is held of its job and is older.
+// dueJobNews returns each job message that is due, together with all older waiting messages of the same job.
 func (tx Tx) dueJobNews(now time.Time) []Arrival {
 	held := tx.arrivals(selectArrival+"INDEXED BY arrival_held WHERE hook GLOB ? AND due IS NOT NULL ORDER BY arrivalNo", jobPrefix+"*")
 	upTo := map[string]int64{}
@@ -129,7 +130,7 @@ func (tx Tx) dueJobNews(now time.Time) []Arrival {
 	return slices.DeleteFunc(held, func(a Arrival) bool { return a.ArrivalNo > upTo[a.Hook] })
 }
 
-// sendJobNews appends the pieces that fit. None overtakes an older one of its job.
+// sendJobNews appends the messages that fit. No message overtakes an older one of the same job.
 func (tx Tx) sendJobNews(due []Arrival, fits func(job.Job, Message) bool) (sent []Arrival) {
 	behind := map[string]bool{}
 	for _, a := range due {

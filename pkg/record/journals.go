@@ -13,7 +13,7 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// QuarantinePen is where the files go that a call was refused. Call zero is none.
+// QuarantinePen is the directory for the files that a call was not allowed to write. A callNo of zero means no call.
 func QuarantinePen(ws workspace.Workspace, turnNo int64, callNo int) string {
 	return ws.Path(workspace.Quarantine, fmt.Sprintf("%d.%d", turnNo, callNo))
 }
@@ -27,13 +27,13 @@ func (r *Record) AddFolded(name string, owner journal.Owner, found change.Found,
 	if upTo != journal.End {
 		return r.Write(add)
 	}
-	if err := r.WriteSynced(add); err != nil { // the rows must outlast a loss of power before their source goes
+	if err := r.WriteSynced(add); err != nil { // the rows must be durable before the journal is removed
 		return err
 	}
 	if err := os.Remove(r.Workspace.Path(workspace.Journals, name)); err != nil {
 		return err
 	}
-	// The latest few stay, since a loss of power can bring their files back.
+	// The latest few stay, since a power cut can bring their files back.
 	return r.Write(func(tx Tx) {
 		tx.Exec("DELETE FROM journal WHERE folded = ? AND rowid < (SELECT max(rowid) - 16 FROM journal)", upTo)
 	})
@@ -43,15 +43,15 @@ func (r *Record) AddFolded(name string, owner journal.Owner, found change.Found,
 type Abandoned struct {
 	Name  string
 	Roots []string
-	// Folded is how much of it is on record, and Pen is for the files that it refused.
+	// Folded is how much of the journal is recorded. Pen is the quarantine directory for refused files.
 	Folded int64
 	Pen    string
 }
 
-// SalvageJournals puts on record what the sandboxes of dead runners did, as fold reads it.
+// SalvageJournals records what the sandboxes of dead runners did. It calls fold to read each journal.
 func (r *Record) SalvageJournals(fold func(Abandoned) (change.Found, error)) (err error) {
 	for _, held := range r.Workspace.AbandonedJournals() {
-		if err == nil { // the order of the rows counts
+		if err == nil { // stop at a failure, since the order of the rows matters
 			err = r.salvage(held.Name, fold)
 		}
 		held.Close()

@@ -1,14 +1,14 @@
 package record
 
-// Spoken is the text of a message of the spore's own conversation, with any question that it asks by a call.
+// Spoken is the text of a message in the spore's own conversation, with any question that it asks through a tool call.
 type Spoken struct {
 	EntryNo         int64
 	Role, Day, Text string
-	// Answers is what the model had just asked, for a user's message.
+	// Answers is set on a user's message. It is the question that the model had just asked.
 	Answers string
 }
 
-// LeftContext returns the first few messages after an entry that the model no longer sees, but for tool results.
+// LeftContext returns the first few messages after an entry that are no longer in the context. It leaves out tool results.
 func (tx Tx) LeftContext(after int64, limit int) (said []Spoken) {
 	first := tx.Context(0).First
 	if first <= after+1 {

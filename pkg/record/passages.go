@@ -49,7 +49,7 @@ type SavedOutput struct {
 	File string
 }
 
-// SavedOutputs ranges over them, newest first. They have no EntryNo: ReplyOfRound finds that.
+// SavedOutputs ranges over the saved outputs, newest first. They have no EntryNo: ReplyOfRound finds that.
 func (tx Tx) SavedOutputs() iter.Seq[SavedOutput] {
 	return func(yield func(SavedOutput) bool) {
 		for row := range tx.Rows(`SELECT turnNo, startedAt, runId, round, callNo || '.' || value, iif(json_valid(record), record ->> ('$.' || value || '.content'), NULL)
@@ -63,7 +63,7 @@ func (tx Tx) SavedOutputs() iter.Seq[SavedOutput] {
 	}
 }
 
-// ReplyOfRound is the entry in which a model asked for the calls of a round. Cell zero is the turn's own run.
+// ReplyOfRound is the entry in which a model asked for the calls of a round. A cellNo of zero means the turn's own agent.
 func (tx Tx) ReplyOfRound(turnNo, cellNo int64, round int) (entryNo int64) {
 	tx.Row("SELECT max(entryNo) FROM entry WHERE thread = ? AND entryNo >= ? AND entryNo < ? AND round = ? AND role = 'assistant'",
 		cellNo, tx.EntryAfter(turnNo-1), tx.EntryAfter(turnNo), round).Scan(col(&entryNo))

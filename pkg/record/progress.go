@@ -9,7 +9,7 @@ import (
 	"github.com/spore/spore/pkg/protocol/message"
 )
 
-// EndedTurn is what a counter needs of a turn.
+// EndedTurn is what a metrics counter needs to know about a turn.
 type EndedTurn struct {
 	TurnNo     int64
 	Origin     Origin
@@ -31,7 +31,7 @@ func (tx Tx) TurnsAfter(turnNo int64) iter.Seq[EndedTurn] {
 	}
 }
 
-// ChargedCall is what a counter needs of a request to a provider.
+// ChargedCall is what a metrics counter needs to know about a request to a provider.
 type ChargedCall struct {
 	ChargeNo int64
 	Model    string

@@ -8,7 +8,7 @@ import (
 	"github.com/spore/spore/pkg/protocol/proposal"
 )
 
-// FromAction is the origin of the news of a proposal's end. The source is the action's name.
+// FromAction is the origin of the message about a proposal's end. The source is the action's name.
 const FromAction Origin = "action"
 
 const selectProposal = `SELECT proposalNo, id, turnNo, action, arguments, why, command, digest, proposedAt, expiresAt, status,
@@ -24,7 +24,7 @@ func (tx Tx) proposals(query string, args ...any) (all []proposal.Proposal) {
 	return all
 }
 
-// Proposal returns the one with an id, or the zero Proposal.
+// Proposal returns the proposal with an id, or the zero Proposal.
 func (tx Tx) Proposal(id string) (p proposal.Proposal) {
 	if found := tx.proposals(selectProposal+"WHERE id = ?", id); len(found) > 0 {
 		return found[0]
@@ -32,12 +32,12 @@ func (tx Tx) Proposal(id string) (p proposal.Proposal) {
 	return p
 }
 
-// OpenProposals returns those that wait or run, oldest first.
+// OpenProposals returns the proposals that are waiting or running, oldest first.
 func (tx Tx) OpenProposals() []proposal.Proposal {
 	return tx.proposals(selectProposal + "INDEXED BY proposal_open WHERE endedAt IS NULL ORDER BY proposalNo")
 }
 
-// EndedProposals returns the last that were made of those that have ended, latest first.
+// EndedProposals returns the most recently made proposals that have ended, latest first.
 func (tx Tx) EndedProposals(limit int) []proposal.Proposal {
 	return tx.proposals(selectProposal+"WHERE endedAt IS NOT NULL ORDER BY proposalNo DESC LIMIT ?", limit)
 }
@@ -48,7 +48,7 @@ func (tx Tx) FailedProposals() []proposal.Proposal {
 		SELECT max(proposalNo) FROM proposal WHERE decidedAt IS NOT NULL AND status <> 'denied' GROUP BY command) ORDER BY proposalNo`)
 }
 
-// Propose opens a proposal, and fills in the rest of it.
+// Propose records a new proposal, and fills in its remaining fields.
 func (tx Tx) Propose(p *proposal.Proposal, life time.Duration) {
 	p.ProposedAt, p.ExpiresAt, p.Status = tx.Now, tx.Now.Add(life), proposal.Pending
 	p.ProposalNo = tx.Exec(`INSERT INTO proposal (id, turnNo, action, arguments, why, command, digest, proposedAt, expiresAt, status)
@@ -60,7 +60,8 @@ func (tx Tx) AdvanceProposal(p proposal.Proposal) {
 	tx.Exec("UPDATE proposal SET status = ?, decidedAt = ?, decidedBy = ? WHERE proposalNo = ?", p.Status, col(&p.DecidedAt), col(&p.DecidedBy), p.ProposalNo)
 }
 
-// EndProposal records an end together with the news of it. The news has the mode and the reply address of the turn that proposed.
+// EndProposal records a proposal's end together with the message about it. That message has the mode and the address of the
+// turn that made the proposal.
 func (tx Tx) EndProposal(p *proposal.Proposal, output []event.File) {
 	first := tx.FirstMessage(p.TurnNo)
 	text := fmt.Sprintf("You proposed to run this on the host: %s\n%s.", p.Command, p.Outcome())
@@ -71,7 +72,7 @@ func (tx Tx) EndProposal(p *proposal.Proposal, output []event.File) {
 		tx.now(), p.Exit, col(&p.Detail), col(&p.Output), inboxNo, p.ProposalNo)
 }
 
-// FirstMessage is the one that began a turn, without its text.
+// FirstMessage is the message that began a turn, without its text.
 func (tx Tx) FirstMessage(turnNo int64) Message {
 	first, _ := tx.EnvelopeAfter(tx.Turn(turnNo).InboxFrom)
 	return first

@@ -10,8 +10,8 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// Prune gives up the bulk of the turns up to turnNo: streamed text, a third-party agent's raw requests, the output
-// of calls, attachments and payloads. The account of what was done stays.
+// Prune deletes the large data of the turns up to turnNo: streamed text, a third-party agent's raw requests, the output of
+// calls, attachments and payloads. The record of what was done stays.
 func (r *Record) Prune(turnNo int64) error {
 	var paths []string
 	if err := r.Write(func(tx Tx) { paths = tx.Prune(turnNo) }); err != nil {
@@ -34,8 +34,8 @@ func (r *Record) Prune(turnNo int64) error {
 	return nil
 }
 
-// Prune does the database's part of Record.Prune, and returns the workspace's paths that are to go.
-// It never takes the latest turn's, so no sequence number is used twice.
+// Prune does the database's part of Record.Prune, and returns the paths to delete from the workspace. It never prunes the
+// latest turn's events, so no sequence number is used twice.
 func (tx Tx) Prune(turnNo int64) (paths []string) {
 	var done int64
 	tx.Row("SELECT turnNo FROM pruned").Scan(&done)
@@ -49,14 +49,15 @@ func (tx Tx) Prune(turnNo int64) (paths []string) {
 		row.Scan(&id)
 		paths = append(paths, filepath.Join(workspace.Calls, id))
 	}
-	// A turn whose runner died has no other trace of its last words, or of when it died.
+	// For a turn whose runner died, these events are the only trace of its last output, and of when it died.
 	tx.Exec(`DELETE FROM event WHERE seq >= ? AND seq < ? AND event IN ('stream', 'tool_output', 'heartbeat')
 		AND turnId IN (SELECT turnId FROM turn WHERE turnNo > ? AND turnNo <= ? AND error IS NOT 'CRASHED')`, first.FirstSeq, kept.FirstSeq, done, turnNo)
 	tx.pruneExchanges(turnNo)
 	return append(paths, tx.pruneAttachments(first.InboxFrom, kept)...)
 }
 
-// pruneAttachments lists the files of the messages after inboxNo that came before a turn's, and of requests that led to none.
+// pruneAttachments lists the files to delete. They belong to the messages after inboxNo and before the turn kept, and to
+// webhook requests that led to no message.
 func (tx Tx) pruneAttachments(inboxNo int64, kept Turn) (paths []string) {
 	var files []event.File
 	for row := range tx.Rows("SELECT inboxNo, files FROM message WHERE inboxNo > ? AND inboxNo <= ?", inboxNo, kept.InboxFrom) {

@@ -2,8 +2,8 @@
 //
 //	err := rec.Write(func(tx record.Tx) { tx.Emit(run, event.Round{Index: 1}) })
 //
-// Each method of Tx is one step, so that a caller can commit several as one.
-// Every commit rings the workspace's bell.
+// Each method of Tx is one step, so that a caller can commit several together. Every commit wakes the record's readers, through
+// the workspace's bell file (see package bell).
 package record
 
 import (
@@ -47,7 +47,7 @@ func schemaStep(version int) string {
 // Record is an open state.sqlite. It is safe for concurrent use.
 type Record struct {
 	Workspace workspace.Workspace
-	// Bell rings after each commit.
+	// Bell wakes readers after each commit.
 	Bell     *bell.Bell
 	homeBell *bell.Bell
 	db       *sqlite.DB
@@ -100,7 +100,7 @@ func (r *Record) Close() {
 // Read runs body on one consistent snapshot.
 func (r *Record) Read(body func(Tx)) error { return r.noteDamage(r.db.Read(within(body))) }
 
-// Write commits body, and wakes the followers.
+// Write commits body, and wakes the readers.
 func (r *Record) Write(body func(Tx)) error { return r.rung(r.db.Write(within(body))) }
 
 // WriteSynced is a Write that also survives a loss of power.
@@ -117,7 +117,7 @@ func (r *Record) rung(err error) error {
 	return r.noteDamage(err)
 }
 
-// Ring wakes the followers.
+// Ring wakes the readers.
 func (r *Record) Ring() {
 	r.Bell.Ring()
 	if r.homeBell != nil {
@@ -137,7 +137,7 @@ func (tx Tx) now() string { return tx.Now.Format(sqlite.TimeLayout) }
 
 func col[T any](value *T) sqlite.Column[T] { return sqlite.Col(value) }
 
-// Run says whose rows are being written: a turn's own agent's, or a cell's.
+// Run says whose rows are being written: those of a turn's own agent, or of a sub-agent.
 type Run struct {
 	ID     string
 	TurnID string

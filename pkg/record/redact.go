@@ -7,7 +7,7 @@ import (
 	"github.com/spore/spore/pkg/protocol/address"
 )
 
-// Addresses lists those that a message, a piece of work or a delivery has had.
+// Addresses lists every address that appears in a message, some work or a delivery.
 func (tx Tx) Addresses() (all []string) {
 	for row := range tx.Rows(`SELECT replyTo FROM message UNION SELECT replyTo FROM work UNION SELECT address FROM delivery
 		UNION SELECT each.value FROM work, json_each(work.ping) AS each`) {

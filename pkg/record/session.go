@@ -11,13 +11,13 @@ func (tx Tx) SessionMode() (mode Mode) {
 // SetSessionMode keeps an editor's choice for when it comes back. No turn reads it.
 func (tx Tx) SetSessionMode(mode Mode) { tx.Exec("REPLACE INTO session VALUES (1, ?)", mode) }
 
-// TotalCost is what all turns have cost, with their cells.
+// TotalCost is what all turns have cost, with their sub-agents.
 func (tx Tx) TotalCost() (cost money.Micros) {
 	tx.Row("SELECT sum(treeMicros) FROM turn").Scan(col(&cost))
 	return cost
 }
 
-// CallResult is what the model was told of one of its latest calls, once that has joined the conversation.
+// CallResult is the result that the model got for one of its latest calls, once that result is in the conversation.
 func (tx Tx) CallResult(turnID, callID string) (text string, found bool) {
 	found = tx.Row(`SELECT message ->> 'text' FROM (SELECT * FROM entry WHERE thread = 0 ORDER BY entryNo DESC LIMIT 200)
 		JOIN turn USING (turnNo) WHERE turnId = ? AND role = 'tool' AND message ->> 'callId' = ? ORDER BY entryNo DESC`, turnID, callID).Scan(col(&text))

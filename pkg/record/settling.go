@@ -10,7 +10,8 @@ import (
 type PathState struct {
 	Dir, Path string
 	TakenBack bool
-	// Merging is the sum that the file has if an action that was cut short has dealt with it.
+	// Merging is the checksum that the file will have after a merge. It shows whether an interrupted action already merged the
+	// file.
 	Merging string
 }
 
@@ -26,13 +27,13 @@ func (tx Tx) PathStates(turns []int64) iter.Seq[PathState] {
 	}
 }
 
-// SetPathState notes it for the changes that some turns made to a path.
+// SetPathState records the state for the changes that some turns made to a path.
 func (tx Tx) SetPathState(turns []int64, p PathState) {
 	tx.Exec("UPDATE change INDEXED BY change_path SET takenBack = ?, merging = ? WHERE path = ? AND dir = ? AND turnNo IN (SELECT value FROM json_each(?))",
 		p.TakenBack, col(&p.Merging), p.Path, p.Dir, col(&turns))
 }
 
-// AddContent gives the content of a change's Before to each state on record that is the same version of that file.
+// AddContent links the saved copy in a change's Before to every recorded state that is the same version of that file.
 func (tx Tx) AddContent(c change.Change) {
 	kept := c.Before
 	for _, side := range []string{"old", "new"} {

@@ -22,7 +22,7 @@ const (
 	spentLayout = "2006-01.jsonl"
 )
 
-// Spender says whose a turn is.
+// Spender says which spore and conversation a turn belongs to.
 type Spender struct {
 	Spore string `json:"spore"`
 	// Conversation is its whole name, unless it is the main one.
@@ -59,7 +59,7 @@ type Spent struct {
 	lines bytes.Buffer
 }
 
-// ReadSpent gives as much as can be read, since a damaged record must be removable too.
+// ReadSpent returns as much as can be read, since a damaged record must be removable too.
 func ReadSpent(home string, all []workspace.Workspace) *Spent {
 	spent := &Spent{home: home}
 	for _, ws := range all {

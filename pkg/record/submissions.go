@@ -7,7 +7,7 @@ import (
 	"github.com/spore/spore/pkg/protocol"
 )
 
-// Submission is a batch at a provider whose money has not been settled.
+// Submission is a batch of requests at a provider whose final cost is not in the ledger yet.
 type Submission struct {
 	protocol.Submission
 	Model string
@@ -23,14 +23,14 @@ type DeferredCall struct {
 	Reserved money.Micros
 	Short    bool
 	Reply    *protocol.DeferredReply
-	// Counted says that an attempt on record has its cost.
+	// Counted says that a recorded attempt already includes its cost.
 	Counted bool
 }
 
 // DeferredRunID is the run of an item's deferred calls, whichever turn collects them.
 func DeferredRunID(key string) string { return "deferred-" + key }
 
-// Submissions lists them, oldest first.
+// Submissions lists the submissions, oldest first.
 func (tx Tx) Submissions() (all []Submission) {
 	for row := range tx.Rows("SELECT name, model, id, requests, sentAt, missedAt, costMicros, costMicros IS NOT NULL FROM submission ORDER BY rowid") {
 		var s Submission
@@ -40,7 +40,7 @@ func (tx Tx) Submissions() (all []Submission) {
 	return all
 }
 
-// PutSubmission adds or updates one, and adds calls to it.
+// PutSubmission adds or updates a submission, and adds calls to it.
 func (tx Tx) PutSubmission(s Submission, calls ...DeferredCall) {
 	var cost any
 	if s.Collected {
@@ -52,7 +52,7 @@ func (tx Tx) PutSubmission(s Submission, calls ...DeferredCall) {
 	}
 }
 
-// DropSubmission forgets one, with those of its calls that have no reply.
+// DropSubmission deletes a submission, with those of its calls that have no reply.
 func (tx Tx) DropSubmission(name string) {
 	tx.Exec("DELETE FROM deferredCall WHERE submission = ? AND reply IS NULL", name)
 	tx.Exec("DELETE FROM submission WHERE name = ?", name)
@@ -94,7 +94,7 @@ func (tx Tx) AwaitedKeys(name string) (keys []string) {
 	return keys
 }
 
-// DeferredCalls lists an item's, oldest first.
+// DeferredCalls lists an item's deferred calls, oldest first.
 func (tx Tx) DeferredCalls(key string) (calls []DeferredCall) {
 	for row := range tx.Rows("SELECT short, reply, counted FROM deferredCall WHERE key = ? ORDER BY callNo", key) {
 		var call DeferredCall
@@ -110,25 +110,25 @@ func (tx Tx) QueueLimit(model string) (requests int) {
 	return requests
 }
 
-// SetQueueLimit holds until ForgetDeferredCalls.
+// SetQueueLimit records a model's limit, which lasts until ForgetDeferredCalls.
 func (tx Tx) SetQueueLimit(model string, requests int) {
 	tx.Exec("INSERT OR REPLACE INTO queueLimit VALUES (?, ?)", model, requests)
 }
 
-// Queued counts the requests to a model that its provider has.
+// Queued counts the requests to a model that are now at its provider.
 func (tx Tx) Queued(model string) (requests int) {
 	tx.Row("SELECT coalesce(sum(requests), 0) FROM submission WHERE model = ?", model).Scan(&requests)
 	return requests
 }
 
-// HasDeferredCalls reports whether any item has some.
+// HasDeferredCalls reports whether any item has deferred calls.
 func (tx Tx) HasDeferredCalls() (has bool) {
 	tx.Row("SELECT EXISTS (SELECT 1 FROM deferredCall) OR EXISTS (SELECT 1 FROM submission)").Scan(&has)
 	return has
 }
 
-// ForgetDeferredCalls drops those of the items that have an answer, or that a turn has seen fail. The next run tries the failures afresh.
-// So it does with a call that failed for free, whose item the turn may not have come to.
+// ForgetDeferredCalls drops the calls of the items that have an answer, or that failed in this turn. The next run starts the
+// failed items again. It also drops any call that failed at no cost, even if the turn did not reach its item.
 func (tx Tx) ForgetDeferredCalls(turnNo int64) {
 	tx.Exec("DELETE FROM queueLimit")
 	tx.Exec(`DELETE FROM deferredCall WHERE reply -> 'charges' IS NULL

@@ -11,7 +11,7 @@ import (
 	"github.com/spore/spore/pkg/protocol/proposal"
 )
 
-// CellLine is a line with the number of its cell, which is 0 for the spore's own conversation.
+// CellLine is a line with the number of its sub-agent, which is 0 for the spore's own conversation.
 type CellLine struct {
 	CellNo int64
 	TurnLine
@@ -23,14 +23,15 @@ func (tx Tx) EntryAfter(turnNo int64) int64 {
 	return 1 + int64(sort.Search(int(tx.LastEntry()), func(i int) bool { return tx.TurnOfEntry(int64(i)+1) > turnNo }))
 }
 
-// EveryRun stands for a turn's own run together with its cells.
+// EveryRun is a cellNo that selects a turn's own agent together with its sub-agents.
 const EveryRun = -1
 
-// LinesBetween ranges, oldest first, over the lines of one cell or of EveryRun, from an entry on and before another.
+// LinesBetween ranges, oldest first, over the lines of one sub-agent or of EveryRun. It includes the entry from, and stops at
+// before.
 func (tx Tx) LinesBetween(cellNo, from, before int64) iter.Seq[CellLine] {
 	which := "thread = ?"
 	if cellNo == EveryRun {
-		which = "+thread > ?" // the plus keeps SQLite from the index, which would have it read every turn
+		which = "+thread > ?" // the plus stops SQLite from using the index, with which it would read every turn
 	}
 	return func(yield func(CellLine) bool) {
 		for row := range tx.Rows("SELECT turnNo, entryNo, at, round, kind, message, thread FROM entry WHERE "+which+" AND entryNo >= ? AND entryNo < ? ORDER BY entryNo", cellNo, from, before) {
@@ -51,7 +52,7 @@ type RoundStart struct {
 	Entries int
 }
 
-// RoundStarts lists the rounds of the own run's lines, from an entry on and before another.
+// RoundStarts lists the rounds of the turn's own agent, from the entry from up to, but not including, before.
 func (tx Tx) RoundStarts(from, before int64) (starts []RoundStart) {
 	for row := range tx.Rows("SELECT round, min(entryNo), at, count(*) FROM entry WHERE thread = 0 AND entryNo >= ? AND entryNo < ? GROUP BY round ORDER BY 2", from, before) {
 		var start RoundStart
@@ -68,7 +69,8 @@ func (tx Tx) SeqOfRound(turn Turn, round int, before int64) (seq int64) {
 	return seq
 }
 
-// Milestones returns a run's events from a number on and before another, but for streamed text and heartbeats. No runID means every run.
+// Milestones returns a run's events from the number from up to, but not including, before. It leaves out streamed text and
+// heartbeats. An empty runID means every run.
 func (tx Tx) Milestones(runID string, from, before int64) (events []event.Event) {
 	for row := range tx.Rows(`SELECT seq, at, runId, turnId, event, payload FROM event
 		WHERE seq >= ? AND seq < ? AND ? IN ('', runId) AND event NOT IN ('stream', 'tool_output', 'heartbeat') ORDER BY seq`, from, before, runID) {
@@ -96,7 +98,7 @@ func (tx Tx) Asked(turn Turn, limit int) (start string) {
 	return start
 }
 
-// DearestTurns returns at most limit turns, the dearest first.
+// DearestTurns returns at most limit turns, the most expensive first.
 func (tx Tx) DearestTurns(limit int) (turns []Turn) {
 	for row := range tx.Rows("SELECT turnNo FROM turn ORDER BY treeMicros - ("+sumUnpriced+"turn.turnNo) DESC, turnNo DESC LIMIT ?", limit) {
 		var turnNo int64
@@ -114,13 +116,14 @@ func (tx Tx) Unpriced(turnNo int64) (cost money.Micros) {
 	return cost
 }
 
-// ChangeStateOf is how a turn's changes stand. It is empty if there are none.
+// ChangeStateOf is the state of a turn's changes. It is empty if there are none.
 func (tx Tx) ChangeStateOf(turnNo int64) (state ChangeState) {
 	tx.Row("SELECT state FROM change WHERE turnNo = ? LIMIT 1", turnNo).Scan(&state)
 	return state
 }
 
-// LastChange is the last change to a path by one call of a turn or, for call zero, by any. An undo has not taken it back if it stands.
+// LastChange returns the last change to a path by one call of a turn, or by any call if callNo is zero. stands is true if the
+// change has not been undone.
 func (tx Tx) LastChange(turnNo int64, callNo int, dir, path string) (c change.Change, stands bool) {
 	tx.Row(`SELECT dir, path, kind, old, new, NOT ifnull(takenBack, state = 'undone') FROM change INDEXED BY change_path
 		WHERE path = ? AND dir = ? AND turnNo = ? AND ? IN (0, callNo) ORDER BY changeNo DESC LIMIT 1`, path, dir, turnNo, callNo).

@@ -17,7 +17,7 @@ type Cell struct {
 	Precursor  string
 	Model      string
 	Dir        string
-	// Kept says that it gave an answer that stands.
+	// Kept says that it gave an answer, and that the answer was kept.
 	Kept   bool
 	Rounds int
 	Cost   money.Micros
@@ -33,13 +33,14 @@ func (c *Cell) columns() []any {
 	}
 }
 
-// Cell returns the cell with this number or this run, or the zero Cell.
+// Cell returns the sub-agent with this number or this run, or the zero Cell.
 func (tx Tx) Cell(cellNo int64, runID string) (c Cell) {
 	tx.Row(selectCell+"WHERE cellNo = ? OR runId = ?", cellNo, runID).Scan(c.columns()...)
 	return c
 }
 
-// CellsOfCall returns at most limit of the cells that one call started after a given cell, or only of those that ended with no answer.
+// CellsOfCall returns at most limit of the sub-agents that one call started, beginning after the number after. With onlyFailed,
+// it returns only those that ended with no answer.
 func (tx Tx) CellsOfCall(turnNo int64, callNo int, onlyFailed bool, after int64, limit int) (cells []Cell) {
 	for row := range tx.Rows(selectCell+"WHERE turnNo = ? AND callNo = ? AND (NOT ? OR NOT kept) AND cellNo > ? ORDER BY cellNo LIMIT ?", turnNo, callNo, onlyFailed, after, limit) {
 		var c Cell
@@ -49,7 +50,7 @@ func (tx Tx) CellsOfCall(turnNo int64, callNo int, onlyFailed bool, after int64,
 	return cells
 }
 
-// CellTally sums up the cells of one call. Failed counts those that ended with no answer.
+// CellTally sums up the sub-agents of one call. Failed counts those that ended with no answer.
 type CellTally struct {
 	CallNo   int          `json:"-"`
 	From, To time.Time    `json:"-"`
@@ -60,7 +61,7 @@ type CellTally struct {
 	Cost     money.Micros `json:"costMicros"`
 }
 
-// CellTallies has one tally for each call of a turn that started cells.
+// CellTallies has one tally for each call of a turn that started sub-agents.
 func (tx Tx) CellTallies(turnNo int64) (tallies []CellTally) {
 	for row := range tx.Rows(`SELECT callNo, min(at), CAST(max(round(unixepoch(at, 'subsec') * 1000) + ifnull(durationMs, 0)) AS INTEGER), count(*),
 		sum(stopReason ISNULL), sum(kept IS 0), sum(ifnull(rounds, 0)), sum(costMicros) FROM cell WHERE turnNo = ? GROUP BY callNo`, turnNo) {
@@ -73,13 +74,13 @@ func (tx Tx) CellTallies(turnNo int64) (tallies []CellTally) {
 	return tallies
 }
 
-// CellOfEntry is the cell whose line an entry is, or the zero Cell.
+// CellOfEntry is the sub-agent that an entry belongs to, or the zero Cell.
 func (tx Tx) CellOfEntry(entryNo int64) (c Cell) {
 	tx.Row(selectCell+"WHERE cellNo = (SELECT thread FROM entry WHERE entryNo = ?)", entryNo).Scan(c.columns()...)
 	return c
 }
 
-// FirstEntryOfCall is the first line of the first cell that a call started.
+// FirstEntryOfCall is the first line of the first sub-agent that a call started.
 func (tx Tx) FirstEntryOfCall(turnNo int64, callNo int) (entryNo int64) {
 	tx.Row("SELECT min(entryNo) FROM entry WHERE thread IN (SELECT cellNo FROM cell WHERE turnNo = ? AND callNo = ? ORDER BY cellNo LIMIT 100)", turnNo, callNo).Scan(col(&entryNo))
 	return entryNo

@@ -51,7 +51,7 @@ type Cause struct {
 	StopReason event.StopReason `json:"stopReason"`
 	Error      fault.Type       `json:"error,omitempty"`
 	Items      int              `json:"items"`
-	// ItemNo and Detail are those of the first.
+	// ItemNo and Detail are those of the first item that failed this way.
 	ItemNo int64  `json:"itemNo"`
 	Detail string `json:"detail,omitempty"`
 }

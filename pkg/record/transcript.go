@@ -16,7 +16,7 @@ type EntryKind string
 const (
 	MessageEntry    EntryKind = "message"
 	CompactionEntry EntryKind = "compaction"
-	// NoteEntry is spore's own word to the agent, such as the time or an order to wrap up.
+	// NoteEntry is a note from spore itself to the agent, such as the time or an order to wrap up.
 	NoteEntry EntryKind = "note"
 )
 
@@ -37,26 +37,28 @@ type Context struct {
 	Omitted []int64 `json:"omitted,omitempty"`
 	// Standins are shown in place of entries that are too large.
 	Standins map[int64]message.Message `json:"standins,omitempty"`
-	// Outages counts the turns that have ended because the provider was down or busy for the summary that is due.
+	// Outages counts the turns that ended because the provider was down or busy when a summary was needed.
 	Outages int `json:"outages,omitempty"`
-	// Loans counts the turns in a row in which a model has been shown less than this context, on a guess.
+	// Loans counts the consecutive turns in which a model was shown less than this context, because of a guess at its size
+	// limit.
 	Loans int `json:"loans,omitempty"`
-	// Overspent is the size of context that the money allowed when that summary used up a turn's whole limit.
+	// Overspent is set when making a summary used up a turn's whole cost limit. It is the size of context that the limit
+	// allowed.
 	Overspent int64 `json:"overspent,omitempty"`
-	// Signed is the first entry whose native form can be replayed. A provider's signature covers all
-	// that came before it, and so is void once that has changed.
+	// Signed is the first entry that can be replayed in the provider's own format. A provider's signature covers everything
+	// before it, so it becomes invalid once any of that changes.
 	Signed int64 `json:"signed,omitempty"`
 	// Prompt is the hash of the system prompt and tools that the signed entries were made under.
 	Prompt  string `json:"prompt,omitempty"`
 	Replies int    `json:"replies,omitempty"`
-	// Counted is the tokens that Model found in the first CountedMessages, at CountedAt Unix milliseconds.
+	// Counted is how many tokens Model counted in the first CountedMessages messages. CountedAt is when, in Unix milliseconds.
 	Counted         int64  `json:"counted,omitempty"`
 	CountedMessages int    `json:"countedMessages,omitempty"`
 	CountedAt       int64  `json:"countedAt,omitempty"`
 	Model           string `json:"model,omitempty"`
-	// Window is that Model's, as the broker knew it then.
+	// Window is that Model's context window, as the broker knew it then.
 	Window int64 `json:"window,omitempty"`
-	// Skills is the latest list of them.
+	// Skills is the latest list of skills that the model was given.
 	Skills Told `json:"skills,omitzero"`
 	// Instructions are those of the project's subdirectories, by absolute path.
 	Instructions map[string]Told `json:"instructions,omitempty"`

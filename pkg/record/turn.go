@@ -10,7 +10,7 @@ import (
 	"github.com/spore/spore/pkg/protocol/message"
 )
 
-// Turn is what a spore did about the messages with InboxFrom < inboxNo <= InboxTo.
+// Turn is all that a spore did in reply to the messages with InboxFrom < inboxNo <= InboxTo.
 type Turn struct {
 	TurnNo    int64     `json:"turnNo"`
 	TurnID    string    `json:"turnId"`
@@ -37,7 +37,7 @@ type Turn struct {
 	Settled      bool          `json:"settled"`
 	Usage        message.Usage `json:"usage"`
 	Deliverables []event.File  `json:"deliverables,omitempty"`
-	// MoreDeliverables counts the files that are past the number which a turn hands over.
+	// MoreDeliverables counts the files beyond the limit on how many a turn hands over.
 	MoreDeliverables int `json:"moreDeliverables,omitempty"`
 }
 
@@ -48,7 +48,7 @@ type Ending struct {
 	// Because is the reason that the agent gave for staying quiet.
 	Because string     `json:"because,omitempty"`
 	Error   fault.Type `json:"error,omitempty"`
-	// Detail is the cause, and the next step, of a run that did not answer.
+	// Detail is the cause and the next step, for a run that did not answer.
 	Detail string `json:"detail,omitempty"`
 	// Continuation is the path of the notes on a run that was cut short.
 	Continuation string `json:"continuation,omitempty"`
@@ -98,7 +98,8 @@ func (tx Tx) LastTurn() (turn Turn) {
 	return turn
 }
 
-// BeginTurn opens the turn that will take first, and fills in the rest of it. It has taken nothing yet.
+// BeginTurn records the start of a turn that will read the message first, and fills in the turn's remaining fields. The turn
+// has not taken any message yet.
 func (tx Tx) BeginTurn(turn *Turn, first Message) {
 	turn.StartedAt, turn.Origin, turn.Source, turn.Traceparent = tx.Now, first.Origin, first.Source, first.Traceparent
 	turn.InboxFrom, turn.InboxTo, turn.FirstSeq = first.InboxNo-1, first.InboxNo-1, tx.LastSeq()+1
@@ -108,7 +109,7 @@ func (tx Tx) BeginTurn(turn *Turn, first Message) {
 	tx.Emit(turn.Run(), event.TurnStart{TurnNo: turn.TurnNo, Model: turn.Model, Confinement: turn.Confinement})
 }
 
-// Admit restarts the clock of a turn that had to wait.
+// Admit resets the start time of a turn that had to wait.
 func (tx Tx) Admit(turnNo int64) {
 	tx.Exec("UPDATE turn SET startedAt = ? WHERE turnNo = ?", tx.now(), turnNo)
 }
@@ -143,7 +144,8 @@ func (tx Tx) Deliver(run Run, files event.Deliverables) {
 	tx.Emit(run, files)
 }
 
-// EndTurn records a turn's end together with its last event, what it owes to reply addresses, and the news of jobs that has waited for it.
+// EndTurn records a turn's end together with its last event. It also queues the turn's deliveries, and releases the jobs'
+// messages that were waiting for the turn.
 func (tx Tx) EndTurn(turnNo int64, end Ending) {
 	turn := tx.Turn(turnNo)
 	seq := tx.Emit(turn.Run(), event.TurnEnd{

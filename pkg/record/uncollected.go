@@ -5,8 +5,8 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// CheckCollected refuses to let go of a batch that has requests at a provider. Only its record can collect
-// their answers, and free the money that is reserved for them. A damaged record can do neither, so it passes.
+// CheckCollected returns an error if a batch still has requests at a provider. Only its record can collect their answers, and
+// free the money that is reserved for them. A damaged record can do neither, so it passes the check.
 func CheckCollected(ws workspace.Workspace) error {
 	if !ws.IsBatch() {
 		return nil

@@ -10,7 +10,7 @@ import (
 	"github.com/spore/spore/pkg/protocol/address"
 )
 
-// WorkState is where a piece of work stands.
+// WorkState is the state of some Work.
 type WorkState string
 
 // The states.
@@ -24,11 +24,11 @@ const (
 	WorkDropped WorkState = "dropped"
 )
 
-// Open reports whether the work will go on with nobody's help.
+// Open reports whether the work will continue without a person's help.
 func (s WorkState) Open() bool { return s == WorkWaiting || s == WorkRunning || s == WorkRetrying }
 
-// Work is something that a spore has accepted and that nobody waits for, such as a slot or a webhook's delivery.
-// Package dispatch takes it from state to state.
+// Work is a task that a spore has accepted and that nobody waits for, such as a slot or a webhook request. Package dispatch
+// moves it from state to state.
 type Work struct {
 	WorkNo int64 `json:"workNo"`
 	// Key is the request id of the first attempt.
@@ -37,17 +37,17 @@ type Work struct {
 	Origin Origin    `json:"origin"`
 	Source string    `json:"source"`
 	State  WorkState `json:"state"`
-	// Conversation is where it runs, if that is not the one which accepted it.
+	// Conversation is where the work runs, if that is not the conversation which accepted it.
 	Conversation string `json:"conversation,omitempty"`
 	// Slot is set for a schedule's work. No attempt starts after Deadline, if that is set.
 	Slot     time.Time `json:"slot,omitzero"`
 	Deadline time.Time `json:"deadline,omitzero"`
-	// StartedAt is that of the latest attempt, and NextAt the earliest time of the next.
+	// StartedAt is when the latest attempt started, and NextAt the earliest time of the next.
 	StartedAt time.Time `json:"startedAt,omitzero"`
 	NextAt    time.Time `json:"nextAt,omitzero"`
-	// RerunAfter is how many attempts had ended when a person last had it run again. Its limits count from there.
+	// RerunAfter is how many attempts had ended when a person last asked for a retry. The limits on attempts count from there.
 	RerunAfter *int `json:"-"`
-	// Untold means that it was given up, and that there was no address to tell.
+	// Untold means that the work was given up, and that there was no address to report that to.
 	Untold bool `json:"-"`
 	// Error and Detail say why it is not done.
 	Error    fault.Type `json:"error,omitempty"`
@@ -58,7 +58,7 @@ type Work struct {
 	Files   []event.File `json:"-"`
 	ReplyTo string       `json:"-"`
 	Mode    Mode         `json:"-"`
-	// Ping has the addresses of a dead man's switch.
+	// Ping has the addresses of monitors (dead man's switches) to ping.
 	Ping address.List `json:"-"`
 }
 
@@ -76,7 +76,7 @@ type Attempt struct {
 	MoreCalls int      `json:"moreCalls,omitempty"`
 }
 
-// RequestID is that of the attempt that runs, or of the next.
+// RequestID is the request id of the running attempt, or of the next.
 func (w Work) RequestID() string {
 	if len(w.Attempts) == 0 {
 		return w.Key
@@ -84,7 +84,7 @@ func (w Work) RequestID() string {
 	return fmt.Sprintf("%s#%d", w.Key, len(w.Attempts)+1)
 }
 
-// Title names it for a person.
+// Title names the work for a person.
 func (w Work) Title() string {
 	if w.Slot.IsZero() {
 		return fmt.Sprintf("work %d, from the %s %s,", w.WorkNo, w.Origin, w.Source)
@@ -108,7 +108,7 @@ func (tx Tx) works(query string, args ...any) (all []Work) {
 	return all
 }
 
-// Accept adds work that waits, and fills in the rest of it.
+// Accept adds waiting work, and fills in its remaining fields.
 func (tx Tx) Accept(w *Work) {
 	w.At, w.State = tx.Now, WorkWaiting
 	w.WorkNo = tx.Exec(`INSERT INTO work (key, at, origin, source, state, conversation, slot, deadline, replyTo, ping, mode, files, text)
@@ -116,7 +116,7 @@ func (tx Tx) Accept(w *Work) {
 		col(&w.Slot), col(&w.Deadline), col(&w.ReplyTo), col(&w.Ping), col(&w.Mode), col(&w.Files), w.Text).ID
 }
 
-// Advance records where a piece of work now stands.
+// Advance records the new state of some work.
 func (tx Tx) Advance(w Work) {
 	tx.Exec("UPDATE work SET state = ?, deadline = ?, startedAt = ?, nextAt = ?, rerunAfter = ?, untold = ?, error = ?, detail = ?, attempts = ? WHERE workNo = ?",
 		w.State, col(&w.Deadline), col(&w.StartedAt), col(&w.NextAt), w.RerunAfter, w.Untold, col(&w.Error), col(&w.Detail), col(&w.Attempts), w.WorkNo)
@@ -128,13 +128,13 @@ func (tx Tx) DropSlots(schedule string) {
 		WHERE origin = ? AND source = ? AND state IN ('waiting', 'retrying', 'given-up')`, Schedule, schedule)
 }
 
-// LinkAttempt points the slot or the deliveries of a piece of work at its latest message in this record.
+// LinkAttempt links the slot or the arrivals of some work to its latest message in this record.
 func (tx Tx) LinkAttempt(w Work, inboxNo int64) {
 	tx.Exec("UPDATE arrival SET inboxNo = ? WHERE workNo = ?", inboxNo, w.WorkNo)
 	tx.Exec("UPDATE firing SET inboxNo = ? WHERE schedule = ? AND due = ?", inboxNo, w.Source, col(&w.Slot))
 }
 
-// Work returns one piece, or the zero Work.
+// Work returns the work with a number, or the zero Work.
 func (tx Tx) Work(workNo int64) (w Work) {
 	if found := tx.works("WHERE workNo = ?", workNo); len(found) > 0 {
 		return found[0]
@@ -142,15 +142,15 @@ func (tx Tx) Work(workNo int64) (w Work) {
 	return w
 }
 
-// UnfinishedWork returns all that is open or given up, oldest first.
+// UnfinishedWork returns all work that is open or given up, oldest first.
 func (tx Tx) UnfinishedWork() []Work { return tx.works(unfinished + "ORDER BY workNo") }
 
-// OpenWork returns all that is open, oldest first.
+// OpenWork returns all open work, oldest first.
 func (tx Tx) OpenWork() []Work {
 	return tx.works(unfinished + "AND state IN ('waiting', 'running', 'retrying') ORDER BY workNo")
 }
 
-// LatestWork returns the latest pieces in any state, newest first.
+// LatestWork returns the latest work in any state, newest first.
 func (tx Tx) LatestWork(limit int) []Work { return tx.works("ORDER BY workNo DESC LIMIT ?", limit) }
 
 // LatestOf is the number of a sender's latest work, or zero. With a state, it is the latest in that state.
@@ -169,10 +169,10 @@ type WorkTally struct {
 	Untold int64 `json:"untold,omitempty"`
 }
 
-// Open counts the work that will go on with nobody's help.
+// Open counts the work that will continue without a person's help.
 func (t WorkTally) Open() int64 { return t.Waiting + t.Running + t.Retrying }
 
-// TallyWork counts it.
+// TallyWork counts the unfinished work by state.
 func (tx Tx) TallyWork() (t WorkTally) {
 	tx.Row("SELECT sum(state = 'waiting'), sum(state = 'running'), sum(state = 'retrying'), sum(state = 'given-up'), sum(untold) FROM work "+unfinished).
 		Scan(col(&t.Waiting), col(&t.Running), col(&t.Retrying), col(&t.GivenUp), col(&t.Untold))

@@ -16,19 +16,21 @@ func (tx Tx) HasHadWork() bool {
 	return tx.Row("SELECT 1 FROM message WHERE workNo IS NOT NULL").Scan(new(int))
 }
 
-// StoppedByPerson tells spore stop from a pause or a shutdown, which also cancel a turn.
+// StoppedByPerson reports whether spore stop cancelled a turn. A pause or a shutdown also cancels a turn, but does not count.
 func (tx Tx) StoppedByPerson(turn Turn) bool {
 	return turn.StopReason == event.Cancelled &&
 		slices.ContainsFunc(tx.Controls(turn), func(c Control) bool { return c.Kind == Stop && c.Amount != ForPause })
 }
 
-// interrupted reports whether a turn that has ended leaves its work to another attempt, or to a notice that there is none.
+// interrupted reports whether a turn ended without finishing its work. The work then gets another attempt, or a notice that
+// there will be none.
 func (tx Tx) interrupted(turn Turn) bool {
 	return !turn.TookNothing() && (turn.StopReason == event.Failed || turn.StopReason == event.Cancelled && !tx.StoppedByPerson(turn))
 }
 
-// adoptMessages makes work of the automatic messages of an interrupted turn, such as a job's news, which went straight
-// to the inbox. A schedule's message that is no work is a rehearsal, and a person has seen it fail.
+// adoptMessages turns the automatic messages of an interrupted turn into Work, so that they are retried. It is for messages
+// that went straight to the inbox, such as a job's. A schedule's message with no Work is left out: a person ran it by hand, and
+// has seen it fail.
 func (tx Tx) adoptMessages(turn Turn) {
 	for after := turn.InboxFrom; after < turn.InboxTo; after++ {
 		m, _ := tx.MessageAfter(after)

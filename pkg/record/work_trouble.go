@@ -8,7 +8,7 @@ import (
 	"github.com/spore/spore/pkg/protocol"
 )
 
-// workPatience is how long work may fail or wait before that is a matter for a person.
+// workPatience is how long work may fail or wait before it needs a person's attention.
 const workPatience = time.Hour
 
 // Trouble says why a piece of the named spore's work needs a person, or is nil.

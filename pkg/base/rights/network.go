@@ -5,7 +5,8 @@ import (
 	"path/filepath"
 )
 
-// networkFiles lists what name resolution and TLS read. A rule follows a link, which a folder's rule does not do for its entries.
+// networkFiles lists what name resolution and TLS read. A Landlock rule on a link covers the link's target, but a rule on a
+// folder does not cover the targets of links in it.
 func networkFiles() []string {
 	paths := []string{
 		"/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf", "/dev/urandom",

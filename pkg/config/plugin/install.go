@@ -90,7 +90,7 @@ func (s Store) Allow(name string, settings map[string]string) (p *Plugin, err er
 				return err
 			}
 		}
-		if allowance.Settings, err = p.settle(allowed[name].Settings, settings); err != nil {
+		if allowance.Settings, err = p.mergeSettings(allowed[name].Settings, settings); err != nil {
 			return err
 		}
 		for _, source := range p.Sources {
@@ -118,7 +118,7 @@ func (s Store) keepCopy(p *Plugin) (*Plugin, config.Allowance, error) {
 	return p, pin, err
 }
 
-func (p *Plugin) settle(before, given map[string]string) (map[string]string, error) {
+func (p *Plugin) mergeSettings(before, given map[string]string) (map[string]string, error) {
 	values := map[string]string{}
 	maps.Copy(values, before)
 	maps.DeleteFunc(values, func(name, _ string) bool { return p.Settings[name] == "" })

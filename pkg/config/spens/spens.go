@@ -291,7 +291,7 @@ func (f *File) Passable(settings *config.Config) (passed, withheld []string) {
 
 // WhyWithheld is what to tell the user of the variables that Passable withholds.
 func (f *File) WhyWithheld(names []string) string {
-	return fmt.Sprintf("no key or secret enters a sandbox, so env goes without %s; remove that from env in %s", strings.Join(names, ", "), plain.Line(f.Path, 4096))
+	return fmt.Sprintf("no key or secret enters a sandbox, so %s is left out of env; remove it from env in %s", strings.Join(names, ", "), plain.Line(f.Path, 4096))
 }
 
 // Narrowed restricts a definition's network rules to what the file also allows. That needs no approval.

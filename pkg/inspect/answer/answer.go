@@ -1,6 +1,7 @@
 // Package answer checks an agent's answer against a JSON Schema.
 //
-// Either can take exponential time and cannot be interrupted, so only spore-schema links this package.
+// A bad answer or schema can make the check take exponential time, and it cannot be interrupted. So only the separate process
+// spore-schema links this package.
 package answer
 
 import (
@@ -24,7 +25,7 @@ const (
 	maxExponent = 400
 )
 
-// Check returns a valid answer as one line of JSON. It forgives a code fence around the whole.
+// Check returns a valid answer as one line of JSON. It accepts an answer that is wrapped in a code fence.
 func (s *Schema) Check(text string) (string, error) {
 	text = strings.TrimSpace(text)
 	if fenced, ok := strings.CutPrefix(text, "```"); ok {
@@ -76,7 +77,7 @@ func describe(err error) string {
 	return strings.Join(lines, "; ")
 }
 
-// shape is what a decoder would not tell of valid JSON.
+// shape is what a JSON decoder would accept silently, but that makes an answer unsafe to check.
 type shape struct {
 	depth int
 	// repeated is a key that an object has twice. Readers differ on which one counts.

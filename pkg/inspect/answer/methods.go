@@ -10,7 +10,7 @@ import (
 // maxKept is how many compiled schemas a process keeps.
 const maxKept = 16
 
-// Methods is the table of spore-schema. Its requests come one at a time, and need no file.
+// Methods lists the requests that spore-schema answers. They come one at a time, and need no file.
 func Methods(inspection.Starter) []helper.Entry {
 	kept := map[string]*Schema{}
 	compile := func(name string, text []byte) (*Schema, error) {

@@ -29,7 +29,7 @@ func compilePattern(pattern string) (jsonschema.Regexp, error) {
 	return backtracking{compiled}, nil
 }
 
-// classSyntax finds property escapes, and all that decides whether one stands within brackets.
+// classSyntax finds property escapes, and the syntax that decides whether one is inside brackets.
 var classSyntax = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?s)\\Q.*?(?:\\E|$)|\\[pP]\{[\w=]+\}|\\.|\[:\^?[a-z]+:\]|[\[\]]`)
 })
@@ -64,7 +64,7 @@ func spellProperties(pattern string) (_ string, err error) {
 	}), err
 }
 
-// classRanges writes a table of emojiProperties, or all that it lacks, as the inside of a character class.
+// classRanges writes an entry of emojiProperties, or its complement, as the inside of a character class.
 func classRanges(table string, negated bool) string {
 	var class strings.Builder
 	var next rune

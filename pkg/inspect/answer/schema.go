@@ -70,7 +70,7 @@ func compile(text string) (*jsonschema.Schema, error) {
 	if err == nil {
 		return compiled, nil
 	}
-	// One that names no draft may be in the older manner, such as with a list under items.
+	// A schema that names no draft may use draft 7's syntax, such as a list under items.
 	if older, failure := compileAs(jsonschema.Draft7, document); failure == nil && !usesNewerKeywords(text) {
 		return older, nil
 	}
@@ -125,7 +125,7 @@ var (
 		properties patternProperties additionalProperties propertyNames minProperties maxProperties required dependencies`)
 )
 
-// checkDemands finds a sample answer or a wrapper in the place of a schema, which every answer would match.
+// checkDemands refuses a schema that every answer would match, such as a sample answer or a wrapper around the real schema.
 func checkDemands(document any) error {
 	root, _ := document.(map[string]any)
 	unknown := false

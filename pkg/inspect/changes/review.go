@@ -16,20 +16,20 @@ import (
 	"github.com/spore/spore/pkg/protocol/change"
 )
 
-// fewNames is how many changed files a folder's summary names, rather than counts.
+// fewNames is the most changed files that a folder's summary names. With more, it only counts them.
 const fewNames = 3
 
-// maxSummary bounds what is said of a git directory, in bytes.
+// maxSummary limits the summary of a git directory, in bytes.
 const maxSummary = 2000
 
-// Review gives net changes as a person should read them. One change with a Summary stands for each git directory and
-// each ignored folder. What the host would run unasked is listed all the same, and marked.
+// Review returns net changes in the form that a person is shown. Each git directory and ignored folder becomes one change with
+// a Summary. A file that the machine would run automatically is still listed by itself, and marked.
 func Review(store snapshot.Store, changes []change.Change) []change.Change {
 	return newFolders().review(store, changes)
 }
 
 func (f folders) review(store snapshot.Store, changes []change.Change) []change.Change {
-	clear(f.ignores) // the rules may have changed, and are cheap to read. What git tracks is not.
+	clear(f.ignores) // the ignore rules may have changed, and are cheap to read again, unlike the tracked files
 	return f.list(repository.Describe(store, changes))
 }
 
@@ -46,7 +46,7 @@ func (f folders) list(stories []repository.Story, others []change.Change) (shown
 		if folder != "" {
 			folded[[2]string{c.Dir, folder}] = append(folded[[2]string{c.Dir, folder}], c)
 		}
-		if c.RunsUnasked = runsUnasked(c, folder != "") > 0; folder == "" || c.RunsUnasked {
+		if c.RunsUnasked = autoRunRank(c, folder != "") > 0; folder == "" || c.RunsUnasked {
 			shown = append(shown, c)
 		}
 	}
@@ -86,7 +86,8 @@ func summarize(folder string, inside []change.Change) string {
 	return strings.Join(parts, "; ")
 }
 
-// folders finds the folders whose files are summed up: those that git ignores, and build folders, unless git tracks the file.
+// folders finds the folders that are shown as a summary: those that git ignores, and build folders. A file that git tracks is
+// never summarised.
 type folders struct {
 	ignores map[string]*snapshot.Ignores
 	guards  map[string]*project.Guard
@@ -117,9 +118,9 @@ func (f folders) of(c change.Change) string {
 	return folder
 }
 
-// runsUnasked ranks a file that tools need to write, and that the host acts on by itself: 3 if every start of
-// Python does, 2 if a shell or another tool does, 1 if it can stand in for a command, and otherwise 0.
-func runsUnasked(c change.Change, inFolder bool) int {
+// autoRunRank ranks a file that tools need to write, but that the machine runs automatically. It returns 3 if every start of
+// Python runs it, 2 if a shell or another tool does, 1 if it can replace a command, and otherwise 0.
+func autoRunRank(c change.Change, inFolder bool) int {
 	dir, name := filepath.Split("/" + c.Path)
 	stem, _, _ := strings.Cut(name, ".")
 	customizes := func(name string) bool { return name == "sitecustomize" || name == "usercustomize" }
@@ -146,12 +147,12 @@ func isOnPath(root, bin string) bool {
 	})
 }
 
-// Sum gives what Review has shown as the event that ends a turn.
+// Sum turns the result of Review into the event that summarises a turn's changes.
 func Sum(shown []change.Change) (sum event.Changes) {
-	var unasked []change.Change
+	var autoRun []change.Change
 	for i, c := range shown {
 		if c.RunsUnasked {
-			unasked = append(unasked, c)
+			autoRun = append(autoRun, c)
 		}
 		switch {
 		case c.Summary != "":
@@ -167,10 +168,10 @@ func Sum(shown []change.Change) (sum event.Changes) {
 			sum.Modified++
 		}
 	}
-	slices.SortStableFunc(unasked, func(a, b change.Change) int { return runsUnasked(b, true) - runsUnasked(a, true) })
-	for _, c := range unasked[:min(len(unasked), maxNamed)] {
+	slices.SortStableFunc(autoRun, func(a, b change.Change) int { return autoRunRank(b, true) - autoRunRank(a, true) })
+	for _, c := range autoRun[:min(len(autoRun), maxNamed)] {
 		sum.UnaskedPaths = append(sum.UnaskedPaths, c.Path)
 	}
-	sum.Unasked = len(unasked)
+	sum.Unasked = len(autoRun)
 	return sum
 }

@@ -8,13 +8,13 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// cacheOf is where the surveys of a directory keep what they have learnt. Every spore that is lent it shares this.
+// cacheOf is where the search for secrets in a directory caches its results. All spores that are lent the directory share it.
 func cacheOf(stateDir, root string) string {
 	return filepath.Join(stateDir, "surveys", workspace.ProjectKey(root))
 }
 
-// NewSecrets returns the secret values that have appeared since the survey, or since it was last called.
-// It may run beside the other requests.
+// NewSecrets returns the secret values that have appeared since Survey, or since the last call. It may run at the same time as
+// other requests.
 func (s *Session) NewSecrets(_ context.Context, shown inspection.Shown) (values []string, _ error) {
 	s.looking.Lock()
 	defer s.looking.Unlock()

@@ -1,7 +1,7 @@
-// Package changes serves the requests about the directories that a spore may write, and takes its changes back.
+// Package changes answers the requests about the directories that a spore may write, and undoes its changes.
 //
-// A sandbox's supervisor writes each change into a journal, which pkg/inspect/keeper turns into rows. What a spore
-// changed goes to its own record, and the content to its own store.
+// A sandbox's supervisor writes each change into a journal, which pkg/inspect/keeper turns into rows. The rows go to the
+// spore's record, and the copies of files to its store.
 package changes
 
 import (
@@ -30,7 +30,7 @@ const changesAtOnce = 20_000
 // maxShown is how many of a call's changes have an event.
 const maxShown = 200
 
-// StoreOf is where a spore keeps the content of what it changed.
+// StoreOf is where a spore saves copies of the files that it changes.
 func StoreOf(ws workspace.Workspace) snapshot.Store {
 	return snapshot.Store(ws.Path(workspace.Changes))
 }
@@ -40,12 +40,12 @@ type Session struct {
 	runner  inspection.Starter
 	project inspection.Project
 	keeper  *keeper.Keeper
-	// looking is held while the guards look again.
+	// looking is held while the guards search for new secrets.
 	looking sync.Mutex
 	guards  []*project.Guard
 	// hidden are the paths that the sandbox does not show.
 	hidden []string
-	// started is before the journals of other spores were listed.
+	// started is a time just before the journals of other spores were listed.
 	started time.Time
 	folders folders
 	// changes are all that the run has made.
@@ -59,7 +59,8 @@ func NewSession(runner inspection.Starter) *Session {
 
 var errRestarted = fault.New(fault.InspectorDied, "the process that saves copies for undo has died").Hint("send again to go on")
 
-// SurveyNeeds are the lent directories, the user's git settings, and what the keeper needs for those that can be written.
+// SurveyNeeds returns the rights that Survey needs: the lent directories, the user's git settings, and the keeper's rights for
+// the writable directories.
 func SurveyNeeds(lent inspection.Project) (kept rights.Kept, err error) {
 	dirs, read := inspection.Writable{Workspace: lent.Workspace, StateDir: lent.StateDir}, project.UsersGitFiles(rootsOf(lent)...)
 	for _, dir := range lent.Dirs {
@@ -71,7 +72,7 @@ func SurveyNeeds(lent inspection.Project) (kept rights.Kept, err error) {
 	}
 	if dirs.Roots != nil {
 		kept, err = keeperNeeds(dirs)
-		// The system's git says what the user's commits hold, and other spores' journals which commits are not theirs.
+		// The system's git is needed to read the user's commits. Other spores' journals show which commits are not the user's.
 		kept.SystemPrograms, read = true, append(read, workspace.OpenJournals(lent.StateDir, dirs.Roots)...)
 	}
 	for _, dir := range lent.Dirs {
@@ -99,7 +100,7 @@ func keeperNeeds(dirs inspection.Writable) (rights.Kept, error) {
 	for _, root := range dirs.Roots {
 		own = append(own, workspace.ProjectState(dirs.StateDir, root))
 	}
-	for _, dir := range own { // a right is given to a directory that exists
+	for _, dir := range own { // Landlock can give a right only to a directory that exists
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return rights.Kept{}, err
 		}
@@ -107,7 +108,7 @@ func keeperNeeds(dirs inspection.Writable) (rights.Kept, error) {
 	return rights.Kept{Trees: slices.Concat(dirs.Roots, own)}, nil
 }
 
-// Survey searches the directories as the run starts.
+// Survey searches the lent directories for secrets and instructions when the turn starts.
 func (s *Session) Survey(_ context.Context, lent inspection.Project) (survey inspection.Survey, err error) {
 	s.project = lent
 	var guards []*project.Guard
@@ -141,7 +142,7 @@ func (s *Session) Survey(_ context.Context, lent inspection.Project) (survey ins
 	return survey, err
 }
 
-// Instructions reads those of a directory in the project.
+// Instructions reads the instruction files of a directory in the project.
 func (s *Session) Instructions(_ context.Context, dir string) (inspection.Instructions, error) {
 	if s.guards == nil {
 		return inspection.Instructions{}, errRestarted
@@ -149,7 +150,7 @@ func (s *Session) Instructions(_ context.Context, dir string) (inspection.Instru
 	return project.Instructions(s.project.Here, dir, s.hidden)
 }
 
-// Keep starts to answer the supervisor.
+// Keep starts the keeper, which answers the sandbox's supervisor.
 func (s *Session) Keep(ctx context.Context, keeping inspection.Keeping) (none inspection.None, err error) {
 	if s.project.Dirs == nil {
 		return none, errRestarted
@@ -163,7 +164,7 @@ func (s *Session) Keep(ctx context.Context, keeping inspection.Keeping) (none in
 	return none, nil
 }
 
-// Fold reports what the journal has gained.
+// Fold reports the changes that were added to the journal since the last call.
 func (s *Session) Fold(_ context.Context, folding inspection.Folding) (none inspection.None, _ error) {
 	if s.keeper == nil {
 		return none, errRestarted
@@ -178,7 +179,7 @@ func (s *Session) Fold(_ context.Context, folding inspection.Folding) (none insp
 	return none, s.report(found, err)
 }
 
-// Sum gives, as JSON, the event that sums up all that the run has changed.
+// Sum returns, as JSON, the event that summarises all the changes so far.
 func (s *Session) Sum(context.Context, inspection.None) ([]byte, error) {
 	if s.keeper == nil {
 		return nil, errRestarted
@@ -186,7 +187,7 @@ func (s *Session) Sum(context.Context, inspection.None) ([]byte, error) {
 	return json.Marshal(Sum(s.folders.review(StoreOf(workspace.Workspace(s.project.Workspace)), s.changes)))
 }
 
-// SalvageNeeds are the keeper's.
+// SalvageNeeds returns the rights that Salvage needs, which are the keeper's.
 func SalvageNeeds(dead inspection.Salvaging) (rights.Kept, error) { return keeperNeeds(dead.Writable) }
 
 // Salvage reports the rest of a dead runner's journal.

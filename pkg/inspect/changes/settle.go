@@ -32,9 +32,10 @@ const (
 
 // Options adjust an action.
 type Options struct {
-	// Turn picks the turn. With zero, undo takes the latest that stands, redo the one last undone, and the others all that are pending.
+	// Turn picks the turn. If it is zero, undo picks the latest turn that is not undone, and redo the one last undone. Accept
+	// and reject pick all pending turns.
 	Turn int64
-	// Force includes the changes that are in doubt. A conflict is still left alone.
+	// Force includes the changes that may be the user's own. A conflict is still left alone.
 	Force bool
 }
 
@@ -42,10 +43,10 @@ type Options struct {
 type Settled struct {
 	Action Action  `json:"action"`
 	Turns  []int64 `json:"turns"`
-	// Done is what was done to the files just now or, for accept, what has been kept. It is summed up as by Review.
+	// Done is what was just done to the files. For accept, it is what was kept. It is summarised as by Review.
 	Done []change.Change `json:"done"`
 	Left []snapshot.Left `json:"left"`
-	// Unfinished means that the system refused some of it. The same action, run again, finishes it.
+	// Unfinished means that the operating system refused some steps. Running the same action again finishes them.
 	Unfinished bool `json:"unfinished,omitempty"`
 }
 
@@ -95,7 +96,8 @@ func Pick(tx record.Tx, store snapshot.Store, action Action, turnNo int64) (turn
 	return turns
 }
 
-// Settle carries out an action. If that fails part of the way, the turns keep their state, so the next try finishes it.
+// Settle undoes, redoes, accepts or rejects changes. If it fails partway, the turns keep their state, so the next try finishes
+// the job.
 func Settle(rec *record.Record, action Action, options Options) (Settled, error) {
 	result, store := Settled{Action: action}, StoreOf(rec.Workspace)
 	if dir, err := os.Open(string(store)); err == nil { // two at once would share their drafts

@@ -13,15 +13,15 @@ import (
 	"github.com/spore/spore/pkg/record"
 )
 
-// settling takes some turns' changes back, or makes them again.
+// settling is one undo or redo in progress.
 type settling struct {
 	rec         *record.Record
 	store       snapshot.Store
 	turns       []int64
 	back, force bool
-	// warned means that this is a second try. Only then may force restore a program, since the first has named it.
+	// warned means that this is a second try. Force may restore a program only then, since the first try has warned about it.
 	warned bool
-	// reached are the paths that it has dealt with.
+	// reached are the paths that have been dealt with.
 	reached []record.PathState
 }
 
@@ -81,7 +81,7 @@ func checkRoots(changes []change.Change) error {
 	return nil
 }
 
-// settledPaths has the absolute paths that an earlier action has already brought to where this one would.
+// settledPaths returns the absolute paths that an earlier action has already put in the state that this action wants.
 func (s *settling) settledPaths() (map[string]bool, error) {
 	var paths []record.PathState
 	err := s.rec.Read(func(tx record.Tx) { paths = slices.Collect(tx.PathStates(s.turns)) })
@@ -100,7 +100,7 @@ func (s *settling) settledPaths() (map[string]bool, error) {
 	return settled, err
 }
 
-// noteReached counts a path that was changed at all, unless the rest of its changes only wait for force.
+// noteReached records each path that was changed at all, unless its remaining changes were left only for lack of force.
 func (s *settling) noteReached(all, done []change.Change, left []snapshot.Left) {
 	open := map[string]bool{}
 	for _, l := range left {
@@ -121,8 +121,8 @@ func (s *settling) noteReached(all, done []change.Change, left []snapshot.Left) 
 	}
 }
 
-// withoutLostFolders leaves alone all of a build folder that cannot be brought back whole:
-// half of one version's packages is of less use than all of another's.
+// withoutLostFolders leaves a whole build folder alone if it cannot be restored completely. Half of one version's packages is
+// less useful than all of another's.
 func (s *settling) withoutLostFolders(changes []change.Change) (rest []change.Change, left []snapshot.Left) {
 	present := map[uint64]bool{}
 	for _, c := range changes {

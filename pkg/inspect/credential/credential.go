@@ -2,8 +2,8 @@
 //
 //	found := credential.Tokens(content)
 //
-// Tokens are known by their own form, wherever they stand. Settings are known by the name that they are given.
-// Nothing is compiled until a text needs it, so linking the package costs a program no time.
+// Tokens are recognised by their form, wherever they appear. Settings are recognised by their name. No pattern is compiled
+// until a text needs it, so linking the package adds no start-up time.
 package credential
 
 //go:generate go run ./gen rules.go
@@ -19,7 +19,7 @@ import (
 	"github.com/spore/spore/pkg/base/scrub"
 )
 
-// rule is one of gitleaks's. Its pattern is tried only near one of its keywords, which stand one to a line.
+// rule is one of gitleaks's rules. Its pattern is tried only near one of its keywords, which are listed one to a line.
 type rule struct {
 	name, pattern string
 	group         int
@@ -96,7 +96,7 @@ func matchRule(index int, text []byte) (found []string) {
 		if r.group == 0 && len(groups) > 1 && len(groups[1]) >= 12 { // a shorter group is only a part of the token
 			value = groups[1]
 		}
-		// Vault's old tokens begin with "s.", and so does many an expression.
+		// Vault's old tokens begin with "s.", and so do many expressions in code.
 		generated := scrub.LooksRandom(string(value)) || bytes.ContainsAny(value, "0123456789") && !bytes.HasPrefix(value, []byte("s."))
 		if generated && entropy(value) > r.entropy && !isPlaceholder(string(value)) {
 			found = append(found, string(value))

@@ -40,8 +40,8 @@ func Settings(text []byte, program bool) (found []string) {
 	return found
 }
 
-// Values returns all that should be kept from a model in a file that is known to be secret.
-// It leaves out the values that ordinary text has too, such as "production" or a port.
+// Values returns every value to hide from a model, in a file that is known to be secret. It leaves out values that also appear
+// in ordinary text, such as "production" or a port.
 func Values(text []byte) []string {
 	found := append(Tokens(text), commandPasswords(text)...)
 	if word := Lone(text); word != "" {
@@ -61,7 +61,7 @@ func Values(text []byte) []string {
 	return found
 }
 
-// Lone returns the one word of a text, if that could be a password.
+// Lone returns a text that is a single word, if that word could be a password.
 func Lone(text []byte) string {
 	word := string(bytes.TrimSpace(text[:min(len(text), longestValue)]))
 	if strings.ContainsAny(word, " \t\n{(\"") || strings.Contains(strings.TrimRight(word, "="), "=") || strings.Contains(word, "://") || !isDistinct(word) {
@@ -80,14 +80,16 @@ var (
 	choiceNames = []string{"region", "algorithm", "cipher", "backend", "provider", "mode", "policy", "expiry", "timeout"}
 )
 
-// isPass knows the likes of ansible_ssh_pass. A pass may as well be a step or a result, so the value has to look like a password.
+// isPass recognises names such as ansible_ssh_pass. "pass" may also mean a step or a result, so the value has to look like a
+// password.
 func (s setting) isPass() bool {
 	name := "_" + strings.ToLower(s.name)
 	return (endsInAny(name, []string{"_pass", ".pass", "-pass"}) || strings.HasSuffix(s.name, "Pass")) &&
 		len(s.value) >= 8 && strings.ContainsAny(s.value, "0123456789") && !strings.ContainsAny(s.value, ":/")
 }
 
-// isKeyVariable knows the likes of STRIPE_KEY. In lower case, such a name is as often that of a cache or a column.
+// isKeyVariable recognises names such as STRIPE_KEY. In lower case, such a name is just as often the key of a cache or a
+// column.
 func isKeyVariable(name string) bool {
 	return endsInAny(name, []string{"_KEY", "_TOKEN", "_PASS", "_PWD", "_SALT", "_PAT"}) && !containsAny(name, []string{"PUBLIC", "PUBLISHABLE", "CACHE"})
 }
@@ -96,7 +98,7 @@ func isTokenName(name string) bool {
 	return name == "auth" || name == "authorization" || name == "bearer" || name == "jwt" || name == "cookie" || name == "pass" || strings.HasSuffix(name, "token") && !containsAny(name, []string{"page", "next", "csrf", "continuation", "public", "sync"})
 }
 
-// isDistinct reports whether a value is unlikely to stand in other text by chance, as a word or a number would.
+// isDistinct reports whether a value is unlikely to appear in other text by chance, as a word or a number would.
 func isDistinct(value string) bool {
 	if len(value) < scrub.Shortest || isPlaceholder(value) {
 		return false

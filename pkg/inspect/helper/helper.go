@@ -1,7 +1,7 @@
 // Package helper is the process that answers the requests of pkg/protocol/inspection.
 //
-// It caps its memory and gives up sockets as it starts. Each method says which files it needs, and the first request
-// confines the process to those for good, before the method runs.
+// When it starts, it limits its memory and gives up sockets. Each method says which files it needs. The first request
+// permanently confines the process to those files, before the method runs.
 package helper
 
 import (
@@ -32,17 +32,17 @@ type Program struct {
 	Methods func(inspection.Starter) []Entry
 }
 
-// Entry is a row of a program's table.
+// Entry is one method of a Program.
 type Entry struct {
 	name string
 	bind func(*confinement) rpc.Method
 }
 
-// Needs returns the files that a request takes. It runs unconfined, and so reads nothing that an agent can write,
-// beyond a path. It may open what its method will use.
+// Needs returns the files that a request needs. It runs before confinement, so it must not read the content of anything that an
+// agent can write. It may open files that its method will use.
 type Needs[P any] func(P) (rights.Kept, error)
 
-// Method makes an Entry. With no needs, it has only what an earlier request has kept.
+// Method makes an Entry. If needs is nil, the method has only the rights that an earlier request kept.
 func Method[P, R any](method inspection.Method[P, R], needs Needs[P], handle func(context.Context, P) (R, error)) Entry {
 	return Entry{method.Name, func(c *confinement) rpc.Method {
 		return method.Handler(func(ctx context.Context, params P) (none R, _ error) {
@@ -69,7 +69,7 @@ type confinement struct {
 	failure error
 }
 
-// Main serves the job that the arguments name until its starter hangs up, and returns the exit status.
+// Main serves the job that the arguments name, until the process that started it disconnects. It returns the exit status.
 func (p Program) Main(args []string) int {
 	err := p.run(args)
 	if err == nil {
@@ -127,7 +127,7 @@ func capMemory(bytes int64) error {
 	return Limit(unix.RLIMIT_CORE, 0, 0)
 }
 
-// Limit lowers a resource limit, and raises none.
+// Limit lowers a resource limit. It never raises one.
 func Limit(resource int, soft, hard uint64) error {
 	var limit unix.Rlimit
 	_ = unix.Getrlimit(resource, &limit)

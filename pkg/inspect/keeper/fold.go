@@ -13,12 +13,12 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// maxSaved is the size of the largest file whose new content is kept. The old content has no such limit.
+// maxSaved is the size of the largest file whose new content is saved. The old content has no such limit.
 const maxSaved = 16 << 20
 
-// Fold returns what the journal says from where the last fold stopped, up to an offset or to journal.End.
-// Refused files are put in the pen.
-func (k *Keeper) Fold(upTo int64, pen string) (change.Found, error) {
+// Fold turns the journal's entries into changes. It starts where the last call stopped, and reads up to an offset or to
+// journal.End. Refused files are put in the directory pen, which is the quarantine.
+func (k *Keeper) Fold(upTo int64, quarantineDir string) (change.Found, error) {
 	k.mutex.Lock()
 	defer k.mutex.Unlock()
 	b := k.read(k.file, upTo, k.roots)
@@ -27,7 +27,7 @@ func (k *Keeper) Fold(upTo int64, pen string) (change.Found, error) {
 	} else if k.offset != upTo {
 		return change.Found{}, journal.ErrDamaged
 	}
-	found, err := k.conclude(b, pen)
+	found, err := k.conclude(b, quarantineDir)
 	for _, c := range found.Changes {
 		for _, blob := range []string{c.Before.Blob, c.After.Blob} {
 			if blob != "" {
@@ -43,8 +43,8 @@ func (k *Keeper) Fold(upTo int64, pen string) (change.Found, error) {
 	return found, err
 }
 
-// Salvage is Fold for the journal of a runner that died, of which the record holds all before an offset.
-func Salvage(ws workspace.Workspace, stateDir, name string, folded int64, pen string) (change.Found, error) {
+// Salvage is Fold for the journal of a runner that died. The record already has everything before the offset folded.
+func Salvage(ws workspace.Workspace, stateDir, name string, folded int64, quarantineDir string) (change.Found, error) {
 	k, err := Open(ws, stateDir, name)
 	if err != nil {
 		return change.Found{}, err
@@ -53,21 +53,21 @@ func Salvage(ws workspace.Workspace, stateDir, name string, folded int64, pen st
 	k.read(k.file, folded, k.roots)
 	b := k.read(k.file, journal.End, k.roots)
 	k.finish(b, true)
-	return k.conclude(b, pen)
+	return k.conclude(b, quarantineDir)
 }
 
-func (k *Keeper) conclude(b *batch, pen string) (found change.Found, err error) {
+func (k *Keeper) conclude(b *batch, quarantineDir string) (found change.Found, err error) {
 	if found.Changes, err = k.changesOf(b); err != nil {
 		return found, err
 	}
 	if len(b.refusals) > 0 {
-		k.takeBack(&found, b.refusals)
-		k.quarantine(&found, b.refusals, pen)
+		k.undoAfterRefusal(&found, b.refusals)
+		k.quarantine(&found, b.refusals, quarantineDir)
 	}
 	return found, k.noteMade(found.Changes)
 }
 
-// changesOf names the content on both sides of each row, as far as it can be had.
+// changesOf turns rows into changes, and links each side to its saved copy where there is one.
 func (k *Keeper) changesOf(b *batch) (changes []change.Change, err error) {
 	rows := slices.DeleteFunc(b.rows, (*row).isEmpty)
 	replaced, content := map[where]bool{}, map[change.State]change.State{}
@@ -91,11 +91,11 @@ func (k *Keeper) changesOf(b *batch) (changes []change.Change, err error) {
 		}
 	}
 	for _, r := range rows {
-		// A file that was only moved, or given another mode, was not kept under its old name.
+		// A file that was only moved, or given another mode, has no copy under its old name.
 		if before := &r.before.State; r.before.Kind == journal.Found && before.IsFile() && !before.Kept() {
 			before.Sum, before.Blob = content[versionOf(*before)].Sum, content[versionOf(*before)].Blob
 		}
-		r.before.State.Guarded = slices.ContainsFunc(k.stood[r.where], func(s change.State) bool { return s.Blob == r.before.State.Blob })
+		r.before.State.Guarded = slices.ContainsFunc(k.earlierVersions[r.where], func(s change.State) bool { return s.Blob == r.before.State.Blob })
 		for _, side := range []*journal.Entry{&r.before, &r.after} {
 			if state := &side.State; state.IsLink() && state.Sum == "" {
 				if state.Sum, state.Size, err = k.store.Add(strings.NewReader(side.Text)); err != nil {
@@ -106,7 +106,7 @@ func (k *Keeper) changesOf(b *batch) (changes []change.Change, err error) {
 		changes = append(changes, change.Change{Dir: k.roots[r.tree], Path: r.path, Doubt: r.doubt}.Between(r.before.State, r.after.State))
 	}
 	for i := range changes {
-		// With both sums, a file that was written back as it was makes no row.
+		// Both checksums are needed to drop the change of a file that was written back as it was.
 		if c := &changes[i]; c.Before.Blob != "" && c.Before.Sum == "" && c.Before.Size <= maxSaved && k.last[rows[i].where].State.Sum != "" {
 			c.Before.Sum = k.store.Sum(c.Before)
 		}
@@ -115,7 +115,7 @@ func (k *Keeper) changesOf(b *batch) (changes []change.Change, err error) {
 	return changes, k.syncTargets(changes)
 }
 
-// syncTargets puts on the disk where the destroyed links led, which until now only the journal has said.
+// syncTargets makes the targets of destroyed links durable. Until now, only the journal has had them.
 func (k *Keeper) syncTargets(changes []change.Change) error {
 	paths := map[string]bool{}
 	for _, c := range changes {

@@ -1,5 +1,6 @@
-// Package keeper is the supervisor's counterpart outside the sandbox. It keeps the content that a change would destroy,
-// vets files that the host would run, and folds the supervisor's journal into rows for the record.
+// Package keeper works with the sandbox's supervisor, from outside the sandbox. It saves a copy of each file that a change
+// would destroy, and checks files that the host would run. It also turns the supervisor's journal into rows for the record,
+// which is called folding.
 //
 // It works on the host's own mounts, since a hard link cannot cross from one mount to another.
 package keeper
@@ -31,15 +32,15 @@ type Keeper struct {
 	roots    []string
 	started  time.Time
 
-	// mutex keeps a fold apart from the supervisor's questions.
+	// mutex keeps a fold from running during a request of the supervisor.
 	mutex  sync.Mutex
 	limits inspection.Limits
-	// spent counts the bytes kept, apart for what can be rebuilt, so that this never crowds out the rest.
+	// spent counts the bytes saved. Files that can be rebuilt are counted separately, so that they never crowd out the rest.
 	spent map[bool]int64
-	// blobs has each one that was made, and whether a row names it.
+	// blobs has each blob that was made, and whether a row refers to it.
 	blobs map[string]bool
-	// stood has the earlier versions of the files that the host runs.
-	stood map[where][]change.State
+	// earlierVersions has the earlier versions of the files that the host runs.
+	earlierVersions map[where][]change.State
 	// ignores holds each tree's rules from one fold to the next.
 	ignores map[int]*snapshot.Ignores
 	replay
@@ -65,11 +66,11 @@ func Open(ws workspace.Workspace, stateDir, name string) (*Keeper, error) {
 	}
 	return &Keeper{
 		stateDir: stateDir, store: snapshot.Store(ws.Path(workspace.Changes)), name: name, file: file, roots: owner.Roots,
-		spent: map[bool]int64{}, blobs: map[string]bool{}, stood: map[where][]change.State{}, ignores: map[int]*snapshot.Ignores{}, replay: newReplay(),
+		spent: map[bool]int64{}, blobs: map[string]bool{}, earlierVersions: map[where][]change.State{}, ignores: map[int]*snapshot.Ignores{}, replay: newReplay(),
 	}, nil
 }
 
-// Serve answers the supervisor until it hangs up. Git objects that are newer than started are not the user's.
+// Serve answers the supervisor until it disconnects. Git objects that are newer than started do not count as the user's.
 func (k *Keeper) Serve(socket *os.File, limits inspection.Limits, started time.Time) {
 	defer socket.Close()
 	k.mutex.Lock()
@@ -102,7 +103,7 @@ func (k *Keeper) answer(question journal.Entry) journal.Entry {
 		}
 	default:
 		if answer.Text, err = k.vet(question); err != nil {
-			answer.State = k.impound(question.Text)
+			answer.State = k.storeRefused(question.Text)
 		}
 	}
 	if err != nil {
@@ -111,7 +112,8 @@ func (k *Keeper) answer(question journal.Entry) journal.Entry {
 	return answer
 }
 
-// save copies a file into the store, if it is still as the sandbox left it. Otherwise the state stays a bare stamp.
+// save copies a file into the store, if it is still as the sandbox left it. Otherwise the state keeps only the file's size and
+// time.
 func (k *Keeper) save(at where, state change.State) change.State {
 	_ = beneath.At(k.roots[at.tree], at.path, beneath.Reading, func(dir *beneath.Dir, name string) error {
 		file, err := dir.OpenFile(name)
@@ -119,11 +121,11 @@ func (k *Keeper) save(at where, state change.State) change.State {
 			return err
 		}
 		defer file.Close()
-		if _, err := still(file, state); err != nil {
+		if _, err := checkUnchanged(file, state); err != nil {
 			return err
 		}
 		sum, _, err := k.store.Add(io.LimitReader(file, state.Size))
-		if stat, changed := still(file, state); err == nil && changed == nil {
+		if stat, changed := checkUnchanged(file, state); err == nil && changed == nil {
 			state.Sum, state.UID, state.GID = sum, stat.Uid, stat.Gid
 		}
 		return err
@@ -131,7 +133,8 @@ func (k *Keeper) save(at where, state change.State) change.State {
 	return state
 }
 
-// holds answers only for a tracked file, so that a sandbox cannot try guesses at one that git has never seen.
+// holds reports whether a file on the host already has this content. It answers only for a tracked file, so that a sandbox
+// cannot test guesses at a file that git has never seen.
 func (k *Keeper) holds(file journal.Entry) bool {
 	root := k.roots[file.Tree]
 	content, err := beneath.ReadFile(root, file.Path, journal.MaxVetted)
@@ -141,8 +144,8 @@ func (k *Keeper) holds(file journal.Entry) bool {
 	return err == nil && tree.Tracks(within) && string(content) == file.Text && (now.Mode^file.State.Mode)&0o100 == 0
 }
 
-// impound stores refused content, for the quarantine.
-func (k *Keeper) impound(content string) (state change.State) {
+// storeRefused stores refused content, for the quarantine.
+func (k *Keeper) storeRefused(content string) (state change.State) {
 	if k.spent[true] += int64(len(content)); k.spent[true] <= k.limits.Budget {
 		state.Sum, state.Size, _ = k.store.Add(strings.NewReader(content))
 	}

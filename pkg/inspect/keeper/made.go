@@ -18,7 +18,7 @@ func (k *Keeper) made(root string) repository.Made {
 	return repository.Made(filepath.Join(workspace.ProjectState(k.stateDir, root), "made"))
 }
 
-// noteMade remembers the git objects among some changes as a sandbox's.
+// noteMade records that a sandbox wrote the git objects among these changes.
 func (k *Keeper) noteMade(changes []change.Change) error {
 	for _, root := range k.roots {
 		inTree := slices.DeleteFunc(slices.Clone(changes), func(c change.Change) bool { return c.Dir != root })
@@ -34,8 +34,9 @@ func (k *Keeper) noteMade(changes []change.Change) error {
 	return nil
 }
 
-// withoutClones drops the new files that repeat an object of the project's own repository, as a local clone's do.
-// Such an object is the user's, or has been noted already, unless a sandbox that is still running has put it there.
+// withoutClones drops the new files that duplicate an object of the project's own repository, as the files of a local clone do.
+// Such an object is the user's, or has been noted already. The exception is an object that a sandbox which is still running put
+// there.
 func (k *Keeper) withoutClones(root string, changes []change.Change) []change.Change {
 	originalOf := func(c change.Change) string {
 		if gitDir, rest, isObject := strings.Cut(c.Path, "/objects/"); isObject && gitDir != ".git" && c.Kind == change.Added {
@@ -46,12 +47,12 @@ func (k *Keeper) withoutClones(root string, changes []change.Change) []change.Ch
 	if !slices.ContainsFunc(changes, func(c change.Change) bool { return originalOf(c) != "" }) {
 		return changes
 	}
-	journals, all := k.openJournals() // before the look, since a journal is removed when its sandbox ends
+	journals, all := k.openJournals() // open them first, since a journal is removed when its sandbox ends
 	repeated := map[string]bool{}
 	for _, c := range changes {
 		if path := originalOf(c); path != "" {
 			original, _ := snapshot.Look(root, path)
-			// Only a loose object's name vouches for its content.
+			// Only a loose object's name proves what its content is.
 			repeated[c.Path] = original.IsFile() && (original.Inode == c.After.Inode || !strings.HasSuffix(path, ".idx"))
 		}
 	}
@@ -64,7 +65,7 @@ func (k *Keeper) withoutClones(root string, changes []change.Change) []change.Ch
 	return slices.DeleteFunc(changes, func(c change.Change) bool { return all && repeated[c.Path] && !touched[originalOf(c)] })
 }
 
-// noteOthers takes in the objects of the sandboxes that were running, or had been killed, when this one started.
+// noteOthers notes the objects written by sandboxes that were running, or had been killed, when this one started.
 func (k *Keeper) noteOthers() bool {
 	if k.othersNoted {
 		return true
@@ -80,7 +81,7 @@ func (k *Keeper) noteOthers() bool {
 	return k.othersNoted
 }
 
-// openJournals skips one that has been folded since, or is newer than this sandbox.
+// openJournals opens other sandboxes' journals. It skips any that has been folded since, or is newer than this sandbox.
 func (k *Keeper) openJournals() (files []*os.File, all bool) {
 	paths := workspace.OpenJournals(k.stateDir, k.roots)
 	for _, path := range paths {

@@ -12,12 +12,12 @@ import (
 	"github.com/spore/spore/pkg/protocol/journal"
 )
 
-// maxRefusals is how many of one fold's are reported.
+// maxRefusals is the most refusals that one fold reports.
 const maxRefusals = 100
 
-// takeBack makes up for a file that its writer believes to be in place. What was removed to make room for it comes back.
-// If the writer was git, its index and HEAD now assume that file, so all of these changes are taken back.
-func (k *Keeper) takeBack(found *change.Found, refusals []journal.Entry) {
+// undoAfterRefusal repairs the effects of refusing a file that its writer believes to be in place. Whatever was removed to make room
+// for the file is restored. If the writer was git, its index and HEAD now assume the file, so all of these changes are undone.
+func (k *Keeper) undoAfterRefusal(found *change.Found, refusals []journal.Entry) {
 	var undone []change.Change
 	for _, refusal := range refusals {
 		if refusal.Kind == journal.WithheldFromGit && !k.inNewRepository(refusal, found.Changes) {
@@ -58,8 +58,8 @@ func (k *Keeper) inNewRepository(file journal.Entry, changes []change.Change) bo
 	return slices.ContainsFunc(changes, func(c change.Change) bool { return c.Kind == change.Added && c.Abs() == gitDir })
 }
 
-// quarantine gives each copy another name, so that it is as harmless there.
-func (k *Keeper) quarantine(found *change.Found, refusals []journal.Entry, pen string) {
+// quarantine gives each copy a different name, so that the machine does not run it from the quarantine either.
+func (k *Keeper) quarantine(found *change.Found, refusals []journal.Entry, quarantineDir string) {
 	seen := map[where]bool{}
 	for _, refusal := range slices.Backward(refusals) {
 		at, root := where{refusal.Tree, refusal.Path}, k.roots[refusal.Tree]
@@ -69,7 +69,7 @@ func (k *Keeper) quarantine(found *change.Found, refusals []journal.Entry, pen s
 		seen[at] = true
 		refused := change.Refused{Dir: root, Path: refusal.Path, Why: refusal.Text}
 		if content, err := k.store.Content(refusal.State); err == nil && refusal.State.Sum != "" {
-			to := filepath.Join(pen, filepath.Base(root), refusal.Path+".quarantined")
+			to := filepath.Join(quarantineDir, filepath.Base(root), refusal.Path+".quarantined")
 			if os.MkdirAll(filepath.Dir(to), 0o755) == nil && os.WriteFile(to, content, 0o644) == nil {
 				refused.To = to
 			}

@@ -33,10 +33,10 @@ func (r *row) isEmpty() bool { return !r.before.State.Exists() && !r.after.State
 // replay is how far a journal has been read.
 type replay struct {
 	offset int64
-	// last has what the sandbox left at each path where that is a file, and unfinished the paths where it is not done.
+	// last has the file that the sandbox left at each path. unfinished has the paths that it is still changing.
 	last       map[where]journal.Entry
 	unfinished map[where]bool
-	// named has the blobs that an entry accounts for, and spare those that the keeper wrote down itself.
+	// named has the blobs that a journal entry refers to. spare has the blobs that the keeper wrote down itself.
 	named map[string]bool
 	spare []journal.Entry
 }
@@ -58,7 +58,7 @@ type refusal struct {
 	kind journal.Kind
 }
 
-// read goes on up to an offset, or to where the entries stop making sense.
+// read reads up to an offset, or up to the first damaged entry.
 func (r *replay) read(file io.ReaderAt, upTo int64, roots []string) *batch {
 	owners := make([]unix.Stat_t, len(roots))
 	for i, root := range roots {
@@ -119,7 +119,7 @@ func (b *batch) begin(at where, before journal.Entry) *row {
 func (r *replay) leave(b *batch, entry journal.Entry, doubt change.Doubt) {
 	at := where{entry.Tree, entry.Path}
 	delete(r.unfinished, at)
-	// A file that was opened and not written still has the content that was kept of it.
+	// A file that was opened but not written still matches its saved copy.
 	if earlier := r.last[at]; entry.State.IsFile() && versionOf(earlier.State) == versionOf(entry.State) && earlier.Changed == entry.Changed && earlier.State.Mode == entry.State.Mode && entry.State.Name() == "" {
 		entry.State = earlier.State
 	}
@@ -143,8 +143,8 @@ func versionOf(s change.State) change.State {
 	return change.State{Inode: s.Inode, Size: s.Size, Modified: s.Modified}
 }
 
-// finish completes the journal of a sandbox that has ended, from what stands in the trees now. There is nothing to do
-// unless the supervisor was killed, or the power was cut.
+// finish completes the journal of a sandbox that has ended, from what is in the trees now. There is nothing to do unless the
+// supervisor was killed or the power was cut.
 func (k *Keeper) finish(b *batch, crashed bool) {
 	info, err := k.file.Stat()
 	if err != nil {
@@ -187,7 +187,8 @@ func (k *Keeper) look(at where) (journal.Entry, error) {
 	return entry, err
 }
 
-// orphans describes this journal's blobs without its help, in the order in which they were made.
+// orphans describes this journal's blobs from the blobs alone, without reading the journal. They are in the order in which they
+// were made.
 func (k *Keeper) orphans() []journal.Entry {
 	entries, _ := os.ReadDir(string(k.store))
 	ordered := map[int]journal.Entry{}

@@ -21,14 +21,14 @@ import (
 
 var errRuns = errors.New(journal.RunsLater)
 
-// version is some content that has stood at a path.
+// version is content that a path has had at some time.
 type version struct {
 	mode    uint32
 	content string
 }
 
-// vet allows what the user's own tools have put at that path, and git settings that run nothing.
-// It returns where the file leads.
+// vet checks a file that the host would run. It allows content that the user's own tools have put at that path, and git
+// settings that run nothing. If the file points to another directory, vet returns that directory.
 func (k *Keeper) vet(file journal.Entry) (leadsTo string, err error) {
 	root := k.roots[file.Tree]
 	dir := filepath.Dir(filepath.Join(root, file.Path))
@@ -63,9 +63,9 @@ func (k *Keeper) vet(file journal.Entry) (leadsTo string, err error) {
 	return filepath.Join(dir, file.Text), nil
 }
 
-// versionsAt lists what has stood at a path during the run, the present content last.
+// versionsAt lists the contents that a path has had during the turn, with the present one last.
 func (k *Keeper) versionsAt(at where) (versions []version) {
-	for _, state := range k.stood[at] {
+	for _, state := range k.earlierVersions[at] {
 		if state.Size > journal.MaxVetted {
 			continue
 		}
@@ -84,7 +84,7 @@ func (k *Keeper) versionsAt(at where) (versions []version) {
 	return versions
 }
 
-// vetPointer allows one that leads to a watched place, where any settings and hooks are vetted in their turn.
+// vetPointer allows a file that points git to a watched directory, since any settings and hooks there are checked too.
 func (k *Keeper) vetPointer(dir string, file journal.Entry) (target string, _ error) {
 	refusal := errors.New("it would point the user's git at a directory where spore cannot check changes")
 	target, wellFormed := strings.TrimRight(file.Text, "\r\n"), true
@@ -112,8 +112,8 @@ func (k *Keeper) vetPointer(dir string, file journal.Entry) (target string, _ er
 	return target, nil
 }
 
-// canBeCommon reports whether a directory's settings have been vetted, and will go on being so. Git would read them
-// on behalf of a linked worktree even if no HEAD stood beside them.
+// canBeCommon reports whether a directory's git settings have been checked, and will continue to be. Git would read them for a
+// linked worktree even if the directory had no HEAD.
 func canBeCommon(common, linked string) bool {
 	head, err := os.Lstat(filepath.Join(common, "HEAD"))
 	return filepath.Base(common) == ".git" || filepath.Dir(linked) == filepath.Join(common, "worktrees") && err == nil && head.Mode().IsRegular()

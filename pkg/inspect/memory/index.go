@@ -1,11 +1,11 @@
-// Package memory finds what a spore once knew: passages of data/memory/, and of the conversation that has left its context.
+// Package memory searches a spore's notes in data/memory/, and the messages that were removed from its context.
 //
 //	notes := memory.Look(ws.Dir)
 //	index, err := memory.Open(path)
 //	problems, err := index.Update(ctx, time.Second, notes, past)
 //	hits, err := index.Search("which port does staging use?", 5, 0)
 //
-// The index holds nothing of its own, and may be deleted whenever no turn runs. One goroutine uses it at a time.
+// The index can always be rebuilt, so it may be deleted whenever no turn runs. It is not safe for concurrent use.
 package memory
 
 import (
@@ -34,7 +34,7 @@ CREATE VIRTUAL TABLE posting USING fts5 (terms, content = '', detail = none, col
 CREATE TABLE term (term TEXT PRIMARY KEY, passages INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE vector (hash BLOB PRIMARY KEY, numbers BLOB)`
 
-// transcript is the fileNo of a passage whose place is an entry of the record, and not a line.
+// transcript is the fileNo of a passage that comes from the conversation. Its place is then an entry number, not a line.
 const transcript = 0
 
 // Index is an open index.
@@ -121,7 +121,7 @@ func (e *edit) count(terms []string, sign int) {
 	}
 }
 
-// add stores a text, to be found by some words.
+// add stores a text, and indexes it under the given words.
 func (e *edit) add(fileNo, place int64, words, text string) {
 	terms, sum := e.words.terms(words), hashOf(text)
 	joined := strings.Join(terms, " ")

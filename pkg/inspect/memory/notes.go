@@ -40,9 +40,9 @@ type Notes struct {
 
 type file struct {
 	path string
-	// stamp changes with the content. It is empty for a file so fresh that it might not.
+	// stamp changes with the content. It is empty for a file so new that a further change might not alter it.
 	stamp string
-	// problem keeps it from being read.
+	// problem says why the file cannot be read.
 	problem string
 }
 
@@ -113,7 +113,7 @@ func (n *Notes) descend(dir *beneath.Dir, name, path string, now int64) error {
 	return n.list(inner, path, now)
 }
 
-// digest stands for the whole listing, or is nil if a stamp is missing.
+// digest is a hash of the whole listing. It is nil if any stamp is missing.
 func (n *Notes) digest() []byte {
 	sum := sha256.New()
 	for _, f := range n.files {

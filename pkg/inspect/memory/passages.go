@@ -10,13 +10,13 @@ const (
 	maxHeading = 160
 )
 
-// passage is the unit of recall: a paragraph or a part of one, after the heading that it stands under.
+// passage is the unit of search: a paragraph or a part of one, preceded by its heading.
 type passage struct {
 	line int
 	text string
 }
 
-// split stops soon after maxFilePassages, since each holds a copy of its heading.
+// split cuts a file into passages. It stops soon after maxFilePassages, since each passage has a copy of its heading.
 func split(lines []string) (passages []passage) {
 	var heading, open passage
 	var code fence

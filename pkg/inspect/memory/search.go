@@ -30,7 +30,7 @@ type queryTerm struct {
 	weight   float64
 }
 
-// Search returns the passages that match a text best by BM25, and score above floor. Of equals, the newer comes first.
+// Search returns the passages that match a text best by BM25, and score above floor. On a tie, the newer comes first.
 func (x *Index) Search(query string, limit int, floor float64) (hits []recall.Hit, err error) {
 	err = x.db.Read(func(tx *sqlite.Tx) {
 		var passages, terms float64
@@ -74,8 +74,8 @@ func weigh(tx *sqlite.Tx, terms []string, passages float64) (asked []queryTerm) 
 	return asked
 }
 
-// candidates picks passages by the weight of the rarer terms that they have. The terms too common to
-// list in full add the newest passages that have them together.
+// candidates picks passages by the weight of the rarer terms in them. For terms too common to list in full, it adds the newest
+// passages that contain all of those terms.
 func candidates(tx *sqlite.Tx, asked []queryTerm, most int) sqlite.Column[[]int64] {
 	weights := make(map[int64]float64, maxPostings)
 	left := maxPostings

@@ -12,7 +12,7 @@ import (
 	"github.com/spore/spore/pkg/protocol/recall"
 )
 
-// One search waits this long for indexing, and for vectors. Together they fit in a command's default timeout.
+// How long one search waits for indexing, and for vectors. Together they fit in a command's default timeout.
 const indexPatience, vectorPatience = 5 * time.Second, 15 * time.Second
 
 // Session answers inspection.MemoryJob for one run. Its requests come one at a time.
@@ -26,7 +26,8 @@ type Session struct {
 // NewSession opens nothing.
 func NewSession(runner inspection.Starter) *Session { return &Session{runner: runner} }
 
-// Open comes before the process is confined, since to make a file beside the index it would need the whole workspace.
+// Open runs before the process is confined. Afterwards, making a file beside the index would need rights to the whole
+// workspace.
 func (s *Session) Open(memory inspection.Memory) (kept rights.Kept, err error) {
 	s.workspace = memory.Workspace
 	if memory.Model != "" {
@@ -43,7 +44,7 @@ func (s *Session) Open(memory inspection.Memory) (kept rights.Kept, err error) {
 	return rights.Kept{Read: []string{filepath.Dir(filepath.Join(s.workspace, Dir))}}, ifDamaged(err, err)
 }
 
-// ifDamaged returns the error that has the runner delete the index, or else the other.
+// ifDamaged returns an error that makes the runner delete the index, if err shows damage. Otherwise it returns otherwise.
 func ifDamaged(err, otherwise error) error {
 	if fault.Is(err, fault.DatabaseUnreadable) || fault.Is(err, fault.DatabaseTooNew) {
 		return fault.New(fault.MemoryIndexDamaged, "%v", err)
@@ -72,7 +73,7 @@ func (s *Session) Update(ctx context.Context, _ inspection.None) (updated inspec
 	return updated, ifDamaged(err, nil)
 }
 
-// Search gives the hits by words even if the search by meaning falls short.
+// Search returns the matches by words even if the search by meaning fails.
 func (s *Session) Search(ctx context.Context, asked inspection.Search) (found recall.Found, err error) {
 	switch {
 	case s.index == nil:

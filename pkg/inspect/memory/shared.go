@@ -10,12 +10,13 @@ import (
 
 const (
 	sharedSchema = "CREATE TABLE vector (hash BLOB NOT NULL, space TEXT NOT NULL, keptAt INTEGER NOT NULL, numbers BLOB NOT NULL, PRIMARY KEY (hash, space))"
-	// unusedLife is how long a vector is safe from a conversation whose index has not come to its passage yet.
+	// unusedLife is how long an unused vector is kept. One conversation's index may not have reached a passage that another has
+	// embedded.
 	unusedLife = 7 * 24 * time.Hour
 )
 
-// Shared holds the vectors of the notes, so that a spore's conversations pay for each only once.
-// It only saves money, so a failure to use it fails no search. A nil one holds nothing.
+// Shared holds the vectors of the notes, so that a spore's conversations pay for each only once. It only saves money, so its
+// errors never fail a search. A nil Shared is empty.
 type Shared struct{ db *sqlite.DB }
 
 // OpenShared makes the file if there is none.

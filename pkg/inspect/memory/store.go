@@ -21,8 +21,8 @@ const (
 	statusConflict, statusUnavailable, statusGatewayTimeout = 409, 503, 504
 )
 
-// Store is a client of an external vector store, for one spore. The store gets vectors and hashes, never text,
-// and a match counts only if the spore's own index has its passage: so no store can show one spore another's notes.
+// Store is a client of an external vector store, for one spore. The store gets vectors and hashes, never text. A match counts
+// only if the spore's own index has its passage, so no store can show one spore another's notes.
 type Store struct {
 	inspection.VectorStore
 	// Call makes a request.

@@ -12,7 +12,7 @@ import (
 
 const (
 	longestWord = 64
-	// rootLetters of a word stand for its inflections, in the scripts that we have no stemmer for.
+	// rootLetters is how many letters of a word serve as its stem, in the scripts that have no stemmer here.
 	rootLetters = 5
 	maxStems    = 100_000
 	stopWords   = " a about also an and any are as at be been but by can could did do does for from had has have he her his how i if in into is it its " +
@@ -28,7 +28,7 @@ type runeKind int
 const (
 	separator runeKind = iota
 	spaced
-	// unspaced letters belong to a script that does not part its words, or joins particles to them.
+	// unspaced letters belong to a script that puts no spaces between words, or that joins particles to them.
 	unspaced
 	symbol
 )

@@ -25,8 +25,8 @@ const (
 // Past returns the next few messages after an entry, or none when there are no more.
 type Past func(after int64) ([]inspection.Said, error)
 
-// Update brings the index up to date. It begins no file once its patience has run out, and drops the one in hand
-// if ctx ends; the next goes on from there. It returns what has newly kept something out.
+// Update brings the index up to date. It starts no new file after patience has passed, and abandons the current file if ctx
+// ends. The next call continues from there. It returns the new reasons why anything was left out.
 func (x *Index) Update(ctx context.Context, patience time.Duration, notes *Notes, past Past) (problems []string, err error) {
 	start := time.Now()
 	inTime := func() bool { return time.Since(start) < patience }
@@ -81,7 +81,7 @@ func (x *Index) updateFiles(ctx context.Context, inTime func() bool, notes *Note
 		}
 		delete(gone, f.path)
 	}
-	// What is gone goes first and whatever the time, so that a deleted note is never recalled.
+	// Deletions come first, even if time is up, so that a deleted note is never found.
 	for first := true; err == nil && (first || len(changed) > 0 && inTime()); first = false {
 		err = x.edit(ctx, func(e *edit) {
 			for name := range gone {

@@ -19,7 +19,7 @@ import (
 
 const (
 	embedBatch = 64
-	// maxEmbedded and maxCalls bound the wait that a backlog adds to one search.
+	// maxEmbedded and maxCalls limit the delay that passages with no vector add to one search.
 	maxEmbedded, maxCalls = 1024, 32
 )
 
@@ -30,7 +30,8 @@ type Vectors struct {
 	Embed func(ctx context.Context, texts []string) ([][]float32, error)
 	// Store, if set, keeps the vectors in place of the index.
 	Store *Store
-	// KeepsSaid keeps those of old messages in the index all the same. A store deletes nothing, and would outlast a conversation.
+	// KeepsSaid keeps the vectors of old messages in the index even with a Store. A store deletes nothing, so they would
+	// outlast their conversation.
 	KeepsSaid bool
 	// Shared is for a memory with no Store.
 	Shared *Shared
@@ -57,8 +58,8 @@ func (p *unembedded) numbers() (numbers []byte) {
 	return numbers
 }
 
-// Nearest embeds the query and some of the passages that have no vector yet, and returns those whose cosine
-// similarity is above floor. With an error that only kept passages from being embedded, there are hits all the same.
+// Nearest returns the passages whose cosine similarity to the query is above floor. It also embeds some of the passages that
+// have no vector yet. If only that part fails, it returns hits together with the error.
 func (x *Index) Nearest(ctx context.Context, v Vectors, query string, limit int, floor float64) (hits []recall.Hit, err error) {
 	space := v.Model
 	if v.Store != nil {
@@ -139,7 +140,8 @@ func (x *Index) embedBacklog(ctx context.Context, v Vectors, space string, dimen
 	return errors.Join(fmt.Errorf("only words will find %s, which the provider rejects: %w", strings.Join(rejected, ", "), why), err)
 }
 
-// blamesText reports whether a failure is a refusal of what was sent. The same provider has just taken the query.
+// blamesText reports whether the provider refused the text itself. Other causes are unlikely, since it has just accepted the
+// query.
 func blamesText(err error) bool {
 	return fault.Is(err, fault.ProviderError) || fault.Is(err, fault.ContextOverflow) || fault.Is(err, fault.ContentBlocked)
 }
@@ -212,7 +214,7 @@ func (v Vectors) embedEach(ctx context.Context, passages []*unembedded, dimensio
 	return nil
 }
 
-// keep takes a batch out of the backlog. A row with no numbers says that the store has them, or that there are none to be had.
+// keep records a batch as embedded. A row with no numbers means that the store has the vector, or that none can be had.
 func (x *Index) keep(batch []*unembedded) error {
 	return x.db.Write(func(tx *sqlite.Tx) {
 		for _, p := range batch {

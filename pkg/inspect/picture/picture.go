@@ -23,8 +23,8 @@ const (
 	jpegQuality              = 85
 )
 
-// Fit leaves an image alone if it is small enough, upright and in a format that providers take.
-// It also leaves one in such a format whose header it cannot read, for the provider to judge.
+// Fit converts and scales an image. It leaves the image alone if it is small enough, upright and in a format that providers
+// accept. It also leaves alone an image in such a format whose header it cannot read, for the provider to judge.
 func Fit(_ context.Context, data []byte) (fitted inspection.Fitted, _ error) {
 	mime := message.MediaType(data)
 	if mime == "" {
@@ -34,7 +34,7 @@ func Fit(_ context.Context, data []byte) (fitted inspection.Fitted, _ error) {
 	size, format, unread := image.DecodeConfig(bytes.NewReader(data))
 	side := max(size.Width, size.Height)
 	small := !foreign && side <= maxSide && len(data) <= message.MaxImageBytes
-	// A camera stores a photo as its sensor lay, and says in EXIF how to turn it. Providers do not read that.
+	// A camera stores a photo unrotated, and says in EXIF how to turn it. Providers do not read EXIF.
 	mayTurn := format == "jpeg" && bytes.Contains(data, []byte("Exif\x00\x00"))
 	switch {
 	case unread != nil && foreign:
@@ -46,7 +46,7 @@ func Fit(_ context.Context, data []byte) (fitted inspection.Fitted, _ error) {
 			size.Width, size.Height, maxPixels/1_000_000, maxSourceSide)
 	}
 	original, err := imaging.Decode(bytes.NewReader(data), imaging.AutoOrientation(true))
-	_, turned := original.(*image.NRGBA) // which no JPEG is decoded to
+	_, turned := original.(*image.NRGBA) // a JPEG never decodes to this type, so it has been rotated
 	switch {
 	case small && !turned:
 		return fitted, nil
@@ -79,7 +79,8 @@ func undecodable(err error) error {
 	return fault.New(fault.Usage, "it cannot be sent as it is, and cannot be decoded: %v", err)
 }
 
-// widenLevels restores black and white to a lossy WebP. It holds video levels, 16 to 235, which Go takes for JPEG's 0 to 255.
+// widenLevels restores black and white to a lossy WebP. The file has video levels, 16 to 235, but Go reads them as JPEG's 0 to
+// 255.
 func widenLevels(picture image.Image) {
 	if translucent, ok := picture.(*image.NYCbCrA); ok {
 		picture = &translucent.YCbCr

@@ -1,5 +1,5 @@
-// Package planting finds the steps of an undo that would put together, out of harmless pieces of work, a repository
-// that runs a program. Git knows its directory by a HEAD, so a hook is an ordinary file until one stands beside it.
+// Package planting finds the steps of an undo that would assemble harmless files into a git repository that runs a program. Git
+// recognises its directory by a HEAD, so a git hook is an ordinary file until a HEAD appears beside it.
 package planting
 
 import (
@@ -18,8 +18,8 @@ import (
 // Why is the reason for not taking such a step.
 const Why = "it would make git run a program, and spore cannot tell that you wrote it"
 
-// Find gives the steps whose result no sandbox would have been allowed. Merged are those whose content is a merge.
-// With live, a sandbox may be writing meanwhile, so what is harmless now cannot be counted on to stay so.
+// Find returns the steps whose result a sandbox would not have been allowed to make. merged are the steps whose content is a
+// merge. live means that a sandbox may be writing meanwhile, so what is harmless now may not stay so.
 func Find(store snapshot.Store, steps, merged []change.Change, live bool) (found []change.Change) {
 	// stands says of each path that the steps touch whether something will be there.
 	stands := map[string]bool{}
@@ -58,7 +58,7 @@ func Find(store snapshot.Store, steps, merged []change.Change, live bool) (found
 	return found
 }
 
-// isHead takes another spelling for a HEAD only where its neighbours show that case is ignored.
+// isHead accepts "HEAD" in another case only if the neighbouring files show that the file system ignores case.
 func isHead(path string) bool {
 	dir, name := filepath.Split(path)
 	return name == "HEAD" || runlater.Fold(name) == "head" &&
@@ -81,7 +81,8 @@ func isHarmlessConfig(store snapshot.Store, c change.Change) bool {
 	return found && c.After.IsFile() && project.VetGitConfig(c.Dir, filepath.Dir(c.Abs()), present, next) == nil
 }
 
-// holdsProgram reports whether a directory would run something once it has a HEAD, going by the files that do not change.
+// holdsProgram reports whether a directory would run something once it has a HEAD. It looks only at the files that the steps do
+// not change.
 func holdsProgram(root, dir string, changes func(path string) bool) bool {
 	paths := slices.Clone(runlater.GitEntries)
 	for _, name := range runlater.GitEntries {

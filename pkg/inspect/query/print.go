@@ -19,7 +19,7 @@ import (
 
 const (
 	maxTableRows = 10_000
-	// tableCell is the most characters in a table's cell, but for the last of a row.
+	// tableCell is the most characters in a table's cell. The last cell of a row has no such limit.
 	tableCell = 60
 )
 

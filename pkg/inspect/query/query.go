@@ -1,6 +1,6 @@
 // Package query runs SQL from a person or a model on a record.
 //
-// Each query gets a helper of its own, which opens the database read-only, gives up every other file, and has limits
+// Each query gets its own helper process. That process opens the database read-only, gives up every other file, and has limits
 // on its memory and CPU time.
 package query
 
@@ -36,7 +36,7 @@ const listViews = `SELECT name AS view, (SELECT group_concat(c.name, ' ' ORDER B
 // Session answers inspection.QueryJob, once.
 type Session struct{ conn *sql.Conn }
 
-// Open comes before the process is confined, which then needs no file at all.
+// Open runs before the process is confined, so that the process needs no rights to files afterwards.
 func (s *Session) Open(asked inspection.RecordQuery) (none rights.Kept, err error) {
 	if s.conn, err = openReadOnly(asked.Path); err != nil {
 		return none, fault.New(fault.DatabaseUnreadable, "cannot read %s: %w", asked.Path, err)

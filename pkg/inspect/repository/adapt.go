@@ -15,30 +15,30 @@ import (
 	"github.com/spore/spore/pkg/protocol/change"
 )
 
-// Adapted is what can be done of some changes without harm to any repository.
+// Adapted is the part of some changes that can be applied without harm to any repository.
 type Adapted struct {
-	// Changes are fit for snapshot.Prepare.
+	// Changes are ready for snapshot.Prepare.
 	Changes []change.Change
-	// Left says what remains in the repositories.
+	// Left says what is left alone in the repositories.
 	Left []snapshot.Left
-	// Kept are the changes that would have removed an object. Their Before now has its content in the store,
-	// since git may prune the object before the changes are made again.
+	// Kept are the changes that would have removed a git object. The object is now saved in the store, since git may prune it
+	// before a redo.
 	Kept []change.Change
-	// Optional has the directories, by absolute path, that may well stay.
+	// Optional has the directories, by absolute path, whose removal may fail without being reported.
 	Optional map[string]bool
 }
 
 // Options adjust Adapt.
 type Options struct {
-	// Undoing means that the changes are the reverse of a turn's. Force includes those that are in doubt.
+	// Undoing means that the changes are the reverse of a turn's. Force includes changes that may be the user's own.
 	Undoing, Force bool
 	// Settled reports whether a change that passes through has been made already, and is to be dropped.
 	Settled func(change.Change) bool
 }
 
-// Adapt fits changes to what has happened in their git directories since. It treats each as a whole: a branch goes back
-// only if nothing has been built on it, HEAD and the index go with their branch, and no object is removed.
-// The changes outside git directories pass through, as do git's settings.
+// Adapt fits changes to what has happened in their git directories since. It treats each git directory as a whole. A branch is
+// moved back only if nothing has been built on it. HEAD and the index follow their branch, and no object is removed. Changes
+// outside git directories, and to git's settings, pass through unchanged.
 func Adapt(store snapshot.Store, changes []change.Change, options Options) (Adapted, error) {
 	dirs, others := split(store, changes)
 	result := Adapted{Changes: slices.DeleteFunc(others, options.Settled), Optional: map[string]bool{}}
@@ -93,7 +93,7 @@ func (a adapter) write(path, content string) error {
 	return err
 }
 
-// removeWhole removes a repository, objects and all, unless someone has done more in it than look.
+// removeWhole removes a repository with its objects, unless someone has changed it since.
 func (a adapter) removeWhole(all []*gitDir) {
 	top := filepath.Join(a.root, a.dir)
 	var removals []change.Change
@@ -142,7 +142,7 @@ func (a adapter) removeWhole(all []*gitDir) {
 	}
 }
 
-// hasNewPack reports whether git has packed objects since, so that to remove the pack would lose them.
+// hasNewPack reports whether git has packed objects since. Removing that pack would lose them.
 func (a adapter) hasNewPack() bool {
 	packs, _ := os.ReadDir(filepath.Join(a.abs(), "objects/pack"))
 	return slices.ContainsFunc(packs, func(pack fs.DirEntry) bool { return a.chains["objects/pack/"+pack.Name()] == nil })
@@ -226,7 +226,7 @@ func (a adapter) keepObject(path string, c change.Change) error {
 	return err
 }
 
-// moveRefs puts back the very files if it can, and otherwise sets the refs one by one.
+// moveRefs restores the original files of the refs if it can. Otherwise it sets the refs one by one.
 func (a adapter) moveRefs(v verdict) error {
 	var files []change.Change
 	exact := len(v.stays) == 0
@@ -261,8 +261,8 @@ func (a adapter) moveRefs(v verdict) error {
 	return err
 }
 
-// givesValues reports whether to put back the files would move just the refs that are to move. It may not, since a ref
-// with no file has whatever value is packed, and the user may have packed since.
+// givesValues reports whether restoring the files would move exactly the refs that should move. It may not: a ref with no file
+// has its value in packed-refs, and the user may have packed refs since.
 func (a adapter) givesValues(v verdict) bool {
 	packed := v.packed
 	if a.chains["packed-refs"] != nil {
@@ -288,8 +288,8 @@ func (a adapter) givesValues(v verdict) bool {
 // lockPatience outlasts the git status that an editor runs by itself.
 const lockPatience = 2 * time.Second
 
-// awaitGit fails while the user's git holds an index, as git commit does until its editor closes.
-// That git would go on to commit, or to stage again, what has been taken back.
+// awaitGit waits for the user's git to release an index, and fails if it does not. git commit holds the index until its editor
+// closes, and would then commit or stage again what has been undone.
 func (a adapter) awaitGit(index string) error {
 	lock := index + ".lock"
 	if !a.look(lock).Exists() || a.untouched(lock) || a.onlyRefreshed(index) { // an untouched lock is the sandbox's, and goes too

@@ -10,8 +10,8 @@ import (
 	"github.com/spore/spore/pkg/protocol/change"
 )
 
-// maxSaid is how many refs, and how many commits of each, a description names.
-const maxSaid = 5
+// maxNamed is the most refs, and the most commits of each, that a description names.
+const maxNamed = 5
 
 // Story is what some changes did to one git directory.
 type Story struct {
@@ -23,13 +23,13 @@ type Story struct {
 	Settings []change.Change
 }
 
-// Describe sums up the changes in git directories, and returns the rest, net.
+// Describe summarises the changes in git directories, and returns the net changes outside them.
 func Describe(store snapshot.Store, changes []change.Change) (stories []Story, others []change.Change) {
 	return describe(store, changes, "a new repository", func(g *gitDir) []string { return describeRefs(g.moves(false), g.describeLogged) })
 }
 
-// DescribeMade is Describe for what an undo or a redo has just done. That commits and pushes nothing, whatever it
-// does to the logs, and it can remove a ref's file and leave its packed value, which git never does.
+// DescribeMade is Describe for what an undo or a redo has just done. Those never commit or push, whatever they do to the logs.
+// They can also remove a ref's file and leave its packed value, which git never does.
 func DescribeMade(store snapshot.Store, changes []change.Change) (stories []Story, others []change.Change) {
 	return describe(store, changes, "the repository restored", func(g *gitDir) []string { return describeRefs(g.movesJustMade(), describeMove) })
 }
@@ -57,11 +57,11 @@ func describeRefs(moves map[string]move, say func(ref string, m move) string) (e
 	refs = slices.DeleteFunc(refs, func(ref string) bool {
 		return strings.HasPrefix(ref, "refs/remotes/") && strings.HasSuffix(ref, "/HEAD") && len(moves) > 1
 	})
-	for _, ref := range refs[:min(len(refs), maxSaid)] {
+	for _, ref := range refs[:min(len(refs), maxNamed)] {
 		events = append(events, say(ref, moves[ref]))
 	}
-	if len(refs) > maxSaid {
-		events = append(events, fmt.Sprintf("%d more refs changed", len(refs)-maxSaid))
+	if len(refs) > maxNamed {
+		events = append(events, fmt.Sprintf("%d more refs changed", len(refs)-maxNamed))
 	}
 	return events
 }
@@ -95,8 +95,8 @@ func (g *gitDir) describeLogged(ref string, m move) string {
 			subjects = append(subjects, fmt.Sprintf("%.60q", subject))
 		}
 	}
-	if len(subjects) > maxSaid {
-		subjects = append(subjects[:maxSaid], fmt.Sprintf("and %d more", len(subjects)-maxSaid))
+	if len(subjects) > maxNamed {
+		subjects = append(subjects[:maxNamed], fmt.Sprintf("and %d more", len(subjects)-maxNamed))
 	}
 	if subjects != nil {
 		event += ", committing " + strings.Join(subjects, ", ")

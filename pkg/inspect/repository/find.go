@@ -57,7 +57,7 @@ func (f *Finder) gitDir(root, dir string) string {
 type part int
 
 const (
-	// checkout is HEAD, and what an unfinished merge or rebase keeps. It takes in whatever is not known here.
+	// checkout is HEAD, and the state of an unfinished merge or rebase. Any unknown file counts as this too.
 	checkout part = iota
 	staging
 	object
@@ -69,7 +69,8 @@ const (
 	setting
 )
 
-// partOf takes a path in a git directory. The head is the directory of the working tree that it belongs to: "" or worktrees/NAME/.
+// partOf classifies a path in a git directory. head is the directory of the working tree that the path belongs to: "" or
+// worktrees/NAME/.
 func partOf(path string) (kind part, head string) {
 	if names := strings.SplitN(path, "/", 3); len(names) == 3 && names[0] == "worktrees" {
 		head, path = "worktrees/"+names[1]+"/", names[2]

@@ -1,12 +1,12 @@
-// Package repository understands the git directories that an agent could write: whose commits they hold, what a turn
-// did to them, and how much of that can be taken back.
+// Package repository understands the git directories that an agent could write. It tells whose commits they hold, what a turn
+// did to them, and how much of that can be undone.
 //
 //	theirs := repository.History{GitDir: gitDir, Made: made, Before: turnStart}.Holds(".envrc", mode, content)
 //	stories, others := repository.Describe(store, changes)
 //	adapted, err := repository.Adapt(store, change.Reverse(changes), options)
 //
-// Only History runs the system's git, and its caller is confined. Git is run with only commands that read,
-// none of the user's settings, and no way to reach a remote.
+// Only History runs the system's git, and its caller is confined. Git gets only commands that read, none of the user's
+// settings, and no way to reach a remote.
 package repository
 
 import (
@@ -17,8 +17,8 @@ import (
 	"time"
 )
 
-// patience bounds a question, since a hostile repository can make git wait on a pipe.
-const patience = time.Minute
+// gitTimeout is the time limit on a git command, since a hostile repository can make git wait on a pipe.
+const gitTimeout = time.Minute
 
 // Programs are where git is looked for. The user's PATH may lead into the project.
 var Programs = []string{"/usr/bin/git", "/usr/local/bin/git", "/run/current-system/sw/bin/git"}

@@ -52,7 +52,7 @@ func (g *gitDir) doubt() (doubt change.Doubt) {
 	return doubt
 }
 
-// isDir looks at each change, since a file that is gone at both ends would pass for a directory.
+// isDir looks at every change of the path. A file that is missing both before and after would otherwise look like a directory.
 func (g *gitDir) isDir(path string) bool {
 	return !slices.ContainsFunc(g.chains[path], func(c change.Change) bool { return !c.IsDir() })
 }
@@ -76,7 +76,7 @@ func (g *gitDir) holds(path string, state change.State) bool {
 	return g.store.Holds(&now, state)
 }
 
-// untouched reports whether a path is just as its one change found it.
+// untouched reports whether a path has exactly one change, and is still in that change's Before state.
 func (g *gitDir) untouched(path string) bool {
 	return len(g.chains[path]) == 1 && g.holds(path, g.chains[path][0].Before)
 }
@@ -95,7 +95,7 @@ func (g *gitDir) texts(c change.Change) (before, after string, ok bool) {
 	return string(old), string(next), hasOld && hasNext
 }
 
-// rewrite is the change that gives a path some content, or with none removes it.
+// rewrite returns the change that gives a path this content. Empty content removes the path.
 func (g *gitDir) rewrite(path, content string) (change.Change, error) {
 	now, top := g.look(path).State, g.look(".")
 	c := change.Change{Dir: g.root, Path: filepath.Join(g.dir, path)}

@@ -20,10 +20,10 @@ import (
 
 const maxObject = 64 << 20
 
-// History tells what the user's own commits hold.
+// History tells what the user's own commits contain.
 //
-// An agent can write refs, objects, replacements and alternates, so git only finds candidates. Each object on the way
-// from a commit to a file is then checked against its name, and the commit must be one that no sandbox wrote.
+// An agent can write refs, objects, replacements and alternates, so git is trusted only to find candidates. Each object on the
+// way from a commit to a file is then checked against its hash. The commit must be one that no sandbox wrote.
 type History struct {
 	// GitDir is the directory that holds the objects and the branches.
 	GitDir string
@@ -35,7 +35,7 @@ type History struct {
 // Holds reports whether one of the user's commits put this content at a path of the working tree.
 // A commit that only inherits the file from its parent does not count, since the parent may be an agent's.
 func (h History) Holds(path string, mode uint32, content []byte) bool {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), gitTimeout)
 	search := command(ctx, h.GitDir, "rev-list", "--all", "--reflog", "--full-history", "--ignore-missing", "--", path)
 	reader := command(ctx, h.GitDir, "cat-file", "--batch")
 	commits, _ := search.StdoutPipe()
@@ -78,13 +78,13 @@ func (h History) isShallow(commit string) bool {
 // wasStored reports whether the git directory itself had an object before the sandbox started.
 func (h History) wasStored(id string) bool { return stores(h.GitDir, id, h.isOld) }
 
-// isOld goes by the time of a file's last change, which no process can set.
+// isOld uses a file's ctime, which no process can set.
 func (h History) isOld(file *os.File) bool {
 	var stat unix.Stat_t
 	return unix.Fstat(int(file.Fd()), &stat) == nil && stat.Ctim.Nano() < h.Before.UnixNano()
 }
 
-// nameOf is the name that git gives an object, by the same hash as another name.
+// nameOf returns git's hash of an object, with the same algorithm as the hash like.
 func nameOf(kind string, content []byte, like string) string {
 	sum := sha1.New() //nolint:gosec // git's names
 	if len(like) == 2*sha256.Size {
@@ -100,7 +100,7 @@ type objects struct {
 	answers *bufio.Reader
 }
 
-// read gives an object only if it is what its name says.
+// read returns an object only if its content matches its hash.
 func (o objects) read(kind, id string) ([]byte, bool) {
 	fmt.Fprintln(o.ask, id)
 	header, _ := o.answers.ReadString('\n')
@@ -119,7 +119,7 @@ type treeEntry struct {
 	isLink bool
 }
 
-// find gives what a commit has at a path, which is the zero entry for nothing, and the commit's parents.
+// find returns a commit's entry at a path, and the commit's parents. The entry is zero if the path does not exist.
 func (o objects) find(commit, path string) (entry treeEntry, parents []string, ok bool) {
 	content, ok := o.read("commit", commit)
 	header, _, _ := strings.Cut(string(content), "\n\n")

@@ -24,7 +24,7 @@ const (
 	longestPath  = 4096
 )
 
-// indexEntry is a path, and all that comes before it: what stat said, the object's name, and the flags.
+// indexEntry is a path in the index, with the bytes before it: the stat data, the object's hash and the flags.
 type indexEntry struct {
 	path  string
 	fixed []byte
@@ -33,11 +33,11 @@ type indexEntry struct {
 type index struct {
 	entries  []indexEntry
 	hashSize int
-	// whole is false if a part of it is elsewhere, as in a split or a sparse index.
+	// whole is false if part of the index is stored elsewhere, as in a split or a sparse index.
 	whole bool
 }
 
-// IndexPaths gives the sorted paths that an index tracks, as far as they make sense.
+// IndexPaths returns the sorted paths that an index tracks, up to any damage.
 func IndexPaths(data []byte) (paths []string) {
 	for _, entry := range parseIndex(data).entries {
 		paths = append(paths, entry.path)
@@ -45,7 +45,7 @@ func IndexPaths(data []byte) (paths []string) {
 	return paths
 }
 
-// parseIndex takes no data for an empty index. Nothing in the file names its hash, but only one of them fits.
+// parseIndex treats no data as an empty index. The file does not name its hash algorithm, but only one algorithm fits.
 func parseIndex(data []byte) index {
 	short := parseIndexWith(data, sha1.Size)
 	if short.whole {
@@ -107,7 +107,7 @@ func (x index) byPath() map[string][]indexEntry {
 	return all
 }
 
-// sameStaged leaves out what stat said, which git rewrites whenever it has looked at a file.
+// sameStaged ignores the stat data, which git rewrites whenever it has looked at a file.
 func sameStaged(a, b []indexEntry) bool {
 	return slices.EqualFunc(a, b, func(a, b indexEntry) bool {
 		return a.path == b.path && bytes.Equal(a.fixed[modeOffset:modeOffset+4], b.fixed[modeOffset:modeOffset+4]) && bytes.Equal(a.fixed[statSize:], b.fixed[statSize:])

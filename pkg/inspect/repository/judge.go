@@ -13,13 +13,13 @@ import (
 	"github.com/spore/spore/pkg/protocol/change"
 )
 
-// verdict says which refs can be moved. A working tree's HEAD counts as one, and stands for its index too.
+// verdict says which refs can be moved. A working tree's HEAD counts as a ref, and its index follows it.
 type verdict struct {
 	*gitDir
 	moves  map[string]move
 	packed map[string]string
 	stays  map[string]bool
-	// why explains those that stay, if the user would expect them to move.
+	// why explains each ref that is not moved, if the user would expect it to be.
 	why map[string]string
 }
 
@@ -44,7 +44,7 @@ func (v verdict) holdRef(ref, because string) {
 	}
 }
 
-// judge takes the objects that are about to be restored, by their paths.
+// judge decides which refs can be moved. restored has the paths of the objects that are about to be restored.
 func (g *gitDir) judge(restored map[string]bool, undoing bool) verdict {
 	v := verdict{gitDir: g, moves: g.moves(undoing), packed: packedRefs(g.read("packed-refs")), stays: map[string]bool{}, why: map[string]string{}}
 	mayLack := !g.look("objects/info/alternates").Exists()
@@ -85,8 +85,8 @@ func isID(value string) bool {
 	return len(value) >= 40 && strings.Trim(value, "0123456789abcdef") == ""
 }
 
-// builtOn finds a ref of the user's that is, or once was, at a commit which these changes made and which ref is to leave.
-// It reads no commits, so it misses a merge. That loses nothing, since the merge keeps its parents.
+// builtOn finds a ref of the user's that points, or once pointed, at a commit which these changes made and which ref is about
+// to leave. It reads no commits, so it misses a merge. Nothing is lost by that, since a merge keeps its parents reachable.
 func (v verdict) builtOn(ref string) string {
 	tip := v.moves[ref].from
 	if !isID(tip) || v.ends(loosePath(tip)).Kind != change.Deleted || !strings.HasPrefix(ref, "refs/heads/") {
@@ -135,7 +135,7 @@ func (v verdict) judgeHead(head string) {
 	}
 }
 
-// headHasMoved goes by HEAD's log, which tells the commit and the branch that it was left on.
+// headHasMoved uses HEAD's log, which shows the commit and the branch that HEAD was left on.
 func (v verdict) headHasMoved(head, branch string) bool {
 	log := head + "logs/HEAD"
 	entries, logged := v.logged(log)

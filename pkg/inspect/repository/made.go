@@ -17,18 +17,20 @@ import (
 	"github.com/spore/spore/pkg/protocol/change"
 )
 
-// Made is a file that lists the git objects which sandboxes have written in one project. It goes by the objects' names,
-// so it stays true when the user's git repacks them. It holds the raw ends of loose objects' names, and packs' indexes whole.
+// Made is a file that lists the git objects which sandboxes have written in one project. It lists them by hash, so it stays
+// correct when the user's git repacks them. For a loose object it has the raw hash without the first byte. For a pack it has
+// the whole index.
 type Made string
 
-// Note adds the objects among some changes. It takes any file with such a name, since a directory can be moved later.
+// Note adds the objects among some changes. It accepts any file that is named like an object, since its directory could be
+// moved into a repository later.
 func (m Made) Note(changes []change.Change) error {
 	made := slices.DeleteFunc(slices.Clone(changes), func(c change.Change) bool { return !c.After.Exists() || c.IsDir() })
 	return appendNames(string(m), made, func(c change.Change) (*os.File, error) { return openBeneath(c.Dir, c.Path) })
 }
 
-// NoteRemoved remembers the objects whose files a sandbox has removed, as git gc does. They stay the user's if they were
-// until now, even though Note is about to find them in a new pack. No other sandbox may have changes that are not yet noted.
+// NoteRemoved records the objects whose files a sandbox has removed, as git gc does. Those that were the user's stay the
+// user's, even though Note is about to find them in a new pack. The changes of all other sandboxes must have been noted first.
 func (m Made) NoteRemoved(store snapshot.Store, changes []change.Change) error {
 	var removed []change.Change
 	for i, c := range changes {
@@ -43,7 +45,8 @@ func (m Made) NoteRemoved(store snapshot.Store, changes []change.Change) error {
 	return appendNames(fmt.Sprintf("%s%s%d", m, removedInfix, length), removed, func(c change.Change) (*os.File, error) { return store.Open(c.Before) })
 }
 
-// removedInfix is followed, in a file's name, by how long the list of made objects was when those objects were removed.
+// removedInfix is part of the name of a list of removed objects. It is followed by the length that the Made file had at the
+// time.
 const removedInfix = "-removed-at-"
 
 func appendNames(path string, changes []change.Change, open func(change.Change) (*os.File, error)) error {
@@ -100,7 +103,8 @@ func fileIs(root, path string, test func(*os.File) bool) bool {
 
 func loosePath(id string) string { return "objects/" + id[:2] + "/" + id[2:] }
 
-// stores reports whether a git directory has an object in a file that counts: the object's own, or a pack's index.
+// stores reports whether a git directory has an object in a file for which counts is true. That file is the loose object or a
+// pack's index.
 func stores(gitDir, id string, counts func(*os.File) bool) bool {
 	if fileIs(gitDir, loosePath(id), counts) {
 		return true
@@ -118,7 +122,7 @@ func stores(gitDir, id string, counts func(*os.File) bool) bool {
 	})
 }
 
-// lists reports whether an object is within the list's first bytes. It errs towards yes.
+// lists reports whether an object is in the first length bytes of the list. If in doubt, it says yes.
 func (m Made) lists(id string, length int64) bool {
 	notes, err := os.Open(string(m))
 	if err != nil {
@@ -149,7 +153,7 @@ func (m Made) repacked(id string) bool {
 	})
 }
 
-// mentions looks for the raw form of an object's name, less the first byte, which a loose object has in its directory's name.
+// mentions searches for an object's raw hash without the first byte. A loose object has that byte in its directory's name.
 func mentions(file io.Reader, id string) (bool, error) {
 	raw, err := hex.DecodeString(id[2:])
 	window, filled := make([]byte, 1<<20), 0

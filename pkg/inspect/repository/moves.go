@@ -12,14 +12,14 @@ import (
 // move is how a branch, a tag or the like was changed. An empty value means that there is none.
 type move struct {
 	from, to string
-	// shared means that someone else moved it too, between two of these changes or before its value could be kept.
+	// shared means that someone else moved the ref too: between two of these changes, or before its value could be saved.
 	shared bool
 }
 
-// moves gives the refs whose values change. To pack a ref is not to move it.
+// moves returns the refs whose values change. Packing a ref does not count as moving it.
 //
-// A ref's value is in its own file or, failing that, in packed-refs, and the user's git gc can take it from one to the
-// other at any time, unrecorded. So the evidence is weighed in the order of time, even when the changes are reversed.
+// A ref's value is in its own file, or else in packed-refs. The user's git gc can move it from one to the other at any time,
+// and that is not recorded. So the evidence is read in order of time, even when the changes are reversed.
 func (g *gitDir) moves(reversed bool) map[string]move {
 	forward := *g
 	if reversed {
@@ -68,9 +68,9 @@ func (g *gitDir) movesJustMade() map[string]move {
 type evidence struct {
 	loose, packed []string
 	logs          [][]logEntry
-	// lost means that the content of one of its own files was not kept.
+	// lost means that one of the ref's own files has no saved copy.
 	lost bool
-	// The rest is how it stands now.
+	// The remaining fields describe the ref as it is now.
 	packedNow       string
 	hasFile, hasLog bool
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/spore/spore/pkg/protocol/change"
 )
 
-// holdSwitchedFiles leaves the files that a switch to another commit changed, if HEAD cannot switch along with them.
-// The tree would otherwise hold one branch's files under another's name, and the next git commit -a would record that.
+// holdSwitchedFiles leaves alone the files that a switch to another commit changed, if HEAD cannot be switched back with them.
+// Otherwise the tree would have one branch's files under another branch's name, and the next git commit -a would record that.
 func (a adapter) holdSwitchedFiles(head string) {
 	entries, _ := a.logged(head + "logs/HEAD")
 	if !slices.ContainsFunc(entries, func(e logEntry) bool { return strings.HasPrefix(e.message, "checkout: ") && e.old != e.next }) {

@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-// A program that is in none of these lists has no prefix. So allowing one rm, sed or sh never allows another.
+// A program that is in none of these lists can be approved only with its exact arguments. So allowing one rm, sed or sh command
+// never allows another.
 var (
 	// oneJob are the programs whose name says what they do.
 	oneJob = strings.Fields(`cat cd diff echo grep head ls mkdir pwd rg tail touch true wc which
@@ -28,7 +29,7 @@ var (
 	verb = regexp.MustCompile(`^[\w.][\w.:/-]*$`)
 )
 
-// prefixLength is how many of a command's words say what it does. It is zero if that takes all of them.
+// prefixLength is how many of a command's first words say what it does. It is zero if all the words matter.
 func prefixLength(words []string) int {
 	for _, launcher := range launchers {
 		if lead := strings.Fields(launcher); len(words) >= len(lead) && slices.Equal(words[:len(lead)], lead) {

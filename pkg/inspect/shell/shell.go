@@ -1,4 +1,5 @@
-// Package shell splits a command line into the commands that it runs, so that a person can allow the like of each for good.
+// Package shell splits a command line into the commands that it runs, so that a person can approve similar commands
+// permanently.
 package shell
 
 import (
@@ -16,8 +17,9 @@ import (
 // maxLine keeps the parser, which recurses, within its stack.
 const maxLine = 16 << 10
 
-// Split returns the commands of a list or a pipeline. It returns none if the text does not show all that the line would do:
-// that is, for a variable, a substitution, a loop, a redirection that writes a file, or an option that names a program to run.
+// Split returns the commands of a list or a pipeline. It returns none if the text does not show everything that the line would
+// do. That is the case for a variable, a substitution, a loop, a redirection that writes a file, and an option that names a
+// program to run.
 func Split(_ context.Context, line string) ([]inspection.Command, error) {
 	// Shells and parsers differ on odd spaces and on continued lines.
 	odd := func(r rune) bool { return !unicode.IsPrint(r) && r != '\n' && r != '\t' }

@@ -66,8 +66,8 @@ func field(lines []string, key string) (string, error) {
 	return strings.Join(own, " ")[len(key)+1:], nil
 }
 
-// scalar finds a key's text in the syntax tree, if the lines are YAML. Decoding compares every pair of keys,
-// and keeps a complaint for each that is equal: gigabytes, for one small file.
+// scalar finds a key's text in the syntax tree, if the lines are YAML. It avoids decoding, which compares every pair of keys
+// and keeps an error for each duplicate. That can take gigabytes for one small file.
 func scalar(lines []string, key string) *yaml.Node {
 	var document yaml.Node
 	if yaml.Unmarshal([]byte(strings.Join(lines, "\n")), &document) != nil || len(document.Content) == 0 || document.Content[0].Kind != yaml.MappingNode {

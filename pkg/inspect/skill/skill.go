@@ -41,8 +41,8 @@ const (
 // entry is a skill as it is read.
 type entry inspection.Skill
 
-// Find lists the skills of each place in turn, by folder. Of two with one name, the first stands.
-// hidden says which real paths the agent may not read.
+// Find lists the skills of each place in turn, sorted by folder. If two have the same name, the first wins. hidden says which
+// real paths the agent may not read.
 func Find(places []inspection.SkillPlace, hidden func(path string) bool) (skills []inspection.Skill) {
 	named := map[string]bool{}
 	for _, place := range places {
@@ -87,7 +87,8 @@ func list(p inspection.SkillPlace, hidden func(string) bool) (skills []entry) {
 	return skills
 }
 
-// fileIn gives the path of a folder's File. One written on a system that ignores case may be spelled in any.
+// fileIn returns the path of a folder's SKILL.md. Any case is accepted, since the file may come from a system that ignores
+// case.
 func fileIn(root *os.Root, folder string, hidden func(string) bool) string {
 	var names []string
 	if dir, err := open(root, folder, syscall.O_DIRECTORY, hidden); err == nil {
@@ -115,7 +116,7 @@ func explain(err error) string {
 	return plain.Line(err.Error(), 200)
 }
 
-// resolve follows the links in a name, as os.Root would but for absolute ones. It looks at nothing outside the tree.
+// resolve follows the links in a name as os.Root would, but also accepts absolute links. It looks at nothing outside the tree.
 func resolve(root *os.Root, name string) (string, error) {
 	done, rest := ".", strings.Split(name, "/")
 	for links := 0; len(rest) > 0; {
@@ -142,7 +143,7 @@ func resolve(root *os.Root, name string) (string, error) {
 	return done, nil
 }
 
-// open takes a hidden file for an absent one. It judges the file that it got, wherever links have led.
+// open treats a hidden file as missing. It checks the file that was actually opened, wherever links led.
 func open(root *os.Root, name string, flags int, hidden func(string) bool) (*os.File, error) {
 	name, err := resolve(root, name)
 	if err != nil {

@@ -17,8 +17,8 @@ import (
 	"github.com/spore/spore/pkg/protocol/change"
 )
 
-// Apply makes each change whose path is still in its Before state, merges it into a text file that is not, and names
-// the rest. It is Prepare and CarryOut, for a caller that keeps no record.
+// Apply makes each change whose path is still in its Before state. If a text file has changed since, Apply merges. It returns
+// the other changes in left. It is Prepare and CarryOut, for a caller that keeps no record.
 func Apply(store Store, changes []change.Change, force bool) (done []change.Change, left []Left, err error) {
 	plan, err := Prepare(store, changes, force)
 	if err != nil {
@@ -27,7 +27,7 @@ func Apply(store Store, changes []change.Change, force bool) (done []change.Chan
 	return plan.CarryOut()
 }
 
-// CarryOut takes the steps, and returns once they are on the disk. If it is cut short, the same changes can be prepared again.
+// CarryOut performs the steps, and returns once they are on disk. If it is interrupted, the same changes can be prepared again.
 func (p *Plan) CarryOut() (done []change.Change, left []Left, err error) {
 	for _, s := range slices.Backward(p.steps) {
 		if s.err == nil && s.vacates() {
@@ -60,7 +60,7 @@ func (p *Plan) CarryOut() (done []change.Change, left []Left, err error) {
 	}
 	for _, s := range p.steps {
 		if s.err != nil && s.source != nil && p.isMidMove(s) {
-			p.strand(s)
+			p.handleStrandedFile(s)
 		}
 	}
 	p.Discard()
@@ -74,8 +74,8 @@ func (p *Plan) CarryOut() (done []change.Change, left []Left, err error) {
 	return done, p.left, err
 }
 
-// strand deals with a file that has left one place, and cannot have the other.
-func (p *Plan) strand(s *step) {
+// handleStrandedFile deals with a file that has been moved out of its old place, but cannot be moved into its new one.
+func (p *Plan) handleStrandedFile(s *step) {
 	moving, from := s.staged(movingPrefix), s.source
 	if from.Path == "" || cmp.Or(makeParents(from.Dir, from.Path), beneath.At(from.Dir, from.Path, beneath.Writing, func(dir *beneath.Dir, name string) error {
 		return p.stages[s.Dir].Move(moving, dir, name)
@@ -98,7 +98,7 @@ func (p *Plan) vacate(s *step) error {
 	})
 }
 
-// ifStill looks at a path once more: a large undo takes seconds, and the user may save meanwhile.
+// ifStill calls act only if a path is still as expected. A large undo takes seconds, and the user may save a file meanwhile.
 func ifStill(s *step, expected change.State, act func(dir *beneath.Dir, name string) error) error {
 	return beneath.At(s.Dir, s.Path, beneath.Writing, func(dir *beneath.Dir, name string) error {
 		now, _ := lookIn(dir, name)
@@ -171,7 +171,7 @@ func (p *Plan) putFile(s *step, dir *beneath.Dir, name string) error {
 	return err
 }
 
-// makeParents makes the directories above a path, each like the one that holds it.
+// makeParents makes the directories above a path, each modelled on its own parent.
 func makeParents(root, path string) error {
 	parent := filepath.Dir(path)
 	if parent == "." {

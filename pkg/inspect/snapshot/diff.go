@@ -12,7 +12,8 @@ import (
 	"github.com/spore/spore/pkg/protocol/change"
 )
 
-// Diff writes a change as git would. A directory has no diff. What git apply could not take becomes a comment, which it skips.
+// Diff writes a change as git would. A directory has no diff. Anything that git apply could not use becomes a comment, which it
+// skips.
 func (s Store) Diff(c change.Change) (string, error) {
 	if c.Summary != "" {
 		return fmt.Sprintf("# %s: %s\n", quote(c.Path+"/"), c.Summary), nil
@@ -86,7 +87,7 @@ func gitMode(s change.State) uint32 {
 	return s.Mode
 }
 
-// quote writes a name that patch would misread as git does.
+// quote quotes a name as git does, if patch would otherwise misread it.
 func quote(name string) string {
 	if !strings.Contains(name, " ") && strconv.Quote(name) == `"`+name+`"` {
 		return name

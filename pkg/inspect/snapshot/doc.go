@@ -1,6 +1,6 @@
-// Package snapshot stores the content on both sides of a change, shows changes, and takes them back.
+// Package snapshot saves the content on both sides of a change, shows changes, and undoes them.
 //
 //	done, left, err := snapshot.Apply(store, change.Reverse(changes), false)
 //
-// The tree may be hostile: it is only ever touched through pkg/base/beneath.
+// The tree may be hostile, so it is only ever touched through pkg/base/beneath.
 package snapshot

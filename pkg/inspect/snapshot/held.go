@@ -10,8 +10,9 @@ import (
 	"github.com/spore/spore/pkg/base/beneath"
 )
 
-// A program can go on writing a file that has been deleted. The blob is then a copy, and has a companion: the file
-// itself under one suffix or, where that could not be linked, an empty note under the other. No blob has a comma.
+// A program can go on writing a file that has been deleted. The blob is then a copy, and has a companion entry. Under the first
+// suffix, the companion is a hard link to the file itself. Under the second, it is an empty note that no link could be made. No
+// blob's name has a comma.
 const (
 	HeldSuffix = ",held"
 	lostSuffix = ",lost"
@@ -19,13 +20,13 @@ const (
 
 const whyIncomplete = "a program had it open when the agent removed it, and whatever that wrote to it afterwards is missing"
 
-// BlobOf gives the name of the blob that an entry of the store is, or is the companion of.
+// BlobOf returns the name of the blob that an entry of the store belongs to. The entry is the blob or its companion.
 func BlobOf(entry string) string {
 	blob, _, _ := strings.Cut(entry, ",")
 	return blob
 }
 
-// Hold gives a blob its companion. With mayLink, that is the file itself if possible.
+// Hold makes a blob's companion. With mayLink, it is a hard link to the file if possible.
 func (s Store) Hold(blob string, dir *beneath.Dir, name string, mayLink bool) error {
 	if mayLink && dir.Link(name, s.path(blob+HeldSuffix)) == nil {
 		return nil
@@ -33,7 +34,8 @@ func (s Store) Hold(blob string, dir *beneath.Dir, name string, mayLink bool) er
 	return os.WriteFile(s.path(blob+lostSuffix), nil, 0o600)
 }
 
-// findHeld has each step bring back the file that a program held, rather than its copy, or else say what it lacks.
+// findHeld makes each step restore the very file that a program had open, and not the copy. If that file was not linked, the
+// step reports that later writes are missing.
 func (p *Plan) findHeld() {
 	for _, s := range p.steps {
 		blob := cmp.Or(s.After.Blob, s.mergedFrom)
@@ -52,8 +54,8 @@ func (p *Plan) findHeld() {
 
 func (s *step) isHeld() bool { return strings.HasSuffix(s.After.Blob, HeldSuffix) }
 
-// linkHeld makes the file itself the draft, so that what its program writes from now on arrives too.
-// It fails if the store has moved to another file system, where nothing writes to it.
+// linkHeld uses the file itself as the draft, so that whatever its program writes from now on arrives too. It fails if the
+// store has moved to another file system, where nothing writes to the file.
 func (p *Plan) linkHeld(s *step, stage *beneath.Dir, draft string) bool {
 	return s.isHeld() && unix.Linkat(unix.AT_FDCWD, p.store.path(s.After.Blob), stage.Fd(), draft, 0) == nil && stage.Chmod(draft, s.After.Mode) == nil
 }

@@ -19,7 +19,7 @@ type Ignores struct {
 	dirs map[string]*ignoreScope
 }
 
-// ignoreScope is what holds in one directory.
+// ignoreScope is the ignore rules that apply in one directory.
 type ignoreScope struct {
 	// folder is the outermost ignored directory at or above it.
 	folder  string

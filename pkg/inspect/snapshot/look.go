@@ -15,14 +15,14 @@ import (
 // MaxText is the size of the largest file that is merged, or shown as a patch.
 const MaxText = 16 << 20
 
-// Present is what stands at a path now. A file's State is only its stamp, until its content has to be compared.
+// Present is what is at a path now. A file's State has only its size and time until its content has to be compared.
 type Present struct {
 	change.State
 	dir, path string
 	links     uint64
 }
 
-// Look finds nothing at a path whose directory is gone, or has become a link.
+// Look returns what is at a path. It finds nothing if the path's directory is gone, or has become a link.
 func Look(root, path string) (now Present, err error) {
 	err = beneath.At(root, path, beneath.Reading, func(dir *beneath.Dir, name string) (err error) {
 		now, err = lookIn(dir, name)
@@ -77,7 +77,7 @@ func (s Store) Holds(now *Present, state change.State) bool {
 	return now.Sum != "" && now.Sum == s.Sum(state)
 }
 
-// isLinkTo reports whether kept content is still the file itself, and so has changed along with it.
+// isLinkTo reports whether a saved copy is still a hard link to the file itself, and so has changed along with it.
 func (s Store) isLinkTo(state change.State, now *Present) bool {
 	var stat unix.Stat_t
 	return now.links > 1 && unix.Lstat(s.path(state.Name()), &stat) == nil && stat.Ino == now.Inode
@@ -101,7 +101,7 @@ func (s Store) sameContent(a, b change.State) bool {
 	return first != "" && first == s.Sum(b)
 }
 
-// Sum is the SHA-256 of a state's content. It is empty if that was not kept, or cannot be read.
+// Sum is the SHA-256 of a state's content. It is empty if no copy was saved, or the copy cannot be read.
 func (s Store) Sum(state change.State) string {
 	if state.Sum != "" || state.Name() == "" {
 		return state.Sum
@@ -122,7 +122,8 @@ func sumOf(file *os.File, err error) string {
 	return hex.EncodeToString(digest.Sum(nil))
 }
 
-// Side reads one side of a change, of at most limit bytes: from the store or else, if it is still there, from the tree.
+// Side reads one side of a change, of at most limit bytes. It reads from the store, or else from the tree if the content is
+// still there.
 func (s Store) Side(c change.Change, state change.State, limit int64) (content []byte, found bool) {
 	if !state.IsFile() && !state.IsLink() {
 		return nil, true

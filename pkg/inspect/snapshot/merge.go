@@ -7,7 +7,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 )
 
-// merge makes to ours the edits that lead from base to theirs. As in git, edits that overlap or touch are a conflict.
+// merge applies to ours the edits that turn base into theirs. As in git, edits that overlap or touch are a conflict.
 func merge(base, ours, theirs []byte) (merged []byte, clean bool) {
 	if slices.ContainsFunc([][]byte{base, ours, theirs}, isBinary) {
 		return nil, false

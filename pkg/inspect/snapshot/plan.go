@@ -14,14 +14,14 @@ import (
 	"github.com/spore/spore/pkg/protocol/change"
 )
 
-// Left is a path that was not brought to its last state.
+// Left is a path that was left alone, wholly or in part.
 type Left struct {
 	Dir  string `json:"dir"`
 	Path string `json:"path"`
 	Why  string `json:"why"`
-	// Forcible means that it was left only for a Doubt.
+	// Forcible means that the path was left only because the change may be the user's own.
 	Forcible bool `json:"forcible,omitempty"`
-	// Conflict means that someone else has changed the file, and that the content which it was to get is kept.
+	// Conflict means that someone else has changed the file. The content that it was to get is still in the store.
 	Conflict bool `json:"conflict,omitempty"`
 	// Partly means that the path had several changes, and that the others were made.
 	Partly bool `json:"partly,omitempty"`
@@ -36,7 +36,7 @@ func (l Left) String() string {
 	return fmt.Sprintf("left %q alone: %s", l.Path, l.Why)
 }
 
-// Expired is why a path is left when its content had to make room for newer.
+// Expired is the reason for leaving a path whose saved copy was deleted to make room for newer ones.
 const Expired = "its saved copy has expired; keep and retain in the definition set how long copies last"
 
 var (
@@ -50,11 +50,11 @@ var (
 	errSpecial  = errors.New("a pipe, a socket or a device cannot be made again")
 )
 
-// Plan is what it takes to make some changes to trees that others may have changed too.
+// Plan is the steps that apply some changes to trees which others may have changed too.
 type Plan struct {
 	// Kept are changes whose Before was only in the tree, and that now have it in the store.
 	Kept []change.Change
-	// Merged are the steps whose After is a merge. To make one twice could repeat a line.
+	// Merged are the steps whose After is a merge. Applying one twice could repeat a line.
 	Merged []change.Change
 
 	store Store
@@ -63,7 +63,7 @@ type Plan struct {
 	// stages has an open directory of drafts for each tree.
 	stages map[string]*beneath.Dir
 	roots  map[string]bool
-	// leaving are the versions of files that the changes take from some path, and homeless those that cannot go back to one.
+	// leaving are the files that the changes remove from some path. homeless are the files that cannot be put back at any path.
 	leaving, homeless map[version]bool
 }
 
@@ -71,13 +71,13 @@ type Plan struct {
 type step struct {
 	change.Change
 	now Present
-	// recorded is the state on record that now was found to hold.
+	// recorded is the recorded state that now was found to match.
 	recorded change.State
 	// inPlace is set if only the permissions change.
 	inPlace bool
 	// source is the step whose file is moved here, and destination the reverse.
 	source, destination *step
-	// mergedFrom is the blob that a merge drew on, and incomplete says that After lacks what a program wrote later.
+	// mergedFrom is the blob that a merge used. incomplete says that After lacks what a program wrote later.
 	mergedFrom string
 	incomplete bool
 	err        error
@@ -92,8 +92,9 @@ type version struct {
 
 func versionOf(dir string, s change.State) version { return version{dir, s.Inode, s.Size, s.Modified} }
 
-// Prepare works out the steps, keeps what they will destroy, and writes a draft of each file. It changes nothing else,
-// also if it fails. Force includes the changes that are in doubt. If it succeeds, CarryOut or Discard is due.
+// Prepare works out the steps, saves copies of what they will destroy, and writes a draft of each file. It changes nothing
+// else, even if it fails. force includes the changes that may be the user's own. After it succeeds, the caller must call
+// CarryOut or Discard.
 func Prepare(store Store, changes []change.Change, force bool) (*Plan, error) {
 	p := &Plan{store: store, stages: map[string]*beneath.Dir{}, roots: map[string]bool{}, leaving: map[version]bool{}, homeless: map[version]bool{}}
 	kept := map[version]change.State{}
@@ -137,12 +138,12 @@ func (p *Plan) Steps() (steps []change.Change) {
 	return steps
 }
 
-// doubtful is the reason for leaving a step that force would take.
+// doubtful is the reason for skipping a step that force would perform.
 type doubtful string
 
 func (d doubtful) Error() string { return string(d) }
 
-// Doubt gives up some of the Steps, for a reason that the user may overrule.
+// Doubt drops some of the Steps, for a reason that the user may overrule with force.
 func (p *Plan) Doubt(steps []change.Change, why string) {
 	for _, s := range p.steps {
 		if slices.Contains(steps, s.Change) {
@@ -162,7 +163,7 @@ func NothingChanged(err error) error {
 	return fault.New(kind, "nothing was changed: %w", err).Hint("fix that, and try again")
 }
 
-// planPath works out how far one path's changes can be taken from what is there now.
+// planPath works out how many of one path's changes can be applied to what is there now.
 func (p *Plan) planPath(changes []change.Change, force bool) error {
 	last := changes[len(changes)-1]
 	now, err := Look(last.Dir, last.Path)
@@ -264,7 +265,8 @@ func (p *Plan) merge(c change.Change, s *step, ours change.State) (change.State,
 	return merged, err
 }
 
-// findContent looks for the content of each file that was only moved, and so not kept: under its other name.
+// findContent handles each file that was only moved, and so has no saved copy. It looks for the content under the file's other
+// name.
 func (p *Plan) findContent(kept map[version]change.State) {
 	sources := map[version][]*step{}
 	for _, s := range p.steps {

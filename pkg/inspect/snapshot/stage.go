@@ -15,8 +15,8 @@ import (
 	"github.com/spore/spore/pkg/protocol/change"
 )
 
-// A stage is a directory at the top of a tree. It holds the drafts of files, and the files that are between two places.
-// Its name and theirs are the same on every try, so that the next try clears up after one that was killed.
+// A stage is a directory at the top of a tree. It holds the drafts of files, and files that are being moved. All these names
+// are the same on every try, so that the next try can clean up after one that was killed.
 const (
 	draftPrefix  = "draft-"
 	movingPrefix = "moving-"
@@ -26,7 +26,7 @@ func (p *Plan) stageName() string { return ".spore.undo-" + sum([]byte(p.store))
 
 func (s *step) staged(prefix string) string { return prefix + sum([]byte(s.Path))[:32] }
 
-// isMidMove reports whether an earlier try took a step's file from its other place, and got no further.
+// isMidMove reports whether an earlier try moved a step's file into the stage, and got no further.
 func (p *Plan) isMidMove(s *step) bool {
 	now, _ := Look(s.Dir, filepath.Join(p.stageName(), s.staged(movingPrefix)))
 	return now.IsFile() && now.Size == s.After.Size && now.Modified == s.After.Modified
@@ -74,7 +74,7 @@ func (p *Plan) Discard() {
 	}
 }
 
-// keep puts on the disk, in the store, each file that a step will destroy and that the record has only a stamp of.
+// keep saves a durable copy of each file that a step will destroy, if the record has only its size and time.
 func (p *Plan) keep() error {
 	var names []string
 	for _, s := range p.steps {
@@ -94,8 +94,8 @@ func (p *Plan) keep() error {
 	return p.store.sync(names)
 }
 
-// KeepPresent gives a state on record the content that is present. It waits for no disk. A file that is final, since
-// it is about to be removed or is never written again, takes only a hard link.
+// KeepPresent saves the present content as the copy for a recorded state. It does not sync. final means that the file is about
+// to be removed or is never written again, so a hard link is enough.
 func (s Store) KeepPresent(now Present, state change.State, final bool) (change.State, error) {
 	state.Expired, state.Blob = false, "undo-"+rand.Text()
 	err := os.MkdirAll(string(s), 0o700)
@@ -135,12 +135,13 @@ func (p *Plan) draft() error {
 		if ignores[s.Dir] == nil {
 			ignores[s.Dir] = NewIgnores(s.Dir)
 		}
-		// A source file that changes must look new to make. Any other gets its old time, by which the record may know it.
+		// A source file that changes must look new to make(1). Any other file gets its old time back, since the record may
+		// identify it by that.
 		if err == nil && s.After.Modified != 0 && (!s.now.Exists() || s.After.Size > MaxText || ignores[s.Dir].Ignored(s.Path, false)) {
 			err = stage.SetModified(name, s.After.Modified)
 		}
 		if err != nil {
-			return &os.PathError{Op: "write", Path: s.Abs(), Err: bare(err)}
+			return &os.PathError{Op: "write", Path: s.Abs(), Err: withoutDraftName(err)}
 		}
 		drafts[s.Dir] = append(drafts[s.Dir], filepath.Join(p.stageName(), name))
 	}
@@ -152,8 +153,8 @@ func (p *Plan) draft() error {
 	return nil
 }
 
-// bare drops a draft's name from an error.
-func bare(err error) error {
+// withoutDraftName drops a draft's name from an error.
+func withoutDraftName(err error) error {
 	if errno, ok := errors.AsType[unix.Errno](err); ok {
 		return errno
 	}

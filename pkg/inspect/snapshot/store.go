@@ -18,7 +18,7 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// Store is a directory that holds the content of changed files, each under its sum.
+// Store is a directory of saved copies of changed files, each named by its checksum.
 type Store string
 
 func sum(content []byte) string {
@@ -36,7 +36,7 @@ func (s Store) has(state change.State) bool {
 // maxContent is the most that is ever read into memory: git's index of two million files.
 const maxContent = 256 << 20
 
-// check reads all of a state's content, to find what a loss of power has damaged.
+// check reads all of a state's saved copy, to detect damage from a power cut.
 func (s Store) check(state change.State) error {
 	file, err := s.Open(state)
 	if err != nil {
@@ -77,8 +77,8 @@ func (s Store) Content(state change.State) ([]byte, error) {
 	return content, nil
 }
 
-// Sweep deletes the content that is not wanted. It spares what may not be on record yet: all that is very new, and
-// all that belongs to a journal which is still there.
+// Sweep deletes the copies that are not wanted. It spares those that may not be recorded yet: very new ones, and those of a
+// journal that still exists.
 func (s Store) Sweep(wanted map[string]bool) {
 	entries, _ := os.ReadDir(string(s))
 	journals := map[string]bool{}

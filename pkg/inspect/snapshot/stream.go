@@ -55,7 +55,7 @@ func (s Store) Keep(file *os.File) (change.State, error) {
 	return state, atomicfile.Sync(s.path(state.Sum), string(s))
 }
 
-// Add stores content under its sum. It waits for no disk, so it is for content that also stands elsewhere.
+// Add stores content under its checksum. It does not sync, so it is only for content that also exists elsewhere.
 func (s Store) Add(content io.Reader) (sum string, size int64, err error) {
 	err = s.write(func(draft *os.File) (string, error) {
 		digest := sha256.New()
@@ -69,7 +69,7 @@ func (s Store) Add(content io.Reader) (sum string, size int64, err error) {
 	return sum, size, err
 }
 
-// write has fill make a draft and name it. With no name, the draft is dropped.
+// write calls fill to write a draft, and stores it under the name that fill returns. An empty name drops the draft.
 func (s Store) write(fill func(draft *os.File) (name string, err error)) error {
 	if err := os.MkdirAll(string(s), 0o700); err != nil {
 		return err

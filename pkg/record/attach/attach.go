@@ -33,8 +33,8 @@ type File struct {
 	Content io.Reader
 }
 
-// Spool is the attachment at path. A pipe is read to its end now, into a file with no name, so that
-// a sender that is ended meanwhile leaves nothing, and never takes its writer's death for the end.
+// Spool returns the attachment at path. A pipe is read to its end now, into an unnamed temporary file. So a sender that is
+// killed meanwhile leaves nothing behind, and never mistakes the death of the pipe's writer for the end of the data.
 func Spool(path string) (File, error) {
 	if info, err := os.Stat(path); err != nil || info.Mode()&fs.ModeNamedPipe == 0 {
 		return File{Path: path}, nil //nolint:nilerr // sending it says what is wrong
@@ -60,7 +60,7 @@ func Spool(path string) (File, error) {
 	return File{Name: path, Content: spooled{io.NewSectionReader(spool, 0, size), spool}}, nil
 }
 
-// spooled gives its space back once it has been read, since its process may go on to run the turn.
+// spooled frees its disk space once it has been read, since its process may go on to run the turn.
 type spooled struct {
 	content io.Reader
 	file    *os.File
@@ -81,7 +81,7 @@ type Stored struct {
 	Files []event.File
 }
 
-// Store copies all of them to disk, or none.
+// Store copies all the files to disk, or none of them.
 func Store(ws workspace.Workspace, all []File, freeFloor int64) (Stored, error) {
 	if len(all) == 0 {
 		return Stored{}, nil
@@ -170,7 +170,7 @@ func (a *Stored) openSource(path string, freeFloor int64) (*os.File, error) {
 	return source, nil
 }
 
-// create keeps only the last part of a name, which may come from a stranger, and numbers one that is taken.
+// create uses only the last part of a name, which may come from a stranger. It adds a number if the name is taken.
 func (a *Stored) create(name string) (*os.File, error) {
 	name = plain.Tail(filepath.Base(plain.Line(name, 4096)), 60)
 	if name == "." || name == ".." || name == "/" {

@@ -12,7 +12,8 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// Same passes a file that has gone from either side, and a repeat with none, as a sender may clear away what it has sent.
+// Same reports whether a repeated message has the same attachments as the stored one. A file that is gone from either side
+// counts as the same, and so does a repeat with no attachments, since a sender may delete what it has sent.
 func Same(ws workspace.Workspace, stored []event.File, attachments []File) bool {
 	if len(attachments) > 0 && len(stored) != len(attachments) {
 		return false
@@ -37,7 +38,7 @@ func storedSum(ws workspace.Workspace, stored event.File) []byte {
 func (a File) sum() []byte {
 	if a.Path == "" {
 		content := bufio.NewReader(a.Content)
-		if _, err := content.Peek(1); err != nil { // the first send of this very Message has used it up
+		if _, err := content.Peek(1); err != nil { // the first send of this same Message has already read it
 			return nil
 		}
 		return sumOf(content)

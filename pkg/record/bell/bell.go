@@ -24,7 +24,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Stamp changes with every ring.
+// Stamp is a value that changes with every ring.
 type Stamp uint32
 
 // size is that of a futex.
@@ -78,7 +78,7 @@ func readStamp(fd int) Stamp {
 	return Stamp(binary.NativeEndian.Uint32(word[:]))
 }
 
-// Ring wakes every waiter. A random stamp spares ringers from locking one another out.
+// Ring wakes every waiter. The new stamp is random, so that processes can ring at once without a lock.
 func (b *Bell) Ring() {
 	_, _ = unix.Pwrite(b.fd, binary.NativeEndian.AppendUint32(nil, rand.Uint32()|1), 0)
 	_ = b.futex(futexWake, math.MaxInt32)
@@ -89,7 +89,7 @@ func (b *Bell) Wait(ctx context.Context, seen Stamp) error {
 	left, woken := make(chan struct{}), make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
 		defer close(woken)
-		// One wake could land just before the waiter sleeps.
+		// Wake repeatedly, because a single wake could come just before the waiter sleeps.
 		for {
 			_ = b.futex(futexWake, math.MaxInt32)
 			select {

@@ -1,4 +1,4 @@
-// Package job is what a job is, and what $SPORE_JOB may ask of a runner.
+// Package job defines a job, and the requests that $SPORE_JOB may make of a runner.
 package job
 
 import (
@@ -16,7 +16,7 @@ const (
 	Walled      Status = "walled"      // at its time limit
 	Stopped     Status = "stopped"     // by a person, a pause or the agent
 	Interrupted Status = "interrupted" // its runner died, or the machine stopped
-	Failed      Status = "failed"      // it could not start, or the disk floor ended it
+	Failed      Status = "failed"      // it could not start, or free disk space ran too low
 )
 
 // The files of a job's directory.
@@ -45,9 +45,9 @@ type Job struct {
 	End
 	// Progress is the last line of the job's progress file. It is not on record.
 	Progress string `json:"progress,omitempty"`
-	// ReplyTo is that of the turn that started it, so that whoever asked for the work hears of it.
+	// ReplyTo is the address of the turn that started the job, so that whoever asked for the work hears of it.
 	ReplyTo string `json:"-"`
-	// Mode is that turn's too, so that a job is no way round the need to ask.
+	// Mode is also that turn's, so that a job cannot be used to avoid approvals.
 	Mode     string `json:"-"`
 	Stopping bool   `json:"-"`
 }
@@ -57,7 +57,7 @@ type End struct {
 	Status Status `json:"status"`
 	Exit   *int   `json:"exit,omitempty"`
 	Signal int    `json:"signal,omitempty"`
-	// Detail is the cap or the failure that ended it.
+	// Detail is the limit or the failure that ended the job.
 	Detail string `json:"detail,omitempty"`
 }
 
@@ -67,7 +67,7 @@ func (j Job) Dir() string { return filepath.Join("jobs", j.Name) }
 // Wall is how long it may take.
 func (j Job) Wall() time.Duration { return time.Duration(j.WallMs) * time.Millisecond }
 
-// The methods at the door. A turn has the first three, and a job has the last.
+// The methods of the runner's socket in the sandbox. A turn may call the first three, and a job the last.
 const (
 	MethodStart = "job.start" // Request, giving a Job
 	MethodStop  = "job.stop"  // a name, giving []Job
@@ -80,6 +80,6 @@ type Request struct {
 	Name string `json:"name"`
 	// Command is a program with its arguments or, if it is one word, a line for the shell.
 	Command []string `json:"command"`
-	// Wall is zero for all that the grant allows.
+	// Wall is the time limit. Zero means the most that the definition's jobs field allows.
 	Wall time.Duration `json:"wall,omitempty"`
 }

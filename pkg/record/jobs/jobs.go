@@ -1,4 +1,5 @@
-// Package jobs keeps the record of a spore's jobs true to their processes: it lists them, stops them, and records their ends.
+// Package jobs keeps the record of a spore's jobs in step with their processes. It lists jobs, stops them, and records their
+// ends.
 package jobs
 
 import (
@@ -29,14 +30,15 @@ const (
 	stopGrace = 10 * time.Second
 )
 
-// Output is what a job's news tells of its output.
+// Output is what the message about a job's end says of its output.
 type Output struct {
 	// Cut means that the job's file lacks some of it.
 	Cut  bool
 	Tail []byte
 }
 
-// End records an end and the news of it as one, unless another process has done so. The news is held if it is to be routed.
+// End records a job's end and the message about it in one transaction, unless another process has done so. With routed, the
+// message waits for a router.
 func End(rec *record.Record, jobNo int64, end job.End, output Output, routed bool) (ended bool, err error) {
 	err = rec.WriteSynced(func(tx record.Tx) {
 		j := tx.Job(jobNo)
@@ -52,7 +54,7 @@ func End(rec *record.Record, jobNo int64, end job.End, output Output, routed boo
 			OutputCut  bool   `json:"outputCut,omitempty"`
 			OutputTail string `json:"outputTail,omitempty"`
 		}{j, output.Cut, plain.Text(string(output.Tail))}, "", " ")
-		file, _ := Attach(rec.Workspace, filepath.Join("job-"+j.Run, "job.json"), string(report)) // the news matters more
+		file, _ := Attach(rec.Workspace, filepath.Join("job-"+j.Run, "job.json"), string(report)) // the message is sent even if this fails
 		tx.EndJob(j, file, routed && file != nil)
 	})
 	return ended && err == nil, err
@@ -67,7 +69,7 @@ func Attach(ws workspace.Workspace, name, text string) ([]event.File, error) {
 	return []event.File{{Path: path, Bytes: int64(len(text))}}, nil
 }
 
-// Reap ends the jobs whose runners have died, and returns them. It starts no turn for their messages.
+// Reap records the end of each job whose runner has died, and returns those jobs. It starts no turn for their messages.
 func Reap(rec *record.Record) (reaped []job.Job, err error) {
 	var open []job.Job
 	err = rec.Read(func(tx record.Tx) { open = tx.OpenJobs() })
@@ -92,7 +94,7 @@ func List(rec *record.Record) (all []job.Job, err error) {
 				all[i].Status = job.Interrupted
 			}
 		}
-		// The file is that of the last job of its name.
+		// Jobs of the same name share one file, so it describes only the latest of them.
 		if !slices.ContainsFunc(all, func(later job.Job) bool { return later.Name == j.Name && later.JobNo > j.JobNo }) {
 			all[i].Progress = progress(rec.Workspace, j)
 		}
@@ -113,14 +115,14 @@ func progress(ws workspace.Workspace, j job.Job) string {
 	return plain.Line(text[strings.LastIndexAny(text, "\r\n")+1:], longest)
 }
 
-// Stop ends the running job of a name, or with none every job, and returns them once nothing of them is left.
-// It calls wake if it has left the spore a message.
+// Stop ends the running job with a name, or every job if name is empty. It returns the jobs once all their processes are gone.
+// It calls wake if the spore now has a message to read.
 func Stop(rec *record.Record, name string, wake func() error) (stopped []job.Job, err error) {
 	ws := rec.Workspace
 	if err := rec.Read(func(tx record.Tx) { stopped = tx.OpenJobs() }); err != nil {
 		return nil, err
 	}
-	// One whose runner has died is not stopped: it was interrupted, and is reaped as that.
+	// A job whose runner has died is left to Reap, which records it as interrupted.
 	stopped = slices.DeleteFunc(stopped, func(j job.Job) bool { return name != "" && j.Name != name || !ws.RunsJob(j.JobNo) })
 	for _, j := range stopped {
 		_ = rec.Write(func(tx record.Tx) { tx.OrderJobStop(j) }) // a full disk must not make a job unstoppable
@@ -141,7 +143,7 @@ func Stop(rec *record.Record, name string, wake func() error) (stopped []job.Job
 }
 
 func terminate(ws workspace.Workspace, j job.Job) error {
-	// The handle is a pidfd, and is taken first: while the lock is held, the number cannot have passed to another process.
+	// Take the pidfd first. If the lock is still held afterwards, the pid cannot have passed to another process.
 	runner, err := os.FindProcess(j.PID)
 	if err != nil || !ws.RunsJob(j.JobNo) {
 		return err

@@ -9,7 +9,7 @@ import (
 // Exists is false only if nothing has been spent yet.
 func Exists(place Place) bool { return exists(place) }
 
-// SpentByEach is Spent for many accounts, in one reading. The Account of its totals is zero.
+// SpentByEach is Spent for many accounts, in one read. The field Account of totals is zero.
 func SpentByEach(place Place, accounts []string, now time.Time) (totals Totals, each map[string]money.Micros, err error) {
 	each = map[string]money.Micros{}
 	err = read(place, func(b *books) {

@@ -9,7 +9,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// limit is one scope that a call counts in. A zero ceiling is none.
+// limit is one running total that a call counts in, with its ceiling. A ceiling of zero means no limit.
 type limit struct {
 	// scope is empty for the run.
 	scope   string
@@ -70,13 +70,13 @@ func (c *Claim) refusal(limit limit, left money.Micros) error {
 	return failure
 }
 
-// admission is one pass over a process's line of claims.
+// admission is one pass over a process's queue of claims.
 type admission struct {
 	*books
-	// again is how soon to make the next pass, and listen says to make one when another process settles a call.
+	// again is how soon to make the next pass. listen says to also make one when another process settles a call.
 	again  time.Duration
 	listen bool
-	// short has the claims that wait for money which others share. Those like them need not be tried.
+	// short has the claims that are waiting for shared money. Similar claims need not be tried.
 	short []*Hold
 }
 
@@ -97,7 +97,7 @@ func (a *admission) admitAll(b *books, line []*Hold) {
 	}
 }
 
-// behind reports whether a claim can only wait, as an earlier one does. It keeps a long line cheap.
+// behind reports whether a claim must wait because a similar earlier one does. That keeps a long queue cheap.
 func (a *admission) behind(h *Hold) bool {
 	if r := a.rates[h.claim.Rate]; r != nil && r.first != nil {
 		return true
@@ -135,7 +135,7 @@ func (a *admission) admit(h *Hold) (granted bool, refusal error) {
 	return true, nil
 }
 
-// fit sets the amount. A claim that neither fits nor is refused must wait.
+// fit sets the amount to reserve. A claim that neither fits nor is refused must wait.
 func (a *admission) fit(h *Hold, limits []limit) (fits bool, refusal error) {
 	if leased, refusal := a.leased(h, limits); !leased {
 		return false, refusal
@@ -175,7 +175,8 @@ func (a *admission) fit(h *Hold, limits []limit) (fits bool, refusal error) {
 				a.waitFor(h, limit, enough)
 			}
 		case calls > 0 || limit.pooled || h.waited && limit.kind == fault.SpendLimit:
-			// Calls that keep coming settle on equal parts of half the money, which leaves the rest for newcomers.
+			// With a steady stream of calls, this converges on equal shares of half the money. The other half is left for new
+			// callers.
 			h.Amount = min(h.Amount, max(enough, free/money.Micros(calls+2)))
 		default:
 			h.Amount = min(h.Amount, free)
@@ -185,7 +186,7 @@ func (a *admission) fit(h *Hold, limits []limit) (fits bool, refusal error) {
 	return fits, nil
 }
 
-// waitFor has the claim tried again when there may be more money in a scope.
+// waitFor arranges to try the claim again when a scope may have more money.
 func (a *admission) waitFor(h *Hold, limit limit, enough money.Micros) {
 	a.listen, a.short = true, append(a.short, h)
 	a.watch(limit.scope)

@@ -38,7 +38,7 @@ type reservations struct {
 	changed   bool
 }
 
-// write commits what body does to the books.
+// write runs body, and commits its changes to the books.
 func (l *Ledger) write(body func(*books)) error {
 	var commits int64
 	err := l.db.Write(func(tx *sqlite.Tx) {
@@ -52,7 +52,7 @@ func (l *Ledger) write(body func(*books)) error {
 	return withRemedy(err)
 }
 
-// read gives body the books as they stand, and stores nothing.
+// read runs body on the current books, and stores nothing.
 func read(place Place, body func(*books)) error {
 	if !exists(place) {
 		return nil
@@ -131,7 +131,7 @@ func (b *books) held(scope string) (amount money.Micros, calls int64) {
 	return amount, calls
 }
 
-// watch has the bell rung if an owner of those calls dies.
+// watch arranges to ring the bell if an owner of the calls in a scope dies.
 func (b *books) watch(scope string) {
 	for _, r := range b.live {
 		if r.calls > 0 && slices.Contains(r.scopes, scope) {

@@ -55,9 +55,9 @@ func Budgets(place Place) ([]Budget, error) {
 	return all, err
 }
 
-// Park is Settle for a request whose cost will be known only hours later, and to another process.
-// Until SettleParked gives that, all of the Amount counts as spent, so that no call waits for it.
-// A name that is parked already fails with ALREADY_EXISTS, and nothing more is charged.
+// Park is Settle for a request whose cost will be known only hours later, and to another process. Until SettleParked gives the
+// cost, the whole Amount counts as spent, so that no call waits for it. A name that is already parked fails with
+// ALREADY_EXISTS, and nothing more is charged.
 func (h *Hold) Park(name string) error {
 	if h.ended.Swap(true) {
 		return fault.New(fault.Usage, "the reservation for %s has ended already", name)
@@ -76,7 +76,8 @@ func (h *Hold) Park(name string) error {
 	return err
 }
 
-// SettleParked replaces what Park has reserved on this machine with the cost. It does nothing the second time, and reports which it was.
+// SettleParked replaces the amount that Park reserved on this machine with the real cost. A second call does nothing, and
+// returns false.
 func (l *Ledger) SettleParked(name string, cost money.Micros) (found bool, err error) {
 	err = l.desk.commit(func(b *books) {
 		var scopes []string

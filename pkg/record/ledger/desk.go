@@ -8,10 +8,10 @@ import (
 	"time"
 )
 
-// newsDelay is how long news that nobody waits for may wait for a transaction to join.
-const newsDelay = 20 * time.Millisecond
+// groupingDelay is how long a change that nobody waits for may be delayed, so that it can share a transaction.
+const groupingDelay = 20 * time.Millisecond
 
-// desk gathers what a process asks of the ledger, for its next transaction.
+// desk gathers a process's requests to the ledger, for its next transaction.
 type desk struct {
 	due       chan struct{}
 	listening atomic.Bool
@@ -47,13 +47,13 @@ func (d *desk) commit(apply func(*books)) error {
 	return <-done
 }
 
-// tell stores a change soon. Nobody hears if that fails.
+// tell stores a change soon, without waiting. A failure is not reported.
 func (d *desk) tell(apply func(*books)) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.changes = append(d.changes, change{apply: apply}); !d.reminded {
 		d.reminded = true
-		time.AfterFunc(newsDelay, d.wake)
+		time.AfterFunc(groupingDelay, d.wake)
 	}
 }
 
@@ -71,7 +71,8 @@ func (d *desk) clear() (arrived []*Hold, changes []change) {
 	return arrived, changes
 }
 
-// A commit costs as much as many calls in it. So after a group of this size the ledger rests, and the next one is larger.
+// A commit costs as much as many of the calls in it. So after a group of this size the ledger pauses briefly, which makes the
+// next group larger.
 const (
 	busyGroup = 4
 	busyRest  = time.Millisecond
@@ -124,7 +125,7 @@ func (l *Ledger) serveOnce(line []*Hold, changes []change, alarm *time.Timer) []
 	if turn.listen && l.desk.listening.CompareAndSwap(false, true) {
 		l.working.Go(func() {
 			if l.settled.Wait(l.ctx, stamp) != nil && l.ctx.Err() == nil {
-				time.Sleep(newsDelay) // the bell is broken
+				time.Sleep(groupingDelay) // the bell is broken
 			}
 			l.desk.listening.Store(false)
 			l.desk.wake()

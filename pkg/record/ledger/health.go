@@ -16,7 +16,7 @@ import (
 	"github.com/spore/spore/pkg/record/sqlite"
 )
 
-// established takes the bell as proof that there was a ledger: it is made after the first opening.
+// established treats the bell file as proof that there was a ledger, because that file is made after the first opening.
 func established(place Place) bool {
 	_, err := os.Lstat(place.path(bellFile))
 	return err == nil
@@ -35,14 +35,14 @@ func withRemedy(err error) error {
 	return fault.From(err, fault.DatabaseUnreadable).Fix("`spore doctor --mend-ledger` sets it aside, and counts this month's spending again from the records")
 }
 
-// mark notes outside the database that a commit is in it. SQLite takes a WAL that has been cut short for one
-// with fewer commits. Marks may be written out of order, which only ever leaves a lower one.
+// mark records, outside the database, how many commits it has. That is needed because SQLite silently treats a truncated WAL as
+// one with fewer commits. Marks may be written out of order, which can only leave a lower one.
 func (l *Ledger) mark(commits int64) {
 	_, _ = l.owners.file.WriteAt(binary.BigEndian.AppendUint64(nil, uint64(commits)), 0)
 }
 
-// checkMark fails if the marked commit is missing. A mark from before the machine started proves nothing, as a
-// loss of power may take the last commits, and that must not keep unattended spores from running.
+// checkMark fails if the marked commit is missing. It ignores a mark from before the machine started. A power cut may lose the
+// last commits, and that must not stop unattended spores from running.
 func (l *Ledger) checkMark() error {
 	var mark [8]byte
 	var uptime unix.Timespec
@@ -100,7 +100,7 @@ func Replace(place Place, expenses []Expense) (aside string, err error) {
 		b.store()
 	})
 	db.Close()
-	// Until the last step the ledger is missing, which no opener takes for a fresh start.
+	// Until the last step the ledger is missing. No process that opens it meanwhile mistakes that for a first start.
 	for _, name := range []string{databaseFile, databaseFile + "-wal", databaseFile + "-shm", ownersFile} {
 		if err == nil {
 			if err = atomicfile.Move(place.path(name), filepath.Join(aside, name), atomicfile.Overwrite); errors.Is(err, fs.ErrNotExist) {

@@ -15,12 +15,12 @@ const (
 	leaseLife  = 2 * renewEvery
 	// retryEvery is how often a machine asks again after a failure, or for money that it was denied.
 	retryEvery = time.Second
-	// outageWait is how long a batch waits for a database that has gone, as it does in a restart.
+	// outageWait is how long a batch waits for a database that is down, as during a restart.
 	outageWait = time.Minute
 )
 
-// Upstream is the database that machines share. It never takes back what it has allowed,
-// so the limits hold whatever becomes of a machine, its clock or its messages.
+// Upstream is the database that machines share. It never withdraws what it has allowed, so the limits still apply whatever
+// happens to a machine, its clock or its messages.
 type Upstream interface {
 	// Exchange stores a machine's reports and answers each. It ignores a serial that is lower than one it has seen.
 	Exchange(ctx context.Context, machine string, serial int64, reports []Report) ([]Grant, error)
@@ -28,12 +28,13 @@ type Upstream interface {
 	Scopes(ctx context.Context, prefix string) ([]string, error)
 }
 
-// Report is a machine's account of one scope. Its amounts are totals, so a report can be repeated.
+// Report is a machine's statement about one scope. Its amounts are totals, so a report can safely be repeated.
 type Report struct {
 	Scope   string       `json:"scope"`
 	Ceiling money.Micros `json:"ceiling"`
 	Spent   money.Micros `json:"spent"`
-	// Keep is how much of its allowance the machine keeps. Under a Ceiling, it asks for up to Want, but has no use for less than Need.
+	// Keep is how much of its allowance the machine keeps. If there is a Ceiling, it asks for up to Want, and cannot use less
+	// than Need.
 	Keep money.Micros `json:"keep"`
 	Need money.Micros `json:"need"`
 	Want money.Micros `json:"want"`
@@ -47,7 +48,8 @@ type Grant struct {
 	// Allowed is the most that this machine may ever have spent and reserved in the scope, and Promised the same for all the others.
 	Allowed  money.Micros `json:"allowed"`
 	Promised money.Micros `json:"promised"`
-	// Elsewhere is what the others have spent. One that has fallen silent counts with all that it was allowed.
+	// Elsewhere is what the other machines have spent. A machine that has stopped reporting counts with all that it was
+	// allowed.
 	Elsewhere money.Micros `json:"elsewhere"`
 	// Machines counts those that are active, this one included.
 	Machines int `json:"machines"`
@@ -67,10 +69,10 @@ type lease struct {
 
 func (l *lease) valid(now time.Time) bool { return l.Active && now.Sub(l.At).Abs() < leaseLife }
 
-// allowed holds a call to its own ceiling too, which may be lower than the one that the lease was made under.
+// allowed also applies the call's own ceiling, which may be lower than the one that the lease was made under.
 func (l *lease) allowed(ceiling money.Micros) money.Micros { return min(l.Allowed, ceiling-l.Promised) }
 
-// lease is the zero one for a scope that is not shared.
+// lease returns the zero lease for a scope that is not shared.
 func (b *books) lease(scope string) *lease {
 	l := b.leases[scope]
 	if l == nil {
@@ -86,7 +88,7 @@ func (b *books) storeLease(scope string) {
 	b.tx.Exec("REPLACE INTO lease VALUES (?, ifnull(?, '{}'))", scope, sqlite.Col(b.lease(scope)))
 }
 
-// contact is how this machine last fared with the upstream.
+// contact is the result of this machine's last exchange with the upstream.
 type contact struct {
 	machine               string
 	serial                int64

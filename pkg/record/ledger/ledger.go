@@ -1,13 +1,15 @@
-// Package ledger lets one user's model calls leave, within their money and the providers' rate limits.
-// All of the user's processes share it.
+// Package ledger decides when one user's model calls may be sent, within their spend limits and the providers' rate limits. All
+// of the user's processes share it.
 //
 //	hold, err := book.Reserve(ctx, ledger.Claim{Run: run, Least: small, Most: large, Ceilings: limits})
 //	// call the model, for at most hold.Amount
 //	err = hold.Settle(charge)
 //
-// A reservation commits before the call leaves, so no crash loses a charge: one whose owner has died is charged
-// for the time until that is noticed. Whatever a process asks while one transaction runs goes into the next
-// together. The ledger keeps running totals and no row for each call, so a group costs little more than one call.
+// A reservation is committed before the call is sent, so no crash loses a charge. If a reservation's owner dies, it is charged
+// for the time until the death is noticed.
+//
+// All that a process asks while one transaction runs goes into the next transaction together. The ledger keeps running totals
+// and no row for each call, so a group costs little more than one call.
 //
 // Machines that share a database each keep such a ledger, and lease money from the database in slices.
 package ledger
@@ -97,8 +99,8 @@ func (l *Ledger) Close() {
 	l.settled.Close()
 }
 
-// Leave is Close for a process that is about to exit. It leaves a short WAL as it is: the next opener
-// reads that far faster than it could be folded in and started anew, which waits for the disk each time.
+// Leave is Close for a process that is about to exit. It does not checkpoint a short WAL. The next process reads that WAL far
+// faster than a checkpoint could wait for the disk.
 func (l *Ledger) Leave() {
 	l.finish()
 	if wal, err := os.Stat(l.place.path(databaseFile + "-wal")); err != nil || wal.Size() > shortWAL {
@@ -114,8 +116,8 @@ func (l *Ledger) finish() {
 	}
 }
 
-// Tree is the cost of a turn and its cells, with the calls that were in flight when their broker died. A broker that is
-// on its way out still holds them, so Tree waits for it until ctx ends, and then counts what they have reserved.
+// Tree is the cost of a turn and its sub-agents, including the calls that were in flight when their broker died. A broker that
+// is exiting still holds those calls. Tree waits for it until ctx ends, and then counts what they have reserved.
 func (l *Ledger) Tree(ctx context.Context, id string) (total money.Micros, err error) {
 	for {
 		stamp, inFlight := l.settled.Stamp(), false

@@ -17,13 +17,13 @@ import (
 	"github.com/spore/spore/pkg/base/plain"
 )
 
-// How long the upstream may take to answer. A broker that is on its way out has two seconds.
+// How long the upstream may take to answer. The second is shorter, since a broker that is exiting has only two seconds.
 const exchangeTimeout, partingTimeout = 5 * time.Second, 1500 * time.Millisecond
 
 // The bytes of the lease file. One process exchanges at a time, and each that renews the leases holds a shared lock.
 const exchangingByte, renewingByte = 0, 1
 
-// lessee is a process's part in keeping its machine's leases. Whichever process needs to exchanges for all of them.
+// lessee is a process's part in keeping its machine's leases. Any process that needs an exchange makes it for all of them.
 type lessee struct {
 	*Ledger
 	upstream Upstream
@@ -52,7 +52,8 @@ func (l *lessee) keepRenewing() {
 	}
 }
 
-// serve exchanges when a call needs it, and every few seconds until the machine is idle and has given everything back.
+// serve makes an exchange when a call needs one. It also makes one every few seconds, until the machine is idle and has
+// returned its leases.
 func (l *lessee) serve() {
 	for due := (<-chan time.Time)(nil); ; {
 		select {
@@ -177,7 +178,7 @@ func (l *lessee) lock(parting bool) (err error) {
 	return cmp.Or(err, filelock.Byte(exchangingByte).Wait(l.file))
 }
 
-// reports covers each scope that is in use or has news. What a report gives back is taken off the lease first.
+// reports covers each scope that is in use or has changed. Money that a report returns is first removed from the lease.
 func (b *books) reports(needs map[string]need, parting bool) (reports []Report) {
 	scopes := slices.Collect(maps.Keys(needs))
 	for row := range b.tx.Rows(`SELECT scope FROM lease LEFT JOIN total USING (scope)
@@ -192,7 +193,7 @@ func (b *books) reports(needs map[string]need, parting bool) (reports []Report) 
 		held, calls := b.held(scope)
 		r := Report{Scope: scope, Ceiling: cmp.Or(need.ceiling, lease.Ceiling), Spent: spent, Keep: spent + held, Want: spent + held}
 		if r.Active = calls > 0 || !parting && (need.most > 0 || spent != lease.Reported); r.Active && r.Ceiling > 0 {
-			// A slice is as much again as is in flight, and twice what has been spent since the last report.
+			// Ask for the amount in flight again, plus twice what has been spent since the last report.
 			r.Want += held + 2*need.most + 2*max(0, spent-lease.Reported)
 			if need.ceiling > 0 {
 				r.Need = spent + held + need.enough

@@ -8,8 +8,8 @@ import (
 	"github.com/spore/spore/pkg/base/filelock"
 )
 
-// owners tells which openers of the ledger still live. Each locks one random byte of a shared
-// file. The kernel frees it at death and, unlike a process id, it is never reused.
+// owners tells which processes that opened the ledger are still alive. Each locks one random byte of a shared file. The kernel
+// frees the lock when the process dies. Unlike a process id, the byte is never reused.
 type owners struct {
 	file *os.File
 	self int64

@@ -32,8 +32,9 @@ func At(stateDir, shared string) Place {
 
 func (p Place) path(name string) string { return filepath.Join(p.Dir, name) }
 
-// Zone is where days and months are counted. It is not that of $TZ, which differs from one process to the next, and
-// would let each start a day of its own. Machines may differ in the same way. A process calls it before it confines itself.
+// Zone is the time zone in which days and months are counted. It ignores $TZ, which can differ between processes and would let
+// each start its own day. Machines can differ too, so a shared ledger uses UTC. A process must call Zone before it confines
+// itself.
 func (p Place) Zone() *time.Location {
 	if p.Shared != "" {
 		return time.UTC

@@ -13,9 +13,10 @@ import (
 )
 
 const (
-	// A process that waits for its turn looks again half-way, since the limit and the line may change. It naps no less than this.
-	shortestNap = 200 * time.Millisecond
-	// lateness is how long its place is kept after it should have looked.
+	// A waiting process checks again halfway through its wait, since the limit and the queue may change. It never sleeps for
+	// less than this.
+	shortestSleep = 200 * time.Millisecond
+	// lateness is how long a process keeps its place in the queue after it should have checked.
 	lateness = time.Second
 	// longWait is one that a person would notice.
 	longWait = time.Second
@@ -39,7 +40,7 @@ func Limits(place Place, route protocol.Route) (requests, tokens float64, err er
 	return requests, tokens, err
 }
 
-// rate is a rate limit, with the line of processes that wait for it. Each is there with its first call only.
+// rate is a rate limit, with the queue of processes that wait for it. The queue has only each process's first call.
 type rate struct {
 	ratelimit.Limit
 	others []waiter
@@ -99,7 +100,7 @@ func (r *rate) store(b *books, name string) {
 	}
 }
 
-// takeTurn lets a call leave if the provider has room for it and for all that are ahead of it.
+// takeTurn lets a call be sent if the provider has room for it and for all the calls ahead of it.
 func (a *admission) takeTurn(h *Hold) (granted bool, refusal error) {
 	r := a.rate(h.claim.Rate)
 	var ahead ratelimit.Load
@@ -119,7 +120,7 @@ func (a *admission) takeTurn(h *Hold) (granted bool, refusal error) {
 		return false, fault.New(fault.RateLimit, "%s is at its rate limit for the next %s", h.claim.Model, wait.Round(time.Second)).
 			Hint("try again later, or name a fallback model")
 	default:
-		nap := min(wait, max(shortestNap, wait/2))
+		nap := min(wait, max(shortestSleep, wait/2))
 		r.first = &waiter{h.rank, a.at.Add(nap + lateness).UnixMicro(), h.claim.Call.Load}
 		if a.againIn(nap); wait >= longWait && len(h.delay) < cap(h.delay) {
 			h.delay <- wait

@@ -20,7 +20,7 @@ type Run struct {
 
 func (r *Run) carry(amount money.Micros, calls int64) { r.held, r.calls = r.held+amount, r.calls+calls }
 
-// Claim asks for the money and the turn for one call.
+// Claim asks for the money for one call, and for its place under the rate limit.
 type Claim struct {
 	Run          *Run
 	Tree, Budget string
@@ -28,20 +28,21 @@ type Claim struct {
 	Unpriced     bool
 	// Least is the cost with a minimal reply, and Most with the longest that the caller wants.
 	Least, Most money.Micros
-	// Share, if set, is enough to go ahead with where other calls compete for a limit.
+	// Share, if set, is the amount that is enough to go ahead when other calls compete for a limit.
 	Share money.Micros
-	// PerSecond, if set, is what each second adds to Least, should the call lose its owner.
+	// PerSecond, if set, is added to Least for each second that the call runs. It is used to charge a call whose owner has
+	// died.
 	PerSecond money.Micros
 	Ceilings  protocol.Ceilings
 
-	// Rate, if set, is the RateName of the model, and Call what is asked of it. All other calls go ahead of a Call.Batch.
+	// Rate, if set, is the RateName of the model, and Call is the load on it. Calls with Call.Batch wait behind all others.
 	Rate string
 	Call ratelimit.Call
 	// Since, if set, is when the call first asked, so that it keeps its place in line after a refusal.
 	Since time.Time
 	// Until, if set, refuses the claim with RATE_LIMIT if the provider would keep it waiting longer.
 	Until time.Time
-	// Delayed, if set, is told once if the provider's limit will keep the call waiting for long.
+	// Delayed, if set, is called once if the provider's limit will keep the call waiting for long.
 	Delayed func(wait time.Duration)
 }
 
@@ -81,9 +82,9 @@ func (r rank) compare(other rank) int {
 	return -1
 }
 
-// Reserve grants a claim, or refuses one whose Least does not fit in what is unspent. It waits for the call's turn at the
-// provider. It also waits while other calls hold the money for even its Share: a smaller grant would only buy a truncated reply.
-// A claim for nothing is never short of money.
+// Reserve grants a claim, or refuses it if even its Least does not fit in what is unspent. It waits until the provider's rate
+// limit allows the call. It also waits while other calls hold so much money that its Share does not fit, since less would only
+// buy a truncated reply. A claim for no money never waits for money.
 func (l *Ledger) Reserve(ctx context.Context, claim Claim) (*Hold, error) {
 	claim.Run = cmp.Or(claim.Run, &Run{})
 	h := &Hold{ledger: l, claim: claim, ctx: ctx, at: l.now(), decided: make(chan struct{})}
@@ -108,7 +109,7 @@ func (l *Ledger) Reserve(ctx context.Context, claim Claim) (*Hold, error) {
 	return h, nil
 }
 
-// Hear tells the rate limiter how the provider has answered. A refusal must be heard before the hold is settled.
+// Hear tells the rate limiter how the provider answered. For a refusal, it must be called before Settle.
 func (h *Hold) Hear(answer ratelimit.Answer) {
 	if h.claim.Rate == "" {
 		return

@@ -43,12 +43,12 @@ type Schema struct {
 	Step    func(version int) string
 }
 
-// Open creates or migrates the database as need be. One from a newer release is refused untouched.
+// Open creates or migrates the database if needed. It refuses a database from a newer release, and does not change it.
 func Open(path string, schema Schema) (*DB, error) {
 	return open(path, "rwc", func(db *DB) error { return db.migrate(schema, 0) })
 }
 
-// Reopen is Open for a database that is known to have been made. SQLite would take one that has been emptied for a new one.
+// Reopen is Open for a database that is known to exist. It refuses an emptied file, which SQLite would treat as a new database.
 func Reopen(path string, schema Schema) (*DB, error) { return reopen(path, "rw", schema) }
 
 // View is Reopen for reading only. Closing it leaves the WAL as it is, and so never waits for the disk.
@@ -172,7 +172,7 @@ func (db *DB) Close() {
 	_ = db.pool.Close()
 }
 
-// IsReadOnly reports whether an error came of writing to a View, as a migration would.
+// IsReadOnly reports whether an error came from writing to a View, as a migration would.
 func IsReadOnly(err error) bool { return code(err) == codes.SQLITE_READONLY }
 
 func code(err error) int {

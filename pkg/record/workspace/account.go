@@ -2,7 +2,8 @@ package workspace
 
 import "cmp"
 
-// Account names those that share a definition's spendPerDay: a spore with its conversations, or the one-offs of one sporangium.
+// Account names the group that shares a definition's spendPerDay: a spore with its conversations, or the one-offs of one
+// sporangium.
 func (w Workspace) Account() string {
 	if !w.IsOneOff() {
 		return w.Lead().Name

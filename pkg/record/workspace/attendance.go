@@ -6,8 +6,8 @@ import (
 	"github.com/spore/spore/pkg/base/filelock"
 )
 
-// attendanceFile is locked, shared, by each terminal where a person can answer a turn's questions.
-// The kernel drops the lock with its holder, so no turn waits for someone who has gone.
+// attendanceFile has a shared lock from each terminal where a person can answer a turn's questions. The kernel drops a lock
+// when its holder dies, so no turn waits for someone who has gone.
 const attendanceFile = "attended.lock"
 
 // Attend says that a person is there to answer, until leave is called. If it cannot, turns stay unattended.

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// Conversations holds a directory for each of a spore's conversations but the main one.
+	// Conversations holds a directory for each of a spore's conversations except the main one.
 	Conversations = "conversations.d"
 	// ChoiceFile holds what has been chosen for one conversation, such as its model.
 	ChoiceFile = "thread.json"
@@ -43,7 +43,7 @@ func Split(name string) (spore, conversation string) {
 	return spore, conversation
 }
 
-// CheckName refuses all but the name of a spore, or of one of its conversations.
+// CheckName accepts only the name of a spore, or of one of its conversations.
 func CheckName(name string) error {
 	spore, conversation, found := strings.Cut(name, separator)
 	if err := names.Check(spore); err != nil || !found {
@@ -72,7 +72,7 @@ func ConversationName(key string) string {
 	return strings.TrimPrefix(fmt.Sprintf("%.40s-%x", words, digest[:8]), "-")
 }
 
-// Shared returns the workspace that has the files which this one works on. For a conversation, that is its spore's.
+// Shared returns the workspace whose files this one works on. For a conversation, that is its spore's workspace.
 func (w Workspace) Shared() Workspace {
 	if spore, conversation := Split(w.Name); conversation != "" {
 		return Workspace{Name: spore, Dir: filepath.Dir(filepath.Dir(w.Dir)), Home: w.Home}
@@ -80,8 +80,8 @@ func (w Workspace) Shared() Workspace {
 	return w
 }
 
-// Lead returns the spore that this is a conversation of, or else this one. It differs from Shared only for
-// a conversation of an earlier release, which keeps the files that it has.
+// Lead returns the spore that this conversation belongs to. For a spore, it returns the spore itself. It differs from Shared
+// only for a conversation of an earlier release, which has its own files.
 func (w Workspace) Lead() Workspace {
 	if shared := w.Shared(); shared != w {
 		return shared
@@ -100,7 +100,7 @@ func (w Workspace) Lead() Workspace {
 // IsConversation is false for a spore's main conversation, which is the spore's own workspace.
 func (w Workspace) IsConversation() bool { return w.Lead().Name != w.Name }
 
-// PerConversation reports whether each conversation has its own of an entry. All others are the spore's.
+// PerConversation reports whether each conversation has its own copy of an entry. All other entries belong to the spore.
 func PerConversation(entry string) bool {
 	switch entry {
 	case Definition, Calls, Attachments, Quarantine:
@@ -116,7 +116,7 @@ func (w Workspace) conversationAt(name string) Workspace {
 	return Workspace{Name: Join(w.Name, name), Dir: w.Path(Conversations, name), Home: w.Home}
 }
 
-// Conversation finds one of the conversations of this one's spore.
+// Conversation finds a conversation of the same spore, by name.
 func (w Workspace) Conversation(name string) (Workspace, error) {
 	lead := w.Lead()
 	if name == "" || name == Main {
@@ -154,7 +154,7 @@ func (w Workspace) Nested() (all []Workspace, _ error) {
 	return all, err
 }
 
-// ListConversations returns all of a spore's conversations but the main one.
+// ListConversations returns all of a spore's conversations except the main one.
 func ListConversations(lead Workspace) ([]Workspace, error) {
 	all, err := lead.Nested()
 	beside, listErr := List(lead.Home)
@@ -166,8 +166,8 @@ func ListConversations(lead Workspace) ([]Workspace, error) {
 	return all, errors.Join(err, listErr)
 }
 
-// Outbox is where a conversation leaves the files that go with its answers, as a path in its spore's directory.
-// The main conversation's holds all the others.
+// Outbox is where a conversation leaves the files that go with its answers, as a path in its spore's directory. The main
+// conversation's outbox contains all the others.
 func (w Workspace) Outbox() string {
 	if _, conversation := Split(w.Name); conversation != "" {
 		return filepath.Join(MainOutbox, separator+conversation)
@@ -184,7 +184,7 @@ func IsOutbox(path string) bool {
 // GuestState is where in its home a conversation's third-party agents keep their own history.
 func (w Workspace) GuestState() string { return filepath.Join(".agents", w.Name) }
 
-// ListAll is List, with each spore followed by its conversations. A spore that cannot be read hides no other.
+// ListAll is List, with each spore followed by its conversations. A spore that cannot be read does not affect the others.
 func ListAll(home string) (all []Workspace, err error) {
 	spores, err := List(home)
 	for _, ws := range spores {

@@ -11,8 +11,8 @@ import (
 // HeartbeatInterval is the time between two heartbeats.
 const HeartbeatInterval = 100 * time.Millisecond
 
-// Heartbeat shows, until the context ends, that the lock's holder is at work which a stop should wait for.
-// It only dates the lock file, so it needs neither the record nor room on the disk.
+// Heartbeat shows, until ctx ends, that the lock's holder is doing something that a stop should wait for. It only updates the
+// lock file's time, so it needs neither the record nor free disk space.
 func (w Workspace) Heartbeat(ctx context.Context) {
 	for {
 		select {

@@ -6,11 +6,11 @@ import (
 	"github.com/spore/spore/pkg/base/filelock"
 )
 
-// bellJobs is where in the bell file the first release locked its jobs, which may run on through an upgrade.
+// bellJobs is where in the bell file the first release locked its jobs. Such a job may still be running after an upgrade.
 const bellJobs = 1 << 20
 
-// LockJob takes the lock that a job's runner holds for as long as it lives: the job's byte of JobLocks.
-// Unless it waits, the file is nil if another process has the lock.
+// LockJob takes the lock that a job's runner holds for as long as it lives: the job's byte of JobLocks. If wait is false and
+// another process has the lock, the file is nil.
 func (w Workspace) LockJob(jobNo int64, wait bool) (*os.File, error) {
 	if old := filelock.Byte(bellJobs + jobNo); w.locked(BellFile, old) {
 		return old.Open(w.Path(BellFile), wait)

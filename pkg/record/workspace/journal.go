@@ -17,7 +17,7 @@ import (
 // Journals holds a journal of changes for each sandbox that may write a project, until all of it is on record.
 const Journals = "journals.d"
 
-// A journal's runner holds the first of these bytes, and its sandbox the second.
+// A journal's runner locks the first of these bytes, and its sandbox the second.
 const runnersByte, sandboxesByte = 0, 1
 
 // ProjectKey is a short name for a real path.
@@ -31,7 +31,7 @@ func ProjectState(stateDir, root string) string {
 	return filepath.Join(stateDir, "projects", ProjectKey(root))
 }
 
-// Journal is the duty to put a journal on record.
+// Journal is the lock on a journal. Its holder must record the journal's changes.
 type Journal struct {
 	Name string
 	held *os.File
@@ -64,7 +64,7 @@ func (w Workspace) NewJournal(stateDir string, roots []string, head []byte) (_ *
 	return &Journal{name, held}, appending, nil
 }
 
-// AbandonedJournals takes over those whose runners have died, oldest first, once their sandboxes have ended too.
+// AbandonedJournals locks and returns the journals whose runners have died and whose sandboxes have ended, oldest first.
 func (w Workspace) AbandonedJournals() (journals []*Journal) {
 	entries, _ := os.ReadDir(w.Path(Journals))
 	written := map[*Journal]int64{}
@@ -92,7 +92,7 @@ func (w Workspace) HasOpenJournal() bool {
 	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return !strings.HasPrefix(entry.Name(), ".") })
 }
 
-// Close leaves the journal, if it still exists, to whoever comes next.
+// Close releases the journal. If it still exists, the next process to find it records it.
 func (j *Journal) Close() { _ = j.held.Close() }
 
 // OpenJournals lists the journals of all spores in some projects, and forgets those that have been removed.
@@ -114,7 +114,8 @@ func OpenJournals(stateDir string, roots []string) (paths []string) {
 	return paths
 }
 
-// ChangeLocks opens the files that keep apart the changes of two sandboxes in one project, in the order of locking.
+// ChangeLocks opens the lock files that keep two sandboxes from changing one project at the same moment. They are in the order
+// in which to lock them.
 func ChangeLocks(stateDir string, roots []string) (locks []*os.File, err error) {
 	for _, root := range slices.Sorted(slices.Values(roots)) {
 		lock, err := os.OpenFile(filepath.Join(ProjectState(stateDir, root), "change.lock"), os.O_RDONLY|os.O_CREATE, 0o600)

@@ -33,7 +33,7 @@ func (w Workspace) TryLock() (*Lock, error) {
 	return lock, nil
 }
 
-// Sign names the process whose death would free the lock.
+// Sign writes into the lock file the pid of the process whose death would free the lock.
 func (l *Lock) Sign(pid int) {
 	// One write of a fixed size, so that a reader never sees half of two holders.
 	line := []byte("                                                               \n")
@@ -67,8 +67,8 @@ func (w Workspace) Holder() (holder Holder, held bool) {
 // handOver is how long a lock may be held by a process that it does not name yet.
 const handOver = 20 * time.Millisecond
 
-// WhileHeld returns a context that ends with ctx, or when the lock's present holder may have died.
-// A holder that releases the lock and lives on rings the bell instead.
+// WhileHeld returns a context that ends with ctx, or when the lock's present holder may have died. A holder that releases the
+// lock and keeps running does not end the context. It rings the bell instead.
 func (w Workspace) WhileHeld(ctx context.Context) context.Context {
 	ctx, cancel := context.WithCancel(ctx)
 	holder, _ := w.Holder()

@@ -10,12 +10,12 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// PermissionFile lists what a person has allowed for good. Conversations use their spore's, and no agent sees it.
+// PermissionFile lists what a person has allowed permanently. Conversations use their spore's file, and no agent can read it.
 const PermissionFile = "permissions.json"
 
 const maxPermissions = 4 << 20
 
-// Permissions returns what has been allowed for good.
+// Permissions returns what has been allowed permanently.
 func (w Workspace) Permissions() ([]event.Leave, error) {
 	all := []event.Leave{}
 	for _, path := range w.permissionsPaths() {
@@ -32,7 +32,8 @@ func (w Workspace) Permissions() ([]event.Leave, error) {
 	return all, nil
 }
 
-// permissionsPath is where a kind of leave is kept. One-off runs share their hosts, or "always" would last one turn.
+// permissionsPath is where a kind of permission is stored. One-offs share one file of allowed hosts, or "always" would last
+// only one turn.
 func (w Workspace) permissionsPath(kind event.LeaveKind) string {
 	if kind == event.ToConnect && w.IsOneOff() {
 		return filepath.Join(filepath.Dir(w.Dir), "."+PermissionFile)
@@ -52,7 +53,7 @@ func parsePermissions(path string, text []byte) ([]event.Leave, error) {
 	return all, nil
 }
 
-// Permit remembers a leave.
+// Permit remembers a permission.
 func (w Workspace) Permit(leave event.Leave) error {
 	path := w.permissionsPath(leave.Kind)
 	return textfile.Update(path, maxPermissions, func(before []byte) ([]byte, error) {
@@ -64,7 +65,7 @@ func (w Workspace) Permit(leave event.Leave) error {
 	})
 }
 
-// ForgetPermissions takes them all back.
+// ForgetPermissions removes every remembered permission.
 func (w Workspace) ForgetPermissions() error {
 	for _, path := range w.permissionsPaths() {
 		if err := textfile.Update(path, maxPermissions, func([]byte) ([]byte, error) { return []byte("[]"), nil }); err != nil {

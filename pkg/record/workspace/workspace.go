@@ -40,7 +40,7 @@ const (
 const (
 	// OneOffs holds the workspaces of `spore run`.
 	OneOffs = ".runs"
-	// homeBell rings with every workspace's own.
+	// homeBell rings whenever any workspace's bell rings.
 	homeBell = ".bell"
 )
 
@@ -48,7 +48,7 @@ const (
 type Workspace struct {
 	Name string
 	Dir  string
-	// Home is the directory of all workspaces. It is empty for one that is still being laid out.
+	// Home is the directory of all workspaces. It is empty for a workspace that is still being made.
 	Home string
 }
 
@@ -75,7 +75,7 @@ func (w Workspace) IsBatch() bool { return w.IsOneOff() && strings.HasPrefix(w.N
 // HomeBell is the path of the bell that rings for every spore under home.
 func HomeBell(home string) string { return filepath.Join(home, homeBell) }
 
-// Hidden reports whether an entry is kept from the agent. Read access is enough to take a lock.
+// Hidden reports whether an entry is hidden from the agent. Locks are hidden too, because read access is enough to take one.
 func Hidden(entry string) bool {
 	switch entry {
 	case LockFile, attendanceFile, BellFile, SummaryFile, DutyLocks, JobLocks, PermissionFile, SettingFile, Changes, Caches, ShellFile, Journals, LeadFile, ChoiceFile, Conversations, Out, Err:
@@ -125,7 +125,8 @@ func lookForRecord(dir string) error {
 	return err
 }
 
-// here goes by name and never by what a directory holds: an agent can make one of its own look like a workspace.
+// here finds the spore of the current directory from the path alone. It ignores the content, since an agent can make one of its
+// own directories look like a workspace.
 func here(home string) (Workspace, error) {
 	cwd, err := os.Getwd()
 	if err == nil {
@@ -188,7 +189,7 @@ func (w Workspace) Prepare() error {
 
 // Settings is what a workspace remembers of the machine that it was defined on.
 type Settings struct {
-	// Path is the search path at `define`, so that a timer's turn finds what a shell's did.
+	// Path is the search path at the time of `define`, so that a timer's turn finds the same programs as a shell's.
 	Path       []string `json:"path"`
 	Sporangium string   `json:"sporangium,omitempty"`
 	// Budget is set for a one-off run of spore-spawn.

@@ -26,7 +26,7 @@ const undefinedTable, undefinedFunction = "42P01", "42883"
 // Database is a ledger.Upstream.
 type Database struct {
 	config *pgconn.Config
-	// broken is why the address cannot be used. It goes to each call, as a database that is down would.
+	// broken is why the address cannot be used. Each call returns it, as it would if the database were down.
 	broken error
 }
 

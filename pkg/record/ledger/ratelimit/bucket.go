@@ -3,8 +3,8 @@ package ratelimit
 import "time"
 
 const (
-	// memory is about how many calls an average rests on.
-	memory = 30
+	// averageWindow is roughly how many calls a moving average covers.
+	averageWindow = 30
 	// jitter is how much longer one request may take to reach the provider than the next, in seconds.
 	jitter = 0.05
 )
@@ -18,8 +18,8 @@ type bucket struct {
 	// Spilt is all the refill that found the bucket full.
 	Spilt float64
 
-	// Surplus is what Calls took from the provider's bucket beyond the load that we counted. It is their output, their
-	// cap on output, another tokenizer or another user of the key: providers differ, and none says.
+	// Surplus is what Calls took from the provider's bucket beyond the load that we counted. The cause may be their output,
+	// their limit on output, a different tokenizer or another user of the key. Providers differ, and none says.
 	Surplus, Calls float64
 
 	// From is the reading that Surplus is next measured from, and Latest the number of the last call to bring one.
@@ -59,12 +59,13 @@ func (l *Limit) cost(b *bucket, load Load) float64 {
 	counted := l.count(b, load)
 	least := load.Uncached / 4
 	if b.Unit == Requests || b.Unit == OutputTokens {
-		least = counted / max(1, l.Machines) // these counts are no guesses
+		least = counted / max(1, l.Machines) // these counts are exact
 	}
 	return max(least, counted+load.Calls*b.Surplus/max(1, b.Calls))
 }
 
-// read corrects a bucket by the provider's. A reading tells how things stood when its call arrived, which may be long ago.
+// read corrects a bucket from the provider's reading. A reading describes the moment when its call arrived, which may be long
+// ago.
 func (l *Limit) read(ticket Ticket, reading Reading, refused bool) *bucket {
 	b := l.Buckets[reading.Name]
 	if b == nil {
@@ -86,7 +87,7 @@ func (l *Limit) read(ticket Ticket, reading Reading, refused bool) *bucket {
 		l.learnSurplus(b, ticket, reading)
 	}
 	most := min(b.Size, reading.Remaining+b.PerSecond*l.At.Sub(ticket.at).Seconds()-spilt-l.cost(b, l.Sent.minus(ticket.sent)))
-	if least := most - ticket.crowd*l.cost(b, ticket.Load) - min(l.unwritten(b, ticket.flying), b.Size/2); l.Machines <= 1 || b.Level >= 0 { // a debt is the other machines' turn
+	if least := most - ticket.crowd*l.cost(b, ticket.Load) - min(l.unwritten(b, ticket.flying), b.Size/2); l.Machines <= 1 || b.Level >= 0 { // a negative level means that it is the other machines' turn
 		b.Level = max(b.Level, least)
 	}
 	b.Level = min(b.Level, most)
@@ -112,7 +113,7 @@ func (l *Limit) learnSurplus(b *bucket, ticket Ticket, reading Reading) {
 	default:
 		return
 	}
-	kept := 1 - min(between.Calls/memory, 0.25)
+	kept := 1 - min(between.Calls/averageWindow, 0.25)
 	b.Surplus, b.Calls = b.Surplus*kept+surplus, b.Calls*kept+between.Calls
 	b.Slack *= 0.999
 }

@@ -4,22 +4,22 @@ import "time"
 
 // These figures were tuned on the simulation in the tests, and checked on seeds that the tuning had not seen.
 const (
-	// A batch starts at startRate calls a second. Each call that leaves adds rampStep, which doubles the rate in under
-	// a second. So the first refusal, which comes far sooner than the first reply, finds few calls on their way.
+	// A batch starts at startRate calls a second. Each call that is sent adds rampStep, which doubles the rate in under a
+	// second. So few calls are in flight at the first refusal, which comes far sooner than the first reply.
 	startRate, rampStep, startBurst = 30, 1, 2
-	// Until that refusal, each reply also lets credit more calls leave at once, so a provider that answers fast is not held up.
+	// Until that refusal, each reply also lets credit more calls be sent at once, so that a fast provider is not slowed down.
 	credit, mostCredit = 1.2, 512
 	// After it, the batch starts again slowly. It must then soon meet a second refusal, which ends the first measurement.
 	restartRate, restartStep = 8, 4
 )
 
-// guess finds a limit that no header tells of. The provider's bucket is empty at each refusal,
-// so the calls that it accepts between two refusals give its rate.
+// guess estimates a limit that the headers do not report. The provider's bucket is empty at each refusal, so the calls that it
+// accepts between two refusals give its rate.
 type guess struct {
 	PerSecond, Level float64
 	// Calls were accepted in Seconds. Older measurements count for less.
 	Calls, Seconds float64
-	// The last refusal: when its call left, and its number. Since then, Taken calls have left and Lost were refused.
+	// The last refusal: when its call was sent, and its number. Since then, Taken calls were sent and Lost were refused.
 	At                  time.Time `json:",omitzero"`
 	Number, Taken, Lost float64
 }
@@ -48,7 +48,8 @@ func (g *guess) wait(ahead float64) float64 {
 func (g *guess) take() {
 	switch g.Level = max(g.Level-1, -1); {
 	case g.Calls > 0:
-		// It starts at the measured rate and rises ever faster, as the limit may be higher. The better the measurement, the later.
+		// The rate starts at the measured value and rises ever faster, in case the limit is higher. A better measurement delays
+		// the rise.
 		g.Taken++
 		rate := g.Calls / g.Seconds
 		progress := g.Taken / min(12*(1+g.Calls), 160+6*rate)
@@ -71,7 +72,7 @@ func (g *guess) accepted() {
 func (g *guess) lost(ticket Ticket) {
 	if ticket.sent.Calls > g.Number {
 		g.Lost++
-	} else if g.Calls >= 2 { // it was taken for accepted
+	} else if g.Calls >= 2 { // it had been counted as accepted
 		g.Calls--
 	}
 }

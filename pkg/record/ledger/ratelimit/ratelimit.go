@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	// LongestPause is the longest that a provider is left unasked. What it told may be out of date, as after an upgrade.
+	// LongestPause is the longest wait before trying a provider again. Its last answer may be out of date, as after an upgrade
+	// of the account.
 	LongestPause = 65 * time.Second
 	// Patience is how long a provider may refuse every request before waiting for it counts as a failure.
 	Patience = 5 * time.Minute
@@ -38,19 +39,19 @@ func (l Load) minus(other Load) Load {
 	return Load{l.Calls - other.Calls, l.Tokens - other.Tokens, l.Uncached - other.Uncached}
 }
 
-// Call is a request that wants to leave.
+// Call is a request that is waiting to be sent.
 type Call struct {
 	Load
 	MaxOutput float64
-	// Batch says that it may be held back on a mere guess.
+	// Batch says that the call may be delayed for a limit that is only guessed.
 	Batch bool
 }
 
-// Ticket places a call among all that have left.
+// Ticket is a call's position among all the calls that were sent.
 type Ticket struct {
 	Call
 	at time.Time
-	// sent is all that had left by then, with this call.
+	// sent is the load of all calls sent by then, including this one.
 	sent Load
 	// crowd and flying are those of the Limit before it.
 	crowd, flying float64
@@ -72,15 +73,15 @@ type Limit struct {
 
 	At, SentAt time.Time
 	Sent       Load
-	// Crowd counts the calls that left so lately that the next one may overtake them.
+	// Crowd counts the calls that were sent so recently that the next one may overtake them.
 	Crowd float64
-	// Buckets are the limits that headers tell of, and Guess paces a batch within those that they do not.
+	// Buckets are the limits that headers report. Guess paces a batch within any limit that they do not report.
 	Buckets map[string]*bucket `json:",omitempty"`
 	Guess   guess
 	// Output is the usual length of a reply, and Flying counts the calls that have not ended.
 	Output, Flying float64
 
-	// Known counts the calls that had left when the last refusal came. Their refusals are no news.
+	// Known counts the calls that had been sent when the last refusal came. Their refusals tell nothing new.
 	Known       float64
 	PausedUntil time.Time `json:",omitzero"`
 	// RefusingSince is the first of the Refusals in a row.
@@ -123,7 +124,7 @@ func (l *Limit) Wait(now time.Time, call Call, ahead Load) time.Duration {
 // Hopeless reports whether the provider has refused every request for longer than Patience.
 func (l *Limit) Hopeless() bool { return l.Refusals > 0 && l.At.Sub(l.RefusingSince) > Patience }
 
-// Take counts a call that leaves now.
+// Take counts a call that is sent now.
 func (l *Limit) Take(now time.Time, call Call) Ticket {
 	l.advance(now)
 	l.Sent, l.SentAt = l.Sent.Plus(call.Load), now
@@ -180,7 +181,7 @@ func (l *Limit) Hear(now time.Time, ticket Ticket, answer Answer) {
 func (l *Limit) End(output float64) {
 	if l.Flying = max(0, l.Flying-1); output > 0 {
 		l.Output = cmp.Or(l.Output, output)
-		l.Output += (output - l.Output) / memory
+		l.Output += (output - l.Output) / averageWindow
 	}
 }
 

@@ -22,82 +22,83 @@ import (
 	"github.com/spore/spore/pkg/sandbox/runlater"
 )
 
-// keep returns the state with its content named, or as it is where that may be lost.
-func (k *Keeper) keep(victim journal.Entry) (change.State, error) {
-	state, rebuildable := victim.State, k.rebuildable(victim)
+// keep saves a copy of a file that is about to be destroyed, and returns a state that names the copy. If the file is allowed to
+// be lost, it may return the state unchanged.
+func (k *Keeper) keep(original journal.Entry) (change.State, error) {
+	state, rebuildable := original.State, k.rebuildable(original)
 	var err error
 	if k.spent[rebuildable]+state.Size > k.limits.Budget {
 		err = fmt.Errorf("the turn would pass its limit of %s for saved copies", units.FormatSize(k.limits.Budget))
 	} else {
-		state, err = k.makeBlob(victim, rebuildable)
+		state, err = k.makeBlob(original, rebuildable)
 	}
 	switch {
 	case err == nil:
 		k.spent[rebuildable] += state.Size
-		if at := (where{victim.Tree, victim.Path}); victim.Text == journal.RunsLater {
-			k.stood[at] = append(k.stood[at], state)
+		if at := (where{original.Tree, original.Path}); original.Text == journal.RunsLater {
+			k.earlierVersions[at] = append(k.earlierVersions[at], state)
 		}
 		return state, nil
 	case rebuildable || k.limits.AllowUnkept:
-		return victim.State, nil
+		return original.State, nil
 	}
-	return victim.State, fmt.Errorf("its %s could not be saved for undo: %w. The user can raise keep, or set unkept, in the definition", units.FormatSize(state.Size), err)
+	return original.State, fmt.Errorf("its %s could not be saved for undo: %w. The user can raise keep, or set unkept, in the definition", units.FormatSize(state.Size), err)
 }
 
-// makeBlob returns once a loss of power can no longer leave the change without its victim.
+// makeBlob saves the copy. Once it returns, a power cut cannot keep the change and lose the copy.
 //
-// A hard link needs no wait for the disk: file systems commit it no later than the unlinking that follows. The journal's
-// last entries could be lost, so the blob's name says what it is.
-func (k *Keeper) makeBlob(victim journal.Entry, rebuildable bool) (_ change.State, err error) {
+// A hard link needs no sync: file systems commit it no later than the unlink that follows. The journal's last entries could be
+// lost, so the blob's name says which file it is.
+func (k *Keeper) makeBlob(original journal.Entry, rebuildable bool) (_ change.State, err error) {
 	const longestName = 255 - len(snapshot.HeldSuffix)
-	name := fmt.Sprintf("%s.%d.%d.%s", k.name, len(k.blobs), victim.Tree, url.PathEscape(victim.Path))
+	name := fmt.Sprintf("%s.%d.%d.%s", k.name, len(k.blobs), original.Tree, url.PathEscape(original.Path))
 	telling := len(name) <= longestName
 	if !telling {
 		name = fmt.Sprintf("%s.%d", k.name, len(k.blobs))
 	}
 	if len(k.blobs) == 0 {
 		if err := k.syncJournal(); err != nil {
-			return victim.State, err
+			return original.State, err
 		}
 	}
 	k.blobs[name] = false
 	blob := filepath.Join(string(k.store), name)
-	err = beneath.At(k.roots[victim.Tree], victim.Path, beneath.Reading, func(dir *beneath.Dir, entry string) error {
+	err = beneath.At(k.roots[original.Tree], original.Path, beneath.Reading, func(dir *beneath.Dir, entry string) error {
 		file, err := dir.OpenFile(entry)
 		if err != nil {
 			return err
 		}
 		defer file.Close()
-		stat, err := still(file, victim.State)
+		stat, err := checkUnchanged(file, original.State)
 		if err != nil {
 			return err
 		}
-		victim.State.Blob, victim.State.UID, victim.State.GID = name, stat.Uid, stat.Gid
+		original.State.Blob, original.State.UID, original.State.GID = name, stat.Uid, stat.Gid
 		// A file with another name, or that is open for writing, could still change.
-		unlinked := victim.Kind == journal.KeepUnlinked
+		unlinked := original.Kind == journal.KeepUnlinked
 		held := unlinked && stat.Nlink == 1 && hasWriter(file)
 		if unlinked && !held && (rebuildable || stat.Nlink == 1) && dir.Link(entry, blob) == nil {
 			return nil
 		}
-		if held { // what the host runs comes back only as it was
-			if err := k.store.Hold(name, dir, entry, victim.Text != journal.RunsLater); err != nil {
+		if held { // a file that the host runs must be restored only with the content that it had
+			if err := k.store.Hold(name, dir, entry, original.Text != journal.RunsLater); err != nil {
 				return err
 			}
 		}
 		return copyTo(blob, file, &stat, !rebuildable)
 	})
 	if err == nil && !telling && !rebuildable {
-		err = k.noteDurably(victim)
+		err = k.noteDurably(original)
 	}
-	return victim.State, err
+	return original.State, err
 }
 
-// syncJournal makes sure that whoever comes after a loss of power finds the journal, and through it the blobs.
+// syncJournal makes sure that the journal survives a power cut, so that the blobs can be found through it.
 func (k *Keeper) syncJournal() error {
 	return atomicfile.Sync(k.file.Name(), filepath.Dir(k.file.Name()))
 }
 
-// noteDurably is for a path that is too long for a blob's name.
+// noteDurably records a blob's path on disk. It is for a path that is too long to fit in the blob's name.
 func (k *Keeper) noteDurably(found journal.Entry) error {
 	file, err := os.OpenFile(k.file.Name(), os.O_WRONLY|os.O_APPEND|unix.O_DSYNC, 0)
 	if err != nil {
@@ -109,8 +110,8 @@ func (k *Keeper) noteDurably(found journal.Entry) error {
 	return err
 }
 
-// still fails if an open file is not the version that a state describes.
-func still(file *os.File, state change.State) (stat unix.Stat_t, err error) {
+// checkUnchanged fails if an open file is not the version that a state describes.
+func checkUnchanged(file *os.File, state change.State) (stat unix.Stat_t, err error) {
 	if err = unix.Fstat(int(file.Fd()), &stat); err == nil && (stat.Ino != state.Inode || stat.Size != state.Size || stat.Mtim.Nano() != state.Modified) {
 		err = errChanging
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// Said is the event of what a running job says. That of its end is its status.
+// Said is the event name for a message from a running job. The event name for a job's end is its status.
 const Said = "say"
 
 // News is the text of the message about an event.

@@ -21,14 +21,14 @@ func Salvage(rec *record.Record, stateDir string) error {
 	})
 }
 
-// RejectNeeds are the directories, and the spore's own workspace.
+// RejectNeeds returns the rights that ServeReject needs: the lent directories and the spore's own workspace.
 func RejectNeeds(dirs inspection.Writable) (rights.Kept, error) {
 	return rights.Kept{
 		Trees: append(dirs.Roots, dirs.Workspace.Dir), Read: project.UsersGitFiles(), Paths: []string{workspace.HomeBell(dirs.Workspace.Home)},
 	}, nil
 }
 
-// ServeReject takes back a spore's pending changes.
+// ServeReject undoes a spore's pending changes.
 func ServeReject(_ context.Context, dirs inspection.Writable) (none inspection.None, _ error) {
 	rec, err := record.Open(workspace.Workspace(dirs.Workspace))
 	if err != nil {
@@ -41,12 +41,12 @@ func ServeReject(_ context.Context, dirs inspection.Writable) (none inspection.N
 	return none, err
 }
 
-// SweepNeeds is the store.
+// SweepNeeds returns the rights that ServeSweep needs: only the store.
 func SweepNeeds(kept inspection.Kept) (rights.Kept, error) {
 	return rights.Kept{Trees: []string{filepath.Join(kept.Workspace.Dir, workspace.Changes)}}, nil
 }
 
-// ServeSweep deletes the content that no change on record needs.
+// ServeSweep deletes the saved copies that no recorded change needs.
 func ServeSweep(_ context.Context, kept inspection.Kept) (none inspection.None, _ error) {
 	store := StoreOf(workspace.Workspace(kept.Workspace))
 	for _, name := range kept.Expired {
