@@ -70,10 +70,10 @@ func (k *Keeper) conclude(b *batch, quarantineDir string) (found change.Found, e
 // changesOf turns rows into changes, and links each side to its saved copy where there is one.
 func (k *Keeper) changesOf(b *batch) (changes []change.Change, err error) {
 	rows := slices.DeleteFunc(b.rows, (*row).isEmpty)
-	replaced, content := map[where]bool{}, map[change.State]change.State{}
+	replaced, content := map[where]bool{}, map[change.Version]change.State{}
 	for _, r := range rows {
 		if before := r.before.State; before.IsFile() && before.Kept() {
-			replaced[r.where], content[versionOf(before)] = true, before
+			replaced[r.where], content[before.Version()] = true, before
 		}
 	}
 	clear(k.ignores)
@@ -86,14 +86,14 @@ func (k *Keeper) changesOf(b *batch) (changes []change.Change, err error) {
 			continue
 		}
 		*after = k.save(r.where, *after)
-		if k.remember(r.where, r.after); !content[versionOf(*after)].Kept() || !content[versionOf(*after)].Exists() {
-			content[versionOf(*after)] = *after
+		if k.remember(r.where, r.after); !content[after.Version()].Kept() || !content[after.Version()].Exists() {
+			content[after.Version()] = *after
 		}
 	}
 	for _, r := range rows {
 		// A file that was only moved, or given another mode, has no copy under its old name.
 		if before := &r.before.State; r.before.Kind == journal.Found && before.IsFile() && !before.Kept() {
-			before.Sum, before.Blob = content[versionOf(*before)].Sum, content[versionOf(*before)].Blob
+			before.Sum, before.Blob = content[before.Version()].Sum, content[before.Version()].Blob
 		}
 		r.before.State.Guarded = slices.ContainsFunc(k.earlierVersions[r.where], func(s change.State) bool { return s.Blob == r.before.State.Blob })
 		for _, side := range []*journal.Entry{&r.before, &r.after} {

@@ -120,7 +120,7 @@ func (r *replay) leave(b *batch, entry journal.Entry, doubt change.Doubt) {
 	at := where{entry.Tree, entry.Path}
 	delete(r.unfinished, at)
 	// A file that was opened but not written still matches its saved copy.
-	if earlier := r.last[at]; entry.State.IsFile() && versionOf(earlier.State) == versionOf(entry.State) && earlier.Changed == entry.Changed && earlier.State.Mode == entry.State.Mode && entry.State.Name() == "" {
+	if earlier := r.last[at]; entry.State.IsFile() && earlier.State.Version() == entry.State.Version() && earlier.Changed == entry.Changed && earlier.State.Mode == entry.State.Mode && entry.State.Name() == "" {
 		entry.State = earlier.State
 	}
 	current := b.latest[at]
@@ -137,10 +137,6 @@ func (r *replay) remember(at where, entry journal.Entry) {
 	if r.last[at] = entry; !entry.State.Exists() {
 		delete(r.last, at)
 	}
-}
-
-func versionOf(s change.State) change.State {
-	return change.State{Inode: s.Inode, Size: s.Size, Modified: s.Modified}
 }
 
 // finish completes the journal of a sandbox that has ended, from what is in the trees now. There is nothing to do unless the

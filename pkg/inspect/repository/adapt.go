@@ -53,9 +53,9 @@ func Adapt(store snapshot.Store, changes []change.Change, options Options) (Adap
 			staying = append(staying, a)
 		}
 	}
-	moving := map[file]bool{}
+	moving := map[change.Version]bool{}
 	for _, c := range result.Changes {
-		moving[fileOf(c.Before)] = true
+		moving[c.Before.Version()] = true
 	}
 	for _, a := range staying {
 		if err := a.adapt(moving); err != nil {
@@ -64,14 +64,6 @@ func Adapt(store snapshot.Store, changes []change.Change, options Options) (Adap
 	}
 	return result, nil
 }
-
-// file is more than an inode, since the number of an object that git has packed is soon given to another file.
-type file struct {
-	inode          uint64
-	size, modified int64
-}
-
-func fileOf(s change.State) file { return file{s.Inode, s.Size, s.Modified} }
 
 type adapter struct {
 	*gitDir
@@ -149,8 +141,8 @@ func (a adapter) hasNewPack() bool {
 }
 
 // adapt deals with a repository that stays, or comes back. Moving has the files that leave other paths.
-func (a adapter) adapt(moving map[file]bool) error {
-	restorable := func(s change.State) bool { return s.Kept() || s.Inode != 0 && moving[fileOf(s)] }
+func (a adapter) adapt(moving map[change.Version]bool) error {
+	restorable := func(s change.State) bool { return s.Kept() || s.Inode != 0 && moving[s.Version()] }
 	gone := !a.look(".").Exists()
 	if gone && a.chains["."] == nil {
 		a.leave(".", "the repository has been removed since")

@@ -83,14 +83,11 @@ type step struct {
 	err        error
 }
 
-// version tells one file's content from any other's, wherever it is moved.
+// version is a version of a file in one tree.
 type version struct {
-	dir            string
-	inode          uint64
-	size, modified int64
+	dir string
+	change.Version
 }
-
-func versionOf(dir string, s change.State) version { return version{dir, s.Inode, s.Size, s.Modified} }
 
 // Prepare works out the steps, saves copies of what they will destroy, and writes a draft of each file. It changes nothing
 // else, even if it fails. force includes the changes that may be the user's own. After it succeeds, the caller must call
@@ -99,10 +96,10 @@ func Prepare(store Store, changes []change.Change, force bool) (*Plan, error) {
 	p := &Plan{store: store, stages: map[string]*beneath.Dir{}, roots: map[string]bool{}, leaving: map[version]bool{}, homeless: map[version]bool{}}
 	kept := map[version]change.State{}
 	for _, c := range changes {
-		p.roots[c.Dir], p.leaving[versionOf(c.Dir, c.Before)] = true, true
+		p.roots[c.Dir], p.leaving[version{c.Dir, c.Before.Version()}] = true, true
 		for _, state := range []change.State{c.Before, c.After} {
 			if state.IsFile() && state.Kept() && state.Inode != 0 {
-				kept[versionOf(c.Dir, state)] = state
+				kept[version{c.Dir, state.Version()}] = state
 			}
 		}
 	}
@@ -213,7 +210,7 @@ func (p *Plan) planPath(changes []change.Change, force bool) error {
 	case why != nil:
 		p.leave(last, why)
 		p.left[len(p.left)-1].Partly = !s.inPlace
-		p.homeless[versionOf(last.Dir, last.After)] = !last.After.Kept()
+		p.homeless[version{last.Dir, last.After.Version()}] = !last.After.Kept()
 	}
 	s.inPlace = s.inPlace || p.store.Holds(&s.now, target)
 	if s.Change = last.Between(now.State, target); !s.inPlace || target.Mode != now.Mode {
@@ -270,19 +267,19 @@ func (p *Plan) merge(c change.Change, s *step, ours change.State) (change.State,
 func (p *Plan) findContent(kept map[version]change.State) {
 	sources := map[version][]*step{}
 	for _, s := range p.steps {
-		if key := versionOf(s.Dir, s.recorded); s.recorded.IsFile() && !s.inPlace {
+		if key := (version{s.Dir, s.recorded.Version()}); s.recorded.IsFile() && !s.inPlace {
 			sources[key] = append(sources[key], s)
 		}
 	}
 	for _, s := range p.steps {
-		key := versionOf(s.Dir, s.After)
+		key := version{s.Dir, s.After.Version()}
 		switch found := sources[key]; {
 		case s.inPlace || s.After.Kept():
 		case !s.After.IsFile() && !s.After.IsLink():
 			s.err = errSpecial
 		case s.After.IsFile() && p.isMidMove(s):
 			s.source = &step{}
-		case len(found) == 1 || len(found) > 1 && key.inode != 0: // old records have no inodes to tell files apart
+		case len(found) == 1 || len(found) > 1 && key.Inode != 0: // old records have no inodes to tell files apart
 			s.source, found[0].destination, sources[key] = found[0], s, found[1:]
 		case kept[key].Exists():
 			s.After.Sum, s.After.Blob = kept[key].Sum, kept[key].Blob
@@ -295,7 +292,7 @@ func (p *Plan) findContent(kept map[version]change.State) {
 		}
 	}
 	for _, s := range p.steps {
-		if s.recorded.IsFile() && s.destination == nil && p.homeless[versionOf(s.Dir, s.recorded)] {
+		if s.recorded.IsFile() && s.destination == nil && p.homeless[version{s.Dir, s.recorded.Version()}] {
 			s.err = errHomeless
 		}
 	}

@@ -62,6 +62,16 @@ func (s State) Same(other State) bool {
 	return s.Mode == other.Mode && s.Size == other.Size && s.Modified == other.Modified
 }
 
+// Version identifies one content of one file, wherever the file is moved. An inode number alone does not, because the number
+// of a deleted file is soon given to another.
+type Version struct {
+	Inode          uint64
+	Size, Modified int64
+}
+
+// Version returns the version of the file that the state describes.
+func (s State) Version() Version { return Version{s.Inode, s.Size, s.Modified} }
+
 // Kind is what happened to a path.
 type Kind string
 
