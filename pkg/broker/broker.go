@@ -1,7 +1,7 @@
-// Package broker holds a turn's keys, calls its models and keeps them within their money.
+// Package broker holds a turn's keys, calls its models and keeps their cost within the limits.
 //
-// It answers the runner as package protocol describes: one control connection, which opens runs,
-// and one connection for each run. A call that has left is always settled before Serve returns.
+// It answers the runner as package protocol describes: one control connection, which opens runs, and one connection for each run.
+// A call that has been sent is always charged before Serve returns.
 package broker
 
 import (
@@ -19,7 +19,7 @@ import (
 	"github.com/spore/spore/pkg/record/ledger"
 )
 
-// idleConnections lets a turn's parallel cells, or a batch's items, each keep a connection between calls.
+// idleConnections lets a turn's parallel sub-agents, or a batch's items, each keep a connection between calls.
 const idleConnections = 512
 
 type broker struct {
@@ -49,7 +49,7 @@ func Serve(ctx context.Context, control *os.File, stateDir string, place ledger.
 		protocol.BrokerExpect: rpc.Notice(func(_ context.Context, url string) { b.dialer.Prepare(url) }),
 		protocol.BrokerOpen:   rpc.Ordered(b.open),
 	})
-	book, err := b.ledger() // while the runner gets ready; a failure goes to the first call
+	book, err := b.ledger() // opened while the runner gets ready; the first call reports any failure
 	select {
 	case <-conn.Done():
 	case <-ctx.Done():

@@ -160,7 +160,7 @@ func (c *call) askAdapting(ctx context.Context, m *model, retries int, cutAt int
 			m.learnLimits(failure.Cap, room)
 			c.announce(m, fmt.Sprintf("it has no room for a reply of %d tokens", grant.maxOutput), 0)
 		case failure.Unexplained && c.guessedCap(m) && grant.maxOutput > modestOutput:
-			m.doubted, m.Price.MaxOutput, modest = true, modestOutput, true
+			m.triedModestCap, m.Price.MaxOutput, modest = true, modestOutput, true
 			c.announce(m, failure.Fault.Message, 0)
 		default:
 			if modest { // the output limit was not the cause
@@ -174,7 +174,7 @@ func (c *call) askAdapting(ctx context.Context, m *model, retries int, cutAt int
 // guessedCap reports whether the output limit is a guess that the server has not accepted yet. Such a limit may be the cause of an
 // unexplained refusal.
 func (c *call) guessedCap(m *model) bool {
-	return m.Price.MaxOutput == 0 && !m.doubted && c.talk.views[m].counted == 0
+	return m.Price.MaxOutput == 0 && !m.triedModestCap && c.talk.views[m].counted == 0
 }
 
 // askRetrying retries after a temporary failure. cutAt, if set, is the output limit that truncated the last reply.

@@ -9,8 +9,8 @@ import (
 	"github.com/spore/spore/pkg/record/ledger"
 )
 
-// Confine leaves this process the network, any state directory, the sockets of the ledger's database, and the files that name resolution and
-// TLS read. It can run nothing and, from Landlock ABI 6, can signal no other process.
+// Confine restricts this process. It keeps only the network, any state directory, the sockets of the ledger's database, and the
+// files that name resolution and TLS read. It can run nothing and, from Landlock ABI 6, can signal no other process.
 func Confine(stateDir string, place ledger.Place, sockets ...string) error {
 	if stateDir == "" {
 		return rights.Keep(rights.Kept{Network: true})

@@ -15,15 +15,15 @@ import (
 	"github.com/spore/spore/pkg/record/ledger"
 )
 
-// Output caps, in tokens.
+// Output limits, in tokens.
 const (
 	// minimalOutput is the shortest reply that is worth paying the input for.
 	minimalOutput = 256
-	// sharedOutput is the least that a call settles for where others compete for its money.
+	// sharedOutput is the lowest limit that a call accepts when other calls compete for its money.
 	sharedOutput = 8192
 	// modestOutput is within the limit of any server.
 	modestOutput = 4096
-	// assumedOutput stands in for a model's unknown limit.
+	// assumedOutput is used for a model whose limit is unknown.
 	assumedOutput = 32768
 )
 
@@ -35,9 +35,9 @@ type model struct {
 	own    *local.Server
 	client *http.Client
 	script *script.Script
-	// doubted says that a modest cap has been tried in place of a guessed one.
-	doubted   bool
-	downUntil atomic.Int64 // Unix milliseconds
+	// triedModestCap is true once modestOutput has been tried in place of a guessed limit.
+	triedModestCap bool
+	downUntil      atomic.Int64 // Unix milliseconds
 }
 
 // transport adds what the route's provider wants besides a key.
@@ -63,14 +63,14 @@ func (r *run) newModel(route protocol.Route) (m *model, err error) {
 	return m, err
 }
 
-// askWindow takes the word of the user's own server for its window.
+// askWindow asks a server that the user runs for its context window.
 func (m *model) askWindow(ctx context.Context) {
 	if m.own != nil {
 		m.Price.Window = cmp.Or(m.own.Window(ctx), m.Price.Window)
 	}
 }
 
-// learnLimits spares the run's later calls the same refusal.
+// learnLimits remembers the limits that a refusal named, so that the run's later calls are not refused too.
 func (m *model) learnLimits(refusal *llm.CapRefusal, room int64) {
 	m.Price.Window = cmp.Or(refusal.Window, m.Price.Window)
 	if !refusal.Shared {
@@ -81,7 +81,7 @@ func (m *model) learnLimits(refusal *llm.CapRefusal, room int64) {
 // room is the longest reply that the model can give to a prompt.
 func (m *model) room(prompt int64) int64 {
 	room := cmp.Or(m.Price.MaxOutput, assumedOutput)
-	// A prompt that seems to fill the window is for the provider to judge, as its size is a guess.
+	// A prompt's size is only a guess. So a prompt that seems to fill the window is still sent, and the provider decides.
 	if left := m.Price.Window - prompt; m.Price.Window > 0 {
 		room = min(room, max(left, minimalOutput))
 	}

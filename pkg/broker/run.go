@@ -13,7 +13,7 @@ import (
 	"github.com/spore/spore/pkg/record/ledger"
 )
 
-// run is the far end of one run's connection.
+// run is the broker's end of one run's connection.
 type run struct {
 	broker *broker
 	spec   protocol.RunSpec
@@ -21,11 +21,11 @@ type run struct {
 	ctx    context.Context
 	end    context.CancelFunc
 
-	// These belong to the call in flight, if there is one.
+	// These belong to the call in progress, if there is one.
 	models map[string]*model
 	talk   *conversation
 
-	// told holds each protocol.Omission that the runner has had.
+	// told holds each protocol.Omission that the runner has been sent.
 	told sync.Map
 
 	mu         sync.Mutex

@@ -21,10 +21,10 @@ import (
 )
 
 const (
-	// maxOutput caps a command's stream where largestFile is no lower.
+	// maxOutput limits each stream of a command, unless largestFile is lower.
 	maxOutput = 2 << 30
 	heartbeat = 10 * time.Second
-	// agentDelay lets the first request leave before the agent competes for the CPU.
+	// agentDelay lets the first request be sent before the agent competes for the CPU.
 	agentDelay = 50 * time.Millisecond
 )
 
@@ -59,7 +59,7 @@ func (r *run) startAgent() error {
 			r.prepareView(call.Name)
 		}
 	default:
-		if r.parent == nil { // a thousand waiting sub-agents should not each hold a view
+		if r.parent == nil { // not for sub-agents: a thousand of them may be waiting, and each view is a thread
 			r.prepareView(toolspec.Exec)
 		}
 	}
@@ -75,7 +75,7 @@ func (r *run) permitFirst(ctx context.Context, round protocol.Round) protocol.Ro
 	return round
 }
 
-// prepareView has the sandbox make ready for a tool's first command.
+// prepareView asks the sandbox to get ready for a tool's first command.
 func (r *run) prepareView(tool string) {
 	view, runs := map[string]sandbox.View{toolspec.Exec: sandbox.ReadView, toolspec.WsExec: sandbox.WriteView}[tool]
 	if runs && slices.Contains(r.def.Tools, tool) {

@@ -21,12 +21,12 @@ import (
 )
 
 const (
-	// longestWait ends before a stopped clock would start again by itself.
+	// longestWait is how long a request for approval waits. It ends before the paused time limit would start again by itself.
 	longestWait  = longestQueue - time.Minute
 	maxToldTitle = 1500
 )
 
-// freezeGrants has the kernel refuse every write.
+// freezeGrants makes the grants read-only, so that the kernel refuses every write.
 func (r *run) freezeGrants() {
 	for i, grant := range r.policy.Grants {
 		// A third-party agent cannot run without its own files.
@@ -36,7 +36,8 @@ func (r *run) freezeGrants() {
 	}
 }
 
-// applyMode holds a call to the turn's mode. In a read-only turn the kernel would refuse a write anyway, but without saying why.
+// applyMode checks a call against the turn's mode. In a read-only turn the kernel would refuse a write anyway, but without saying
+// why.
 func (r *run) applyMode(c *call) error {
 	switch {
 	case r.plan.ReadOnly && c.writes():
@@ -69,16 +70,17 @@ func (r *run) askBeforeWriting(c *call) error {
 	}
 	leave := event.Leave{Kind: event.ToRun, Subject: line}
 	if args.In+args.Out+args.Err == "" {
-		if leave, err = r.leaveToRun(args.Command, leave); err != nil {
+		if leave, err = r.permissionToRun(args.Command, leave); err != nil {
 			return err
 		}
 	}
 	return r.approve(c.No, leave, line)
 }
 
-// leaveToRun gives a leave that stands already, if each of a line's commands is covered. Otherwise it gives
-// the leave to ask for: the rules that are missing, or the exact line if it has no commands that can be told apart.
-func (r *run) leaveToRun(line string, exact event.Leave) (event.Leave, error) {
+// permissionToRun returns the permission that a shell line needs. If stored permissions cover each of the line's commands, it returns
+// one of those. Otherwise it returns the permission to ask for. That is the missing rules, or the exact line if it cannot be split
+// into commands.
+func (r *run) permissionToRun(line string, exact event.Leave) (event.Leave, error) {
 	standing, err := r.turn.ws.Permissions()
 	if err != nil || slices.Contains(standing, exact) {
 		return exact, err
@@ -99,7 +101,8 @@ func (r *run) leaveToRun(line string, exact event.Leave) (event.Leave, error) {
 	return leave, err
 }
 
-// denial tells the model of a refusal. If the user has also sent a message, the round's other writing calls are dropped, so that it is read at once.
+// denial returns the error that tells the model of a refusal. If the user has also sent a message, the round's other writing calls
+// are dropped, so that the model reads the message at once.
 func (r *run) denial() error {
 	var next record.Message
 	var waits bool
@@ -121,14 +124,14 @@ func (r *run) askBeforeGuest() error {
 		return nil
 	}
 	err := r.approve(0, event.Leave{Kind: event.ToRun, Subject: "agent " + r.def.Agent}, "change files for this whole turn")
-	if fault.Is(err, fault.Denied) { // a person reads this one, and no model
+	if fault.Is(err, fault.Denied) { // this error is for a person, so it needs other words than the one for a model
 		return fault.New(fault.Denied, "the agent was not allowed to change files, so it did not start").
 			Hint("to have it answer without changing any, use the mode read-only")
 	}
 	return err
 }
 
-// askToConnect decides on a public host that no rule allows, once a turn for each host and port.
+// askToConnect asks the user about a public host that no rule allows. It asks once a turn for each host and port.
 func (r *run) askToConnect(_ context.Context, refused protocol.Connection) (bool, error) {
 	if !r.plan.Network.Spec.Ask {
 		return false, nil
@@ -136,14 +139,15 @@ func (r *run) askToConnect(_ context.Context, refused protocol.Connection) (bool
 	host, root := refused.String(), r.turn.root
 	leave := event.Leave{Kind: event.ToConnect, Subject: host}
 	if rules := root.def.Network; rules != nil && r.turn.ws.IsOneOff() {
-		leave.Subject += " besides " + rules.String() // or what one run is always allowed would open every closed one
+		leave.Subject += " besides " + rules.String() // otherwise an "always" given to one one-off would apply to all one-offs, whatever their rules
 	}
 	answer, _ := root.network.answers.LoadOrStore(host, sync.OnceValue(func() bool { return r.approve(refused.Call, leave, "connect to "+host) == nil }))
 	ask, ok := answer.(func() bool)
 	return ok && ask(), nil
 }
 
-// askToChange decides on a request, or a connection that cannot be read, in a turn that asks before it changes anything.
+// askToChange asks the user about a request that may change something, or a connection that the proxy cannot read. It is for a
+// turn in the mode ask.
 func (r *run) askToChange(_ context.Context, c protocol.Connection) (bool, error) {
 	r.scrubConnection(&c)
 	to := c.String()
@@ -157,9 +161,9 @@ func (r *run) askToChange(_ context.Context, c protocol.Connection) (bool, error
 	return r.approve(c.Call, event.Leave{Kind: event.ToChange, Subject: subject}, title) == nil, nil
 }
 
-// asksUntil gives the context within which a question may wait for its answer, or nil if nobody would give one.
-// A person who names a mode has undertaken to answer, and so has an owner who writes mode: ask.
-// Otherwise it takes a terminal, and a turn that a person began.
+// asksUntil returns the context within which a question may wait for its answer, or nil if nobody would answer. A person who names
+// a mode is expected to answer, and so is an owner who writes mode: ask. Otherwise a person must have started the turn, and must
+// still be at a terminal.
 func (r *run) asksUntil() context.Context {
 	switch t := r.turn; {
 	case r.command != nil:
@@ -190,14 +194,14 @@ func (r *run) askOwner(tx record.Tx, approvalNo int64, title string) bool {
 	return true
 }
 
-// holdsUp reports whether the run has to wait for the answer to a call's request. It does not if the call has ended,
-// and has left the request to a process in the background.
+// holdsUp reports whether the run has to wait for the answer to a call's request. It need not if the call has ended and the
+// request comes from a background process.
 func (r *run) holdsUp(no protocol.CallNo) bool {
 	return no == 0 || r.calls.find(func(c *call) bool { return c.No == no && c.inFlight() }) != nil
 }
 
-// approve returns nil only once the record says that a person has allowed it.
-// The wait ends with the run or after longestWait, and does not count against the wall.
+// approve asks the user for a permission. It returns nil only once the record says that a person has given it. The wait ends with
+// the run or after longestWait, and does not count against the time limit.
 func (r *run) approve(call protocol.CallNo, leave event.Leave, title string) error {
 	unanswered := fault.New(fault.Denied, "the user gave no answer")
 	if r.ended() || !r.asking.TryRLock() {
@@ -209,7 +213,7 @@ func (r *run) approve(call protocol.CallNo, leave event.Leave, title string) err
 		return err
 	}
 	remembered, waiting := slices.Contains(standing, leave), r.ctx
-	if remembered && r.command != nil { // it has no turn to hold the approval
+	if remembered && r.command != nil { // a lone command has no turn in which to record the approval
 		return nil
 	}
 	if !remembered {
@@ -219,7 +223,7 @@ func (r *run) approve(call protocol.CallNo, leave event.Leave, title string) err
 		return fault.New(fault.Denied, "the agent needs the user's approval to %s", title).Hint("a turn sent at a terminal, or with --mode, can ask for it")
 	}
 	if plain.Text(title) != title {
-		title = strconv.Quote(title) // or what a display strips would be approved unseen
+		title = strconv.Quote(title) // otherwise the user would approve characters that a display strips
 	}
 	var no int64
 	var told bool
@@ -254,7 +258,7 @@ func (r *run) approve(call protocol.CallNo, leave event.Leave, title string) err
 			if err := rec.Bell.Wait(waiting, stamp); waiting.Err() == nil {
 				r.fail(err, fault.Internal)
 			} else {
-				r.commit(giveUp) // an answer that came first still stands
+				r.commit(giveUp) // an answer that came first still counts
 			}
 		case event.Unanswered:
 			return unanswered

@@ -21,7 +21,7 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// maxBytesInFlight bounds the prompts that are in memory at once, each of them several times over.
+// maxBytesInFlight limits the total size of the prompts that are in use at once. Each is in memory several times.
 const maxBytesInFlight = 64 << 20
 
 // Asker runs items that have no tools. Such an item runs nothing, so it needs no sandbox, no directory
@@ -32,7 +32,7 @@ type Asker struct {
 	budget workspace.Budget
 	omit   func(event.Refusal)
 	room   *semaphore.Weighted
-	// ready starts the broker, which a batch that has nothing left to do never needs.
+	// ready starts the broker. A batch that has nothing left to do never calls it.
 	ready func() error
 	// deferral is set if items may have calls at a provider's batch API.
 	deferral *deferral
@@ -43,7 +43,7 @@ type Asker struct {
 	told map[protocol.Omission]bool
 }
 
-// NewAsker may be called once for a turn. omit hears, once each, of what the calls go without.
+// NewAsker may be called once for a turn. omit is told of each thing that is left out of the model calls, once.
 func (b *BatchTurn) NewAsker(plan *ItemPlan, budget workspace.Budget, omit func(event.Refusal)) *Asker {
 	t := b.turn
 	a := &Asker{batch: b, plan: plan, budget: budget, omit: omit, room: semaphore.NewWeighted(maxBytesInFlight), told: map[protocol.Omission]bool{}}
@@ -121,8 +121,8 @@ func (a *Asker) openLane(ctx context.Context, plan *ItemPlan) (*rpc.Conn, error)
 	return l, nil
 }
 
-// Ask takes an item to its end, and fills in all of it but its ID and Key. The caller saves it,
-// unless it is cell.Left: then it waits for a deferred call.
+// Ask runs an item to its end, and fills in all of its fields except ID and Key. The caller saves the item, unless it ended as
+// cell.Left. Such an item waits for a deferred call.
 func (a *Asker) Ask(ctx context.Context, item *record.Item, text string, files []attach.File) {
 	item.RunID = a.batch.newRunID()
 	err := a.ask(ctx, item, text, files)
@@ -169,7 +169,7 @@ func (a *Asker) ask(ctx context.Context, item *record.Item, text string, files [
 		}
 		return err
 	} else if err != nil {
-		l.Close() // a call may still be in flight on it
+		l.Close() // a call may still be in progress on it
 		return err
 	}
 	a.mu.Lock()

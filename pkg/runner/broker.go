@@ -65,7 +65,8 @@ func (b *broker) close() {
 	_ = b.process.Wait()
 }
 
-// variables returns those of the named variables that are set, and is never nil, which would mean all.
+// variables returns those of the named variables that are set. It never returns nil, which exec.Cmd would take to mean all
+// variables.
 func variables(settings *config.Config, names ...string) []string {
 	set := []string{}
 	for _, name := range names {

@@ -14,7 +14,7 @@ import (
 	"github.com/spore/spore/pkg/record"
 )
 
-// budget is a run's limits and what it has used of them. Its cost includes its cells'.
+// budget is a run's limits and what it has used of them. The cost includes that of its sub-agents.
 type budget struct {
 	mu      sync.Mutex
 	limits  definition.Limits
@@ -23,18 +23,19 @@ type budget struct {
 	rounds  int
 	spent   money.Micros
 	usage   message.Usage
-	// waited is how long the clock has been stopped, and queuedAt is set while it is.
+	// waited is how long the clock has been paused in all. queuedAt is set while it is paused.
 	waited   time.Duration
 	queuedAt time.Time
-	// queued and asking say why it is stopped: for the turns of so many model calls, or for so many answers of a person.
+	// queued and asking say why the clock is paused. They count the model calls that wait in a queue, and the questions that wait
+	// for a person.
 	queued  int
 	asking  int
 	wrapped bool
-	// stuck is set for good once the run has stopped making progress.
+	// stuck is set once the run has stopped making progress, and stays set.
 	stuck bool
 }
 
-// startClock begins the wall time, which ends the run wherever it is.
+// startClock starts the time limit. At the hard limit the run ends, whatever it is doing.
 func (r *run) startClock() {
 	b := r.budget
 	b.mu.Lock()
@@ -106,14 +107,14 @@ func (b *budget) deadline() time.Time {
 	return b.wallAt()
 }
 
-// overdue reports whether the clock runs and has passed the hard wall.
+// overdue reports whether the clock has started and has passed the hard time limit.
 func (b *budget) overdue() bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.wall != nil && b.elapsed() >= b.limits.Wall.Hard
 }
 
-// crossed returns the soft limit and the hard one that bar another ordinary round, if any.
+// crossed returns the soft limit and the hard limit that the run has reached, if any.
 func (b *budget) crossed() (soft, hard event.Dimension) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -134,7 +135,7 @@ func (b *budget) crossed() (soft, hard event.Dimension) {
 	return soft, hard
 }
 
-// wrap brings the soft wall forward to now, and the hard one to at most grace from now.
+// wrap moves the soft time limit to now, and the hard one to at most grace from now.
 func (b *budget) wrap(grace time.Duration) {
 	b.change(func(limits *definition.Limits, elapsed time.Duration) {
 		if b.wrapped = true; grace == 0 {
@@ -144,7 +145,7 @@ func (b *budget) wrap(grace time.Duration) {
 	})
 }
 
-// extend lifts both bounds of a dimension, as far as the ceiling allows.
+// extend raises the soft and the hard limit of a dimension, as far as the ceiling allows.
 func (b *budget) extend(dimension event.Dimension, amount int64, ceiling definition.Extend) {
 	b.change(func(limits *definition.Limits, _ time.Duration) {
 		switch dimension {
@@ -170,7 +171,7 @@ func (b *budget) change(edit func(limits *definition.Limits, elapsed time.Durati
 		edit(&b.limits, 0)
 		return
 	}
-	if elapsed := b.elapsed(); elapsed < b.limits.Wall.Hard { // or the sandbox may have ended already
+	if elapsed := b.elapsed(); elapsed < b.limits.Wall.Hard { // after the hard limit, the sandbox may have ended already
 		edit(&b.limits, elapsed)
 		b.wall.Reset(time.Until(b.wallAt()))
 	}

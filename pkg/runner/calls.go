@@ -21,7 +21,7 @@ import (
 const (
 	interrupted = "Interrupted: the turn ended before this call's result was recorded. It may have run, wholly or in part."
 	neverRun    = "Not run: the turn ended before this call was approved."
-	// maxEventArgs bounds the arguments that an event repeats. The calls view has them whole.
+	// maxEventArgs bounds the arguments that an event repeats. The calls view has them in full.
 	maxEventArgs   = 64 << 10
 	maxEventResult = 200
 )
@@ -37,7 +37,7 @@ type call struct {
 	// env is added to the call's command.
 	env []string
 
-	// unapproved is set if it needed leave to run, and did not get it.
+	// unapproved is set if the call needed permission to run, and did not get it.
 	unapproved atomic.Bool
 
 	row     int64
@@ -51,7 +51,7 @@ type calls struct {
 	mu     sync.Mutex
 	last   protocol.CallNo
 	tokens map[string]*call
-	// open holds the round's calls whose results have not joined the conversation, in order.
+	// open holds the round's calls whose results have not been added to the conversation, in order.
 	open []*call
 	// authorising counts the calls that are in beforeCall, which runs without the lock run.step.
 	authorising sync.WaitGroup
@@ -90,7 +90,7 @@ func (c *call) answer() message.Message {
 	return message.Message{Role: message.ToolRole, CallID: c.ID, Text: c.result.Text, Media: c.result.Media, Failed: c.result.Outcome != protocol.OK}
 }
 
-// writes is false for a call that cannot be parsed, since that will not run.
+// writes reports whether the call may change files. It is false for a call that cannot be parsed, since that will not run.
 func (c *call) writes() bool {
 	args, err := toolspec.Parse(c.Call)
 	return err == nil && args.Writes()
@@ -100,7 +100,7 @@ func (c *call) inFlight() bool { return c.token != "" && c.result == nil }
 
 func (c *calls) outstanding() bool { return c.find(func(*call) bool { return true }) != nil }
 
-// running names the tool of a call in flight, if there is one.
+// running names the tool of a call in progress, if there is one.
 func (c *calls) running() string {
 	if found := c.find((*call).inFlight); found != nil {
 		return found.Name
@@ -118,7 +118,7 @@ func (c *calls) holder(token string) *call {
 	return nil
 }
 
-// claim starts a call that was offered, once.
+// claim gives a token to a call that was offered to the agent. It returns nil if the call has been claimed before.
 func (r *run) claim(no protocol.CallNo) *call {
 	c := r.calls.find(func(c *call) bool { return c.No == no && c.token == "" })
 	if c == nil || r.ended() {
@@ -190,7 +190,7 @@ func (r *run) endCall(_ context.Context, result protocol.ToolResult) {
 	result.Media, result.Text = kept, result.Text+notes
 	r.step.Lock()
 	defer r.step.Unlock()
-	// A command that the end of the run killed has no result worth telling.
+	// If the run has ended, that is what killed the command, so its result is ignored.
 	if c := r.calls.find(func(c *call) bool { return c.No == result.No && c.inFlight() }); c != nil && !r.ended() {
 		r.closeCall(c, result)
 	}
@@ -208,7 +208,7 @@ func (r *run) abandonCalls() {
 	}
 }
 
-// closeCall records a result. Results join the conversation in the order of their calls.
+// closeCall records a result. Results are added to the conversation in the order of their calls.
 func (r *run) closeCall(c *call, result protocol.ToolResult) {
 	took := time.Since(c.started)
 	r.afterCall(c, &result)
@@ -262,7 +262,7 @@ func (c *calls) finish(done *call, result protocol.ToolResult) (next []message.M
 	for ; len(c.open) > 0 && c.open[0].result != nil; c.open = c.open[1:] {
 		first := c.open[0]
 		next = append(next, first.answer())
-		first.result, first.shown.latest = &protocol.ToolResult{}, "" // the token outlives the result
+		first.result, first.shown.latest = &protocol.ToolResult{}, "" // free the result's memory, since the token keeps the call alive
 	}
 	return next
 }

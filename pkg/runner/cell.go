@@ -6,7 +6,8 @@ import (
 	"github.com/spore/spore/pkg/record"
 )
 
-// runWithoutSandbox has the runner ask for the rounds itself. Each call that the model makes up is refused.
+// runWithoutSandbox runs a sub-agent that has no tools. The runner asks for the rounds itself, and refuses any call that the model
+// makes up.
 func (r *run) runWithoutSandbox() error {
 	if err := r.connect(); err != nil {
 		return err
@@ -20,7 +21,7 @@ func (r *run) runWithoutSandbox() error {
 	return nil
 }
 
-// sharedSoft is the soft limit that a run has crossed, among those that hold for its cells too.
+// sharedSoft returns the soft limit that a run has crossed, among those that apply to its sub-agents too.
 func (b *budget) sharedSoft() event.Dimension {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -33,7 +34,7 @@ func (b *budget) sharedSoft() event.Dimension {
 	return ""
 }
 
-// closeCells ends the cells that a dead runner left open.
+// closeCells ends the sub-agents that a dead runner left open.
 func closeCells(tx record.Tx, ending record.Ending) {
 	for _, run := range tx.OpenCells() {
 		closeCalls(tx, run)

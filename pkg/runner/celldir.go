@@ -20,15 +20,15 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// cellDir is a cell's directory. Commands can swap it or its entries for links at any moment, so it is
-// looked up once, and from then on reached only through handles.
+// cellDir is a sub-agent's directory. Commands can swap it or its entries for links at any moment. So it is looked up once, and
+// from then on reached only through handles.
 type cellDir struct {
 	path string
 	// answer is where the caller will save the answer, if anywhere.
 	answer string
 	handle *os.File
 	root   *os.Root
-	// entries are the handles of the directories that the cell's sandbox writes.
+	// entries are the handles of the directories that the sub-agent's sandbox writes.
 	entries []*os.File
 }
 
@@ -90,8 +90,8 @@ func openDir(parent int, name, shown string) (*os.File, error) {
 	return os.NewFile(uintptr(fd), shown), nil
 }
 
-// occupy gives a cell its directory to read, and the entries that it writes.
-func (s *cellDir) occupy(r *run) error {
+// grantTo grants a sub-agent its directory to read, and the entries that it may write.
+func (s *cellDir) grantTo(r *run) error {
 	if r.plan.NoSandbox {
 		return nil
 	}
@@ -116,9 +116,9 @@ func (s *cellDir) occupy(r *run) error {
 	return createBeneath(s.root, cell.Marker(s.answer), "")
 }
 
-// vacate sets aside what a cell, or an earlier one that was killed, wrote where the answer goes.
-// Left there, it would pass for an answer.
-func (s *cellDir) vacate(r *run) {
+// moveFalseAnswer moves away any file that a sub-agent wrote at the answer's path, including an earlier one that was killed. That file
+// would otherwise be taken for the answer.
+func (s *cellDir) moveFalseAnswer(r *run) {
 	marker := cell.Marker(s.answer)
 	if _, err := s.root.Lstat(marker); err != nil {
 		return

@@ -20,25 +20,25 @@ import (
 	"github.com/spore/spore/pkg/runner/lentdirs"
 )
 
-// recordingGrace is how long a run that was stopped, or hit a hard limit, waits for its changes to be found.
-// Past that they are left in the journal, for whoever comes next.
+// recordingGrace is how long a run that was stopped, or hit a hard limit, waits for its changes to be found. Past that they are
+// left in the journal, for the next process to record.
 const recordingGrace = time.Minute
 
-// sweepEvery is how many turns pass between two searches for content that no change refers to, such as a file's
-// versions in the middle of a call. A search reads all changes on record.
+// sweepEvery is how many turns pass between two searches for saved copies that no change refers to, such as a file's versions in
+// the middle of a call. Each search reads all changes on record.
 const sweepEvery = 16
 
-// changeLog puts on record what a run's sandbox does to the directories that it may write.
+// changeLog records what a run's sandbox does to the directories that it may write.
 type changeLog struct {
 	run *run
-	// lasting ends the helper's work. It outlives the run, whose last changes must still be found.
+	// lasting is the context of the helper's work. It outlives the run, since the run's last changes must still be found.
 	lasting context.Context
-	// mu is held through a fold.
+	// mu is held during fold.
 	mu     sync.Mutex
 	failed bool
 }
 
-// startChangeLog has the sandbox watched, if it may write any lent directory.
+// startChangeLog sets up the recording of changes, if the sandbox may write any lent directory.
 func (r *run) startChangeLog() (err error) {
 	owner := journal.Owner{RunID: r.ID, TurnID: r.TurnID, TurnNo: r.TurnNo, State: string(record.Accepted)}
 	for _, dir := range r.plan.Lent {
@@ -54,7 +54,7 @@ func (r *run) startChangeLog() (err error) {
 	case r.def.Changes == definition.Ask || r.def.Changes == definition.Reject:
 		owner.State = string(record.Pending)
 	}
-	// What a dead job did comes before this run on the record.
+	// The changes of a job that died must be recorded before those of this run.
 	if err := lentdirs.Salvage(r.ctx, r.turn.rec, r.turn.config.StateDir, r.unsafe()); err != nil {
 		return unrecorded(err)
 	}
@@ -89,7 +89,7 @@ func (l *changeLog) fold(c *call) string {
 	r := l.run
 	length, err := r.box.Flush(r.ctx)
 	if err != nil && (r.ended() || fault.Is(err, fault.PeerGone)) || l.failed {
-		return "" // the sandbox is over, and finish takes the rest
+		return "" // the sandbox has ended, and finish records the rest
 	}
 	var found change.Found
 	if err == nil {
@@ -133,7 +133,7 @@ func (l *changeLog) afterCall(c *call, result *protocol.ToolResult) {
 	}
 }
 
-// finish runs once nothing in the sandbox is left.
+// finish records the remaining changes. It runs once nothing in the sandbox is left.
 func (l *changeLog) finish(ending *record.Ending) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -147,7 +147,8 @@ func (l *changeLog) finish(ending *record.Ending) {
 	}
 }
 
-// conclude sums up the turn's changes, keeps the store within its budget, and rejects them if the definition says so.
+// conclude summarises the turn's changes, and keeps the saved copies within their disk limit. It undoes the changes if the
+// definition says to reject them.
 func (l *changeLog) conclude() error {
 	r, t := l.run, l.run.turn
 	sum, unsummed := r.lent.Sum(l.lasting)
@@ -169,12 +170,12 @@ func (l *changeLog) conclude() error {
 		err = r.lent.Sweep(l.lasting, needed, expired)
 	}
 	if err == nil && r.def.Changes == definition.Reject {
-		err = r.lent.Reject(context.Background()) // which must not stop half way
+		err = r.lent.Reject(context.Background()) // not the run's context, since an undo must not stop halfway
 	}
 	return cmp.Or(err, unsummed)
 }
 
-// noteUndoneChanges has the turn open with what became of earlier turns' changes, which the conversation does not show.
+// noteUndoneChanges starts the turn with a note on what became of earlier turns' changes. The conversation does not show that.
 func (r *run) noteUndoneChanges() error {
 	var text []string
 	err := r.turn.rec.Read(func(tx record.Tx) {

@@ -58,7 +58,7 @@ func check(ctx context.Context, request plan.Request) (*checkedPlan, error) {
 	return checked, nil
 }
 
-// makePlan gives the run its plan. An earlier one, which may be nil, serves if it was made from the same request.
+// makePlan gives the run its plan. It reuses an earlier plan, which may be nil, if that was made from the same request.
 func (r *run) makePlan(earlier *checkedPlan) (err error) {
 	if r.ended() {
 		return nil
@@ -90,7 +90,8 @@ func (r *run) adopt(checked *checkedPlan) {
 	r.def, r.policy, r.system = r.plan.Def, r.plan.Policy, r.plan.System
 }
 
-// askForTrust puts the project's .spens.config.json to the user, where there is one to answer, and plans again if it is allowed.
+// askForTrust asks the user to approve the project's .spens.config.json, if someone is there to answer. If the user does, it plans
+// again.
 func (r *run) askForTrust() error {
 	file := r.plan.Untrusted
 	switch {

@@ -19,8 +19,8 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// Command is a program to run for a spore outside any turn. It sees what the spore's commands see,
-// has its network rules and caps, and has no model and no sources.
+// Command is a program to run for a spore outside any turn. It sees what the spore's commands see, has its network rules and
+// limits, and has no model and no sources.
 type Command struct {
 	// Kind and Name say in the record what it is for, as in "gate" and "digest".
 	Kind, Name string
@@ -37,18 +37,18 @@ type Command struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 
-	// job is set if the command is one.
+	// job is set if the command is a job.
 	job *runningJob
 	// libraryList, if set, receives the list of libraries before the command starts.
 	libraryList *string
 }
 
-// startGrace is the time that a command's sandbox has to start, on top of its wall.
+// startGrace is the time that a command's sandbox has to start, on top of its time limit.
 const startGrace = 30 * time.Second
 
-// RunCommand returns once nothing of the command is left. At its wall, Exit.Limit is sandbox.TimeLimit.
-// An error means that it has no exit: it could not start, or ctx or the disk floor ended it.
-// It takes no lock, so a turn may run meanwhile. The calling process must not be Landlocked.
+// RunCommand runs a command, and returns once nothing of it is left. At the time limit, Exit.Limit is sandbox.TimeLimit. An error
+// means that the command has no exit status: it could not start, ctx ended, or the disk got too full. RunCommand takes no lock, so
+// a turn may run meanwhile. The calling process must not be confined by Landlock.
 func RunCommand(ctx context.Context, rec *record.Record, settings *config.Config, command Command) (sandbox.Exit, error) {
 	def, err := choice.Load(rec.Workspace)
 	if err != nil {
@@ -103,7 +103,7 @@ func (l *loneCommand) start() error {
 	if c == nil {
 		return nil
 	}
-	c.result = &protocol.ToolResult{} // no conversation waits for one
+	c.result = &protocol.ToolResult{} // no conversation waits for a result
 	if err := r.beforeCall(c); err != nil {
 		return err
 	}
@@ -111,7 +111,7 @@ func (l *loneCommand) start() error {
 	if len(l.Writes) > 0 {
 		command.View = sandbox.WriteView
 	}
-	// The command's timeout lapses once its first process exits, and what that leaves behind must end too.
+	// The command's timeout no longer applies once its first process exits. The deadline ends what that process left running.
 	wall := time.Now().Add(l.Wall)
 	r.box.SetDeadline(wall.Add(sandboxGrace))
 	process, err := l.pipes.start(r, command)

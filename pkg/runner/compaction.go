@@ -19,10 +19,10 @@ import (
 const (
 	// maxKeptTokens bounds the latest messages, which a compaction keeps word for word.
 	maxKeptTokens = 24_000
-	// minRoom stops a very low limit from calling for a summary in every round.
+	// minRoom is the least room for messages. Without it, a very low limit would cause a summary in every round.
 	minRoom = 1_500
-	// maxOutages is how many turns may end on an outage or a rate limit during one summary. After that the call is tried
-	// without the older messages, since some servers fail in these ways on a context that they will never take.
+	// maxOutages is how many turns may end on an outage or a rate limit during one summary. After that, the call is tried without
+	// the older messages. Some servers report such failures for a context that they will never accept.
 	maxOutages = 3
 
 	summaryRequest = notePrefix + "The older part of this conversation is about to leave your context. Write notes that let you carry on " +
@@ -45,13 +45,13 @@ func (r *run) contextLimit() int64 {
 	return max(limit, r.talk.fixed+minRoom)
 }
 
-// affordable is the largest context whose replay with a cold cache leaves half of the money for the work.
+// affordable returns the largest context that can be sent with a cold cache and still leave half of the money for the work.
 func (r *run) affordable(model price.Model) int64 {
-	return buys(min(r.def.Limits.Cost.Soft, r.spendLimit())/2, model)
+	return tokensFor(min(r.def.Limits.Cost.Soft, r.spendLimit())/2, model)
 }
 
-// buys is how many tokens of input an amount pays for with a cold cache.
-func buys(amount money.Micros, model price.Model) int64 {
+// tokensFor is how many tokens of input an amount pays for with a cold cache.
+func tokensFor(amount money.Micros, model price.Model) int64 {
 	cold := max(model.Input, model.CacheWrite)
 	if cold == 0 {
 		return math.MaxInt64
@@ -65,14 +65,14 @@ func (r *run) spendLimit() money.Micros {
 	return min(cmp.Or(r.turn.root.def.SpendPerDay, none), cmp.Or(r.turn.config.SpendPerDay, none), cmp.Or(r.turn.config.SpendPerMonth, none))
 }
 
-// alwaysTooDear reports whether a call that was refused for its cost would be refused in later turns too.
-// That is so for a first call, which had the whole limit, and for a context that alone costs nearly a day's or a month's money.
-func (r *run) alwaysTooDear(result *protocol.ModelResult) bool {
+// alwaysTooExpensive reports whether a call that was refused for its cost would be refused in later turns too. That is so for a first
+// call, since it had the whole limit. It is also so for a context that alone costs nearly a day's or a month's money.
+func (r *run) alwaysTooExpensive(result *protocol.ModelResult) bool {
 	switch result.Failure.Type {
 	case fault.CostLimit:
 		return r.budget.round() == 1
 	case fault.SpendLimit:
-		return r.talk.tokens() > buys(r.spendLimit()/10*9, r.priceOf(result.Model))
+		return r.talk.tokens() > tokensFor(r.spendLimit()/10*9, r.priceOf(result.Model))
 	}
 	return false
 }
@@ -129,8 +129,8 @@ func (r *run) doWithoutSummary(result *protocol.ModelResult, keep int64) bool {
 	switch failure := result.Failure; {
 	case failure == nil, failure.Type == fault.ProviderError, failure.Type == fault.ContentBlocked:
 	case failure.Type == fault.ContextOverflow:
-		return false // the call itself will show how much has to go
-	case len(result.Charges) > 0 && r.alwaysTooDear(result):
+		return false // the model call itself will show how much must be left out
+	case len(result.Charges) > 0 && r.alwaysTooExpensive(result):
 		// The summary has used up a whole turn's money. Note that, so that no later turn tries again until the price or the limit changes.
 		c.state.Overspent = r.affordable(r.priceOf(result.Model))
 		r.giveUp(failure)
@@ -155,8 +155,8 @@ func (r *run) giveUp(failure *fault.Error) {
 	r.endWith(failure)
 }
 
-// cut returns where in the outline to keep from, so that about keep tokens remain, and how many
-// tokens of messages that frees. It keeps the latest exchange, and never parts a call from its result.
+// cut returns the index in the outline from which to keep messages, so that about keep tokens remain. It also returns how many
+// tokens that frees. It keeps the latest exchange, and never separates a call from its result.
 func (c *conversation) cut(keep int64) (index int, freed int64) {
 	first := 0
 	if c.state.Summary != 0 || c.trim != nil && c.trim.lead != "" {
@@ -178,8 +178,8 @@ func (c *conversation) cut(keep int64) (index int, freed int64) {
 	return index, sumTokens(c.outline[first:index])
 }
 
-// latestExchange is where the part of the outline that the model has yet to answer begins:
-// the last reply if it made calls, and else this turn's messages since that reply.
+// latestExchange returns the index in the outline of the part that the model has yet to answer. That starts at the last reply if
+// the reply made calls, and otherwise at this turn's messages since that reply.
 func (c *conversation) latestExchange() int {
 	for i := len(c.outline) - 1; i >= 0; i-- {
 		switch entry := c.outline[i]; {

@@ -16,8 +16,8 @@ import (
 
 const continuationMessages = 40
 
-// writeContinuation leaves notes on a run that was cut short, from the record and the disk alone.
-// It returns their path, or nothing if they could not be written.
+// writeContinuation writes notes on a run that was cut short. It uses only the record and the disk, and no model. It returns the
+// notes' path, or "" if they could not be written.
 func (r *run) writeContinuation(ending record.Ending) string {
 	var notes strings.Builder
 	rounds, spent, _ := r.budget.used()

@@ -44,7 +44,7 @@ type conversation struct {
 func (r *run) openConversation() error {
 	c := &conversation{run: r, prompt: protocol.Prompt{System: strings.Join(r.system, "\n\n"), Tools: toolspec.Specs(r.def.Tools)}}
 	r.talk = c
-	// A cell that never saw its file would answer all the same, and that answer would be saved.
+	// A sub-agent that never saw its file would still answer, and that answer would be saved.
 	c.prompt.KeepMedia = r.turn.row.Origin == record.Spawned && !r.def.RunsCommands()
 	hash, size := promptHash(c.prompt)
 	c.prompt.CacheKey, c.fixed = hash, size
@@ -72,14 +72,14 @@ func promptHash(prompt protocol.Prompt) (hash string, tokens int64) {
 	return hex.EncodeToString(sum[:12]), message.Tokens(string(encoded))
 }
 
-// rebase follows a change of the prompt or of the history. The signed reasoning in the existing messages
-// is no longer valid, and nor is the provider's last count of tokens.
+// rebase must follow a change of the prompt or of the history. The signed reasoning in the existing messages is then no longer
+// valid, and nor is the provider's last count of tokens.
 func (c *conversation) rebase(tx record.Tx) {
 	c.state.Signed = tx.LastEntry() + 1
 	c.state.Counted, c.state.CountedMessages = 0, 0
 }
 
-// load replaces the broker's context with the record's, less any trim.
+// load replaces the broker's context with the record's, without what a trim leaves out.
 func (c *conversation) load() error {
 	file, err := rpc.MemoryFile("context")
 	if err != nil {

@@ -10,10 +10,10 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// sandboxGrace is how long a sandbox outlasts its wall. A runner that is well has ended it by then, and recorded why.
+// sandboxGrace is how long after the time limit a sandbox ends itself. A working runner has ended it by then, and recorded why.
 const sandboxGrace = time.Second
 
-// deadlines has a turn's sandboxes end by themselves at the wall, even if the runner is stopped or stuck.
+// deadlines makes a turn's sandboxes end by themselves at the time limit, even if the runner is stopped or stuck.
 type deadlines struct {
 	mu   sync.Mutex
 	runs map[*sandbox.Sandbox]*run
@@ -35,7 +35,7 @@ func (d *deadlines) add(box *sandbox.Sandbox, r *run) {
 	})
 }
 
-// update follows a change of the turn's wall.
+// update must follow a change of the turn's time limit.
 func (d *deadlines) update() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -44,7 +44,7 @@ func (d *deadlines) update() {
 	}
 }
 
-// deadline is the run's hard wall, or its turn's if that comes first.
+// deadline is the run's hard time limit, or its turn's if that comes first.
 func (r *run) deadline() time.Time {
 	own := r.budget.deadline()
 	if r.parent != nil && r.parent.deadline().Before(own) {
@@ -53,8 +53,8 @@ func (r *run) deadline() time.Time {
 	return own
 }
 
-// endIfOverdue ends the run as the wall's timer is about to. A runner that wakes up late
-// finds its sandbox gone as well, and must not record that as a failure.
+// endIfOverdue ends a run that is past its time limit, without waiting for the timer. A runner that wakes up late finds that its
+// sandbox has ended too, and must not record that as a failure.
 func (r *run) endIfOverdue() {
 	if r.budget.overdue() {
 		r.halt(event.Wall)

@@ -21,17 +21,17 @@ import (
 	"github.com/spore/spore/pkg/record"
 )
 
-// deferredTries is how often in a row a call is submitted, if it expires or fails in a way that may pass.
+// deferredTries is how often in a row a call is submitted, if it expires or fails for a reason that may be temporary.
 const deferredTries = 3
 
 // errDeferred is for an item that can go no further in this run.
 var errDeferred = errors.New("the item waits for the provider")
 
-// deferral takes items through a provider's batch API. Each run plays an item's conversation from its start, with the
-// replies that are on record, and submits the first call that has none. So a reply is judged as any other is.
+// deferral runs items through a provider's batch API. Each run replays an item's conversation from its start, with the replies
+// that are on record. It submits the first call that has no reply. So a deferred reply is checked just as any other is.
 type deferral struct {
 	*Asker
-	// submits is false for a run that only takes up what earlier ones have submitted.
+	// submits is false for a run that only collects what earlier ones have submitted.
 	submits bool
 
 	mu   sync.Mutex
@@ -80,8 +80,9 @@ func (a *Asker) TakeUpDeferred(ctx context.Context, submits bool) error {
 	})
 }
 
-// FinishDeferred submits what has gathered, once no item runs, and counts the requests that providers have.
-// A limit is no error while some do, since what they do not use will be free again.
+// FinishDeferred submits the calls that have been collected, and returns how many requests are waiting at providers. No item may
+// be running. A limit on cost is not an error while requests are waiting, since the reserved money that they do not use will be
+// free again.
 func (a *Asker) FinishDeferred(ctx context.Context) (waiting int, err error) {
 	d, t := a.deferral, a.batch.turn
 	if d == nil {
@@ -102,7 +103,7 @@ func (a *Asker) FinishDeferred(ctx context.Context) (waiting int, err error) {
 	return waiting, cmp.Or(err, d.halted)
 }
 
-// replay gives the reply that an item's next call has had. If it is not done, the call is for the caller to make.
+// replay returns the recorded reply to an item's next call. If done is false, the caller must make the call itself.
 func (d *deferral) replay(ctx context.Context, t *itemTalk) (result protocol.ModelResult, done bool, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -140,7 +141,7 @@ func (d *deferral) replay(ctx context.Context, t *itemTalk) (result protocol.Mod
 	return result, true, err
 }
 
-// gather returns errDeferred unless the call cannot be made.
+// gather adds a call to the next submission, and returns errDeferred. It returns a failure if the call cannot be made.
 func (d *deferral) gather(ctx context.Context, key string, call protocol.DraftCall) (failure *fault.Error, err error) {
 	if d.halted == nil && d.lane == nil {
 		d.lane, d.halted = d.openLane(ctx, d.plan)
@@ -200,7 +201,8 @@ func (d *deferral) flush(ctx context.Context) {
 	}
 }
 
-// submit puts each step on disk before it takes it, so that the next run can finish or undo it. It sends as many calls as there is money for.
+// submit sends as many calls as there is money for. It writes each step to disk before it takes that step, so that the next run
+// can finish or undo it.
 func (d *deferral) submit(ctx context.Context, g *unsubmitted) error {
 	rec := d.batch.turn.rec
 	s := record.Submission{Submission: protocol.Submission{Name: rand.Text(), SentAt: time.Now()}, Model: d.plan.Routes[0].Model}
@@ -234,7 +236,7 @@ func (d *deferral) submit(ctx context.Context, g *unsubmitted) error {
 	return rec.Write(func(tx record.Tx) { tx.PutSubmission(s) })
 }
 
-// settle replaces a submission's reservation with its cost, and forgets it.
+// settle replaces a submission's reservation with its cost, and forgets the submission.
 func (d *deferral) settle(ctx context.Context, lane *rpc.Conn, s record.Submission) error {
 	var found bool
 	if err := lane.Call(ctx, protocol.BrokerUnpark, s.Submission, &found); err != nil {

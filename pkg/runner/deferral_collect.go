@@ -20,7 +20,7 @@ const (
 	resultsLife = 32 * 24 * time.Hour
 )
 
-// collect asks after a submission, and settles it if it has ended or has never arrived.
+// collect asks the provider about a submission. It settles the submission if that has ended or never arrived.
 func (d *deferral) collect(ctx context.Context, s record.Submission) (err error) {
 	t, plan := d.batch.turn, d.plan
 	if s.Model != plan.Routes[0].Model { // the command has changed since
@@ -73,9 +73,9 @@ func (d *deferral) collect(ctx context.Context, s record.Submission) (err error)
 	return d.settle(ctx, lane, s)
 }
 
-// fitQueue learns from a submission that has ended how many requests the provider's queue takes. The queue is shared
-// with the account's other work, so the limit grows again after a success. If again is set, the calls were
-// refused only for their number, and that is no try. A request that is refused by itself may never fit.
+// fitQueue learns from a submission that has ended how many requests the provider's queue takes. The queue is shared with the
+// account's other work, so the limit grows again after a success. again is true if the calls were refused only for their number,
+// which does not count as a try. A single request that is refused does count, since it may never fit.
 func (d *deferral) fitQueue(s record.Submission, full bool) (again bool, err error) {
 	err = d.batch.turn.rec.Write(func(tx record.Tx) {
 		limit, others := tx.QueueLimit(s.Model), tx.Queued(s.Model)-s.Requests
@@ -92,7 +92,7 @@ func (d *deferral) fitQueue(s record.Submission, full bool) (again bool, err err
 	return again, err
 }
 
-// keep puts the replies on record. Those that it has already are passed over, so it can be repeated.
+// keep records the replies. It skips those that are on record already, so it is safe to repeat.
 func (d *deferral) keep(s *record.Submission, replies io.Reader, rest protocol.DeferredReply) error {
 	t := d.batch.turn
 	var unread error

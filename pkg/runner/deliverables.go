@@ -16,7 +16,8 @@ import (
 
 const maxListedFiles = 50
 
-// lendOutbox lets a conversation write its own part of data/out/ and no other, so that no answer takes another's file.
+// lendOutbox lets a conversation write its own part of data/out/ and no other, so that no answer includes another conversation's
+// file.
 func (r *run) lendOutbox() {
 	outbox := r.turn.ws.Outbox()
 	if !r.isTurn() || outbox == workspace.MainOutbox {
@@ -43,7 +44,7 @@ func (r *run) lendOutbox() {
 	}
 }
 
-// tidyOutbox removes a conversation's own if it is empty.
+// tidyOutbox removes a conversation's own outbox if it is empty.
 func (r *run) tidyOutbox() {
 	if outbox := r.turn.ws.Outbox(); outbox != workspace.MainOutbox {
 		if root, err := r.openRoot(); err == nil {
@@ -78,8 +79,8 @@ func (r *run) changedFiles(dir string) (changed event.Deliverables) {
 	return changed
 }
 
-// addChanged searches the directory at name in parent, which is shown as dir. It passes over one that cannot be read.
-// Each step starts from an open directory, so a deep tree costs no more than a flat one, and no FIFO is waited on.
+// addChanged searches the directory at name in parent, which is shown as dir. It skips a directory that cannot be read. Each step
+// starts from an open directory, so a deep tree costs no more than a flat one, and no FIFO is waited on.
 func addChanged(changed *event.Deliverables, parent *os.File, name, dir string, since time.Time) {
 	fd, err := beneath.OpenAt(int(parent.Fd()), name, unix.O_DIRECTORY)
 	if err != nil {

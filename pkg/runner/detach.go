@@ -10,10 +10,10 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// detach returns once a cell has room and has started. From then on only the turn's end stops it.
+// detach starts a sub-agent that outlives its call, and returns once it has started. From then on only the turn's end stops it.
 func (g *cellGroup) detach(ctx context.Context, by *call, asked cell.Request) (cell.Result, error) {
 	files := rpc.TakeFiles(ctx)
-	// Changes to a grant are recorded call by call, and this cell outlives its call.
+	// Changes to a grant are recorded call by call, and this sub-agent outlives its call.
 	if dir := string(asked.Dir); !sandbox.Within(dir, g.parent.dir) {
 		rpc.CloseFiles(files)
 		return cell.Result{}, fault.New(fault.Denied, "--ws %s is outside the workspace, so the sub-agent cannot be detached", dir).Hint("make its directory under data/")
@@ -41,7 +41,7 @@ func (g *cellGroup) detach(ctx context.Context, by *call, asked cell.Request) (c
 	return reply, err
 }
 
-// keepDetached saves a detached cell's answer and report, as its caller would have if it had waited.
+// keepDetached saves a detached sub-agent's answer and report, as its caller would have if it had waited.
 func keepDetached(at *cellDir, precursor string, result cell.Result) cell.Result {
 	result.Precursor, result.Dir = precursor, at.path
 	cell.Answer{Root: at.root, Name: at.answer, Shown: at.answer}.Keep(&result)

@@ -9,7 +9,8 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// The kernel has no event for a filling disk. At this pace, a fast one takes a quarter of the default floor.
+// diskCheck is how often free space is checked, since the kernel has no event for a filling disk. In that time, a fast disk writes
+// about a quarter of the default freeFloor.
 const diskCheck = 200 * time.Millisecond
 
 // watchDisk ends a run before it fills a disk. It goes on between calls, since a command can write long after its call has returned.

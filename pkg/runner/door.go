@@ -17,7 +17,7 @@ type caller struct {
 	call *call
 }
 
-// admitAtDoor returns what the commands of a token's call may ask for. That holds until the call is revoked.
+// admitAtDoor returns the methods that the commands of a token's call may use. They are valid until the call is revoked.
 func (r *run) admitAtDoor(token string) (rpc.Table, <-chan struct{}) {
 	c := r.calls.holder(token)
 	if c == nil {

@@ -9,7 +9,7 @@ import (
 	"github.com/spore/spore/pkg/protocol/inspection"
 )
 
-// environment is that of every command, before a call adds its own variables.
+// environment returns the variables of every command, before a call adds its own.
 func (r *run) environment() []string {
 	env := withLibraryPaths(slices.Concat(r.box.Env(), r.plan.Env, r.tools.Env, r.plan.PassedEnv), r.plan.Libraries)
 	if len(r.plan.Lent) > 0 {

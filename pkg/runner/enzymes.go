@@ -22,16 +22,16 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// maxLentFile bounds a file that is read again at each call.
+// maxLentFile is the size of the largest file of an enzyme. Each file is read again at every call.
 const maxLentFile = 256 * units.MB
 
-// fingerprint is a file's place and content.
+// fingerprint identifies a file and its content.
 type fingerprint struct {
 	info os.FileInfo
 	sum  [sha256.Size]byte
 }
 
-// enzymes are the programs lent to one cell. They run in a second sandbox, which starts at the first call.
+// enzymes are the programs lent to one sub-agent. They run in a second sandbox, which starts at the first call.
 type enzymes struct {
 	cell   *run
 	prints map[string]fingerprint
@@ -41,7 +41,7 @@ type enzymes struct {
 	box *sandbox.Sandbox
 }
 
-// newEnzymes notes what each file of a cell's enzymes is now, so that a later change is seen.
+// newEnzymes takes a fingerprint of each file of a sub-agent's enzymes, so that a later change is noticed.
 func newEnzymes(r *run) (*enzymes, error) {
 	e := &enzymes{cell: r, prints: map[string]fingerprint{}}
 	for _, enzyme := range r.def.Enzymes {
@@ -62,7 +62,7 @@ func newEnzymes(r *run) (*enzymes, error) {
 
 func filesOf(enzyme definition.Enzyme) []string { return append([]string{enzyme.Path}, enzyme.With...) }
 
-// open takes only what the spore can read and the cell cannot.
+// open opens a file of an enzyme. It refuses the file unless the spore can read it and the sub-agent cannot.
 func (e *enzymes) open(path string) (*os.File, fingerprint, error) {
 	ws := e.cell.turn.ws
 	top, _, _ := strings.Cut(path, "/")
@@ -91,7 +91,7 @@ func (e *enzymes) open(path string) (*os.File, fingerprint, error) {
 	return file, mark, nil
 }
 
-// reopen gives a file only if it is as it was.
+// reopen opens a file again, and fails if it has changed.
 func (e *enzymes) reopen(path string) (*os.File, error) {
 	file, now, err := e.open(path)
 	if was := e.prints[path]; err != nil || now.sum != was.sum || !os.SameFile(now.info, was.info) {
@@ -116,7 +116,7 @@ func (d caller) runEnzyme(ctx context.Context, words [][]byte) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	// The cell writes its own home, where an interpreter would look for code.
+	// The enzyme needs another $HOME. The sub-agent can write its own, and an interpreter would look for code there.
 	env := box.Env()
 	for _, variable := range env {
 		if scratch, found := strings.CutPrefix(variable, "TMPDIR="); found {
@@ -152,7 +152,7 @@ func (e *enzymes) ready(enzyme definition.Enzyme) (box *sandbox.Sandbox, err err
 			paths = append(paths, path)
 		}
 	}
-	// It has the cell's directories and caps, and neither its network nor its programs.
+	// The enzymes' sandbox has the sub-agent's directories and limits, but not its network or its programs.
 	policy := r.policy
 	policy.Programs, policy.Files, policy.Listen, policy.Hosts, policy.Home = nil, nil, nil, nil, ""
 	policy.Grants = slices.Clone(policy.Grants)

@@ -27,7 +27,7 @@ type liveFiles struct {
 	idle     chan struct{}
 }
 
-// follow obeys orders and keeps the live files, each time that the bell rings, until the turn's run ends.
+// follow obeys orders and updates the live files each time that the record changes, until the turn's run ends.
 func (t *turn) follow() *liveFiles {
 	open := func(name string) *os.File {
 		file, _ := os.OpenFile(t.ws.Path(name), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND|syscall.O_NOFOLLOW, 0o644)
@@ -82,7 +82,7 @@ func (f *liveFiles) catchUp() {
 	}
 }
 
-// finish leaves the answer alone in spore.out.
+// finish leaves only the answer in spore.out.
 func (f *liveFiles) finish(ending record.Ending) {
 	<-f.idle
 	f.catchUp()

@@ -19,7 +19,7 @@ const (
 	perHiddenFile = 100 * time.Microsecond
 )
 
-// projectRoot is empty unless one of the directories is the user's project.
+// projectRoot returns the root of the user's project, or "" if none of the directories is one.
 func projectRoot(dirs []plan.LentDir) string {
 	if at := slices.IndexFunc(dirs, func(dir plan.LentDir) bool { return dir.Project }); at >= 0 {
 		return dirs[at].Root
@@ -27,7 +27,8 @@ func projectRoot(dirs []plan.LentDir) string {
 	return ""
 }
 
-// survey has the lent directories searched for what to hide, which is too much work for a sender's check.
+// survey searches the lent directories for files to hide. That is too much work for a sender's check, so it is not part of the
+// plan.
 func (r *run) survey() error {
 	if len(r.plan.Lent) == 0 {
 		return nil
@@ -49,7 +50,7 @@ func (r *run) survey() error {
 	r.policy.Sockets.Present = found.HasSockets
 	maps.Copy(r.policy.StandIns, found.StandIns)
 	r.lendGit(found.Git)
-	for _, tree := range found.Worktrees { // git prunes any whose .git it cannot find, index and all
+	for _, tree := range found.Worktrees { // git prunes a worktree whose .git it cannot find, and deletes its index
 		r.policy.Links[filepath.Join(tree, ".git")] = "not-granted"
 	}
 	if err := r.lendTools(found); err != nil || r.command != nil { // a command has no model
@@ -64,7 +65,8 @@ func (r *run) survey() error {
 	return nil
 }
 
-// watchHiddenFiles checks between calls too, since a command may run for long.
+// watchHiddenFiles keeps checking whether hidden files have been replaced. A check at each call is not enough, since a command may
+// run for a long time.
 func (r *run) watchHiddenFiles() {
 	if hidden := len(r.policy.Hide); hidden > 0 && r.lent != nil {
 		r.every(hiddenCheck+time.Duration(hidden)*perHiddenFile, func() { _ = r.coverReplaced() })
@@ -74,7 +76,7 @@ func (r *run) watchHiddenFiles() {
 	}
 }
 
-// coverReplaced hides again what the host has replaced, as many editors do to save a file. If it cannot, the run ends.
+// coverReplaced hides again the files that the host has replaced, as many editors do when they save. If it cannot, the run ends.
 func (r *run) coverReplaced() error {
 	if r.lent == nil || r.ended() {
 		return nil

@@ -28,7 +28,8 @@ import (
 )
 
 const (
-	// gatewayAddress is the provider's, inside a network namespace. It is next to the proxy's.
+	// gatewayAddress is where a third-party agent finds its provider, inside a network namespace. It is next to the proxy's
+	// address.
 	gatewayAddress = "127.0.0.1:61081"
 	// maxGuestOutput is how much is kept of each of the agent's streams.
 	maxGuestOutput = 4 << 20
@@ -43,13 +44,13 @@ type guestRun struct {
 	state    string
 	identity string
 	socket   *os.File
-	// whole stands for all that the agent does, since its tool calls can be watched but not held back.
+	// whole is one call that stands for all that the agent does, since its tool calls can be watched but not held back.
 	whole *call
 	// working is held by converse.
 	working sync.WaitGroup
 
 	mu sync.Mutex
-	// last is the latest reply that was no aside, and refusal the broker's latest since then.
+	// last is the latest reply that was not an aside. refusal is the broker's latest refusal since then.
 	last    *protocol.GuestReply
 	refusal string
 	// open holds the replies that wait for results.
@@ -63,7 +64,7 @@ func newGuestRun(r *run) *guestRun {
 	return &guestRun{run: r, agent: r.plan.Guest, state: state, identity: r.policy.Files[plan.IdentityFile]}
 }
 
-// takeListener takes the socket of gatewayAddress, which a sandbox with its own network has last.
+// takeListener takes the socket of gatewayAddress. In a sandbox with its own network, that is the last of the listeners.
 func (g *guestRun) takeListener() {
 	if last := len(g.box.Listeners) - 1; g.policy.Mode == sandbox.Contained {
 		g.socket, g.box.Listeners = g.box.Listeners[last], g.box.Listeners[:last]
@@ -111,7 +112,7 @@ func (g *guestRun) start() (err error) {
 // converse takes the waiting messages, and runs the agent until it has an answer that passes.
 func (g *guestRun) converse() error {
 	resume := g.canResume()
-	if err := g.settleIn(); err != nil {
+	if err := g.writeConfig(); err != nil {
 		return err
 	}
 	prompt, err := g.takeMessages()
@@ -124,7 +125,7 @@ func (g *guestRun) converse() error {
 	for rejections := 0; !g.ended(); rejections++ {
 		output, err := g.ask(prompt, resume)
 		if resume && g.budget.round() == 0 && fault.Is(err, fault.AgentFailed) {
-			output, err = g.ask(prompt, false) // it has lost its session
+			output, err = g.ask(prompt, false) // the agent has lost its session, so start a new one
 		}
 		if err != nil || g.ended() {
 			return err
@@ -152,8 +153,8 @@ func (g *guestRun) converse() error {
 	return nil
 }
 
-// settleIn makes the agent's directory, and writes its configuration afresh.
-func (g *guestRun) settleIn() error {
+// writeConfig makes the agent's directory, and writes its configuration again.
+func (g *guestRun) writeConfig() error {
 	return createIn(g.policy.Home, filepath.Join(g.state, cmp.Or(g.launch.Config, "README")), g.launch.Text)
 }
 
@@ -192,7 +193,7 @@ func (g *guestRun) ask(prompt string, resume bool) (string, error) {
 	return g.verdict(exit, stdout, string(stderr.Kept))
 }
 
-// environment lets the template's variables win, whichever of two with one name a program would read.
+// environment returns the agent's variables with no name twice, so that the template's values always win.
 func (g *guestRun) environment() []string {
 	return (&exec.Cmd{Env: slices.Concat(g.env, g.whole.env, []string{"PWD=" + g.plan.WorkDir}, g.launch.Env)}).Environ()
 }
@@ -211,7 +212,7 @@ func (g *guestRun) execute(command sandbox.Command, streams *pipes) (sandbox.Exi
 	return exit, process.Kill()
 }
 
-// verdict prefers what was decoded to what the agent printed.
+// verdict returns the agent's answer or failure. It prefers the reply that the broker decoded to what the agent printed.
 func (g *guestRun) verdict(exit sandbox.Exit, printed *Capture, stderr string) (string, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()

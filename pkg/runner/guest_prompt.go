@@ -20,7 +20,7 @@ const (
 	maxLateNotes = 16
 )
 
-// session marks a context whose conversation the agent itself holds.
+// session returns the mark of a context whose conversation the agent keeps itself.
 func (g *guestRun) session() string { return "agent " + g.agent.Name + " in " + g.plan.WorkDir }
 
 func (g *guestRun) canResume() (can bool) {
@@ -63,7 +63,8 @@ func (g *guestRun) noteSession(output string) {
 	})
 }
 
-// takeMessages gives the turn's messages as one prompt. It starts with a note, so no message passes for an agent's /command.
+// takeMessages returns the turn's messages as one prompt. The prompt starts with a note, so that the agent takes no message for
+// one of its /commands.
 func (g *guestRun) takeMessages() (string, error) {
 	in, err := g.nextInput()
 	if err != nil || g.ended() {

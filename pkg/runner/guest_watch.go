@@ -16,7 +16,8 @@ import (
 	"github.com/spore/spore/pkg/runner/guest"
 )
 
-// openReply joins the transcript only with all of its results, since an agent may hold several conversations at once.
+// openReply is a reply that still waits for tool results. It is added to the transcript only with all of them, since an agent may
+// hold several conversations at once.
 type openReply struct {
 	message message.Message
 	round   int
@@ -55,7 +56,8 @@ func (g *guestRun) beginRound(_ context.Context, request protocol.GuestCall) (le
 	return leave, nil
 }
 
-// adviceFor repeats the note about a soft limit for as long as that holds, since the agent's own history never has it.
+// adviceFor returns the note about a soft limit. It repeats the note for as long as the limit applies, since the agent's own
+// history never has it.
 func (g *guestRun) adviceFor(tx record.Tx, soft event.Dimension) string {
 	before := g.wrapped
 	if g.advise(tx, soft); g.wrapped != before {
@@ -155,7 +157,7 @@ func (g *guestRun) transcribe(tx record.Tx) {
 	})
 }
 
-// abandon closes the calls whose results never passed the broker.
+// abandon closes the calls whose results never reached the broker.
 func (g *guestRun) abandon() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -215,7 +217,7 @@ func (g *guestRun) lastStop() message.Stop {
 	return g.last.Stop
 }
 
-// number gives a call its place in the run.
+// number returns the run's next call number.
 func (c *calls) number() protocol.CallNo {
 	c.mu.Lock()
 	defer c.mu.Unlock()

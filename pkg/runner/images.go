@@ -12,7 +12,7 @@ import (
 	"github.com/spore/spore/pkg/protocol/message"
 )
 
-// fitImages has a helper convert or scale down the images that a provider would refuse. notes tells the model what was done.
+// fitImages converts or scales down, in a helper, the images that a provider would refuse. notes tells the model what was done.
 func (r *run) fitImages(all []message.Media) (kept []message.Media, notes string) {
 	for _, media := range all {
 		if media.MIME != message.PDF {

@@ -21,7 +21,7 @@ import (
 const (
 	// maxInlineFile is the largest text attachment that the model sees without reading it.
 	maxInlineFile = 16 << 10
-	// spillEdge is how many characters the model sees of each end of a message that is too long, and so goes to a file.
+	// spillEdge is how many characters the model sees of each end of a message that is too long. The whole message goes to a file.
 	spillEdge = 2000
 )
 
@@ -76,7 +76,7 @@ func (t *turn) readInbox() (news input, err error) {
 	return news, nil
 }
 
-// takeUpTo records that the messages up to a number have joined the conversation.
+// takeUpTo records that the messages up to a number have been added to the conversation.
 func (t *turn) takeUpTo(tx record.Tx, inboxNo int64) {
 	interjects := t.taken != t.row.InboxFrom
 	t.taken = inboxNo
@@ -86,8 +86,8 @@ func (t *turn) takeUpTo(tx record.Tx, inboxNo int64) {
 	}
 }
 
-// releaseOwnJobNews moves the held news of this turn's own jobs to the inbox.
-// It reads first, since a write would cost every round a commit.
+// releaseOwnJobNews moves the delayed messages of this turn's own jobs to the inbox. It reads first, since a write would cost
+// every round a commit.
 func (t *turn) releaseOwnJobNews(like record.Message) error {
 	if t.root.def.Jobs.Count == 0 || t.root.ended() {
 		return nil
@@ -106,7 +106,7 @@ type intake struct {
 	room       int64
 	images     int
 	imageBytes int64
-	// whole is for a cell with no tool to read files, which must be shown everything or be refused.
+	// whole is set for a sub-agent with no tool to read files. It must be shown everything, or be refused.
 	whole bool
 }
 
@@ -172,7 +172,7 @@ func (in *intake) attach(to *message.Message, file event.File) (shown bool) {
 	return true
 }
 
-// fenced uses a fence that the file does not hold, which keeps its text from passing as the sender's.
+// fenced puts text in a code fence that the text does not contain. So the text cannot be taken for the sender's words.
 func fenced(text string) string {
 	fence := "```"
 	for strings.Contains(text, fence) {

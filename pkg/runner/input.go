@@ -9,7 +9,7 @@ import (
 	"github.com/spore/spore/pkg/record"
 )
 
-// input is what joins the conversation before a model call.
+// input is what is added to the conversation before a model call.
 type input struct {
 	entries []newEntry
 	// inboxNo is the last of the inbox's messages among them, or zero.
@@ -24,7 +24,7 @@ type input struct {
 type newEntry struct {
 	kind    record.EntryKind
 	message message.Message
-	// listsSkills marks the note that does.
+	// listsSkills marks the note that lists the skills.
 	listsSkills bool
 	// instructs is the directory whose instructions the note gives, if any.
 	instructs string
@@ -38,7 +38,7 @@ func (in *input) prepend(entries ...newEntry) { in.entries = slices.Insert(in.en
 
 // pending is what a run has yet to tell its model.
 type pending struct {
-	// prompt is a cell's one message.
+	// prompt is a sub-agent's one message.
 	prompt string
 	// undone says what became of earlier turns' changes.
 	undone string
@@ -49,7 +49,8 @@ type pending struct {
 	nested               nested
 }
 
-// nextInput puts the runner's notes ahead of the messages, so that the sender keeps the last word.
+// nextInput collects the input for the next model call. The runner's notes come before the messages, so that the sender has the
+// last word.
 func (r *run) nextInput() (in input, err error) {
 	if r.parent != nil {
 		if r.pending.prompt != "" {
@@ -84,7 +85,7 @@ func (r *run) nextInput() (in input, err error) {
 	return in, err
 }
 
-// addInput records the input, and with it that its messages and notes have been given.
+// addInput records the input, and marks its messages and notes as given.
 func (r *run) addInput(tx record.Tx, in input) {
 	for _, entry := range in.entries {
 		r.talk.say(tx, entry.kind, entry.message)

@@ -27,7 +27,7 @@ const maxPathsInCommand = 32
 // foreignDirs hold other people's code, whose instructions are not the user's.
 var foreignDirs = []string{".git", "node_modules", "vendor", "site-packages"}
 
-// nested follows where in the project the model works, to give it the instructions of those directories.
+// nested tracks where in the project the model works, to give it the instructions of those directories.
 type nested struct {
 	// touched are the absolute paths that the last round's calls named.
 	touched []string
@@ -59,7 +59,8 @@ func (r *run) addOwnInstructions() error {
 	return err
 }
 
-// quoteInstructions gives the text for the model, and tells the user what it lacks, once in a conversation.
+// quoteInstructions returns the instructions as text for the model. It tells the user of any file that is left out, once in a
+// conversation.
 func (r *run) quoteInstructions(found inspection.Instructions) string {
 	for _, file := range found.LeftOut {
 		if r.def.Agent == "" && !r.ended() { // a third-party agent reads its files itself
@@ -102,7 +103,8 @@ func (r *run) notePaths(c *call) {
 	}
 }
 
-// addNestedInstructions gives those of each directory on the way to a touched path, outermost first, unless the context has them.
+// addNestedInstructions adds the instructions of each directory on the way to a touched path, outermost first. It skips those that
+// the context has.
 func (r *run) addNestedInstructions(in *input) {
 	root, touched := projectRoot(r.plan.Lent), append([]string{r.plan.WorkDir}, r.pending.nested.touched...)
 	r.pending.nested.touched = nil
@@ -136,7 +138,8 @@ func (r *run) addNestedInstructions(in *input) {
 	in.prepend(notes...)
 }
 
-// instructionsOf asks the helper only about a directory that has such a file, and once in a run.
+// instructionsOf returns a directory's instructions. It asks the helper only if the directory has such a file, and only once in a
+// run.
 func (r *run) instructionsOf(dir string) string {
 	text, read := r.pending.nested.read[dir]
 	if read || !slices.ContainsFunc(inspection.InstructionFiles, func(name string) bool {

@@ -50,7 +50,7 @@ func PlanItems(ctx context.Context, settings *config.Config, def *definition.Def
 	return p, nil
 }
 
-// Message shows the model a text and all of each file, or says why it cannot.
+// Message builds an item's message from a text and the whole of each file. It fails if the model cannot be shown one of them.
 func (p *ItemPlan) Message(ctx context.Context, text string, files []attach.File) (message.Message, error) {
 	shown := message.Message{Role: message.User, Text: text}
 	for _, file := range files {

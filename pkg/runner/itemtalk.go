@@ -23,11 +23,11 @@ type itemTalk struct {
 	lane   *rpc.Conn
 	item   *record.Item
 	unsent []message.Message
-	// began moves on by the time that calls have waited for their turn, which is no part of the wall.
+	// began is moved forward by the time that calls have waited in the queue, which does not count against the time limit.
 	began time.Time
-	// wrapped is the soft limit that it has passed.
+	// wrapped is the soft limit that the item has passed.
 	wrapped event.Dimension
-	// replayed counts the deferred calls that it has gone through, which the ledger knows under other names.
+	// replayed counts the deferred calls that were replayed. The ledger has charged those under other names.
 	replayed     int
 	replayedCost money.Micros
 }

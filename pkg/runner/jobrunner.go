@@ -22,14 +22,14 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// JobVerb is the hidden verb of spore that calls JobMain, with the arguments of sibling.RunnerVerb and the job's number.
+// JobVerb is the hidden subcommand of spore that calls JobMain, with the arguments of sibling.RunnerVerb and the job's number.
 const JobVerb = "__job"
 
-// jobTailBytes is how much of the end of a job's output comes with the news of its end.
+// jobTailBytes is how much of the end of a job's output comes with the message that it has ended.
 const jobTailBytes = 2000
 
-// JobMain is a job's runner. It holds the job's lock, which it inherits, until it exits.
-// It calls route once it has held news for a router.
+// JobMain is a job's runner. It holds the job's lock, which it inherits, until it exits. It calls route after it has stored a
+// message for a router.
 func JobMain(ws workspace.Workspace, jobNo int64, route func(context.Context) error) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	defer stop()
@@ -50,7 +50,7 @@ func JobMain(ws workspace.Workspace, jobNo int64, route func(context.Context) er
 		return err
 	}
 	output := &jobOutput{room: settings.LargestFile}
-	post := jobPost{ws, settings, j.Name, route}
+	post := jobSender{ws, settings, j.Name, route}
 	exit, err := runJob(ctx, rec, post, j, output)
 	end := job.End{Status: job.Ended, Exit: &exit.Code, Signal: exit.Signal, Detail: string(exit.Limit)}
 	switch {
@@ -61,35 +61,35 @@ func JobMain(ws workspace.Workspace, jobNo int64, route func(context.Context) er
 	case exit.Limit == sandbox.TimeLimit:
 		end.Status, end.Detail = job.Walled, ""
 	}
-	routed := ctx.Err() == nil && post.routed() // whoever stops a job is waiting
+	routed := ctx.Err() == nil && post.routed() // skip the router after a stop, since whoever stopped the job is waiting
 	if _, err := jobs.End(rec, jobNo, end, jobs.Output{Cut: output.cut, Tail: output.tail}, routed); err != nil {
 		return err
 	}
 	return post.announce(ctx, routed)
 }
 
-// jobPost is the way of a job's news to its spore.
-type jobPost struct {
+// jobSender delivers a job's messages to its spore.
+type jobSender struct {
 	ws       workspace.Workspace
 	settings *config.Config
 	name     string
 	route    func(context.Context) error
 }
 
-func (p jobPost) routed() bool {
+func (p jobSender) routed() bool {
 	def, err := definition.Load(p.ws.Path(workspace.Definition))
 	return err == nil && def.Jobs.MaxWait > 0 && p.ws.HasRouter(string(record.FromJob), p.name)
 }
 
-// announce moves on news that is on record. If it fails, a tick does.
-func (p jobPost) announce(ctx context.Context, routed bool) error {
+// announce passes on a message that is already on record. If that fails, a tick does it later.
+func (p jobSender) announce(ctx context.Context, routed bool) error {
 	if routed {
 		return p.route(ctx)
 	}
 	return wakeForJob(p.ws, p.settings)
 }
 
-func runJob(ctx context.Context, rec *record.Record, post jobPost, j job.Job, output *jobOutput) (sandbox.Exit, error) {
+func runJob(ctx context.Context, rec *record.Record, post jobSender, j job.Job, output *jobOutput) (sandbox.Exit, error) {
 	if err := output.create(rec.Workspace, j); err != nil {
 		return sandbox.Exit{}, err
 	}
@@ -108,7 +108,7 @@ func runJob(ctx context.Context, rec *record.Record, post jobPost, j job.Job, ou
 // runningJob is what a lone command needs to be a job.
 type runningJob struct {
 	job.Job
-	post jobPost
+	post jobSender
 }
 
 // say lets a job send its spore a message before it ends.
@@ -136,7 +136,8 @@ func (d caller) say(_ context.Context, text string) (none rpc.None, err error) {
 	return none, err
 }
 
-// jobOutput writes a job's output until the file is as large as any may be, and always remembers the end.
+// jobOutput writes a job's output to a file, until the file reaches the size limit. It always keeps the end of the output in
+// memory.
 type jobOutput struct {
 	file *os.File
 	room int64
@@ -144,7 +145,7 @@ type jobOutput struct {
 	cut  bool
 }
 
-// create never opens what is there, which an agent may have made a link or a FIFO.
+// create makes a new output file. It never opens an existing one, which an agent may have made a link or a FIFO.
 func (o *jobOutput) create(ws workspace.Workspace, j job.Job) error {
 	data, err := os.OpenRoot(ws.Path(workspace.Data))
 	if err != nil {

@@ -45,7 +45,7 @@ func (d caller) stopJob(_ context.Context, name string) ([]job.Job, error) {
 	return jobs.Stop(t.rec, jobName(t.ws, name), func() error { return wakeForJob(t.ws, t.config) })
 }
 
-// jobName keeps apart the jobs of two conversations, whose directories lie in the same data/.
+// jobName adds the conversation's name to a job's. The job directories of all conversations are in the same data/.
 func jobName(ws workspace.Workspace, asked string) string {
 	if _, conversation := workspace.Split(ws.Name); conversation != "" && !strings.HasSuffix(asked, "-"+conversation) {
 		return asked + "-" + conversation
@@ -69,7 +69,8 @@ func checkJob(asked job.Request, grant definition.Jobs) error {
 	return names.Check(asked.Name)
 }
 
-// startJob commits a job only once a runner of its own holds its lock, so an open job with no holder has crashed.
+// startJob starts a job. It commits the job only once the job's own runner holds its lock. So an open job whose lock is free has
+// crashed.
 func (r *run) startJob(asked job.Request) (job.Job, error) {
 	t, grant := r.turn, r.def.Jobs
 	if err := checkJob(asked, grant); err != nil {
@@ -83,7 +84,7 @@ func (r *run) startJob(asked job.Request) (job.Job, error) {
 	var goAhead *os.File
 	err := t.rec.WriteSynced(func(tx record.Tx) {
 		tx.Fail(admitJob(tx, j.Name, grant))
-		// A pause looks for jobs once it has stopped the turn.
+		// A pause stops the turn and then looks for jobs, so none may start after the turn has ended.
 		tx.Fail(r.ctx.Err())
 		if tx.BeginJob(&j); tx.Failed() {
 			return
@@ -143,11 +144,11 @@ func makeJobDir(ws workspace.Workspace, j job.Job) error {
 			return fault.New(fault.BadWorkspace, "data/%s must be a directory, and not a link to one", dir).Hint("remove it")
 		}
 	}
-	_ = data.Remove(filepath.Join(j.Dir(), job.ProgressFile)) // that of an earlier job of the name
+	_ = data.Remove(filepath.Join(j.Dir(), job.ProgressFile)) // left by an earlier job of the same name
 	return nil
 }
 
-// wakeForJob leaves a message waiting during a pause, whose end starts the turn.
+// wakeForJob starts a runner for a job's message. During a pause the message waits, and the end of the pause starts the turn.
 func wakeForJob(ws workspace.Workspace, settings *config.Config) (err error) {
 	if _, paused := settings.Paused(); !paused {
 		_, err = Wake(ws, nil)

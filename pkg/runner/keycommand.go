@@ -16,12 +16,12 @@ import (
 const (
 	keyCommandTime = time.Minute
 	maxKeyOutput   = 64 << 10
-	// shortestToken is longer than the code of an error.
+	// shortestToken is the length of the shortest word that may be a token. It is longer than an error code.
 	shortestToken = 20
 )
 
-// runKeyCommand gives what a provider's keyCommand prints. The broker can run nothing, so it asks here,
-// and names only the provider. The command starts in the configuration's directory, which no agent can write.
+// runKeyCommand returns what a provider's keyCommand prints. The broker can run nothing, so it asks the runner, and names only the
+// provider. The command starts in the configuration's directory, which no agent can write.
 func (r *run) runKeyCommand(ctx context.Context, name string) (string, error) {
 	settings := r.turn.config
 	provider, err := settings.Provider(name)
@@ -46,7 +46,8 @@ func (r *run) runKeyCommand(ctx context.Context, name string) (string, error) {
 	return key.text.String(), nil
 }
 
-// withoutTokens makes a failed command's complaint fit for the record. A trace or an HTTP error may quote a token that spore has never had.
+// withoutTokens masks anything that looks like a token in a failed command's stderr. A trace or an HTTP error may quote a token
+// that spore has never had.
 func (r *run) withoutTokens(complaint string) string {
 	var found scrub.Set
 	found.Add(slices.DeleteFunc(strings.FieldsFunc(complaint, func(c rune) bool { return c <= ' ' || strings.ContainsRune(`"'=:,&`, c) }),

@@ -17,8 +17,8 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// renewLibraryList writes libraries.md just before the turn's first call that names it.
-// So the list is of this very sandbox, and a turn that does not read it runs no example.
+// renewLibraryList writes libraries.md just before the turn's first call that names it. So the list describes this sandbox, and a
+// turn that does not read it runs no example.
 func (r *run) renewLibraryList(c *call) {
 	if r.plan.Can.LibraryList && strings.Contains(c.Args, libraries.File) {
 		r.libraryList.Do(func() {
@@ -35,7 +35,7 @@ func (r *run) ownsLibraryList() bool {
 	return err == nil && (len(text) == 0 || bytes.HasPrefix(text, []byte(libraries.Mark)))
 }
 
-// saveLibraryList writes in place, since a sandbox has the file by its inode.
+// saveLibraryList writes in place, since the sandbox's mount would not show a new file.
 func (r *run) saveLibraryList(text string) {
 	if r.ended() {
 		return // the examples were cut short

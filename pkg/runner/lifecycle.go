@@ -13,7 +13,7 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// supervise takes a planned run from its start to its end. The caller then commits conclude with a record of its own.
+// supervise takes a planned run from its start to its end. The caller must then call conclude, in a transaction of its own.
 func (r *run) supervise() record.Ending {
 	if !r.ended() {
 		r.startClock()
@@ -23,7 +23,7 @@ func (r *run) supervise() record.Ending {
 	return r.cleanUp()
 }
 
-// start returns once the program runs, which it does until end is called.
+// start returns once the run's program is running. The program runs until end is called.
 func (r *run) start() error {
 	if r.plan.NoSandbox {
 		return r.runWithoutSandbox()
@@ -118,7 +118,7 @@ func (r *run) buildSandbox() error {
 	return <-built
 }
 
-// openSandbox serves the sandbox's sockets, and settles what depends on its paths.
+// openSandbox serves the sandbox's sockets, and sets up whatever depends on its paths.
 func (r *run) openSandbox() error {
 	r.turn.deadlines.add(r.box, r)
 	if r.changes != nil {
@@ -178,7 +178,7 @@ func (r *run) afterCall(c *call, result *protocol.ToolResult) {
 	}
 }
 
-// cleanUp follows the end of a run, however far its start had come.
+// cleanUp runs after the end of a run, however far the start had got.
 func (r *run) cleanUp() record.Ending {
 	if r.box != nil {
 		r.stopServers()

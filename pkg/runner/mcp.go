@@ -21,7 +21,7 @@ import (
 // mcpGrace is how long a turn's end waits for its servers to save what they hold.
 const mcpGrace = time.Second
 
-// mcpServer is a planned server, what the user has said to starting it, and its keepers.
+// mcpServer is a planned server, the user's answer to starting it, and its keepers.
 type mcpServer struct {
 	plan.MCPServer
 	asked   sync.Once
@@ -29,7 +29,7 @@ type mcpServer struct {
 	lastID  atomic.Int64
 
 	mu sync.Mutex
-	// keepers has one for calls that can write, and one for those that cannot. A server with a URL needs only the second.
+	// keepers has one keeper for calls that can write, and one for those that cannot. A server with a URL needs only the second.
 	keepers map[bool]*mcpKeeper
 }
 
@@ -88,12 +88,13 @@ func (d caller) admitServer(s plan.MCPServer) error {
 	return d.run.approve(d.call.No, s.Leave, s.Question)
 }
 
-// keeperOf gives a call a server with that call's own rights. The note tells the model of state that this server lacks.
+// keeperOf returns a keeper whose server has the same rights as the call. The note tells the model if that server lacks earlier
+// state.
 func (d caller) keeperOf(s *mcpServer, action mcpspec.Action) (_ *rpc.Conn, note string, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	calls := action == mcpspec.CallTool
-	// Once there is a server that can write, that one answers whatever only looks.
+	// Once a server that can write is running, it also answers the requests that are not tool calls.
 	writes := s.URL == "" && (d.call.writes() || !calls && s.keepers[true] != nil && !s.keepers[true].gone())
 	if old := s.keepers[writes]; old != nil && old.gone() {
 		old.stop()
@@ -102,7 +103,7 @@ func (d caller) keeperOf(s *mcpServer, action mcpspec.Action) (_ *rpc.Conn, note
 	}
 	if other := s.keepers[!writes]; other != nil && calls && other.called {
 		note = "runs once for exec and once for wsexec, each with its own state; to share state, use wsexec for every call"
-	} else if other != nil && writes && !other.called { // it may hold a port or a lock
+	} else if other != nil && writes && !other.called { // the unused server may hold a port or a lock
 		other.stop()
 		delete(s.keepers, false)
 	}
@@ -123,7 +124,7 @@ func (d caller) startKeeper(server mcpspec.Server, writes bool) (*mcpKeeper, err
 		return nil, err
 	}
 	defer theirs.Close()
-	// The server's own connections are put down to the call that started it, under a token that outlives that call.
+	// The server's own connections are attributed to the call that started it, under a token that outlives that call.
 	r, starter := d.run, &call{ToolCall: d.call.ToolCall}
 	r.issueToken(starter)
 	command := sandbox.Command{
@@ -159,7 +160,7 @@ func (k *mcpKeeper) stop() {
 	_ = k.process.Kill()
 }
 
-// stopServers comes before the sandbox is closed. It waits for nothing in a run that a limit has ended.
+// stopServers must run before the sandbox is closed. If a hard limit has ended the run, it does not wait for the servers.
 func (r *run) stopServers() {
 	if len(r.mcp) == 0 || r.ending.StopReason.IsHard() {
 		return

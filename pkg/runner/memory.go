@@ -34,16 +34,16 @@ type memorySearch struct {
 	// mu is held through each search.
 	mu    sync.Mutex
 	index *memoryindex.Index
-	// skipped are the files left out that a pull of this turn has named.
+	// skipped are the files that are not searched, and that a $SPORE_RECALL of this turn has already reported.
 	skipped []string
-	// early and problems come from the work of startMemory. early is by query.
+	// early and problems are the results of startMemory. early maps a query to its hits.
 	early    map[string]recall.Found
 	problems []string
 	pushed   bool
 }
 
-// startMemory works while the sandbox is built. It updates the index and, as most turns begin with one
-// plain message, searches for that unless it would need the broker.
+// startMemory updates the index while the sandbox is built. Most turns begin with one plain message, so it also searches for that
+// message, unless the search would need the broker.
 func startMemory(r *run) *memorySearch {
 	m := &memorySearch{run: r, Memory: r.plan.Memory.Memory, early: map[string]recall.Found{}}
 	memory := inspection.Memory{Workspace: r.dir, Index: r.turn.ws.Path(workspace.MemoryIndex)}
@@ -94,7 +94,7 @@ func (m *memorySearch) searchFor(in *input) recall.Found {
 	return m.search(m.run.ctx, query, m.Push, m.problems)
 }
 
-// push puts hits ahead of the turn's first messages.
+// push adds the hits of a search before the turn's first messages.
 func (m *memorySearch) push(in *input) error {
 	if m.Push == 0 || m.pushed {
 		return nil
@@ -175,7 +175,7 @@ func (m *memorySearch) past(after int64) (said []inspection.Said, err error) {
 	return said, err
 }
 
-// search never fails: what went wrong joins the problems.
+// search never fails. An error is added to the result's Problems.
 func (m *memorySearch) search(ctx context.Context, query string, limit int, problems []string) recall.Found {
 	found := m.index.Search(ctx, inspection.Search{Text: recall.Shorten(query), Limit: limit, Floor: m.Floor})
 	found.Problems = slices.Concat(problems, found.Problems)

@@ -121,7 +121,7 @@ func (r *run) ceilings() protocol.Ceilings {
 		Day: day, Month: month, AccountDay: r.turn.root.def.SpendPerDay,
 		Alone: r.alone != nil && r.alone(),
 	}
-	// A one-off with no such limit, as spore-spawn makes, does not use up that of the others.
+	// A one-off with no daily limit, such as spore-spawn makes, does not count against the daily limit of other one-offs.
 	if ceilings.AccountDay > 0 || !r.turn.ws.IsOneOff() {
 		ceilings.Account = r.turn.account()
 	}

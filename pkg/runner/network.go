@@ -19,10 +19,10 @@ import (
 // maxFailures is how many failed connections are explained to the model with one result.
 const maxFailures = 5
 
-// viaSocket marks a connection that never meets the proxy. Its host is a path.
+// viaSocket marks a connection to a Unix socket, which does not pass through the proxy. Its host is a path.
 const viaSocket protocol.Via = "socket"
 
-// network is a run's way out.
+// network is a run's connection to the proxy, and its open ports.
 type network struct {
 	link  *egress.Link
 	ports ports
@@ -32,7 +32,8 @@ type network struct {
 
 	mu       sync.Mutex
 	failures map[protocol.CallNo][]string
-	// answers, in a turn's own run, maps a host to a func() bool. So a hundred cells ask about it once.
+	// answers maps a host to the func() bool that gives the user's answer. Only the turn's own run uses it, so a hundred
+	// sub-agents ask about a host once.
 	answers sync.Map
 }
 
@@ -66,7 +67,8 @@ func (r *run) closeNetwork() {
 	}
 }
 
-// networkCaller gives the call behind a token. A forwarded connection has none, and is put down to the call in flight if there is just one.
+// networkCaller returns the call that a token belongs to. A forwarded connection has no token. It is attributed to the call in
+// progress, if there is exactly one.
 func (r *run) networkCaller(_ context.Context, token string) (protocol.CallNo, error) {
 	r.network.used.Store(true)
 	if token == "" && !r.ended() {
@@ -78,7 +80,7 @@ func (r *run) networkCaller(_ context.Context, token string) (protocol.CallNo, e
 	return 0, fault.New(fault.Denied, "the token is not valid")
 }
 
-// soleCall is the call in flight, or zero unless there is just one.
+// soleCall returns the call in progress, or zero unless there is exactly one.
 func (r *run) soleCall() protocol.CallNo {
 	first := r.calls.find((*call).inFlight)
 	if first == nil || r.calls.find(func(c *call) bool { return c != first && c.inFlight() }) != nil {
@@ -97,7 +99,7 @@ func (r *run) recordConnection(_ context.Context, c protocol.Connection) {
 	} else {
 		r.commit(func(tx record.Tx) { tx.EmitCaptured(r.Run, c) })
 	}
-	// Over CONNECT a client shows only the status, so the cause joins the call's result.
+	// After a failed CONNECT a client shows only the status, so the cause is added to the call's result.
 	if c.Error == "" || c.Via == protocol.ViaSource || r.calls.find(func(open *call) bool { return open.No == c.Call && open.inFlight() }) == nil {
 		return
 	}
@@ -111,7 +113,8 @@ func (r *run) recordConnection(_ context.Context, c protocol.Connection) {
 	}
 }
 
-// recordSocket puts a Unix socket among the connections. Its numbers are negative, since the broker gives out the others.
+// recordSocket records the use of a Unix socket as a connection. These get negative numbers, since the broker gives out the
+// positive ones.
 func (r *run) recordSocket(use sandbox.SocketUse) {
 	c := protocol.Connection{No: r.network.socketNo.Add(-1), Call: r.soleCall(), Via: viaSocket, Target: netrule.Target{Host: use.Path}, Allowed: use.Allowed}
 	switch {

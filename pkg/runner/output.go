@@ -17,15 +17,15 @@ import (
 const (
 	// outputPace bounds how often an agent can make the runner write, for one call.
 	outputPace = 100 * time.Millisecond
-	// keptPieces is how many of a running call's events keep their text, for a follower that is late.
+	// keptPieces is how many of a running call's events keep their text, for a reader that is late.
 	keptPieces  = 16
 	latestRunes = 8000
 )
 
-// shownOutput is what followers have been shown of a call's output. run.step guards it.
+// shownOutput is what the record's readers have been shown of a call's output. run.step guards it.
 type shownOutput struct {
 	at time.Time
-	// events are the sequence numbers of those that still have their text.
+	// events are the sequence numbers of the events that still have their text.
 	events  []int64
 	skipped bool
 	// latest is the end of the text, for a call that the end of the run cuts short.
@@ -68,7 +68,8 @@ func (s *shownOutput) forget(tx record.Tx, keep int) {
 	}
 }
 
-// runsGit holds back a command's output, since git can print the old secrets of a hidden file. Only the whole output tells which those are.
+// runsGit reports whether a command may run git. Its output is then not shown live, since git can print the old secrets of a
+// hidden file. Those can be recognised only in the whole output.
 func runsGit(args string) bool {
 	unescaped := strings.NewReplacer(`\n`, " ", `\t`, " ").Replace(args)
 	return slices.Contains(strings.FieldsFunc(unescaped, func(r rune) bool { return !unicode.IsLetter(r) }), "git")

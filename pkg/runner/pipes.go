@@ -14,7 +14,7 @@ import (
 type pipes struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
-	// secrets are scrubbed from the output.
+	// secrets are masked in the output.
 	secrets *scrub.Set
 	// copying is done once the command's output has ended.
 	copying sync.WaitGroup
@@ -71,7 +71,7 @@ type Capture struct {
 	// Limit is how many bytes are kept.
 	Limit int
 	Kept  []byte
-	// Cut says that there were more.
+	// Cut is true if the stream had more bytes.
 	Cut bool
 }
 

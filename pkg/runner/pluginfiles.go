@@ -13,7 +13,7 @@ import (
 	"github.com/spore/spore/pkg/runner/plan"
 )
 
-// receiptFile lists what spore has put in a workspace for its plugins, so that it takes back nothing else.
+// receiptFile lists what spore has put in a workspace for its plugins, so that it later removes nothing else.
 const receiptFile = plan.PluginDocs + "/.given.json"
 
 // receipt holds the hash of each file as it was given.
@@ -27,8 +27,8 @@ func (r *run) give(root *os.Root, given receipt, name string, text []byte) error
 	return r.renew(root, name, text)
 }
 
-// takeBack removes what was given before and is not now, unless someone has changed it.
-func (r *run) takeBack(given receipt) error {
+// removeStalePluginFiles removes the files that a plugin gave before and no longer gives, unless someone has changed them.
+func (r *run) removeStalePluginFiles(given receipt) error {
 	var before receipt
 	if text, err := textfile.ReadIn(r.dir, receiptFile, frontmatter.MaxSize); err == nil {
 		_ = json.Unmarshal(text, &before) // with no receipt, everything stays

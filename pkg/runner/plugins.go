@@ -39,11 +39,11 @@ func (r *run) installPlugins() error {
 	if !r.isTurn() {
 		return nil
 	}
-	return r.takeBack(given)
+	return r.removeStalePluginFiles(given)
 }
 
-// receive brings the workspace's copies of a plugin's reference and precursors up to date.
-// A precursor that is not as the plugin last gave it is the spore's own, and stays.
+// receive brings the workspace's copies of a plugin's reference and precursors up to date. A precursor that has been edited since
+// the plugin last gave it is left alone.
 func (r *run) receive(p *plugin.Plugin, given receipt) error {
 	root, err := r.openRoot()
 	if err != nil {
@@ -83,7 +83,7 @@ func (r *run) receive(p *plugin.Plugin, given receipt) error {
 	return nil
 }
 
-// renew writes only what differs, and never through a link at the name.
+// renew writes a file if its content differs. It never writes through a link at that name.
 func (r *run) renew(root *os.Root, name string, text []byte) error {
 	if current, err := textfile.ReadIn(r.dir, name, frontmatter.MaxSize); err == nil && bytes.Equal(current, text) {
 		return nil

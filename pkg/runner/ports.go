@@ -23,7 +23,7 @@ const portInterval = 250 * time.Millisecond
 type ports struct {
 	mu   sync.Mutex
 	open map[uint16]*egress.Port
-	// told has the last news of each port, and untold what the model has yet to read.
+	// told has the last event of each port. untold are the notes on ports that the model has yet to read.
 	told   map[uint16]event.Port
 	untold []string
 }
@@ -60,7 +60,7 @@ func (r *run) syncPorts() {
 }
 
 func (r *run) openPort(port uint16) event.Port {
-	// That listener would lead a visitor to the proxy or the models, or around in a circle.
+	// spore's own listener on that port would lead a visitor to the proxy or the models, or back to this port.
 	if slices.ContainsFunc(r.policy.Listen, func(address string) bool {
 		return address == "127.0.0.1:"+strconv.Itoa(int(port)) || address == "[::1]:"+strconv.Itoa(int(port))
 	}) {
@@ -79,7 +79,7 @@ func (r *run) openPort(port uint16) event.Port {
 	return event.Port{Port: port, Until: "turn"}
 }
 
-// admitVisitor leaves the bytes, and their record, to the broker.
+// admitVisitor passes a connection from the host to the broker, which copies its bytes and records it.
 func (r *run) admitVisitor(port uint16, visitor *os.File) {
 	r.network.used.Store(true)
 	sockets := []*os.File{visitor}
@@ -90,7 +90,7 @@ func (r *run) admitVisitor(port uint16, visitor *os.File) {
 	_ = r.model.Call(context.Background(), protocol.NetworkInbound, port, nil, sockets...) // which fails only once the run is over
 }
 
-// tellPorts adds the news of ports to a call's result.
+// tellPorts adds the notes on ports to a call's result.
 func (r *run) tellPorts(result *protocol.ToolResult) {
 	r.syncPorts()
 	p := &r.network.ports
@@ -102,7 +102,7 @@ func (r *run) tellPorts(result *protocol.ToolResult) {
 	p.untold = nil
 }
 
-// close follows the end of the run, after which no port is opened.
+// close closes the ports. It runs after the end of the run, when no more can be opened.
 func (p *ports) close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -56,7 +56,7 @@ func LoadPrecursor(ctx context.Context, ws workspace.Workspace, spore *definitio
 	return def, def.Beneath(spore)
 }
 
-// firstNames lists only so much of a directory, since an agent can fill it.
+// firstNames lists only the first names in a directory, since an agent can fill it.
 func firstNames(path string) []string {
 	const most = 1000
 	dir, err := os.Open(path)
@@ -86,7 +86,7 @@ func readPrompt(file *os.File) (string, error) {
 	return DecodePrompt("the prompt", data)
 }
 
-// DecodePrompt gives the text of a cell's prompt, however an editor saved it.
+// DecodePrompt gives the text of a sub-agent's prompt, however an editor saved it.
 func DecodePrompt(name string, data []byte) (string, error) {
 	text, err := textfile.Text(fault.Usage, name, data)
 	if err == nil && strings.TrimSpace(text) == "" {

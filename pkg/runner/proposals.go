@@ -31,7 +31,7 @@ func (d caller) listProposals(context.Context, rpc.None) (all []proposal.Proposa
 	return all, err
 }
 
-// propose records a proposal, and tells the owner. If the same command is open already, that proposal stands for this one.
+// propose records a proposal, and tells the owner. If a proposal for the same command is already open, it returns that one.
 func (d caller) propose(_ context.Context, asked proposal.Request) (p proposal.Proposal, err error) {
 	r, t := d.run, d.run.turn
 	if !slices.Contains(r.def.Actions, asked.Action) {
@@ -84,11 +84,11 @@ func (d caller) propose(_ context.Context, asked proposal.Request) (p proposal.P
 	return p, err
 }
 
-// pendingElsewhere finds the same command in another of the spore's conversations.
-// Each slot of a fresh schedule starts with no history, and would ask the owner anew.
+// pendingElsewhere finds a proposal for the same command in another of the spore's conversations. Each slot of a fresh schedule
+// starts with no history, and would otherwise ask the owner again.
 func pendingElsewhere(own workspace.Workspace, actionName, command string) (twin proposal.Proposal, conversation string) {
 	lead := own.Lead()
-	others, _ := workspace.ListConversations(lead) // what cannot be read holds up no proposal
+	others, _ := workspace.ListConversations(lead) // a conversation that cannot be read does not block a proposal
 	for _, ws := range append(others, lead) {
 		if ws.Name == own.Name {
 			continue

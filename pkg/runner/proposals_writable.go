@@ -13,7 +13,7 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// refuseWritable refuses paths that any agent could change, since a person who sees the command would not see that.
+// refuseWritable refuses paths that any agent could change. A person who approves the command would not see such a change.
 func refuseWritable(settings *config.Config, paths []string) error {
 	home, err := filepath.EvalSymlinks(settings.Home)
 	if err != nil {

@@ -9,18 +9,19 @@ import (
 	"github.com/spore/spore/pkg/record"
 )
 
-// longestQueue is how far off the wall is put while its clock is stopped.
+// longestQueue is how far the time limit is moved into the future while the clock is paused.
 const longestQueue = 24 * time.Hour
 
-// isItem reports whether the run is one of many that nobody waits for by itself.
+// isItem reports whether the run is a sub-agent or an item of a batch. Nobody waits for such a run by itself.
 func (r *run) isItem() bool { return r.parent != nil || r.turn.isItem() }
 
-// isItem is true of a scheduled one-off too. No clock fires those: each is a row of an eval.
+// isItem reports whether the turn is an item of a batch. A one-off with the origin of a schedule counts, since it can only be a
+// row of an eval.
 func (t *turn) isItem() bool {
 	return t.origin == record.Spawned || t.origin == record.Schedule && t.ws.IsOneOff()
 }
 
-// noteQueued stops an item's clock while its model call waits for its turn. A cell's turn keeps its own wall.
+// noteQueued pauses an item's clock while its model call waits in the queue. The clock of a sub-agent's turn keeps running.
 func (r *run) noteQueued(_ context.Context, queued bool) {
 	r.changeWaits(func(b *budget) {
 		if queued {
@@ -31,7 +32,8 @@ func (r *run) noteQueued(_ context.Context, queued bool) {
 	})
 }
 
-// pauseForPerson stops the clocks of a run and of its turn, and lets another turn have its place. resume may be called again and again.
+// pauseForPerson pauses the clocks of a run and of its turn, and lets another turn have its place. It is safe to call resume more
+// than once.
 func (r *run) pauseForPerson() (resume func()) {
 	add := func(count int) {
 		for each := r; each != nil; each = each.parent {
@@ -43,14 +45,14 @@ func (r *run) pauseForPerson() (resume func()) {
 	if r.turn.ws.Attended() {
 		grace = attendedGrace
 	}
-	comeBack := r.turn.place.standAside(r.ctx, grace, func() { r.emit(event.Queued{Slots: r.turn.place.count}) })
+	comeBack := r.turn.place.yieldWhileWaiting(r.ctx, grace, func() { r.emit(event.Queued{Slots: r.turn.place.count}) })
 	return sync.OnceFunc(func() {
 		comeBack()
 		add(-1)
 	})
 }
 
-// changeWaits stops the clock, or starts it again, according to what the run now waits for.
+// changeWaits pauses the clock, or starts it again, according to what the run now waits for.
 func (r *run) changeWaits(change func(*budget)) {
 	b := r.budget
 	b.mu.Lock()
@@ -69,14 +71,14 @@ func (r *run) changeWaits(change func(*budget)) {
 	r.turn.deadlines.update()
 }
 
-// wrapping reports whether someone has asked for the run's end, which no wait may then put off.
+// wrapping reports whether someone has told the run to wrap up. Waiting then no longer pauses the clock.
 func (b *budget) wrapping() bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.wrapped
 }
 
-// elapsed is the time that counts against the wall. Like wallAt, it needs the lock.
+// elapsed is the time that counts against the time limit. The caller must hold b.mu, as for wallAt.
 func (b *budget) elapsed() time.Duration {
 	if !b.queuedAt.IsZero() {
 		return b.queuedAt.Sub(b.started) - b.waited
@@ -84,7 +86,7 @@ func (b *budget) elapsed() time.Duration {
 	return time.Since(b.started) - b.waited
 }
 
-// wallAt is when the hard wall comes.
+// wallAt is when the run reaches its hard time limit.
 func (b *budget) wallAt() time.Time {
 	if !b.queuedAt.IsZero() && b.elapsed() < b.limits.Wall.Hard {
 		return b.queuedAt.Add(longestQueue)

@@ -38,7 +38,7 @@ func recoverTurn(rec *record.Record, settings *config.Config) error {
 					ending.StopReason, ending.Error, ending.Detail = event.Cancelled, "", ""
 				}
 			}
-			remark(tx, turn.Run(), ending)
+			noteEnding(tx, turn.Run(), ending)
 		}
 		tx.EndTurn(turn.TurnNo, ending)
 	})
@@ -63,7 +63,7 @@ func reconcile(tx record.Tx, settings *config.Config, turnNo int64) {
 	}
 }
 
-// closeCalls answers the calls that have no result, without which no provider takes the conversation again.
+// closeCalls adds a result for each call that has none. No provider accepts a conversation with an unanswered call.
 func closeCalls(tx record.Tx, run record.Run) {
 	calls, answered, round := tx.Unanswered(run.CellNo)
 	for i, call := range calls {
@@ -75,8 +75,8 @@ func closeCalls(tx record.Tx, run record.Run) {
 	}
 }
 
-// remark tells the next turn how this one ended, where the conversation does not show it.
-func remark(tx record.Tx, run record.Run, ending record.Ending) {
+// noteEnding tells the next turn how this one ended, where the conversation does not show it.
+func noteEnding(tx record.Tx, run record.Run, ending record.Ending) {
 	var text string
 	switch {
 	case ending.StopReason == event.Cancelled:

@@ -11,9 +11,9 @@ import (
 // minQuoteTokens is how much of a request is repeated, however small the context.
 const minQuoteTokens = 1_000
 
-// request is what a run was asked. A compaction repeats what it removes of it.
+// request is what a run was asked to do. A compaction repeats any part of it that the compaction removes.
 type request struct {
-	// messages are all of the run's, since a later one amends the first more often than it replaces it.
+	// messages are all of the run's messages, since a later one amends the first more often than it replaces it.
 	messages []quote
 	schema   quote
 }
@@ -23,10 +23,11 @@ type quote struct {
 	text    string
 }
 
-// latest ties text to the entry that was just said.
+// latest returns text as a quote of the entry that was just added.
 func (c *conversation) latest(text string) quote { return quote{c.outline[len(c.outline)-1].No, text} }
 
-// before repeats what precedes an entry, under a heading. Messages past about so many tokens lose their middle.
+// before repeats, under a heading, the parts of the request that precede an entry. Messages longer than about tokens lose their
+// middle.
 func (q request) before(entryNo, tokens int64) string {
 	var texts []string
 	for _, message := range q.messages {

@@ -18,8 +18,8 @@ import (
 
 // Resident is a runner in the process of its sender, which saves starting another. It serves one workspace, once.
 type Resident struct {
-	// Settle must cut the process loose from whoever started it, and make diagnostics its stderr.
-	// It gets the arguments that a runner would have had.
+	// Settle must detach the process from whoever started it, and make diagnostics its stderr. It gets the arguments that a runner
+	// would have had.
 	Settle func(diagnostics *os.File, args ...string) error
 
 	spares *spares
@@ -38,7 +38,8 @@ func (r *Resident) Prepare(settings *config.Config) {
 		return
 	}
 	r.inherited = withholdInherited()
-	// They must not hold the shell's stderr. Through a pipe, they write to whatever is this process's stderr by then.
+	// The broker and the sandbox must not hold the shell's stderr. They write to a pipe, which is copied to this process's stderr
+	// of the moment.
 	complaints, stderr, err := os.Pipe()
 	if err == nil {
 		go func() { _, _ = io.Copy(os.Stderr, complaints) }()
@@ -53,7 +54,7 @@ func (r *Resident) Abandon() {
 	}
 }
 
-// Check is the package's Check, but keeps the plan for the turn that this process may then run. The Resident may be nil.
+// Check is like the package's Check, but keeps the plan for the turn that this process may then run. The Resident may be nil.
 func (r *Resident) Check(ws workspace.Workspace, settings *config.Config, def *definition.Definition, terms record.Terms) error {
 	checked, err := checkTurn(ws, settings, def, terms)
 	if r != nil && r.done == nil {
@@ -64,8 +65,8 @@ func (r *Resident) Check(ws workspace.Workspace, settings *config.Config, def *d
 	return err
 }
 
-// Wake makes sure that a runner sees what deliver writes, and becomes that runner if the spore has none.
-// open gives the record that deliver writes to, which is then the Resident's to close: see Holds.
+// Wake makes sure that a runner sees what deliver writes, and becomes that runner if the spore has none. open returns the record
+// that deliver writes to. The Resident then closes that record: see Holds.
 func (r *Resident) Wake(ws workspace.Workspace, open func() (*record.Record, error), deliver func() error) (started bool, err error) {
 	if r.done != nil {
 		return Wake(ws, deliver)
@@ -116,8 +117,8 @@ func (r *Resident) settle(ws workspace.Workspace) error {
 // Holds reports whether closing the record is left to Wait. The Resident may be nil.
 func (r *Resident) Holds(rec *record.Record) bool { return r != nil && r.rec == rec }
 
-// Rest keeps a follower from reading after each commit of a busy turn in this process, which would hold that turn up.
-// It ends with the turn. The Resident may be nil.
+// Rest waits a moment between two reads of the record. A reader that woke at each commit would slow a busy turn in this process.
+// The wait ends early with the turn. The Resident may be nil.
 func (r *Resident) Rest(ctx context.Context) {
 	if r == nil || r.done == nil {
 		return

@@ -22,7 +22,7 @@ type roundState struct {
 	// wrapped is the limit that the agent has been told to wrap up for.
 	wrapped    event.Dimension
 	rejections int
-	// flaw is that of the last reply, if it was asked for again.
+	// flaw is what was wrong with the last reply, if the model was asked again.
 	flaw    *fault.Error
 	request request
 }
@@ -151,7 +151,7 @@ func failedEnding(failure *fault.Error) record.Ending {
 	return record.Ending{StopReason: event.Failed, Error: failure.Type, Detail: failure.Error()}
 }
 
-// withCause names the flaw that used up a limit, since raising the limit would seldom help.
+// withCause adds to an ending the flaw whose retries used up a limit. Raising the limit would seldom help then.
 func withCause(ending record.Ending, flaw *fault.Error) record.Ending {
 	if flaw != nil {
 		ending.Error, ending.Detail = flaw.Type, flaw.Message+"; "+ending.Detail

@@ -20,7 +20,7 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// run is one program under limits: a turn's agent, a cell, or a lone command.
+// run is one program under limits: a turn's agent, a sub-agent, or a lone command.
 type run struct {
 	record.Run
 	turn   *turn
@@ -28,9 +28,9 @@ type run struct {
 	def    *definition.Definition
 	// dir is the run's workspace.
 	dir string
-	// cellDir is set for a cell, whose dir must not be opened by its path: use openRoot.
+	// cellDir is set for a sub-agent. Its dir must not be opened by path: use openRoot.
 	cellDir *cellDir
-	// alone is set for a cell whose parent waits for it. It reports whether no other cell is running or queued.
+	// alone is set for a sub-agent whose parent waits for it. It reports whether no other sub-agent is running or queued.
 	alone  func() bool
 	budget *budget
 
@@ -56,7 +56,7 @@ type run struct {
 	guest   *guestRun
 	command *loneCommand
 
-	// Each of these is nil for a run that goes without.
+	// Each of these is nil for a run that does not have the feature.
 	changes *changeLog
 	memory  *memorySearch
 	cells   *cellGroup
@@ -67,13 +67,13 @@ type run struct {
 	lent        *lentdirs.Session
 	pluginLocks []*os.File
 	tools       projectTools
-	// queries and sourceCalls hold a token for each that is running.
+	// queries and sourceCalls hold a token for each query or call that is running.
 	queries, sourceCalls   chan struct{}
 	diskWatch, libraryList sync.Once
 	// asking is held for reading by each request that waits for approval.
 	asking sync.RWMutex
 
-	// step is held while the conversation changes, and through each model call.
+	// step is held while the conversation changes, and during each model call.
 	step    sync.Mutex
 	talk    *conversation
 	pending pending
@@ -96,10 +96,10 @@ func newRun(t *turn, parent *run, id record.Run, def *definition.Definition, dir
 // unsafe lets the run's helpers do without Landlock.
 func (r *run) unsafe() bool { return r.policy.Mode == sandbox.Unsafe }
 
-// isTurn is false for a cell and for a lone command.
+// isTurn is false for a sub-agent and for a lone command.
 func (r *run) isTurn() bool { return r.parent == nil && r.command == nil }
 
-// end settles how the run ends. Only the first call counts.
+// end decides how the run ends. Only the first call counts.
 func (r *run) end(ending record.Ending) {
 	r.endOnce.Do(func() {
 		r.ending = ending
@@ -140,7 +140,7 @@ func (r *run) conclude(tx record.Tx, ending record.Ending) {
 
 // callsDir is where the run's call records go, relative to its workspace.
 func (r *run) callsDir() string {
-	if r.parent == nil { // a conversation has its own, further down
+	if r.parent == nil { // a conversation has its own directory, further down
 		return strings.TrimPrefix(r.turn.ws.Path(workspace.Calls, r.ID), r.dir+"/")
 	}
 	return filepath.Join(workspace.Calls, r.ID)

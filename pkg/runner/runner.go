@@ -1,12 +1,16 @@
-// Package runner takes a spore's waiting messages through turns, and then exits.
+// Package runner runs turns for a spore's waiting messages, and then exits.
 //
-// It holds the lock, the record and the clock, and starts every other piece. It is the one piece
-// that is not confined, so it runs nothing from the workspace, and opens what an agent can
-// write only beneath a directory handle. A confined helper parses such files: see package inspection.
+// It holds the lock, writes the record, enforces the time limit, and starts every other process of a turn. It is the only one that
+// is not confined. So it runs nothing from the workspace, and opens what an agent can write only beneath a directory handle. A
+// confined helper parses such files: see package inspection.
 //
-// To read a turn from top to bottom, begin with takeTurn in turn.go. Package plan works out what the
-// run is given. lifecycle.go has its start, what comes before and after each tool call, and its end.
-// input.go has what joins the conversation before a model call, and door.go what commands may ask for.
+// To read a turn from top to bottom, begin with takeTurn in turn.go. Package plan works out what the run is given. lifecycle.go
+// has its start, what comes before and after each tool call, and its end. input.go has what is added to the conversation before a
+// model call, and door.go what commands may ask for.
+//
+// Some words in the names here: a run is one program under limits, which may be a turn's agent, a sub-agent or a lone command. A
+// cell is a sub-agent. A guest is a third-party agent. The wall is the time limit. A leave is a permission from the user. The door
+// is the runner's socket inside the sandbox.
 package runner
 
 import (
@@ -25,7 +29,7 @@ import (
 func Main(ws workspace.Workspace) error {
 	syscall.CloseOnExec(lockDescriptor)
 	closeAll(withholdInherited())
-	settings, _ := config.Load() // the turn meets any failure again
+	settings, _ := config.Load() // after a failure, the turn loads it again and reports the error
 	s := newService(startSpares(settings, os.Stderr))
 	defer s.close()
 	lock := &workspace.Lock{File: os.NewFile(lockDescriptor, workspace.LockFile)}
@@ -82,7 +86,7 @@ func (s *service) drain(rec *record.Record) (seen int64, err error) {
 			return seen, err
 		}
 		if last.Open() {
-			s.checked = nil // recovery may change the project
+			s.checked = nil // recovery may change the project, so the sender's plan is out of date
 			if err := recoverTurn(rec, settings); err != nil {
 				return seen, err
 			}

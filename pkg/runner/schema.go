@@ -30,7 +30,7 @@ func schemaDemand(schema *inspection.Schema) message.Message {
 	return note("Your answer must be one JSON value, with no other text, that matches this JSON Schema:\n" + schema.Text)
 }
 
-// refuseEarlyEnd refuses the tools that would end a run without the JSON that it owes.
+// refuseEarlyEnd refuses the tools that would end a run without the JSON that its schema requires.
 func (r *run) refuseEarlyEnd(c *call) error {
 	if r.schema != nil && (c.Name == "ask" || c.Name == "quiet") {
 		return fault.New(fault.Denied, "a program waits for JSON that matches the schema, so answer with that as your reply, and call no tool")

@@ -27,7 +27,8 @@ type secrets struct {
 	own sync.Once
 }
 
-// knownSecrets reads spore's own only when there is something to scrub, so a turn that calls no tool pays nothing.
+// knownSecrets returns the secrets to mask. It reads spore's own at the first use, so a turn that calls no tool spends no time on
+// that.
 func (r *run) knownSecrets() *scrub.Set {
 	s := &r.turn.secrets
 	s.own.Do(func() {
@@ -45,15 +46,15 @@ func (r *run) knownSecrets() *scrub.Set {
 	return &s.set
 }
 
-// learnSecrets adds what has appeared in the lent directories, but for what the model wrote in a call's own arguments.
-// A cell sees no directory that its turn does not, so the turn's helper looks for both.
+// learnSecrets adds the secrets that have appeared in the lent directories, except those that the model wrote in a call's own
+// arguments. A sub-agent sees no directory that its turn does not, so the turn's helper searches for both.
 func (r *run) learnSecrets(args, output string) error {
 	root := r.turn.root
 	if root.lent == nil || r.ended() {
 		return nil
 	}
 	ctx := root.ctx
-	if root.changes != nil { // a request that is given up would end the helper that keeps them
+	if root.changes != nil { // a cancelled request would kill the helper, which also saves the changes
 		ctx = root.changes.lasting
 	}
 	var shown inspection.Shown
@@ -66,7 +67,7 @@ func (r *run) learnSecrets(args, output string) error {
 	return err
 }
 
-// scrubResult takes the secrets out of a result, and out of the files that the agent has saved for it.
+// scrubResult masks the secrets in a result, and in the files that the agent has saved for it.
 func (r *run) scrubResult(c *call, result *protocol.ToolResult) {
 	known := r.knownSecrets()
 	if text := known.String(result.Text); text != result.Text {
@@ -88,7 +89,7 @@ func (r *run) scrubResult(c *call, result *protocol.ToolResult) {
 	r.saved = append(r.saved, slices.DeleteFunc(saved, func(file savedFile) bool { return file.text != "" })...)
 }
 
-// scrubConnection takes out the values of hidden files, which the broker does not know.
+// scrubConnection masks the secrets of hidden files, which the broker does not know.
 func (r *run) scrubConnection(c *protocol.Connection) {
 	known := r.knownSecrets()
 	c.Path, c.Error = known.String(c.Path), known.String(c.Error)
@@ -99,17 +100,18 @@ func (r *run) scrubConnection(c *protocol.Connection) {
 	}
 }
 
-// savedFile is one under calls/.
+// savedFile is a file under calls/.
 type savedFile struct {
 	path string
 	// text, if any, is what it should hold.
 	text string
-	// size and secrets say how much had been written, and how many were known, when it was last scrubbed.
+	// size and secrets are the file's length and the number of known secrets when the file was last masked.
 	size    int64
 	secrets int
 }
 
-// scrubSaved also runs at the end of a run, since a background process may have added to a file.
+// scrubSaved masks the secrets in saved files. It also runs at the end of a run, since a background process may have added to a
+// file.
 func (r *run) scrubSaved(files []savedFile) {
 	if len(files) == 0 {
 		return
@@ -144,7 +146,8 @@ func (f *savedFile) scrub(root *os.Root, known *scrub.Set) error {
 	return known.File(file)
 }
 
-// secretsForBroker gives those that the broker lacks, before it passes on a request of a third-party agent.
+// secretsForBroker returns the secrets that the broker lacks. The broker asks before it passes on a request of a third-party
+// agent.
 func (r *run) secretsForBroker(_ context.Context, has int) ([]string, error) {
 	err := errors.Join(r.coverReplaced(), r.learnSecrets("", ""))
 	return r.knownSecrets().Since(has), err

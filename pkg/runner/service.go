@@ -5,7 +5,7 @@ import (
 	"runtime"
 )
 
-// service lasts as long as the runner.
+// service is the state that lasts as long as the runner, across its turns.
 type service struct {
 	*spares
 	ctx  context.Context
@@ -39,5 +39,5 @@ func (s *service) announceEnd() {
 	case s.turnEnded <- struct{}{}:
 	default:
 	}
-	runtime.Gosched() // or the follower might stay queued behind the wait for the broker
+	runtime.Gosched() // otherwise the goroutine that shows the turn might stay queued behind the wait for the broker
 }

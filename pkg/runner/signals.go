@@ -36,7 +36,7 @@ func untilSignal() (context.Context, context.CancelFunc) {
 	}
 }
 
-// signalEnding is how a turn ends once the context of untilSignal has.
+// signalEnding is how a turn ends once the context of untilSignal is done.
 func signalEnding(ctx context.Context) record.Ending {
 	if errors.Is(context.Cause(ctx), errTerminated) {
 		return record.Ending{StopReason: event.Failed, Error: fault.Terminated, Detail: errTerminated.Error()}
@@ -44,8 +44,9 @@ func signalEnding(ctx context.Context) record.Ending {
 	return record.Ending{StopReason: event.Cancelled}
 }
 
-// blameSignal corrects an ending. A shutdown signals all of a turn's processes at once, so a helper's death may be noticed first.
-func blameSignal(ctx context.Context, ending record.Ending) record.Ending {
+// correctForSignal corrects an ending that a signal really caused. A shutdown signals all of a turn's processes at once, so the death
+// of the agent or the broker may be noticed first.
+func correctForSignal(ctx context.Context, ending record.Ending) record.Ending {
 	if helperDied := ending.Error == fault.AgentDied || ending.Error == fault.BrokerDied; helperDied && ctx.Err() != nil {
 		return signalEnding(ctx)
 	}

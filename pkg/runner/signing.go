@@ -15,7 +15,7 @@ var gitCommits = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\bgit(\s+-[cC]\s+\S+|\s+--\S+)*\s+(commit|merge|rebase|cherry-pick|revert|am|tag\s+-[am])(\s|[;&|)]|$)`)
 })
 
-// tellUnsigned tells a user who signs commits, and the model, that the agent's are not signed. It does so once in a run.
+// tellUnsigned tells a user who signs commits, and the model, that the agent's commits are not signed. It does so once in a run.
 func (r *run) tellUnsigned(c *call, result *protocol.ToolResult) {
 	if c.Name != toolspec.WsExec || result.Outcome == protocol.Refused || !r.tools.userSigns.Load() {
 		return

@@ -9,8 +9,8 @@ import (
 	"github.com/spore/spore/pkg/record"
 )
 
-// situation opens a turn with the facts that may differ in the next one. In the system prompt, each change
-// would cost the provider's cache of the whole conversation.
+// situation returns the note that opens a turn, with the facts that may differ in the next turn. They are not in the system
+// prompt, since each change there would invalidate the provider's cache of the whole conversation.
 func (r *run) situation() string {
 	t := r.turn
 	facts := []string{"It is " + time.Now().Format("Monday 2006-01-02 15:04 MST (-07:00)") + "."}
@@ -40,7 +40,7 @@ func (r *run) situation() string {
 	return strings.Join(facts, " ")
 }
 
-// answerPlace never gives the address itself, which may hold a token.
+// answerPlace tells the model where its answer goes. It never gives the address itself, which may contain a token.
 func answerPlace(origin record.Origin, replyTo string) string {
 	switch kind, _, hasScheme := strings.Cut(strings.TrimPrefix(replyTo, record.Ruled), ":"); {
 	case kind == "http" || kind == "https":

@@ -25,7 +25,7 @@ const (
 	maxSkillTokens = 8000
 )
 
-// searchSkills works while the sandbox is built.
+// searchSkills starts the search for skills, which runs while the sandbox is built.
 func (r *run) searchSkills() {
 	places, hidden := skillPlaces(r.dir, r.plan.Lent), slices.Clone(r.policy.Hide)
 	r.pending.findSkills = sync.OnceValues(func() ([]inspection.Skill, error) { return findSkills(r.ctx, places, hidden, r.unsafe()) })
@@ -34,7 +34,8 @@ func (r *run) searchSkills() {
 	}
 }
 
-// listSkills prepares the list as a note. In the system prompt, each change would cost the provider's cache of the whole conversation.
+// listSkills prepares the list as a note. It is not in the system prompt, since each change there would invalidate the provider's
+// cache of the whole conversation.
 func (r *run) listSkills() error {
 	skills, err := r.pending.findSkills()
 	if list := describeSkills(skills, min(maxSkillTokens, r.contextLimit()/4)); list != "" {
@@ -43,7 +44,7 @@ func (r *run) listSkills() error {
 	return err
 }
 
-// addSkills gives the list when it has changed, or the last one has left the context.
+// addSkills adds the list to the input if it has changed, or if the last list has been removed from the context.
 func (r *run) addSkills(in *input) {
 	told := &r.talk.state.Skills
 	if told.EntryNo < r.talk.state.First {
@@ -64,7 +65,7 @@ func (r *run) recordSkillsListed(tx record.Tx) {
 	tx.SetContext(r.CellNo, stored)
 }
 
-// skillPlaces lists those that exist: the project's first, and last the agent's own.
+// skillPlaces lists the directories of skills that exist: the project's first, and the agent's own last.
 func skillPlaces(dir string, lent []plan.LentDir) (places []inspection.SkillPlace) {
 	if root := projectRoot(lent); root != "" {
 		places = []inspection.SkillPlace{{Tree: root, Dir: ".agents/skills"}, {Tree: root, Dir: ".claude/skills"}}
@@ -102,7 +103,7 @@ func describeSkills(skills []inspection.Skill, room int64) string {
 	return strings.Join(lines, "\n")
 }
 
-// Skills finds what a turn of the spore would, and starts no turn.
+// Skills returns the skills that a turn of the spore would find, and starts no turn.
 func Skills(ws workspace.Workspace, settings *config.Config) ([]inspection.Skill, error) {
 	def, err := definition.Load(ws.Path(workspace.Definition))
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 	"github.com/spore/spore/pkg/protocol/source"
 )
 
-// maxSourceCalls is how many run at once. More wait their turn.
+// maxSourceCalls is how many calls to sources run at once. Any more wait.
 const maxSourceCalls = 4
 
 func (d caller) listSources(context.Context, rpc.None) (offers []source.Offer, _ error) {

@@ -12,7 +12,7 @@ import (
 // spares are a broker and a sandbox that boot while their turn is planned and its message goes to disk.
 type spares struct {
 	box *sandbox.Spare
-	// broker waits for the process to start. It gives nil if that failed, and the turn then meets the failure again.
+	// broker waits for the process to start. It gives nil if that failed, and the turn then tries again and reports the error.
 	broker      func() *broker
 	brokerTaken bool
 }
@@ -38,7 +38,7 @@ func startSpareBroker(settings *config.Config, stderr *os.File) *broker {
 	return started
 }
 
-// expect has the broker connect to a provider as soon as it has booted.
+// expect makes the broker connect to a provider as soon as it has booted.
 func (s *spares) expect(url string) {
 	go func() {
 		if spare := s.broker(); spare != nil {

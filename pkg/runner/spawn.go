@@ -23,7 +23,8 @@ import (
 )
 
 const (
-	// wholeShare is all the room that a run's cells have together: as much ram and as many processes as the run itself.
+	// wholeShare is the room that a run's sub-agents have together. It stands for as much ram and as many processes as the run
+	// itself has.
 	wholeShare = 64 * cell.MaxWidth
 	// promptCopies is about how often a prompt is in memory, in the runner and the broker together.
 	promptCopies = 16
@@ -31,22 +32,22 @@ const (
 	maxPrompt = 4 << 20
 )
 
-// cellGroup is a run's cells.
+// cellGroup is a run's sub-agents.
 type cellGroup struct {
 	parent *run
 	room   *semaphore.Weighted
-	// living is held for reading by each cell, so that the parent can wait for them all.
+	// living is held for reading by each sub-agent, so that the parent can wait for them all.
 	living sync.RWMutex
-	// owed has an *owedAnswer for the path of each answer that a cell is working on.
-	owed    sync.Map
-	company company
+	// owed maps the path of each answer that a sub-agent is working on to its *owedAnswer.
+	owed         sync.Map
+	siblingCount siblingCount
 }
 
 func newCellGroup(parent *run) *cellGroup {
 	return &cellGroup{parent: parent, room: semaphore.NewWeighted(wholeShare)}
 }
 
-// wait returns once the cells of a run that has ended are on record.
+// wait returns once the sub-agents of a run that has ended are on record.
 func (g *cellGroup) wait() {
 	g.living.Lock()
 	defer g.living.Unlock()
@@ -56,7 +57,8 @@ func (d caller) spawn(ctx context.Context, asked cell.Request) (cell.Result, err
 	if asked.Detach {
 		return d.run.cells.detach(ctx, d.call, asked)
 	}
-	// The cell ends with its caller's connection, with that call, and so with the turn.
+	// The sub-agent ends when its caller's connection closes or its caller's tool call is revoked, and so at the latest with the
+	// turn.
 	files := rpc.TakeFiles(ctx)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -64,17 +66,18 @@ func (d caller) spawn(ctx context.Context, asked cell.Request) (cell.Result, err
 	return d.run.cells.spawnOnce(ctx, d.call, asked, files, func(_ *cellDir, live func() cell.Result) cell.Result { return live() })
 }
 
-// A keeper is given a cell that is ready, and calls live to run it to its end.
+// A keeper is given a sub-agent that is ready. It calls live to run the sub-agent to its end.
 type keeper func(at *cellDir, live func() cell.Result) cell.Result
 
-// owedAnswer is one that a cell is working on.
+// owedAnswer is an answer that a sub-agent is working on.
 type owedAnswer struct {
-	// detached is closed once the cell runs with no caller, and done once output is set.
+	// detached is closed once the sub-agent runs with no caller, and done once output is set.
 	detached, done chan struct{}
 	output, key    string
 }
 
-// spawnOnce pays for no answer twice: it waits for a cell that owes the same one, and spawns only if that gives none.
+// spawnOnce avoids paying for one answer twice. If a sub-agent is already working on the same answer, it waits for that one, and
+// spawns only if that gives no answer.
 func (g *cellGroup) spawnOnce(ctx context.Context, by *call, asked cell.Request, files []*os.File, keep keeper) (result cell.Result, err error) {
 	defer rpc.CloseFiles(files)
 	if by.Name != toolspec.WsExec {
@@ -119,7 +122,7 @@ func (g *cellGroup) spawnOnce(ctx context.Context, by *call, asked cell.Request,
 	return result, err
 }
 
-// spawn runs a cell until it or ctx ends. An error is a refusal: nothing was spent or recorded.
+// spawn runs a sub-agent until it or ctx ends. An error is a refusal: nothing was spent or recorded.
 func (g *cellGroup) spawn(ctx context.Context, by *call, asked cell.Request, files []*os.File, keep keeper) (none cell.Result, err error) {
 	parent := g.parent
 	g.living.RLock()
@@ -128,7 +131,7 @@ func (g *cellGroup) spawn(ctx context.Context, by *call, asked cell.Request, fil
 		return none, context.Canceled
 	}
 
-	alone, leave := g.company.join(by)
+	alone, leave := g.siblingCount.join(by)
 	defer leave()
 	def, err := LoadPrecursor(ctx, parent.turn.ws, parent.def, asked.Precursor)
 	if err != nil {
@@ -173,13 +176,13 @@ func (g *cellGroup) spawn(ctx context.Context, by *call, asked cell.Request, fil
 	if limit := parent.budget.sharedSoft(); limit != "" {
 		return none, fault.New(fault.WrappingUp, "the turn has reached its limit of %s, so no more sub-agents can start", limit).Hint("run the same command in the next turn")
 	}
-	if err := dir.occupy(r); err != nil {
+	if err := dir.grantTo(r); err != nil {
 		return none, err
 	}
 	return keep(dir, func() cell.Result { return r.runAsCell(by, key) }), nil
 }
 
-// answerKey stands for what a planned cell's answer depends on, but for the files in its directory.
+// answerKey is a hash of what a planned sub-agent's answer depends on, except the files in its directory.
 func (r *run) answerKey() string {
 	var schema string
 	if r.schema != nil {
@@ -189,18 +192,18 @@ func (r *run) answerKey() string {
 	return hex.EncodeToString(sum[:16])
 }
 
-// share is how much of the room a cell takes.
+// share is how much of the room a sub-agent takes.
 func (g *cellGroup) share(def *definition.Definition, prompt int64) int64 {
 	all := g.parent.def
 	ram := max(def.RAM, promptCopies*(prompt+int64(len(def.Body))))
 	part := max(float64(ram)/float64(all.RAM), float64(def.Processes)/float64(all.Processes), 1.0/cell.MaxWidth)
 	if len(def.Enzymes) > 0 {
-		part *= 2 // they have a second sandbox
+		part *= 2 // enzymes run in a second sandbox
 	}
 	return int64(min(part, 1) * wholeShare)
 }
 
-// runAsCell takes a planned cell from its first record to its last.
+// runAsCell runs a planned sub-agent, and records its start and its end.
 func (r *run) runAsCell(by *call, key string) cell.Result {
 	began := time.Now()
 	start := event.CellStart{Precursor: r.def.Name, Dir: r.dir, Model: r.def.Model, CallNo: int(by.No)}
@@ -213,7 +216,7 @@ func (r *run) runAsCell(by *call, key string) cell.Result {
 		ending.Output, ending.Detail = "", cell.Discarded
 		ending.Continuation = r.writeContinuation(ending)
 	}
-	r.cellDir.vacate(r)
+	r.cellDir.moveFalseAnswer(r)
 	if begun {
 		r.parent.commit(func(tx record.Tx) {
 			r.conclude(tx, ending)

@@ -12,14 +12,14 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// maxQueries run at once, since their memory is outside the sandbox's cap. Any more wait.
+// maxQueries is how many queries run at once, since their memory is outside the sandbox's limit. Any more wait.
 const maxQueries = 4
 
 // query lets a spore's own commands read its record.
 func (d caller) query(ctx context.Context, asked sqlarg.Query) (rpc.None, error) {
 	r, files := d.run, rpc.TakeFiles(ctx)
 	defer rpc.CloseFiles(files)
-	// Into a file, the query would write past the sandbox's cap on file size.
+	// It must be a pipe. With a file, the query could write past the sandbox's limit on file size.
 	if len(files) != 1 || !isPipe(files[0]) {
 		return rpc.None{}, fault.New(fault.Usage, "a query comes with one pipe, for its rows")
 	}

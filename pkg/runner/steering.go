@@ -10,7 +10,7 @@ import (
 	"github.com/spore/spore/pkg/record"
 )
 
-// steering is how far a turn has read the orders from outside.
+// steering is how far a turn has got with the orders from outside: stop, wrap and extend.
 type steering struct {
 	sync.Mutex
 	obeyed int64
@@ -25,7 +25,7 @@ func (t *turn) steer() {
 	t.obey(controls)
 }
 
-// obey carries out those of the turn's orders that it has not yet.
+// obey carries out those of the turn's orders that it has not carried out yet.
 func (t *turn) obey(controls []record.Control) {
 	t.steering.Lock()
 	defer t.steering.Unlock()

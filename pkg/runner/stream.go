@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// firstBatch is short, so that a reply shows at once; a reply that is done by then shares its round's commit.
+	// firstBatch is short, so that a reply shows at once. A reply that is complete by then needs no commit besides its round's.
 	firstBatch = 5 * time.Millisecond
 	laterBatch = 60 * time.Millisecond
 )
@@ -26,7 +26,7 @@ type batch struct {
 
 func (r *run) stream(_ context.Context, delta message.Delta) {
 	if r.cellDir != nil {
-		return // nobody watches a cell type
+		return // nobody reads a sub-agent's text as it streams
 	}
 	b := &r.batch
 	b.Lock()

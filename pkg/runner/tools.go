@@ -69,7 +69,7 @@ func (r *run) lendGit(git inspection.Git) {
 	maps.Copy(r.policy.Files, git.Files)
 	r.tools.userSigns.Store(git.Signs)
 	if slices.ContainsFunc(git.Sources, r.plan.AgentCanChange) {
-		return // or the agent could name anything
+		return // otherwise the agent could name any program in those settings
 	}
 	r.policy.Tools = slices.Concat(r.policy.Tools, git.Programs)
 	for _, dir := range git.Hooks {
@@ -84,7 +84,8 @@ func (r *run) lendGit(git inspection.Git) {
 	}
 }
 
-// copySettings brings a copy in the spore's home up to date, or removes it for an empty text. It leaves a file that the agent has made its own.
+// copySettings brings a copy in the spore's home up to date, or removes it for an empty text. It leaves alone a file that lacks
+// devtools.CopyMark, since the agent has made that its own.
 func copySettings(home, name, text string) error {
 	const most = 2 << 20
 	earlier, err := textfile.ReadIn(home, name, most)
@@ -110,8 +111,8 @@ func (r *run) tellShortfalls() {
 	}
 }
 
-// scratchCaches is for a command that cannot write $HOME. It moves only the caches without which a tool fails,
-// since others hold what tools need to read, such as models and browsers.
+// scratchCaches returns variables that move caches to the sandbox's /tmp, for a command that cannot write $HOME. It moves only the
+// caches without which a tool fails. Other caches hold what tools need to read, such as models and browsers.
 func (r *run) scratchCaches() (env []string) {
 	settled := slices.Concat(r.plan.Env, r.plan.PassedEnv)
 	if r.tools.Access == sandbox.Anyone {

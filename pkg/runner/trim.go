@@ -16,32 +16,32 @@ import (
 )
 
 const (
-	// A message that is left out keeps so many characters of each end, and one below minBulkTokens is not worth it.
+	// A message that is left out keeps standinEdge characters of each end. One below minBulkTokens is not worth leaving out.
 	standinEdge   = 150
 	minBulkTokens = 500
 
-	// maxLoans is how many turns in a row a model is shown less, on a guess, with no loss. A context that stayed
-	// too dear to summarise would otherwise grow for ever.
-	maxLoans = 3
+	// maxTemporaryTrims is how many turns in a row may use a temporary trim that rests on a guess. After that the trim is permanent. A
+	// context that stayed too expensive to summarise would otherwise grow for ever.
+	maxTemporaryTrims = 3
 
 	unsummarised = "\n\nSome of them are in no notes."
 )
 
-// trim is what is left out of the context with no summary. It is on trial: the broker sees it,
-// but the record takes it only once a model has replied, so a loss that does not help is no loss.
+// trim is what is left out of the context with no summary. At first only the broker's context has it. The record takes it once a
+// model has replied. So nothing is lost if the trim does not help.
 type trim struct {
 	// lead, if set, replaces the summary and the entries before first.
 	lead, why string
 	first     int64
 	standins  map[int64]message.Message
-	// lentTo is the model that the trim is for, if it is to last no longer than the run.
-	lentTo string
-	// over says that another model has replied since.
+	// temporaryFor is set for a temporary trim, which lasts no longer than the run. It is the model that the trim is for.
+	temporaryFor string
+	// over is true once another model has replied, which ends a temporary trim.
 	over bool
 }
 
-// trimFor returns the trim in hand, to be cut further for a model's sake. What a fallback
-// cannot take, or what only a guess at a price or at a refusal's cause puts out of reach, is not given up for good.
+// trimFor returns the current trim, which the caller then cuts further. The trim is temporary if it is for a fallback model. It is
+// also temporary if it rests on a guess, at a price or at the cause of a refusal.
 func (r *run) trimFor(result *protocol.ModelResult) *trim {
 	c := r.talk
 	if c.trim == nil {
@@ -49,16 +49,17 @@ func (r *run) trimFor(result *protocol.ModelResult) *trim {
 		maps.Copy(c.trim.standins, c.state.Standins)
 	}
 	switch guessed := result.Unexplained || result.Failure != nil && limitOf(result.Failure) != "" && r.priceOf(result.Model).Unpriced; {
-	case result.Model != r.def.Model, guessed && c.trim.lentTo != "":
-		c.trim.lentTo = result.Model
-	case guessed && c.state.Loans < maxLoans:
-		c.trim.lentTo = result.Model
+	case result.Model != r.def.Model, guessed && c.trim.temporaryFor != "":
+		c.trim.temporaryFor = result.Model
+	case guessed && c.state.Loans < maxTemporaryTrims:
+		c.trim.temporaryFor = result.Model
 		c.state.Loans++ // the next reply records it
 	}
 	return c.trim
 }
 
-// makeRoom answers a call that failed for its size, or may have, and reports whether it is worth making again.
+// makeRoom shortens the context after a call that failed, or may have failed, for its size. It reports whether the call is worth
+// making again.
 func (r *run) makeRoom(result *protocol.ModelResult) bool {
 	var left string
 	switch {
@@ -79,33 +80,33 @@ func (r *run) makeRoom(result *protocol.ModelResult) bool {
 	return !r.ended()
 }
 
-// fitWindow takes one step towards a context that the model can hold, and names what it left out, if anything.
-// What outweighs all the rest goes before the history does, since a file can be read again in parts.
+// fitWindow takes one step towards a context that fits the model's window, and names what it left out, if anything. A message that
+// is larger than all the rest goes before the history does, since a file can be read again in parts.
 func (r *run) fitWindow(result *protocol.ModelResult) string {
 	half := sumTokens(r.talk.outline) / 2
-	if left := r.dropBulk(result, half); left != "" {
+	if left := r.dropLargest(result, half); left != "" {
 		return left
 	}
 	if left := r.dropOldest(result, half); left != "" {
 		return left
 	}
-	return r.dropBulk(result, 0)
+	return r.dropLargest(result, 0)
 }
 
-// fitMoney does the same for a context that is too dear. Money that has merely run out is no reason to lose history.
+// fitMoney is like fitWindow, for a context that costs too much. It drops no history merely because the money has run out.
 func (r *run) fitMoney(result *protocol.ModelResult) string {
 	c := r.talk
 	room := max(r.affordable(r.priceOf(result.Model))-c.fixed, minRoom)
-	if left := r.dropBulk(result, room); left != "" {
+	if left := r.dropLargest(result, room); left != "" {
 		return left
 	}
-	if !r.alwaysTooDear(result) || c.tokens()-c.fixed <= room {
+	if !r.alwaysTooExpensive(result) || c.tokens()-c.fixed <= room {
 		return ""
 	}
 	return r.dropOldest(result, min(room, sumTokens(c.outline))/2)
 }
 
-// dropOldest leaves about keep tokens of the latest messages.
+// dropOldest drops the oldest messages, and keeps about keep tokens of the latest.
 func (r *run) dropOldest(result *protocol.ModelResult, keep int64) string {
 	c := r.talk
 	cut, freed := c.cut(keep)
@@ -127,8 +128,8 @@ func (r *run) dropOldest(result *protocol.ModelResult, keep int64) string {
 	return "the oldest messages"
 }
 
-// dropBulk leaves out the largest message, or round of results, that has more than so many tokens.
-func (r *run) dropBulk(result *protocol.ModelResult, above int64) string {
+// dropLargest leaves out the largest message, or round of results, that has more than above tokens.
+func (r *run) dropLargest(result *protocol.ModelResult, above int64) string {
 	var names []string
 	r.fail(r.turn.rec.Read(func(tx record.Tx) {
 		for _, batch := range r.talk.batches() {
@@ -146,7 +147,7 @@ func (r *run) dropBulk(result *protocol.ModelResult, above int64) string {
 	return plain.Line(strings.Join(slices.Compact(names), ", "), 300)
 }
 
-// batches lists what came in from outside, largest first. A round's results count as one.
+// batches lists the user messages and tool results, largest first. A round's results count as one.
 func (c *conversation) batches() (all [][]record.Entry) {
 	for i, entry := range c.outline {
 		switch {
@@ -161,8 +162,8 @@ func (c *conversation) batches() (all [][]record.Entry) {
 	return all
 }
 
-// standin gives an entry without its bulk, and a name for that. There is none for the words of the request
-// in hand, for spore's own, or for a file that a cell must see.
+// standin returns an entry with its large content left out, and a name for what was left out. The name is empty if nothing may be
+// left out: the current request, spore's own notes, or a file that a sub-agent must see.
 func (c *conversation) standin(tx record.Tx, entry record.Entry) (m message.Message, name string) {
 	if _, already := c.shown().Standins[entry.No]; already || entry.No == 0 || entry.Tokens < minBulkTokens {
 		return m, ""
@@ -180,7 +181,7 @@ func (c *conversation) standin(tx record.Tx, entry record.Entry) (m message.Mess
 		m.Text += fmt.Sprintf("\n%sThe content of %q is%sUse a command to get the part that you need, or say that you could not see it.", notePrefix, name, tooLarge)
 	case len(m.Media) > 0:
 	case m.Role == message.ToolRole:
-		// Without the outcome, the model would take a change that was never made for done.
+		// Without the outcome, the model might believe in a change that was never made.
 		outcome := "The call succeeded, so do not repeat it. "
 		if m.Failed {
 			outcome = "The call failed. "
@@ -204,23 +205,23 @@ func (c *conversation) shown() record.Context {
 	return state
 }
 
-// judgeTrim follows a model call. A failure ends the run, and the trim with it.
+// judgeTrim decides after a model call whether the trim is kept. A failure ends the run, and the trim with it.
 func (r *run) judgeTrim(result *protocol.ModelResult) {
 	switch t := r.talk.trim; {
 	case result.Failure != nil:
 	case t == nil:
-		if result.Model == r.def.Model { // it takes the whole context, so the earlier refusals were passing ones
+		if result.Model == r.def.Model { // the model accepts the whole context, so the earlier refusals were temporary
 			r.talk.state.Loans = 0
 		}
-	case t.lentTo == "":
+	case t.temporaryFor == "":
 		r.keepTrim()
 	default:
 		result.Reply.Native = "" // it is signed over a history that the record does not have
-		t.over = result.Model != t.lentTo
+		t.over = result.Model != t.temporaryFor
 	}
 }
 
-// keepTrim makes the record's context what the broker has already.
+// keepTrim makes the trim permanent, so that the record's context matches the broker's.
 func (r *run) keepTrim() {
 	c, t := r.talk, r.talk.trim
 	r.commit(func(tx record.Tx) {

@@ -90,7 +90,7 @@ func TestOnlyUnexplainedRefusalsInARowCostHistory(t *testing.T) {
 		r := withHugeResult(t)
 		refused, answered := overflow("own"), &protocol.ModelResult{Model: "own"}
 		refused.Unexplained = true
-		for range maxLoans + 1 {
+		for range maxTemporaryTrims + 1 {
 			r.fitWindow(refused)
 			r.judgeTrim(answered)
 			if r.talk.trim = nil; passes {

@@ -36,7 +36,7 @@ type turn struct {
 	sent    record.Terms
 	origin  record.Origin
 	replyTo string
-	// taken is the last message that has joined the conversation.
+	// taken is the last message that has been added to the conversation.
 	taken int64
 	// awaited is set once the turn holds a message whose sender expects an answer.
 	awaited   bool
@@ -46,11 +46,10 @@ type turn struct {
 	spend     config.SpendWatch
 	// unsettled is set once a model call has ended without reporting its cost, which the ledger then has to supply.
 	unsettled atomic.Bool
-	// accountName is read once, since that takes a file.
+	// accountName caches the workspace's Account, since getting that reads a file.
 	accountName atomic.Pointer[string]
 }
 
-// account is the workspace's Account.
 func (t *turn) account() string {
 	if t.accountName.Load() == nil {
 		t.accountName.Store(new(t.ws.Account()))
@@ -90,7 +89,7 @@ func (s *service) takeTurn(rec *record.Record, settings *config.Config, first re
 	checked := s.checked
 	s.checked = nil // by a later turn it would be old
 	t.root.fail(t.root.makePlan(checked), fault.StartFailed)
-	ending := blameSignal(s.ctx, t.root.supervise())
+	ending := correctForSignal(s.ctx, t.root.supervise())
 	if t.broker != nil {
 		defer t.broker.close()
 	}
@@ -103,8 +102,9 @@ func (s *service) takeTurn(rec *record.Record, settings *config.Config, first re
 	return t.taken > t.row.InboxFrom, t.prune()
 }
 
-// beatWhileEnding keeps a stop from killing this runner between the end of its run and the call of done.
-// An ending that outlasts all of its own waits is stuck, and falls silent. Only a rejection of changes has no such bound.
+// beatWhileEnding sends heartbeats from the end of the run until done is called, so that `spore stop` does not kill this runner
+// meanwhile. An ending that outlasts all of its own time limits is stuck, and the heartbeats then stop. Only undoing rejected
+// changes has no such limit.
 func (t *turn) beatWhileEnding() (done func()) {
 	ending, done := context.WithCancel(context.Background())
 	context.AfterFunc(t.root.ctx, func() {
@@ -130,7 +130,7 @@ func (t *turn) admit(s *service) {
 	}
 	waited := false
 	t.place.stateDir, t.place.pool, t.place.count = t.config.StateDir, "slots", t.config.Turns
-	if t.isItem() { // its caller has said how many run at once, and a person's turn must not queue behind them
+	if t.isItem() { // an item's caller has said how many run at once, and a person's turn must not queue behind them
 		t.place.pool, t.place.count = "spawn-slots", turnlimit.FitInMemory()
 	}
 	err := t.place.take(t.root.ctx, func() {
@@ -150,7 +150,7 @@ func (t *turn) admit(s *service) {
 	t.root.fail(err, fault.StartFailed)
 }
 
-// finish commits the end of the turn, and leaves the conversation fit to go on.
+// finish commits the end of the turn, and leaves the conversation ready for the next one.
 func (t *turn) finish(ending record.Ending) error {
 	delivered := t.root.deliverables()
 	t.root.tidyOutbox()
@@ -162,7 +162,7 @@ func (t *turn) finish(ending record.Ending) error {
 		t.taken, _ = tx.Inbox() // the commit that took a message may have failed
 		t.withdraw(tx, ending)
 		if t.taken > t.row.InboxFrom {
-			remark(tx, t.row.Run(), ending)
+			noteEnding(tx, t.row.Run(), ending)
 		}
 		if len(delivered.Files) > 0 {
 			tx.Deliver(t.row.Run(), delivered)
@@ -171,7 +171,7 @@ func (t *turn) finish(ending record.Ending) error {
 	})
 }
 
-// prune removes the bulk of the turns that the definition does not retain.
+// prune removes the large data of the turns that the definition does not retain.
 func (t *turn) prune() error {
 	last := t.row.TurnNo - int64(t.root.def.Retain)
 	if t.root.def.Retain == 0 || last < 1 {

@@ -22,18 +22,19 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// embeddingShare divides the soft cost into what a turn may spend on vectors, so that a backlog leaves money for the work.
+// embeddingShare limits what a turn may spend on vectors to this fraction of its soft limit on cost. So a backlog of notes leaves
+// money for the work.
 const embeddingShare = 4
 
 // vectorCalls makes the requests that a search by meaning needs, since the helper has no keys and no network.
 type vectorCalls struct {
 	run *run
-	// mu is held through each call, which may outlast the helper that asked for it.
+	// mu is held during each call, which may outlast the helper that asked for it.
 	mu   sync.Mutex
 	left money.Micros
 }
 
-// offer describes the vectors in memory, and returns what the helper may ask.
+// offer fills in how memory's vectors are made and stored, and returns the methods that the helper may call.
 func (v *vectorCalls) offer(memory *inspection.Memory) rpc.Table {
 	planned := v.run.plan.Memory
 	ws := v.run.turn.ws
@@ -108,7 +109,7 @@ func (v *vectorCalls) callStore(ctx context.Context, call inspection.StoreCall) 
 	return reply, err
 }
 
-// fetch has the broker make a request of the runner's own, which is recorded like a call to a source.
+// fetch asks the broker to make a request for the runner itself. The request is recorded like a call to a source.
 func (r *run) fetch(ctx context.Context, fetch protocol.Fetch) (status int, body []byte, err error) {
 	ours, theirs, err := os.Pipe()
 	if err != nil {

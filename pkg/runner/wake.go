@@ -26,7 +26,7 @@ func Wake(ws workspace.Workspace, deliver func() error) (started bool, err error
 	if err := deliver(); err != nil {
 		return false, err
 	}
-	// The holder may have left before the message was in. The message is safe even if this fails.
+	// The runner that held the lock may have exited before the message was written. The message is safe even if this fails.
 	started, _ = Wake(ws, nil)
 	return started, nil
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/spore/spore/pkg/record"
 )
 
-// withdraw takes, unread, the waiting messages that no later turn should act on.
+// withdraw marks as taken, without reading them, the waiting messages that no later turn should act on.
 func (t *turn) withdraw(tx record.Tx, ending record.Ending) {
 	var upTo int64
 	switch {
@@ -36,8 +36,8 @@ func (t *turn) lastStopped(tx record.Tx) (inboxNo int64) {
 	return inboxNo
 }
 
-// lastBlocking finds messages whose turn has twice failed to start, and returns the last of them.
-// It returns zero unless they hold up a message with other terms, which might start well.
+// lastBlocking finds messages whose turn has twice failed to start, and returns the last of them. It returns zero unless they
+// block a message with other terms, whose turn might be able to start.
 func (t *turn) lastBlocking(tx record.Tx) (inboxNo int64) {
 	if before := tx.Turn(t.row.TurnNo - 1); before.StopReason != event.Failed || before.InboxFrom != t.row.InboxFrom {
 		return 0

@@ -101,7 +101,7 @@ func (l *layout) hideAll(user identity) {
 		}
 	}
 	if !user.mapped { // a mapped user owns no file on the host, so it cannot read these anyway
-		l.secrets = append(l.secrets, slices.DeleteFunc(slices.Clone(closedSettings()), func(path string) bool { return l.mounts[path].origin == fromUser })...)
+		l.secrets = append(l.secrets, slices.DeleteFunc(slices.Clone(restrictedSettings()), func(path string) bool { return l.mounts[path].origin == fromUser })...)
 	}
 	for _, path := range l.secrets {
 		if holder, found := l.holder(path); found && holder.origin != fromGrant && holder.Kind == TreeMount {

@@ -42,7 +42,7 @@ func (s *Sandbox) launch(program string, policy Policy, user identity, stderr *o
 	defer func() { _ = null.Close() }()
 	attributes := &os.ProcAttr{
 		Dir:   "/",
-		Env:   []string{"GOMAXPROCS=2"}, // memory grows with the number, and a fork blocks one
+		Env:   []string{"GOMAXPROCS=2"}, // more would take more memory, and a fork blocks one of the two
 		Files: []*os.File{null, null, stderr, theirs},
 		Sys:   processAttributes(policy.Mode, user),
 	}

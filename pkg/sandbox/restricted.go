@@ -25,8 +25,8 @@ var lastSearch struct {
 	paths []string
 }
 
-// closedSettings lists the files among the system's settings that this user may read and other users may not.
-func closedSettings() []string {
+// restrictedSettings lists the files among the system's settings that this user may read and other users may not.
+func restrictedSettings() []string {
 	lastSearch.Lock()
 	defer lastSearch.Unlock()
 	if time.Since(lastSearch.at) > searchLife {

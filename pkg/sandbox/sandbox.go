@@ -42,18 +42,18 @@ type Sandbox struct {
 	confine    *os.Process
 	cgroup     *cgroup
 	handed     chan []*os.File
-	asking     sync.Mutex // keeps handed files with their request
+	asking     sync.Mutex // held during a request, so that it gets the files that were sent for it
 	closed     func() error
 	// onSocket is set once there is a policy, which may be after the process has started.
 	onSocket atomic.Pointer[func(SocketUse)]
 }
 
-// Start returns once the sandbox is built. An empty Mode is Contained. The context bounds only the building.
+// Start returns once the sandbox is built. An empty Mode is Contained. The context applies only to the building.
 func Start(ctx context.Context, policy Policy) (*Sandbox, error) {
 	return (*Spare)(nil).Start(ctx, policy)
 }
 
-// Start is the function of that name, with the spare's process if it suits the policy.
+// Start is like the package's Start, but uses the spare's process if that suits the policy.
 func (s *Spare) Start(ctx context.Context, policy Policy) (*Sandbox, error) {
 	policy.Mode = cmp.Or(policy.Mode, Contained)
 	if err := policy.check(); err != nil {
@@ -104,7 +104,7 @@ func (s *Spare) start(ctx context.Context, program string, policy Policy, user i
 }
 
 func (s *Sandbox) build(ctx context.Context, program string, policy Policy, user identity) error {
-	// Planning overlaps with spore-confine's start. Alongside the fork itself it would only slow both.
+	// The plan is made while spore-confine boots. Making it during the fork itself would only slow both.
 	if s.confine == nil {
 		if err := s.launch(program, policy, user, os.Stderr); err != nil {
 			return err
@@ -189,11 +189,11 @@ func (s *Sandbox) Delegate() (*os.File, error) {
 	return theirs, nil
 }
 
-// Prepare readies a view ahead of its first command, and does not wait.
+// Prepare sets up a view ahead of its first command, and does not wait.
 func (s *Sandbox) Prepare(view View) { _ = s.conn.Notify(MethodPrepare, view) }
 
-// SetDeadline has the sandbox end itself at that time, even if its owner is stopped or stuck by then.
-// A later call moves the deadline either way. It does not wait.
+// SetDeadline makes the sandbox end itself at that time, even if its owner is stopped or stuck by then. A later call moves the
+// deadline either way. It does not wait.
 func (s *Sandbox) SetDeadline(deadline time.Time) {
 	_ = s.conn.Notify(MethodDeadline, time.Until(deadline)) // a sandbox that has ended needs none
 }
@@ -207,13 +207,13 @@ func (s *Sandbox) Terminal() (master, terminal *os.File, err error) {
 	return ends[0], ends[1], nil
 }
 
-// Done is closed once the sandbox has ended, by Close, at its deadline or because spore-confine died. Close is still due.
+// Done is closed once the sandbox has ended, by Close, at its deadline or because spore-confine died. Close must still be called.
 func (s *Sandbox) Done() <-chan struct{} { return s.conn.Done() }
 
 // Close kills everything inside, and returns once none of it can run. It closes Door and Listeners too.
 func (s *Sandbox) Close() error { return s.closed() }
 
-// empty asks spore-confine to kill all else, and reports whether it did so promptly.
+// empty asks spore-confine to kill every other process in the sandbox, and reports whether it did so promptly.
 func (s *Sandbox) empty() bool {
 	patience := 20 * time.Millisecond
 	if s.plan.Watched != nil {

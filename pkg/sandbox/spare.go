@@ -7,8 +7,8 @@ import (
 	"github.com/spore/spore/pkg/base/sibling"
 )
 
-// Spare is a spore-confine that makes its namespaces and boots while its owner works out a policy.
-// It holds nothing and runs nothing until then. A nil Spare is one that is never of use.
+// Spare is a spore-confine that makes its namespaces and boots while its owner works out a policy. It has no files and runs
+// nothing until then. A nil Spare is valid, and never has a process.
 type Spare struct {
 	user     identity
 	launched chan *Sandbox
@@ -25,16 +25,16 @@ func NewSpare(stderr *os.File) *Spare {
 			return
 		}
 		spare.user = chooseIdentity(usual)
-		// After each fork this process pays for every page that it writes, so both come early and together.
+		// After each fork, this process pays a page fault for every page that it writes. So both forks come early and together.
 		if spare.user.mapped {
 			_, _ = sharedMap(owner{os.Geteuid(), os.Getegid()}, spare.user.host)
 		}
 		box := newSandbox()
-		if box.launch(program, Policy{Mode: Contained}, spare.user, stderr) == nil { // Start meets any failure again
+		if box.launch(program, Policy{Mode: Contained}, spare.user, stderr) == nil { // after a failure, Start tries again and reports the error
 			spare.launched <- box
 		}
 		if !spare.user.mapped {
-			go closedSettings() // ready by the time that there is a policy
+			go restrictedSettings() // ready by the time that there is a policy
 		}
 	}()
 	return spare

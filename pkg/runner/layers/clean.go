@@ -13,11 +13,13 @@ import (
 	"github.com/spore/spore/pkg/config/devtools"
 )
 
-// maxSearched is how much of a record's end is searched. Only pip's older records are larger, and they begin with a package.
+// maxSearched is how much of the end of a cache's file is searched. Only pip's older files are larger, and they begin with the
+// package itself.
 const maxSearched = 1 << 20
 
-// cover fills a layer with copies of those of a cache's records that hold a credential, with that blanked out. It hides what is withheld.
-// It reads only what has changed since the last time, which is the time of the file beside the layer.
+// cover hides the credentials in a cache. It fills a layer with copies of the files that contain one, with the credential blanked
+// out. It also hides the files that the cache withholds. It reads only what has changed since its last run, whose time is that of
+// a file beside the layer.
 func cover(layer string, cache devtools.Cache) error {
 	stamp, started := layer+".searched", time.Now().Add(-time.Second) // a file's time lags behind the clock
 	var since time.Time

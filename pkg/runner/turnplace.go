@@ -10,11 +10,12 @@ import (
 	"github.com/spore/spore/pkg/runner/turnlimit"
 )
 
-// attendedGrace is how long a turn keeps its place while it asks someone at a terminal, who would not like to queue after each answer.
+// attendedGrace is how long a turn keeps its place while it asks someone at a terminal. That person should not have to queue again
+// after each answer.
 const attendedGrace = time.Minute
 
-// place is a turn's right to run. While the turn waits for a person, it holds a place among the waiting turns instead.
-// Those are bounded too, since each keeps its sandbox.
+// place is a turn's right to run. While the turn waits for a person, it holds a place among the waiting turns instead. Those are
+// limited too, since each keeps its sandbox.
 type place struct {
 	stateDir, pool string
 	count          int
@@ -42,8 +43,9 @@ func (p *place) release() {
 	p.file = nil
 }
 
-// standAside gives the place up after grace. The last caller of comeBack waits until the turn has one again, or ctx ends.
-func (p *place) standAside(ctx context.Context, grace time.Duration, queued func()) (comeBack func()) {
+// yieldWhileWaiting gives up the turn's place after grace, while the turn waits for a person. The last caller of comeBack waits until the
+// turn has a place again, or ctx ends.
+func (p *place) yieldWhileWaiting(ctx context.Context, grace time.Duration, queued func()) (comeBack func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.waits++
@@ -63,7 +65,7 @@ func (p *place) standAside(ctx context.Context, grace time.Duration, queued func
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		if p.waits--; p.waits == 0 && p.aside && p.file != nil {
-			_ = p.take(ctx, queued) // if that fails, the other place still counts the turn
+			_ = p.take(ctx, queued) // if that fails, the turn keeps its place among the waiting turns
 		}
 	}
 }

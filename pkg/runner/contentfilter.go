@@ -6,8 +6,8 @@ import (
 	"github.com/spore/spore/pkg/record"
 )
 
-// omitFiltered takes a turn that a provider's content filter refused out of the context, where it would
-// have every later one refused too. If the turn before met the same end, the cause may be older, so one more goes.
+// omitFiltered removes from the context a turn that a provider's content filter refused. Otherwise every later turn would be
+// refused too. If the turn before was refused as well, the cause may be older, so one more turn is removed.
 func omitFiltered(tx record.Tx, run record.Run) {
 	state := tx.Context(run.CellNo)
 	older := run.TurnNo - 1

@@ -8,10 +8,10 @@ import (
 
 func TestTheFirstOfAFanOutIsNotAlone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var c company
+		var c siblingCount
 		by, left := &call{}, make(chan func())
 		first, leave := c.join(by)
-		time.AfterFunc(gathering/2, func() {
+		time.AfterFunc(siblingWait/2, func() {
 			_, leave := c.join(by)
 			left <- leave
 		})
