@@ -39,35 +39,30 @@ func PostShared(cfg *config.Config, tx record.Tx, spore, cause string, addresses
 		d.Notice = d.Notice.Hint("%s", strings.TrimPrefix(d.Notice.Next+"; spore health lists any other work that this stops", "; "))
 	}
 	for _, d.Address = range addresses {
-		if first, told := toldByAnother(cfg, d.Address, cause, spore+" "+d.Key); told {
-			tx.Skip(d, "not sent, because "+first+" has already queued a notice of the same cause for this address")
+		if cause != "" && toldByAnother(cfg, d.Address, cause, spore+" "+d.Key) {
+			tx.Skip(d, "not sent, because an earlier notice to this address has the same cause")
 		} else {
 			tx.Post(d)
 		}
 	}
 }
 
-// toldByAnother reports whether an address has lately been told of a cause, and by which spore.
-// If not, the teller, which is a spore's name and a notice's key, is noted as the one who does.
+// toldByAnother reports whether an address has lately been told of a cause. If not, the teller is noted as the one who does.
 // A teller who crashes before posting may so try again. On any error the answer is no, since a repeat is better than silence.
-func toldByAnother(cfg *config.Config, to, cause, teller string) (spore string, told bool) {
-	if cause == "" {
-		return "", false
-	}
+func toldByAnother(cfg *config.Config, to, cause, teller string) bool {
 	dir := filepath.Join(cfg.StateDir, "told")
 	_ = os.MkdirAll(dir, 0o700)
 	mark, err := filelock.Whole().Open(filepath.Join(dir, fmt.Sprintf("%x", sha256.Sum256([]byte(to+"\n"+cause)))), true)
 	if err != nil {
-		return "", false
+		return false
 	}
 	defer mark.Close()
 	first, _ := os.ReadFile(mark.Name())
 	if info, err := mark.Stat(); err == nil && len(first) > 0 && stillStands(cfg, info.ModTime()) {
-		spore, _, _ = strings.Cut(string(first), " ")
-		return spore, string(first) != teller
+		return string(first) != teller
 	}
 	_ = os.WriteFile(mark.Name(), []byte(teller), 0o600)
-	return "", false
+	return false
 }
 
 // stillStands is false once the keys have changed, since a failure is then news again.

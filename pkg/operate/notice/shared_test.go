@@ -23,7 +23,7 @@ func TestACauseIsToldOnceUntilItIsNewsAgain(t *testing.T) {
 		{"b", "lab/m2: HTTP 401: request 2", true},
 		{"c", "shop/m1: HTTP 401: request 3", false},
 	} {
-		if _, told := toldByAnother(cfg, "ops", SharedCause(fault.AuthInvalid, c.detail), c.teller); told != c.told {
+		if told := toldByAnother(cfg, "ops", SharedCause(fault.AuthInvalid, c.detail), c.teller); told != c.told {
 			t.Errorf("%+v: told is %v", c, told)
 		}
 	}
@@ -64,7 +64,7 @@ func TestASuppressedNoticeIsOnRecordAsNotSent(t *testing.T) {
 	if first := post("q3"); first.Skipped() || first.NextAt.IsZero() {
 		t.Errorf("the first notice is not pending: %+v", first)
 	}
-	if second := post("q4"); !second.Skipped() || !second.DeliveredAt.IsZero() || !strings.HasPrefix(second.Error, "not sent, because q3 ") {
+	if second := post("q4"); !second.Skipped() || !second.DeliveredAt.IsZero() || !strings.HasPrefix(second.Error, "not sent") {
 		t.Errorf("the second notice is on record as %+v", second)
 	}
 }
