@@ -12,7 +12,6 @@ const (
 	// asking leaves a turn waiting for leave.
 	asking = `spore send one 'run true' --mode ask --detach
 		timeout 60 sh -c 'until spore approvals one | grep -q true; do sleep 0.01; done'`
-	batch    = "spore batch --precursor ~/part.cmk --input rows.csv --out out.csv --budget rows --cost 500"
 	trace    = "export OTEL_EXPORTER_OTLP_ENDPOINT=$SERVER; spore trace one"
 	messages = "via api /v1/spores/one/messages?wait=true "
 	hello    = `echo '{"text": "hello"}' >~/hello.json; printf '{"type": "text", "text": "hello"}' >~/hello.acp`
@@ -24,7 +23,6 @@ var unsurveyed = map[string]string{
 	"version":    "it prints a fixed line",
 	"service":    "it writes fixed units, and needs systemd",
 	"conform":    "its tasks are fixed, and its time is the model's",
-	"eval":       "its rows run as the items of a batch do, and it refuses more than 200,000",
 	"mcp":        "it signs in to one server, and its time is the person's",
 	"telegram":   "it needs a Bot API, which bounds its messages and files; its turns are those of send",
 	"tui":        "it needs a terminal: the row tui opens it on 100,000 events",
@@ -33,7 +31,7 @@ var unsurveyed = map[string]string{
 	"view":       "it is spore-view, which via view starts",
 }
 
-var inputs = slices.Concat(counts, sizes, settings)
+var inputs = slices.Concat(counts, batches, unattended, sizes, settings)
 
 // counts are the inputs that pile up in use.
 var counts = []input{
@@ -66,9 +64,13 @@ var counts = []input{
 			{run: "via api /v1/spores", want: `"s$N"`},
 			{run: "via view spores", want: `"s$N"`},
 			{run: "via view spend", want: "s$N"},
+			{run: "via view needs"},
 			{run: "via view search?q=absent"},
+			{run: "via api /metrics", want: "s$N"},
 			{run: "via acp new", want: "sessionId"},
 			{run: "via acp list", want: "sessions"},
+			{run: "spore backup --all ~/all.tgz"},
+			{first: "mkdir ~/other", run: "export HOME=~/other; spore restore --all $HOME/../all.tgz", then: "ls ~/other/.spore", want: "s$N"},
 			{run: "spore rm new"},
 			{run: "spore rm --runs --yes", then: "ls ~/.spore/.runs | wc -l", want: "0"},
 		}},
@@ -87,6 +89,8 @@ var counts = []input{
 			{run: "spore tail one -n 1", want: "turn_end"},
 			{run: "spore tail one --turn past2", want: "turn_end"},
 			{run: "spore usage one", want: "lab/m1"},
+			{run: "spore health"},
+			{run: "spore metrics", want: "one"},
 			{run: "spore net one", want: "example.org"},
 			{run: "spore net one --turn 2", want: "example.org"},
 			{run: "spore sql one 'SELECT * FROM transcript'", want: "past$N"},
@@ -101,6 +105,7 @@ var counts = []input{
 			{run: "via api /v1/spores/one/turns", want: "past$N"},
 			{run: "via api /v1/spores/one/events?follow=false", want: "past$N"},
 			{run: "via view turns?spore=one", want: "$N"},
+			{run: "via view spend", want: "one"},
 			{run: "via view 'timeline?spore=one&turn=2'", want: "example.org"},
 			{run: "via view search?q=absent"},
 			{run: "via acp load one", want: "user_message_chunk"},
@@ -127,18 +132,13 @@ var counts = []input{
 			{run: "spore usage one", want: "lab/m1"},
 			{run: "spore health"},
 			{run: "spore tick"},
+			{run: "spore metrics", want: "one"},
+			{run: "spore show one", want: "answer"},
+			{run: "via api /v1/spores/one/conversations", want: "c$N"},
+			{run: "via acp list", want: "sessions"},
 			{run: "via view spores", want: `"one"`},
 			{run: "spore backup --all ~/all.tgz"},
 			{run: "spore rm one --yes"},
-		}},
-	{name: "items", unit: "rows of a batch", small: 10, large: 20_000, make: by(`(echo id,text; seq -f '%g,Some text.' $N) >rows.csv`),
-		probes: []probe{
-			{run: batch + " --dry-run", want: "items"},
-			{run: batch, then: "tail -n +2 out.csv | wc -l", want: "$N"},
-			{run: batch + " # again", then: "tail -n +2 out.csv | wc -l", want: "$N"},
-			{run: "spore budgets", want: "rows"},
-			{run: "spore usage --by model", want: "lab/m1"},
-			{run: "via view search?q=absent"},
 		}},
 	{name: "calls", unit: "tool calls in one turn", small: 20, large: 2000,
 		probes: []probe{

@@ -37,6 +37,7 @@ var settings = []input{
 		probes: []probe{
 			{run: "spore apply fleet", want: "s$N"},
 			{run: "spore apply fleet --check"},
+			{run: "spore apply fleet # again"},
 		}},
 	{name: "skills", unit: "skills", small: 5, large: 500,
 		make: numbered(".spore/one/skills/skill#/SKILL.md", "---\nname: skill#\ndescription: Use it for job #.\n---\nDo it.\n"),
@@ -75,6 +76,9 @@ var settings = []input{
 			{run: "spore config get", want: "lab/m1"},
 			{run: "spore show one", want: "answer"},
 			{run: "spore send one hello", want: "ok"},
+			{run: "spore tick"},
+			{run: "spore metrics", want: "one"},
+			{run: "spore address test a$N"},
 		}},
 	{name: "limits", unit: "bytes in a file that has a limit", small: 0, large: 100 * gb,
 		make: by(`for kind in cmk schedule schema text sql; do

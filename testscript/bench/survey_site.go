@@ -38,8 +38,10 @@ extend.wall: 1h
 ---
 Do as you are asked.
 `
-	shellAgent = "---\napis: [chat]\ncommand: [sh, -c, 'tail -n 1 | sh']\nenv: [URL=$(url)/chat/completions, KEY=$(key)]\n---\n"
-	siteToken  = "a-dummy-token-for-the-survey-alone"
+	shellAgent  = "---\napis: [chat]\ncommand: [sh, -c, 'tail -n 1 | sh']\nenv: [URL=$(url)/chat/completions, KEY=$(key)]\n---\n"
+	siteKey     = "dummy-key-for-the-bench"
+	siteToken   = "a-dummy-token-for-the-survey-alone"
+	greetAction = "---\nrun: [/bin/echo, greetings]\n---\nGreet the owner.\n"
 )
 
 func (b *bench) newSite(in input, size int) (site, error) {
@@ -48,10 +50,15 @@ func (b *bench) newSite(in input, size int) (site, error) {
 	if err := errors.Join(err, selfErr); err != nil {
 		return site{}, err
 	}
-	// Its other paths stand for a collector of traces, and for any host.
+	// The provider's batches end once ~/ended exists. The other paths stand for a collector of traces, and for any host.
 	mux := http.NewServeMux()
-	mux.Handle("/v1/chat/", &mockprovider.Server{Forget: true, Reply: obey})
-	mux.HandleFunc("/", func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) })
+	batches := &mockprovider.Batches{Server: &mockprovider.Server{Forget: true, Key: siteKey, Reply: obey},
+		Ended:  func() bool { _, err := os.Stat(filepath.Join(a.home, "ended")); return err == nil },
+		Making: func() int { return 0 }, Made: func(int) {}, Failing: func(int) string { return "" },
+	}
+	mux.Handle("/v1/", batches.Handler())
+	mux.HandleFunc("/v1/traces", discard)
+	mux.HandleFunc("/", discard)
 	server := httptest.NewServer(mux)
 	b.cleanups = append(b.cleanups, server.Close)
 	a.env = append(a.env, "PATH="+a.home+":"+b.bin+":/usr/bin:/bin", "N="+strconv.Itoa(size), "SERVER="+server.URL, "TOKEN="+siteToken)
@@ -66,6 +73,7 @@ func (b *bench) newSite(in input, size int) (site, error) {
 		a.writeFile("guest.cmk", strings.Replace(one, "name: one", "name: guest\nagent: shell", 1)),
 		a.writeFile("part.cmk", strings.Replace(fmt.Sprintf(precursor, ""), "model: low\n", "", 1)),
 		a.writeFile(".config/spore/agents/shell.cmk", shellAgent),
+		a.writeFile(".config/spore/actions/greet.cmk", greetAction),
 		a.writeFile(".config/spore/api.json", `{"callers": {"all": {"token": "${TOKEN}", "spores": ["*"]}}}`),
 		s.prepared(`spore provider add lab --api chat --url $SERVER/v1; spore config set model lab/m1
 			spore define one --definition ~/one.cmk; spore define guest --definition ~/guest.cmk; spore send one hello`))
@@ -74,6 +82,8 @@ func (b *bench) newSite(in input, size int) (site, error) {
 	}
 	return s, err
 }
+
+func discard(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) }
 
 // shell runs lines that must all succeed, and waits for all that they start.
 func (s site) shell(lines string) (string, error) {
