@@ -58,7 +58,7 @@ var batches = []input{
 			seq -f '{"prompt": "Task %g", "check": "grep ok"}' $((N/200 + 1)) >checked.jsonl`),
 		probes: []probe{
 			{run: evaluate, want: "100%"},
-			{run: evaluate + " --model lab/m1 --model lab/m2 --out out.jsonl", want: "100%"},
+			{run: "export AGAIN=1; " + evaluate + " --out out.jsonl", want: "earlier run"},
 			{run: "spore eval --input checked.jsonl --cost 500 # one in 200", want: "100%"},
 		}},
 }
