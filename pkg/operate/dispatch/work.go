@@ -58,9 +58,10 @@ func (r *release) moveWork() (next time.Time, err error) {
 			}
 		}
 	}
+	reported := map[string]bool{}
 	for _, w := range open {
 		if w.State.Open() {
-			err = errors.Join(err, r.reportTrouble(w))
+			err = errors.Join(err, r.reportTrouble(w, reported))
 			next = earliest(next, slices.MaxFunc([]time.Time{w.NextAt, r.now().Add(recheck)}, time.Time.Compare))
 		}
 	}
@@ -273,9 +274,15 @@ func (r *release) trouble(w record.Work) *fault.Error {
 	return trouble
 }
 
-// reportTrouble sends a notice about open work that needs a person.
-func (r *release) reportTrouble(w record.Work) error {
+// reportTrouble sends a notice about open work that needs a person. An outage can leave thousands of pieces with
+// the same trouble. One notice covers them all, so reported holds the troubles that have been looked at.
+func (r *release) reportTrouble(w record.Work, reported map[string]bool) error {
+	alike := fmt.Sprintln(w.Origin, w.Source, w.Error, w.ReplyTo)
+	if reported[alike] {
+		return nil
+	}
 	trouble := r.trouble(w)
+	reported[alike] = trouble != nil
 	if trouble == nil || w.ReplyTo == "" && len(notice.Owners(r.host.Config, r.rec.Workspace.Lead().Name)) == 0 {
 		return nil
 	}
