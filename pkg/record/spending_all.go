@@ -57,7 +57,7 @@ type turnOwner struct {
 	// place is the workspace's in the listing. Removed turns come after them.
 	place int
 	// reported counts the turn's requests that have their usage. A backup from the middle of a turn has fewer.
-	reported int
+	reported int64
 }
 
 // offer keeps the fuller record of a turn or, of two equal ones, the older or else the first listed.
@@ -65,8 +65,8 @@ func (h *turnOwners) offer(place int, turn SpentTurn) {
 	id, other := turn.Spendings[0].TurnID, turnOwner{born: turn.Born, place: place}
 	held, known := h.of[id]
 	for _, s := range turn.Spendings {
-		if s.Called && !s.Estimated {
-			other.reported++
+		if !s.Estimated {
+			other.reported += s.Calls()
 		}
 		if !known || held.place == place {
 			h.visit(turn.Spender, s)

@@ -146,7 +146,7 @@ func (r *Record) Summarize() (Summary, error) {
 		taken, sent := tx.Inbox()
 		cached.Summary = Summary{Last: tx.LastTurn(), Title: tx.Title(), Waiting: sent - taken, LastSeq: tx.LastSeq()}
 		cached.Firings, cached.NextDelivery = tx.LatestFirings(), tx.NextDelivery()
-		cached.NextRelease, cached.Spent = tx.NextRelease(), tx.briefSpending(cached.Last)
+		cached.NextRelease, cached.Spent = tx.NextRelease(), tx.briefSpending(r.Workspace, cached.Last)
 		cached.Concerns = tx.hasConcerns()
 		cached.Work = tx.TallyWork()
 		if cached.Proposals = tx.OpenProposals(); cached.Last.Open() {

@@ -169,6 +169,7 @@ func (b *BatchTurn) commit(group *commitGroup) {
 func (b *BatchTurn) End(ending record.Ending) error {
 	t := b.turn
 	defer t.rec.Close()
+	defer t.rec.Summarize() //nolint:errcheck // it only spares readers the work, and spore view cannot leave one itself
 	defer t.rec.Ring()
 	defer b.lock.Release()
 	defer b.release()

@@ -42,13 +42,13 @@ func (g *Spend) add(s record.Spending) {
 	if !s.Called {
 		return
 	}
-	g.Calls++
+	g.Calls += s.Calls()
 	g.Tokens = g.Tokens.Plus(s.Usage)
 	switch {
 	case s.Cost == 0 && strings.HasPrefix(s.Model, config.PlanProvider+"/"):
-		g.UnmeteredCalls++
+		g.UnmeteredCalls += s.Calls()
 	case s.Unpriced:
-		g.UnpricedCalls++
+		g.UnpricedCalls += s.Calls()
 		g.UnpricedMicros += s.Cost
 	case s.Estimated:
 		g.EstimatedMicros += s.Cost

@@ -16,7 +16,7 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// Item is one request, or a turn that made none.
+// Item is some like requests of one turn, or a turn that made none.
 type Item struct {
 	record.Spender
 	record.Spending
