@@ -25,6 +25,9 @@
 //	signal NAME REGEXP            wait for such processes and signal them; after KILL, wait for their end
 //	mock [-api chat|responses|messages] [-by-history] [-bare] [-limits JSON] [-burst TIME] NAME FILE
 //	                              serve a strict provider on loopback, with any mockprovider.Limits
+//	shared SUITE/NAME FILE...     copy files or directories out of testdata/SUITE/NAME.files, an archive
+//	                              of the longer fixtures that several scripts use
+//	each VAR VALUE...             run the whole script once for each value, as the test NAME-VALUE
 //	[!] term VERB ARG...          work a shell in tmux; see driveTerminal
 //
 // A mock sets $NAME_URL and $NAME_API_KEY, and logs each mockprovider.Request as a line of NAME.log.
@@ -49,6 +52,10 @@
 // hosts to loopback. A file NAME.go is built into $TESTDATA/examples/bin, beside the stand-ins for ssh and systemd.
 // "transcript FILE" runs the lines of a console block that start with $, and checks the output that the block shows.
 // TestEveryExampleIsRun fails for a block that no script includes, unless it is fenced as text: a synopsis, a diagram or output.
+//
+// A script tells one story, in about 55 lines or fewer before its files. Its first comment states the promise,
+// and a comment above each group of commands says what that group checks. To check several columns of a row,
+// ask spore sql for --json and name each column.
 //
 // A script must pass on a loaded machine, so it waits for conditions and not for time. To know that a mock has
 // a later request, await its "number": a plain word may well be in the system prompt.

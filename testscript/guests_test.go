@@ -44,17 +44,16 @@ func init() {
 	}
 }
 
-// useGuest is `guest EDITED FILE...`, for the agent that the script is named after. If that is installed,
+// useGuest is `guest EDITED FILE...`, for the agent that $AGENT names. If that is installed,
 // it goes on PATH, and the condition [guest] holds. In each FILE, <agent>, <shell>, <read> and <edit> are filled in.
 func useGuest(ts *testscript.TestScript, negated bool, args []string) {
-	name, root := ts.Name(), os.Getenv(peersVariable)
+	name, root := ts.Getenv("AGENT"), os.Getenv(peersVariable)
 	tools, known := guests[name]
-	usage(ts, negated || len(args) < 2 || !known, "guest EDITED FILE..., in a script that is named after an agent")
+	usage(ts, negated || len(args) < 2 || !known, "guest EDITED FILE..., with $AGENT set to a known agent")
 	if !peers.Guests[name].Installed(root) || !peers.Node.Installed(root) {
 		return
 	}
 	ts.Setenv("PATH", strings.Join([]string{peers.Guests[name].Bin(root), peers.Node.Bin(root), ts.Getenv("PATH")}, ":"))
-	ts.Setenv("AGENT", name)
 	ts.Setenv("API", cmp.Or(os.Getenv("SPORE_TEST_GUEST_API"), tools.api)) // pi and opencode have all three
 	edited := strings.NewReplacer("FILE", ts.MkAbs(args[0]))
 	fill := strings.NewReplacer("<agent>", name, "<shell>", tools.shell, "<read>", edited.Replace(tools.read), "<edit>", edited.Replace(tools.edit), "$WORK", ts.Getenv("WORK"))

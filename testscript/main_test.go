@@ -44,17 +44,23 @@ func TestScripts(t *testing.T) {
 		t.Run(filepath.Base(suite), func(t *testing.T) {
 			t.Parallel()
 			for _, script := range scripts {
-				t.Run(strings.TrimSuffix(filepath.Base(script), ".txtar"), func(t *testing.T) {
-					t.Parallel()
-					if suite == examplesSuite {
-						t.Run("user", func(t *testing.T) { stage.checkExample(t, script) })
-						return
+				for _, value := range eachValues(t, script) {
+					name := strings.TrimSuffix(filepath.Base(script), ".txtar")
+					if value != "" {
+						name += "-" + value
 					}
-					if os.Getuid() == 0 {
-						t.Run("root", func(t *testing.T) { stage.check(t, script, nil) })
-					}
-					t.Run("user", func(t *testing.T) { stage.check(t, script, ordinaryUser()) })
-				})
+					t.Run(name, func(t *testing.T) {
+						t.Parallel()
+						if suite == examplesSuite {
+							t.Run("user", func(t *testing.T) { stage.checkExample(t, script) })
+							return
+						}
+						if os.Getuid() == 0 {
+							t.Run("root", func(t *testing.T) { stage.check(t, script, nil, eachVariable+"="+value) })
+						}
+						t.Run("user", func(t *testing.T) { stage.check(t, script, ordinaryUser(), eachVariable+"="+value) })
+					})
+				}
 			}
 		})
 	}
@@ -90,10 +96,11 @@ func (s stage) command(t *testing.T, script string, user *syscall.Credential) *e
 	return cmd
 }
 
-func (s stage) check(t *testing.T, script string, user *syscall.Credential) {
+func (s stage) check(t *testing.T, script string, user *syscall.Credential, env ...string) {
 	t.Helper()
 	avoidMidnight()
 	cmd := s.command(t, script, user)
+	cmd.Env = append(cmd.Env, env...)
 	log, err := cmd.CombinedOutput()
 	switch {
 	case err == nil:
