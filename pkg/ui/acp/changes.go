@@ -17,13 +17,13 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// files leaves out directories, which an editor cannot show, but not the summaries of folders.
+// files returns the changes that an editor can show. It leaves out directories, but keeps the summaries of folders.
 func (v *view) files(query spore.ChangeQuery) ([]spore.Change, error) {
 	changes, err := v.host.Changes(v.Name, query)
 	return slices.DeleteFunc(changes, func(c spore.Change) bool { return c.IsDir() && c.Summary == "" }), err
 }
 
-// diffs gives files as they were recorded, before and after.
+// diffs returns a diff for each changed file, from the recorded copies.
 func (v *view) diffs(query spore.ChangeQuery) (content []sdk.ToolCallContent, places []sdk.ToolCallLocation) {
 	changes, err := v.files(query)
 	if err != nil {
@@ -53,7 +53,7 @@ func (v *view) diffs(query spore.ChangeQuery) (content []sdk.ToolCallContent, pl
 	return content, places
 }
 
-// item is a file in a list, by its short name if it is in the project.
+// item formats a file as a list item. A file in the project gets its relative path.
 func (v *view) item(dir, path, remark string) string {
 	if dir != v.Dir {
 		path = filepath.Join(dir, path)
@@ -77,7 +77,7 @@ func (v *view) summary(turnNo int64) string {
 	if err != nil {
 		return code(err.Error())
 	}
-	// The list may be cut short, and these must not be missed.
+	// Put first the files that run automatically, and then the summaries, because the list may be cut short.
 	slices.SortStableFunc(changes, func(a, b spore.Change) int { return cmp.Compare(rank(a), rank(b)) })
 	next := "/diff shows the changes, and /undo undoes them."
 	switch {

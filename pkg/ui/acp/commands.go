@@ -11,10 +11,10 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// command is a prompt that spore answers itself, with Markdown.
+// command is a slash command, which spore answers itself, in Markdown.
 type command struct {
 	name, help, hint string
-	// atOnce is for a command that does not wait behind a running turn.
+	// atOnce is set for a command that does not wait for a running turn.
 	atOnce bool
 	run    func(order) (string, error)
 }
@@ -26,7 +26,7 @@ type order struct {
 	argument string
 }
 
-// compactCommand has no run, since it takes a turn.
+// compactCommand has no run function, because it is carried out as a turn.
 const compactCommand = "compact"
 
 func commands() []command {
@@ -56,8 +56,8 @@ func (s *session) offerCommands() {
 	s.update(sdk.SessionUpdate{AvailableCommandsUpdate: &sdk.SessionAvailableCommandsUpdate{AvailableCommands: offered}})
 }
 
-// findCommand looks at the last text and at the first, since editors put their context before or after what was typed.
-// It leaves any other word after a slash, such as a path, to the model.
+// findCommand finds a slash command in a prompt. It looks at the last text and at the first, because editors put their
+// context before or after what was typed. Any other word after a slash, such as a path, goes to the model.
 func findCommand(blocks []sdk.ContentBlock) (found *command, argument string) {
 	var texts []string
 	for _, block := range blocks {
@@ -79,7 +79,7 @@ func findCommand(blocks []sdk.ContentBlock) (found *command, argument string) {
 	return nil, ""
 }
 
-// runCommand shows a refusal as an answer, since the user only needs to read it.
+// runCommand runs a slash command. It shows a refusal as a normal answer, because the user only needs to read it.
 func (s *session) runCommand(ctx context.Context, c *command, argument string) (err error) {
 	v := s.newView()
 	if v.host, err = spore.Open(); err != nil {

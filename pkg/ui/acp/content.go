@@ -17,8 +17,8 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// message turns a prompt's blocks into text and attachments, and lists the links that the agent may not reach.
-// A link is never opened here, outside the sandbox: the agent reads it, or cannot.
+// message turns a prompt's blocks into text and attachments, and lists the links that the agent cannot reach. A link is
+// never opened here, outside the sandbox. The agent reads it itself, if it is allowed to.
 func (s *session) message(blocks []sdk.ContentBlock) (message spore.Message, unreadable []string, err error) {
 	var text strings.Builder
 	word := func(word string) {
@@ -71,7 +71,7 @@ func (s *session) message(blocks []sdk.ContentBlock) (message spore.Message, unr
 
 func isSpace(b byte) bool { return b == ' ' || b == '\n' || b == '\t' }
 
-// locate gives a URI as the agent would name it.
+// locate converts a URI to the path or URL that the agent would use.
 func (s *session) locate(uri string) (place string, reachable bool) {
 	address, err := url.Parse(uri)
 	if err != nil || address.Scheme != "file" {
@@ -84,7 +84,7 @@ func (s *session) locate(uri string) (place string, reachable bool) {
 	if address.Fragment == "" {
 		return place, reachable
 	}
-	if _, err := os.Lstat(place + "#" + address.Fragment); err == nil && reachable { // not every editor escapes a name
+	if _, err := os.Lstat(place + "#" + address.Fragment); err == nil && reachable { // not every editor escapes a # in a file's name
 		return place + "#" + address.Fragment, true
 	}
 	return place + " (" + selection(address.Fragment) + ")", reachable
@@ -102,7 +102,7 @@ func selection(fragment string) string {
 	return "lines " + lines[0] + " to " + lines[1]
 }
 
-// rebase moves a path from one spelling of a directory to another, if it is within.
+// rebase rewrites a path under the directory from as the same path under to. It reports whether the path is under from.
 func rebase(path, from, to string) (string, bool) {
 	within, err := filepath.Rel(from, path)
 	if err != nil || !filepath.IsLocal(within) {
@@ -111,7 +111,7 @@ func rebase(path, from, to string) (string, bool) {
 	return filepath.Join(to, within), true
 }
 
-// shown is a path that the agent named, as the editor knows it.
+// shown converts a path that the agent used to the path that the editor knows.
 func (s *session) shown(path string) string {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(s.Dir, path)

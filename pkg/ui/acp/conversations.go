@@ -70,7 +70,7 @@ func (o order) listConversations() (string, error) {
 	return strings.Join(lines, "\n"), err
 }
 
-// shortName leaves out the spore, where that says nothing.
+// shortName returns a conversation's name without its spore. The main conversation keeps the spore's name.
 func shortName(name string) string {
 	if _, conversation := workspace.Split(name); conversation != "" {
 		return conversation
@@ -85,7 +85,7 @@ func (o order) checkIdle() error {
 	return nil
 }
 
-// switchTo runs under the server's lock, with no task that could read the session meanwhile.
+// switchTo changes the session's conversation. The server's lock must be held, and no task may be running.
 func (o order) switchTo(next editor.Session) {
 	o.Session = next
 	o.update(sdk.SessionUpdate{ConfigOptionUpdate: &sdk.SessionConfigOptionUpdate{ConfigOptions: o.settings(o.host)}})

@@ -16,7 +16,7 @@ import (
 // maxLine leaves room for a prompt with several images.
 const maxLine = 64 << 20
 
-// The codes of JSON-RPC's errors. ACP's own, -32000 and -32002, make editors show a text of their own.
+// The error codes of JSON-RPC. ACP's own codes, -32000 and -32002, are not used, because editors replace their message.
 const (
 	parseError     = -32700
 	invalidRequest = -32600
@@ -78,7 +78,8 @@ func (c *conn) read(in io.Reader, handle func(frame)) {
 	}
 }
 
-// readLine joins a line's parts only at its end: a growing slice would leave several copies of a long one behind.
+// readLine reads one line of at most limit bytes. It joins the parts only at the end, because a growing slice would leave
+// several copies of a long line behind.
 func readLine(lines *bufio.Reader, limit int) (line []byte, tooLong bool, err error) {
 	var parts [][]byte
 	size := 0
@@ -108,7 +109,7 @@ func (c *conn) receive(line []byte, handle func(frame)) {
 	case notJSON || !utf8.Valid(line):
 		c.answer(id, nil, refuse(parseError, "the line is not JSON in UTF-8"))
 	case f.Method == "" && (f.Result != nil || f.Error != nil):
-		c.deliver(f) // an answer is never answered
+		c.deliver(f) // a response never gets a response
 	case err != nil || f.Version != "2.0" || f.Method == "" || f.ID != nil && !bytes.Equal(f.ID, id):
 		c.answer(id, nil, refuse(invalidRequest, `a request is one object, with "jsonrpc": "2.0", a method, and a string or an integer as its id`))
 	default:
@@ -125,7 +126,7 @@ func (c *conn) deliver(answer frame) {
 	}
 }
 
-// write loses what an editor that has gone cannot read. Its input then ends too.
+// write sends a frame. It ignores errors: if the editor has disconnected, its input ends too.
 func (c *conn) write(f frame) {
 	f.Version = "2.0"
 	line := append(encode(f), '\n')
@@ -134,7 +135,7 @@ func (c *conn) write(f frame) {
 	_, _ = c.out.Write(line)
 }
 
-// encode is for this package's own values, which are always JSON.
+// encode marshals one of this package's own values, which cannot fail.
 func encode(value any) json.RawMessage {
 	text, err := json.Marshal(value)
 	if err != nil {
@@ -143,7 +144,7 @@ func encode(value any) json.RawMessage {
 	return text
 }
 
-// answer does nothing for a notification.
+// answer responds to a request. It does nothing for a notification.
 func (c *conn) answer(id json.RawMessage, result any, failure *wireError) {
 	switch {
 	case id == nil:
@@ -158,7 +159,8 @@ func (c *conn) notify(method string, params any) {
 	c.write(frame{Method: method, Params: encode(params)})
 }
 
-// start sends a request. If the context of its wait ends first, the peer is told that no answer is needed.
+// start sends a request, and returns a function that waits for the response. If that function's context ends first, the
+// request is cancelled.
 func (c *conn) start(method string, params any) (wait func(ctx context.Context, result any) error) {
 	answered := make(chan frame, 1)
 	c.mu.Lock()

@@ -11,7 +11,7 @@ import (
 	"github.com/spore/spore/pkg/ui/acp/editor"
 )
 
-// Options are spore-acp's flags, each with its variable. The tags are kong's.
+// Options are spore-acp's flags, each with its environment variable. The tags are kong's.
 type Options struct {
 	Spore       string `env:"SPORE_NAME" placeholder:"NAME" help:"Use this spore for every session. By default each session is a new conversation of the project's spore."`
 	Sporangium  string `env:"SPORE_SPORANGIUM" placeholder:"NAME" help:"What a project's first spore is made from. The default is code."`
@@ -33,8 +33,8 @@ type Options struct {
 	Debug              bool `env:"SPORE_DEBUG,SPENS_DEBUG" help:"Log each request and event on stderr."`
 }
 
-// resolve is the one place where a session's spore gets its settings. It runs for each session and
-// each prompt, so that a mistake is shown in the editor, and can be mended with no restart.
+// resolve turns the flags into a session's settings. It runs for each session and each prompt, so that a mistake is shown in
+// the editor, and can be fixed without a restart.
 func (o Options) resolve() (editor.SessionOptions, error) {
 	resolved := editor.SessionOptions{Spore: o.Spore, Sporangium: o.Sporangium, Model: o.Model, Mode: modeOf(o.Mode), Fields: map[string]string{}}
 	setFields(resolved.Fields, map[string]string{"changes": o.Changes, "history": o.History, "agent": o.Agent, "environment": o.Env})
@@ -63,7 +63,7 @@ func (o Options) resolve() (editor.SessionOptions, error) {
 	return resolved, spore.CheckMode(resolved.Mode)
 }
 
-// open reads the machine's configuration anew, for the same reason.
+// open resolves the flags and reads the machine's configuration. Like resolve, it does so again each time.
 func (o Options) open() (*spore.Host, editor.SessionOptions, error) {
 	resolved, err := o.resolve()
 	if err != nil {

@@ -18,7 +18,7 @@ import (
 type question struct {
 	withdraw context.CancelFunc
 	id       sdk.ToolCallId
-	// own is set if the tool call exists only for the question.
+	// own is set if the tool call was made up only to carry the question.
 	own bool
 }
 
@@ -29,7 +29,7 @@ func (v *view) askPending() {
 	}
 }
 
-// approvalAsked passes over a request that has been answered already, as in a turn that is shown from its start.
+// approvalAsked asks the editor. It skips a request that was already answered, as when a turn is shown from its start.
 func (v *view) approvalAsked(e spore.Event, asked spore.Approval) {
 	pending, err := v.host.Pending(v.Name)
 	if err != nil || slices.Contains(pending, asked) {
@@ -50,7 +50,7 @@ func (v *view) ask(during sdk.ToolCallId, asked spore.Approval) {
 		call = &toolCall{opening: opening.ToolCall}
 		v.update(opening)
 	}
-	// The user decides on what the record will enforce, so a command is shown whole, with its redirections.
+	// Show the exact text that gets approved, so a command is shown in full, with its redirections.
 	content := textContent(block("", asked.Title))
 	if asked.Kind == event.ToEdit && len(call.opening.Content) > 0 {
 		content = v.withOldText(call.opening.Content)
@@ -73,14 +73,14 @@ func (v *view) ask(during sdk.ToolCallId, asked spore.Approval) {
 	v.asking.Go(func() { v.relay(ctx, asked.ApprovalNo, wait) })
 }
 
-// relay records the editor's answer: any but the two that allow is a denial. With none at all
-// the request stays open, for the command line or for an editor that comes back.
+// relay records the editor's answer. Anything but the two options that allow is a denial. If no answer comes, the request
+// stays open for the command line, or for an editor that reconnects.
 func (v *view) relay(ctx context.Context, approvalNo int64, wait func(context.Context, any) error) {
 	var reply struct {
 		Outcome struct{ Outcome, OptionID string }
 	}
 	err := wait(ctx, &reply)
-	if ctx.Err() != nil || v.cancelled.Err() != nil { // a denial would let the turn go on until the stop lands
+	if ctx.Err() != nil || v.cancelled.Err() != nil { // a denial would let the turn go on until the stop takes effect
 		return
 	}
 	answer := spore.Answer{ApprovalNo: approvalNo, Origin: origin}

@@ -18,17 +18,18 @@ import (
 
 const origin = record.Editor
 
-// task is a prompt, or the following of a turn that was already running. A session does one at a time.
+// task is the handling of one prompt, or the following of a turn that was already running. A session runs one task at a
+// time.
 type task struct {
 	requestID json.RawMessage
-	// cancelled ends when the user, or the editor's going, asks for the turn to stop.
+	// cancelled ends when the user asks to stop the turn, or when the editor disconnects under CancelOnExit.
 	cancelled context.Context
 	cancel    context.CancelFunc
 	done      chan struct{}
 }
 
-// enqueue is called by a handler, so a cancel that follows it on the wire always finds the task.
-// work returns the sending of its answer, by when the task no longer counts as running.
+// enqueue adds a task. It is called from a handler, so a cancel that arrives next always finds the task. work returns a
+// function that sends the answer, which is called after the task has stopped counting as running.
 func (s *session) enqueue(requestID json.RawMessage, work func(cancelled context.Context) func()) {
 	parent := context.Background()
 	if s.options.CancelOnExit {
@@ -62,7 +63,7 @@ func (s *session) running() []*task {
 
 func (s *session) cancelAll() []*task {
 	tasks := s.running()
-	for _, t := range slices.Backward(tasks) { // so that none starts as the one before it ends
+	for _, t := range slices.Backward(tasks) { // newest first, so that none starts when the one before it ends
 		t.cancel()
 	}
 	return tasks
@@ -147,7 +148,7 @@ func (s *session) runTurn(cancelled context.Context, message spore.Message, serv
 		return host.Ask(ctx, s.Name, message, observer)
 	}, false)
 	if err == nil && !result.Read && result.Turn.StopReason != event.Cancelled {
-		// The editor shows it as failed and the user sends it again, so it must not also wait in the inbox.
+		// The editor shows the message as failed, and the user will send it again. So withdraw it from the inbox.
 		_, _ = host.Stop(s.alive, s.Name)
 	}
 	if s.options.CancelOnExit || s.alive.Err() == nil {
@@ -156,7 +157,7 @@ func (s *session) runTurn(cancelled context.Context, message spore.Message, serv
 	return view.finish(result, err)
 }
 
-// attach shows a turn that was running when its session was opened, and asks what that waits on.
+// attach shows a turn that was already running when its session was opened, and asks for the approvals that it waits on.
 func (s *session) attach(host *spore.Host, turn spore.Turn, fromStart bool) {
 	after := turn.FirstSeq - 1
 	if latest, err := host.LastSeq(s.Name); err == nil && !fromStart {
@@ -175,8 +176,8 @@ func (s *session) attach(host *spore.Host, turn spore.Turn, fromStart bool) {
 	})
 }
 
-// follow runs wait, and stops the turn if it is cancelled meanwhile. Unless the turn is already
-// running, that must come after the message is sent.
+// follow calls wait, and stops the turn if cancelled ends meanwhile. Unless the turn is already running, the stop waits
+// until the message has been sent.
 func (v *view) follow(cancelled context.Context, wait func(context.Context, spore.Observer) (spore.Result, error), running bool) (spore.Result, error) {
 	v.cancelled = cancelled
 	ctx := context.Background()

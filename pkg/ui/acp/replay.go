@@ -10,7 +10,8 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// replay shows a turn from the transcript, which outlasts its events. With onlyPrompt, those will show the rest.
+// replay shows a turn from the transcript, which is kept longer than its events. With onlyPrompt it shows only the prompt,
+// because events will show the rest.
 func (s *session) replay(turn spore.Logged, onlyPrompt bool) {
 	var unanswered []*sdk.SessionUpdateToolCall
 	calls := 0

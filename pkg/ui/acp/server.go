@@ -1,4 +1,4 @@
-// Package acp puts spores behind the Agent Client Protocol, version 1. A session is one spore.
+// Package acp puts spores behind the Agent Client Protocol, version 1. A session is one conversation.
 //
 //	acp.Serve(ctx, options, os.Stdin, os.Stdout, os.Stderr)
 package acp
@@ -22,7 +22,7 @@ type server struct {
 	options Options
 	conn    *conn
 	log     *logger
-	// alive ends when the editor has gone.
+	// alive ends when the editor disconnects.
 	alive context.Context
 
 	// mu is held through each handler, so they run in the order of their requests.
@@ -44,7 +44,7 @@ func Serve(ctx context.Context, options Options, in io.Reader, out, milestones i
 		s.conn.read(in, s.dispatch)
 	}()
 	<-alive.Done()
-	s.mu.Lock() // for good
+	s.mu.Lock() // never unlocked, so no further handler runs
 	s.log.say("the editor has disconnected")
 	s.work.Wait()
 }
@@ -144,7 +144,7 @@ func (s *server) dispatch(f frame) {
 	}
 }
 
-// initialize reads nothing of the client's: there is one version to offer, and no capability is needed.
+// initialize ignores the client's parameters: there is only one version to offer, and no capability is needed.
 func (s *server) initialize(r request, _ struct{}) error {
 	s.initialized = true
 	can := sdk.AgentCapabilities{

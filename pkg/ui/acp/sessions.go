@@ -21,10 +21,11 @@ const listPage = 100
 // session is a conversation that the editor has open. The server's lock guards its fields.
 type session struct {
 	*server
-	// id is the name of the conversation that it began with. /new and /resume put another in its place, while it has no task.
+	// id is the name of the conversation that the session began with. It stays the same when /new or /resume replaces
+	// Session, which they do only while there is no task.
 	id sdk.SessionId
 	editor.Session
-	// cwd is the project as the editor spells it, which may be through a link.
+	// cwd is the project's path as the editor wrote it, which may go through a link.
 	cwd     string
 	servers []mcpspec.Server
 
@@ -51,7 +52,7 @@ func checkDir(cwd string) error {
 	return nil
 }
 
-// openSession makes a session if id is empty. One that is open already keeps its tasks.
+// openSession opens a session, or makes one if id is empty. One that is already open keeps its tasks.
 func (s *server) openSession(id sdk.SessionId, cwd string, given []sdk.McpServer, chosen map[string]string) (*session, *spore.Host, error) {
 	if err := checkDir(cwd); err != nil {
 		return nil, nil, err
@@ -175,7 +176,7 @@ func (s *server) list(r request, params sdk.ListSessionsRequest) error {
 	if err != nil {
 		return err
 	}
-	// An editor opens a session whenever its panel does, and most are never spoken to.
+	// An editor makes a session whenever its panel opens, and most never get a message.
 	all = slices.DeleteFunc(all, func(one editor.Session) bool {
 		return one.ActiveAt.IsZero() && s.sessions[sdk.SessionId(one.Name)] == nil
 	})

@@ -17,7 +17,8 @@ func (s *session) modes() *sdk.SessionModeState {
 	}}
 }
 
-// settings leaves out the model while the definition is broken. A prompt then says why.
+// settings returns the session's options. It leaves out the model while the definition is broken, and a prompt then says
+// why.
 func (s *session) settings(host *spore.Host) []sdk.SessionConfigOption {
 	selector := func(id, name, current string, choices sdk.SessionConfigSelectOptionsUngrouped) sdk.SessionConfigOption {
 		return sdk.SessionConfigOption{Select: &sdk.SessionConfigOptionSelect{

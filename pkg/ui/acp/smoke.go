@@ -12,7 +12,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// SmokeTest plays an editor that sends one prompt in dir, reports each update, and denies each permission.
+// SmokeTest acts as an editor that sends one prompt in dir, reports each update, and denies each permission.
 func SmokeTest(ctx context.Context, options Options, dir, prompt string, report io.Writer) error {
 	requests, toServer := io.Pipe()
 	answers, fromServer := io.Pipe()

@@ -37,7 +37,7 @@ func setFields(fields, values map[string]string) {
 // isSpensConfig tells a .spens.config.json from a spore.cmk.
 func isSpensConfig(path string) bool { return strings.EqualFold(filepath.Ext(path), ".json") }
 
-// modeOf knows spens's names too.
+// modeOf parses a mode. It also accepts the names that spens uses.
 func modeOf(name string) spore.Mode {
 	switch name {
 	case "default":

@@ -20,16 +20,16 @@ import (
 	"github.com/spore/spore/pkg/ui/acp/editor"
 )
 
-// What one call shows of the files that it changed. /diff has the rest.
+// Limits on how much of the changed files is shown at once. spore diff shows the rest.
 const (
 	maxDiffs     = 50
 	maxDiffBytes = 1 << 20
 )
 
-// eventResultRunes is where an event cuts a result short.
+// eventResultRunes is the length at which an event cuts a result.
 const eventResultRunes = 200
 
-// toolCall is a call that the editor has been told of, and has not had the whole result of.
+// toolCall is a call that was shown to the editor, but whose full result has not been sent yet.
 type toolCall struct {
 	turnID, callID string
 	// opening is the call as the editor first got it.
@@ -41,12 +41,12 @@ type toolCall struct {
 	printed []string
 }
 
-// callID is the same while a turn runs and when it is replayed. A provider's own ids may repeat.
+// callID returns an id that is the same while a turn runs and when it is replayed. A provider's own ids may repeat.
 func callID(runID string, callNo int) sdk.ToolCallId {
 	return sdk.ToolCallId(fmt.Sprintf("%s-%d", runID, callNo))
 }
 
-// describe shows what a call is about to do.
+// describe returns the update that shows what a call is about to do.
 func (s *session) describe(id sdk.ToolCallId, call message.Call) sdk.SessionUpdate {
 	about, edits := describeCall(call)
 	title := call.Name
@@ -75,7 +75,8 @@ func (s *session) describe(id sdk.ToolCallId, call message.Call) sdk.SessionUpda
 	return update
 }
 
-// describeCall takes a call that fits none of spore's tools for a guest's. Their names overlap, and a transcript does not say whose it is.
+// describeCall describes a call of spore's tools or, if it fits none of them, of a third-party agent's. Their tool names
+// overlap, and a transcript does not say whose a call is.
 func describeCall(call message.Call) (toolspec.Description, []guest.Edit) {
 	args, err := toolspec.Parse(call)
 	if err != nil {
@@ -101,18 +102,19 @@ func textContent(text string) []sdk.ToolCallContent {
 
 func (v *view) toolStarted(e spore.Event, start event.ToolStart) {
 	id, call := callID(e.RunID, start.CallNo), message.Call{Name: start.Name, Args: start.Args}
-	if !json.Valid([]byte(call.Args)) { // an event cuts long ones short
+	if !json.Valid([]byte(call.Args)) { // an event cuts long arguments short
 		call.Args = editor.CallArgs(v.host, v.Name, e.RunID, start.CallNo)
 	}
 	update := v.describe(id, call)
-	if e.OfCell() { // its paths begin in a directory of its own
+	if e.OfCell() { // a sub-agent's paths are relative to its own directory
 		update.ToolCall.Title, update.ToolCall.Locations = "sub-agent: "+update.ToolCall.Title, nil
 	}
 	v.calls[id] = &toolCall{turnID: e.RunID, callID: start.CallID, opening: update.ToolCall}
 	v.update(update)
 }
 
-// withOldText shows what a write would replace. It is true only while that call waits.
+// withOldText adds the text that a write would replace. It reads the file, so it is right only while the call waits for
+// approval.
 func (v *view) withOldText(content []sdk.ToolCallContent) []sdk.ToolCallContent {
 	if len(content) != 1 || content[0].Diff == nil || content[0].Diff.OldText != nil {
 		return content
@@ -183,7 +185,8 @@ func (s *session) result(text string) []sdk.ToolCallContent {
 	return textContent(block("", head))
 }
 
-// showLateResults is for calls that ended before an earlier one of their round, whose results joined the record after it.
+// showLateResults sends the full results that were not yet recorded when their calls ended. That happens when a call ends
+// before an earlier one of its round.
 func (v *view) showLateResults() {
 	for id, call := range v.calls {
 		if !call.ended {
@@ -196,7 +199,7 @@ func (v *view) showLateResults() {
 	}
 }
 
-// failOpenCalls is for those of a runner that died.
+// failOpenCalls marks the unfinished calls of a runner that died as failed.
 func (v *view) failOpenCalls() {
 	for id := range v.calls {
 		v.update(sdk.UpdateToolCall(id, sdk.WithUpdateStatus(sdk.ToolCallStatusFailed)))

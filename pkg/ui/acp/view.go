@@ -28,10 +28,10 @@ type view struct {
 	// partial is set if the start of the turn was not seen.
 	partial bool
 
-	// starting is the tool call that stands for the turn until its first round.
+	// starting is a made-up tool call that shows the turn as starting, until its first round.
 	starting sdk.ToolCallId
 	turnNo   int64
-	// messageID changes whenever text must not join the text before it.
+	// messageID changes whenever new text must start a new message.
 	messageID sdk.MessageId
 	// streamed is the text of the round's reply so far, and spoke is set once there is any message.
 	streamed strings.Builder
@@ -41,10 +41,10 @@ type view struct {
 	usage *editor.Usage
 
 	changes *event.Changes
-	// settled says what the definition did with them.
+	// settled describes what the definition's changes field did with the changes.
 	settled string
 	calls   map[sdk.ToolCallId]*toolCall
-	// questions ends the wait for each permission that the editor has been asked for.
+	// questions are the open requests for permission, by approval number.
 	questions map[int64]question
 	asking    sync.WaitGroup
 }
@@ -73,7 +73,7 @@ func (v *view) say(text string) {
 	v.update(update)
 }
 
-// tell is a paragraph of spore's own.
+// tell shows a paragraph from spore itself, as a message of its own.
 func (v *view) tell(text string) {
 	if v.messageID = newMessageID(); v.spoke {
 		text = "\n\n" + text
@@ -140,7 +140,7 @@ func (v *view) textStreamed(_ spore.Event, stream event.Stream) {
 	v.spoke = true
 }
 
-// retried cannot take back what the editor has shown.
+// retried says that the reply starts again, because text that the editor has shown cannot be removed.
 func (v *view) retried(spore.Event, event.Retry) {
 	if v.streamed.Len() > 0 {
 		v.tell("The reply above was cut off, and starts again.")
@@ -148,7 +148,7 @@ func (v *view) retried(spore.Event, event.Retry) {
 	v.streamed.Reset()
 }
 
-// charged tells of a cell's cost with the next reply of the agent itself.
+// charged updates the usage. A sub-agent's cost is shown with the agent's own next reply.
 func (v *view) charged(e spore.Event, usage event.Usage) {
 	if v.usage == nil {
 		total, err := editor.UsageOf(v.host, v.Name)
@@ -165,7 +165,7 @@ func (v *view) charged(e spore.Event, usage event.Usage) {
 	}})
 }
 
-// finish closes all that is open, and says how the turn ended.
+// finish ends all open calls and questions, and says how the turn ended.
 func (v *view) finish(result spore.Result, err error) (sdk.StopReason, error) {
 	v.withdrawQuestions()
 	if err != nil && v.alive.Err() != nil && errors.Is(err, context.Canceled) {
@@ -217,7 +217,8 @@ func endingNote(turn spore.Turn) string {
 	return ""
 }
 
-// stopReason never gives refusal, which would promise that the prompt has left the conversation.
+// stopReason converts a turn's stop reason to ACP's. It never returns refusal, which would promise that the prompt was
+// removed from the conversation.
 func stopReason(turn spore.Turn) (sdk.StopReason, error) {
 	switch reason := turn.StopReason; {
 	case reason == event.Cancelled:

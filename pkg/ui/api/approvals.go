@@ -9,7 +9,7 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// mayApprove keeps apart the right to ask for work and the right to approve it.
+// mayApprove checks the caller's right to approve, which is separate from the right to ask for work.
 func (c *call) mayApprove() error {
 	if c.caller.Approves {
 		return nil

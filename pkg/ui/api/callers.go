@@ -16,7 +16,8 @@ type allowance struct {
 	open atomic.Int64
 }
 
-// authenticate reads api.json anew, so that a token is revoked as soon as the file is saved.
+// authenticate finds the caller by its token. It reads api.json again each time, so that a token is revoked as soon as the
+// file is saved.
 func (c *call) authenticate() error {
 	settings, unusable, err := Load(c.host)
 	if err != nil {
@@ -38,13 +39,13 @@ func (c *call) authenticate() error {
 	return nil
 }
 
-// misconfigured tells the log, and tells a stranger nothing.
+// misconfigured logs an error of the server's setup, and returns one that tells the client nothing about it.
 func (s *server) misconfigured(err error) error {
 	s.logOnce(err)
 	return fault.New(fault.Unavailable, "the server cannot take this request now").Hint("its log says why")
 }
 
-// authorise answers alike for a spore that is out of scope and one that does not exist.
+// authorise checks that the caller may use the spore. A forbidden spore gets the same error as one that does not exist.
 func (c *call) authorise() error {
 	if c.name == "" {
 		return nil

@@ -18,12 +18,13 @@ import (
 )
 
 const (
-	// releaseRetry is how long deliveries stay held after no turn could start for them.
+	// releaseRetry is how long webhooks wait after no turn could start for them.
 	releaseRetry = 30 * time.Second
 	deskWidth    = 8
 )
 
-// receive answers 202 only once the delivery is on disk for each of the hook's spores. Routers run after that.
+// receive handles a webhook. It answers 202 only once the request is on disk for each of the hook's spores. Routers run
+// after that.
 func (s *server) receive(w http.ResponseWriter, r *http.Request) error {
 	file, err := s.host.ServerFile(config.HooksFile)
 	var hooks []hook.Hook
@@ -75,7 +76,7 @@ func (s *server) receive(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-// refuse is for a request that has proved nothing.
+// refuse rejects a request that has not been verified.
 func (s *server) refuse(k hook.Hook, why error) error {
 	if s.strangers.Allow() {
 		if err := webhook.NoteRefusal(s.host, k.Name, why, k.Spores...); err != nil {
@@ -85,7 +86,8 @@ func (s *server) refuse(k hook.Hook, why error) error {
 	return s.tellSender(k, why)
 }
 
-// tellSender leaves out what only the host's owner should know: paths, variables and the names of spores.
+// tellSender returns the error for a webhook's sender. It leaves out what only the owner should know: paths, variables and
+// the names of spores.
 func (s *server) tellSender(k hook.Hook, why error) error {
 	switch failure := fault.From(why, fault.Internal); failure.Type {
 	case fault.Unverified, fault.TooLarge, fault.Usage, fault.TooSlow, fault.Unavailable, fault.HookFull:
@@ -94,11 +96,11 @@ func (s *server) tellSender(k hook.Hook, why error) error {
 	return s.misconfigured(fmt.Errorf("hook %s: %w", k.Name, why))
 }
 
-// hookQueue takes one spore's deliveries, and releases them on time. With nothing held, it has no timer.
+// hookQueue stores one spore's webhooks, and releases them when they are due. It has no timer while none is waiting.
 type hookQueue struct {
 	*server
 	name string
-	// taking lets a few requests wait for the disk together. More would only queue for the record's lock.
+	// taking limits how many requests wait for the disk together. More would only queue for the record's lock.
 	taking chan struct{}
 	rung   chan struct{}
 }
@@ -118,10 +120,10 @@ func (d *hookQueue) take(k hook.Hook, delivery hook.Delivery) (webhook.Receipt, 
 	defer func() { <-d.taking }()
 	receipt, err := webhook.Receive(d.host, d.name, k, delivery)
 	if err != nil {
-		_ = webhook.NoteRefusal(d.host, k.Name, err, d.name) // the sender is told either way
+		_ = webhook.NoteRefusal(d.host, k.Name, err, d.name) // the sender gets the error even if this fails
 	}
 	if receipt != webhook.Filtered {
-		d.wake() // after a refusal too, as a full hook's caps may have been raised
+		d.wake() // after a refusal too, because a full hook's limits may have been raised
 	}
 	return receipt, err
 }
@@ -152,7 +154,7 @@ func (d *hookQueue) release() {
 	}
 }
 
-// resumeHeld takes up what an earlier server left.
+// resumeHeld takes over the webhooks and work that an earlier server left waiting.
 func (s *server) resumeHeld() {
 	spaces, err := workspace.List(s.host.Config.Home)
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 	"github.com/spore/spore/pkg/operate/metrics"
 )
 
-// metrics tell of the whole machine, so they are not for a caller who is held to some spores.
+// metrics serves the metrics. They cover the whole machine, so a caller that is limited to some spores is refused.
 func (c *call) metrics() error {
 	if !slices.Contains(c.caller.Spores, "*") {
 		return fault.New(fault.Denied, "the metrics cover every spore, and %s may use only some", c.caller.Name).Hint("use a caller whose spores are *")
@@ -25,8 +25,8 @@ func (c *call) metrics() error {
 	return err
 }
 
-// healthz needs no token, and so tells nothing but yes or no. It reuses an answer for nine times as long as
-// that took to find, so that strangers can keep the checks busy for a tenth of the time at most.
+// healthz needs no token, so it answers only yes or no. It reuses an answer for nine times as long as the check took. So
+// strangers can keep the checks busy for at most a tenth of the time.
 func (s *server) healthz() func(http.ResponseWriter, *http.Request) error {
 	var checking sync.Mutex
 	var healthy bool

@@ -33,7 +33,7 @@ func statusOf(kind fault.Type) int {
 	case fault.Internal:
 		return http.StatusInternalServerError
 	}
-	// What is left is for the host's owner to mend: a pause, a spend limit, a missing key, a full disk.
+	// The rest are for the owner to fix: a pause, a spend limit, a missing key, a full disk.
 	return http.StatusServiceUnavailable
 }
 
@@ -72,7 +72,7 @@ func begin(w http.ResponseWriter, status int, contentType string) {
 	w.WriteHeader(status)
 }
 
-// deadlineWriter gives the client the timeout for each write, however long the server took to get there.
+// deadlineWriter gives the client the full timeout for each write, however long the server took before it.
 type deadlineWriter struct {
 	http.ResponseWriter
 	timeout time.Duration
@@ -89,7 +89,7 @@ func (p deadlineWriter) Write(data []byte) (int, error) {
 	return p.ResponseWriter.Write(data)
 }
 
-// push writes, and leaves nothing in a buffer.
+// push writes and flushes.
 func (p deadlineWriter) push(data []byte) error {
 	if _, err := p.Write(data); err != nil {
 		return err

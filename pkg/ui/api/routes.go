@@ -26,7 +26,7 @@ const (
 	maxOpen = 256
 )
 
-// route is one verb. Parameters lists all that its query may hold.
+// route is one endpoint. parameters lists the query parameters that it accepts.
 type route struct {
 	method, path string
 	parameters   []string
@@ -145,7 +145,7 @@ func (c *call) decode(into any) error {
 	return nil
 }
 
-// explainJSONError words a decoder's error without the names of Go's types.
+// explainJSONError describes a decoder's error without the names of Go's types.
 func explainJSONError(err error) string {
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return cmp.Or(wrong.Field, "it") + " cannot be a JSON " + wrong.Value
@@ -182,7 +182,7 @@ func (c *call) flag(name string, absent bool) bool {
 	return value
 }
 
-// result replies with a verb's value, unless it failed.
+// result replies with a value, unless err is set.
 func (c *call) result(value any, err error) error {
 	if err == nil {
 		c.reply(c.w, http.StatusOK, value)

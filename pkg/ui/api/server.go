@@ -1,4 +1,4 @@
-// Package api serves the library's verbs, and webhooks, over HTTP. spore-api(1) has the routes.
+// Package api serves the library's operations, and webhooks, over HTTP. spore-api(1) has the routes.
 package api
 
 import (
@@ -38,7 +38,7 @@ type server struct {
 	connections atomic.Int64
 	// buffered counts the bytes of the request bodies in memory.
 	buffered atomic.Int64
-	// strangers bounds what requests with no proof can make it write.
+	// strangers limits how often unverified requests can make the server write to a record.
 	strangers *rate.Limiter
 
 	mu         sync.Mutex
@@ -116,7 +116,8 @@ func listen(settings Settings) (listeners []net.Listener, err error) {
 	return listeners, nil
 }
 
-// listenUnix replaces a socket that nothing listens on, as a confined server cannot remove its own.
+// listenUnix listens on a unix socket. It replaces one that nothing listens on, because a confined server cannot remove its
+// own at exit.
 func listenUnix(path string) (net.Listener, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
 		return nil, err
@@ -143,7 +144,7 @@ func (s *server) count(conn net.Conn, state http.ConnState) {
 	}
 }
 
-// logOnce logs a trouble of the server's own once, however many requests meet it.
+// logOnce logs an error of the server itself once, however many requests hit it.
 func (s *server) logOnce(err error) {
 	const remembered = 100
 	s.mu.Lock()

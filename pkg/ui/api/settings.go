@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	// DefaultListen is the address if there is neither that nor a socket.
+	// DefaultListen is the address to use if the settings give neither an address nor a socket.
 	DefaultListen = "127.0.0.1:8742"
 	minToken      = 32
 )
@@ -31,7 +31,7 @@ const (
 type Settings struct {
 	Socket string `json:"socket,omitempty"`
 	Listen string `json:"listen,omitempty"`
-	// Timeout is how long a client may take to send a request, or to take a piece of a reply.
+	// Timeout is how long a client may take to send a request, or to read a part of a reply.
 	Timeout time.Duration `json:"timeoutNs"`
 	Callers []Caller      `json:"callers"`
 }
@@ -55,7 +55,8 @@ func (c Caller) mayAccess(name string) bool {
 	})
 }
 
-// Load reads api.json and the tokens that it names. A caller whose token is unusable is left out, and is among unusable.
+// Load reads api.json and the tokens that it names. A caller whose token is unusable is left out, and its error is added to
+// unusable.
 func Load(host *spore.Host) (settings Settings, unusable []error, err error) {
 	file, err := host.ServerFile(config.APIFile)
 	if err == nil {
@@ -147,7 +148,7 @@ func socketPath(text string) (string, error) {
 	return text, err
 }
 
-// Loopback reads PORT or HOST:PORT. It refuses any host but this one, since tokens travel in the clear.
+// Loopback parses PORT or HOST:PORT. It accepts only a loopback address, because tokens are sent unencrypted.
 func Loopback(text string) (string, error) {
 	if _, err := strconv.ParseUint(text, 10, 16); err == nil {
 		text = "localhost:" + text

@@ -16,7 +16,7 @@ import (
 const (
 	jsonLines   = "application/x-ndjson"
 	eventStream = "text/event-stream"
-	// recheck is the longest that a stream goes on sending under a token that has been revoked.
+	// recheck is the longest that a stream goes on sending after its token has been revoked.
 	recheck = time.Second
 )
 
@@ -29,17 +29,17 @@ func (c *call) watchOptions(sse bool) (options spore.WatchOptions, err error) {
 	if seen := c.r.Header.Get("Last-Event-ID"); seen != "" && sse {
 		options.After = c.count("Last-Event-ID", seen)
 	} else if last := c.query("last"); last == "0" && options.After == 0 {
-		options.After, err = c.host.LastSeq(c.name) // fixed before the reply begins, so that nothing after that is missed
+		options.After, err = c.host.LastSeq(c.name) // read before the reply begins, so that no later event is missed
 	} else if last != "" {
 		options.Last = new(int(c.count("last", last)))
 	}
 	if err := cmp.Or(c.malformed, err, eventtext.CheckEventNames(options.Events)); err != nil {
 		return options, err
 	}
-	// Bad options get a status of their own only before the reply has begun.
+	// Try the options now, because an error can set the HTTP status only before the reply has begun.
 	probe := spore.WatchOptions{After: options.After, Turn: options.Turn}
 	if options.Follow && options.Turn == "last" {
-		probe.Turn = "" // it may be about to begin
+		probe.Turn = "" // the turn may be about to begin
 	}
 	for _, err = range c.host.Watch(c.r.Context(), c.name, probe) {
 		break

@@ -48,7 +48,7 @@ func (c *call) show() error {
 	return c.result(details, err)
 }
 
-// messageBody is all that a caller can say. It has no way to ask for --unsafe or to name a path.
+// messageBody is all that a caller can send. It has no way to ask for --unsafe or to name a path.
 type messageBody struct {
 	Text      string          `json:"text"`
 	RequestID string          `json:"requestId"`
@@ -58,7 +58,7 @@ type messageBody struct {
 	Schema    json.RawMessage `json:"schema"`
 	Attach    []struct {
 		Name string `json:"name"`
-		// MIME is not trusted: the type is told from the content.
+		// MIME is not trusted: the type is detected from the content.
 		MIME string `json:"mime"`
 		Data []byte `json:"data"`
 	} `json:"attach"`
@@ -83,7 +83,7 @@ func (c *call) message() (message spore.Message, err error) {
 		message.Text = fmt.Sprintf("From %q:\n%s", plain.Line(body.From, 100), body.Text)
 	}
 	if body.RequestID != "" {
-		// In a space of the caller's own, so that it can stand for no one else's message.
+		// Prefix the id with the caller, so that it cannot match anyone else's message.
 		message.RequestID = "api:" + c.caller.Name + ":" + body.RequestID
 	}
 	if parent := c.r.Header.Get("Traceparent"); traceparent.MatchString(parent) {
@@ -104,7 +104,8 @@ func (c *call) message() (message spore.Message, err error) {
 	return message, err
 }
 
-// checkReplyTo refuses early what can be told from the text. A name is judged by its address, when it is dialled.
+// checkReplyTo refuses a URL that is visibly not allowed. A host name is checked later, by its IP address, when it is
+// dialled.
 func checkReplyTo(address string) error {
 	to, err := url.Parse(address)
 	if err != nil || len(address) > maxAddress || !strings.HasPrefix(address, "http://") && !strings.HasPrefix(address, "https://") {

@@ -15,7 +15,7 @@ import (
 // Asker puts questions on stderr, and reads the answers from a terminal on stdin.
 type Asker struct{}
 
-// Ask returns what is offered for an empty answer.
+// Ask asks a question. An empty answer returns offered.
 func (Asker) Ask(question, offered string) (string, error) {
 	if offered != "" {
 		question += " [" + offered + "]"
@@ -27,7 +27,7 @@ func (Asker) Ask(question, offered string) (string, error) {
 	return cmp.Or(answer, offered), err
 }
 
-// AskSecret does not echo.
+// AskSecret asks a question, and does not echo the answer.
 func (Asker) AskSecret(question string) (string, error) {
 	return readAnswer(func(line *term.Terminal) (string, error) { return line.ReadPassword(question + " ") })
 }
@@ -35,7 +35,7 @@ func (Asker) AskSecret(question string) (string, error) {
 // Say prints a line.
 func (Asker) Say(text string) { Notef("%s", text) }
 
-// readAnswer uses raw mode, in which Ctrl-C is only a key, so the terminal is always put back.
+// readAnswer reads a line in raw mode. Ctrl-C is then only a key, so the terminal is always restored.
 func readAnswer(read func(*term.Terminal) (string, error)) (string, error) {
 	fd := int(os.Stdin.Fd())
 	before, err := term.MakeRaw(fd)
@@ -58,7 +58,7 @@ func readAnswer(read func(*term.Terminal) (string, error)) (string, error) {
 	return strings.TrimSpace(answer), nil
 }
 
-// byteByByte leaves what was typed ahead for the next question.
+// byteByByte reads one byte at a time, so that what was typed ahead is left for the next question.
 type byteByByte struct{ io.Reader }
 
 func (b byteByByte) Read(into []byte) (int, error) { return b.Reader.Read(into[:min(len(into), 1)]) }

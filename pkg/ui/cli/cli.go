@@ -1,4 +1,4 @@
-// Package cli is the voice that spore's binaries share: how they parse, print and fail.
+// Package cli has what spore's binaries share: how they parse arguments, print and report errors.
 package cli
 
 import (
@@ -18,7 +18,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// Status is an exit status as an error, for a command that has already said all that it has to.
+// Status is an exit status as an error, for a command that has already printed its message.
 type Status int
 
 // The statuses of any binary.
@@ -36,11 +36,12 @@ type withStatus struct {
 
 func (e withStatus) Unwrap() error { return e.error }
 
-// WithStatus sets the exit status of an error, which is otherwise Refused if it has a type.
+// WithStatus sets the exit status of an error. Without it, the status is Failed for an internal error, and Refused for any
+// other.
 func WithStatus(err error, status Status) error { return withStatus{err, status} }
 
-// Parse begins a command: it fills grammar from args, byte for byte, and makes the umask one that spore can work under.
-// Help is printed, and ends the process; bad usage is a typed error.
+// Parse starts a command. It fills grammar from args, byte for byte, and sets a umask that spore can work under. --help
+// prints the help and ends the process. Bad usage is returned as a fault.Usage error.
 func Parse(program, description string, grammar any, args []string, options ...kong.Option) (*kong.Context, error) {
 	keepOwnersBits()
 	parser, err := kong.New(grammar, append(options, kong.Name(program), kong.Description(description),
@@ -60,7 +61,7 @@ func Parse(program, description string, grammar any, args []string, options ...k
 	return parsed, nil
 }
 
-// verbatim takes the place of a mapper of kong's. Those go through JSON, which spoils a name that is not UTF-8.
+// verbatim replaces one of kong's mappers. Those go through JSON, which spoils a name that is not UTF-8.
 func verbatim(convert func(string) string) kong.MapperFunc {
 	return func(ctx *kong.DecodeContext, target reflect.Value) error {
 		token, err := ctx.Scan.PopValue("string")
@@ -71,13 +72,13 @@ func verbatim(convert func(string) string) kong.MapperFunc {
 	}
 }
 
-// keepOwnersBits leaves the umask its effect on others only, since spore must be able to enter and open what it makes.
+// keepOwnersBits removes the owner's bits from the umask, because spore must be able to enter and open what it makes.
 func keepOwnersBits() {
 	const others = 0o077
 	syscall.Umask(syscall.Umask(others) & others)
 }
 
-// ReportFailure takes the place of the line that Exit prints, if it is set.
+// ReportFailure, if set, is called in place of printing the error's line.
 var ReportFailure func(error)
 
 // Where this package prints.
@@ -86,10 +87,11 @@ var (
 	Stderr io.Writer = os.Stderr
 )
 
-// Exit ends the process as Report says.
+// Exit calls Report, and exits with its status.
 func Exit(program string, err error, asJSON bool) { os.Exit(Report(program, err, asJSON)) }
 
-// Report returns the exit status. An error is one line on stderr, and with asJSON an object on stdout too.
+// Report prints an error, and returns the exit status. The error is one line on stderr and, with asJSON, also an object on
+// stdout.
 func Report(program string, err error, asJSON bool) int {
 	if err == nil {
 		return 0
@@ -127,7 +129,7 @@ func Notef(format string, args ...any) {
 	fmt.Fprintln(Stderr, plain.Text(fmt.Sprintf(format, args...)))
 }
 
-// IsTerminal reports whether a person is at the other end of file.
+// IsTerminal reports whether file is a terminal.
 func IsTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
 // Colour reports whether file should get colour.

@@ -14,7 +14,7 @@ func IsScreen() bool {
 // EditorName is the user's editor, perhaps with arguments.
 func EditorName() string { return cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi") }
 
-// Editor edits a file. It goes through the shell, as git does.
+// Editor returns the command that edits a file. It runs the editor through the shell, as git does.
 func Editor(path string) *exec.Cmd {
 	editor := EditorName()
 	return exec.Command("/bin/sh", "-c", editor+` "$@"`, editor, path)

@@ -1,4 +1,4 @@
-// Package logs gives the servers a log/slog logger that follows LOG_FORMAT. No piece of a turn links it.
+// Package logs gives the servers a log/slog logger that follows LOG_FORMAT. No program that runs during a turn links it.
 //
 //	logs.Start("spore-api")
 //	slog.Info("listening on " + address)
@@ -23,8 +23,8 @@ const maxLine = 2000
 
 func format() string { return strings.ToLower(strings.TrimSpace(os.Getenv("LOG_FORMAT"))) }
 
-// Structured reports whether LOG_FORMAT asks for lines that a program will read.
-// Other programs read that variable too, so a value of theirs is no error.
+// Structured reports whether LOG_FORMAT asks for lines that a program will read. An unknown value is not an error, because
+// other programs use that variable too.
 func Structured() bool { return format() == "json" || format() == "logfmt" }
 
 // New returns a logger that gives each record to out as one line, in one write.
@@ -50,7 +50,7 @@ func Start(program string) {
 // Error logs a failure with its type.
 func Error(err error) { slog.Error(err.Error(), "type", fault.From(err, fault.Internal).Type) }
 
-// Infof is slog.Info for a function that formats.
+// Infof is slog.Info with a format string.
 func Infof(format string, args ...any) { slog.Info(fmt.Sprintf(format, args...)) }
 
 // readable writes lines for a person, or for a journal that adds the time itself.

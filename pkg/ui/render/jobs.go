@@ -22,7 +22,7 @@ func JobRow(j job.Job) []string {
 	if j.Exit != nil {
 		exit = strconv.Itoa(*j.Exit)
 	}
-	if j.Status != job.Interrupted { // when that happened is not known
+	if j.Status != job.Interrupted { // when it was interrupted is not known
 		took = short.Duration(cmp.Or(j.EndedAt, time.Now()).Sub(j.StartedAt))
 	}
 	progress := cmp.Or(j.Progress, j.Detail)

@@ -21,7 +21,7 @@ import (
 // maxName bounds the name of a spore in the margin.
 const maxName = 400
 
-// Style is a terminal's graphic rendition.
+// Style is the parameter of a terminal's colour and style sequence (SGR).
 type Style string
 
 // The styles. The zero Style is the terminal's own.
@@ -56,7 +56,7 @@ type Options struct {
 type Printer struct {
 	to      io.Writer
 	options Options
-	// open is the stream whose text the last line holds and has not ended.
+	// open is the stream whose text is on the last, unfinished line.
 	open stream
 	err  error
 }

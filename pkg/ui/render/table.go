@@ -29,7 +29,7 @@ type Cell struct {
 const (
 	cellLimit = 1000
 	gutter    = "  "
-	// leastLast is what the last column keeps on a terminal that is too narrow anyway.
+	// leastLast is the least width of the last column, even on a terminal that is too narrow for it.
 	leastLast = 20
 )
 

@@ -5,10 +5,11 @@ import (
 	"time"
 )
 
-// albumPause is how long an album must have had no new part before it counts as whole. Telegram does not mark the last.
+// albumPause is how long an album must have had no new part before it counts as complete. Telegram does not mark the last
+// part.
 const albumPause = time.Second
 
-// joinAlbums makes one update of each run of an album's parts.
+// joinAlbums merges the consecutive parts of each album into one update.
 func joinAlbums(updates []update) (joined []update) {
 	for _, u := range updates {
 		u.lastID = u.ID
@@ -25,8 +26,8 @@ func (m *message) continues(first *message) bool {
 	return m != nil && first != nil && m.Album != "" && m.Album == first.Album && m.Chat.ID == first.Chat.ID
 }
 
-// awaitsParts pauses if the last update of a poll is an album that has grown since the poll before.
-// Such an update stays unconfirmed, so the next poll gives it again with any parts that have come.
+// awaitsParts reports whether the last update of a poll is an album that has grown since the previous poll, and pauses if
+// so. The update is then left unconfirmed, so the next poll returns it again with any new parts.
 func (p *Poller) awaitsParts(ctx context.Context, last update) bool {
 	if last.Message == nil || last.Message.Album == "" || p.albumEnd == last.lastID {
 		return false

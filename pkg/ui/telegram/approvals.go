@@ -20,30 +20,30 @@ import (
 const (
 	// confirmWithin is how long after the bot has shown a command a second /approve counts.
 	confirmWithin = 10 * time.Minute
-	// maxShown is the longest request that a chat is given whole, and so can allow.
+	// maxShown is the longest request that is shown in full in a chat. A longer one cannot be approved there.
 	maxShown  = MaxText/2 - 200
 	maxListed = 5
 )
 
 func approvalVerbs() []string { return []string{"approvals", "approve", "deny"} }
 
-// shownTo is the last thing that the bot itself has put to a person. The agent writes in the same chat,
-// so an id may come with a false account of its command.
+// shownTo is the last request that the bot itself showed to a person. The agent writes in the same chat, and could give an
+// id with a false description of its command.
 type shownTo struct {
 	what string
 	at   time.Time
 }
 
-// matter is a proposal, or a request that a turn waits on.
+// matter is something that waits for approval: a proposal, or a request of a running turn.
 type matter struct {
-	// id is a proposal's, or a request's number with its conversation after an @.
+	// id is a proposal's id, or a request's number with its conversation after an @.
 	id, text string
 	proposal spore.Proposal
 	request  spore.Approval
 	spore    string
 }
 
-// matters lists all that waits, in the spore and in its conversations.
+// matters lists everything that waits for approval, in the spore and in its conversations.
 func (p *Poller) matters(name string) (all []matter, err error) {
 	statuses, err := p.Host.Conversations(name)
 	for _, status := range statuses {
@@ -68,7 +68,7 @@ func (p *Poller) runApproval(ctx context.Context, bot config.Bot, m *message, ve
 		return err.Error() + "."
 	case verb == "approvals" || len(words) == 0:
 		return listMatters(all)
-	case bot.Chats[m.From.ID] != name || m.From.ID <= 0: // a private chat has its person's number
+	case bot.Chats[m.From.ID] != name || m.From.ID <= 0: // a private chat has the same id as its person
 		return "Only someone whose own chat with this bot is paired with " + name + " may approve or deny."
 	}
 	at := slices.IndexFunc(all, func(open matter) bool { return strings.EqualFold(open.id, words[0]) })
@@ -109,7 +109,7 @@ func listMatters(all []matter) string {
 	return cmp.Or(strings.Join(paragraphs, "\n\n"), "Nothing waits for approval.")
 }
 
-// confirms reports whether the person has just been shown this very matter, and notes that they now are.
+// confirms reports whether the person was just shown this same item. It also records that they are being shown it now.
 func (p *Poller) confirms(person int64, open matter) bool {
 	now := shownTo{open.id + "\n" + open.text, time.Now()}
 	earlier, _ := p.shown.Swap(person, now)
@@ -131,7 +131,7 @@ func (p *Poller) decide(ctx context.Context, m *message, open matter, approve bo
 	}
 	p.helpers.Go(func() {
 		if ended, err := spore.ProposalsOf(p.Host, decided.Spore).Await(ctx, decided); err == nil {
-			_ = p.tell(ctx, m.place(), ended.Command+"\n"+ended.Outcome()+".") // a failure is also told as a notice, which is retried
+			_ = p.tell(ctx, m.place(), ended.Command+"\n"+ended.Outcome()+".") // a failed action is also sent as a notice, which is retried
 		}
 	})
 	return "Approved.", nil

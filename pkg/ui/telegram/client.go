@@ -1,7 +1,7 @@
-// Package telegram joins Telegram chats to spores, through the Bot API.
+// Package telegram connects Telegram chats to spores, through the Bot API.
 //
-// A Poller puts what listed chats say in their spores' inboxes, with the chat as the reply address.
-// Deliver is the deliver.Sender that takes answers back. No error of this package holds a token.
+// A Poller puts the messages of paired chats in their spores' inboxes, with the chat as the address for the answer. Deliver
+// is the deliver.Sender that sends the answers. No error of this package contains a token.
 package telegram
 
 import (
@@ -56,7 +56,7 @@ func (r *refusal) Error() string {
 	return text
 }
 
-// refusalOf gives the zero refusal for any other error.
+// refusalOf returns the refusal in an error, or the zero refusal.
 func refusalOf(err error) refusal {
 	if refused, ok := errors.AsType[*refusal](err); ok {
 		return *refused
@@ -93,7 +93,7 @@ func (c client) scrub(text string) string {
 	return plain.Line(strings.ReplaceAll(text, c.secret, "TOKEN"), 300)
 }
 
-// do follows no redirect, which would take the token elsewhere.
+// do sends a request. It follows no redirect, because that would send the token elsewhere.
 func (c client) do(request *http.Request, err error) (*http.Response, error) {
 	var reply *http.Response
 	if err == nil {
@@ -132,7 +132,7 @@ func (c client) post(ctx context.Context, method, contentType string, body io.Re
 		envelope.Description = c.scrub(envelope.Description)
 		return &envelope.refusal
 	}
-	// Whatever stands in between cannot speak for Telegram, so its refusals are never final.
+	// This reply came from a proxy or the like, and not from Telegram, so it is never a final refusal.
 	return c.unreachable(fmt.Errorf("status %d: %w", reply.StatusCode, cmp.Or(err, errors.New("the reply is not from the Bot API"))))
 }
 
@@ -149,14 +149,15 @@ func (c client) call(ctx context.Context, method string, with params, result any
 	return c.post(ctx, method, "application/json", bytes.NewReader(body), int64(len(body)), result)
 }
 
-// username also proves the token.
+// username returns the bot's name, which also shows that the token works.
 func (c client) username(ctx context.Context) (string, error) {
 	var me user
 	err := c.call(ctx, "getMe", params{}, &me)
 	return me.Username, err
 }
 
-// sendText turns previews off: Telegram would fetch an agent's link, past the spore's network rules.
+// sendText sends a message with link previews off. Otherwise Telegram would fetch an agent's link, which bypasses the
+// spore's network rules.
 func (c client) sendText(ctx context.Context, to place, text, parseMode string) error {
 	with := to.with(params{"text": text, "link_preview_options": params{"is_disabled": true}})
 	if parseMode != "" {

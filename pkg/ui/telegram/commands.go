@@ -13,7 +13,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// stopPatience is how long the chats of a bot wait for one turn to stop.
+// stopPatience is how long /stop waits for the turn to end. All of the bot's chats wait meanwhile.
 const stopPatience = 20 * time.Second
 
 const help = `Write, or send a photo or a file, and %s answers.

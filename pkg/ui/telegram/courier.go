@@ -18,8 +18,8 @@ import (
 // typingPace is under the five seconds for which Telegram shows an action.
 const typingPace = 4500 * time.Millisecond
 
-// follow shows the bot as typing until a message's turn ends, and then sees the answer delivered.
-// A later message in the same place takes over.
+// follow shows the bot as typing until a message's turn ends, and then delivers the answer. A later message in the same chat
+// or topic takes over.
 func (p *Poller) follow(ctx context.Context, to place, sent spore.Sent) {
 	following, cancel := context.WithCancel(ctx)
 	if earlier, found := p.followed.Swap(to, cancel); found {
@@ -31,7 +31,7 @@ func (p *Poller) follow(ctx context.Context, to place, sent spore.Sent) {
 		}
 	})
 	warn := func(e spore.Event) {
-		// Other refusals tell of the machine, and are for its owner.
+		// Other refusals are about the machine, and are only for its owner.
 		if r, ok := event.As[event.Refusal](e); ok && (strings.HasSuffix(r.What, event.IsUnpriced) || strings.HasSuffix(r.What, event.IsLeftOut)) {
 			if err := p.tell(ctx, to, r.What+": "+r.Why); err != nil && ctx.Err() == nil {
 				p.logf("%v", err)
@@ -51,8 +51,8 @@ func (p *Poller) follow(ctx context.Context, to place, sent spore.Sent) {
 	})
 }
 
-// catchUp makes the deliveries that are due, so that answers are retried on a machine with no clock,
-// and where only this process has the token.
+// catchUp makes the deliveries that are due. So answers are retried even if spore tick does not run, or if only this process
+// has the token.
 func (p *Poller) catchUp(ctx context.Context) {
 	bot, _ := config.ReadBot(p.Host.ServerFile, p.Bot.Name) // the next update reports a broken file
 	for _, name := range slices.Compact(slices.Sorted(maps.Values(bot.Chats))) {

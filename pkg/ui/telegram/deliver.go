@@ -28,7 +28,8 @@ func deliverWith(ctx context.Context, read func(string) (config.ServerFile, erro
 	if err != nil {
 		return err
 	}
-	// An agent can write a schedule's `to`. A chat that is nobody's may yet be paired, so its answer is kept.
+	// An agent can write a schedule's `to`, so check that the chat is this spore's. A chat that is not paired may be paired
+	// later, so that error is not permanent.
 	if err := bot.CheckBound(chat, parcel.Workspace.Lead().Name); err != nil && bot.Chats[chat] != "" {
 		return deliver.Permanent(err)
 	} else if err != nil {
@@ -46,7 +47,7 @@ func deliverWith(ctx context.Context, read func(string) (config.ServerFile, erro
 	}.Send(ctx, parcel)
 }
 
-// judge says whether and when a request is worth repeating.
+// judge marks an error as permanent, or with the time to wait before a retry.
 func judge(err error) error {
 	switch refused := refusalOf(err); {
 	case refused.final():
@@ -57,7 +58,7 @@ func judge(err error) error {
 	return err
 }
 
-// sendFormatted falls back to plain text, whatever Telegram holds against the formatting.
+// sendFormatted sends a message as HTML. If Telegram rejects that, it sends plain text.
 func (c client) sendFormatted(ctx context.Context, to place, m markup.Message) error {
 	err := c.sendText(ctx, to, m.Text, "HTML")
 	if refusalOf(err).Code == http.StatusBadRequest {

@@ -23,7 +23,7 @@ func (u user) String() string {
 	return strings.TrimSuffix(plain.Line(cmp.Or(u.Title, u.FirstName), 60)+" @"+plain.Line(u.Username, 40), " @")
 }
 
-// message has the fields of the Bot API's Message that say where it is and what it answers. The rest is read from raw.
+// message has the fields of the Bot API's Message that say where it is and what it replies to. The rest is read from raw.
 type message struct {
 	Chat    user   `json:"chat"`
 	Thread  int64  `json:"message_thread_id"`
@@ -69,13 +69,14 @@ type file struct {
 	Size int64
 }
 
-// fileFields are the fields of a message, or of a block of a rich one, that hold a file. Each has a name for one that has none.
+// fileFields are the fields that can hold a file, in a message or in a block of a rich message. Each comes with a name for a
+// file that has none.
 var fileFields = [][2]string{
 	{"photo", "photo.jpg"}, {"live_photo.photo", "photo.jpg"}, {"document", ""}, {"animation", "animation.mp4"}, {"audio", ""},
 	{"video", "video.mp4"}, {"video_note", "video.mp4"}, {"voice", "voice.ogg"}, {"voice_note", "voice.ogg"},
 }
 
-// fileIn returns the first file, since an animation comes as a document too, and a live photo as a photo.
+// fileIn returns only the first file, because an animation also comes as a document, and a live photo as a photo.
 func fileIn(holder gjson.Result) *file {
 	for _, field := range fileFields {
 		// A photo is a list of its sizes. Any other file reads as a list of one.
@@ -87,7 +88,7 @@ func fileIn(holder gjson.Result) *file {
 	return nil
 }
 
-// content is all that a person put in the message. A forwarded one is a stranger's, so it is marked as data.
+// content returns the text and files of a message. A forwarded message was written by a stranger, so it is marked as data.
 func (m *message) content() (text string, files []*file) {
 	var rich richReader
 	text = cmp.Or(m.words(), rich.blocks(m.raw.Get("rich_message.blocks")), m.shared())
@@ -106,7 +107,7 @@ func (m *message) content() (text string, files []*file) {
 	return text, files
 }
 
-// shared puts into words what is neither text nor a file.
+// shared describes in words what is neither text nor a file, such as a location or a poll.
 func (m *message) shared() string {
 	get := func(path string) string { return m.raw.Get(path).String() }
 	has := func(path string) bool { return m.raw.Get(path).Exists() }

@@ -23,7 +23,7 @@ type Pairing struct {
 	Host  *spore.Host
 	Bot   config.Bot
 	Spore string
-	// Wait is how long the code holds.
+	// Wait is how long the code is valid.
 	Wait time.Duration
 	// Offer shows the code, and the bot to send it to.
 	Offer func(username, code string)
@@ -36,12 +36,12 @@ type Paired struct {
 	Who     string `json:"who"`
 	Spore   string `json:"spore"`
 	Address string `json:"address"`
-	// Served says that another process polls the bot.
+	// Served is set if another process polls the bot.
 	Served bool `json:"served"`
 }
 
-// Run changes the configuration only once a chat has sent the code: it then stores the token and lists the chat.
-// A bot has one poller, so this serves the bot's other chats meanwhile, unless a server does.
+// Run waits for a chat to send the code. Only then does it store the token and list the chat. A bot can have only one
+// poller, so Run also serves the bot's other chats meanwhile, unless a server already does.
 func (p Pairing) Run(ctx context.Context) (Paired, error) {
 	c, err := newClient(p.Bot)
 	if err != nil {
@@ -64,7 +64,7 @@ func (p Pairing) Run(ctx context.Context) (Paired, error) {
 	if err != nil {
 		return Paired{}, err
 	}
-	// The clock delivers too, and has no environment but the file.
+	// spore tick delivers answers too, and has only the environment file.
 	if err := p.Host.Config.SetEnv(p.Bot.Variable, p.Bot.Token); err != nil {
 		return Paired{}, err
 	}

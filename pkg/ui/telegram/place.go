@@ -7,10 +7,11 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// place is a chat, or one topic of it. A forum's General has the topic zero, like a chat with no topics.
+// place is a chat, or one topic of it. The topic is zero for a forum's General topic, and for a chat with no topics.
 type place struct{ chat, topic int64 }
 
-// place goes by IsTopic, since a chain of replies in any large group has a thread's number too.
+// place returns where a message is. It checks IsTopic, because a chain of replies in any large group has a thread number
+// too.
 func (m *message) place() place {
 	if m.IsTopic {
 		return place{m.Chat.ID, m.Thread}
@@ -33,12 +34,12 @@ func (at place) address(bot string) string {
 	return fmt.Sprintf("%s/%d", config.ChatAddress(bot, at.chat), at.topic)
 }
 
-// conversation names the one that a place talks to. Each topic has its own.
+// conversation returns the name of a place's conversation. Each topic has its own.
 func (p *Poller) conversation(name string, at place) (string, error) {
 	if at.topic == 0 {
 		return name, nil
 	}
-	// In a private chat, two bots can have the same numbers.
+	// The name includes the bot, because two bots can have the same numbers in a private chat.
 	opened, err := p.Host.OpenConversation(name, fmt.Sprintf("topic-%d-%d-%s", at.topic, at.chat, p.client.id), spore.ConversationOptions{Topic: true})
 	return opened.Name, err
 }

@@ -20,16 +20,16 @@ const (
 
 // Poller serves one bot.
 //
-// Telegram keeps an update until a later poll confirms it, and that poll comes only once the update is on
-// disk here. One that is given again after a crash is known by its request id, or by the bot's state.
+// Telegram keeps an update until a later poll confirms it, and that poll is made only once the update is on disk. An update
+// that is repeated after a crash is recognised by its request id, or from the bot's state.
 type Poller struct {
 	Host *spore.Host
-	// Bot has the token and the server. Its chats are read afresh for each update.
+	// Bot has the token and the server. Its chats are read again for each update.
 	Bot config.Bot
 	// Log gets lines for the operator, and may be called from several goroutines.
 	Log func(format string, args ...any)
 
-	// pairing says that it polls only until a chat has sent the code.
+	// pairing is set if it polls only until a chat has sent the code.
 	pairing  bool
 	client   client
 	dir      botstate.Dir
@@ -37,15 +37,15 @@ type Poller struct {
 	problem  string
 	// albumEnd is the latest part of an album that may still be arriving.
 	albumEnd int64
-	// followed holds, for each place, what ends the following of its last message.
+	// followed maps each place to the function that stops following its last message.
 	followed sync.Map
 	// shown holds a shownTo for each person.
 	shown   sync.Map
 	helpers sync.WaitGroup
 }
 
-// Run returns nil once ctx ends, and an error if Telegram refuses the token. It outlasts every other failure.
-// While another process of this user serves the bot, it waits.
+// Run polls until ctx ends, and then returns nil. It returns an error if Telegram refuses the token, and retries after any
+// other failure. While another process of this user serves the bot, it waits.
 func (p *Poller) Run(ctx context.Context) (err error) {
 	if p.client, err = newClient(p.Bot); err != nil {
 		return err
@@ -71,11 +71,11 @@ func (p *Poller) Run(ctx context.Context) (err error) {
 	for chat, why := range Strays(p.Host, p.Bot) {
 		p.logf("the chat %d: %v", chat, why)
 	}
-	p.problem = "unknown" // an earlier process may have left one
+	p.problem = "unknown" // an earlier process may have recorded a problem, which must be cleared
 	return p.serve(ctx)
 }
 
-// Strays gives the chats that have moved, or are bound to no spore that exists, each with the reason.
+// Strays returns the chats that have moved, or whose spore does not exist, each with the reason.
 func Strays(host *spore.Host, bot config.Bot) map[int64]*fault.Error {
 	strays := map[int64]*fault.Error{}
 	for chat, name := range bot.Chats {
@@ -109,7 +109,7 @@ func (p *Poller) serve(ctx context.Context) error {
 	}
 }
 
-// poll moves offset past each update that it has dealt with.
+// poll fetches and handles updates, and moves offset past each one that it has handled.
 func (p *Poller) poll(ctx context.Context, offset *int64) (err error) {
 	if p.username == "" {
 		if p.username, err = p.client.username(ctx); err != nil {
@@ -125,7 +125,8 @@ func (p *Poller) poll(ctx context.Context, offset *int64) (err error) {
 	if err := p.client.call(ctx, "getUpdates", params{"offset": *offset, "timeout": hold, "allowed_updates": []string{"message"}}, &updates); err != nil {
 		return err
 	}
-	// All before it is now confirmed. After a quiet week ids start anew, and an old offset could discard them.
+	// All earlier updates are now confirmed. Reset the offset: after a quiet week ids start again, and an old offset could
+	// discard new updates.
 	*offset = 0
 	updates = joinAlbums(updates)
 	for i, u := range updates {
@@ -137,7 +138,7 @@ func (p *Poller) poll(ctx context.Context, offset *int64) (err error) {
 		}
 		*offset = u.lastID + 1
 		if state, _ := p.dir.Read(); p.pairing && state.Pairing.Chat != 0 {
-			<-ctx.Done() // what the chat says next is left for the server, which will find it listed
+			<-ctx.Done() // leave the chat's next messages to the server, which will find the chat paired
 			return ctx.Err()
 		}
 	}
@@ -158,7 +159,7 @@ func refusedToken(bot config.Bot) *fault.Error {
 	return fault.New(fault.BadBotToken, "Telegram refuses the token of the bot %s", bot.Name).Hint("get it from @BotFather, and set %s in the environment file", bot.Variable)
 }
 
-// report logs a problem and leaves it for `spore show`, once for as long as it lasts.
+// report logs a problem and saves it for `spore show`. It does so only when the problem changes.
 func (p *Poller) report(problem *fault.Error) {
 	text := ""
 	if problem != nil {
@@ -180,7 +181,7 @@ func (p *Poller) logf(format string, args ...any) {
 	p.Log("%s: %s", p.Bot.Name, p.client.scrub(fmt.Sprintf(format, args...)))
 }
 
-// sleep reports whether the time has passed, and not the context.
+// sleep waits, and returns false if ctx ended first.
 func sleep(ctx context.Context, pause time.Duration) bool {
 	select {
 	case <-time.After(pause):

@@ -8,7 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// richReader turns a RichMessage into Markdown. A kind of block or text that it does not know still gives its words.
+// richReader turns a RichMessage into Markdown. It keeps the words of a block or text whose kind it does not know.
 type richReader struct{ files []*file }
 
 func (r *richReader) blocks(list gjson.Result) string {

@@ -21,7 +21,8 @@ import (
 const Origin record.Origin = "telegram"
 
 const (
-	// remembered is twice the most updates that one poll gives, and so that Telegram could give again.
+	// remembered is how many handled updates are remembered. That is twice the most that one poll returns, and so that
+	// Telegram could repeat.
 	remembered = 200
 	// maxTries is how often a download or a reply is tried, while the updates behind it wait.
 	maxTries = 4
@@ -34,7 +35,7 @@ type update struct {
 	lastID int64
 }
 
-// handle returns an error only if the update must be given again.
+// handle acts on one update. It returns an error only if the update must be fetched again.
 func (p *Poller) handle(ctx context.Context, u update) error {
 	m := u.Message
 	if m == nil {
@@ -46,7 +47,7 @@ func (p *Poller) handle(ctx context.Context, u update) error {
 		return err
 	}
 	verb, words, ours := p.command(m.Text)
-	if m.Forwarded != nil { // somebody else's words command nothing
+	if m.Forwarded != nil { // a forwarded message is never a command
 		verb, ours = "", true
 	}
 	if awaits(state.Pairing, m.Text) || verb == "start" && awaits(state.Pairing, strings.Join(words, "")) {
@@ -72,7 +73,8 @@ func (p *Poller) handle(ctx context.Context, u update) error {
 	case !ours:
 		return nil
 	case slices.Contains(verbs(), verb):
-		// On record first: after a crash, a second /stop could end another turn, and a second /extend spend twice.
+		// Record it as handled first. After a crash, a repeated /stop could end another turn, and a repeated /extend could
+		// spend twice.
 		if err := p.markHandled(key, nil); err != nil {
 			return err
 		}
@@ -116,7 +118,7 @@ func (p *Poller) accept(ctx context.Context, name, key string, m *message) error
 	case m.isUnreadable():
 		return fault.New(fault.Usage, "it holds nothing that a bot can read")
 	default:
-		return nil // Telegram's own news, such as of a new member, a pin or a topic
+		return nil // a service message, such as for a new member, a pin or a topic
 	}
 	sending := spore.Message{Text: strings.TrimSpace(text + "\n\n" + m.quotation()), RequestID: key, Origin: Origin, Source: source, ReplyTo: m.place().address(p.Bot.Name)}
 	for _, attached := range files {
@@ -148,7 +150,7 @@ func (p *Poller) fetch(ctx context.Context, attached *file) (content []byte, err
 	return content, err
 }
 
-// tell says something that is no turn's answer. A chat that can never be told is only logged.
+// tell sends a message that is not a turn's answer. If the chat refuses it permanently, that is only logged.
 func (p *Poller) tell(ctx context.Context, to place, text string) error {
 	err := retry(ctx, func() error { return p.client.sendText(ctx, to, plain.Head(plain.Text(text), MaxText/2), "") })
 	if refusalOf(err).final() {
@@ -158,7 +160,7 @@ func (p *Poller) tell(ctx context.Context, to place, text string) error {
 	return err
 }
 
-// retry repeats a request that fails for a passing reason.
+// retry repeats a request that fails for a temporary reason.
 func retry(ctx context.Context, request func() error) error {
 	for try := 1; ; try++ {
 		err := request()

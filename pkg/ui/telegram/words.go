@@ -17,7 +17,7 @@ type entity struct {
 	URL    string `json:"url"`
 }
 
-// words is the text or the caption, with each link's address after the words that hide it.
+// words returns the text or the caption, with each link's URL after its text.
 func (m *message) words() string {
 	units, entities := utf16.Encode([]rune(cmp.Or(m.Text, m.Caption))), slices.Concat(m.Entities, m.CaptionEntities)
 	slices.SortStableFunc(entities, func(a, b entity) int { return cmp.Compare(a.Offset+a.Length, b.Offset+b.Length) })
@@ -32,7 +32,7 @@ func (m *message) words() string {
 	return text.String() + string(utf16.Decode(units[done:]))
 }
 
-// quotation is what a reply answers, or empty. It may be a stranger's, so it is marked as data.
+// quotation returns the message that a reply refers to, or "". That may be a stranger's, so it is marked as data.
 func (m *message) quotation() string {
 	quoted := cmp.Or(m.Quote, m.Replied, m.RepliedElsewhere)
 	if quoted == nil {
@@ -43,7 +43,7 @@ func (m *message) quotation() string {
 	for _, attached := range files {
 		text = strings.TrimSpace(text + "\n(the file " + cmp.Or(plain.Line(attached.Name, 200), "that it holds") + " is not attached)")
 	}
-	if text == "" { // in a forum, every message answers the opening of its topic
+	if text == "" { // in a forum, every message is a reply to the empty start of its topic
 		return ""
 	}
 	if m.Replied != nil && m.Replied.From.String() != "" {

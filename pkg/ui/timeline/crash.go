@@ -11,14 +11,14 @@ import (
 // interrupted is the outcome of a call or a request that never reported back.
 const interrupted = "interrupted"
 
-// died reports whether a turn outlived its runner, given its last events.
-// Its end is then one commit, made whenever the crash was found, that lacks the run's own last word.
+// died reports whether a turn's runner crashed, given the turn's last events. Such a turn was ended later, when the crash
+// was found, and lacks the Complete event of its own run.
 func died(turn record.Turn, events []event.Event) bool {
 	completes := func(e event.Event) bool { return e.Name == event.Complete{}.EventName() && !e.OfCell() }
 	return !turn.Open() && len(events) > 0 && !slices.ContainsFunc(events, completes)
 }
 
-// cutOff ends all that was under way at a crash, and moves back to it what was recorded afterwards.
+// cutOff ends the steps that were open at a crash. Times that were recorded later are moved back to the crash.
 func cutOff(steps []*Step, at time.Time) {
 	Walk(steps, func(step *Step) {
 		if step.Open {

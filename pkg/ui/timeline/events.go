@@ -54,7 +54,7 @@ func (f *fold) event(e event.Event) {
 	}
 }
 
-// isNotice leaves out the events that another step, or the turn itself, already tells of.
+// isNotice is false for the events that another step, or the turn itself, already shows.
 func isNotice(name string) bool {
 	switch name {
 	case "turn_start", "turn_end", "inbox_read", "interject", "tool_block", "cell_end", "changes":
@@ -63,11 +63,11 @@ func isNotice(name string) bool {
 	return true
 }
 
-// charge closes the round's request. A retry or a summary makes a further one.
+// charge ends the round's request. If that was already charged, as after a retry or a summary, it adds another step.
 func (r *run) charge(step *Step, usage event.Usage) {
 	end := step.Start
 	asked := r.models[r.round]
-	// The ledger's word on the requests that never reported back has no tokens and no time.
+	// A charge with no tokens and no time is the ledger's estimate for requests that never reported back.
 	if usage.Estimated && usage.Usage == (message.Usage{}) && usage.ElapsedMs == 0 {
 		if asked != nil && asked.Open {
 			asked.Usage, asked.End, asked.Open, asked.Outcome, asked.Failed = &usage, end, false, interrupted, true
@@ -116,7 +116,7 @@ func (r *run) endCall(step *Step, end event.ToolEnd) {
 	step.Outcome, step.Failed, step.Detail = string(end.Outcome), end.Outcome != protocol.OK, end.Error
 }
 
-// connect keeps one step for a connection that is reported twice.
+// connect adds a connection's step. A connection may be reported twice, and still gets one step.
 func (r *run) connect(step *Step, c protocol.Connection) {
 	at := step.Start
 	if opened := r.connections[c.No]; opened != nil {

@@ -10,21 +10,21 @@ import (
 	"github.com/spore/spore/pkg/record"
 )
 
-// fold gathers steps, run by run.
+// fold builds the steps of a turn. It keeps a run for the turn itself, and one for each sub-agent.
 type fold struct {
 	tx   record.Tx
 	turn record.Turn
 	// runs is by id. byCellNo has the same runs, with the turn's own at zero.
 	runs     map[string]*run
 	byCellNo map[int64]*run
-	// cells are in the order that they were met.
+	// cells are the sub-agents' runs, in the order that they were first seen.
 	cells []*run
 	// events are those that have been read.
 	events []event.Event
 }
 
 type run struct {
-	// step holds the run's steps. For a cell it is a step itself.
+	// step holds the run's steps. For a sub-agent, it is also shown as a step.
 	step  *Step
 	model string
 	round int
@@ -37,7 +37,7 @@ type run struct {
 	connections map[int64]*Step
 }
 
-// callKey has the round, since some providers use a call's id again.
+// callKey includes the round, because some providers reuse a call's id.
 type callKey struct {
 	round int
 	id    string
@@ -53,7 +53,7 @@ func newFold(tx record.Tx, turn record.Turn) *fold {
 	return &fold{tx: tx, turn: turn, runs: map[string]*run{turn.TurnID: root}, byCellNo: map[int64]*run{0: root}}
 }
 
-// read folds one run, or record.EveryRun, between two places.
+// read builds the steps of one run, or of record.EveryRun, between two places.
 func (f *fold) read(cellNo int64, runID string, from, before place) {
 	f.events = f.tx.Milestones(runID, from.seq, before.seq)
 	for _, e := range f.events {
@@ -64,7 +64,7 @@ func (f *fold) read(cellNo int64, runID string, from, before place) {
 	}
 }
 
-// cell begins the run of a cell. Any other run, such as a job's, gives nil.
+// cell adds the run of a sub-agent. It returns nil for any other run, such as a job's.
 func (f *fold) cell(cellNo int64, runID string) *run {
 	c := f.tx.Cell(cellNo, runID)
 	if c.CellNo == 0 {
@@ -77,7 +77,7 @@ func (f *fold) cell(cellNo int64, runID string) *run {
 	return r
 }
 
-// CellStep is the row of a cell, without the cell's own steps.
+// CellStep returns the step of a sub-agent, without the steps inside it.
 func CellStep(c record.Cell) *Step {
 	step := &Step{
 		ID: fmt.Sprint("c", c.CellNo), Kind: Cell, Start: c.At, Name: c.Precursor, Title: c.Dir, CallNo: c.CallNo, CellNo: c.CellNo,
@@ -101,14 +101,14 @@ func Failure(end record.Ending) string {
 	return ""
 }
 
-// add puts a step under the call that caused it or, with none in the page, in the run itself.
+// add puts a step under the call that caused it. If that call is not on this page, the step goes directly in the run.
 func (r *run) add(step *Step, callNo int) *Step {
 	parent := cmp.Or(r.calls[callNo], r.step)
 	parent.Steps = append(parent.Steps, step)
 	return step
 }
 
-// finish hangs the cells in the tree. last says that the turn's end, if it has one, was read.
+// finish attaches the sub-agents to their calls, and returns the page. last is set if the page reaches the turn's end.
 func (f *fold) finish(last bool) Page {
 	root := f.byCellNo[0]
 	for _, cell := range f.cells {

@@ -9,7 +9,7 @@ import (
 	"github.com/spore/spore/pkg/record"
 )
 
-// line gives an entry's words to the step that the events made for it, or else makes that step.
+// line adds a transcript entry's text to the step that the events made for it. If there is none, it makes the step.
 func (f *fold) line(line record.CellLine) {
 	r := f.byCellNo[line.CellNo]
 	if r == nil {
@@ -45,7 +45,7 @@ func (r *run) call(round int, id string) *Step {
 	return cmp.Or(r.named[callKey{round, id}], r.named[callKey{0, id}])
 }
 
-// ask gives a call its arguments, which an event has only in part.
+// ask gives a call its full arguments. An event has only their start.
 func (r *run) ask(step *Step, call message.Call, entryNo int64) {
 	if begun := r.call(step.Round, call.ID); begun != nil {
 		step = begun

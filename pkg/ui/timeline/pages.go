@@ -11,15 +11,16 @@ import (
 )
 
 const (
-	// fewCells is how many cells of one call are listed in place of a tally.
+	// fewCells is the most sub-agents of one call that are listed one by one. More are shown as a tally.
 	fewCells = 3
-	// failuresListed is how many of the cells with no answer come with a tally.
+	// failuresListed is how many of the sub-agents with no answer are listed with a tally.
 	failuresListed = 10
 )
 
-// Pages divides a turn's own steps into whole rounds. They count from the turn's start, so a page stays as it is while the turn grows.
+// Pages divides a turn's own steps into pages of whole rounds. Pages count from the turn's start, so a page does not change
+// as the turn grows.
 type Pages struct {
-	// Shown is a cell that is listed under its call, even among many.
+	// Shown is a sub-agent that is always listed under its call, even among many.
 	Shown record.Cell
 
 	tx      record.Tx
@@ -29,7 +30,7 @@ type Pages struct {
 	tallies []record.CellTally
 }
 
-// Divide begins a new page with the first round after a page has this many entries.
+// Divide splits a turn into pages. Once a page has this many entries, the next round starts a new one.
 func Divide(tx record.Tx, turn record.Turn, entries int) *Pages {
 	start, end := bounds(tx, turn)
 	p := &Pages{tx: tx, turn: turn, end: end, starts: []record.RoundStart{{EntryNo: start.entryNo}}, tallies: tx.CellTallies(turn.TurnNo)}
@@ -43,10 +44,11 @@ func Divide(tx record.Tx, turn record.Turn, entries int) *Pages {
 	return p
 }
 
-// Count is at least one.
+// Count returns the number of pages, which is at least one.
 func (p *Pages) Count() int { return len(p.starts) }
 
-// Holding is the number of the page that shows an entry or, for a cell's entry, the call that started the cell.
+// Holding returns the number of the page that shows an entry. For a sub-agent's entry, that is the page of the call that
+// started the sub-agent.
 func (p *Pages) Holding(entryNo int64) int {
 	if cell := p.tx.CellOfEntry(entryNo); cell.CellNo != 0 {
 		entryNo = cmp.Or(p.tx.FirstEntryOfCall(cell.TurnNo, cell.CallNo), entryNo)
@@ -54,7 +56,7 @@ func (p *Pages) Holding(entryNo int64) int {
 	return max(1, sort.Search(len(p.starts), func(i int) bool { return p.starts[i].EntryNo > entryNo }))
 }
 
-// Page folds one page, from 1 to Count. Its cells come without their own steps, which OfCell gives.
+// Page builds one page, numbered from 1 to Count. Its sub-agents come without their own steps, which OfCell returns.
 func (p *Pages) Page(number int) Page {
 	start, before, last := p.starts[number-1], p.end, number == p.Count()
 	var until time.Time
@@ -72,11 +74,11 @@ func (p *Pages) Page(number int) Page {
 		f.stream()
 	}
 	root := f.byCellNo[0]
-	if !last { // its end, if it has one, is on a later page
+	if !last { // the end of an open step is on a later page
 		Walk(root.step.Steps, func(step *Step) { step.Open = false })
 	}
 	for _, tally := range p.tallies {
-		// Cells that no call on record has started go by their time.
+		// Sub-agents with no recorded call are placed by their time.
 		stray := (tally.CallNo == 0 || len(f.events) == 0) && !tally.From.Before(start.At) && (last || tally.From.Before(until))
 		if root.calls[tally.CallNo] != nil || stray {
 			for _, step := range p.cellsOf(tally) {

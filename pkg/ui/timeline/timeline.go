@@ -1,9 +1,9 @@
-// Package timeline folds a turn's events and transcript into a tree of steps, for the page and for traces.
+// Package timeline turns a turn's events and transcript into a tree of steps, for the page and for traces.
 //
 //	all := timeline.Whole(tx, turn)
 //	first := timeline.Divide(tx, turn, 80).Page(1)
 //
-// Events give the times and costs, and the transcript the words. A turn whose events are pruned still has its steps.
+// Events give the times and costs, and the transcript gives the text. A turn whose events are pruned still has its steps.
 package timeline
 
 import (
@@ -24,7 +24,7 @@ const (
 	Model      Kind = "model"
 	Tool       Kind = "tool"
 	Cell       Kind = "cell"
-	Cells      Kind = "cells" // the many cells of one call: a Tally, and the first of those with no answer
+	Cells      Kind = "cells" // the many sub-agents of one call: a Tally, and the first few with no answer
 	Connection Kind = "connection"
 	Change     Kind = "change" // its Name is the directory, its Title the path, and its Text any remark
 	Notice     Kind = "notice" // any other event worth a line
@@ -44,7 +44,7 @@ type Step struct {
 	Title   string `json:"title,omitempty"`
 	Outcome string `json:"outcome,omitempty"`
 	Failed  bool   `json:"failed,omitempty"`
-	// Error is the type of a cell's failure.
+	// Error is the type of a sub-agent's failure.
 	Error string `json:"-"`
 	// Detail says more about the Outcome.
 	Detail string `json:"detail,omitempty"`
@@ -58,7 +58,7 @@ type Step struct {
 	Thinking string         `json:"thinking,omitempty"`
 	Calls    []message.Call `json:"-"`
 	Usage    *event.Usage   `json:"usage,omitempty"`
-	// CellNo is set for a Cell, and Tally for it and for Cells.
+	// CellNo is set for the kind Cell. Tally is set for Cell and Cells.
 	CellNo int64             `json:"cellNo,omitempty"`
 	Tally  *record.CellTally `json:"tally,omitempty"`
 	// Entries are the rows of the transcript that it shows.
@@ -69,7 +69,8 @@ type Step struct {
 // Page is a stretch of a turn, or all of it.
 type Page struct {
 	Steps []*Step
-	// DiedAt is set in the last page of a turn whose runner died: the turn's own end is only when that was found.
+	// DiedAt is when the runner died, in the last page of a turn that crashed. The turn's own end is only when the crash was
+	// found.
 	DiedAt time.Time
 }
 
@@ -80,7 +81,7 @@ func bounds(tx record.Tx, turn record.Turn) (start, end place) {
 	return place{turn.FirstSeq, tx.EntryAfter(turn.TurnNo - 1)}, place{cmp.Or(turn.LastSeq, tx.LastSeq()) + 1, tx.EntryAfter(turn.TurnNo)}
 }
 
-// Whole folds all of an ended turn, with the steps of every cell.
+// Whole builds all the steps of an ended turn, including those of its sub-agents.
 func Whole(tx record.Tx, turn record.Turn) Page {
 	start, end := bounds(tx, turn)
 	f := newFold(tx, turn)
@@ -88,7 +89,7 @@ func Whole(tx record.Tx, turn record.Turn) Page {
 	return f.finish(true)
 }
 
-// OfCell folds the steps of one of a turn's cells.
+// OfCell builds the steps of one of a turn's sub-agents.
 func OfCell(tx record.Tx, turn record.Turn, cell record.Cell) []*Step {
 	start, end := bounds(tx, turn)
 	f := newFold(tx, turn)

@@ -87,7 +87,7 @@ func (w writer) event(ctx context.Context, s *timeline.Step, name string, attrs 
 	oteltrace.SpanFromContext(ctx).AddEvent(name, oteltrace.WithTimestamp(s.Start), oteltrace.WithAttributes(attrs...))
 }
 
-// agent describes a run. Its usage leaves out that of its cells.
+// agent returns the attributes of a run. Its usage leaves out that of its sub-agents.
 func (w writer) agent(run *timeline.Step, output string) []attribute.KeyValue {
 	var used message.Usage
 	var cost float64
@@ -147,7 +147,7 @@ func (w writer) tool(s *timeline.Step) []attribute.KeyValue {
 	return attrs
 }
 
-// usage counts as the conventions do: the input includes what was cached, and the output what was reasoning.
+// usage counts tokens as the conventions do: the input includes cached tokens, and the output includes reasoning.
 func usage(u message.Usage, cost float64) []attribute.KeyValue {
 	return []attribute.KeyValue{
 		semconv.GenAIUsageInputTokensKey.Int64(u.Prompt()), semconv.GenAIUsageOutputTokensKey.Int64(u.Output + u.Thinking),

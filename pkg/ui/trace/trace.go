@@ -87,7 +87,7 @@ func NewExporter(ctx context.Context) (*Exporter, error) {
 	return &e, nil
 }
 
-// checkEndpoint refuses what the SDK would pass over, to send the turn to its default address instead.
+// checkEndpoint refuses an endpoint that is not a URL. The SDK would ignore it, and send the turn to its default address.
 func checkEndpoint() error {
 	name := "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"
 	if strings.TrimSpace(os.Getenv(name)) == "" {
@@ -101,7 +101,7 @@ func checkEndpoint() error {
 	if usable(endpoint) {
 		return nil
 	}
-	if usable("http://"+endpoint) && !strings.Contains(endpoint, "://") && !strings.ContainsAny(endpoint, "@?") { // those may hold a key
+	if usable("http://"+endpoint) && !strings.Contains(endpoint, "://") && !strings.ContainsAny(endpoint, "@?") { // a login or a query may contain a key
 		example = endpoint
 	}
 	return fault.New(fault.Usage, "%s is not an http or https URL", name).Hint("write it as http://%.200s, or with https:// for TLS", example)
@@ -139,7 +139,7 @@ func wantsContent() bool {
 	return false
 }
 
-// ids derives ids from a turn's own, so that sending it again makes no second trace.
+// ids derives trace and span ids from a turn's id, so that sending it again makes no second trace.
 type ids string
 
 type stepKey struct{}

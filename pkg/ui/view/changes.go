@@ -17,7 +17,7 @@ type file struct {
 	Dir  string `json:"dir"`
 	Path string `json:"path"`
 	Kind string `json:"kind"`
-	// Type is set unless this is a plain file whose mode is as it was.
+	// Type is empty for a plain file whose mode has not changed.
 	Type      string `json:"type,omitempty"`
 	Remark    string `json:"remark,omitempty"`
 	Doubt     string `json:"doubt,omitempty"`
@@ -60,7 +60,7 @@ func (d data) changedFiles(name string, turn turnRow) (changedFiles, error) {
 	return shown, err
 }
 
-// fileOfStep adds to a call's change what its event does not say.
+// fileOfStep describes a call's change, with the details that its event lacks.
 func fileOfStep(tx record.Tx, turn record.Turn, step *timeline.Step) *file {
 	c, stands := tx.LastChange(turn.TurnNo, step.CallNo, step.Name, step.Title)
 	return &file{
@@ -90,7 +90,7 @@ func typeOf(c change.Change) string {
 	return ""
 }
 
-// review is Host.Changes without its writing, which this process may not do.
+// review is like Host.Changes, but writes nothing, because this process may not.
 func (d data) review(name string, turnNo int64, callNo int) ([]change.Change, error) {
 	ws, err := d.find(name)
 	if err != nil {
@@ -101,7 +101,7 @@ func (d data) review(name string, turnNo int64, callNo int) ([]change.Change, er
 	return changes.Review(changes.StoreOf(ws), rows), err
 }
 
-// diff never opens the path that it is given, which only picks a change on record.
+// diff returns the diff of one change. It never opens the path that it is given, which only picks a recorded change.
 func (d data) diff(_ context.Context, q *query) (any, error) {
 	files, err := d.review(q.Get("spore"), q.number("turn"), int(q.number("call")))
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// These keep the cost of an answer apart from the size of a record.
+// These limits keep a response cheap, however large the record is.
 const (
 	rowsInList    = 50
 	entriesInPage = 80
@@ -23,17 +23,17 @@ const (
 	maxChanges    = 200
 	maxText       = 50_000
 	maxDiff       = 200_000
-	// maxWait is also how soon the page learns of what rings no bell: a new spore, or a runner's death.
+	// maxWait is also how soon the page learns of changes that cause no event: a new spore, or a runner's death.
 	maxWait = 10 * time.Second
 )
 
-// query keeps the first flaw that it meets.
+// query is a request's parameters. err is set if one of them is malformed.
 type query struct {
 	url.Values
 	err error
 }
 
-// number is zero if it is not given.
+// number reads a numeric parameter. It is zero if the parameter is missing.
 func (q *query) number(key string) int64 {
 	n, err := strconv.ParseUint(cmp.Or(q.Get(key), "0"), 10, 62)
 	if err != nil {
@@ -68,7 +68,8 @@ func (d data) read(name string, body func(record.Tx)) error {
 	return rec.Read(body)
 }
 
-// wait returns the stamp of the home's bell: at once if none is given, and else once it differs, or after maxWait.
+// wait returns the stamp of the home's bell file, which changes with every event. Given a "stamp", it first waits until the
+// stamp differs, for up to maxWait.
 func (d data) wait(ctx context.Context, q *query) (any, error) {
 	home, err := bell.Open(workspace.HomeBell(d.host.Config.Home))
 	if err != nil {

@@ -11,7 +11,8 @@ import (
 	"github.com/spore/spore/pkg/record"
 )
 
-// items lists, newest first, the items of a batch "before" a number, or only the "failed" ones. Each has only the start of its answer.
+// items lists a batch's items, newest first. "before" gives the number to start below, and "failed" picks only the failed
+// ones. Each has only the start of its answer.
 func (d data) items(_ context.Context, q *query) (any, error) {
 	var items []record.NumberedItem
 	err := d.read(q.Get("spore"), func(tx record.Tx) {
@@ -25,7 +26,7 @@ func (d data) items(_ context.Context, q *query) (any, error) {
 	return firstOf(items), err
 }
 
-// item gives one item, with all that was said to the model and by it.
+// item returns one item, with its whole conversation.
 func (d data) item(_ context.Context, q *query) (any, error) {
 	type said struct {
 		Role message.Role `json:"role"`

@@ -23,7 +23,7 @@ type element struct {
 	Children []any  `json:"children,omitempty"`
 }
 
-// markdown parses a reply. It gives nil for one that is better shown as it is written.
+// markdown parses a reply. It returns nil for one that is better shown as it is written.
 func markdown(reply string) []any {
 	if trimmed := strings.TrimSpace(reply); json.Valid([]byte(reply)) && strings.ContainsAny(trimmed[:1], "[{") {
 		return []any{element{Tag: "pre", Children: []any{trimmed}}}
@@ -61,7 +61,7 @@ var (
 		ast.KindParagraph: "p", ast.KindBlockquote: "blockquote", ast.KindThematicBreak: "hr", ast.KindCodeSpan: "code",
 		gfm.KindTable: "table", gfm.KindTableHeader: "tr", gfm.KindTableRow: "tr",
 	}
-	// inCell undoes what a table's syntax forces on its cells.
+	// inCell undoes the escapes that a table's syntax requires in its cells.
 	inCell     = strings.NewReplacer(`\|`, "|", "<br>", "\n", "<br/>", "\n", "<br />", "\n")
 	itemNumber = regexp.MustCompile(`^\s*(\d+)[.)]`)
 )
@@ -75,22 +75,23 @@ func (t *markdownTree) node(node ast.Node, depth int) any {
 		return string(n.Label(t.source))
 	case *gfm.TaskCheckBox:
 		return map[bool]string{false: "☐ ", true: "☑ "}[n.IsChecked]
-	case *ast.Link: // which leads nowhere, so the reader is shown the address
+	case *ast.Link: // links are not clickable, so show the address
 		made.Tag, made.Children = "span", append(made.Children, element{Tag: "small", Children: []any{" (" + string(n.Destination) + ")"}})
 	case *ast.Emphasis:
 		made.Tag = []string{"em", "strong"}[n.Level-1]
 	case *ast.Heading:
-		made.Tag = fmt.Sprint("h", min(n.Level+2, 5)) // below the page's own
+		made.Tag = fmt.Sprint("h", min(n.Level+2, 5)) // below the page's own headings
 	case *ast.FencedCodeBlock, *ast.CodeBlock:
 		made.Tag, made.Children = "pre", []any{t.code(n)}
 	case *ast.List:
 		made.Tag = map[bool]string{false: "ul", true: "ol"}[n.IsOrdered()]
 	case *ast.ListItem:
 		made.Tag = "li"
-		if list, ok := n.Parent().(*ast.List); ok && list.Marker == '+' { // it may be a sign, as in a diff
+		if list, ok := n.Parent().(*ast.List); ok && list.Marker == '+' { // keep the +, which may be a sign, as in a diff
 			made.Children = append([]any{"+ "}, made.Children...)
 		}
-		// "7." after "3." may be an issue or a rank. Only a row of ones is counted up.
+		// Keep the written number, because "7." after "3." may be an issue or a rank. Only items written as "1." are
+		// renumbered.
 		if number := itemNumber.FindSubmatch(t.source[max(n.Pos(), 0):]); number != nil && string(number[1]) != "1" {
 			made.Number = string(number[1])
 		}
@@ -108,7 +109,7 @@ func (t *markdownTree) text(n *ast.Text) string {
 		}
 	}
 	if n.HardLineBreak() && t.source[min(n.Segment.Stop, len(t.source)-1)] == '\\' {
-		words += `\` // as at the end of a shell's line
+		words += `\` // keep the backslash, which may continue a shell command
 	}
 	if n.SoftLineBreak() || n.HardLineBreak() {
 		words += "\n"
@@ -118,7 +119,7 @@ func (t *markdownTree) text(n *ast.Text) string {
 
 func (t *markdownTree) code(block ast.Node) string {
 	code := strings.TrimSuffix(string(block.Lines().Value(t.source)), "\n")
-	// One word after the fence is a language. More than that is meant to be read.
+	// One word after the fence names a language, and is dropped. Anything longer is kept as text.
 	if fenced, ok := block.(*ast.FencedCodeBlock); ok && fenced.Info != nil {
 		if info := string(fenced.Info.Value(t.source)); strings.ContainsAny(info, " /:") {
 			return info + "\n" + code

@@ -8,8 +8,8 @@ import (
 	"github.com/spore/spore/pkg/operate/launch"
 )
 
-// needs asks the launcher what needs a person. The ledger and the settings lie beside the keys, so this process may not read them.
-// A check that fails is a finding too, lest the page say that all is well.
+// needs asks the launcher for the health findings. This process may not read the ledger and the settings, which are stored
+// beside the keys. A check that fails becomes a finding, so that the page does not say that all is well.
 func (d data) needs(context.Context, *query) (any, error) {
 	findings, err := launch.Call[[]health.Finding](d.launcher, launch.MethodFindings, "")
 	if err == nil {

@@ -19,14 +19,14 @@ import (
 
 var savedName = regexp.MustCompile(`^[\w-]+/\d+\.(out|err)$`)
 
-// savedPart is a stretch of a file, with the number of bytes before it and after it.
+// savedPart is a part of a file, with the number of bytes before it and after it.
 type savedPart struct {
 	path, text    string
 	before, after int64
 }
 
-// readSaved gives the first stretch of a call's long output that holds a phrase, or with no phrase the first of all.
-// An agent can write where these files are, so no link is followed.
+// readSaved returns the first part of a call's long output that contains a phrase or, with no phrase, its start. An agent
+// can write where these files are, so no link is followed.
 func readSaved(ctx context.Context, ws workspace.Workspace, cell record.Cell, runID, name, phrase string) (part savedPart, err error) {
 	const overlap = 8 * maxPhrase
 	if !savedName.MatchString(runID + "/" + name) {
@@ -55,7 +55,7 @@ func readSaved(ctx context.Context, ws workspace.Workspace, cell record.Cell, ru
 	return part, fault.New(fault.NotFound, "that output does not hold the phrase")
 }
 
-// output gives the start of a call's long output, or the stretch that a search led to.
+// output returns the start of a call's long output, or the part that a search found.
 func (d data) output(ctx context.Context, q *query) (any, error) {
 	ws, err := d.find(q.Get("spore"))
 	if err != nil {

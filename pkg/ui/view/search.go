@@ -26,13 +26,14 @@ type hit struct {
 	Excerpt [3]string `json:"excerpt"`
 }
 
-// searcher keeps the newest hits, and one more than are shown.
+// searcher keeps the newest hits. It keeps one more than are shown, to tell whether there are more.
 type searcher struct {
 	phrase string
 	hits   []hit
 }
 
-// search finds the newest texts that hold a phrase, whatever its case and spacing. It covers one spore with its conversations, or everything.
+// search finds the newest texts that contain a phrase, ignoring case and spacing. It covers one spore with its
+// conversations, or everything.
 func (d data) search(ctx context.Context, q *query) (any, error) {
 	s := searcher{phrase: phraseOf(q.Get("q")), hits: []hit{}}
 	if s.phrase == "" || len(s.phrase) > maxPhrase {
@@ -70,7 +71,7 @@ func (s *searcher) searchRecord(ctx context.Context, ws workspace.Workspace, tx 
 			continue // the result in the transcript is a hit already
 		}
 		cell := tx.Cell(0, saved.RunID)
-		part, _ := readSaved(ctx, ws, cell, saved.RunID, saved.File, s.phrase) // retain prunes these files
+		part, _ := readSaved(ctx, ws, cell, saved.RunID, saved.File, s.phrase) // the retain field may have deleted the file
 		if found, ok := find(part.text, s.phrase); ok {
 			saved.EntryNo = tx.ReplyOfRound(saved.TurnNo, cell.CellNo, saved.Round)
 			s.add(hit{ws.Name, saved.Passage, saved.File, found})

@@ -24,7 +24,8 @@ import (
 //go:embed page/*.html page/*.css page/*.js page/*.svg
 var files embed.FS
 
-// policy allows the page's own files and nothing else. Trusted Types, with no policy to make any, bars every way to turn text into markup.
+// policy is the Content-Security-Policy. It allows only the page's own files. It also requires Trusted Types and allows none
+// to be made, so no script can turn text into markup.
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
@@ -84,14 +85,15 @@ func guard(token string, next http.Handler) http.Handler {
 	})
 }
 
-// isLocal refuses a name that another's DNS could point here. Any port passes, since an ssh tunnel may change it.
+// isLocal accepts only localhost and loopback addresses, because someone else's DNS could point any other name here. Any
+// port is accepted, since an ssh tunnel may change it.
 func isLocal(host string) bool {
 	name := (&url.URL{Host: host}).Hostname()
 	address, _ := netip.ParseAddr(name)
 	return address.IsLoopback() || strings.EqualFold(name, "localhost")
 }
 
-// answer serves what a function makes of the query, as JSON.
+// answer serves a function's result as JSON.
 type answer func(context.Context, *query) (any, error)
 
 func (a answer) ServeHTTP(w http.ResponseWriter, r *http.Request) {

@@ -18,18 +18,18 @@ import (
 
 const daysShown, dearestShown = 30, 5
 
-// The rows of the overview that are no spore. No name has these signs.
+// The rows of the overview that are not spores. No spore's name can contain parentheses.
 const otherRuns, removed = "(runs)", "(removed)"
 
 // spendReport has every sum that the overview shows.
 type spendReport struct {
 	Total spent   `json:"total"`
 	Days  []spent `json:"days"`
-	// Day is the one that was asked for, or else today. Dearest are its turns.
+	// Day is the day that was asked for, or else today. Dearest are its most expensive turns.
 	Day     string     `json:"day"`
 	Dearest []dearTurn `json:"dearest"`
-	// Rows add up to the total: each spore with its conversations, each batch or run that is listed, otherRuns and removed.
-	// It also has each conversation by itself.
+	// Rows has the rows that add up to the total: each spore with its conversations, each listed batch or one-off, otherRuns
+	// and removed. It also has a row for each conversation by itself.
 	Rows       map[string]rowSpend `json:"rows"`
 	Runs       int                 `json:"runs"`
 	Unreadable []string            `json:"unreadable"`
@@ -45,14 +45,14 @@ type rowSpend struct {
 	All money.Micros `json:"all"`
 }
 
-// dearTurn has no Turn if its spore was removed. Cost is what it spent on the day.
+// dearTurn is one of a day's most expensive turns. Cost is what it spent on that day. Turn is nil if its spore was removed.
 type dearTurn struct {
 	Spore string       `json:"spore"`
 	Cost  money.Micros `json:"costMicros"`
 	Turn  *turnRow     `json:"turn,omitempty"`
 }
 
-// spend gives each one-off run a row of its own if "runs" asks for that.
+// spend returns the spendReport. With "runs", each one-off gets a row of its own.
 func (d data) spend(_ context.Context, q *query) (any, error) {
 	report := spendReport{Day: cmp.Or(q.Get("day"), time.Now().Format(time.DateOnly)), Dearest: []dearTurn{}, Rows: map[string]rowSpend{}}
 	spaces, err := lookup.All(d.host.Config, true)

@@ -35,7 +35,7 @@ func (d data) spores(_ context.Context, q *query) (any, error) {
 	return append(rowsOf(list), batches...), err
 }
 
-// oneOffs puts those that run first, and then the latest.
+// oneOffs lists the one-offs whose names start with prefix: first those that are running, and then the latest.
 func (d data) oneOffs(prefix string, limit int) ([]sporeRow, error) {
 	list, err := d.host.List(spore.ListOptions{OneOffs: true, Prefix: prefix})
 	slices.SortStableFunc(list, func(a, b spore.Status) int {
@@ -50,7 +50,7 @@ func (d data) oneOffs(prefix string, limit int) ([]sporeRow, error) {
 	rows := rowsOf(list[:min(len(list), limit)])
 	for i := range rows {
 		if strings.HasPrefix(rows[i].Name, workspace.BatchPrefix) {
-			_ = d.read(rows[i].Name, func(tx record.Tx) { rows[i].Batch = tx.LastBatch() }) // its status has any problem
+			_ = d.read(rows[i].Name, func(tx record.Tx) { rows[i].Batch = tx.LastBatch() }) // the row's status already shows any error
 		}
 	}
 	return rows, err

@@ -9,7 +9,7 @@ import (
 	"github.com/spore/spore/pkg/ui/timeline"
 )
 
-// shownStep is a step with its texts made fit for the page.
+// shownStep is a step with its texts prepared for the page.
 type shownStep struct {
 	timeline.Step
 	Steps []*shownStep `json:"steps,omitempty"`
@@ -21,7 +21,8 @@ type shownStep struct {
 	Saved []string `json:"saved,omitempty"`
 	RunID string   `json:"runId,omitempty"`
 	File  *file    `json:"file,omitempty"`
-	// Sought is the part that a search led to: text, thinking, the name of a saved file, or inside for a step of a cell.
+	// Sought is the part that a search found: "text", "thinking", the name of a saved file, or "inside" for a sub-agent that
+	// contains the match.
 	Sought string `json:"sought,omitempty"`
 }
 
@@ -31,7 +32,7 @@ type shower struct {
 	turn  record.Turn
 	runID string
 
-	// These say what a search led to.
+	// These describe the search result to highlight.
 	entryNo       int64
 	phrase, saved string
 	soughtCell    record.Cell
@@ -42,7 +43,8 @@ func newShower(tx record.Tx, turn record.Turn, runID string, q *query) shower {
 	return shower{tx, turn, runID, entryNo, phraseOf(q.Get("find")), q.Get("saved"), tx.CellOfEntry(entryNo)}
 }
 
-// run prepares a run's own steps. They too can be thousands: the connections of a program that outlives its call lie among them.
+// run prepares a run's own steps. They are limited too, because a program that outlives its call can add thousands of
+// connections there.
 func (s shower) run(steps []*timeline.Step) []*shownStep {
 	kept := firstAndFailed(steps)
 	if more := len(steps) - len(kept); more > 0 {
@@ -78,7 +80,7 @@ func (s shower) step(step *timeline.Step) *shownStep {
 	shown.Text, shown.Thinking, shown.Args = readable(step.Text, phrase), readable(step.Thinking, phrase), readableArgs(step.Args, phrase)
 	switch step.Kind {
 	case timeline.Model:
-		// A phrase with Markdown's own marks in it can be shown only in the text as it was written.
+		// A phrase that contains Markdown syntax can be highlighted only in the text as it was written.
 		if nodes := markdown(shown.Text); nodes != nil && (phrase == "" || !holds(shown.Text, phrase) || holds(wordsOf(nodes), phrase)) {
 			shown.Markdown, shown.Text = nodes, ""
 		}
@@ -88,7 +90,8 @@ func (s shower) step(step *timeline.Step) *shownStep {
 	return shown
 }
 
-// firstAndFailed bounds the connections and changes among some steps.
+// firstAndFailed limits the connections and changes among some steps. It keeps the first maxInnerSteps that failed, and as
+// many that did not.
 func firstAndFailed(steps []*timeline.Step) []*timeline.Step {
 	counts := map[bool]int{}
 	return slices.DeleteFunc(slices.Clone(steps), func(step *timeline.Step) bool {
@@ -100,7 +103,8 @@ func firstAndFailed(steps []*timeline.Step) []*timeline.Step {
 	})
 }
 
-// soughtPart goes by the phrase too, since one entry has a reply and all of its calls.
+// soughtPart returns the part of a step that a search found. It checks the phrase as well as the entry, because one entry
+// has a reply and all of its calls.
 func (s shower) soughtPart(step *shownStep) string {
 	switch {
 	case step.Kind == timeline.Cell && step.CellNo == s.soughtCell.CellNo:

@@ -14,7 +14,7 @@ import (
 	"github.com/spore/spore/pkg/base/short"
 )
 
-// returns gives each form of a redrawn line, such as a progress bar, a line of its own.
+// returns turns carriage returns into newlines, so that each state of a progress bar gets a line of its own.
 var returns = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // readable is a message or an output as the page shows it.
@@ -22,7 +22,7 @@ func readable(text, phrase string) string {
 	return cutAround(plain.Text(returns.Replace(text)), phrase, maxText)
 }
 
-// cutAround keeps limit characters: the first or, if a phrase lies past those, the ones around the phrase.
+// cutAround cuts a text to limit characters. It keeps the start or, if the phrase comes later, the part around the phrase.
 func cutAround(text, phrase string, limit int) string {
 	const rest = "which the command line shows"
 	before := ""
@@ -37,8 +37,8 @@ func cutAround(text, phrase string, limit int) string {
 	return before + text
 }
 
-// readableArgs gives each argument of a call a line. It keeps the order, a name that comes twice, and every digit.
-// The model's text stays as it is unless it is a JSON object.
+// readableArgs puts each argument of a call on a line. It keeps their order, repeated names and every digit. Text that is
+// not a JSON object is left as it is.
 func readableArgs(args, phrase string) string {
 	if object := gjson.Parse(args); json.Valid([]byte(args)) && object.IsObject() {
 		var lines []string
@@ -67,7 +67,7 @@ func valuesOf(args string) string {
 	return values.String()
 }
 
-// phraseOf is the form of a phrase that find takes.
+// phraseOf normalises a typed phrase for find.
 func phraseOf(typed string) string { return fold(collapseSpaces(typed)) }
 
 func holds(text, phrase string) bool {
@@ -75,7 +75,8 @@ func holds(text, phrase string) bool {
 	return ok
 }
 
-// find looks in the text as it is shown, and then within its escape sequences, where a command could hide a part.
+// find looks for a phrase in the text as it is shown. It then looks inside the escape sequences, where a command could hide
+// text.
 func find(text, phrase string) (found [3]string, ok bool) {
 	forms := []string{text}
 	if strings.Contains(text, "\x1b") {
@@ -90,10 +91,10 @@ func find(text, phrase string) (found [3]string, ok bool) {
 	return found, false
 }
 
-// collapseSpaces lets the one line of a search box match text of several.
+// collapseSpaces lets a phrase on one line match text that spans several.
 func collapseSpaces(text string) string { return strings.Join(strings.Fields(text), " ") }
 
-// fold maps each character to one, so that places in the result are places in the text.
+// fold folds case. It maps each character to exactly one, so that character positions in the result match those in the text.
 func fold(text string) string {
 	return strings.Map(func(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }, text)
 }

@@ -15,7 +15,7 @@ import (
 type turnRow struct {
 	record.Turn
 	Asked string `json:"asked"`
-	// Unpriced is the part of its cost that is no real price.
+	// Unpriced is the part of its cost that was counted for models with no known price.
 	Unpriced money.Micros       `json:"unpricedMicros"`
 	Changes  record.ChangeState `json:"changes,omitempty"`
 }
@@ -33,7 +33,8 @@ type turnList struct {
 	Crashed bool `json:"crashed"`
 }
 
-// turns lists the dearest turns, or those up to a number, or the latest. The list of the latest moves back to hold "turn".
+// turns lists the latest turns, those "upTo" a number, or with "sort" the most expensive. The list moves if necessary to
+// include "turn".
 func (d data) turns(_ context.Context, q *query) (any, error) {
 	ws, err := d.find(q.Get("spore"))
 	if err != nil {
@@ -117,7 +118,7 @@ func (d data) timeline(ctx context.Context, q *query) (any, error) {
 	return shown, err
 }
 
-// cell gives the steps of one cell.
+// cell returns the steps of one sub-agent.
 func (d data) cell(_ context.Context, q *query) (steps any, err error) {
 	err = d.read(q.Get("spore"), func(tx record.Tx) {
 		cell := tx.Cell(q.number("cell"), "")
@@ -131,7 +132,8 @@ func (d data) cell(_ context.Context, q *query) (steps any, err error) {
 	return steps, err
 }
 
-// cells lists those that one call started "after" a cell, or only the "failed" ones.
+// cells lists the sub-agents that one call started. "after" gives the number to start above, and "failed" picks only the
+// failed ones.
 func (d data) cells(_ context.Context, q *query) (any, error) {
 	var list someOf[*shownStep]
 	err := d.read(q.Get("spore"), func(tx record.Tx) {
@@ -145,7 +147,7 @@ func (d data) cells(_ context.Context, q *query) (any, error) {
 	return list, err
 }
 
-// someOf is one stretch of a long list.
+// someOf is one part of a long list.
 type someOf[Row any] struct {
 	Rows []Row `json:"rows"`
 	More bool  `json:"more"`

@@ -35,7 +35,7 @@ type shownWork struct {
 	Title string `json:"title"`
 }
 
-// workOf gives nil for work that its first attempt has settled, or may yet settle.
+// workOf returns the work that a turn attempted. It returns nil if the first attempt succeeded, or is still running.
 func (d data) workOf(name string, first record.Message) (shown *shownWork, err error) {
 	if first.WorkNo == 0 {
 		return nil, nil

@@ -19,7 +19,7 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// Session is a conversation as an editor has it.
+// Session is a conversation as an editor sees it.
 type Session struct {
 	Name string
 	// Dir is where its commands start: its project if Project is set, and else its workspace.
@@ -33,17 +33,17 @@ type Session struct {
 
 // SessionOptions say what an editor's sessions are.
 type SessionOptions struct {
-	// Spore, if set, is every session, and is taken as it is defined.
+	// Spore, if set, is used for every session, with its definition unchanged.
 	Spore      string
 	Sporangium string
 	// Model and Mode are what a session starts with.
 	Model string
 	Mode  spore.Mode
-	// Config is the absolute path of a definition that stands in for the project's, but for the grant of the project itself.
+	// Config is the absolute path of a definition to use in place of the project's. The project itself is still lent.
 	Config string
 	// Fields override those of the definition.
 	Fields map[string]string
-	// Chosen override those in turn, for one new session and for good.
+	// Chosen override Fields too. They apply to one new session, and last as long as it does.
 	Chosen map[string]string
 }
 
@@ -84,7 +84,8 @@ func NewSession(host *spore.Host, dir string, options SessionOptions) (Session, 
 	return Session{Name: made.Name, Dir: lead.Dir, Project: true, Mode: startingMode(host, lead.Name, options.Mode)}, err
 }
 
-// startingMode keeps an editor's default from overriding a definition's mode. The person can still choose another.
+// startingMode returns a new session's mode. An editor's default cannot loosen the definition's mode, though the user can
+// still choose another.
 func startingMode(host *spore.Host, name string, editors spore.Mode) spore.Mode {
 	if _, def, err := lookup.Definition(host.Config, name); err == nil {
 		return editors.AtLeast(spore.Mode(def.Mode))
@@ -92,14 +93,15 @@ func startingMode(host *spore.Host, name string, editors spore.Mode) spore.Mode 
 	return editors
 }
 
-// projectOfConversation reports whether a name is that of a conversation other than the main one. Its Dir is empty if its project has gone.
+// projectOfConversation returns a name's project, and whether the name is that of a conversation other than the main one.
+// The project's Dir is empty if it no longer exists.
 func projectOfConversation(host *spore.Host, name string) (spore.Project, bool) {
 	project, _ := host.ProjectOf(name)
 	ws, err := host.Workspace(name)
 	return project, err == nil && ws.Name == name && ws.IsConversation()
 }
 
-// OpenSession finds a session again, in its own directory only.
+// OpenSession reopens a session. dir must be the session's own directory.
 func OpenSession(host *spore.Host, name, dir string, options SessionOptions) (Session, error) {
 	ws, err := host.Workspace(name)
 	project, isConversation := projectOfConversation(host, name)
@@ -120,7 +122,7 @@ func OpenSession(host *spore.Host, name, dir string, options SessionOptions) (Se
 	return session, err
 }
 
-// Sessions lists those of the project in dir, or of all projects for no dir. The latest to be active is first.
+// Sessions lists the sessions of the project in dir, or of all projects if dir is empty. The most recently active is first.
 func Sessions(host *spore.Host, dir string, options SessionOptions) (all []Session, err error) {
 	statuses, err := host.List(spore.ListOptions{Conversations: true, Unused: true})
 	actual, _ := filepath.EvalSymlinks(dir)
@@ -135,7 +137,7 @@ func Sessions(host *spore.Host, dir string, options SessionOptions) (all []Sessi
 	return all, err
 }
 
-// DeleteSession stops a conversation and removes it. The project's files stay as they are, and so does any other spore.
+// DeleteSession stops a conversation and removes it. It leaves the project's files, and refuses to remove a whole spore.
 func DeleteSession(ctx context.Context, host *spore.Host, name string) error {
 	if _, isConversation := projectOfConversation(host, name); !isConversation {
 		if _, err := host.Workspace(name); err == nil {
@@ -150,8 +152,8 @@ func DeleteSession(ctx context.Context, host *spore.Host, name string) error {
 	return err
 }
 
-// RefreshSession gives a conversation the options, which it keeps until others take their place. It keeps its model.
-// Any other spore is left as it is.
+// RefreshSession applies the options to a conversation, except for the model. They last until others replace them. It does
+// nothing to a whole spore.
 func RefreshSession(host *spore.Host, name string, options SessionOptions) error {
 	options.Model = ""
 	return applyOptions(host, name, options)
@@ -182,7 +184,7 @@ func applyOptions(host *spore.Host, name string, options SessionOptions) error {
 	})
 }
 
-// SetSessionMode keeps an editor's choice for when it comes back.
+// SetSessionMode saves an editor's choice of mode, for when it reopens the session.
 func SetSessionMode(host *spore.Host, name string, mode spore.Mode) error {
 	if err := spore.CheckMode(mode); err != nil {
 		return err
@@ -190,7 +192,7 @@ func SetSessionMode(host *spore.Host, name string, mode spore.Mode) error {
 	return lookup.Write(host.Config, name, func(tx record.Tx) { tx.SetSessionMode(mode) })
 }
 
-// SetSessionModel is SetModel, with a wrong choice as the editor's mistake.
+// SetSessionModel is like Host.SetModel, but reports a model that is not offered as a usage error.
 func SetSessionModel(host *spore.Host, name, model string) error {
 	_, err := host.SetModel(name, model)
 	if fault.Is(err, fault.ModelNotOffered) {

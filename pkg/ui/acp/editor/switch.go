@@ -6,8 +6,8 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// Afresh starts a conversation that is like the session's in all but its history. It keeps the mode and
-// every choice, so that it is never allowed more.
+// Afresh starts a conversation with the session's settings and no history. It keeps the mode and every choice, so that the
+// new one is never allowed more.
 func Afresh(host *spore.Host, from Session) (Session, error) {
 	old, err := host.Workspace(from.Name)
 	if err != nil {
@@ -32,7 +32,7 @@ func Afresh(host *spore.Host, from Session) (Session, error) {
 	return from, keepMode(host, from)
 }
 
-// Beside finds another conversation of the session's spore, by its whole name or its own. The session keeps its mode.
+// Beside finds another conversation of the session's spore, by its full or short name. The session keeps its mode.
 func Beside(host *spore.Host, from Session, name string) (Session, error) {
 	ws, err := host.Workspace(from.Name)
 	if err != nil {

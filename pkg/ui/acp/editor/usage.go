@@ -11,7 +11,7 @@ import (
 	"github.com/spore/spore/pkg/spore"
 )
 
-// Usage is how much a spore's model can hold, in tokens, and what all its turns have cost.
+// Usage is the context window of a spore's model, in tokens, and what all its turns have cost.
 type Usage struct {
 	Window int64
 	Cost   money.Micros
@@ -19,14 +19,14 @@ type Usage struct {
 	lastSeq int64
 }
 
-// Count brings Cost up to a usage event, which spares a follower from summing all turns again.
+// Count adds a usage event to Cost, unless Cost already covers it. That avoids summing all turns again.
 func (s *Usage) Count(seq int64, usage event.Usage) {
 	if seq > s.lastSeq {
 		s.Cost, s.lastSeq = s.Cost+money.Micros(math.Round(usage.Cost*float64(money.Dollar))), seq
 	}
 }
 
-// UsageOf takes the definition's history for the window of a model that has no known one.
+// UsageOf reads a spore's Usage. If the model's window is not known, it uses the definition's history.
 func UsageOf(host *spore.Host, name string) (total Usage, err error) {
 	_, def, err := lookup.Definition(host.Config, name)
 	if err != nil {
@@ -45,13 +45,13 @@ func Title(host *spore.Host, name string) string {
 	return cmp.Or(title, name)
 }
 
-// CallArgs is the whole of a call's arguments, of which its event may have only the start.
+// CallArgs returns a call's full arguments. Its event may have only their start.
 func CallArgs(host *spore.Host, name, runID string, callNo int) (args string) {
 	_ = lookup.Read(host.Config, name, func(tx record.Tx) { args = tx.CallArgs(runID, callNo) })
 	return args
 }
 
-// CallResult is the same for the result of a recent call. It is found once the calls before it have ended too.
+// CallResult returns the full result of a recent call. It is found only once the calls before it have ended too.
 func CallResult(host *spore.Host, name, turnID, callID string) (text string, found bool) {
 	_ = lookup.Read(host.Config, name, func(tx record.Tx) { text, found = tx.CallResult(turnID, callID) })
 	return text, found

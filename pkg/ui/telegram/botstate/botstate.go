@@ -17,7 +17,7 @@ import (
 
 const maxSize = 1 << 20
 
-// State is what outlasts a bot's poller.
+// State is what a bot's poller saves across restarts.
 type State struct {
 	// Handled has the keys of the latest updates that were dealt with and left no message in an inbox.
 	Handled []string `json:"handled,omitempty"`
@@ -36,7 +36,7 @@ type Pairing struct {
 	Who   string    `json:"who,omitempty"`
 }
 
-// Dir is a bot's directory. Its poller holds the lock in it.
+// Dir is a bot's directory. The bot's poller holds a lock in it.
 type Dir struct{ workspace.Workspace }
 
 // Root holds every bot's directory.
@@ -56,7 +56,7 @@ func (d Dir) Read() (State, error) {
 	return d.decode(text)
 }
 
-// Update changes the state durably. Updates take turns.
+// Update changes the state durably, one caller at a time.
 func (d Dir) Update(change func(*State)) error {
 	return textfile.Update(d.file(), maxSize, func(before []byte) ([]byte, error) {
 		state, err := d.decode(before)
@@ -77,7 +77,7 @@ func (d Dir) decode(text []byte) (state State, err error) {
 	return state, err
 }
 
-// Trouble is why the bot's chats are not heard, or nil.
+// Trouble returns why the bot is not receiving messages, or nil.
 func (d Dir) Trouble() *fault.Error {
 	state, err := d.Read()
 	_, served := d.Holder()
@@ -92,7 +92,7 @@ func (d Dir) Trouble() *fault.Error {
 	return fault.New(fault.BotNotServed, "nothing serves the bot %s", d.Name).Hint("run spore-telegram, or spore service enable --now telegram")
 }
 
-// Moved is nil unless Telegram has given one of the bot's chats another number.
+// Moved returns an error if Telegram has given one of the bot's chats another number.
 func (d Dir) Moved(bot config.Bot, chat int64) *fault.Error {
 	state, _ := d.Read() // Trouble reports a failure
 	to := state.Moved[chat]

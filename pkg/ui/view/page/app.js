@@ -24,7 +24,7 @@ let stay = new AbortController()
 /** Ends the wait for the next change. */
 let patience = new AbortController()
 
-/** Draws the place in the address, and again after each change until the reader leaves it. */
+/** Draws the place that the address names. It draws it again after each change, until the reader leaves. */
 async function follow(afresh = false) {
   stay.abort()
   const { signal } = (stay = new AbortController())
@@ -50,7 +50,7 @@ async function follow(afresh = false) {
     } catch (error) {
       if (waiting.aborted) continue
       report('disconnected', error instanceof Error ? error.message : String(error))
-      // What is shown is the best there is, unless it is of another place.
+      // Keep what is shown, unless it belongs to another place.
       if (first) enter(place, { main: [] })
       await sleep(2000, signal)
     }

@@ -2,7 +2,7 @@ import { get } from './api.js'
 import { encode, fold, h, set } from './dom.js'
 import { count, nextSteps, plural } from './format.js'
 
-/** What a turn's changes are called, unless they simply stand. @type {Record<string, string>} */
+/** What a turn's changes are called, if they are undone or pending. @type {Record<string, string>} */
 export const changeStates = { undone: 'undone', pending: 'pending' }
 
 /**

@@ -105,7 +105,7 @@ export function button(key, label, act) {
   return element
 }
 
-/** The bodies that are on their way. @type {Set<Promise<unknown>>} */
+/** The bodies of rows that are still loading. @type {Set<Promise<unknown>>} */
 const loading = new Set()
 
 /** Waits for the bodies of all open rows, and says whether there were any to wait for. */

@@ -1,6 +1,6 @@
 import { h, set } from './dom.js'
 
-// None of these loads anything, or leads anywhere.
+// None of these tags can load anything, or link anywhere.
 const tags = new Set('blockquote code div em h3 h4 h5 hr li ol p pre small span strong table td th tr ul'.split(' '))
 
 /**

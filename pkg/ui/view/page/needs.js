@@ -5,20 +5,20 @@ import { slow } from './slow.js'
 
 const ask = slow(() => get('needs', {}))
 
-/** What spore health finds, but for mere advice. It is undefined until the first check has ended. */
+/** What spore health finds, except for advice. It is undefined until the first check has ended. */
 export const allNeeds = async () => (await ask(''))?.filter(need => need.level !== 'advice')
 
 /** @param {string | undefined} name */
 const leadOf = name => name?.split('@')[0]
 
-/** What concerns one spore or conversation: its own, its conversations', and what stops them all. @param {string} name */
+/** The findings for one spore or conversation: its own, its conversations', and those that stop all spores. @param {string} name */
 export const needsOf = async name =>
   (await allNeeds())?.filter(({ spore, stops, type }) => {
     const holdsUp = stops || type === 'SPEND_LIMIT' || type === 'PAUSED'
     return spore === name || leadOf(spore) === name || (holdsUp && (!spore || spore === leadOf(name)))
   }) ?? []
 
-/** The state that says more than "running" or "idle" of a spore with such a finding. @type {Record<string, string>} */
+/** The state to show, in place of "running" or "idle", for a spore with such a finding. @type {Record<string, string>} */
 export const needStates = { AWAITS_APPROVAL: 'waiting', PAUSED: 'paused', SPEND_LIMIT: 'at its limit', CHANGES_PENDING: 'to review' }
 
 /** A hint, with its commands set apart for copying. @param {string} hint @param {string[]} commands */

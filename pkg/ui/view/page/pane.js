@@ -5,7 +5,7 @@ import { visit } from './visit.js'
 
 const main = byId('main')
 
-/** The visit whose view the pane has. @type {Visit | undefined} */
+/** The visit that the pane shows. @type {Visit | undefined} */
 let shown
 
 const focusedKey = () => (document.activeElement instanceof HTMLElement ? document.activeElement.dataset.key : undefined)

@@ -1,7 +1,7 @@
 import { Gone } from './api.js'
 import { redraw, visit } from './visit.js'
 
-// A view waits this long for a slow answer. After that it is drawn without, and again once the answer is there.
+// A view waits this many milliseconds for a slow answer. It is then drawn without the answer, and again when that arrives.
 const patience = 100
 
 /**

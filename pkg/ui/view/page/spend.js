@@ -9,7 +9,7 @@ const nameOf = day => date.format(new Date(day))
 /** The day that the reader has picked. @param {Report} report */
 export const dayName = ({ day, days }) => (day === days.at(-1)?.key ? 'Today' : nameOf(day))
 
-/** Each bar leads to its day. @param {Report} report @param {Place} place */
+/** The chart of spending. Each bar links to its day. @param {Report} report @param {Place} place */
 export function chart({ days, day: picked, total, unreadable }, place) {
   const { estimatedMicros, unpricedCalls, unmeteredCalls = 0 } = total
   const most = Math.max(...days.map(day => day.pricedMicros)) || 1e6

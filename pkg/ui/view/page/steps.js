@@ -98,7 +98,7 @@ function drawCell(step, scene) {
   return h('div', inside, step.failed && step.detail && h('p.cause.bad', step.detail))
 }
 
-/** The many cells of one call. Those with no answer are listed, and the rest unfold. @param {Step} step @param {Scene} scene */
+/** The many sub-agents of one call. Those with no answer are listed, and the rest unfold. @param {Step} step @param {Scene} scene */
 function drawCells(step, scene) {
   const tally = /** @type {Tally} */ (step.tally)
   const query = { spore: scene.spore, turn: scene.turn, call: step.callNo }

@@ -10,7 +10,7 @@ import { stateOf, turnList } from './turns.js'
 import { proposalsCard, retryCommand, workCard } from './unattended.js'
 import { redraw, visit } from './visit.js'
 
-// A turn that is watched for long lets go of its first pages, so that each update stays cheap.
+// A turn that is watched for a long time drops its first pages, so that each update stays cheap.
 const pagesKept = 4
 
 /**
@@ -49,7 +49,7 @@ export async function turnView(place, signal) {
   return { main, side: turnList(list, place, turnNo), running: state === 'running' }
 }
 
-/** Another card of the turn says the same at more length. @param {Need} need @param {Timeline} shown */
+/** Whether another card of the turn already shows this finding in more detail. @param {Need} need @param {Timeline} shown */
 const hasOwnCard = ({ type, commands = [] }, { causes, proposals, work }) =>
   (causes && type === 'ITEMS_FAILED') || proposals?.some(({ id }) => commands[0]?.endsWith(` ${id}`)) || (work && commands.length === 1 && commands[0] === retryCommand(work))
 

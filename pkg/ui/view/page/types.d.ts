@@ -79,10 +79,10 @@ type Place = Record<string, string | number | undefined>
 
 type Child = Node | string | number | false | null | undefined
 
-/** What a view puts in the main pane, and in the list beside it. A part that changes in place is a function, which is called once the reader's place is noted. */
+/** What a view puts in the main pane, and in the list beside it. A part that changes in place is a function, which is called after the reader's scroll position is saved. */
 interface View { main: (HTMLElement | (() => HTMLElement))[]; side?: HTMLElement[]; running?: boolean }
 
-/** What all steps of a turn share. began is when the turn did, and dirs is empty unless it changed several directories. */
+/** What all steps of a turn share. began is when the turn began, and dirs is empty unless it changed several directories. */
 interface Scene { spore: string; turn: number; sought: Place; began: number; live: boolean; priced: boolean; dirs: string[]; undone: boolean }
 
 /** A row of the overview. An inner one is a part of the row above it. */
