@@ -87,21 +87,21 @@ func (v *view) summary(turnNo int64) string {
 		next = v.settled
 	}
 	return fmt.Sprintf("Changed %s:%s\n\n%s", short.Plural(len(changes), "file"),
-		itemise(len(changes), func(i int) string { return v.item(changes[i].Dir, changes[i].Path, fate(changes[i])) }), next)
+		itemise(len(changes), func(i int) string { return v.item(changes[i].Dir, changes[i].Path, describeChange(changes[i])) }), next)
 }
 
 func rank(change spore.Change) int {
 	return slices.Index([]bool{change.RunsUnasked, change.Summary != "", true}, true)
 }
 
-func fate(change spore.Change) string {
+func describeChange(change spore.Change) string {
 	if remark := change.Remark(); remark != "" {
 		return fmt.Sprintf("%s: %s", change.Kind, code(remark))
 	}
 	return string(change.Kind)
 }
 
-func (o order) turn() (int64, error) {
+func (o invocation) turn() (int64, error) {
 	turnNo, err := strconv.ParseInt(cmp.Or(o.argument, "0"), 10, 64)
 	if err != nil || turnNo < 0 {
 		return 0, fault.New(fault.Usage, "%.40q is not a turn's number", o.argument).Hint("leave it out for the last turn")
@@ -109,7 +109,7 @@ func (o order) turn() (int64, error) {
 	return turnNo, nil
 }
 
-func (o order) diff() (string, error) {
+func (o invocation) diff() (string, error) {
 	turnNo, err := o.turn()
 	if err != nil {
 		return "", err
@@ -125,16 +125,16 @@ func (o order) diff() (string, error) {
 	return short.Plural(len(changes), "file") + " changed.", nil
 }
 
-func (o order) undo() (string, error)   { return o.settle("Undid", o.host.Undo) }
-func (o order) redo() (string, error)   { return o.settle("Redid", o.host.Redo) }
-func (o order) reject() (string, error) { return o.settle("Undid", o.host.Reject) }
+func (o invocation) undo() (string, error)   { return o.settle("Undid", o.host.Undo) }
+func (o invocation) redo() (string, error)   { return o.settle("Redid", o.host.Redo) }
+func (o invocation) reject() (string, error) { return o.settle("Undid", o.host.Reject) }
 
-func (o order) accept() (string, error) {
+func (o invocation) accept() (string, error) {
 	_, err := o.host.Accept(o.Name)
 	return "The changes are kept.", err
 }
 
-func (o order) settle(did string, verb func(context.Context, string, spore.UndoOptions) (spore.Settled, error)) (string, error) {
+func (o invocation) settle(did string, verb func(context.Context, string, spore.UndoOptions) (spore.Settled, error)) (string, error) {
 	turnNo, err := o.turn()
 	if err != nil {
 		return "", err

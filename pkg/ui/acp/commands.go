@@ -16,11 +16,11 @@ type command struct {
 	name, help, hint string
 	// atOnce is set for a command that does not wait for a running turn.
 	atOnce bool
-	run    func(order) (string, error)
+	run    func(invocation) (string, error)
 }
 
-// order is one use of a command.
-type order struct {
+// invocation is one use of a command.
+type invocation struct {
 	*view
 	ctx      context.Context
 	argument string
@@ -32,14 +32,14 @@ const compactCommand = "compact"
 func commands() []command {
 	const turn = "a turn's number"
 	return []command{
-		{"diff", "Show what the last turn changed.", turn, false, order.diff},
-		{"undo", "Undo the last turn's changes.", turn, false, order.undo},
-		{"redo", "Redo the changes that were undone.", turn, false, order.redo},
-		{"accept", "Keep the changes that wait for a decision.", "", false, order.accept},
-		{"reject", "Undo the changes that wait for a decision.", "", false, order.reject},
-		{"wrap", "Have the running turn answer with what it has.", "", true, order.wrap},
-		{"new", "Start a conversation with no history.", "", true, order.startNew},
-		{"resume", "List the project's conversations, or go on with one.", "a conversation's name", true, order.resume},
+		{"diff", "Show what the last turn changed.", turn, false, invocation.diff},
+		{"undo", "Undo the last turn's changes.", turn, false, invocation.undo},
+		{"redo", "Redo the changes that were undone.", turn, false, invocation.redo},
+		{"accept", "Keep the changes that wait for a decision.", "", false, invocation.accept},
+		{"reject", "Undo the changes that wait for a decision.", "", false, invocation.reject},
+		{"wrap", "Have the running turn answer with what it has.", "", true, invocation.wrap},
+		{"new", "Start a conversation with no history.", "", true, invocation.startNew},
+		{"resume", "List the project's conversations, or go on with one.", "a conversation's name", true, invocation.resume},
 		{compactCommand, "Replace the messages so far by a summary.", "what the summary must keep", false, nil},
 	}
 }
@@ -89,7 +89,7 @@ func (s *session) runCommand(ctx context.Context, c *command, argument string) (
 	if argument != "" && c.hint == "" {
 		err = fault.New(fault.Usage, "/%s takes nothing after it", c.name)
 	} else {
-		text, err = c.run(order{v, ctx, argument})
+		text, err = c.run(invocation{v, ctx, argument})
 	}
 	if err != nil {
 		text = code(err.Error())
@@ -98,6 +98,6 @@ func (s *session) runCommand(ctx context.Context, c *command, argument string) (
 	return nil
 }
 
-func (o order) wrap() (string, error) {
+func (o invocation) wrap() (string, error) {
 	return "The agent has been told to finish.", o.host.Wrap(o.Name, 0)
 }

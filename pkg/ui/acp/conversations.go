@@ -15,7 +15,7 @@ import (
 // maxOffered is how many conversations /resume lists.
 const maxOffered = 20
 
-func (o order) startNew() (string, error) {
+func (o invocation) startNew() (string, error) {
 	if err := o.checkIdle(); err != nil {
 		return "", err
 	}
@@ -28,7 +28,7 @@ func (o order) startNew() (string, error) {
 	return "This is a new conversation, " + code(next.Name) + ". " + code("/resume "+shortName(before)) + " goes back.", nil
 }
 
-func (o order) resume() (string, error) {
+func (o invocation) resume() (string, error) {
 	if o.argument == "" {
 		return o.listConversations()
 	}
@@ -49,7 +49,7 @@ func (o order) resume() (string, error) {
 	return "\n\nThis is now " + code(next.Name) + ".", nil
 }
 
-func (o order) listConversations() (string, error) {
+func (o invocation) listConversations() (string, error) {
 	all, err := o.host.Conversations(o.Name)
 	if len(all) == 0 {
 		return "Nothing has been said yet.", err
@@ -78,7 +78,7 @@ func shortName(name string) string {
 	return name
 }
 
-func (o order) checkIdle() error {
+func (o invocation) checkIdle() error {
 	if len(o.running()) > 0 {
 		return fault.New(fault.StillRunning, "a turn is running here").Hint("stop it, or wait for its answer")
 	}
@@ -86,7 +86,7 @@ func (o order) checkIdle() error {
 }
 
 // switchTo changes the session's conversation. The server's lock must be held, and no task may be running.
-func (o order) switchTo(next editor.Session) {
+func (o invocation) switchTo(next editor.Session) {
 	o.Session = next
 	o.update(sdk.SessionUpdate{ConfigOptionUpdate: &sdk.SessionConfigOptionUpdate{ConfigOptions: o.settings(o.host)}})
 }

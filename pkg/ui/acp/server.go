@@ -34,9 +34,9 @@ type server struct {
 }
 
 // Serve answers an editor until its input or ctx ends, and then deals with the turns that still run.
-func Serve(ctx context.Context, options Options, in io.Reader, out, milestones io.Writer) {
+func Serve(ctx context.Context, options Options, in io.Reader, out, logOutput io.Writer) {
 	alive, gone := context.WithCancel(ctx)
-	s := &server{options: options, conn: newConn(out), log: newLogger(milestones, options.Debug), alive: alive, sessions: map[sdk.SessionId]*session{}}
+	s := &server{options: options, conn: newConn(out), log: newLogger(logOutput, options.Debug), alive: alive, sessions: map[sdk.SessionId]*session{}}
 	defer s.log.close()
 	s.log.say("%s is ready", version.String())
 	go func() {

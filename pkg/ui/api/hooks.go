@@ -19,8 +19,8 @@ import (
 
 const (
 	// releaseRetry is how long webhooks wait after no turn could start for them.
-	releaseRetry = 30 * time.Second
-	deskWidth    = 8
+	releaseRetry   = 30 * time.Second
+	hookQueueWidth = 8
 )
 
 // receive handles a webhook. It answers 202 only once the request is on disk for each of the hook's spores. Routers run
@@ -78,7 +78,7 @@ func (s *server) receive(w http.ResponseWriter, r *http.Request) error {
 
 // refuse rejects a request that has not been verified.
 func (s *server) refuse(k hook.Hook, why error) error {
-	if s.strangers.Allow() {
+	if s.unverified.Allow() {
 		if err := webhook.NoteRefusal(s.host, k.Name, why, k.Spores...); err != nil {
 			s.logOnce(err)
 		}
@@ -101,18 +101,18 @@ type hookQueue struct {
 	*server
 	name string
 	// taking limits how many requests wait for the disk together. More would only queue for the record's lock.
-	taking chan struct{}
-	rung   chan struct{}
+	taking  chan struct{}
+	wakeups chan struct{}
 }
 
 func (s *server) hookQueue(name string) *hookQueue {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.desks[name] == nil {
-		s.desks[name] = &hookQueue{server: s, name: name, taking: make(chan struct{}, deskWidth), rung: make(chan struct{}, 1)}
-		go s.desks[name].release()
+	if s.hookQueues[name] == nil {
+		s.hookQueues[name] = &hookQueue{server: s, name: name, taking: make(chan struct{}, hookQueueWidth), wakeups: make(chan struct{}, 1)}
+		go s.hookQueues[name].release()
 	}
-	return s.desks[name]
+	return s.hookQueues[name]
 }
 
 func (d *hookQueue) take(k hook.Hook, delivery hook.Delivery) (webhook.Receipt, error) {
@@ -130,7 +130,7 @@ func (d *hookQueue) take(k hook.Hook, delivery hook.Delivery) (webhook.Receipt, 
 
 func (d *hookQueue) wake() {
 	select {
-	case d.rung <- struct{}{}:
+	case d.wakeups <- struct{}{}:
 	default:
 	}
 }
@@ -139,7 +139,7 @@ func (d *hookQueue) release() {
 	var due <-chan time.Time
 	for {
 		select {
-		case <-d.rung:
+		case <-d.wakeups:
 		case <-due:
 		}
 		next, err := dispatch.Release(context.Background(), d.host, d.name)

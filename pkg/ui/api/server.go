@@ -38,13 +38,13 @@ type server struct {
 	connections atomic.Int64
 	// buffered counts the bytes of the request bodies in memory.
 	buffered atomic.Int64
-	// strangers limits how often unverified requests can make the server write to a record.
-	strangers *rate.Limiter
+	// unverified limits how often unverified requests can make the server write to a record.
+	unverified *rate.Limiter
 
 	mu         sync.Mutex
 	allowances map[string]*allowance
-	desks      map[string]*hookQueue
-	complained map[string]bool
+	hookQueues map[string]*hookQueue
+	logged     map[string]bool
 }
 
 // Serve listens, confines this process, and answers until ctx ends. It logs through log/slog.
@@ -66,8 +66,8 @@ func Serve(ctx context.Context, host *spore.Host, settings Settings) error {
 		return err
 	}
 	s := &server{
-		host: host, timeout: settings.Timeout, strangers: rate.NewLimiter(5, 50),
-		allowances: map[string]*allowance{}, desks: map[string]*hookQueue{}, complained: map[string]bool{},
+		host: host, timeout: settings.Timeout, unverified: rate.NewLimiter(5, 50),
+		allowances: map[string]*allowance{}, hookQueues: map[string]*hookQueue{}, logged: map[string]bool{},
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -149,11 +149,11 @@ func (s *server) logOnce(err error) {
 	const remembered = 100
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.complained) > remembered {
-		clear(s.complained)
+	if len(s.logged) > remembered {
+		clear(s.logged)
 	}
-	if text := err.Error(); !s.complained[text] {
-		s.complained[text] = true
+	if text := err.Error(); !s.logged[text] {
+		s.logged[text] = true
 		logs.Error(err)
 	}
 }

@@ -29,8 +29,8 @@ type Cell struct {
 const (
 	cellLimit = 1000
 	gutter    = "  "
-	// leastLast is the least width of the last column, even on a terminal that is too narrow for it.
-	leastLast = 20
+	// minLastColumn is the least width of the last column, even on a terminal that is too narrow for it.
+	minLastColumn = 20
 )
 
 // Add appends a row of unstyled cells.
@@ -74,7 +74,7 @@ func (t *Table) Print(to io.Writer) error {
 		for i, cell := range row {
 			padding := strings.Repeat(" ", widths[i]-columns(cell.Text))
 			if t.Width > 0 && i == len(widths)-1 {
-				cell.Text = plain.Line(cell.Text, max(t.Width-used, leastLast))
+				cell.Text = plain.Line(cell.Text, max(t.Width-used, minLastColumn))
 			}
 			if text := cell.Style.Paint(t.Colour, cell.Text); right[i] {
 				line.WriteString(padding + text + gutter)

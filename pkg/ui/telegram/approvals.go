@@ -34,8 +34,8 @@ type shownTo struct {
 	at   time.Time
 }
 
-// matter is something that waits for approval: a proposal, or a request of a running turn.
-type matter struct {
+// pendingItem is something that waits for approval: a proposal, or a request of a running turn.
+type pendingItem struct {
 	// id is a proposal's id, or a request's number with its conversation after an @.
 	id, text string
 	proposal spore.Proposal
@@ -43,17 +43,17 @@ type matter struct {
 	spore    string
 }
 
-// matters lists everything that waits for approval, in the spore and in its conversations.
-func (p *Poller) matters(name string) (all []matter, err error) {
+// pendingItems lists everything that waits for approval, in the spore and in its conversations.
+func (p *Poller) pendingItems(name string) (all []pendingItem, err error) {
 	statuses, err := p.Host.Conversations(name)
 	for _, status := range statuses {
 		for _, open := range status.Proposals {
 			text := fmt.Sprintf("%s proposes to run this on the host:\n%s", status.Name, open.Command)
-			all = append(all, matter{id: open.ID, text: text, proposal: open, spore: status.Name})
+			all = append(all, pendingItem{id: open.ID, text: text, proposal: open, spore: status.Name})
 		}
 		for _, asked := range status.Approvals {
 			id := fmt.Sprint(asked.ApprovalNo, strings.TrimPrefix(status.Name, name))
-			all = append(all, matter{id: id, text: status.Name + " asks for permission to do this:\n" + strconv.Quote(asked.Title), request: asked, spore: status.Name})
+			all = append(all, pendingItem{id: id, text: status.Name + " asks for permission to do this:\n" + strconv.Quote(asked.Title), request: asked, spore: status.Name})
 		}
 	}
 	return all, err
@@ -62,16 +62,16 @@ func (p *Poller) matters(name string) (all []matter, err error) {
 // runApproval returns the reply to one of approvalVerbs.
 func (p *Poller) runApproval(ctx context.Context, bot config.Bot, m *message, verb string, words []string) string {
 	name := bot.Chats[m.Chat.ID]
-	all, err := p.matters(name)
+	all, err := p.pendingItems(name)
 	switch {
 	case err != nil:
 		return err.Error() + "."
 	case verb == "approvals" || len(words) == 0:
-		return listMatters(all)
+		return listPending(all)
 	case bot.Chats[m.From.ID] != name || m.From.ID <= 0: // a private chat has the same id as its person
 		return "Only someone whose own chat with this bot is paired with " + name + " may approve or deny."
 	}
-	at := slices.IndexFunc(all, func(open matter) bool { return strings.EqualFold(open.id, words[0]) })
+	at := slices.IndexFunc(all, func(open pendingItem) bool { return strings.EqualFold(open.id, words[0]) })
 	if at < 0 {
 		if ended, err := spore.ProposalsOf(p.Host, name).Find(words[0]); err == nil {
 			return actions.NotPending(ended).Error() + "."
@@ -93,7 +93,7 @@ func (p *Poller) runApproval(ctx context.Context, bot config.Bot, m *message, ve
 	return reply
 }
 
-func listMatters(all []matter) string {
+func listPending(all []pendingItem) string {
 	var paragraphs []string
 	listed := all[:min(len(all), maxListed)]
 	for _, open := range listed {
@@ -110,14 +110,14 @@ func listMatters(all []matter) string {
 }
 
 // confirms reports whether the person was just shown this same item. It also records that they are being shown it now.
-func (p *Poller) confirms(person int64, open matter) bool {
+func (p *Poller) confirms(person int64, open pendingItem) bool {
 	now := shownTo{open.id + "\n" + open.text, time.Now()}
 	earlier, _ := p.shown.Swap(person, now)
 	last, _ := earlier.(shownTo)
 	return last.what == now.what && now.at.Sub(last.at) < confirmWithin
 }
 
-func (p *Poller) decide(ctx context.Context, m *message, open matter, approve bool, reason string) (reply string, err error) {
+func (p *Poller) decide(ctx context.Context, m *message, open pendingItem, approve bool, reason string) (reply string, err error) {
 	who := fmt.Sprintf("%d (%s)", m.From.ID, m.From)
 	if open.proposal.ID == "" {
 		_, err = p.Host.Answer(open.spore, spore.Answer{ApprovalNo: open.request.ApprovalNo, Allow: approve, Origin: Origin, Who: who})

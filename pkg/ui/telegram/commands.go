@@ -13,8 +13,8 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// stopPatience is how long /stop waits for the turn to end. All of the bot's chats wait meanwhile.
-const stopPatience = 20 * time.Second
+// stopTimeout is how long /stop waits for the turn to end. All of the bot's chats wait meanwhile.
+const stopTimeout = 20 * time.Second
 
 const help = `Write, or send a photo or a file, and %s answers.
 /status - what it is doing
@@ -49,7 +49,7 @@ func (p *Poller) runCommand(ctx context.Context, name string, at place, verb str
 	case "status":
 		reply, err = p.status(name)
 	case "stop":
-		ctx, cancel := context.WithTimeout(ctx, stopPatience)
+		ctx, cancel := context.WithTimeout(ctx, stopTimeout)
 		defer cancel()
 		_, err = p.Host.Stop(ctx, name)
 		reply = "Stopped."

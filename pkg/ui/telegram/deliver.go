@@ -42,13 +42,15 @@ func deliverWith(ctx context.Context, read func(string) (config.ServerFile, erro
 	to := place{chat, topic}
 	return deliver.Chat{
 		Dialect: markup.Telegram, MaxFile: MaxUpload,
-		Say:    func(ctx context.Context, m markup.Message) error { return judge(c.sendFormatted(ctx, to, m)) },
-		Upload: func(ctx context.Context, file deliver.File) error { return judge(c.sendDocument(ctx, to, file)) },
+		Say: func(ctx context.Context, m markup.Message) error { return classifyError(c.sendFormatted(ctx, to, m)) },
+		Upload: func(ctx context.Context, file deliver.File) error {
+			return classifyError(c.sendDocument(ctx, to, file))
+		},
 	}.Send(ctx, parcel)
 }
 
-// judge marks an error as permanent, or with the time to wait before a retry.
-func judge(err error) error {
+// classifyError marks an error as permanent, or with the time to wait before a retry.
+func classifyError(err error) error {
 	switch refused := refusalOf(err); {
 	case refused.final():
 		return deliver.Permanent(err)

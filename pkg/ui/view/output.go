@@ -43,7 +43,7 @@ func readSaved(ctx context.Context, ws workspace.Workspace, cell record.Cell, ru
 	defer file.Close()
 	for block, at := make([]byte, maxText), int64(0); ctx.Err() == nil; at += maxText - overlap {
 		n, err := file.ReadAt(block, at)
-		if text := string(bytes.ToValidUTF8(block[:n], []byte("\uFFFD"))); phrase == "" || holds(text, phrase) {
+		if text := string(bytes.ToValidUTF8(block[:n], []byte("\uFFFD"))); phrase == "" || containsPhrase(text, phrase) {
 			return savedPart{filepath.Join(root, path), text, at, info.Size() - at - int64(n)}, nil
 		}
 		if errors.Is(err, io.EOF) {

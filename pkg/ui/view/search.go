@@ -67,7 +67,7 @@ func (s *searcher) searchRecord(ctx context.Context, ws workspace.Workspace, tx 
 		if ctx.Err() != nil || s.tooOld(saved.Passage) {
 			break
 		}
-		if holds(saved.Text, s.phrase) {
+		if containsPhrase(saved.Text, s.phrase) {
 			continue // the result in the transcript is a hit already
 		}
 		cell := tx.Cell(0, saved.RunID)

@@ -16,7 +16,7 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-const daysShown, dearestShown = 30, 5
+const daysShown, costliestShown = 30, 5
 
 // The rows of the overview that are not spores. No spore's name can contain parentheses.
 const otherRuns, removed = "(runs)", "(removed)"
@@ -26,8 +26,8 @@ type spendReport struct {
 	Total spent   `json:"total"`
 	Days  []spent `json:"days"`
 	// Day is the day that was asked for, or else today. Dearest are its most expensive turns.
-	Day     string     `json:"day"`
-	Dearest []dearTurn `json:"dearest"`
+	Day     string       `json:"day"`
+	Dearest []costlyTurn `json:"dearest"`
 	// Rows has the rows that add up to the total: each spore with its conversations, each listed batch or one-off, otherRuns
 	// and removed. It also has a row for each conversation by itself.
 	Rows       map[string]rowSpend `json:"rows"`
@@ -45,8 +45,8 @@ type rowSpend struct {
 	All money.Micros `json:"all"`
 }
 
-// dearTurn is one of a day's most expensive turns. Cost is what it spent on that day. Turn is nil if its spore was removed.
-type dearTurn struct {
+// costlyTurn is one of a day's most expensive turns. Cost is what it spent on that day. Turn is nil if its spore was removed.
+type costlyTurn struct {
 	Spore string       `json:"spore"`
 	Cost  money.Micros `json:"costMicros"`
 	Turn  *turnRow     `json:"turn,omitempty"`
@@ -54,7 +54,7 @@ type dearTurn struct {
 
 // spend returns the spendReport. With "runs", each one-off gets a row of its own.
 func (d data) spend(_ context.Context, q *query) (any, error) {
-	report := spendReport{Day: cmp.Or(q.Get("day"), time.Now().Format(time.DateOnly)), Dearest: []dearTurn{}, Rows: map[string]rowSpend{}}
+	report := spendReport{Day: cmp.Or(q.Get("day"), time.Now().Format(time.DateOnly)), Dearest: []costlyTurn{}, Rows: map[string]rowSpend{}}
 	spaces, err := lookup.All(d.host.Config, true)
 	if err != nil {
 		return nil, err
@@ -86,8 +86,8 @@ func (d data) spend(_ context.Context, q *query) (any, error) {
 		report.Rows[group.Key] = rowSpend{Day: group.Priced(), All: report.Rows[group.Key].All}
 	}
 	for _, group := range sums.By["turn that day"] {
-		if len(report.Dearest) < dearestShown && group.Priced() > 0 {
-			report.Dearest = append(report.Dearest, d.dearTurn(group))
+		if len(report.Dearest) < costliestShown && group.Priced() > 0 {
+			report.Dearest = append(report.Dearest, d.costlyTurn(group))
 		}
 	}
 	report.Runs = len(slices.DeleteFunc(spaces, func(ws workspace.Workspace) bool { return !ws.IsOneOff() }))
@@ -129,13 +129,13 @@ func onDay(day string, grouping usage.Grouping) usage.Grouping {
 	}
 }
 
-func (d data) dearTurn(group usage.Spend) dearTurn {
+func (d data) costlyTurn(group usage.Spend) costlyTurn {
 	name, id, _ := strings.Cut(group.Key, " ")
-	dear := dearTurn{Spore: name, Cost: group.Priced()}
+	costly := costlyTurn{Spore: name, Cost: group.Priced()}
 	_ = d.read(name, func(tx record.Tx) {
 		if row := rowOf(tx, tx.FindTurn(id)); row.TurnNo != 0 {
-			dear.Turn = &row
+			costly.Turn = &row
 		}
 	})
-	return dear
+	return costly
 }

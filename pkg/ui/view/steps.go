@@ -26,8 +26,8 @@ type shownStep struct {
 	Sought string `json:"sought,omitempty"`
 }
 
-// shower prepares the steps of one run.
-type shower struct {
+// presenter prepares the steps of one run.
+type presenter struct {
 	tx    record.Tx
 	turn  record.Turn
 	runID string
@@ -38,14 +38,14 @@ type shower struct {
 	soughtCell    record.Cell
 }
 
-func newShower(tx record.Tx, turn record.Turn, runID string, q *query) shower {
+func newPresenter(tx record.Tx, turn record.Turn, runID string, q *query) presenter {
 	entryNo := q.number("entry")
-	return shower{tx, turn, runID, entryNo, phraseOf(q.Get("find")), q.Get("saved"), tx.CellOfEntry(entryNo)}
+	return presenter{tx, turn, runID, entryNo, phraseOf(q.Get("find")), q.Get("saved"), tx.CellOfEntry(entryNo)}
 }
 
 // run prepares a run's own steps. They are limited too, because a program that outlives its call can add thousands of
 // connections there.
-func (s shower) run(steps []*timeline.Step) []*shownStep {
+func (s presenter) run(steps []*timeline.Step) []*shownStep {
 	kept := firstAndFailed(steps)
 	if more := len(steps) - len(kept); more > 0 {
 		last := steps[len(steps)-1]
@@ -57,7 +57,7 @@ func (s shower) run(steps []*timeline.Step) []*shownStep {
 	return s.steps(kept)
 }
 
-func (s shower) steps(steps []*timeline.Step) []*shownStep {
+func (s presenter) steps(steps []*timeline.Step) []*shownStep {
 	shown := make([]*shownStep, len(steps))
 	for i, step := range steps {
 		shown[i] = s.step(step)
@@ -65,7 +65,7 @@ func (s shower) steps(steps []*timeline.Step) []*shownStep {
 	return shown
 }
 
-func (s shower) step(step *timeline.Step) *shownStep {
+func (s presenter) step(step *timeline.Step) *shownStep {
 	inner := firstAndFailed(step.Steps)
 	shown := &shownStep{Step: *step, Steps: s.steps(inner), MoreSteps: len(step.Steps) - len(inner)}
 	for _, stream := range []string{".out", ".err"} {
@@ -81,7 +81,7 @@ func (s shower) step(step *timeline.Step) *shownStep {
 	switch step.Kind {
 	case timeline.Model:
 		// A phrase that contains Markdown syntax can be highlighted only in the text as it was written.
-		if nodes := markdown(shown.Text); nodes != nil && (phrase == "" || !holds(shown.Text, phrase) || holds(wordsOf(nodes), phrase)) {
+		if nodes := markdown(shown.Text); nodes != nil && (phrase == "" || !containsPhrase(shown.Text, phrase) || containsPhrase(wordsOf(nodes), phrase)) {
 			shown.Markdown, shown.Text = nodes, ""
 		}
 	case timeline.Change:
@@ -105,7 +105,7 @@ func firstAndFailed(steps []*timeline.Step) []*timeline.Step {
 
 // soughtPart returns the part of a step that a search found. It checks the phrase as well as the entry, because one entry
 // has a reply and all of its calls.
-func (s shower) soughtPart(step *shownStep) string {
+func (s presenter) soughtPart(step *shownStep) string {
 	switch {
 	case step.Kind == timeline.Cell && step.CellNo == s.soughtCell.CellNo:
 		return "inside"
@@ -115,9 +115,9 @@ func (s shower) soughtPart(step *shownStep) string {
 		if slices.Contains(step.Saved, s.saved) {
 			return s.saved
 		}
-	case s.phrase == "", holds(step.Text, s.phrase), holds(valuesOf(step.Args), s.phrase):
+	case s.phrase == "", containsPhrase(step.Text, s.phrase), containsPhrase(valuesOf(step.Args), s.phrase):
 		return "text"
-	case holds(step.Thinking, s.phrase):
+	case containsPhrase(step.Thinking, s.phrase):
 		return "thinking"
 	}
 	return ""

@@ -13,7 +13,7 @@ func TestConnectionsOutsideACallAreBounded(t *testing.T) {
 		steps = append(steps, &timeline.Step{Kind: timeline.Connection})
 	}
 	steps = append(steps, &timeline.Step{Kind: timeline.Connection, Failed: true}, &timeline.Step{Kind: timeline.Model})
-	shown := shower{}.run(steps)
+	shown := presenter{}.run(steps)
 	if len(shown) != maxInnerSteps+3 {
 		t.Fatalf("%d steps are shown", len(shown))
 	}

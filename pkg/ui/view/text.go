@@ -26,8 +26,8 @@ func readable(text, phrase string) string {
 func cutAround(text, phrase string, limit int) string {
 	const rest = "which the command line shows"
 	before := ""
-	if phrase != "" && len(text) > limit && !holds(plain.Head(text, limit), phrase) && holds(text, phrase) {
-		end := sort.Search(len(text), func(n int) bool { return holds(text[:n], phrase) })
+	if phrase != "" && len(text) > limit && !containsPhrase(plain.Head(text, limit), phrase) && containsPhrase(text, phrase) {
+		end := sort.Search(len(text), func(n int) bool { return containsPhrase(text[:n], phrase) })
 		start := end - len(plain.Tail(text[:end], limit/2))
 		before, text = fmt.Sprintf("… %s, %s\n", short.Bytes(int64(start)), rest), text[start:]
 	}
@@ -70,7 +70,7 @@ func valuesOf(args string) string {
 // phraseOf normalises a typed phrase for find.
 func phraseOf(typed string) string { return fold(collapseSpaces(typed)) }
 
-func holds(text, phrase string) bool {
+func containsPhrase(text, phrase string) bool {
 	_, ok := find(text, phrase)
 	return ok
 }

@@ -43,7 +43,7 @@ func TestALongTextIsCutAroundThePhrase(t *testing.T) {
 	filler := strings.Repeat("é ", maxText)
 	for _, text := range []string{"The\r\nNeedle " + filler, filler + "The\r\nNeedle " + filler, filler + "The \x1b[1mNeedle"} {
 		shown := readable(text, "the needle")
-		if !holds(shown, "the needle") || len([]rune(shown)) > maxText+200 || !strings.Contains(shown, "command line") {
+		if !containsPhrase(shown, "the needle") || len([]rune(shown)) > maxText+200 || !strings.Contains(shown, "command line") {
 			t.Errorf("%d bytes gave %d: %.80q", len(text), len(shown), shown)
 		}
 	}

@@ -97,7 +97,7 @@ func (d data) timeline(ctx context.Context, q *query) (any, error) {
 		if shown.Batch = tx.BatchOfTurn(turn.TurnNo); shown.Batch.Failed > 0 {
 			shown.Causes = tx.Causes(shown.Batch.BatchNo)
 		}
-		pages, show := timeline.Divide(tx, turn, entriesInPage), newShower(tx, turn, turn.TurnID, q)
+		pages, show := timeline.Divide(tx, turn, entriesInPage), newPresenter(tx, turn, turn.TurnID, q)
 		pages.Shown, shown.PageCount = show.soughtCell, pages.Count()
 		to := min(cmp.Or(int(q.number("to")), pages.Count()), pages.Count())
 		if show.entryNo != 0 && !q.Has("from") {
@@ -127,7 +127,7 @@ func (d data) cell(_ context.Context, q *query) (steps any, err error) {
 			return
 		}
 		turn := tx.Turn(cell.TurnNo)
-		steps = newShower(tx, turn, cell.RunID, q).run(timeline.OfCell(tx, turn, cell))
+		steps = newPresenter(tx, turn, cell.RunID, q).run(timeline.OfCell(tx, turn, cell))
 	})
 	return steps, err
 }
@@ -142,7 +142,7 @@ func (d data) cells(_ context.Context, q *query) (any, error) {
 		for _, cell := range tx.CellsOfCall(turn.TurnNo, int(q.number("call")), q.Has("failed"), q.number("after"), rowsInList+1) {
 			steps = append(steps, timeline.CellStep(cell))
 		}
-		list = firstOf(newShower(tx, turn, "", q).steps(steps))
+		list = firstOf(newPresenter(tx, turn, "", q).steps(steps))
 	})
 	return list, err
 }
