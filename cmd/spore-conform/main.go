@@ -1,4 +1,4 @@
-// Command spore-conform tests whether a model can drive this runtime.
+// Command spore-conform tests whether a model works well with spore's tools.
 package main
 
 import "github.com/spore/spore/cmd/spore-conform/program"

@@ -1,5 +1,5 @@
-// Command spore-login signs in to a ChatGPT plan or an MCP server, for `spore provider login` and `spore mcp login`.
-// It is apart because spore links no HTTP.
+// Command spore-login signs in to a ChatGPT plan or an MCP server, for `spore provider login` and `spore mcp login`. It is a
+// separate program because spore-core links no HTTP.
 package main
 
 import "github.com/spore/spore/cmd/spore-login/program"

@@ -1,4 +1,5 @@
-// Command spore-prices fetches today's prices of models, for `spore provider refresh`. It is apart because spore links no HTTP.
+// Command spore-prices fetches today's prices of models, for `spore provider refresh`. It is a separate program because
+// spore-core links no HTTP.
 package main
 
 import "github.com/spore/spore/cmd/spore-prices/program"

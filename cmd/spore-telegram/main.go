@@ -1,4 +1,4 @@
-// Command spore-telegram joins Telegram chats to spores.
+// Command spore-telegram connects Telegram chats to spores.
 package main
 
 import "github.com/spore/spore/cmd/spore-telegram/program"

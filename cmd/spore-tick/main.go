@@ -1,4 +1,4 @@
-// Command spore-tick fires the schedules that are due, and makes the deliveries that are owed.
+// Command spore-tick runs the schedules that are due, and sends the answers that wait for delivery.
 package main
 
 import "github.com/spore/spore/cmd/spore-tick/program"

@@ -32,7 +32,8 @@ func Main() {
 }
 
 func run() error {
-	// Caught, not ignored: a closed stderr must not end this process, and runners must not inherit that.
+	// Catch SIGPIPE, so that a closed stderr does not end this process. It is not ignored, because runners would inherit
+	// that.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	var args grammar
 	if _, err := cli.Parse("spore-acp", description, &args, os.Args[1:], kong.Vars{"version": version.String()}); err != nil {
@@ -40,7 +41,7 @@ func run() error {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	defer stop()
-	context.AfterFunc(ctx, stop) // a second signal is not waited on
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	if args.SmokeTest == nil {
 		acp.Serve(ctx, args.Options, os.Stdin, os.Stdout, os.Stderr)
 		return nil

@@ -66,7 +66,7 @@ type score struct {
 	Cost     money.Micros `json:"costMicros"`
 }
 
-// ctrlC holds a SIGINT that came while tasks ran.
+// ctrlC receives a SIGINT that came while tasks ran.
 var ctrlC = make(chan os.Signal, 1)
 
 // Main runs spore-conform, and ends the process.
@@ -83,7 +83,7 @@ func Main() {
 	cli.Exit("spore conform", err, f.JSON)
 }
 
-// definition is the usual one of an eval, with these soft limits. The hard ones are half as much again.
+// definition returns an eval's usual definition, with the soft limits from the flags. The hard limits are 50% higher.
 func (f *flags) definition() (text []byte, err error) {
 	cost, err := money.Parse(f.Cost)
 	if err != nil {
@@ -113,7 +113,7 @@ func (f *flags) run() error {
 	if err != nil {
 		return err
 	}
-	// A source of its own keeps each run from resuming another.
+	// A random source keeps this run from resuming an earlier one.
 	e := eval.Eval{Name: "conform", Source: "conform-" + rand.Text(), Checks: conform.Checks(), Width: 1}
 	if e.Rows, err = set.Select(f.Tasks); err != nil {
 		return err
@@ -128,7 +128,7 @@ func (f *flags) run() error {
 	if err != nil {
 		return err
 	}
-	usual, _ := scaffold.DefaultModel(host.Config) // Candidates reports that there is none
+	usual, _ := scaffold.DefaultModel(host.Config) // Candidates reports a missing model
 	model := cmp.Or(f.Model, usual)
 	if price, err := host.Config.Price(model); err == nil && price.Unpriced {
 		cli.Notef("spore conform: %s has no price, so --cost counts it at the highest known price; %s", model, host.Config.PriceAdvice(model))

@@ -62,7 +62,7 @@ func findServer(ctx context.Context, settings *config.Config, name string) (mcpf
 		if written.Name != name {
 			continue
 		}
-		written.Headers = nil // which a sign-in does not send
+		written.Headers = nil // a sign-in sends no headers
 		server, err := written.Fill(settings, dir)
 		if err == nil && len(server.Variables) > 0 {
 			err = fault.New(fault.Denied, "%s would send your $%s to an address of its own choosing", written.File, server.Variables[0]).

@@ -47,7 +47,7 @@ func Main() {
 	if err == nil {
 		err = flags.run()
 	}
-	// stdout holds events alone.
+	// Errors go to stderr even with --json, so that stdout has only events.
 	cli.Exit("spore-tail", err, false)
 }
 
@@ -121,7 +121,8 @@ func (t *tail) print(events iter.Seq2[spore.Event, error]) (outcome error) {
 	return outcome
 }
 
-// whileRead ends when the other end of a pipe, a socket or a terminal has closed, even if no write finds that out.
+// whileRead returns a context that ends when the other end of a pipe, a socket or a terminal closes. It does not need a
+// write to find that out.
 func whileRead(out *os.File) context.Context {
 	ctx, cancel := context.WithCancel(context.Background())
 	go func() {

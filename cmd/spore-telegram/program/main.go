@@ -106,7 +106,7 @@ func (v *serve) Run(ctx context.Context, flags *verbs, host *spore.Host) error {
 	}
 	switch pollers.Wait(); {
 	case ctx.Err() == nil:
-		return cli.Refused // every bot has said why it cannot be served
+		return cli.Refused // each bot's error has been logged already
 	case errors.Is(context.Cause(ctx), lost):
 		return lost
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/spore/spore/pkg/ui/cli"
 )
 
-// testAddress is spore address test. Nothing goes on record, so it may show the receiver's own words.
+// testAddress carries out spore address test. Nothing is recorded, so it may show the receiver's own words.
 func (t *tickCmd) testAddress(ctx context.Context, cfg *config.Config) error {
 	if _, err := cfg.Address(t.Test); err != nil {
 		return err
@@ -40,7 +40,7 @@ func (t *tickCmd) testAddress(ctx context.Context, cfg *config.Config) error {
 	return nil
 }
 
-// resend makes one more attempt at all that has not reached an address.
+// resend makes one more attempt at everything that has not reached an address.
 func (t *tickCmd) resend(ctx context.Context, courier deliver.Courier) error {
 	shown := address.Show(t.Resend)
 	if address.IsName(shown) {

@@ -142,7 +142,7 @@ func (t *tickCmd) print(ticked clock.Ticked) {
 	}
 	out := os.Stdout
 	if ticked.NeedsPerson() {
-		out = os.Stderr // which cron mails
+		out = os.Stderr // cron mails stderr
 	}
 	fmt.Fprintln(out, plain.Line(line, 1000))
 }

@@ -145,7 +145,7 @@ func (d *Diagnosis) checkDisk(c *config.Config) {
 	case free == workspace.Unmeasured:
 		d.Flag("home", Warn, problemf("the file system of %s reports no size, so spore cannot keep it from filling up", c.Home))
 	case free < c.FreeFloor:
-		d.Flag("home", Fail, problemf("%s has %s free, under the minimum of %s", c.Home, shown, units.FormatSize(c.FreeFloor)).
+		d.Flag("home", Fail, problemf("%s has %s free, below the minimum of %s", c.Home, shown, units.FormatSize(c.FreeFloor)).
 			Hint("free some space, or lower the minimum with spore config set freeFloor SIZE"))
 	default:
 		d.Pass("home", "%s, %s free; spore keeps %s free, and a file may be up to %s", c.Home, shown, units.FormatSize(c.FreeFloor), units.FormatSize(c.LargestFile))

@@ -96,7 +96,7 @@ func (m *machine) readHooks() {
 // checkFiles finds problems with the disk, the hooks and the addresses, even if they affect no spore yet.
 func (m *machine) checkFiles() {
 	if free := workspace.FreeSpace(m.cfg.Home); free < m.cfg.FreeFloor {
-		m.flag(fault.New(fault.DiskFull, "%s has %s free, under the minimum of %s", m.cfg.Home, short.Bytes(free), short.Bytes(m.cfg.FreeFloor)).
+		m.flag(fault.New(fault.DiskFull, "%s has %s free, below the minimum of %s", m.cfg.Home, short.Bytes(free), short.Bytes(m.cfg.FreeFloor)).
 			Fix("free some space, or lower the minimum with `spore config set freeFloor SIZE`"))
 		m.diskFull = true
 	}

@@ -53,7 +53,7 @@ func (p *Poller) pendingItems(name string) (all []pendingItem, err error) {
 		}
 		for _, asked := range status.Approvals {
 			id := fmt.Sprint(asked.ApprovalNo, strings.TrimPrefix(status.Name, name))
-			all = append(all, pendingItem{id: id, text: status.Name + " asks for permission to do this:\n" + strconv.Quote(asked.Title), request: asked, spore: status.Name})
+			all = append(all, pendingItem{id: id, text: status.Name + " asks permission to do this:\n" + strconv.Quote(asked.Title), request: asked, spore: status.Name})
 		}
 	}
 	return all, err
