@@ -29,11 +29,11 @@ var marks = sync.OnceValue(func() map[string]bool {
 	return all
 })
 
-// IsMark reports whether a file of this name shows which tools a project uses.
+// IsMark reports whether a file of this name shows which tools a project uses. Such a file, like go.mod, is called a mark.
 func IsMark(name string) bool { return marks()[name] }
 
-// MarksToCome is for a project that has nothing but notes yet, and so may get any tool's file during the turn.
-// It gives a mark of each tool for which the user has a cache. For any other project it gives none.
+// MarksToCome is for a project that has only notes so far, and so may start to use any tool during the turn. It returns a mark
+// of each tool for which the user has a cache. For any other project it returns none.
 func (s Shell) MarksToCome(project string) (found []string) {
 	entries, err := os.ReadDir(project)
 	if err != nil || slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return !isNote(entry.Name()) }) {
@@ -47,7 +47,7 @@ func (s Shell) MarksToCome(project string) (found []string) {
 	return found
 }
 
-// isNote accepts what a new repository begins with.
+// isNote reports whether a file is one that a new repository begins with.
 func isNote(name string) bool {
 	stem, _, _ := strings.Cut(strings.ToUpper(name), ".")
 	return slices.Contains([]string{"", "README", "LICENSE", "COPYING", "AGENTS", "CLAUDE", "PLAN", "SPEC", "TODO"}, stem)
@@ -61,7 +61,7 @@ func (p Place) exists() bool {
 // Needs is what a project's tools need in order to work in a sandbox as they do outside.
 type Needs struct {
 	Places []Place
-	// Env is for the tools that have no place.
+	// Env is the variables for the tools that have no Place.
 	Env []string
 	// Copies maps a path in the spore's home to a settings file with no credentials. The text is empty if the user has no such file.
 	Copies map[string]string
@@ -72,23 +72,24 @@ type Needs struct {
 // Place is a directory that a tool is pointed at.
 type Place struct {
 	Path string
-	// Caches are Path itself, or else the only directories in it that may be seen.
+	// Caches are Path itself, or else the only directories in it that a sandbox may see.
 	Caches []Cache
 	// Links maps a path in it to the one in Copies that belongs there.
 	Links map[string]string
-	// Env leads the tool there.
+	// Env is the variables that point the tool at Path.
 	Env []string
 }
 
 // Cache is a directory of downloads or of what was built. It need not exist.
 type Cache struct {
-	// Name can be a file's, and is the same wherever the cache lies.
+	// Name is valid as a file's name, and is the same wherever the cache is.
 	Name, Path string
 	// Index, if set, is a directory in it whose files the tool rewrites.
 	Index string
 }
 
-// Needs takes the marks that a project has. Settings are read only from the files that trusted accepts.
+// Needs returns what the tools of a project need, given the marks found in it. Settings are read only from the files that
+// trusted accepts.
 func (s Shell) Needs(found []string, sporeHome string, trusted func(path string) bool) Needs {
 	needs := Needs{Copies: map[string]string{}, Problems: map[string]error{}}
 	for _, t := range tools {

@@ -26,8 +26,9 @@ var records = map[string]string{
 	"MAVEN_REPOSITORY":  "**/*.lastUpdated **/resolver-status.properties",
 }
 
-// withheld is what cannot be blanked, and what the tool makes again with no network. Gradle keeps a large index of the URLs
-// that it has fetched. It also compiles each build script and init script, with any password that is written there.
+// withheld lists the files that are hidden completely: they cannot be blanked, and the tool can rebuild them with no network.
+// Gradle keeps a large index of the URLs that it has fetched. It also compiles each build script and init script, with any
+// password that is written there.
 var withheld = map[string]string{
 	"GRADLE_USER_HOME.caches": "modules-*/metadata-*/resource-at-url.bin jars-* [0-9]*/groovy-dsl [0-9]*/kotlin-dsl [0-9]*/scripts*",
 }
@@ -55,7 +56,8 @@ var recorded = sync.OnceValue(func() []*regexp.Regexp {
 	}
 })
 
-// BlankCredentials overwrites those in a record, which is given from an offset to its end. The length stays, so a binary format still holds.
+// BlankCredentials overwrites the credentials in a record. The slice is the part of the file from offset to its end. The length
+// does not change, so a binary format stays valid.
 func BlankCredentials(record []byte, offset int64) (found bool) {
 	sum, stored := uvChecksum(record, offset)
 	sealed := stored != nil && binary.LittleEndian.Uint32(stored) == sum

@@ -87,8 +87,8 @@ func cutKey(statement string) (key, value string) {
 	return strings.TrimSuffix(unquoted.Replace(statement[:end]), ":"), unquoted.Replace(strings.TrimLeft(statement[end:], "= \t"))
 }
 
-// statements leaves out comments, where old credentials linger. A line continues the last one within brackets or, for pip
-// and in YAML, if it is indented further.
+// statements splits a file into settings. It leaves out comments, which often contain old credentials. A line continues the
+// previous one inside brackets. For pip and in YAML, it also does so if it is indented further.
 func statements(text, extension string) (all []string) {
 	depth, margin := 0, 0
 	for line := range strings.Lines(text) {

@@ -15,7 +15,7 @@ import (
 // compilerVariables change what any tool builds from C.
 const compilerVariables = "CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS PKG_CONFIG_PATH"
 
-// Shell holds those of a sender's variables that say which tools to run, and how. None holds a credential.
+// Shell holds the variables of a sender that say which tools to run, and how. None of them holds a credential.
 type Shell map[string]string
 
 func passedVariables() []string {
@@ -52,7 +52,7 @@ func (s Shell) Save(path string) error {
 	return atomicfile.ReplaceUnder(filepath.Dir(path), filepath.Base(path), text, 0o600, atomicfile.Volatile)
 }
 
-// Load gives what Save wrote, or nil. The next message of a person's writes the file again.
+// Load returns what Save wrote, or nil. The next message from a person writes the file again.
 func Load(path string) (shell Shell) {
 	if text, err := os.ReadFile(path); err != nil || json.Unmarshal(text, &shell) != nil {
 		return nil
@@ -70,8 +70,8 @@ func (s Shell) Env() (env []string) {
 	return env
 }
 
-// Path is the shell's search path, with what it lacks of the one that a spore was defined with. An editor or cron
-// often lacks the user's own tools, so those go ahead of the system's. An environment that is no longer active goes last.
+// Path merges the shell's search path with the one that a spore was defined with. An editor or cron often lacks the user's own
+// tools, so those go ahead of the system's. An environment that is no longer active goes last.
 func (s Shell) Path(defined []string) []string {
 	path := slices.DeleteFunc(filepath.SplitList(s["PATH"]), func(dir string) bool { return !filepath.IsAbs(dir) })
 	var ahead, last []string

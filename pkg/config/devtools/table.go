@@ -3,8 +3,8 @@ package devtools
 // tool is a package manager or a build tool. Each list of names is separated by spaces.
 type tool struct {
 	name string
-	// marks are the names of the files by which a project shows that it uses the tool, unless it has the file named by unless.
-	// A tool with none counts for every project.
+	// marks are the names of the files that show that a project uses the tool. They do not count if the project has the file
+	// named by unless. A tool with no marks counts for every project.
 	marks, unless string
 	// variables change what the tool builds or fetches. Commands get them from the sender's shell.
 	variables string
@@ -21,7 +21,7 @@ type place struct {
 	variable, setting, usual string
 	// only lists the directories in it that are lent, if others may hold credentials.
 	only string
-	// index is a directory below it whose files are rewritten, where those of the rest are only added.
+	// index is a directory below it whose files the tool rewrites. Elsewhere the tool only adds files.
 	index string
 }
 
@@ -55,7 +55,7 @@ var tools = []tool{
 	},
 	// A check for a newer version would ask the user about a host that the work does not need.
 	{name: "update checks", env: "npm_config_update_notifier=false PIP_DISABLE_PIP_VERSION_CHECK=1"},
-	{name: "mise", marks: "mise.toml .mise.toml", env: "MISE_TRUSTED_CONFIG_PATHS=/"}, // nobody is there to ask, and the sandbox holds anyway
+	{name: "mise", marks: "mise.toml .mise.toml", env: "MISE_TRUSTED_CONFIG_PATHS=/"}, // nobody is there to ask, and the sandbox still confines it
 	{
 		name: "go", marks: "go.mod go.work",
 		variables: "GOFLAGS GOPROXY GOPRIVATE GONOPROXY GONOSUMDB GOSUMDB GOINSECURE GOTOOLCHAIN GOEXPERIMENT GOOS GOARCH GOAMD64 CGO_ENABLED CGO_CFLAGS CGO_LDFLAGS",

@@ -21,7 +21,7 @@ const worthSaving = 32
 // The stored form is those hashes, so a damaged one only costs time.
 type cleanFiles struct {
 	mu sync.Mutex
-	// seen is true for those that this search has met.
+	// seen is true for the files that this search has met.
 	seen    map[uint64]bool
 	added   int
 	now     int64
@@ -37,7 +37,7 @@ func loadCleanFiles(file string) *cleanFiles {
 	return c
 }
 
-// stateOf includes the release, whose rules may find more than the last one's.
+// stateOf includes spore's release in the hash, since a new release's rules may find more.
 func (c *cleanFiles) stateOf(path string, stat *unix.Stat_t) uint64 {
 	var numbers [24]byte
 	binary.LittleEndian.PutUint64(numbers[:], stat.Ino)

@@ -17,13 +17,15 @@ import (
 )
 
 const (
-	// maxJudged is how much of a file is searched, and maxSettingsFile the size past which one is taken for data.
+	// maxJudged is how much of a file is searched. A file larger than maxSettingsFile is assumed to be data.
 	maxJudged, maxSettingsFile = 256 << 10, 64 << 10
-	// maxValues bounds what is learnt from one grant, and maxLearntFrom the files read in one hidden directory.
+	// maxValues limits the secret values learnt from one lent directory, and maxLearntFrom the files read in one hidden
+	// directory.
 	maxValues, maxLearntFrom = 20_000, 200
 )
 
-// holdsSecret judges by its content a file that git does not track. It learns the secrets of one that stays readable.
+// holdsSecret decides from its content whether to hide a file that git does not track. If the file stays readable, it learns
+// the file's secret values.
 func (g *Guard) holdsSecret(at *place, name string) bool {
 	lower := original(strings.ToLower(name))
 	kind := kindOf(lower)
@@ -62,7 +64,7 @@ func (g *Guard) holdsSecret(at *place, name string) bool {
 		return false
 	}
 	g.learn(slices.Concat(tokens, passwords))
-	// A log must stay writable, and an untracked program may be the very work in hand.
+	// A log must stay writable, and an untracked program may be just what the agent is working on.
 	certain := kind == settingsFile && stat.Size <= maxSettingsFile && (tokens != nil || slices.ContainsFunc(passwords, scrub.LooksRandom))
 	return kind != logFile && (telling || certain || g.ignores(at, path))
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/spore/spore/pkg/inspect/credential"
 )
 
-// maxExcerpted is how many of a patch's files are kept. With more, none would have room to say anything.
+// maxExcerpted is how many of a patch's files are kept. With more, each one's share would be too small to be useful.
 const maxExcerpted = 200
 
 // filePatch is the start of one file's part of a patch.
@@ -25,8 +25,8 @@ type filePatch struct {
 	withheld bool
 }
 
-// Excerpt cuts a git patch down for a model. It leaves out the content of files that a project would hide or that hold
-// a private key or a token, and shares limit bytes among the rest, so that a lockfile cannot crowd out a small change.
+// Excerpt shortens a git patch for a model. It leaves out the content of files that a project would hide, or that contain a
+// private key or a token. It shares limit bytes among the rest, so that a lockfile cannot crowd out a small change.
 func Excerpt(patch io.Reader, limit int) (string, error) {
 	files, omitted, err := splitPatch(patch, limit)
 	if err != nil {
@@ -55,7 +55,7 @@ func Excerpt(patch io.Reader, limit int) (string, error) {
 	return text.String(), nil
 }
 
-// splitPatch keeps a little over limit bytes of each file. What comes before the first, such as a commit's message, is dropped.
+// splitPatch keeps a little over limit bytes of each file. Text before the first file, such as a commit's message, is dropped.
 func splitPatch(patch io.Reader, limit int) (files []*filePatch, omitted int, err error) {
 	var file *filePatch
 	var read int

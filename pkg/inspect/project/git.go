@@ -14,8 +14,8 @@ import (
 
 const gitDirPrefix = "gitdir: "
 
-// pointedAt resolves the path in one of git's one-line files, or gives "". It takes a path only if no link is on
-// the way, since one could be changed later.
+// pointedAt resolves the path in one of git's one-line files. It returns "" if the path goes through a link, since the link
+// could be changed later.
 func pointedAt(from, line string) string {
 	path := strings.TrimRight(line, "\r\n")
 	if !filepath.IsAbs(path) {
@@ -38,8 +38,8 @@ func claimedTree(gitDir string) (tree string, found bool) {
 	return pointedAt(gitDir, filepath.Dir(strings.TrimSpace(string(back)))), true
 }
 
-// gitDirs finds a working tree's own git directory, and the one that it shares with others. A .git file is
-// believed only if what it names points back, since an agent could have written it.
+// gitDirs finds a working tree's own git directory, and the one that it shares with other trees. A .git file is trusted only if
+// the directory that it names points back, since an agent could have written it.
 func gitDirs(tree string) (own, common string) {
 	pointer, err := beneath.ReadFile(tree, ".git", 4096)
 	if err != nil {
@@ -59,8 +59,8 @@ func gitDirs(tree string) (own, common string) {
 	return "", ""
 }
 
-// GitDirsNeeds are the trees, and the git directories that their .git files name.
-// An agent may have named any directory, such as the one with the keys, so one with no HEAD is left out.
+// GitDirsNeeds returns read rights for the trees, and for the git directories that their .git files name. An agent may have
+// named any directory, such as the one with the keys, so a directory with no HEAD is left out.
 func GitDirsNeeds(trees []string) (kept rights.Kept, _ error) {
 	for _, tree := range trees {
 		if pointer, err := beneath.ReadFile(tree, ".git", 4096); err == nil {

@@ -23,8 +23,8 @@ const (
 	noSigning = "[commit]\ngpgsign = false\n[tag]\ngpgsign = false\n"
 )
 
-// carriedKeys lists, as harmlessKeys does, the further settings of the user's that bear on what is committed or checked out.
-// They may run programs, since they do so in the sandbox.
+// carriedKeys lists more of the user's settings to copy into the sandbox: those that affect what is committed or checked out.
+// The format is that of harmlessKeys. These settings may run programs, which is safe in the sandbox.
 var carriedKeys = map[string]string{
 	"core":    "hookspath checkroundtripencoding protecthfs protectntfs sharedrepository bigfilethreshold commentstring",
 	"filter":  "clean smudge process required",
@@ -39,7 +39,7 @@ var carriedKeys = map[string]string{
 	"url":     "insteadof pushinsteadof",
 }
 
-// carried reports whether git inside gets a setting. It cannot sign, since it has no key.
+// carried reports whether git in the sandbox gets a setting. It gets none for signing, since it has no key.
 func (s setting) carried() bool {
 	section, key, _ := strings.Cut(s.name, ".")
 	if text, safe := devtools.WithoutCredentials(s.subsection + " " + s.value); !safe || text != s.subsection+" "+s.value {
@@ -63,8 +63,9 @@ func (s setting) text() string {
 	return "[" + section + "]\n" + key + "\n"
 }
 
-// Git is what lets git work in a sandbox as it does outside. It also adds no hidden file, finds each tracked one as the
-// index has it, and leaves what was committed of any out of its patches. The roots are the directories that are lent.
+// Git returns the settings that make git work in a sandbox as it does outside. With them, git adds no hidden file and sees each
+// tracked hidden file as unchanged. It also leaves the committed content of hidden files out of its patches. roots are the lent
+// directories.
 func Git(roots, untracked, tracked []string) inspection.Git {
 	git := inspection.Git{Files: map[string]string{}}
 	var users []setting
@@ -109,7 +110,8 @@ func Git(roots, untracked, tracked []string) inspection.Git {
 	return git
 }
 
-// signs reports whether git outside may sign commits or tags in one of the roots. A condition is taken to hold if it switches signing on.
+// signs reports whether git outside the sandbox may sign commits or tags in one of the roots. A condition that turns signing on
+// is assumed to be true.
 func signs(users []setting, roots []string) bool {
 	for _, root := range roots {
 		_, common := gitDirs(root)
@@ -163,7 +165,7 @@ func hidingRules(untracked, tracked []string) (string, string) {
 	return ignore.String(), attributes.String()
 }
 
-// onlyIf leaves it to git to judge the conditions of some settings, which for that must move to files of their own.
+// onlyIf lets git itself evaluate the conditions of some settings. For that, the settings must move to files of their own.
 func onlyIf(conditions []string, settings string, files map[string]string) string {
 	for _, condition := range slices.Backward(conditions) {
 		name := fmt.Sprintf("%s.%d", inspection.GitConfig, len(files))
@@ -205,7 +207,7 @@ func ruleFiles(users []setting, roots []string) (lists []ruleFile) {
 		config, _ := beneath.ReadFile(common, "config", maxSettings)
 		found, _ := settings(config)
 		for _, s := range found {
-			// A repository from elsewhere must not be able to show the agent any file at all.
+			// A repository from elsewhere must not be able to show the agent an arbitrary file.
 			if name := filepath.Base(s.value); strings.Contains(name, "ignore") || strings.Contains(name, "exclude") || strings.Contains(name, "attributes") {
 				s.value, s.conditions = namedFrom(root, s.value), []string{"gitdir:" + own}
 				all = append(all, s)

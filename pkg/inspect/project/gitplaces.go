@@ -13,13 +13,13 @@ import (
 	"github.com/spore/spore/pkg/sandbox/runlater"
 )
 
-// destination is a directory of this machine that a git setting names. A checkout writes to a working tree, and a push
-// runs the hooks of a local remote, so a sandbox may name only a place that is watched.
+// destination is a directory of this machine that a git setting names. A checkout writes to a working tree, and a push runs the
+// hooks of a local remote. So a sandbox may name only a watched directory, which is one where spore checks its changes.
 type destination struct {
 	setting, typed, path string
 }
 
-// destinations also has the remotes that are used and not defined, since git takes such a name for a path.
+// destinations includes remotes that are used but not defined, since git treats such a name as a path.
 func destinations(gitDir string, all []setting) (found []destination) {
 	top, defined := gitDir, map[string]bool{".": true}
 	if filepath.Base(gitDir) == ".git" {
@@ -69,7 +69,8 @@ func GitDestinations(gitDir string, config []byte) (paths []string) {
 	return paths
 }
 
-// VetMovedGitConfig refuses a git directory's new place if a relative path in its settings would lead astray from there.
+// VetMovedGitConfig refuses a git directory's new place if a relative path in its settings would then lead to a directory that
+// is not watched.
 func VetMovedGitConfig(root, gitDir string, config []byte) error {
 	all, _ := settings(config)
 	return vetDestinations(root, slices.DeleteFunc(destinations(gitDir, all), func(d destination) bool { return filepath.IsAbs(d.typed) }))
@@ -77,7 +78,7 @@ func VetMovedGitConfig(root, gitDir string, config []byte) error {
 
 func vetDestinations(root string, all []destination) error {
 	for _, d := range all {
-		// Beside the project, where a git directory may be lent without its working tree, a sandbox makes nothing.
+		// A sandbox can make nothing beside the project. That matters where a git directory is lent without its working tree.
 		beside := d.path == root+".git" || filepath.Base(root) == ".git" && filepath.Dir(d.path) == filepath.Dir(root)
 		if !isPlain(d.typed) || !beside && !isWatched(root, d.path) {
 			return fault.New(fault.Denied, "the git setting %.100q would lead the user's git to a directory where spore cannot check changes", d.setting).

@@ -7,8 +7,8 @@ import (
 	"github.com/spore/spore/pkg/fault"
 )
 
-// VetGitConfig refuses a new version of a git directory's configuration if it adds a setting that could run a program.
-// The error names the setting. The root is that of the project, which no checkout and no local push may be sent out of.
+// VetGitConfig refuses a new version of a git directory's configuration if it adds a setting that could run a program. The
+// error names the setting. It also refuses a setting that sends a checkout or a local push outside root, the project.
 func VetGitConfig(root, gitDir string, earlier, next []byte) error {
 	all, err := settings(next)
 	if err != nil {
@@ -61,8 +61,8 @@ var harmlessKeys = map[string]string{
 	"user":       "name email useconfigonly",
 }
 
-// harmlessSetting reports whether a git setting, named as section.key, can run no program.
-// Where it leads is for vetDestinations to judge.
+// harmlessSetting reports whether a git setting, named as section.key, can run no program. vetDestinations separately checks
+// the paths that it names.
 func harmlessSetting(name, value string) bool {
 	switch name {
 	case "remote.url", "remote.pushurl", "remote.pushdefault", "submodule.url", "branch.remote", "branch.pushremote":

@@ -19,7 +19,7 @@ import (
 
 const (
 	maxInstructionsFile = 1 << 20
-	// maxImportDepth is Claude Code's.
+	// maxImportDepth is the same as Claude Code's limit.
 	maxImportDepth = 5
 	// maxImports bounds the words after an @ that are looked up as files.
 	maxImports = 200
@@ -66,7 +66,7 @@ func (in *instructions) leaveOut(path, why string) {
 	in.LeftOut = append(in.LeftOut, inspection.LeftOut{Path: in.name(path), Why: why})
 }
 
-// read gives no text for what is missing, is not a file, or has been read already.
+// read returns no text for a path that is missing, is not a file, or has been read already.
 func (in *instructions) read(path string) (actual, text string, err error) {
 	if !sandbox.Within(filepath.Clean(path), in.root) {
 		return "", "", errUnseen
@@ -98,7 +98,7 @@ func (in *instructions) add(path, text string) {
 	file := inspection.InstructionFile{Path: in.name(path), Text: text, Cut: len(text) > in.room}
 	if file.Cut {
 		file.Text = plain.Head(text, in.room)
-		// The runner could not recognise half of a secret.
+		// Cut between words, because the runner could not recognise half of a secret.
 		file.Text = file.Text[:max(0, strings.LastIndexAny(file.Text, " \n"))]
 		in.leaveOut(path, "instructions are cut at "+units.FormatSize(inspection.MaxInstructions)+", and the model is told to read the rest")
 	}

@@ -12,12 +12,12 @@ import (
 type kind int
 
 const (
-	// settingsFile is also any file that is none of the others.
+	// settingsFile is also the kind of any file that is none of the others.
 	settingsFile kind = iota
 	program
 	prose
 	logFile
-	// opaque is not searched: it is no text, or is made by a tool, or is meant to hold made-up secrets.
+	// opaque is not searched. It is not text, or is made by a tool, or is meant to hold made-up secrets.
 	opaque
 )
 
@@ -50,7 +50,8 @@ func kindOf(name string) kind {
 	return settingsFile
 }
 
-// namesCredentials takes an original name, which has lost any .txt. It reports whether that says outright that the file is secret.
+// namesCredentials reports whether a file's name says outright that the file is secret. The name must come from original, which
+// removes any .txt.
 func namesCredentials(name string) bool {
 	first, _, _ := strings.Cut(strings.TrimPrefix(name, "."), ".")
 	switch first {
@@ -63,7 +64,7 @@ func namesCredentials(name string) bool {
 // namesOneSecret reports whether a file of this name may hold a secret and nothing else.
 func namesOneSecret(name string) bool { return containsAny(name, "secret", "pass", "token", "key") }
 
-// namesSettings reports whether a name is such as people give to their own settings.
+// namesSettings reports whether a name is one that people typically give to their own settings.
 func namesSettings(name string) bool {
 	stem := strings.TrimSuffix(name, filepath.Ext(name))
 	if kind := kindOf(name); kind == prose || kind == program && !slices.Contains([]string{".py", ".js", ".mjs", ".cjs", ".ts", ".php", ".rb", ".exs"}, name[len(stem):]) {

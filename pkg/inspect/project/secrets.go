@@ -20,7 +20,7 @@ const (
 	secretIfKey
 	// perhapsKey has a name that keys often have, and other files too.
 	perhapsKey
-	// secretInPart is needed for its other settings.
+	// secretInPart has credentials among other settings that tools need.
 	secretInPart
 )
 
@@ -62,7 +62,7 @@ func secrecyOf(name string) secrecy {
 	return public
 }
 
-// original is the name of the file that an editor's, a file manager's or a person's copy was made of.
+// original returns the name of the file that a backup copy was made from, by an editor, a file manager or a person.
 func original(name string) string {
 	for before := ""; name != before; {
 		before, name = name, strings.TrimSuffix(strings.Trim(name, "#"), "~")
@@ -79,8 +79,8 @@ func original(name string) string {
 	return name
 }
 
-// isPrivateKey reports whether a file is a key in PEM, or a cloud account's JSON with one in it.
-// A program that only mentions or embeds a key starts otherwise, and has to stay readable.
+// isPrivateKey reports whether a file is a key in PEM, or a cloud account's JSON with a key in it. A program that only mentions
+// or embeds a key begins differently, and has to stay readable.
 func isPrivateKey(content []byte) bool {
 	content = bytes.TrimLeft(content, "\xef\xbb\xbf \r\n")
 	starts := func(text string) bool { return bytes.HasPrefix(content, []byte(text)) }
@@ -90,7 +90,7 @@ func isPrivateKey(content []byte) bool {
 
 const puttyKey = "PuTTY-User-Key-File-"
 
-// marksPrivateKey finds what opens or closes a key of PEM's, OpenPGP's or PuTTY's.
+// marksPrivateKey finds the opening or closing line of a PEM, OpenPGP or PuTTY key.
 func marksPrivateKey(text []byte) bool {
 	return slices.ContainsFunc([]string{"PRIVATE KEY-----", "PRIVATE KEY BLOCK-----", puttyKey}, func(mark string) bool { return bytes.Contains(text, []byte(mark)) })
 }

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// LearnShown learns from what git has printed of a hidden file, since an earlier version has other values than the present one.
-// That is the whole output of "git show HEAD~:.env", the file's part of a patch, or its lines in the output of "git grep".
+// LearnShown learns secret values from what git has printed of a hidden file, since an earlier version may have other values.
+// It covers the whole output of "git show HEAD~:.env", the file's part of a patch, and its lines in the output of "git grep".
 func (g *Guard) LearnShown(command, output string) {
 	for word := range strings.FieldsFuncSeq(command, func(r rune) bool { return strings.ContainsRune(" \t\n;|&()\\\"'", r) }) {
 		if at := strings.LastIndexByte(word, ':'); at >= 0 && g.wasSecret(word[at+1:]) {

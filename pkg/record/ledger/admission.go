@@ -59,7 +59,7 @@ func (c *Claim) refusal(limit limit, left money.Micros) error {
 	failure := fault.New(limit.kind, "%s of %s has %s left, and a call to %s needs %s", limit.name, limit.ceiling, max(0, left), c.Model, c.Least)
 	switch {
 	case c.Unpriced:
-		return failure.Hint("it has no price, so it counts as the most expensive known model; set one with spore provider price %s --input N --output N", c.Model)
+		return failure.Hint("it has no price, so it counts at the highest known price; set one with spore provider price %s --input N --output N", c.Model)
 	case limit.name == accountLimit:
 		return failure.Hint("wait for the next day, or raise it in spore.cmk; a one-off takes this limit from its sporangium")
 	case limit.kind == fault.SpendLimit:
