@@ -128,10 +128,10 @@ generate:
 
 man: $(PAGES)
 
-build/man/%: man/%.md build/tools/go-md2man pkg/operate/packaging/tables.sed
+build/man/%: man/%.md build/tools/go-md2man pkg/operate/packaging/man.sed
 	@mkdir -p $(@D)
 	build/tools/go-md2man -in $< -out $@
-	sed -Ei -f pkg/operate/packaging/tables.sed $@
+	sed -Ei -f pkg/operate/packaging/man.sed $@
 
 build/tools/go-md2man:
 	GOBIN='$(CURDIR)/$(@D)' go install $(MD2MAN)

@@ -1,3 +1,7 @@
+# Indents an example, so that it stands apart from the prose.
+s/^\.EX$/.in +4n\n.EX/
+s/^\.EE$/.EE\n.in/
+
 # Makes go-md2man's tables fit the terminal. tbl wraps only a cell between T{ and T}, which go-md2man
 # puts around few of them, and keeps to the line only with columns marked x.
 /^\.TS$/,/^\.TE$/ {
