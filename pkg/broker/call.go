@@ -105,6 +105,8 @@ func (c *call) askEach(ctx context.Context) (reply llm.Reply, err error) {
 // advice is the next step after a model's last failure.
 func (m *model) advice(failure *llm.Error) string {
 	switch {
+	case failure.Fault.Type == fault.AuthInvalid && m.KeyPlace != "":
+		return failure.Fault.Next + ": " + m.KeyPlace
 	case failure.RetryAfter > 0:
 		return "try again after " + time.Now().Add(failure.RetryAfter).Format("2006-01-02 15:04:05 MST")
 	case failure.Cap != nil && failure.Fault.Type == fault.ProviderError, failure.Fault.Type == fault.ContextOverflow:

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"strings"
@@ -60,6 +61,7 @@ func (c *Config) Route(model, dir string) (protocol.Route, error) {
 		return protocol.Route{}, err
 	}
 	route.Key = strings.TrimSpace(c.Env(variable))
+	route.KeyPlace = cmp.Or(variable, provider.KeyNames()[0]) + ", in your shell or in " + c.EnvironmentPath()
 	return route, CheckKey(variable, route.Key)
 }
 

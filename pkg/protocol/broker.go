@@ -100,6 +100,8 @@ type Route struct {
 	// URL is the base that /messages, /responses or /chat/completions is added to.
 	URL string `json:"url,omitempty"`
 	Key string `json:"key,omitempty"`
+	// KeyPlace tells a person where the key is set.
+	KeyPlace string `json:"keyPlace,omitempty"`
 	// Login, in place of a Key, is the file of a sign-in that the broker refreshes.
 	Login string `json:"login,omitempty"`
 	// KeyCommand, in place of a Key, tells the broker to ask for the key with BrokerKey.
