@@ -64,7 +64,7 @@ func (t *turn) readInbox() (news input, err error) {
 	}
 	intake := intake{run: r, dir: t.ws.Dir, room: room, images: r.def.Images.Count, imageBytes: r.def.Images.Bytes}
 	for _, m := range messages {
-		intake.whole = m.Origin == record.Spawned && !r.def.RunsCommands() && !slices.Contains(r.def.Tools, toolspec.Read)
+		intake.whole = m.Origin == record.Spawned && !r.canReadFiles()
 		said, err := intake.present(m)
 		if err != nil {
 			return input{}, err
@@ -99,6 +99,10 @@ func (t *turn) releaseOwnJobNews(like record.Message) error {
 	return t.rec.Write(func(tx record.Tx) { tx.ReleaseOwnJobNews(t.row.TurnNo, like) })
 }
 
+func (r *run) canReadFiles() bool {
+	return r.def.RunsCommands() || slices.Contains(r.def.Tools, toolspec.Read)
+}
+
 // intake turns messages into what the model sees, within a budget of tokens and images.
 type intake struct {
 	run        *run
@@ -123,6 +127,7 @@ func (in *intake) present(m record.Message) (said []newEntry, err error) {
 		}
 		shown.Text = fmt.Sprintf("%s\n%sThe middle is left out. The whole message, %d bytes, is in %s.\n%s",
 			plain.Head(m.Text, spillEdge), notePrefix, len(m.Text), filepath.Join(in.dir, path), plain.Tail(m.Text, spillEdge))
+		in.run.leaveOut("the middle of the message", "it is too long for the context, so the model is only told where the whole message is: "+path)
 	}
 	in.room -= message.Tokens(shown.Text)
 	for _, file := range m.Files {
@@ -164,6 +169,8 @@ func (in *intake) attach(to *message.Message, file event.File) (shown bool) {
 		to.Text += ". Read it if you need it."
 		if namedAsMedia(file.Path) {
 			in.run.leaveOut(filepath.Base(file.Path), "its content is not PNG, JPEG, GIF, WebP, BMP, TIFF or PDF, so the model gets only its path")
+		} else if !in.whole && !in.run.canReadFiles() {
+			in.run.leaveOut(filepath.Base(file.Path), "it is not a short text, and the agent has no tool to read it with")
 		}
 		return false
 	}
