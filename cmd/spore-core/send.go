@@ -128,7 +128,7 @@ func (c *sendCmd) Run(flags *globals, host *spore.Host) error {
 		return err
 	}
 	if c.RequestID != nil {
-		if message.RequestID = *c.RequestID; message.RequestID == "" {
+		if message.RequestID, message.RetryFailed = *c.RequestID, true; message.RequestID == "" {
 			return fault.New(fault.Usage, "--request-id is empty").Hint("give an id, or leave the flag out")
 		}
 		if c.New { // name the conversation after the request, or a repeat would start another and do the work twice

@@ -146,6 +146,9 @@ func (v *turnView) print(result spore.Result) error {
 	case reason == event.Cancelled:
 		cli.Notef("spore: %s", strings.TrimSuffix("the turn was cancelled: "+turn.Detail, ": "))
 	}
+	if v.shown.Repeated && turn.Output == "" && !turn.StopReason.Concluded() {
+		cli.Notef("spore: that is how turn %d ended for this request id; see what it did with spore log %s, and use a new id to send it again", turn.TurnNo, v.name)
+	}
 	if turn.Continuation != "" {
 		cli.Notef("spore: what it had done is in %s", turn.Continuation)
 	}

@@ -101,6 +101,22 @@ func (tx Tx) Requested(requestID string) (m Message, found bool) {
 	return m, found
 }
 
+// FailedHarmlessly reports whether a message's turn has ended with an error or at a hard limit, and called no tool but read.
+func (tx Tx) FailedHarmlessly(m Message) bool {
+	if m.TurnNo == 0 {
+		return false
+	}
+	var acted bool
+	tx.Row("SELECT EXISTS (SELECT 1 FROM call WHERE turnNo = ? AND tool <> 'read')", m.TurnNo).Scan(&acted)
+	reason := tx.Turn(m.TurnNo).StopReason
+	return !acted && (reason == event.Failed || reason.IsHard())
+}
+
+// ReleaseRequestID frees a message's request id for a new attempt. The message keeps the id with a suffix.
+func (tx Tx) ReleaseRequestID(m Message) {
+	tx.Exec("UPDATE message SET requestId = requestId || '#failed-' || inboxNo WHERE inboxNo = ? AND requestId = ?", m.InboxNo, m.RequestID)
+}
+
 // MessageAfter finds the first message with a greater number.
 func (tx Tx) MessageAfter(inboxNo int64) (m Message, found bool) {
 	found = tx.Row(selectMessage+firstAfter, inboxNo).Scan(m.columns()...)

@@ -25,6 +25,8 @@ type Message struct {
 	// RequestID makes a send safe to repeat. A second send with the same id returns the receipt of the first message, or is
 	// refused if the two messages differ.
 	RequestID string
+	// RetryFailed sends a repeat again if the first message's turn failed before it could change anything.
+	RetryFailed bool
 	// Schema is the text of a JSON Schema that the answer must match.
 	Schema string
 	// Unsafe runs this message's turn with no confinement at all.
@@ -116,15 +118,20 @@ func (to *recipient) send(message Message) (sent Sent, err error) {
 	var earlier record.Message
 	if row.RequestID != "" {
 		// A repeated message is answered from the record, even if a new message would now be refused.
+		var again bool
 		if err = to.open(); err == nil {
-			err = to.rec.Read(func(tx record.Tx) { earlier = sent.repeats(tx, row.RequestID) })
+			err = to.rec.Read(func(tx record.Tx) {
+				earlier = sent.repeats(tx, row.RequestID)
+				again = message.RetryFailed && tx.FailedHarmlessly(earlier)
+			})
 		}
 		if err == nil && sent.Repeated {
 			err = checkRepeat(to.ws, earlier, row, message.Attachments)
 		}
-		if err != nil || sent.Repeated {
+		if err != nil || sent.Repeated && !again {
 			return to.resume(sent, err)
 		}
+		sent.Repeated = false
 	}
 	if row.Origin == record.Compacting {
 		if err := checkCompact(to.ws); err != nil {
@@ -150,7 +157,12 @@ func (to *recipient) send(message Message) (sent Sent, err error) {
 		if err := to.open(); err != nil {
 			return err
 		}
-		return to.rec.WriteSynced(func(tx record.Tx) { earlier = sent.deliver(tx, row) })
+		return to.rec.WriteSynced(func(tx record.Tx) {
+			if earlier.InboxNo != 0 { // it failed, and this message takes its place
+				tx.ReleaseRequestID(earlier)
+			}
+			earlier = sent.deliver(tx, row)
+		})
 	})
 	if err == nil && sent.Repeated { // another sender stored the same message first
 		err = checkRepeat(to.ws, earlier, row, stored.Copies())
