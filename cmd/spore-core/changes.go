@@ -15,6 +15,7 @@ import (
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/inspect/changes"
 	"github.com/spore/spore/pkg/inspect/snapshot"
+	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
 )
@@ -43,16 +44,20 @@ func (v *diffVerb) Run(flags *globals, host *spore.Host) error {
 	if err != nil {
 		return err
 	}
-	if ws, err := host.Workspace(v.Name); err == nil && ws.HasOpenJournal() {
+	ws, err := host.Workspace(v.Name)
+	if err != nil {
+		return err
+	}
+	if ws.HasOpenJournal() {
 		cli.Notef("spore: %s is still running; the changes of a command or a job are shown once it has ended", ws.Name)
 	}
 	if v.Old != "" {
-		return v.printOld(host, net)
+		return v.printOld(ws, net)
 	}
 	for _, change := range net {
 		var text string
 		if !v.Names {
-			if text, err = host.Diff(v.Name, change); err != nil {
+			if text, err = changes.StoreOf(ws).Diff(change); err != nil {
 				return err
 			}
 		}
@@ -81,7 +86,7 @@ func (v *diffVerb) Run(flags *globals, host *spore.Host) error {
 
 // printOld prints a file as it was before the turn. The path is relative to the working directory or, failing that, to the
 // top of a project.
-func (v *diffVerb) printOld(host *spore.Host, net []spore.Change) error {
+func (v *diffVerb) printOld(ws workspace.Workspace, net []spore.Change) error {
 	here, _ := unix.Getwd()
 	at := slices.IndexFunc(net, func(c spore.Change) bool {
 		return c.Abs() == filepath.Join(here, v.Old) || c.Abs() == filepath.Clean(v.Old)
@@ -98,10 +103,6 @@ func (v *diffVerb) printOld(host *spore.Host, net []spore.Change) error {
 		return fault.New(fault.NotFound, "cannot print %q: %s", v.Old, snapshot.Expired)
 	case !net[at].Before.Kept():
 		return fault.New(fault.NotFound, "no copy of %q was saved", v.Old).Hint("a file that was only moved is still under its new name")
-	}
-	ws, err := host.Workspace(v.Name)
-	if err != nil {
-		return err
 	}
 	old, err := changes.StoreOf(ws).Open(net[at].Before)
 	if err != nil {

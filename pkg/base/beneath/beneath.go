@@ -11,6 +11,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -51,13 +52,13 @@ func Open(path string, need Need) (*Dir, error) {
 }
 
 // OpenTrusted opens a directory by a path that may have links in it, from the open directory at.
-func OpenTrusted(at int, path string) (*Dir, error) {
+func OpenTrusted(at int, path string, need Need) (*Dir, error) {
 	fd, err := unix.Openat(at, path, unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
 	}
 	defer unix.Close(fd)
-	return open(fd, ".", unix.O_DIRECTORY, 0)
+	return open(fd, ".", unix.O_DIRECTORY, need)
 }
 
 // Enter opens a directory in this one.
@@ -121,27 +122,39 @@ func (d *Dir) Close() {
 // At runs job on the directory that holds a path below root, with the path's last name.
 func At(root, path string, need Need, job func(dir *Dir, name string) error) error {
 	names := strings.Split(path, "/")
-	last := len(names) - 1
-	needAt := func(depth int) Need {
-		if depth == last {
-			return need
-		}
-		return Reading
-	}
 	if slices.Contains(names, "..") {
 		return unix.EINVAL
 	}
-	dir, err := Open(root, needAt(0))
-	for i := 0; err == nil && i < last; i++ {
-		outer := dir
-		dir, err = outer.Enter(names[i], needAt(i+1))
-		outer.Close()
-	}
+	last := len(names) - 1
+	dir, err := openBelow(root, names[:last], need)
 	if err != nil {
 		return err
 	}
 	defer dir.Close()
 	return job(dir, names[last])
+}
+
+// openBelow opens a directory in one step if it can. Otherwise it opens each directory on the way, which may be closed.
+func openBelow(root string, names []string, need Need) (*Dir, error) {
+	if len(names) == 0 {
+		return Open(root, need)
+	}
+	if slices.Contains(names, "") {
+		return nil, unix.EXDEV
+	}
+	if dir, err := Open(filepath.Join(root, filepath.Join(names...)), need); err == nil {
+		return dir, nil
+	}
+	dir, err := Open(root, Reading)
+	for i := 0; err == nil && i < len(names); i++ {
+		outer, needed := dir, Reading
+		if i == len(names)-1 {
+			needed = need
+		}
+		dir, err = outer.Enter(names[i], needed)
+		outer.Close()
+	}
+	return dir, err
 }
 
 // ReadFile reads a regular file that no link leads to. Past limit, it gives that much and EFBIG.

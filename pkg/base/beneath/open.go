@@ -69,27 +69,35 @@ func openThroughNoLink(root, path string, flags int) (*os.File, error) {
 	return os.NewFile(uintptr(fd), name), nil
 }
 
-// OpenAt opens a path of any type, and follows no link. A path that leaves the open directory at fails with EXDEV, unless at is
-// AT_FDCWD. It opens one name at a time, because openat2 is not available in a sandbox.
-func OpenAt(at int, path string, flags int) (fd int, err error) {
+// OpenAt opens a path of any type without following a link. If the path leaves the open directory at, it fails with EXDEV,
+// unless at is AT_FDCWD.
+func OpenAt(at int, path string, flags int) (int, error) {
 	if at != unix.AT_FDCWD && !filepath.IsLocal(path) {
 		return -1, unix.EXDEV
 	}
-	names := strings.Split(filepath.Clean(path), "/")
-	if names[0] == "" {
-		names[0] = "/"
+	parent, name := filepath.Split(filepath.Clean(path))
+	if parent == "" {
+		return openName(at, name, flags)
 	}
-	dir := at
-	for i, name := range names {
-		how := unix.O_PATH | unix.O_DIRECTORY
-		if i == len(names)-1 {
-			how = flags
+	dir, err := openParent(at, parent)
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(dir)
+	return openName(dir, cmp.Or(name, "."), flags)
+}
+
+// openParent takes one system call if it can. Otherwise it goes name by name, because a sandbox has no openat2.
+func openParent(at int, path string) (fd int, err error) {
+	const flags = unix.O_PATH | unix.O_DIRECTORY
+	if fd, err = unix.Openat2(at, path, &unix.OpenHow{Flags: flags | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}); err == nil {
+		return fd, nil
+	}
+	for i, name := range strings.Split(strings.TrimSuffix(path, "/"), "/") {
+		if fd, err = openName(at, cmp.Or(name, "/"), flags); i > 0 {
+			_ = unix.Close(at)
 		}
-		fd, err = openName(dir, cmp.Or(name, "."), how)
-		if i > 0 {
-			_ = unix.Close(dir)
-		}
-		if dir = fd; err != nil {
+		if at = fd; err != nil {
 			break
 		}
 	}

@@ -118,7 +118,7 @@ func (m *Memory) ListAt(at int, path string) ([]beneath.Entry, error) {
 			return entries, nil
 		}
 	}
-	dir, err := beneath.OpenTrusted(at, path)
+	dir, err := beneath.OpenTrusted(at, path, 0)
 	if err != nil {
 		return nil, err
 	}
