@@ -142,8 +142,8 @@ func openBelow(root string, names []string, need Need) (*Dir, error) {
 	if slices.Contains(names, "") {
 		return nil, unix.EXDEV
 	}
-	if dir, err := Open(filepath.Join(root, filepath.Join(names...)), need); err == nil {
-		return dir, nil
+	if dir, err := Open(filepath.Join(root, filepath.Join(names...)), need); err == nil || errors.Is(err, unix.ENOENT) {
+		return dir, err
 	}
 	dir, err := Open(root, Reading)
 	for i := 0; err == nil && i < len(names); i++ {

@@ -5,12 +5,11 @@ import (
 	"sync"
 )
 
-const (
-	// maxWorkers is small because a search of a tree mostly waits for the kernel's locks beyond that.
-	maxWorkers = 4
-	// maxWaiting is small because each waiting job may hold a directory open.
-	maxWaiting = 8
-)
+// maxWaiting is small because each waiting job may hold a directory open.
+const maxWaiting = 8
+
+// Width is how many goroutines to use for work on the files of one tree. They share the kernel's locks, so it is small.
+func Width() int { return min(runtime.GOMAXPROCS(0), 4) }
 
 // Team shares out jobs that find further jobs, as the directories of a tree do.
 type Team struct {
@@ -21,7 +20,7 @@ type Team struct {
 // Tree runs first, and returns once all jobs that were added to the team are done.
 func Tree(first func(*Team)) {
 	t := &Team{waiting: make(chan func(), maxWaiting)}
-	for range min(runtime.GOMAXPROCS(0), maxWorkers) {
+	for range Width() {
 		go func() {
 			for job := range t.waiting {
 				job()
@@ -34,12 +33,8 @@ func Tree(first func(*Team)) {
 	close(t.waiting)
 }
 
-// Add leaves a job for another goroutine. If enough are waiting, or the team is nil, it does the job at once.
+// Add leaves a job for another goroutine. If enough are waiting, it does the job at once.
 func (t *Team) Add(job func()) {
-	if t == nil {
-		job()
-		return
-	}
 	t.unfinished.Add(1)
 	select {
 	case t.waiting <- job:

@@ -18,7 +18,7 @@ func TestTreeWaitsForEveryJob(t *testing.T) {
 		}
 	}
 	Tree(func(team *Team) { branch(team, 4) })
-	if branch(nil, 2); leaves.Load() != 10_100 {
+	if leaves.Load() != 10_000 {
 		t.Errorf("%d leaves were reached", leaves.Load())
 	}
 }

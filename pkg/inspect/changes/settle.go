@@ -73,6 +73,9 @@ func Pick(tx record.Tx, store snapshot.Store, action Action, turnNo int64) (turn
 		stories, others := repository.Describe(store, tx.Changes([]int64{turnNo}, 0))
 		return len(others) > 0 || slices.ContainsFunc(stories, func(s repository.Story) bool { return len(s.Events)+len(s.Settings) > 0 })
 	}
+	if (action == Accept || action == Reject) && tx.PendingDirs() == nil {
+		return nil // without reading every change on record
+	}
 	var latest int64
 	for turn := range tx.ChangedTurns(cmp.Or(turnNo, math.MaxInt64)) {
 		if turnNo != 0 && turn.TurnNo != turnNo {

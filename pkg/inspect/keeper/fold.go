@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/spore/spore/pkg/base/atomicfile"
+	"github.com/spore/spore/pkg/base/parallel"
 	"github.com/spore/spore/pkg/inspect/repository"
 	"github.com/spore/spore/pkg/protocol/change"
 	"github.com/spore/spore/pkg/protocol/journal"
@@ -76,16 +77,8 @@ func (k *Keeper) changesOf(b *batch) (changes []change.Change, err error) {
 			replaced[r.where], content[before.Version()] = true, before
 		}
 	}
-	clear(k.ignores)
-	for _, r := range rows {
+	for _, r := range k.saveNewContent(b, rows, replaced) {
 		after := &r.after.State
-		if !after.IsFile() || after.Kept() || after.Size > mostSaved(filepath.Join(k.roots[r.tree], r.path)) || b.latest[r.where] != r {
-			continue
-		}
-		if !replaced[r.where] && (isGitObject(filepath.Join(k.roots[r.tree], r.path)) || k.ignored(r.tree, r.path)) {
-			continue
-		}
-		*after = k.save(r.where, *after)
 		if k.remember(r.where, r.after); !content[after.Version()].Kept() || !content[after.Version()].Exists() {
 			content[after.Version()] = *after
 		}
@@ -113,6 +106,27 @@ func (k *Keeper) changesOf(b *batch) (changes []change.Change, err error) {
 	}
 	changes = change.Net(changes)
 	return changes, k.syncTargets(changes)
+}
+
+// saveNewContent copies what the rows have left in their files, where that is worth keeping. It returns those rows.
+func (k *Keeper) saveNewContent(b *batch, rows []*row, replaced map[where]bool) (chosen []*row) {
+	clear(k.ignores)
+	for _, r := range rows {
+		after, path := r.after.State, filepath.Join(k.roots[r.tree], r.path)
+		if after.IsFile() && !after.Kept() && after.Size <= mostSaved(path) && b.latest[r.where] == r &&
+			(replaced[r.where] || !isGitObject(path) && !k.ignored(r.tree, r.path)) {
+			chosen = append(chosen, r)
+		}
+	}
+	// A directory that its owner has closed is open only while one goroutine is in it, so a second pass makes up for the others.
+	for _, width := range []int{parallel.Width(), 1} {
+		parallel.Each(len(chosen), width, func(i int) {
+			if r := chosen[i]; !r.after.State.Kept() {
+				r.after.State = k.save(r.where, r.after.State)
+			}
+		})
+	}
+	return chosen
 }
 
 // syncTargets makes the targets of destroyed links durable. Until now, only the journal has had them.

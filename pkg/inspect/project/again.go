@@ -108,7 +108,7 @@ func (g *Guard) LookAgain() error {
 	unused := Survey{StandIns: map[string]string{}}
 	w := &walk{root: g.Root, listings: &listings.Memory{}, lookout: g.lookout, closed: func(string) {}}
 	w.visit = func(at *place, entry beneath.Entry) bool {
-		if entry.Type.IsDir() && (g.hidden[at.prefix+entry.Name] || isPackagesOrGit(entry.Name)) {
+		if entry.Type.IsDir() && (g.isHidden(at.prefix+entry.Name) || isPackagesOrGit(entry.Name)) {
 			return false
 		}
 		return !g.conceal(at, entry, &unused)
@@ -149,7 +149,7 @@ func (w *walk) revisit(at place, names map[string]bool) {
 	}
 	for _, entry := range entries {
 		if w.visit(&at, entry) && entry.Type.IsDir() && (names != nil || !w.lookout.known[at.prefix+entry.Name+"/"]) {
-			w.enter(at, entry.Name)
+			w.withTeam(func() { w.enter(at, entry.Name) })
 		}
 	}
 }

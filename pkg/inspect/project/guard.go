@@ -185,6 +185,11 @@ func (g *Guard) anchor(pattern string) string {
 	return pattern
 }
 
+func (g *Guard) isHidden(path string) (hidden bool) {
+	g.note(func() { hidden = g.hidden[path] })
+	return hidden
+}
+
 // markHidden returns the absolute path.
 func (g *Guard) markHidden(path string) string {
 	g.hidden[path] = true

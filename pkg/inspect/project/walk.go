@@ -43,7 +43,7 @@ type place struct {
 }
 
 // walk goes through all of a tree, ignored files and .git included: secrets are found just there.
-// With a team it visits several directories at once.
+// It visits several directories at once.
 type walk struct {
 	root     string
 	listings *listings.Memory
@@ -66,11 +66,16 @@ func (w *walk) run() error {
 	if err != nil {
 		return err
 	}
+	w.withTeam(func() { w.directory(place{dir: root, name: filepath.Base(w.root)}) })
+	return w.err()
+}
+
+// withTeam returns once every directory that start leads to has been visited.
+func (w *walk) withTeam(start func()) {
 	parallel.Tree(func(team *parallel.Team) {
 		w.team = team
-		w.directory(place{dir: root, name: filepath.Base(w.root)})
+		start()
 	})
-	return w.err()
 }
 
 // fail keeps the first error. No directory is entered after that.

@@ -70,8 +70,8 @@ func (s Store) Content(state change.State) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, maxContent))
-	if err != nil || int64(len(content)) != state.Size || state.Sum != "" && sum(content) != state.Sum {
+	content := make([]byte, min(state.Size, maxContent))
+	if _, err := io.ReadFull(file, content); err != nil || int64(len(content)) != state.Size || state.Sum != "" && sum(content) != state.Sum {
 		return nil, fault.New(fault.SnapshotMissing, "%s is missing or damaged", s.path(state.Name())).Hint("bring it back from a backup")
 	}
 	return content, nil

@@ -19,7 +19,7 @@ import (
 // Open gives a state's content to read as a stream. Only its size is checked.
 func (s Store) Open(state change.State) (*os.File, error) {
 	var file *os.File
-	dir, err := s.open()
+	dir, err := beneath.OpenTrusted(unix.AT_FDCWD, string(s), beneath.Reading)
 	if err == nil {
 		defer dir.Close()
 		file, err = dir.OpenFile(filepath.Base(state.Name()))
@@ -31,14 +31,6 @@ func (s Store) Open(state change.State) (*os.File, error) {
 		_ = file.Close()
 	}
 	return nil, fault.New(fault.SnapshotMissing, "%s is missing or damaged", s.path(state.Name())).Hint("bring it back from a backup")
-}
-
-func (s Store) open() (*beneath.Dir, error) {
-	path, err := filepath.EvalSymlinks(string(s))
-	if err != nil {
-		return nil, err
-	}
-	return beneath.Open(path, beneath.Reading)
 }
 
 // Keep copies the rest of a file into the store, and returns its state once the copy is on the disk.

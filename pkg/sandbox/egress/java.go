@@ -46,19 +46,21 @@ func trustStore(bundle string) string {
 	const magic, version, trustedEntry = 0xfeedfeed, 2, 2
 	order := binary.BigEndian
 	withText := func(b []byte, text string) []byte { return append(order.AppendUint16(b, uint16(len(text))), text...) }
-	var entries []byte
-	count := 0
+	store := order.AppendUint32(order.AppendUint32(make([]byte, 0, len(bundle)), magic), version)
+	countAt, count := len(store), 0
+	store = order.AppendUint32(store, 0)
 	for block, rest := pem.Decode([]byte(bundle)); block != nil; block, rest = pem.Decode(rest) {
-		entries = withText(order.AppendUint32(entries, trustedEntry), strconv.Itoa(count))
-		entries = withText(order.AppendUint64(entries, 0), "X.509")
-		entries = append(order.AppendUint32(entries, uint32(len(block.Bytes))), block.Bytes...)
+		store = withText(order.AppendUint32(store, trustedEntry), strconv.Itoa(count))
+		store = withText(order.AppendUint64(store, 0), "X.509")
+		store = append(order.AppendUint32(store, uint32(len(block.Bytes))), block.Bytes...)
 		count++
 	}
-	store := append(order.AppendUint32(order.AppendUint32(order.AppendUint32(nil, magic), version), uint32(count)), entries...)
-	var salt []byte
+	order.PutUint32(store[countAt:], uint32(count))
+	sum := sha1.New() //nolint:gosec // as above
 	for _, letter := range trustPassword {
-		salt = order.AppendUint16(salt, uint16(letter))
+		sum.Write(order.AppendUint16(nil, uint16(letter)))
 	}
-	sum := sha1.Sum(slices.Concat(salt, []byte("Mighty Aphrodite"), store)) //nolint:gosec // as above
-	return string(append(store, sum[:]...))
+	sum.Write([]byte("Mighty Aphrodite"))
+	sum.Write(store)
+	return string(sum.Sum(store))
 }
