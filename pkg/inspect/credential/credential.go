@@ -10,6 +10,7 @@ package credential
 
 import (
 	"bytes"
+	"iter"
 	"math"
 	"regexp"
 	"slices"
@@ -52,26 +53,48 @@ func drawer(first, second byte) int { return int(first&31)<<5 | int(second&31) }
 
 // Tokens returns the providers' tokens, the lines of private keys and the passwords of URLs in a text.
 func Tokens(text []byte) []string {
-	const shortest, lead = 16, 60
+	const lead = 60
 	found := slices.Concat(privateKeys(text), urlPasswords(text))
 	// Only a long word with a digit or a capital in it is worth a look.
-	for at := 0; at < len(text); at++ {
-		from, varied := at, false
-		for ; at < len(text) && inToken(text[at]); at++ {
-			varied = varied || '0' <= text[at] && text[at] <= '9' || 'A' <= text[at] && text[at] <= 'Z'
-		}
-		if varied && at-from >= shortest {
+	for from, to := range longWords(text) {
+		if slices.ContainsFunc(text[from:to], func(b byte) bool { return '0' <= b && b <= '9' || 'A' <= b && b <= 'Z' }) {
 			start := max(0, from-lead)
 			start += bytes.LastIndexByte(text[start:from], '\n') + 1
-			found = append(found, matchRules(text[start:min(at, from+longestValue)])...)
+			found = append(found, matchRules(text[start:min(to, from+longestValue)])...)
 		}
 	}
 	return found
 }
 
-func inToken(b byte) bool {
-	return b > ' ' && b < 0x7f && b != '"' && b != '\'' && b != '`' && b != ',' && b != ';' && b != '\\' && b != '<' && b != '>' && b != '(' && b != ')'
+// longWords yields the start and the end of each word that is long enough to be a token.
+// It looks backwards from where such a word would end, and so skips most bytes of ordinary text.
+func longWords(text []byte) iter.Seq2[int, int] {
+	const shortest = 16
+	return func(yield func(from, to int) bool) {
+		for from := 0; from+shortest <= len(text); {
+			gap := from + shortest - 1
+			for gap >= from && inToken[text[gap]] {
+				gap--
+			}
+			if gap < from {
+				for gap = from + shortest; gap < len(text) && inToken[text[gap]]; {
+					gap++
+				}
+				if !yield(from, gap) {
+					return
+				}
+			}
+			from = gap + 1
+		}
+	}
 }
+
+var inToken = func() (table [256]bool) {
+	for b := byte('!'); b <= '~'; b++ {
+		table[b] = strings.IndexByte("\"'`,;\\<>()", b) < 0
+	}
+	return table
+}()
 
 func matchRules(text []byte) (found []string) {
 	var tried [len(rules)]bool
