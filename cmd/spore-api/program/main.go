@@ -8,7 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
-	_ "time/tzdata"
+	_ "time/tzdata" // for a machine that has no time zone files
 
 	"github.com/alecthomas/kong"
 
