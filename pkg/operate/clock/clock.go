@@ -122,6 +122,10 @@ func WhySkipped(ws workspace.Workspace, f record.Firing) *fault.Error {
 	slot, rehearse := f.Due.Local().Format("2006-01-02 15:04 MST"), "spore schedule run "+ws.Name+" "+f.Schedule
 	switch f.Outcome {
 	case record.Gated:
+		if GateComplained(f) {
+			return fault.New(fault.GateFailed, "the gate of %s said no at %s, but it printed an error (%s)", f.Schedule, slot, f.Detail).
+				Hint("fix the schedule's if line, and try it with %s; if that error is expected, add 2>/dev/null to the command", rehearse)
+		}
 		return fault.New(fault.GateClosed, "the gate of %s said no at %s (%s)", f.Schedule, slot, f.Detail).Hint("if that is wrong, fix the schedule's if line; %s --force skips the gate", rehearse)
 	case record.GateFailed:
 		return fault.New(fault.GateFailed, "the gate of %s failed at %s (%s)", f.Schedule, slot, f.Detail).Hint("fix the schedule's if line, and try it with %s", rehearse)

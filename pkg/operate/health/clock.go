@@ -68,7 +68,7 @@ func (e *exam) checkSlots(f schedule.File, hold *fault.Error) {
 		e.read(func(tx record.Tx) { overdue = !tx.Settled(f.Name, due) })
 	}
 	e.needsTick = e.needsTick || !due.IsZero() || !next.IsZero()
-	if skipped := clock.WhySkipped(e.Workspace, last); last.Outcome == record.Gated {
+	if skipped := clock.WhySkipped(e.Workspace, last); last.Outcome == record.Gated && !clock.GateComplained(last) {
 		e.add(Wait, skipped, time.Time{})
 	} else if !e.becameWork(last) {
 		e.add(Problem, skipped, last.At)

@@ -147,15 +147,16 @@ func (c *firer) recordFiring(s clock.ScheduleState, firing record.Firing) (clock
 			tx.Accept(&w)
 			return
 		case record.Gated:
-			c.posted = tx.Ping(w, w.Key) || c.posted
-			return
+			if c.posted = tx.Ping(w, w.Key) || c.posted; !clock.GateComplained(firing) {
+				return
+			}
 		case record.TooLate:
 			tx.Accept(&w)
 			w.State, w.Error, w.Detail = record.WorkGivenUp, fault.TooLate, firing.Detail
 			tx.Advance(w)
 			skipped = skipped.Hint("spore work retry %s %d runs it now", c.Workspace.Name, w.WorkNo)
 		}
-		if firing.Outcome != s.Last.Outcome {
+		if firing.Outcome != s.Last.Outcome || clock.GateComplained(firing) && !clock.GateComplained(s.Last) {
 			c.notify(tx, s, fmt.Sprintf("skipped:%s:%d", s.Name, s.Due.Unix()), skipped)
 		}
 	})

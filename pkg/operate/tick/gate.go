@@ -3,10 +3,8 @@ package tick
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"time"
 
-	"github.com/spore/spore/pkg/base/plain"
 	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/config/definition"
 	"github.com/spore/spore/pkg/operate/clock"
@@ -39,10 +37,7 @@ func (c *firer) gate(ctx context.Context, f schedule.File, due time.Time) (recor
 		Kind: "gate", Name: f.Name, Argv: sandbox.Shell(f.If), Wall: wall, Stderr: said,
 		Env: []string{"SPORE_DUE=" + due.Format(time.RFC3339), "SPORE_LAST_FIRED=" + fired.UTC().Format(time.RFC3339)},
 	})
-	detail := fmt.Sprintf("exit %d", exit.Code)
-	if words := plain.Line(string(said.Kept), 300); words != "" {
-		detail += ": " + words
-	}
+	detail := clock.GateDetail(exit.Code, said.Kept)
 	switch {
 	case err != nil:
 		return record.GateFailed, err.Error()
