@@ -59,6 +59,27 @@ func TestWhatWouldCheckNothingIsNoSchema(t *testing.T) {
 	}
 }
 
+func TestAMisspeltKeywordIsRefused(t *testing.T) {
+	for text, why := range map[string]string{
+		`{"type": "object", "requird": ["a"]}`:                     `write "required"`,
+		`{"type": "object", "requried": ["a"]}`:                    `write "required"`,
+		`{"type": "object", "propertys": {}}`:                      `write "properties"`,
+		`{"properties": {"kind": {"enums": ["a"]}}}`:               `"enums", at /properties/kind,`,
+		`{"anyOf": [{}, {"items": {"max_length": 1}}]}`:            `at /anyOf/1/items, is not a keyword and would check nothing; write "maxLength"`,
+		`{"$defs": {"a": {"additionalproperties": false}}}`:        `write "additionalProperties"`,
+		`{"type": "object", "x-requird": 1, "types": [], "": 1}`:   "",
+		`{"properties": {"enums": {}, "item": {"cost": 1}}}`:       "",
+		`{"const": {"requird": 1}, "examples": [{"enums": true}]}`: "",
+		`{"type": "object", "id": "a", "note": "", "example": {}, "nullable": true, "enumNames": [], "propertyOrdering": [],
+			"discriminator": {"propertyName": "a"}, "$recursiveAnchor": true, "contentSchema": {}, "readOnly": true}`: "",
+	} {
+		_, err := answer.Compile("s.json", []byte(text))
+		if why == "" && err != nil || why != "" && (!fault.Is(err, fault.BadSchema) || !strings.Contains(err.Error(), why)) {
+			t.Errorf("%s gives %v", text, err)
+		}
+	}
+}
+
 func TestAnUnknownPropertyIsNamed(t *testing.T) {
 	_, err := answer.Compile("s.json", []byte(`{"properties": {"a": {"pattern": "^\\p{ID_Start}+$"}}}`))
 	if !fault.Is(err, fault.BadSchema) || !strings.Contains(err.Error(), "ID_Start is not known; use a category") {

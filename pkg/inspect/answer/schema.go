@@ -2,6 +2,7 @@ package answer
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -63,7 +64,7 @@ func compile(text string) (*jsonschema.Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkDemands(document); err != nil {
+	if err := cmp.Or(checkSpelling(document, nil), checkDemands(document)); err != nil {
 		return nil, err
 	}
 	compiled, err := compileAs(jsonschema.Draft2020, document)
