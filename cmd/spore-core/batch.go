@@ -89,6 +89,8 @@ func (c *batchCmd) Run(flags *globals, host *spore.Host) error {
 func (c *batchCmd) prepare(host *spore.Host) (job batchJob, err error) {
 	if job.task, err = spawn.Load(host.Config, spawn.Options{Precursor: c.Precursor, Model: c.Model, Effort: c.Effort, Temperature: c.Temperature}); err != nil {
 		return job, err
+	} else if job.task.UnusedAlias != nil {
+		return job, job.task.UnusedAlias
 	}
 	if c.Out != "-" && c.Out != os.Stdout.Name() {
 		job.out.Path = c.Out
@@ -264,7 +266,7 @@ func (j batchJob) run(ctx context.Context, host *spore.Host, ran func()) error {
 		return cmp.Or(err, b.Close(spawner.Tally{Status: cli.Failed}))
 	}
 	defer results.Close()
-	progress := startProgress(b.Workspace.Name, j.survey.Own)
+	progress := startProgress(b.Workspace.Name, j.task.Like.DefinitionName, j.survey.Own)
 	tally, err := b.Each(j.shard.Filter(j.source), j.survey.Own, j.width, progress.withProgress(func(at int, item input.Item, result *cell.Result) {
 		results.Put(at, batch.NewLine(item.ID, result, j.task.Schema != ""))
 	}))

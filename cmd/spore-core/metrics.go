@@ -1,9 +1,11 @@
 package main
 
 import (
+	"bytes"
 	"os"
 
 	"github.com/spore/spore/pkg/base/atomicfile"
+	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/metrics"
 	"github.com/spore/spore/pkg/spore"
@@ -29,6 +31,10 @@ func (v *metricsVerb) Run(flags *globals, host *spore.Host) error {
 		return err
 	}
 	if v.File != "-" {
+		isOwn := func(head []byte) bool { return bytes.HasPrefix(head, []byte("# HELP spore_")) }
+		if err := textfile.CheckReplaceable(v.File, "metrics", isOwn); err != nil {
+			return err
+		}
 		return atomicfile.Replace(v.File, []byte(text), 0o644) // the collector runs as another user, so it must be readable by all
 	}
 	_, err = os.Stdout.WriteString(text)

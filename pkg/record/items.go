@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/spore/spore/pkg/base/money"
+	"github.com/spore/spore/pkg/event"
 	"github.com/spore/spore/pkg/protocol"
 	"github.com/spore/spore/pkg/protocol/message"
 )
@@ -111,14 +112,16 @@ func (tx Tx) AddItems(batchNo, turnNo int64, items []*Item, skipped Batch) {
 			charged, settled = charged+charge.Cost, settled && !charge.Estimated
 		}
 		added.grade(item)
-		if added.Cost += item.Cost - item.Counted; item.Output == "" {
+		if added.Cost += item.Cost - item.Counted; item.Output != "" {
+			added.Answered++
+		} else if item.StopReason != event.Cancelled {
 			added.Failed++
 		}
 	}
 	tx.Exec("UPDATE turn SET treeMicros = treeMicros + ?, settled = settled AND ? WHERE turnNo = ?", charged, settled, turnNo)
 	tx.Exec(`UPDATE batch SET lastAt = ?, answered = answered + ?, skipped = skipped + ?, failed = failed + ?, costMicros = costMicros + ?,
 		passed = passed + ?, missed = missed + ? WHERE batchNo = ?`,
-		now, len(items)-added.Failed, added.Skipped, added.Failed, added.Cost, added.Passed, added.Missed, batchNo)
+		now, added.Answered, added.Skipped, added.Failed, added.Cost, added.Passed, added.Missed, batchNo)
 }
 
 func orNull(text string) any {
@@ -139,7 +142,7 @@ func (i *Item) columns() []any {
 
 // FailedItems returns the first failures of a batch, at most limit of them.
 func (tx Tx) FailedItems(batchNo int64, limit int) (items []Item) {
-	for row := range tx.Rows(selectItem+"WHERE batchNo = ? AND output IS NULL ORDER BY itemNo LIMIT ?", batchNo, limit) {
+	for row := range tx.Rows(selectItem+"WHERE batchNo = ? AND output IS NULL AND stopReason != ? ORDER BY itemNo LIMIT ?", batchNo, string(event.Cancelled), limit) {
 		var item Item
 		row.Scan(item.columns()...)
 		items = append(items, item)

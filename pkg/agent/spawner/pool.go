@@ -23,8 +23,9 @@ type Pool[T any] struct {
 
 // Tally is how far a pool has come.
 type Tally struct {
-	Total, Answered, Skipped, Failed int
-	Cost                             float64
+	// Skipped counts the items that had an answer already, and Cancelled those that were interrupted.
+	Total, Answered, Skipped, Failed, Cancelled int
+	Cost                                        float64
 	// Status is the exit status of the sub-agent that stopped the pool. If none did, it is Failed if any item failed.
 	Status cli.Status
 	// Stopped is the result of the sub-agent that stopped the pool.
@@ -32,10 +33,14 @@ type Tally struct {
 }
 
 // Left counts the items that have not ended.
-func (t Tally) Left() int { return t.Total - t.Answered - t.Skipped - t.Failed }
+func (t Tally) Left() int { return t.Total - t.Answered - t.Skipped - t.Failed - t.Cancelled }
 
 func (t Tally) String() string {
-	return fmt.Sprintf("%d answered, %d skipped, %d failed, %d left, $%.4f", t.Answered, t.Skipped, t.Failed, t.Left(), t.Cost)
+	cancelled := ""
+	if t.Cancelled > 0 {
+		cancelled = fmt.Sprintf(" %d cancelled,", t.Cancelled)
+	}
+	return fmt.Sprintf("%d answered, %d answered earlier, %d failed,%s %d left, $%.4f", t.Answered, t.Skipped, t.Failed, cancelled, t.Left(), t.Cost)
 }
 
 // Each takes the items as it needs them, and returns once all have ended.
@@ -109,6 +114,9 @@ func (t *Tally) Count(result *cell.Result) {
 		t.Skipped++
 	case Status(result) == 0:
 		t.Answered++
+	case result.StopReason == cell.Cancelled:
+		t.Cancelled++
+		t.Status = max(t.Status, cli.Failed)
 	default:
 		t.Failed++
 		t.Status = max(t.Status, cli.Failed)

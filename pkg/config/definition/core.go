@@ -98,7 +98,8 @@ func modelName(model string) (string, error) {
 
 func alias(name string) (string, error) {
 	if strings.Contains(name, "/") {
-		return "", fmt.Errorf("a precursor names an alias that its spore offers, never a model such as %q", name)
+		return "", fault.New(fault.BadPrecursor, "a precursor cannot name a model such as %q", name).
+			Hint("for a batch, remove this line and give --model; for a spore's sub-agent, write an alias from the spore's cell-models")
 	}
 	return name, nil
 }

@@ -102,7 +102,7 @@ func TestPrecursor(t *testing.T) {
 		{"exec", "ask", `unknown value "ask"`},
 		{"on-wrap: discard", "", "on-wrap is missing"},
 		{"images: [4, 10MB]", "retain: 3", "only a spore has retain"},
-		{"images: [4, 10MB]", "model: a/b", "never a model"},
+		{"images: [4, 10MB]", "model: a/b", "give --model"},
 	} {
 		if _, err := ParsePrecursor("q3.cmk", []byte(strings.Replace(cell, c[0], c[1], 1))); err == nil || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("%s: got %v, want %s", c[1], err, c[2])

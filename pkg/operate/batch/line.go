@@ -62,7 +62,9 @@ type lineServer struct {
 func (l ShellLine) Serve(ctx context.Context, listener *os.File) error {
 	s := &lineServer{ShellLine: l, listener: listener}
 	host, task, budget, err := l.Load()
-	s.task, s.refusal = task, err
+	if s.task, s.refusal = task, err; err == nil && task.UnusedAlias != nil {
+		s.note(event.Refusal{What: "the default model is used", Why: task.UnusedAlias.Error()})
+	}
 	s.open = sync.OnceValues(func() (*Batch, error) {
 		b, err := Open(ctx, host, task, Options{
 			Name: Name(task.Def.Name, filepath.Base(l.Socket)), Text: task.Def.Name + " over the spawns of a shell line",

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,8 +32,8 @@ type Output struct {
 	Semicolons bool
 }
 
-// CheckName refuses a path that is not a file, or whose extension is a format that spore cannot write. Unlike Check, it
-// makes no directory.
+// CheckName refuses a path that is not a file, a format that spore cannot write, and a file that holds anything but earlier
+// results. Unlike Check, it makes no directory.
 func (o Output) CheckName() error {
 	if info, err := os.Stat(o.Path); err == nil && !info.Mode().IsRegular() || strings.HasSuffix(o.Path, "/") {
 		return fault.New(fault.Usage, "--out %s is not a file", o.Path).Hint("name one such as results.jsonl, or leave out --out for stdout")
@@ -40,8 +41,11 @@ func (o Output) CheckName() error {
 	if slices.Contains([]string{".xlsx", ".xls", ".ods", ".json"}, strings.ToLower(filepath.Ext(o.Path))) {
 		return fault.New(fault.Usage, "--out %s names a format that spore cannot write", o.Path).Hint("end the name with .jsonl, .csv or .tsv")
 	}
-	return nil
+	return textfile.CheckReplaceable(o.Path, "results", func(head []byte) bool { return regexp.MustCompile(resultsStart).Match(head) })
 }
+
+// resultsStart matches the start of the output of a batch or an eval. It allows for a table that a spreadsheet has saved again.
+const resultsStart = `^\x{feff}?("?id"?[,;\t]"?stopReason\b|\{"(id|candidate)":.*"stopReason":)`
 
 // Check refuses, before anything is spent, a path that could not be written.
 func (o Output) Check() error {

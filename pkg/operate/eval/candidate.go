@@ -190,7 +190,10 @@ func (l Lineup) read(cfg *config.Config, path string) (task *spawn.Task, err err
 	}
 	def, err := definition.ParseTemplate(path, text)
 	if _, notOne := definition.ParsePrecursor(path, text); notOne == nil && (err != nil || filepath.Base(filepath.Dir(realPath(path))) == "precursors") {
-		return spawn.Load(cfg, spawn.Options{Precursor: path, Model: cmp.Or(l.Models...)})
+		if task, err = spawn.Load(cfg, spawn.Options{Precursor: path, Model: cmp.Or(l.Models...)}); err == nil && task.UnusedAlias != nil {
+			return nil, task.UnusedAlias
+		}
+		return task, err
 	} else if err != nil {
 		return nil, err
 	}

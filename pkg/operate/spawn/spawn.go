@@ -25,7 +25,7 @@ import (
 
 // Options say which precursor to run outside a turn, and on which model.
 type Options struct {
-	// Precursor is the path of the file. If the file's model is an alias, it is ignored.
+	// Precursor is the path of the file.
 	Precursor string
 	Model     string
 	// Effort and Temperature override the precursor's fields of those names.
@@ -43,6 +43,9 @@ type Task struct {
 	// Sum is a hash of whatever could change an answer. The limits are left out, so that raising one runs only the failed
 	// items again.
 	Sum []byte
+	// UnusedAlias is set if the precursor asks for a model by its alias, and Options named none. Only a spore can resolve an alias,
+	// so Def has the default model. The caller must refuse the task, or tell the user.
+	UnusedAlias *fault.Error
 }
 
 // Load checks a precursor, and chooses its model.
@@ -74,6 +77,10 @@ func Load(cfg *config.Config, options Options) (*Task, error) {
 		return nil, err
 	}
 	task.Like.Model, task.Def.OnWrap, task.Def.Text = task.Def.Model, precursor.OnWrap, string(text)
+	if precursor.Model != "" && options.Model == "" {
+		task.UnusedAlias = fault.New(fault.BadPrecursor, "%s has model: %s, an alias that means nothing outside a spore", path, precursor.Model).
+			Hint("choose the model with --model, as in --model %s", task.Def.Model)
+	}
 	task.Sum = task.Def.Sum(task.Schema)
 	return task, nil
 }
