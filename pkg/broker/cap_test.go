@@ -21,7 +21,7 @@ func TestARefusedCapIsLowered(t *testing.T) {
 	for name, c := range map[string]struct {
 		refusal      string
 		prompt, room int64
-		// caps are those of two calls, or of one that fails.
+		// caps are the output limits that are sent in two calls, or in one that fails.
 		caps    string
 		failure fault.Type
 	}{

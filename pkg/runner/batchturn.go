@@ -19,13 +19,13 @@ import (
 
 // BatchStart is what a batch's turn begins with.
 type BatchStart struct {
-	// Definition is what every item runs under, and Precursor the name that it came with.
+	// Definition is what every item runs under, and Precursor is the name that it came with.
 	Definition *definition.Definition
 	Precursor  string
 	// Text says what was asked for, as the turn's message.
 	Text  string
 	Total int
-	// Continues adds to the record's last tally, in place of starting one.
+	// Continues adds to the totals of the record's last batch, in place of starting new ones.
 	Continues bool
 }
 
@@ -44,7 +44,7 @@ type BatchTurn struct {
 	earlier *record.Answers
 
 	mu sync.Mutex
-	// next gathers what is saved while the commit before it is under way.
+	// next collects the items that are saved while the previous commit is in progress.
 	next       *commitGroup
 	committing sync.Mutex
 	skipped    record.Batch
@@ -83,7 +83,7 @@ func BeginBatch(ctx context.Context, ws workspace.Workspace, lock *workspace.Loc
 		return nil, err
 	}
 	b.earlier = record.AnswersBefore(t.row.TurnNo)
-	// The limits are each item's. The turn's own run only takes the orders to stop and to wrap up.
+	// The definition's limits apply to each item. The turn's own run only handles the orders to stop and to wrap up.
 	t.root = newRun(t, nil, t.row.Run(), start.Definition, ws.Dir)
 	t.root.plan, t.root.budget = &plan.Plan{}, &budget{started: b.began}
 	t.root.budget.limits.Wall.Soft, t.root.budget.limits.Cost.Soft = math.MaxInt64, math.MaxInt64
@@ -118,7 +118,7 @@ func (b *BatchTurn) newRunID() string {
 	return b.turn.row.TurnID + "-" + strconv.FormatInt(b.runs.Add(1), 10)
 }
 
-// Answered takes an answer that an earlier turn has for a key, and counts it as skipped.
+// Answered returns the answer that an earlier turn has for a key, if any, and counts the item as skipped.
 func (b *BatchTurn) Answered(key string) (item record.Item, found bool, err error) {
 	if b.turn.row.TurnNo == 1 {
 		return item, false, nil
@@ -133,7 +133,7 @@ func (b *BatchTurn) Answered(key string) (item record.Item, found bool, err erro
 	return item, found, err
 }
 
-// Save returns once the item is on record. Those that arrive during one commit share the next. A failure stops the turn.
+// Save returns once the item is on record. Items that arrive during one commit share the next. A failure stops the turn.
 func (b *BatchTurn) Save(item *record.Item) error {
 	b.mu.Lock()
 	leads := b.next == nil
@@ -165,7 +165,7 @@ func (b *BatchTurn) commit(group *commitGroup) {
 	b.turn.root.fail(group.err, fault.Internal)
 }
 
-// End records the turn's end, once no item runs. The ending counts unless the turn was stopped first.
+// End records the turn's end. No item may be running. The given ending is used unless the turn was stopped first.
 func (b *BatchTurn) End(ending record.Ending) error {
 	t := b.turn
 	defer t.rec.Close()

@@ -39,8 +39,8 @@ type cellGroup struct {
 	// living is held for reading by each sub-agent, so that the parent can wait for them all.
 	living sync.RWMutex
 	// owed maps the path of each answer that a sub-agent is working on to its *owedAnswer.
-	owed         sync.Map
-	siblingCount siblingCount
+	owed     sync.Map
+	siblings siblingCount
 }
 
 func newCellGroup(parent *run) *cellGroup {
@@ -131,7 +131,7 @@ func (g *cellGroup) spawn(ctx context.Context, by *call, asked cell.Request, fil
 		return none, context.Canceled
 	}
 
-	alone, leave := g.siblingCount.join(by)
+	alone, leave := g.siblings.join(by)
 	defer leave()
 	def, err := LoadPrecursor(ctx, parent.turn.ws, parent.def, asked.Precursor)
 	if err != nil {

@@ -22,8 +22,7 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// embeddingShare limits what a turn may spend on vectors to this fraction of its soft limit on cost. So a backlog of notes leaves
-// money for the work.
+// A turn may spend 1/embeddingShare of its soft limit on cost on vectors. So a backlog of notes leaves money for the work.
 const embeddingShare = 4
 
 // vectorCalls makes the requests that a search by meaning needs, since the helper has no keys and no network.

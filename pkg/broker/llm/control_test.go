@@ -111,7 +111,7 @@ func TestASchemaGoesToTheProviderOnlyAsItCanTakeIt(t *testing.T) {
 	}
 }
 
-// pass sends a guest's request.
+// pass sends a third-party agent's request.
 func (r *rig) pass(body string, known llm.Signatures) llm.Reply {
 	asked, err := llm.Inspect(r.route.API, body)
 	same(r.t, "inspecting", err, nil)

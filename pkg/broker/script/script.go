@@ -19,6 +19,7 @@ import (
 	"github.com/spore/spore/pkg/protocol/message"
 )
 
+// Script is a parsed file of replies.
 type Script struct {
 	name    string
 	entries []entry
