@@ -13,9 +13,9 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// Spending is the sum of a turn's like requests in one quarter of an hour, or a turn that made none.
-// Requests are alike if they have the same model and precursor, and their costs are known in the same way.
-// A day begins on such a quarter in every time zone, so no Spending belongs to two days.
+// Spending is the sum of a turn's similar requests in one quarter of an hour, or a turn that made none. Requests are similar if
+// they have the same model and precursor, and their costs are known in the same way. In every time zone a day begins on a
+// quarter hour, so no Spending belongs to two days.
 type Spending struct {
 	TurnID     string           `json:"turnId"`
 	Origin     Origin           `json:"origin"`
@@ -27,7 +27,7 @@ type Spending struct {
 	Called bool `json:"called"`
 	// MoreCalls counts the requests after the first.
 	MoreCalls int64 `json:"moreCalls,omitempty"`
-	// Precursor is set if cells made the requests.
+	// Precursor is set if sub-agents made the requests.
 	Precursor string `json:"precursor,omitempty"`
 	protocol.Charge
 }
@@ -65,8 +65,8 @@ func (tx Tx) Spendings(since, until time.Time) iter.Seq[Spending] {
 	}
 }
 
-// sumCharges adds up like requests, and lists the sums by the number of their turn.
-// GROUP BY would sort in a temporary file, which a confined reader cannot make.
+// sumCharges adds up similar requests, and lists the sums by the number of their turn. GROUP BY would sort in a temporary file,
+// which a confined reader cannot make.
 func (tx Tx) sumCharges(since, until time.Time) map[int64][]*Spending {
 	const query = `SELECT turnNo, at, model, inputTokens, outputTokens, thinkingTokens, cacheWriteTokens, cacheReadTokens,
 		costMicros, estimated, unpriced, (SELECT precursor FROM cell WHERE cell.runId = charge.runId) FROM charge WHERE at >= ? AND at < ?`

@@ -10,17 +10,18 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// ReadAllSpendings visits what some workspaces, and the records that were removed from home, spent from since and before
-// until. A turn's spendings come together. A restored copy has its original's turns, and which of them counts is known only
-// when all have been read; so if any turn is in two places, it calls restart and visits everything again.
-// It returns, by name, why a workspace is left out.
+// ReadAllSpendings visits the spending between since and until, of some workspaces and of the records that were removed from
+// home. A turn's spendings come together. It returns, by name, why any workspace was left out.
+//
+// A restored copy has the same turns as its original, and which of them counts is known only when all have been read. So if any
+// turn is in two places, ReadAllSpendings calls restart and visits everything again.
 func ReadAllSpendings(home string, spaces []workspace.Workspace, since, until time.Time, restart func(), visit func(Spender, Spending)) (unreadable map[string]error, err error) {
 	owners := &turnOwners{of: map[string]turnOwner{}, visit: visit}
 	for pass := 1; pass == 1 || pass == 2 && owners.shared && err == nil; pass++ {
 		restart()
 		unreadable = map[string]error{}
 		var mu sync.Mutex
-		// It is opening and closing the records that takes long, and that may overlap.
+		// Opening and closing the records takes most of the time, and can be done in parallel.
 		parallel.Each(len(spaces), runtime.GOMAXPROCS(0), func(place int) {
 			spender := sync.OnceValue(func() Spender { return SpenderOf(spaces[place]) })
 			failure := readTurns(spaces[place], since, until, func(turn []Spending) {
@@ -48,7 +49,7 @@ func ReadAllSpendings(home string, spaces []workspace.Workspace, since, until ti
 type turnOwners struct {
 	of    map[string]turnOwner
 	visit func(Spender, Spending)
-	// shared says that some turn is in more than one.
+	// shared says that some turn is in more than one place.
 	shared bool
 }
 
@@ -60,7 +61,7 @@ type turnOwner struct {
 	reported int64
 }
 
-// offer keeps the fuller record of a turn or, of two equal ones, the older or else the first listed.
+// offer keeps the more complete record of a turn. On a tie it keeps the older workspace, or else the first listed.
 func (h *turnOwners) offer(place int, turn SpentTurn) {
 	id, other := turn.Spendings[0].TurnID, turnOwner{born: turn.Born, place: place}
 	held, known := h.of[id]

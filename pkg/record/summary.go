@@ -16,7 +16,7 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// Summary is where a spore stands.
+// Summary is a spore's current state, in brief.
 type Summary struct {
 	// Last is the latest turn, with only the start of its output.
 	Last Turn `json:"last"`
@@ -28,29 +28,29 @@ type Summary struct {
 	Firings map[string]Firing `json:"firings,omitempty"`
 	// NextDelivery is zero if none is pending.
 	NextDelivery time.Time `json:"nextDelivery,omitzero"`
-	// NextRelease is zero if no webhook's delivery is held.
+	// NextRelease is zero if no webhook request is waiting.
 	NextRelease time.Time `json:"nextRelease,omitzero"`
 	Work        WorkTally `json:"work,omitzero"`
 	// OpenJobs numbers the jobs with no recorded end.
 	OpenJobs []int64 `json:"openJobs,omitempty"`
 	// Concerns means that the record may hold more for a person to see, such as a failed delivery.
 	Concerns bool `json:"concerns,omitempty"`
-	// Proposals are the open ones, and Approvals what the open turn waits for.
+	// Proposals are the open proposals, and Approvals the requests that the running turn waits on.
 	Proposals []proposal.Proposal   `json:"proposals,omitempty"`
 	Approvals []event.ApprovalAsked `json:"approvals,omitempty"`
-	// Spent is the record's every Spending, if it has only a few.
+	// Spent is every Spending of the record, if there are only a few.
 	Spent json.RawMessage `json:"spent,omitempty"`
 }
 
-// cachedSummary is the first line of the workspace's SummaryFile. It holds until the bell next rings,
-// or until the database's file changes with no ring, as it does when it is damaged.
+// cachedSummary is the first line of the workspace's SummaryFile. It is valid until the bell next rings. It also becomes
+// invalid if the database's file changes without a ring, as happens when the file is damaged.
 type cachedSummary struct {
 	Version int `json:"version"`
 	// Titled is false in the cache of a release that kept no title.
 	Titled bool       `json:"titled"`
 	Stamp  bell.Stamp `json:"stamp"`
 	File   fileStamp  `json:"file"`
-	// Damage is what a reader of this very file has met.
+	// Damage is the damage that a reader has found in this version of the file.
 	Damage *fault.Error `json:"damage,omitempty"`
 	Summary
 }
@@ -71,7 +71,7 @@ func (r *Record) newSummary() cachedSummary {
 	return cachedSummary{Version: Version, Titled: true, Stamp: r.Bell.Stamp(), File: stampFile(r.Workspace)}
 }
 
-// readSummary reports whether the cache holds for a state of the file.
+// readSummary reads the cache, and reports whether it is valid for this version of the database's file.
 func readSummary(ws workspace.Workspace, file fileStamp) (cached cachedSummary, holds bool) {
 	holds = json.Unmarshal(firstLine(ws.Path(workspace.SummaryFile)), &cached) == nil && cached.Version == Version && cached.Titled &&
 		cached.File == file && cached.Stamp != 0 && cached.Stamp == bell.StampAt(ws.Path(workspace.BellFile))
@@ -86,7 +86,8 @@ func (c cachedSummary) write(ws workspace.Workspace) {
 	}
 }
 
-// closeDatabase keeps the cache valid: closing may fold the WAL into the file, which changes nothing that it says.
+// closeDatabase keeps the cache valid. Closing may move the WAL into the database's file, which changes the file but not its
+// data.
 func (r *Record) closeDatabase() {
 	before := stampFile(r.Workspace)
 	r.db.Close()
@@ -106,8 +107,8 @@ func (tx Tx) Title() (text string) {
 	return plain.Line(text, titleRunes)
 }
 
-// Summarize opens the database only if it has changed since the last call, which is what lets
-// a listing or a tick pass over a thousand spores.
+// Summarize returns a spore's summary. It opens the database only if that has changed since the last call, so a listing or a
+// tick can cover a thousand spores quickly.
 func Summarize(ws workspace.Workspace) (Summary, error) {
 	if cached, holds := readSummary(ws, stampFile(ws)); holds && cached.Damage != nil {
 		return Summary{}, cached.Damage
@@ -139,7 +140,7 @@ func firstLine(path string) (content []byte) {
 	}
 }
 
-// Summarize reads the summary, and leaves it for the next caller.
+// Summarize reads the summary, and caches it for the next caller.
 func (r *Record) Summarize() (Summary, error) {
 	cached := r.newSummary()
 	err := r.Read(func(tx Tx) {

@@ -1,8 +1,8 @@
 // Package beneath works in a directory that someone else can change at any moment.
 //
-// OpenFile opens one file there. A Dir walks a tree: every step takes a single name and follows no link, so nothing
-// leads outside, and only regular files are read. What its owner has closed with chmod, a Dir opens all the same,
-// and gives its mode back.
+// OpenFile opens one file there. A Dir walks a tree. Each step takes a single name and follows no link, so nothing leads
+// outside. Only regular files are read. If the owner has removed their own permissions with chmod, a Dir adds them for the
+// moment and then restores the mode.
 package beneath
 
 import (
@@ -22,10 +22,10 @@ import (
 	"github.com/spore/spore/pkg/base/atomicfile"
 )
 
-// Need is the owner's permission bits that a job takes.
+// Need is the owner's permission bits that an operation needs.
 type Need uint32
 
-// The jobs.
+// The needs of each kind of operation.
 const (
 	Reading Need = 0o500
 	Writing Need = 0o700
@@ -157,7 +157,7 @@ func openBelow(root string, names []string, need Need) (*Dir, error) {
 	return dir, err
 }
 
-// ReadFile reads a regular file that no link leads to. Past limit, it gives that much and EFBIG.
+// ReadFile reads a regular file, and follows no link. For a file over limit, it returns limit bytes and EFBIG.
 func ReadFile(root, path string, limit int64) (content []byte, err error) {
 	err = At(root, path, Reading, func(dir *Dir, name string) error {
 		content, err = dir.Read(name, limit)
@@ -177,10 +177,10 @@ type Entry struct {
 	Type fs.FileMode
 }
 
-// List returns the entries by name. It may be called once.
+// List returns the entries, sorted by name. It may be called only once.
 func (d *Dir) List() ([]Entry, error) { return d.ListUpTo(-1) }
 
-// ListUpTo is List for a directory that may be vast: it reads no more entries than most, if that is positive.
+// ListUpTo is List for a directory that may be huge. If most is positive, it reads no more entries than that.
 func (d *Dir) ListUpTo(most int) ([]Entry, error) {
 	if d.reached {
 		readable, err := d.Enter(".", 0)
@@ -215,7 +215,7 @@ func (d *Dir) Born(name string) (int64, bool) {
 	return stat.Btime.Sec*int64(time.Second) + int64(stat.Btime.Nsec), err == nil && stat.Mask&unix.STATX_BTIME != 0 && stat.Btime.Sec != 0
 }
 
-// Read returns the content of a regular file. Past limit, it gives that much and EFBIG.
+// Read returns the content of a regular file. For a file over limit, it returns limit bytes and EFBIG.
 func (d *Dir) Read(name string, limit int64) ([]byte, error) {
 	file, err := open(d.fd, name, unix.O_RDONLY, 0o400)
 	if err != nil {
@@ -277,8 +277,8 @@ func (d *Dir) Move(name string, to *Dir, newName string) error {
 	return unix.Renameat2(d.fd, name, to.fd, newName, unix.RENAME_NOREPLACE)
 }
 
-// Put makes an entry of the type and permissions in mode. A file or a link, whose content is its target,
-// replaces a file or a link in one step. A directory that is there is kept. The owner is set where that is allowed.
+// Put makes an entry with the type and permissions in mode. For a link, content is the target. A file or link replaces an
+// existing file or link atomically. An existing directory is kept. The owner is set if that is allowed.
 func (d *Dir) Put(name string, mode, uid, gid uint32, content []byte) error {
 	switch mode & unix.S_IFMT {
 	case unix.S_IFDIR:
@@ -317,12 +317,12 @@ func (d *Dir) putDir(name string, mode, uid, gid uint32) error {
 
 func own(fd int, mode, uid, gid uint32) error {
 	if unix.Fchown(fd, int(uid), int(gid)) != nil {
-		mode &^= unix.S_ISUID | unix.S_ISGID // they would lend another's rights
+		mode &^= unix.S_ISUID | unix.S_ISGID // they would give the rights of the wrong owner
 	}
 	return unix.Fchmod(fd, mode&0o7777)
 }
 
-// Now is the clock that stamps files, in Unix nanoseconds. It lags the true time by up to a tick.
+// Now reads the clock that the kernel uses for files' times, in Unix nanoseconds. It lags the true time by up to a kernel tick.
 func Now() int64 {
 	var now unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now)

@@ -16,10 +16,12 @@ import (
 	"github.com/spore/spore/pkg/base/listings"
 )
 
-// listedEntries is how many entries are cheaper to list after each call than to watch. A watch takes some milliseconds to end.
+// listedEntries is the most entries for which listing after each call is cheaper than watching. Ending a watch takes some
+// milliseconds.
 const listedEntries = 200
 
-// lookout knows where a new secret could appear. Each such directory is either watched with inotify, or listed again each time.
+// lookout tracks the directories where a new secret could appear. Each is either watched with inotify, or listed again each
+// time.
 type lookout struct {
 	// mu is for watch and note, which the survey calls from several goroutines.
 	mu      sync.Mutex
@@ -27,7 +29,8 @@ type lookout struct {
 	entries int
 	watched map[int32]place
 	listed  map[string]place
-	// known has the prefixes of the directories that were entered, but for those below packages, build output and git's own.
+	// known has the prefixes of the directories that were entered, except those inside packages, build output and git
+	// directories.
 	known map[string]bool
 }
 
@@ -35,7 +38,7 @@ func newLookout() *lookout {
 	return &lookout{watched: map[int32]place{}, listed: map[string]place{}, known: map[string]bool{}}
 }
 
-// watch comes before a directory is listed, so that no new entry is missed.
+// watch must be called before a directory is listed, so that no new entry is missed.
 func (l *lookout) watch(at place) (watch int32) {
 	if at.inPackages || at.inBuilt || at.inGit {
 		return 0
@@ -72,7 +75,8 @@ func (l *lookout) note(at place, watch int32, entries int) {
 	}
 }
 
-// changed returns the names that have changed in each watched directory. If events were lost, it returns all with no names.
+// changed returns the names that have changed in each watched directory. If events were lost, it returns every directory with
+// no names.
 func (l *lookout) changed() map[int32]map[string]bool {
 	names, lost := map[int32]map[string]bool{}, false
 	for buffer := make([]byte, 16<<10); l.inotify > 0; {
@@ -99,7 +103,7 @@ func (l *lookout) changed() map[int32]map[string]bool {
 	return names
 }
 
-// LookAgain learns the secrets that have appeared since the survey. It hides nothing more.
+// LookAgain learns the secret values that have appeared since the survey. It hides no more files.
 func (g *Guard) LookAgain() error {
 	if g.lookout == nil {
 		return nil
@@ -133,7 +137,7 @@ func (w *walk) revisit(at place, names map[string]bool) {
 	defer at.dir.Close()
 	var entries []beneath.Entry
 	if names == nil {
-		if w.lookout.inotify > 0 { // its cost has been paid
+		if w.lookout.inotify > 0 { // inotify is already open, so another watch is cheap
 			w.lookout.note(at, w.lookout.watch(at), 0)
 		}
 		entries, _ = at.dir.List()

@@ -1,5 +1,5 @@
-// Package project surveys a host directory that is lent to an agent: it finds what must stay hidden, and what the host
-// would run besides the names that pkg/sandbox/runlater knows.
+// Package project examines a host directory that is lent to an agent, which is called a survey. It finds the files that must
+// stay hidden. It also finds the files that the host would run, beyond the names that pkg/sandbox/runlater knows.
 //
 //	found, err := (&project.Guard{Root: root, Writable: true}).Survey()
 //
@@ -27,7 +27,7 @@ import (
 const (
 	// maxSettings is the most that is read of a file of settings.
 	maxSettings = 1 << 20
-	// maxHidden bounds the mounts that one grant takes.
+	// maxHidden limits the mounts for one lent directory, since each hidden file takes one.
 	maxHidden       = 2000
 	maxEnvironments = 200
 )
@@ -74,7 +74,7 @@ type Survey struct {
 	Untracked, Tracked []string
 	// Worktrees maps a git directory to the linked worktree that it claims.
 	Worktrees map[string]string
-	// Marks are the names of the files that show which tools are used there. Environments are its virtual environments.
+	// Marks are the names of the files that show which tools the directory uses. Environments are its virtual environments.
 	Marks, Environments []string
 	// HasSockets says that a Unix socket lies there.
 	HasSockets bool
@@ -169,7 +169,7 @@ func (g *Guard) noteMark(at *place, name string, found *Survey) {
 	}
 }
 
-// anchor lets a pattern be written as a path: absolute, or from ./ or ~/.
+// anchor converts a pattern that is written as a path: absolute, or starting with ./ or ~/.
 func (g *Guard) anchor(pattern string) string {
 	path := strings.TrimPrefix(pattern, "!")
 	not := pattern[:len(pattern)-len(path)]
@@ -201,7 +201,7 @@ func mayLead(at *place, entry beneath.Entry) bool {
 	return at.isGit || entry.Type&fs.ModeSymlink != 0 || entry.Name[0] == '.' && runlater.Fold(entry.Name) == ".git"
 }
 
-// follow notes where an entry leads, if it is one of git's pointers, its settings, or a link that the host acts on.
+// follow records where an entry leads, if it is one of git's pointer files, git's settings, or a link that the host acts on.
 func (g *Guard) follow(at *place, entry beneath.Entry, found *Survey) {
 	dir := filepath.Join(g.Root, at.prefix)
 	if entry.Type.IsRegular() && (runlater.Fold(entry.Name) == ".git" || at.isGit && runlater.Fold(entry.Name) == "commondir") {

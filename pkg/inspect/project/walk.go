@@ -36,7 +36,7 @@ type place struct {
 	// repository is the prefix of the working tree that it lies in.
 	repository string
 	isGit      bool
-	// These hold for all that is below such a directory.
+	// These apply to everything below such a directory.
 	inPackages, inBuilt, inGit bool
 	// ignored has git's rules for this directory, once they have been needed.
 	ignored *gitignore.Matcher
@@ -49,9 +49,9 @@ type walk struct {
 	listings *listings.Memory
 	// visit returns whether to enter a directory.
 	visit func(at *place, entry beneath.Entry) bool
-	// closed is told of a directory that the user can open only after a chmod, or not at all.
+	// closed is called for a directory that the user can open only after a chmod, or not at all.
 	closed func(path string)
-	// gitDir, if set, is told of each directory that git would take for its own.
+	// gitDir, if set, is called for each directory that git would treat as a git directory.
 	gitDir func(path string)
 	// lookout, if any, is told of each directory.
 	lookout *lookout
@@ -104,7 +104,7 @@ func (w *walk) directory(at place) {
 		w.fail(fault.New(fault.TooLarge, "%s holds more than %d files, too many to search for secrets", w.root, maxEntries).Hint("grant a narrower directory"))
 		return
 	}
-	// git knows its directory by what is in it, whatever the name.
+	// git recognises its directory by the content, whatever the name.
 	at.isGit = at.name == ".git" || has(entries, "HEAD") && (has(entries, "commondir") || has(entries, "objects") && has(entries, "refs"))
 	if at.isGit && w.gitDir != nil {
 		w.gitDir(filepath.Join(w.root, at.prefix))
