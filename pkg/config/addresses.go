@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spore/spore/pkg/base/names"
 	"github.com/spore/spore/pkg/base/suggest"
@@ -62,19 +63,52 @@ func AddressKinds() []string { return slices.Sorted(maps.Keys(addressFields)) }
 
 // Addresses reads addresses.json. It fails only if the file as a whole is broken.
 func (f ServerFile) Addresses() ([]Address, error) {
+	parsed, err := f.parseAddresses()
+	all := make([]Address, len(parsed))
+	for i, each := range parsed {
+		all[i] = each.resolved(f)
+	}
+	return all, err
+}
+
+// parsedAddress is an address whose variables have not been looked up. So it depends only on the file, and holds no secret.
+type parsedAddress struct {
+	Address
+	entry Entry
+}
+
+func (p parsedAddress) resolved(f ServerFile) Address {
+	if p.Problem == nil {
+		p.Problem = p.resolve(f, p.entry)
+	}
+	return p.Address
+}
+
+// lastParsed spares parsing the same file again, since a check of many hooks and schedules asks about it for each.
+var lastParsed struct {
+	sync.Mutex
+	path, text string
+	addresses  []parsedAddress
+	err        error
+}
+
+func (f ServerFile) parseAddresses() ([]parsedAddress, error) {
+	lastParsed.Lock()
+	defer lastParsed.Unlock()
+	if lastParsed.path == f.Path && lastParsed.text == string(f.Text) {
+		return lastParsed.addresses, lastParsed.err
+	}
+	var entries []Entry
 	root, err := f.Root()
-	if err != nil {
-		return nil, err
+	if err == nil {
+		entries, err = root.Members()
 	}
-	entries, err := root.Members()
-	all := make([]Address, len(entries))
+	all := make([]parsedAddress, len(entries))
 	for i, entry := range entries {
-		a := &all[i]
-		a.Name = entry.Key
-		if a.Problem = fault.From(a.read(entry), fault.BadConfig); a.Problem == nil {
-			a.Problem = a.resolve(f, entry)
-		}
+		all[i].Name, all[i].entry = entry.Key, entry
+		all[i].Problem = fault.From(all[i].read(entry), fault.BadConfig)
 	}
+	lastParsed.path, lastParsed.text, lastParsed.addresses, lastParsed.err = f.Path, string(f.Text), all, err
 	return all, err
 }
 
@@ -89,17 +123,19 @@ func (c *Config) Address(name string) (Address, error) {
 
 // Address finds a named address that can be used.
 func (f ServerFile) Address(name string) (Address, error) {
-	all, err := f.Addresses()
-	at := slices.IndexFunc(all, func(a Address) bool { return a.Name == name })
+	all, err := f.parseAddresses()
+	at := slices.IndexFunc(all, func(a parsedAddress) bool { return a.Name == name })
 	switch {
 	case err != nil:
 		return Address{}, err
 	case at < 0:
 		return Address{}, fault.New(fault.NotFound, "there is no address named %.80q", name).Fix("`spore address ls` lists them, and `spore address add` makes one")
-	case all[at].Problem != nil:
-		return Address{}, all[at].Problem
 	}
-	return all[at], nil
+	found := all[at].resolved(f)
+	if found.Problem != nil {
+		return Address{}, found.Problem
+	}
+	return found, nil
 }
 
 // CheckAgent returns an error unless the owner lets the spore's agent use this address in schedules that it writes.
