@@ -125,9 +125,9 @@ func (r *Record) Ring() {
 	}
 }
 
-// CopyTo writes a consistent copy of the database to a new file, even while a turn runs.
+// CopyTo writes a consistent copy of the database to a new file, even while a turn runs. The copy is not synced.
 func (r *Record) CopyTo(path string) error {
-	if err := r.db.Outside("VACUUM INTO ?", path); err != nil {
+	if err := r.db.CopyTo(path); err != nil {
 		return err
 	}
 	return os.Chmod(path, 0o600)

@@ -10,6 +10,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -138,7 +139,17 @@ func (db *DB) WriteSynced(body func(*Tx)) error {
 	return db.Write(body)
 }
 
-// Outside runs a statement that cannot be part of a transaction, such as VACUUM INTO.
+// CopyTo writes a compacted copy to a new file, and does not wait for the disk.
+func (db *DB) CopyTo(path string) error {
+	db.mu.Lock() // throughout, so that no commit goes unsynced
+	defer db.mu.Unlock()
+	ctx := context.Background()
+	_, err := db.conn.ExecContext(ctx, "PRAGMA synchronous = OFF; VACUUM INTO ?", path)
+	_, restoreErr := db.conn.ExecContext(ctx, "PRAGMA synchronous = NORMAL")
+	return db.explain(cmp.Or(err, restoreErr))
+}
+
+// Outside runs a statement that cannot be part of a transaction, such as some pragmas.
 func (db *DB) Outside(query string, args ...any) error {
 	db.mu.Lock()
 	defer db.mu.Unlock()
