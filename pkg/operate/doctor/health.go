@@ -1,6 +1,9 @@
 package doctor
 
 import (
+	"runtime"
+
+	"github.com/spore/spore/pkg/base/parallel"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/health"
@@ -11,13 +14,13 @@ import (
 
 // readWhole checks all of each record for damage. spore health reads only the parts that it needs.
 func readWhole(subjects []*health.Subject) {
-	for _, s := range subjects {
-		if s.Damage == nil {
+	parallel.Each(len(subjects), runtime.GOMAXPROCS(0), func(i int) {
+		if s := subjects[i]; s.Damage == nil {
 			if err := record.Check(s.Workspace); err != nil {
 				s.Damage = lookup.RecordProblem(s.Workspace, err)
 			}
 		}
-	}
+	})
 }
 
 // addHealth adds what spore health finds. It leaves out what doctor has already reported: the disk, and models that are not

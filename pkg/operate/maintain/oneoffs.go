@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/spore/spore/pkg/base/parallel"
 	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/scaffold"
@@ -38,9 +39,12 @@ func RemoveOneOffs(host *spore.Host, idle time.Duration, yes bool, kept func(nam
 		return nil, fault.New(fault.NeedsYes, "that is %s, each with its record and what it made", short.Plural(len(old), "one-off")).Hint("add --yes to remove them")
 	}
 	scaffold.SweepStaging(filepath.Join(host.Config.Home, workspace.OneOffs))
-	for _, name := range old {
-		if _, failure := host.Remove(name, true); failure == nil {
-			removed = append(removed, name)
+	const width = 8 // each removal waits for the disk, which can commit several at once
+	failures := make([]error, len(old))
+	parallel.Each(len(old), width, func(i int) { _, failures[i] = host.Remove(old[i], true) })
+	for i, failure := range failures {
+		if failure == nil {
+			removed = append(removed, old[i])
 		} else if !fault.Is(failure, fault.StillRunning) && !fault.Is(failure, fault.UnknownSpore) {
 			err = cmp.Or(err, failure)
 		}
