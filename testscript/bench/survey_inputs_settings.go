@@ -31,9 +31,12 @@ var settings = []input{
 			{run: "spore tick --now $(date -ud '40 days' +%FT%TZ)", want: "fired"},
 			{run: "spore schedule run one s1", want: "ok"},
 		}},
-	{name: "apply", unit: "spores in a folder", small: 3, large: 300,
+	{name: "apply", unit: "spores in a folder, each with a schedule, a hook and an address", small: 3, large: 300,
 		make: all(numbered("work/fleet/spores/s#/spore.cmk", "---\nname: s#\nmodel: lab/m1\nrounds: [5, 7]\ncost: [1, 2]\nwall: [1m, 2m]\n---\nDo job #.\n"),
-			numbered("work/fleet/spores/s#/schedules/daily.cmk", "---\nwhen: 0 6 * * *\ntz: UTC\n---\nReport.\n")),
+			numbered("work/fleet/spores/s#/schedules/daily.cmk", "---\nwhen: 0 6 * * *\ntz: UTC\nto: a#\n---\nReport.\n"),
+			by(`entries() { seq $N | sed "s/.*/$1/" | paste -sd, | sed 's/.*/{&}/'; }
+			entries '"a&": {"kind": "command", "command": ["\/bin\/true"]}' >fleet/addresses.json
+			entries '"h&": {"spore": "s&", "to": "a&", "verify": {"header": "Authorization", "token": "${TOKEN}"}}' >fleet/hooks.json`)),
 		probes: []probe{
 			{run: "spore apply fleet", want: "s$N"},
 			{run: "spore apply fleet --check"},

@@ -70,6 +70,12 @@ type Plan struct {
 	applied map[string]string
 	// seen counts the folder's entries.
 	seen int
+	// parsed is the machine's JSON file that was read last. It is asked for each of its entries in turn.
+	parsed struct {
+		text    string
+		entries map[string][]byte
+		err     error
+	}
 }
 
 // content is the folder's version of one file or entry.

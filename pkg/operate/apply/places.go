@@ -39,9 +39,9 @@ func (p *Plan) placeOf(path string) place {
 	t, cfg := parse(path), p.host.Config
 	switch t.kind {
 	case addressEntry:
-		return entryPlace(cfg, config.AddressesFile, t.name)
+		return p.entryPlace(config.AddressesFile, t.name)
 	case hookEntry:
-		at := entryPlace(cfg, config.HooksFile, t.name)
+		at := p.entryPlace(config.HooksFile, t.name)
 		at.history = func() string { return p.hookHistory(t.name) }
 		return at
 	case actionFile:
@@ -112,7 +112,8 @@ func filePlace(dir, name string, ownerOnly bool) place {
 
 // entryPlace is the place of an entry in a JSON file. Removing the entry keeps its secrets, so that reverting a commit
 // restores a working entry.
-func entryPlace(cfg *config.Config, file, name string) place {
+func (p *Plan) entryPlace(file, name string) place {
+	cfg := p.host.Config
 	set := func(value any) error {
 		return cfg.EditServerFile(file, []string{name}, value, func(_, _ config.ServerFile) error { return nil })
 	}
@@ -122,8 +123,11 @@ func entryPlace(cfg *config.Config, file, name string) place {
 			if err != nil {
 				return nil, false, err
 			}
-			entries, err := entriesOf(present)
-			return entries[name], entries[name] != nil, err
+			if p.parsed.text != string(present.Text) || p.parsed.err != nil {
+				p.parsed.text = string(present.Text)
+				p.parsed.entries, p.parsed.err = entriesOf(present)
+			}
+			return p.parsed.entries[name], p.parsed.entries[name] != nil, p.parsed.err
 		},
 		write:  func(c content) error { return set(json.RawMessage(c.text)) },
 		remove: func(bool) error { return set(nil) },
