@@ -47,7 +47,9 @@ func (e *exam) due(f schedule.File) time.Time {
 // holds returns what keeps each schedule from running. That is slow to work out, and each cause is also a finding of its
 // own. So when many spores are checked, it is done only for those with a finding or a due slot.
 func (e *exam) holds(files []schedule.File) map[string]*fault.Error {
-	if e.depth < Plans || e.paused && !e.alone || len(e.found) == 0 && !e.alone && !slices.ContainsFunc(files, func(f schedule.File) bool { return !e.due(f).IsZero() }) {
+	mayHold := func(f Finding) bool { return f.Level != Advice && f.Type != fault.HooksNotServed }
+	isDue := func(f schedule.File) bool { return !e.due(f).IsZero() }
+	if e.depth < Plans || !e.alone && (e.paused || !slices.ContainsFunc(e.found, mayHold) && !slices.ContainsFunc(files, isDue)) {
 		return nil
 	}
 	states, err := clock.Schedules(e.cfg, e.Name)
