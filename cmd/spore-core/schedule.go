@@ -184,11 +184,12 @@ func showDeliveries(page *sheet, details spore.Details) {
 		} else if d.Notice != nil {
 			what = "a notice of " + string(d.Notice.Type)
 		}
-		if !d.DeliveredAt.IsZero() {
+		switch {
+		case !d.DeliveredAt.IsZero():
 			state = "delivered " + short.Ago(d.DeliveredAt)
-		} else if !d.NextAt.IsZero() {
+		case !d.NextAt.IsZero():
 			state = "pending, queued " + short.Ago(d.At)
-		} else if d.Skipped() {
+		case d.Skipped():
 			state = d.Error
 		}
 		page.field("delivery", fmt.Sprintf("%s to %s, %s", what, address.Show(d.Address), state))

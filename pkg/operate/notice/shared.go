@@ -17,15 +17,17 @@ import (
 	"github.com/spore/spore/pkg/record"
 )
 
-// remembered is how long one notice stands for all with its cause. In that time each daily schedule meets the cause once.
-const remembered = 24 * time.Hour
+// noticeCovers is how long one notice covers all others with the same cause. In that time each daily schedule hits the cause
+// once.
+const noticeCovers = 24 * time.Hour
 
-// SharedCause names a failure that stops every spore which uses the same provider, such as a refused key. It is empty for any other.
+// SharedCause identifies a failure that stops every spore on the same provider, such as a refused key. It is empty for any
+// other failure.
 func SharedCause(failure fault.Type, detail string) string {
 	if !protocol.Fatal(failure) {
 		return ""
 	}
-	// A provider's failure begins with PROVIDER/MODEL. Its own words follow, and may differ with each request.
+	// A provider's failure begins with PROVIDER/MODEL. The provider's own words follow, and may differ with each request.
 	source, _, _ := strings.Cut(detail, ": ")
 	if provider, _, _ := strings.Cut(source, "/"); !strings.Contains(provider, " ") {
 		detail = provider
@@ -47,8 +49,9 @@ func PostShared(cfg *config.Config, tx record.Tx, spore, cause string, addresses
 	}
 }
 
-// toldByAnother reports whether an address has lately been told of a cause. If not, the teller is noted as the one who does.
-// A teller who crashes before posting may so try again. On any error the answer is no, since a repeat is better than silence.
+// toldByAnother reports whether another notice recently told an address of a cause. If none did, it records teller as
+// the one that does. The same teller is not blocked later, so it can try again after a crash. On any error the answer is
+// no, because a repeat is better than silence.
 func toldByAnother(cfg *config.Config, to, cause, teller string) bool {
 	dir := filepath.Join(cfg.StateDir, "told")
 	_ = os.MkdirAll(dir, 0o700)
@@ -58,16 +61,17 @@ func toldByAnother(cfg *config.Config, to, cause, teller string) bool {
 	}
 	defer mark.Close()
 	first, _ := os.ReadFile(mark.Name())
-	if info, err := mark.Stat(); err == nil && len(first) > 0 && stillStands(cfg, info.ModTime()) {
+	if info, err := mark.Stat(); err == nil && len(first) > 0 && stillCovers(cfg, info.ModTime()) {
 		return string(first) != teller
 	}
 	_ = os.WriteFile(mark.Name(), []byte(teller), 0o600)
 	return false
 }
 
-// stillStands is false once the keys have changed, since a failure is then news again.
-func stillStands(cfg *config.Config, told time.Time) bool {
-	return time.Since(told).Abs() < remembered && !slices.ContainsFunc([]string{cfg.EnvironmentPath(), cfg.Path()}, func(path string) bool {
+// stillCovers reports whether an earlier notice still covers its cause. It does not once the keys or settings have changed,
+// because a failure after that is worth reporting again.
+func stillCovers(cfg *config.Config, told time.Time) bool {
+	return time.Since(told).Abs() < noticeCovers && !slices.ContainsFunc([]string{cfg.EnvironmentPath(), cfg.Path()}, func(path string) bool {
 		info, err := os.Stat(path)
 		return err == nil && info.ModTime().After(told)
 	})

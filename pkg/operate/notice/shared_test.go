@@ -30,10 +30,10 @@ func TestACauseIsToldOnceUntilItIsNewsAgain(t *testing.T) {
 	if err := os.WriteFile(cfg.EnvironmentPath(), nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if stillStands(cfg, time.Now().Add(-time.Minute)) {
+	if stillCovers(cfg, time.Now().Add(-time.Minute)) {
 		t.Error("a notice stands after the keys have changed")
 	}
-	if stillStands(&config.Config{Dir: t.TempDir()}, time.Now().Add(-remembered)) {
+	if stillCovers(&config.Config{Dir: t.TempDir()}, time.Now().Add(-noticeCovers)) {
 		t.Error("a notice stands for more than a day")
 	}
 }

@@ -33,7 +33,7 @@ type Spend struct {
 // Priced is what was spent at known prices, reported or estimated.
 func (g *Spend) Priced() money.Micros { return g.CostMicros + g.EstimatedMicros }
 
-// add relies on a turn's spendings coming together.
+// add adds one spending. The spendings of a turn must come one after another, or the turn is counted twice.
 func (g *Spend) add(s record.Spending) {
 	if s.TurnID != g.lastTurn {
 		g.lastTurn = s.TurnID

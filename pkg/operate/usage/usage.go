@@ -3,7 +3,8 @@
 //	byModel := func(item usage.Item) string { return item.Model }
 //	sums, err := usage.Sum(home, spaces, usage.Query[string]{Groupings: map[string]usage.Grouping{"model": byModel}})
 //
-// A request counts on the day that it ended, and a turn in every group in which it made one. A turn that copies share counts once.
+// A request counts on the day that it ended. A turn counts in every group in which it made a request. A turn that is in
+// several copies of a record counts once.
 package usage
 
 import (
@@ -30,7 +31,7 @@ type Grouping func(Item) string
 // Query says what to add up. An Axis names one way to group it.
 type Query[Axis comparable] struct {
 	Period Period
-	// Only, if it is set, leaves out the items of everyone else.
+	// Only, if set, picks the spenders to count.
 	Only      func(record.Spender) bool
 	Groupings map[Axis]Grouping
 }
@@ -41,13 +42,13 @@ type Sums[Axis comparable] struct {
 	Total Spend
 	// Days has every day in order.
 	Days []Spend
-	// By has the dearest group first.
+	// By has the groups of each axis, the most expensive first.
 	By map[Axis][]Spend
 	// Unreadable says, by name, why a workspace is left out.
 	Unreadable map[string]error
 }
 
-// Sum covers some workspaces, and the records that were removed from home.
+// Sum adds up the spending of some workspaces, and of the records that were removed from home.
 func Sum[Axis comparable](home string, spaces []workspace.Workspace, q Query[Axis]) (sums Sums[Axis], err error) {
 	period, err := q.Period.resolve(time.Now())
 	if err != nil {
@@ -80,7 +81,7 @@ func Sum[Axis comparable](home string, spaces []workspace.Workspace, q Query[Axi
 		sums.Days = append(sums.Days, *days.of(day.Format(time.DateOnly)))
 	}
 	for axis, found := range by {
-		sums.By[axis] = found.dearestFirst()
+		sums.By[axis] = found.mostExpensiveFirst()
 	}
 	return sums, err
 }
@@ -94,7 +95,7 @@ func (g groups) of(key string) *Spend {
 	return g[key]
 }
 
-func (g groups) dearestFirst() []Spend {
+func (g groups) mostExpensiveFirst() []Spend {
 	sorted := make([]Spend, 0, len(g))
 	for _, group := range slices.SortedFunc(maps.Values(g), func(a, b *Spend) int {
 		return cmp.Or(cmp.Compare(b.Priced(), a.Priced()), cmp.Compare(b.Turns, a.Turns), cmp.Compare(a.Key, b.Key))

@@ -78,7 +78,7 @@ func keepOwnersBits() {
 	syscall.Umask(syscall.Umask(others) & others)
 }
 
-// ReportFailure, if set, is called in place of printing the error's line.
+// ReportFailure is called, if it is set, in place of printing the error's line.
 var ReportFailure func(error)
 
 // Where this package prints.
