@@ -52,13 +52,13 @@ func Open(path string, need Need) (*Dir, error) {
 }
 
 // OpenTrusted opens a directory by a path that may have links in it, from the open directory at.
-func OpenTrusted(at int, path string, need Need) (*Dir, error) {
+func OpenTrusted(at int, path string) (*Dir, error) {
 	fd, err := unix.Openat(at, path, unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
 	}
 	defer unix.Close(fd)
-	return open(fd, ".", unix.O_DIRECTORY, need)
+	return open(fd, ".", unix.O_DIRECTORY, Reading)
 }
 
 // Enter opens a directory in this one.

@@ -118,7 +118,7 @@ func (m *Memory) ListAt(at int, path string) ([]beneath.Entry, error) {
 			return entries, nil
 		}
 	}
-	dir, err := beneath.OpenTrusted(at, path, 0)
+	dir, err := beneath.OpenTrusted(at, path)
 	if err != nil {
 		return nil, err
 	}

@@ -19,7 +19,7 @@ import (
 // Open gives a state's content to read as a stream. Only its size is checked.
 func (s Store) Open(state change.State) (*os.File, error) {
 	var file *os.File
-	dir, err := beneath.OpenTrusted(unix.AT_FDCWD, string(s), beneath.Reading)
+	dir, err := beneath.OpenTrusted(unix.AT_FDCWD, string(s))
 	if err == nil {
 		defer dir.Close()
 		file, err = dir.OpenFile(filepath.Base(state.Name()))
