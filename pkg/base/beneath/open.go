@@ -90,7 +90,7 @@ func OpenAt(at int, path string, flags int) (int, error) {
 // openParent takes one system call if it can. Otherwise it goes name by name, because a sandbox has no openat2.
 func openParent(at int, path string) (fd int, err error) {
 	const flags = unix.O_PATH | unix.O_DIRECTORY
-	if fd, err = unix.Openat2(at, path, &unix.OpenHow{Flags: flags | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}); err == nil || err == unix.ENOENT {
+	if fd, err = unix.Openat2(at, path, &unix.OpenHow{Flags: flags | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}); err == nil || errors.Is(err, unix.ENOENT) {
 		return fd, err
 	}
 	for i, name := range strings.Split(strings.TrimSuffix(path, "/"), "/") {

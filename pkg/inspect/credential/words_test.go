@@ -9,7 +9,7 @@ import (
 
 func TestLongWordsSkipsNone(t *testing.T) {
 	const gaps = " \n\"'`,;\\<>()\x7f\xff"
-	word, random := regexp.MustCompile("[!#-&*+\\--:=?-\\[\\]-_a-~]{16,}"), rand.New(rand.NewPCG(1, 2))
+	word, random := regexp.MustCompile(`[!#-&*+\--:=?-\[\]-_a-~]{16,}`), rand.New(rand.NewPCG(1, 2))
 	for range 2000 {
 		text := make([]byte, random.IntN(100))
 		for i := range text {
