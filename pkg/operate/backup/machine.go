@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/spore/spore/pkg/base/money"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/operate/apply"
 	"github.com/spore/spore/pkg/operate/archive"
@@ -39,6 +40,8 @@ type manifest struct {
 	Secrets   []config.Secret `json:"secrets,omitempty"`
 	Logins    []string        `json:"logins,omitempty"`
 	Budgets   []string        `json:"budgets,omitempty"`
+	// Spent is what each of Budgets had spent. Older archives do not have it.
+	Spent map[string]money.Micros `json:"spentMicros,omitempty"`
 	// Redacted are the configuration files whose secrets were masked. LeftOut are those that were not packed.
 	Redacted []string `json:"redacted,omitempty"`
 	LeftOut  []string `json:"leftOut,omitempty"`
@@ -96,8 +99,11 @@ func describeMachine(cfg *config.Config) *manifest {
 	}
 	if cfg.Ledger == "" {
 		budgets, _ := ledger.Budgets(ledger.At(cfg.StateDir, ""))
+		m.Spent = map[string]money.Micros{}
 		for _, budget := range budgets {
-			m.Budgets = append(m.Budgets, budget.Name)
+			if budget.Spent > 0 {
+				m.Budgets, m.Spent[budget.Name] = append(m.Budgets, budget.Name), budget.Spent
+			}
 		}
 	}
 	if why, paused := cfg.Paused(); paused {

@@ -41,6 +41,8 @@ type Restored struct {
 	// Skipped is what a machine's archive holds and was not restored. Missing is what a person must still supply.
 	Skipped []*fault.Error `json:"skipped,omitempty"`
 	Missing []*fault.Error `json:"missing,omitempty"`
+	// lacking has the variables and the secrets that Missing names already, as they appear in a message. A secret is in quotes.
+	lacking []string
 }
 
 func (r *Restored) addMissing(what *fault.Error) {
@@ -58,6 +60,7 @@ func (r *Restored) addProblems(report health.Report) {
 			return cause.Spore == "" && strings.HasSuffix(f.Message, ": "+cause.Message)
 		}
 		switch {
+		case slices.ContainsFunc(strings.Fields(f.Message), func(word string) bool { return slices.Contains(r.lacking, word) }):
 		case r.Machine && slices.ContainsFunc(problems, follows):
 		case !f.At.IsZero() || r.Defined != nil && r.NotReady != nil && r.NotReady.Message == f.Message:
 		case r.Machine && f.Spore != "" && f.Type != fault.MissingKey:

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spore/spore/pkg/base/atomicfile"
 	"github.com/spore/spore/pkg/base/names"
+	"github.com/spore/spore/pkg/base/short"
 	"github.com/spore/spore/pkg/base/textfile"
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/fault"
@@ -156,12 +157,14 @@ func (r *Restored) restoreSpores(cfg *config.Config, home, within string) {
 // addMissingFromManifest adds to Missing what the manifest lists and this machine lacks.
 func (r *Restored) addMissingFromManifest(cfg *config.Config, m manifest) {
 	if unset := slices.DeleteFunc(m.Variables, cfg.Stored); len(unset) > 0 {
+		r.lacking = append(r.lacking, unset...)
 		r.addMissing(fault.New(fault.MissingKey, "no backup holds keys, and these are not set: %s", strings.Join(unset, ", ")).
 			Hint("add a line NAME=VALUE for each to %s, with mode 0600", cfg.EnvironmentPath()))
 	}
 	present, _ := cfg.Secrets()
 	for _, secret := range m.Secrets {
 		if !slices.ContainsFunc(present, func(s config.Secret) bool { return s.Name == secret.Name }) {
+			r.lacking = append(r.lacking, `"`+secret.Name+`"`)
 			r.addMissing(fault.New(fault.MissingKey, "the secret %s is not set", secret.Name).
 				Hint("spore secret set %s --env %s --for %s", secret.Name, secret.Env, strings.Join(secret.For, " --for ")))
 		}
@@ -190,7 +193,27 @@ func (r *Restored) addMissingFromManifest(cfg *config.Config, m manifest) {
 	if len(m.LeftOut) > 0 {
 		r.addMissing(fault.New(fault.NotFound, "the backup left out %s, which spore does not read", strings.Join(m.LeftOut, ", ")).Hint("copy what you need to %s", cfg.Dir))
 	}
-	if len(m.Budgets) > 0 {
-		r.addMissing(fault.New(fault.NotFound, "what these budgets had spent is not restored: %s", strings.Join(m.Budgets, ", ")).Hint("lower --cost by that much when you use one again"))
+	r.addBudgets(m)
+}
+
+// addBudgets says which limits start again from zero. A batch's own --cost is a budget too, but the user never named it.
+func (r *Restored) addBudgets(m manifest) {
+	var named []string
+	unnamed := false
+	for _, name := range m.Budgets {
+		switch spent, known := m.Spent[name]; {
+		case strings.HasPrefix(name, workspace.BatchPrefix):
+			unnamed = true
+		case known:
+			named = append(named, name+" had spent "+short.Money(spent))
+		default:
+			named = append(named, name)
+		}
+	}
+	if len(named) > 0 {
+		r.addMissing(fault.New(fault.NotFound, "budgets start again from zero: %s", strings.Join(named, ", ")).Hint("when you use one again, lower --cost by what it had spent"))
+	}
+	if unnamed {
+		r.addMissing(fault.New(fault.NotFound, "the --cost of an unfinished batch starts again from zero").Hint("spore usage shows what each batch has spent"))
 	}
 }
