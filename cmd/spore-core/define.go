@@ -48,7 +48,7 @@ func reportDefined(flags *globals, host *spore.Host, defined spore.Defined) erro
 		cli.Notef("spore: not ready to run: %s", defined.NotReady)
 	}
 	if defined.Unpriced {
-		cli.Notef("spore: %s has no price, so limits count it at the highest known price; %s", defined.Model, host.Config.PriceAdvice(defined.Model))
+		cli.Notef("spore: %s has no price, so limits count it at the highest known price, and a small cost limit may not allow even one call; %s", defined.Model, host.Config.PriceAdvice(defined.Model))
 	}
 	return nil
 }

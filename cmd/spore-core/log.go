@@ -12,6 +12,7 @@ import (
 	"github.com/spore/spore/pkg/protocol/message"
 	"github.com/spore/spore/pkg/protocol/toolspec"
 	"github.com/spore/spore/pkg/record"
+	"github.com/spore/spore/pkg/record/workspace"
 	"github.com/spore/spore/pkg/spore"
 	"github.com/spore/spore/pkg/ui/cli"
 	"github.com/spore/spore/pkg/ui/render"
@@ -40,7 +41,21 @@ func (v *logVerb) Run(flags *globals, host *spore.Host) error {
 			return err
 		}
 	}
+	if !flags.JSON && v.Turn == "" {
+		noteOtherConversations(host, v.Name)
+	}
 	return nil
+}
+
+// noteOtherConversations says where the turns are that a spore's own log does not show, such as those of a fresh schedule.
+func noteOtherConversations(host *spore.Host, name string) {
+	ws, err := host.Workspace(name)
+	if err != nil || ws.IsConversation() {
+		return
+	}
+	if others, _ := workspace.ListConversations(ws); len(others) > 0 {
+		cli.Notef("spore: %s has %s; spore conversations %[1]s lists them, and spore log %[3]s prints one", ws.Name, short.Plural(len(others), "other conversation"), others[0].Name)
+	}
 }
 
 type logPage struct {

@@ -33,7 +33,7 @@ func LendProject(file string, text []byte, root string) ([]byte, error) {
 	}
 	made, err := definition.Parse(file, text)
 	if err == nil && !slices.Contains(made.All(), definition.Grant{Name: definition.Here, Path: root}) {
-		err = fault.New(fault.BadGrant, "cannot grant %q: its name ends in a space", root).Hint("rename it")
+		err = fault.New(fault.BadGrant, "cannot lend %q: its name ends in a space", root).Hint("rename it")
 	}
 	return text, err
 }

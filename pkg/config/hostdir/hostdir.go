@@ -34,7 +34,7 @@ func Real(path string) string {
 // Resolve returns the real path of a directory that may be lent.
 func Resolve(path string, settings *config.Config) (string, error) {
 	refuse := func(why string, args ...any) *fault.Error {
-		return fault.New(fault.BadGrant, "cannot grant %q: "+why, append([]any{path}, args...)...)
+		return fault.New(fault.BadGrant, "cannot lend %q: "+why, append([]any{path}, args...)...)
 	}
 	root, err := filepath.EvalSymlinks(Expand(path))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -44,7 +44,7 @@ func Resolve(path string, settings *config.Config) (string, error) {
 		return "", refuse("%w", err)
 	}
 	if info, err := os.Stat(root); err != nil || !info.IsDir() {
-		return "", refuse("it is not a directory").Hint("grant the directory that holds it")
+		return "", refuse("it is not a directory").Hint("lend the directory that holds it")
 	}
 	const narrower = "name the project's own directory"
 	home := Real(Expand("~"))

@@ -11,6 +11,7 @@ import (
 	"github.com/spore/spore/pkg/config"
 	"github.com/spore/spore/pkg/config/choice"
 	"github.com/spore/spore/pkg/config/definition"
+	"github.com/spore/spore/pkg/config/hostdir"
 	"github.com/spore/spore/pkg/config/sporangium"
 	"github.com/spore/spore/pkg/fault"
 	"github.com/spore/spore/pkg/operate/lookup"
@@ -42,7 +43,7 @@ type Defined struct {
 	Dir     string `json:"dir"`
 	Model   string `json:"model"`
 	Revised bool   `json:"revised"`
-	// NotReady, if set, is why its model or one of its plugins cannot be used yet.
+	// NotReady, if set, is why its model, one of its plugins or a directory that it is lent cannot be used yet.
 	NotReady *fault.Error `json:"notReady,omitempty"`
 	// Unpriced means that its model has no price, so its limits count it at the highest known one.
 	Unpriced bool `json:"unpriced,omitempty"`
@@ -131,10 +132,19 @@ func Revise(cfg *config.Config, ws workspace.Workspace, change func(path string,
 func Describe(cfg *config.Config, ws workspace.Workspace, model string, revised bool) Defined {
 	_, err := cfg.Route(model, ws.Shared().Dir)
 	if def, unread := definition.Load(ws.Path(workspace.Definition)); err == nil && unread == nil {
-		err = PluginReady(cfg, def.Plugins...)
+		err = cmp.Or(PluginReady(cfg, def.Plugins...), checkLent(cfg, def))
 	}
 	price, _ := cfg.Price(model)
 	return Defined{Name: ws.Name, Dir: ws.Dir, Model: model, Revised: revised, NotReady: fault.From(err, fault.Usage), Unpriced: price.Unpriced}
+}
+
+func checkLent(cfg *config.Config, def *definition.Definition) error {
+	for _, grant := range def.Grants.All() {
+		if _, err := hostdir.Resolve(grant.Path, cfg); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // completeDefinition checks options.Definition as it was written, so that errors have its line numbers, and then

@@ -45,8 +45,12 @@ func (s Service) systemctl(args ...string) (string, error) {
 // Reachable returns an error unless systemd answers.
 func (s Service) Reachable() error {
 	if _, err := s.systemctl("show", "--property=Version"); err != nil {
+		instead := "run spore-" + s.Name + " yourself, or under your init system"
+		if s.Name == Tick {
+			instead = "spore service crontab prints a line for cron"
+		}
 		return fault.New(fault.NoSystemd, "systemd does not answer: %w", err).
-			Hint("log in as this user, or have root run loginctl enable-linger with its name; on a host without systemd, spore service crontab prints a line for cron")
+			Hint("log in as this user, or have root run loginctl enable-linger with its name; on a host without systemd, %s", instead)
 	}
 	return nil
 }

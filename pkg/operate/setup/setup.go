@@ -113,6 +113,9 @@ func Run(ctx context.Context, host *spore.Host, options Options) (Result, error)
 	}
 	timerErr := s.offerTimer()
 	done.Diagnosis = doctor.Check(ctx, host.Config)
+	if s.Key != "" {
+		done.Pass("new key", "stored as %s in %s", s.keyVariable, host.Config.EnvironmentPath())
+	}
 	switch {
 	case timerErr != nil:
 		done.Flag("timer", doctor.Warn, timerErr)
@@ -253,8 +256,8 @@ func (s *setup) chooseKey() (err error) {
 }
 
 func (s *setup) chooseSpend() error {
-	const none = "none"
-	err := s.resolve(&s.SpendPerDay, s.firstRun && s.Config.SpendPerDay == 0, "How many dollars may all your spores spend in a day?", none,
+	const none, offered = "none", "5"
+	err := s.resolve(&s.SpendPerDay, s.firstRun && s.Config.SpendPerDay == 0, "How many dollars may all your spores spend in a day (or none, for no limit)?", offered,
 		func(amount string) error {
 			if amount == none {
 				return nil

@@ -140,7 +140,8 @@ func here(home string) (Workspace, error) {
 			return found, nil
 		}
 	}
-	return Workspace{}, fault.New(fault.UnknownSpore, "%s is not inside a spore", cwd).Hint("name one; they live in %s", home)
+	return Workspace{}, fault.New(fault.UnknownSpore, "%s is not in a spore's workspace, or in a project that a plain spore here has set up", cwd).
+		Hint("give the spore's name, which spore ls shows")
 }
 
 // List returns the spores under home, by name.

@@ -130,7 +130,7 @@ func (p *planner) checkLinks(grants []definition.Grant) error {
 	for _, grant := range grants {
 		for _, link := range hostdir.Links(grant.Path) {
 			if slices.ContainsFunc(p.Lent, func(dir LentDir) bool { return dir.IsTree() && sandbox.Within(link, dir.Root) }) {
-				return fault.New(fault.BadGrant, "cannot grant %q: the agent could change the link %s", grant.Path, link).Hint("name the real path")
+				return fault.New(fault.BadGrant, "cannot lend %q: the agent could change the link %s", grant.Path, link).Hint("name the real path")
 			}
 		}
 	}

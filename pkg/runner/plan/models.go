@@ -28,7 +28,7 @@ func (p *planner) models() (err error) {
 	if err == nil && p.Parent == nil && p.Command == nil && p.Routes[0].Price.Unpriced {
 		p.Refusals = append(p.Refusals, event.Refusal{
 			What: p.Def.Model + event.IsUnpriced,
-			Why:  "limits count it at the highest known price, and may end the turn early; " + p.Settings.PriceAdvice(p.Def.Model),
+			Why:  "limits count it at the highest known price, so a small cost limit may not allow even one call; " + p.Settings.PriceAdvice(p.Def.Model),
 		})
 	}
 	return err
