@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"os"
 	"strings"
 	"syscall"
@@ -95,12 +96,15 @@ func (v *addressAdd) Run(flags *globals, host *spore.Host) error {
 		}
 	}
 	fields := v.secretFields()
-	values, err := readSecrets(fields)
+	values, err := readSecrets(fields, map[string]string{"url": v.urlWanted()})
 	if err != nil {
 		return err
 	}
 	secrets := map[string]string{}
 	for i, field := range fields {
+		if field == "url" && !config.IsAddressURL(values[i]) { // the value may be a secret, so it is not shown
+			return fault.New(fault.Usage, "that is not an http or https URL with no login").Hint("give the %s", v.urlWanted())
+		}
 		variable := destination.VariableFor(v.Address, field)
 		entry[field], secrets[variable] = "${"+variable+"}", values[i]
 	}
@@ -108,6 +112,17 @@ func (v *addressAdd) Run(flags *globals, host *spore.Host) error {
 		return err
 	}
 	return flags.outcome(map[string]string{"added": v.Address}, "added %s; spore address test %[1]s tries it", v.Address)
+}
+
+// urlWanted says which URL an address of this kind needs.
+func (v *addressAdd) urlWanted() string {
+	switch v.Kind {
+	case "ntfy":
+		return "topic's whole URL, such as https://ntfy.sh/TOPIC"
+	case "json":
+		return "URL to POST to"
+	}
+	return "URL of the channel's incoming webhook"
 }
 
 func (v *addressAdd) secretFields() (fields []string) {
@@ -123,11 +138,12 @@ func (v *addressAdd) secretFields() (fields []string) {
 	return fields
 }
 
-// readSecrets asks for each field at a terminal, and otherwise takes a line of stdin for each.
-func readSecrets(fields []string) (values []string, err error) {
+// readSecrets asks for each field at a terminal, and otherwise takes a line of stdin for each. A field is asked for by its
+// description, if it has one.
+func readSecrets(fields []string, descriptions map[string]string) (values []string, err error) {
 	if len(fields) == 0 || cli.IsTerminal(os.Stdin) {
 		for _, field := range fields {
-			value, err := cli.Asker{}.AskSecret("The " + field + ":")
+			value, err := cli.Asker{}.AskSecret("The " + cmp.Or(descriptions[field], field) + ":")
 			if err != nil {
 				return nil, err
 			}

@@ -242,6 +242,12 @@ func (a *Address) checkEmail() error {
 	return nil
 }
 
+// IsAddressURL reports whether a text is an http or https URL with no login in it.
+func IsAddressURL(text string) bool {
+	to, err := url.Parse(text)
+	return err == nil && to.Host != "" && to.User == nil && (to.Scheme == "http" || to.Scheme == "https") && !strings.Contains(text, " ")
+}
+
 // resolve reads the variables. Its errors never show a value.
 func (a *Address) resolve(f ServerFile, entry Entry) *fault.Error {
 	for _, variable := range []string{a.URLVariable, a.SecretVariable} {
@@ -250,8 +256,7 @@ func (a *Address) resolve(f ServerFile, entry Entry) *fault.Error {
 		}
 	}
 	a.URL, a.Secret = f.Env(a.URLVariable), f.Env(a.SecretVariable)
-	to, err := url.Parse(a.URL)
-	if a.URL != "" && (err != nil || to.Host == "" || to.User != nil || to.Scheme != "http" && to.Scheme != "https" || strings.Contains(a.URL, " ")) {
+	if a.URL != "" && !IsAddressURL(a.URL) {
 		return entry.Wrong("%s does not hold an http or https URL with no login", a.URLVariable).Hint("copy the URL again")
 	}
 	return nil

@@ -62,7 +62,7 @@ func TestWhatWouldCheckNothingIsNoSchema(t *testing.T) {
 func TestAMisspeltKeywordIsRefused(t *testing.T) {
 	for text, why := range map[string]string{
 		`{"type": "object", "requird": ["a"]}`:                     `write "required"`,
-		`{"type": "object", "requried": ["a"]}`:                    `write "required"`,
+		`{"type": "object", "reqiured": ["a"]}`:                    `write "required"`,
 		`{"type": "object", "propertys": {}}`:                      `write "properties"`,
 		`{"properties": {"kind": {"enums": ["a"]}}}`:               `"enums", at /properties/kind,`,
 		`{"anyOf": [{}, {"items": {"max_length": 1}}]}`:            `at /anyOf/1/items, is not a keyword and would check nothing; write "maxLength"`,

@@ -139,7 +139,7 @@ func Describe(cfg *config.Config, ws workspace.Workspace, model string, revised 
 }
 
 func checkLent(cfg *config.Config, def *definition.Definition) error {
-	for _, grant := range def.Grants.All() {
+	for _, grant := range def.All() {
 		if _, err := hostdir.Resolve(grant.Path, cfg); err != nil {
 			return err
 		}
