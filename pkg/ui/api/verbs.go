@@ -43,6 +43,7 @@ func (c *call) show() error {
 	for i, schedule := range details.Schedules {
 		if schedule.Schedule != nil {
 			details.Schedules[i].Route = schedule.Map(address.Show)
+			details.Schedules[i].Ping = address.Route{To: schedule.Ping}.Map(address.Show).To
 		}
 	}
 	return c.result(details, err)
