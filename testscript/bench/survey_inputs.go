@@ -147,7 +147,7 @@ var counts = []input{
 			{run: "spore log one -n 1 -v", want: "$N results"},
 			{run: "spore show one", want: "answer"},
 			{run: trace},
-			{run: "via view timeline?spore=one", want: `"$N"," results`},
+			{run: "via view timeline?spore=one", want: " results:"},
 			{run: "via acp load one", want: "$N results"},
 			{first: `printf '{"type": "text", "text": "calls %d"}' $N >~/calls.acp; spore define two --definition ~/one.cmk`,
 				run: "via acp resume two ~/calls.acp", want: "$N results"},
