@@ -100,7 +100,7 @@ func runTogether(runner *rpc.Conn, box *tool.Box, calls []protocol.ToolCall, fir
 			<-room
 		}
 		if i == len(calls)-1 {
-			run() // a single call needs no goroutine, which saves a switch between threads
+			run() // the last call needs no goroutine, which saves a lone call a switch between threads
 		} else {
 			running.Go(run)
 		}

@@ -46,7 +46,7 @@ func (f *tokenBound) add(m *message.Message) {
 func (c *conversation) checkWhole(m *model, counted int64, aside bool) error {
 	v, least := c.views[m], c.least.words
 	// A history only grows, so the last count gives a tighter bound. That does not work for a gateway with several tokenizers, or
-	// for an aside, which leaves out the tools.
+	// for an aside. An aside forbids tool calls, so a server may leave the tools out of its prompt.
 	if m.own != nil && m.Price.Free() && !aside && v.counted > 0 {
 		least = max(least, v.counted-c.least.passing+c.least.words-v.countedWords)
 	}

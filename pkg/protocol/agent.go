@@ -108,8 +108,8 @@ type Seen struct {
 	Version string `json:"version,omitempty"`
 	// Encoding is the encoding that the model named when it read the file.
 	Encoding string `json:"encoding,omitempty"`
-	// Since is set for a file in a lent directory that has no Version. A command may have shown the model the file at any time
-	// after Since.
+	// Since is set if the file is in a lent directory and Version is empty. A command may have shown the model the file at any
+	// time after Since.
 	Since time.Time `json:"since,omitzero"`
 }
 

@@ -140,7 +140,8 @@ type RunSpec struct {
 	Fallback []string `json:"fallback,omitempty"`
 	// Budget names a limit that is shared with other processes.
 	Budget string `json:"budget,omitempty"`
-	// Batch marks an item of a batch. Its calls let all other calls go first, and wait in the queue past any Deadline.
+	// Batch marks a run that is one of many: a sub-agent, or an item of a batch. Its calls let all other calls go first, and wait
+	// in the queue past any Deadline.
 	Batch bool `json:"batch,omitempty"`
 }
 

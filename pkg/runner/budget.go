@@ -114,7 +114,8 @@ func (b *budget) overdue() bool {
 	return b.wall != nil && b.elapsed() >= b.limits.Wall.Hard
 }
 
-// crossed returns the soft limit and the hard limit that the run has reached, if any.
+// crossed returns the limit, if any, that forbids another ordinary round. At most one result is set, and a hard limit comes
+// first. The hard time limit is not checked here, since its timer ends the run.
 func (b *budget) crossed() (soft, hard event.Dimension) {
 	b.mu.Lock()
 	defer b.mu.Unlock()

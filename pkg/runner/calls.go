@@ -118,7 +118,8 @@ func (c *calls) holder(token string) *call {
 	return nil
 }
 
-// claim gives a token to a call that was offered to the agent. It returns nil if the call has been claimed before.
+// claim gives a token to a call that was offered to the agent. It returns nil if the call has been claimed before, or if the run
+// has ended.
 func (r *run) claim(no protocol.CallNo) *call {
 	c := r.calls.find(func(c *call) bool { return c.No == no && c.token == "" })
 	if c == nil || r.ended() {

@@ -116,8 +116,8 @@ func (s *cellDir) grantTo(r *run) error {
 	return createBeneath(s.root, cell.Marker(s.answer), "")
 }
 
-// moveFalseAnswer moves away any file that a sub-agent wrote at the answer's path, including an earlier one that was killed. That file
-// would otherwise be taken for the answer.
+// moveFalseAnswer moves away any file that a sub-agent wrote at the answer's path, where it would be taken for the answer. The
+// writer may also be an earlier sub-agent that was killed.
 func (s *cellDir) moveFalseAnswer(r *run) {
 	marker := cell.Marker(s.answer)
 	if _, err := s.root.Lstat(marker); err != nil {

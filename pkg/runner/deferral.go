@@ -141,7 +141,8 @@ func (d *deferral) replay(ctx context.Context, t *itemTalk) (result protocol.Mod
 	return result, true, err
 }
 
-// gather adds a call to the next submission, and returns errDeferred. It returns a failure if the call cannot be made.
+// gather adds a call to the next submission, and returns errDeferred. If submitting has halted or the queue has no room, the call
+// is left for a later run, with the same error. It returns a failure if the request cannot be built.
 func (d *deferral) gather(ctx context.Context, key string, call protocol.DraftCall) (failure *fault.Error, err error) {
 	if d.halted == nil && d.lane == nil {
 		d.lane, d.halted = d.openLane(ctx, d.plan)

@@ -75,7 +75,7 @@ func (d *deferral) collect(ctx context.Context, s record.Submission) (err error)
 
 // fitQueue learns from a submission that has ended how many requests the provider's queue takes. The queue is shared with the
 // account's other work, so the limit grows again after a success. again is true if the calls were refused only for their number,
-// which does not count as a try. A single request that is refused does count, since it may never fit.
+// which does not count as a try. A request that is refused with nothing else in the queue does count, since it may never fit.
 func (d *deferral) fitQueue(s record.Submission, full bool) (again bool, err error) {
 	err = d.batch.turn.rec.Write(func(tx record.Tx) {
 		limit, others := tx.QueueLimit(s.Model), tx.Queued(s.Model)-s.Requests

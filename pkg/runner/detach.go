@@ -10,7 +10,8 @@ import (
 	"github.com/spore/spore/pkg/sandbox"
 )
 
-// detach starts a sub-agent that outlives its call, and returns once it has started. From then on only the turn's end stops it.
+// detach starts a sub-agent that outlives its call, and returns once it has started. It may first have to wait for room. From
+// then on only the turn's end stops it.
 func (g *cellGroup) detach(ctx context.Context, by *call, asked cell.Request) (cell.Result, error) {
 	files := rpc.TakeFiles(ctx)
 	// Changes to a grant are recorded call by call, and this sub-agent outlives its call.

@@ -106,7 +106,7 @@ func admitJob(tx record.Tx, name string, grant definition.Jobs) error {
 		}
 	}
 	if len(open) >= grant.Count {
-		return fault.New(fault.JobLimit, "this spore is at its limit of %d running at once", grant.Count).Hint("wait for the end of a job, or stop one")
+		return fault.New(fault.JobLimit, "this spore is at its limit of jobs that run at once, which is %d", grant.Count).Hint("wait for the end of a job, or stop one")
 	}
 	return admitJobMessage(tx, grant)
 }

@@ -12,11 +12,11 @@ import (
 // longestQueue is how far the time limit is moved into the future while the clock is paused.
 const longestQueue = 24 * time.Hour
 
-// isItem reports whether the run is a sub-agent or an item of a batch. Nobody waits for such a run by itself.
+// isItem reports whether the run is one of many, so that nobody waits for it by itself. That is a sub-agent, or an item's turn.
 func (r *run) isItem() bool { return r.parent != nil || r.turn.isItem() }
 
-// isItem reports whether the turn is an item of a batch. A one-off with the origin of a schedule counts, since it can only be a
-// row of an eval.
+// isItem reports whether a program spawned the turn, as a batch, spore-spawn, an eval or a router does. A one-off with the origin
+// of a schedule counts too, since it can only be a row of an eval.
 func (t *turn) isItem() bool {
 	return t.origin == record.Spawned || t.origin == record.Schedule && t.ws.IsOneOff()
 }

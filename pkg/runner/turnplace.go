@@ -43,8 +43,8 @@ func (p *place) release() {
 	p.file = nil
 }
 
-// yieldWhileWaiting gives up the turn's place after grace, while the turn waits for a person. The last caller of comeBack waits until the
-// turn has a place again, or ctx ends.
+// yieldWhileWaiting gives up the turn's place after grace, while the turn waits for a person. The turn keeps its place if there
+// is no room among the waiting turns. The last caller of comeBack waits until the turn has a place again, or ctx ends.
 func (p *place) yieldWhileWaiting(ctx context.Context, grace time.Duration, queued func()) (comeBack func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

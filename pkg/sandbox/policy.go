@@ -88,7 +88,8 @@ type Policy struct {
 	// Sandbox.Listeners.
 	Listen  []string `json:"listen,omitempty"`
 	Sockets Sockets  `json:"sockets,omitzero"`
-	// OnSocket, if set, is told of each attempt to reach a Unix socket that the supervisor sees. It must not wait for the sandbox.
+	// OnSocket, if set, is told of each attempt to reach a Unix socket that is not the sandbox's own, where sockets are
+	// supervised. It must not wait for the sandbox.
 	OnSocket func(SocketUse) `json:"-"`
 	// Hosts maps a name to the loopback address that it resolves to inside.
 	Hosts map[string]string `json:"hosts,omitempty"`

@@ -107,7 +107,7 @@ func (p *place) replace(content io.ReaderAt, size int64) (*os.File, error) {
 		return nil, err
 	}
 	if p.stat.Nlink == 1 && !hasAttributes(old) {
-		// The rename is refused if the file has another owner, is in a read-only directory, or is a mount of its own.
+		// swapIn is refused if the file has another owner, is in a read-only directory, or is a mount of its own.
 		file, err := p.swapIn(content, size)
 		if !denied(err) && !errors.Is(err, unix.EBUSY) && !errors.Is(err, unix.EINVAL) {
 			_ = old.Close()

@@ -13,7 +13,8 @@ type CapRefusal struct {
 	// Room is the limit that the provider says would fit, which may be no tokens at all. If the provider does not say, Room is
 	// half of the limit that was sent.
 	Room int64
-	// Shared is true if the limit is too high only together with this prompt, since the two share the window.
+	// Shared is true if the limit is too high only together with this prompt, and not for every prompt. The two may share the
+	// window, a rate limit or the remaining credit.
 	Shared bool
 	// Window is the model's context window, if the provider names it.
 	Window int64

@@ -267,7 +267,8 @@ func (c *collector) stop(reason string) {
 	}
 }
 
-// fillInCalls gives a unique id to each call that lacks one, and {} to each call with no arguments.
+// fillInCalls gives a new id to each call whose id is missing or repeats an earlier call's. It gives {} to each call with no
+// arguments.
 func fillInCalls(calls []message.Call) {
 	seen := make(map[string]bool, len(calls))
 	for i := range calls {

@@ -49,7 +49,7 @@ func (f *Foreign) signings(d dialect) (edits []edit) {
 }
 
 // cacheMark returns the member that makes Claude cache the prompt behind a gateway. It is empty if the request has cache marks of
-// its own.
+// its own or offers no tools, and for any other model.
 func (f *Foreign) cacheMark(d dialect) string {
 	for _, m := range f.members {
 		if m.name == "cache_control" || strings.Contains(m.value.Raw, `"cache_control":`) {

@@ -29,8 +29,8 @@ const fence = "```"
 // unmark removes reasoning and end marks from a reply's text. If the text is nothing but tool calls, it becomes those calls. The
 // reply is Malformed if a call cannot be read, or if it follows prose and so may be a quotation.
 //
-// A tidy server removes marks itself. Its text is an answer unless it has an opening mark. Such an answer may show a file that
-// contains a call, and that call must not run.
+// A tidy server never leaves a call or reasoning in the text without its opening mark. So its text is an answer unless it has
+// such a mark. Such an answer may show a file that contains a call, and that call must not run.
 func (r *Reply) unmark(tools []message.Tool, tidy bool) {
 	m := &r.Message
 	if text := withoutEndMarks(m.Text); !tidy && text != m.Text {

@@ -18,9 +18,10 @@ const maxGzipBytes = 32 << 20
 // gzipMemory limits the memory that all such files take together.
 var gzipMemory = semaphore.NewWeighted(4 * maxGzipBytes)
 
-// isCleanGzip reports whether a gzip body is free of secrets, and so may pass undecoded. A client that asked for no encoding expects
-// that of a .tar.gz. The whole body is read before any of it is passed on, since compressed bytes reveal something of what follows
-// them. Afterwards the body can be read from its start.
+// isCleanGzip reports whether a gzip body is free of secrets, and so may pass undecoded. A client that asked for no encoding
+// expects that of a .tar.gz. The result is false, with no check, for any other client and for a body of unknown or too large a
+// size. The whole body is read before any of it is passed on, since compressed bytes reveal something of what follows them.
+// Afterwards the body can be read from its start.
 func isCleanGzip(n scrub.Needles, reply *http.Response) (clean bool, err error) {
 	size, ctx := reply.ContentLength, reply.Request.Context()
 	if reply.Request.Header.Get("Accept-Encoding") != "identity" || size < 0 || size > maxGzipBytes {

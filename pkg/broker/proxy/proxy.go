@@ -32,8 +32,8 @@ const (
 	idleTimeout    = 90 * time.Second
 )
 
-// Supervisor is the runner, as the proxy sees it. The proxy asks it for permission and reports to it. Package protocol describes
-// the methods.
+// Supervisor is what the proxy asks for permission and reports to. In a turn, that is the runner. Package protocol describes the
+// methods.
 type Supervisor interface {
 	Caller(ctx context.Context, token string) (protocol.CallNo, error)
 	Ask(ctx context.Context, refused protocol.Connection) bool

@@ -66,7 +66,7 @@ func keepReadable(header http.Header) {
 	header.Del("Sec-Websocket-Extensions")
 }
 
-// scrubReply masks the needles in a reply's header and body. A compressed file that contains none passes unchanged. Any other
+// scrubReply masks the needles in a reply's header and body. A gzip file that isCleanGzip accepts passes unchanged. Any other
 // compressed body is decoded, or refused if it cannot be.
 func scrubReply(n scrub.Needles, reply *http.Response) error {
 	scrubHeader(n, reply.Header)

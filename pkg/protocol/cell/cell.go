@@ -18,7 +18,7 @@ const Method = "spawn"
 // StopReason is how a sub-agent ended. One that ran has one of a turn's stop reasons, which package event lists.
 type StopReason string
 
-// The stop reasons that the caller sets, and not the runner.
+// The stop reasons that the code around a sub-agent sets itself, in the runner or in the caller.
 const (
 	// Skipped and Refused are for a sub-agent that did not run.
 	Skipped StopReason = "skipped"

@@ -13,8 +13,7 @@ var FindGitDirs = Method[[]string, map[string]GitDirs]{"git.dirs", "finding git'
 // Both are empty if its .git file names a directory that does not point back.
 type GitDirs struct{ Own, Common string }
 
-// The methods of ProjectJob that serve one run. SurveyProject comes first. If a dead runner has left a call open, they fail with
-// fault.SalvageDue until SalvageChanges has run.
+// The methods of ProjectJob that serve one run. SurveyProject comes first.
 var (
 	SurveyProject = Method[Project, Survey]{"project.survey", "searching the project", searchTime}
 	// FindNewSecrets gives the values that have appeared since the last request.

@@ -17,8 +17,8 @@ const PlaceholderPrefix = "spore_placeholder_"
 type Binder func(origin, value string) (placeholder string, ok bool)
 
 // Shield returns the server with placeholders for the credentials whose host is known. It also names the settings that may still
-// contain a credential. Those include any variable with a value longer than "false", since spore cannot know what a program does
-// with it.
+// contain a credential. Those include any variable whose value is longer than "false" and is not a placeholder, since spore
+// cannot know what a program does with it.
 func (s Server) Shield(bind Binder) (shielded Server, exposed []string) {
 	s = s.Map(func(value string) string { return value })
 	if address, err := url.Parse(s.URL); err == nil && s.URL != "" {

@@ -233,7 +233,7 @@ func (c *commands) kill(victim label.Label, limit sandbox.Limit) {
 }
 
 // ranOutOfProcesses reports whether a failed command had hit the kernel's limit on processes between two checks of the watchdog.
-// It counts the processes before it reads c.struck. If the watchdog has killed some by then, it has also recorded the limit.
+// It counts the processes before it reads c.limitHit. If the watchdog has killed some by then, it has also recorded the limit.
 func (c *commands) ranOutOfProcesses(failed label.Label) bool {
 	usage := c.measure()
 	c.mutex.Lock()

@@ -50,7 +50,7 @@ func StartAlone(rules netrule.List, policy *sandbox.Policy, report func(protocol
 	return &Alone{Plan(spec, authority, os.Getenv, policy), broker}, nil
 }
 
-// Serve starts the proxy for a sandbox, and returns the variables that lead commands to it.
+// Serve hands a sandbox's listening sockets to the proxy, and returns the variables that lead commands to it.
 func (a *Alone) Serve(box *sandbox.Sandbox) (env []string, err error) {
 	err = a.Link.Serve(a.broker, box)
 	env = append(a.Env(), "SPORE_CONNECT="+filepath.Join(box.Dir, ConnectProgram))

@@ -36,7 +36,7 @@ type Supervisor struct {
 
 	mutex sync.Mutex
 	log   log
-	// known is what the sandbox last left at each path. twins lists the hard links that it has made to each file.
+	// known is what the sandbox last left at each path. hardLinks lists the hard links that it has made to each file.
 	known     map[string]*touched
 	hardLinks map[inode][]string
 	writers   writers

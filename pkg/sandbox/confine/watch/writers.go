@@ -35,7 +35,7 @@ type writers struct {
 	events  int
 	byInode map[inode]*writer
 	byWatch map[int]*writer
-	// lingering are the files that were closed at least once, but were still open elsewhere then.
+	// lingering are the files that were closed at least once, but still seemed to be open then.
 	lingering map[*writer]bool
 }
 
