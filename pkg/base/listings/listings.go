@@ -132,9 +132,17 @@ func staysOpen(stat *unix.Stat_t) bool {
 	return stat.Mode&0o500 == 0o500 && (user == 0 || int(stat.Uid) == user)
 }
 
+// hasExactTimes reports whether the directory's change time shows every change of its listing.
 func hasExactTimes(dir *beneath.Dir) bool {
 	var system unix.Statfs_t
-	return unix.Fstatfs(dir.Fd(), &system) == nil && slices.Contains(exactTimes, system.Type)
+	var stat unix.Statx_t
+	if unix.Fstatfs(dir.Fd(), &system) != nil || unix.Statx(dir.Fd(), "", unix.AT_EMPTY_PATH, 0, &stat) != nil {
+		return false
+	}
+	// A 9p share reports the type of its server's file system. Unlike those, it cannot mark a file as immutable.
+	local := slices.Contains(exactTimes, system.Type) && stat.Attributes_mask&unix.STATX_ATTR_IMMUTABLE != 0
+	// Unlocking an encrypted directory changes every name in it, and not its change time.
+	return local && stat.Attributes&unix.STATX_ATTR_ENCRYPTED == 0
 }
 
 // Save may fail, which only makes the next search slower.
