@@ -211,7 +211,7 @@ func reportSettled(flags *globals, name string, settled spore.Settled, err error
 			if verb != "redo" {
 				verb = "undo"
 			}
-			cli.Notef("spore: spore %s %s --turn %d --force also includes %s that you may have changed yourself", verb, name, settled.Turns[len(settled.Turns)-1], short.Plural(forcible, "path"))
+			cli.Notef("spore: spore %s %s --turn %d --force also changes %s, despite the reason given above", verb, name, settled.Turns[len(settled.Turns)-1], short.Plural(forcible, "path"))
 		}
 	}
 	if err == nil && len(settled.Left) > 0 {

@@ -45,7 +45,7 @@ func (v *hereVerb) Run(flags *globals, host *spore.Host) error {
 	}
 	if screen, err := sibling.Path("spore-tui"); err == nil && !flags.JSON && cli.IsScreen() {
 		argv := []string{screen, found.Name}
-		if v.Model+v.Effort+v.Temperature == "" { // with these flags, the last conversation might have other settings
+		if v.Model+v.Effort+v.Temperature == "" { // only without these flags, since the last conversation may have other settings
 			argv = append(argv, "--continue")
 		}
 		return fault.From(syscall.Exec(screen, argv, os.Environ()), fault.NotInstalled)

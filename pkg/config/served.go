@@ -76,7 +76,7 @@ func (c *Config) ServerVariables() (names []string) {
 	return names
 }
 
-// DropSecret removes the variable that VariableFor names from the environment file, unless a server's file still uses it.
+// DropSecret removes the variable VariableFor(kind, name) from the environment file, unless a server's file still uses it.
 func (c *Config) DropSecret(kind, name string) error {
 	if variable := VariableFor(kind, name); c.Stored(variable) && !slices.Contains(c.ServerVariables(), variable) {
 		return c.replaceEnv(variable)

@@ -112,7 +112,8 @@ func keepKey(name, key string, s *source.Source) {
 	}
 }
 
-// setMethods puts the default method first. The default is GET unless the owner names another.
+// setMethods puts the default method first. The default is GET unless the owner names another. If the owner names none and
+// lists methods without GET, there is no default.
 func setMethods(preferred string, s *source.Source) error {
 	listed := s.Methods
 	hasGet := slices.ContainsFunc(listed, func(method string) bool { return strings.EqualFold(strings.TrimSpace(method), "GET") })

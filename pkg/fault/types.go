@@ -82,7 +82,7 @@ const (
 	AgentDied          Type = "AGENT_DIED"           // the agent or its sandbox died during the turn
 	BrokerDied         Type = "BROKER_DIED"          // the turn lost its broker
 	Cancelled          Type = "CANCELLED"            // the turn was stopped, or ended, during the request
-	HiddenFileReplaced Type = "HIDDEN_FILE_REPLACED" // a hidden file was replaced and so became readable, which ended the run
+	HiddenFileReplaced Type = "HIDDEN_FILE_REPLACED" // a hidden file was replaced and could not be hidden again, which ended the run
 	ModelRefused       Type = "MODEL_REFUSED"        // the model declined to answer
 	ReplyTruncated     Type = "REPLY_TRUNCATED"      // the reply was cut off at the limit on output
 	EmptyReply         Type = "EMPTY_REPLY"          // the reply had neither text nor a call
@@ -168,7 +168,7 @@ const (
 const (
 	BadSchedule Type = "BAD_SCHEDULE" // the schedule's file cannot be used
 	BeyondGrant Type = "BEYOND_GRANT" // the spore's definition does not allow the schedule
-	NoTick      Type = "NO_TICK"      // no timer runs spore-tick
+	NoTick      Type = "NO_TICK"      // spore-tick has never run, or not lately
 	Busy        Type = "BUSY"         // a slot waits for a turn or for earlier messages
 	GrantSpent  Type = "GRANT_SPENT"  // a slot waits because the limit in the schedules field is used up for now
 	GateClosed  Type = "GATE_CLOSED"  // the schedule's gate (its if line) said not to run

@@ -7,8 +7,8 @@ import (
 	"github.com/spore/spore/pkg/event"
 )
 
-// Mode says what a turn may do without a person's approval. With the empty Mode, the turn writes freely, and asks questions
-// only of a person at a terminal.
+// Mode says what a turn may do without a person's approval. With the empty Mode, the turn writes freely, and asks for approval
+// only if a person is at a terminal.
 type Mode string
 
 // The modes. In each, a host that no rule allows waits for approval.

@@ -26,8 +26,8 @@ func (tx Tx) EntryAfter(turnNo int64) int64 {
 // EveryRun is a cellNo that selects a turn's own agent together with its sub-agents.
 const EveryRun = -1
 
-// LinesBetween ranges, oldest first, over the lines of one sub-agent or of EveryRun. It includes the entry from, and stops at
-// before.
+// LinesBetween ranges, oldest first, over the lines of one sub-agent, of the turn's own agent (cellNo zero), or of EveryRun. It
+// includes the entry from, and stops at before.
 func (tx Tx) LinesBetween(cellNo, from, before int64) iter.Seq[CellLine] {
 	which := "thread = ?"
 	if cellNo == EveryRun {

@@ -17,7 +17,8 @@ const FromErrand record.Origin = "errand"
 
 // Errand is a list of messages for one spore. Each is sent when the one before it has been answered.
 type Errand struct {
-	// ID identifies the errand within its spore, and cannot be reused. Message i has the request id errand:ID:i.
+	// ID identifies the errand within its spore. An errand with the same ID in a later batch is the same errand. Message i has
+	// the request id errand:ID:i.
 	ID    string
 	Spore string
 	// Label is the Source of the errand's messages. The default is the ID.

@@ -63,8 +63,8 @@ func (h *Host) expireConversations(lead workspace.Workspace, now time.Time) {
 	}
 }
 
-// checkRemovable returns an error if a conversation must be kept: something waits in it, or it is automatic and a person has
-// written to it.
+// checkRemovable returns an error if a conversation must be kept. That is so if something waits in it, or if it has had no turn
+// yet. It is also so if the conversation is automatic and a person has written to it.
 func checkRemovable(ws workspace.Workspace) error {
 	rec, err := record.Open(ws)
 	if err != nil {

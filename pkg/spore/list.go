@@ -22,7 +22,7 @@ const (
 	StateWaiting   State = "waiting"   // it asked a question, and waits for the answer
 	StateWrapped   State = "wrapped"   // it answered at a soft limit
 	StateHalted    State = "halted"    // it was stopped at a hard limit
-	StateCancelled State = "cancelled" // its last turn was stopped on request
+	StateCancelled State = "cancelled" // its last turn was stopped, as by spore stop or a pause
 	StateFailed    State = "failed"
 	StateCrashed   State = "crashed" // its last turn never ended, and no runner is alive
 	StateBroken    State = "broken"  // its record or its definition cannot be read

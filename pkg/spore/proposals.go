@@ -102,7 +102,7 @@ func (ps Proposals) Find(id string) (p Proposal, err error) {
 	return Proposal{}, err
 }
 
-// Decide approves or denies a proposal. Only the first decision counts. An approved program runs to its end whether or not the
+// Decide approves or denies a proposal. Only the first decision counts. An approved program keeps running whether or not the
 // caller waits.
 func (ps Proposals) Decide(decision Decision) (Proposal, error) {
 	if ps.host.Starter.Launcher != nil {

@@ -135,7 +135,8 @@ func extensionOf(def *definition.Definition, dimension event.Dimension, text str
 	return more, nil
 }
 
-// sendControl records a control, such as a stop, for the running turn or for the turn that a runner is about to start.
+// sendControl records a control, which is a wrap or an extend, for the running turn or for the turn that a runner is about to
+// start.
 func (h *Host) sendControl(name string, control record.Control, check func(record.Tx, Turn)) error {
 	rec, err := h.record(name)
 	if err != nil {

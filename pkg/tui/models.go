@@ -13,8 +13,8 @@ import (
 	"github.com/spore/spore/pkg/operate/scaffold"
 )
 
-// pickModel switches the model. Its menu has the spore's own models first. On a local terminal, it also offers every model
-// that has a key.
+// pickModel switches the model. Its menu has the spore's own models first. On a local terminal, it also offers models of the
+// providers that have a key, and accepts any such model that is typed.
 func (s *screen) pickModel(args []string) tea.Cmd {
 	if len(args) > 0 {
 		return s.useModel(args[0])

@@ -79,7 +79,7 @@ type Definition struct {
 	MCP []string `json:"mcp,omitempty"`
 	// Actions names the actions that the agent may propose.
 	Actions []string `json:"actions,omitempty"`
-	// Mode applies to a turn whose sender does not choose a mode.
+	// Mode applies to a turn unless a person chooses another. Any other sender can only make it stricter.
 	Mode string `json:"mode,omitempty"`
 	// ReadsProject makes `spore here` lend its directory under reads, in place of writes.
 	ReadsProject bool `json:"readsProject,omitempty"`

@@ -28,7 +28,7 @@ type Memory struct {
 	// Push is how many results are given to the model before a turn. Pull is how many $SPORE_RECALL returns.
 	Push int `json:"push"`
 	Pull int `json:"pull"`
-	// Floor is the minimum score of a result.
+	// Floor is the score that a result must exceed.
 	Floor     float64 `json:"floor,omitempty"`
 	Embedding string  `json:"embedding,omitempty"`
 }

@@ -57,8 +57,8 @@ func (s *Sporangium) Plant(dir string) error {
 	return nil
 }
 
-// copyFile keeps a link that stays within the template, which package managers make. It follows a link that leads out of the
-// template, which dotfile managers make.
+// copyFile keeps a link that stays within the template, since package managers make such links. It follows a link that leads
+// out of the template, as those of dotfile managers do.
 func (l layer) copyFile(root *os.Root, name string, entry fs.DirEntry) error {
 	if entry.Type()&fs.ModeSymlink != 0 && strings.Contains(name, "/") {
 		target, err := fs.ReadLink(l.files, name)

@@ -60,7 +60,7 @@ func ownPrefix(name string) (string, error) {
 }
 
 // Install uses micromamba to make a toolchain, or to add packages to one that it made earlier. It does not change a toolchain
-// that was installed another way. The name is registered last, so no turn ever finds a half-installed toolchain.
+// that was installed another way. The name is registered last, so no turn ever finds a new toolchain half installed.
 func Install(settings *config.Config, order Order, path []string) (Environment, error) {
 	if _, err := definition.PlainName(order.Name); err != nil {
 		return Environment{}, fault.From(err, fault.Usage)

@@ -126,7 +126,8 @@ var (
 		properties patternProperties additionalProperties propertyNames minProperties maxProperties required dependencies`)
 )
 
-// checkDemands refuses a schema that every answer would match, such as a sample answer or a wrapper around the real schema.
+// checkDemands refuses a sample answer, or a wrapper around the real schema, that was given as the schema. Every answer would
+// match it.
 func checkDemands(document any) error {
 	root, _ := document.(map[string]any)
 	unknown := false

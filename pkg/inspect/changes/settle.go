@@ -35,7 +35,8 @@ type Options struct {
 	// Turn picks the turn. If it is zero, undo picks the latest turn that is not undone, and redo the one last undone. Accept
 	// and reject pick all pending turns.
 	Turn int64
-	// Force includes the changes that may be the user's own. A conflict is still left alone.
+	// Force includes the changes that would be left as Forcible, such as those that may be the user's own. A conflict is still
+	// left alone.
 	Force bool
 }
 

@@ -28,7 +28,8 @@ type version struct {
 }
 
 // vet checks a file that the host would run. It allows content that the user's own tools have put at that path, and git
-// settings that run nothing. If the file points to another directory, vet returns that directory.
+// settings that run nothing. It returns where the file leads: the target of a link or of a git pointer file, or the directories
+// that git settings name.
 func (k *Keeper) vet(file journal.Entry) (leadsTo string, err error) {
 	root := k.roots[file.Tree]
 	dir := filepath.Dir(filepath.Join(root, file.Path))

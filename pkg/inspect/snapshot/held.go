@@ -11,7 +11,7 @@ import (
 )
 
 // A program can go on writing a file that has been deleted. The blob is then a copy, and has a companion entry. Under the first
-// suffix, the companion is a hard link to the file itself. Under the second, it is an empty note that no link could be made. No
+// suffix, the companion is a hard link to the file itself. Under the second, it is an empty note that no link was made. No
 // blob's name has a comma.
 const (
 	HeldSuffix = ",held"

@@ -19,7 +19,8 @@ type Left struct {
 	Dir  string `json:"dir"`
 	Path string `json:"path"`
 	Why  string `json:"why"`
-	// Forcible means that the path was left only because the change may be the user's own.
+	// Forcible means that force would change the path after all. The change may be the user's own, belong to a switch of
+	// branches, or make git run a program. Why says which.
 	Forcible bool `json:"forcible,omitempty"`
 	// Conflict means that someone else has changed the file. The content that it was to get is still in the store.
 	Conflict bool `json:"conflict,omitempty"`

@@ -18,7 +18,7 @@ import (
 	"github.com/spore/spore/pkg/record/workspace"
 )
 
-// Store is a directory of saved copies of changed files, each named by its checksum.
+// Store is a directory of saved copies of changed files, each named by its state's Blob, or else by its checksum.
 type Store string
 
 func sum(content []byte) string {

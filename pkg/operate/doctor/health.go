@@ -23,8 +23,8 @@ func readWhole(subjects []*health.Subject) {
 	})
 }
 
-// addHealth adds what spore health finds. It leaves out what doctor has already reported: the disk, and models that are not
-// ready.
+// addHealth adds what spore health finds. It leaves out what doctor has already reported: the disk, the ledger, and models that
+// are not ready. It also leaves out what clears up by itself.
 func (d *Diagnosis) addHealth(cfg *config.Config, subjects []*health.Subject, notReady map[string]bool) {
 	for _, f := range health.ExamineAll(cfg, subjects, health.Plans).Findings {
 		check, verdict := "spore "+f.Spore, Warn

@@ -33,7 +33,8 @@ type worker struct {
 	candidate Candidate
 	commands  *commands
 	prefix    string
-	// ask is the batch's own Worker. It needs no workspace, so it is used for a candidate that has no tools.
+	// ask is the batch's own Worker. It makes no workspace, so it is used only if the candidate has no tools and the row needs
+	// no workspace.
 	ask batch.Worker
 }
 

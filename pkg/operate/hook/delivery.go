@@ -66,8 +66,8 @@ func (h Hook) Open(r Request, secret string, now time.Time) (Delivery, error) {
 	}
 	d.Event, d.Ref = d.Headers[cmp.Or(h.Verify.eventHeader, h.Accept.Header)], d.Headers[cmp.Or(h.Verify.idHeader, idempotencyKey)]
 
-	// With a preset, the id header is not part of the key. It is not signed, so a replayed body could change it and pass as
-	// new.
+	// With a preset, the id header is not part of the key. It is not signed, so someone who replays a body could change the
+	// header to make it look new.
 	identity := r.Body
 	switch h.Verify.Preset {
 	case "":

@@ -99,8 +99,8 @@ func (l *Ledger) Close() {
 	l.settled.Close()
 }
 
-// Leave is Close for a process that is about to exit. It does not checkpoint a short WAL. The next process reads that WAL far
-// faster than a checkpoint could wait for the disk.
+// Leave is Close for a process that is about to exit. It does not checkpoint a short WAL. A checkpoint waits for the disk,
+// which takes far longer than the next process needs to read that WAL.
 func (l *Ledger) Leave() {
 	l.finish()
 	if wal, err := os.Stat(l.place.path(databaseFile + "-wal")); err != nil || wal.Size() > shortWAL {

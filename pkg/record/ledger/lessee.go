@@ -193,7 +193,8 @@ func (b *books) reports(needs map[string]need, parting bool) (reports []Report) 
 		held, calls := b.held(scope)
 		r := Report{Scope: scope, Ceiling: cmp.Or(need.ceiling, lease.Ceiling), Spent: spent, Keep: spent + held, Want: spent + held}
 		if r.Active = calls > 0 || !parting && (need.most > 0 || spent != lease.Reported); r.Active && r.Ceiling > 0 {
-			// Ask for the amount in flight again, plus twice what has been spent since the last report.
+			// Ask for the amount in flight again, plus twice what a waiting call may cost, plus twice what has been spent since
+			// the last report.
 			r.Want += held + 2*need.most + 2*max(0, spent-lease.Reported)
 			if need.ceiling > 0 {
 				r.Need = spent + held + need.enough
