@@ -150,7 +150,6 @@ const (
 	InspectionTooSlow  Type = "INSPECTION_TOO_SLOW"  // the helper was stopped at its limit on time
 	InspectorDied      Type = "INSPECTOR_DIED"       // the helper ended without an answer
 	MemoryIndexDamaged Type = "MEMORY_INDEX_DAMAGED" // the index has to be built again
-	SalvageDue         Type = "SALVAGE_DUE"          // a runner died before it recorded its changes
 )
 
 // The record, and changes to a project.
