@@ -102,7 +102,7 @@ type sendCmd struct {
 	Message []string `arg:"" optional:"" help:"The message. Piped input is added to it. End with - to always read stdin."`
 	messageFlags
 	conversationFlags
-	RequestID *string `placeholder:"ID" help:"Make the command safe to repeat: with the same id, it prints the first one's answer and starts no new turn."`
+	RequestID *string `placeholder:"ID" help:"Make the command safe to repeat: with the same id, it prints the first one's answer. It sends again only after a failure that changed nothing."`
 	Detach    bool    `short:"d" help:"Return once the message is on disk."`
 }
 
