@@ -102,14 +102,16 @@ func (tx Tx) Requested(requestID string) (m Message, found bool) {
 }
 
 // FailedHarmlessly reports whether a message's turn has ended with an error or at a hard limit, and nothing has been done about
-// the message. Later turns count, since they see it too. So does a crash, since a power cut can lose the record of a call.
+// the message. Later turns count, since they see it too. So does a crash, since a power cut can lose the record of a call,
+// and so does any reply to a third-party agent, which runs its tools itself.
 func (tx Tx) FailedHarmlessly(m Message) bool {
 	if m.TurnNo == 0 {
 		return false
 	}
 	var acted bool
 	tx.Row(`SELECT EXISTS (SELECT 1 FROM call WHERE turnNo >= ?1 AND tool <> 'read')
-		OR EXISTS (SELECT 1 FROM turn WHERE turnNo >= ?1 AND error = 'CRASHED')`, m.TurnNo).Scan(&acted)
+		OR EXISTS (SELECT 1 FROM turn WHERE turnNo >= ?1 AND error = 'CRASHED')
+		OR EXISTS (SELECT 1 FROM exchange WHERE turnNo >= ?1 AND status = 200)`, m.TurnNo).Scan(&acted)
 	reason := tx.Turn(m.TurnNo).StopReason
 	return !acted && (reason == event.Failed || reason.IsHard())
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/spore/spore/pkg/event"
+	"github.com/spore/spore/pkg/protocol"
 )
 
 func TestEachMessageWaitsOrBelongsToOneTurn(t *testing.T) {
@@ -85,4 +86,16 @@ func TestAReplyAddressHearsOfEachEndButOfARepeatedFailureOnce(t *testing.T) {
 		}
 		same(t, "the turns that are reported", turns, []int64{1, 3, 5, 6})
 	})
+}
+
+func TestAThirdPartyAgentThatGotAReplyMayHaveActed(t *testing.T) {
+	for status, harmless := range map[int]bool{401: true, 200: false} {
+		commit(t, newRecord(t), func(tx Tx) {
+			turn := begin(tx, Message{Origin: Person, RequestID: "r"})
+			tx.Exchange(turn.Run(), protocol.Exchange{Status: status, Chains: []string{"a"}})
+			tx.EndTurn(turn.TurnNo, Ending{StopReason: event.Failed})
+			sent, _ := tx.Requested("r")
+			same(t, "harmless", tx.FailedHarmlessly(sent), harmless)
+		})
+	}
 }
