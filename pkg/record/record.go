@@ -106,6 +106,9 @@ func (r *Record) Write(body func(Tx)) error { return r.rung(r.db.Write(within(bo
 // WriteSynced is a Write that also survives a loss of power.
 func (r *Record) WriteSynced(body func(Tx)) error { return r.rung(r.db.WriteSynced(within(body))) }
 
+// Sync makes every commit so far survive a loss of power.
+func (r *Record) Sync() error { return r.db.Sync() }
+
 func within(body func(Tx)) func(*sqlite.Tx) {
 	return func(tx *sqlite.Tx) { body(Tx{tx, time.Now().UTC().Truncate(time.Millisecond)}) }
 }

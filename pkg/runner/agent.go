@@ -45,6 +45,7 @@ func (r *run) startAgent() error {
 	if r.ended() {
 		return nil
 	}
+	go r.turn.syncTaking() // so that the first tool call need not wait for the disk
 	err := r.launchAgent(func(ctx context.Context, none rpc.None) (protocol.Round, error) {
 		<-answered
 		round := first

@@ -154,6 +154,7 @@ func (r *run) beginCall(_ context.Context, no protocol.CallNo) (protocol.Permit,
 	r.calls.authorising.Add(1)
 	r.step.Unlock()
 
+	r.turn.syncTaking()
 	err := r.authorise(c)
 	r.calls.authorising.Done()
 	if r.ended() {

@@ -119,6 +119,7 @@ func (g *guestRun) converse() error {
 	if err != nil || g.ended() {
 		return err
 	}
+	go g.turn.syncTaking() // while the agent boots
 	if err := g.authoriseWhole(); err != nil {
 		return err
 	}

@@ -26,6 +26,7 @@ type openReply struct {
 
 // beginRound, takeReply and keepExchange turn the broker's reports into the rounds, calls and events that the built-in loop would have.
 func (g *guestRun) beginRound(_ context.Context, request protocol.GuestCall) (leave protocol.GuestLeave, _ error) {
+	g.turn.syncTaking()
 	var refusals string
 	if g.changes != nil && len(request.Results) > 0 && !request.Aside { // its commands have ended
 		refusals = g.changes.fold(&call{})

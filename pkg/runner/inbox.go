@@ -80,9 +80,20 @@ func (t *turn) readInbox() (news input, err error) {
 func (t *turn) takeUpTo(tx record.Tx, inboxNo int64) {
 	interjects := t.taken != t.row.InboxFrom
 	t.taken = inboxNo
+	t.takingUnsynced.Store(true)
 	tx.Take(t.root.Run, inboxNo)
 	if interjects {
 		tx.Emit(t.root.Run, event.Interject{Round: t.root.budget.round()})
+	}
+}
+
+// syncTaking puts on disk that the turn has taken its messages. It must return before the agent acts on them. Otherwise a power
+// cut would leave them waiting, and the next turn would do their work again. If it fails, the turn ends.
+func (t *turn) syncTaking() {
+	t.syncing.Lock()
+	defer t.syncing.Unlock()
+	if t.takingUnsynced.Swap(false) {
+		t.root.fail(t.rec.Sync(), fault.Internal)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -38,6 +39,9 @@ type turn struct {
 	replyTo string
 	// taken is the last message that has been added to the conversation.
 	taken int64
+	// takingUnsynced is set while the commit that took a message may not be on disk. syncing is held while it is put there.
+	takingUnsynced atomic.Bool
+	syncing        sync.Mutex
 	// awaited is set once the turn holds a message whose sender expects an answer.
 	awaited   bool
 	steering  steering

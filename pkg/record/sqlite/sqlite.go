@@ -24,6 +24,7 @@ import (
 	driver "modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
 
+	"github.com/spore/spore/pkg/base/atomicfile"
 	"github.com/spore/spore/pkg/fault"
 )
 
@@ -147,6 +148,14 @@ func (db *DB) CopyTo(path string) error {
 	_, err := db.conn.ExecContext(ctx, "PRAGMA synchronous = OFF; VACUUM INTO ?", path)
 	_, restoreErr := db.conn.ExecContext(ctx, "PRAGMA synchronous = NORMAL")
 	return db.explain(cmp.Or(err, restoreErr))
+}
+
+// Sync makes every commit so far survive a loss of power, including one that is under way. Other transactions need not wait for it.
+func (db *DB) Sync() error {
+	db.mu.Lock()
+	wal := db.path + "-wal" // SQLite holds no lock on this file, which closing another descriptor of it would drop
+	db.mu.Unlock()
+	return atomicfile.Sync(wal)
 }
 
 // Outside runs a statement that cannot be part of a transaction, such as some pragmas.
