@@ -99,7 +99,10 @@ func (db *DB) migrate(schema Schema, oldest int) error {
 		return fault.New(fault.DatabaseTooNew, "%s has format %d, and this release reads up to %d", db.path, version, schema.Version).Hint("upgrade spore")
 	}
 	tx.Script("PRAGMA synchronous = NORMAL")
-	if tx.err != nil || version == schema.Version {
+	var journal string // a copy made by VACUUM INTO, as in a backup, has no WAL
+	tx.Row("PRAGMA journal_mode").Scan(&journal)
+	current := version == schema.Version
+	if tx.err != nil || current && journal == "wal" {
 		return tx.err
 	}
 	// The switch to WAL does not wait for other openers by itself.
@@ -110,7 +113,10 @@ func (db *DB) migrate(schema Schema, oldest int) error {
 		}
 		tx.err = nil
 	}
-	if tx.err != nil {
+	if current && IsReadOnly(tx.err) { // a confined server can still read it
+		return nil
+	}
+	if tx.err != nil || current {
 		return tx.err
 	}
 	return db.upgrade(schema)

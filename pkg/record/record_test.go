@@ -1,6 +1,7 @@
 package record
 
 import (
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -32,4 +33,16 @@ func TestACreatedRecordHasWhatTheSchemaMakes(t *testing.T) {
 	if !slices.Equal(layout(sqlite.View(copied.Path(workspace.State), schema())), layout(sqlite.Open(migrated.Path(workspace.State), schema()))) {
 		t.Error("empty.sqlite is out of date: run make generate")
 	}
+}
+
+func TestACopyWithNoWALCanBeViewed(t *testing.T) {
+	path := filepath.Join(t.TempDir(), workspace.State)
+	if err := newRecord(t).CopyTo(path); err != nil {
+		t.Fatal(err)
+	}
+	db, err := sqlite.View(path, schema())
+	if err != nil {
+		t.Fatal(err)
+	}
+	db.Close()
 }
