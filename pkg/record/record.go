@@ -7,13 +7,17 @@
 package record
 
 import (
+	"cmp"
+	"crypto/rand"
 	"embed"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/spore/spore/pkg/base/atomicfile"
 	"github.com/spore/spore/pkg/record/bell"
 	"github.com/spore/spore/pkg/record/sqlite"
 	"github.com/spore/spore/pkg/record/workspace"
@@ -68,6 +72,16 @@ func Create(ws workspace.Workspace) error {
 	}
 	first.Close()
 	return os.WriteFile(ws.Path(workspace.State), emptyRecord, 0o644)
+}
+
+// placeEmptyRecord is Create for a workspace that others can see already. The file appears whole, and replaces none.
+func placeEmptyRecord(path string) error {
+	draft := filepath.Join(filepath.Dir(path), "."+rand.Text())
+	defer os.Remove(draft) //nolint:errcheck // it is gone if all went well
+	if err := cmp.Or(os.WriteFile(draft, emptyRecord, 0o644), atomicfile.Sync(draft)); err != nil {
+		return err
+	}
+	return atomicfile.Move(draft, path, atomicfile.Refuse)
 }
 
 // Open opens a workspace's record, and creates it if there has never been one.
