@@ -109,7 +109,7 @@ func (w *world) follow() {
 
 func (w *world) browse() {
 	fetch(http.DefaultClient, http.MethodGet, w.page+"api/spores", "", "", "worker")
-	fetch(http.DefaultClient, http.MethodGet, w.page+"api/timeline?spore=worker", "", "", "steps")
+	fetch(http.DefaultClient, http.MethodGet, w.page+"api/timeline?spore=worker", "", "", "pages")
 }
 
 // kill ends one process of a turn, its sender included, at a random moment.

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"fmt"
 	"net"
 	"net/http"
@@ -54,7 +55,7 @@ type world struct {
 	dir, token, secret, page string
 	api                      *http.Client
 	servers                  map[int]*server
-	// A slot is not fired if a turn is running. delivered counts what reached the schedule's reply address.
+	// A slot is not fired if a turn is running. delivered counts the answers that reached the schedule's address.
 	slots, fired, hooks, delivered atomic.Int64
 }
 
@@ -67,7 +68,12 @@ func makeWorld(dir string) *world {
 	check(os.Setenv("SOAK_HOOK", w.secret))
 
 	provider := httptest.NewServer(&mockprovider.Server{Strict: true, Forget: true, Reply: reply})
-	receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { w.delivered.Add(1) }))
+	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		var posted struct{ Turn any } // a notice of a missed slot has none
+		if json.NewDecoder(r.Body).Decode(&posted) == nil && posted.Turn != nil {
+			w.delivered.Add(1)
+		}
+	}))
 	spore("provider", "add", "lab", "--api", "messages", "--url", provider.URL)
 	spore("provider", "price", "lab/m1", "--input", "0.001", "--output", "0.001")
 	for _, name := range []string{"worker", "leader", "victim"} {
