@@ -13,7 +13,7 @@ func openDatabase(ws workspace.Workspace) (*sqlite.DB, error) {
 	if _, err := os.Lstat(ws.Path(workspace.BellFile)); err == nil {
 		return sqlite.Reopen(ws.Path(workspace.State), schema())
 	}
-	if ws.IsOneOff() {
+	if _, err := os.Lstat(ws.Path(workspace.State)); err != nil && ws.IsOneOff() {
 		_ = placeEmptyRecord(ws.Path(workspace.State)) // if this fails, Open runs the schema or reports why it cannot
 	}
 	return sqlite.Open(ws.Path(workspace.State), schema())

@@ -1,6 +1,8 @@
 package record
 
 import (
+	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -45,4 +47,20 @@ func TestACopyWithNoWALCanBeViewed(t *testing.T) {
 		t.Fatal(err)
 	}
 	db.Close()
+}
+
+func TestARecordBehindALinkCanBeSynced(t *testing.T) {
+	moved, ws := workspace.Workspace{Dir: t.TempDir()}, workspace.Workspace{Dir: t.TempDir()}
+	if err := errors.Join(Create(moved), os.Symlink(moved.Path(workspace.State), ws.Path(workspace.State))); err != nil {
+		t.Fatal(err)
+	}
+	rec, err := Open(ws)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer rec.Close()
+	commit(t, rec, func(tx Tx) { tx.Append(hello) })
+	if err := rec.Sync(); err != nil {
+		t.Error(err)
+	}
 }

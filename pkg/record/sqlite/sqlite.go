@@ -18,6 +18,7 @@ import (
 	"io/fs"
 	"net/url"
 	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -159,9 +160,12 @@ func (db *DB) CopyTo(path string) error {
 // Sync makes every commit so far survive a loss of power, including one that is under way. Other transactions need not wait for it.
 func (db *DB) Sync() error {
 	db.mu.Lock()
-	wal := db.path + "-wal" // SQLite holds no lock on this file, which closing another descriptor of it would drop
+	path, err := filepath.EvalSymlinks(db.path) // the WAL is beside a link's target
 	db.mu.Unlock()
-	return atomicfile.Sync(wal)
+	if err != nil {
+		return err
+	}
+	return atomicfile.Sync(path + "-wal") // SQLite holds no lock on this file, which closing another descriptor of it would drop
 }
 
 // Outside runs a statement that cannot be part of a transaction, such as some pragmas.
